@@ -1,0 +1,1 @@
+//! Instruction sets: their syntax, meaning, idioms and encoding.

@@ -1,0 +1,1 @@
+//! The cat model language, compiled to a graph of relation operations.

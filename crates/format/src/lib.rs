@@ -1,0 +1,1 @@
+//! The .litmus container, conditions, states and logs.

@@ -1,0 +1,1 @@
+//! Makes litmus tests sequentially consistent.

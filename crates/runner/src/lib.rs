@@ -1,0 +1,1 @@
+//! Runs litmus tests on real processors.

@@ -1,0 +1,1 @@
+//! The search over the executions that a memory model allows.
