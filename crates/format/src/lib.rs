@@ -1,1 +1,20 @@
-//! The .litmus container, conditions, states and logs.
+//! The .litmus container, conditions, states and logs. Knows no instruction set.
+
+mod condition;
+mod error;
+pub mod limits;
+mod litmus;
+pub mod log;
+mod scanner;
+mod source;
+mod state;
+
+pub use condition::{Atom, Condition, Prop, Quantifier, Term};
+pub use error::{Syntax, SyntaxError};
+pub use litmus::{Declared, Dialect, Init, Item, Line, Style, Test, architecture_name};
+pub use scanner::{Comments, Scanner};
+pub use source::{Located, Source, Span};
+pub use state::{Place, ThreadId, Value};
+
+/// A short name that is cheap to clone: a location, a register, a label.
+pub type Name = smol_str::SmolStr;

@@ -1,0 +1,168 @@
+//! A litmus test, as its file states it.
+
+mod hash;
+mod read;
+mod write;
+
+pub use read::architecture_name;
+
+use crate::{Condition, Name, Place, Prop, Scanner, Span, SyntaxError, ThreadId, Value};
+use std::fmt;
+
+/// What an instruction is printed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// A test file, which must read back as the same instruction.
+    Source,
+    /// A hash, whose spelling is fixed by the logs that users already have.
+    Hash,
+}
+
+/// What the container needs to know of the language that threads are written in.
+pub trait Dialect: Copy {
+    /// One instruction, or one whole function where threads are functions.
+    type Instruction: Clone + fmt::Debug;
+
+    /// The first word of a test.
+    fn name(self) -> &'static str;
+
+    /// Whether threads are functions, one after another, rather than columns of a table.
+    fn has_functions(self) -> bool;
+
+    /// Reads one instruction from a cell, or one function from the body of the file.
+    fn parse(self, text: &mut Scanner, thread: ThreadId) -> Result<Self::Instruction, SyntaxError>;
+
+    /// Appends an instruction to `out`.
+    fn print(instruction: &Self::Instruction, style: Style, out: &mut String);
+
+    /// The label that an instruction jumps to.
+    fn target_mut(instruction: &mut Self::Instruction) -> Option<&mut Name>;
+}
+
+/// A label or an instruction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item<I> {
+    /// A place to jump to.
+    Label(Name),
+    /// Something to do.
+    Instruction(I),
+}
+
+/// One entry in a thread's code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Line<I> {
+    /// The entry.
+    pub item: Item<I>,
+    /// Where it was written.
+    pub span: Span,
+}
+
+impl<I> Line<I> {
+    /// An instruction that no file holds yet.
+    pub fn instruction(instruction: impl Into<I>) -> Self {
+        Self { item: Item::Instruction(instruction.into()), span: Span::default() }
+    }
+
+    /// A label that no file holds yet.
+    pub fn label(name: impl Into<Name>) -> Self {
+        Self { item: Item::Label(name.into()), span: Span::default() }
+    }
+}
+
+/// The type that an initial state gives a place.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Declared {
+    /// The type's name, such as `uint64_t`.
+    pub name: Option<Name>,
+    /// Whether the place points to that type.
+    pub pointer: bool,
+    /// The length, if the place is an array.
+    pub length: Option<u32>,
+}
+
+/// One entry of an initial state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Init {
+    /// What is set.
+    pub place: Place,
+    /// Its type.
+    pub declared: Declared,
+    /// Its value; 0 if there is none.
+    pub value: Option<Value>,
+    /// A number as it was written, if not in plain decimal. Hashes cover the spelling.
+    pub spelling: Option<Name>,
+    /// Where it was written.
+    pub span: Span,
+}
+
+impl Init {
+    /// `place=value`.
+    pub fn new(place: Place, value: Value) -> Self {
+        Self { place, declared: Declared::default(), value: Some(value), spelling: None, span: Span::default() }
+    }
+
+    /// `type place`.
+    pub fn typed(place: Place, type_name: impl Into<Name>) -> Self {
+        let declared = Declared { name: Some(type_name.into()), ..Declared::default() };
+        Self { place, declared, value: None, spelling: None, span: Span::default() }
+    }
+}
+
+/// A litmus test in dialect `D`. It prints as a .litmus file.
+#[derive(Clone, Debug)]
+pub struct Test<D: Dialect> {
+    /// The language of its threads.
+    pub arch: D,
+    /// Its name.
+    pub name: String,
+    /// The quoted line under the name.
+    pub doc: Option<String>,
+    /// The `Key=value` lines of its header.
+    pub info: Vec<(Name, String)>,
+    /// The initial state. What it leaves out is 0.
+    pub init: Vec<Init>,
+    /// Each thread's code.
+    pub threads: Vec<Vec<Line<D::Instruction>>>,
+    /// Places that states show besides those in the condition.
+    pub locations: Vec<(Place, Span)>,
+    /// Executions whose final state fails this are left out.
+    pub filter: Option<Prop>,
+    /// The question.
+    pub condition: Condition,
+}
+
+impl<D: Dialect> Test<D> {
+    /// A test with no threads and no question.
+    pub fn new(arch: D, name: impl Into<String>) -> Self {
+        Self {
+            arch,
+            name: name.into(),
+            doc: None,
+            info: Vec::new(),
+            init: Vec::new(),
+            threads: Vec::new(),
+            locations: Vec::new(),
+            filter: None,
+            condition: Condition::default(),
+        }
+    }
+
+    /// The value of a header line, whatever the letter case of its key.
+    pub fn info(&self, key: &str) -> Option<&str> {
+        self.info.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.as_str())
+    }
+
+    /// A copy whose code can be changed: it has a new name, and no `Hash=` line to go stale.
+    pub fn derive(&self, name: impl Into<String>) -> Self {
+        let mut copy = Self { name: name.into(), ..self.clone() };
+        copy.info.retain(|(key, _)| !key.eq_ignore_ascii_case("Hash"));
+        copy
+    }
+
+    /// The places that states show, as written, with repeats.
+    pub fn observed(&self) -> Vec<(&Place, Span)> {
+        let mut places = Vec::from_iter(self.locations.iter().map(|(place, span)| (place, *span)));
+        self.condition.prop.for_each_atom(&mut |atom| places.extend(atom.places().map(|place| (place, atom.span))));
+        places
+    }
+}

@@ -1,0 +1,153 @@
+//! The parts of a state: places, and the values that they hold.
+
+use crate::{Name, Scanner, SyntaxError, limits};
+use itertools::Itertools;
+use serde::{Serialize, Serializer};
+use std::fmt;
+
+/// A thread's number: `P0` is thread 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct ThreadId(pub u16);
+
+impl ThreadId {
+    /// The thread's position in a test.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl fmt::Display for ThreadId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "P{}", self.0)
+    }
+}
+
+/// Something that holds a value. The order of variants is the order in which hashes list places.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Place {
+    /// A thread's register or local variable: `1:EAX`.
+    Register(ThreadId, Name),
+    /// A symbolic register, in whichever threads use it: `%x0`. The name has no `%`.
+    Symbolic(Name),
+    /// A memory location: `x`.
+    Memory(Name),
+    /// One element of an array: `t[1]`.
+    Element(Name, u32),
+}
+
+impl Place {
+    /// Reads `1:EAX`, `P1:EAX`, `%x0`, `x`, `[x]` or `t[1]`.
+    pub fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
+        let thread = text.attempt(|text| {
+            let word = text.take_while(|byte| byte.is_ascii_alphanumeric());
+            word.trim_start_matches(['P', 'p']).parse().ok().filter(|_| text.eat(":"))
+        });
+        if let Some(thread) = thread {
+            let start = text.start();
+            text.eat("%");
+            text.expect_word("a register")?;
+            return Ok(Self::Register(ThreadId(thread), text.slice(text.since(start)).into()));
+        }
+        if text.eat("%") {
+            return Ok(Self::Symbolic(text.expect_word("a symbolic register")?.into()));
+        }
+        let bracketed = text.eat("[");
+        let name = text.expect_word("a register or a location")?.into();
+        let place = if text.eat("[") {
+            let index = text.integer_in(0..=limits::ARRAY_LENGTH.into())?;
+            text.expect("]")?;
+            Self::Element(name, index as u32)
+        } else {
+            Self::Memory(name)
+        };
+        if bracketed {
+            text.expect("]")?;
+        }
+        Ok(place)
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Register(thread, name) => {
+                [itoa::Buffer::new().format(thread.0), ":", name].iter().try_for_each(|part| f.write_str(part))
+            }
+            Self::Symbolic(name) => write!(f, "%{name}"),
+            Self::Memory(name) => f.write_str(name),
+            Self::Element(name, index) => write!(f, "{name}[{index}]"),
+        }
+    }
+}
+
+impl Serialize for Place {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A value, as tests and logs write it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Value {
+    /// A value that only justifies itself, as in load buffering: `S1`. It equals no constant.
+    Unresolved(u32),
+    /// A number, wide enough for any signed or unsigned 64-bit one.
+    Int(i128),
+    /// The address of a location, plus an offset in bytes: `a+8`.
+    Address(Name, i64),
+    /// A whole array: `{1,2}`.
+    Array(Vec<Value>),
+}
+
+impl Value {
+    /// Reads a number, an address (`x`, `&x`, `x+8`) or an array.
+    pub fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
+        if !text.eat("{") {
+            return Self::scalar(text);
+        }
+        let mut elements = Vec::new();
+        while !text.eat("}") {
+            elements.push(Self::scalar(text)?);
+            if !text.sees("}") {
+                text.expect(",")?;
+            }
+        }
+        Ok(Self::Array(elements))
+    }
+
+    fn scalar(text: &mut Scanner) -> Result<Self, SyntaxError> {
+        if text.sees_integer() {
+            return text.integer().map(Self::Int);
+        }
+        text.eat("&");
+        let name = text.expect_word("a value")?;
+        if name == "NULL" {
+            return Ok(Self::Int(0));
+        }
+        let signed = text.sees("-") || text.eat("+");
+        let offset = if signed { text.integer_in(i32::MIN.into()..=i32::MAX.into())? } else { 0 };
+        Ok(Self::Address(name.into(), offset))
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unresolved(number) => write!(f, "S{number}"),
+            Self::Int(value) => f.write_str(itoa::Buffer::new().format(*value)),
+            Self::Address(name, 0) => f.write_str(name),
+            Self::Address(name, offset) => write!(f, "{name}{offset:+}"),
+            Self::Array(elements) => write!(f, "{{{}}}", elements.iter().format(",")),
+        }
+    }
+}
+
+impl Serialize for Value {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Int(value) => serializer.serialize_i128(*value),
+            Self::Array(elements) => elements.serialize(serializer),
+            _ => serializer.collect_str(self),
+        }
+    }
+}
