@@ -1,1 +1,23 @@
 //! Instruction sets: their syntax, meaning, idioms and encoding.
+//!
+//! All knowledge of an architecture lives in its folder, behind the traits of this crate. Everything
+//! else works on the common [`ir`], which [`Lower::lower`] gives for any test.
+
+pub mod analysis;
+mod architecture;
+pub mod ir;
+mod lower;
+mod program;
+mod registry;
+
+pub mod x86;
+
+pub use architecture::{Arch, Architecture, ByteOrder, Operation, RegisterView};
+pub use lower::Lower;
+pub use program::{Column, Compare, Location, Program, Slot, Storage, Thread, Type};
+pub use registry::{ARCHITECTURES, Instruction, architecture, parse_test};
+
+/// A litmus test of any architecture.
+pub type Test = litmuskit_format::Test<Arch>;
+/// A label or an instruction of any architecture.
+pub type Line = litmuskit_format::Line<Instruction>;

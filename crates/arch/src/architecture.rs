@@ -1,0 +1,111 @@
+//! What an architecture must say about itself and about its instructions.
+
+use crate::Instruction;
+use crate::ir::{Builder, Reg, Width};
+use litmuskit_format::{Dialect, Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
+use std::fmt;
+
+/// An architecture, as tests refer to it.
+pub type Arch = &'static dyn Architecture;
+
+/// Which byte of a number is at its lowest address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ByteOrder {
+    /// The least significant.
+    Little,
+    /// The most significant.
+    Big,
+}
+
+/// The part of a machine register that one of its names stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RegisterView {
+    /// The register.
+    pub reg: Reg,
+    /// The name that logs give the whole register.
+    pub canonical: Name,
+    /// How much of it the name covers.
+    pub width: Width,
+    /// The lowest bit that the name covers.
+    pub shift: u8,
+}
+
+/// An instruction set, or a language that threads are written in.
+pub trait Architecture: Sync {
+    /// The first word of its tests.
+    fn name(&self) -> &'static str;
+
+    /// The built-in model that its tests are simulated with by default.
+    fn default_model(&self) -> &'static str;
+
+    /// The byte order that accesses of mixed sizes are simulated with.
+    fn byte_order(&self) -> ByteOrder;
+
+    /// How many registers it numbers itself, flags included. Higher numbers are variables and temporaries.
+    fn register_count(&self) -> u16;
+
+    /// What a name in an initial state or a condition stands for, in either letter case.
+    fn register(&self, name: &str) -> Option<RegisterView>;
+
+    /// Every tag that its events can carry: the names of the sets that models may use.
+    fn tags(&self) -> &'static [&'static str];
+
+    /// Reads one instruction, from a scanner that sees only its cell.
+    fn parse(&self, text: &mut Scanner, thread: ThreadId) -> Result<Instruction, SyntaxError>;
+
+    /// Whether each thread is a function with variables of its own naming, rather than a column of instructions.
+    fn has_functions(&self) -> bool {
+        false
+    }
+}
+
+/// One architecture's type of instruction.
+pub trait Operation {
+    /// Appends its text to `out`.
+    fn print(&self, style: Style, out: &mut String) -> fmt::Result;
+
+    /// The label that it jumps to.
+    fn target_mut(&mut self) -> Option<&mut Name>;
+
+    /// States its meaning in the common IR.
+    fn lower(&self, ir: &mut Builder) -> Result<(), Syntax>;
+}
+
+impl fmt::Debug for dyn Architecture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Dialect for Arch {
+    type Instruction = Instruction;
+
+    fn name(self) -> &'static str {
+        Architecture::name(self)
+    }
+
+    fn has_functions(self) -> bool {
+        Architecture::has_functions(self)
+    }
+
+    fn parse(self, text: &mut Scanner, thread: ThreadId) -> Result<Instruction, SyntaxError> {
+        Architecture::parse(self, text, thread)
+    }
+
+    fn print(instruction: &Instruction, style: Style, out: &mut String) {
+        // Writing to a string cannot fail.
+        let _ = instruction.operation().print(style, out);
+    }
+
+    fn target_mut(instruction: &mut Instruction) -> Option<&mut Name> {
+        instruction.operation_mut().target_mut()
+    }
+}
+
+impl fmt::Display for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::new();
+        self.operation().print(Style::Source, &mut text)?;
+        f.pad(&text)
+    }
+}

@@ -1,0 +1,187 @@
+//! The common IR: what every instruction means, as loads, stores, fences, arithmetic and branches.
+//!
+//! Registers hold 64 bits. Dependencies follow from it: a result depends on whatever its operands do.
+
+mod builder;
+mod word;
+
+pub(crate) use builder::Names;
+pub use builder::{Builder, Label};
+pub use word::{BinOp, Loc, Width, Word};
+
+use litmuskit_format::Span;
+
+/// A register: the architecture's own below its `register_count`, then variables and temporaries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg(pub u16);
+
+impl Reg {
+    /// Its position among a thread's registers.
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// An input of an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// What a register holds when the operation runs.
+    Reg(Reg),
+    /// A constant.
+    Const(Word),
+}
+
+impl From<Reg> for Operand {
+    fn from(reg: Reg) -> Self {
+        Self::Reg(reg)
+    }
+}
+
+impl From<i64> for Operand {
+    fn from(value: i64) -> Self {
+        Self::Const(Word::Int(value))
+    }
+}
+
+/// A set of tags, as bits that index [`Program::tags`](crate::Program::tags).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Tags(pub u64);
+
+impl Tags {
+    /// Whether the set holds the tag at `index`.
+    pub fn has(self, index: usize) -> bool {
+        self.0 >> index & 1 == 1
+    }
+}
+
+/// Where an access goes, and how it is marked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// The address.
+    pub address: Operand,
+    /// How many bytes; `None` is the whole of whatever variable is there, as in C.
+    pub width: Option<Width>,
+    /// The sets that its event belongs to.
+    pub tags: Tags,
+}
+
+/// What a load sets up for a later store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoadKind {
+    /// Nothing.
+    Plain,
+    /// It is the read of an atomic read-modify-write, whose store, if any, is in the same instruction.
+    Atomic,
+    /// It takes the thread's reservation, for a [`Op::StoreConditional`].
+    Reserve,
+}
+
+/// How a store is tied to a load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StoreKind {
+    /// It is not.
+    Plain,
+    /// It is an event of its own, which `rmw` (and `amo`) relate to the last atomic load.
+    Atomic,
+    /// It and the last atomic load are one event, both a read and a write, with the store's tags.
+    Fused,
+}
+
+/// Which later events depend on a branch's condition, in `ctrl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Control {
+    /// None: the branch is inside an instruction.
+    None,
+    /// All of them, as after a machine's branch.
+    Rest,
+    /// Those before the operation at this index, as in the arms of a C `if`.
+    Until(usize),
+}
+
+/// One operation. Jumps name an index into the thread's steps; the index one past the last ends the thread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant's comment names its fields")]
+pub enum Op {
+    /// `to = value`.
+    Move { to: Reg, value: Operand },
+    /// `to = left op right`.
+    Binary { to: Reg, op: BinOp, left: Operand, right: Operand },
+    /// `to = value`, where `by` chose that value without flowing into it: Arm's pick dependency.
+    Pick { to: Reg, value: Operand, by: Operand },
+    /// `to` gets what is in memory, zero-extended.
+    Load { to: Reg, access: Access, kind: LoadKind },
+    /// Memory gets the low bytes of `value`.
+    Store { access: Access, value: Operand, kind: StoreKind },
+    /// A store that may always fail, and must unless the reservation is on its address. `stored` gets 1 or 0.
+    /// If `dependent`, a success depends on the store's event, as on RISC-V.
+    StoreConditional { stored: Reg, access: Access, value: Operand, dependent: bool },
+    /// An event of the set `F`.
+    Fence { tags: Tags },
+    /// An event at an address that is neither read nor write, such as taking a lock. `to` gets `value`,
+    /// and depends on the event.
+    Mark { to: Reg, address: Operand, tags: Tags, value: Operand },
+    /// `to` gets 0 or 1: both happen.
+    Choose { to: Reg },
+    /// Goes to `target` unless `condition` is 0.
+    Branch { condition: Operand, target: usize, control: Control },
+    /// Goes to `target`.
+    Jump { target: usize },
+}
+
+impl Op {
+    /// The register that it sets.
+    pub fn written(&self) -> Option<Reg> {
+        match *self {
+            Op::Move { to, .. } | Op::Binary { to, .. } | Op::Pick { to, .. } | Op::Load { to, .. } => Some(to),
+            Op::StoreConditional { stored: to, .. } | Op::Mark { to, .. } | Op::Choose { to } => Some(to),
+            Op::Store { .. } | Op::Fence { .. } | Op::Branch { .. } | Op::Jump { .. } => None,
+        }
+    }
+
+    /// The registers that it uses.
+    pub fn read(&self) -> impl Iterator<Item = Reg> {
+        let none = Operand::from(0);
+        let operands = match *self {
+            Op::Move { value, .. } | Op::Branch { condition: value, .. } => [value, none],
+            Op::Binary { left, right, .. } => [left, right],
+            Op::Pick { value, by, .. } => [value, by],
+            Op::Load { access, .. } => [access.address, none],
+            Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => [access.address, value],
+            Op::Mark { address, value, .. } => [address, value],
+            Op::Fence { .. } | Op::Choose { .. } | Op::Jump { .. } => [none, none],
+        };
+        operands.into_iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None })
+    }
+
+    /// The access that it makes.
+    pub fn access(&self) -> Option<&Access> {
+        match self {
+            Op::Load { access, .. } | Op::Store { access, .. } | Op::StoreConditional { access, .. } => Some(access),
+            _ => None,
+        }
+    }
+
+    /// Where it may jump.
+    pub fn target(&self) -> Option<usize> {
+        match *self {
+            Op::Branch { target, .. } | Op::Jump { target } => Some(target),
+            _ => None,
+        }
+    }
+
+    /// The steps that may follow it, when it is the step at `index`.
+    pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
+        (!matches!(self, Op::Jump { .. })).then_some(index + 1).into_iter().chain(self.target())
+    }
+}
+
+/// An operation, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    /// The operation.
+    pub op: Op,
+    /// The index of its instruction among the thread's lines, labels included.
+    pub line: usize,
+    /// The text that it came from.
+    pub span: Span,
+}

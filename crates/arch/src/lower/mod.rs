@@ -1,0 +1,253 @@
+//! From a test to a [`Program`]: lowers its code and sets up its initial state.
+
+mod observe;
+
+use crate::analysis::Values;
+use crate::ir::{BinOp, Builder, Loc, Names, Reg, Width, Word};
+use crate::{Location, Program, RegisterView, Test, Thread, Type};
+use litmuskit_format::{Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits};
+
+/// Gives a test its meaning.
+pub trait Lower {
+    /// Resolves the test's names, and translates its code to the common IR.
+    fn lower(&self) -> Result<Program, SyntaxError>;
+}
+
+impl Lower for Test {
+    fn lower(&self) -> Result<Program, SyntaxError> {
+        let mut lowering = Lowering {
+            test: self,
+            names: Names::default(),
+            register_types: Vec::new(),
+            program: Program {
+                locations: Vec::new(),
+                threads: Vec::with_capacity(self.threads.len()),
+                tags: Vec::new(),
+                slots: Vec::new(),
+                columns: Vec::new(),
+                filter: None,
+                condition: Prop::And(Vec::new()),
+                byte_order: self.arch.byte_order(),
+            },
+        };
+        lowering.code()?;
+        lowering.initial_state()?;
+        lowering.question()?;
+        lowering.finish()
+    }
+}
+
+struct Lowering<'a> {
+    test: &'a Test,
+    names: Names,
+    register_types: Vec<(ThreadId, Reg, Type)>,
+    program: Program,
+}
+
+impl Lowering<'_> {
+    fn code(&mut self) -> Result<(), SyntaxError> {
+        for lines in &self.test.threads {
+            let mut ir = Builder::new(&mut self.names, self.test.arch.register_count(), lines.len());
+            for (index, line) in lines.iter().enumerate() {
+                ir.start_line(index, line.span);
+                match &line.item {
+                    Item::Label(name) => ir.define(name),
+                    Item::Instruction(instruction) => instruction.operation().lower(&mut ir),
+                }
+                .map_err(|error| ir.span.error(error))?;
+            }
+            let (steps, variables, registers) = ir.finish()?;
+            self.program.threads.push(Thread { steps, registers, initial: Vec::new(), variables });
+        }
+        Ok(())
+    }
+
+    /// Gives every name that was met so far its location.
+    fn add_locations(&mut self) {
+        let new = self.names.locations[self.program.locations.len()..].iter().map(|name| Location {
+            name: name.clone(),
+            ty: Type::UNDECLARED,
+            width: Width::Word,
+            initial: vec![Word::Int(0)],
+            is_array: false,
+        });
+        self.program.locations.extend(new);
+    }
+
+    fn location(&mut self, name: &str) -> Loc {
+        let loc = self.names.location(name);
+        self.add_locations();
+        loc
+    }
+
+    fn word(&mut self, value: &Value) -> Result<Word, Syntax> {
+        match value {
+            Value::Int(number) => Ok(Word::Int(*number as i64)),
+            Value::Address(name, offset) => Ok(Word::Address(self.location(name), *offset)),
+            Value::Unresolved(number) => Ok(Word::Unresolved(*number)),
+            Value::Array(_) => Err(Syntax::invalid("only an array can hold a list of values")),
+        }
+    }
+
+    fn register(&mut self, thread: ThreadId, name: &Name) -> Result<RegisterView, Syntax> {
+        let arch = self.test.arch;
+        let code = self.program.threads.get_mut(thread.index());
+        let code = code.ok_or_else(|| Syntax::unknown("thread", thread.to_string()))?;
+        let whole = |reg| RegisterView { reg, canonical: name.clone(), width: Width::Double, shift: 0 };
+        if let Some(&(_, reg)) = code.variables.iter().find(|(known, _)| known == name) {
+            return Ok(whole(reg));
+        }
+        if let Some(view) = arch.register(name.trim_start_matches('%')) {
+            return Ok(view);
+        }
+        if !arch.has_functions() && !name.starts_with('%') {
+            return Err(Syntax::unknown("register", name.clone()));
+        }
+        // A variable that the code never mentions keeps its initial value.
+        let reg = Reg(u16::try_from(code.registers).map_err(|_| Syntax::unknown("variable", name.clone()))?);
+        code.registers += 1;
+        code.variables.push((name.clone(), reg));
+        Ok(whole(reg))
+    }
+
+    fn initial_state(&mut self) -> Result<(), SyntaxError> {
+        let entries = &self.test.init;
+        let mut set = Vec::from_iter(entries.iter().filter(|init| init.value.is_some()));
+        set.sort_by_key(|init| &init.place);
+        if let Some(pair) = set.windows(2).find(|pair| pair[0].place == pair[1].place && pair[0].value != pair[1].value)
+        {
+            let name = pair[1].place.to_string().into();
+            return Err(pair[1].span.error(Syntax::Duplicate { kind: "the initial value of", name }));
+        }
+        // Arrays are declared before their elements are set, whatever the order of the entries.
+        let is_element = |init: &&Init| matches!(init.place, Place::Element(..));
+        for init in entries.iter().filter(|init| !is_element(init)).chain(entries.iter().filter(is_element)) {
+            self.initialise(init).map_err(|error| init.span.error(error))?;
+        }
+        Ok(())
+    }
+
+    fn initialise(&mut self, init: &Init) -> Result<(), Syntax> {
+        let ty = match &init.declared.name {
+            _ if init.declared.pointer => Some(Type::POINTER),
+            Some(name) if name.contains("128") => return Err(Syntax::unsupported("128-bit types")),
+            Some(name) if name.starts_with("struct ") => None,
+            Some(name) => Some(Type::named(name).ok_or_else(|| Syntax::unknown("type", name.clone()))?),
+            None => None,
+        };
+        match &init.place {
+            Place::Register(thread, name) => self.set_register(*thread, name, ty, init.value.as_ref()),
+            Place::Symbolic(name) => {
+                let name = smol_str::format_smolstr!("%{name}");
+                for index in 0..self.program.threads.len() {
+                    if self.program.threads[index].variables.iter().any(|(known, _)| *known == name) {
+                        self.set_register(ThreadId(index as u16), &name, ty, init.value.as_ref())?;
+                    }
+                }
+                Ok(())
+            }
+            Place::Memory(name) => {
+                let loc = self.location(name);
+                let location = &mut self.program.locations[loc.index()];
+                if let Some(ty) = ty {
+                    (location.ty, location.width) = (ty, ty.width);
+                }
+                if let Some(length) = init.declared.length {
+                    location.is_array = true;
+                    location.initial.resize(length.max(1) as usize, Word::Int(0));
+                }
+                let values = match &init.value {
+                    Some(Value::Array(values)) => &values[..],
+                    value => value.as_slice(),
+                };
+                values.iter().zip(0..).try_for_each(|(value, index)| self.set_element(loc, index, value))
+            }
+            Place::Element(name, index) => {
+                let loc = self.location(name);
+                init.value.iter().try_for_each(|value| self.set_element(loc, *index, value))
+            }
+        }
+    }
+
+    fn check_index(&self, loc: Loc, index: u32) -> Result<(), Syntax> {
+        let Location { name, initial, .. } = &self.program.locations[loc.index()];
+        if index as usize >= initial.len() {
+            return Err(Syntax::invalid(format!("`{name}` has no element {index}: its length is {}", initial.len())));
+        }
+        Ok(())
+    }
+
+    fn set_element(&mut self, loc: Loc, index: u32, value: &Value) -> Result<(), Syntax> {
+        self.check_index(loc, index)?;
+        self.program.locations[loc.index()].initial[index as usize] = self.word(value)?;
+        Ok(())
+    }
+
+    fn set_register(
+        &mut self,
+        thread: ThreadId,
+        name: &Name,
+        ty: Option<Type>,
+        value: Option<&Value>,
+    ) -> Result<(), Syntax> {
+        let view = self.register(thread, name)?;
+        self.register_types.extend(ty.map(|ty| (thread, view.reg, ty)));
+        let Some(value) = value else { return Ok(()) };
+        let mut word = self.word(value)?;
+        let initial = &mut self.program.threads[thread.index()].initial;
+        let before = initial.iter().position(|&(reg, _)| reg == view.reg).map(|index| initial.swap_remove(index).1);
+        if let Word::Int(bits) = &mut word {
+            let mask = ((u64::MAX >> (64 - view.width.bits())) << view.shift) as i64;
+            let others = if let Some(Word::Int(before)) = before { before & !mask } else { 0 };
+            *bits = others | *bits << view.shift & mask;
+        }
+        initial.push((view.reg, word));
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<Program, SyntaxError> {
+        self.add_locations();
+        let mut program = self.program;
+        if program.locations.len() > limits::LOCATIONS {
+            return Err(Span::default().error(Syntax::Limit { what: "locations", limit: limits::LOCATIONS }));
+        }
+        program.tags = self.names.tags;
+        widen_undeclared(&mut program, self.test.arch.has_functions());
+        for location in &mut program.locations {
+            let bits = Word::Int(location.width.bits().into());
+            for word in &mut location.initial {
+                *word = BinOp::ZeroExtend.apply(*word, bits).unwrap_or(*word);
+            }
+        }
+        Ok(program)
+    }
+}
+
+/// Gives 8 bytes to each undeclared location that starts with a value that needs them, or that an
+/// 8-byte access may reach. Where accesses have no width, all get 8.
+fn widen_undeclared(program: &mut Program, all: bool) {
+    for location in program.locations.iter_mut().filter(|location| !location.ty.declared) {
+        let fits = |bits| (i64::from(i32::MIN)..=u32::MAX.into()).contains(&bits);
+        if all || matches!(location.initial[0], Word::Int(bits) if !fits(bits)) {
+            location.width = Width::Double;
+        }
+    }
+    if program.locations.iter().all(|location| location.ty.declared || location.width == Width::Double) {
+        return;
+    }
+    let is_wide = |step: &crate::ir::Step| step.op.access().is_some_and(|access| access.width == Some(Width::Double));
+    if !program.threads.iter().flat_map(|thread| &thread.steps).any(is_wide) {
+        return;
+    }
+    let values = Values::of(program);
+    for (number, thread) in program.threads.iter().enumerate() {
+        for (index, _) in thread.steps.iter().enumerate().filter(|(_, step)| is_wide(step)) {
+            for loc in values.address(ThreadId(number as u16), index).locations() {
+                let location = &mut program.locations[loc.index()];
+                if !location.ty.declared {
+                    location.width = Width::Double;
+                }
+            }
+        }
+    }
+}

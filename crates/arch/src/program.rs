@@ -1,0 +1,223 @@
+//! A test with its names resolved and its code in the common IR: what the simulator and the runner start from.
+
+use crate::ByteOrder;
+use crate::ir::{BinOp, Loc, Reg, Step, Tags, Width, Word};
+use litmuskit_format::{Name, Place, Prop, ThreadId, Value};
+use std::ops::Range;
+
+/// How the bits of a place are read as a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type {
+    /// How many bits count.
+    pub width: Width,
+    /// Whether the highest is a sign.
+    pub signed: bool,
+    /// Whether the test says so. An undeclared place is an `int`, unless what it holds does not fit one.
+    pub declared: bool,
+}
+
+impl Type {
+    /// The type of a place that has no declaration.
+    pub const UNDECLARED: Type = Type { width: Width::Word, signed: true, declared: false };
+    /// The type of a pointer.
+    pub const POINTER: Type = Type { width: Width::Double, signed: true, declared: true };
+
+    /// The C integer type of that name.
+    pub fn named(name: &str) -> Option<Type> {
+        let words = || name.split(' ').filter(|word| !["volatile", "const", "_Atomic", "signed"].contains(word));
+        let base = words().find(|&word| word != "unsigned").unwrap_or("int");
+        let base = base.strip_prefix("atomic_").filter(|&rest| rest != "t").unwrap_or(base);
+        let (width, signed) = match base {
+            "char" | "int8_t" | "s8" | "schar" => (Width::Byte, true),
+            "uint8_t" | "u8" | "uchar" | "bool" | "_Bool" => (Width::Byte, false),
+            "short" | "int16_t" | "s16" => (Width::Half, true),
+            "uint16_t" | "u16" | "ushort" => (Width::Half, false),
+            "int" | "int32_t" | "s32" | "atomic_t" | "spinlock_t" | "flag" => (Width::Word, true),
+            "uint32_t" | "u32" | "uint" => (Width::Word, false),
+            "long" | "int64_t" | "s64" | "intptr_t" | "llong" | "long_t" | "atomic64_t" => (Width::Double, true),
+            "uint64_t" | "u64" | "uintptr_t" | "size_t" | "ulong" | "ullong" => (Width::Double, false),
+            _ => return None,
+        };
+        Some(Type { width, signed: signed && !words().any(|word| word == "unsigned"), declared: true })
+    }
+
+    /// The one word that stands for `word`'s value at this type, so that equal values are equal words.
+    #[inline]
+    pub fn normal(self, word: Word) -> Word {
+        match word {
+            Word::Int(bits) if self.declared || bits >> 32 == 0 => {
+                let extend = if self.signed { BinOp::SignExtend } else { BinOp::ZeroExtend };
+                extend.apply(word, Word::Int(self.width.bits().into())).unwrap_or(word)
+            }
+            _ => word,
+        }
+    }
+}
+
+/// A variable or an array in shared memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// Its name.
+    pub name: Name,
+    /// The type of each element.
+    pub ty: Type,
+    /// The size of each element. For an undeclared location, that is 4 bytes, or 8 if an access needs them.
+    pub width: Width,
+    /// What each element holds at first, zero-extended from `width`.
+    pub initial: Vec<Word>,
+    /// Whether it was declared as an array.
+    pub is_array: bool,
+}
+
+impl Location {
+    /// Its size in bytes.
+    pub fn size(&self) -> u32 {
+        self.width.bytes() * self.initial.len() as u32
+    }
+}
+
+/// One thread's code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Thread {
+    /// Its operations.
+    pub steps: Vec<Step>,
+    /// How many registers they use.
+    pub registers: usize,
+    /// The registers that the initial state sets. The others start at 0.
+    pub initial: Vec<(Reg, Word)>,
+    /// The registers that the test names itself: C variables, and symbolic registers with their `%`.
+    pub variables: Vec<(Name, Reg)>,
+}
+
+/// Where a final value is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// In a thread's register.
+    Register(ThreadId, Reg),
+    /// In the element of a location at this index.
+    Memory(Loc, u32),
+}
+
+/// One word of a final state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// Where it is found.
+    pub storage: Storage,
+    /// The lowest bit of it, in a register.
+    pub shift: u8,
+    /// How it is read.
+    pub ty: Type,
+}
+
+impl Slot {
+    /// The slot's value, given what its whole register or element holds. States are made of these.
+    #[inline]
+    pub fn view(&self, raw: Word) -> Word {
+        self.ty.normal(if let Word::Int(bits) = raw { Word::Int(bits >> self.shift) } else { raw })
+    }
+}
+
+/// A place that states show.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    /// Its name in logs.
+    pub place: Place,
+    /// Its slot; for a whole array, the slots of its elements.
+    pub slots: Range<usize>,
+    /// Whether it is a whole array.
+    pub is_array: bool,
+}
+
+/// An atom of a condition, over slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compare {
+    /// The slot holds this value.
+    Is(usize, Word),
+    /// The two slots hold the same.
+    Same(usize, usize),
+}
+
+impl Compare {
+    /// Whether it holds, if `value` knows the slots that it needs.
+    #[inline]
+    pub fn decide(&self, mut value: impl FnMut(usize) -> Option<Word>) -> Option<bool> {
+        match *self {
+            Self::Is(slot, word) => Some(value(slot)? == word),
+            Self::Same(a, b) => Some(value(a)? == value(b)?),
+        }
+    }
+}
+
+/// A test, ready to be simulated or run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    /// Shared memory.
+    pub locations: Vec<Location>,
+    /// The threads.
+    pub threads: Vec<Thread>,
+    /// The names of the tags that its events carry.
+    pub tags: Vec<Name>,
+    /// The words of a final state: first those that states show, then those that only the filter reads.
+    pub slots: Vec<Slot>,
+    /// The places that states show, in the order of logs.
+    pub columns: Vec<Column>,
+    /// The final states that count.
+    pub filter: Option<Prop<Compare>>,
+    /// The condition's proposition.
+    pub condition: Prop<Compare>,
+    /// How accesses of mixed sizes see memory.
+    pub byte_order: ByteOrder,
+}
+
+impl Program {
+    /// How many of the slots states show.
+    pub fn shown(&self) -> usize {
+        self.columns.last().map_or(0, |column| column.slots.end)
+    }
+
+    /// The places that states show.
+    pub fn places(&self) -> Vec<Place> {
+        self.columns.iter().map(|column| column.place.clone()).collect()
+    }
+
+    /// Whether the filter keeps a state, which has the [`view`](Slot::view) of every slot.
+    pub fn keeps(&self, state: &[Word]) -> bool {
+        self.filter.as_ref().is_none_or(|filter| holds(filter, state))
+    }
+
+    /// Whether the condition's proposition holds in a state, which has at least the shown slots.
+    pub fn satisfies(&self, state: &[Word]) -> bool {
+        holds(&self.condition, state)
+    }
+
+    /// A state as logs show it: a value for each of the [`places`](Self::places).
+    pub fn values(&self, state: &[Word]) -> Vec<Value> {
+        let slot = |index: usize| match state[index] {
+            Word::Int(bits) if !self.slots[index].ty.signed => Value::Int((bits as u64).into()),
+            word => self.value(word),
+        };
+        let column = |column: &Column| match column.is_array {
+            true => Value::Array(column.slots.clone().map(slot).collect()),
+            false => slot(column.slots.start),
+        };
+        self.columns.iter().map(column).collect()
+    }
+
+    /// A word as logs show it, taken as signed.
+    pub fn value(&self, word: Word) -> Value {
+        match word {
+            Word::Int(bits) => Value::Int(bits.into()),
+            Word::Address(loc, offset) => Value::Address(self.locations[loc.index()].name.clone(), offset),
+            Word::Unresolved(number) => Value::Unresolved(number),
+        }
+    }
+
+    /// The names in a set of tags.
+    pub fn tag_names(&self, tags: Tags) -> impl Iterator<Item = &Name> {
+        self.tags.iter().enumerate().filter(move |&(index, _)| tags.has(index)).map(|(_, name)| name)
+    }
+}
+
+fn holds(prop: &Prop<Compare>, state: &[Word]) -> bool {
+    prop.decide(&mut |atom| atom.decide(|slot| Some(state[slot]))) == Some(true)
+}

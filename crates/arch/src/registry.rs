@@ -1,0 +1,53 @@
+//! The list of architectures. A new one adds a line to each of the two lists here.
+
+use crate::{Arch, Operation, Test};
+use litmuskit_format::{Source, Syntax, SyntaxError, architecture_name};
+
+/// Every architecture.
+#[rustfmt::skip]
+pub static ARCHITECTURES: &[Arch] = &[
+    &crate::x86::X86, &crate::x86::X86_64,
+];
+
+macro_rules! instructions {
+    ($($variant:ident($type:ty),)*) => {
+        /// An instruction of any architecture.
+        #[derive(Clone, Debug, PartialEq, Eq)]
+        pub enum Instruction {
+            $(#[doc = concat!("One of ", stringify!($variant), ".")] $variant($type),)*
+        }
+
+        impl Instruction {
+            /// The instruction, behind the trait that all share.
+            pub fn operation(&self) -> &dyn Operation {
+                match self { $(Self::$variant(instruction) => instruction,)* }
+            }
+
+            /// The instruction, to be changed.
+            pub fn operation_mut(&mut self) -> &mut dyn Operation {
+                match self { $(Self::$variant(instruction) => instruction,)* }
+            }
+        }
+
+        $(impl From<$type> for Instruction {
+            fn from(instruction: $type) -> Self {
+                Self::$variant(instruction)
+            }
+        })*
+    };
+}
+
+instructions! {
+    X86(crate::x86::Instruction),
+}
+
+/// The architecture of that name, in either letter case.
+pub fn architecture(name: &str) -> Option<Arch> {
+    ARCHITECTURES.iter().copied().find(|arch| arch.name().eq_ignore_ascii_case(name))
+}
+
+/// Reads a .litmus file of any architecture.
+pub fn parse_test(source: &Source) -> Result<Test, SyntaxError> {
+    let (name, span) = architecture_name(source)?;
+    Test::parse(architecture(name).ok_or_else(|| span.error(Syntax::unknown("architecture", name)))?, source)
+}
