@@ -1,0 +1,20 @@
+//! `litmuskit`: the commands that work on whole batches and on logs.
+
+use crate::shell::{Problem, Status};
+use clap::{Parser, Subcommand};
+
+/// Runs the experiment, and works with the logs of the other commands.
+#[derive(Debug, Parser)]
+#[command(name = "litmuskit", version)]
+pub struct Options {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {}
+
+/// Does what the options ask.
+pub fn run(options: Options) -> Result<Status, Problem> {
+    match options.command {}
+}
