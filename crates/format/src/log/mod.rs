@@ -1,6 +1,12 @@
 //! Logs: what a model allows or a processor did, test by test.
 
+mod compare;
+mod read;
 mod record;
+mod sum;
 mod write;
 
+pub use compare::Comparison;
+pub use read::read;
 pub use record::{Observation, Origin, Record, Row};
+pub use sum::{Mismatch, Sum, SumError};

@@ -1,0 +1,52 @@
+//! Checks what a processor did against what a model allows.
+
+use super::{Mismatch, Record, Row};
+use crate::Value;
+use std::collections::HashSet;
+
+/// How one test's observed states stand to its allowed ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Comparison<'a> {
+    /// The observed states that the model does not list.
+    pub unlisted: Vec<&'a Row>,
+    /// Whether the model's list is whole, so that those states are forbidden.
+    pub complete: bool,
+    /// How many states the model allows.
+    pub allowed: usize,
+    /// How many of those were observed.
+    pub seen: usize,
+}
+
+impl<'a> Comparison<'a> {
+    /// Compares two records of one test.
+    pub fn new(observed: &'a Record, model: &Record) -> Result<Self, Mismatch> {
+        let states = model.align(observed)?;
+        let is_open = |values: &&[Value]| values.iter().any(|value| matches!(value, Value::Unresolved(_)));
+        let (open, exact): (HashSet<_>, HashSet<_>) = model.rows.iter().map(|row| &row.values[..]).partition(is_open);
+        let undefined = model.flags.iter().any(|flag| flag == Record::UNDEFINED);
+        let mut seen = HashSet::new();
+        let mut unlisted = Vec::new();
+        for (state, row) in states.iter().zip(&observed.rows).filter(|(_, row)| row.count > 0) {
+            match exact.get(&state[..]).or_else(|| open.iter().find(|pattern| matches(pattern, state))) {
+                Some(allowed) => _ = seen.insert(*allowed),
+                None if undefined => {}
+                None => unlisted.push(row),
+            }
+        }
+        Ok(Self { unlisted, complete: !model.cut, allowed: model.rows.len(), seen: seen.len() })
+    }
+
+    /// Whether the processor certainly did what the model forbids.
+    pub fn is_violation(&self) -> bool {
+        self.complete && !self.unlisted.is_empty()
+    }
+}
+
+/// An unresolved value stands for any value, but for the same one wherever it appears.
+fn matches(pattern: &[Value], state: &[Value]) -> bool {
+    let pairs = || pattern.iter().zip(state);
+    pairs().all(|(wanted, value)| match wanted {
+        Value::Unresolved(_) => pairs().all(|(other, same)| other != wanted || same == value),
+        _ => wanted == value,
+    })
+}
