@@ -47,6 +47,11 @@ pub trait Architecture: Sync {
     /// What a name in an initial state or a condition stands for, in either letter case.
     fn register(&self, name: &str) -> Option<RegisterView>;
 
+    /// Its machine code, if its tests can run on a processor.
+    fn encoder(&self) -> Option<&'static dyn crate::encoder::Encoder> {
+        None
+    }
+
     /// Every tag that its events can carry: the names of the sets that models may use.
     fn tags(&self) -> &'static [&'static str];
 

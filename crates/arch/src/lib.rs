@@ -5,6 +5,7 @@
 
 pub mod analysis;
 mod architecture;
+pub mod encoder;
 pub mod ir;
 mod lower;
 mod program;

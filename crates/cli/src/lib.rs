@@ -1,6 +1,7 @@
 //! The litmuskit commands.
 
 pub mod commands;
+pub mod hardware;
 pub mod shell;
 
 pub use litmuskit_arch as arch;

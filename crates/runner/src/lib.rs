@@ -1,1 +1,30 @@
-//! Runs litmus tests on real processors.
+//! Runs litmus tests on real processors. `docs/runner.md` describes the design.
+//!
+//! ```no_run
+//! use litmuskit_runner::{Host, Runner, Settings};
+//! # fn demo(test: &litmuskit_arch::Test) -> Result<(), litmuskit_runner::RunError> {
+//! let settings = Settings { until_seen: true, ..Settings::default() };
+//! let runner = Runner { host: &Host::detect(), settings: &settings, stop: &false.into() };
+//! print!("{}", runner.run(test, None)?);
+//! # Ok(()) }
+//! ```
+
+mod emit;
+mod error;
+mod export;
+mod harness;
+#[allow(unsafe_code)]
+mod host;
+mod run;
+pub mod settings;
+mod subject;
+mod topology;
+mod tune;
+
+pub use emit::assembly;
+pub use error::{Cause, Fault, RunError};
+pub use export::Export;
+pub use host::Host;
+pub use run::Runner;
+pub use settings::Settings;
+pub use topology::{Shape, ShapeError, Topology};

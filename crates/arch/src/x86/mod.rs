@@ -1,5 +1,6 @@
 //! x86: `X86` tests in Intel syntax, and `X86_64` tests in AT&T syntax.
 
+mod encode;
 mod instruction;
 mod lower;
 mod parse;
@@ -71,6 +72,10 @@ impl Architecture for Flavour {
             Self::Att => Name::new_static(Gpr::new(gpr.number, Width::Double).name()),
         };
         Some(RegisterView { reg: gpr.reg(), canonical, width: gpr.width, shift: gpr.shift() })
+    }
+
+    fn encoder(&self) -> Option<&'static dyn crate::encoder::Encoder> {
+        Some(&encode::Amd64)
     }
 
     fn tags(&self) -> &'static [&'static str] {

@@ -12,9 +12,13 @@ pub struct Options {
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {}
+enum Command {
+    Sum(super::sum::Options),
+}
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    match options.command {}
+    match options.command {
+        Command::Sum(options) => super::sum::run(options),
+    }
 }

@@ -1,3 +1,5 @@
 //! One module for each command: its options, and what it does with them.
 
+pub mod litmus;
 pub mod litmuskit;
+pub mod sum;

@@ -1,0 +1,227 @@
+//! What an architecture must provide for its tests to run on hardware.
+//!
+//! The runner writes its loop around a test in a handful of [`Primitive`]s, and never learns which machine it is
+//! writing for. An encoder gives each instruction twice, as bytes and as GNU assembler text, so that one emitter
+//! serves running in process, the listing and the export as C.
+
+use crate::Instruction;
+use crate::ir::Reg;
+use litmuskit_format::Syntax;
+use smallvec::SmallVec;
+use std::fmt::{self, Write};
+use std::ops::Range;
+
+/// A general register, by the number that the machine gives it.
+pub type Machine = u8;
+/// The bytes of one line of assembly.
+pub type Bytes = SmallVec<[u8; 16]>;
+
+/// A place in emitted code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub usize);
+
+/// How an architecture's registers are shared between the runner's loop and a test, and what tools call it.
+#[derive(Clone, Debug)]
+pub struct Conventions {
+    /// Rust's name for the processor.
+    pub host: &'static str,
+    /// A condition for C's preprocessor that holds on it.
+    pub c_condition: &'static str,
+    /// Holds the loop's one argument, as the C calling convention has it.
+    pub call: Machine,
+    /// Points to the current instance's memory.
+    pub memory: Machine,
+    /// Points to where the current instance's registers are kept.
+    pub frame: Machine,
+    /// Holds nothing for long. [`Primitive::Address`] and [`Primitive::Flush`] may overwrite it too.
+    pub scratch: Machine,
+    /// The registers that tests get, in the order in which they replace one that a test cannot have.
+    pub pool: &'static [Machine],
+    /// Registers with a meaning of their own: a test that names one gets it, but it never replaces another.
+    pub fixed: &'static [Machine],
+    /// Those of the pool that a function must restore.
+    pub preserved: &'static [Machine],
+    /// The IR registers that stand for the flags.
+    pub flags: Range<u16>,
+    /// What inline assembly must declare as overwritten, besides general registers and memory.
+    pub flag_clobbers: &'static [&'static str],
+    /// Assembler directives before and after the code.
+    pub directives: [&'static [&'static str]; 2],
+    /// The size of a cache line.
+    pub cache_line: usize,
+    /// Whether [`Primitive::Flush`] does anything.
+    pub flushes: bool,
+}
+
+/// A step of the runner's own code. All work on 64 bits, and offsets of loads and stores are below 2,048.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant's comment names its fields")]
+pub enum Primitive {
+    /// `to = value`; keeps the flags.
+    Constant { to: Machine, value: i64 },
+    /// `to = base + offset`; keeps the flags. If `base` is `to` or the scratch register, the offset is below 2,048.
+    Address { to: Machine, base: Machine, offset: i32 },
+    /// `to += from`.
+    Add { to: Machine, from: Machine },
+    /// `to = [base + offset]`; keeps the flags.
+    Load { to: Machine, base: Machine, offset: i32 },
+    /// `[base + offset] = from`; keeps the flags.
+    Store { from: Machine, base: Machine, offset: i32 },
+    /// Goes to a label; keeps the flags.
+    Jump(Label),
+    /// Goes to `to` if whether `test` is 0 equals `if_zero`.
+    Branch { test: Machine, if_zero: bool, to: Label },
+    /// Copies the flags to a register.
+    ReadFlags(Machine),
+    /// Sets the flags from what `ReadFlags` gave. 0 clears them all.
+    WriteFlags(Machine),
+    /// Evicts the line at that address from every cache.
+    Flush(Machine),
+    /// Ends any reservation. It may store to that address.
+    DropReservation(Machine),
+    /// Returns to the caller.
+    Return,
+}
+
+/// What the names in a test's instruction stand for in the code being emitted.
+pub trait Operands {
+    /// The machine register that plays a test's register.
+    fn register(&mut self, reg: Reg) -> Machine;
+    /// The same for a symbolic register, whose name has its `%`.
+    fn variable(&mut self, name: &str) -> Machine;
+    /// How far a location is from [`Conventions::memory`].
+    fn location(&self, name: &str) -> i32;
+    /// Where a jump to a test's label goes.
+    fn label(&mut self, name: &str) -> Label;
+    /// Where the thread ends.
+    fn exit(&self) -> Label;
+}
+
+/// Turns instructions into machine code.
+pub trait Encoder: Sync {
+    /// Its registers and names.
+    fn conventions(&self) -> &Conventions;
+
+    /// What C compilers call a register.
+    fn register_name(&self, register: Machine) -> String;
+
+    /// Emits one of a test's instructions as it is written, but for the names in it.
+    fn instruction(
+        &self,
+        instruction: &Instruction,
+        names: &mut dyn Operands,
+        out: &mut Assembly,
+    ) -> Result<(), Syntax>;
+
+    /// Emits one of the runner's steps.
+    fn primitive(&self, primitive: Primitive, out: &mut Assembly);
+}
+
+/// Encodes a jump, given the distance from its own first byte to its target; `None` if that is too far.
+type Reach = Box<dyn Fn(i64) -> Option<Bytes>>;
+
+/// One line of assembly.
+#[derive(Default)]
+pub struct Emitted {
+    /// Its machine code. That of a jump is there once the assembly is [linked](Assembly::link).
+    pub bytes: Bytes,
+    /// Its text, if text was asked for. That of a jump stops short of the label.
+    pub text: String,
+    /// The label that this line defines; it then has no bytes.
+    pub defines: Option<Label>,
+    /// Where it jumps.
+    pub target: Option<Label>,
+    reach: Option<Reach>,
+}
+
+/// Code being emitted.
+#[derive(Default)]
+pub struct Assembly {
+    /// The lines so far.
+    pub lines: Vec<Emitted>,
+    wants_text: bool,
+    labels: usize,
+}
+
+impl Assembly {
+    /// No code yet. Text costs time, so it is kept only if wanted.
+    pub fn new(wants_text: bool) -> Self {
+        Self { wants_text, ..Self::default() }
+    }
+
+    /// A label that is not yet defined.
+    pub fn label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
+    /// Defines a label here.
+    pub fn define(&mut self, label: Label) {
+        self.lines.push(Emitted { defines: Some(label), ..Emitted::default() });
+    }
+
+    /// Adds an instruction.
+    pub fn emit(&mut self, bytes: &[u8], text: impl fmt::Display) {
+        let mut line = Emitted { bytes: bytes.into(), ..Emitted::default() };
+        if self.wants_text {
+            // Writing to a string cannot fail.
+            let _ = write!(line.text, "{text}");
+        }
+        self.lines.push(line);
+    }
+
+    /// Adds an instruction of four bytes, in little-endian order.
+    pub fn word(&mut self, word: u32, text: impl fmt::Display) {
+        self.emit(&word.to_le_bytes(), text);
+    }
+
+    /// Adds a jump. `reach` encodes it for a distance, and must give no fewer bytes for a greater one.
+    pub fn jump(&mut self, to: Label, text: impl fmt::Display, reach: impl Fn(i64) -> Option<Bytes> + 'static) {
+        self.emit(&[], text);
+        if let Some(line) = self.lines.last_mut() {
+            line.target = Some(to);
+            line.reach = Some(Box::new(reach));
+        }
+    }
+
+    /// Adds a jump of four bytes whose distance in words goes in the `bits` of `word`.
+    pub fn word_jump(&mut self, to: Label, word: u32, bits: Range<u32>, text: impl fmt::Display) {
+        self.jump(to, text, move |distance| {
+            let field = signed_field(distance / 4, bits.len() as u32)?;
+            Some((word | field << bits.start).to_le_bytes()[..].into())
+        });
+    }
+
+    /// Encodes the jumps, each in its shortest form, and gives the offset of every line.
+    pub fn link(&mut self) -> Result<Vec<usize>, Syntax> {
+        loop {
+            let (mut offsets, mut places, mut end) = (Vec::new(), vec![0; self.labels], 0);
+            for line in &self.lines {
+                line.defines.inspect(|label| places[label.0] = end);
+                offsets.push(end);
+                end += line.bytes.len();
+            }
+            let mut grew = false;
+            for (line, &offset) in self.lines.iter_mut().zip(&offsets) {
+                let (Some(target), Some(reach)) = (line.target, &line.reach) else { continue };
+                let bytes = reach(places[target.0] as i64 - offset as i64);
+                let bytes = bytes.ok_or_else(|| Syntax::unsupported("a branch over so many instructions"))?;
+                grew |= bytes.len() != line.bytes.len();
+                line.bytes = bytes;
+            }
+            if !grew {
+                return Ok(offsets);
+            }
+        }
+    }
+}
+
+/// The low `bits` of a number, if they hold it with its sign.
+pub fn signed_field(value: i64, bits: u32) -> Option<u32> {
+    (-(1 << (bits - 1))..1 << (bits - 1)).contains(&value).then_some(value as u32 & ((1u64 << bits) - 1) as u32)
+}
+
+/// The error for an instruction that the simulator understands but the processor has no encoding for.
+pub fn unencodable(instruction: &Instruction) -> Syntax {
+    Syntax::invalid(format!("the processor has no single instruction for `{instruction}`"))
+}

@@ -1,0 +1,5 @@
+//! The `litmus` command.
+
+fn main() -> std::process::ExitCode {
+    litmuskit::shell::main(litmuskit::commands::litmus::run)
+}

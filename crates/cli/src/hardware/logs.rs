@@ -1,0 +1,41 @@
+//! Reads log files.
+
+use crate::shell::{Problem, Status, inputs};
+use litmuskit_format::log::{self, Record, Sum};
+use std::path::{Path, PathBuf};
+
+/// Logs are far larger than tests; places in a text are counted in 32 bits.
+const MOST_BYTES: u64 = 2 << 30;
+
+/// The entries of a log. A damaged one is reported and worsens `status`; a log with none is an error.
+pub fn read(path: &Path, status: &mut Status) -> Result<Vec<Record>, Problem> {
+    let source = inputs::read_up_to(path, MOST_BYTES)?;
+    // Finding a line's number reads the log up to it, so only the first few faults are placed.
+    let (mut records, mut faults) = (Vec::new(), 0);
+    for entry in log::read(&source) {
+        match entry {
+            Ok(record) => records.push(record),
+            Err(error) => {
+                faults += 1;
+                let unplaced = Problem::new(format!("{}: {error}", path.display()));
+                status.absorb::<()>(Err(if faults <= 5 { Problem::within(&source)(error) } else { unplaced }));
+            }
+        }
+    }
+    if records.is_empty() {
+        return Err(Problem::new(format!("{}: there are no results in this log", path.display())));
+    }
+    Ok(records)
+}
+
+/// Adds hardware logs up. Whatever cannot be added is reported and worsens `status`.
+pub fn sum(paths: &[PathBuf], status: &mut Status) -> Sum {
+    let mut sum = Sum::default();
+    for path in paths {
+        let records = read(path, status);
+        for record in status.absorb(records).into_iter().flatten() {
+            status.absorb(sum.add(record).map_err(|error| Problem::new(format!("{}: {error}", path.display()))));
+        }
+    }
+    sum
+}

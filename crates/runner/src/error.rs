@@ -1,0 +1,87 @@
+//! Why a test was not run to its end.
+
+use litmuskit_format::{Located, Span, Syntax, ThreadId};
+use serde::{Deserialize, Serialize};
+
+/// What test code did wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+pub enum Fault {
+    /// It touched memory that is not the test's.
+    #[error("follows a wild pointer: address {0:#x} is in none of the test's locations")]
+    WildPointer(u64),
+    /// The processor refused an access at that address.
+    #[error("makes a misaligned access")]
+    Misaligned,
+    /// The processor lacks the instruction.
+    #[error("runs an instruction that this processor does not have")]
+    Illegal,
+    /// Any other exception.
+    #[error("raises an exception")]
+    Trap,
+    /// It made no progress for that many seconds.
+    #[error("hangs: it has not left this loop in {0} s (-watchdog sets the limit)")]
+    Hang(f64),
+}
+
+/// Why a test was not run to its end.
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    /// The test is wrong, or cannot be encoded.
+    #[error(transparent)]
+    Test(#[from] Syntax),
+    /// Its language has no machine code.
+    #[error("{0} tests can be simulated, but not run on a processor")]
+    NoEncoder(&'static str),
+    /// It is for another machine.
+    #[error(
+        "this is a test for {0}, and this machine is {host}; `litmus -o DIR` exports it as C, and a machine file's \
+         launch_command runs it elsewhere",
+        host = std::env::consts::ARCH
+    )]
+    OtherProcessor(&'static str),
+    /// Code cannot be emitted in process here.
+    #[error("tests run in process only on little-endian Linux; `litmus -o DIR` exports them as C")]
+    OtherSystem,
+    /// Its results would mean something else on this machine.
+    #[error("not supported: accesses of mixed sizes on a machine whose byte order is not the one simulated")]
+    ByteOrder,
+    /// The runner's loop needs some registers for itself.
+    #[error("{0} uses more than {1} registers, which is the limit on hardware")]
+    Registers(ThreadId, usize),
+    /// Folding was forbidden.
+    #[error("the test has {threads} threads but only {cpus} CPUs to run on, and `fold` is `never`")]
+    TooFewCpus {
+        /// How many are needed.
+        threads: usize,
+        /// How many there are.
+        cpus: usize,
+    },
+    /// `procs` names no CPU that is there.
+    #[error("none of the CPUs asked for is in this process's affinity mask")]
+    NoCpus,
+    /// Memory must stay bounded.
+    #[error("more than {0} different states, which is the limit")]
+    States(usize),
+    /// The test's code failed.
+    #[error("{0} {1}")]
+    Fault(ThreadId, Fault),
+    /// The system refused something.
+    #[error("cannot run the test: {0}")]
+    System(String),
+}
+
+/// A failed run, with the place in the test if there is one.
+pub type RunError = Located<Cause>;
+
+impl From<std::io::Error> for Cause {
+    fn from(error: std::io::Error) -> Self {
+        Cause::System(error.to_string())
+    }
+}
+
+impl Cause {
+    /// The error, about the test as a whole.
+    pub(crate) fn anywhere(self) -> RunError {
+        Span::default().error(self)
+    }
+}

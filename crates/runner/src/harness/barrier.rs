@@ -1,0 +1,52 @@
+//! A spinning barrier that uses only plain stores and loads.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// After this many looks at a flag its owner has probably lost its core, so the waiter offers its own.
+const PATIENCE: u32 = 1 << 14;
+
+/// A value with a pair of cache lines to itself.
+#[derive(Default)]
+#[repr(align(128))]
+pub struct Padded<T>(pub T);
+
+/// Each core counts its arrivals in a line of its own and watches the others' counts. No locked instruction is
+/// involved, so a meeting costs one transfer of a line.
+pub struct Barrier(Vec<Padded<AtomicU64>>);
+
+impl Barrier {
+    /// A barrier for that many cores.
+    pub fn new(cores: usize) -> Barrier {
+        Barrier((0..cores).map(|_| Padded::default()).collect())
+    }
+
+    /// Returns when every core has arrived `round` times. Rounds count from 1.
+    #[inline]
+    pub fn wait(&self, core: usize, round: u64) {
+        self.0[core].0.store(round, Ordering::Release);
+        for (_, other) in self.0.iter().enumerate().filter(|(other, _)| *other != core) {
+            let mut looks = 0;
+            while other.0.load(Ordering::Acquire) < round {
+                looks += 1;
+                if looks > PATIENCE {
+                    std::thread::yield_now();
+                }
+            }
+        }
+    }
+
+    /// A number that grows for as long as the cores keep meeting.
+    pub fn progress(&self) -> u64 {
+        self.0[0].0.load(Ordering::Relaxed)
+    }
+}
+
+/// Idles for about `turns` cycles, without a store: the store buffer is part of the experiment.
+#[inline]
+pub fn delay(turns: u32) {
+    static STILL: Padded<AtomicU64> = Padded(AtomicU64::new(0));
+    let mut done = 0;
+    while done < turns {
+        done += 1 + STILL.0.load(Ordering::Relaxed) as u32;
+    }
+}
