@@ -58,6 +58,11 @@ pub trait Architecture: Sync {
     /// Reads one instruction, from a scanner that sees only its cell.
     fn parse(&self, text: &mut Scanner, thread: ThreadId) -> Result<Instruction, SyntaxError>;
 
+    /// How it writes generated and hardened tests, if it is an assembly language.
+    fn idioms(&self) -> Option<&dyn crate::idioms::Idioms> {
+        None
+    }
+
     /// Whether each thread is a function with variables of its own naming, rather than a column of instructions.
     fn has_functions(&self) -> bool {
         false

@@ -6,11 +6,17 @@
 pub mod analysis;
 mod architecture;
 pub mod encoder;
+pub mod idioms;
 pub mod ir;
 mod lower;
 mod program;
 mod registry;
+mod risc;
+pub mod vocabulary;
 
+pub mod aarch64;
+pub mod ppc;
+pub mod riscv;
 pub mod x86;
 
 pub use architecture::{Arch, Architecture, ByteOrder, Operation, RegisterView};

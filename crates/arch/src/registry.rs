@@ -7,6 +7,9 @@ use litmuskit_format::{Source, Syntax, SyntaxError, architecture_name};
 #[rustfmt::skip]
 pub static ARCHITECTURES: &[Arch] = &[
     &crate::x86::X86, &crate::x86::X86_64,
+    &crate::ppc::Ppc,
+    &crate::aarch64::AArch64,
+    &crate::riscv::RiscV,
 ];
 
 macro_rules! instructions {
@@ -39,6 +42,9 @@ macro_rules! instructions {
 
 instructions! {
     X86(crate::x86::Instruction),
+    Ppc(crate::ppc::Instruction),
+    AArch64(crate::aarch64::Instruction),
+    RiscV(crate::riscv::Instruction),
 }
 
 /// The architecture of that name, in either letter case.

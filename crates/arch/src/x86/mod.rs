@@ -1,6 +1,7 @@
 //! x86: `X86` tests in Intel syntax, and `X86_64` tests in AT&T syntax.
 
 mod encode;
+mod idioms;
 mod instruction;
 mod lower;
 mod parse;
@@ -84,6 +85,10 @@ impl Architecture for Flavour {
 
     fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
         Ok(Instruction { flavour: *self, kind: parse::instruction(text, *self)? }.into())
+    }
+
+    fn idioms(&self) -> Option<&dyn crate::idioms::Idioms> {
+        Some(self)
     }
 }
 

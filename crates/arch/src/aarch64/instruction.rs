@@ -1,0 +1,179 @@
+//! The AArch64 instructions that tests may use. The parser turns aliases such as `CMP` and `CSET` into these.
+//!
+//! Constants and offsets are kept as written. Published tests use some that have no encoding.
+
+use crate::ir::Width;
+use crate::risc::{Gpr, named};
+use crate::vocabulary::Ordering;
+use litmuskit_format::Name;
+
+/// A general register, at one of its two widths.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Register {
+    /// Which one.
+    pub gpr: Gpr,
+    /// A word for `W`, a double word for `X`.
+    pub width: Width,
+}
+
+/// An instruction. A `width` is that of the access, which may be less than the register's.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant's comment names its fields")]
+pub enum Instruction {
+    /// Nothing.
+    Nop,
+    /// The hint for a spin loop.
+    Yield,
+    /// `RET`, which ends the thread.
+    Return,
+    /// A barrier.
+    Barrier(Barrier),
+    /// Goes to `label`, if `cond` holds or there is none.
+    Branch { cond: Option<Cond>, label: Name },
+    /// `CBZ register,label`, or `TBZ` if there is a `bit`; `CBNZ` or `TBNZ` if `negated`.
+    BranchOnZero { negated: bool, register: Register, bit: Option<u8>, label: Name },
+    /// `MOV to,from`, where `from` is a constant or a register, with no shift.
+    Move { to: Register, from: Operand },
+    /// `MOVZ to,#value,LSL #shift`, or `MOVN`, or `MOVK`.
+    MoveWide { op: MoveWideOp, to: Register, value: u16, shift: u8 },
+    /// `op to,left,right`; with `flags`, its form that ends in `S`.
+    Binary { op: BinaryOp, flags: bool, to: Register, left: Register, right: Operand },
+    /// `SXTW to,from` and its kin, where `from` is a `W` register.
+    Extend { extend: Extend, to: Register, from: Register },
+    /// `CSEL to,then,otherwise,cond` and its kin, whose `op` changes `otherwise`.
+    Select { op: SelectOp, to: Register, then: Register, otherwise: Register, cond: Cond },
+    /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, which have no offset and are not `signed`.
+    Load { ordering: Ordering, width: Width, signed: bool, to: Register, address: Address },
+    /// `STR` and its kin. With an `ordering` it is `STLR`, which has no offset.
+    Store { ordering: Ordering, width: Width, from: Register, address: Address },
+    /// `LDP to,address`; `LDPSW` if `signed`. The offset is never a register.
+    LoadPair { signed: bool, to: [Register; 2], address: Address },
+    /// `STP from,address`. The offset is never a register.
+    StorePair { from: [Register; 2], address: Address },
+    /// `LDXR to,[base]`, or `LDAXR` if `acquire`.
+    LoadExclusive { acquire: bool, width: Width, to: Register, base: Gpr },
+    /// `STXR status,from,[base]`, or `STLXR` if `release`.
+    StoreExclusive { release: bool, width: Width, status: Register, from: Register, base: Gpr },
+    /// `CAS expected,new,[base]`, after which `expected` has the old value.
+    CompareSwap { ordering: Ordering, width: Width, expected: Register, new: Register, base: Gpr },
+    /// `SWP from,to,[base]`, `LDADD` and their kin. With no `to` it is written `STADD`, and is `LDADD` to `ZR`.
+    Atomic { op: AtomicOp, ordering: Ordering, width: Width, from: Register, to: Option<Register>, base: Gpr },
+}
+
+/// The last operand of arithmetic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// A constant, shifted left by 0 or 12.
+    Immediate(i64, u8),
+    /// A register, shifted by a count that may be 0.
+    Shifted(Register, Shift, u8),
+    /// A register, extended and then shifted left.
+    Extended(Register, Extend, Option<u8>),
+}
+
+/// Where an access goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Address {
+    /// An `X` register.
+    pub base: Gpr,
+    /// What is added to it.
+    pub offset: Offset,
+}
+
+/// What is added to a base register.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Offset {
+    /// `[base,#offset]`. As in assemblers, one that `LDR` cannot scale makes the instruction `LDUR`.
+    Immediate(i32),
+    /// `[base,#offset]!`: the base changes first.
+    PreIndex(i32),
+    /// `[base],#offset`: the base changes afterwards.
+    PostIndex(i32),
+    /// `[base,index,extend #shift]`. With no extension the index is an `X` register and the shift is `LSL`.
+    Register(Register, Option<Extend>, u8),
+}
+
+/// A barrier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Barrier {
+    /// `DMB`.
+    Memory(BarrierOption),
+    /// `DSB`.
+    Synchronization(BarrierOption),
+    /// `ISB`.
+    Instruction,
+}
+
+named! {
+    /// The domain and the accesses that a barrier covers.
+    BarrierOption {
+        Sy = "sy", Ld = "ld", St = "st", Ish = "ish", IshLd = "ishld", IshSt = "ishst",
+        Osh = "osh", OshLd = "oshld", OshSt = "oshst", Nsh = "nsh", NshLd = "nshld", NshSt = "nshst",
+    }
+}
+
+named! {
+    /// A condition on the flags, in the order of their encodings.
+    Cond {
+        Eq = "eq", Ne = "ne", Cs = "cs" | "hs", Cc = "cc" | "lo", Mi = "mi", Pl = "pl", Vs = "vs", Vc = "vc",
+        Hi = "hi", Ls = "ls", Ge = "ge", Lt = "lt", Gt = "gt", Le = "le", Al = "al",
+    }
+}
+
+impl Cond {
+    /// The opposite condition. "Always" has none.
+    pub fn inverse(self) -> Option<Self> {
+        use Cond::*;
+        [Ne, Eq, Cc, Cs, Pl, Mi, Vc, Vs, Ls, Hi, Lt, Ge, Le, Gt].get(self as usize).copied()
+    }
+}
+
+named! {
+    /// Arithmetic.
+    BinaryOp {
+        Add = "add", Sub = "sub", Mul = "mul", And = "and", Bic = "bic", Orr = "orr", Orn = "orn", Eor = "eor",
+        Eon = "eon", Lsl = "lsl", Lsr = "lsr", Asr = "asr",
+    }
+}
+
+named! {
+    /// A shift of an operand.
+    Shift { Lsl = "lsl", Lsr = "lsr", Asr = "asr", }
+}
+
+named! {
+    /// An extension of an operand, in the order of their encodings.
+    Extend {
+        Uxtb = "uxtb", Uxth = "uxth", Uxtw = "uxtw", Uxtx = "uxtx", Sxtb = "sxtb", Sxth = "sxth", Sxtw = "sxtw", Sxtx = "sxtx",
+    }
+}
+
+impl Extend {
+    /// Whether it copies the sign.
+    pub fn signed(self) -> bool {
+        self as usize >= 4
+    }
+
+    /// How much it keeps.
+    pub fn width(self) -> Width {
+        Width::ALL[self as usize % 4]
+    }
+}
+
+named! {
+    /// A move of 16 bits.
+    MoveWideOp { Zero = "movz", Not = "movn", Keep = "movk", }
+}
+
+named! {
+    /// What a conditional select does to its second choice.
+    SelectOp { Keep = "csel", Increment = "csinc", Invert = "csinv", Negate = "csneg", }
+}
+
+named! {
+    /// An atomic operation. All but the swap have `ld` or `st` before their names.
+    AtomicOp {
+        Swap = "swp", Add = "add", Clear = "clr", Eor = "eor", Set = "set",
+        Smax = "smax", Smin = "smin", Umax = "umax", Umin = "umin",
+    }
+}

@@ -1,0 +1,90 @@
+//! AArch64: the integer instructions of user code, with acquire, release, exclusive and LSE atomic accesses.
+
+mod idioms;
+mod instruction;
+mod lower;
+mod parse;
+mod print;
+
+pub use crate::risc::Gpr;
+pub use instruction::{
+    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, Cond, Extend, Instruction, MoveWideOp, Offset, Operand,
+    Register, SelectOp, Shift,
+};
+
+use crate::idioms::Idioms;
+use crate::ir::{Builder, Reg, Width};
+use crate::risc::numbered;
+use crate::{Architecture, ByteOrder, Operation, RegisterView};
+use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
+
+/// The architecture `AArch64`.
+#[derive(Clone, Copy, Debug)]
+pub struct AArch64;
+
+/// `XZR` or `WZR`, which reads as 0 and ignores writes. The stack pointer, which shares its number, is refused.
+pub const ZERO: Gpr = Gpr::Number(31);
+
+/// The flags N, Z, C and V. The general registers come before them, under their numbers.
+pub const FLAGS: [Reg; 4] = [Reg(32), Reg(33), Reg(34), Reg(35)];
+
+impl Architecture for AArch64 {
+    fn name(&self) -> &'static str {
+        "AArch64"
+    }
+
+    fn default_model(&self) -> &'static str {
+        "aarch64"
+    }
+
+    fn byte_order(&self) -> ByteOrder {
+        ByteOrder::Little
+    }
+
+    fn register_count(&self) -> u16 {
+        FLAGS[3].0 + 1
+    }
+
+    fn register(&self, name: &str) -> Option<RegisterView> {
+        let wide = numbered(name, "X", 31).map(|number| (number, Width::Double));
+        let (number, width) = wide.or_else(|| Some((numbered(name, "W", 31)?, Width::Word)))?;
+        let reg = Reg(number.into());
+        Some(RegisterView { reg, canonical: self.register_name(reg), width, shift: 0 })
+    }
+
+    /// `A`, `Q` and `L` are acquire, acquire-PC and release. `X` marks exclusive and atomic accesses, `EX` the
+    /// exclusive ones, and `NoRet` the read of an atomic operation that returns nothing.
+    #[rustfmt::skip]
+    fn tags(&self) -> &'static [&'static str] {
+        &[
+            "A", "Q", "L", "X", "EX", "NoRet", "ISB",
+            "DMB.SY", "DMB.LD", "DMB.ST", "DMB.ISH", "DMB.ISHLD", "DMB.ISHST",
+            "DMB.OSH", "DMB.OSHLD", "DMB.OSHST", "DMB.NSH", "DMB.NSHLD", "DMB.NSHST",
+            "DSB.SY", "DSB.LD", "DSB.ST", "DSB.ISH", "DSB.ISHLD", "DSB.ISHST",
+            "DSB.OSH", "DSB.OSHLD", "DSB.OSHST", "DSB.NSH", "DSB.NSHLD", "DSB.NSHST",
+        ]
+    }
+
+    fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
+        parse::instruction(text).map(Into::into)
+    }
+
+    fn idioms(&self) -> Option<&dyn Idioms> {
+        Some(self)
+    }
+}
+
+impl Operation for Instruction {
+    fn print(&self, style: Style, out: &mut String) -> std::fmt::Result {
+        print::instruction(self, style, out)
+    }
+
+    fn target_mut(&mut self) -> Option<&mut Name> {
+        if let Self::Branch { label, .. } | Self::BranchOnZero { label, .. } = self { Some(label) } else { None }
+    }
+
+    fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {
+        lower::instruction(self, ir);
+        Ok(())
+    }
+}

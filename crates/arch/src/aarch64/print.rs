@@ -1,0 +1,149 @@
+//! Prints AArch64 instructions.
+
+use super::{Address, AtomicOp, Barrier, BinaryOp, Gpr, Instruction, Offset, Operand, Register, SelectOp, ZERO};
+use crate::ir::Width;
+use crate::vocabulary::Ordering;
+use litmuskit_format::Style;
+use std::fmt::{self, Display, Write};
+
+fn upper(name: &'static str) -> impl Display {
+    fmt::from_fn(move |f| name.chars().try_for_each(|letter| f.write_char(letter.to_ascii_uppercase())))
+}
+
+fn when(condition: bool, text: &'static str) -> &'static str {
+    if condition { text } else { "" }
+}
+
+fn x(gpr: &Gpr) -> impl Display {
+    gpr.with_prefix("X")
+}
+
+fn letter(width: Width) -> &'static str {
+    ["B", "H", "", ""][width.bytes().ilog2() as usize]
+}
+
+fn suffix(ordering: Ordering, width: Width) -> impl Display {
+    fmt::from_fn(move |f| {
+        write!(f, "{}{}{}", when(ordering.acquires(), "A"), when(ordering.releases(), "L"), letter(width))
+    })
+}
+
+impl Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_char(if self.width == Width::Double { 'X' } else { 'W' })?;
+        if self.gpr == ZERO { f.write_str("ZR") } else { self.gpr.with_prefix("").fmt(f) }
+    }
+}
+
+impl Display for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Immediate(value, 0) => write!(f, "#{value}"),
+            Self::Immediate(value, shift) => write!(f, "#{value},LSL #{shift}"),
+            Self::Shifted(register, _, 0) => register.fmt(f),
+            Self::Shifted(register, shift, count) => write!(f, "{register},{} #{count}", upper(shift.name())),
+            Self::Extended(register, extend, None) => write!(f, "{register},{}", upper(extend.name())),
+            Self::Extended(register, extend, Some(count)) => write!(f, "{register},{} #{count}", upper(extend.name())),
+        }
+    }
+}
+
+/// Hashes have no comma before a post-index, and for a pair a space before its bracket.
+fn address(address: &Address, style: Style, pair: bool) -> impl Display {
+    fmt::from_fn(move |f| {
+        let base = x(&address.base);
+        match &address.offset {
+            Offset::Immediate(0) => write!(f, "[{base}]"),
+            Offset::Immediate(offset) => write!(f, "[{base},#{offset}]"),
+            Offset::PreIndex(offset) => write!(f, "[{base},#{offset}]!"),
+            Offset::PostIndex(offset) if style == Style::Hash => write!(f, "{}[{base}]#{offset}", when(pair, " ")),
+            Offset::PostIndex(offset) => write!(f, "[{base}],#{offset}"),
+            Offset::Register(index, None, 0) => write!(f, "[{base},{index}]"),
+            Offset::Register(index, Some(extend), 0) => write!(f, "[{base},{index},{}]", upper(extend.name())),
+            Offset::Register(index, extend, count) => {
+                write!(f, "[{base},{index},{} #{count}]", upper(extend.map_or("lsl", |extend| extend.name())))
+            }
+        }
+    })
+}
+
+impl Display for Barrier {
+    /// With `{:#}`, as the name of its tag.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if f.alternate() { '.' } else { ' ' };
+        match self {
+            Self::Memory(option) => write!(f, "DMB{separator}{}", upper(option.name())),
+            Self::Synchronization(option) => write!(f, "DSB{separator}{}", upper(option.name())),
+            Self::Instruction => f.write_str("ISB"),
+        }
+    }
+}
+
+pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut String) -> fmt::Result {
+    match instruction {
+        Instruction::Nop => out.write_str("NOP"),
+        Instruction::Yield => out.write_str("YIELD"),
+        Instruction::Return => out.write_str("RET"),
+        Instruction::Barrier(barrier) => write!(out, "{barrier}"),
+        Instruction::Branch { cond: None, label } => write!(out, "B {label}"),
+        Instruction::Branch { cond: Some(cond), label } => write!(out, "B.{} {label}", upper(cond.name())),
+        Instruction::BranchOnZero { negated, register, bit, label } => match bit {
+            Some(bit) => write!(out, "TB{}Z {register},#{bit},{label}", when(*negated, "N")),
+            None => write!(out, "CB{}Z {register},{label}", when(*negated, "N")),
+        },
+        Instruction::Move { to, from } => write!(out, "MOV {to},{from}"),
+        Instruction::MoveWide { op, to, value, shift } => {
+            write!(out, "{} {to},{}", upper(op.name()), Operand::Immediate((*value).into(), *shift))
+        }
+        Instruction::Binary { op, flags, to, left, right } => match (op, *flags && to.gpr == ZERO) {
+            (BinaryOp::Sub, true) => write!(out, "CMP {left},{right}"),
+            (BinaryOp::And, true) => write!(out, "TST {left},{right}"),
+            (BinaryOp::Orn, _) if left.gpr == ZERO => write!(out, "MVN {to},{right}"),
+            _ => write!(out, "{}{} {to},{left},{right}", upper(op.name()), when(*flags, "S")),
+        },
+        Instruction::Extend { extend, to, from } => write!(out, "{} {to},{from}", upper(extend.name())),
+        Instruction::Select { op, to, then, otherwise, cond } => {
+            match (op, cond.inverse().filter(|_| then == otherwise).map(|cond| upper(cond.name()))) {
+                (SelectOp::Increment, Some(cond)) if then.gpr == ZERO => write!(out, "CSET {to},{cond}"),
+                (SelectOp::Invert, Some(cond)) if then.gpr == ZERO => write!(out, "CSETM {to},{cond}"),
+                (SelectOp::Increment, Some(cond)) => write!(out, "CINC {to},{then},{cond}"),
+                _ => write!(out, "{} {to},{then},{otherwise},{}", upper(op.name()), upper(cond.name())),
+            }
+        }
+        Instruction::Load { ordering, width, signed, to, address: at } => {
+            let stem = match ordering {
+                Ordering::Plain if *signed => ["LDRS", when(*width == Width::Word, "W")],
+                Ordering::Plain => ["LDR", ""],
+                Ordering::AcquirePc => ["LDAPR", ""],
+                _ => ["LDAR", ""],
+            };
+            out.extend(stem);
+            write!(out, "{} {to},{}", letter(*width), address(at, style, false))
+        }
+        Instruction::Store { ordering, width, from, address: at } => {
+            write!(out, "ST{}R{} {from},{}", when(ordering.releases(), "L"), letter(*width), address(at, style, false))
+        }
+        Instruction::LoadPair { signed, to: [first, second], address: at } => {
+            write!(out, "LDP{} {first},{second},{}", when(*signed, "SW"), address(at, style, true))
+        }
+        Instruction::StorePair { from: [first, second], address: at } => {
+            write!(out, "STP {first},{second},{}", address(at, style, true))
+        }
+        Instruction::LoadExclusive { acquire, width, to, base } => {
+            write!(out, "LD{}XR{} {to},[{}]", when(*acquire, "A"), letter(*width), x(base))
+        }
+        Instruction::StoreExclusive { release, width, status, from, base } => {
+            write!(out, "ST{}XR{} {status},{from},[{}]", when(*release, "L"), letter(*width), x(base))
+        }
+        Instruction::CompareSwap { ordering, width, expected, new, base } => {
+            write!(out, "CAS{} {expected},{new},[{}]", suffix(*ordering, *width), x(base))
+        }
+        Instruction::Atomic { op, ordering, width, from, to, base } => {
+            let (name, suffix, base) = (upper(op.name()), suffix(*ordering, *width), x(base));
+            match to {
+                Some(to) => write!(out, "{}{name}{suffix} {from},{to},[{base}]", when(*op != AtomicOp::Swap, "LD")),
+                None => write!(out, "ST{name}{suffix} {from},[{base}]"),
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The RISC-V instructions that tests may use. The parser turns other pseudo-instructions into these.
+
+use crate::ir::Width;
+use crate::risc::{Gpr, named};
+use crate::vocabulary::Ordering;
+use litmuskit_format::Name;
+
+/// An instruction. An `ordering` is the `.aq` and `.rl` bits, and is never `AcquirePc`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each variant's comment names its fields")]
+pub enum Instruction {
+    /// Nothing.
+    Nop,
+    /// `ret`, which ends the thread.
+    Return,
+    /// `fence before,after`.
+    Fence { before: FenceSet, after: FenceSet },
+    /// `fence.tso`.
+    FenceTso,
+    /// `fence.i`.
+    FenceI,
+    /// `j label`.
+    Jump(Name),
+    /// Goes to `label` if `left` and `right` satisfy `cond`.
+    Branch { cond: Cond, left: Gpr, right: Gpr, label: Name },
+    /// `li to,value`, which is as many instructions as the value takes.
+    LoadImmediate { to: Gpr, value: i64 },
+    /// `lui to,value`, with a value of 20 bits.
+    LoadUpper { to: Gpr, value: u32 },
+    /// `op to,left,right`; if `word`, its form that ends in `w`. The parser admits only forms that the machine has.
+    Binary { op: BinaryOp, word: bool, to: Gpr, left: Gpr, right: Operand },
+    /// `to` gets the `width` at `offset(base)`. Published tests give plain accesses an `ordering`, which RV64I lacks.
+    Load { width: Width, signed: bool, ordering: Ordering, to: Gpr, offset: i16, base: Gpr },
+    /// The `width` at `offset(base)` gets `from`.
+    Store { width: Width, ordering: Ordering, from: Gpr, offset: i16, base: Gpr },
+    /// `lr.w to,(base)`, or `lr.d`.
+    LoadReserve { width: Width, ordering: Ordering, to: Gpr, base: Gpr },
+    /// `sc.w status,from,(base)`, or `sc.d`.
+    StoreConditional { width: Width, ordering: Ordering, status: Gpr, from: Gpr, base: Gpr },
+    /// `amoadd.w to,from,(base)` and its kin.
+    Amo { op: AmoOp, width: Width, ordering: Ordering, to: Gpr, from: Gpr, base: Gpr },
+}
+
+/// The last operand of arithmetic.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Operand {
+    /// A register.
+    Register(Gpr),
+    /// A constant of 12 bits, or the count of a shift.
+    Immediate(i16),
+}
+
+/// One side of a fence, as the instruction encodes it: input 8, output 4, reads 2, writes 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FenceSet(pub u8);
+
+impl FenceSet {
+    pub(super) const LETTERS: [(char, u8); 4] = [('i', 8), ('o', 4), ('r', 2), ('w', 1)];
+}
+
+named! {
+    /// A comparison of two registers.
+    Cond { Eq = "eq", Ne = "ne", Lt = "lt", Ge = "ge", Ltu = "ltu", Geu = "geu", }
+}
+
+named! {
+    /// Arithmetic.
+    BinaryOp {
+        Add = "add", Sub = "sub", Mul = "mul", And = "and", Or = "or", Xor = "xor",
+        Slt = "slt", Sltu = "sltu", Sll = "sll", Srl = "srl", Sra = "sra",
+    }
+}
+
+named! {
+    /// An atomic memory operation.
+    AmoOp {
+        Swap = "amoswap", Add = "amoadd", And = "amoand", Or = "amoor", Xor = "amoxor",
+        Min = "amomin", Max = "amomax", Minu = "amominu", Maxu = "amomaxu",
+    }
+}
+
+/// The letter of a width in mnemonics.
+pub(super) fn width_letter(width: Width) -> &'static str {
+    ["b", "h", "w", "d"][width.bytes().ilog2() as usize]
+}

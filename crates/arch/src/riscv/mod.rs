@@ -1,0 +1,79 @@
+//! RISC-V: RV64I, the atomic extension and multiplication.
+
+mod idioms;
+mod instruction;
+mod lower;
+mod parse;
+mod print;
+
+pub use crate::risc::Gpr;
+pub use instruction::{AmoOp, BinaryOp, Cond, FenceSet, Instruction, Operand};
+
+use crate::idioms::Idioms;
+use crate::ir::{Builder, Reg, Width};
+use crate::{Architecture, ByteOrder, Operation, RegisterView};
+use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
+
+/// The architecture `RISCV`.
+#[derive(Clone, Copy, Debug)]
+pub struct RiscV;
+
+/// `x0`, which reads as 0 and ignores writes.
+pub const ZERO: Gpr = Gpr::Number(0);
+
+impl Architecture for RiscV {
+    fn name(&self) -> &'static str {
+        "RISCV"
+    }
+
+    fn default_model(&self) -> &'static str {
+        "riscv"
+    }
+
+    fn byte_order(&self) -> ByteOrder {
+        ByteOrder::Little
+    }
+
+    fn register_count(&self) -> u16 {
+        32
+    }
+
+    fn register(&self, name: &str) -> Option<RegisterView> {
+        let reg = Reg(parse::register_number(name)?.into());
+        Some(RegisterView { reg, canonical: self.register_name(reg), width: Width::Double, shift: 0 })
+    }
+
+    /// `X` marks an atomic memory operation, and `EX` a reserved load or a conditional store.
+    #[rustfmt::skip]
+    fn tags(&self) -> &'static [&'static str] {
+        &[
+            "Acq", "Rel", "AcqRel", "Sc", "X", "EX", "Fence.i", "Fence.tso",
+            "Fence.r.r", "Fence.r.w", "Fence.r.rw",
+            "Fence.w.r", "Fence.w.w", "Fence.w.rw",
+            "Fence.rw.r", "Fence.rw.w", "Fence.rw.rw",
+        ]
+    }
+
+    fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
+        parse::instruction(text).map(Into::into)
+    }
+
+    fn idioms(&self) -> Option<&dyn Idioms> {
+        Some(self)
+    }
+}
+
+impl Operation for Instruction {
+    fn print(&self, style: Style, out: &mut String) -> std::fmt::Result {
+        print::instruction(self, style, out)
+    }
+
+    fn target_mut(&mut self) -> Option<&mut Name> {
+        if let Self::Jump(label) | Self::Branch { label, .. } = self { Some(label) } else { None }
+    }
+
+    fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {
+        lower::instruction(self, ir);
+        Ok(())
+    }
+}
