@@ -1,1 +1,31 @@
 //! Litmus tests from cycles of relaxations.
+//!
+//! A [`Search`] enumerates [`Cycle`]s from [`Candidate`]s, a [`Naming`] names them, and a [`Generator`] writes the
+//! test of each. All that is known of an architecture comes from its [idioms](litmuskit_arch::idioms).
+//!
+//! ```
+//! use litmuskit_gen::{Cycle, Generator, descriptive_name};
+//!
+//! let generator = Generator::new(&litmuskit_arch::ppc::Ppc, None)?;
+//! let cycle = Cycle::parse("Rfe DpAddrdR Fre LwSyncdWW", generator.vocabulary())?;
+//! let test = generator.test(&cycle, &descriptive_name(&cycle, generator.vocabulary()))?;
+//! assert_eq!((test.name.as_str(), test.threads.len()), ("MP+lwsync+addr", 2));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod build;
+mod candidate;
+mod cycle;
+pub mod edge;
+mod enumerate;
+mod mode;
+mod name;
+mod witness;
+
+pub use build::{BuildError, Generator, Question};
+pub use candidate::{Candidate, CandidateError, all_edges, parse_list};
+pub use cycle::{Cycle, CycleError, MAX_EDGES, ShapeError};
+pub use enumerate::{Enumeration, MAX_CYCLES, Search, TooLarge};
+pub use mode::Mode;
+pub use name::{Naming, descriptive_name, family};
+pub use witness::{Observers, Unobservable};

@@ -1,0 +1,247 @@
+//! The options of `diy`, which a command line and a .conf file write in the same way.
+
+use crate::shell::{Problem, builtin, parse_options};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::{Args, Parser, ValueEnum};
+use litmuskit_format::{Source, Span};
+use litmuskit_gen::{MAX_EDGES, Mode, Observers};
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Examples:
+  diy -conf X.conf -o tests                              the 58 x86 tests of the experiment
+  diy -conf PPC.conf -cycleonly true                     the Power batch, as names and cycles
+  diy -arch PPC -cycle \"LwSyncdWW Rfe DpAddrdR Fre\"      one test
+  diy -arch AArch64 -mode critical -num false -nprocs 2 -safe \"Rfe Fre Coe Pod** DMB.SYd**\" -o tests
+  diy -arch RISCV -show edges                            the edges that an architecture has";
+
+/// Generates litmus tests from cycles of relaxations.
+#[derive(Clone, Debug, Default, Parser)]
+#[command(name = "diy", version, after_help = EXAMPLES, args_override_self = true, arg_required_else_help = true)]
+pub struct Options {
+    /// Reads options from a file, one a line; the command line overrides them. X.conf, PPC.conf, AArch64.conf and
+    /// RISCV.conf are built in
+    #[arg(long, value_name = "FILE")]
+    pub conf: Option<PathBuf>,
+    /// Prints the test of one cycle, or writes it if -o is given
+    #[arg(long, value_name = "EDGES", conflicts_with = "show")]
+    pub cycle: Option<String>,
+    /// Lists what an architecture's cycles may be made of
+    #[arg(long, value_name = "WHAT")]
+    pub show: Option<Show>,
+    /// Prints one JSON object a line: name, edges, and the test or its file
+    #[arg(long)]
+    pub json: bool,
+    /// What a .conf file may set too.
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+/// What `-show` lists.
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Show {
+    /// Every edge
+    Edges,
+    /// The fences that edges may start with
+    Fences,
+    /// The annotations of accesses
+    #[value(alias = "annot")]
+    Annotations,
+}
+
+/// What comes between an observer's reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum ObserverStyle {
+    /// A full fence
+    Fenced,
+    /// Nothing
+    Straight,
+}
+
+/// What a test's condition is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Cond {
+    /// The outcome that witnesses the cycle
+    Cycle,
+    /// None: the test lists the places in that outcome
+    Observe,
+}
+
+const OBSERVERS: [(&str, Observers); 4] = [
+    ("avoid", Observers::Avoid),
+    ("accept", Observers::Accept),
+    ("force", Observers::Force),
+    ("local", Observers::Local),
+];
+
+fn one_of<T: Copy + Send + Sync>(table: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    let value = |name: String| table.iter().find(|(known, _)| *known == name).expect("the name was checked").1;
+    PossibleValuesParser::new(table.iter().map(|(name, _)| *name)).map(value)
+}
+
+fn count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=MAX_EDGES as u64)
+}
+
+/// Declares the settings, and how those of a command line go on top of those of a file.
+macro_rules! settings {
+    ($($(#[$attribute:meta])* $field:ident: $type:ident $(<$inner:ident>)?,)*) => {
+        /// What to generate.
+        #[derive(Clone, Debug, Default, Args)]
+        pub struct Settings {
+            $($(#[$attribute])* pub $field: $type $(<$inner>)?,)*
+        }
+
+        impl Settings {
+            /// Lists add up, and for anything else the later setting wins.
+            pub(super) fn overlay(&mut self, later: Settings) {
+                $(self.$field.overlay(later.$field);)*
+            }
+        }
+    };
+}
+
+trait Overlay {
+    fn overlay(&mut self, later: Self);
+}
+
+impl<T> Overlay for Option<T> {
+    fn overlay(&mut self, later: Self) {
+        *self = later.or(self.take());
+    }
+}
+
+impl Overlay for Vec<String> {
+    fn overlay(&mut self, later: Self) {
+        self.extend(later);
+    }
+}
+
+impl Overlay for bool {
+    fn overlay(&mut self, later: Self) {
+        *self |= later;
+    }
+}
+
+settings! {
+    /// X86, X86_64, PPC, AArch64 or RISCV [default: PPC]
+    #[arg(long)]
+    arch: Option<String>,
+    /// The folder for the tests and @all [default: .]
+    #[arg(short = 'o', value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Prints each name and cycle, and writes no test
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    cycleonly: Option<bool>,
+    /// The candidates under test, separated by commas or spaces; may be repeated
+    #[arg(long, value_name = "LIST", help_heading = "Cycles")]
+    relax: Vec<String>,
+    /// The candidates that complete a cycle; may be repeated
+    #[arg(long, value_name = "LIST", alias = "relaxlist", help_heading = "Cycles")]
+    safe: Vec<String>,
+    /// A sequence of edges that cycles must hold; repeat it for a choice of several
+    #[arg(long, value_name = "EDGES", help_heading = "Cycles")]
+    prefix: Vec<String>,
+    /// Which candidate may follow which [default: default]
+    #[arg(long, value_parser = one_of(&Mode::NAMES), help_heading = "Cycles")]
+    mode: Option<Mode>,
+    /// The most candidates in a cycle [default: 6]
+    #[arg(long, value_name = "N", value_parser = count(), help_heading = "Cycles")]
+    size: Option<usize>,
+    /// Only cycles of exactly -size candidates
+    #[arg(long, help_heading = "Cycles")]
+    exact: bool,
+    /// The most threads [default: 4]
+    #[arg(long, value_name = "N", value_parser = count(), help_heading = "Cycles")]
+    nprocs: Option<usize>,
+    /// Only cycles of exactly -nprocs threads
+    #[arg(long, help_heading = "Cycles")]
+    eprocs: bool,
+    /// The most accesses in a thread [default: 4]
+    #[arg(long, value_name = "N", value_parser = count(), help_heading = "Cycles")]
+    ins: Option<usize>,
+    /// Lets one cycle hold different relaxed candidates [default: false]
+    #[arg(long, value_name = "BOOL", help_heading = "Cycles")]
+    mix: Option<bool>,
+    /// With -mix true, the fewest different relaxed candidates in a cycle [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Cycles")]
+    minrelax: Option<usize>,
+    /// With -mix true, the most different relaxed candidates in a cycle
+    #[arg(long, value_name = "N", help_heading = "Cycles")]
+    maxrelax: Option<usize>,
+    /// Lets a fence stand next to Rfe [default: true]
+    #[arg(long, value_name = "BOOL", help_heading = "Cycles")]
+    cumul: Option<bool>,
+    /// Keeps cycles that stay on one location, as -mode uni does
+    #[arg(long, help_heading = "Cycles")]
+    oneloc: bool,
+    /// What names start with, in place of the family; with -cycle, the whole name
+    #[arg(long, help_heading = "Tests")]
+    name: Option<String>,
+    /// Numbers the tests (X000); if false, describes them (MP+lwsync+addr) [default: true]
+    #[arg(long, value_name = "BOOL", help_heading = "Tests")]
+    num: Option<bool>,
+    /// The digits in a number [default: 3]
+    #[arg(long, value_name = "N", value_parser = count(), help_heading = "Tests")]
+    fmt: Option<usize>,
+    /// The C type of locations, which sets the width of accesses [default: int]
+    #[arg(long = "type", value_name = "TYPE", help_heading = "Tests")]
+    type_name: Option<String>,
+    /// When to add reads that show the order of writes [default: avoid; with -cycle, accept]
+    #[arg(long, value_name = "WHEN", value_parser = one_of(&OBSERVERS), help_heading = "Tests")]
+    obs: Option<Observers>,
+    /// What comes between an observer's reads [default: fenced]
+    #[arg(long, value_name = "STYLE", help_heading = "Tests")]
+    obstype: Option<ObserverStyle>,
+    /// The condition [default: cycle]
+    #[arg(long, help_heading = "Tests")]
+    cond: Option<Cond>,
+    /// Writes ~exists in place of exists [default: false]
+    #[arg(long, value_name = "BOOL", help_heading = "Tests")]
+    neg: Option<bool>,
+}
+
+/// One line of a .conf file.
+#[derive(Parser)]
+#[command(name = "diy", disable_help_flag = true, args_override_self = true)]
+struct ConfLine {
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// Reads the .conf file of that name, or else the built-in one.
+pub(super) fn read_conf(name: &Path) -> Result<(Source, Settings), Problem> {
+    let source = builtin::find("configuration", name, "", "conf")?;
+    let (mut settings, mut offset) = (Settings::default(), 0);
+    for whole in source.text().split_inclusive('\n') {
+        let line = whole.split('#').next().unwrap_or_default().trim_end();
+        let span = Span::new(offset + line.len() - line.trim_start().len()..offset + line.len());
+        offset += whole.len();
+        let parsed: ConfLine = parse_options(arguments(line).into_iter().map(Into::into)).map_err(|error| {
+            let message = error.to_string();
+            let lines = message
+                .lines()
+                .map(str::trim)
+                .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
+            let cause = Vec::from_iter(lines.filter(|line| !line.is_empty())).join("; ").replace("'--", "'-");
+            Problem::at(&source, span, cause.trim_start_matches("error: "))
+        })?;
+        settings.overlay(parsed.settings);
+    }
+    Ok((source, settings))
+}
+
+/// A line as a command line: all that comes between one option and the next is one value, with or without quotes.
+fn arguments(line: &str) -> Vec<String> {
+    let mut arguments = vec!["diy".to_owned()];
+    let mut in_value = false;
+    for word in line.split_whitespace().map(|word| word.trim_matches(['"', '\''])) {
+        let is_option = word.starts_with('-');
+        match arguments.last_mut() {
+            Some(value) if in_value && !is_option => value.extend([" ", word]),
+            _ => arguments.push(word.to_owned()),
+        }
+        in_value = !is_option;
+    }
+    arguments
+}
