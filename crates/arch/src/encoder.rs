@@ -6,6 +6,7 @@
 
 use crate::Instruction;
 use crate::ir::Reg;
+use crate::risc::Gpr;
 use litmuskit_format::Syntax;
 use smallvec::SmallVec;
 use std::fmt::{self, Write};
@@ -95,6 +96,21 @@ pub trait Operands {
     fn label(&mut self, name: &str) -> Label;
     /// Where the thread ends.
     fn exit(&self) -> Label;
+
+    /// The machine register that plays a numbered or a symbolic one.
+    fn gpr(&mut self, gpr: &Gpr) -> Machine {
+        match gpr {
+            Gpr::Number(number) => self.register(Reg((*number).into())),
+            Gpr::Symbolic(name) => self.variable(name),
+        }
+    }
+}
+
+impl Gpr {
+    /// The field that names this register, once it has been replaced by a machine's.
+    pub(crate) fn bits(&self) -> u32 {
+        self.fixed().expect("symbolic registers are replaced before they are encoded").0.into()
+    }
 }
 
 /// Turns instructions into machine code.

@@ -1,1 +1,3 @@
 //! Tables, pictures and the HTML report.
+
+pub mod tables;

@@ -29,6 +29,9 @@ pub enum Cause {
     /// The test is wrong, or cannot be encoded.
     #[error(transparent)]
     Test(#[from] Syntax),
+    /// Its macros cannot be written out.
+    #[error(transparent)]
+    Macro(#[from] litmuskit_arch::idioms::RewriteError),
     /// Its language has no machine code.
     #[error("{0} tests can be simulated, but not run on a processor")]
     NoEncoder(&'static str),
@@ -56,8 +59,8 @@ pub enum Cause {
         /// How many there are.
         cpus: usize,
     },
-    /// `procs` names no CPU that is there.
-    #[error("none of the CPUs asked for is in this process's affinity mask")]
+    /// `procs` or `preset` asks for CPUs that are not there.
+    #[error("this process's affinity mask has no CPUs such as `procs` and `preset` ask for")]
     NoCpus,
     /// Memory must stay bounded.
     #[error("more than {0} different states, which is the limit")]

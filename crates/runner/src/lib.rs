@@ -12,6 +12,7 @@
 mod emit;
 mod error;
 mod export;
+pub mod gauntlet;
 mod harness;
 #[allow(unsafe_code)]
 mod host;

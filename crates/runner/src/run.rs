@@ -36,7 +36,10 @@ pub struct Runner<'a> {
 impl Host {
     /// The CPUs that runs with these settings use, neighbours next to each other.
     pub fn cpus(&self, settings: &Settings) -> Vec<usize> {
-        let mut cpus = self.topology.cpus();
+        let mut cpus = match settings.preset {
+            Some(shape) => self.topology.select(shape).unwrap_or_default(),
+            None => self.topology.cpus(),
+        };
         if !settings.cpus.is_empty() {
             cpus = settings.cpus.iter().copied().filter(|cpu| cpus.contains(cpu)).collect();
         }

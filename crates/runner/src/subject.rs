@@ -2,6 +2,7 @@
 
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::encoder::Encoder;
+use litmuskit_arch::idioms::expand_macros;
 use litmuskit_arch::ir::{Loc, Op, Operand, Word};
 use litmuskit_arch::{Lower, Program, Storage, Test};
 use litmuskit_format::{Located, Prop, Quantifier, Syntax, ThreadId};
@@ -46,7 +47,7 @@ impl Subject {
     /// Analyses a test.
     pub fn new(test: &Test) -> Result<Subject, RunError> {
         let encoder = test.arch.encoder().ok_or_else(|| Cause::NoEncoder(test.arch.name()).anywhere())?;
-        let test = test.clone();
+        let test = expand_macros(test).map_err(Located::widen)?;
         let program = test.lower().map_err(Located::widen)?;
         if program.threads.is_empty() {
             return Err(Cause::Test(Syntax::invalid("the test has no threads")).anywhere());

@@ -1,5 +1,6 @@
 //! AArch64: the integer instructions of user code, with acquire, release, exclusive and LSE atomic accesses.
 
+mod encode;
 mod idioms;
 mod instruction;
 mod lower;
@@ -67,6 +68,10 @@ impl Architecture for AArch64 {
 
     fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
         parse::instruction(text).map(Into::into)
+    }
+
+    fn encoder(&self) -> Option<&'static dyn crate::encoder::Encoder> {
+        Some(&encode::A64)
     }
 
     fn idioms(&self) -> Option<&dyn Idioms> {

@@ -1,5 +1,6 @@
 //! Power, as 64-bit user code sees it, and the macros that hardened tests are written with.
 
+mod encode;
 mod idioms;
 mod instruction;
 mod lower;
@@ -51,6 +52,10 @@ impl Architecture for Ppc {
 
     fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
         parse::instruction(text).map(Into::into)
+    }
+
+    fn encoder(&self) -> Option<&'static dyn crate::encoder::Encoder> {
+        Some(&encode::Power)
     }
 
     fn idioms(&self) -> Option<&dyn Idioms> {

@@ -1,5 +1,6 @@
 //! RISC-V: RV64I, the atomic extension and multiplication.
 
+mod encode;
 mod idioms;
 mod instruction;
 mod lower;
@@ -56,6 +57,10 @@ impl Architecture for RiscV {
 
     fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
         parse::instruction(text).map(Into::into)
+    }
+
+    fn encoder(&self) -> Option<&'static dyn crate::encoder::Encoder> {
+        Some(&encode::Rv64)
     }
 
     fn idioms(&self) -> Option<&dyn Idioms> {

@@ -54,7 +54,6 @@ impl Encoder for Amd64 {
         names: &mut dyn Operands,
         out: &mut Assembly,
     ) -> Result<(), Syntax> {
-        #[allow(irrefutable_let_patterns)]
         let crate::Instruction::X86(super::Instruction { kind, .. }) = test else { return Err(unencodable(test)) };
         match kind {
             Kind::Ret => jump(None, names.exit(), out),

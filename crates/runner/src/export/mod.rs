@@ -59,6 +59,7 @@ impl Export {
 fn string(text: &str) -> String {
     let escape = |byte: u8| match byte {
         b'"' | b'\\' => format!("\\{}", byte as char),
+        b'\n' => "\\n".into(),
         // Two question marks could start a trigraph.
         b' '..=b'~' if byte != b'?' => (byte as char).to_string(),
         _ => format!("\\{byte:03o}"),
@@ -98,7 +99,7 @@ fn function(subject: &Subject, variant: Variant, locations: &[usize], name: &str
     let [before, after] = conventions.directives.map(|lines| lines.iter().map(|line| (*line).to_owned()));
     // The compiler replaces `%=` by a number that is unique to this statement.
     let code = emit::line_text(&function, ".L@_").flatten().map(|line| line.replace('%', "%%").replace('@', "%="));
-    let lines = before.chain(code).chain(after).map(|line| format!("        \"{line}\\n\"\n")).join("");
+    let lines = before.chain(code).chain(after).map(|line| format!("        {}\n", string(&(line + "\n")))).join("");
     let own = [conventions.memory, conventions.frame, conventions.scratch];
     let registers = own.iter().chain(subject.registers[variant.thread].machine.values());
     let registers = registers.map(|register| encoder.register_name(*register));
@@ -198,6 +199,6 @@ fn test_source(test: &Test, subject: &Subject, id: &str) -> Result<String, RunEr
 mod tests {
     #[test]
     fn text_stays_text() {
-        assert_eq!(super::string("a\"b\\c\n??/é"), r#""a\"b\\c\012\077\077/\303\251""#);
+        assert_eq!(super::string("a\"b\\c\n??/é"), r#""a\"b\\c\n\077\077/\303\251""#);
     }
 }

@@ -57,6 +57,8 @@ pub const KEYS: &[Key] = &[
         "Use this many CPUs; 0, or more than there are, means all"),
     key!("procs" ["p", "cpus"], "LIST", cpus, cpu_list, |cpus: &Vec<_>| list(cpus),
         "Use these CPUs, such as 0,2,8-11"),
+    key!("preset" [], "SHAPE", preset, |t| unless(t, "auto", shape), auto,
+        "Use CPUs that form this many sockets, cores and threads, such as 2s1c1t"),
     key!("instances" ["n"], "N", instances, cpu_count, usize::to_string,
         "Run this many copies side by side; 0, or more than fit, means as many as fit"),
     key!("affinity" [], "HOW", affinity, affinity, Affinity::to_string,
@@ -159,6 +161,10 @@ fn cpu_list(text: &str) -> Result<Vec<usize>, String> {
     let ranges: Result<Vec<_>, String> = text.split(',').map(range).collect();
     let ranges = ranges.map_err(|_| "a list of CPU numbers such as 0,2,8-11, or all")?;
     Ok(ranges.into_iter().flatten().unique().collect())
+}
+
+fn shape(text: &str) -> Result<crate::Shape, String> {
+    text.parse().map_err(|_| "a shape such as 2s4c2t or 1s2l8c1t".into())
 }
 
 fn command(text: &str) -> Result<Vec<String>, String> {

@@ -33,6 +33,8 @@ pub struct Settings {
     pub avail: usize,
     /// Which CPUs to use. Empty means the process's affinity mask.
     pub cpus: Vec<usize>,
+    /// Use CPUs that form a machine of this shape.
+    pub preset: Option<crate::Shape>,
     /// How many copies of the test run side by side. 0, or more than fit, means as many as fit.
     pub instances: usize,
     /// How CPUs are shared out among those copies.
@@ -55,6 +57,7 @@ impl Default for Settings {
             seed: None,
             avail: 0,
             cpus: Vec::new(),
+            preset: None,
             instances: 0,
             affinity: Affinity::Auto,
             levers: Levers::default(),

@@ -1,0 +1,154 @@
+//! The experiment's tables, as text: a table for each batch, a row for each test, a column for each source of results.
+
+use litmuskit_format::Quantifier;
+use litmuskit_format::log::{Origin, Record};
+use serde::Serialize;
+use std::collections::HashMap;
+use std::fmt;
+
+/// The tests of one table.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    /// What the table is called.
+    pub title: String,
+    /// Whether its tests were hardened, so that a `No` is a violation.
+    pub hardened: bool,
+    /// The names of its tests.
+    pub tests: Vec<String>,
+}
+
+/// The results of one machine or one model.
+#[derive(Clone, Debug)]
+pub struct Column<'a> {
+    heading: String,
+    records: HashMap<&'a str, &'a Record>,
+}
+
+impl<'a> Column<'a> {
+    /// A column of results, whose heading goes on to say if they are not those of real hardware.
+    pub fn new(name: &str, records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let records: HashMap<_, _> = records.into_iter().map(|record| (record.name.as_str(), record)).collect();
+        let any = |is: fn(&Record) -> bool| records.values().any(|record| is(record));
+        let heading = match (any(|it| it.origin == Origin::Model), any(|it| it.info("Emulated").is_some())) {
+            (true, _) => format!("{name} (model, not hardware)"),
+            (_, true) => format!("{name} (emulated)"),
+            _ => name.into(),
+        };
+        Self { heading, records }
+    }
+}
+
+/// One test's result in one column.
+#[derive(Clone, Debug, Serialize)]
+pub struct Cell<'a> {
+    /// The table.
+    pub batch: &'a str,
+    /// The row.
+    pub test: &'a str,
+    /// The column.
+    pub source: &'a str,
+    /// Whether the counts are of a model's states or of a machine's outcomes.
+    pub origin: Origin,
+    /// `Ok` or `No`.
+    pub verdict: &'static str,
+    /// How many of them the condition looks for: when it requires SC, those that are not SC.
+    pub found: u64,
+    /// How many there are.
+    pub total: u64,
+    /// Whether threads shared cores.
+    pub folded: bool,
+    #[serde(skip)]
+    broken: bool,
+}
+
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let note = match self.origin {
+            Origin::Model => " states",
+            Origin::Hardware if self.folded => " folded",
+            Origin::Hardware => "",
+        };
+        f.pad(&format!("{} {:>9}/{}{note}", self.verdict, self.found, self.total))
+    }
+}
+
+/// All the tables. They print with a summary at the end.
+#[derive(Clone, Debug)]
+pub struct Tables<'a> {
+    /// One for each table.
+    pub batches: Vec<Batch>,
+    /// The columns of every table.
+    pub columns: Vec<Column<'a>>,
+}
+
+impl Tables<'_> {
+    fn cell<'a>(batch: &'a Batch, test: &'a str, column: &'a Column) -> Option<Cell<'a>> {
+        let record = column.records.get(test)?;
+        let requires = record.quantifier == Quantifier::Forall;
+        let count = |only_found: bool| {
+            let rows = record.rows.iter().filter(|row| !only_found || row.satisfies != requires);
+            rows.map(|row| if record.origin == Origin::Model { 1 } else { row.count }).sum()
+        };
+        Some(Cell {
+            batch: &batch.title,
+            test,
+            source: &column.heading,
+            origin: record.origin,
+            verdict: record.verdict(),
+            found: count(true),
+            total: count(false),
+            folded: record.info("Folded").is_some(),
+            broken: batch.hardened && requires && !record.holds(),
+        })
+    }
+
+    /// Every result, table by table and row by row.
+    pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        let rows = self.batches.iter().flat_map(|batch| batch.tests.iter().map(move |test| (batch, test)));
+        rows.flat_map(|(batch, test)| self.columns.iter().filter_map(|column| Self::cell(batch, test, column)))
+    }
+
+    /// The results in which a hardened test was not SC.
+    pub fn violations(&self) -> impl Iterator<Item = Cell<'_>> {
+        self.cells().filter(|cell| cell.broken)
+    }
+
+    fn summary(batch: &Batch, column: &Column) -> String {
+        let cells = Vec::from_iter(batch.tests.iter().filter_map(|test| Self::cell(batch, test, column)));
+        let saying = |verdict| cells.iter().filter(|cell| cell.verdict == verdict).count();
+        let (ok, no) = (saying("Ok"), saying("No"));
+        match batch.tests.len() - ok - no {
+            0 => format!("{ok} Ok, {no} No"),
+            rest => format!("{ok} Ok, {no} No, {rest} without a result"),
+        }
+    }
+
+    fn write_table(&self, f: &mut fmt::Formatter<'_>, title: &str, rows: Vec<Vec<String>>) -> fmt::Result {
+        let headings =
+            Vec::from_iter([title].into_iter().chain(self.columns.iter().map(|c| &*c.heading)).map(String::from));
+        let width = |column: usize| rows.iter().chain([&headings]).map(|row| row[column].chars().count()).max();
+        let widths = Vec::from_iter((0..headings.len()).filter_map(width));
+        let rule = Vec::from_iter(widths.iter().map(|width| "-".repeat(*width)));
+        for row in [&headings, &rule].into_iter().chain(&rows) {
+            let line = String::from_iter(row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}   ")));
+            writeln!(f, "{}", line.trim_end())?;
+        }
+        writeln!(f)
+    }
+}
+
+impl fmt::Display for Tables<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let row = |name: &String, entry: &dyn Fn(&Column) -> String| {
+            Vec::from_iter([name.clone()].into_iter().chain(self.columns.iter().map(entry)))
+        };
+        for batch in &self.batches {
+            let entry =
+                |test, column: &Column| Self::cell(batch, test, column).map_or("-".into(), |cell| cell.to_string());
+            let rows = batch.tests.iter().map(|test| row(test, &|column| entry(test, column)));
+            self.write_table(f, &batch.title, rows.collect())?;
+        }
+        let rows = self.batches.iter().map(|batch| row(&batch.title, &|column| Self::summary(batch, column)));
+        self.write_table(f, "Summary", rows.collect())
+    }
+}

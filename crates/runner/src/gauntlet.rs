@@ -1,0 +1,99 @@
+//! Which topology presets and which profiles of flags a test runs under.
+
+use itertools::Itertools;
+
+use crate::Shape;
+
+/// Profiles are a power set, so this many flags already give 65,536.
+pub const MAX_FLAGS: usize = 16;
+
+/// A named group of settings that a profile either has or lacks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Flag {
+    /// Its name.
+    pub name: String,
+    /// The flags without which it makes no sense.
+    pub requires: Vec<String>,
+}
+
+/// A set of flags, in the order of their declaration.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Profile(pub Vec<String>);
+
+impl std::fmt::Display for Profile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&if self.0.is_empty() { "default".into() } else { self.0.join("+") })
+    }
+}
+
+/// Every set of flags in which each has what it requires, the smallest first.
+pub fn profiles(flags: &[Flag]) -> Vec<Profile> {
+    let closed =
+        |set: &Vec<&Flag>| set.iter().flat_map(|flag| &flag.requires).all(|r| set.iter().any(|f| f.name == *r));
+    let sets = flags.iter().powerset().filter(closed);
+    sets.map(|set| Profile(set.into_iter().map(|flag| flag.name.clone()).collect())).collect()
+}
+
+/// What a test, or a group of tests, asks of the cells that it runs in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Constraints {
+    /// The fewest sockets.
+    pub min_sockets: usize,
+    /// The fewest last-level caches.
+    pub min_llcs: usize,
+    /// The fewest hardware threads.
+    pub min_cpus: usize,
+    /// Whether cores must have several threads.
+    pub requires_smt: bool,
+    /// Flags that every profile must have.
+    pub required_flags: Vec<String>,
+    /// Flags that none may have.
+    pub excluded_flags: Vec<String>,
+}
+
+/// Why a test does not run in a cell.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Skip {
+    /// The preset is too small.
+    #[error("{what} is {wanted}, and the preset has {has}")]
+    TooFew {
+        /// The constraint.
+        what: &'static str,
+        /// What it asks for.
+        wanted: usize,
+        /// What the preset has.
+        has: usize,
+    },
+    /// The preset has one thread a core.
+    #[error("it requires SMT")]
+    NoSmt,
+    /// The profile lacks this flag.
+    #[error("it requires the flag {0}")]
+    Lacks(String),
+    /// The profile has this flag.
+    #[error("it excludes the flag {0}")]
+    Has(String),
+}
+
+impl Constraints {
+    /// Whether a preset of that shape will do.
+    pub fn admit_preset(&self, shape: Shape) -> Result<(), Skip> {
+        let bounds = [
+            ("min_sockets", self.min_sockets, shape.sockets),
+            ("min_llcs", self.min_llcs, shape.llcs),
+            ("min_cpus", self.min_cpus, shape.cpus()),
+        ];
+        match bounds.into_iter().find(|(_, wanted, has)| has < wanted) {
+            Some((what, wanted, has)) => Err(Skip::TooFew { what, wanted, has }),
+            None if self.requires_smt && shape.threads < 2 => Err(Skip::NoSmt),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether a profile will do.
+    pub fn admit_profile(&self, profile: &Profile) -> Result<(), Skip> {
+        let lacking = self.required_flags.iter().find(|flag| !profile.0.contains(flag)).cloned().map(Skip::Lacks);
+        let unwanted = || self.excluded_flags.iter().find(|flag| profile.0.contains(flag)).cloned().map(Skip::Has);
+        lacking.or_else(unwanted).map_or(Ok(()), Err)
+    }
+}
