@@ -1,1 +1,17 @@
 //! The cat model language, compiled to a graph of relation operations.
+//!
+//! [`Model::load`] reads a model and its includes. [`Model::compile`] evaluates its functions away,
+//! leaving a [`Plan`]: operations on relations, fixpoints, checks and choice points. Where a model
+//! takes a set apart, the plan ends in a [`Question`], and compiling again with the answer goes on.
+
+mod error;
+mod eval;
+mod graph;
+mod model;
+mod plan;
+mod schedule;
+mod syntax;
+
+pub use error::{Fault, ModelError};
+pub use model::{Context, Library, Model};
+pub use plan::{Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Primitive, Question, Task, Test};

@@ -234,9 +234,18 @@ impl<'a> Scanner<'a> {
 
     /// Runs `parse` one level deeper. Recursive rules go through here, so no input overflows the stack.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, SyntaxError>) -> Result<T, SyntaxError> {
-        let depth = self.depth;
-        let result = self.deepen().and_then(|()| parse(self));
-        self.depth = depth;
+        Self::nest(self, |text| text, parse)
+    }
+
+    /// [`nested`](Self::nested), for a parser that holds its scanner where `text` finds it.
+    pub fn nest<P, T>(
+        parser: &mut P,
+        text: fn(&mut P) -> &mut Self,
+        parse: impl FnOnce(&mut P) -> Result<T, SyntaxError>,
+    ) -> Result<T, SyntaxError> {
+        let depth = text(parser).depth;
+        let result = text(parser).deepen().and_then(|()| parse(parser));
+        text(parser).depth = depth;
         result
     }
 
