@@ -2,6 +2,7 @@
 
 pub mod commands;
 pub mod hardware;
+pub mod models;
 pub mod shell;
 
 pub use litmuskit_arch as arch;

@@ -1,1 +1,31 @@
 //! The search over the executions that a memory model allows.
+//!
+//! Each thread is run symbolically into its paths. One path from each makes a skeleton of events. On a
+//! skeleton the model is evaluated once for what no choice affects, and then a depth-first search makes the
+//! choices, pruning as it goes. docs/architecture.md has the whole design.
+
+mod error;
+mod execution;
+mod memory;
+mod paths;
+mod races;
+mod relation;
+mod require;
+mod search;
+mod simulator;
+mod skeleton;
+mod space;
+mod tally;
+mod valuation;
+
+pub use error::Error;
+pub use execution::{Event, Execution, Kind};
+pub use paths::Extent;
+pub use races::{Race, Races};
+pub use require::{Unrequirable, require};
+pub use simulator::{Found, Mode, Options, Simulator, Wanted};
+pub use space::Stop;
+pub use tally::Outcome;
+
+/// How many events an execution may have, initial writes included.
+pub const MOST_EVENTS: usize = 512;

@@ -209,9 +209,9 @@ impl<'a> Builder<'a> {
     }
 
     /// An event at `address` that is neither read nor write. The result is `value`, dependent on the event.
-    pub fn mark(&mut self, address: Operand, tags: &[&str], value: impl Into<Operand>) -> Operand {
+    pub fn mark(&mut self, address: Operand, tags: &[&str], value: impl Into<Operand>, changes: bool) -> Operand {
         let tags = self.tags(tags);
-        self.compute(|to| Op::Mark { to, address, tags, value: value.into() })
+        self.compute(|to| Op::Mark { to, address, tags, value: value.into(), changes })
     }
 
     /// 0 in some executions and 1 in others.

@@ -118,8 +118,8 @@ pub enum Op {
     /// An event of the set `F`.
     Fence { tags: Tags },
     /// An event at an address that is neither read nor write, such as taking a lock. `to` gets `value`,
-    /// and depends on the event.
-    Mark { to: Reg, address: Operand, tags: Tags, value: Operand },
+    /// and depends on the event. `changes` says whether it alters what is there, or only looks.
+    Mark { to: Reg, address: Operand, tags: Tags, value: Operand, changes: bool },
     /// `to` gets 0 or 1: both happen.
     Choose { to: Reg },
     /// Goes to `target` unless `condition` is 0.

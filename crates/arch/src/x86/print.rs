@@ -16,7 +16,7 @@ fn letter(width: Width) -> &'static str {
 struct Printer<'a> {
     out: &'a mut String,
     intel: bool,
-    /// Hashes fix some odd spellings: doubled spaces and percent signs, and an order of operands.
+    /// Hashes fix some odd spellings: doubled spaces, and an order of operands.
     hash: bool,
 }
 
@@ -79,12 +79,7 @@ impl Printer<'_> {
     }
 
     fn register(&mut self, gpr: Gpr) -> Result {
-        let percent = match (self.intel, self.hash) {
-            (true, _) => "",
-            (false, true) => "%%",
-            (false, false) => "%",
-        };
-        self.words(&[percent, gpr.name()])
+        self.words(&[if self.intel { "" } else { "%" }, gpr.name()])
     }
 
     fn operand(&mut self, operand: &Operand) -> Result {

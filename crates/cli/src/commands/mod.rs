@@ -3,4 +3,5 @@
 pub mod diy;
 pub mod litmus;
 pub mod litmuskit;
+pub mod memevents;
 pub mod sum;

@@ -8,9 +8,17 @@ use std::path::Path;
 
 static CONFIGS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/configs");
 
+/// What the name of a built-in file starts with.
+const PREFIX: &str = "(built in) ";
+
+/// Whether a text is one of the built-in files.
+pub fn is_builtin(source: &Source) -> bool {
+    source.name().starts_with(PREFIX)
+}
+
 /// The built-in file at `path` below configs/, such as `X.conf` or `models/tso.cat`.
 pub fn get(path: &str) -> Option<Source> {
-    Some(Source::new(format!("(built in) {path}"), CONFIGS.get_file(path)?.contents_utf8()?))
+    Some(Source::new(format!("{PREFIX}{path}"), CONFIGS.get_file(path)?.contents_utf8()?))
 }
 
 /// The names of the built-in files in `folder` (empty for configs/ itself) that end in `extension`, without it.

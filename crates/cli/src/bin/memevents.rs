@@ -1,0 +1,5 @@
+//! The `memevents` command.
+
+fn main() -> std::process::ExitCode {
+    litmuskit::shell::main(litmuskit::commands::memevents::run)
+}

@@ -1,0 +1,128 @@
+//! `memevents`: prints the final states that a model allows.
+
+use crate::models::{ModelOptions, Models, in_test};
+use crate::shell::batch::{self, Shard};
+use crate::shell::inputs::{Inputs, Loaded};
+use crate::shell::output::{Folder, Stdout, json_line};
+use crate::shell::{Problem, Status};
+use litmuskit_arch::Test;
+use litmuskit_format::Span;
+use litmuskit_sim::{Mode, Outcome};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+const EXAMPLES: &str = "\
+Examples:
+  memevents SB.litmus                        the states that the test's architecture allows
+  memevents -model sc tests/@all             those of sequential consistency, for a batch
+  memevents -conf linux-kernel.cfg t.litmus  a C test, under the kernel's model
+  memevents -model sc -require -o sc tests   rewrite conditions to require those states";
+
+/// Prints the final states that a memory model allows litmus tests to have.
+#[derive(Debug, clap::Parser)]
+#[command(name = "memevents", version, after_help = EXAMPLES, args_override_self = true)]
+pub struct Options {
+    /// Tests: files, folders, or indexes such as @all
+    #[arg(required = true, value_name = "TESTS")]
+    tests: Vec<PathBuf>,
+    /// How many threads to use [default: one for each processor]
+    #[arg(short, value_name = "N")]
+    jobs: Option<usize>,
+    /// Take only every Nth test, from the Kth
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    /// Write each test with a `forall` condition that holds for exactly the model's states
+    #[arg(long, requires = "output", conflicts_with = "speedcheck")]
+    require: bool,
+    /// The folder to write in
+    #[arg(short, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Accepted for scripts written for other tools: the search always prunes
+    #[arg(long, hide = true)]
+    optace: Option<String>,
+    #[command(flatten)]
+    model: ModelOptions,
+}
+
+/// What one test gives.
+#[derive(Default)]
+struct Answer {
+    text: String,
+    warnings: Vec<Problem>,
+    required: Option<Test>,
+}
+
+/// Does what the options ask.
+pub fn run(options: Options) -> Result<Status, Problem> {
+    let (models, mut status) = (Models::new(&options.model)?, Status::Done);
+    let inputs = Inputs::expand(&options.tests, &mut status);
+    let mut folder = options.output.as_deref().map(|path| Folder::create(path, &inputs)).transpose()?;
+    let mut tests = inputs.tests;
+    if let Some(shard) = options.shard {
+        shard.select(&mut tests);
+    }
+    let (jobs, progress, mut out) =
+        (batch::jobs(options.jobs), batch::progress("simulating", tests.len()), Stdout::default());
+    let emit = |result: Result<Answer, Problem>| {
+        progress.inc(1);
+        let Some(answer) = status.absorb(result) else { return Ok(()) };
+        answer.warnings.iter().for_each(Problem::warn);
+        if let Some((folder, test)) = folder.as_mut().zip(answer.required) {
+            status.absorb(folder.write_test(&test));
+        }
+        out.print(answer.text)
+    };
+    batch::in_order(&tests, jobs, |path| answer(&options, &models, path, jobs), emit)?;
+    if let Some(folder) = folder.as_mut().filter(|_| options.require) {
+        folder.write_index()?;
+    }
+    out.finish().map(|()| status)
+}
+
+fn answer(options: &Options, models: &Models, path: &Path, threads: usize) -> Result<Answer, Problem> {
+    let (started, loaded) = (Instant::now(), Loaded::read(path)?);
+    let (program, simulator) = (models.lower(&loaded)?, models.simulator(loaded.test.arch)?);
+    let mode = if options.require { Mode::States } else { Mode::Executions };
+    let settings = litmuskit_sim::Options { threads, ..models.options(&loaded, mode) };
+    let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;
+    let mut record = outcome.record(&loaded.test, &program);
+    let mut answer = Answer { warnings: warnings(&loaded, &outcome, settings.unroll), ..Answer::default() };
+    if options.require {
+        let required = litmuskit_sim::require(&loaded.test, &record);
+        answer.required = Some(required.map_err(|error| Problem::at(&loaded.source, Span::default(), error))?);
+        return Ok(answer);
+    }
+    if settings.mode == Mode::Verdict {
+        record.info.push(("Speedcheck".into(), "true".into()));
+    }
+    record.seconds = Some(started.elapsed().as_secs_f64());
+    answer.text = if options.json { json_line(&record)? } else { record.to_string() };
+    Ok(answer)
+}
+
+fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
+    let at = |span, message: String| Problem::at(&loaded.source, span, message);
+    let cut = outcome.cut.map(|stop| {
+        at(
+            stop.span,
+            format!(
+                "{} can stay in this loop past its bound (-unroll {unroll}), so there may be more states",
+                stop.thread
+            ),
+        )
+    });
+    let stuck = outcome.stuck.iter().map(|stop| at(stop.span, format!("{} can never leave this loop", stop.thread)));
+    let mut warnings = Vec::from_iter(cut.into_iter().chain(stuck));
+    if outcome.states.is_empty() && warnings.is_empty() {
+        let cause = if loaded.test.filter.is_some() {
+            "its filter keeps none, or it deadlocks"
+        } else {
+            "it deadlocks, or the model allows nothing"
+        };
+        warnings.push(at(Span::default(), format!("the test has no execution at all: {cause}")));
+    }
+    warnings
+}

@@ -1,0 +1,64 @@
+//! Why a simulation gives no answer.
+
+use litmuskit_cat::ModelError;
+use litmuskit_format::{Name, Span, SyntaxError, ThreadId};
+
+/// Why a simulation gives no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The test is wrong.
+    #[error(transparent)]
+    Test(#[from] SyntaxError),
+    /// The model is wrong, in a part that only some tests reach.
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// An execution that the model allows makes an access outside every location.
+    #[error("{thread} accesses address {address}, {}", if *.misaligned { "which is not aligned" } else { "which is outside every location" })]
+    WildPointer {
+        /// The thread.
+        thread: ThreadId,
+        /// The access.
+        span: Span,
+        /// The address, as logs print it.
+        address: String,
+        /// Whether it is inside a location, but not a multiple of the access's size.
+        misaligned: bool,
+    },
+    /// An execution that the model allows uses a value that does not exist.
+    #[error("this has no value: it divides by zero, or depends on the bits of an address")]
+    NoValue(Span),
+    /// The test's events carry a tag that the model knows nothing of.
+    #[error("the test uses the tag '{0}, which the model does not declare: is its bell file missing?")]
+    UndeclaredTag(Name),
+    /// The test is past one of the simulator's limits.
+    #[error("more than {limit} {what}, which is the limit")]
+    Limit {
+        /// What there is too much of.
+        what: &'static str,
+        /// How many are allowed.
+        limit: usize,
+    },
+    /// A `let rec` of the model never stops changing.
+    #[error("a `let rec` of the model has no fixpoint on this test")]
+    Unsettled,
+    /// The question needs a relation that the model does not define.
+    #[error("this needs the relation `{0}`, which the model does not define")]
+    Undefined(&'static str),
+    /// Races are asked for, of a model that does not say what they are.
+    #[error("the model does not define races: it needs a flag or an `undefined_unless` with `race` in its name")]
+    NoRaces,
+    /// The time allowed ran out.
+    #[error("the search was stopped by its time limit, so there is no verdict")]
+    Timeout,
+}
+
+impl Error {
+    /// The place in the test that it is about; the default span if it is about no one place there.
+    pub fn span(&self) -> Span {
+        match self {
+            Self::Test(error) => error.span,
+            Self::WildPointer { span, .. } | Self::NoValue(span) => *span,
+            _ => Span::default(),
+        }
+    }
+}

@@ -1,0 +1,355 @@
+//! Runs each thread symbolically, forking wherever a loaded value decides which way it goes.
+
+use super::loops::{Loops, Visit, reachable};
+use super::{Action, Dependencies, End, LoadId, Path, Paths, Term, Terms};
+use crate::{Error, Kind, MOST_EVENTS};
+use litmuskit_arch::analysis::Values;
+use litmuskit_arch::ir::{BinOp, Control, Op, Operand, Tags, Word};
+use litmuskit_arch::{Program, Storage, Thread};
+use litmuskit_format::{Span, ThreadId};
+use smallvec::SmallVec;
+use std::cell::OnceCell;
+
+/// How many operations one path may run. A loop that takes more is cut.
+const MOST_STEPS: usize = 1_000_000;
+/// How many operations all the paths of a test may run.
+const MOST_WORK: usize = 50_000_000;
+const MOST_PATHS: usize = 20_000;
+const MOST_TERMS: usize = 2_000_000;
+const MOST_TERM_DEPTH: u16 = 1000;
+
+type Words = SmallVec<[Word; 4]>;
+
+/// How far loops are followed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Bound {
+    /// How many times a loop may go back after a round that loaded values steered, and that changed something.
+    pub unroll: u32,
+    /// Whether to keep paths with one round that changed nothing, since it may race.
+    pub failed_rounds: bool,
+    /// Whether to keep paths that stop after such a round.
+    pub waiting: bool,
+}
+
+/// What a register holds.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Held {
+    pub term: Term,
+    pub on: Dependencies,
+    /// The registers, modulo 64, whose constants at the head of a loop it was computed from.
+    pub counters: u64,
+}
+
+impl From<Term> for Held {
+    fn from(term: Term) -> Self {
+        Self { term, on: Dependencies::default(), counters: 0 }
+    }
+}
+
+/// A thread, part of the way along a path.
+#[derive(Clone)]
+pub(super) struct Walk {
+    pub path: Path,
+    pub step: usize,
+    /// The step that ran before, until the walk has arrived at this one.
+    pub previous: Option<usize>,
+    pub registers: Vec<Held>,
+    pub control: Dependencies,
+    /// The steps at which `control` goes back to what it was.
+    scopes: Vec<(usize, Dependencies)>,
+    /// The step of each load, and the values that the branches so far leave it, once those are narrowed.
+    pub loads: Vec<(LoadId, usize, Option<Words>)>,
+    /// The last atomic load, and the load that holds the reservation, with what each returned.
+    pub atomic: Option<(usize, Term)>,
+    pub reservation: Option<(usize, Term)>,
+    pub visits: Vec<Visit>,
+    /// How many times something other than the thread's own values decided its way.
+    pub decisions: u32,
+    /// How many actions there were after the last one that is sure to change memory.
+    pub last_change: usize,
+    /// For each atomic write, its position, and whether it stores what was read.
+    pub rewrites: Vec<(usize, Term)>,
+    instance: u32,
+    steps: usize,
+}
+
+pub(super) struct Explorer<'a> {
+    pub program: &'a Program,
+    pub thread: ThreadId,
+    pub code: &'a Thread,
+    pub bound: Bound,
+    pub terms: &'a mut Terms,
+    values: &'a OnceCell<Values>,
+    pub loops: Option<Loops>,
+    /// Walks that were set aside at a fork, about to run their `step`.
+    pub pending: Vec<Walk>,
+    done: Vec<Path>,
+    work: &'a mut usize,
+    pub waits: bool,
+}
+
+pub(crate) fn explore(program: &Program, bound: Bound) -> Result<Paths, Error> {
+    let mut paths = Paths { threads: Vec::with_capacity(program.threads.len()), terms: Terms::default(), waits: false };
+    let (values, mut work) = (OnceCell::new(), 0);
+    for (number, code) in (0..).zip(&program.threads) {
+        let thread = ThreadId(number);
+        let mut explorer = Explorer {
+            program,
+            thread,
+            code,
+            bound,
+            terms: &mut paths.terms,
+            values: &values,
+            loops: Loops::of(program, thread),
+            pending: Vec::new(),
+            done: Vec::with_capacity(1),
+            work: &mut work,
+            waits: false,
+        };
+        let mut walk = Walk::new(code);
+        explorer.arrive(&mut walk, None);
+        explorer.follow(walk)?;
+        while let Some(walk) = explorer.pending.pop() {
+            explorer.follow(walk)?;
+        }
+        paths.waits |= explorer.waits;
+        paths.threads.push(explorer.done);
+    }
+    Ok(paths)
+}
+
+impl Walk {
+    fn new(code: &Thread) -> Self {
+        let mut registers = vec![Held::from(Term::from(0)); code.registers];
+        for &(reg, word) in &code.initial {
+            registers[reg.index()].term = Term::Const(word);
+        }
+        let (sources, constraints, finals) = Default::default();
+        let actions = Vec::with_capacity(code.steps.len().min(6));
+        Self {
+            path: Path { actions, sources, constraints, finals, end: End::Finished, is_redundant: false },
+            step: 0,
+            previous: None,
+            registers,
+            control: Dependencies::default(),
+            scopes: Vec::new(),
+            loads: Vec::new(),
+            atomic: None,
+            reservation: None,
+            visits: Vec::new(),
+            decisions: 0,
+            last_change: 0,
+            rewrites: Vec::new(),
+            instance: 0,
+            steps: 0,
+        }
+    }
+
+    pub fn get(&self, operand: Operand) -> Held {
+        match operand {
+            Operand::Reg(reg) => self.registers[reg.index()],
+            Operand::Const(word) => Term::Const(word).into(),
+        }
+    }
+
+    pub fn go(&mut self, step: usize) {
+        (self.previous, self.step) = (Some(self.step), step);
+    }
+
+    /// Adds an action with no address or value yet.
+    pub fn act(&mut self, kind: Kind, tags: Tags) -> &mut Action {
+        self.path.actions.push_mut(Action {
+            kind,
+            extent: None,
+            tags,
+            load: None,
+            value: 0.into(),
+            pairing: None,
+            address: Dependencies::default(),
+            data: Dependencies::default(),
+            control: self.control,
+            step: self.step,
+            instance: self.instance,
+        })
+    }
+
+    /// `term`, as something that depends on the last action.
+    pub fn sourced(&mut self, term: Term) -> Held {
+        let flow = 1u128.wrapping_shl(self.path.sources.len() as u32);
+        self.path.sources.push(self.path.actions.len() - 1);
+        Held { term, on: Dependencies { flow, pick: 0 }, counters: 0 }
+    }
+}
+
+fn within(count: usize, limit: usize, what: &'static str) -> Result<(), Error> {
+    if count > limit { Err(Error::Limit { what, limit }) } else { Ok(()) }
+}
+
+impl<'a> Explorer<'a> {
+    pub fn values(&self) -> &'a Values {
+        self.values.get_or_init(|| Values::of(self.program))
+    }
+
+    pub fn span(&self, step: usize) -> Span {
+        self.code.steps[step].span
+    }
+
+    fn follow(&mut self, mut walk: Walk) -> Result<(), Error> {
+        while walk.step < self.code.steps.len() {
+            (walk.steps, *self.work) = (walk.steps + 1, *self.work + 1);
+            if self.work.is_multiple_of(64) {
+                self.check_limits(&walk)?;
+            }
+            if walk.steps > MOST_STEPS {
+                let span = self.span(walk.step);
+                self.end(walk, End::Cut(span));
+                return Ok(());
+            }
+            if let Some(previous) = walk.previous.take() {
+                while let Some((_, before)) = walk.scopes.pop_if(|(until, _)| *until <= walk.step) {
+                    walk.control = before;
+                }
+                let origin = |step: usize| (self.code.steps[step].line, self.span(step));
+                walk.instance += u32::from(previous >= walk.step || origin(previous) != origin(walk.step));
+                if self.loops.is_some() && !self.arrive(&mut walk, Some(previous)) {
+                    return Ok(());
+                }
+            }
+            if !self.step(&mut walk) {
+                return Ok(());
+            }
+        }
+        self.check_limits(&walk)?;
+        self.end(walk, End::Finished);
+        Ok(())
+    }
+
+    fn check_limits(&self, walk: &Walk) -> Result<(), Error> {
+        within(walk.path.actions.len(), MOST_EVENTS, "events")?;
+        within(walk.path.sources.len(), u128::BITS as usize, "loads on one path through a thread")?;
+        within(self.done.len() + self.pending.len(), MOST_PATHS, "paths through one thread")?;
+        within(*self.work, MOST_WORK, "operations on all paths")?;
+        within(self.terms.len(), MOST_TERMS, "operations on loaded values")?;
+        within(self.terms.deepest.into(), MOST_TERM_DEPTH.into(), "operations in a row on a loaded value")
+    }
+
+    pub fn end(&mut self, mut walk: Walk, end: End) {
+        // Where a path stops early, a register is final only if nothing later can set it.
+        let later = (!matches!(end, End::Finished))
+            .then(|| Vec::from_iter(reachable(self.code, walk.step, |_| true).filter_map(Op::written)));
+        for (index, slot) in self.program.slots.iter().enumerate() {
+            if let Storage::Register(thread, reg) = slot.storage
+                && thread == self.thread
+                && later.as_ref().is_none_or(|written| !written.contains(&reg))
+            {
+                walk.path.finals.push((index, walk.registers[reg.index()].term));
+            }
+        }
+        self.done.push(Path { end, ..walk.path });
+    }
+
+    /// Runs one operation, and says whether the walk goes on.
+    fn step(&mut self, walk: &mut Walk) -> bool {
+        let step = &self.code.steps[walk.step];
+        let (to, held) = match step.op {
+            Op::Move { to, value } => (to, walk.get(value)),
+            Op::Binary { to, op, left, right } => {
+                let (left, right) = (walk.get(left), walk.get(right));
+                let term = self.terms.binary(op, left.term, right.term, step.span);
+                (to, Held { term, on: left.on | right.on, counters: left.counters | right.counters })
+            }
+            Op::Pick { to, value, by } => {
+                let (mut value, by) = (walk.get(value), walk.get(by).on);
+                value.on.pick |= by.flow | by.pick;
+                (to, value)
+            }
+            Op::Choose { to } => {
+                walk.decisions += 1;
+                let mut other = walk.clone();
+                other.registers[to.index()] = Term::from(0).into();
+                other.go(walk.step + 1);
+                self.pending.push(other);
+                (to, Term::from(1).into())
+            }
+            Op::Fence { tags } => {
+                walk.act(Kind::Fence, tags);
+                walk.go(walk.step + 1);
+                return true;
+            }
+            Op::Jump { target } => {
+                walk.go(target);
+                return true;
+            }
+            Op::Branch { condition, target, control } => {
+                return self.branch(walk, walk.get(condition), target, control);
+            }
+            Op::Load { .. } | Op::Store { .. } | Op::StoreConditional { .. } | Op::Mark { .. } => {
+                return self.access(walk);
+            }
+        };
+        walk.registers[to.index()] = held;
+        walk.go(walk.step + 1);
+        true
+    }
+
+    fn branch(&mut self, walk: &mut Walk, condition: Held, target: usize, control: Control) -> bool {
+        if let Control::Until(until) = control {
+            walk.scopes.push((until, walk.control));
+        }
+        if control != Control::None {
+            walk.control = walk.control | condition.on;
+        }
+        let next = walk.step + 1;
+        if target == next {
+            walk.go(next);
+            return true;
+        }
+        if let Term::Const(_) = condition.term {
+            walk.visits.iter_mut().for_each(|visit| visit.note_branch(walk.step, target, condition.counters));
+        }
+        let Some((taken, other)) = self.decide(walk, condition.term) else { return false };
+        if let Some(mut other) = other {
+            other.go(next);
+            self.pending.push(other);
+        }
+        walk.go(if taken { target } else { next });
+        true
+    }
+
+    /// Sends the walk one way, and says whether `term` is not 0 that way. If it can go both ways, the walk on
+    /// which `term` is 0 comes too. If it can go neither, there is nothing.
+    pub fn decide(&mut self, walk: &mut Walk, term: Term) -> Option<(bool, Option<Walk>)> {
+        if let Term::Const(word) = term {
+            return Some((word != Word::Int(0), None));
+        }
+        walk.decisions += 1;
+        let span = self.span(walk.step);
+        let opposite = self.terms.binary(BinOp::Eq, term, 0.into(), span);
+        let mut narrowed = None;
+        if let Some(load) = self.terms.sole_load(term)
+            && let Some(index) = walk.loads.iter().rposition(|entry| entry.0 == load)
+            && let (_, step, known) = &walk.loads[index]
+            && let Some(words) = known.as_deref().or_else(|| self.values().loaded(self.thread, *step).words())
+        {
+            // A word for which the term has no value goes both ways, so that the search reports it.
+            let allows = |zero: bool| {
+                let fits =
+                    |word: &Word| self.terms.given(term, *word).is_none_or(|value| (value == Word::Int(0)) == zero);
+                words.iter().copied().filter(fits).collect::<SmallVec<_>>()
+            };
+            let (yes, no) = (allows(false), allows(true));
+            if yes.is_empty() || no.is_empty() {
+                walk.path.constraints.push((if no.is_empty() { term } else { opposite }, span));
+                return (!words.is_empty()).then_some((no.is_empty(), None));
+            }
+            narrowed = Some((index, yes, no));
+        }
+        let mut other = walk.clone();
+        walk.path.constraints.push((term, span));
+        other.path.constraints.push((opposite, span));
+        if let Some((index, yes, no)) = narrowed {
+            (walk.loads[index].2, other.loads[index].2) = (Some(yes), Some(no));
+        }
+        Some((true, Some(other)))
+    }
+}

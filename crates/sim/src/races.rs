@@ -1,0 +1,98 @@
+//! Finds the pairs of accesses that race, by the model's own definition.
+
+use crate::search::{Flow, Goal, Leaf, Visitor};
+use crate::space::{Selection, Space, Stop};
+use crate::{Error, Execution, Options, Simulator};
+use litmuskit_arch::Program;
+use litmuskit_cat::{Check, Plan};
+use litmuskit_format::log::Record;
+use litmuskit_format::{Span, ThreadId};
+use std::collections::BTreeMap;
+
+/// Two accesses that race, and an execution in which they do.
+#[derive(Clone, Debug)]
+pub struct Race {
+    /// The two events.
+    pub events: [usize; 2],
+    /// The execution.
+    pub execution: Execution,
+}
+
+/// The races of a test.
+#[derive(Clone, Debug)]
+pub struct Races {
+    /// One for each pair of accesses in the text that can race.
+    pub races: Vec<Race>,
+    /// A loop whose bound was reached. If there is one, there may be more races.
+    pub cut: Option<Stop>,
+}
+
+/// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with `race` in its name.
+fn defines_races(check: &Check) -> bool {
+    let is_undefined = check.flag.as_deref() == Some(Record::UNDEFINED);
+    let is_named =
+        check.name.to_ascii_lowercase().contains("race") || is_undefined && check.name.eq_ignore_ascii_case("dr");
+    check.flag.is_some() && check.negated && is_named
+}
+
+/// An access in the text: its thread, its place, and whether it writes.
+type Site = (ThreadId, Span, bool);
+
+struct Collector<'a> {
+    program: &'a Program,
+    races: BTreeMap<[Site; 2], Race>,
+}
+
+impl Collector<'_> {
+    fn site(&self, (thread, step): (usize, usize)) -> Site {
+        let step = &self.program.threads[thread].steps[step];
+        (ThreadId(thread as u16), step.span, !matches!(step.op, litmuskit_arch::ir::Op::Load { .. }))
+    }
+}
+
+impl Visitor for Collector<'_> {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
+        for flag in 0..leaf.flags().len() {
+            if !defines_races(&leaf.plan().checks[leaf.flags()[flag]]) {
+                continue;
+            }
+            for (a, b) in leaf.flagged(flag) {
+                let (a, b) = (a.min(b), a.max(b));
+                let Some((first, second)) = leaf.origin(a).zip(leaf.origin(b)) else { continue };
+                let sites = [self.site(first), self.site(second)];
+                if !self.races.contains_key(&sites) {
+                    self.races.insert(sites, Race { events: [a.into(), b.into()], execution: leaf.execution()? });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wants(&self, plan: &Plan, flags: &[usize]) -> bool {
+        flags.iter().any(|&check| defines_races(&plan.checks[check]))
+    }
+}
+
+impl Simulator {
+    /// Whether the model says what a race is.
+    pub fn defines_races(&self) -> bool {
+        self.whole.checks.iter().any(defines_races)
+    }
+
+    /// Every pair of accesses that races in some execution that the model allows.
+    pub fn races(&self, program: &Program, options: &Options) -> Result<Races, Error> {
+        if !self.defines_races() {
+            return Err(Error::NoRaces);
+        }
+        let space = Space::new(self, program, options)?;
+        let (cut, mut collector) = (space.survey()?, Collector { program, races: BTreeMap::new() });
+        // One thread, so that the witnesses are the same every time.
+        for selection in [Selection::Counted, Selection::Redundant, Selection::Unfinished] {
+            crate::space::outcome(space.search(selection, Goal::default(), &mut collector))?;
+        }
+        if let Some(waiting) = space.waiting()? {
+            crate::space::outcome(waiting.search(Selection::Unfinished, Goal::default(), &mut collector))?;
+        }
+        Ok(Races { races: collector.races.into_values().collect(), cut })
+    }
+}

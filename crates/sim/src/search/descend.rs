@@ -1,0 +1,313 @@
+//! Makes one choice at a time, depth first, and gives up on a branch as soon as an axiom or a value rules it out.
+//!
+//! The order is: the last write of each observed cell; the model's choices that do not depend on `rf`, such as
+//! `co`; the write of each read; the model's other choices. The read of a read-modify-write is given its write
+//! as soon as its own write takes its place in an order, since atomicity then leaves it one.
+
+use super::candidates::{self, Candidates, LASTS, READS, is_single};
+use super::{Flow, Halt, Job, classes};
+use crate::relation::{Bounds, Machine, Matrix, Open, Outlook, Row};
+use crate::valuation::Valuation;
+use litmuskit_arch::ir::Word;
+use litmuskit_cat::{Answer, Check, Choice, Node, NodeId, Plan, Primitive};
+use std::ops::Range;
+use std::sync::Arc;
+
+#[derive(Clone, Copy)]
+enum Item<R> {
+    Last(usize, R),
+    Read(usize, R),
+    Choice(usize),
+    /// All that these bits stand for is chosen.
+    Close(Open),
+}
+
+/// An order that is being chosen.
+struct Ordering<'o, R: Row> {
+    item: usize,
+    node: NodeId,
+    base: &'o Matrix<R>,
+}
+
+pub(super) struct Search<'s, 'a, R: Row> {
+    pub job: &'s mut Job<'a>,
+    pub plan: &'s Arc<Plan>,
+    pub candidates: &'s Candidates<'s, R>,
+    pub answers: &'s mut Vec<Answer>,
+    pub machine: Machine<R>,
+    pub valuation: Valuation<'a>,
+    agenda: Vec<Item<R>>,
+    /// The nodes of `rf`, `FW` and `values-differ`, where the plan has them and they vary.
+    reads_from: Option<NodeId>,
+    final_writes: Option<NodeId>,
+    pub differing: Option<NodeId>,
+    /// The tape that tests the axioms that can prune.
+    pub pruning: Range<usize>,
+    /// The other axioms that vary, which wait for a whole execution.
+    pub deferred: Vec<(&'s Check, Range<usize>)>,
+    /// The flags that may be raised, each with its tape unless it always is.
+    pub flags: Vec<usize>,
+    pub flag_tapes: Vec<Option<Range<usize>>>,
+    is_constrained: bool,
+    pub has_flow: bool,
+    pub state: Vec<Word>,
+}
+
+pub(super) fn search<R: Row>(
+    job: &mut Job,
+    plan: &Arc<Plan>,
+    candidates: &Candidates<R>,
+    bounds: Bounds<R>,
+    answers: &mut Vec<Answer>,
+) -> Flow {
+    let (mut axioms, mut deferred, mut flags) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, check) in
+        plan.checks.iter().enumerate().filter(|(_, check)| check.flag.is_some() || !job.goal.ignores_axioms)
+    {
+        match (&check.flag, bounds.outlook(check)) {
+            (None, Outlook::Fails) => return Ok(()),
+            (None, Outlook::Depends) if check.negated => deferred.push(check),
+            (None, Outlook::Depends) => axioms.push(check),
+            (Some(_), outlook) if outlook != Outlook::Fails && plan.question.is_none() => flags.push((index, outlook)),
+            _ => {}
+        }
+    }
+    let (flags, outlooks): (Vec<_>, Vec<_>) = flags.into_iter().unzip();
+    if plan.question.is_none() && job.visitor.as_ref().is_some_and(|visitor| !visitor.wants(plan, &flags)) {
+        return Ok(());
+    }
+    let mut machine = Machine::new(bounds);
+    let mut needed = Vec::from_iter(
+        plan.choices.iter().filter(|(_, node)| machine.waits(*node) != 0).flat_map(|(choice, _)| choice.inputs()),
+    );
+    if let Some(litmuskit_cat::Question::Contents(node)) = plan.question {
+        needed.push(node);
+    }
+    let pruning = machine.segment(plan, &needed, &axioms);
+    let deferred = deferred.into_iter().map(|check| (check, machine.segment(plan, &[check.node], &[]))).collect();
+    let tape = |(&index, outlook): (&usize, Outlook)| {
+        (outlook == Outlook::Depends).then(|| machine.segment(plan, &[plan.checks[index].node], &[]))
+    };
+    let flag_tapes = flags.iter().zip(outlooks).map(tape).collect();
+    let input = |primitive| {
+        let index = plan.nodes[..plan.essential.0]
+            .iter()
+            .position(|node| matches!(node, Node::Primitive(own) if *own == primitive))?;
+        Some(NodeId(index as u32)).filter(|&node| machine.waits(node) != 0)
+    };
+    let valuation = Valuation::new(job.skeleton);
+    let mut search = Search {
+        reads_from: input(Primitive::ReadsFrom),
+        final_writes: input(Primitive::FinalWrites),
+        differing: input(Primitive::DifferentValues),
+        is_constrained: candidates::is_constrained(job.skeleton, job.goal),
+        has_flow: valuation.has_flow(),
+        state: Vec::with_capacity(job.skeleton.program.slots.len()),
+        agenda: Vec::with_capacity(candidates.reads.len() + 8),
+        job,
+        plan,
+        candidates,
+        answers,
+        machine,
+        valuation,
+        pruning,
+        deferred,
+        flags,
+        flag_tapes,
+    };
+    search.prepare();
+    let route = search.job.pace.route;
+    match search.descend(0) {
+        Err(Halt::NextSkeleton) => {
+            search.job.pace.route = route;
+            Ok(())
+        }
+        flow => flow,
+    }
+}
+
+impl<R: Row> Search<'_, '_, R> {
+    /// Empties the inputs, which hold their upper bounds, and draws up the agenda.
+    fn prepare(&mut self) {
+        let choices = self
+            .plan
+            .choices
+            .iter()
+            .map(|&(_, node)| node)
+            .enumerate()
+            .filter(|&(_, node)| self.machine.waits(node) != 0);
+        let choices = Vec::from_iter(choices);
+        for node in choices
+            .iter()
+            .map(|choice| choice.1)
+            .chain([self.reads_from, self.final_writes, self.differing].into_iter().flatten())
+        {
+            *self.machine.input(node) = Matrix::EMPTY;
+        }
+        self.machine.open = !0;
+        self.agenda.extend(self.candidates.lasts.iter().map(|&(cell, writes)| Item::Last(cell, writes)));
+        self.agenda.push(Item::Close(LASTS));
+        let mut reads = self.candidates.reads.clone();
+        reads.sort_by_key(|(_, writes)| writes.members().count());
+        let forced = reads.partition_point(|&(_, writes)| is_single(writes));
+        self.agenda.extend(reads[..forced].iter().map(|&(read, writes)| Item::Read(read, writes)));
+        let early = choices.iter().take_while(|&&(_, node)| self.machine.waits(node) & READS == 0).count();
+        for position in 0..=choices.len() {
+            if position == early {
+                self.agenda.extend(reads[forced..].iter().map(|&(read, writes)| Item::Read(read, writes)));
+                self.agenda.push(Item::Close(READS));
+            }
+            if let Some(&(index, _)) = choices.get(position) {
+                self.agenda.push(Item::Choice(index));
+                if choices.get(position + 1).is_none_or(|next| candidates::bit(next.0) != candidates::bit(index)) {
+                    self.agenda.push(Item::Close(candidates::bit(index)));
+                }
+            }
+        }
+    }
+
+    /// Whether the choices so far can still lead to an execution that is sought.
+    fn is_viable(&mut self) -> bool {
+        (!self.is_constrained || candidates::is_viable(&mut self.valuation, self.job.skeleton, self.job.goal))
+            && !(self.job.goal.skips_known && self.is_known())
+            && self.machine.run(self.pruning.clone())
+    }
+
+    fn is_known(&mut self) -> bool {
+        self.plan.question.is_none()
+            && self.settle_state().is_ok()
+            && self.job.visitor.as_ref().is_some_and(|visitor| visitor.knows(&self.state, self.plan, &self.flags))
+    }
+
+    /// Tries each of `options`. A single one is taken without a check, which is left to the next real fork.
+    #[inline]
+    fn fork(&mut self, options: R, mut take: impl FnMut(&mut Self, usize) -> Flow) -> Flow {
+        if !is_single(options) && !self.is_viable() {
+            return Ok(());
+        }
+        let (route, count) =
+            (self.job.pace.route, if self.job.pace.share.of > 1 { options.members().count() } else { 1 });
+        for option in options.members() {
+            self.job.pace.tick()?;
+            if self.job.pace.enter(option as u64, count as u64) {
+                take(self, option)?;
+            }
+            self.job.pace.route = route;
+        }
+        Ok(())
+    }
+
+    fn descend(&mut self, item: usize) -> Flow {
+        match self.agenda.get(item).copied() {
+            None if self.job.pace.owns_leaf() => self.finish(),
+            None => Ok(()),
+            Some(Item::Last(cell, writes)) => self.fork(writes, |this, write| {
+                this.valuation.set_last(cell, Some(write));
+                this.with_edge(this.final_writes, write, write, |this| this.descend(item + 1))?;
+                this.valuation.set_last(cell, None);
+                Ok(())
+            }),
+            Some(Item::Read(read, writes)) => self.read(read, writes, |this| this.descend(item + 1)),
+            Some(Item::Choice(index)) => self.choose(item, index),
+            Some(Item::Close(bits)) => {
+                let differing = self.differing.filter(|_| bits == READS);
+                if let Some(node) = differing {
+                    *self.machine.input(node) = candidates::different_values(self.job.skeleton, &mut self.valuation);
+                }
+                self.machine.open &= !bits;
+                self.descend(item + 1)?;
+                self.machine.open |= bits;
+                differing.into_iter().for_each(|node| *self.machine.input(node) = Matrix::EMPTY);
+                Ok(())
+            }
+        }
+    }
+
+    #[inline]
+    fn with_edge(
+        &mut self,
+        node: Option<NodeId>,
+        from: usize,
+        to: usize,
+        rest: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        let Some(node) = node else { return rest(self) };
+        self.machine.input(node).insert(from, to);
+        rest(self)?;
+        let matrix = self.machine.input(node);
+        matrix[from] = matrix[from].without(to);
+        Ok(())
+    }
+
+    /// Gives a read each of its writes in turn, unless it has one, and goes on with `rest`.
+    #[inline]
+    fn read(&mut self, read: usize, writes: R, mut rest: impl FnMut(&mut Self) -> Flow) -> Flow {
+        if self.valuation.source(read).is_some() {
+            return rest(self);
+        }
+        self.fork(writes, |this, write| {
+            this.valuation.set_source(read, Some(write));
+            this.with_edge(this.reads_from, write, read, &mut rest)?;
+            this.valuation.set_source(read, None);
+            Ok(())
+        })
+    }
+
+    fn choose(&mut self, item: usize, index: usize) -> Flow {
+        // This also brings the choice's inputs up to date.
+        if !self.is_viable() {
+            return Ok(());
+        }
+        let (choice, node) = &self.plan.choices[index];
+        match *choice {
+            Choice::OneOf(ref options) => {
+                let mut values: Vec<Matrix<R>> = Vec::with_capacity(options.len());
+                for value in options.iter().map(|&option| self.machine.value(option)) {
+                    if !values.contains(value) {
+                        values.push(*value);
+                    }
+                }
+                for value in values {
+                    self.job.pace.tick()?;
+                    *self.machine.input(*node) = value;
+                    self.descend(item + 1)?;
+                }
+            }
+            Choice::Order { set, base, by_location } => {
+                let classes = classes(self.machine.value(set), by_location, &self.candidates.by_cell);
+                let within =
+                    classes.iter().fold(Matrix::EMPTY, |all, &class| all.union(&Matrix::product(class, class)));
+                let base = self.machine.value(base).intersection(&within);
+                *self.machine.input(*node) = base;
+                self.place(&Ordering { item, node: *node, base: &base }, R::NONE, &classes)?;
+            }
+        }
+        *self.machine.input(*node) = Matrix::EMPTY;
+        Ok(())
+    }
+
+    /// Orders `rest`, which is what is left of one class, and then each of `classes`, from the front.
+    fn place(&mut self, ordering: &Ordering<R>, rest: R, classes: &[R]) -> Flow {
+        if rest.is_none() {
+            return match classes.split_first() {
+                Some((&class, others)) => self.place(ordering, class, others),
+                None => self.descend(ordering.item + 1),
+            };
+        }
+        self.fork(rest & !ordering.base.image(rest), |this, next| {
+            let rest = rest.without(next);
+            let before = std::mem::replace(&mut this.machine.input(ordering.node)[next], rest);
+            let read = this
+                .job
+                .skeleton
+                .read_of(next)
+                .and_then(|read| this.candidates.reads.iter().find(|entry| entry.0 == read));
+            match read {
+                Some(&(read, writes)) => this.read(read, writes, |this| this.place(ordering, rest, classes))?,
+                None => this.place(ordering, rest, classes)?,
+            }
+            this.machine.input(ordering.node)[next] = before;
+            Ok(())
+        })
+    }
+}

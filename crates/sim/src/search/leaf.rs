@@ -1,0 +1,162 @@
+//! What happens when every choice is made.
+
+use super::candidates::Candidates;
+use super::descend::Search;
+use super::{Flow, Leaf};
+use crate::paths::Term;
+use crate::relation::{Bounds, Inputs, Matrix, Row, passes};
+use crate::valuation::Unknown;
+use crate::{Error, Event, Execution};
+use litmuskit_arch::ir::Word;
+use litmuskit_cat::{Answer, Node, Pair, Plan, Primitive, Question};
+use litmuskit_format::{Span, ThreadId};
+
+fn no_value(unknown: Unknown) -> Error {
+    Error::NoValue(if let Unknown::NoValue(span) = unknown { span } else { Span::default() })
+}
+
+impl<'s, R: Row> Search<'s, '_, R> {
+    /// Hands the execution to the visitor, if it is one.
+    pub(super) fn finish(&mut self) -> Flow {
+        let on_paths = self.valuation.on_paths();
+        let mut props = self.job.skeleton.program.filter.iter().chain(self.job.goal.outcome);
+        if on_paths == Ok(false)
+            || props.any(|prop| self.valuation.decide(prop) == Some(false))
+            || !self.machine.run(self.pruning.clone())
+        {
+            return Ok(());
+        }
+        for (check, tape) in &self.deferred {
+            self.machine.run(tape.clone());
+            if passes(check.test, self.machine.value(check.node)) == check.negated {
+                return Ok(());
+            }
+        }
+        if self.machine.unsettled {
+            return Err(Error::Unsettled.into());
+        }
+        if self.has_flow && !self.valuation.is_grounded() {
+            return Ok(());
+        }
+        if let Some(Question::Contents(node)) = self.plan.question {
+            let (fixed, contents) = (self.fixed(), self.machine.value(node).pairs());
+            // This leaf is in this thread's share, and so is all that follows from it.
+            let share = std::mem::replace(&mut self.job.pace.share, super::Share::WHOLE);
+            let flow = self.job.go_on(&fixed, self.answers, Answer::Contents(contents));
+            self.job.pace.share = share;
+            return flow;
+        }
+        if let Err(span) = on_paths {
+            return if self.job.goal.ignores_axioms { Ok(()) } else { Err(Error::NoValue(span).into()) };
+        }
+        let visitor = self.job.visitor.take().unwrap_or_else(|| unreachable!("a visitor does not search"));
+        let flow = visitor.visit(self);
+        self.job.visitor = Some(visitor);
+        flow
+    }
+
+    /// Puts the final state in `state`. Values that only justify themselves are numbered as they appear.
+    pub(super) fn settle_state(&mut self) -> Result<(), Unknown> {
+        self.state.clear();
+        let mut unresolved = Vec::new();
+        for slot in 0..self.job.skeleton.program.shown() {
+            let word = match self.valuation.slot(slot)? {
+                Word::Unresolved(id) => {
+                    let number = unresolved.iter().position(|&known| known == id).unwrap_or(unresolved.len());
+                    unresolved.extend((number == unresolved.len()).then_some(id));
+                    Word::Unresolved(number as u32 + 1)
+                }
+                word => word,
+            };
+            self.state.push(word);
+        }
+        Ok(())
+    }
+
+    /// The candidates that leave only this execution.
+    fn fixed(&self) -> Candidates<'s, R> {
+        let mut fixed = self.candidates.clone();
+        fixed.reads.iter_mut().for_each(|(read, writes)| *writes = R::of(self.valuation.source(*read)));
+        fixed.lasts.iter_mut().for_each(|(cell, writes)| *writes = R::of(self.valuation.last(*cell)));
+        fixed.chosen = self.plan.choices.iter().map(|&(_, node)| *self.machine.value(node)).collect();
+        fixed
+    }
+
+    fn event(&mut self, index: usize) -> Event {
+        let skeleton = self.job.skeleton;
+        let event = skeleton.events[index];
+        let step = event.origin.map(|(thread, action)| &skeleton.program.threads[thread].steps[action.step]);
+        Event {
+            kind: event.kind,
+            thread: event.origin.map(|(thread, _)| ThreadId(thread as u16)),
+            extent: event.cell.map(|cell| skeleton.memory.cells[cell]),
+            read: event.kind.reads().then(|| self.valuation.read(index).ok()).flatten(),
+            written: event.kind.writes().then(|| self.valuation.written(index).ok()).flatten(),
+            source: self.valuation.source(index),
+            tags: event.origin.map(|(_, action)| action.tags).unwrap_or_default(),
+            step: event.origin.map_or(0, |(_, action)| action.step),
+            line: step.map_or(0, |step| step.line),
+            span: step.map(|step| step.span).unwrap_or_default(),
+        }
+    }
+}
+
+impl<R: Row> Leaf for Search<'_, '_, R> {
+    fn state(&mut self) -> Result<&[Word], Error> {
+        self.settle_state().map_err(no_value)?;
+        Ok(&self.state)
+    }
+
+    fn value(&mut self, term: Term) -> Result<Word, Error> {
+        self.valuation.term(term).map_err(no_value)
+    }
+
+    fn plan(&self) -> &Plan {
+        self.plan
+    }
+
+    fn flags(&self) -> &[usize] {
+        &self.flags
+    }
+
+    fn raises(&mut self, flag: usize) -> bool {
+        let check = &self.plan.checks[self.flags[flag]];
+        self.flag_tapes[flag].clone().is_none_or(|tape| {
+            self.machine.run(tape);
+            passes(check.test, self.machine.value(check.node)) != check.negated
+        })
+    }
+
+    fn flagged(&mut self, flag: usize) -> Vec<Pair> {
+        let node = self.plan.checks[self.flags[flag]].node;
+        if self.raises(flag) { self.machine.value(node).pairs() } else { Vec::new() }
+    }
+
+    fn origin(&self, event: u16) -> Option<(usize, usize)> {
+        self.job.skeleton.events[usize::from(event)].origin.map(|(thread, action)| (thread, action.step))
+    }
+
+    fn is_sc(&mut self) -> Result<bool, Error> {
+        let node = self.plan.binding("co").ok_or(Error::Undefined("co"))?.node;
+        let fixed = self.fixed();
+        let co = match self.plan.nodes[node.index()] {
+            Node::Chosen(_) => *self.machine.value(node),
+            _ => *Bounds::of(self.plan, &fixed, true)?.value(node),
+        };
+        let [po, rf, same, id] =
+            [Primitive::ProgramOrder, Primitive::ReadsFrom, Primitive::SameAccess, Primitive::Identity]
+                .map(|primitive| fixed.leaf(&Node::Primitive(primitive)).0);
+        let communication = rf.union(&co).union(&rf.inverse().sequence(&co).difference(&id));
+        Ok(Matrix::is_acyclic(&po.union(&communication.sequence(&same))))
+    }
+
+    fn execution(&mut self) -> Result<Execution, Error> {
+        let fixed = self.fixed();
+        let bounds = Bounds::of(self.plan, &fixed, true)?;
+        let relations =
+            (0..self.plan.nodes.len() as u32).map(|node| bounds.value(litmuskit_cat::NodeId(node)).pairs()).collect();
+        let events = (0..self.job.skeleton.events.len()).map(|index| self.event(index)).collect();
+        let state = self.settle_state().map(|()| self.state.clone()).unwrap_or_default();
+        Ok(Execution { events, state, plan: self.plan.clone(), relations })
+    }
+}

@@ -1,0 +1,170 @@
+//! The search over the executions of one skeleton.
+
+mod candidates;
+mod descend;
+mod leaf;
+mod pace;
+
+pub(crate) use pace::{Pace, Share};
+
+use crate::relation::{Bounds, Matrix, Row, Wide};
+use crate::skeleton::Skeleton;
+use crate::{Error, Execution, MOST_EVENTS, Simulator};
+use candidates::Candidates;
+use litmuskit_arch::Compare;
+use litmuskit_arch::ir::Word;
+use litmuskit_cat::{Answer, Pair, Plan, Question};
+use litmuskit_format::Prop;
+
+/// Why a search ended before it had seen everything.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    /// The visitor has what it wanted.
+    Satisfied,
+    /// The visitor wants nothing more from this skeleton.
+    NextSkeleton,
+    /// It has run long enough to be worth sharing between threads.
+    Large,
+    Failed(Box<Error>),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(Box::new(error))
+    }
+}
+
+pub(crate) type Flow = Result<(), Halt>;
+
+/// A whole execution, as the search stands on it.
+pub(crate) trait Leaf {
+    /// The shown slots of its final state.
+    fn state(&mut self) -> Result<&[Word], Error>;
+
+    /// The value of a term of its paths.
+    fn value(&mut self, term: crate::paths::Term) -> Result<Word, Error>;
+
+    fn plan(&self) -> &Plan;
+
+    /// The checks that raise flags and that may hold on this skeleton, by index.
+    fn flags(&self) -> &[usize];
+
+    /// Whether the check at this position of [`flags`](Self::flags) holds.
+    fn raises(&mut self, flag: usize) -> bool;
+
+    /// The pairs of that check's relation.
+    fn flagged(&mut self, flag: usize) -> Vec<Pair>;
+
+    /// The thread and step of an event, unless it is an initial write.
+    fn origin(&self, event: u16) -> Option<(usize, usize)>;
+
+    /// Whether some interleaving of the threads explains it.
+    fn is_sc(&mut self) -> Result<bool, Error>;
+
+    /// A copy of it, with every relation that the model names.
+    fn execution(&mut self) -> Result<Execution, Error>;
+}
+
+/// What is done with the executions that a search finds.
+pub(crate) trait Visitor {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow;
+
+    /// Whether a skeleton is worth searching, given the flags that it may raise.
+    fn wants(&self, _plan: &Plan, _flags: &[usize]) -> bool {
+        true
+    }
+
+    /// Whether executions with this state, raising at most these flags, would add nothing.
+    fn knows(&self, _state: &[Word], _plan: &Plan, _flags: &[usize]) -> bool {
+        false
+    }
+}
+
+impl<F: FnMut(&mut dyn Leaf) -> Flow> Visitor for F {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
+        self(leaf)
+    }
+}
+
+/// Which executions are sought.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Goal<'a> {
+    /// What the final state must satisfy, besides the test's filter.
+    pub outcome: Option<&'a Prop<Compare>>,
+    /// Whether to take candidates that break the model's axioms too.
+    pub ignores_axioms: bool,
+    /// Whether to ask the visitor if it [`knows`](Visitor::knows) a state, as soon as that is settled.
+    pub skips_known: bool,
+}
+
+/// One search: what stays the same through it, and who hears of its results.
+pub(crate) struct Job<'a> {
+    pub simulator: &'a Simulator,
+    pub skeleton: &'a Skeleton<'a>,
+    pub goal: Goal<'a>,
+    /// It is taken out while it looks at a leaf.
+    pub visitor: Option<&'a mut dyn Visitor>,
+    pub pace: &'a mut Pace,
+}
+
+impl Job<'_> {
+    pub fn run(&mut self) -> Flow {
+        match self.skeleton.events.len() {
+            ..=16 => self.start::<u16>(),
+            17..=32 => self.start::<u32>(),
+            33..=64 => self.start::<u64>(),
+            65..=128 => self.start::<u128>(),
+            129..=MOST_EVENTS => self.start::<Wide>(),
+            _ => Err(Error::Limit { what: "events", limit: MOST_EVENTS }.into()),
+        }
+    }
+
+    fn start<R: Row>(&mut self) -> Flow {
+        self.pace.tick()?;
+        match Candidates::<R>::of(self.skeleton, self.goal) {
+            Some(candidates) => self.answer(&candidates, &mut Vec::new()),
+            None => Ok(()),
+        }
+    }
+
+    /// Follows the plan that `answers` lead to: on to the next plan if it has a question, else into the search.
+    fn answer<R: Row>(&mut self, candidates: &Candidates<R>, answers: &mut Vec<Answer>) -> Flow {
+        if answers.len() > MOST_QUESTIONS {
+            return Err(Error::Limit { what: "sets that the model takes apart", limit: MOST_QUESTIONS }.into());
+        }
+        let plan = self.simulator.plan(answers)?;
+        if let Some(Question::Pick(count)) = plan.question {
+            return (0..count).try_for_each(|index| self.go_on(candidates, answers, Answer::Pick(index)));
+        }
+        let bounds = Bounds::of(&plan, candidates, false)?;
+        match plan.question {
+            Some(Question::Contents(node)) if bounds.open(node) == 0 => {
+                let contents = bounds.value(node).pairs();
+                drop(bounds);
+                self.go_on(candidates, answers, Answer::Contents(contents))
+            }
+            _ => descend::search(self, &plan, candidates, bounds, answers),
+        }
+    }
+
+    fn go_on<R: Row>(&mut self, candidates: &Candidates<R>, answers: &mut Vec<Answer>, answer: Answer) -> Flow {
+        answers.push(answer);
+        let flow = self.answer(candidates, answers);
+        answers.pop();
+        flow
+    }
+}
+
+/// How many questions one execution may raise.
+const MOST_QUESTIONS: usize = 500;
+
+/// The classes that an order is chosen over.
+fn classes<R: Row>(set: &Matrix<R>, by_location: bool, by_cell: &[R]) -> smallvec::SmallVec<[R; 8]> {
+    let members = set.range();
+    let all = [members];
+    if by_location { by_cell } else { &all }
+        .iter()
+        .map(|&class| class & members)
+        .filter(|class| !class.is_none())
+        .collect()
+}

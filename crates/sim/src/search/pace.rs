@@ -1,0 +1,76 @@
+//! Keeps a search to its time limit, and to its share of the work when several threads search.
+
+use super::{Flow, Halt};
+use crate::Error;
+use std::time::Instant;
+
+/// One of several equal parts of a search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Share {
+    pub index: u64,
+    pub of: u64,
+}
+
+impl Share {
+    pub const WHOLE: Self = Self { index: 0, of: 1 };
+
+    /// Whether the subtree at the end of the choices that hash to `route` is in this part.
+    pub fn owns(self, route: u64) -> bool {
+        (route >> 32) % self.of == self.index
+    }
+}
+
+pub(crate) struct Pace {
+    pub deadline: Option<Instant>,
+    /// After how many ticks to give up with [`Halt::Large`].
+    pub patience: u64,
+    pub ticks: u64,
+    pub share: Share,
+    /// A hash of the choices so far, and about how many subtrees there are at this depth.
+    pub route: (u64, u64),
+}
+
+impl Pace {
+    /// The search is divided where it has about this many subtrees for each part.
+    const SUBTREES: u64 = 200;
+
+    pub fn new(deadline: Option<Instant>) -> Self {
+        Self { deadline, patience: u64::MAX, ticks: 0, share: Share::WHOLE, route: (0, 1) }
+    }
+
+    #[inline]
+    pub fn tick(&mut self) -> Flow {
+        self.ticks += 1;
+        if !self.ticks.is_multiple_of(64) {
+            Ok(())
+        } else if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            Err(Error::Timeout.into())
+        } else if self.ticks > self.patience {
+            Err(Halt::Large)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn is_divided(&self) -> bool {
+        self.share.of == 1 || self.route.1 >= Self::SUBTREES * self.share.of
+    }
+
+    /// Goes down the branch `option` of `options`, and says whether anything below is in this part. The caller
+    /// puts `route` back afterwards.
+    #[inline]
+    pub fn enter(&mut self, option: u64, options: u64) -> bool {
+        if self.is_divided() {
+            return true;
+        }
+        let hash = (self.route.0.rotate_left(23) ^ (option + 1)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        self.route = (hash, self.route.1.saturating_mul(options));
+        !self.is_divided() || self.share.owns(hash)
+    }
+
+    /// Whether a leaf is in this part.
+    #[inline]
+    pub fn owns_leaf(&self) -> bool {
+        self.is_divided() || self.share.owns(self.route.0)
+    }
+}

@@ -1,0 +1,167 @@
+//! A model, ready to be asked about tests.
+
+use crate::search::{Goal, Halt, Leaf};
+use crate::space::{Selection, Space, Stop, outcome};
+use crate::{Error, Execution, Outcome};
+use litmuskit_arch::{ARCHITECTURES, Compare, Lower, Program, Test};
+use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Plan, Question};
+use litmuskit_format::log::Record;
+use litmuskit_format::{Name, Prop, Source};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+/// How many plans of a model that asks questions are kept.
+const MOST_PLANS: usize = 1024;
+
+/// How much of the answer is wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// Every state, with its executions counted.
+    #[default]
+    Executions,
+    /// Every state, counted once.
+    States,
+    /// One state that satisfies the proposition and one that does not, where they exist.
+    Verdict,
+}
+
+/// How to simulate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// How much of the answer is wanted.
+    pub mode: Mode,
+    /// How many rounds of a loop to follow, when loaded values steer them and they change something.
+    pub unroll: u32,
+    /// How long one test may take.
+    pub timeout: Option<Duration>,
+    /// How many threads one large test may use.
+    pub threads: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { mode: Mode::default(), unroll: 2, timeout: None, threads: 1 }
+    }
+}
+
+impl Options {
+    /// The options for when only states matter.
+    pub fn states() -> Self {
+        Self { mode: Mode::States, ..Self::default() }
+    }
+}
+
+/// What kind of execution a witness is sought for.
+#[derive(Clone, Copy, Debug)]
+pub enum Wanted<'a> {
+    /// One that no interleaving of the threads explains.
+    NonSc,
+    /// One whose final state satisfies a proposition.
+    Outcome(&'a Prop<Compare>),
+}
+
+/// The result of looking for a witness.
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// An execution that the model allows, and that is as wanted.
+    pub execution: Option<Execution>,
+    /// A loop whose bound was reached. If there is one, finding nothing proves nothing beyond the bound.
+    pub cut: Option<Stop>,
+}
+
+/// A compiled model. One value serves any number of tests, from any number of threads.
+#[derive(Debug)]
+pub struct Simulator {
+    model: Model,
+    first: Arc<Plan>,
+    later: RwLock<FxHashMap<Vec<Answer>, Arc<Plan>>>,
+    /// The plan that the simplest answers lead to.
+    pub(crate) whole: Arc<Plan>,
+    pub(crate) has_flags: bool,
+}
+
+fn architecture_tags() -> impl Iterator<Item = &'static str> {
+    ARCHITECTURES.iter().flat_map(|arch| arch.tags()).copied()
+}
+
+impl Simulator {
+    /// Reads and compiles a model from its files, in order: the standard library, any bell file, the cat file.
+    pub fn new(files: Vec<Source>, library: &dyn Library, variants: Vec<Name>) -> Result<Self, ModelError> {
+        let model = Model::load(files, library, Context { variants, tags: architecture_tags().collect() })?;
+        let first = Arc::new(model.compile(&[])?);
+        // Going through with the simplest answers finds the model's faults before any test runs.
+        let (mut answers, mut plan, mut later) = (Vec::new(), first.clone(), FxHashMap::default());
+        while let Some(question) = plan.question.filter(|&question| question != Question::Pick(0) && answers.len() < 64)
+        {
+            answers.push(if let Question::Pick(_) = question { Answer::Pick(0) } else { Answer::Contents(Vec::new()) });
+            plan = Arc::new(model.compile(&answers)?);
+            later.insert(answers.clone(), plan.clone());
+        }
+        // What a question's other answers lead to may have flags too.
+        let has_flags = !answers.is_empty() || plan.checks.iter().any(|check| check.flag.is_some());
+        Ok(Self { model, first, later: later.into(), whole: plan, has_flags })
+    }
+
+    pub(crate) fn plan(&self, answers: &[Answer]) -> Result<Arc<Plan>, Error> {
+        if answers.is_empty() {
+            return Ok(self.first.clone());
+        }
+        if let Some(plan) = self.later.read().unwrap_or_else(PoisonError::into_inner).get(answers) {
+            return Ok(plan.clone());
+        }
+        let plan = Arc::new(self.model.compile(answers)?);
+        let mut later = self.later.write().unwrap_or_else(PoisonError::into_inner);
+        if later.len() == MOST_PLANS {
+            later.clear();
+        }
+        later.insert(answers.to_vec(), plan.clone());
+        Ok(plan)
+    }
+
+    /// A model would take a tag that it does not know to mean no ordering at all.
+    pub(crate) fn check_tags(&self, program: &Program) -> Result<(), Error> {
+        let is_known =
+            |tag: &Name| architecture_tags().any(|known| known == tag) || self.whole.declared_tags.contains(tag);
+        program.tags.iter().find(|tag| !is_known(tag)).map_or(Ok(()), |tag| Err(Error::UndeclaredTag(tag.clone())))
+    }
+
+    /// The final states that the model allows a program.
+    pub fn simulate(&self, program: &Program, options: &Options) -> Result<Outcome, Error> {
+        crate::tally::tally(&Space::new(self, program, options)?, options.mode, self.has_flags)
+    }
+
+    /// The same for a test, as the entry of a log.
+    pub fn record(&self, test: &Test, options: &Options) -> Result<Record, Error> {
+        let program = test.lower()?;
+        Ok(self.simulate(&program, options)?.record(test, &program))
+    }
+
+    /// Looks for one execution of the kind that is wanted.
+    pub fn witness(&self, program: &Program, wanted: Wanted, options: &Options) -> Result<Found, Error> {
+        let (executions, cut) = self.executions(program, wanted, options, 1)?;
+        Ok(Found { execution: executions.into_iter().next(), cut })
+    }
+
+    /// Up to `most` executions of the kind that is wanted, and a loop whose bound was reached, if any.
+    pub fn executions(
+        &self,
+        program: &Program,
+        wanted: Wanted,
+        options: &Options,
+        most: usize,
+    ) -> Result<(Vec<Execution>, Option<Stop>), Error> {
+        let space = Space::new(self, program, options)?;
+        let (cut, mut found) = (space.survey()?, Vec::new());
+        let goal =
+            Goal { outcome: if let Wanted::Outcome(prop) = wanted { Some(prop) } else { None }, ..Goal::default() };
+        let mut keep = |leaf: &mut dyn Leaf| {
+            if goal.outcome.is_some() || !leaf.is_sc()? {
+                found.push(leaf.execution()?);
+            }
+            if found.len() < most { Ok(()) } else { Err(Halt::Satisfied) }
+        };
+        outcome(space.search(Selection::Counted, goal, &mut keep))?;
+        Ok((found, cut))
+    }
+}

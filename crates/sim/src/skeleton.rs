@@ -1,0 +1,213 @@
+//! The events of one path through each thread: all of an execution but its choices.
+
+use crate::Kind;
+use crate::memory::{Memory, element};
+use crate::paths::{Action, Dependencies, Pairing, Path, Term, Terms};
+use crate::relation::{Matrix, Row};
+use litmuskit_arch::Program;
+use litmuskit_cat::Primitive;
+use std::ops::Range;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Event<'a> {
+    pub kind: Kind,
+    /// Its thread and its action; none for an initial write.
+    pub origin: Option<(usize, &'a Action)>,
+    pub cell: Option<usize>,
+}
+
+/// Event `i` is the initial write of cell `i`. Each thread's events follow, in program order.
+pub(crate) struct Skeleton<'a> {
+    pub program: &'a Program,
+    pub memory: &'a Memory,
+    pub terms: &'a Terms,
+    pub paths: &'a [&'a Path],
+    pub events: Vec<Event<'a>>,
+    /// The first event of each action, thread after thread, and then the number of events.
+    starts: Vec<usize>,
+    /// Where each thread begins in `starts`.
+    threads: Vec<usize>,
+    /// The events of each load on these paths.
+    pub loads: Vec<Range<u16>>,
+    /// The final value of each slot that is a register, if its thread got far enough to tell.
+    pub registers: Vec<Option<Term>>,
+}
+
+impl<'a> Skeleton<'a> {
+    pub fn new(program: &'a Program, memory: &'a Memory, terms: &'a Terms, paths: &'a [&'a Path]) -> Self {
+        let actions: usize = paths.iter().map(|path| path.actions.len()).sum();
+        let mut events = Vec::with_capacity(memory.cells.len() + actions);
+        events.extend((0..memory.cells.len()).map(|cell| Event { kind: Kind::Write, origin: None, cell: Some(cell) }));
+        let (mut starts, mut threads) = (Vec::with_capacity(actions + 1), Vec::with_capacity(paths.len() + 1));
+        let (mut loads, mut registers) = (vec![0..0; terms.loads as usize], vec![None; program.slots.len()]);
+        for (thread, path) in paths.iter().enumerate() {
+            threads.push(starts.len());
+            for action in &path.actions {
+                let (start, event) =
+                    (events.len(), Event { kind: action.kind, origin: Some((thread, action)), cell: None });
+                match action.extent {
+                    Some(extent) => {
+                        events.extend(memory.cells_of(extent).map(|cell| Event { cell: Some(cell), ..event }))
+                    }
+                    None => events.push(event),
+                }
+                starts.push(start);
+                if let Some(load) = action.load {
+                    loads[load.0 as usize] = start as u16..events.len() as u16;
+                }
+            }
+            path.finals.iter().for_each(|&(slot, term)| registers[slot] = Some(term));
+        }
+        threads.push(starts.len());
+        starts.push(events.len());
+        Self { program, memory, terms, paths, events, starts, threads, loads, registers }
+    }
+
+    fn events_of(&self, thread: usize, action: usize) -> Range<usize> {
+        let index = self.threads[thread] + action;
+        self.starts[index]..self.starts[index + 1]
+    }
+
+    fn thread_events(&self, thread: usize) -> Range<usize> {
+        self.starts[self.threads[thread]]..self.starts[self.threads[thread + 1]]
+    }
+
+    /// Every action, with its thread and its events.
+    fn actions(&self) -> impl Iterator<Item = (usize, &'a Action, Range<usize>)> {
+        self.paths.iter().enumerate().flat_map(move |(thread, path)| {
+            path.actions.iter().enumerate().map(move |(index, action)| (thread, action, self.events_of(thread, index)))
+        })
+    }
+
+    /// The cells of the memory that final states hold.
+    pub fn observed_cells(&self) -> impl Iterator<Item = usize> {
+        let extents = self.program.slots.iter().filter_map(|slot| element(self.program, slot.storage));
+        extents.flat_map(|extent| self.memory.cells_of(extent))
+    }
+
+    /// The read that a write is atomic with.
+    pub fn read_of(&self, write: usize) -> Option<usize> {
+        let Event { kind, origin, cell } = self.events[write];
+        let (thread, action) = origin?;
+        match action.pairing {
+            Some(Pairing::Atomic(read) | Pairing::Reserved(read)) => {
+                self.events_of(thread, read).find(|&read| self.events[read].cell == cell)
+            }
+            None => (kind == Kind::Update).then_some(write),
+        }
+    }
+
+    pub fn select<R: Row>(&self, test: impl Fn(&Event) -> bool) -> R {
+        R::of((0..self.events.len()).filter(|&index| test(&self.events[index])))
+    }
+
+    pub fn tagged<R: Row>(&self, tag: &str) -> R {
+        let Some(index) = self.program.tags.iter().position(|name| name == tag) else { return R::NONE };
+        self.select(|event| event.origin.is_some_and(|(_, action)| action.tags.has(index)))
+    }
+
+    /// The events on each cell.
+    pub fn by_cell<R: Row>(&self) -> Vec<R> {
+        let mut sets = vec![R::NONE; self.memory.cells.len()];
+        for (index, event) in self.events.iter().enumerate() {
+            if let Some(cell) = event.cell {
+                sets[cell] = sets[cell].with(index);
+            }
+        }
+        sets
+    }
+
+    /// A primitive that no choice affects.
+    pub fn primitive<R: Row>(&self, primitive: Primitive, by_cell: &[R]) -> Matrix<R> {
+        let of_kind = |test: fn(Kind) -> bool| Matrix::diagonal(self.select(|event| test(event.kind)));
+        let mut matrix = Matrix::EMPTY;
+        match primitive {
+            Primitive::Reads => return of_kind(Kind::reads),
+            Primitive::Writes => return of_kind(Kind::writes),
+            Primitive::Fences => return of_kind(|kind| kind == Kind::Fence),
+            Primitive::InitialWrites => return Matrix::diagonal(R::of(0..self.memory.cells.len())),
+            Primitive::Identity => return Matrix::diagonal(R::of(0..self.events.len())),
+            Primitive::SameLocation => {
+                self.events
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, event)| matrix[index] = event.cell.map_or(R::NONE, |cell| by_cell[cell]));
+            }
+            Primitive::Internal | Primitive::External | Primitive::ProgramOrder => return self.by_thread(primitive),
+            Primitive::Address => return self.dependencies(|action| action.address.flow),
+            Primitive::Data => return self.dependencies(|action| action.data.flow),
+            Primitive::Control => return self.dependencies(|action| action.control.flow),
+            Primitive::PickAddress => return self.dependencies(|action| picks(action.address)),
+            Primitive::PickData => return self.dependencies(|action| picks(action.data)),
+            Primitive::PickControl => return self.dependencies(|action| picks(action.control)),
+            Primitive::Atomic | Primitive::Reserved => {
+                for (_, action, events) in self.actions() {
+                    if matches!(
+                        (primitive, action.pairing),
+                        (Primitive::Atomic, Some(Pairing::Atomic(_)))
+                            | (Primitive::Reserved, Some(Pairing::Reserved(_)))
+                    ) {
+                        events.for_each(|write| {
+                            self.read_of(write).into_iter().for_each(|read| matrix.insert(read, write))
+                        });
+                    }
+                }
+            }
+            Primitive::SameAccess => {
+                matrix = Matrix::diagonal(R::of(0..self.memory.cells.len()));
+                for (_, _, events) in self.actions().filter(|(_, action, _)| action.extent.is_some()) {
+                    events.clone().for_each(|event| matrix[event] = R::of(events.clone()));
+                }
+            }
+            Primitive::SameInstance => {
+                let instance = |event: &Event| event.origin.map(|(thread, action)| (thread, action.instance));
+                for (index, event) in self.events.iter().enumerate().skip(self.memory.cells.len()) {
+                    matrix[index] = self.select(|other| instance(other) == instance(event));
+                }
+            }
+            Primitive::RegisterReads | Primitive::RegisterWrites | Primitive::Branches | Primitive::Decisions => {}
+            Primitive::RegisterReadsFrom | Primitive::IntrinsicData | Primitive::IntrinsicControl => {}
+            Primitive::ReadsFrom | Primitive::FinalWrites | Primitive::DifferentValues => {
+                unreachable!("the search supplies these")
+            }
+        }
+        matrix
+    }
+
+    fn by_thread<R: Row>(&self, primitive: Primitive) -> Matrix<R> {
+        let (mut matrix, all) = (Matrix::EMPTY, R::of(0..self.events.len()));
+        if primitive == Primitive::External {
+            (0..self.memory.cells.len()).for_each(|initial| matrix[initial] = all.without(initial));
+        }
+        for (thread, path) in self.paths.iter().enumerate() {
+            let own = R::of(self.thread_events(thread));
+            let mut later = own;
+            for events in (0..path.actions.len()).map(|action| self.events_of(thread, action)) {
+                later = later & !R::of(events.clone());
+                let row = match primitive {
+                    Primitive::Internal => own,
+                    Primitive::External => all & !own,
+                    _ => later,
+                };
+                events.for_each(|event| matrix[event] = row);
+            }
+        }
+        matrix
+    }
+
+    fn dependencies<R: Row>(&self, sources: impl Fn(&Action) -> u128) -> Matrix<R> {
+        let mut matrix = Matrix::<R>::EMPTY;
+        for (thread, action, events) in self.actions() {
+            for source in sources(action).members() {
+                for from in self.events_of(thread, self.paths[thread].sources[source]) {
+                    matrix[from] = matrix[from] | R::of(events.clone());
+                }
+            }
+        }
+        matrix
+    }
+}
+
+fn picks(dependencies: Dependencies) -> u128 {
+    dependencies.flow | dependencies.pick
+}
