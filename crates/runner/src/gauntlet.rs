@@ -97,3 +97,24 @@ impl Constraints {
         lacking.or_else(unwanted).map_or(Ok(()), Err)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_required_flag_and_an_excluded_one_leave_two_profiles() {
+        let flag = |name: &str, requires: &[&str]| Flag {
+            name: name.into(),
+            requires: requires.iter().map(|r| (*r).into()).collect(),
+        };
+        let all = profiles(&[flag("llc", &[]), flag("steal", &["llc"]), flag("borrow", &[])]);
+        assert_eq!(all.iter().join(" "), "default llc borrow llc+steal llc+borrow llc+steal+borrow");
+        let test = Constraints {
+            required_flags: vec!["llc".into()],
+            excluded_flags: vec!["borrow".into()],
+            ..Constraints::default()
+        };
+        assert_eq!(all.iter().filter(|profile| test.admit_profile(profile).is_ok()).join(" "), "llc llc+steal");
+    }
+}

@@ -190,6 +190,28 @@ fn record(test: &Test, subject: &Subject, report: &Report) -> Record {
 mod tests {
     use super::*;
 
+    /// Two readers that disagree on the order of two writes: TSO forbids it. It is exactly what appears if a thread
+    /// can read the stores of the one before it on its core while they are still in the buffer.
+    #[test]
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    fn a_fold_without_its_fence_is_caught() {
+        let text = "X86 IRIW\n{}\nP0|P1|P2|P3;\nMOV [x],$1|MOV [y],$1|MOV EAX,[x]|MOV EAX,[y];\n\
+                    ||MOV EBX,[y]|MOV EBX,[x];\nexists (2:EAX=1 /\\ 2:EBX=0 /\\ 3:EAX=1 /\\ 3:EBX=0)";
+        let test = litmuskit_arch::parse_test(&litmuskit_format::Source::new("IRIW", text)).unwrap();
+        let host = Host::detect();
+        if host.topology.cpus().len() < 2 {
+            return eprintln!("skipped: needs two CPUs");
+        }
+        let sightings = |fenced, seconds| {
+            let time = Some(std::time::Duration::from_secs(seconds));
+            let settings = Settings { avail: 2, time, until_seen: true, ..Settings::default() };
+            let runner = Runner { host: &host, settings: &settings, stop: &false.into() };
+            runner.run_job(&test, None, fenced).unwrap().satisfying
+        };
+        assert!(sightings(false, 60) > 0);
+        assert_eq!(sightings(true, 1), 0);
+    }
+
     #[test]
     fn copies_get_cpus_of_their_own() {
         let share = |settings: Settings| teams((0..9).collect(), 2, &settings, 5);

@@ -4,6 +4,8 @@ mod compare;
 mod read;
 mod record;
 mod sum;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use compare::Comparison;

@@ -1,0 +1,112 @@
+//! Reading, adding and comparing logs.
+
+use super::*;
+use crate::{Source, SyntaxError};
+
+const HARDWARE: &str = "Test SB Allowed
+Histogram (2 states)
+3     *>0:EAX=0; x=a+8;
+7     :>0:EAX=1; x=a+8;
+Ok
+
+Witnesses
+Positive: 3, Negative: 7
+Condition exists (0:EAX=0) is validated
+Hash=ab12
+Folded=3 threads on 2 CPUs
+Seed=1
+Observation SB Sometimes 3 7
+Time SB 0.25
+
+";
+
+/// The same test as an old litmus printed it, with its places in another order and no marks.
+const OLD: &str = "Test SB Allow
+Histogram (2 states)
+10:> [x]=a+8; 0:EAX=0;
+20:> [x]=a+8; 0:EAX=2;
+Ok
+Witnesses
+Positive: 10 Negative: 20
+Condition exists (0:EAX=0) is validated
+Hash=AB12
+Time SB 1.00
+GCC=gcc
+";
+
+const MODEL: &str = "Test SB Allowed
+States 2
+0:EAX=1; x=a+8;
+0:EAX=2; x=a+8;
+No
+Witnesses
+Positive: 0 Negative: 2
+Condition exists (0:EAX=0)
+Observation SB Never 0 2
+Hash=ab12
+
+";
+
+fn entries(text: &str) -> Vec<Result<Record, SyntaxError>> {
+    read(&Source::new("log", text)).collect()
+}
+
+fn only(text: &str) -> Record {
+    let [entry] = entries(text).try_into().unwrap();
+    entry.unwrap()
+}
+
+#[test]
+fn what_is_printed_reads_back() {
+    let nothing_observed = MODEL.replace("States 2\n0:EAX=1; x=a+8;\n0:EAX=2; x=a+8;", "States 1\n");
+    let negated =
+        HARDWARE.replace("Allowed", "Forbidden").replace("Ok", "No").replace("3, Negative: 7", "7, Negative: 3");
+    let negated = negated.replace("exists", "~exists").replace("is validated", "is NOT validated");
+    for text in [HARDWARE, MODEL, &nothing_observed, &negated] {
+        assert_eq!(only(text).to_string(), text);
+    }
+}
+
+#[test]
+fn noise_and_saving_habits_change_nothing() {
+    let noisy = format!("\u{feff}$ ./run.sh\nTest of patience\n{HARDWARE}real 0m1s\nA=b\n$ ");
+    for text in [noisy.replace('\n', "\r\n"), noisy.replace('\n', "\n\n  "), HARDWARE.trim_end().replace("; ", ";\t")] {
+        assert_eq!(only(&text), only(HARDWARE));
+    }
+}
+
+#[test]
+fn a_damaged_entry_is_an_error_and_costs_no_other() {
+    let cuts = ["7     :>", "Ok", "Condition"].map(|at| HARDWARE[..HARDWARE.find(at).unwrap()].to_owned());
+    let edits = [("7     :>0:EAX=1; x=a+8;\n", ""), ("7     :", "8     :"), ("0:EAX=1;", "0:EBX=1;"), ("=1;", "=;")];
+    for text in cuts.into_iter().chain(edits.map(|(from, to)| HARDWARE.replace(from, to))) {
+        assert!(matches!(entries(&(text.clone() + MODEL))[..], [Err(_), Ok(_)]), "{text}");
+    }
+}
+
+#[test]
+fn sums_keep_what_qualifies_any_part() {
+    let mut sum = Sum::default();
+    [HARDWARE, OLD].into_iter().for_each(|text| sum.add(only(text)).unwrap());
+    let total = sum.get("SB").unwrap().clone();
+    assert_eq!(Vec::from_iter(total.rows.iter().map(|row| row.count)), [13, 7, 20]);
+    assert_eq!((total.satisfying, total.others, total.seconds), (13, 27, Some(1.25)));
+    assert_eq!(total.info, [("Folded".into(), "3 threads on 2 CPUs".into())]);
+
+    assert!(matches!(sum.add(only(&OLD.replace("AB12", "cd34"))), Err(SumError::Differs(_, Mismatch::Hash(..)))));
+    assert!(matches!(sum.add(only(&OLD.replace("[x]", "y"))), Err(SumError::Differs(_, Mismatch::Places))));
+    assert!(matches!(sum.add(only(MODEL)), Err(SumError::NotHardware(_))));
+    assert_eq!(sum.records(), [total]);
+}
+
+#[test]
+fn only_a_whole_model_can_forbid() {
+    let hardware = only(HARDWARE);
+    let judge = |model: &str| {
+        Comparison::new(&hardware, &only(model)).map(|it| (it.is_violation(), it.unlisted.len(), it.seen))
+    };
+    assert_eq!(judge(MODEL), Ok((true, 1, 1)));
+    assert_eq!(judge(&MODEL.replace("No\n", "Loop No\n")), Ok((false, 1, 1)));
+    assert_eq!(judge(&MODEL.replace("EAX=2", "EAX=S4")), Ok((false, 0, 2)));
+    assert!(judge(&MODEL.replace("ab12", "ef56")).is_err());
+}

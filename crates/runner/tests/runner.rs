@@ -1,0 +1,154 @@
+//! Runs small x86 tests on this machine. What must never appear is checked anywhere; what should appear needs two CPUs.
+#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use litmuskit_arch::{Test, parse_test};
+use litmuskit_format::Source;
+use litmuskit_format::log::Record;
+use litmuskit_runner::settings::{Layers, Origin};
+use litmuskit_runner::{Cause, Fault, Host, RunError, Runner};
+
+/// Hardware runs want the cores to themselves.
+static ALONE: Mutex<()> = Mutex::new(());
+
+const SB: &str = "X86 SB\n{}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV EAX,[x];\nexists (0:EAX=0 /\\ 1:EAX=0)";
+
+fn parse(text: &str) -> Test {
+    parse_test(&Source::new("test", text)).unwrap()
+}
+
+fn try_run(text: &str, settings: &str, stop: &AtomicBool) -> Result<Record, RunError> {
+    let mut layers = Layers::default();
+    layers.assignments(settings, &Origin::CommandLine).unwrap();
+    Runner { host: &Host::detect(), settings: layers.settings(), stop }.run(&parse(text), None)
+}
+
+fn run(text: &str, settings: &str) -> Result<Record, RunError> {
+    let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    try_run(text, settings, &false.into())
+}
+
+fn states(record: &Record) -> Vec<String> {
+    record.rows.iter().map(|row| record.state(row).to_string()).collect()
+}
+
+/// The states of a test, which must be the same folded or not.
+fn certain_states(text: &str) -> Vec<String> {
+    let [first, others @ ..] =
+        ["", "fold=always", "avail=1"].map(|how| states(&run(text, &format!("s=2k {how}")).unwrap()));
+    assert!(others.iter().all(|other| *other == first), "{first:?} {others:?}");
+    first
+}
+
+fn line_of(text: &str, error: &RunError) -> usize {
+    Source::new("test", text).line(error.span)
+}
+
+#[test]
+fn store_buffering_shows_at_once() {
+    if Host::detect().topology.cpus().len() < 2 {
+        return eprintln!("skipped: needs two CPUs");
+    }
+    let record = run(SB, "time=60 until_seen=true").unwrap();
+    assert!(record.satisfying >= 3 && record.seconds < Some(60.0) && record.info("Folded").is_none(), "{record}");
+}
+
+#[test]
+fn one_cpu_shows_exactly_the_interleavings() {
+    let record = run(SB, "avail=1 s=100k r=1").unwrap();
+    assert_eq!(states(&record), ["0:EAX=0; 1:EAX=1;", "0:EAX=1; 1:EAX=0;", "0:EAX=1; 1:EAX=1;"]);
+    assert!(record.info("Folded").unwrap().contains("no weak outcome can appear"));
+}
+
+#[test]
+fn exactly_the_outcomes_asked_for_are_counted() {
+    for (settings, total) in [("s=1 r=1", 1), ("s=1001 r=7", 7007), ("s=5000 r=1 batch=1024 layout=line", 5000)] {
+        let record = run(SB, settings).unwrap();
+        assert_eq!(record.satisfying + record.others, total);
+    }
+}
+
+#[test]
+fn fences_hold_under_every_lever() {
+    let fenced = SB.replace("MOV EAX,[y]|", "MFENCE|MFENCE;\nMOV EAX,[y]|");
+    let levers = "layout=packed layout=sparse layout=line layout=together prime=reader prime=writer prime=shared \
+                  prime=flushed stall=0 stall=32 batch=1 batch=1024 skew=0 placement=fixed fold=always affinity=none";
+    for lever in levers.split(' ') {
+        assert_eq!(run(&fenced, &format!("s=1k {lever}")).unwrap().satisfying, 0, "{lever}");
+    }
+}
+
+#[test]
+fn addresses_wide_values_and_arrays_are_read_back() {
+    let text = "X86_64 T\n{ int64_t t[2]={-1,4294967296}; p=t; 0:rsp=t; 0:r11=7; }\nP0;\nmovq (p),%rdi;\naddq $8,%rdi;\n\
+                movq (%rdi),%rsp;\nmovq %rdi,(p);\nlocations [0:rdi; 0:rsp; 0:r11; p; t;]";
+    assert_eq!(certain_states(text), ["0:r11=7; 0:rdi=t+8; 0:rsp=4294967296; p=t+8; t={-1,4294967296};"]);
+}
+
+#[test]
+fn folded_threads_keep_their_registers_and_flags() {
+    let text = "X86 T\n{ a=5; }\nP0|P1;\nMOV EAX,[a]|MOV EAX,$0;\nCMP EAX,$5|CMP EAX,$1;\nMOV [b],EAX|MOV [c],$1;\n\
+                MOV EBX,[b]|MOV [d],$1;\nJE L0|JE L1;\nMOV EBX,$9|MOV EBX,$2;\nL0:|L1:;\nlocations [0:EBX; 1:EBX;]";
+    assert_eq!(certain_states(text), ["0:EBX=5; 1:EBX=2;"]);
+}
+
+#[test]
+fn spinners_finish_when_folded_before_their_writers() {
+    let text = "X86 T\n{}\nP0|P1|P2;\nL0:|L1:|MOV [a],$1;\nCMP [b],$0|CMP [a],$0|L2:;\nJE L0|JE L1|CMP [c],$0;\n\
+                MOV [c],$3|MOV [b],$2|JE L2;\n||MOV EAX,[b];\nlocations [2:EAX; c;]";
+    assert_eq!(certain_states(text), ["2:EAX=2; c=3;"]);
+}
+
+#[test]
+fn the_filter_drops_outcomes() {
+    let record =
+        run(&SB.replace("exists (0:EAX=0 /\\ 1:EAX=0)", "filter (1:EAX=0)\nexists (0:EAX=1)"), "avail=1 s=1k").unwrap();
+    assert_eq!(states(&record), ["0:EAX=1;"]);
+}
+
+#[test]
+fn wild_pointers_are_placed() {
+    for access in ["movq (%rbx),%rcx", "movq 8(%rax),%rcx", "movq $1,-8(%rax)"] {
+        let text =
+            format!("X86_64 T\n{{ x=8; 1:rax=x; }}\nP0|P1;\nnop|movq (%rax),%rbx;\n|{access};\nexists (1:rcx=0)");
+        let error = run(&text, "").unwrap_err();
+        assert!(matches!(error.error, Cause::Fault(thread, Fault::WildPointer(_)) if thread.0 == 1), "{error}");
+        assert_eq!(line_of(&text, &error), 5);
+    }
+}
+
+#[test]
+fn hangs_are_placed() {
+    let text = "X86 T\n{}\nP0|P1;\nMOV [y],$1|MOV [y],$2;\n|L:;\n|CMP [x],$0;\n|JE L;\nexists (y=1)";
+    for how in ["", "avail=1"] {
+        let error = run(text, &format!("watchdog=0.1 {how}")).unwrap_err();
+        assert!(matches!(error.error, Cause::Fault(thread, Fault::Hang(_)) if thread.0 == 1), "{error}");
+        assert!((5..=7).contains(&line_of(text, &error)));
+    }
+}
+
+#[test]
+fn what_cannot_run_is_refused() {
+    let other = run("PPC T\n{}\nP0;\nsync;\nexists (x=0)", "").unwrap_err();
+    assert!(matches!(other.error, Cause::OtherProcessor("PPC")));
+    assert!(matches!(run(SB, "avail=1 fold=never").unwrap_err().error, Cause::TooFewCpus { threads: 2, cpus: 1 }));
+    assert!(matches!(run(SB, "procs=60000").unwrap_err().error, Cause::NoCpus));
+}
+
+#[test]
+fn concurrent_runs_keep_their_own_settings_and_stop_alone() {
+    let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    let stop = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        let long = scope.spawn(|| try_run(SB, "time=600 avail=1 seed=1", &stop).unwrap());
+        let short = try_run(SB, "s=123 r=1 avail=1 seed=2", &false.into()).unwrap();
+        std::thread::sleep(Duration::from_millis(200));
+        stop.store(true, Ordering::Relaxed);
+        let long = long.join().unwrap();
+        assert_eq!((short.others, short.info("Seed"), short.info("Interrupted")), (123, Some("2"), None));
+        assert_eq!((long.info("Seed"), long.info("Interrupted")), (Some("1"), Some("true")));
+    });
+}
