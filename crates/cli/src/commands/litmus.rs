@@ -1,6 +1,8 @@
 //! `litmus`: runs tests on hardware, prints their code, or exports them as C.
 
+use crate::hardware::check::Check;
 use crate::hardware::{Machine, SettingOptions, launch, test_layers};
+use crate::models::{ModelOptions, Models};
 use crate::shell::batch::{Shard, progress};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Folder, Stdout};
@@ -8,6 +10,7 @@ use crate::shell::{Problem, Status};
 use clap::Parser;
 use litmuskit_runner::Export;
 use litmuskit_runner::settings::Layers;
+use litmuskit_sim::Mode;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -26,6 +29,12 @@ pub struct Options {
     /// Test files, folders, or indexes such as DIR/@all
     #[arg(required_unless_present_any = ["show_settings", "serve"])]
     tests: Vec<PathBuf>,
+    /// Simulate the tests too, and end with PASS, or with FAIL and the states that the model forbids
+    #[arg(long, group = "action")]
+    check: bool,
+    /// The model for -check, built in or a .cat file [default: the test's architecture's]
+    #[arg(long, requires = "check")]
+    model: Option<PathBuf>,
     /// Print the emitted assembly instead of running it
     #[arg(short = 'S', long, group = "action")]
     assembly: bool,
@@ -88,16 +97,28 @@ fn run_tests(
     out: &mut Stdout,
     status: &mut Status,
 ) -> Result<(), Problem> {
-    let mut machine = Machine::new()?;
+    let models = Models::new(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
+    let (mut machine, mut check) = (Machine::new()?, Check::default());
     let bar = progress("Running", inputs.tests.len());
     for path in bar.wrap_iter(inputs.tests.iter()) {
         let Some(loaded) = status.absorb(Loaded::read(path)) else { continue };
         bar.set_message(loaded.test.name.clone());
-        if let Some(record) = status.absorb(machine.run(&loaded, layers)?) {
+        let Some(result) = status.absorb(machine.run(&loaded, layers)) else { break };
+        if let Some(record) = status.absorb(result) {
             if options.json { out.json(&record) } else { out.print(&record) }?;
             out.flush()?;
+            if options.check {
+                let allowed = models.record(&loaded, Mode::States);
+                status.absorb(allowed.and_then(|allowed| check.add(&record, &allowed, |_| None)));
+            }
         }
-        machine.may_go_on()?;
+        if status.absorb(machine.may_go_on()).is_none() {
+            break;
+        }
+    }
+    bar.finish_and_clear();
+    if options.check {
+        *status = check.conclude(*status, options.json, out)?;
     }
     Ok(())
 }

@@ -14,11 +14,13 @@ pub struct Options {
 #[derive(Debug, Subcommand)]
 enum Command {
     Sum(super::sum::Options),
+    Compare(super::compare::Options),
 }
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     match options.command {
         Command::Sum(options) => super::sum::run(options),
+        Command::Compare(options) => super::compare::run(options),
     }
 }

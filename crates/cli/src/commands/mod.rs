@@ -1,5 +1,6 @@
 //! One module for each command: its options, and what it does with them.
 
+pub mod compare;
 pub mod diy;
 pub mod litmus;
 pub mod litmuskit;

@@ -1,24 +1,33 @@
 //! What the commands that run tests share: settings, interruption, and the machine, be it this one or another.
 
+pub mod check;
 pub mod launch;
 pub mod logs;
 mod options;
 
 pub use options::SettingOptions;
 
+use crate::models::Models;
 use crate::shell::inputs::Loaded;
 use crate::shell::{Problem, note};
 use launch::Launched;
+use litmuskit_arch::Program;
+use litmuskit_format::Value;
 use litmuskit_format::log::Record;
 use litmuskit_runner::settings::{Layers, Origin};
 use litmuskit_runner::{Host, Runner, Settings};
+use litmuskit_sim::Mode;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 /// The header line in which a test overrides settings.
 const SETTINGS_LINE: &str = "Settings";
+
+/// How long the SC states of a test may take to find. They only steer the tuner, so a run can do without them.
+const SC_TIME: Duration = Duration::from_millis(100);
 
 /// The settings for one test: the batch's, which stay as they are, under the test's own.
 pub fn test_layers(batch: &Layers, loaded: &Loaded) -> Result<Layers, Problem> {
@@ -35,6 +44,7 @@ pub fn test_layers(batch: &Layers, loaded: &Loaded) -> Result<Layers, Problem> {
 pub struct Machine {
     /// This machine.
     pub host: Host,
+    sc: Models,
     stop: Arc<AtomicBool>,
     launched: Option<Launched>,
     /// The notes already printed: each is printed once.
@@ -49,7 +59,7 @@ impl Machine {
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, stop.clone()).map_err(Problem::new)?;
         }
-        Ok(Self { host: Host::detect(), stop, launched: None, said: HashSet::new() })
+        Ok(Self { host: Host::detect(), sc: Models::named("sc")?, stop, launched: None, said: HashSet::new() })
     }
 
     /// Fails once the user has interrupted.
@@ -87,14 +97,25 @@ impl Machine {
     }
 
     fn run_here(&mut self, loaded: &Loaded, settings: &Settings) -> Result<Record, Problem> {
-        let (asked, cpus) = (settings.avail.max(settings.cpus.len()), self.host.cpus(settings).len());
-        if cpus > 0 && cpus < if settings.avail > 0 { settings.avail } else { asked } {
+        let asked = if settings.avail > 0 { settings.avail } else { settings.cpus.len() };
+        let cpus = self.host.cpus(settings).len();
+        if (1..asked).contains(&cpus) {
             self.say(format!("the settings ask for {asked} CPUs; using the {cpus} available"));
         }
         if cpus == 1 {
             self.say("with one CPU, threads take turns and no weak outcome can appear".into());
         }
         let runner = Runner { host: &self.host, settings, stop: &self.stop };
-        runner.run(&loaded.test, None).map_err(Problem::within(&loaded.source))
+        // This refuses the variants whose meaning a run would not have.
+        let program = self.sc.lower(loaded)?;
+        let sc_states = self.host.runs(&loaded.test).then(|| self.sc_states(loaded, &program)).flatten();
+        runner.run(&loaded.test, sc_states.as_ref()).map_err(Problem::within(&loaded.source))
+    }
+
+    fn sc_states(&self, loaded: &Loaded, program: &Program) -> Option<HashSet<Vec<Value>>> {
+        let options = litmuskit_sim::Options { timeout: Some(SC_TIME), ..self.sc.options(loaded, Mode::States) };
+        let outcome = self.sc.simulator(loaded.test.arch).ok()?.simulate(program, &options).ok()?;
+        let record = outcome.record(&loaded.test, program);
+        (!record.cut).then(|| record.rows.into_iter().map(|row| row.values).collect())
     }
 }

@@ -19,6 +19,11 @@ pub struct SettingOptions {
 impl SettingOptions {
     /// The batch's settings: built-in, then environment, machine files and command line.
     pub fn layers(&self) -> Result<Layers, Problem> {
+        self.layers_with(|_| Ok(()))
+    }
+
+    /// The same, with one more layer just below the command line.
+    pub fn layers_with(&self, layer: impl FnOnce(&mut Layers) -> Result<(), Problem>) -> Result<Layers, Problem> {
         let mut layers = Layers::default();
         let variable = |name: &str| std::env::var(name).ok();
         layers.environment(variable).map_err(|(name, error)| Problem::new(format!("{name}: {error}")))?;
@@ -27,6 +32,7 @@ impl SettingOptions {
             let placed = |(line, error)| Problem::at(&file, line_span(&file, line), error);
             layers.machine_file(file.name(), file.text()).map_err(placed)?;
         }
+        layer(&mut layers)?;
         for (name, value) in &self.given {
             layers.set(name, value, &Origin::CommandLine).map_err(Problem::new)?;
         }
