@@ -15,6 +15,7 @@ mod risc;
 pub mod vocabulary;
 
 pub mod aarch64;
+pub mod c;
 pub mod ppc;
 pub mod riscv;
 pub mod x86;

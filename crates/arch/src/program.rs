@@ -87,6 +87,8 @@ pub struct Thread {
     pub initial: Vec<(Reg, Word)>,
     /// The registers that the test names itself: C variables, and symbolic registers with their `%`.
     pub variables: Vec<(Name, Reg)>,
+    /// The bounds of two adjacent runs of steps that program order does not relate, like the operands of C's `+`.
+    pub unordered: Vec<[usize; 3]>,
 }
 
 /// Where a final value is found.

@@ -7,6 +7,7 @@ use litmuskit_format::{Source, Syntax, SyntaxError, architecture_name};
 #[rustfmt::skip]
 pub static ARCHITECTURES: &[Arch] = &[
     &crate::x86::X86, &crate::x86::X86_64,
+    &crate::c::C,
     &crate::ppc::Ppc,
     &crate::aarch64::AArch64,
     &crate::riscv::RiscV,
@@ -42,6 +43,7 @@ macro_rules! instructions {
 
 instructions! {
     X86(crate::x86::Instruction),
+    C(crate::c::Function),
     Ppc(crate::ppc::Instruction),
     AArch64(crate::aarch64::Instruction),
     RiscV(crate::riscv::Instruction),

@@ -7,7 +7,7 @@ use litmuskit_arch::Program;
 use litmuskit_cat::{Check, Plan};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Span, ThreadId};
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 /// Two accesses that race, and an execution in which they do.
 #[derive(Clone, Debug)]
@@ -60,8 +60,8 @@ impl Visitor for Collector<'_> {
                 let (a, b) = (a.min(b), a.max(b));
                 let Some((first, second)) = leaf.origin(a).zip(leaf.origin(b)) else { continue };
                 let sites = [self.site(first), self.site(second)];
-                if !self.races.contains_key(&sites) {
-                    self.races.insert(sites, Race { events: [a.into(), b.into()], execution: leaf.execution()? });
+                if let Entry::Vacant(entry) = self.races.entry(sites) {
+                    entry.insert(Race { events: [a.into(), b.into()], execution: leaf.execution()? });
                 }
             }
         }

@@ -191,8 +191,28 @@ impl<'a> Skeleton<'a> {
                 };
                 events.for_each(|event| matrix[event] = row);
             }
+            if primitive == Primitive::ProgramOrder {
+                self.unorder(&mut matrix, thread);
+            }
         }
         matrix
+    }
+
+    /// Takes out of program order the pairs that the language leaves unordered.
+    fn unorder<R: Row>(&self, po: &mut Matrix<R>, thread: usize) {
+        let actions = &self.paths[thread].actions;
+        for &[start, middle, end] in &self.program.threads[thread].unordered {
+            for first in (0..actions.len()).filter(|&first| (start..middle).contains(&actions[first].step)) {
+                let same_round = (first + 1..actions.len())
+                    .take_while(|&next| (actions[next - 1].step + 1..end).contains(&actions[next].step));
+                let others = R::of(
+                    same_round
+                        .filter(|&next| actions[next].step >= middle)
+                        .flat_map(|next| self.events_of(thread, next)),
+                );
+                self.events_of(thread, first).for_each(|event| po[event] = po[event] & !others);
+            }
+        }
     }
 
     fn dependencies<R: Row>(&self, sources: impl Fn(&Action) -> u128) -> Matrix<R> {

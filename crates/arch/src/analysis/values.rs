@@ -68,6 +68,8 @@ impl Possible {
         let mut result = Self::default();
         if matches!(op, BinOp::Eq | BinOp::Ne | BinOp::Less | BinOp::LessUnsigned) && (self.any || right.any) {
             result.words.extend([Word::Int(0), Word::Int(1)]);
+        } else if op == BinOp::And && right.words() == Some(&[Word::Int(0)]) {
+            return right.clone();
         } else if self.any || right.any {
             result.absorb(self);
             result.absorb(right);
@@ -175,7 +177,7 @@ impl Memory<'_> {
                     self.store(&access, &facts.address, &get(value));
                     either()
                 }
-                Op::Choose { .. } | Op::Fence { .. } => either(),
+                Op::Choose { .. } | Op::Fence { .. } | Op::Assume { .. } => either(),
                 Op::Branch { target, .. } | Op::Jump { target } => {
                     self.grew |= join(&mut joins[target], &registers) && target <= index;
                     if matches!(step.op, Op::Jump { .. }) {

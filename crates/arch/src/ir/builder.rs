@@ -1,6 +1,8 @@
 //! The interface through which instructions state their meaning.
 
 use super::{Access, BinOp, Control, LoadKind, Loc, Op, Operand, Reg, Step, StoreKind, Tags, Width, Word};
+use crate::Thread;
+use crate::c::Macros;
 use litmuskit_format::{Name, Span, Syntax, SyntaxError, limits};
 
 /// The names that all of a test's threads share.
@@ -46,18 +48,18 @@ pub struct Builder<'a> {
     labels: Vec<LabelEntry>,
     variables: Vec<(Name, Reg)>,
     temporaries: Vec<Reg>,
-    temporaries_in_use: usize,
+    /// Putting this back to what it was frees the temporaries taken since.
+    pub(crate) temporaries_in_use: usize,
+    unordered: Vec<[usize; 3]>,
+    pub(crate) macros: &'a Macros,
     registers: usize,
     line: usize,
     /// The text that the next operations come from. It starts as the whole instruction.
     pub span: Span,
 }
 
-/// A thread's steps, its named variables, and how many registers it uses.
-pub(crate) type Built = (Vec<Step>, Vec<(Name, Reg)>, usize);
-
 impl<'a> Builder<'a> {
-    pub(crate) fn new(names: &'a mut Names, registers: u16, lines: usize) -> Self {
+    pub(crate) fn new(names: &'a mut Names, macros: &'a Macros, registers: u16, lines: usize) -> Self {
         Self {
             names,
             steps: Vec::with_capacity(2 * lines),
@@ -65,6 +67,8 @@ impl<'a> Builder<'a> {
             variables: Vec::new(),
             temporaries: Vec::new(),
             temporaries_in_use: 0,
+            unordered: Vec::new(),
+            macros,
             registers: registers.into(),
             line: 0,
             span: Span::default(),
@@ -76,7 +80,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Turns labels into indices.
-    pub(crate) fn finish(mut self) -> Result<Built, SyntaxError> {
+    pub(crate) fn finish(mut self) -> Result<Thread, SyntaxError> {
         if self.registers > u16::MAX.into() || self.names.tags.len() > 64 {
             let (what, limit) = if self.names.tags.len() > 64 { ("tags", 64) } else { ("values", u16::MAX.into()) };
             return Err(self.span.error(Syntax::Limit { what, limit }));
@@ -99,7 +103,8 @@ impl<'a> Builder<'a> {
                 resolve(until)?;
             }
         }
-        Ok((self.steps, self.variables, self.registers))
+        let Self { steps, registers, variables, unordered, .. } = self;
+        Ok(Thread { steps, registers, initial: Vec::new(), variables, unordered })
     }
 
     fn push(&mut self, op: Op) {
@@ -134,6 +139,29 @@ impl<'a> Builder<'a> {
             self.variables.push((name.into(), reg));
             reg
         })
+    }
+
+    /// Whether the code so far, or the initial state, names this variable.
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.variables.iter().any(|(known, _)| known == name)
+    }
+
+    /// The index that the next operation will have.
+    pub fn position(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Takes out of program order the pairs from an operation in `start..middle` to one since `middle`.
+    pub fn leave_unordered(&mut self, start: usize, middle: usize) {
+        let acts = |steps: &[Step]| steps.iter().any(|step| step.op.access().is_some());
+        if acts(&self.steps[middle..]) && acts(&self.steps[start..middle]) {
+            self.unordered.push([start, middle, self.steps.len()]);
+        }
+    }
+
+    /// Leaves only the executions in which `condition` is not 0.
+    pub fn assume(&mut self, condition: Operand) {
+        self.push(Op::Assume { condition });
     }
 
     /// The address of a named location.

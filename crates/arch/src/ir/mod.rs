@@ -122,6 +122,8 @@ pub enum Op {
     Mark { to: Reg, address: Operand, tags: Tags, value: Operand, changes: bool },
     /// `to` gets 0 or 1: both happen.
     Choose { to: Reg },
+    /// There is no execution in which `condition` is 0 here.
+    Assume { condition: Operand },
     /// Goes to `target` unless `condition` is 0.
     Branch { condition: Operand, target: usize, control: Control },
     /// Goes to `target`.
@@ -134,7 +136,7 @@ impl Op {
         match *self {
             Op::Move { to, .. } | Op::Binary { to, .. } | Op::Pick { to, .. } | Op::Load { to, .. } => Some(to),
             Op::StoreConditional { stored: to, .. } | Op::Mark { to, .. } | Op::Choose { to } => Some(to),
-            Op::Store { .. } | Op::Fence { .. } | Op::Branch { .. } | Op::Jump { .. } => None,
+            Op::Store { .. } | Op::Fence { .. } | Op::Assume { .. } | Op::Branch { .. } | Op::Jump { .. } => None,
         }
     }
 
@@ -142,7 +144,9 @@ impl Op {
     pub fn read(&self) -> impl Iterator<Item = Reg> {
         let none = Operand::from(0);
         let operands = match *self {
-            Op::Move { value, .. } | Op::Branch { condition: value, .. } => [value, none],
+            Op::Move { value, .. } | Op::Assume { condition: value } | Op::Branch { condition: value, .. } => {
+                [value, none]
+            }
             Op::Binary { left, right, .. } => [left, right],
             Op::Pick { value, by, .. } => [value, by],
             Op::Load { access, .. } => [access.address, none],

@@ -3,18 +3,24 @@
 mod observe;
 
 use crate::analysis::Values;
+use crate::c::Macros;
 use crate::ir::{BinOp, Builder, Loc, Names, Reg, Width, Word};
-use crate::{Location, Program, RegisterView, Test, Thread, Type};
+use crate::{Location, Program, RegisterView, Test, Type};
 use litmuskit_format::{Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits};
 
 /// Gives a test its meaning.
 pub trait Lower {
     /// Resolves the test's names, and translates its code to the common IR.
-    fn lower(&self) -> Result<Program, SyntaxError>;
+    fn lower(&self) -> Result<Program, SyntaxError> {
+        self.lower_with(&Macros::default())
+    }
+
+    /// The same, for a C test that may call `macros`.
+    fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError>;
 }
 
 impl Lower for Test {
-    fn lower(&self) -> Result<Program, SyntaxError> {
+    fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError> {
         let mut lowering = Lowering {
             test: self,
             names: Names::default(),
@@ -30,7 +36,7 @@ impl Lower for Test {
                 byte_order: self.arch.byte_order(),
             },
         };
-        lowering.code()?;
+        lowering.code(macros)?;
         lowering.initial_state()?;
         lowering.question()?;
         lowering.finish()
@@ -45,9 +51,16 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    fn code(&mut self) -> Result<(), SyntaxError> {
-        for lines in &self.test.threads {
-            let mut ir = Builder::new(&mut self.names, self.test.arch.register_count(), lines.len());
+    fn code(&mut self, macros: &Macros) -> Result<(), SyntaxError> {
+        for (number, lines) in self.test.threads.iter().enumerate() {
+            let mut ir = Builder::new(&mut self.names, macros, self.test.arch.register_count(), lines.len());
+            for init in self.test.init.iter().filter(|_| self.test.arch.has_functions()) {
+                if let Place::Register(thread, name) = &init.place
+                    && thread.index() == number
+                {
+                    ir.variable(name);
+                }
+            }
             for (index, line) in lines.iter().enumerate() {
                 ir.start_line(index, line.span);
                 match &line.item {
@@ -56,8 +69,7 @@ impl Lowering<'_> {
                 }
                 .map_err(|error| ir.span.error(error))?;
             }
-            let (steps, variables, registers) = ir.finish()?;
-            self.program.threads.push(Thread { steps, registers, initial: Vec::new(), variables });
+            self.program.threads.push(ir.finish()?);
         }
         Ok(())
     }
@@ -212,7 +224,14 @@ impl Lowering<'_> {
             return Err(Span::default().error(Syntax::Limit { what: "locations", limit: limits::LOCATIONS }));
         }
         program.tags = self.names.tags;
-        widen_undeclared(&mut program, self.test.arch.has_functions());
+        if self.test.arch.has_functions() {
+            // C converts each value as it stores it, and may keep a pointer anywhere.
+            for location in &mut program.locations {
+                location.width = Width::Double;
+                location.initial.iter_mut().for_each(|word| *word = location.ty.normal(*word));
+            }
+        }
+        widen_undeclared(&mut program);
         for location in &mut program.locations {
             let bits = Word::Int(location.width.bits().into());
             for word in &mut location.initial {
@@ -224,11 +243,11 @@ impl Lowering<'_> {
 }
 
 /// Gives 8 bytes to each undeclared location that starts with a value that needs them, or that an
-/// 8-byte access may reach. Where accesses have no width, all get 8.
-fn widen_undeclared(program: &mut Program, all: bool) {
+/// 8-byte access may reach.
+fn widen_undeclared(program: &mut Program) {
     for location in program.locations.iter_mut().filter(|location| !location.ty.declared) {
         let fits = |bits| (i64::from(i32::MIN)..=u32::MAX.into()).contains(&bits);
-        if all || matches!(location.initial[0], Word::Int(bits) if !fits(bits)) {
+        if matches!(location.initial[0], Word::Int(bits) if !fits(bits)) {
             location.width = Width::Double;
         }
     }

@@ -9,6 +9,7 @@ pub use options::ModelOptions;
 use crate::shell::Problem;
 use crate::shell::inputs::Loaded;
 use library::Files;
+use litmuskit_arch::c::Macros;
 use litmuskit_arch::{ARCHITECTURES, Arch, Lower, Program};
 use litmuskit_cat::ModelError;
 use litmuskit_format::log::Record;
@@ -42,6 +43,7 @@ const REFUSED_VARIANTS: &[&str] = &[
 pub struct Models {
     options: ModelOptions,
     files: Files,
+    macros: Macros,
     chosen: Option<Simulator>,
     defaults: Vec<OnceLock<Result<Simulator, ModelError>>>,
 }
@@ -50,7 +52,13 @@ impl Default for Models {
     /// Each architecture's own model.
     fn default() -> Self {
         let defaults = ARCHITECTURES.iter().map(|_| OnceLock::new()).collect();
-        Self { options: ModelOptions::default(), files: Files::default(), chosen: None, defaults }
+        Self {
+            options: ModelOptions::default(),
+            files: Files::default(),
+            macros: Macros::default(),
+            chosen: None,
+            defaults,
+        }
     }
 }
 
@@ -79,6 +87,11 @@ impl Models {
         let options = conf::apply(options.clone())?;
         options.variant.iter().try_for_each(|name| refuse_variant(name)).map_err(Problem::new)?;
         let mut models = Self { files: Files { folders: options.include.clone() }, options, ..Self::default() };
+        if let Some(name) = &models.options.macros {
+            let file = models.files.find("macro file", name, "def")?;
+            models.macros = Macros::parse(&file).map_err(Problem::within(&file))?;
+        }
+        models.macros.literal_tags = models.options.variant.iter().any(|name| name.eq_ignore_ascii_case("lkmmv2"));
         if let Some(name) = &models.options.model {
             let bell =
                 models.options.bell.as_ref().map(|bell| models.files.find("bell file", bell, "bell")).transpose()?;
@@ -121,7 +134,7 @@ impl Models {
     pub fn lower(&self, loaded: &Loaded) -> Result<Program, Problem> {
         let mut variants = loaded.test.info("Variant").into_iter().flat_map(|names| names.split([',', ' ']));
         variants.try_for_each(refuse_variant).map_err(|error| Problem::at(&loaded.source, Span::default(), error))?;
-        loaded.test.lower().map_err(Problem::within(&loaded.source))
+        loaded.test.lower_with(&self.macros).map_err(Problem::within(&loaded.source))
     }
 
     /// How to simulate a test. Its own `Unroll=` line counts unless the options give a bound.

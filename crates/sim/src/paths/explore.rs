@@ -276,6 +276,11 @@ impl<'a> Explorer<'a> {
                 walk.go(walk.step + 1);
                 return true;
             }
+            Op::Assume { condition } => {
+                let holds = matches!(self.decide(walk, walk.get(condition).term), Some((true, _)));
+                walk.go(walk.step + 1);
+                return holds;
+            }
             Op::Jump { target } => {
                 walk.go(target);
                 return true;
