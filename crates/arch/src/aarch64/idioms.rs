@@ -83,6 +83,7 @@ static HARDENING: Hardening = Hardening {
         })
     },
     dependencies_suffice: true,
+    branch_fence: Some("ISB"),
     mappings: &[
         Mapping {
             technique: Technique::Fence,
@@ -104,7 +105,7 @@ static HARDENING: Hardening = Hardening {
             },
         },
     ],
-    fence_costs: &[(DMB_LD, 2), (DMB_ST, 2), (DMB_SY, 3)],
+    repair_fences: &[DMB_LD, DMB_ST, DMB_SY],
     can_upgrade: |tags| !tags.contains(&"NoRet"),
 };
 

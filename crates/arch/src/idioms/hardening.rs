@@ -92,10 +92,12 @@ pub struct Hardening {
     pub separates: fn(&[&str], Dir, Dir) -> bool,
     /// Whether a dependency makes a pair safe. It does where a store reaches all other threads at once.
     pub dependencies_suffice: bool,
+    /// The tag of the fence that, after a branch, makes reads wait for it as writes do, where dependencies suffice.
+    pub branch_fence: Option<&'static str>,
     /// The techniques that work from a table.
     pub mappings: &'static [Mapping],
-    /// The fences that a cheapest repair may use, each with its cost. The full fence is among them.
-    pub fence_costs: &'static [(FenceId, u32)],
+    /// The fences that a cheapest repair may use. The full fence is among them.
+    pub repair_fences: &'static [FenceId],
     /// Whether the machine has an acquire or a release form of an access with these tags.
     pub can_upgrade: fn(&[&str]) -> bool,
 }

@@ -41,6 +41,7 @@ static HARDENING: Hardening = Hardening {
     keeps_order: |first, second| first.has(&["X"]) && second.has(&["X"]),
     separates: |tags, _, second| tags.contains(&"SYNC") || (tags.contains(&"LWSYNC") && second == Dir::W),
     dependencies_suffice: false,
+    branch_fence: None,
     mappings: &[
         Mapping { technique: Technique::Fence, protect: |_, second| fence_for(second) },
         Mapping {
@@ -52,7 +53,7 @@ static HARDENING: Hardening = Hardening {
             protect: |first, second| Protection { first: ATOMIC.filter(|_| first == Dir::R), ..fence_for(second) },
         },
     ],
-    fence_costs: &[(LWSYNC, 2), (EIEIO, 2), (SYNC, 3)],
+    repair_fences: &[LWSYNC, EIEIO, SYNC],
     can_upgrade: |_| false,
 };
 

@@ -13,6 +13,8 @@ use litmuskit_format::Name;
 const TSO: FenceId = FenceId(1);
 const R_RW: FenceId = FenceId(4);
 const W_W: FenceId = FenceId(6);
+const W_RW: FenceId = FenceId(7);
+const RW_R: FenceId = FenceId(8);
 const RW_W: FenceId = FenceId(9);
 const RW_RW: FenceId = FenceId(10);
 
@@ -71,6 +73,7 @@ static HARDENING: Hardening = Hardening {
         })
     },
     dependencies_suffice: true,
+    branch_fence: None,
     mappings: &[
         Mapping {
             technique: Technique::Fence,
@@ -88,7 +91,7 @@ static HARDENING: Hardening = Hardening {
             },
         },
     ],
-    fence_costs: &[(R_RW, 2), (RW_W, 2), (TSO, 2), (RW_RW, 3)],
+    repair_fences: &[R_RW, RW_W, W_RW, RW_R, TSO, RW_RW],
     can_upgrade: |tags| tags.contains(&"X") || tags.contains(&"EX"),
 };
 

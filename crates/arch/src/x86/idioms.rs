@@ -26,11 +26,12 @@ static HARDENING: Hardening = Hardening {
     keeps_order: |first, second| (first.dir, second.dir) != (Dir::W, Dir::R) || first.has(&["X"]) || second.has(&["X"]),
     separates: |tags, _, _| tags.contains(&"MFENCE") || tags.contains(&"X"),
     dependencies_suffice: true,
+    branch_fence: None,
     mappings: &[
         Mapping { technique: Technique::Fence, protect: |_, _| Protection::fence(MFENCE) },
         Mapping { technique: Technique::Atom, protect: |_, _| Protection::first(AccessForm::ATOMIC) },
     ],
-    fence_costs: &[(MFENCE, 3)],
+    repair_fences: &[MFENCE],
     can_upgrade: |_| false,
 };
 

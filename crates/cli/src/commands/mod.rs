@@ -5,4 +5,5 @@ pub mod diy;
 pub mod litmus;
 pub mod litmuskit;
 pub mod memevents;
+pub mod offence;
 pub mod sum;
