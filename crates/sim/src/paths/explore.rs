@@ -1,12 +1,14 @@
 //! Runs each thread symbolically, forking wherever a loaded value decides which way it goes.
 
 use super::loops::{Loops, Visit, reachable};
+use super::polling::Token;
 use super::{Action, Dependencies, End, LoadId, Path, Paths, Term, Terms};
 use crate::{Error, Kind, MOST_EVENTS};
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::ir::{BinOp, Control, Op, Operand, Tags, Word};
 use litmuskit_arch::{Program, Storage, Thread};
 use litmuskit_format::{Span, ThreadId};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::cell::OnceCell;
 
@@ -56,7 +58,7 @@ pub(super) struct Walk {
     pub registers: Vec<Held>,
     pub control: Dependencies,
     /// The steps at which `control` goes back to what it was.
-    scopes: Vec<(usize, Dependencies)>,
+    pub scopes: Vec<(usize, Dependencies)>,
     /// The step of each load, and the values that the branches so far leave it, once those are narrowed.
     pub loads: Vec<(LoadId, usize, Option<Words>)>,
     /// The last atomic load, and the load that holds the reservation, with what each returned.
@@ -69,6 +71,8 @@ pub(super) struct Walk {
     pub last_change: usize,
     /// For each atomic write, its position, and whether it stores what was read.
     pub rewrites: Vec<(usize, Term)>,
+    /// Whether rounds of polling were taken out.
+    pub is_shortened: bool,
     instance: u32,
     steps: usize,
 }
@@ -84,6 +88,8 @@ pub(super) struct Explorer<'a> {
     /// Walks that were set aside at a fork, about to run their `step`.
     pub pending: Vec<Walk>,
     done: Vec<Path>,
+    /// The finished paths that had rounds of polling taken out.
+    pub shortened: FxHashSet<Vec<Token>>,
     work: &'a mut usize,
     pub waits: bool,
 }
@@ -103,6 +109,7 @@ pub(crate) fn explore(program: &Program, bound: Bound) -> Result<Paths, Error> {
             loops: Loops::of(program, thread),
             pending: Vec::new(),
             done: Vec::with_capacity(1),
+            shortened: FxHashSet::default(),
             work: &mut work,
             waits: false,
         };
@@ -140,6 +147,7 @@ impl Walk {
             decisions: 0,
             last_change: 0,
             rewrites: Vec::new(),
+            is_shortened: false,
             instance: 0,
             steps: 0,
         }
@@ -245,7 +253,9 @@ impl<'a> Explorer<'a> {
                 walk.path.finals.push((index, walk.registers[reg.index()].term));
             }
         }
-        self.done.push(Path { end, ..walk.path });
+        if !(walk.is_shortened && !walk.path.is_redundant && matches!(end, End::Finished) && self.is_repeat(&walk)) {
+            self.done.push(Path { end, ..walk.path });
+        }
     }
 
     /// Runs one operation, and says whether the walk goes on.

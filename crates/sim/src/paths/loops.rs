@@ -6,6 +6,7 @@
 //! towards the bound on unrolling.
 
 use super::explore::{Explorer, Walk};
+use super::polling::{Mark, Token};
 use super::{End, Term};
 use litmuskit_arch::analysis::Liveness;
 use litmuskit_arch::ir::{BinOp, LoadKind, Op, Reg, Step};
@@ -63,6 +64,10 @@ pub(super) struct Visit {
     /// The registers whose constants have since decided whether to leave the loop.
     deciders: u64,
     unrolled: u32,
+    /// How many rounds the thread's own values have bounded, and what the last did if it only polled.
+    counted: u32,
+    poll: Option<Vec<Token>>,
+    mark: Mark,
 }
 
 impl Visit {
@@ -96,6 +101,9 @@ impl Explorer<'_> {
             decisions: walk.decisions,
             deciders: 0,
             unrolled: 0,
+            counted: 0,
+            poll: None,
+            mark: Mark::of(walk),
         };
         let mut counted = 0;
         for (index, &reg) in
@@ -115,6 +123,16 @@ impl Explorer<'_> {
         };
         visit.unrolled = last.unrolled;
         if last.deciders & counted != 0 {
+            let only_counts = itertools::izip!(&head.live, &last.live, &visit.live).all(|(reg, before, after)| {
+                (before == after || matches!((before, after), (Term::Const(_), Term::Const(_))))
+                    && !last.mark.is_behind(walk.registers[reg.index()].on)
+            });
+            (visit.counted, visit.poll) = (last.counted + 1, self.poll(walk, &last.mark).filter(|_| only_counts));
+            // Short loops are left whole, so that their executions are counted as they are.
+            if visit.poll.is_some() && visit.poll == last.poll && visit.counted > self.bound.unroll.saturating_add(1) {
+                last.mark.erase_since(walk);
+                (visit.actions, visit.mark) = (last.actions, last.mark);
+            }
             walk.visits.push(visit);
             return true;
         }

@@ -3,6 +3,7 @@
 mod access;
 mod explore;
 mod loops;
+mod polling;
 mod term;
 
 pub(crate) use explore::{Bound, explore};
