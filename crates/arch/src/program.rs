@@ -169,6 +169,8 @@ pub struct Program {
     pub condition: Prop<Compare>,
     /// How accesses of mixed sizes see memory.
     pub byte_order: ByteOrder,
+    /// How many of each thread's registers are the machine's own.
+    pub machine_registers: u16,
 }
 
 impl Program {

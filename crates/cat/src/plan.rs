@@ -81,7 +81,7 @@ primitives! {
         Identity = "id",
         /// Program order.
         ProgramOrder = "po",
-        /// Events on the same location.
+        /// Events on the same location, or the same register.
         SameLocation = "loc",
         /// Events of the same thread.
         Internal = "int",
@@ -111,12 +111,29 @@ primitives! {
         SameInstance = "same-instance",
         /// Events that read or write different values.
         DifferentValues = "values-differ",
-        /// From a register's write to the reads that take its value.
-        RegisterReadsFrom = "rf-reg",
-        /// Flow of data inside an instruction.
-        IntrinsicData = "iico_data",
+        /// Flow inside an instruction, into an address.
+        IntrinsicAddress = "iico_addr",
+        /// Flow inside an instruction, into a value or a decision.
+        IntrinsicValue = "iico_value",
         /// Flow of control inside an instruction.
         IntrinsicControl = "iico_ctrl",
+    }
+}
+
+impl Primitive {
+    /// Whether it is about the events inside instructions, which exist only for a model that uses them.
+    pub fn is_internal(self) -> bool {
+        use Primitive::*;
+        matches!(
+            self,
+            RegisterReads
+                | RegisterWrites
+                | Branches
+                | Decisions
+                | IntrinsicAddress
+                | IntrinsicValue
+                | IntrinsicControl
+        )
     }
 }
 

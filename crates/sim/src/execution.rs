@@ -22,12 +22,25 @@ pub enum Kind {
     Fence,
     /// It is something else with an address, such as taking a lock.
     Mark,
+    /// It reads a register. This and the following kinds exist only under a model that uses them.
+    RegisterRead,
+    /// It writes a register.
+    RegisterWrite,
+    /// It is a conditional branch.
+    Branch,
+    /// It is a decision inside an instruction.
+    Decision,
 }
 
 impl Kind {
     /// Whether it is in `R`.
     pub fn reads(self) -> bool {
         matches!(self, Self::Read | Self::Update)
+    }
+
+    /// Whether it is one of the steps inside an instruction, which pictures and witnesses leave out.
+    pub fn is_internal(self) -> bool {
+        matches!(self, Self::RegisterRead | Self::RegisterWrite | Self::Branch | Self::Decision)
     }
 
     /// Whether it is in `W`.
@@ -78,6 +91,7 @@ impl Event {
         let tags = itertools::Itertools::join(&mut program.tag_names(self.tags), ",");
         let mut text = match self.kind {
             Kind::Fence | Kind::Mark => tags,
+            Kind::RegisterRead | Kind::RegisterWrite | Kind::Branch | Kind::Decision => format!("{:?}", self.kind),
             kind => {
                 let letters = [("R", kind.reads()), ("W", kind.writes())]
                     .map(|(letter, is)| if is { letter } else { "" })

@@ -4,9 +4,9 @@ use crate::search::{Goal, Halt, Leaf};
 use crate::space::{Selection, Space, Stop, outcome};
 use crate::{Error, Execution, Outcome};
 use litmuskit_arch::{ARCHITECTURES, Compare, Lower, Program, Test};
-use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Plan, Question};
+use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, Plan, Question};
 use litmuskit_format::log::Record;
-use litmuskit_format::{Name, Prop, Source};
+use litmuskit_format::{Name, Prop, Source, Span, Syntax};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
@@ -79,6 +79,8 @@ pub struct Simulator {
     /// The plan that the simplest answers lead to.
     pub(crate) whole: Arc<Plan>,
     pub(crate) has_flags: bool,
+    /// Whether the model looks at the events inside instructions.
+    pub(crate) looks_inside: bool,
 }
 
 fn architecture_tags() -> impl Iterator<Item = &'static str> {
@@ -100,7 +102,9 @@ impl Simulator {
         }
         // What a question's other answers lead to may have flags too.
         let has_flags = !answers.is_empty() || plan.checks.iter().any(|check| check.flag.is_some());
-        Ok(Self { model, first, later: later.into(), whole: plan, has_flags })
+        let is_internal = |node: &Node| matches!(node, Node::Primitive(primitive) if primitive.is_internal());
+        let looks_inside = plan.nodes[..plan.essential.0].iter().any(is_internal);
+        Ok(Self { looks_inside, model, first, later: later.into(), whole: plan, has_flags })
     }
 
     pub(crate) fn plan(&self, answers: &[Answer]) -> Result<Arc<Plan>, Error> {
@@ -119,8 +123,14 @@ impl Simulator {
         Ok(plan)
     }
 
-    /// A model would take a tag that it does not know to mean no ordering at all.
-    pub(crate) fn check_tags(&self, program: &Program) -> Result<(), Error> {
+    /// Refuses a test that the model would silently misread.
+    pub(crate) fn admit(&self, program: &Program) -> Result<(), Error> {
+        if self.looks_inside && program.machine_registers == 0 {
+            return Err(Span::default()
+                .error(Syntax::unsupported("C tests under a model that uses register events"))
+                .into());
+        }
+        // A tag that the model does not know would mean no ordering at all.
         let is_known =
             |tag: &Name| architecture_tags().any(|known| known == tag) || self.whole.declared_tags.contains(tag);
         program.tags.iter().find(|tag| !is_known(tag)).map_or(Ok(()), |tag| Err(Error::UndeclaredTag(tag.clone())))

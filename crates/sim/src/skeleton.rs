@@ -128,10 +128,8 @@ impl<'a> Skeleton<'a> {
             Primitive::InitialWrites => return Matrix::diagonal(R::of(0..self.memory.cells.len())),
             Primitive::Identity => return Matrix::diagonal(R::of(0..self.events.len())),
             Primitive::SameLocation => {
-                self.events
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, event)| matrix[index] = event.cell.map_or(R::NONE, |cell| by_cell[cell]));
+                matrix = self.equivalence(|action| action.register);
+                by_cell.iter().for_each(|&class| class.members().for_each(|event| matrix[event] = class));
             }
             Primitive::Internal | Primitive::External | Primitive::ProgramOrder => return self.by_thread(primitive),
             Primitive::Address => return self.dependencies(|action| action.address.flow),
@@ -159,16 +157,39 @@ impl<'a> Skeleton<'a> {
                     events.clone().for_each(|event| matrix[event] = R::of(events.clone()));
                 }
             }
-            Primitive::SameInstance => {
-                let instance = |event: &Event| event.origin.map(|(thread, action)| (thread, action.instance));
-                for (index, event) in self.events.iter().enumerate().skip(self.memory.cells.len()) {
-                    matrix[index] = self.select(|other| instance(other) == instance(event));
-                }
+            Primitive::SameInstance => return self.equivalence(|action| Some(action.instance)),
+            Primitive::RegisterReads => return of_kind(|kind| kind == Kind::RegisterRead),
+            Primitive::RegisterWrites => return of_kind(|kind| kind == Kind::RegisterWrite),
+            Primitive::Branches => return of_kind(|kind| kind == Kind::Branch),
+            Primitive::Decisions => return of_kind(|kind| kind == Kind::Decision),
+            Primitive::IntrinsicAddress => return self.intrinsic(|action| action.address.inside.data),
+            Primitive::IntrinsicValue => return self.intrinsic(|action| action.data.inside.data),
+            Primitive::IntrinsicControl => {
+                return self.intrinsic(|action| (action.address.inside | action.data.inside).control);
             }
-            Primitive::RegisterReads | Primitive::RegisterWrites | Primitive::Branches | Primitive::Decisions => {}
-            Primitive::RegisterReadsFrom | Primitive::IntrinsicData | Primitive::IntrinsicControl => {}
             Primitive::ReadsFrom | Primitive::FinalWrites | Primitive::DifferentValues => {
                 unreachable!("the search supplies these")
+            }
+        }
+        matrix
+    }
+
+    /// The pairs of events of one thread whose actions have the same key.
+    fn equivalence<R: Row, K: PartialEq>(&self, key: impl Fn(&Action) -> Option<K>) -> Matrix<R> {
+        let key = |event: &Event| event.origin.and_then(|(thread, action)| Some((thread, key(action)?)));
+        let mut matrix = Matrix::EMPTY;
+        for (index, event) in self.events.iter().enumerate().filter(|(_, event)| key(event).is_some()) {
+            matrix[index] = self.select(|other| key(other) == key(event));
+        }
+        matrix
+    }
+
+    fn intrinsic<R: Row>(&self, sources: impl Fn(&Action) -> u32) -> Matrix<R> {
+        let mut matrix = Matrix::<R>::EMPTY;
+        for (thread, action, events) in self.actions() {
+            let first = self.paths[thread].actions.partition_point(|other| other.instance < action.instance);
+            for from in sources(action).members().flat_map(|source| self.events_of(thread, first + source)) {
+                matrix[from] = matrix[from] | R::of(events.clone());
             }
         }
         matrix

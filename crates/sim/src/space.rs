@@ -27,6 +27,7 @@ pub(crate) struct Space<'a> {
     simulator: &'a Simulator,
     pub program: &'a Program,
     options: &'a Options,
+    bound: Bound,
     paths: Paths,
     memory: Memory,
     deadline: Option<Instant>,
@@ -52,11 +53,16 @@ pub(crate) fn outcome(flow: Flow) -> Result<(), Error> {
 
 impl<'a> Space<'a> {
     pub fn new(simulator: &'a Simulator, program: &'a Program, options: &'a Options) -> Result<Self, Error> {
-        simulator.check_tags(program)?;
+        simulator.admit(program)?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let paths =
-            explore(program, Bound { unroll: options.unroll, failed_rounds: simulator.has_flags, waiting: false })?;
-        Ok(Self { simulator, program, options, memory: Memory::of(program, &paths), paths, deadline })
+        let bound = Bound {
+            unroll: options.unroll,
+            failed_rounds: simulator.has_flags,
+            waiting: false,
+            in_detail: simulator.looks_inside,
+        };
+        let paths = explore(program, bound)?;
+        Ok(Self { simulator, program, options, bound, memory: Memory::of(program, &paths), paths, deadline })
     }
 
     /// Searches on this thread alone.
@@ -190,7 +196,7 @@ impl<'a> Space<'a> {
         if !self.paths.waits {
             return Ok(None);
         }
-        let paths = explore(self.program, Bound { unroll: self.options.unroll, failed_rounds: false, waiting: true })?;
+        let paths = explore(self.program, Bound { failed_rounds: false, waiting: true, ..self.bound })?;
         Ok(Some(Self { memory: Memory::of(self.program, &paths), paths, ..*self }))
     }
 

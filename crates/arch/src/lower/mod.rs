@@ -34,6 +34,7 @@ impl Lower for Test {
                 filter: None,
                 condition: Prop::And(Vec::new()),
                 byte_order: self.arch.byte_order(),
+                machine_registers: self.arch.register_count(),
             },
         };
         lowering.code(macros)?;

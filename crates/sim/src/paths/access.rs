@@ -101,6 +101,7 @@ impl Explorer<'_> {
                             .map_or(0, |bit| 1u128.wrapping_shl(bit as u32));
                         let mut value = value;
                         (value.on.flow, value.on.pick) = (value.on.flow & !own, value.on.pick & !own);
+                        value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
                         (walk.path.actions[read].kind, walk.path.actions[read].tags) = (Kind::Update, access.tags);
                         self.write(walk, read, value, Some(term));
                     }

@@ -2,6 +2,7 @@
 
 use super::loops::{Loops, Visit, reachable};
 use super::polling::Token;
+use super::registers::Intrinsic;
 use super::{Action, Dependencies, End, LoadId, Path, Paths, Term, Terms};
 use crate::{Error, Kind, MOST_EVENTS};
 use litmuskit_arch::analysis::Values;
@@ -22,7 +23,7 @@ const MOST_TERM_DEPTH: u16 = 1000;
 
 type Words = SmallVec<[Word; 4]>;
 
-/// How far loops are followed.
+/// How far loops are followed, and in what detail.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Bound {
     /// How many times a loop may go back after a round that loaded values steered, and that changed something.
@@ -31,6 +32,8 @@ pub(crate) struct Bound {
     pub failed_rounds: bool,
     /// Whether to keep paths that stop after such a round.
     pub waiting: bool,
+    /// Whether to make events of registers and branches too.
+    pub in_detail: bool,
 }
 
 /// What a register holds.
@@ -74,6 +77,8 @@ pub(super) struct Walk {
     /// Whether rounds of polling were taken out.
     pub is_shortened: bool,
     instance: u32,
+    /// The first action of the instruction in hand.
+    pub instruction_start: usize,
     steps: usize,
 }
 
@@ -149,6 +154,7 @@ impl Walk {
             rewrites: Vec::new(),
             is_shortened: false,
             instance: 0,
+            instruction_start: 0,
             steps: 0,
         }
     }
@@ -170,6 +176,7 @@ impl Walk {
             kind,
             extent: None,
             tags,
+            register: None,
             load: None,
             value: 0.into(),
             pairing: None,
@@ -185,7 +192,11 @@ impl Walk {
     pub fn sourced(&mut self, term: Term) -> Held {
         let flow = 1u128.wrapping_shl(self.path.sources.len() as u32);
         self.path.sources.push(self.path.actions.len() - 1);
-        Held { term, on: Dependencies { flow, pick: 0 }, counters: 0 }
+        Held {
+            term,
+            on: Dependencies { flow, pick: 0, inside: Intrinsic { data: self.last_bit(), control: 0 } },
+            counters: 0,
+        }
     }
 }
 
@@ -218,12 +229,18 @@ impl<'a> Explorer<'a> {
                     walk.control = before;
                 }
                 let origin = |step: usize| (self.code.steps[step].line, self.span(step));
-                walk.instance += u32::from(previous >= walk.step || origin(previous) != origin(walk.step));
+                if previous >= walk.step || origin(previous) != origin(walk.step) {
+                    (walk.instance, walk.instruction_start) = (walk.instance + 1, walk.path.actions.len());
+                    if self.bound.in_detail {
+                        walk.registers.iter_mut().for_each(|held| held.on.inside = Intrinsic::default());
+                    }
+                }
                 if self.loops.is_some() && !self.arrive(&mut walk, Some(previous)) {
                     return Ok(());
                 }
             }
-            if !self.step(&mut walk) {
+            let op = &self.code.steps[walk.step].op;
+            if !if self.bound.in_detail { self.step_in_detail(&mut walk, op) } else { self.step(&mut walk) } {
                 return Ok(());
             }
         }
@@ -259,7 +276,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Runs one operation, and says whether the walk goes on.
-    fn step(&mut self, walk: &mut Walk) -> bool {
+    pub fn step(&mut self, walk: &mut Walk) -> bool {
         let step = &self.code.steps[walk.step];
         let (to, held) = match step.op {
             Op::Move { to, value } => (to, walk.get(value)),
@@ -269,8 +286,11 @@ impl<'a> Explorer<'a> {
                 (to, Held { term, on: left.on | right.on, counters: left.counters | right.counters })
             }
             Op::Pick { to, value, by } => {
-                let (mut value, by) = (walk.get(value), walk.get(by).on);
-                value.on.pick |= by.flow | by.pick;
+                let (mut value, by) = (walk.get(value), walk.get(by));
+                value.on.pick |= by.on.flow | by.on.pick;
+                if self.bound.in_detail {
+                    value.on.inside.control |= walk.act_inside(Kind::Decision, None, by);
+                }
                 (to, value)
             }
             Op::Choose { to } => {
@@ -312,6 +332,9 @@ impl<'a> Explorer<'a> {
             walk.scopes.push((until, walk.control));
         }
         if control != Control::None {
+            if self.bound.in_detail {
+                walk.act_inside(Kind::Branch, None, condition);
+            }
             walk.control = walk.control | condition.on;
         }
         let next = walk.step + 1;

@@ -4,13 +4,14 @@ mod access;
 mod explore;
 mod loops;
 mod polling;
+mod registers;
 mod term;
 
 pub(crate) use explore::{Bound, explore};
 pub(crate) use term::{Expr, LoadId, Term, Terms};
 
 use crate::Kind;
-use litmuskit_arch::ir::{Loc, Tags};
+use litmuskit_arch::ir::{Loc, Reg, Tags};
 use litmuskit_format::Span;
 
 /// Some bytes of a location.
@@ -31,12 +32,14 @@ pub(crate) struct Dependencies {
     pub flow: u128,
     /// Those that reach it only by choosing between values.
     pub pick: u128,
+    /// The same within its own instruction, for a model that looks there.
+    pub inside: registers::Intrinsic,
 }
 
 impl std::ops::BitOr for Dependencies {
     type Output = Self;
     fn bitor(self, other: Self) -> Self {
-        Self { flow: self.flow | other.flow, pick: self.pick | other.pick }
+        Self { flow: self.flow | other.flow, pick: self.pick | other.pick, inside: self.inside | other.inside }
     }
 }
 
@@ -53,6 +56,7 @@ pub(crate) struct Action {
     pub kind: Kind,
     pub extent: Option<Extent>,
     pub tags: Tags,
+    pub register: Option<Reg>,
     /// What it reads, if it does.
     pub load: Option<LoadId>,
     /// What it writes, if it does.

@@ -56,6 +56,7 @@ impl Mark {
         walk.path.sources.truncate(self.sources);
         walk.path.constraints.truncate(self.constraints);
         walk.loads.truncate(self.loads);
+        walk.instruction_start = self.actions;
         (walk.control, walk.scopes, walk.is_shortened) = (self.control, self.scopes.clone(), true);
     }
 }
