@@ -116,14 +116,16 @@ impl Runner<'_> {
         let (threads, cores) = (job.space.threads.len(), job.space.cores);
         let folded = match cores {
             1 => format!("{threads} threads on 1 CPU, where no weak outcome can appear"),
-            _ => format!("{threads} threads on {cores} CPUs"),
+            _ if job.space.folded => format!("{threads} threads on {cores} CPUs"),
+            _ => "in part, to reach interleavings that whole threads did not".into(),
         };
         let cpus = job.teams.iter().map(|team| team.iter().join(",")).join(" ");
         let copied = ["Cycle", "Relax", "Safe", "Com", "Orig"].map(|key| (key, test.info(key).map(str::to_owned)));
         let own = [
             ("Machine", Some(self.host.description.clone())),
             ("Emulated", self.host.emulated_on.as_ref().map(|real| format!("on {real}, whose reorderings these are"))),
-            ("Folded", (job.space.folded && threads > 1).then_some(folded)),
+            ("Folded", (report.folded > 0 && threads > 1).then_some(folded)),
+            ("FoldedOutcomes", (report.folded > 0 && !job.space.folded).then(|| report.folded.to_string())),
             ("Interrupted", report.interrupted.then(|| "true".into())),
             ("Cpus", Some(cpus)),
             ("Seed", Some(job.seed.to_string())),

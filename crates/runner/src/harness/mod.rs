@@ -77,6 +77,8 @@ pub struct Report {
     states: Vec<(Vec<SentWord>, u64)>,
     /// The arm that did best.
     pub tuned: Option<String>,
+    /// How many instances ran folded.
+    pub folded: u64,
     /// Whether the run was asked to stop before its end.
     pub interrupted: bool,
 }
@@ -232,7 +234,7 @@ impl Crew {
     }
 
     fn report(&self, interrupted: bool) -> Report {
-        let mut report = Report { states: Vec::new(), tuned: None, interrupted };
+        let mut report = Report { states: Vec::new(), tuned: None, folded: 0, interrupted };
         let word = |word: &Word| match *word {
             Word::Address(loc, offset) => (Some(loc.0), offset),
             Word::Int(bits) => (None, bits),
@@ -242,6 +244,7 @@ impl Crew {
             let findings = lock(&team.findings);
             let states = findings.histogram.seen.iter().map(|seen| (seen.state.iter().map(word).collect(), seen.count));
             report.states.extend(states);
+            report.folded += findings.folded;
             report.tuned = report.tuned.take().or_else(|| findings.tuned.clone());
         }
         report

@@ -50,7 +50,7 @@ impl Order {
         let subject = job.subject;
         let geometry = Geometry::new(subject, arm.layout, arm.batch as usize, trial);
         let threads = 0..subject.flows.len();
-        let yields = |thread: usize| job.space.folded && subject.flows[thread].loops;
+        let yields = |thread: usize| arm.plan.folded && subject.flows[thread].loops;
         let variant = |thread| Variant { thread, cuts: arm.plan.cuts[thread], yields: yields(thread) };
         let code = threads.clone().map(|thread| library.get(subject, variant(thread), &geometry));
         let code = code.collect::<io::Result<_>>()?;
@@ -62,8 +62,8 @@ impl Order {
             let piece = |(at, &thread): (usize, &usize)| Piece {
                 thread,
                 resume: std::mem::replace(&mut started[thread], true),
-                stall: if at == stretch { timing.stall } else { 0 },
-                switch: job.space.folded && threads.get(at + 1) != Some(&thread),
+                stall: if at == stretch || at > stretch && timing.restall { timing.stall } else { 0 },
+                switch: arm.plan.folded && threads.get(at + 1) != Some(&thread),
             };
             Lane { pieces: threads.iter().enumerate().map(piece).collect(), timing }
         };

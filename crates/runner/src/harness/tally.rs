@@ -1,7 +1,8 @@
 //! Counts final states. Nearly always every value is small, and a whole state packs into one word.
 
 use litmuskit_arch::ir::Word;
-use rustc_hash::FxHashMap;
+use litmuskit_format::Value;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Job;
 use crate::subject::{Source, Subject};
@@ -77,6 +78,8 @@ pub struct Seen {
 #[derive(Default)]
 pub struct Histogram {
     pub seen: Vec<Seen>,
+    /// The SC states among them, as logs show them.
+    pub sc_seen: FxHashSet<Vec<Value>>,
     by_key: FxHashMap<u64, usize>,
     by_state: FxHashMap<Vec<Word>, usize>,
 }
@@ -109,6 +112,7 @@ impl Histogram {
             let kept = program.keeps(state);
             let target = kept && job.subject.is_target(state);
             let weak = job.sc_states.map(|states| kept && !states.contains(&program.values(state)));
+            self.sc_seen.extend((kept && weak == Some(false)).then(|| program.values(state)));
             let interest = match (target, weak) {
                 (true, None | Some(true)) => Interest::Target,
                 (true, Some(false)) if job.settings.until_seen => Interest::Target,

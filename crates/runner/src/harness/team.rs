@@ -24,6 +24,9 @@ const MAX_FRAME: usize = 8 * (2 * 32 + 2);
 /// How far from a location an address is still named after it.
 const REACH: i64 = 1 << 20;
 
+/// How long a test that has a core for each thread gets to show all its SC states without being folded.
+const UNFOLDED_TRIALS: u64 = 1500;
+
 /// What one core shows the others.
 pub struct Post {
     /// Its part of each instance's key.
@@ -39,6 +42,8 @@ pub struct Findings {
     pub histogram: Histogram,
     /// The arm that did best.
     pub tuned: Option<String>,
+    /// How many instances ran folded.
+    pub folded: u64,
 }
 
 /// The memory and the meeting places of a team.
@@ -145,7 +150,8 @@ impl<'a> Team<'a> {
             worker.obey(&order);
             let elapsed = start.elapsed();
 
-            let histogram = &mut lock(&self.findings).histogram;
+            let Findings { histogram, folded, .. } = &mut *lock(&self.findings);
+            *folded += if trial.arm.plan.folded { trial.instances } else { 0 };
             news.clear();
             self.posts.iter().for_each(|post| histogram.absorb(&mut lock(&post.0.tally), self.packing, job, &mut news));
             if histogram.seen.len() > job.max_states() {
@@ -158,6 +164,11 @@ impl<'a> Team<'a> {
             });
             shared.saw_target(news.iter().filter(|new| histogram.seen[new.0].target).map(|new| new.1).sum());
             tuner.record(&trial, elapsed, &news);
+            // Two stores to one line leave a core together, so some interleavings never happen unless a thread is cut.
+            let lacking = || job.sc_states.is_some_and(|states| histogram.sc_seen.len() < states.len());
+            if number == UNFOLDED_TRIALS && job.settings.levers.fold.is_none() && lacking() {
+                tuner.allow_folds();
+            }
         }
         lock(&self.findings).tuned = tuner.best().map(ToString::to_string);
         *lock(&self.order) = None;

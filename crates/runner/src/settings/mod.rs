@@ -147,7 +147,8 @@ choice! {
 }
 
 choice! {
-    /// When and how threads share a core. Left alone, they do so only when they outnumber the cores.
+    /// When and how threads share a core. Left alone, they do so when they outnumber the cores, and for
+    /// part of a run in which some SC state will not show otherwise.
     Fold {
         /// Refuse a test that has more threads than there are cores.
         Never = "never",

@@ -115,6 +115,8 @@ pub struct Trial {
 /// The bandit.
 pub struct Tuner {
     space: Space,
+    /// The same with folds, once they are allowed for a test that does not need them.
+    folds: Option<Space>,
     random: Random,
     /// The number of outcomes asked for, if that and not time is what runs out.
     outcomes: Option<u64>,
@@ -135,6 +137,7 @@ impl Tuner {
     pub fn new(space: Space, seed: u64, outcomes: Option<u64>) -> Tuner {
         Tuner {
             space,
+            folds: None,
             random: Random::seed_from_u64(seed),
             outcomes,
             states: Vec::new(),
@@ -144,6 +147,11 @@ impl Tuner {
             spent: 0.0,
             last_new: 0.0,
         }
+    }
+
+    /// Lets later trials fold the test although each of its threads has a core.
+    pub fn allow_folds(&mut self) {
+        self.folds.get_or_insert_with(|| Space { folded: true, ..self.space.clone() });
     }
 
     /// The arm that gives the most weak outcomes, if any arm has given one.
@@ -186,13 +194,16 @@ impl Tuner {
             }
             Exploit => (Some(self.leaders[0].clone()), 300e-6),
         };
+        let folded = parent.as_ref().map_or_else(|| self.random.random_bool(0.7), |parent| parent.arm.plan.folded);
+        let space = self.folds.as_ref().filter(|_| folded).unwrap_or(&self.space);
         let arm = match &parent {
-            None => Arc::new(Arm::random(&self.space, &mut self.random)),
+            None => Arc::new(Arm::random(space, &mut self.random)),
             Some(parent) if purpose == Exploit || self.random.random_bool(0.1) => parent.arm.clone(),
-            Some(parent) => Arc::new(parent.arm.mutated(&self.space, &mut self.random)),
+            Some(parent) => Arc::new(parent.arm.mutated(space, &mut self.random)),
         };
         let batch = u64::from(arm.batch);
-        let instances = parent.map_or(batch * 6, |parent| (parent.speed * seconds) as u64);
+        let instances =
+            parent.map_or(batch * if arm.plan.folded { 2 } else { 6 }, |parent| (parent.speed * seconds) as u64);
         // Even a short run tries many arms.
         let instances = instances.min(self.outcomes.map_or(u64::MAX, |outcomes| outcomes / 256));
         Trial { arm, instances: instances.div_ceil(batch).max(1) * batch, purpose }

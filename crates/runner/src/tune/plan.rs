@@ -28,6 +28,8 @@ pub struct Timing {
     pub stall: u32,
     /// The delay between two pieces.
     pub pause: u32,
+    /// Whether the misses are queued again for each piece, so that the pieces' stores come out one by one.
+    pub restall: bool,
 }
 
 impl Timing {
@@ -36,16 +38,30 @@ impl Timing {
             skew: sometimes(random, 0.5, LONGEST_DELAY / 4),
             stall: sometimes(random, 0.6, LONGEST_STALL / 2),
             pause: if space.folded { sometimes(random, 0.4, LONGEST_DELAY / 2) } else { 0 },
+            restall: space.folded && random.random(),
         };
         timing.pin(space);
         timing
     }
 
+    /// The timing of a window: one core starts at once and holds its stores back, and the others run meanwhile.
+    fn in_window(holds: bool, space: &Space, random: &mut Random) -> Timing {
+        let mut timing = Timing::random(space, random);
+        if holds {
+            (timing.skew, timing.stall) = (0, random.random_range(2..=LONGEST_STALL / 2));
+        } else {
+            (timing.skew, timing.stall) = (random.random_range(256..2048), timing.stall / 2);
+        }
+        timing.pin(space);
+        timing
+    }
+
     fn nudge(&mut self, space: &Space, random: &mut Random) {
-        match random.random_range(0..if space.folded { 3 } else { 2 }) {
+        match random.random_range(0..if space.folded { 4 } else { 2 }) {
             0 => self.skew = nudge(random, self.skew, 64, LONGEST_DELAY),
             1 => self.stall = nudge(random, self.stall, 1, LONGEST_STALL),
-            _ => self.pause = nudge(random, self.pause, 64, LONGEST_DELAY),
+            2 => self.pause = nudge(random, self.pause, 256, LONGEST_DELAY),
+            _ => self.restall ^= true,
         }
         self.pin(space);
     }
@@ -93,17 +109,23 @@ struct Phase {
 impl Phase {
     fn random(space: &Space, random: &mut Random) -> Phase {
         let mut cores: Vec<_> = (0..space.threads.len()).map(|thread| thread % space.cores).collect();
+        let mut holder = None;
         if space.levers.placement.is_none() {
-            if space.folded && space.cores > 1 && random.random_bool(0.7) {
+            let turn = random.random_range(0..space.cores);
+            if space.folded && space.cores > 1 && random.random_bool(0.85) {
                 // One thread has a core to itself: its stores can wait there while all the others run.
                 cores.fill_with(|| random.random_range(1..space.cores));
                 cores[0] = 0;
+                holder = random.random_bool(0.6).then_some(turn);
             }
             cores.shuffle(random);
-            let turn = random.random_range(0..space.cores);
             cores.iter_mut().for_each(|core| *core = (*core + turn) % space.cores);
         }
-        Phase { cores, timings: (0..space.cores).map(|_| Timing::random(space, random)).collect() }
+        let timing = |core| match holder {
+            Some(holder) => Timing::in_window(core == holder, space, random),
+            None => Timing::random(space, random),
+        };
+        Phase { cores, timings: (0..space.cores).map(timing).collect() }
     }
 }
 
@@ -119,6 +141,8 @@ pub struct Lane {
 /// A placement of threads, or of their pieces, on cores.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
+    /// Whether threads may be cut or share a core.
+    pub folded: bool,
     /// For each thread, the set of its possible cuts at which it is cut.
     pub cuts: Vec<u32>,
     /// In the order of their phases.
@@ -138,7 +162,7 @@ impl Plan {
         pieces.shuffle(random);
         pieces.sort_by_key(|piece| piece.phase);
         let phases = (0..if space.folded { PHASES } else { 1 }).map(|_| Phase::random(space, random)).collect();
-        Plan { cuts, pieces, phases }
+        Plan { folded: space.folded, cuts, pieces, phases }
     }
 
     /// Changes the timing of one lane a little.
@@ -196,7 +220,7 @@ impl Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lane = |lane: &Lane| {
-            let Timing { skew, stall, pause } = lane.timing;
+            let Timing { skew, stall, pause, .. } = lane.timing;
             let pause = if lane.threads.len() > 1 { pause } else { 0 };
             let timing = [("skew", skew), ("stall", stall), ("pause", pause)].into_iter().filter(|(_, n)| *n > 0);
             let timing = timing.map(|(name, n)| format!("{name} {n}")).join(", ");
