@@ -12,6 +12,9 @@ use crate::emit::Call;
 use crate::settings::Prime;
 use crate::subject::Source;
 
+/// The fewest instances that are worth sharing out to be counted.
+const SMALL_SWEEP: usize = 256;
+
 /// One core of a team.
 pub struct Worker<'a> {
     team: &'a Team<'a>,
@@ -159,17 +162,22 @@ impl<'a> Worker<'a> {
     /// Counts this core's share of the instances.
     fn tally(&mut self, order: &Order, count: usize) {
         let posts = &self.team.posts;
-        let share = count * self.core / posts.len()..count * (self.core + 1) / posts.len();
-        let mut tally = super::lock(&posts[self.core].0.tally);
+        // A few instances are counted sooner by the leader alone than it could collect the others' counts.
+        let counters = posts.len().min(count.div_ceil(SMALL_SWEEP));
+        let edge = |core: usize| count * core.min(counters) / counters;
+        let share = edge(self.core)..edge(self.core + 1);
+        let tally = || super::lock(&posts[self.core].0.tally);
         if posts.iter().any(|post| post.0.overflow.load(Ordering::Relaxed)) {
-            let mut state = Vec::new();
+            let (mut state, mut tally) = (Vec::new(), tally());
             for index in share {
                 self.team.read_state(order, index, &mut state);
                 tally.count_state(&state);
             }
-            drop(tally);
             // Nobody may reset memory that another is still reading.
             return self.meet();
+        }
+        if share.is_empty() {
+            return;
         }
         let keys = &mut self.keys[share.clone()];
         for (_, post) in posts.iter().enumerate().filter(|(core, _)| *core != self.core) {
@@ -177,6 +185,6 @@ impl<'a> Worker<'a> {
                 .zip(&post.0.keys[share.clone()])
                 .for_each(|(key, part)| *key |= part.load(Ordering::Relaxed));
         }
-        tally.count_keys(keys);
+        tally().count_keys(keys);
     }
 }

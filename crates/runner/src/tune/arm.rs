@@ -63,7 +63,7 @@ impl Arm {
     pub fn mutated(&self, space: &Space, random: &mut Random) -> Arm {
         let mut arm = self.clone();
         loop {
-            match random.random_range(0..if space.folded { 14 } else { 10 }) {
+            match random.random_range(0..if space.folded { 22 } else { 10 }) {
                 0 | 1 => arm.batch = space.levers.batch.unwrap_or(nudge(random, arm.batch, 2, MAX_BATCH).max(1)),
                 2 => arm.layout = any_layout(space, random),
                 3 | 4 if space.locations > 0 => {
@@ -73,7 +73,7 @@ impl Arm {
                 3..=8 => arm.plan.retime(space, random),
                 _ => arm.plan.rearrange(space, random),
             }
-            if random.random() {
+            if random.random_bool(if space.folded { 0.35 } else { 0.5 }) {
                 return arm;
             }
         }

@@ -98,7 +98,7 @@ impl Rated {
 
 struct State {
     interest: Interest,
-    /// In how many trials it has shown.
+    /// In how many trials it has shown or been sought.
     trials: u64,
     champion: Rated,
 }
@@ -186,6 +186,10 @@ impl Tuner {
 
         let (parent, seconds) = match purpose {
             Explore => (None, 0.0),
+            // Which state a folded arm gives is mostly settled by its plan, so one batch tells.
+            Rare if self.still_finding() && (self.space.folded || self.folds.is_some()) => {
+                (Some(self.rare_champion()), 0.0)
+            }
             Rare => (Some(self.rare_champion()), if self.still_finding() { 15e-6 } else { 60e-6 }),
             Refine => {
                 let mut draw = || self.random.random_range(0..self.leaders.len());
@@ -203,7 +207,7 @@ impl Tuner {
         };
         let batch = u64::from(arm.batch);
         let instances =
-            parent.map_or(batch * if arm.plan.folded { 2 } else { 6 }, |parent| (parent.speed * seconds) as u64);
+            parent.map_or(batch * if arm.plan.folded { 1 } else { 6 }, |parent| (parent.speed * seconds) as u64);
         // Even a short run tries many arms.
         let instances = instances.min(self.outcomes.map_or(u64::MAX, |outcomes| outcomes / 256));
         Trial { arm, instances: instances.div_ceil(batch).max(1) * batch, purpose }
@@ -212,9 +216,12 @@ impl Tuner {
     /// The champion of the rarest of a few states.
     fn rare_champion(&mut self) -> Rated {
         let draws = self.random.random_range(1..=(self.states.len() / 2).clamp(1, 32));
-        let drawn = (0..draws).map(|_| &self.states[self.random.random_range(0..self.states.len())]);
-        let rarity = |state: &&State| state.trials * if state.interest == Interest::Ordinary { 2 } else { 1 };
-        drawn.min_by_key(rarity).unwrap_or(&self.states[0]).champion.clone()
+        let drawn = (0..draws).map(|_| self.random.random_range(0..self.states.len()));
+        let rarity = |state: &State| state.trials * if state.interest == Interest::Ordinary { 2 } else { 1 };
+        let rarest = drawn.min_by_key(|number| rarity(&self.states[*number])).unwrap_or(0);
+        // Being picked counts too, or a state that showed by a fluke would be picked for ever.
+        self.states[rarest].trials += 1;
+        self.states[rarest].champion.clone()
     }
 
     /// Learns from a trial. `seen` gives the count and interest of each state that showed, by rising state number;

@@ -48,7 +48,7 @@ impl Timing {
     fn in_window(holds: bool, space: &Space, random: &mut Random) -> Timing {
         let mut timing = Timing::random(space, random);
         if holds {
-            (timing.skew, timing.stall) = (0, random.random_range(2..=LONGEST_STALL / 2));
+            (timing.skew, timing.stall) = (0, random.random_range(2..=LONGEST_STALL * 3 / 4));
         } else {
             (timing.skew, timing.stall) = (random.random_range(256..2048), timing.stall / 2);
         }
@@ -153,7 +153,7 @@ pub struct Plan {
 impl Plan {
     /// Any plan that the space allows.
     pub fn random(space: &Space, random: &mut Random) -> Plan {
-        let density = if space.cuts_threads() { [0.0, 0.3, 0.5, 1.0][random.random_range(0..4)] } else { 0.0 };
+        let density = if space.cuts_threads() { [0.0, 0.5, 1.0, 1.0][random.random_range(0..4)] } else { 0.0 };
         let mut cuts_of = |cuts| (0..cuts).filter(|_| random.random_bool(density)).map(|cut| 1 << cut).sum();
         let cuts: Vec<u32> = space.threads.iter().map(|thread| cuts_of(thread.cuts)).collect();
         let used = if space.folded { random.random_range(1..=PHASES) } else { 1 };
