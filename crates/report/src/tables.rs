@@ -1,9 +1,10 @@
 //! The experiment's tables, as text: a table for each batch, a row for each test, a column for each source of results.
 
+use litmuskit_arch::idioms::Technique;
 use litmuskit_format::Quantifier;
 use litmuskit_format::log::{Origin, Record};
 use serde::Serialize;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 /// The tests of one table.
@@ -15,6 +16,40 @@ pub struct Batch {
     pub hardened: bool,
     /// The names of its tests.
     pub tests: Vec<String>,
+}
+
+/// The hardened batches, in the order of their tables.
+const BATCHES: [(Technique, &str); 5] = [
+    (Technique::Fence, "fences"),
+    (Technique::Atom, "atomic accesses"),
+    (Technique::AtomAlt, "atomic loads and fences"),
+    (Technique::Lock, "locks"),
+    (Technique::Minimal, "cheapest repair"),
+];
+
+impl Batch {
+    /// The technique that a test was hardened by, and its original's name. `SB-F` is a hardened test only where there
+    /// is an `SB`.
+    pub fn origin<'a>(name: &'a str, names: &HashSet<&str>) -> Option<(Technique, &'a str)> {
+        let (stem, letter) = name.rsplit_once('-').filter(|(stem, _)| names.contains(stem))?;
+        BATCHES
+            .iter()
+            .find(|(technique, _)| letter.chars().eq([technique.letter()]))
+            .map(|(technique, _)| (*technique, stem))
+    }
+
+    /// Sorts tests into the tables that have any: the initial ones, then those of each technique.
+    pub fn sort(tests: &[&str]) -> Vec<Batch> {
+        let names = tests.iter().copied().collect();
+        let batch = |technique: Option<Technique>, title: String| {
+            let own = tests.iter().filter(|name| Self::origin(name, &names).map(|(by, _)| by) == technique);
+            Batch { title, hardened: technique.is_some(), tests: own.map(|name| (*name).to_owned()).collect() }
+        };
+        let hardened =
+            BATCHES.map(|(technique, what)| batch(Some(technique), format!("{}: {what}", technique.letter())));
+        let first = if hardened.iter().all(|batch| batch.tests.is_empty()) { "Tests" } else { "Initial tests" };
+        [batch(None, first.into())].into_iter().chain(hardened).filter(|batch| !batch.tests.is_empty()).collect()
+    }
 }
 
 /// The results of one machine or one model.

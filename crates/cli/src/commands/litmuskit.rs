@@ -13,6 +13,8 @@ pub struct Options {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Experiment(super::experiment::Options),
+    Campaign(super::campaign::Options),
     Sum(super::sum::Options),
     Compare(super::compare::Options),
 }
@@ -20,6 +22,8 @@ enum Command {
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     match options.command {
+        Command::Experiment(options) => super::experiment::run(options),
+        Command::Campaign(options) => super::campaign::run(options),
         Command::Sum(options) => super::sum::run(options),
         Command::Compare(options) => super::compare::run(options),
     }

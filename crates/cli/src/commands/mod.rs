@@ -1,7 +1,9 @@
 //! One module for each command: its options, and what it does with them.
 
+pub mod campaign;
 pub mod compare;
 pub mod diy;
+pub mod experiment;
 pub mod litmus;
 pub mod litmuskit;
 pub mod memevents;

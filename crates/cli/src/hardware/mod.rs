@@ -4,6 +4,7 @@ pub mod check;
 pub mod launch;
 pub mod logs;
 mod options;
+pub mod publish;
 
 pub use options::SettingOptions;
 
@@ -83,8 +84,13 @@ impl Machine {
         launched.run(loaded, &layers, &self.stop)
     }
 
+    /// Whether a weak outcome can appear at all. A machine that is launched is taken to be large enough.
+    pub fn has_several_cpus(&self, layers: &Layers) -> bool {
+        !layers.settings().launch.is_empty() || self.host.cpus(layers.settings()).len() > 1
+    }
+
     /// Reports the settings that have no effect.
-    pub fn note_settings(&mut self, layers: &Layers) {
+    fn note_settings(&mut self, layers: &Layers) {
         for (name, reason) in layers.without_effect() {
             self.say(format!("`{name}` has no effect: {reason}"));
         }

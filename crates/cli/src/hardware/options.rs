@@ -19,12 +19,15 @@ pub struct SettingOptions {
 impl SettingOptions {
     /// The batch's settings: built-in, then environment, machine files and command line.
     pub fn layers(&self) -> Result<Layers, Problem> {
-        self.layers_with(|_| Ok(()))
+        self.layers_over(Layers::default(), |_| Ok(()))
     }
 
-    /// The same, with one more layer just below the command line.
-    pub fn layers_with(&self, layer: impl FnOnce(&mut Layers) -> Result<(), Problem>) -> Result<Layers, Problem> {
-        let mut layers = Layers::default();
+    /// The same over a command's own defaults, and with one more layer just below the command line.
+    pub fn layers_over(
+        &self,
+        mut layers: Layers,
+        layer: impl FnOnce(&mut Layers) -> Result<(), Problem>,
+    ) -> Result<Layers, Problem> {
         let variable = |name: &str| std::env::var(name).ok();
         layers.environment(variable).map_err(|(name, error)| Problem::new(format!("{name}: {error}")))?;
         for machine in &self.machines {

@@ -147,7 +147,7 @@ impl Layers {
 
     /// The settings that were given, in the syntax of [`assignments`](Self::assignments), but for the launch command.
     pub fn given(&self) -> String {
-        let given = self.values().filter(|(name, _, origin)| **origin != Origin::BuiltIn && *name != LAUNCH);
+        let given = self.values().filter(|(name, ..)| self.origins.contains_key(name) && *name != LAUNCH);
         given.map(|(name, value, _)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
     }
 

@@ -1,0 +1,179 @@
+//! `litmuskit campaign`: runs tests under every topology preset and profile of flags that they admit.
+
+mod file;
+mod folder;
+mod matrix;
+
+use crate::hardware::{Machine, SettingOptions, logs, publish};
+use crate::shell::batch::progress;
+use crate::shell::output::{Stdout, file_stem, write_whole};
+use crate::shell::{Problem, Status, builtin, note, warn};
+use file::File;
+use folder::{Folder, Planned};
+use itertools::{Itertools, iproduct};
+use litmuskit_format::log::Sum;
+use litmuskit_runner::settings::{Layers, Origin};
+use litmuskit_runner::{Shape, Topology};
+use matrix::{Matrix, Run};
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+const EXAMPLES: &str = "\
+Examples:
+  litmuskit campaign levers -o runs                 the experiment under each profile of a built-in campaign
+  litmuskit campaign gauntlet -list -host 4s16c2t   the cells that a larger machine would run";
+
+/// Runs a matrix of tests, topology presets and flag profiles, and tabulates the sum.
+///
+/// Started again, it goes on after the last run that finished.
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// A campaign file, or the name of one built in
+    #[arg(value_name = "FILE.toml")]
+    file: PathBuf,
+    /// The folder for the logs [default: the campaign's name]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// Print the cells, and why any is skipped, instead of running them
+    #[arg(long)]
+    list: bool,
+    /// Plan for a machine of this shape, such as 2s8c2t: with -list, or the one that is launched
+    #[arg(long, value_name = "SHAPE")]
+    host: Option<Shape>,
+    /// Print one JSON object a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    settings: SettingOptions,
+}
+
+/// Does what the options ask.
+pub fn run(mut options: Options) -> Result<Status, Problem> {
+    let file = File::parse(builtin::find("campaign", &options.file, "campaigns", "toml")?)?;
+    options.settings.machines.splice(0..0, file.contents.mach.iter().map(|mach| file.beside_or_built_in(mach, "cfg")));
+    let layers =
+        options.settings.layers_over(Layers::default(), |layers| file.apply(&file.contents.settings, layers))?;
+    let is_remote = !layers.settings().launch.is_empty();
+    if !options.list && is_remote != options.host.is_some() {
+        return Err(Problem::new("-host describes the machine that a launch command reaches: give both, or neither"));
+    }
+    let mut status = Status::Done;
+    let matrix = Matrix::new(&file, &options.host.map_or_else(Topology::host, Topology::described), &mut status)?;
+    let stem = || Path::new(file.source.name()).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let name = file_stem(&file.contents.name.clone().filter(|name| !name.is_empty()).unwrap_or_else(stem));
+    let prefix = file_stem(file.contents.prefix.as_deref().filter(|prefix| !prefix.is_empty()).unwrap_or("S"));
+    let runs = matrix.runs();
+    let log_names = (0..runs.len()).map(|number| format!("{prefix}.{number:02}")).collect_vec();
+    if options.list {
+        return list(&matrix, &runs, &log_names, options.json).map(|()| status);
+    }
+    if runs.is_empty() {
+        return Err(Problem::new("every cell of the campaign is skipped; -list says why"));
+    }
+    let running: HashSet<_> = runs.iter().flat_map(|run| &run.tests).map(|loaded| &loaded.test.name).collect();
+    for entry in matrix.tests.iter().filter(|entry| !running.contains(&entry.loaded.test.name)) {
+        warn(format_args!("{} is skipped in every cell; -list says why", entry.loaded.test.name));
+    }
+
+    let run_layers: Vec<_> = runs.iter().map(|run| vary(&layers, run, &file)).try_collect()?;
+    let planned = itertools::izip!(&runs, &run_layers, log_names).map(plan).collect_vec();
+    let folder = Folder::open(options.output.as_deref().unwrap_or(Path::new(&name)), &planned)?;
+    write_whole(&folder.file(&format!("{name}.txt")), variations(&runs, &planned, is_remote))?;
+    let mut machine = Machine::new()?;
+    for (run, layers, planned) in itertools::izip!(&runs, &run_layers, &planned) {
+        let log = folder.file(&planned.log);
+        if log.exists() {
+            note(format_args!("{}: already done", planned.log));
+        } else {
+            note(format_args!("{}: preset {}, profile {}", planned.log, planned.preset, planned.profile));
+            execute(run, layers, &log, &mut machine, &mut status)?;
+        }
+    }
+
+    let sum = add_up(&folder, &planned, &mut status);
+    write_whole(&folder.file(&format!("{prefix}.X")), sum.records().iter().join(""))?;
+    let tests = matrix.tests.iter().map(|entry| &entry.loaded).collect_vec();
+    publish::conclude(&name, &tests, &[(name.clone(), sum.records().to_vec())], &folder.file(""), options.json, status)
+}
+
+/// The settings of one run: the campaign's, under the run's preset and flags.
+fn vary(layers: &Layers, run: &Run, file: &File) -> Result<Layers, Problem> {
+    let mut layers = layers.clone();
+    if !run.preset.whole {
+        layers
+            .set("preset", &run.preset.shape.to_string(), &Origin::File(file.source.name().into()))
+            .map_err(Problem::new)?;
+    }
+    run.profile.0.iter().try_for_each(|flag| file.apply(&file.contents.flags[flag].settings, &mut layers))?;
+    Ok(layers)
+}
+
+fn plan((run, layers, log): (&Run, &Layers, String)) -> Planned {
+    let tests = run.tests.iter().map(|loaded| (loaded.test.name.clone(), loaded.test.hash())).collect();
+    Planned { log, preset: run.preset.name.clone(), profile: run.profile.to_string(), settings: layers.given(), tests }
+}
+
+/// The record of what each run varies.
+fn variations(runs: &[Run], planned: &[Planned], is_remote: bool) -> String {
+    let line = |(run, planned): (&Run, &Planned)| {
+        let Planned { log, preset, profile, settings, tests } = planned;
+        let cpus =
+            run.preset.cpus.iter().filter(|_| !is_remote).map(|cpus| format!(", CPUs {}", cpus.iter().join(",")));
+        let (shape, cpus) = (run.preset.shape, cpus.format(""));
+        format!("{log}: preset {preset} ({shape}{cpus}); profile {profile}; {} tests; {settings}\n", tests.len())
+    };
+    runs.iter().zip(planned).map(line).collect()
+}
+
+/// Does one run. If it is interrupted it leaves no log, and is done again from its start.
+fn execute(run: &Run, layers: &Layers, log: &Path, machine: &mut Machine, status: &mut Status) -> Result<(), Problem> {
+    let mut text = String::new();
+    let bar = progress("Running", run.tests.len());
+    for loaded in bar.wrap_iter(run.tests.iter()) {
+        bar.set_message(loaded.test.name.clone());
+        text.extend(status.absorb(machine.run(loaded, layers)?).map(|record| record.to_string()));
+        machine.may_go_on()?;
+    }
+    if text.is_empty() { Ok(()) } else { write_whole(log, text) }
+}
+
+/// The sum of the runs' logs. A test that failed in some run, now or before a restart, is reported.
+fn add_up(folder: &Folder, planned: &[Planned], status: &mut Status) -> Sum {
+    let mut sum = Sum::default();
+    for run in planned {
+        let records = logs::read(&folder.file(&run.log), status);
+        let records = status.absorb(records).unwrap_or_default();
+        let present: HashSet<_> = records.iter().map(|record| &record.name).collect();
+        let absent = run.tests.iter().map(|(name, _)| name).filter(|name| !present.contains(name)).join(", ");
+        if !absent.is_empty() {
+            let message = format!("{} has no result for {absent}; remove it to have that run done again", run.log);
+            status.absorb::<()>(Err(Problem::new(message)));
+        }
+        records.into_iter().for_each(|record| _ = status.absorb(sum.add(record).map_err(Problem::new)));
+    }
+    sum
+}
+
+fn list(matrix: &Matrix, runs: &[Run], log_names: &[String], json: bool) -> Result<(), Problem> {
+    let logs: HashMap<_, _> = runs.iter().map(|run| (&run.preset.name, &run.profile.0)).zip(log_names).collect();
+    let (mut out, mut kept, mut all) = (Stdout::default(), 0, 0);
+    for (entry, preset, profile) in iproduct!(&matrix.tests, &matrix.presets, &matrix.profiles) {
+        let (test, skipped) = (&entry.loaded.test.name, matrix.skip(entry, preset, profile));
+        let log = logs.get(&(&preset.name, &profile.0)).filter(|_| skipped.is_none());
+        (kept, all) = (kept + usize::from(log.is_some()), all + 1);
+        if json {
+            let (preset, shape, profile) = (&preset.name, preset.shape.to_string(), profile.to_string());
+            let cell = serde_json::json!({ "test": test, "preset": preset, "shape": shape, "profile": profile, "log": log, "skipped": skipped });
+            out.json(&cell)?;
+        } else {
+            let fate =
+                log.map_or_else(|| format!("skipped: {}", skipped.unwrap_or_default()), |log| format!("runs in {log}"));
+            out.print(format_args!("{test:<12} {:<20} {profile:<16} {fate}\n", preset.name))?;
+        }
+    }
+    if !json {
+        out.print(format_args!("{kept} of {all} cells run, in {} runs\n", runs.len()))?;
+    }
+    out.finish()
+}
