@@ -207,6 +207,27 @@ impl Program {
         self.columns.iter().map(column).collect()
     }
 
+    /// The proposition that a final state has these `values` in these `places`, which must be among those shown.
+    pub fn state_prop(&self, places: &[Place], values: &[Value]) -> Option<Prop<Compare>> {
+        let mut atoms = Vec::new();
+        for (place, value) in places.iter().zip(values) {
+            let slots = self.columns.iter().find(|column| column.place == *place)?.slots.clone();
+            for (slot, value) in
+                slots.zip(if let Value::Array(elements) = value { elements } else { std::slice::from_ref(value) })
+            {
+                let word = match value {
+                    Value::Int(number) => Word::Int(*number as i64),
+                    Value::Address(name, offset) => {
+                        Word::Address(Loc(self.locations.iter().position(|own| own.name == *name)? as u16), *offset)
+                    }
+                    Value::Unresolved(_) | Value::Array(_) => return None,
+                };
+                atoms.push(Prop::Atom(Compare::Is(slot, self.slots[slot].ty.normal(word))));
+            }
+        }
+        Some(Prop::And(atoms))
+    }
+
     /// A word as logs show it, taken as signed.
     pub fn value(&self, word: Word) -> Value {
         match word {

@@ -1,3 +1,5 @@
 //! Tables, pictures and the HTML report.
 
+pub mod picture;
 pub mod tables;
+pub mod why;

@@ -43,7 +43,7 @@ pub enum Error {
     Unsettled,
     /// The question needs a relation that the model does not define.
     #[error("this needs the relation `{0}`, which the model does not define")]
-    Undefined(&'static str),
+    Undefined(Name),
     /// Races are asked for, of a model that does not say what they are.
     #[error("the model does not define races: it needs a flag or an `undefined_unless` with `race` in its name")]
     NoRaces,

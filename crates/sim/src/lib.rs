@@ -6,6 +6,7 @@
 
 mod error;
 mod execution;
+mod explain;
 mod memory;
 mod paths;
 mod races;
@@ -20,6 +21,7 @@ mod valuation;
 
 pub use error::Error;
 pub use execution::{Event, Execution, Kind};
+pub use explain::{Edge, Explanation, Reason, Turn, Verdict};
 pub use paths::Extent;
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};

@@ -7,7 +7,7 @@ use litmuskit_arch::Program;
 use litmuskit_cat::{Check, Plan};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Span, ThreadId};
-use std::collections::btree_map::{BTreeMap, Entry};
+use std::collections::BTreeMap;
 
 /// Two accesses that race, and an execution in which they do.
 #[derive(Clone, Debug)]
@@ -40,7 +40,8 @@ type Site = (ThreadId, Span, bool);
 
 struct Collector<'a> {
     program: &'a Program,
-    races: BTreeMap<[Site; 2], Race>,
+    /// Each race, and whether its witness is sequentially consistent.
+    races: BTreeMap<[Site; 2], (Race, bool)>,
 }
 
 impl Collector<'_> {
@@ -60,8 +61,12 @@ impl Visitor for Collector<'_> {
                 let (a, b) = (a.min(b), a.max(b));
                 let Some((first, second)) = leaf.origin(a).zip(leaf.origin(b)) else { continue };
                 let sites = [self.site(first), self.site(second)];
-                if let Entry::Vacant(entry) = self.races.entry(sites) {
-                    entry.insert(Race { events: [a.into(), b.into()], execution: leaf.execution()? });
+                // A witness that is an interleaving is easier to follow, so it replaces one that is not.
+                let known = self.races.get(&sites).map(|entry| entry.1);
+                let is_sc = known != Some(true) && leaf.is_sc().unwrap_or(true);
+                if known.is_none() || is_sc {
+                    self.races
+                        .insert(sites, (Race { events: [a.into(), b.into()], execution: leaf.execution()? }, is_sc));
                 }
             }
         }
@@ -93,6 +98,6 @@ impl Simulator {
         if let Some(waiting) = space.waiting()? {
             crate::space::outcome(waiting.search(Selection::Unfinished, Goal::default(), &mut collector))?;
         }
-        Ok(Races { races: collector.races.into_values().collect(), cut })
+        Ok(Races { races: collector.races.into_values().map(|entry| entry.0).collect(), cut })
     }
 }

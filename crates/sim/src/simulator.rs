@@ -136,6 +136,12 @@ impl Simulator {
         program.tags.iter().find(|tag| !is_known(tag)).map_or(Ok(()), |tag| Err(Error::UndeclaredTag(tag.clone())))
     }
 
+    /// Whether executions have a relation of this name.
+    pub fn names(&self, relation: &str) -> bool {
+        let is_primitive = |node: &Node| matches!(node, Node::Primitive(primitive) if primitive.name() == relation);
+        self.whole.binding(relation).is_some() || self.whole.nodes.iter().any(is_primitive)
+    }
+
     /// The final states that the model allows a program.
     pub fn simulate(&self, program: &Program, options: &Options) -> Result<Outcome, Error> {
         crate::tally::tally(&Space::new(self, program, options)?, options.mode, self.has_flags)

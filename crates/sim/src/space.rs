@@ -67,7 +67,12 @@ impl<'a> Space<'a> {
 
     /// Searches on this thread alone.
     pub fn search(&self, selection: Selection, goal: Goal, visitor: &mut dyn Visitor) -> Flow {
-        self.search_at(&mut Pace::new(self.deadline), selection, goal, visitor)
+        self.search_within(u64::MAX, selection, goal, visitor)
+    }
+
+    /// The same, giving up after `patience` steps.
+    pub fn search_within(&self, patience: u64, selection: Selection, goal: Goal, visitor: &mut dyn Visitor) -> Flow {
+        self.search_at(&mut Pace { patience, ..Pace::new(self.deadline) }, selection, goal, visitor)
     }
 
     /// Searches with a visitor from `start`; if that takes long, afresh on several threads, with a visitor each.

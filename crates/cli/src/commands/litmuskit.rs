@@ -17,6 +17,7 @@ enum Command {
     Campaign(super::campaign::Options),
     Sum(super::sum::Options),
     Compare(super::compare::Options),
+    Races(super::races::Options),
 }
 
 /// Does what the options ask.
@@ -24,6 +25,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     match options.command {
         Command::Experiment(options) => super::experiment::run(options),
         Command::Campaign(options) => super::campaign::run(options),
+        Command::Races(options) => super::races::run(options),
         Command::Sum(options) => super::sum::run(options),
         Command::Compare(options) => super::compare::run(options),
     }

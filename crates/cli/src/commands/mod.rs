@@ -8,4 +8,5 @@ pub mod litmus;
 pub mod litmuskit;
 pub mod memevents;
 pub mod offence;
+pub mod races;
 pub mod sum;

@@ -8,12 +8,14 @@ pub use options::ModelOptions;
 
 use crate::shell::Problem;
 use crate::shell::inputs::Loaded;
+use itertools::Itertools;
 use library::Files;
 use litmuskit_arch::c::Macros;
 use litmuskit_arch::{ARCHITECTURES, Arch, Lower, Program};
 use litmuskit_cat::ModelError;
 use litmuskit_format::log::Record;
-use litmuskit_format::{Source, Span, Syntax};
+use litmuskit_format::{Place, Source, Span, Syntax, Value};
+use litmuskit_report::why::{Subject, Why};
 use litmuskit_sim::{Error, Mode, Options, Simulator};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -44,20 +46,22 @@ pub struct Models {
     options: ModelOptions,
     files: Files,
     macros: Macros,
-    chosen: Option<Simulator>,
-    defaults: Vec<OnceLock<Result<Simulator, ModelError>>>,
+    /// The files of the model that the options name, if they name one.
+    chosen: Vec<Source>,
+    /// Each model as it is, and with a definition of races added.
+    compiled: Vec<[OnceLock<Result<Simulator, ModelError>>; 2]>,
 }
 
 impl Default for Models {
     /// Each architecture's own model.
     fn default() -> Self {
-        let defaults = ARCHITECTURES.iter().map(|_| OnceLock::new()).collect();
+        let compiled = ARCHITECTURES.iter().map(|_| Default::default()).collect();
         Self {
             options: ModelOptions::default(),
             files: Files::default(),
             macros: Macros::default(),
-            chosen: None,
-            defaults,
+            chosen: Vec::new(),
+            compiled,
         }
     }
 }
@@ -96,7 +100,8 @@ impl Models {
             let bell =
                 models.options.bell.as_ref().map(|bell| models.files.find("bell file", bell, "bell")).transpose()?;
             let model = models.files.find("model", name, "cat")?;
-            models.chosen = Some(models.compile(bell.into_iter().chain([model]))?);
+            models.chosen = bell.into_iter().chain([model]).collect();
+            models.simulator(ARCHITECTURES[0])?;
         } else if models.options.bell.is_some() {
             return Err(Problem::new("a bell file needs a model: add -model"));
         }
@@ -108,9 +113,16 @@ impl Models {
         Self::new(&ModelOptions { model: Some(model.as_ref().into()), ..ModelOptions::default() })
     }
 
-    fn compile(&self, files: impl Iterator<Item = Source>) -> Result<Simulator, ModelError> {
-        let variants = self.options.variant.iter().map(Into::into).collect();
-        Simulator::new(library::builtin("stdlib.cat").into_iter().chain(files).collect(), &self.files, variants)
+    fn compile(&self, arch: Arch, with_races: bool) -> Result<&Simulator, Problem> {
+        let default = Some(arch.default_model()).filter(|_| self.chosen.is_empty());
+        let index = ARCHITECTURES.iter().position(|other| Some(other.default_model()) == default).unwrap_or_default();
+        let compiled = self.compiled[index][usize::from(with_races)].get_or_init(|| {
+            let mut files = Vec::from_iter(library::builtin("stdlib.cat").into_iter().chain(self.chosen.clone()));
+            files.extend(default.and_then(|name| library::builtin(&format!("{name}.cat"))));
+            files.extend(with_races.then(|| library::builtin("races.cat")).flatten());
+            Simulator::new(files, &self.files, self.options.variant.iter().map(Into::into).collect())
+        });
+        compiled.as_ref().map_err(|error| error.clone().into())
     }
 
     /// The name of the model that tests of an architecture are simulated with.
@@ -120,14 +132,24 @@ impl Models {
 
     /// That model.
     pub fn simulator(&self, arch: Arch) -> Result<&Simulator, Problem> {
-        if let Some(chosen) = &self.chosen {
-            return Ok(chosen);
-        }
-        let name = arch.default_model();
-        let index = ARCHITECTURES.iter().position(|other| other.default_model() == name).unwrap_or_default();
-        let compiled =
-            self.defaults[index].get_or_init(|| self.compile(library::builtin(&format!("{name}.cat")).into_iter()));
-        compiled.as_ref().map_err(|error| error.clone().into())
+        self.compile(arch, false)
+    }
+
+    /// That model, to find races with. For assembly, a model that does not define them gets a definition.
+    pub fn race_simulator(&self, arch: Arch) -> Result<&Simulator, Problem> {
+        self.compile(arch, !arch.has_functions() && !self.simulator(arch)?.defines_races())
+    }
+
+    /// Why the model allows or forbids one final state of a test: these `values` in these `places`.
+    pub fn explain_state(&self, loaded: &Loaded, places: &[Place], values: &[Value]) -> Result<Why, Problem> {
+        let program = self.lower(loaded)?;
+        let state = places.iter().zip(values).map(|(place, value)| format!("{place}={value};")).join(" ");
+        let foreign = || Problem::at(&loaded.source, Span::default(), format!("`{state}` is not a state of this test"));
+        let prop = program.state_prop(places, values).ok_or_else(foreign)?;
+        let explanation =
+            self.simulator(loaded.test.arch)?.explain(&program, &prop, &self.options(loaded, Mode::States));
+        Ok(Subject { source: &loaded.source, program: &program }
+            .why(state, &explanation.map_err(in_test(&loaded.source))?))
     }
 
     /// Gives a test its meaning.

@@ -5,7 +5,7 @@
 //! as soon as its own write takes its place in an order, since atomicity then leaves it one.
 
 use super::candidates::{self, Candidates, LASTS, READS, is_single};
-use super::{Flow, Halt, Job, classes};
+use super::{Axioms, Flow, Halt, Job, classes};
 use crate::relation::{Bounds, Machine, Matrix, Open, Outlook, Row};
 use crate::valuation::Valuation;
 use litmuskit_arch::ir::Word;
@@ -43,7 +43,7 @@ pub(super) struct Search<'s, 'a, R: Row> {
     pub differing: Option<NodeId>,
     /// The tape that tests the axioms that can prune.
     pub pruning: Range<usize>,
-    /// The other axioms that vary, which wait for a whole execution.
+    /// The checks whose relations must lack their property, which only a whole execution can tell.
     pub deferred: Vec<(&'s Check, Range<usize>)>,
     /// The flags that may be raised, each with its tape unless it always is.
     pub flags: Vec<usize>,
@@ -61,16 +61,22 @@ pub(super) fn search<R: Row>(
     answers: &mut Vec<Answer>,
 ) -> Flow {
     let (mut axioms, mut deferred, mut flags) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, check) in
-        plan.checks.iter().enumerate().filter(|(_, check)| check.flag.is_some() || !job.goal.ignores_axioms)
-    {
-        match (&check.flag, bounds.outlook(check)) {
-            (None, Outlook::Fails) => return Ok(()),
-            (None, Outlook::Depends) if check.negated => deferred.push(check),
-            (None, Outlook::Depends) => axioms.push(check),
-            (Some(_), outlook) if outlook != Outlook::Fails && plan.question.is_none() => flags.push((index, outlook)),
+    for (index, check) in plan.checks.iter().enumerate() {
+        match (bounds.outlook(check), job.goal.axioms.demand(index)) {
+            (outlook, _) if check.flag.is_some() => {
+                flags.extend((outlook != Outlook::Fails && plan.question.is_none()).then_some((index, outlook)))
+            }
+            (Outlook::Fails, Some(true)) | (Outlook::Holds, Some(false)) => return Ok(()),
+            (Outlook::Depends, Some(holds)) if holds == check.negated => deferred.push(check),
+            (Outlook::Depends, Some(_)) => axioms.push(check),
             _ => {}
         }
+    }
+    if let Axioms::FirstBroken(index) = job.goal.axioms
+        && plan.question.is_none()
+        && plan.checks.get(index).is_none_or(|check| check.flag.is_some())
+    {
+        return Ok(());
     }
     let (flags, outlooks): (Vec<_>, Vec<_>) = flags.into_iter().unzip();
     if plan.question.is_none() && job.visitor.as_ref().is_some_and(|visitor| !visitor.wants(plan, &flags)) {

@@ -2,7 +2,7 @@
 
 use super::candidates::Candidates;
 use super::descend::Search;
-use super::{Flow, Leaf};
+use super::{Axioms, Flow, Leaf};
 use crate::paths::Term;
 use crate::relation::{Bounds, Inputs, Matrix, Row, passes};
 use crate::valuation::Unknown;
@@ -28,7 +28,7 @@ impl<'s, R: Row> Search<'s, '_, R> {
         }
         for (check, tape) in &self.deferred {
             self.machine.run(tape.clone());
-            if passes(check.test, self.machine.value(check.node)) == check.negated {
+            if passes(check.test, self.machine.value(check.node)) {
                 return Ok(());
             }
         }
@@ -47,7 +47,7 @@ impl<'s, R: Row> Search<'s, '_, R> {
             return flow;
         }
         if let Err(span) = on_paths {
-            return if self.job.goal.ignores_axioms { Ok(()) } else { Err(Error::NoValue(span).into()) };
+            return if self.job.goal.axioms != Axioms::Kept { Ok(()) } else { Err(Error::NoValue(span).into()) };
         }
         let visitor = self.job.visitor.take().unwrap_or_else(|| unreachable!("a visitor does not search"));
         let flow = visitor.visit(self);
@@ -137,7 +137,7 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
     }
 
     fn is_sc(&mut self) -> Result<bool, Error> {
-        let node = self.plan.binding("co").ok_or(Error::Undefined("co"))?.node;
+        let node = self.plan.binding("co").ok_or_else(|| Error::Undefined("co".into()))?.node;
         let fixed = self.fixed();
         let co = match self.plan.nodes[node.index()] {
             Node::Chosen(_) => *self.machine.value(node),

@@ -86,13 +86,33 @@ impl<F: FnMut(&mut dyn Leaf) -> Flow> Visitor for F {
     }
 }
 
+/// How the executions that are sought stand to the model's axioms.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Axioms {
+    #[default]
+    Kept,
+    Ignored,
+    /// They break the check at this index, and keep the axioms before it.
+    FirstBroken(usize),
+}
+
+impl Axioms {
+    /// Whether the axiom at `index` must hold, or must fail.
+    fn demand(self, index: usize) -> Option<bool> {
+        match self {
+            Self::Kept => Some(true),
+            Self::Ignored => None,
+            Self::FirstBroken(broken) => (index <= broken).then_some(index < broken),
+        }
+    }
+}
+
 /// Which executions are sought.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Goal<'a> {
     /// What the final state must satisfy, besides the test's filter.
     pub outcome: Option<&'a Prop<Compare>>,
-    /// Whether to take candidates that break the model's axioms too.
-    pub ignores_axioms: bool,
+    pub axioms: Axioms,
     /// Whether to ask the visitor if it [`knows`](Visitor::knows) a state, as soon as that is settled.
     pub skips_known: bool,
 }

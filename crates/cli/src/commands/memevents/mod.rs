@@ -1,13 +1,17 @@
 //! `memevents`: prints the final states that a model allows.
 
+mod pictures;
+
 use crate::models::{ModelOptions, Models, in_test};
 use crate::shell::batch::{self, Shard};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Folder, Stdout, json_line};
 use crate::shell::{Problem, Status};
-use litmuskit_arch::Test;
-use litmuskit_format::Span;
-use litmuskit_sim::{Mode, Outcome};
+use litmuskit_arch::{Program, Test};
+use litmuskit_format::log::Record;
+use litmuskit_format::{Quantifier, Span};
+use litmuskit_report::why::{Subject, Why};
+use litmuskit_sim::{Mode, Options as Settings, Outcome, Simulator};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -16,6 +20,8 @@ Examples:
   memevents SB.litmus                        the states that the test's architecture allows
   memevents -model sc tests/@all             those of sequential consistency, for a batch
   memevents -conf linux-kernel.cfg t.litmus  a C test, under the kernel's model
+  memevents -explain SB.litmus               why its outcome is allowed or forbidden
+  memevents -show prop -o pics SB.litmus     the same as a picture
   memevents -model sc -require -o sc tests   rewrite conditions to require those states";
 
 /// Prints the final states that a memory model allows litmus tests to have.
@@ -37,6 +43,9 @@ pub struct Options {
     /// Write each test with a `forall` condition that holds for exactly the model's states
     #[arg(long, requires = "output", conflicts_with = "speedcheck")]
     require: bool,
+    /// Say why the outcome is allowed or forbidden
+    #[arg(long, conflicts_with = "require")]
+    explain: bool,
     /// The folder to write in
     #[arg(short, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -45,6 +54,8 @@ pub struct Options {
     optace: Option<String>,
     #[command(flatten)]
     model: ModelOptions,
+    #[command(flatten)]
+    pictures: pictures::PictureOptions,
 }
 
 /// What one test gives.
@@ -53,6 +64,16 @@ struct Answer {
     text: String,
     warnings: Vec<Problem>,
     required: Option<Test>,
+    files: Vec<(String, String)>,
+}
+
+/// A line of `-json`.
+#[derive(serde::Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    record: &'a Record,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explanation: Option<Why>,
 }
 
 /// Does what the options ask.
@@ -70,8 +91,9 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         progress.inc(1);
         let Some(answer) = status.absorb(result) else { return Ok(()) };
         answer.warnings.iter().for_each(Problem::warn);
-        if let Some((folder, test)) = folder.as_mut().zip(answer.required) {
-            status.absorb(folder.write_test(&test));
+        if let Some(folder) = &mut folder {
+            answer.required.iter().for_each(|test| _ = status.absorb(folder.write_test(test)));
+            answer.files.iter().for_each(|(name, text)| _ = status.absorb(folder.write(name, text)));
         }
         out.print(answer.text)
     };
@@ -86,7 +108,7 @@ fn answer(options: &Options, models: &Models, path: &Path, threads: usize) -> Re
     let (started, loaded) = (Instant::now(), Loaded::read(path)?);
     let (program, simulator) = (models.lower(&loaded)?, models.simulator(loaded.test.arch)?);
     let mode = if options.require { Mode::States } else { Mode::Executions };
-    let settings = litmuskit_sim::Options { threads, ..models.options(&loaded, mode) };
+    let settings = Settings { threads, ..models.options(&loaded, mode) };
     let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;
     let mut record = outcome.record(&loaded.test, &program);
     let mut answer = Answer { warnings: warnings(&loaded, &outcome, settings.unroll), ..Answer::default() };
@@ -99,8 +121,26 @@ fn answer(options: &Options, models: &Models, path: &Path, threads: usize) -> Re
         record.info.push(("Speedcheck".into(), "true".into()));
     }
     record.seconds = Some(started.elapsed().as_secs_f64());
-    answer.text = if options.json { json_line(&record)? } else { record.to_string() };
+    let drawn = options.pictures.draw(&record.name, &program, simulator, &settings).map_err(in_test(&loaded.source))?;
+    answer.files = drawn.files;
+    answer.warnings.extend(drawn.notes.iter().map(|note| Problem::at(&loaded.source, Span::default(), note)));
+    let explanation = options.explain.then(|| explain(&loaded, &program, simulator, &settings)).transpose()?;
+    answer.text = match explanation {
+        _ if options.json => json_line(&Json { record: &record, explanation })?,
+        Some(why) => format!("{record}Explanation {}\n{why}\n", record.name),
+        None => record.to_string(),
+    };
     Ok(answer)
+}
+
+/// Explains the outcome that a test is about: for `forall`, that of its proposition failing.
+fn explain(loaded: &Loaded, program: &Program, simulator: &Simulator, settings: &Settings) -> Result<Why, Problem> {
+    let (mut written, mut prop) = (loaded.test.condition.prop.clone(), program.condition.clone());
+    if loaded.test.condition.quantifier == Quantifier::Forall {
+        (written, prop) = (written.negated(), prop.negated());
+    }
+    let explanation = simulator.explain(program, &prop, settings).map_err(in_test(&loaded.source))?;
+    Ok(Subject { source: &loaded.source, program }.why(written, &explanation))
 }
 
 fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
