@@ -1,14 +1,17 @@
 //! The technique that wraps each conflicting access in its location's lock.
 
 use crate::accesses::Accesses;
-use crate::repair::{Change, Gap, Repair};
+use crate::critical::critical_pairs;
+use crate::mapping::place;
+use crate::repair::{Change, Repair};
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::FenceId;
 use litmuskit_format::Name;
 use petgraph::unionfind::UnionFind;
 
 /// A lock for each conflicting access. Locations that one instruction may reach share theirs. Taking a lock inside a
-/// reservation would break it, so accesses there get a full fence on each side instead.
+/// reservation would break it, so accesses there go without. The program then has races, and so every critical pair
+/// gets a full fence as well.
 pub(crate) fn locks(accesses: &Accesses, full_fence: FenceId) -> Vec<Repair> {
     let locations = &accesses.program.locations;
     let conflicting = || {
@@ -22,15 +25,19 @@ pub(crate) fn locks(accesses: &Accesses, full_fence: FenceId) -> Vec<Repair> {
     while locations.iter().any(|location| location.name.starts_with(&prefix)) {
         prefix.push('_');
     }
-    let mut repairs = Vec::new();
-    for access in conflicting() {
-        let (thread, line) = (access.thread, access.line);
-        if accesses.is_in_reservation(access) {
-            repairs.extend([Gap::before(thread, line), Gap::after(thread, line)].map(|gap| gap.fence(full_fence)));
-        } else {
-            let lock = Name::from(format!("{prefix}{}", locations[groups.find(access.cells[0].0.index())].name));
-            repairs.push(Repair { thread, line, change: Change::Lock(lock) });
-        }
-    }
-    repairs
+    let (reserved, free): (Vec<_>, Vec<_>) = conflicting().partition(|access| accesses.is_in_reservation(access));
+    let locks = free.into_iter().map(|access| {
+        let lock = Name::from(format!("{prefix}{}", locations[groups.find(access.cells[0].0.index())].name));
+        Repair { thread: access.thread, line: access.line, change: Change::Lock(lock) }
+    });
+    let pairs = if reserved.is_empty() { Vec::new() } else { critical_pairs(accesses) };
+    locks
+        .chain(place(
+            accesses,
+            pairs.into_iter().map(|pair| (pair, full_fence)).collect(),
+            full_fence,
+            None,
+            Vec::new(),
+        ))
+        .collect()
 }

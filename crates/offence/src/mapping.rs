@@ -33,7 +33,7 @@ impl<'a> Planner<'a> {
             repairs.extend(forms);
             wanted.extend(fence.map(|fence| (pair, fence)));
         }
-        repairs.extend(self.place(wanted, Some(self.hardening), Vec::new()));
+        repairs.extend(place(self.accesses, wanted, self.full_fence, Some(self.hardening), Vec::new()));
         tidy(repairs, self.full_fence)
     }
 
@@ -47,7 +47,13 @@ impl<'a> Planner<'a> {
         let forms = |pairs: &[Pair]| pairs.iter().flat_map(|pair| self.protect(*pair).0).collect();
         let fences = |pairs: &[Pair]| {
             let upgrades = table.iter().filter_map(Repair::fence).map(|(gap, _)| (gap, self.full_fence)).collect();
-            self.place(pairs.iter().map(|pair| (*pair, self.full_fence)).collect(), None, upgrades)
+            place(
+                self.accesses,
+                pairs.iter().map(|pair| (*pair, self.full_fence)).collect(),
+                self.full_fence,
+                None,
+                upgrades,
+            )
         };
         [forms(&self.critical), forms(&every), fences(&self.critical), fences(&every)]
             .map(|round| tidy(round, self.full_fence))
@@ -76,33 +82,29 @@ impl<'a> Planner<'a> {
         });
         (repairs.collect(), protection.fence)
     }
+}
 
-    /// Adds fences to `placed` until each pair has the one it wants, or a full one, on every path. Taking pairs by
-    /// their second access and fencing as late as possible gives the fewest in straight-line code.
-    fn place(
-        &self,
-        mut wanted: Vec<(Pair, FenceId)>,
-        existing: Option<&Hardening>,
-        mut placed: Vec<(Gap, FenceId)>,
-    ) -> Vec<Repair> {
-        wanted.sort_by_key(|(pair, fence)| (*fence != self.full_fence, pair.second));
-        for (pair, fence) in wanted {
-            let enough = placed.iter().filter(|(_, other)| *other == fence || *other == self.full_fence);
-            if is_open(self.accesses, existing, pair, &enough.map(|(gap, _)| *gap).collect_vec()) {
-                let (first, second) = (&self.accesses.all[pair.first], &self.accesses.all[pair.second]);
-                // A fence stays out of a loop that it would only slow down.
-                let spins = self
-                    .accesses
-                    .flow(first.thread)
-                    .reach(second.line, |line| line != first.line)
-                    .contains(second.line);
-                let gap =
-                    if spins { Gap::after(first.thread, first.line) } else { Gap::before(first.thread, second.line) };
-                placed.push((gap, fence));
-            }
+/// Adds fences to `placed` until each pair has the one it wants, or a full one, on every path. Taking pairs by
+/// their second access and fencing as late as possible gives the fewest in straight-line code.
+pub(crate) fn place(
+    accesses: &Accesses,
+    mut wanted: Vec<(Pair, FenceId)>,
+    full_fence: FenceId,
+    existing: Option<&Hardening>,
+    mut placed: Vec<(Gap, FenceId)>,
+) -> Vec<Repair> {
+    wanted.sort_by_key(|(pair, fence)| (*fence != full_fence, pair.second));
+    for (pair, fence) in wanted {
+        let enough = placed.iter().filter(|(_, other)| *other == fence || *other == full_fence);
+        if is_open(accesses, existing, pair, &enough.map(|(gap, _)| *gap).collect_vec()) {
+            let (first, second) = (&accesses.all[pair.first], &accesses.all[pair.second]);
+            // A fence stays out of a loop that it would only slow down.
+            let spins = accesses.flow(first.thread).reach(second.line, |line| line != first.line).contains(second.line);
+            let gap = if spins { Gap::after(first.thread, first.line) } else { Gap::before(first.thread, second.line) };
+            placed.push((gap, fence));
         }
-        placed.into_iter().map(|(gap, fence)| gap.fence(fence)).collect()
     }
+    placed.into_iter().map(|(gap, fence)| gap.fence(fence)).collect()
 }
 
 /// Puts repairs in the order of the code, each once, with one full fence where a gap has different ones.

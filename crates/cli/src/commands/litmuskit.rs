@@ -15,6 +15,7 @@ pub struct Options {
 enum Command {
     Experiment(super::experiment::Options),
     Campaign(super::campaign::Options),
+    Report(Box<super::report::Options>),
     Sum(super::sum::Options),
     Compare(super::compare::Options),
     Races(super::races::Options),
@@ -26,6 +27,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         Command::Experiment(options) => super::experiment::run(options),
         Command::Campaign(options) => super::campaign::run(options),
         Command::Races(options) => super::races::run(options),
+        Command::Report(options) => super::report::run(*options),
         Command::Sum(options) => super::sum::run(options),
         Command::Compare(options) => super::compare::run(options),
     }

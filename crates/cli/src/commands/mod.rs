@@ -9,4 +9,5 @@ pub mod litmuskit;
 pub mod memevents;
 pub mod offence;
 pub mod races;
+pub mod report;
 pub mod sum;

@@ -1,0 +1,7 @@
+//! Tests of the commands, and of the libraries working together.
+
+mod generating;
+mod hardening;
+mod instructions;
+mod reporting;
+mod tools;

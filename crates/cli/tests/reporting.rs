@@ -1,0 +1,69 @@
+//! `litmuskit report`: what its data says. The page itself is checked in a browser, by .ci/checks/report.
+
+use crate::tools::run;
+use serde_json::{Value, json};
+
+fn sb(name: &str, fence: &str) -> String {
+    format!(
+        "X86 {name}\n{{}}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\n{fence}MOV EAX,[y]|MOV EAX,[x];\nforall (0:EAX=1 \\/ 1:EAX=1)\n"
+    )
+}
+
+fn entry(name: &str, weak: u64) -> String {
+    let (states, row, verdict) =
+        if weak > 0 { (2, format!("{weak} *>0:EAX=0; 1:EAX=0;\n"), "No") } else { (1, String::new(), "Ok") };
+    format!(
+        "Test {name} Required\nHistogram ({states} states)\n{row}90 :>0:EAX=1; 1:EAX=0;\n{verdict}\n\nWitnesses\nPositive: 90, Negative: {weak}\n\
+         Condition forall (0:EAX=1 \\/ 1:EAX=1) is validated\nObservation {name} Sometimes 90 {weak}\n\n"
+    )
+}
+
+/// The exit status, the page, and its data.
+fn report(name: &str, log: &str) -> (i32, String, Value) {
+    let folder = tempfile::tempdir().unwrap();
+    for (file, text) in [
+        ("a.litmus", &sb(name, "")),
+        ("b.litmus", &sb(&format!("{name}-F"), "MFENCE|MFENCE;\n")),
+        ("box.log", &log.into()),
+    ] {
+        std::fs::write(folder.path().join(file), text).unwrap();
+    }
+    let (status, _, _) = run(folder.path(), "litmuskit", &["report", "."]);
+    let page = std::fs::read_to_string(folder.path().join("report.html")).unwrap();
+    let data = page.split_once("type=\"application/json\">").unwrap().1.split_once("</script>").unwrap().0;
+    let data = serde_json::from_str(data).unwrap();
+    (status, page, data)
+}
+
+#[test]
+fn states_are_classified_and_changes_marked() {
+    let (status, _, data) = report("SB", &(entry("SB", 7) + &entry("SB-F", 0)));
+    assert_eq!((status, &data["conclusion"]["failed"], &data["columns"]), (0, &json!(false), &json!(["box"])));
+    let states = data["tests"][0]["map"]["states"].as_array().unwrap();
+    let kinds = Vec::from_iter(
+        states.iter().map(|state| (state["kind"].as_str().unwrap(), state["hits"][0].as_u64().unwrap())),
+    );
+    assert_eq!(kinds, [("weak", 7), ("sc", 0), ("sc", 90), ("sc", 0)]);
+    assert_eq!(data["tests"][1]["listing"]["threads"][0], json!([" MOV [x],$1", "+MFENCE", " MOV EAX,[y]"]));
+}
+
+#[test]
+fn a_hardened_test_that_is_not_sc_is_the_conclusion() {
+    let (_, _, data) = report("SB", &(entry("SB", 7) + &entry("SB-F", 1)));
+    assert_eq!((&data["conclusion"]["failed"], &data["conclusion"]["culprits"]), (&json!(true), &json!(["SB-F"])));
+    assert_eq!(data["tests"][1]["map"]["states"][0]["kind"], "forbidden");
+}
+
+#[test]
+fn results_of_another_test_of_the_same_name_are_not_judged_by_this_one() {
+    let (status, _, data) = report("SB", &entry("SB-F", 1).replace("Observation", "Hash=0123\nObservation"));
+    assert_eq!((status, &data["tests"][1]["cells"]), (2, &json!([null])));
+}
+
+#[test]
+fn names_stay_text() {
+    let name = "</script><script>alert(1)</script>";
+    let (_, page, data) = report(name, &entry(name, 1));
+    assert_eq!(data["tests"][0]["name"], name);
+    assert_eq!(page.matches("<script").count(), 2);
+}
