@@ -54,17 +54,32 @@ fn subject(loaded: &Loaded, models: &Models, sc: &Models) -> (Subject, Option<Pr
     (subject, problem)
 }
 
-/// Writes the report on some tests, which it simulates, and on named columns of results. A result whose hash is not
-/// that of the first test or result of its name is left out. What is left out is reported, and worsens `status`.
+/// A name, and the results that go under it.
+pub type Results = (String, Vec<Record>);
+
+/// What a report is about.
+#[derive(Debug)]
+pub struct Contents<'a> {
+    /// Its title.
+    pub title: &'a str,
+    /// The tests, which are simulated for it.
+    pub tests: &'a [&'a Loaded],
+    /// The columns of its tables.
+    pub columns: Vec<Results>,
+    /// Single runs, already counted in `columns`, for its heat-maps.
+    pub parts: Vec<Results>,
+}
+
+/// Writes a report. A result whose hash is not that of the first test or result of its name is left out. What is left
+/// out is reported, and worsens `status`.
 pub fn write(
     path: &Path,
-    title: &str,
-    tests: &[Loaded],
-    mut columns: Vec<(String, Vec<Record>)>,
+    contents: Contents,
     models: &Models,
     jobs: usize,
     status: &mut Status,
 ) -> Result<(), Problem> {
+    let Contents { title, tests, mut columns, mut parts } = contents;
     let (sc, progress) = (Models::named("sc")?, batch::progress("report", tests.len()));
     let mut known: HashMap<String, (usize, Option<String>)> = HashMap::new();
     let mut subjects: Vec<Subject> = Vec::new();
@@ -93,7 +108,7 @@ pub fn write(
         |loaded| (subject(loaded, models, &sc), loaded.test.hash(), loaded.source.name().into()),
         emit,
     )?;
-    for (column, records) in &mut columns {
+    for (column, records) in columns.iter_mut().chain(&mut parts) {
         records.retain(|record| {
             let (index, hash) = known.entry(record.name.clone()).or_insert_with(|| {
                 subjects.push(Subject { name: record.name.clone(), ..Subject::default() });
@@ -121,8 +136,9 @@ pub fn write(
     if subjects.is_empty() {
         return Err(Problem::new("there is nothing to report on"));
     }
-    let runs = columns.iter().map(|(name, records)| Run { name, records }).collect_vec();
-    write_whole(path, report(title, &subjects, &runs))
+    let [columns, parts] =
+        [&columns, &parts].map(|all| all.iter().map(|(name, records)| Run { name, records }).collect_vec());
+    write_whole(path, report(title, &subjects, &columns, &parts))
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
@@ -182,7 +198,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         }));
     }
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Problem::file(&path))?;
-    write(&path, &options.title, &tests, columns, &models, batch::jobs(options.jobs), &mut status)?;
+    let contents = Contents { title: &options.title, tests: &tests.iter().collect_vec(), columns, parts: Vec::new() };
+    write(&path, contents, &models, batch::jobs(options.jobs), &mut status)?;
     note(format!("wrote {}", path.display()));
     Ok(status)
 }

@@ -11,21 +11,11 @@ use conclusion::Conclusion;
 use itertools::Itertools;
 use listing::Listing;
 use litmuskit_arch::Test;
-use litmuskit_arch::idioms::Technique;
 use litmuskit_format::Quantifier;
 use litmuskit_format::log::Record;
 use serde::Serialize;
 use states::HeatMap;
 use std::collections::{HashMap, HashSet};
-
-/// The hardened batches, in the order of their tables.
-const BATCHES: [(Technique, &str); 5] = [
-    (Technique::Fence, "fences"),
-    (Technique::Atom, "atomic accesses"),
-    (Technique::AtomAlt, "atomic loads and fences"),
-    (Technique::Lock, "locks"),
-    (Technique::Minimal, "cheapest repair"),
-];
 
 /// What is known of a test besides its results. A test that is only in logs may have none of it.
 #[derive(Clone, Debug, Default)]
@@ -60,6 +50,7 @@ struct Entry<'a> {
     /// The name of the test that it was hardened from, or its own.
     family: &'a str,
     /// Whether its condition is a `forall`.
+    #[serde(skip)]
     requires: bool,
     cells: Vec<Option<Cell<'a>>>,
     listing: Option<Listing>,
@@ -73,34 +64,21 @@ struct Page<'a> {
     conclusion: Conclusion,
     batches: Vec<&'a str>,
     columns: Vec<&'a str>,
+    /// How many of the columns, from the first, the tables have.
+    tabulated: usize,
     tests: Vec<Entry<'a>>,
 }
 
-/// A test's table, and the name of its original. `SB-F` is a hardened test only where there is an `SB`.
-fn placement<'a>(name: &'a str, names: &HashSet<&str>) -> (usize, &'a str) {
-    let original = |technique: Technique| {
-        name.strip_suffix(technique.letter())?.strip_suffix('-').filter(|stem| names.contains(stem))
-    };
-    BATCHES
+/// The report on these tests, which have different names. The tables have a column for each of `columns`. Heat-maps
+/// also have one for each of `parts`: single runs that those columns already count.
+pub fn report(title: &str, subjects: &[Subject], columns: &[Run], parts: &[Run]) -> String {
+    let names = subjects.iter().map(|subject| subject.name.as_str()).collect_vec();
+    let (batches, runs) = (Batch::sort(&names), [columns, parts].concat());
+    let batch_of: HashMap<&str, usize> = batches
         .iter()
-        .zip(1..)
-        .find_map(|((technique, _), batch)| Some((batch, original(*technique)?)))
-        .unwrap_or((0, name))
-}
-
-/// The report on these tests, which have different names, in these runs.
-pub fn report(title: &str, subjects: &[Subject], runs: &[Run]) -> String {
-    let names = subjects.iter().map(|subject| subject.name.as_str()).collect();
-    let placements = subjects.iter().map(|subject| placement(&subject.name, &names)).collect_vec();
-    let first = if placements.iter().any(|(batch, _)| *batch > 0) { "Initial tests" } else { "Tests" };
-    let titles = [first.to_owned()]
-        .into_iter()
-        .chain(BATCHES.map(|(technique, what)| format!("{}: {what}", technique.letter())));
-    let batch = |(index, title)| {
-        let tests = subjects.iter().zip(&placements).filter(|(_, (batch, _))| *batch == index);
-        Batch { title, hardened: index > 0, tests: tests.map(|(subject, _)| subject.name.clone()).collect() }
-    };
-    let batches = titles.enumerate().map(batch).collect_vec();
+        .enumerate()
+        .flat_map(|(index, batch)| batch.tests.iter().map(move |test| (test.as_str(), index)))
+        .collect();
     let tables = runs
         .iter()
         .map(|run| Tables { batches: batches.clone(), columns: vec![Column::new(run.name, run.records)] })
@@ -113,28 +91,34 @@ pub fn report(title: &str, subjects: &[Subject], runs: &[Run]) -> String {
         .collect_vec();
     let tests: HashMap<_, _> =
         subjects.iter().filter_map(|subject| Some((subject.name.as_str(), subject.test.as_ref()?))).collect();
-    let entries = subjects.iter().zip(placements).map(|(subject, (batch, family))| Entry {
-        name: &subject.name,
-        batch,
-        family,
-        requires: records
-            .iter()
-            .filter_map(|run| run.get(subject.name.as_str()))
-            .all(|record| record.quantifier == Quantifier::Forall),
-        cells: cells.iter().map(|column| column.get(subject.name.as_str()).cloned()).collect(),
-        listing: subject.test.as_ref().map(|test| Listing::of(test, tests.get(family).copied().filter(|_| batch > 0))),
-        map: HeatMap::of(subject, &records.iter().map(|run| run.get(subject.name.as_str()).copied()).collect_vec()),
-        picture: subject.picture.as_ref(),
+    let names = HashSet::from_iter(names);
+    let entries = subjects.iter().map(|subject| {
+        let name = subject.name.as_str();
+        let original = Batch::origin(name, &names).map(|(_, original)| original);
+        let results = records.iter().map(|run| run.get(name).copied()).collect_vec();
+        Entry {
+            name,
+            batch: batch_of[name],
+            family: original.unwrap_or(name),
+            requires: results.iter().flatten().all(|record| record.quantifier == Quantifier::Forall),
+            cells: cells.iter().map(|column| column.get(name).cloned()).collect(),
+            listing: subject
+                .test
+                .as_ref()
+                .map(|test| Listing::of(test, original.and_then(|name| tests.get(name).copied()))),
+            map: HeatMap::of(subject, &results),
+            picture: subject.picture.as_ref(),
+        }
     });
     let tests = entries.collect_vec();
-    let columns = runs
+    let headings = runs
         .iter()
         .zip(&cells)
         .map(|(run, cells)| cells.values().next().map_or(run.name, |cell| cell.source))
         .collect_vec();
-    let conclusion = Conclusion::of(&tests, &columns);
-    let page =
-        Page { title, conclusion, batches: batches.iter().map(|batch| batch.title.as_str()).collect(), columns, tests };
+    let conclusion = Conclusion::of(&tests, &headings[..columns.len()]);
+    let batches = batches.iter().map(|batch| batch.title.as_str()).collect();
+    let page = Page { title, conclusion, batches, columns: headings, tabulated: columns.len(), tests };
     // With no `<` in it, nothing in the data can end the element that holds it.
     let data = serde_json::to_string(&page).expect("the page has only strings for keys").replace('<', "\\u003c");
     format!(include_str!("page.html"), style = include_str!("page.css"), script = include_str!("page.js"), data = data)

@@ -2,6 +2,7 @@
 // Draws the report from its block of data. Strings from the data only ever become text nodes.
 
 const page = JSON.parse(document.getElementById("data").textContent);
+const tabulated = page.columns.slice(0, page.tabulated);
 const byId = (id) => document.getElementById(id);
 const byName = new Map(page.tests.map((test) => [test.name, test]));
 const number = new Intl.NumberFormat("en");
@@ -64,7 +65,7 @@ function heading(view, column, text) {
 }
 
 function batchTable(title, view, tests) {
-  const row = (test) => el("tr", {}, el("td", {}, link(test.name)), page.columns.map((_, column) => resultCell(test, column)));
+  const row = (test) => el("tr", {}, el("td", {}, link(test.name)), tabulated.map((_, column) => resultCell(test, column)));
   const onclick = () => {
     view.rows *= 4;
     drawTables();
@@ -72,7 +73,7 @@ function batchTable(title, view, tests) {
   return el("section", {},
     el("h2", {}, title, " ", el("small", {}, number.format(tests.length))),
     el("table", {},
-      el("thead", {}, el("tr", {}, heading(view, -1, "Test"), page.columns.map((name, column) => heading(view, column, name)))),
+      el("thead", {}, el("tr", {}, heading(view, -1, "Test"), tabulated.map((name, column) => heading(view, column, name)))),
       el("tbody", {}, sorted(tests, view).slice(0, view.rows).map(row))),
     tests.length > view.rows &&
       el("button", { type: "button", className: "more", onclick }, `Show more (${number.format(tests.length - view.rows)} left)`));

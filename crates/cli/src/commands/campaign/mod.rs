@@ -91,10 +91,18 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
         }
     }
 
-    let sum = add_up(&folder, &planned, &mut status);
+    let (sum, parts) = add_up(&folder, &planned, &mut status);
     write_whole(&folder.file(&format!("{prefix}.X")), sum.records().iter().join(""))?;
     let tests = matrix.tests.iter().map(|entry| &entry.loaded).collect_vec();
-    publish::conclude(&name, &tests, &[(name.clone(), sum.records().to_vec())], &folder.file(""), options.json, status)
+    publish::conclude(
+        &name,
+        &tests,
+        &[(name.clone(), sum.records().to_vec())],
+        parts,
+        &folder.file(""),
+        options.json,
+        status,
+    )
 }
 
 /// The settings of one run: the campaign's, under the run's preset and flags.
@@ -139,8 +147,8 @@ fn execute(run: &Run, layers: &Layers, log: &Path, machine: &mut Machine, status
 }
 
 /// The sum of the runs' logs. A test that failed in some run, now or before a restart, is reported.
-fn add_up(folder: &Folder, planned: &[Planned], status: &mut Status) -> Sum {
-    let mut sum = Sum::default();
+fn add_up(folder: &Folder, planned: &[Planned], status: &mut Status) -> (Sum, Vec<super::report::Results>) {
+    let (mut sum, mut parts) = (Sum::default(), Vec::new());
     for run in planned {
         let records = logs::read(&folder.file(&run.log), status);
         let records = status.absorb(records).unwrap_or_default();
@@ -150,9 +158,10 @@ fn add_up(folder: &Folder, planned: &[Planned], status: &mut Status) -> Sum {
             let message = format!("{} has no result for {absent}; remove it to have that run done again", run.log);
             status.absorb::<()>(Err(Problem::new(message)));
         }
+        parts.push((run.log.clone(), records.clone()));
         records.into_iter().for_each(|record| _ = status.absorb(sum.add(record).map_err(Problem::new)));
     }
-    sum
+    (sum, parts)
 }
 
 fn list(matrix: &Matrix, runs: &[Run], log_names: &[String], json: bool) -> Result<(), Problem> {

@@ -119,7 +119,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         columns = brought.collect();
         columns.insert(0, (model, allowed));
     }
-    publish::conclude(&title, &tests, &columns, folder.path(), options.json, status)
+    publish::conclude(&title, &tests, &columns, Vec::new(), folder.path(), options.json, status)
 }
 
 /// Writes each batch in a folder of its own, and an index of them all.
