@@ -1,6 +1,6 @@
 //! Tables, pictures and the HTML report.
 
-pub mod picture;
 pub mod html;
+pub mod picture;
 pub mod tables;
 pub mod why;

@@ -1,15 +1,18 @@
 //! `litmuskit report`: writes tests and their results as one HTML page.
 
 use crate::hardware::logs;
-use crate::models::{ModelOptions, Models};
+use crate::models::{ModelOptions, Models, in_test};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::write_whole;
 use crate::shell::{Problem, Status, batch, note};
 use itertools::Itertools;
+use litmuskit_format::Quantifier;
 use litmuskit_format::log::{Origin, Record};
 use litmuskit_report::html::{Run, Subject, report};
-use litmuskit_sim::Mode;
-use std::collections::HashMap;
+use litmuskit_report::picture::Picture;
+use litmuskit_report::tables::Batch;
+use litmuskit_sim::{Mode, Wanted};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 /// The name of a report that is written in a folder.
@@ -41,13 +44,42 @@ pub struct Options {
     model: ModelOptions,
 }
 
+/// An execution that is not SC if the model allows one. Otherwise one that reaches the outcome which the condition
+/// looks for, or the cycle that forbids it.
+fn picture(loaded: &Loaded, models: &Models) -> Result<Option<(String, String)>, Problem> {
+    let (test, program, options) = (&loaded.test, models.lower(loaded)?, models.options(loaded, Mode::States));
+    let simulator = models.simulator(test.arch)?;
+    let drawn = |picture: Picture, what: &str| (picture.svg(), format!("{what} {}", test.name));
+    if !test.arch.has_functions()
+        && let Some(weak) =
+            simulator.witness(&program, Wanted::NonSc, &options).map_err(in_test(&loaded.source))?.execution
+    {
+        return Ok(Some(drawn(
+            Picture::of_allowed(&test.name, &program, &weak, &[]),
+            "An execution that is not SC, of",
+        )));
+    }
+    let unwanted = if test.condition.quantifier == Quantifier::Forall {
+        program.condition.clone().negated()
+    } else {
+        program.condition.clone()
+    };
+    let explanation = simulator.explain(&program, &unwanted, &options).map_err(in_test(&loaded.source))?;
+    let first = Picture::of_explanation(&test.name, &program, &explanation, &[]).into_iter().next();
+    Ok(first.map(|picture| drawn(picture, "The outcome looked for by")))
+}
+
 /// A test with what its model and SC allow. One that cannot be simulated is still shown, with the problem.
-fn subject(loaded: &Loaded, models: &Models, sc: &Models) -> (Subject, Option<Problem>) {
+fn subject(loaded: &Loaded, models: &Models, sc: &Models, names: &HashSet<&str>) -> (Subject, Option<Problem>) {
     let mut subject = Subject { name: loaded.test.name.clone(), test: Some(loaded.test.clone()), ..Subject::default() };
     let mut simulate = || {
         subject.allowed = Some((models.name(loaded.test.arch), models.record(loaded, Mode::States)?));
         // Interleavings say nothing of a language whose races and locks only its own model knows.
         subject.sc = (!loaded.test.arch.has_functions()).then(|| sc.record(loaded, Mode::States)).transpose()?;
+        // A hardened test is shown with its original's picture: the execution that it was hardened against.
+        if Batch::origin(&subject.name, names).is_none() {
+            subject.picture = picture(loaded, models)?;
+        }
         Ok(())
     };
     let problem = simulate().err();
@@ -81,6 +113,7 @@ pub fn write(
 ) -> Result<(), Problem> {
     let Contents { title, tests, mut columns, mut parts } = contents;
     let (sc, progress) = (Models::named("sc")?, batch::progress("report", tests.len()));
+    let names = tests.iter().map(|loaded| loaded.test.name.as_str()).collect();
     let mut known: HashMap<String, (usize, Option<String>)> = HashMap::new();
     let mut subjects: Vec<Subject> = Vec::new();
     let emit = |((subject, problem), hash, file): ((Subject, Option<Problem>), String, String)| {
@@ -105,7 +138,7 @@ pub fn write(
     batch::in_order(
         tests,
         jobs,
-        |loaded| (subject(loaded, models, &sc), loaded.test.hash(), loaded.source.name().into()),
+        |loaded| (subject(loaded, models, &sc, &names), loaded.test.hash(), loaded.source.name().into()),
         emit,
     )?;
     for (column, records) in columns.iter_mut().chain(&mut parts) {
