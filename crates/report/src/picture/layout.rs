@@ -16,7 +16,7 @@ const MARGIN: f64 = 16.0;
 /// The distance between edges that run side by side.
 const TRACK: f64 = 13.0;
 /// The width of a letter of a box's text, of a label, and of the title.
-const LETTERS: [f64; 3] = [7.9, 7.0, 8.6];
+const LETTERS: [f64; 3] = [7.9, 7.4, 9.8];
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rectangle {
@@ -148,7 +148,7 @@ impl Picture {
             widths.push(width);
             right = left + width + room(column, 1);
         }
-        let heading = text_width(&self.title, LETTERS[2]).max(text_width(&self.caption, LETTERS[1] + 0.3));
+        let heading = text_width(&self.title, LETTERS[2]).max(text_width(&self.caption, LETTERS[1]));
         let width = (right + MARGIN).max(heading + 2.0 * MARGIN);
         columns.iter_mut().for_each(|middle| *middle += (width - right - MARGIN) / 2.0);
         let place = |node: &super::Node| Rectangle {
@@ -158,8 +158,11 @@ impl Picture {
         let boxes = self.nodes.iter().map(place).collect_vec();
         let mut bottom = boxes.iter().map(|own| own.centre[1]).fold(TOP, f64::max) + BOX_HEIGHT / 2.0;
         let (mut routes, mut occupied) = (Vec::new(), boxes.clone());
+        let ends = (0..ways.len()).map(|index| [0, 1].map(|end| self.port(&ways, &boxes, index, end))).collect_vec();
+        let straight = ends.iter().zip(&ways).filter(|(_, way)| matches!(way, Way::Across(..)));
+        occupied.extend(straight.tuple_combinations().filter_map(|((a, _), (b, _))| crossing(*a, *b)));
         for (index, arrow) in self.arrows.iter().enumerate() {
-            let [start, end] = [0, 1].map(|end| self.port(&ways, &boxes, index, end));
+            let [start, end] = ends[index];
             let beside = |port: Point, side: Side, end: usize| port[0] + f64::from(side) * reach(tracks[index][end]);
             let points = match ways[index] {
                 Way::Down | Way::Across(..) => vec![start, end],
@@ -198,7 +201,15 @@ impl Picture {
     }
 }
 
-/// Puts a label on the middle leg of its edge, where it covers no box and no other label if it can.
+/// The space around the point where two straight edges cross, if they do.
+fn crossing([a, b]: [Point; 2], [c, d]: [Point; 2]) -> Option<Rectangle> {
+    let area = |p: Point, q: Point, r: Point| (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0]);
+    let (from, to) = (area(c, d, a), area(c, d, b));
+    let centre = [0, 1].map(|axis| a[axis] + from / (from - to) * (b[axis] - a[axis]));
+    (from * to < 0.0 && area(a, b, c) * area(a, b, d) < 0.0).then_some(Rectangle { centre, size: [14.0, 18.0] })
+}
+
+/// Puts a label on the middle leg of its edge, where it covers no box, crossing or other label if it can.
 fn place_label(points: &[Point], label: &str, way: Way, occupied: &mut Vec<Rectangle>) -> Point {
     let (start, end) = (points[points.len() / 2 - 1], points[points.len() / 2]);
     let size = [text_width(label, LETTERS[1]) + 4.0, 14.0];
@@ -207,11 +218,9 @@ fn place_label(points: &[Point], label: &str, way: Way, occupied: &mut Vec<Recta
         centre: [start[0] + t * (end[0] - start[0]) + shift, start[1] + t * (end[1] - start[1])],
         size,
     };
-    // Edges that cross a gutter often cross each other in its middle.
-    let first = if matches!(way, Way::Across(..)) && (start[1] - end[1]).abs() > BOX_HEIGHT { 0.28 } else { 0.5 };
-    let free = [first, 0.7, 0.5, 0.3, 0.4, 0.6, 0.2, 0.8]
+    let free = [0.5, 0.4, 0.3, 0.22, 0.6, 0.7, 0.8]
         .map(at)
         .into_iter()
         .find(|own| !occupied.iter().any(|other| other.overlaps(own)));
-    occupied.push_mut(free.unwrap_or(at(first))).centre
+    occupied.push_mut(free.unwrap_or(at(0.5))).centre
 }
