@@ -12,13 +12,15 @@ pub struct Type {
     pub width: Width,
     /// Whether the highest is a sign.
     pub signed: bool,
-    /// Whether the test says so. An undeclared place is an `int`, unless what it holds does not fit one.
+    /// Whether the test says so. An undeclared place is an `int`, unless the test gives it a wider constant.
     pub declared: bool,
 }
 
 impl Type {
     /// The type of a place that has no declaration.
     pub const UNDECLARED: Type = Type { width: Width::Word, signed: true, declared: false };
+    /// The type of such a place when the test sets it to, or compares it with, a number that needs 64 bits.
+    pub const WIDE: Type = Type { width: Width::Double, ..Self::UNDECLARED };
     /// The type of a pointer.
     pub const POINTER: Type = Type { width: Width::Double, signed: true, declared: true };
 
@@ -45,7 +47,7 @@ impl Type {
     #[inline]
     pub fn normal(self, word: Word) -> Word {
         match word {
-            Word::Int(bits) if self.declared || bits >> 32 == 0 => {
+            Word::Int(_) => {
                 let extend = if self.signed { BinOp::SignExtend } else { BinOp::ZeroExtend };
                 extend.apply(word, Word::Int(self.width.bits().into())).unwrap_or(word)
             }

@@ -61,6 +61,9 @@ impl Place {
             Self::Memory(name)
         };
         if bracketed {
+            if text.sees("(") {
+                return Err(text.here().error(crate::Syntax::unsupported("page-table entries and memory tags")));
+            }
             text.expect("]")?;
         }
         Ok(place)

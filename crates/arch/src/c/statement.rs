@@ -39,6 +39,7 @@ pub(super) fn function(function: &Function, ir: &mut Builder) -> Result<()> {
     for (ty, name) in &function.parameters {
         let (reg, address) = (lowering.declare(name, *ty), lowering.ir.location(name));
         lowering.ir.assign(reg, address);
+        lowering.ir.types.extend(ty.target().number().map(|ty| (address, ty)));
     }
     lowering.block(&function.body, None)
 }
@@ -49,6 +50,7 @@ impl Lowering<'_, '_> {
         let hidden = self.variables.iter().filter(|variable| variable.0 == *name).count();
         let reg = self.ir.variable(&format!("{name}{}", "'".repeat(hidden)));
         self.variables.push((name.clone(), reg, ty));
+        self.ir.types.extend(ty.number().map(|ty| (reg.into(), ty)));
         reg
     }
 

@@ -57,7 +57,8 @@ impl CType {
         Self { pointers: self.pointers.saturating_add(1), ..self }
     }
 
-    fn number(self) -> Option<Type> {
+    /// The integer type that it is, if it is one.
+    pub fn number(self) -> Option<Type> {
         self.base.filter(|_| self.pointers == 0)
     }
 

@@ -1,8 +1,8 @@
 //! The interface through which instructions state their meaning.
 
 use super::{Access, BinOp, Control, LoadKind, Loc, Op, Operand, Reg, Step, StoreKind, Tags, Width, Word};
-use crate::Thread;
 use crate::c::Macros;
+use crate::{Thread, Type};
 use litmuskit_format::{Name, Span, Syntax, SyntaxError, limits};
 
 /// The names that all of a test's threads share.
@@ -51,6 +51,8 @@ pub struct Builder<'a> {
     /// Putting this back to what it was frees the temporaries taken since.
     pub(crate) temporaries_in_use: usize,
     unordered: Vec<[usize; 3]>,
+    /// The types that the code declares, of variables and of the locations at constant addresses.
+    pub(crate) types: Vec<(Operand, Type)>,
     pub(crate) macros: &'a Macros,
     registers: usize,
     line: usize,
@@ -68,6 +70,7 @@ impl<'a> Builder<'a> {
             temporaries: Vec::new(),
             temporaries_in_use: 0,
             unordered: Vec::new(),
+            types: Vec::new(),
             macros,
             registers: registers.into(),
             line: 0,

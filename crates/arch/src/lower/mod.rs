@@ -4,7 +4,7 @@ mod observe;
 
 use crate::analysis::Values;
 use crate::c::Macros;
-use crate::ir::{BinOp, Builder, Loc, Names, Reg, Width, Word};
+use crate::ir::{BinOp, Builder, Loc, Names, Operand, Reg, Width, Word};
 use crate::{Location, Program, RegisterView, Test, Type};
 use litmuskit_format::{Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits};
 
@@ -25,6 +25,7 @@ impl Lower for Test {
             test: self,
             names: Names::default(),
             register_types: Vec::new(),
+            code_types: Vec::new(),
             program: Program {
                 locations: Vec::new(),
                 threads: Vec::with_capacity(self.threads.len()),
@@ -39,15 +40,23 @@ impl Lower for Test {
         };
         lowering.code(macros)?;
         lowering.initial_state()?;
+        lowering.adopt_code_types();
         lowering.question()?;
         lowering.finish()
     }
+}
+
+/// Whether a value is a number that does not fit 32 bits, signed or unsigned.
+fn is_wide(value: &Value) -> bool {
+    matches!(value, Value::Int(number) if !(i128::from(i32::MIN)..=u32::MAX.into()).contains(number))
 }
 
 struct Lowering<'a> {
     test: &'a Test,
     names: Names,
     register_types: Vec<(ThreadId, Reg, Type)>,
+    /// The types that C declarations give variables and locations.
+    code_types: Vec<(ThreadId, Operand, Type)>,
     program: Program,
 }
 
@@ -70,6 +79,7 @@ impl Lowering<'_> {
                 }
                 .map_err(|error| ir.span.error(error))?;
             }
+            self.code_types.extend(ir.types.drain(..).map(|(operand, ty)| (ThreadId(number as u16), operand, ty)));
             self.program.threads.push(ir.finish()?);
         }
         Ok(())
@@ -91,6 +101,13 @@ impl Lowering<'_> {
         let loc = self.names.location(name);
         self.add_locations();
         loc
+    }
+
+    fn widen(&mut self, loc: Loc) {
+        let location = &mut self.program.locations[loc.index()];
+        if !location.ty.declared {
+            (location.ty, location.width) = (Type::WIDE, Width::Double);
+        }
     }
 
     fn word(&mut self, value: &Value) -> Result<Word, Syntax> {
@@ -138,6 +155,21 @@ impl Lowering<'_> {
             self.initialise(init).map_err(|error| init.span.error(error))?;
         }
         Ok(())
+    }
+
+    /// What the initial state leaves undeclared has the type that the code gives it, if that is not `int`.
+    fn adopt_code_types(&mut self) {
+        self.add_locations();
+        let int = Type { declared: true, ..Type::UNDECLARED };
+        for (thread, operand, ty) in self.code_types.drain(..).filter(|entry| entry.2 != int) {
+            match operand {
+                Operand::Reg(reg) => self.register_types.push((thread, reg, ty)),
+                Operand::Const(Word::Address(loc, _)) if !self.program.locations[loc.index()].ty.declared => {
+                    self.program.locations[loc.index()].ty = ty;
+                }
+                Operand::Const(_) => {}
+            }
+        }
     }
 
     fn initialise(&mut self, init: &Init) -> Result<(), Syntax> {
@@ -193,6 +225,9 @@ impl Lowering<'_> {
     fn set_element(&mut self, loc: Loc, index: u32, value: &Value) -> Result<(), Syntax> {
         self.check_index(loc, index)?;
         self.program.locations[loc.index()].initial[index as usize] = self.word(value)?;
+        if is_wide(value) {
+            self.widen(loc);
+        }
         Ok(())
     }
 
@@ -243,25 +278,18 @@ impl Lowering<'_> {
     }
 }
 
-/// Gives 8 bytes to each undeclared location that starts with a value that needs them, or that an
-/// 8-byte access may reach.
+/// Gives 8 bytes to each undeclared location that an 8-byte access may reach.
 fn widen_undeclared(program: &mut Program) {
-    for location in program.locations.iter_mut().filter(|location| !location.ty.declared) {
-        let fits = |bits| (i64::from(i32::MIN)..=u32::MAX.into()).contains(&bits);
-        if matches!(location.initial[0], Word::Int(bits) if !fits(bits)) {
-            location.width = Width::Double;
-        }
-    }
     if program.locations.iter().all(|location| location.ty.declared || location.width == Width::Double) {
         return;
     }
-    let is_wide = |step: &crate::ir::Step| step.op.access().is_some_and(|access| access.width == Some(Width::Double));
-    if !program.threads.iter().flat_map(|thread| &thread.steps).any(is_wide) {
+    let is_double = |step: &crate::ir::Step| step.op.access().is_some_and(|access| access.width == Some(Width::Double));
+    if !program.threads.iter().flat_map(|thread| &thread.steps).any(is_double) {
         return;
     }
     let values = Values::of(program);
     for (number, thread) in program.threads.iter().enumerate() {
-        for (index, _) in thread.steps.iter().enumerate().filter(|(_, step)| is_wide(step)) {
+        for (index, _) in thread.steps.iter().enumerate().filter(|(_, step)| is_double(step)) {
             for loc in values.address(ThreadId(number as u16), index).locations() {
                 let location = &mut program.locations[loc.index()];
                 if !location.ty.declared {

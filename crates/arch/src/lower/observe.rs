@@ -1,6 +1,6 @@
 //! Turns the places that a test observes into slots, and its propositions into comparisons of slots.
 
-use super::Lowering;
+use super::{Lowering, is_wide};
 use crate::ir::Width;
 use crate::{Column, Compare, Slot, Storage, Type};
 use litmuskit_format::{Atom, Place, Prop, Span, Syntax, SyntaxError, Term, Value};
@@ -15,6 +15,7 @@ struct Resolved {
 
 impl Lowering<'_> {
     pub(super) fn question(&mut self) -> Result<(), SyntaxError> {
+        self.widen_compared()?;
         let mut shown: Vec<(&Place, Resolved)> = Vec::new();
         for (place, span) in self.test.observed() {
             if !shown.iter().any(|&(seen, _)| seen == place) {
@@ -41,6 +42,26 @@ impl Lowering<'_> {
         self.program.condition = test.condition.prop.substitute(&mut |atom| self.compare(atom))?;
         if let Some(filter) = &test.filter {
             self.program.filter = Some(filter.substitute(&mut |atom| self.compare(atom))?);
+        }
+        Ok(())
+    }
+
+    /// Gives 64 bits to each undeclared place that is compared with a number that needs them.
+    fn widen_compared(&mut self) -> Result<(), SyntaxError> {
+        let mut wide = Vec::new();
+        for prop in self.test.filter.iter().chain([&self.test.condition.prop]) {
+            prop.for_each_atom(&mut |atom| {
+                wide.extend(matches!(&atom.equals, Term::Value(value) if is_wide(value)).then_some(atom))
+            });
+        }
+        for atom in wide {
+            match self.resolve(&atom.place, atom.span)?.slots[0] {
+                Slot { ty: Type { declared: true, .. }, .. } | Slot { ty: Type::WIDE, .. } => {}
+                Slot { storage: Storage::Register(thread, reg), .. } => {
+                    self.register_types.push((thread, reg, Type::WIDE))
+                }
+                Slot { storage: Storage::Memory(loc, _), .. } => self.widen(loc),
+            }
         }
         Ok(())
     }

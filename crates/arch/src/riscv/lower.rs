@@ -61,13 +61,16 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             ir.store(access, value, StoreKind::Plain);
         }
         Instruction::LoadReserve { width, ordering, to, base } => {
-            let access = access(ir, base, 0, *width, *ordering, Some("EX"));
+            // The manual promises nothing of `lr.rl` without `aq`, nor of `sc.aq` without `rl`.
+            let ordering = if *ordering == Ordering::Release { Ordering::Plain } else { *ordering };
+            let access = access(ir, base, 0, *width, ordering, Some("EX"));
             let value = ir.load(access, LoadKind::Reserve);
             let value = ir.sign_extend(value, *width);
             set(ir, to, value);
         }
         Instruction::StoreConditional { width, ordering, status, from, base } => {
-            let (access, value) = (access(ir, base, 0, *width, *ordering, Some("EX")), get(ir, from));
+            let ordering = if *ordering == Ordering::Acquire { Ordering::Plain } else { *ordering };
+            let (access, value) = (access(ir, base, 0, *width, ordering, Some("EX")), get(ir, from));
             let stored = ir.store_conditional(access, value, true);
             let failed = ir.binary(BinOp::Eq, stored, 0);
             set(ir, status, failed);

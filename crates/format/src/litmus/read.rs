@@ -32,9 +32,11 @@ impl<D: Dialect> Test<D> {
                 return Err(text.expected("the initial state, in `{ }`"));
             }
             if text.eat("\"") {
-                let length = text.rest().find('"').ok_or_else(|| text.expected("a closing `\"`"))?;
-                self.doc.get_or_insert(text.advance(length).into());
-                text.advance(1);
+                // Some published tests never close the quotation, which then ends with its line.
+                let rest = text.rest();
+                let closed = rest.find('"').filter(|&end| !rest[..end].contains("\n{"));
+                self.doc.get_or_insert(text.advance(closed.or(rest.find('\n')).unwrap_or(rest.len())).into());
+                text.advance(closed.map_or(0, |_| 1));
             } else if let Some(key) = text.attempt(|text| text.word().filter(|_| text.eat("="))) {
                 let length = text.rest().find('\n').unwrap_or(text.rest().len());
                 self.info.push((key.into(), text.advance(length).trim().into()));
@@ -94,7 +96,11 @@ impl<D: Dialect> Test<D> {
         }
         text.expect(";")?;
         while !code_ends(text) {
-            self.row(text)?;
+            if text.eat("#") {
+                text.advance(text.rest().find('\n').unwrap_or(text.rest().len()));
+            } else {
+                self.row(text)?;
+            }
         }
         Ok(())
     }
@@ -231,8 +237,8 @@ fn init(text: &mut Scanner) -> Result<Init> {
             text.expect(")")?;
         }
     }
-    if text.sees("(") {
-        return Err(text.since(start).error(Syntax::unsupported("page-table entries and memory tags")));
+    if text.sees("(") || text.sees(":") {
+        return Err(text.since(start).error(Syntax::unsupported("page-table entries, memory tags and code addresses")));
     }
     Ok(Init { place, declared, value, spelling, span: text.since(start) })
 }
