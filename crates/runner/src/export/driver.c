@@ -58,7 +58,7 @@ static struct value final_value(const struct slot *s, int instance, char *base) 
     if (v.location >= 0) return v;
     v.number >>= s->shift;
     uint64_t top = (uint64_t)v.number << (64 - s->bits);
-    if (s->declared || v.number >> 32 == 0) v.number = s->is_signed ? (int64_t)top >> (64 - s->bits) : (int64_t)(top >> (64 - s->bits));
+    v.number = s->is_signed ? (int64_t)top >> (64 - s->bits) : (int64_t)(top >> (64 - s->bits));
     return v;
 }
 

@@ -19,7 +19,7 @@ struct slot {
     enum source source;
     int owner, offset, size;
     struct value constant;
-    int shift, bits, is_signed, declared, pointer;
+    int shift, bits, is_signed, pointer;
     const char *before, *after;
 };
 

@@ -137,7 +137,7 @@ fn slots(subject: &Subject) -> impl Iterator<Item = String> {
                 after = if column.is_array { "};" } else { ";" };
             }
         }
-        let flags = [slot.ty.signed, slot.ty.declared, subject.pointers[index]].map(u8::from).into_iter().join(", ");
+        let flags = [slot.ty.signed, subject.pointers[index]].map(u8::from).into_iter().join(", ");
         format!("{source}, {}, {}, {flags}, {}, {}", slot.shift, slot.ty.width.bits(), string(&before), string(after))
     })
 }
