@@ -6,6 +6,7 @@ Nothing else may run meanwhile.
 """
 import os
 import random
+import resource
 import shutil
 import subprocess
 import sys
@@ -38,7 +39,9 @@ def measure(*command: object, runs: int = 3) -> tuple[float, float]:
 
 
 def shown(result: tuple[float, float]) -> str:
-    return f"{result[0]:.3f} s, {result[1]:.0f} MB"
+    # A child's peak starts at this script's own, so anything up to that is only a bound.
+    is_bound = result[1] <= resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return f"{result[0]:.3f} s, {'at most ' if is_bound else ''}{result[1]:.0f} MB"
 
 
 def row(*cells: str) -> None:

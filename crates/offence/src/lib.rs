@@ -86,6 +86,16 @@ impl<'a> Hardener<'a> {
 
     /// Hardens a test, and checks the result.
     pub fn harden(&self, original: &Test, technique: Technique) -> Result<Hardened, Error> {
+        // A cheapest repair is checked against its own goal as it is found, and that goal need not be SC's states.
+        self.repair(original, technique, technique != Technique::Minimal)
+    }
+
+    /// What mapping F costs a test.
+    pub fn fence_cost(&self, test: &Test) -> Result<u32, Error> {
+        Ok(self.repair(test, Technique::Fence, false)?.repairs.iter().filter_map(|repair| repair.cost).sum())
+    }
+
+    fn repair(&self, original: &Test, technique: Technique, compare_states: bool) -> Result<Hardened, Error> {
         let arch = original.arch.name();
         let idioms = original.arch.idioms().ok_or(Error::NoIdioms(arch))?;
         if !techniques(original.arch).contains(&technique) {
@@ -111,8 +121,7 @@ impl<'a> Hardener<'a> {
                 RewriteError::Refused(refusal) => located.span.error(refusal).into(),
             })?;
         }
-        // A cheapest repair has just been checked against its own goal, which need not be these states.
-        if technique != Technique::Minimal {
+        if compare_states {
             let loops =
                 |repair: &Repair| accesses.flow(repair.thread).reach(repair.line, |_| true).contains(repair.line);
             let endless = repairs.iter().any(|repair| matches!(repair.change, Change::Lock(_)) && loops(repair));

@@ -8,7 +8,7 @@
 use crate::accesses::Accesses;
 use crate::hitting::cheapest;
 use crate::judge::Judge;
-use crate::repair::{Change, Gap, Repair};
+use crate::repair::{Change, FULL_FENCE_COST, Gap, Repair};
 use crate::{Error, Goal};
 use fixedbitset::FixedBitSet;
 use itertools::{Itertools, iproduct};
@@ -75,8 +75,16 @@ pub(crate) fn search(judge: &Judge, goal: Goal, mut candidates: Vec<Repair>) -> 
         if unroll > search.unroll {
             (search.unroll, search.passing) = (unroll, Vec::new());
         }
-        let others = chosen.zeroes().collect_vec();
-        search.grow(&mut chosen, &others)?;
+        let (cheap, dear): (Vec<_>, Vec<_>) = chosen.zeroes().partition(|index| costs[*index] < FULL_FENCE_COST);
+        search.grow(&mut chosen, &cheap)?;
+        // Where a lighter fence could not be added, neither will the full one be. Not trying can only lengthen the clause.
+        let gap = |index: usize| candidates[index].fence().map(|(gap, _)| gap);
+        let refused =
+            cheap.iter().filter(|index| !chosen.contains(**index)).filter_map(|index| gap(*index)).collect_vec();
+        search.grow(
+            &mut chosen,
+            &dear.into_iter().filter(|index| gap(*index).is_none_or(|gap| !refused.contains(&gap))).collect_vec(),
+        )?;
         if chosen.is_full() {
             return Err(if goal == Goal::Sc { Error::StaysWeak } else { Error::StaysReachable });
         }
@@ -108,6 +116,9 @@ impl Search<'_> {
 
     /// Adds to a failing set as many of `others` as leave it failing.
     fn grow(&mut self, failing: &mut FixedBitSet, others: &[usize]) -> Result<(), Error> {
+        if others.is_empty() {
+            return Ok(());
+        }
         let mut more = failing.clone();
         more.extend(others.iter().copied());
         if !self.passes(&more)? {

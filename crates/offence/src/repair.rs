@@ -8,6 +8,9 @@ use litmuskit_arch::{Instruction, Program, Test};
 use litmuskit_format::{Item, Located, Name, Span, ThreadId};
 use std::collections::HashMap;
 
+/// A lighter fence costs 2, and anything else on the scale 1.
+pub(crate) const FULL_FENCE_COST: u32 = 3;
+
 /// The place just before or just after a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Gap {
@@ -85,7 +88,7 @@ impl Repair {
     pub(crate) fn cost(&self, idioms: &dyn Idioms) -> Option<u32> {
         match self.change {
             Change::FenceBefore(fence) | Change::FenceAfter(fence) => {
-                Some(if fence == idioms.vocabulary().full_fence { 3 } else { 2 })
+                Some(if fence == idioms.vocabulary().full_fence { FULL_FENCE_COST } else { 2 })
             }
             Change::Form(AccessForm::Single(_)) | Change::AddressFrom(_) | Change::BranchAfter => Some(1),
             Change::Form(_) | Change::Lock(_) => None,

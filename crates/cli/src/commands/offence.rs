@@ -92,14 +92,17 @@ impl<'a> Offence<'a> {
         Ok(Self { models, sc: Models::named("sc")?, goal: Goal::Sc, expand: false })
     }
 
-    /// Hardens one test.
-    pub fn harden(&self, loaded: &Loaded, technique: Technique) -> Result<Hardened, Problem> {
-        self.models.lower(loaded)?;
+    fn hardener(&self, loaded: &Loaded) -> Result<Hardener<'_>, Problem> {
         let (arch, mut options) = (loaded.test.arch, self.models.options(loaded, Mode::States));
         options.timeout.get_or_insert(TIME_LIMIT);
         let (model, sc) = (self.models.simulator(arch)?, self.sc.simulator(arch)?);
-        let hardener = Hardener { model, sc, options, goal: self.goal, expand: self.expand };
-        hardener.harden(&loaded.test, technique).map_err(|error| match error {
+        Ok(Hardener { model, sc, options, goal: self.goal, expand: self.expand })
+    }
+
+    /// Hardens one test.
+    pub fn harden(&self, loaded: &Loaded, technique: Technique) -> Result<Hardened, Problem> {
+        self.models.lower(loaded)?;
+        self.hardener(loaded)?.harden(&loaded.test, technique).map_err(|error| match error {
             Error::Simulation(error) => in_test(&loaded.source)(error),
             error => Problem::at(&loaded.source, error.span(), error),
         })
@@ -173,13 +176,14 @@ fn harden(
         cost: repair.cost,
     });
     // Mapping F is only there to be compared with, so a test that it cannot harden still gets its repair.
-    let fenced = (technique == Technique::Minimal).then(|| offence.harden(&loaded, Technique::Fence).ok()).flatten();
+    let hardener = offence.hardener(&loaded)?;
+    let fence_cost = (technique == Technique::Minimal).then(|| hardener.fence_cost(&loaded.test).ok()).flatten();
     let summary = Summary {
         test: hardened.test.name.clone(),
         original: loaded.test.name.clone(),
         repairs: repairs.collect(),
         cost: hardened.cost(),
-        fence_cost: fenced.and_then(|fenced| fenced.cost()),
+        fence_cost,
         complete: !hardened.bounded,
         file: None,
         text: None,
