@@ -113,10 +113,11 @@ fn function(subject: &Subject, variant: Variant, locations: &[usize], name: &str
     Ok((text, function.frame))
 }
 
-/// A constant array. C has no empty ones, so each ends with an entry that is never read.
+/// A constant array. C has no empty ones, so it then gets an entry that is never read.
 fn array(kind: &str, id: &str, entries: impl IntoIterator<Item = String>) -> String {
     let entries = entries.into_iter().map(|entry| format!("    {{{entry}}},\n")).join("");
-    format!("static const struct {kind} {id}_{kind}[] = {{\n{entries}    {{0}}\n}};\n")
+    let contents = if entries.is_empty() { "[1]".into() } else { format!("[] = {{\n{entries}}}") };
+    format!("static const struct {kind} {id}_{kind}{contents};\n")
 }
 
 fn slots(subject: &Subject) -> impl Iterator<Item = String> {
