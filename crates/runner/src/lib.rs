@@ -4,7 +4,7 @@
 //! use litmuskit_runner::{Host, Runner, Settings};
 //! # fn demo(test: &litmuskit_arch::Test) -> Result<(), litmuskit_runner::RunError> {
 //! let settings = Settings { until_seen: true, ..Settings::default() };
-//! let runner = Runner { host: &Host::detect(), settings: &settings, stop: &false.into() };
+//! let runner = Runner { host: &Host::detect(), settings: &settings, stop: &|| false };
 //! print!("{}", runner.run(test, None)?);
 //! # Ok(()) }
 //! ```

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use itertools::Itertools;
@@ -29,8 +28,8 @@ pub struct Runner<'a> {
     pub host: &'a Host,
     /// The settings.
     pub settings: &'a Settings,
-    /// Raising this, from a signal handler for instance, ends a run early with what it has seen.
-    pub stop: &'a AtomicBool,
+    /// Asked many times a second. Once it says yes, a run ends early with what it has seen.
+    pub stop: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Host {
@@ -207,7 +206,7 @@ mod tests {
         let sightings = |fenced, seconds| {
             let time = Some(std::time::Duration::from_secs(seconds));
             let settings = Settings { avail: 2, time, until_seen: true, ..Settings::default() };
-            let runner = Runner { host: &host, settings: &settings, stop: &false.into() };
+            let runner = Runner { host: &host, settings: &settings, stop: &|| false };
             runner.run_job(&test, None, fenced).unwrap().satisfying
         };
         assert!(sightings(false, 60) > 0);

@@ -20,7 +20,7 @@ fn parse(text: &str) -> Test {
     parse_test(&Source::new("test", text)).unwrap()
 }
 
-fn try_run(text: &str, settings: &str, stop: &AtomicBool) -> Result<Record, RunError> {
+fn try_run(text: &str, settings: &str, stop: &(dyn Fn() -> bool + Sync)) -> Result<Record, RunError> {
     let mut layers = Layers::default();
     layers.assignments(settings, &Origin::CommandLine).unwrap();
     Runner { host: &Host::detect(), settings: layers.settings(), stop }.run(&parse(text), None)
@@ -28,7 +28,7 @@ fn try_run(text: &str, settings: &str, stop: &AtomicBool) -> Result<Record, RunE
 
 fn run(text: &str, settings: &str) -> Result<Record, RunError> {
     let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
-    try_run(text, settings, &false.into())
+    try_run(text, settings, &|| false)
 }
 
 fn states(record: &Record) -> Vec<String> {
@@ -143,8 +143,8 @@ fn concurrent_runs_keep_their_own_settings_and_stop_alone() {
     let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
     let stop = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        let long = scope.spawn(|| try_run(SB, "time=600 avail=1 seed=1", &stop).unwrap());
-        let short = try_run(SB, "s=123 r=1 avail=1 seed=2", &false.into()).unwrap();
+        let long = scope.spawn(|| try_run(SB, "time=600 avail=1 seed=1", &|| stop.load(Ordering::Relaxed)).unwrap());
+        let short = try_run(SB, "s=123 r=1 avail=1 seed=2", &|| false).unwrap();
         std::thread::sleep(Duration::from_millis(200));
         stop.store(true, Ordering::Relaxed);
         let long = long.join().unwrap();

@@ -10,6 +10,7 @@ use crate::shell::{Problem, Status};
 use litmuskit_format::log::{self, Record};
 use litmuskit_format::{Source, Span};
 use litmuskit_runner::settings::{Layers, Origin};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::{Deserialize, Serialize};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
@@ -108,13 +109,8 @@ impl Drop for Launched {
 /// The other end: answers requests until standard input ends, which also stops the test that is running.
 pub fn serve() -> Result<Status, Problem> {
     let mut machine = Machine::new()?;
-    let (stop, (sender, requests)) = (machine.stop.clone(), mpsc::channel());
-    std::thread::spawn(move || {
-        let _ = std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line));
-        stop.store(true, Ordering::Relaxed);
-    });
     let mut out = Stdout::default();
-    for line in requests {
+    for line in std::io::stdin().lines().map_while(Result::ok) {
         let reply = match answer(&mut machine, &line) {
             Ok(record) => Reply::Log(record.to_string()),
             Err(Problem::At { span, message, .. }) => Reply::Error { message, span: Some((span.start, span.end)) },
@@ -132,5 +128,12 @@ fn answer(machine: &mut Machine, line: &str) -> Result<Record, Problem> {
     let request = request.ok_or_else(|| Problem::new("the launched litmus is of another version"))?;
     let mut layers = Layers::default();
     layers.assignments(&request.settings, &Origin::Test).map_err(Problem::new)?;
-    machine.run_here(&Loaded::parse(Source::new(request.file, request.text))?, layers.settings())
+    machine.run_here(&Loaded::parse(Source::new(request.file, request.text))?, layers.settings(), input_has_ended)
+}
+
+/// No request comes while a test runs, so anything to read is the end. A thread could wait for it instead, but qemu
+/// cannot start threads in the child of a process that has several.
+fn input_has_ended() -> bool {
+    let input = std::io::stdin();
+    poll(&mut [PollFd::new(&input, PollFlags::IN)], Some(&Timespec::default())).is_ok_and(|ready| ready > 0)
 }

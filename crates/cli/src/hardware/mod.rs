@@ -77,7 +77,7 @@ impl Machine {
         };
         self.note_settings(&layers);
         let launched = match (&mut self.launched, &layers.settings().launch[..]) {
-            (_, []) => return Ok(self.run_here(loaded, layers.settings())),
+            (_, []) => return Ok(self.run_here(loaded, layers.settings(), || false)),
             (Some(launched), _) => launched,
             (none, command) => none.insert(Launched::start(command)?),
         };
@@ -102,7 +102,13 @@ impl Machine {
         }
     }
 
-    fn run_here(&mut self, loaded: &Loaded, settings: &Settings) -> Result<Record, Problem> {
+    /// Runs a test on this machine, until its end, an interruption, or `is_abandoned`.
+    fn run_here(
+        &mut self,
+        loaded: &Loaded,
+        settings: &Settings,
+        is_abandoned: fn() -> bool,
+    ) -> Result<Record, Problem> {
         let asked = if settings.avail > 0 { settings.avail } else { settings.cpus.len() };
         let cpus = self.host.cpus(settings).len();
         if (1..asked).contains(&cpus) {
@@ -111,7 +117,8 @@ impl Machine {
         if cpus == 1 {
             self.say("with one CPU, threads take turns and no weak outcome can appear".into());
         }
-        let runner = Runner { host: &self.host, settings, stop: &self.stop };
+        let runner =
+            Runner { host: &self.host, settings, stop: &|| self.stop.load(Ordering::Relaxed) || is_abandoned() };
         // This refuses the variants whose meaning a run would not have.
         let program = self.sc.lower(loaded)?;
         let sc_states = self.host.runs(&loaded.test).then(|| self.sc_states(loaded, &program)).flatten();

@@ -10,7 +10,6 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -18,7 +17,7 @@ use serde::de::DeserializeOwned;
 
 use crate::host;
 
-/// How often the parent looks at its stop flag.
+/// How often the parent asks whether to stop.
 const TICK: Duration = Duration::from_millis(25);
 /// A child that says nothing for this many ticks is beyond its own watchdog's help.
 const SILENT_TICKS: u32 = 2400;
@@ -47,8 +46,8 @@ fn exit(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-/// Runs `work` in a child, which must end by calling [`Parent::reply`]. Raising `stop` asks it to do so early.
-pub fn isolated<T: DeserializeOwned>(stop: &AtomicBool, work: impl FnOnce(&mut Parent)) -> io::Result<T> {
+/// Runs `work` in a child, which must end by calling [`Parent::reply`]. It is asked to do so early once `stop`.
+pub fn isolated<T: DeserializeOwned>(stop: &dyn Fn() -> bool, work: impl FnOnce(&mut Parent)) -> io::Result<T> {
     let (ours, theirs) = UnixStream::pair()?;
     theirs.set_nonblocking(true)?;
     ours.set_read_timeout(Some(TICK))?;
@@ -78,10 +77,10 @@ pub fn isolated<T: DeserializeOwned>(stop: &AtomicBool, work: impl FnOnce(&mut P
 }
 
 /// What the child sends, up to the end of its reply or of its life.
-fn listen(mut child: UnixStream, stop: &AtomicBool) -> Vec<u8> {
+fn listen(mut child: UnixStream, stop: &dyn Fn() -> bool) -> Vec<u8> {
     let (mut reply, mut buffer, mut silent) = (Vec::new(), [0; 1 << 14], 0);
     while !reply.ends_with(b"\n") && silent < SILENT_TICKS {
-        if stop.load(Ordering::Relaxed) {
+        if stop() {
             let _ = child.shutdown(Shutdown::Write);
         }
         match child.read(&mut buffer) {

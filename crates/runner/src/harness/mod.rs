@@ -140,8 +140,8 @@ impl Shared {
     }
 }
 
-/// Runs a job. Raising `stop` ends it early, with what it has seen so far.
-pub fn run(job: &Job, stop: &AtomicBool) -> Result<Report, Failure> {
+/// Runs a job. It ends early once `stop`, with what it has seen so far.
+pub fn run(job: &Job, stop: &dyn Fn() -> bool) -> Result<Report, Failure> {
     child::isolated::<Result<Report, Failure>>(stop, |parent| {
         // SAFETY: the child ends inside `reply`, so the frames that own the job outlive every thread.
         let job = unsafe { std::mem::transmute::<&Job, &'static Job<'static>>(job) };
