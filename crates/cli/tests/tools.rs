@@ -26,8 +26,9 @@ pub fn sc(test: &Test) -> &'static Simulator {
 
 /// A complete answer for a test as it reads back from its text.
 pub fn record(model: &Simulator, test: &Test) -> Record {
+    let unroll = test.info("Unroll").map_or(2, |bound| bound.parse().unwrap());
     let record = model
-        .record(&parse(&test.to_string()), &Options::states())
+        .record(&parse(&test.to_string()), &Options { unroll, ..Options::states() })
         .unwrap_or_else(|error| panic!("{error} in\n{test}"));
     assert!(!record.cut, "the search was cut in\n{test}");
     record

@@ -25,7 +25,7 @@ use judge::Judge;
 use litmuskit_arch::idioms::{Idioms, Mapping, RewriteError, expand_macros, rewrite};
 use litmuskit_arch::{Arch, Lower, Program, Test};
 use litmuskit_format::{Item, ThreadId};
-use litmuskit_sim::{Options, Simulator};
+use litmuskit_sim::{MOST_EVENTS, Options, Simulator};
 use mapping::{Planner, strengthen, tidy};
 use repair::{Change, Repair};
 use std::collections::HashSet;
@@ -103,6 +103,11 @@ impl<'a> Hardener<'a> {
         }
         let mapping = idioms.hardening().mappings.iter().find(|mapping| mapping.technique == technique);
         let original_program = original.lower()?;
+        let accesses =
+            original_program.threads.iter().flat_map(|code| &code.steps).filter(|step| step.op.access().is_some());
+        if accesses.count() > MOST_EVENTS {
+            return Err(litmuskit_sim::Error::Limit { what: "accesses", limit: MOST_EVENTS }.into());
+        }
         let split = split(original, &original_program, idioms, technique, mapping)?;
         let (test, program) = split.as_ref().map_or((original, &original_program), |(test, program)| (test, program));
         let (judge, accesses) = (Judge::new(self, idioms, test, program), Accesses::of(test, program));

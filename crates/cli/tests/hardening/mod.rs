@@ -188,8 +188,25 @@ fn the_goal_can_be_the_condition_alone() {
 }
 
 #[test]
+fn a_cheapest_repair_is_for_the_model_given() {
+    let test = from_cycle("PPC", "PodWW Rfe PodRR Fre");
+    let under = |text: &str| {
+        let file = tempfile::Builder::new().suffix(".cat").tempfile().unwrap();
+        std::fs::write(file.path(), format!("\"M\"\ninclude \"cos.cat\"\n{text}")).unwrap();
+        let models = litmuskit::models::Models::named(file.path()).unwrap();
+        let hardener = Hardener::new(models.simulator(test.arch).unwrap(), sc(&test));
+        hardener.harden(&test, Technique::Minimal).map(|hardened| summary(&hardened))
+    };
+    assert_eq!(under("acyclic po | rf | co | fr"), Ok(String::new()));
+    assert_eq!(under("acyclic [W]; po; [W] | fencerel(SYNC) | rf | co | fr"), Ok("P1 sync after".into()));
+    assert_eq!(under("acyclic po-loc | rf | co | fr"), Err(Error::StaysWeak));
+}
+
+#[test]
 fn the_classic_algorithms_are_right_under_sc_and_once_repaired() {
-    for (name, x86_cost) in [("Peterson", 6), ("Dekker", 6), ("Szymanski", 12), ("Ticket", 0), ("Seqlock", 0)] {
+    for (name, x86_cost) in
+        [("Peterson", 6), ("Dekker", 6), ("Lamport", 12), ("Szymanski", 12), ("Ticket", 0), ("Seqlock", 0)]
+    {
         for (path, cost) in [(format!("x86/{name}"), Some(x86_cost)), (format!("ppc/{name}-PPC"), None)] {
             let test = parse(&std::fs::read_to_string(format!("litmus-tests/classic/{path}.litmus")).unwrap());
             assert_eq!(record(sc(&test), &test).satisfying, 0, "{path}");

@@ -14,8 +14,10 @@ use litmuskit_arch::Test;
 use litmuskit_format::Quantifier;
 use litmuskit_format::log::Record;
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 use states::HeatMap;
 use std::collections::{HashMap, HashSet};
+use std::io;
 
 /// What is known of a test besides its results. A test that is only in logs may have none of it.
 #[derive(Clone, Debug, Default)]
@@ -71,7 +73,7 @@ struct Page<'a> {
 
 /// The report on these tests, which have different names. The tables have a column for each of `columns`. Heat-maps
 /// also have one for each of `parts`: single runs that those columns already count.
-pub fn report(title: &str, subjects: &[Subject], columns: &[Run], parts: &[Run]) -> String {
+pub fn report(title: &str, subjects: &[Subject], columns: &[Run], parts: &[Run]) -> Vec<u8> {
     let names = subjects.iter().map(|subject| subject.name.as_str()).collect_vec();
     let (batches, runs) = (Batch::sort(&names), [columns, parts].concat());
     let batch_of: HashMap<&str, usize> = batches
@@ -119,7 +121,19 @@ pub fn report(title: &str, subjects: &[Subject], columns: &[Run], parts: &[Run])
     let conclusion = Conclusion::of(&tests, &headings[..columns.len()]);
     let batches = batches.iter().map(|batch| batch.title.as_str()).collect();
     let page = Page { title, conclusion, batches, columns: headings, tabulated: columns.len(), tests };
-    // With no `<` in it, nothing in the data can end the element that holds it.
-    let data = serde_json::to_string(&page).expect("the page has only strings for keys").replace('<', "\\u003c");
-    format!(include_str!("page.html"), style = include_str!("page.css"), script = include_str!("page.js"), data = data)
+    let mut html = format!(include_str!("page.html"), style = include_str!("page.css")).into_bytes();
+    html.extend(b"<script id=\"data\" type=\"application/json\">");
+    page.serialize(&mut Serializer::with_formatter(&mut html, WithoutTags))
+        .expect("the page has only strings for keys");
+    html.extend(concat!("</script>\n<script>\n", include_str!("page.js"), "</script>\n").bytes());
+    html
+}
+
+/// Writes JSON with no `<` in it, so that nothing in the data can end the element that holds it.
+struct WithoutTags;
+
+impl Formatter for WithoutTags {
+    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+        Itertools::intersperse(fragment.split('<'), "\\u003c").try_for_each(|part| writer.write_all(part.as_bytes()))
+    }
 }

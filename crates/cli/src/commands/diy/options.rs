@@ -199,6 +199,12 @@ settings! {
     /// Writes ~exists in place of exists [default: false]
     #[arg(long, value_name = "BOOL", help_heading = "Tests")]
     neg: Option<bool>,
+    /// Accepted for files written for diy7: a name that is taken always gets a number
+    #[arg(long, hide = true)]
+    addnum: Option<bool>,
+    /// Accepted for files written for diy7: every fence can always be named
+    #[arg(long, hide = true)]
+    moreedges: Option<bool>,
 }
 
 /// One line of a .conf file.
