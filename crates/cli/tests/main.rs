@@ -4,4 +4,5 @@ mod generating;
 mod hardening;
 mod instructions;
 mod reporting;
+mod running;
 mod tools;

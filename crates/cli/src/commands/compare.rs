@@ -2,16 +2,22 @@
 
 use crate::hardware::check::Check;
 use crate::hardware::logs;
+use crate::models::{ModelOptions, Models};
+use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::Stdout;
-use crate::shell::{Problem, Status};
+use crate::shell::{Problem, Status, note};
 use itertools::Itertools;
-use litmuskit_format::log::{Origin, Record};
+use litmuskit_format::log::{Comparison, Origin, Record};
+use litmuskit_sim::Mode;
+use std::cell::LazyCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
   litmus tests > run.log; memevents tests > tso.log
-  litmuskit compare run.log tso.log";
+  litmuskit compare run.log tso.log
+  litmuskit compare run.log sc.log tests -model sc   with an explanation of each state that is not SC";
 
 /// Says whether hardware showed a state that a model forbids.
 ///
@@ -26,6 +32,11 @@ pub struct Options {
     /// A log from memevents or herd7
     #[arg(value_name = "MODEL.log")]
     model_log: PathBuf,
+    /// The tests themselves, so that forbidden states are explained [default: the @all beside either log, if any]
+    tests: Vec<PathBuf>,
+    /// The model that MODEL.log is from, for those explanations [default: the test's architecture's]
+    #[arg(long)]
+    model: Option<PathBuf>,
     /// Print the conclusion as one JSON object
     #[arg(long)]
     json: bool,
@@ -38,22 +49,52 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         (logs::read(&options.hardware, &mut status)?, logs::read(&options.model_log, &mut status)?);
     require_states(&options.model_log, &allowed)?;
     let by_name = allowed.iter().into_group_map_by(|record| record.name.as_str());
-    let (mut check, mut missing) = (Check::default(), Vec::new());
+    let models = Models::new(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
+    // Tests are read only if there is something to explain.
+    let tests = LazyCell::new(|| find_tests(&options));
+    let (mut check, mut missing, mut unexplained) = (Check::default(), Vec::new(), false);
     for record in &observed {
         let Some(namesakes) = by_name.get(record.name.as_str()) else {
             missing.push(&record.name);
             continue;
         };
         let model = namesakes.iter().find(|model| model.hash == record.hash).unwrap_or(&namesakes[0]);
-        status.absorb(check.add(record, model, |_| None));
+        let is_violation = Comparison::new(record, model).is_ok_and(|comparison| comparison.is_violation());
+        let is_same = |loaded: &&Loaded| record.hash.as_ref().is_none_or(|hash| *hash == loaded.test.hash());
+        let loaded = is_violation.then(|| tests.get(&record.name)?.iter().find(is_same)).flatten();
+        // An explanation under another model than the log's would be about something else.
+        let is_logged = |loaded: &&Loaded| {
+            let own = models.record(loaded, Mode::States);
+            own.is_ok_and(|own| {
+                own.rows.len() == model.rows.len()
+                    && Comparison::new(&own, model).is_ok_and(|it| it.unlisted.is_empty())
+            })
+        };
+        let loaded = loaded.filter(is_logged);
+        unexplained |= is_violation && loaded.is_none();
+        status.absorb(check.add(record, model, loaded.map(|loaded| (&models, loaded))));
     }
     if !missing.is_empty() {
         let (log, names) = (options.model_log.display(), missing.iter().unique().join(" "));
         status.absorb::<()>(Err(Problem::new(format!("missing from {log}, and so not checked: {names}"))));
     }
+    if unexplained {
+        note(
+            "note: to have forbidden states explained, name the tests after the logs, and the log's model with -model",
+        );
+    }
     let mut out = Stdout::default();
     let status = check.conclude(status, options.json, &mut out)?;
     out.finish().map(|()| status)
+}
+
+/// The tests that the options name or that lie beside the logs, by name. One that cannot be read goes unexplained.
+fn find_tests(options: &Options) -> HashMap<String, Vec<Loaded>> {
+    let beside = [&options.hardware, &options.model_log].map(|log| log.with_file_name("@all"));
+    let beside = beside.into_iter().filter(|index| index.is_file()).unique().collect_vec();
+    let inputs = Inputs::expand(if options.tests.is_empty() { &beside } else { &options.tests }, &mut Status::Done);
+    let tests = inputs.tests.iter().filter_map(|path| Loaded::read(path).inspect_err(Problem::warn).ok());
+    tests.into_group_map_by(|loaded| loaded.test.name.clone())
 }
 
 /// Only a list of all the states that a model allows can forbid another.

@@ -109,7 +109,7 @@ fn run_tests(
             out.flush()?;
             if options.check {
                 let allowed = models.record(&loaded, Mode::States);
-                status.absorb(allowed.and_then(|allowed| check.add(&record, &allowed, |_| None)));
+                status.absorb(allowed.and_then(|allowed| check.add(&record, &allowed, Some((&models, &loaded)))));
             }
         }
         if status.absorb(machine.may_go_on()).is_none() {

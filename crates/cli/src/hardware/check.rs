@@ -1,10 +1,15 @@
 //! Judges hardware results by a model's, for `compare` and `litmus -check`.
 
+use crate::models::Models;
+use crate::shell::inputs::Loaded;
 use crate::shell::output::Stdout;
 use crate::shell::{Problem, Status};
-use litmuskit_format::Value;
-use litmuskit_format::log::{Comparison, Record};
+use litmuskit_format::log::{Comparison, Record, Row};
+use litmuskit_report::why::Why;
 use serde::Serialize;
+
+/// How many forbidden states of one test are explained. The rest are only listed.
+const MOST_EXPLAINED: usize = 8;
 
 /// A state that the processor showed and the model forbids.
 #[derive(Serialize)]
@@ -12,7 +17,7 @@ struct Forbidden {
     test: String,
     state: String,
     count: u64,
-    explanation: Option<String>,
+    explanation: Option<Why>,
 }
 
 /// What has been found so far.
@@ -27,12 +32,12 @@ pub struct Check {
 }
 
 impl Check {
-    /// Judges one test. `explain` may say why a state, given in the order of `observed`'s places, is forbidden.
+    /// Judges one test. Given the test itself and the model, it also finds out why a state is forbidden.
     pub fn add(
         &mut self,
         observed: &Record,
         model: &Record,
-        mut explain: impl FnMut(&[Value]) -> Option<String>,
+        source: Option<(&Models, &Loaded)>,
     ) -> Result<(), Problem> {
         let name = &observed.name;
         let differs = |mismatch| Problem::new(format!("{name} differs from the model's test of that name: {mismatch}"));
@@ -50,11 +55,16 @@ impl Check {
         self.failed += usize::from(comparison.is_violation());
         self.allowed += comparison.allowed;
         self.seen += comparison.seen;
-        self.forbidden.extend(comparison.unlisted.iter().map(|row| Forbidden {
+        let explain = |row: &Row| {
+            let (models, loaded) = source?;
+            // The violation stands even if it cannot be explained.
+            models.explain_state(loaded, &observed.places, &row.values).inspect_err(Problem::warn).ok()
+        };
+        self.forbidden.extend(comparison.unlisted.iter().enumerate().map(|(index, row)| Forbidden {
             test: name.clone(),
             state: observed.state(row).to_string(),
             count: row.count,
-            explanation: explain(&row.values),
+            explanation: if index < MOST_EXPLAINED { explain(row) } else { None },
         }));
         Ok(())
     }
@@ -63,15 +73,14 @@ impl Check {
     /// pass; a violation outranks it.
     pub fn conclude(&self, status: Status, json: bool, out: &mut Stdout) -> Result<Status, Problem> {
         let Self { tests, failed, allowed, seen, .. } = self;
+        let tests = format!("{tests} {}", if *tests == 1 { "test" } else { "tests" });
         let (verdict, status, finding) = match status {
-            _ if *failed > 0 => {
-                ("FAIL", Status::Violation, format!("{failed} of {tests} tests showed a forbidden state"))
-            }
-            Status::Done => ("PASS", status, format!("no forbidden state in {tests} tests")),
+            _ if *failed > 0 => ("FAIL", Status::Violation, format!("{failed} of {tests} showed a forbidden state")),
+            Status::Done => ("PASS", status, format!("no forbidden state in {tests}")),
             _ => (
                 "INCOMPLETE",
                 status,
-                format!("no forbidden state in {tests} tests, but the errors above left others unchecked"),
+                format!("no forbidden state in {tests}, but the errors above left others unchecked"),
             ),
         };
         if json {
@@ -85,10 +94,7 @@ impl Check {
         }
         for Forbidden { test, state, count, explanation } in &self.forbidden {
             out.print(format_args!("Forbidden state in {test}, seen {count} times: {state}\n"))?;
-            explanation
-                .iter()
-                .flat_map(|text| text.lines())
-                .try_for_each(|line| out.print(format_args!("    {line}\n")))?;
+            explanation.iter().try_for_each(|why| out.print(format_args!("{why}\n")))?;
         }
         // Rounded down, so that 100% means all.
         let share = (1000 * seen).checked_div(*allowed).unwrap_or(0);

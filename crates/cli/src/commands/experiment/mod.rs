@@ -173,7 +173,9 @@ fn brought_back(path: &Path, allowed: &[Record], status: &mut Status) -> Vec<Rec
     for (model, run) in allowed.iter().filter_map(|model| Some((model, sum.get(&model.name)?))) {
         let mut record =
             Record { origin: Origin::Hardware, rows: Vec::new(), satisfying: 0, others: 0, ..model.clone() };
-        let added = record.add(run).map_err(|error| Problem::new(format!("{}: {error}", path.display())));
+        // With no condition of its own, the run's marks are not trusted.
+        let run = Record { condition: String::new(), ..run.clone() };
+        let added = record.add(&run).map_err(|error| Problem::new(format!("{}: {error}", path.display())));
         records.extend(status.absorb(added).map(|()| record));
     }
     match allowed.len() - records.len() {
