@@ -4,8 +4,11 @@ use super::{BinaryOp, Cc, Fence, Gpr, Kind, Memory, OVERFLOW, Operand, UnaryOp, 
 use crate::encoder::{Assembly, Bytes, Conventions, Encoder, Label, Machine, Operands, Primitive, unencodable};
 use crate::ir::Width;
 use iced_x86::{Code, Formatter, GasFormatter, IcedError, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
+use itertools::Itertools;
 use litmuskit_format::Syntax;
+use std::collections::HashMap;
 use std::fmt;
+use std::sync::LazyLock;
 
 /// The encoder.
 pub struct Amd64;
@@ -31,6 +34,10 @@ static CONVENTIONS: Conventions = Conventions {
     cache_line: 64,
     flushes: true,
 };
+
+/// The forms of each operation.
+static CODES: LazyLock<HashMap<Mnemonic, Vec<Code>>> =
+    LazyLock::new(|| Code::values().into_group_map_by(|code| code.mnemonic()));
 
 #[derive(Clone, Copy, PartialEq)]
 enum Argument {
@@ -197,7 +204,7 @@ fn shortest(mnemonic: Mnemonic, width: Width, arguments: &[Argument]) -> Option<
     let has_memory = mnemonic != Mnemonic::Lea && arguments.iter().any(|it| matches!(it, Argument::Memory(_)));
     // The short form of `xchg eax,eax` is `nop`, which would not clear the upper half.
     let is_nop = |code| code == Code::Xchg_r32_EAX && arguments[0] == arguments[1];
-    let codes = Code::values().filter(|code| code.mnemonic() == mnemonic && !is_nop(*code));
+    let codes = CODES.get(&mnemonic)?.iter().copied().filter(|code| !is_nop(*code));
     let forms = codes.filter_map(|code| form(code, arguments));
     let forms = forms.filter(|form| !has_memory || form.memory_size().size() == width.bytes() as usize);
     let sized = forms.filter_map(|form| Some((encode(&form).ok()?.len(), form)));

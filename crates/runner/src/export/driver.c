@@ -30,7 +30,7 @@ static void meet(int core) {
     uint64_t round = arrived[core].round + 1;
     __atomic_store_n(&arrived[core].round, round, __ATOMIC_RELEASE);
     FOR(other, cores) for (int looks = 0; __atomic_load_n(&arrived[other].round, __ATOMIC_ACQUIRE) < round;)
-        if (++looks > 10000) looks = 0, sched_yield();
+        if (++looks > 1000000) looks = 0, sched_yield();
 }
 
 static uint64_t peek(const char *at, int size) {

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// After this many looks at a flag its owner has probably lost its core, so the waiter offers its own.
-const PATIENCE: u32 = 1 << 14;
+/// After this many looks at a flag its owner has probably lost its core, so the waiter offers its own. Offering it
+/// sooner would give a whole time slice to any other process whenever the leader stops to think.
+const PATIENCE: u32 = 1 << 20;
 
 /// A value with a pair of cache lines to itself.
 #[derive(Default)]

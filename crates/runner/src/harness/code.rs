@@ -12,7 +12,7 @@ use crate::emit::{self, Call, Usage, Variant};
 use crate::host;
 use crate::subject::Subject;
 
-/// Past this many functions, those not in use are dropped: long threads have too many ways of being cut.
+/// Past this many functions, those not in use are dropped: a test may have many threads.
 const MAX_FUNCTIONS: usize = 1024;
 
 /// Machine code for this processor.

@@ -107,7 +107,7 @@ mod tests {
     use crate::tune::ThreadFacts;
 
     fn arms(threads: usize, cores: usize, levers: Levers) -> Vec<Arm> {
-        let facts = ThreadFacts { cuts: 3, reads: vec![0], writes: vec![1] };
+        let facts = ThreadFacts { cuts: 9, reads: vec![0], writes: vec![1] };
         let space = Space { threads: vec![facts; threads], locations: 2, cores, folded: threads > cores, levers };
         let mut random = Random::seed_from_u64(1);
         let mut arms = Vec::new();

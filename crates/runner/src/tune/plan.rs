@@ -8,7 +8,7 @@ use std::fmt;
 
 use itertools::Itertools;
 use rand::Rng;
-use rand::seq::SliceRandom;
+use rand::seq::{IteratorRandom, SliceRandom};
 
 use super::{Random, Space};
 
@@ -18,6 +18,14 @@ const PHASES: usize = 4;
 const LONGEST_DELAY: u32 = 1 << 14;
 /// The longest hold that the tuner tries.
 const LONGEST_STALL: u32 = 16;
+
+/// Each set of cuts is code to emit, so a long thread's cuts are made and unmade in this many groups.
+const CUT_GROUPS: usize = 4;
+
+/// One group of a thread's `count` cuts, as a set.
+fn cut_group(group: usize, count: usize) -> u32 {
+    (group..count).step_by(CUT_GROUPS).map(|cut| 1 << cut).sum()
+}
 
 /// How one core starts one phase.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -154,7 +162,8 @@ impl Plan {
     /// Any plan that the space allows.
     pub fn random(space: &Space, random: &mut Random) -> Plan {
         let density = if space.cuts_threads() { [0.0, 0.5, 1.0, 1.0][random.random_range(0..4)] } else { 0.0 };
-        let mut cuts_of = |cuts| (0..cuts).filter(|_| random.random_bool(density)).map(|cut| 1 << cut).sum();
+        let mut cuts_of =
+            |count| (0..CUT_GROUPS).filter(|_| random.random_bool(density)).map(|group| cut_group(group, count)).sum();
         let cuts: Vec<u32> = space.threads.iter().map(|thread| cuts_of(thread.cuts)).collect();
         let used = if space.folded { random.random_range(1..=PHASES) } else { 1 };
         let pieces = cuts.iter().enumerate().flat_map(|(t, cuts)| (0..=cuts.count_ones()).map(move |_| t));
@@ -182,14 +191,18 @@ impl Plan {
             1 => self.phases[phase] = Phase::random(space, random),
             2 | 3 => self.pieces[at].phase = random.random_range(0..PHASES),
             4 | 5 if space.cuts_threads() && space.threads[thread].cuts > 0 => {
-                let cut = 1 << random.random_range(0..space.threads[thread].cuts);
-                self.cuts[thread] ^= cut;
-                if self.cuts[thread] & cut == 0 {
-                    self.pieces.remove(at);
-                } else {
-                    let to = random.random_range(0..=self.pieces.len());
-                    let phase = if random.random() { phase } else { random.random_range(0..PHASES) };
-                    self.pieces.insert(to, Piece { thread, phase });
+                let count = space.threads[thread].cuts;
+                let group = cut_group(random.random_range(0..count.min(CUT_GROUPS)), count);
+                self.cuts[thread] ^= group;
+                for _ in 0..group.count_ones() {
+                    if self.cuts[thread] & group == 0 {
+                        let own = self.pieces.iter().positions(|piece| piece.thread == thread).choose(random);
+                        self.pieces.remove(own.unwrap_or(0));
+                    } else {
+                        let to = random.random_range(0..=self.pieces.len());
+                        let phase = if random.random() { phase } else { random.random_range(0..PHASES) };
+                        self.pieces.insert(to, Piece { thread, phase });
+                    }
                 }
             }
             _ => {
