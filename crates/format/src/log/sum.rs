@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 
 /// Keys that qualify a result, so that a sum must keep every value that any of its parts had.
 const QUALIFIERS: [&str; 4] = ["Machine", "Folded", "Emulated", "Interrupted"];
+/// A key whose values add up.
+const COUNT: &str = "FoldedOutcomes";
 const SEPARATOR: &str = " | ";
 
 /// Why two records are not about the same test.
@@ -82,7 +84,11 @@ impl Record {
             let values = [self.info(key), other.info(key)].into_iter().flatten().flat_map(|all| all.split(SEPARATOR));
             (key.into(), values.unique().join(SEPARATOR))
         });
-        self.info.retain(|(key, value)| !QUALIFIERS.contains(&key.as_str()) && other.info(key) == Some(value));
+        let counts = [self.info(COUNT), other.info(COUNT)].into_iter().flatten().filter_map(|count| count.parse().ok());
+        let count = counts.reduce(u64::saturating_add).map(|count| (COUNT.into(), count.to_string()));
+        let is_plain = |key: &str| !QUALIFIERS.contains(&key) && key != COUNT;
+        self.info.retain(|(key, value)| is_plain(key) && other.info(key) == Some(value));
+        self.info.extend(count);
         self.info.extend(qualifiers.into_iter().filter(|(_, value)| !value.is_empty()));
     }
 }

@@ -40,7 +40,7 @@ const TICK: Duration = Duration::from_millis(20);
 const GRACE: u32 = 15;
 /// `until_seen` stops at this count: one sighting could be a fluke of the machine.
 const ENOUGH_SIGHTINGS: u64 = 3;
-/// The most words of state that all teams together may keep.
+/// The most words of state that a team may keep.
 const MAX_STATE_WORDS: usize = 1 << 19;
 
 /// One run of one test.

@@ -83,7 +83,9 @@ impl Arm {
 fn any_layout(space: &Space, random: &mut Random) -> Layout {
     use Layout::{Line, Packed, Sparse, Together};
     let layouts = [Packed, Packed, Packed, Sparse, Line, Line, Together];
-    space.levers.layout.unwrap_or_else(|| *layouts.choose(random).unwrap_or(&Packed))
+    // A fold plan orders accesses by itself, and needs only the layout that moves the fewest lines.
+    let plain = space.folded && random.random_bool(0.6);
+    space.levers.layout.unwrap_or_else(|| *layouts.choose(random).filter(|_| !plain).unwrap_or(&Packed))
 }
 
 fn any_prime(random: &mut Random) -> Prime {

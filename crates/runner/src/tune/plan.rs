@@ -56,7 +56,7 @@ impl Timing {
     fn in_window(holds: bool, space: &Space, random: &mut Random) -> Timing {
         let mut timing = Timing::random(space, random);
         if holds {
-            (timing.skew, timing.stall) = (0, random.random_range(2..=LONGEST_STALL * 3 / 4));
+            (timing.skew, timing.stall) = (0, random.random_range(2..=LONGEST_STALL / 2));
         } else {
             (timing.skew, timing.stall) = (random.random_range(256..2048), timing.stall / 2);
         }
@@ -124,7 +124,7 @@ impl Phase {
                 // One thread has a core to itself: its stores can wait there while all the others run.
                 cores.fill_with(|| random.random_range(1..space.cores));
                 cores[0] = 0;
-                holder = random.random_bool(0.6).then_some(turn);
+                holder = random.random_bool(0.4).then_some(turn);
             }
             cores.shuffle(random);
             cores.iter_mut().for_each(|core| *core = (*core + turn) % space.cores);
