@@ -5,4 +5,5 @@ mod hardening;
 mod instructions;
 mod reporting;
 mod running;
+mod simulating;
 mod tools;

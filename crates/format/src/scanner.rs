@@ -21,6 +21,8 @@ pub struct Scanner<'a> {
     at: usize,
     last_end: usize,
     depth: usize,
+    /// Whether `text` was cut short at a comment that is never closed.
+    unclosed: bool,
     /// The comments that are skipped from here on.
     pub comments: Comments,
 }
@@ -32,7 +34,7 @@ fn is_word_byte(byte: u8) -> bool {
 impl<'a> Scanner<'a> {
     /// A scanner at the start of `text`.
     pub fn new(text: &'a str, comments: Comments) -> Self {
-        Self { text, at: 0, last_end: 0, depth: 0, comments }
+        Self { text, at: 0, last_end: 0, depth: 0, unclosed: false, comments }
     }
 
     /// A scanner that sees only `span` of the same text, so that its spans are still right.
@@ -59,8 +61,7 @@ impl<'a> Scanner<'a> {
         taken
     }
 
-    /// The length of the comment that starts at byte `at`. One that is never closed is no comment,
-    /// so the parser stops at its opening rather than silently losing the rest of the file.
+    /// The length of the comment that starts at byte `at`: 0 if none does, and nothing if it is never closed.
     fn comment_length(&self, at: usize) -> Option<usize> {
         let rest = &self.text.as_bytes()[at..];
         let line = || Some(rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len()));
@@ -79,7 +80,7 @@ impl<'a> Scanner<'a> {
                 }
                 Some(length)
             }
-            _ => None,
+            _ => Some(0),
         }
     }
 
@@ -91,8 +92,10 @@ impl<'a> Scanner<'a> {
             match byte {
                 b' ' | b'\t' | b'\n' | b'\r' | 0x0c => self.at += 1,
                 b'/' | b'(' | b'#' => match self.comment_length(self.at) {
+                    Some(0) => return Some(byte),
                     Some(length) => self.at += length,
-                    None => return Some(byte),
+                    // The parser finds nothing more, but no end either, so it fails here.
+                    None => (self.text, self.unclosed) = (&self.text[..self.at], true),
                 },
                 _ => return Some(byte),
             }
@@ -112,7 +115,7 @@ impl<'a> Scanner<'a> {
 
     /// Whether only blanks remain.
     pub fn at_end(&mut self) -> bool {
-        self.peek().is_none()
+        self.peek().is_none() && !self.unclosed
     }
 
     /// Whether `token` comes next.
@@ -264,6 +267,7 @@ impl<'a> Scanner<'a> {
         let word = self.rest().bytes().take(40).take_while(|&byte| is_word_byte(byte)).count();
         match self.rest().chars().next() {
             Some(first) => Span::new(start..start + word.max(first.len_utf8())),
+            None if self.unclosed => Span::new(start..start),
             None => Span::new(self.last_end..self.last_end),
         }
     }
@@ -272,8 +276,8 @@ impl<'a> Scanner<'a> {
     pub fn expected(&mut self, what: impl Into<Name>) -> SyntaxError {
         let span = self.here();
         let found = match self.slice(span) {
+            "" if self.unclosed => "an unclosed comment".into(),
             "" => "nothing".into(),
-            _ if self.sees("/*") || self.comments != Comments::C && self.sees("(*") => "an unclosed comment".into(),
             token => format_smolstr!("`{}`", token.replace(char::is_control, "\u{fffd}")),
         };
         span.error(Syntax::Expected { what: what.into(), found })

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use litmuskit_arch::Program;
-use litmuskit_cat::Test;
+use litmuskit_cat::{Pair, Test};
 use litmuskit_format::{Name, Source, ThreadId};
 use litmuskit_sim::{Edge, Execution, Explanation, Kind, Race, Reason, Verdict};
 use serde::Serialize;
@@ -66,6 +66,12 @@ pub struct Violation {
     pub demands: String,
     /// The edges that break it.
     pub cycle: Vec<Link>,
+    /// The events of the candidate execution, by number.
+    pub events: Vec<Step>,
+    /// Its `rf`, as pairs of those numbers.
+    pub rf: Vec<Pair>,
+    /// Its `co`.
+    pub co: Vec<Pair>,
 }
 
 /// An execution as a table of steps, with a column for each thread.
@@ -150,7 +156,17 @@ impl Subject<'_> {
             Test::Empty => "empty",
         };
         let demands = format!("{}{test}", if reason.axiom.negated { "~" } else { "" });
-        Violation { axiom: reason.axiom.name.clone(), demands, cycle: self.links(&reason.execution, &reason.cycle) }
+        let execution = &reason.execution;
+        let events = (0..execution.events.len()).map(|index| self.step(execution, index)).collect();
+        let [rf, co] = ["rf", "co"].map(|name| execution.relation(name).unwrap_or_default().to_vec());
+        Violation {
+            axiom: reason.axiom.name.clone(),
+            demands,
+            cycle: self.links(execution, &reason.cycle),
+            events,
+            rf,
+            co,
+        }
     }
 
     /// An explanation of `outcome`, in words.

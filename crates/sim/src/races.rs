@@ -90,7 +90,7 @@ impl Simulator {
             return Err(Error::NoRaces);
         }
         let space = Space::new(self, program, options)?;
-        let (cut, mut collector) = (space.survey()?, Collector { program, races: BTreeMap::new() });
+        let (cut, mut collector) = (space.cut, Collector { program, races: BTreeMap::new() });
         // One thread, so that the witnesses are the same every time.
         for selection in [Selection::Counted, Selection::Redundant, Selection::Unfinished] {
             crate::space::outcome(space.search(selection, Goal::default(), &mut collector))?;

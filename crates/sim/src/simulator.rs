@@ -168,7 +168,7 @@ impl Simulator {
         most: usize,
     ) -> Result<(Vec<Execution>, Option<Stop>), Error> {
         let space = Space::new(self, program, options)?;
-        let (cut, mut found) = (space.survey()?, Vec::new());
+        let (cut, mut found) = (space.cut, Vec::new());
         let goal =
             Goal { outcome: if let Wanted::Outcome(prop) = wanted { Some(prop) } else { None }, ..Goal::default() };
         let mut keep = |leaf: &mut dyn Leaf| {

@@ -85,6 +85,10 @@ impl<'a> Skeleton<'a> {
         extents.flat_map(|extent| self.memory.cells_of(extent))
     }
 
+    pub fn thread(&self, event: usize) -> Option<usize> {
+        self.events[event].origin.map(|(thread, _)| thread)
+    }
+
     /// The read that a write is atomic with.
     pub fn read_of(&self, write: usize) -> Option<usize> {
         let Event { kind, origin, cell } = self.events[write];

@@ -31,6 +31,8 @@ pub(crate) struct Space<'a> {
     paths: Paths,
     memory: Memory,
     deadline: Option<Instant>,
+    /// A loop whose bound some allowed execution reaches.
+    pub cut: Option<Stop>,
 }
 
 /// Which skeletons a search takes.
@@ -55,14 +57,33 @@ impl<'a> Space<'a> {
     pub fn new(simulator: &'a Simulator, program: &'a Program, options: &'a Options) -> Result<Self, Error> {
         simulator.admit(program)?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let bound = Bound {
-            unroll: options.unroll,
-            failed_rounds: simulator.has_flags,
+        let (failed_rounds, in_detail) = (simulator.has_flags, simulator.looks_inside);
+        let mut bound = Bound {
+            unroll: 0,
+            whole_rounds: options.unroll.saturating_add(1),
+            failed_rounds,
             waiting: false,
-            in_detail: simulator.looks_inside,
+            in_detail,
         };
-        let paths = explore(program, bound)?;
-        Ok(Self { simulator, program, options, bound, memory: Memory::of(program, &paths), paths, deadline })
+        // Each further round multiplies the paths, so the bound is raised only while it is reached.
+        loop {
+            let paths = explore(program, bound)?;
+            let mut space = Self {
+                simulator,
+                program,
+                options,
+                bound,
+                memory: Memory::of(program, &paths),
+                paths,
+                deadline,
+                cut: None,
+            };
+            space.cut = space.survey()?;
+            if space.cut.is_none() || bound.unroll == options.unroll {
+                return Ok(space);
+            }
+            bound.unroll = bound.unroll.saturating_add(1 + bound.unroll / 4).min(options.unroll);
+        }
     }
 
     /// Searches on this thread alone.
@@ -167,7 +188,7 @@ impl<'a> Space<'a> {
 
     /// Looks at the paths that stop early. If the model allows a wild access, that is an error. Gives a loop
     /// whose bound is reached, if there is one.
-    pub fn survey(&self) -> Result<Option<Stop>, Error> {
+    fn survey(&self) -> Result<Option<Stop>, Error> {
         let mut cut = None;
         for (thread, index, path) in self.each_path().filter(|(.., path)| !path.is_redundant) {
             let id = ThreadId(thread as u16);

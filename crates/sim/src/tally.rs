@@ -126,7 +126,7 @@ impl Visitor for Tally {
 }
 
 pub(crate) fn tally(space: &Space, mode: Mode, has_flags: bool) -> Result<Outcome, Error> {
-    let cut = space.survey()?;
+    let cut = space.cut;
     let mut all = Tally { purpose: Purpose::EveryState, states: FxHashMap::default(), flags: Vec::new() };
     if mode == Mode::Verdict {
         for outcome in [space.program.condition.clone(), space.program.condition.clone().negated()] {

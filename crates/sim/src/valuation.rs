@@ -10,7 +10,9 @@ use litmuskit_format::{Prop, Span};
 /// Why a term has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unknown {
-    /// It needs a choice that is not made yet.
+    /// It needs this read, which has no write yet.
+    Unread(u16),
+    /// It needs another choice that is not made yet, or a thread that stopped early.
     Pending,
     /// This operation has no result.
     NoValue(Span),
@@ -27,6 +29,14 @@ enum Memo {
     Done(Outcome),
 }
 
+#[derive(Clone, Copy)]
+struct Entry {
+    memo: Memo,
+    version: u64,
+    /// How many reads had their writes. A value that needs no guess stays right for as long as those keep them.
+    depth: Option<usize>,
+}
+
 pub(crate) struct Valuation<'a> {
     skeleton: &'a Skeleton<'a>,
     /// The write that each read event reads from.
@@ -35,9 +45,13 @@ pub(crate) struct Valuation<'a> {
     lasts: Vec<Option<u16>>,
     /// What each write event writes, if that is a constant.
     constants: Vec<Option<Word>>,
-    memo: Vec<(u64, Memo)>,
-    /// Counts changes. An entry of `memo` with another number is out of date.
+    memo: Vec<Entry>,
+    /// Counts changes.
     version: u64,
+    /// The version at which each read that has its write now got it, after one for the start.
+    assigned: Vec<u64>,
+    /// Whether a term was found to need itself since the last change.
+    has_cycled: bool,
 }
 
 impl<'a> Valuation<'a> {
@@ -54,8 +68,10 @@ impl<'a> Valuation<'a> {
             sources: vec![None; skeleton.events.len()],
             lasts: vec![None; skeleton.memory.cells.len()],
             constants: skeleton.events.iter().map(constant).collect(),
-            memo: vec![(0, Memo::Entered(false)); skeleton.terms.len()],
+            memo: vec![Entry { memo: Memo::Entered(false), version: 0, depth: None }; skeleton.terms.len()],
             version: 1,
+            assigned: vec![1],
+            has_cycled: false,
         }
     }
 
@@ -67,8 +83,13 @@ impl<'a> Valuation<'a> {
         self.lasts[cell].map(Into::into)
     }
 
+    /// Gives a read its write, or takes that away. Only the read that got its write last may lose or change it.
     pub fn set_source(&mut self, read: usize, write: Option<usize>) {
-        (self.sources[read], self.version) = (write.map(|write| write as u16), self.version + 1);
+        (self.version, self.has_cycled) = (self.version + 1, false);
+        if std::mem::replace(&mut self.sources[read], write.map(|write| write as u16)).is_some() {
+            self.assigned.pop();
+        }
+        self.assigned.extend(write.map(|_| self.version));
     }
 
     pub fn set_last(&mut self, cell: usize, write: Option<usize>) {
@@ -94,16 +115,22 @@ impl<'a> Valuation<'a> {
 
     fn expr(&mut self, index: u32) -> Outcome {
         let itself = Word::Unresolved(index);
-        let (version, memo) = &mut self.memo[index as usize];
-        match (*version == self.version, *memo, self.skeleton.terms.get(index)) {
-            (true, Memo::Done(outcome), _) => return outcome,
+        let entry = &mut self.memo[index as usize];
+        let lasts =
+            || entry.depth.and_then(|depth| self.assigned.get(depth)).is_some_and(|&since| since <= entry.version);
+        match entry.memo {
+            Memo::Done(Err(Unknown::Unread(read))) if self.sources[usize::from(read)].is_some() => {}
+            Memo::Done(outcome) if entry.version == self.version || lasts() => return outcome,
             // Every cycle passes through a load, so only loads need to notice one.
-            (true, Memo::Entered(_), Expr::Load(_)) => {
-                *memo = Memo::Entered(true);
+            Memo::Entered(_)
+                if entry.version == self.version && matches!(self.skeleton.terms.get(index), Expr::Load(_)) =>
+            {
+                (entry.memo, self.has_cycled) = (Memo::Entered(true), true);
                 return Ok(itself);
             }
-            _ => (*version, *memo) = (self.version, Memo::Entered(false)),
+            _ => {}
         }
+        *entry = Entry { memo: Memo::Entered(false), version: self.version, depth: None };
         let mut outcome = match self.skeleton.terms.get(index) {
             Expr::Load(load) => {
                 let events = self.skeleton.loads[load.0 as usize].clone();
@@ -116,17 +143,18 @@ impl<'a> Valuation<'a> {
                 op.apply(left, right).or(is_unresolved.then_some(itself)).ok_or(Unknown::NoValue(span))
             }),
         };
-        if matches!(self.memo[index as usize].1, Memo::Entered(true)) && outcome.is_ok_and(|word| word != itself) {
+        if matches!(self.memo[index as usize].memo, Memo::Entered(true)) && outcome.is_ok_and(|word| word != itself) {
             outcome = Err(Unknown::Circular);
         }
-        self.memo[index as usize].1 = Memo::Done(outcome);
+        let depth = (!self.has_cycled && outcome != Err(Unknown::Pending)).then_some(self.assigned.len() - 1);
+        self.memo[index as usize] = Entry { memo: Memo::Done(outcome), version: self.version, depth };
         outcome
     }
 
     /// What a read event returns.
     #[inline]
     pub fn read(&mut self, read: usize) -> Outcome {
-        self.written(self.source(read).ok_or(Unknown::Pending)?)
+        self.written(self.source(read).ok_or(Unknown::Unread(read as u16))?)
     }
 
     fn read_parts(&mut self, first: usize, count: usize) -> Outcome {
@@ -196,6 +224,14 @@ impl<'a> Valuation<'a> {
             }
         }
         result
+    }
+
+    /// A read that has no write yet, and that the first undecided branch needs.
+    pub fn blocker(&mut self) -> Option<usize> {
+        let mut constraints = self.skeleton.paths.iter().flat_map(|path| &path.constraints);
+        constraints.find_map(
+            |&(term, _)| if let Err(Unknown::Unread(read)) = self.term(term) { Some(read.into()) } else { None },
+        )
     }
 
     /// Whether no value is computed from itself. All reads must have their writes.

@@ -28,7 +28,7 @@ impl<D: Dialect> Test<D> {
 
     fn header(&mut self, text: &mut Scanner) -> Result<()> {
         while !text.eat("{") {
-            if text.at_end() {
+            if text.peek().is_none() {
                 return Err(text.expected("the initial state, in `{ }`"));
             }
             if text.eat("\"") {

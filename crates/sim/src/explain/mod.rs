@@ -87,7 +87,7 @@ impl Simulator {
     pub fn explain(&self, program: &Program, prop: &Prop<Compare>, options: &Options) -> Result<Explanation, Error> {
         let space = Space::new(self, program, options)?;
         let mut explanation =
-            Explanation { verdict: Verdict::Unreachable, cut: space.survey()?, may_have_other_reasons: false };
+            Explanation { verdict: Verdict::Unreachable, cut: space.cut, may_have_other_reasons: false };
         let goal = |axioms| Goal { outcome: Some(prop), axioms, ..Goal::default() };
         if let Some(witness) = space.sample(goal(Axioms::Kept), 1, u64::MAX)?.0.pop() {
             return Ok(Explanation { verdict: Verdict::Allowed(witness), ..explanation });

@@ -28,6 +28,8 @@ type Words = SmallVec<[Word; 4]>;
 pub(crate) struct Bound {
     /// How many times a loop may go back after a round that loaded values steered, and that changed something.
     pub unroll: u32,
+    /// How many rounds of a polling loop are left as they are.
+    pub whole_rounds: u32,
     /// Whether to keep paths with one round that changed nothing, since it may race.
     pub failed_rounds: bool,
     /// Whether to keep paths that stop after such a round.
@@ -127,6 +129,7 @@ pub(crate) fn explore(program: &Program, bound: Bound) -> Result<Paths, Error> {
         paths.waits |= explorer.waits;
         paths.threads.push(explorer.done);
     }
+    paths.prune(program);
     Ok(paths)
 }
 

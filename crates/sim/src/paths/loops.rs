@@ -129,7 +129,7 @@ impl Explorer<'_> {
             });
             (visit.counted, visit.poll) = (last.counted + 1, self.poll(walk, &last.mark).filter(|_| only_counts));
             // Short loops are left whole, so that their executions are counted as they are.
-            if visit.poll.is_some() && visit.poll == last.poll && visit.counted > self.bound.unroll.saturating_add(1) {
+            if visit.poll.is_some() && visit.poll == last.poll && visit.counted > self.bound.whole_rounds {
                 last.mark.erase_since(walk);
                 (visit.actions, visit.mark) = (last.actions, last.mark);
             }

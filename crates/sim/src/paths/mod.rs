@@ -4,6 +4,7 @@ mod access;
 mod explore;
 mod loops;
 mod polling;
+mod prune;
 mod registers;
 mod term;
 

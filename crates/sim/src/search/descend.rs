@@ -2,7 +2,8 @@
 //!
 //! The order is: the last write of each observed cell; the model's choices that do not depend on `rf`, such as
 //! `co`; the write of each read; the model's other choices. The read of a read-modify-write is given its write
-//! as soon as its own write takes its place in an order, since atomicity then leaves it one.
+//! as soon as its own write takes its place in an order, since atomicity then leaves it one. Where values can
+//! rule executions out, so is every earlier read of that thread and cell.
 
 use super::candidates::{self, Candidates, LASTS, READS, is_single};
 use super::{Axioms, Flow, Halt, Job, classes};
@@ -16,7 +17,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy)]
 enum Item<R> {
     Last(usize, R),
-    Read(usize, R),
+    Read(usize),
     Choice(usize),
     /// All that these bits stand for is chosen.
     Close(Open),
@@ -37,6 +38,10 @@ pub(super) struct Search<'s, 'a, R: Row> {
     pub machine: Machine<R>,
     pub valuation: Valuation<'a>,
     agenda: Vec<Item<R>>,
+    /// For each read, the writes that it may read from.
+    writes: Matrix<R>,
+    /// For each write, the reads that get their writes as soon as it has its place in an order.
+    due: Matrix<R>,
     /// The nodes of `rf`, `FW` and `values-differ`, where the plan has them and they vary.
     reads_from: Option<NodeId>,
     final_writes: Option<NodeId>,
@@ -109,6 +114,8 @@ pub(super) fn search<R: Row>(
         is_constrained: candidates::is_constrained(job.skeleton, job.goal),
         has_flow: valuation.has_flow(),
         state: Vec::with_capacity(job.skeleton.program.slots.len()),
+        writes: Matrix::EMPTY,
+        due: Matrix::EMPTY,
         agenda: Vec::with_capacity(candidates.reads.len() + 8),
         job,
         plan,
@@ -151,16 +158,29 @@ impl<R: Row> Search<'_, '_, R> {
             *self.machine.input(node) = Matrix::EMPTY;
         }
         self.machine.open = !0;
+        let skeleton = self.job.skeleton;
+        for &(read, writes) in &self.candidates.reads {
+            self.writes[read] = writes;
+            let (cell, thread) = (skeleton.events[read].cell.unwrap_or_default(), skeleton.thread(read));
+            for write in self.candidates.by_cell[cell]
+                .members()
+                .filter(|&write| write >= read && skeleton.thread(write) == thread)
+            {
+                if self.is_constrained || skeleton.read_of(write) == Some(read) {
+                    self.due.insert(write, read);
+                }
+            }
+        }
         self.agenda.extend(self.candidates.lasts.iter().map(|&(cell, writes)| Item::Last(cell, writes)));
         self.agenda.push(Item::Close(LASTS));
         let mut reads = self.candidates.reads.clone();
         reads.sort_by_key(|(_, writes)| writes.members().count());
         let forced = reads.partition_point(|&(_, writes)| is_single(writes));
-        self.agenda.extend(reads[..forced].iter().map(|&(read, writes)| Item::Read(read, writes)));
+        self.agenda.extend(reads[..forced].iter().map(|&(read, _)| Item::Read(read)));
         let early = choices.iter().take_while(|&&(_, node)| self.machine.waits(node) & READS == 0).count();
         for position in 0..=choices.len() {
             if position == early {
-                self.agenda.extend(reads[forced..].iter().map(|&(read, writes)| Item::Read(read, writes)));
+                self.agenda.extend(reads[forced..].iter().map(|&(read, _)| Item::Read(read)));
                 self.agenda.push(Item::Close(READS));
             }
             if let Some(&(index, _)) = choices.get(position) {
@@ -177,6 +197,11 @@ impl<R: Row> Search<'_, '_, R> {
         (!self.is_constrained || candidates::is_viable(&mut self.valuation, self.job.skeleton, self.job.goal))
             && !(self.job.goal.skips_known && self.is_known())
             && self.machine.run(self.pruning.clone())
+    }
+
+    /// A read that a branch is waiting for. Deciding it first finds out soonest that a path cannot be taken.
+    fn blocker(&mut self) -> Option<usize> {
+        if self.is_constrained { self.valuation.blocker() } else { None }
     }
 
     fn is_known(&mut self) -> bool {
@@ -213,7 +238,10 @@ impl<R: Row> Search<'_, '_, R> {
                 this.valuation.set_last(cell, None);
                 Ok(())
             }),
-            Some(Item::Read(read, writes)) => self.read(read, writes, |this| this.descend(item + 1)),
+            Some(Item::Read(read)) => match self.blocker().filter(|_| !is_single(self.writes[read])) {
+                Some(blocker) => self.read(blocker, |this| this.descend(item)),
+                None => self.read(read, |this| this.descend(item + 1)),
+            },
             Some(Item::Choice(index)) => self.choose(item, index),
             Some(Item::Close(bits)) => {
                 let differing = self.differing.filter(|_| bits == READS);
@@ -247,11 +275,11 @@ impl<R: Row> Search<'_, '_, R> {
 
     /// Gives a read each of its writes in turn, unless it has one, and goes on with `rest`.
     #[inline]
-    fn read(&mut self, read: usize, writes: R, mut rest: impl FnMut(&mut Self) -> Flow) -> Flow {
+    fn read(&mut self, read: usize, mut rest: impl FnMut(&mut Self) -> Flow) -> Flow {
         if self.valuation.source(read).is_some() {
             return rest(self);
         }
-        self.fork(writes, |this, write| {
+        self.fork(self.writes[read], |this, write| {
             this.valuation.set_source(read, Some(write));
             this.with_edge(this.reads_from, write, read, &mut rest)?;
             this.valuation.set_source(read, None);
@@ -285,33 +313,30 @@ impl<R: Row> Search<'_, '_, R> {
                     classes.iter().fold(Matrix::EMPTY, |all, &class| all.union(&Matrix::product(class, class)));
                 let base = self.machine.value(base).intersection(&within);
                 *self.machine.input(*node) = base;
-                self.place(&Ordering { item, node: *node, base: &base }, R::NONE, &classes)?;
+                self.place(&Ordering { item, node: *node, base: &base }, R::NONE, R::NONE, &classes)?;
             }
         }
         *self.machine.input(*node) = Matrix::EMPTY;
         Ok(())
     }
 
-    /// Orders `rest`, which is what is left of one class, and then each of `classes`, from the front.
-    fn place(&mut self, ordering: &Ordering<R>, rest: R, classes: &[R]) -> Flow {
+    /// Gives their writes to the reads that are `due`. Then orders `rest`, which is what is left of one class, and
+    /// each of `classes`, from the front.
+    fn place(&mut self, ordering: &Ordering<R>, mut due: R, rest: R, classes: &[R]) -> Flow {
+        if !due.is_none() {
+            let read = due.pop();
+            return self.read(read, |this| this.place(ordering, due, rest, classes));
+        }
         if rest.is_none() {
             return match classes.split_first() {
-                Some((&class, others)) => self.place(ordering, class, others),
+                Some((&class, others)) => self.place(ordering, due, class, others),
                 None => self.descend(ordering.item + 1),
             };
         }
         self.fork(rest & !ordering.base.image(rest), |this, next| {
             let rest = rest.without(next);
             let before = std::mem::replace(&mut this.machine.input(ordering.node)[next], rest);
-            let read = this
-                .job
-                .skeleton
-                .read_of(next)
-                .and_then(|read| this.candidates.reads.iter().find(|entry| entry.0 == read));
-            match read {
-                Some(&(read, writes)) => this.read(read, writes, |this| this.place(ordering, rest, classes))?,
-                None => this.place(ordering, rest, classes)?,
-            }
+            this.place(ordering, this.due[next], rest, classes)?;
             this.machine.input(ordering.node)[next] = before;
             Ok(())
         })
