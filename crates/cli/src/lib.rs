@@ -1,4 +1,21 @@
-//! The litmuskit commands.
+//! Generates, simulates, hardens and runs litmus tests for weak memory models.
+//!
+//! | to | use |
+//! |---|---|
+//! | read or write a test | [`arch::parse_test`], and [`arch::Test`]'s `Display` |
+//! | get a built-in model, or one from a file | [`models::Models`] |
+//! | simulate, explain, find races | [`sim::Simulator`] |
+//! | make tests from cycles | [`generate`] |
+//! | make a test sequentially consistent | [`offence::Hardener`] |
+//! | run a test on this processor | [`runner::Runner`] |
+//! | read, add up and compare logs | [`format::log`] |
+//!
+//! Settings are values and errors are typed. [`commands`], [`hardware`] and [`shell`] are the insides of the five
+//! commands, and may change in any release.
+//!
+//! ```
+#![doc = include_str!("../examples/tour.rs")]
+//! ```
 
 pub mod commands;
 pub mod hardware;

@@ -2,7 +2,7 @@
 
 use crate::Kind;
 use crate::memory::{Memory, element};
-use crate::paths::{Action, Dependencies, Pairing, Path, Term, Terms};
+use crate::paths::{Action, Dependencies, Expr, Pairing, Path, Term, Terms};
 use crate::relation::{Matrix, Row};
 use litmuskit_arch::Program;
 use litmuskit_cat::Primitive;
@@ -83,6 +83,23 @@ impl<'a> Skeleton<'a> {
     pub fn observed_cells(&self) -> impl Iterator<Item = usize> {
         let extents = self.program.slots.iter().filter_map(|slot| element(self.program, slot.storage));
         extents.flat_map(|extent| self.memory.cells_of(extent))
+    }
+
+    /// The reads that the paths' constraints are computed from.
+    pub fn deciding_reads<R: Row>(&self) -> R {
+        let mut pending =
+            Vec::from_iter(self.paths.iter().flat_map(|path| &path.constraints).map(|constraint| constraint.0));
+        let (mut reads, mut seen) = (R::NONE, rustc_hash::FxHashSet::default());
+        while let Some(term) = pending.pop() {
+            match term {
+                Term::Expr(index) if seen.insert(index) => match self.terms.get(index) {
+                    Expr::Load(load) => reads = reads | R::of(self.loads[load.0 as usize].clone().map(usize::from)),
+                    Expr::Binary(_, left, right, _) => pending.extend([left, right]),
+                },
+                _ => {}
+            }
+        }
+        reads
     }
 
     pub fn thread(&self, event: usize) -> Option<usize> {

@@ -19,6 +19,8 @@ enum Command {
     Sum(super::sum::Options),
     Compare(super::compare::Options),
     Races(super::races::Options),
+    Manuals(super::manuals::Options),
+    Completions(super::manuals::Completions),
 }
 
 /// Does what the options ask.
@@ -28,6 +30,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         Command::Campaign(options) => super::campaign::run(options),
         Command::Races(options) => super::races::run(options),
         Command::Report(options) => super::report::run(*options),
+        Command::Manuals(options) => super::manuals::run(options),
+        Command::Completions(options) => super::manuals::complete(options),
         Command::Sum(options) => super::sum::run(options),
         Command::Compare(options) => super::compare::run(options),
     }

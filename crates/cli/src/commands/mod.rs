@@ -6,6 +6,7 @@ pub mod diy;
 pub mod experiment;
 pub mod litmus;
 pub mod litmuskit;
+pub mod manuals;
 pub mod memevents;
 pub mod offence;
 pub mod races;

@@ -27,11 +27,16 @@ impl<D: Dialect> Test<D> {
     }
 
     fn header(&mut self, text: &mut Scanner) -> Result<()> {
-        while !text.eat("{") {
-            if text.peek().is_none() {
-                return Err(text.expected("the initial state, in `{ }`"));
-            }
-            if text.eat("\"") {
+        loop {
+            let mut raw = text.clone();
+            if text.eat("{") {
+                return Ok(());
+            } else if text.peek().is_none() {
+                // A comment that is never closed is only free text here, if the initial state can still be found.
+                let length = raw.rest().find("\n{").filter(|_| !text.at_end());
+                raw.advance(length.ok_or_else(|| text.expected("the initial state, in `{ }`"))?);
+                *text = raw;
+            } else if text.eat("\"") {
                 // Some published tests never close the quotation, which then ends with its line.
                 let rest = text.rest();
                 let closed = rest.find('"').filter(|&end| !rest[..end].contains("\n{"));
@@ -46,7 +51,6 @@ impl<D: Dialect> Test<D> {
                 text.advance(length);
             }
         }
-        Ok(())
     }
 
     fn initial_state(&mut self, text: &mut Scanner) -> Result<()> {

@@ -3,7 +3,8 @@
 //! The order is: the last write of each observed cell; the model's choices that do not depend on `rf`, such as
 //! `co`; the write of each read; the model's other choices. The read of a read-modify-write is given its write
 //! as soon as its own write takes its place in an order, since atomicity then leaves it one. Where values can
-//! rule executions out, so is every earlier read of that thread and cell.
+//! rule executions out, so is every earlier read of that thread and cell; and the cells that branches read come first,
+//! each followed by those reads.
 
 use super::candidates::{self, Candidates, LASTS, READS, is_single};
 use super::{Axioms, Flow, Halt, Job, classes};
@@ -42,6 +43,8 @@ pub(super) struct Search<'s, 'a, R: Row> {
     writes: Matrix<R>,
     /// For each write, the reads that get their writes as soon as it has its place in an order.
     due: Matrix<R>,
+    /// The reads whose values branches are computed from.
+    deciding: R,
     /// The nodes of `rf`, `FW` and `values-differ`, where the plan has them and they vary.
     reads_from: Option<NodeId>,
     final_writes: Option<NodeId>,
@@ -116,6 +119,7 @@ pub(super) fn search<R: Row>(
         state: Vec::with_capacity(job.skeleton.program.slots.len()),
         writes: Matrix::EMPTY,
         due: Matrix::EMPTY,
+        deciding: job.skeleton.deciding_reads(),
         agenda: Vec::with_capacity(candidates.reads.len() + 8),
         job,
         plan,
@@ -202,6 +206,12 @@ impl<R: Row> Search<'_, '_, R> {
     /// A read that a branch is waiting for. Deciding it first finds out soonest that a path cannot be taken.
     fn blocker(&mut self) -> Option<usize> {
         if self.is_constrained { self.valuation.blocker() } else { None }
+    }
+
+    /// The reads that branches need, of the cell that the first of `events` is on.
+    fn deciding_reads(&self, events: R) -> R {
+        let cell = events.members().next().and_then(|event| self.job.skeleton.events[event].cell);
+        cell.map_or(R::NONE, |cell| self.candidates.by_cell[cell] & self.deciding)
     }
 
     fn is_known(&mut self) -> bool {
@@ -308,7 +318,8 @@ impl<R: Row> Search<'_, '_, R> {
                 }
             }
             Choice::Order { set, base, by_location } => {
-                let classes = classes(self.machine.value(set), by_location, &self.candidates.by_cell);
+                let mut classes = classes(self.machine.value(set), by_location, &self.candidates.by_cell);
+                classes.sort_by_key(|&class| std::cmp::Reverse(self.deciding_reads(class).members().count()));
                 let within =
                     classes.iter().fold(Matrix::EMPTY, |all, &class| all.union(&Matrix::product(class, class)));
                 let base = self.machine.value(base).intersection(&within);
@@ -336,7 +347,8 @@ impl<R: Row> Search<'_, '_, R> {
         self.fork(rest & !ordering.base.image(rest), |this, next| {
             let rest = rest.without(next);
             let before = std::mem::replace(&mut this.machine.input(ordering.node)[next], rest);
-            this.place(ordering, this.due[next], rest, classes)?;
+            let due = if rest.is_none() { this.due[next] | this.deciding_reads(R::only(next)) } else { this.due[next] };
+            this.place(ordering, due, rest, classes)?;
             this.machine.input(ordering.node)[next] = before;
             Ok(())
         })
