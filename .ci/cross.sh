@@ -1,9 +1,6 @@
 # Sourced, after lib.sh, by the checks that run other instruction sets under qemu. Such runs prove the encodings and
 # the harness. They show at most the host's reorderings, and say nothing about real Power, Arm or RISC-V processors.
 
-# The standard library's source: rustup's rust-src component, or the folder that RUST_SRC_PATH names.
-RUST_LIBRARY=${RUST_SRC_PATH:-$(rustc --print sysroot)/lib/rustlib/src/rust/library}
-
 # cross_litmus TARGET PREFIX: builds a static litmus with the C compiler PREFIX-gcc, and prints its path.
 cross_litmus() {
     local folder=${CARGO_TARGET_DIR:-$PWD/target}/cross

@@ -1,0 +1,32 @@
+# List the recipes.
+default:
+    @just --list
+
+# Run the x86 experiment on this processor.
+experiment *options:
+    cargo run --release -- experiment {{options}}
+
+# Run the tests that need nothing but Rust.
+test:
+    cargo test --workspace
+
+# Run everything that CI runs, or only the named checks.
+ci *checks:
+    .ci/run {{checks}}
+
+# Time every command beside herdtools7, if that is on PATH. Run nothing else meanwhile.
+bench:
+    #!/bin/bash
+    set -euo pipefail
+    cargo build --release --quiet
+    PATH=$PWD/target/release:$PATH
+    echo "| benchmark | litmuskit | herdtools7 | ratio |"
+    echo "|---|---|---|---|"
+    for part in simulator tools runner; do bench/$part.py; done
+
+# Fuzz one parser of .fuzz/targets, with cargo-fuzz.
+fuzz target seconds="60":
+    mkdir -p .fuzz/corpus/{{target}}
+    RUSTC_BOOTSTRAP=1 cargo fuzz run --fuzz-dir .fuzz -s none {{target}} .fuzz/corpus/{{target}} \
+        crates/cli/tests/cases litmus-tests/classic litmus-tests/races configs logs -- \
+        -max_total_time={{seconds}} -timeout=20 -max_len=3000
