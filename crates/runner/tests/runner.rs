@@ -9,7 +9,7 @@ use litmuskit_arch::{Test, parse_test};
 use litmuskit_format::Source;
 use litmuskit_format::log::Record;
 use litmuskit_runner::settings::{Layers, Origin};
-use litmuskit_runner::{Cause, Fault, Host, RunError, Runner};
+use litmuskit_runner::{Cause, Fault, Host, RunError, Runner, Topology};
 
 /// Hardware runs want the cores to themselves.
 static ALONE: Mutex<()> = Mutex::new(());
@@ -100,6 +100,20 @@ fn spinners_finish_when_folded_before_their_writers() {
     let text = "X86 T\n{}\nP0|P1|P2;\nL0:|L1:|MOV [a],$1;\nCMP [b],$0|CMP [a],$0|L2:;\nJE L0|JE L1|CMP [c],$0;\n\
                 MOV [c],$3|MOV [b],$2|JE L2;\n||MOV EAX,[b];\nlocations [2:EAX; c;]";
     assert_eq!(certain_states(text), ["2:EAX=2; c=3;"]);
+}
+
+/// More cores than this machine may have: unpinned, several teams of three take turns on those that it does.
+#[test]
+fn teams_of_three_count_exactly() {
+    let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    let text = "X86 T\n{}\nP0|P1|P2;\nLOCK INC [n]|LOCK INC [n]|LOCK INC [n];\nMOV EAX,$1|MOV EAX,$2|MOV EAX,$3;\n\
+                locations [n; 0:EAX; 1:EAX; 2:EAX;]";
+    let host = Host { topology: Topology::described("1s7c1t".parse().unwrap()), ..Host::detect() };
+    let mut layers = Layers::default();
+    layers.assignments("affinity=none batch=1000 s=4321 r=10", &Origin::CommandLine).unwrap();
+    let record = Runner { host: &host, settings: layers.settings(), stop: &|| false }.run(&parse(text), None).unwrap();
+    assert_eq!((states(&record), record.satisfying), (vec!["0:EAX=1; 1:EAX=2; 2:EAX=3; n=3;".into()], 43_210));
+    assert_eq!((record.info("Cpus").unwrap().split(' ').count(), record.info("Folded")), (2, None));
 }
 
 #[test]

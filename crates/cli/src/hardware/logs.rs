@@ -1,6 +1,7 @@
 //! Reads log files.
 
 use crate::shell::{Problem, Status, inputs};
+use litmuskit_format::Source;
 use litmuskit_format::log::{self, Record, Sum};
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,11 @@ const MOST_BYTES: u64 = 2 << 30;
 
 /// The entries of a log. A damaged one is reported and worsens `status`; a log with none is an error.
 pub fn read(path: &Path, status: &mut Status) -> Result<Vec<Record>, Problem> {
-    let source = inputs::read_up_to(path, MOST_BYTES)?;
+    let mut source = inputs::read_up_to(path, MOST_BYTES)?;
+    // A log may have been captured from a terminal.
+    if source.text().contains('\x1b') {
+        source = Source::new(source.name(), console::strip_ansi_codes(source.text()));
+    }
     // Finding a line's number reads the log up to it, so only the first few faults are placed.
     let (mut records, mut faults) = (Vec::new(), 0);
     for entry in log::read(&source) {

@@ -110,3 +110,32 @@ fn only_a_whole_model_can_forbid() {
     assert_eq!(judge(&MODEL.replace("EAX=2", "EAX=S4")), Ok((false, 0, 2)));
     assert!(judge(&MODEL.replace("ab12", "ef56")).is_err());
 }
+
+/// Every way of deleting, or of replacing by something awkward, each short stretch of a log.
+#[test]
+fn damage_never_panics() {
+    let awkward = [
+        "",
+        "\n",
+        "é",
+        "-",
+        "9223372036854775807",
+        "99999999999999999999999999999999999999999",
+        "{",
+        "(*",
+        "Test a Allow\n",
+    ];
+    let (model, mut readable) = (only(MODEL), 0);
+    for text in [HARDWARE, OLD, MODEL] {
+        for (start, length, patch) in itertools::iproduct!(0..text.len(), [0, 1, 7], awkward) {
+            let damaged = [&text[..start], patch, &text[text.len().min(start + length)..]].concat();
+            for record in entries(&damaged).into_iter().flatten() {
+                let mut sum = Sum::default();
+                let _ = [only(HARDWARE), record.clone(), record.clone()].map(|part| sum.add(part));
+                let _ = (Comparison::new(&record, &model), Comparison::new(&model, &record), record.to_string());
+                readable += 1;
+            }
+        }
+    }
+    assert!(readable > 1000);
+}

@@ -18,8 +18,8 @@ pub struct Piece {
     pub resume: bool,
     /// How long to hold the store buffer from here.
     pub stall: u32,
-    /// Whether the core turns to another thread afterwards.
-    pub switch: bool,
+    /// Whether the core fences afterwards, as it must before it turns to another thread.
+    pub fence: bool,
 }
 
 /// What one core does in one phase.
@@ -57,13 +57,14 @@ impl Order {
 
         let mut started = vec![false; threads.len()];
         let mut lane = |threads: &[usize], timing: Timing| {
-            // A switch drains the store buffer, so only the stretch after the last one is worth holding up.
-            let stretch = threads.iter().rposition(|thread| Some(thread) != threads.last()).map_or(0, |at| at + 1);
+            // A fence drains the store buffer, so only the stretch after the last one is worth holding up.
+            let last_fence = threads.iter().rposition(|thread| job.fenced && Some(thread) != threads.last());
+            let stretch = last_fence.map_or(0, |at| at + 1);
             let piece = |(at, &thread): (usize, &usize)| Piece {
                 thread,
                 resume: std::mem::replace(&mut started[thread], true),
                 stall: if at == stretch || at > stretch && timing.restall { timing.stall } else { 0 },
-                switch: arm.plan.folded && threads.get(at + 1) != Some(&thread),
+                fence: job.fenced && arm.plan.folded && threads.get(at + 1) != Some(&thread),
             };
             Lane { pieces: threads.iter().enumerate().map(piece).collect(), timing }
         };

@@ -110,7 +110,7 @@ impl<'a> Worker<'a> {
             self.call.pending = order.waiting[self.core].len() as u64;
             while std::mem::take(&mut self.call.pending) != 0 {
                 for &thread in &order.waiting[self.core] {
-                    self.piece(order, Piece { thread, resume: true, stall: 0, switch: true }, &instances);
+                    self.piece(order, Piece { thread, resume: true, stall: 0, fence: true }, &instances);
                 }
             }
         }
@@ -125,7 +125,7 @@ impl<'a> Worker<'a> {
         (self.call.resume, self.call.stall) = (piece.resume.into(), piece.stall.into());
         code.executable.call(&mut self.call);
         // Without this the next thread could read this one's stores from the buffer before other cores can.
-        if piece.switch && self.team.job.fenced {
+        if piece.fence {
             fence(Ordering::SeqCst);
         }
     }

@@ -159,7 +159,8 @@ fn cpu_list(text: &str) -> Result<Vec<usize>, String> {
         Ok(first as usize..=count(last.trim(), first, MAX_CPU)? as usize)
     };
     let ranges: Result<Vec<_>, String> = text.split(',').map(range).collect();
-    let ranges = ranges.map_err(|_| "a list of CPU numbers such as 0,2,8-11, or all")?;
+    let ranges = ranges.ok().filter(|all| all.iter().map(|range| range.clone().count()).sum::<usize>() <= 1 << 20);
+    let ranges = ranges.ok_or("a list of CPU numbers such as 0,2,8-11, or all")?;
     Ok(ranges.into_iter().flatten().unique().collect())
 }
 

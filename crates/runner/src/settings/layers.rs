@@ -86,7 +86,8 @@ impl Layers {
         if key.name == LAUNCH && *origin == Origin::Test {
             return Err(SettingError::LaunchInTest);
         }
-        let value = value.trim();
+        // A command has quoting of its own.
+        let value = if key.name == LAUNCH { value.trim() } else { value.trim().trim_matches(['"', '\'']) };
         (key.set)(&mut self.settings, value).map_err(|expected| SettingError::Value {
             key: key.name,
             value: value.into(),
@@ -199,6 +200,21 @@ mod tests {
         let mut layers = Layers::default();
         layers.machine_file("m", "stride = 1\nstride = 2\nsmt_mode = end").unwrap();
         assert_eq!(layers.without_effect().map(|(name, _)| name).collect::<Vec<_>>(), ["smt_mode", "stride"]);
+    }
+
+    #[test]
+    fn any_value_is_refused_or_survives_a_round_trip() {
+        let parts =
+            ["", "0", "1", "-", "k", "G", "0x", ",", ".", "e", "é", "s", "c", "t", "65535", "18446744073709551615"];
+        for (key, a, b, c) in
+            itertools::iproduct!(KEYS.iter().filter(|key| key.name != LAUNCH), parts, parts, &parts[..9])
+        {
+            let (mut layers, mut copy) = (Layers::default(), Layers::default());
+            if layers.set(key.name, &[a, b, c].concat(), &Origin::CommandLine).is_ok() {
+                copy.assignments(&layers.given(), &Origin::CommandLine).unwrap();
+                assert_eq!(copy.settings(), layers.settings());
+            }
+        }
     }
 
     #[test]

@@ -5,6 +5,8 @@
 
 use crate::shell::Problem;
 use crate::shell::output::write_whole;
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::io::{self, ErrorKind};
@@ -12,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 /// The version of a folder's layout.
 const VERSION: u32 = 1;
+const LOCK: &str = ".lock";
 const MANIFEST: &str = "campaign.json";
 
 /// One run, as the manifest describes it.
@@ -43,9 +46,11 @@ impl Folder {
     /// Opens the folder of a campaign with these runs, making it if need be.
     pub fn open(path: &Path, runs: &[Planned]) -> Result<Self, Problem> {
         let refuse = |reason: &str| Problem::file(path)(io::Error::other(reason));
-        let lock = fs::create_dir_all(path).and_then(|()| fs::File::open(path)).map_err(Problem::file(path))?;
-        // Some network file systems have no locks, which is no reason not to run.
-        if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+        let lock =
+            fs::create_dir_all(path).and_then(|()| fs::File::create(path.join(LOCK))).map_err(Problem::file(path))?;
+        // This kind of lock is not inherited, so it ends with this process and not with a test's, which dies a little
+        // later. Some file systems have no locks, which is no reason not to run.
+        if let Err(Errno::AGAIN | Errno::ACCESS) = fcntl_lock(&lock, FlockOperation::NonBlockingLockExclusive) {
             return Err(refuse("another campaign is running in this folder"));
         }
         let manifest = path.join(MANIFEST);
