@@ -28,5 +28,5 @@ bench:
 fuzz target seconds="60":
     mkdir -p .fuzz/corpus/{{target}}
     RUSTC_BOOTSTRAP=1 cargo fuzz run --fuzz-dir .fuzz -s none {{target}} .fuzz/corpus/{{target}} \
-        crates/cli/tests/cases litmus-tests/classic litmus-tests/races configs logs -- \
+        crates/cli/tests/cases litmus-tests/classic litmus-tests/races litmus-tests/X configs logs -- \
         -max_total_time={{seconds}} -timeout=20 -max_len=3000

@@ -3,6 +3,7 @@
 mod generating;
 mod hardening;
 mod instructions;
+mod readme;
 mod reporting;
 mod running;
 mod simulating;

@@ -100,6 +100,9 @@ impl Models {
             let bell =
                 models.options.bell.as_ref().map(|bell| models.files.find("bell file", bell, "bell")).transpose()?;
             let model = models.files.find("model", name, "cat")?;
+            if model.text().trim().is_empty() {
+                return Err(Problem::new(format!("{}: the model is empty", model.name())));
+            }
             models.chosen = bell.into_iter().chain([model]).collect();
             models.simulator(ARCHITECTURES[0])?;
         } else if models.options.bell.is_some() {
