@@ -17,6 +17,8 @@ use std::cell::OnceCell;
 const MOST_STEPS: usize = 1_000_000;
 /// How many operations all the paths of a test may run.
 const MOST_WORK: usize = 50_000_000;
+/// What keeping an action counts as, so that the same limit bounds memory.
+const KEPT_ACTION_WORK: usize = 50;
 const MOST_PATHS: usize = 20_000;
 const MOST_TERMS: usize = 2_000_000;
 const MOST_TERM_DEPTH: u16 = 1000;
@@ -262,6 +264,7 @@ impl<'a> Explorer<'a> {
     }
 
     pub fn end(&mut self, mut walk: Walk, end: End) {
+        *self.work += KEPT_ACTION_WORK * walk.path.actions.len();
         // Where a path stops early, a register is final only if nothing later can set it.
         let later = (!matches!(end, End::Finished))
             .then(|| Vec::from_iter(reachable(self.code, walk.step, |_| true).filter_map(Op::written)));
