@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Benchmarks the hardware runner, and prints rows of a markdown table: [weak|first|coverage|logs]... [--tests N]
 
-Our commands and litmus7 are found on PATH. Nothing else may run meanwhile.
+Our commands and the peers are found on PATH. Nothing else may run meanwhile.
 """
 import argparse
 import json
@@ -22,6 +22,7 @@ LITMUS7_SETTINGS = [
     "-mach x86_64 -stride 133 -barrier userfence -preload no",
     "-mach x86_64",
     "-mach x86_64 -barrier timebase -stride 31",
+    "-mach x86_64 -barrier timebase -stride 31 -preload custom",
     "-mach x86_64 -barrier none -preload no",
     "-mach x86_64 -mode presi",
 ]
@@ -67,9 +68,11 @@ def litmus7_rate(test: Path, sc: dict[frozenset[str], int], settings: str, folde
 
 
 def weak(scratch: Path, count: int) -> None:
-    if not shutil.which("litmus7"):
-        return print("skipped: weak outcomes need litmus7", file=sys.stderr)
-    output("diy", *PPO_CONF.split(), "-o", scratch / "ppo")
+    if not (shutil.which("litmus7") and shutil.which("diy7")):
+        return print("skipped: weak outcomes need litmus7 and diy7", file=sys.stderr)
+    # diy7's tests carry the hints that litmus7's custom preloading works from. Both runners get the same files.
+    (scratch / "ppo").mkdir()
+    output("diy7", *PPO_CONF.split(), "-o", scratch / "ppo")
     verdicts = [json.loads(line) for line in output("memevents", "-json", scratch / "ppo").splitlines()]
     names = sorted(verdict["test"] for verdict in verdicts if verdict["observation"] != "Never" and verdict["test"] != "SB")
     ratios = {}
@@ -78,6 +81,7 @@ def weak(scratch: Path, count: int) -> None:
         sc = states(output("memevents", "-model", "sc", test))
         theirs, setting = max((litmus7_rate(test, sc, each, scratch / "c"), each) for each in LITMUS7_SETTINGS)
         ours = weak_rate(sc, "litmus", "-a", 2, "-time", SECONDS, test)
+        # A run that saw nothing counts as if it had seen one.
         ratio = ours / max(theirs, 1 / SECONDS)
         print(f"{name}: {ours:,.0f}/s against {theirs:,.0f}/s ({setting}), {ratio:,.1f}x", file=sys.stderr)
         if name == "SB":
