@@ -79,6 +79,7 @@ fn entry<'a>(
         info: Vec::new(),
         seconds: None,
     };
+    let mut spellings = Vec::new();
     let verdict = loop {
         let line = next().ok_or_else(|| cut_short("verdict"))?;
         if line.is_verdict() {
@@ -86,7 +87,7 @@ fn entry<'a>(
         }
         // A message from the shell or the tool may land between two states.
         if line.text.contains('=') || line.text.ends_with('>') {
-            read_row(whole, line, &mut record)?;
+            read_row(whole, line, &mut spellings, &mut record)?;
         }
     };
     record.cut = verdict.text.starts_with("Loop");
@@ -135,8 +136,14 @@ fn without_verdict(condition: &str) -> &str {
     verdicts.iter().find_map(|verdict| condition.strip_suffix(verdict)).unwrap_or(condition)
 }
 
-/// Reads `12 *>0:EAX=1; x=2;` in a histogram, or `0:EAX=1; x=2;`.
-fn read_row(whole: &str, line: Line, record: &mut Record) -> Result<(), SyntaxError> {
+/// Reads `12 *>0:EAX=1; x=2;` in a histogram, or `0:EAX=1; x=2;`. `spellings` is how the first row wrote each place
+/// and its `=`, which saves parsing them again.
+fn read_row<'a>(
+    whole: &'a str,
+    line: Line,
+    spellings: &mut Vec<&'a str>,
+    record: &mut Record,
+) -> Result<(), SyntaxError> {
     let text = &mut Scanner::new(whole, Comments::Litmus).within(line.span);
     let mut row = Row { values: Vec::with_capacity(record.places.len()), count: 1, satisfies: false };
     if record.origin == Origin::Hardware {
@@ -147,20 +154,25 @@ fn read_row(whole: &str, line: Line, record: &mut Record) -> Result<(), SyntaxEr
         }
         row.satisfies = marked != (record.quantifier == Quantifier::Forall);
     }
-    let mut pairs = Vec::with_capacity(record.places.len());
+    let mut same_places = true;
     while !text.at_end() {
-        let place = Place::parse(text)?;
-        text.expect("=")?;
-        pairs.push((place, value(text)?));
+        let index = row.values.len();
+        if !spellings.get(index).is_some_and(|spelling| text.eat(spelling)) {
+            let (start, place) = (text.start(), Place::parse(text)?);
+            text.expect("=")?;
+            if record.rows.is_empty() {
+                spellings.push(text.slice(text.since(start)));
+                record.places.push(place);
+            } else {
+                same_places &= record.places.get(index) == Some(&place);
+            }
+        }
+        row.values.push(value(text)?);
         text.expect(";")?;
     }
-    if record.rows.is_empty() {
-        record.places = pairs.iter().map(|(place, _)| place.clone()).collect();
-    }
-    if !pairs.iter().map(|(place, _)| place).eq(&record.places) {
+    if !same_places || row.values.len() != record.places.len() {
         return Err(line.invalid(format!("this state of {} shows other places than its first", record.name)));
     }
-    row.values.extend(pairs.into_iter().map(|(_, value)| value));
     record.rows.push(row);
     Ok(())
 }
