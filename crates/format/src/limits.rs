@@ -10,6 +10,8 @@ pub const THREADS: usize = 64;
 pub const LINES_PER_THREAD: usize = 4096;
 /// The memory locations of one test.
 pub const LOCATIONS: usize = 512;
+/// The entries of an initial state, and the words of a final one.
+pub const PLACES: usize = 4096;
 /// The elements of one array.
 pub const ARRAY_LENGTH: u32 = 1024;
 /// How deeply indexes may name indexes, and models include models.

@@ -7,9 +7,6 @@ use super::types::{CType, ELEMENT_BYTES, Typed};
 use crate::ir::{Access, BinOp, LoadKind, Operand, Reg, StoreKind, Width};
 use litmuskit_format::{Name, Syntax, limits};
 
-/// How many expressions one thread may have once its macros are expanded.
-const MOST_EXPRESSIONS: usize = 100_000;
-
 /// Something that can be assigned to.
 #[derive(Clone, Copy)]
 pub(super) enum Place {
@@ -44,13 +41,11 @@ impl Lowering<'_, '_> {
     ) -> Result<T> {
         let ((expr, context), outer) = (resolve(expr, context), self.ir.span);
         self.at(expr.span, context);
-        (self.depth, self.work) = (self.depth + 1, self.work + 1);
+        self.depth += 1;
         if self.depth > 2 * limits::NESTING {
             return Err(Syntax::Limit { what: "levels of expressions and macros", limit: 2 * limits::NESTING });
         }
-        if self.work > MOST_EXPRESSIONS {
-            return Err(Syntax::Limit { what: "expressions in a thread", limit: MOST_EXPRESSIONS });
-        }
+        self.count()?;
         let result = lower(self, expr, context)?;
         self.depth -= 1;
         if self.depth > 0 {

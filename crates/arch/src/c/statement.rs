@@ -6,6 +6,9 @@ use super::types::CType;
 use crate::ir::{BinOp, Builder, Label, Reg};
 use litmuskit_format::{Name, Span, Syntax};
 
+/// How many statements and expressions one thread may have once its macros are expanded.
+const MOST_WORK: usize = 20_000;
+
 pub(super) type Result<T> = std::result::Result<T, Syntax>;
 
 /// A macro that is being expanded. Its arguments are evaluated where and as often as its body names them.
@@ -30,13 +33,14 @@ pub(super) struct Lowering<'a, 'b> {
     end: Label,
     /// How deep the expressions and expansions in hand are, and how many there have been.
     pub depth: usize,
-    pub work: usize,
+    work: usize,
 }
 
 pub(super) fn function(function: &Function, ir: &mut Builder) -> Result<()> {
     let (macros, end) = (ir.macros, ir.fresh_label());
     let mut lowering = Lowering { ir, macros, variables: Vec::new(), loops: Vec::new(), end, depth: 0, work: 0 };
     for (ty, name) in &function.parameters {
+        lowering.count()?;
         let (reg, address) = (lowering.declare(name, *ty), lowering.ir.location(name));
         lowering.ir.assign(reg, address);
         lowering.ir.types.extend(ty.target().number().map(|ty| (address, ty)));
@@ -52,6 +56,16 @@ impl Lowering<'_, '_> {
         self.variables.push((name.clone(), reg, ty));
         self.ir.types.extend(ty.number().map(|ty| (reg.into(), ty)));
         reg
+    }
+
+    /// Counts one more statement or expression.
+    pub fn count(&mut self) -> Result<()> {
+        self.work += 1;
+        if self.work > MOST_WORK {
+            Err(Syntax::Limit { what: "statements and expressions", limit: MOST_WORK })
+        } else {
+            Ok(())
+        }
     }
 
     /// Makes `span` the place of what follows, unless it is in a macro file.
@@ -75,6 +89,7 @@ impl Lowering<'_, '_> {
     }
 
     fn statement(&mut self, statement: &Statement, context: Context) -> Result<()> {
+        self.count()?;
         let temporaries = self.ir.temporaries_in_use;
         match statement {
             Statement::Expr(expr) => drop(self.value(expr, context)?),

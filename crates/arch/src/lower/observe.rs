@@ -3,7 +3,7 @@
 use super::{Lowering, is_wide};
 use crate::ir::Width;
 use crate::{Column, Compare, Slot, Storage, Type};
-use litmuskit_format::{Atom, Place, Prop, Span, Syntax, SyntaxError, Term, Value};
+use litmuskit_format::{Atom, Place, Prop, Span, Syntax, SyntaxError, Term, Value, limits};
 use smallvec::{SmallVec, smallvec};
 
 /// A place with its names resolved.
@@ -17,9 +17,12 @@ impl Lowering<'_> {
     pub(super) fn question(&mut self) -> Result<(), SyntaxError> {
         self.widen_compared()?;
         let mut shown: Vec<(&Place, Resolved)> = Vec::new();
+        let mut words = 0;
         for (place, span) in self.test.observed() {
             if !shown.iter().any(|&(seen, _)| seen == place) {
                 let resolved = self.resolve(place, span)?;
+                words += resolved.slots.len();
+                within_limit(words, span)?;
                 if !shown.iter().any(|(_, seen)| seen.canonical == resolved.canonical && seen.slots == resolved.slots) {
                     shown.push((place, resolved));
                 }
@@ -100,6 +103,7 @@ impl Lowering<'_> {
     /// The indices of a place's slots, which are added if no column shows them.
     fn slots(&mut self, place: &Place, span: Span) -> Result<SmallVec<[usize; 1]>, SyntaxError> {
         let resolved = self.resolve(place, span)?;
+        within_limit(self.program.slots.len(), span)?;
         let slots = &mut self.program.slots;
         let index = |slot: Slot| {
             slots.iter().position(|&known| known == slot).unwrap_or_else(|| {
@@ -134,6 +138,11 @@ impl Lowering<'_> {
         }
         Ok(if let [only] = parts[..] { Prop::Atom(only) } else { Prop::all(parts.into_iter().map(Prop::Atom)) })
     }
+}
+
+fn within_limit(words: usize, span: Span) -> Result<(), SyntaxError> {
+    let limit = Syntax::Limit { what: "observed values", limit: limits::PLACES };
+    if words > limits::PLACES { Err(span.error(limit)) } else { Ok(()) }
 }
 
 /// Registers by thread and number, then memory by name.

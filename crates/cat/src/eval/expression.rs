@@ -12,18 +12,21 @@ use std::rc::Rc;
 const MOST_DEPTH: usize = 2000;
 const MOST_STEPS: usize = 5_000_000;
 const MOST_NODES: usize = 200_000;
+const MOST_STATEMENTS: usize = 20_000;
 const MOST_LEVELS: usize = 12;
 
 impl<'m> Evaluator<'m> {
     /// Runs `work` one level deeper, within the limits that stop a model that recurses for ever.
     pub(super) fn deeper<T>(&mut self, at: At, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.steps += 1;
-        within_limit(at, self.depth.max(self.graph.deepest as usize), MOST_DEPTH, "levels of calls or operations")?;
+        within_limit(at, self.depth, MOST_DEPTH, "levels of calls")?;
+        within_limit(at, self.plan.bindings.len() + self.plan.checks.len(), MOST_STATEMENTS, "definitions and checks")?;
         within_limit(at, self.steps, MOST_STEPS, "steps of evaluation")?;
         within_limit(at, self.graph.len(), MOST_NODES, "operations")?;
         self.depth += 1;
         let result = work(self);
         self.depth -= 1;
+        within_limit(at, self.graph.deepest as usize, MOST_DEPTH, "operations in a row")?;
         result
     }
 

@@ -143,7 +143,7 @@ impl<'m> Evaluator<'m> {
             }
             Statement::With(name, set) => {
                 let options = self.eval(set, scope)?;
-                scope.bind(*name, self.choose(options, set.at)?);
+                scope.bind(*name, self.deeper(set.at, |this| this.choose(options, set.at))?);
                 self.record_name(*name, scope);
             }
             Statement::Block(body) => self.run(body, scope)?,

@@ -28,7 +28,7 @@ impl Files {
         match self.locate(Path::new(""), name) {
             Some(path) => inputs::read(&path),
             None if extension == "cat" => builtin::find(kind, name, "models", extension)
-                .or_else(|problem| name.with_extension("cat").to_str().and_then(builtin).ok_or(problem)),
+                .or_else(|problem| builtin(&name.with_extension("cat").to_string_lossy().to_lowercase()).ok_or(problem)),
             None => {
                 Err(Problem::new(format!("{}: there is no such {kind}, here or in a folder of -I", name.display())))
             }

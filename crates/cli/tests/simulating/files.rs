@@ -59,6 +59,8 @@ fn bad_usage_and_endless_input_exit_with_2() {
         ("c.cfg", "through all"),
         ("loop.cfg", "conf loop.cfg"),
         ("loop.cat", "let rec f x = f x let a = f po"),
+        ("long.cat", &format!("acyclic po{}", "; po".repeat(100_000))),
+        ("many.cat", &"let a = po\n".repeat(200_000)),
         ("loop.def", "f(x) f(x)"),
         ("c.litmus", "C c {} P0(int *x) { f(x); }"),
     ]);
@@ -69,6 +71,8 @@ fn bad_usage_and_endless_input_exit_with_2() {
         (&["-conf", "c.cfg", "t.litmus"], "the key `through`"),
         (&["-conf", "loop.cfg", "t.litmus"], "which is the limit"),
         (&["-model", "loop.cat", "t.litmus"], "which is the limit"),
+        (&["-model", "long.cat", "t.litmus"], "which is the limit"),
+        (&["-model", "many.cat", "t.litmus"], "which is the limit"),
         (&["-macros", "loop.def", "c.litmus"], "which is the limit"),
         (&["-show", "prop", "-doshow", "nothing", "-o", "out", "t.litmus"], "`nothing`"),
         (&["@loop"], "names itself"),

@@ -56,6 +56,9 @@ impl<D: Dialect> Test<D> {
     fn initial_state(&mut self, text: &mut Scanner) -> Result<()> {
         while !text.eat("}") {
             if !text.eat(";") {
+                if self.init.len() == limits::PLACES {
+                    return Err(text.here().error(Syntax::Limit { what: "initial values", limit: limits::PLACES }));
+                }
                 self.init.push(init(text)?);
                 if !text.sees("}") {
                     text.expect(";")?;
