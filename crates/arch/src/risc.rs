@@ -73,6 +73,10 @@ pub(crate) fn mnemonic(text: &mut Scanner) -> Result<(Name, Span), SyntaxError> 
 
 /// Reads the label that a branch goes to.
 pub(crate) fn label(text: &mut Scanner) -> Result<Name, SyntaxError> {
+    let start = text.start();
+    if text.attempt(|text| (text.eat(".") && (text.eat("+") || text.eat("-"))).then_some(())).is_some() {
+        return Err(text.since(start).error(Syntax::unsupported("a branch to an offset; give its target a label")));
+    }
     text.dotted_word().map(Name::from).ok_or_else(|| text.expected("a label"))
 }
 

@@ -72,6 +72,37 @@ fn aarch64() {
 }
 
 #[test]
+fn aarch64_bits_products_and_pairs() {
+    let check = |init, code, condition| check("AArch64", init, code, condition);
+    check(
+        "0:X0=0x12345678;",
+        "REV W1,W0; REV16 W2,W0; RBIT W3,W0; ROR W4,W0,#4; UBFX W5,W0,#8,#12; SBFIZ W6,W0,#4,#4; BFI W0,W5,#16,#8",
+        r"0:X1=0x78563412 /\ 0:X2=0x34127856 /\ 0:X3=0x1e6a2c48 /\ 0:W4=0x81234567 /\ 0:X5=0x456 /\ 0:W6=-128 /\ 0:X0=0x12565678",
+    );
+    check(
+        "0:X0=7; 0:X1=-2;",
+        "MADD W2,W0,W1,W0; MNEG W3,W0,W1; SDIV W4,W0,W1; UDIV W5,W0,WZR",
+        r"0:W2=-7 /\ 0:X3=14 /\ 0:W4=-3 /\ 0:X5=0 /\ 0:XZR=0",
+    );
+    check(
+        "int t[2]={1,2}; 0:X9=t; 0:X2=3; 0:X3=4;",
+        "CASP W0,W1,W2,W3,[X9]; CASPAL W0,W1,W2,W3,[X9]; L: LDAXP W4,W5,[X9]; STXP W6,W5,W4,[X9]; CBNZ W6,L; LDAPUR W7,[X9,#4]",
+        r"0:X0=1 /\ 0:X1=2 /\ t[0]=4 /\ 0:X7=3",
+    );
+}
+
+#[test]
+fn an_address_dependency_does_not_order_a_non_temporal_load() {
+    for (load, observation) in [("LDP", Observation::Never), ("LDNP", Observation::Sometimes)] {
+        let test = parse(&format!(
+            "AArch64 MP\n{{ int t[2]; 0:X0=1; 0:X1=t; 0:X2=y; 1:X1=t; 1:X2=y; }}\nP0|P1;\nSTR W0,[X1]|LDR W0,[X2];\n\
+             STLR W0,[X2]|EOR X3,X0,X0;\n|ADD X1,X1,X3;\n|{load} W4,W5,[X1];\nexists (1:X0=1 /\\ 1:X4=0)\n"
+        ));
+        assert_eq!(record(own_model(&test), &test).observation(), observation, "{load}");
+    }
+}
+
+#[test]
 fn riscv() {
     let check = |init, code, condition| check("RISCV", init, code, condition);
     check("x=-1; 0:a0=x; int64_t 0:t0; int64_t 0:t1;", "lw t0,(a0); lwu t1,0(a0)", r"0:t0=-1 /\ 0:t1=0xffffffff");
@@ -103,6 +134,8 @@ fn what_is_not_modelled_is_refused_by_name() {
         ("AArch64", "TLBI VMALLE1", "not supported: page tables"),
         ("AArch64", "STG X0,[X1]", "not supported: memory tags"),
         ("AArch64", "LDR Q0,[X1]", "not supported: vectors"),
+        ("AArch64", "LDXP X0,X1,[X2]", "not supported: atomic accesses of 128 bits"),
+        ("AArch64", "B .+8", "not supported: a branch to an offset"),
         ("AArch64", "LDAR W0,[X1,#4]", "takes no offset"),
         ("AArch64", "ADD W0,X1,#1", "must be a W register"),
         ("RISCV", "sfence.vma", "not supported: page tables"),

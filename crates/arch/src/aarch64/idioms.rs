@@ -161,7 +161,7 @@ fn base_only(code: &mut Code, Address { base, offset }: Address) -> Written<Gpr>
             binary(BinaryOp::Add, x(sum.clone()), x(base.clone()), Operand::Shifted(index, Shift::Lsl, count))
         }
         Offset::Register(index, Some(extend), count) => {
-            let index = Operand::Extended(index, extend, (count != 0).then_some(count));
+            let index = Operand::Extended(holding(index.gpr, extend.width()), extend, (count != 0).then_some(count));
             binary(BinaryOp::Add, x(sum.clone()), x(base.clone()), index)
         }
     });
@@ -211,14 +211,18 @@ fn ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Written 
         Instruction::Store { ordering, address, .. } if more.releases() => {
             (*ordering, *address) = (Release, at(base_only(code, address.clone())?));
         }
-        Instruction::LoadExclusive { acquire, .. } => *acquire |= more.acquires(),
-        Instruction::StoreExclusive { release, .. } => *release |= more.releases(),
+        Instruction::LoadExclusive { acquire, .. } | Instruction::LoadExclusivePair { acquire, .. } => {
+            *acquire |= more.acquires()
+        }
+        Instruction::StoreExclusive { release, .. } | Instruction::StoreExclusivePair { release, .. } => {
+            *release |= more.releases()
+        }
         Instruction::Atomic { to: None, .. } if more.acquires() => {
             return Err(Refusal::Missing("acquire form of this access"));
         }
-        Instruction::CompareSwap { ordering, .. } | Instruction::Atomic { ordering, .. } => {
-            *ordering = ordering.with(more)
-        }
+        Instruction::CompareSwap { ordering, .. }
+        | Instruction::CompareSwapPair { ordering, .. }
+        | Instruction::Atomic { ordering, .. } => *ordering = ordering.with(more),
         _ if more == Plain => {}
         _ => return Err(Refusal::Missing("such form of this access")),
     }
@@ -240,7 +244,7 @@ impl Idioms for AArch64 {
     }
 
     fn register_name(&self, reg: Reg) -> Name {
-        smol_str::format_smolstr!("X{}", reg.0)
+        smol_str::format_smolstr!("{}", x(reg))
     }
 
     fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
@@ -272,6 +276,8 @@ impl Idioms for AArch64 {
         match own(instruction) {
             Instruction::Load { to, .. }
             | Instruction::LoadExclusive { to, .. }
+            | Instruction::LoadExclusivePair { to: [to, _], .. }
+            | Instruction::CompareSwapPair { expected: [to, _], .. }
             | Instruction::CompareSwap { expected: to, .. }
             | Instruction::Atomic { to: Some(to), .. } => to.gpr.fixed().filter(|_| to.gpr != ZERO),
             _ => None,
@@ -316,6 +322,9 @@ impl Idioms for AArch64 {
             Instruction::LoadExclusive { base, .. }
             | Instruction::StoreExclusive { base, .. }
             | Instruction::CompareSwap { base, .. }
+            | Instruction::LoadExclusivePair { base, .. }
+            | Instruction::StoreExclusivePair { base, .. }
+            | Instruction::CompareSwapPair { base, .. }
             | Instruction::Atomic { base, .. } => base,
             _ => return Err(Refusal::Missing("dependent form of this access")),
         };
@@ -404,8 +413,8 @@ impl Idioms for AArch64 {
 
     fn split(&self, code: &mut Code, instruction: &Any) -> Written {
         let (registers, address, signed) = match own(instruction).clone() {
-            Instruction::LoadPair { signed, to, address } => (to, address, Some(signed)),
-            Instruction::StorePair { from, address } => (from, address, None),
+            Instruction::LoadPair { signed, to, address, .. } => (to, address, Some(signed)),
+            Instruction::StorePair { from, address, .. } => (from, address, None),
             _ => return self.expand(code, instruction),
         };
         let mut base = base_only(code, address)?;

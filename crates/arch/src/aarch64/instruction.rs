@@ -40,24 +40,49 @@ pub enum Instruction {
     Binary { op: BinaryOp, flags: bool, to: Register, left: Register, right: Operand },
     /// `SXTW to,from` and its kin, where `from` is a `W` register.
     Extend { extend: Extend, to: Register, from: Register },
+    /// `MADD to,left,right,addend`, or `MSUB` if `subtract`. With an `extend`, the factors are `W` registers and the
+    /// others `X` registers, as in `SMADDL`.
+    MultiplyAdd { subtract: bool, extend: Option<Extend>, to: Register, factors: [Register; 2], addend: Register },
+    /// `REV to,from` and its kin.
+    Reverse { op: ReverseOp, to: Register, from: Register },
+    /// `UBFM to,from,#rotate,#top` and its kin.
+    Bitfield { op: BitfieldOp, to: Register, from: Register, rotate: u8, top: u8 },
     /// `CSEL to,then,otherwise,cond` and its kin, whose `op` changes `otherwise`.
     Select { op: SelectOp, to: Register, then: Register, otherwise: Register, cond: Cond },
-    /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, which have no offset and are not `signed`.
+    /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, or `LDAPUR` if it has an offset or is `signed`.
     Load { ordering: Ordering, width: Width, signed: bool, to: Register, address: Address },
-    /// `STR` and its kin. With an `ordering` it is `STLR`, which has no offset.
+    /// `STR` and its kin. With an `ordering` it is `STLR`, or `STLUR` if it has an offset.
     Store { ordering: Ordering, width: Width, from: Register, address: Address },
-    /// `LDP to,address`; `LDPSW` if `signed`. The offset is never a register.
-    LoadPair { signed: bool, to: [Register; 2], address: Address },
-    /// `STP from,address`. The offset is never a register.
-    StorePair { from: [Register; 2], address: Address },
+    /// `LDP to,address`; `LDPSW` if `signed`, `LDNP` if `non_temporal`. The offset is never a register.
+    LoadPair { signed: bool, non_temporal: bool, to: [Register; 2], address: Address },
+    /// `STP from,address`; `STNP` if `non_temporal`. The offset is never a register.
+    StorePair { non_temporal: bool, from: [Register; 2], address: Address },
     /// `LDXR to,[base]`, or `LDAXR` if `acquire`.
     LoadExclusive { acquire: bool, width: Width, to: Register, base: Gpr },
     /// `STXR status,from,[base]`, or `STLXR` if `release`.
     StoreExclusive { release: bool, width: Width, status: Register, from: Register, base: Gpr },
     /// `CAS expected,new,[base]`, after which `expected` has the old value.
     CompareSwap { ordering: Ordering, width: Width, expected: Register, new: Register, base: Gpr },
+    /// `LDXP to,[base]`, or `LDAXP` if `acquire`. The two `W` registers are the halves of one access.
+    LoadExclusivePair { acquire: bool, to: [Register; 2], base: Gpr },
+    /// `STXP status,from,[base]`, or `STLXP` if `release`, on `W` registers.
+    StoreExclusivePair { release: bool, status: Register, from: [Register; 2], base: Gpr },
+    /// `CASP expected,new,[base]`, on `W` registers.
+    CompareSwapPair { ordering: Ordering, expected: [Register; 2], new: [Register; 2], base: Gpr },
     /// `SWP from,to,[base]`, `LDADD` and their kin. With no `to` it is written `STADD`, and is `LDADD` to `ZR`.
     Atomic { op: AtomicOp, ordering: Ordering, width: Width, from: Register, to: Option<Register>, base: Gpr },
+}
+
+impl Instruction {
+    /// Whether it is `LDAPUR` or `STLUR`, which came with Armv8.4.
+    pub(super) fn is_unscaled_ordered(&self) -> bool {
+        match self {
+            Self::Load { ordering: Ordering::Plain, .. } | Self::Store { ordering: Ordering::Plain, .. } => false,
+            Self::Load { signed: true, .. } => true,
+            Self::Load { address, .. } | Self::Store { address, .. } => address.offset != Offset::Immediate(0),
+            _ => false,
+        }
+    }
 }
 
 /// The last operand of arithmetic.
@@ -132,13 +157,24 @@ named! {
     /// Arithmetic.
     BinaryOp {
         Add = "add", Sub = "sub", Mul = "mul", And = "and", Bic = "bic", Orr = "orr", Orn = "orn", Eor = "eor",
-        Eon = "eon", Lsl = "lsl", Lsr = "lsr", Asr = "asr",
+        Eon = "eon", Lsl = "lsl" | "lslv", Lsr = "lsr" | "lsrv", Asr = "asr" | "asrv", Ror = "ror" | "rorv",
+        Udiv = "udiv", Sdiv = "sdiv",
     }
 }
 
 named! {
     /// A shift of an operand.
-    Shift { Lsl = "lsl", Lsr = "lsr", Asr = "asr", }
+    Shift { Lsl = "lsl", Lsr = "lsr", Asr = "asr", Ror = "ror", }
+}
+
+named! {
+    /// A reversal of bits, or of the bytes in each 16 bits, each 32, or the whole register.
+    ReverseOp { Bits = "rbit", Halves = "rev16", Words = "rev32", Whole = "rev" | "rev64", }
+}
+
+named! {
+    /// What a bitfield move puts around the field, in the order of their encodings: its sign, the old bits, or zeros.
+    BitfieldOp { Signed = "sbfm", Insert = "bfm", Unsigned = "ubfm", }
 }
 
 named! {

@@ -9,13 +9,12 @@ mod print;
 
 pub use crate::risc::Gpr;
 pub use instruction::{
-    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, Cond, Extend, Instruction, MoveWideOp, Offset, Operand,
-    Register, SelectOp, Shift,
+    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, BitfieldOp, Cond, Extend, Instruction, MoveWideOp, Offset,
+    Operand, Register, ReverseOp, SelectOp, Shift,
 };
 
 use crate::idioms::Idioms;
-use crate::ir::{Builder, Reg, Width};
-use crate::risc::numbered;
+use crate::ir::{Builder, Reg};
 use crate::{Architecture, ByteOrder, Operation, RegisterView};
 use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
 
@@ -47,18 +46,17 @@ impl Architecture for AArch64 {
     }
 
     fn register(&self, name: &str) -> Option<RegisterView> {
-        let wide = numbered(name, "X", 31).map(|number| (number, Width::Double));
-        let (number, width) = wide.or_else(|| Some((numbered(name, "W", 31)?, Width::Word)))?;
+        let (number, width) = parse::register_name(name)?;
         let reg = Reg(number.into());
         Some(RegisterView { reg, canonical: self.register_name(reg), width, shift: 0 })
     }
 
     /// `A`, `Q` and `L` are acquire, acquire-PC and release. `X` marks exclusive and atomic accesses, `EX` the
-    /// exclusive ones, and `NoRet` the read of an atomic operation that returns nothing.
+    /// exclusive ones, `NoRet` the read of an atomic operation that returns nothing, and `NT` non-temporal accesses.
     #[rustfmt::skip]
     fn tags(&self) -> &'static [&'static str] {
         &[
-            "A", "Q", "L", "X", "EX", "NoRet", "ISB",
+            "A", "Q", "L", "X", "EX", "NoRet", "NT", "ISB",
             "DMB.SY", "DMB.LD", "DMB.ST", "DMB.ISH", "DMB.ISHLD", "DMB.ISHST",
             "DMB.OSH", "DMB.OSHLD", "DMB.OSHST", "DMB.NSH", "DMB.NSHLD", "DMB.NSHST",
             "DSB.SY", "DSB.LD", "DSB.ST", "DSB.ISH", "DSB.ISHLD", "DSB.ISHST",

@@ -102,6 +102,14 @@ pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut Str
             _ => write!(out, "{}{} {to},{left},{right}", upper(op.name()), when(*flags, "S")),
         },
         Instruction::Extend { extend, to, from } => write!(out, "{} {to},{from}", upper(extend.name())),
+        Instruction::MultiplyAdd { subtract, extend, to, factors: [left, right], addend } => {
+            let (sign, long) = extend.map_or(("", ""), |extend| (if extend.signed() { "S" } else { "U" }, "L"));
+            write!(out, "{sign}M{}{long} {to},{left},{right},{addend}", if *subtract { "SUB" } else { "ADD" })
+        }
+        Instruction::Reverse { op, to, from } => write!(out, "{} {to},{from}", upper(op.name())),
+        Instruction::Bitfield { op, to, from, rotate, top } => {
+            write!(out, "{} {to},{from},#{rotate},#{top}", upper(op.name()))
+        }
         Instruction::Select { op, to, then, otherwise, cond } => {
             match (op, cond.inverse().filter(|_| then == otherwise).map(|cond| upper(cond.name()))) {
                 (SelectOp::Increment, Some(cond)) if then.gpr == ZERO => write!(out, "CSET {to},{cond}"),
@@ -112,22 +120,33 @@ pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut Str
         }
         Instruction::Load { ordering, width, signed, to, address: at } => {
             let stem = match ordering {
-                Ordering::Plain if *signed => ["LDRS", when(*width == Width::Word, "W")],
-                Ordering::Plain => ["LDR", ""],
-                Ordering::AcquirePc => ["LDAPR", ""],
-                _ => ["LDAR", ""],
+                Ordering::Plain => "LDR",
+                Ordering::AcquirePc if instruction.is_unscaled_ordered() => "LDAPUR",
+                Ordering::AcquirePc => "LDAPR",
+                _ => "LDAR",
             };
-            out.extend(stem);
+            out.extend([stem, when(*signed, "S"), when(*signed && *width == Width::Word, "W")]);
             write!(out, "{} {to},{}", letter(*width), address(at, style, false))
         }
         Instruction::Store { ordering, width, from, address: at } => {
-            write!(out, "ST{}R{} {from},{}", when(ordering.releases(), "L"), letter(*width), address(at, style, false))
+            out.extend(["ST", when(ordering.releases(), "L"), when(instruction.is_unscaled_ordered(), "U")]);
+            write!(out, "R{} {from},{}", letter(*width), address(at, style, false))
         }
-        Instruction::LoadPair { signed, to: [first, second], address: at } => {
-            write!(out, "LDP{} {first},{second},{}", when(*signed, "SW"), address(at, style, true))
+        Instruction::LoadPair { signed, non_temporal, to: [first, second], address: at } => {
+            let at = address(at, style, true);
+            write!(out, "LD{}P{} {first},{second},{at}", when(*non_temporal, "N"), when(*signed, "SW"))
         }
-        Instruction::StorePair { from: [first, second], address: at } => {
-            write!(out, "STP {first},{second},{}", address(at, style, true))
+        Instruction::StorePair { non_temporal, from: [first, second], address: at } => {
+            write!(out, "ST{}P {first},{second},{}", when(*non_temporal, "N"), address(at, style, true))
+        }
+        Instruction::LoadExclusivePair { acquire, to: [first, second], base } => {
+            write!(out, "LD{}XP {first},{second},[{}]", when(*acquire, "A"), x(base))
+        }
+        Instruction::StoreExclusivePair { release, status, from: [first, second], base } => {
+            write!(out, "ST{}XP {status},{first},{second},[{}]", when(*release, "L"), x(base))
+        }
+        Instruction::CompareSwapPair { ordering, expected: [a, b], new: [c, d], base } => {
+            write!(out, "CASP{} {a},{b},{c},{d},[{}]", suffix(*ordering, Width::Double), x(base))
         }
         Instruction::LoadExclusive { acquire, width, to, base } => {
             write!(out, "LD{}XR{} {to},[{}]", when(*acquire, "A"), letter(*width), x(base))

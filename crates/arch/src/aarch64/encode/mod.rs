@@ -125,15 +125,19 @@ fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
         BranchOnZero { register, .. } | MoveWide { to: register, .. } => (vec![register], None),
         Move { to, from } => ([to].into_iter().chain(last(from)).collect(), None),
         Binary { to, left, right, .. } => ([to, left].into_iter().chain(last(right)).collect(), None),
-        Extend { to, from, .. } => (vec![to, from], None),
+        Extend { to, from, .. } | Reverse { to, from, .. } | Bitfield { to, from, .. } => (vec![to, from], None),
+        MultiplyAdd { to, factors: [left, right], addend, .. } => (vec![to, left, right, addend], None),
         Select { to, then, otherwise, .. } => (vec![to, then, otherwise], None),
         Load { to: data, address, .. } | Store { from: data, address, .. } => {
             through(std::slice::from_mut(data), address)
         }
-        LoadPair { to: data, address, .. } | StorePair { from: data, address } => through(data, address),
+        LoadPair { to: data, address, .. } | StorePair { from: data, address, .. } => through(data, address),
         LoadExclusive { to, base, .. } => (vec![to], Some(base)),
         StoreExclusive { status: first, from: second, base, .. }
         | CompareSwap { expected: first, new: second, base, .. } => (vec![first, second], Some(base)),
+        LoadExclusivePair { to, base, .. } => (to.iter_mut().collect(), Some(base)),
+        StoreExclusivePair { status, from: [low, high], base, .. } => (vec![status, low, high], Some(base)),
+        CompareSwapPair { expected, new, base, .. } => (expected.iter_mut().chain(new).collect(), Some(base)),
         Atomic { from, to, base, .. } => ([from].into_iter().chain(to).collect(), Some(base)),
     };
     sized.into_iter().map(|register| &mut register.gpr).chain(base).collect()
@@ -153,7 +157,13 @@ fn emit(mut instruction: Instruction, out: &mut Assembly) -> Option<()> {
             op => (op, *value << *shift, 0),
         };
     }
-    out.word(word::of(&instruction)?, crate::Instruction::from(instruction));
+    if let Instruction::Load { address, .. } | Instruction::Store { address, .. } = &mut instruction
+        && let Offset::Register(index, Some(extend), _) = &mut address.offset
+    {
+        index.width = extend.width();
+    }
+    let level = if instruction.is_unscaled_ordered() { ".arch armv8.4-a; " } else { "" };
+    out.word(word::of(&instruction)?, format_args!("{level}{}", crate::Instruction::from(instruction)));
     Some(())
 }
 

@@ -2,8 +2,8 @@
 //! its effect unpredictable.
 
 use crate::aarch64::{
-    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, Extend, Gpr, Instruction, MoveWideOp, Offset, Operand,
-    Register, Shift, ZERO,
+    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, BitfieldOp, Extend, Gpr, Instruction, MoveWideOp, Offset,
+    Operand, Register, ReverseOp, Shift, ZERO,
 };
 use crate::encoder::signed_field;
 use crate::ir::Width;
@@ -57,21 +57,39 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
             match extend {
                 Extend::Uxtw => 0x2a00_0000 | fields(to, &ZERO, &from.gpr),
                 _ if extend.width() >= to.width => return None,
-                _ => bitfield(extend.signed(), to, &from.gpr, 0, extend.width().bits() - 1),
+                _ => bitfield(filling(extend.signed()), to, &from.gpr, 0, extend.width().bits() - 1),
             }
+        }
+        Instruction::MultiplyAdd { subtract, extend, to, factors: [left, right], addend } => {
+            let long = extend.map_or(0, |extend| 1 << 21 | bit(!extend.signed(), 23));
+            wide(to)
+                | 0x1b00_0000
+                | long
+                | bit(*subtract, 15)
+                | addend.gpr.bits() << 10
+                | fields(to, &left.gpr, &right.gpr)
+        }
+        Instruction::Reverse { op, to, from } => {
+            // The whole of a `W` register is its one word.
+            let op = if (*op, to.width) == (ReverseOp::Whole, Width::Word) { ReverseOp::Words } else { *op };
+            wide(to) | 0x5ac0_0000 | (op as u32) << 10 | fields(to, &from.gpr, &NONE)
+        }
+        Instruction::Bitfield { op, to, from, rotate, top } => {
+            bitfield(*op, to, &from.gpr, (*rotate).into(), (*top).into())
         }
         Instruction::Select { op, to, then, otherwise, cond } => {
             let kind = (*op as u32 >> 1) << 30 | (*op as u32 & 1) << 10;
             wide(to) | 0x1a80_0000 | kind | (*cond as u32) << 12 | fields(to, &then.gpr, &otherwise.gpr)
         }
         Instruction::Load { ordering: Ordering::Plain, width, signed, to, address } => {
-            access(if *signed { 3 - (wide(to) >> 31) } else { 1 }, *width, to, address)?
+            access(load_kind(*signed, to), *width, to, address)?
         }
         Instruction::Store { ordering: Ordering::Plain, width, from, address } => access(0, *width, from, address)?,
-        Instruction::Load { address, .. } | Instruction::Store { address, .. }
-            if address.offset != Offset::Immediate(0) =>
-        {
-            return None;
+        Instruction::Load { width, signed, to, address, .. } if instruction.is_unscaled_ordered() => {
+            atomic(unscaled_ordered(load_kind(*signed, to), address)?, width, to, &address.base, &NONE)?
+        }
+        Instruction::Store { width, from, address, .. } if instruction.is_unscaled_ordered() => {
+            atomic(unscaled_ordered(0, address)?, width, from, &address.base, &NONE)?
         }
         Instruction::Load { ordering, width, to, address, .. } => {
             let word = if *ordering == Ordering::AcquirePc { 0x38bf_c000 } else { 0x08df_fc00 };
@@ -79,9 +97,15 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
         }
         Instruction::Store { width, from, address, .. } => atomic(0x089f_fc00, width, from, &address.base, &NONE)?,
         Instruction::LoadPair { to, .. } if to[0] == to[1] => return None,
-        Instruction::LoadPair { signed: true, to, address } => 1 << 30 | 1 << 22 | pair(to, Width::Word, address)?,
-        Instruction::LoadPair { to, address, .. } => wide(&to[0]) | 1 << 22 | pair(to, to[0].width, address)?,
-        Instruction::StorePair { from, address } => wide(&from[0]) | pair(from, from[0].width, address)?,
+        Instruction::LoadPair { signed: true, to, address, .. } => {
+            1 << 30 | 1 << 22 | pair(false, to, Width::Word, address)?
+        }
+        Instruction::LoadPair { non_temporal, to, address, .. } => {
+            wide(&to[0]) | 1 << 22 | pair(*non_temporal, to, to[0].width, address)?
+        }
+        Instruction::StorePair { non_temporal, from, address } => {
+            wide(&from[0]) | pair(*non_temporal, from, from[0].width, address)?
+        }
         Instruction::LoadExclusive { acquire, width, to, base } => {
             atomic(0x085f_7c00 | bit(*acquire, 15), width, to, base, &NONE)?
         }
@@ -91,6 +115,18 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
         Instruction::StoreExclusive { release, width, status, from, base } => {
             atomic(0x0800_7c00 | bit(*release, 15), width, from, base, &status.gpr)?
         }
+        Instruction::LoadExclusivePair { to: [low, high], .. } if low == high => return None,
+        Instruction::LoadExclusivePair { acquire, to: [low, high], base } => {
+            atomic(0x087f_0000 | bit(*acquire, 15) | high.gpr.bits() << 10, &Width::Word, low, base, &NONE)?
+        }
+        Instruction::StoreExclusivePair { status, from, base, .. } if from.contains(status) || *base == status.gpr => {
+            return None;
+        }
+        Instruction::StoreExclusivePair { release, status, from: [low, high], base } => {
+            atomic(0x0820_0000 | bit(*release, 15) | high.gpr.bits() << 10, &Width::Word, low, base, &status.gpr)?
+        }
+        // Its registers come in aligned pairs, which the runner's renaming does not keep.
+        Instruction::CompareSwapPair { .. } => return None,
         Instruction::CompareSwap { ordering, width, expected, new, base } => {
             let word = 0x08a0_7c00 | bit(ordering.acquires(), 22) | bit(ordering.releases(), 15);
             atomic(word, width, new, base, &expected.gpr)?
@@ -115,9 +151,12 @@ fn domain(option: BarrierOption) -> u32 {
     domain << 2 | [3, 1, 2][option as usize - all as usize]
 }
 
-/// `SBFM` or `UBFM`.
-fn bitfield(signed: bool, to: &Register, from: &Gpr, rotate: u32, top: u32) -> u32 {
-    let word = if signed { 0x1300_0000 } else { 0x5300_0000 };
+fn filling(signed: bool) -> BitfieldOp {
+    if signed { BitfieldOp::Signed } else { BitfieldOp::Unsigned }
+}
+
+fn bitfield(op: BitfieldOp, to: &Register, from: &Gpr, rotate: u32, top: u32) -> u32 {
+    let word = 0x1300_0000 | (op as u32) << 29;
     wide(to) | wide(to) >> 9 | word | rotate << 16 | top << 10 | fields(to, from, &NONE)
 }
 
@@ -134,7 +173,7 @@ fn binary(op: BinaryOp, flags: bool, to: &Register, left: &Gpr, right: &Operand)
         _ => (3 * u32::from(flags)) << 29,
     };
     let (word, second) = match (op, right) {
-        (Mul | Orr | Orn | Eor | Eon | Lsl | Lsr | Asr, _) if flags => return None,
+        (Mul | Udiv | Sdiv | Orr | Orn | Eor | Eon | Lsl | Lsr | Asr | Ror, _) if flags => return None,
         (Add | Sub, Operand::Shifted(right, shift, count)) => {
             (0x0b00_0000 | arithmetic | shifted(shift, count), &right.gpr)
         }
@@ -163,11 +202,16 @@ fn binary(op: BinaryOp, flags: bool, to: &Register, left: &Gpr, right: &Operand)
             (0x1200_0000 | logical | bitmask(*value, bits)? << 10, &NONE)
         }
         (Mul, Operand::Shifted(right, _, 0)) => (0x1b00_7c00, &right.gpr),
-        (Lsl | Lsr | Asr, Operand::Shifted(right, _, 0)) => (0x1ac0_2000 | (op as u32 - Lsl as u32) << 10, &right.gpr),
+        (Udiv | Sdiv, Operand::Shifted(right, _, 0)) => (0x1ac0_0800 | u32::from(op == Sdiv) << 10, &right.gpr),
+        // It is `EXTR`, with one register for both halves.
+        (Ror, Operand::Immediate(count, 0)) => (0x1380_0000 | wide(to) >> 9 | u32::try_from(*count).ok()? << 10, left),
+        (Lsl | Lsr | Asr | Ror, Operand::Shifted(right, _, 0)) => {
+            (0x1ac0_2000 | (op as u32 - Lsl as u32) << 10, &right.gpr)
+        }
         (Lsl | Lsr | Asr, Operand::Immediate(count, 0)) => {
             let count = u32::try_from(*count).ok().filter(|count| *count < bits)?;
             let (rotate, top) = if op == Lsl { ((bits - count) % bits, bits - 1 - count) } else { (count, bits - 1) };
-            return Some(bitfield(op == Asr, to, left, rotate, top));
+            return Some(bitfield(filling(op == Asr), to, left, rotate, top));
         }
         _ => return None,
     };
@@ -185,6 +229,17 @@ fn bitmask(value: i64, bits: u32) -> Option<u32> {
     Some((period / 64) << 12 | rotation << 6 | (!(2 * period - 1) & 63) | (ones - 1))
 }
 
+/// The `opc` field of a load.
+fn load_kind(signed: bool, to: &Register) -> u32 {
+    if signed { 3 - (wide(to) >> 31) } else { 1 }
+}
+
+/// `LDAPUR` or `STLUR`, less its size and registers.
+fn unscaled_ordered(kind: u32, address: &Address) -> Option<u32> {
+    let Offset::Immediate(by) = address.offset else { return None };
+    Some(0x1900_0000 | kind << 22 | signed_field(by.into(), 9)? << 12)
+}
+
 /// A plain load or store; `kind` is its `opc` field.
 fn access(kind: u32, width: Width, data: &Register, address: &Address) -> Option<u32> {
     let unscaled = |offset: i32, mode: u32| Some(signed_field(offset.into(), 9)? << 12 | mode << 10);
@@ -199,7 +254,7 @@ fn access(kind: u32, width: Width, data: &Register, address: &Address) -> Option
         Offset::PostIndex(by) => unscaled(*by, 1)?,
         Offset::PreIndex(by) => unscaled(*by, 3)?,
         Offset::Register(index, extend, count) => {
-            let extend = Some(extend.unwrap_or(Extend::Uxtx)).filter(|extend| extend.width() == index.width)?;
+            let extend = extend.unwrap_or(Extend::Uxtx);
             let scaled = [0, size(width)].iter().position(|allowed| *allowed == u32::from(*count))? as u32;
             0x0020_0800 | index.gpr.bits() << 16 | (extend as u32) << 13 | scaled << 12
         }
@@ -207,9 +262,9 @@ fn access(kind: u32, width: Width, data: &Register, address: &Address) -> Option
     Some(size(width) << 30 | 0x3800_0000 | kind << 22 | offset | fields(data, &address.base, &NONE))
 }
 
-fn pair(data: &[Register; 2], width: Width, address: &Address) -> Option<u32> {
+fn pair(non_temporal: bool, data: &[Register; 2], width: Width, address: &Address) -> Option<u32> {
     let (mode, by) = match address.offset {
-        Offset::Immediate(by) => (2, by),
+        Offset::Immediate(by) => (if non_temporal { 0 } else { 2 }, by),
         _ if data.iter().any(|register| register.gpr == address.base) => return None,
         Offset::PostIndex(by) => (1, by),
         Offset::PreIndex(by) => (3, by),
