@@ -7,7 +7,7 @@
   };
   const set = (selector, value) => Object.assign(all(selector)[0], { value }).dispatchEvent(new Event("input", { bubbles: true }));
   const follow = (selector, text) => new Promise((resolve) => {
-    addEventListener("hashchange", resolve, { once: true });
+    new MutationObserver(resolve).observe(all("#overview")[0], { attributes: true });
     all(selector).find((link) => link.textContent === text).click();
   });
   const odd = '<script>document.title="owned"<' + "/script>";

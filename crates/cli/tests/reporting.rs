@@ -1,6 +1,8 @@
 //! `litmuskit report`: what its data says. The page itself is checked in a browser, by .ci/checks/report.
 
 use crate::tools::run;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use miniz_oxide::inflate::decompress_to_vec_zlib;
 use serde_json::{Value, json};
 
 fn sb(name: &str, fence: &str) -> String {
@@ -18,7 +20,7 @@ fn entry(name: &str, weak: u64) -> String {
     )
 }
 
-/// The exit status, the page, and its data.
+/// The exit status, the page, and its data with each test's details unpacked.
 fn report(name: &str, log: &str) -> (i32, String, Value) {
     let folder = tempfile::tempdir().unwrap();
     for (file, text) in [
@@ -31,7 +33,13 @@ fn report(name: &str, log: &str) -> (i32, String, Value) {
     let (status, _, _) = run(folder.path(), "litmuskit", &["report", "."]);
     let page = std::fs::read_to_string(folder.path().join("report.html")).unwrap();
     let data = page.split_once("type=\"application/json\">").unwrap().1.split_once("</script>").unwrap().0;
-    let data = serde_json::from_str(data).unwrap();
+    let mut data: Value = serde_json::from_str(data).unwrap();
+    let packed = BASE64_STANDARD.decode(data["packs"][0].as_str().unwrap()).unwrap();
+    let details: Value = serde_json::from_slice(&decompress_to_vec_zlib(&packed).unwrap()).unwrap();
+    for test in data["tests"].as_array_mut().unwrap() {
+        let own = details[test["name"].as_str().unwrap()].as_object().unwrap().clone();
+        test.as_object_mut().unwrap().extend(own);
+    }
     (status, page, data)
 }
 

@@ -71,6 +71,34 @@ impl<'a> Column<'a> {
         };
         Self { heading, records }
     }
+
+    pub(crate) fn heading(&self) -> &str {
+        &self.heading
+    }
+
+    pub(crate) fn record(&self, test: &str) -> Option<&'a Record> {
+        self.records.get(test).copied()
+    }
+
+    pub(crate) fn cell<'b>(&'b self, batch: &'b Batch, test: &'b str) -> Option<Cell<'b>> {
+        let record = self.record(test)?;
+        let requires = record.quantifier == Quantifier::Forall;
+        let count = |only_found: bool| {
+            let rows = record.rows.iter().filter(|row| !only_found || row.satisfies != requires);
+            rows.map(|row| if record.origin == Origin::Model { 1 } else { row.count }).sum()
+        };
+        Some(Cell {
+            batch: &batch.title,
+            test,
+            source: &self.heading,
+            origin: record.origin,
+            verdict: record.verdict(),
+            found: count(true),
+            total: count(false),
+            folded: record.info("Folded").is_some(),
+            broken: batch.hardened && requires && !record.holds(),
+        })
+    }
 }
 
 /// One test's result in one column.
@@ -117,30 +145,10 @@ pub struct Tables<'a> {
 }
 
 impl Tables<'_> {
-    fn cell<'a>(batch: &'a Batch, test: &'a str, column: &'a Column) -> Option<Cell<'a>> {
-        let record = column.records.get(test)?;
-        let requires = record.quantifier == Quantifier::Forall;
-        let count = |only_found: bool| {
-            let rows = record.rows.iter().filter(|row| !only_found || row.satisfies != requires);
-            rows.map(|row| if record.origin == Origin::Model { 1 } else { row.count }).sum()
-        };
-        Some(Cell {
-            batch: &batch.title,
-            test,
-            source: &column.heading,
-            origin: record.origin,
-            verdict: record.verdict(),
-            found: count(true),
-            total: count(false),
-            folded: record.info("Folded").is_some(),
-            broken: batch.hardened && requires && !record.holds(),
-        })
-    }
-
     /// Every result, table by table and row by row.
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         let rows = self.batches.iter().flat_map(|batch| batch.tests.iter().map(move |test| (batch, test)));
-        rows.flat_map(|(batch, test)| self.columns.iter().filter_map(|column| Self::cell(batch, test, column)))
+        rows.flat_map(|(batch, test)| self.columns.iter().filter_map(|column| column.cell(batch, test)))
     }
 
     /// The results in which a hardened test was not SC.
@@ -149,7 +157,7 @@ impl Tables<'_> {
     }
 
     fn summary(batch: &Batch, column: &Column) -> String {
-        let cells = Vec::from_iter(batch.tests.iter().filter_map(|test| Self::cell(batch, test, column)));
+        let cells = Vec::from_iter(batch.tests.iter().filter_map(|test| column.cell(batch, test)));
         let saying = |verdict| cells.iter().filter(|cell| cell.verdict == verdict).count();
         let (ok, no) = (saying("Ok"), saying("No"));
         match batch.tests.len() - ok - no {
@@ -178,8 +186,7 @@ impl fmt::Display for Tables<'_> {
             Vec::from_iter([name.clone()].into_iter().chain(self.columns.iter().map(entry)))
         };
         for batch in &self.batches {
-            let entry =
-                |test, column: &Column| Self::cell(batch, test, column).map_or("-".into(), |cell| cell.to_string());
+            let entry = |test, column: &Column| column.cell(batch, test).map_or("-".into(), |cell| cell.to_string());
             let rows = batch.tests.iter().map(|test| row(test, &|column| entry(test, column)));
             self.write_table(f, &batch.title, rows.collect())?;
         }

@@ -5,14 +5,14 @@ use crate::models::{ModelOptions, Models, in_test};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::write_whole;
 use crate::shell::{Problem, Status, batch, note};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use litmuskit_format::Quantifier;
 use litmuskit_format::log::{Origin, Record};
-use litmuskit_report::html::{Run, Subject, report};
+use litmuskit_report::html::{PACK_SIZE, Report, Run, Subject};
 use litmuskit_report::picture::Picture;
-use litmuskit_report::tables::Batch;
 use litmuskit_sim::{Mode, Wanted};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// The name of a report that is written in a folder.
@@ -69,21 +69,21 @@ fn picture(loaded: &Loaded, models: &Models) -> Result<Option<(String, String)>,
     Ok(first.map(|picture| drawn(picture, "The outcome looked for by")))
 }
 
-/// A test with what its model and SC allow. One that cannot be simulated is still shown, with the problem.
-fn subject(loaded: &Loaded, models: &Models, sc: &Models, names: &HashSet<&str>) -> (Subject, Option<Problem>) {
-    let mut subject = Subject { name: loaded.test.name.clone(), test: Some(loaded.test.clone()), ..Subject::default() };
-    let mut simulate = || {
-        subject.allowed = Some((models.name(loaded.test.arch), models.record(loaded, Mode::States)?));
-        // Interleavings say nothing of a language whose races and locks only its own model knows.
-        subject.sc = (!loaded.test.arch.has_functions()).then(|| sc.record(loaded, Mode::States)).transpose()?;
-        // A hardened test is shown with its original's picture: the execution that it was hardened against.
-        if Batch::origin(&subject.name, names).is_none() {
-            subject.picture = picture(loaded, models)?;
-        }
-        Ok(())
-    };
-    let problem = simulate().err();
-    (subject, problem)
+/// Fills in what a test's model and SC allow, as far as they can be simulated.
+fn simulate<'a>(
+    subject: &mut Subject<'a>,
+    loaded: &Loaded,
+    [models, sc]: [&Models; 2],
+    report: &Report<'a>,
+) -> Result<(), Problem> {
+    subject.allowed = Some((models.name(loaded.test.arch), models.record(loaded, Mode::States)?));
+    // Interleavings say nothing of a language whose races and locks only its own model knows.
+    subject.sc = (!loaded.test.arch.has_functions()).then(|| sc.record(loaded, Mode::States)).transpose()?;
+    // A hardened test is shown with its original's picture: the execution that it was hardened against.
+    if report.original(subject.name).is_none() {
+        subject.picture = picture(loaded, models)?;
+    }
+    Ok(())
 }
 
 /// A name, and the results that go under it.
@@ -102,8 +102,41 @@ pub struct Contents<'a> {
     pub parts: Vec<Results>,
 }
 
-/// Writes a report. A result whose hash is not that of the first test or result of its name is left out. What is left
-/// out is reported, and worsens `status`.
+/// A test of the report: its file, if it has one, and its hash, if that is known.
+type Known<'a> = (Option<&'a Loaded>, Option<String>);
+
+/// The tests by name, those with files first. A test or result whose hash is not that of the first of its name is left
+/// out, and reported.
+fn gather<'a, 'b>(
+    tests: &[&'a Loaded],
+    results: impl Iterator<Item = &'b mut Results>,
+    status: &mut Status,
+) -> IndexMap<String, Known<'a>> {
+    let mut known = IndexMap::new();
+    let mut leave_out = |message: String| _ = status.absorb::<()>(Err(Problem::new(message)));
+    for loaded in tests {
+        let (name, hash) = (&loaded.test.name, Some(loaded.test.hash()));
+        // The same program under two conditions, as the experiment keeps it, is one test.
+        if known.entry(name.clone()).or_insert_with(|| (Some(*loaded), hash.clone())).1 != hash {
+            leave_out(format!("{}: another test is called {name}, so this one is left out", loaded.source.name()));
+        }
+    }
+    for (column, records) in results {
+        records.retain(|Record { name, hash, .. }| {
+            let (_, first) = known.entry(name.clone()).or_insert_with(|| (None, hash.clone()));
+            let differs = first.is_some() && hash.is_some() && first != hash;
+            if differs {
+                leave_out(format!(
+                    "{column}: its {name} is not the test of that name here (the hashes differ), so it is left out"
+                ));
+            }
+            !differs
+        });
+    }
+    known
+}
+
+/// Writes a report. A test that cannot be simulated is still shown. That, and whatever is left out, worsens `status`.
 pub fn write(
     path: &Path,
     contents: Contents,
@@ -112,66 +145,44 @@ pub fn write(
     status: &mut Status,
 ) -> Result<(), Problem> {
     let Contents { title, tests, mut columns, mut parts } = contents;
-    let (sc, progress) = (Models::named("sc")?, batch::progress("report", tests.len()));
-    let names = tests.iter().map(|loaded| loaded.test.name.as_str()).collect();
-    let mut known: HashMap<String, (usize, Option<String>)> = HashMap::new();
-    let mut subjects: Vec<Subject> = Vec::new();
-    let emit = |((subject, problem), hash, file): ((Subject, Option<Problem>), String, String)| {
-        progress.inc(1);
-        status.absorb(problem.map_or(Ok(()), Err));
-        match known.get(&subject.name) {
-            // The same program under two conditions, as the experiment keeps it, is one test.
-            Some((_, first)) if first.as_ref() == Some(&hash) => {}
-            Some(_) => {
-                _ = status.absorb::<()>(Err(Problem::new(format!(
-                    "{file}: another test is called {}, so this one is left out",
-                    subject.name
-                ))))
-            }
-            None => {
-                known.insert(subject.name.clone(), (subjects.len(), Some(hash)));
-                subjects.push(subject);
-            }
-        }
-        Ok(())
-    };
-    batch::in_order(
-        tests,
-        jobs,
-        |loaded| (subject(loaded, models, &sc, &names), loaded.test.hash(), loaded.source.name().into()),
-        emit,
-    )?;
-    for (column, records) in columns.iter_mut().chain(&mut parts) {
-        records.retain(|record| {
-            let (index, hash) = known.entry(record.name.clone()).or_insert_with(|| {
-                subjects.push(Subject { name: record.name.clone(), ..Subject::default() });
-                (subjects.len() - 1, record.hash.clone())
-            });
-            if hash.is_some() && record.hash.is_some() && *hash != record.hash {
-                let message = format!(
-                    "{column}: its {} is not the test of that name here (the hashes differ), so it is left out",
-                    record.name
-                );
-                return status.absorb::<()>(Err(Problem::new(message))).is_some();
-            }
-            match &mut subjects[*index] {
-                Subject { test: None, sc, .. } if record.origin == Origin::Model && column == "sc" => {
-                    *sc = Some(record.clone())
-                }
-                Subject { test: None, allowed, .. } if record.origin == Origin::Model => {
-                    _ = allowed.get_or_insert_with(|| (column.clone(), record.clone()))
-                }
-                _ => {}
-            }
-            true
-        });
-    }
-    if subjects.is_empty() {
+    let known = gather(tests, columns.iter_mut().chain(&mut parts), status);
+    if known.is_empty() {
         return Err(Problem::new("there is nothing to report on"));
+    }
+    // Where a test has no file, the first model's log that has it stands in for the simulator.
+    let mut logged = HashMap::new();
+    for (column, records) in &columns {
+        for record in records.iter().filter(|record| record.origin == Origin::Model) {
+            logged.entry((record.name.as_str(), column == "sc")).or_insert((column, record));
+        }
     }
     let [columns, parts] =
         [&columns, &parts].map(|all| all.iter().map(|(name, records)| Run { name, records }).collect_vec());
-    write_whole(path, report(title, &subjects, &columns, &parts))
+    let names = known.keys().map(String::as_str).collect_vec();
+    let report = Report::new(&names, known.values().filter_map(|(loaded, _)| Some(&(*loaded)?.test)), &columns, &parts);
+    let (sc, progress) = (Models::named("sc")?, batch::progress("report", names.len()));
+    let pack = |index: &usize| {
+        let mut problems = Vec::new();
+        let subjects = names[*index..].iter().take(PACK_SIZE).map(|&name| {
+            let mut subject = Subject { name, ..Subject::default() };
+            if let (Some(loaded), _) = known[name] {
+                problems.extend(simulate(&mut subject, loaded, [models, &sc], &report).err());
+            } else {
+                subject.allowed = logged.get(&(name, false)).map(|&(column, record)| (column.clone(), record.clone()));
+                subject.sc = logged.get(&(name, true)).map(|&(_, record)| record.clone());
+            }
+            progress.inc(1);
+            subject
+        });
+        (report.pack(&subjects.collect_vec()), problems)
+    };
+    let mut packs = Vec::new();
+    batch::in_order(&(0..names.len()).step_by(PACK_SIZE).collect_vec(), jobs, pack, |(pack, problems)| {
+        packs.push(pack);
+        problems.into_iter().for_each(|problem| _ = status.absorb::<()>(Err(problem)));
+        Ok(())
+    })?;
+    write_whole(path, report.page(title, packs))
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {

@@ -1,6 +1,6 @@
 //! What the results come to, in a few sentences.
 
-use super::Entry;
+use super::entry::Entry;
 use super::states::Kind;
 use itertools::Itertools;
 use litmuskit_format::log::Origin;
@@ -24,7 +24,7 @@ fn tests(count: usize) -> String {
 
 impl Entry<'_> {
     fn showed(&self, column: usize, is: impl Fn(Kind) -> bool) -> bool {
-        self.map.states.iter().any(|state| is(state.kind) && state.hits[column].is_some_and(|hits| hits > 0))
+        self.cells[column].iter().flat_map(|cell| &cell.kinds).any(|kind| is(*kind))
     }
 
     fn showed_forbidden(&self, column: usize) -> bool {
@@ -36,7 +36,7 @@ impl Entry<'_> {
     /// a hardened test's `forall` is taken to be the experiment's, which requires SC.
     fn left_sc(&self, column: usize) -> Option<bool> {
         let cell = self.cells[column].as_ref()?;
-        match self.map.knows_sc {
+        match self.knows_sc {
             true => Some(self.showed(column, |kind| kind <= Kind::Weak)),
             false => (self.batch > 0 && self.requires).then_some(cell.found > 0),
         }
@@ -83,10 +83,7 @@ impl Conclusion {
         let forbidden = having(&|entry, column| entry.showed_forbidden(column));
         let broken = having(&|entry, column| entry.batch > 0 && entry.left_sc(column) == Some(true));
         let hardened = having(&|entry, column| entry.batch > 0 && entry.left_sc(column).is_some()).len();
-        let checked = having(&|entry, column| {
-            on_hardware(entry, column) && entry.map.states.iter().all(|state| state.kind != Kind::Unknown)
-        })
-        .len();
+        let checked = having(&|entry, column| on_hardware(entry, column) && entry.is_classified).len();
         let caveat = if having(&on_hardware).is_empty() { ", by the model: nothing here ran on hardware" } else { "" };
         let headline = match (broken.len(), forbidden.len()) {
             (0, 0) if hardened > 0 => {

@@ -10,7 +10,6 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 #[derive(Serialize)]
 pub(super) struct Listing {
     arch: &'static str,
-    doc: Option<String>,
     init: String,
     /// Each thread's lines, after `+` if the original lacks the line, `-` if only the original has it, or a space.
     threads: Vec<Vec<String>>,
@@ -42,7 +41,6 @@ impl Listing {
         let mut originals = lines(original.unwrap_or(test));
         Self {
             arch: test.arch.name(),
-            doc: test.doc.clone(),
             init: test.init.iter().map(|init| format!("{init};")).join(" "),
             threads: lines(test).map(|new| marked(&originals.next().unwrap_or_default(), &new)).collect(),
             condition: test.condition.to_string(),

@@ -1,31 +1,38 @@
 //! The HTML report: one file that holds its data, style and script, and works offline.
 //!
-//! Whatever users wrote reaches the page only inside a block of JSON, and the script puts it there only as text.
+//! Whatever users wrote reaches the page only inside a block of JSON, and the script puts it there only as text. What
+//! only a test's own view needs is compressed, a few tests to a pack, and unpacked when one of them is opened.
 
 mod conclusion;
+mod entry;
 mod listing;
 mod states;
 
-use crate::tables::{Batch, Cell, Column, Tables};
+use crate::tables::{Batch, Column};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use conclusion::Conclusion;
+use entry::{Entry, Shown};
 use itertools::Itertools;
 use listing::Listing;
 use litmuskit_arch::Test;
-use litmuskit_format::Quantifier;
 use litmuskit_format::log::Record;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use states::HeatMap;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 
-/// What is known of a test besides its results. A test that is only in logs may have none of it.
+/// How many tests a [`Pack`] should have. Neighbours have much in common, so they compress well together.
+pub const PACK_SIZE: usize = 16;
+
+/// zlib's level, from 1 for the quickest to 9 for the smallest.
+const COMPRESSION: u8 = 3;
+
+/// What the models say of a test. One that is only in logs may have none of it.
 #[derive(Clone, Debug, Default)]
-pub struct Subject {
+pub struct Subject<'a> {
     /// Its name.
-    pub name: String,
-    /// The test.
-    pub test: Option<Test>,
+    pub name: &'a str,
     /// The name of its model, and the states that the model allows.
     pub allowed: Option<(String, Record)>,
     /// The states that SC allows.
@@ -43,21 +50,20 @@ pub struct Run<'a> {
     pub records: &'a [Record],
 }
 
-/// A test, as the page's script reads it.
+/// What only a test's own view shows.
 #[derive(Serialize)]
-struct Entry<'a> {
-    name: &'a str,
-    /// The index of its table.
-    batch: usize,
-    /// The name of the test that it was hardened from, or its own.
-    family: &'a str,
-    /// Whether its condition is a `forall`.
-    #[serde(skip)]
-    requires: bool,
-    cells: Vec<Option<Cell<'a>>>,
+struct Details<'a> {
     listing: Option<Listing>,
     map: HeatMap<'a>,
     picture: Option<&'a (String, String)>,
+}
+
+/// Some tests, ready for the page.
+#[derive(Debug)]
+pub struct Pack<'a> {
+    entries: Vec<Entry<'a>>,
+    /// Their [`Details`] by name, as JSON, compressed with zlib, in base 64.
+    details: String,
 }
 
 #[derive(Serialize)]
@@ -65,68 +71,96 @@ struct Page<'a> {
     title: &'a str,
     conclusion: Conclusion,
     batches: Vec<&'a str>,
-    columns: Vec<&'a str>,
+    columns: &'a [&'a str],
     /// How many of the columns, from the first, the tables have.
     tabulated: usize,
     tests: Vec<Entry<'a>>,
+    packs: Vec<String>,
 }
 
-/// The report on these tests, which have different names. The tables have a column for each of `columns`. Heat-maps
-/// also have one for each of `parts`: single runs that those columns already count.
-pub fn report(title: &str, subjects: &[Subject], columns: &[Run], parts: &[Run]) -> Vec<u8> {
-    let names = subjects.iter().map(|subject| subject.name.as_str()).collect_vec();
-    let (batches, runs) = (Batch::sort(&names), [columns, parts].concat());
-    let batch_of: HashMap<&str, usize> = batches
-        .iter()
-        .enumerate()
-        .flat_map(|(index, batch)| batch.tests.iter().map(move |test| (test.as_str(), index)))
-        .collect();
-    let tables = runs
-        .iter()
-        .map(|run| Tables { batches: batches.clone(), columns: vec![Column::new(run.name, run.records)] })
-        .collect_vec();
-    let cells =
-        tables.iter().map(|table| table.cells().map(|cell| (cell.test, cell)).collect::<HashMap<_, _>>()).collect_vec();
-    let records = runs
-        .iter()
-        .map(|run| run.records.iter().map(|record| (record.name.as_str(), record)).collect::<HashMap<_, _>>())
-        .collect_vec();
-    let tests: HashMap<_, _> =
-        subjects.iter().filter_map(|subject| Some((subject.name.as_str(), subject.test.as_ref()?))).collect();
-    let names = HashSet::from_iter(names);
-    let entries = subjects.iter().map(|subject| {
-        let name = subject.name.as_str();
-        let original = Batch::origin(name, &names).map(|(_, original)| original);
-        let results = records.iter().map(|run| run.get(name).copied()).collect_vec();
-        Entry {
-            name,
-            batch: batch_of[name],
-            family: original.unwrap_or(name),
-            requires: results.iter().flatten().all(|record| record.quantifier == Quantifier::Forall),
-            cells: cells.iter().map(|column| column.get(name).cloned()).collect(),
-            listing: subject
-                .test
-                .as_ref()
-                .map(|test| Listing::of(test, original.and_then(|name| tests.get(name).copied()))),
-            map: HeatMap::of(subject, &results),
-            picture: subject.picture.as_ref(),
+/// A report that is being made: its tests are [packed](Self::pack) a few at a time, so that their states and pictures
+/// are never all in memory, and the packs then make the [page](Self::page).
+#[derive(Debug)]
+pub struct Report<'a> {
+    names: HashSet<&'a str>,
+    tests: HashMap<&'a str, &'a Test>,
+    batches: Vec<Batch>,
+    batch_of: HashMap<String, usize>,
+    columns: Vec<Column<'a>>,
+    tabulated: usize,
+}
+
+impl<'a> Report<'a> {
+    /// A report on the tests of these names, of which `tests` has those whose code is known. The tables have a column
+    /// for each of `columns`. Heat-maps also have one for each of `parts`: single runs that those columns already count.
+    pub fn new(
+        names: &[&'a str],
+        tests: impl Iterator<Item = &'a Test>,
+        columns: &[Run<'a>],
+        parts: &[Run<'a>],
+    ) -> Self {
+        let batches = Batch::sort(names);
+        let indexed = batches
+            .iter()
+            .enumerate()
+            .flat_map(|(index, batch)| batch.tests.iter().map(move |test| (test.clone(), index)));
+        Self {
+            names: names.iter().copied().collect(),
+            tests: tests.map(|test| (test.name.as_str(), test)).collect(),
+            batch_of: indexed.collect(),
+            batches,
+            columns: columns.iter().chain(parts).map(|run| Column::new(run.name, run.records)).collect(),
+            tabulated: columns.len(),
         }
-    });
-    let tests = entries.collect_vec();
-    let headings = runs
-        .iter()
-        .zip(&cells)
-        .map(|(run, cells)| cells.values().next().map_or(run.name, |cell| cell.source))
-        .collect_vec();
-    let conclusion = Conclusion::of(&tests, &headings[..columns.len()]);
-    let batches = batches.iter().map(|batch| batch.title.as_str()).collect();
-    let page = Page { title, conclusion, batches, columns: headings, tabulated: columns.len(), tests };
-    let mut html = format!(include_str!("page.html"), style = include_str!("page.css")).into_bytes();
-    html.extend(b"<script id=\"data\" type=\"application/json\">");
-    page.serialize(&mut Serializer::with_formatter(&mut html, WithoutTags))
-        .expect("the page has only strings for keys");
-    html.extend(concat!("</script>\n<script>\n", include_str!("page.js"), "</script>\n").bytes());
-    html
+    }
+
+    /// The name of the test that this one was hardened from, if any.
+    pub fn original(&self, name: &'a str) -> Option<&'a str> {
+        Batch::origin(name, &self.names).map(|(_, original)| original)
+    }
+
+    /// Packs some of its tests.
+    pub fn pack(&self, subjects: &[Subject<'a>]) -> Pack<'a> {
+        let (mut entries, mut details) = (Vec::new(), BTreeMap::new());
+        for subject @ &Subject { name, .. } in subjects {
+            let (batch, original, test) = (self.batch_of[name], self.original(name), self.tests.get(name).copied());
+            let records = self.columns.iter().map(|column| column.record(name)).collect_vec();
+            let map = HeatMap::of(subject, &records);
+            let cells = self
+                .columns
+                .iter()
+                .enumerate()
+                .map(|(index, column)| Some(Shown::of(&column.cell(&self.batches[batch], name)?, &map, index)));
+            let doc = test.and_then(|test| test.doc.as_deref());
+            entries.push(Entry::of(name, doc, batch, original, cells.collect(), &records, &map));
+            let listing = test.map(|test| Listing::of(test, original.and_then(|name| self.tests.get(name).copied())));
+            details.insert(name, Details { listing, map, picture: subject.picture.as_ref() });
+        }
+        let json = serde_json::to_vec(&details).expect("details have only strings for keys");
+        Pack {
+            entries,
+            details: BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, COMPRESSION)),
+        }
+    }
+
+    /// The page, with its tests in the order of their packs.
+    pub fn page(&self, title: &str, packs: Vec<Pack>) -> Vec<u8> {
+        let (mut tests, mut details) = (Vec::new(), Vec::new());
+        for (index, pack) in packs.into_iter().enumerate() {
+            tests.extend(pack.entries.into_iter().map(|entry| Entry { pack: index, ..entry }));
+            details.push(pack.details);
+        }
+        let (columns, tabulated) = (&self.columns.iter().map(Column::heading).collect_vec(), self.tabulated);
+        let conclusion = Conclusion::of(&tests, &columns[..tabulated]);
+        let batches = self.batches.iter().map(|batch| batch.title.as_str()).collect();
+        let page = Page { title, conclusion, batches, columns, tabulated, tests, packs: details };
+        let mut html = format!(include_str!("page.html"), style = include_str!("page.css")).into_bytes();
+        html.extend(b"<script id=\"data\" type=\"application/json\">");
+        page.serialize(&mut Serializer::with_formatter(&mut html, WithoutTags))
+            .expect("the page has only strings for keys");
+        html.extend(concat!("</script>\n<script>\n", include_str!("page.js"), "</script>\n").bytes());
+        html
+    }
 }
 
 /// Writes JSON with no `<` in it, so that nothing in the data can end the element that holds it.

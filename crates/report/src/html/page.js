@@ -27,15 +27,20 @@ function el(tag, properties, ...children) {
 
 const link = (name) => el("a", { href: "#" + encodeURIComponent(name) }, name);
 const onHardware = (test, column) => test.cells[column]?.origin === "hardware";
-const wasSeen = (test, state) => state.hits.some((hits, column) => hits > 0 && onHardware(test, column));
-const isUnseen = (test, state) =>
-  state.kind !== "forbidden" && !wasSeen(test, state) && test.cells.some((_, column) => onHardware(test, column));
-const showed = (test, column, kind) => test.map.states.some((state) => state.kind === kind && state.hits[column] > 0);
+const showed = (test, column, kind) => test.cells[column]?.kinds.includes(kind);
+const familyOf = (test) => test.original ?? test.name;
+
+// The test with its listing, heat-map and picture.
+async function unpacked(test) {
+  const bytes = Uint8Array.from(atob(page.packs[test.pack]), (letter) => letter.charCodeAt(0));
+  const pack = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+  return { ...test, ...pack[test.name] };
+}
 
 function matches(test, text, only) {
-  if (!`${test.name} ${test.listing?.doc ?? ""}`.toLowerCase().includes(text)) return false;
+  if (!`${test.name} ${test.doc ?? ""}`.toLowerCase().includes(text)) return false;
   if (only === "Ok" || only === "No") return test.cells.some((cell) => cell?.verdict.endsWith(only));
-  if (only === "unseen") return test.map.states.some((state) => isUnseen(test, state));
+  if (only === "unseen") return test.unseen;
   return only === "" || test.cells.some((_, column) => showed(test, column, only));
 }
 
@@ -93,7 +98,7 @@ function codeCard(test, current) {
   const { listing } = test;
   const line = (text) => el({ "+": "ins", "-": "del" }[text[0]] ?? "span", {}, `${text[0]} ${text.slice(1)}`);
   const folded = (label, text) => text && el("details", { open: text.length < 60 }, el("summary", {}, label), el("code", {}, text));
-  return el("section", { className: test === current ? "card current" : "card" },
+  return el("section", { className: test.name === current.name ? "card current" : "card" },
     el("h3", {}, link(test.name), " ", el("small", {}, test.batch ? page.batches[test.batch].slice(3) : listing?.arch)),
     listing
       ? [el("div", { className: "threads" },
@@ -116,7 +121,7 @@ function heatMap(test) {
     el("td", { className: state.kind }, KINDS[state.kind]),
     el("td", { className: "state" }, state.text),
     columns.map((column) => hits(state, column)),
-    el("td", { className: "unseen" }, isUnseen(test, state) && "○ unseen"));
+    el("td", { className: "unseen" }, state.unseen && "○ unseen"));
   const headings = ["Kind", "State", ...columns.map((column) => page.columns[column]), ""];
   return el("section", {},
     el("h2", {}, `States of ${test.name}`, test.map.model && el("small", {}, ` under ${test.map.model}`)),
@@ -143,19 +148,22 @@ function chosenTest() {
 
 let overviewScroll = 0;
 
-function route() {
-  const test = chosenTest();
+async function route() {
+  const chosen = chosenTest();
+  const members = page.tests.filter((other) => chosen && familyOf(other) === familyOf(chosen));
+  const family = await Promise.all(members.toSorted((a, b) => a.batch - b.batch).map(unpacked));
+  if (chosen !== chosenTest()) return;
+  const test = family.find((member) => member.name === chosen.name);
   if (!byId("overview").hidden) overviewScroll = scrollY;
   byId("overview").hidden = Boolean(test);
   byId("detail").hidden = !test;
   document.title = test ? `${test.name} – ${page.title}` : page.title;
   if (!test) return scrollTo(0, overviewScroll);
-  const family = page.tests.filter((other) => other.family === test.family).toSorted((a, b) => a.batch - b.batch);
-  const drawn = test.picture ?? byName.get(test.family)?.picture;
+  const drawn = test.picture ?? family[0].picture;
   byId("detail").replaceChildren(
     el("p", { className: "eyebrow" }, el("a", { href: "#" }, "← All tests")),
     el("h1", {}, test.name),
-    el("p", { className: "eyebrow" }, test.listing?.doc),
+    el("p", { className: "eyebrow" }, test.doc),
     el("div", { className: "lower" }, heatMap(test), drawn && picture(drawn)),
     el("h2", {}, family.length > 1 ? "Code, beside its hardened forms" : "Code"),
     el("div", { className: "cards" }, family.map((member) => codeCard(member, test))));

@@ -28,7 +28,15 @@ pub(super) struct State {
     text: String,
     pub kind: Kind,
     /// For each run, how often it ended here; none if it did not run the test. A model's column has 1 or 0.
-    pub hits: Vec<Option<u64>>,
+    hits: Vec<Option<u64>>,
+    /// Whether it is not forbidden, and no machine that ran the test ended here.
+    pub unseen: bool,
+}
+
+impl State {
+    pub fn was_hit(&self, column: usize) -> bool {
+        self.hits[column].is_some_and(|hits| hits > 0)
+    }
 }
 
 /// All the states that a model allows a test, or a run showed.
@@ -78,11 +86,17 @@ impl<'a> HeatMap<'a> {
                         (None, None) => Kind::Unknown,
                     },
                     hits: runs.iter().map(|run| run.map(|_| 0)).collect(),
+                    unseen: false,
                 });
                 if let Some(column) = column {
                     state.hits[column] = Some(if record.origin == Origin::Model { 1 } else { row.count });
                 }
             }
+        }
+        let machines =
+            runs.iter().positions(|run| run.is_some_and(|record| record.origin == Origin::Hardware)).collect_vec();
+        for state in states.values_mut().filter(|state| state.kind != Kind::Forbidden && !machines.is_empty()) {
+            state.unseen = !machines.iter().any(|column| state.was_hit(*column));
         }
         Self {
             model: subject.allowed.as_ref().map(|(name, _)| name.as_str()),
