@@ -10,6 +10,9 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+/// How long to follow locked loops past their first round. Each further one multiplies the orders of taking the locks.
+const FURTHER_ROUNDS: Duration = Duration::from_secs(3);
+
 /// The judge of one test's repairs.
 pub(crate) struct Judge<'a> {
     hardener: &'a Hardener<'a>,
@@ -59,7 +62,7 @@ impl<'a> Judge<'a> {
     }
 
     /// The least bound on loops at which these repairs leave an execution that the goal forbids; none if they meet the
-    /// goal. Each round of a loop multiplies the work, so the bound rises only while an execution reaches it.
+    /// goal. Most such executions need few rounds, and are found far sooner at a low bound.
     pub fn failure(&self, goal: Goal, repairs: &[Repair]) -> Result<Option<u32>, Error> {
         let program = self.repaired(repairs)?.lower()?;
         for unroll in 0..=self.hardener.options.unroll {
@@ -73,29 +76,51 @@ impl<'a> Judge<'a> {
         Ok(None)
     }
 
-    /// The states of a program, and whether those are all of them.
-    fn states(&self, model: &Simulator, program: &Program, most: u32) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
-        let mut unroll = 0;
-        loop {
-            let outcome = model.simulate(program, &self.options(unroll)?)?;
-            if outcome.cut.is_none() || unroll >= most {
-                self.bounded.update(|bounded| bounded || outcome.cut.is_some());
-                return Ok((
-                    outcome.states.iter().map(|(state, _)| program.values(state)).collect(),
-                    outcome.cut.is_none(),
-                ));
-            }
-            unroll += 1;
-        }
+    /// The states of a program, and whether no loop reached its bound.
+    fn states(model: &Simulator, program: &Program, options: &Options) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
+        let outcome = model.simulate(program, options)?;
+        Ok((outcome.states.iter().map(|(state, _)| program.values(state)).collect(), outcome.cut.is_none()))
     }
 
-    /// Checks that `hardened` has, under the model, exactly the states that `original` has under SC. If `endless`, every
-    /// round of one of its loops changes memory, so that no bound would do and only the lowest is tried.
-    pub fn check_states(&self, original: &Program, hardened: &Test, endless: bool) -> Result<(), Error> {
-        let most = self.hardener.options.unroll;
-        let (wanted, all_wanted) = self.states(self.hardener.sc, original, most)?;
-        let (found, all_found) =
-            self.states(self.hardener.model, &hardened.lower()?, if endless { 0 } else { most })?;
+    /// The least bound on loops that no execution of the test, as it was given, reaches.
+    fn sufficient_bound(&self) -> Result<Option<u32>, Error> {
+        for unroll in 0..=self.hardener.options.unroll {
+            if self.look(Goal::Sc, self.program, unroll)?.cut.is_none() {
+                return Ok(Some(unroll));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The states of the test with locks in its loops, and whether those are all of them.
+    ///
+    /// A lock in a wait loop writes in every round, so the simulator drops none, and reaches any bound. But a round that
+    /// was idle without the lock can still be taken out of an execution, together with its turn at the lock. Only the
+    /// other rounds count, and locks allow no more of those than the test had. So a bound that covers the test covers
+    /// its locked form too. If there is no such bound, or it takes too long, the lowest has to do.
+    fn locked_states(&self, locked: &Program) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
+        let (model, sufficient) = (self.hardener.model, self.sufficient_bound()?);
+        if let Some(unroll @ 1..) = sufficient {
+            let mut options = self.options(unroll)?;
+            options.timeout = Some(options.timeout.map_or(FURTHER_ROUNDS, |left| FURTHER_ROUNDS.min(left / 2)));
+            match Self::states(model, locked, &options) {
+                Err(Error::Simulation(litmuskit_sim::Error::Timeout | litmuskit_sim::Error::Limit { .. })) => {}
+                result => return Ok((result?.0, true)),
+            }
+        }
+        let (states, is_uncut) = Self::states(model, locked, &self.options(0)?)?;
+        Ok((states, is_uncut || sufficient == Some(0)))
+    }
+
+    /// Checks that `hardened` has, under the model, exactly the states that `original` has under SC.
+    pub fn check_states(&self, original: &Program, hardened: &Test, locks_in_loops: bool) -> Result<(), Error> {
+        let (most, hardened) = (self.hardener.options.unroll, hardened.lower()?);
+        let (wanted, all_wanted) = Self::states(self.hardener.sc, original, &self.options(most)?)?;
+        let (found, all_found) = match locks_in_loops {
+            true => self.locked_states(&hardened)?,
+            false => Self::states(self.hardener.model, &hardened, &self.options(most)?)?,
+        };
+        self.bounded.update(|bounded| bounded || !all_wanted || !all_found);
         let differ = (all_wanted && !found.is_subset(&wanted)) || (all_found && !wanted.is_subset(&found));
         if differ { Err(Error::StatesDiffer) } else { Ok(()) }
     }

@@ -129,8 +129,8 @@ impl<'a> Hardener<'a> {
         if compare_states {
             let loops =
                 |repair: &Repair| accesses.flow(repair.thread).reach(repair.line, |_| true).contains(repair.line);
-            let endless = repairs.iter().any(|repair| matches!(repair.change, Change::Lock(_)) && loops(repair));
-            judge.check_states(&original_program, &hardened, endless)?;
+            let locks_in_loops = repairs.iter().any(|repair| matches!(repair.change, Change::Lock(_)) && loops(repair));
+            judge.check_states(&original_program, &hardened, locks_in_loops)?;
         }
         let repairs = repairs.iter().map(|repair| repair.describe(test, idioms)).collect();
         Ok(Hardened { test: hardened, repairs, bounded: judge.bounded.get() })

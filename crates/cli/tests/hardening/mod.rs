@@ -218,6 +218,21 @@ fn the_classic_algorithms_are_right_under_sc_and_once_repaired() {
 }
 
 #[test]
+fn locks_in_a_wait_loop_are_checked_completely_unless_the_loop_has_no_bound() {
+    let is_bounded = |text: &str| {
+        let test = parse(text);
+        hardener(&test).harden(&test, Technique::Lock).unwrap().bounded
+    };
+    for path in ["x86/Peterson", "ppc/Peterson-PPC", "ppc/Ticket-PPC"] {
+        assert!(
+            !is_bounded(&std::fs::read_to_string(format!("litmus-tests/classic/{path}.litmus")).unwrap()),
+            "{path}"
+        );
+    }
+    assert!(is_bounded("X86 T\n{}\nP0|P1;\nL: INC EBX|MOV [x],$1;\nCMP [x],$0|;\nJE L|;\nlocations [0:EBX;]"));
+}
+
+#[test]
 fn the_command_goes_on_past_a_bad_test() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("bad.litmus"), "X86 bad\n{}\nP0;\nFROB;\n").unwrap();
