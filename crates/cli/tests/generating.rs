@@ -161,3 +161,35 @@ fn a_configuration_reads_the_same_however_it_was_saved_and_its_faults_are_placed
         assert!(status == 2 && message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn shorthands_give_the_cycles_of_what_they_stand_for() {
+    let cycles = |more: &[&str]| {
+        let common = [
+            "-arch",
+            "PPC",
+            "-mode",
+            "critical",
+            "-nprocs",
+            "3",
+            "-safe",
+            "Fre Coe SyncdWR SyncdWW",
+            "-cycleonly",
+            "true",
+        ];
+        let (status, printed, messages) = run(std::path::Path::new("."), "diy", &[&common, more].concat());
+        assert_eq!(status, 0, "{messages}");
+        printed
+    };
+    for (short, long) in [
+        ("ACLwSyncdRR", "[Rfe,LwSyncdRR]"),
+        ("BCLwSyncd** ABCSyncdRW", "[LwSyncd*W,Rfe] [Rfe,SyncdRW,Rfe]"),
+        ("[Rfe?,PodRR|PodWW]", "PodRR PodWW [Rfe,PodRR]"),
+    ] {
+        assert_eq!(cycles(&["-relax", short]), cycles(&["-relax", long]), "{short}");
+    }
+    assert_eq!(cycles(&["-relax", "PodW*", "-maxrelax", "2"]), cycles(&["-relax", "PodW*", "-mix", "true"]));
+    assert!(cycles(&["-relax", "PodW*"]).contains("PodWW"));
+    let rest = cycles(&["-relax", "PodW*", "-reject", "[Fre,PodWW] [Coe,PodWW]"]);
+    assert!(rest.contains("PodWR") && !rest.contains("PodWW"), "{rest}");
+}

@@ -52,7 +52,7 @@ impl Candidate {
     }
 }
 
-/// Reads a list separated by commas or spaces. Each item gives all the candidates that its wildcards stand for.
+/// Reads a list separated by commas, spaces or `|`. Each item gives all the candidates that its wildcards stand for.
 pub fn parse_list(text: &str, words: &Vocabulary) -> Result<Vec<Vec<Candidate>>, CandidateError> {
     let mut items = Vec::new();
     let mut rest = text.trim_start_matches(is_separator);
@@ -68,7 +68,7 @@ pub fn parse_list(text: &str, words: &Vocabulary) -> Result<Vec<Vec<Candidate>>,
 }
 
 fn is_separator(c: char) -> bool {
-    c == ',' || c.is_whitespace()
+    c == ',' || c == '|' || c.is_whitespace()
 }
 
 fn parse_item(item: &str, words: &Vocabulary) -> Result<Vec<Candidate>, CandidateError> {
@@ -77,20 +77,43 @@ fn parse_item(item: &str, words: &Vocabulary) -> Result<Vec<Candidate>, Candidat
         return Err(CandidateError::Brackets(item.to_owned()));
     }
     let mut sequences = vec![Vec::<Edge>::new()];
-    for word in inner.split(is_separator).filter(|word| !word.is_empty()) {
-        let edges = parse_edge(word, words).ok_or_else(|| CandidateError::UnknownEdge(word.to_owned()))?;
-        sequences = iproduct!(&sequences, &edges)
-            .filter(|(before, edge)| before.last().is_none_or(|last| last.target.merge(edge.source).is_some()))
-            .map(|(before, edge)| [before.as_slice(), &[*edge]].concat())
+    for word in inner.split(|c| c != '|' && is_separator(c)).filter(|word| !word.is_empty()) {
+        let choices: Vec<_> = word.split('|').map(|choice| parse_choice(choice, words)).flatten_ok().try_collect()?;
+        sequences = iproduct!(&sequences, &choices)
+            .filter(|(before, more)| {
+                before.last().zip(more.first()).is_none_or(|(a, b)| a.target.merge(b.source).is_some())
+            })
+            .map(|(before, more)| [before.as_slice(), more].concat())
             .collect();
         if sequences.len() > MAX_EXPANSION {
             return Err(CandidateError::TooMany(item.to_owned()));
         }
     }
+    sequences.retain(|sequence| !sequence.is_empty());
     if sequences.is_empty() {
         return Err(CandidateError::Directions(item.to_owned()));
     }
     Ok(sequences.into_iter().map(Candidate).collect())
+}
+
+/// The sequences that one word stands for. A final `?` adds the empty one. Before a fence, `AC` puts `Rfe` first, `BC`
+/// puts it last, and `ABC` does both.
+fn parse_choice(choice: &str, words: &Vocabulary) -> Result<Vec<Vec<Edge>>, CandidateError> {
+    let (word, rfe) = (choice.trim_end_matches('?'), Edge::new(Kind::Rf(Scope::External), Dir::W, Dir::R));
+    let forms = [("", false, false), ("AC", true, false), ("BC", false, true), ("ABC", true, true)];
+    let sequences = forms.into_iter().find_map(|(prefix, before, after)| {
+        let fits = |edge: &Edge| {
+            (prefix.is_empty() || matches!(edge.kind, Kind::Fenced(..)))
+                && (!before || edge.source.dir == Dir::R)
+                && (!after || edge.target.dir == Dir::W)
+        };
+        let edges = parse_edge(word.strip_prefix(prefix)?, words)?.into_iter().filter(fits);
+        let around = |edge| [before.then_some(rfe), Some(edge), after.then_some(rfe)].into_iter().flatten().collect();
+        Some(edges.map(around).collect_vec()).filter(|sequences| !sequences.is_empty())
+    });
+    let mut sequences = sequences.ok_or_else(|| CandidateError::UnknownEdge(choice.to_owned()))?;
+    sequences.extend((word != choice).then(Vec::new));
+    Ok(sequences)
 }
 
 /// The edges that one word stands for.

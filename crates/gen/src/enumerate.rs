@@ -24,6 +24,8 @@ pub struct Search {
     pub safe: Vec<Candidate>,
     /// Sequences of which a cycle must hold one, if there are any. They do not count towards its size.
     pub prefixes: Vec<Candidate>,
+    /// Sequences that no cycle may hold.
+    pub reject: Vec<Candidate>,
     /// Which candidate may follow which.
     pub mode: Mode,
     /// How many candidates a cycle has.
@@ -46,6 +48,7 @@ impl Default for Search {
             relax: Vec::new(),
             safe: Vec::new(),
             prefixes: Vec::new(),
+            reject: Vec::new(),
             mode: Mode::Default,
             size: 1..=6,
             threads: 1..=4,
@@ -218,6 +221,11 @@ impl Walk<'_> {
         let mut edges = Vec::with_capacity(self.path.iter().map(|piece| self.pieces[*piece].candidate.0.len()).sum());
         for piece in self.path.iter().rev() {
             edges.extend_from_slice(&self.pieces[*piece].candidate.0);
+        }
+        let starts_at =
+            |Candidate(run): &Candidate, start| run.iter().zip(edges.iter().cycle().skip(start)).all(|(a, b)| a == b);
+        if search.reject.iter().any(|run| (0..edges.len()).any(|start| starts_at(run, start))) {
+            return;
         }
         let Ok(cycle) = Cycle::close(edges, self.words) else { return };
         if cycle.threads().any(|thread| thread.len() > search.accesses)

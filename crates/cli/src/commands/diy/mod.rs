@@ -87,11 +87,14 @@ impl Plan {
             relax: self.candidates(&settings.relax)?,
             safe: self.candidates(&settings.safe)?,
             prefixes: self.candidates(settings.prefix.iter().map(bracketed))?,
+            reject: self.candidates(&settings.reject)?,
             mode: settings.mode.unwrap_or_default(),
             size: bounds(settings.size.unwrap_or(*defaults.size.end()), settings.exact),
             threads: bounds(settings.nprocs.unwrap_or(*defaults.threads.end()), settings.eprocs),
             accesses: settings.ins.unwrap_or(defaults.accesses),
-            mix: (settings.mix == Some(true))
+            mix: settings
+                .mix
+                .unwrap_or(settings.minrelax.or(settings.maxrelax).is_some())
                 .then(|| settings.minrelax.unwrap_or(1).max(1)..=settings.maxrelax.unwrap_or(usize::MAX)),
             cumulativity: settings.cumul.unwrap_or(defaults.cumulativity),
             one_location: settings.oneloc,
@@ -181,8 +184,9 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
         None => plan.cycles()?,
     };
     let cycle_only = plan.settings.cycleonly == Some(true);
+    let prints = cycle_only || plan.settings.stdout == Some(true);
     let path =
-        plan.settings.output.as_deref().or(options.cycle.is_none().then_some(Path::new("."))).filter(|_| !cycle_only);
+        plan.settings.output.as_deref().or(options.cycle.is_none().then_some(Path::new("."))).filter(|_| !prints);
     let mut folder = path.map(|path| Folder::create(path, &Inputs::default())).transpose()?;
     let (progress, mut written) = (batch::progress("diy", if folder.is_some() { cycles.len() } else { 0 }), 0);
     for (name, cycle) in &cycles {

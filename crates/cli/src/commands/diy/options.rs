@@ -133,6 +133,9 @@ settings! {
     /// Prints each name and cycle, and writes no test
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     cycleonly: Option<bool>,
+    /// Prints the tests, and writes no file
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    stdout: Option<bool>,
     /// The candidates under test, separated by commas or spaces; may be repeated
     #[arg(long, value_name = "LIST", help_heading = "Cycles")]
     relax: Vec<String>,
@@ -142,6 +145,9 @@ settings! {
     /// A sequence of edges that cycles must hold; repeat it for a choice of several
     #[arg(long, value_name = "EDGES", help_heading = "Cycles")]
     prefix: Vec<String>,
+    /// Edges and [sequences] that no cycle may hold; may be repeated
+    #[arg(long, value_name = "LIST", alias = "rejectlist", help_heading = "Cycles")]
+    reject: Vec<String>,
     /// Which candidate may follow which [default: default]
     #[arg(long, value_parser = one_of(&Mode::NAMES), help_heading = "Cycles")]
     mode: Option<Mode>,
@@ -163,10 +169,10 @@ settings! {
     /// Lets one cycle hold different relaxed candidates [default: false]
     #[arg(long, value_name = "BOOL", help_heading = "Cycles")]
     mix: Option<bool>,
-    /// With -mix true, the fewest different relaxed candidates in a cycle [default: 1]
+    /// The fewest different relaxed candidates in a cycle; implies -mix true [default: 1]
     #[arg(long, value_name = "N", help_heading = "Cycles")]
     minrelax: Option<usize>,
-    /// With -mix true, the most different relaxed candidates in a cycle
+    /// The most different relaxed candidates in a cycle; implies -mix true
     #[arg(long, value_name = "N", help_heading = "Cycles")]
     maxrelax: Option<usize>,
     /// Lets a fence stand next to Rfe [default: true]
