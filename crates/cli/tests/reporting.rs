@@ -23,11 +23,12 @@ fn entry(name: &str, weak: u64) -> String {
 /// The exit status, the page, and its data with each test's details unpacked.
 fn report(name: &str, log: &str) -> (i32, String, Value) {
     let folder = tempfile::tempdir().unwrap();
-    for (file, text) in [
+    let files = [
         ("a.litmus", &sb(name, "")),
         ("b.litmus", &sb(&format!("{name}-F"), "MFENCE|MFENCE;\n")),
         ("box.log", &log.into()),
-    ] {
+    ];
+    for (file, text) in files.into_iter().filter(|(_, text)| !text.is_empty()) {
         std::fs::write(folder.path().join(file), text).unwrap();
     }
     let (status, _, _) = run(folder.path(), "litmuskit", &["report", "."]);
@@ -66,6 +67,13 @@ fn a_hardened_test_that_is_not_sc_is_the_conclusion() {
 fn results_of_another_test_of_the_same_name_are_not_judged_by_this_one() {
     let (status, _, data) = report("SB", &entry("SB-F", 1).replace("Observation", "Hash=0123\nObservation"));
     assert_eq!((status, &data["tests"][1]["cells"]), (2, &json!([null])));
+}
+
+#[test]
+fn with_no_log_the_model_is_the_column() {
+    let (status, _, data) = report("SB", "");
+    assert_eq!((status, &data["columns"]), (0, &json!(["tso (model, not hardware)"])));
+    assert_eq!([0, 1].map(|test| data["tests"][test]["cells"][0]["verdict"].as_str().unwrap()), ["No", "Ok"]);
 }
 
 #[test]

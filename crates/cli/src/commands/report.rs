@@ -241,11 +241,29 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             (short(path).filter(|_| are_distinct).unwrap_or_else(|| path.display().to_string()), records)
         }));
     }
+    if log_paths.is_empty() {
+        columns.push(predicted(&tests, &models, batch::jobs(options.jobs))?);
+    }
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Problem::file(&path))?;
     let contents = Contents { title: &options.title, tests: &tests.iter().collect_vec(), columns, parts: Vec::new() };
     write(&path, contents, &models, batch::jobs(options.jobs), &mut status)?;
     note(format!("wrote {}", path.display()));
     Ok(status)
+}
+
+/// The models' own results, as the column of a report that has no log. `write` reports the tests that have none.
+fn predicted(tests: &[Loaded], models: &Models, jobs: usize) -> Result<Results, Problem> {
+    let (tests, mut records) = (tests.iter().unique_by(|loaded| &loaded.test.name).collect_vec(), Vec::new());
+    batch::in_order(
+        &tests,
+        jobs,
+        |loaded| models.record(loaded, Mode::States),
+        |record| {
+            records.extend(record.ok());
+            Ok(())
+        },
+    )?;
+    Ok((tests.iter().map(|loaded| models.name(loaded.test.arch)).unique().join(", "), records))
 }
 
 /// A log's entries with one for each test: those of a machine that ran it several times are added up.

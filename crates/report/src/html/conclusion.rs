@@ -84,12 +84,16 @@ impl Conclusion {
         let broken = having(&|entry, column| entry.batch > 0 && entry.left_sc(column) == Some(true));
         let hardened = having(&|entry, column| entry.batch > 0 && entry.left_sc(column).is_some()).len();
         let checked = having(&|entry, column| on_hardware(entry, column) && entry.is_classified).len();
+        let [known, weak] = [false, true].map(|only_weak| {
+            having(&|entry, column| entry.left_sc(column).is_some_and(|left| left || !only_weak)).len()
+        });
         let caveat = if having(&on_hardware).is_empty() { ", by the model: nothing here ran on hardware" } else { "" };
         let headline = match (broken.len(), forbidden.len()) {
             (0, 0) if hardened > 0 => {
                 format!("Hardening restored sequential consistency in all {} with results{caveat}", tests(hardened))
             }
             (0, 0) if checked > 0 => format!("No run of {} showed a state that the model forbids", tests(checked)),
+            (0, 0) if known > 0 => format!("{weak} of {} can have an outcome that is not SC{caveat}", tests(known)),
             (0, 0) => format!("{}, with nothing to check them against", tests(entries.len())),
             (0, forbidden) => format!("{} showed a state that the model forbids", tests(forbidden)),
             (broken, _) => format!("Hardening did not restore sequential consistency in {}{caveat}", tests(broken)),
