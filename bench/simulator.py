@@ -63,7 +63,7 @@ def small(_: Path) -> None:
 def cores(scratch: Path) -> None:
     large = scratch / "large.litmus"
     rows = [" | ".join(f"MOV [x],${4 * thread + line}" for thread in range(4)) + " ;" for line in range(1, 4)]
-    large.write_text("\n".join(["X86 large", "{}", "P0 | P1 | P2 | P3 ;", *rows, "MOV EAX,[x] | MOV EAX,[x] | MOV EAX,[x] | ;", "exists (x=1)"]))
+    large.write_text("\n".join(["X86 large", "{}", "P0 | P1 | P2 | P3 ;", *rows, "MOV EAX,[x] | MOV EAX,[x] | | ;", "exists (x=1)"]))
     for label, arguments in [
         ("suite x86_64", [SUITES / "x86_64/@all"]),
         ("suite kernel", [*LKMM, SUITES / "kernel/@all"]),
