@@ -27,8 +27,9 @@ impl Files {
     pub fn find(&self, kind: &str, name: &Path, extension: &str) -> Result<Source, Problem> {
         match self.locate(Path::new(""), name) {
             Some(path) => inputs::read(&path),
-            None if extension == "cat" => builtin::find(kind, name, "models", extension)
-                .or_else(|problem| builtin(&name.with_extension("cat").to_string_lossy().to_lowercase()).ok_or(problem)),
+            None if extension == "cat" => builtin::find(kind, name, "models", extension).or_else(|problem| {
+                builtin(&name.with_extension("cat").to_string_lossy().to_lowercase()).ok_or(problem)
+            }),
             None => {
                 Err(Problem::new(format!("{}: there is no such {kind}, here or in a folder of -I", name.display())))
             }
