@@ -3,7 +3,7 @@
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::encoder::Encoder;
 use litmuskit_arch::idioms::expand_macros;
-use litmuskit_arch::ir::{Loc, Op, Operand, Word};
+use litmuskit_arch::ir::{Loc, Op, Word};
 use litmuskit_arch::{Lower, Program, Storage, Test};
 use litmuskit_format::{Located, Prop, Quantifier, Syntax, ThreadId};
 
@@ -119,34 +119,10 @@ impl Subject {
     }
 }
 
-/// Which slots an address may flow to, and whether one may flow to memory. The order of steps is ignored.
+/// Which slots may end with an address, and whether memory may hold one.
 fn pointers(program: &Program) -> (Vec<bool>, bool) {
-    let is_address = |word: &Word| matches!(word, Word::Address(..));
-    let mut memory = program.locations.iter().flat_map(|location| &location.initial).any(is_address);
-    let mut registers: Vec<_> = program.threads.iter().map(|thread| vec![false; thread.registers]).collect();
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (thread, registers) in program.threads.iter().zip(&mut registers) {
-            thread.initial.iter().for_each(|(reg, word)| registers[reg.index()] |= is_address(word));
-            for step in &thread.steps {
-                let points = |operand| match operand {
-                    Operand::Reg(reg) => registers[reg.index()],
-                    Operand::Const(word) => is_address(&word),
-                };
-                let (flows, to) = match step.op {
-                    Op::Move { to, value } | Op::Pick { to, value, .. } => (points(value), &mut registers[to.index()]),
-                    Op::Binary { to, left, right, .. } => (points(left) || points(right), &mut registers[to.index()]),
-                    Op::Load { to, .. } => (memory, &mut registers[to.index()]),
-                    Op::Store { value, .. } | Op::StoreConditional { value, .. } => (points(value), &mut memory),
-                    _ => continue,
-                };
-                changed |= flows && !std::mem::replace(to, true);
-            }
-        }
-    }
-    let slot = |storage| match storage {
-        Storage::Register(thread, reg) => registers[ThreadId::index(thread)][reg.index()],
-        Storage::Memory(..) => memory,
-    };
-    (program.slots.iter().map(|each| slot(each.storage)).collect(), memory)
+    let values = Values::of(program);
+    let may_point = |storage| values.at_end(storage).locations().next().is_some();
+    let memory = (0..program.locations.len() as u16).any(|loc| may_point(Storage::Memory(Loc(loc), 0)));
+    (program.slots.iter().map(|slot| may_point(slot.storage)).collect(), memory)
 }

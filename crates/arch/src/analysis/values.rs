@@ -4,7 +4,7 @@
 //! takes both sides of every branch.
 
 use crate::ir::{Access, BinOp, Loc, Op, Operand, Word};
-use crate::{Program, Thread};
+use crate::{Program, Storage, Thread};
 use itertools::Itertools;
 use litmuskit_format::ThreadId;
 use smallvec::SmallVec;
@@ -96,9 +96,14 @@ struct Facts {
     loaded: Possible,
 }
 
-/// The possible addresses and loaded values of every step of a program.
+/// The possible addresses and loaded values of every step of a program, and its possible final values.
 #[derive(Clone, Debug)]
-pub struct Values(Vec<Vec<Facts>>);
+pub struct Values {
+    facts: Vec<Vec<Facts>>,
+    /// What each thread's registers may hold at its end, and each location at any time.
+    registers: Vec<Vec<Possible>>,
+    contents: Vec<Possible>,
+}
 
 struct Memory<'a> {
     program: &'a Program,
@@ -115,22 +120,30 @@ impl Values {
         }
         let mut facts = Vec::from_iter(program.threads.iter().map(|code| vec![Facts::default(); code.steps.len()]));
         let mut joins = Vec::from_iter(program.threads.iter().map(|code| vec![None; code.steps.len() + 1]));
+        let mut registers = Vec::new();
         while std::mem::take(&mut memory.grew) {
-            for (code, facts, joins) in itertools::izip!(&program.threads, &mut facts, &mut joins) {
-                memory.sweep(code, facts, joins);
-            }
+            let threads = itertools::izip!(&program.threads, &mut facts, &mut joins);
+            registers = threads.map(|(code, facts, joins)| memory.sweep(code, facts, joins)).collect();
         }
-        Self(facts)
+        Self { facts, registers, contents: memory.contents }
+    }
+
+    /// What a register or a location may end with.
+    pub fn at_end(&self, storage: Storage) -> &Possible {
+        match storage {
+            Storage::Register(thread, reg) => &self.registers[thread.index()][reg.index()],
+            Storage::Memory(loc, _) => &self.contents[loc.index()],
+        }
     }
 
     /// Where a step's access may go.
     pub fn address(&self, thread: ThreadId, step: usize) -> &Possible {
-        &self.0[thread.index()][step].address
+        &self.facts[thread.index()][step].address
     }
 
     /// What a step's load may return.
     pub fn loaded(&self, thread: ThreadId, step: usize) -> &Possible {
-        &self.0[thread.index()][step].loaded
+        &self.facts[thread.index()][step].loaded
     }
 }
 
@@ -143,8 +156,8 @@ fn join(target: &mut Option<Vec<Possible>>, registers: &[Possible]) -> bool {
 }
 
 impl Memory<'_> {
-    /// Goes once down a thread. `joins` has the registers that jumps bring to each step.
-    fn sweep(&mut self, code: &Thread, facts: &mut [Facts], joins: &mut [Option<Vec<Possible>>]) {
+    /// Goes once down a thread, and gives its registers at the end. `joins` has the registers that jumps bring to each step.
+    fn sweep(&mut self, code: &Thread, facts: &mut [Facts], joins: &mut [Option<Vec<Possible>>]) -> Vec<Possible> {
         let mut registers = vec![Possible::just(Word::Int(0)); code.registers];
         for &(reg, word) in &code.initial {
             registers[reg.index()] = Possible::just(word);
@@ -190,6 +203,9 @@ impl Memory<'_> {
                 registers[reg.index()] = result;
             }
         }
+        let mut at_end = joins[code.steps.len()].clone();
+        join(&mut at_end, &registers);
+        at_end.unwrap_or(registers)
     }
 
     /// Whether the access is sure to cover exactly one element of `loc`.
