@@ -15,6 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from common import row
+
 SEED = 2027
 PPO_CONF = "-arch X86_64 -num false -mode ppo -nprocs 2 -size 6 -safe PodR*,Pod*W,Fre,Rfe,Wse,MFencedWR -relax PodWR,Rfi"
 LITMUS7_SETTINGS = [
@@ -38,10 +40,6 @@ def timed(*command: object) -> tuple[float, str]:
     start = time.perf_counter()
     text = output(*command)
     return time.perf_counter() - start, text
-
-
-def row(*cells: str) -> None:
-    print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def states(log: str) -> dict[frozenset[str], int]:
