@@ -85,7 +85,7 @@ primitives! {
         SameLocation = "loc",
         /// Events of the same thread.
         Internal = "int",
-        /// Different events that are not of the same thread.
+        /// Events of different threads, where the initial writes count as one more.
         External = "ext",
         /// From a write to the reads that take its value.
         ReadsFrom = "rf",

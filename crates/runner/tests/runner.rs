@@ -83,7 +83,7 @@ fn fences_hold_under_every_lever() {
 
 #[test]
 fn addresses_wide_values_and_arrays_are_read_back() {
-    let text = "X86_64 T\n{ int64_t t[2]={-1,4294967296}; p=t; 0:rsp=t; 0:r11=7; }\nP0;\nmovq (p),%rdi;\naddq $8,%rdi;\n\
+    let text = "X86_64 T\n{ int64_t t[2]={-1,4294967296}; p=t; int64_t 0:rsp=t; 0:r11=7; }\nP0;\nmovq (p),%rdi;\naddq $8,%rdi;\n\
                 movq (%rdi),%rsp;\nmovq %rdi,(p);\nlocations [0:rdi; 0:rsp; 0:r11; p; t;]";
     assert_eq!(certain_states(text), ["0:r11=7; 0:rdi=t+8; 0:rsp=4294967296; p=t+8; t={-1,4294967296};"]);
 }

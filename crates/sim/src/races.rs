@@ -28,11 +28,17 @@ pub struct Races {
 }
 
 /// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with `race` in its name.
-fn defines_races(check: &Check) -> bool {
+pub(crate) fn defines_races(check: &Check) -> bool {
     let is_undefined = check.flag.as_deref() == Some(Record::UNDEFINED);
     let is_named =
         check.name.to_ascii_lowercase().contains("race") || is_undefined && check.name.eq_ignore_ascii_case("dr");
     check.flag.is_some() && check.negated && is_named
+}
+
+/// Whether an execution raises a flag that is not about races. One in which a thread stops early then shows no race:
+/// the thread may have stopped inside a critical section whose end would have ordered its accesses.
+pub(crate) fn raises_other_flags(leaf: &mut dyn Leaf) -> bool {
+    (0..leaf.flags().len()).any(|flag| !defines_races(&leaf.plan().checks[leaf.flags()[flag]]) && leaf.raises(flag))
 }
 
 /// An access in the text: its thread, its place, and whether it writes.
@@ -40,6 +46,7 @@ type Site = (ThreadId, Span, bool);
 
 struct Collector<'a> {
     program: &'a Program,
+    selection: Selection,
     /// Each race, and whether its witness is sequentially consistent.
     races: BTreeMap<[Site; 2], (Race, bool)>,
 }
@@ -53,6 +60,9 @@ impl Collector<'_> {
 
 impl Visitor for Collector<'_> {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
+        if self.selection == Selection::Unfinished && raises_other_flags(leaf) {
+            return Ok(());
+        }
         for flag in 0..leaf.flags().len() {
             if !defines_races(&leaf.plan().checks[leaf.flags()[flag]]) {
                 continue;
@@ -90,13 +100,12 @@ impl Simulator {
             return Err(Error::NoRaces);
         }
         let space = Space::new(self, program, options)?;
-        let (cut, mut collector) = (space.cut, Collector { program, races: BTreeMap::new() });
+        let (cut, mut collector) =
+            (space.cut, Collector { program, selection: Selection::Counted, races: BTreeMap::new() });
         // One thread, so that the witnesses are the same every time.
         for selection in [Selection::Counted, Selection::Redundant, Selection::Unfinished] {
+            collector.selection = selection;
             crate::space::outcome(space.search(selection, Goal::default(), &mut collector))?;
-        }
-        if let Some(waiting) = space.waiting()? {
-            crate::space::outcome(waiting.search(Selection::Unfinished, Goal::default(), &mut collector))?;
         }
         Ok(Races { races: collector.races.into_values().map(|entry| entry.0).collect(), cut })
     }

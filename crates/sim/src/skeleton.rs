@@ -219,7 +219,8 @@ impl<'a> Skeleton<'a> {
     fn by_thread<R: Row>(&self, primitive: Primitive) -> Matrix<R> {
         let (mut matrix, all) = (Matrix::EMPTY, R::of(0..self.events.len()));
         if primitive == Primitive::External {
-            (0..self.memory.cells.len()).for_each(|initial| matrix[initial] = all.without(initial));
+            let initial = R::of(0..self.memory.cells.len());
+            matrix = Matrix::product(initial, all & !initial);
         }
         for (thread, path) in self.paths.iter().enumerate() {
             let own = R::of(self.thread_events(thread));

@@ -27,7 +27,6 @@ pub(crate) struct Space<'a> {
     simulator: &'a Simulator,
     pub program: &'a Program,
     options: &'a Options,
-    bound: Bound,
     paths: Paths,
     memory: Memory,
     deadline: Option<Instant>,
@@ -42,7 +41,7 @@ pub(crate) enum Selection {
     Counted,
     /// Those where every thread finishes, and some has an idle round.
     Redundant,
-    /// Those where some thread stops in a loop.
+    /// Those where some thread stops in a loop, or at a lock.
     Unfinished,
     /// Those where this thread takes this path, and no other has an idle round.
     Through(usize, usize),
@@ -58,26 +57,12 @@ impl<'a> Space<'a> {
         simulator.admit(program)?;
         let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let (failed_rounds, in_detail) = (simulator.has_flags, simulator.looks_inside);
-        let mut bound = Bound {
-            unroll: 0,
-            whole_rounds: options.unroll.saturating_add(1),
-            failed_rounds,
-            waiting: false,
-            in_detail,
-        };
+        let mut bound = Bound { unroll: 0, whole_rounds: options.unroll.saturating_add(1), failed_rounds, in_detail };
         // Each further round multiplies the paths, so the bound is raised only while it is reached.
         loop {
             let paths = explore(program, bound)?;
-            let mut space = Self {
-                simulator,
-                program,
-                options,
-                bound,
-                memory: Memory::of(program, &paths),
-                paths,
-                deadline,
-                cut: None,
-            };
+            let mut space =
+                Self { simulator, program, options, memory: Memory::of(program, &paths), paths, deadline, cut: None };
             space.cut = space.survey()?;
             if space.cut.is_none() || bound.unroll == options.unroll {
                 return Ok(space);
@@ -175,8 +160,8 @@ impl<'a> Space<'a> {
         threads.flat_map(|(thread, paths)| paths.iter().enumerate().map(move |(index, path)| (thread, index, path)))
     }
 
-    pub fn has_redundant_paths(&self) -> bool {
-        self.paths.waits && self.each_path().any(|(.., path)| path.is_redundant)
+    pub fn has_wait_loops(&self) -> bool {
+        self.paths.waits
     }
 
     fn is_taken(&self, thread: usize, index: usize) -> Result<bool, Error> {
@@ -217,25 +202,19 @@ impl<'a> Space<'a> {
         Ok(cut)
     }
 
-    /// The same test, with paths that stop after an idle round too; nothing if it has no wait loop.
-    pub fn waiting(&self) -> Result<Option<Self>, Error> {
-        if !self.paths.waits {
-            return Ok(None);
-        }
-        let paths = explore(self.program, Bound { failed_rounds: false, waiting: true, ..self.bound })?;
-        Ok(Some(Self { memory: Memory::of(self.program, &paths), paths, ..*self }))
-    }
-
     /// For a test with no execution: the wait loops that some thread reaches, and gets no further than.
     pub fn stuck(&self) -> Result<Vec<Stop>, Error> {
-        let Some(waiting) = self.waiting()? else { return Ok(Vec::new()) };
+        if !self.paths.waits {
+            return Ok(Vec::new());
+        }
         let mut furthest: Vec<Option<(usize, Option<Span>)>> = vec![None; self.program.threads.len()];
-        for (thread, index, path) in waiting.each_path() {
+        for (thread, index, path) in self.each_path().filter(|(.., path)| !path.is_redundant) {
             let progress = match path.end {
                 End::Waiting(span) => (path.actions.len(), Some(span)),
+                End::Blocked => (path.actions.len(), None),
                 _ => (usize::MAX, None),
             };
-            if furthest[thread] < Some(progress) && waiting.is_taken(thread, index)? {
+            if furthest[thread] < Some(progress) && self.is_taken(thread, index)? {
                 furthest[thread] = Some(progress);
             }
         }

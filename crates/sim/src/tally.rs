@@ -1,5 +1,6 @@
 //! Collects the final states of a test's executions, and the flags that they raise.
 
+use crate::races::{defines_races, raises_other_flags};
 use crate::search::{Flow, Goal, Halt, Leaf, Visitor};
 use crate::space::{Selection, Space, Stop};
 use crate::{Error, Mode};
@@ -62,6 +63,8 @@ enum Purpose {
     EveryState,
     OneState,
     Flags,
+    /// The flags of races, in executions that never end.
+    Races,
 }
 
 struct Tally {
@@ -72,7 +75,9 @@ struct Tally {
 
 impl Tally {
     fn is_new(&self, plan: &Plan, check: usize) -> bool {
-        plan.checks[check].flag.as_ref().is_some_and(|flag| !self.flags.contains(flag))
+        let check = &plan.checks[check];
+        check.flag.as_ref().is_some_and(|flag| !self.flags.contains(flag))
+            && (self.purpose != Purpose::Races || defines_races(check))
     }
 
     fn has_all(&self, plan: &Plan, flags: &[usize]) -> bool {
@@ -98,13 +103,16 @@ impl Tally {
 
 impl Visitor for Tally {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
+        if self.purpose == Purpose::Races && raises_other_flags(leaf) {
+            return Ok(());
+        }
         for flag in 0..leaf.flags().len() {
             let check = leaf.flags()[flag];
             if self.is_new(leaf.plan(), check) && leaf.raises(flag) {
                 self.flags.extend(leaf.plan().checks[check].flag.clone());
             }
         }
-        if self.purpose == Purpose::Flags {
+        if matches!(self.purpose, Purpose::Flags | Purpose::Races) {
             return if self.has_all(leaf.plan(), leaf.flags()) { Err(Halt::NextSkeleton) } else { Ok(()) };
         }
         let state = leaf.state()?;
@@ -117,7 +125,7 @@ impl Visitor for Tally {
     }
 
     fn wants(&self, plan: &Plan, flags: &[usize]) -> bool {
-        self.purpose != Purpose::Flags || !self.has_all(plan, flags)
+        !matches!(self.purpose, Purpose::Flags | Purpose::Races) || !self.has_all(plan, flags)
     }
 
     fn knows(&self, state: &[Word], plan: &Plan, flags: &[usize]) -> bool {
@@ -147,8 +155,9 @@ pub(crate) fn tally(space: &Space, mode: Mode, has_flags: bool) -> Result<Outcom
             Purpose::EveryState,
         )?;
     }
-    if space.has_redundant_paths() {
+    if has_flags && space.has_wait_loops() {
         all.gather(space, Selection::Redundant, Goal::default(), Purpose::Flags)?;
+        all.gather(space, Selection::Unfinished, Goal::default(), Purpose::Races)?;
     }
     let stuck = if all.states.is_empty() && cut.is_none() { space.stuck()? } else { Vec::new() };
     let count = |count| if mode == Mode::Executions { count } else { 1 };

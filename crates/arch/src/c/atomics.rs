@@ -4,7 +4,7 @@ use super::expression::{Place, resolve, wrong_count};
 use super::statement::{Context, Lowering, Result};
 use super::syntax::{Expr, Form, Infix};
 use super::types::{CType, Typed};
-use crate::ir::{BinOp, LoadKind, Operand, StoreKind};
+use crate::ir::{BinOp, LoadKind, MarkKind, Operand, StoreKind};
 use litmuskit_format::Syntax;
 
 const ADD: Infix = Infix::Arithmetic(BinOp::Add);
@@ -193,12 +193,17 @@ impl Lowering<'_, '_> {
     fn mark(&mut self, name: &str, tags: &[&str], address: Operand) -> Typed {
         let result = self.ir.temporary();
         let event = |ir: &mut crate::ir::Builder, tags: &[&str], value: i64| {
-            let value = ir.mark(address, tags, value, !matches!(tags, ["LF" | "RL" | "RU"]));
+            let kind = match tags {
+                ["LF" | "RL" | "RU"] => MarkKind::Looks,
+                ["LKR"] if name == "__lock" => MarkKind::Waits,
+                _ => MarkKind::Changes,
+            };
+            let value = ir.mark(address, tags, value, kind);
             ir.assign(result, value);
         };
         let lock = |ir: &mut crate::ir::Builder| {
             event(ir, &["LKR"], 1);
-            ir.mark(address, &["LKW"], 1, true);
+            ir.mark(address, &["LKW"], 1, MarkKind::Changes);
         };
         match name {
             "__lock" => lock(self.ir),

@@ -2,7 +2,7 @@
 
 use super::syntax::{Expr, Form, Function, Infix, Leave, Statement};
 use super::types::CType;
-use crate::ir::BinOp;
+use crate::ir::{BinOp, Width};
 use litmuskit_format::{Comments, Name, Scanner, Span, Syntax, SyntaxError, ThreadId};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -301,12 +301,19 @@ fn number(text: &mut Scanner) -> Result<Form> {
     let value = if is_octal { i128::from_str_radix(digits, 8).ok() } else { Some(value) };
     let value = value.ok_or_else(|| span.error(Syntax::invalid("a number that starts with 0 is octal")))?;
     let suffix = &written[digits.len()..];
-    if suffix.is_empty() {
+    // It has the first type that holds it. Only a suffix makes a decimal number unsigned.
+    let holds = |&(width, signed): &(Width, bool)| {
+        let is_allowed = if signed { !suffix.contains('u') } else { suffix.contains('u') || digits.starts_with('0') };
+        is_allowed
+            && (width == Width::Double || !suffix.contains('l'))
+            && value >> (width.bits() - u32::from(signed)) == 0
+    };
+    let types = [(Width::Word, true), (Width::Word, false), (Width::Double, true)];
+    let (width, signed) = types.into_iter().find(holds).unwrap_or((Width::Double, false));
+    let ty = CType::integer(width, signed);
+    if ty == CType::INT {
         return Ok(Form::Int(value as i64));
     }
-    let is_long = suffix.contains('l') || u32::try_from(value).is_err();
-    let ty =
-        CType::integer(if is_long { crate::ir::Width::Double } else { crate::ir::Width::Word }, !suffix.contains('u'));
     Ok(Form::Cast(ty, Box::new(Expr { span, form: Form::Int(value as i64) })))
 }
 

@@ -54,6 +54,7 @@ impl Lowering<'_, '_> {
         let hidden = self.variables.iter().filter(|variable| variable.0 == *name).count();
         let reg = self.ir.variable(&format!("{name}{}", "'".repeat(hidden)));
         self.variables.push((name.clone(), reg, ty));
+        self.ir.types.retain(|entry| entry.0 != reg.into());
         self.ir.types.extend(ty.number().map(|ty| (reg.into(), ty)));
         reg
     }
@@ -160,10 +161,14 @@ impl Lowering<'_, '_> {
         context: Context,
     ) -> Result<()> {
         let [skip, end] = [(); 2].map(|()| self.ir.fresh_label());
+        let leaves = whole.leaves();
+        let goto = leaves.iter().rev().find_map(|leave| if let Leave::Goto(name) = leave { Some(name) } else { None });
+        let skips_to = goto.map(|name| self.ir.label(name)).filter(|&label| !self.ir.is_bound(label));
         let until = match self.loops.last() {
-            _ if whole.leaves(&|leave| *leave == Leave::Return) => self.end,
-            Some(&[_, end]) if whole.leaves(&|leave| *leave == Leave::Break) => end,
-            Some(&[next, _]) if whole.leaves(&|leave| *leave == Leave::Continue) => next,
+            _ if leaves.contains(&&Leave::Return) => self.end,
+            _ if let Some(label) = skips_to => label,
+            Some(&[_, end]) if leaves.contains(&&Leave::Break) => end,
+            Some(&[next, _]) if leaves.contains(&&Leave::Continue) => next,
             _ => end,
         };
         self.unless(test, skip, until, context)?;

@@ -102,14 +102,18 @@ impl Expr {
 }
 
 impl Statement {
-    /// Whether it holds a jump that `test` accepts. Those of an inner loop count only if they leave the function.
-    pub fn leaves(&self, test: &dyn Fn(&Leave) -> bool) -> bool {
+    /// The jumps in it, but for those that only leave or continue a loop that is in it too.
+    pub fn leaves(&self) -> Vec<&Leave> {
         match self {
-            Self::Leave(leave, _) => test(leave),
-            Self::Block(body) => body.iter().any(|statement| statement.leaves(test)),
-            Self::If(_, then, otherwise) => std::iter::once(then).chain(otherwise).any(|arm| arm.leaves(test)),
-            Self::Loop { body, .. } => body.leaves(&|leave| *leave == Leave::Return && test(leave)),
-            Self::Expr(_) | Self::Declare(..) | Self::Label(..) => false,
+            Self::Leave(leave, _) => vec![leave],
+            Self::Block(body) => body.iter().flat_map(Self::leaves).collect(),
+            Self::If(_, then, otherwise) => {
+                std::iter::once(then).chain(otherwise).flat_map(|arm| arm.leaves()).collect()
+            }
+            Self::Loop { body, .. } => {
+                body.leaves().into_iter().filter(|leave| !matches!(leave, Leave::Break | Leave::Continue)).collect()
+            }
+            Self::Expr(_) | Self::Declare(..) | Self::Label(..) => Vec::new(),
         }
     }
 }

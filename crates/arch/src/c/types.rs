@@ -30,7 +30,10 @@ impl CType {
         while let Some(word) = text.attempt(|text| text.word().filter(|word| is_type_word(word))) {
             is_opaque |= matches!(word, "void" | "struct");
             words.push(word);
-            if word == "struct" {
+            if word == "_Atomic" && text.eat("(") {
+                words.extend(std::iter::from_fn(|| text.word()));
+                text.eat(")").then_some(())?;
+            } else if word == "struct" {
                 words.extend(text.word());
             }
         }

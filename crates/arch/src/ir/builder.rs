@@ -1,6 +1,6 @@
 //! The interface through which instructions state their meaning.
 
-use super::{Access, BinOp, Control, LoadKind, Loc, Op, Operand, Reg, Step, StoreKind, Tags, Width, Word};
+use super::{Access, BinOp, Control, LoadKind, Loc, MarkKind, Op, Operand, Reg, Step, StoreKind, Tags, Width, Word};
 use crate::c::Macros;
 use crate::{Thread, Type};
 use litmuskit_format::{Name, Span, Syntax, SyntaxError, limits};
@@ -240,9 +240,9 @@ impl<'a> Builder<'a> {
     }
 
     /// An event at `address` that is neither read nor write. The result is `value`, dependent on the event.
-    pub fn mark(&mut self, address: Operand, tags: &[&str], value: impl Into<Operand>, changes: bool) -> Operand {
+    pub fn mark(&mut self, address: Operand, tags: &[&str], value: impl Into<Operand>, kind: MarkKind) -> Operand {
         let tags = self.tags(tags);
-        self.compute(|to| Op::Mark { to, address, tags, value: value.into(), changes })
+        self.compute(|to| Op::Mark { to, address, tags, value: value.into(), kind })
     }
 
     /// 0 in some executions and 1 in others.
@@ -265,6 +265,11 @@ impl<'a> Builder<'a> {
         Label(self.labels.len() - 1)
     }
 
+    /// Whether `label` has its place already, so that a jump to it goes back.
+    pub fn is_bound(&self, label: Label) -> bool {
+        self.labels[label.0].at.is_some()
+    }
+
     /// Puts `label` at the next operation.
     pub fn bind(&mut self, label: Label) {
         self.labels[label.0].at = Some(self.steps.len());
@@ -273,7 +278,7 @@ impl<'a> Builder<'a> {
     /// Puts the test's label `name` at the next operation.
     pub fn define(&mut self, name: &str) -> Result<(), Syntax> {
         let label = self.label(name);
-        if self.labels[label.0].at.is_some() {
+        if self.is_bound(label) {
             return Err(Syntax::Duplicate { kind: "label", name: name.into() });
         }
         self.bind(label);

@@ -87,6 +87,17 @@ pub enum StoreKind {
     Fused,
 }
 
+/// What an [`Op::Mark`] does to what is at its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MarkKind {
+    /// It only looks.
+    Looks,
+    /// It changes it.
+    Changes,
+    /// It changes it, but may have to wait for that, perhaps for ever.
+    Waits,
+}
+
 /// Which later events depend on a branch's condition, in `ctrl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Control {
@@ -118,8 +129,8 @@ pub enum Op {
     /// An event of the set `F`.
     Fence { tags: Tags },
     /// An event at an address that is neither read nor write, such as taking a lock. `to` gets `value`,
-    /// and depends on the event. `changes` says whether it alters what is there, or only looks.
-    Mark { to: Reg, address: Operand, tags: Tags, value: Operand, changes: bool },
+    /// and depends on the event.
+    Mark { to: Reg, address: Operand, tags: Tags, value: Operand, kind: MarkKind },
     /// `to` gets 0 or 1: both happen.
     Choose { to: Reg },
     /// There is no execution in which `condition` is 0 here.

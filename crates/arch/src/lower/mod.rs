@@ -161,9 +161,11 @@ impl Lowering<'_> {
     fn adopt_code_types(&mut self) {
         self.add_locations();
         let int = Type { declared: true, ..Type::UNDECLARED };
-        for (thread, operand, ty) in self.code_types.drain(..).filter(|entry| entry.2 != int) {
+        let types = std::mem::take(&mut self.code_types);
+        for &(thread, operand, ty) in types.iter().filter(|entry| entry.2 != int) {
             match operand {
                 Operand::Reg(reg) => self.register_types.push((thread, reg, ty)),
+                Operand::Const(_) if types.iter().any(|other| other.1 == operand && other.2 != ty) => {}
                 Operand::Const(Word::Address(loc, _)) if !self.program.locations[loc.index()].ty.declared => {
                     self.program.locations[loc.index()].ty = ty;
                 }

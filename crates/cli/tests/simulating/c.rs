@@ -10,6 +10,8 @@ fn expressions_and_statements_have_the_values_that_c_gives_them() {
         ("r = -7 / 2 * 10 + -7 % 2 + 010;", -23),
         ("unsigned u = 0; r = (u - 1 > 5) + (-1 < 0u) * 2 + (-1 < 0) * 4;", 5),
         ("unsigned char c = 200; c += 100; signed char s = 200; r = c + s;", -12),
+        ("int minus = -1; r = (minus == 0xffffffff) + (0xffffffffffffffff > 0) + (minus == 4294967295);", 2),
+        ("{ char v = 1; } int v = 1000; _Atomic(int) *p = a; r = v + atomic_load(p);", 1004),
         ("long wide = 1; wide <<= 40; r = wide >> 38;", 4),
         ("int i = 5; r = i++; r = r * 10 + --i;", 55),
         ("r = 0 && (*x = 9); r += 1 || (*x = 9); r += *x ? 10 : 20;", 21),
@@ -52,6 +54,9 @@ fn a_race_in_a_failed_round_counts() {
     let text = passing("release", "acquire")
         .replace("memory_order_acquire)) ;", "memory_order_acquire)) { int peek = *data; }");
     assert_eq!(record(&OWN, &text).verdict(), "Undef");
+    let endless = "C t {} P0(atomic_int *f, int *x) { while (atomic_exchange(f, 1)) *x; }
+                   P1(atomic_int *f, int *x) { atomic_store(f, 1); *x = 1; }";
+    assert_eq!(record(&OWN, endless).verdict(), "Undef");
 }
 
 #[test]

@@ -80,8 +80,7 @@ fn the_operators_of_cat_bind_in_their_order_and_unbound_names_are_placed() {
 
 #[test]
 fn macros_and_a_bell_file_give_c_tests_their_events() {
-    let options = ModelOptions { conf: vec![path("marked.cfg")], ..ModelOptions::default() };
-    let models = Models::new(&options).unwrap();
+    let models = marked();
     assert_eq!(summary(&record(&models, &case("failed-cas"))), "Always 1");
     assert_eq!(summary(&record(&models, &case("lock-sb"))), "Never 3");
     let unknown = try_record(&models, &case("failed-cas").replace("= xchg", "= swap")).unwrap_err().to_string();
@@ -119,4 +118,49 @@ fn overlapping_accesses_are_never_torn() {
         exists (1:rax=0x0001 \\/ 1:rax=0x0100)";
     assert_eq!(summary(&record(&OWN, text)), "Never 4");
     assert_eq!(summary(&record(&Models::named("sc").unwrap(), text)), "Never 4");
+}
+
+fn marked() -> Models {
+    Models::new(&ModelOptions { conf: vec![path("marked.cfg")], ..ModelOptions::default() }).unwrap()
+}
+
+#[test]
+fn a_thread_that_stops_early_is_seen_though_another_waits_for_it() {
+    let test = |body: &str| {
+        format!(
+            "C wait {{}}
+             P0(int *l, int *x, int **p) {{ spin_lock(l); {body} spin_unlock(l); }}
+             P1(int *l, int *x, int **p) {{ spin_lock(l); int r = *x; *x = 9; *p = x; spin_unlock(l); }}
+             exists (1:r=1)"
+        )
+    };
+    assert_eq!(summary(&record(&marked(), &test("while (*x == 0) *x = 1;"))), "Sometimes 2");
+    assert!(try_record(&marked(), &test("int r = **p;")).unwrap_err().to_string().contains("P0 accesses address 0"));
+}
+
+#[test]
+fn dependencies_survive_idle_rounds_and_gotos_as_they_should() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("m.cat"), "include \"cos-opt.cat\" acyclic data | ctrl | fencerel(Mb) | rfe")
+        .unwrap();
+    let options = ModelOptions {
+        conf: vec![path("marked.cfg")],
+        model: Some(folder.path().join("m.cat")),
+        ..ModelOptions::default()
+    };
+    for (body, wanted) in [
+        ("*y = r;", false),
+        ("int v = r; while (*f == 0) v = 1; *y = v;", true),
+        ("while (r == 0) r = *x; *y = r;", false),
+        ("if (!r) goto out; *y = 1; out: ;", false),
+        ("if (!r) goto out; out: *y = 1;", true),
+    ] {
+        let text = format!(
+            "C LB {{}} P0(int *x, int *y, int *f) {{ int r = *x; {body} }}
+             P1(int *x, int *y) {{ int r = *y; __fence{{mb}}; *x = 1; }} P2(int *f) {{ *f = 1; }}
+             exists (0:r=1 /\\ 1:r=1)"
+        );
+        let record = record(&Models::new(&options).unwrap(), &text);
+        assert_eq!((record.holds(), record.cut), (wanted, false), "{body}");
+    }
 }

@@ -42,7 +42,8 @@ fn thread(rng: &mut Pcg32, length: usize) -> Vec<Step> {
             15 => vec![Step::Set(1, value), Step::CompareExchange(loc, 1)],
             16 => vec![Step::IncrementLoad(loc), Step::IncrementStore(loc)],
             17 => vec![Step::Load(reg, loc), Step::JumpIf(reg, value, here + 3), Step::Store((loc + 1) % 3, value)],
-            18 => vec![Step::Load(reg, loc), Step::JumpIf(reg, 0, here)],
+            18 if value == 1 => vec![Step::Load(reg, loc), Step::JumpIf(reg, 0, here)],
+            18 => vec![Step::Load(reg, loc), Step::Store(loc, 1), Step::JumpIf(reg, 0, here)],
             _ => vec![Step::Set(reg, 1), Step::Exchange(loc, reg), Step::JumpIf(reg, 1, here), Step::Store(loc, 0)],
         });
     }

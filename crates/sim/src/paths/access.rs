@@ -4,7 +4,7 @@
 use super::explore::{Explorer, Held, Walk};
 use super::{End, Extent, Pairing, Term};
 use crate::Kind;
-use litmuskit_arch::ir::{Access, BinOp, LoadKind, Loc, Op, StoreKind, Width, Word};
+use litmuskit_arch::ir::{Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Width, Word};
 
 impl Explorer<'_> {
     /// Runs the walk's step, which has an address, and says whether the walk goes on.
@@ -129,9 +129,12 @@ impl Explorer<'_> {
                         if dependent { walk.sourced(1.into()) } else { Term::from(1).into() };
                 }
             }
-            Op::Mark { to, value, changes, .. } => {
+            Op::Mark { to, value, kind, .. } => {
+                if kind == MarkKind::Waits {
+                    self.end(walk.clone(), End::Blocked);
+                }
                 start(walk, Kind::Mark);
-                if changes {
+                if kind != MarkKind::Looks {
                     walk.last_change = walk.path.actions.len();
                 }
                 walk.registers[to.index()] = walk.sourced(walk.get(value).term);

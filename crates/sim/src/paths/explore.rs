@@ -34,8 +34,6 @@ pub(crate) struct Bound {
     pub whole_rounds: u32,
     /// Whether to keep paths with one round that changed nothing, since it may race.
     pub failed_rounds: bool,
-    /// Whether to keep paths that stop after such a round.
-    pub waiting: bool,
     /// Whether to make events of registers and branches too.
     pub in_detail: bool,
 }
@@ -367,6 +365,10 @@ impl<'a> Explorer<'a> {
             return Some((word != Word::Int(0), None));
         }
         walk.decisions += 1;
+        let mut recent = walk.path.constraints.iter().rev().take(16);
+        if let Some(holds) = recent.find_map(|&(known, _)| self.terms.follows(term, known)) {
+            return Some((holds, None));
+        }
         let span = self.span(walk.step);
         let opposite = self.terms.binary(BinOp::Eq, term, 0.into(), span);
         let mut narrowed = None;

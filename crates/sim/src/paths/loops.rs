@@ -1,13 +1,15 @@
 //! Decides, each time a thread comes back to the head of a loop, whether the round can be dropped.
 //!
-//! A round is idle if every write in it stores the value that it read, and no live register changes. An
+//! A round is idle if every write in it stores the value that it read, and no live register changes its
+//! value or loses a dependency. An
 //! execution with an idle round has the same outcome as the one without it, so dropping idle rounds keeps
 //! the answer complete. A loop that the thread's own values bound simply runs. Any other round counts
 //! towards the bound on unrolling.
 
 use super::explore::{Explorer, Walk};
 use super::polling::{Mark, Token};
-use super::{End, Term};
+use super::{Dependencies, End, Term};
+use crate::relation::Row;
 use litmuskit_arch::analysis::Liveness;
 use litmuskit_arch::ir::{BinOp, LoadKind, Op, Reg, Step};
 use litmuskit_arch::{Program, Thread};
@@ -58,6 +60,7 @@ impl Loops {
 pub(super) struct Visit {
     body: std::ops::RangeInclusive<usize>,
     live: Vec<Term>,
+    dependencies: Vec<Dependencies>,
     reservation: Option<(usize, Term)>,
     actions: usize,
     decisions: u32,
@@ -96,6 +99,7 @@ impl Explorer<'_> {
         let mut visit = Visit {
             body: head.step..=head.last,
             live: head.live.iter().map(|reg| walk.registers[reg.index()].term).collect(),
+            dependencies: head.live.iter().map(|reg| walk.registers[reg.index()].on).collect(),
             reservation: walk.reservation.filter(|_| head.reservation_is_live),
             actions: walk.path.actions.len(),
             decisions: walk.decisions,
@@ -149,16 +153,25 @@ impl Explorer<'_> {
             return self.unroll(walk, visit, from, is_free);
         }
         self.waits = true;
-        if self.bound.waiting {
-            self.end(walk.clone(), End::Waiting(self.span(from)));
-        }
+        self.end(walk.clone(), End::Waiting(self.span(from)));
         walk.visits.push(Visit { decisions: walk.decisions, ..visit });
         self.bound.failed_rounds && !std::mem::replace(&mut walk.path.is_redundant, true)
     }
 
     /// The term that is not 0 when the round between two visits is idle.
     fn is_idle(&mut self, walk: &Walk, last: &Visit, now: &Visit) -> Term {
-        if walk.last_change > last.actions || last.reservation != now.reservation {
+        let place = |source: usize| walk.path.sources.get(source).and_then(|&action| walk.path.actions[action].extent);
+        // Without the round, a register keeps what it depended on. So that must not be what the round freed it of,
+        // unless by loading it from the same place again.
+        let frees = |before: u128, after: u128| {
+            (before & !after).members().any(|lost| after.members().all(|kept| place(kept) != place(lost)))
+        };
+        let frees_any = last
+            .dependencies
+            .iter()
+            .zip(&now.dependencies)
+            .any(|(before, after)| frees(before.flow, after.flow) || frees(before.pick, after.flow | after.pick));
+        if frees_any || walk.last_change > last.actions || last.reservation != now.reservation {
             return 0.into();
         }
         let span = self.span(walk.step);

@@ -72,13 +72,15 @@ pub(crate) struct Action {
     pub instance: u32,
 }
 
-/// How a path ends.
+/// How a path ends. A thread that stops early may keep others waiting, so those need paths that stop early too.
 #[derive(Clone, Debug)]
 pub(crate) enum End {
     /// At the end of the thread.
     Finished,
     /// After a round of this wait loop that changed nothing.
     Waiting(Span),
+    /// Before something that may never go through, such as taking a lock.
+    Blocked,
     /// At the bound of this loop.
     Cut(Span),
     /// At this access, whose address is no good.

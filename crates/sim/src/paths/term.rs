@@ -108,6 +108,7 @@ impl Terms {
         match (op, right) {
             (_, Term::Const(Word::Int(number))) if op.keeps_left(number) => return left,
             (BinOp::And | BinOp::Mul, Term::Const(Word::Int(0))) => return right,
+            (BinOp::And, Term::Const(Word::Int(1))) if left_bits == 1 => return left,
             (BinOp::ZeroExtend, Term::Const(Word::Int(kept))) if kept >= left_bits.into() => return left,
             (BinOp::ZeroExtend, Term::Const(Word::Int(kept))) => bits = kept as u8,
             _ if let Some(result) = op.on_equals().filter(|_| self.same(left, right, 4)) => return result.into(),
@@ -120,6 +121,27 @@ impl Terms {
         };
         let depth = left_depth.max(right_depth).saturating_add(1);
         self.push(Entry { expr: Expr::Binary(op, left, right, span), support, bits, depth })
+    }
+
+    /// A term as a comparison: it is not 0 exactly when the two sides' being equal is as the flag says.
+    fn comparison(&self, term: Term) -> ([Term; 2], bool) {
+        match self.entry(term).map(|entry| entry.expr) {
+            Some(Expr::Binary(op @ (BinOp::Eq | BinOp::Ne), inner, Term::Const(Word::Int(number @ (0 | 1))), _))
+                if self.entry(inner).is_some_and(|inner| inner.bits == 1) =>
+            {
+                let (sides, equal) = self.comparison(inner);
+                (sides, equal == ((op == BinOp::Eq) == (number == 1)))
+            }
+            Some(Expr::Binary(op @ (BinOp::Eq | BinOp::Ne), left, right, _)) => ([left, right], op == BinOp::Eq),
+            _ => ([term, 0.into()], false),
+        }
+    }
+
+    /// Whether `term` is not 0, if that follows from `known` not being 0 because both make the same comparison.
+    pub fn follows(&self, term: Term, known: Term) -> Option<bool> {
+        let (([a, b], wanted), ([c, d], equal)) = (self.comparison(term), self.comparison(known));
+        (self.same(a, c, 4) && self.same(b, d, 4) || self.same(a, d, 4) && self.same(b, c, 4))
+            .then_some(wanted == equal)
     }
 
     /// The one load that a small term depends on.
