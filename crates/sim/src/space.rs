@@ -164,9 +164,10 @@ impl<'a> Space<'a> {
         self.paths.waits
     }
 
+    /// Whether a thread can take a path. What the filter asks of the others may need it to go on, so that is left out.
     fn is_taken(&self, thread: usize, index: usize) -> Result<bool, Error> {
-        let flow = self
-            .search(Selection::Through(thread, index), Goal::default(), &mut |_: &mut dyn Leaf| Err(Halt::Satisfied));
+        let goal = Goal { ignores_filter: true, ..Goal::default() };
+        let flow = self.search(Selection::Through(thread, index), goal, &mut |_: &mut dyn Leaf| Err(Halt::Satisfied));
         let is_taken = matches!(flow, Err(Halt::Satisfied));
         outcome(flow).map(|()| is_taken)
     }

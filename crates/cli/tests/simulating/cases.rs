@@ -135,6 +135,9 @@ fn a_thread_that_stops_early_is_seen_though_another_waits_for_it() {
         )
     };
     assert_eq!(summary(&record(&marked(), &test("while (*x == 0) *x = 1;"))), "Sometimes 2");
+    let filtered =
+        "C t {} P0(int *x, int *y) { while (*x == 0) *x = 1; *y = 1; } P1(int *y) { int r = *y; } filter (1:r=1)";
+    assert_eq!(summary(&record(&marked(), filtered)), "Always 1");
     assert!(try_record(&marked(), &test("int r = **p;")).unwrap_err().to_string().contains("P0 accesses address 0"));
 }
 

@@ -37,15 +37,12 @@ pub(super) fn is_single<R: Row>(mut set: R) -> bool {
 
 /// Whether the threads can still be on their paths, and end in a state that is sought.
 pub(super) fn is_viable(valuation: &mut Valuation, skeleton: &Skeleton, goal: Goal) -> bool {
-    valuation.on_paths() != Ok(false)
-        && skeleton.program.filter.iter().chain(goal.outcome).all(|prop| valuation.decide(prop) != Some(false))
+    valuation.on_paths() != Ok(false) && goal.props(skeleton.program).all(|prop| valuation.decide(prop) != Some(false))
 }
 
 /// Whether values alone can rule anything out.
 pub(super) fn is_constrained(skeleton: &Skeleton, goal: Goal) -> bool {
-    skeleton.program.filter.is_some()
-        || goal.outcome.is_some()
-        || skeleton.paths.iter().any(|path| !path.constraints.is_empty())
+    goal.props(skeleton.program).next().is_some() || skeleton.paths.iter().any(|path| !path.constraints.is_empty())
 }
 
 impl<'a, R: Row> Candidates<'a, R> {

@@ -19,7 +19,7 @@ impl<'s, R: Row> Search<'s, '_, R> {
     /// Hands the execution to the visitor, if it is one.
     pub(super) fn finish(&mut self) -> Flow {
         let on_paths = self.valuation.on_paths();
-        let mut props = self.job.skeleton.program.filter.iter().chain(self.job.goal.outcome);
+        let mut props = self.job.goal.props(self.job.skeleton.program);
         if on_paths == Ok(false)
             || props.any(|prop| self.valuation.decide(prop) == Some(false))
             || !self.machine.run(self.pruning.clone())

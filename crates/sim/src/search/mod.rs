@@ -11,8 +11,8 @@ use crate::relation::{Bounds, Matrix, Row, Wide};
 use crate::skeleton::Skeleton;
 use crate::{Error, Execution, MOST_EVENTS, Simulator};
 use candidates::Candidates;
-use litmuskit_arch::Compare;
 use litmuskit_arch::ir::Word;
+use litmuskit_arch::{Compare, Program};
 use litmuskit_cat::{Answer, Pair, Plan, Question};
 use litmuskit_format::Prop;
 
@@ -115,6 +115,14 @@ pub(crate) struct Goal<'a> {
     pub axioms: Axioms,
     /// Whether to ask the visitor if it [`knows`](Visitor::knows) a state, as soon as that is settled.
     pub skips_known: bool,
+    pub ignores_filter: bool,
+}
+
+impl<'a> Goal<'a> {
+    /// What the final state must satisfy.
+    fn props(self, program: &'a Program) -> impl Iterator<Item = &'a Prop<Compare>> {
+        program.filter.iter().filter(move |_| !self.ignores_filter).chain(self.outcome)
+    }
 }
 
 /// One search: what stays the same through it, and who hears of its results.
