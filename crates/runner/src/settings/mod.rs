@@ -16,7 +16,7 @@ pub const MAX_STALL: u32 = 32;
 /// The longest start delay, in turns of an empty loop.
 pub const MAX_SKEW: u32 = 1 << 16;
 
-/// Everything that one call of [`run`](crate::run) needs to know. Nothing is global.
+/// Everything that one call of [`run`](crate::Runner::run) needs to know. Nothing is global.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// With `runs`, the number of outcomes to collect when there is no `time`.

@@ -145,7 +145,7 @@ settings! {
     /// A sequence of edges that cycles must hold; repeat it for a choice of several
     #[arg(long, value_name = "EDGES", help_heading = "Cycles")]
     prefix: Vec<String>,
-    /// Edges and [sequences] that no cycle may hold; may be repeated
+    /// Edges, and sequences in brackets, that no cycle may hold; may be repeated
     #[arg(long, value_name = "LIST", alias = "rejectlist", help_heading = "Cycles")]
     reject: Vec<String>,
     /// Which candidate may follow which [default: default]
