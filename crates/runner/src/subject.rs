@@ -70,7 +70,8 @@ impl Subject {
             }),
         };
         let sources = program.slots.iter().map(|slot| source(slot.storage)).collect::<Result<_, _>>()?;
-        let (pointers, stores_pointers) = pointers(&program);
+        let values = Values::of(&program);
+        let (pointers, stores_pointers) = pointers(&program, &values);
         let facts = flows.iter().map(|flow| ThreadFacts { cuts: flow.cuts.len(), ..ThreadFacts::default() }).collect();
         let mut subject = Subject {
             test,
@@ -85,12 +86,11 @@ impl Subject {
             strays: false,
             mixes_sizes: false,
         };
-        subject.survey_accesses();
+        subject.survey_accesses(&values);
         Ok(subject)
     }
 
-    fn survey_accesses(&mut self) {
-        let values = Values::of(&self.program);
+    fn survey_accesses(&mut self, values: &Values) {
         for (thread, code) in self.program.threads.iter().enumerate() {
             for (index, step) in code.steps.iter().enumerate() {
                 let Some(access) = step.op.access() else { continue };
@@ -120,8 +120,7 @@ impl Subject {
 }
 
 /// Which slots may end with an address, and whether memory may hold one.
-fn pointers(program: &Program) -> (Vec<bool>, bool) {
-    let values = Values::of(program);
+fn pointers(program: &Program, values: &Values) -> (Vec<bool>, bool) {
     let may_point = |storage| values.at_end(storage).locations().next().is_some();
     let memory = (0..program.locations.len() as u16).any(|loc| may_point(Storage::Memory(Loc(loc), 0)));
     (program.slots.iter().map(|slot| may_point(slot.storage)).collect(), memory)
