@@ -169,22 +169,7 @@ fn record(test: &Test, subject: &Subject, report: &Report) -> Record {
         rows.entry(program.values(&state)).or_insert((0, program.satisfies(&state))).0 += count;
     }
     let rows: Vec<_> = rows.into_iter().map(|(values, (count, satisfies))| Row { values, count, satisfies }).collect();
-    let count = |satisfies| rows.iter().filter(|row| row.satisfies == satisfies).map(|row| row.count).sum();
-    Record {
-        name: test.name.clone(),
-        origin: Origin::Hardware,
-        quantifier: test.condition.quantifier,
-        condition: test.condition.to_string(),
-        places: program.places(),
-        satisfying: count(true),
-        others: count(false),
-        rows,
-        flags: Vec::new(),
-        cut: false,
-        hash: Some(test.hash()),
-        info: Vec::new(),
-        seconds: None,
-    }
+    Record::new(test, Origin::Hardware, program.places(), rows)
 }
 
 #[cfg(test)]

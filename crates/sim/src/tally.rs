@@ -38,22 +38,8 @@ impl Outcome {
         };
         let mut rows = Vec::from_iter(self.states.iter().map(row));
         rows.sort_unstable_by(|a, b| a.values.cmp(&b.values));
-        let count = |satisfies: bool| rows.iter().filter(|row| row.satisfies == satisfies).map(|row| row.count).sum();
-        Record {
-            name: test.name.clone(),
-            origin: Origin::Model,
-            quantifier: test.condition.quantifier,
-            condition: test.condition.to_string(),
-            places: program.places(),
-            satisfying: count(true),
-            others: count(false),
-            rows,
-            flags: self.flags.clone(),
-            cut: self.cut.is_some(),
-            hash: Some(test.hash()),
-            info: Vec::new(),
-            seconds: None,
-        }
+        let record = Record::new(test, Origin::Model, program.places(), rows);
+        Record { flags: self.flags.clone(), cut: self.cut.is_some(), ..record }
     }
 }
 

@@ -1,6 +1,6 @@
 //! The result of one test.
 
-use crate::{Name, Place, Quantifier, Value};
+use crate::{Dialect, Name, Place, Quantifier, Test, Value};
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
@@ -70,6 +70,26 @@ pub struct Record {
 impl Record {
     /// The flag raised when an execution has undefined behaviour, which makes the verdict `Undef`.
     pub const UNDEFINED: &str = "*undef*";
+
+    /// The record of a test whose final states are `rows`, over `places`. It has no flags, and is not cut.
+    pub fn new<D: Dialect>(test: &Test<D>, origin: Origin, places: Vec<Place>, rows: Vec<Row>) -> Self {
+        let count = |satisfies: bool| rows.iter().filter(|row| row.satisfies == satisfies).map(|row| row.count).sum();
+        Self {
+            name: test.name.clone(),
+            origin,
+            quantifier: test.condition.quantifier,
+            condition: test.condition.to_string(),
+            places,
+            satisfying: count(true),
+            others: count(false),
+            rows,
+            flags: Vec::new(),
+            cut: false,
+            hash: Some(test.hash()),
+            info: Vec::new(),
+            seconds: None,
+        }
+    }
 
     /// Whether the condition is true of these states.
     pub fn holds(&self) -> bool {
