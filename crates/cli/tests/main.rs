@@ -6,5 +6,6 @@ mod instructions;
 mod readme;
 mod reporting;
 mod running;
+mod semantics;
 mod simulating;
 mod tools;

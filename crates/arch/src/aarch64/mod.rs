@@ -53,10 +53,11 @@ impl Architecture for AArch64 {
 
     /// `A`, `Q` and `L` are acquire, acquire-PC and release. `X` marks exclusive and atomic accesses, `EX` the
     /// exclusive ones, `NoRet` the read of an atomic operation that returns nothing, and `NT` non-temporal accesses.
+    /// `FromRead` is on the write of an atomic operation that computes its value from its own read.
     #[rustfmt::skip]
     fn tags(&self) -> &'static [&'static str] {
         &[
-            "A", "Q", "L", "X", "EX", "NoRet", "NT", "ISB",
+            "A", "Q", "L", "X", "EX", "NoRet", "FromRead", "NT", "ISB",
             "DMB.SY", "DMB.LD", "DMB.ST", "DMB.ISH", "DMB.ISHLD", "DMB.ISHST",
             "DMB.OSH", "DMB.OSHLD", "DMB.OSHST", "DMB.NSH", "DMB.NSHLD", "DMB.NSHST",
             "DSB.SY", "DSB.LD", "DSB.ST", "DSB.ISH", "DSB.ISHLD", "DSB.ISHST",

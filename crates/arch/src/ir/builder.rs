@@ -1,6 +1,8 @@
 //! The interface through which instructions state their meaning.
 
-use super::{Access, BinOp, Control, LoadKind, Loc, MarkKind, Op, Operand, Reg, Step, StoreKind, Tags, Width, Word};
+use super::{
+    Access, BinOp, Control, LoadKind, Loc, MarkKind, Op, Operand, Reg, Step, StoreKind, Success, Tags, Width, Word,
+};
 use crate::c::Macros;
 use crate::{Thread, Type};
 use litmuskit_format::{Name, Span, Syntax, SyntaxError, limits};
@@ -229,8 +231,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Tries to store under the thread's reservation. The result is 1 if it did, else 0.
-    pub fn store_conditional(&mut self, access: Access, value: impl Into<Operand>, dependent: bool) -> Operand {
-        self.compute(|stored| Op::StoreConditional { stored, access, value: value.into(), dependent })
+    pub fn store_conditional(&mut self, access: Access, value: impl Into<Operand>, success: Success) -> Operand {
+        self.compute(|stored| Op::StoreConditional { stored, access, value: value.into(), success })
     }
 
     /// A fence with the given tags.

@@ -81,10 +81,31 @@ pub enum LoadKind {
 pub enum StoreKind {
     /// It is not.
     Plain,
+    /// It writes back what the thread's last load read, changed, but not atomically: x86's `inc`
+    /// on memory. No `rmw` relates the two. Its value depends on that load as for [`Self::Atomic`].
+    Unlocked,
     /// It is an event of its own, which `rmw` (and `amo`) relate to the last atomic load.
+    ///
+    /// `data` passes through registers, so it never relates that load to this store. If the value
+    /// depends on that load in any way, the pair is in `data-pick` alone. What the value has from
+    /// other loads is unchanged.
     Atomic,
     /// It and the last atomic load are one event, both a read and a write, with the store's tags.
+    /// No dependency relates that event to itself.
     Fused,
+}
+
+/// What the result of an [`Op::StoreConditional`] depends on when it succeeds. After a failure it
+/// depends on nothing, since a processor may give up before it knows any operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Success {
+    /// Nothing, as on AArch64.
+    Independent,
+    /// The store's own event, and nothing else, as on RISC-V.
+    FromStore,
+    /// The load that took the reservation, and all that the store's address and value depend on,
+    /// but not the store's own event, as on Power.
+    FromInputs,
 }
 
 /// What an [`Op::Mark`] does to what is at its address.
@@ -124,8 +145,8 @@ pub enum Op {
     /// Memory gets the low bytes of `value`.
     Store { access: Access, value: Operand, kind: StoreKind },
     /// A store that may always fail, and must unless the reservation is on its address. `stored` gets 1 or 0.
-    /// If `dependent`, a success depends on the store's event, as on RISC-V.
-    StoreConditional { stored: Reg, access: Access, value: Operand, dependent: bool },
+    /// `success` says what the 1 depends on.
+    StoreConditional { stored: Reg, access: Access, value: Operand, success: Success },
     /// An event of the set `F`.
     Fence { tags: Tags },
     /// An event at an address that is neither read nor write, such as taking a lock. `to` gets `value`,

@@ -1,7 +1,7 @@
 //! The meaning of Power instructions.
 
 use super::{Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, UnaryOp, condition_field};
-use crate::ir::{Access, BinOp, Builder, Label, LoadKind, Operand, StoreKind, Width};
+use crate::ir::{Access, BinOp, Builder, Label, LoadKind, Operand, StoreKind, Success, Width};
 
 pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
     match instruction {
@@ -164,8 +164,10 @@ fn reserved_access(ir: &mut Builder, base: Option<&Gpr>, index: &Gpr, width: Wid
     ir.access(address, width, &["X"])
 }
 
+/// The store cannot be known to succeed before its reserved load and its own registers are. That is
+/// why `lwarx; stwcx.; bne; isync` acquires, with no comparison of the value loaded.
 fn store_conditional(ir: &mut Builder, access: Access, value: Operand) {
-    let stored = ir.store_conditional(access, value, false);
+    let stored = ir.store_conditional(access, value, Success::FromInputs);
     for (reg, bit) in condition_field(0).into_iter().zip([0.into(), 0.into(), stored]) {
         ir.assign(reg, bit);
     }

@@ -1,7 +1,7 @@
 //! The meaning of RISC-V instructions.
 
 use super::{AmoOp, BinaryOp, Cond, FenceSet, Gpr, Instruction, ZERO};
-use crate::ir::{Access, BinOp, Builder, LoadKind, Operand, StoreKind, Width};
+use crate::ir::{Access, BinOp, Builder, LoadKind, Operand, StoreKind, Success, Width};
 use crate::vocabulary::Ordering;
 use smallvec::SmallVec;
 
@@ -71,7 +71,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
         Instruction::StoreConditional { width, ordering, status, from, base } => {
             let ordering = if *ordering == Ordering::Acquire { Ordering::Plain } else { *ordering };
             let (access, value) = (access(ir, base, 0, *width, ordering, Some("EX")), get(ir, from));
-            let stored = ir.store_conditional(access, value, true);
+            let stored = ir.store_conditional(access, value, Success::FromStore);
             let failed = ir.binary(BinOp::Eq, stored, 0);
             set(ir, status, failed);
         }

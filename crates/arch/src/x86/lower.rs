@@ -125,10 +125,18 @@ impl Alu {
             Place::Register(gpr) => set_register(ir, gpr, value),
             Place::Memory(address) => {
                 let access = self.access(ir, address);
-                ir.store(access, value, if self.locked { StoreKind::Atomic } else { StoreKind::Plain });
+                ir.store(access, value, StoreKind::Plain);
             }
             Place::Immediate(_) => unreachable!("the parser refuses a constant as a destination"),
         }
+    }
+
+    /// Writes a place that the instruction has just read.
+    fn rewrite(self, ir: &mut Builder, place: Place, value: ir::Operand) {
+        let Place::Memory(address) = place else { return self.write(ir, place, value) };
+        let access = self.access(ir, address);
+        let kind = if self.locked { StoreKind::Atomic } else { StoreKind::Unlocked };
+        ir.store(access, value, kind);
     }
 
     fn top_bit(self, ir: &mut Builder, value: ir::Operand) -> ir::Operand {
@@ -225,7 +233,7 @@ impl Alu {
             self.write(ir, from, old);
         }
         if !matches!(op, BinaryOp::Cmp | BinaryOp::Test) {
-            self.write(ir, to, new);
+            self.rewrite(ir, to, new);
         }
     }
 
@@ -237,25 +245,24 @@ impl Alu {
         let fail = |ir: &mut Builder| {
             self.write(ir, accumulator, old);
             if let Place::Memory(_) = to {
-                self.write(ir, to, old);
+                self.rewrite(ir, to, old);
             }
         };
-        ir.when(ZERO.into(), |ir| self.write(ir, to, new), fail);
+        ir.when(ZERO.into(), |ir| self.rewrite(ir, to, new), fail);
     }
 
     fn unary(self, ir: &mut Builder, op: UnaryOp, place: Place) {
+        if let UnaryOp::Set(cc) = op {
+            let holds = condition(ir, cc);
+            return self.write(ir, place, holds);
+        }
+        let old = self.read(ir, place);
         let new = match op {
-            UnaryOp::Set(cc) => condition(ir, cc),
-            _ => {
-                let old = self.read(ir, place);
-                match op {
-                    UnaryOp::Inc => self.arithmetic(ir, BinOp::Add, old, 1.into(), false),
-                    UnaryOp::Dec => self.arithmetic(ir, BinOp::Sub, old, 1.into(), false),
-                    UnaryOp::Neg => self.arithmetic(ir, BinOp::Sub, 0.into(), old, true),
-                    _ => ir.binary(BinOp::Xor, old, -1),
-                }
-            }
+            UnaryOp::Inc => self.arithmetic(ir, BinOp::Add, old, 1.into(), false),
+            UnaryOp::Dec => self.arithmetic(ir, BinOp::Sub, old, 1.into(), false),
+            UnaryOp::Neg => self.arithmetic(ir, BinOp::Sub, 0.into(), old, true),
+            _ => ir.binary(BinOp::Xor, old, -1),
         };
-        self.write(ir, place, new);
+        self.rewrite(ir, place, new);
     }
 }

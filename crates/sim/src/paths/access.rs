@@ -2,9 +2,9 @@
 //! may be, so that every event of a path has a known location.
 
 use super::explore::{Explorer, Held, Walk};
-use super::{End, Extent, Pairing, Term};
+use super::{Dependencies, End, Extent, Pairing, Term};
 use crate::Kind;
-use litmuskit_arch::ir::{Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Width, Word};
+use litmuskit_arch::ir::{Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Success, Width, Word};
 
 impl Explorer<'_> {
     /// Runs the walk's step, which has an address, and says whether the walk goes on.
@@ -67,18 +67,10 @@ impl Explorer<'_> {
     }
 
     fn perform(&mut self, walk: &mut Walk, access: &Access, extent: Extent) {
-        let address = walk.get(access.address).on;
-        let start = |walk: &mut Walk, kind| {
-            let action = walk.act(kind, access.tags);
-            (action.extent, action.address) = (Some(extent), address);
-        };
-        let on_extent = |held: Option<(usize, Term)>, walk: &Walk| {
-            held.filter(|&(read, _)| walk.path.actions[read].extent == Some(extent))
-        };
         match self.code.steps[walk.step].op {
             Op::Load { to, kind, .. } => {
-                start(walk, Kind::Read);
-                let (index, (load, term)) = (walk.path.actions.len() - 1, self.terms.load(extent.bytes));
+                let index = walk.start_access(Kind::Read, access, extent);
+                let (load, term) = self.terms.load(extent.bytes);
                 walk.path.actions[index].load = Some(load);
                 walk.loads.push((load, walk.step, None));
                 walk.registers[to.index()] = walk.sourced(term);
@@ -89,51 +81,29 @@ impl Explorer<'_> {
                 }
             }
             Op::Store { value, kind, .. } => {
-                let (value, read) =
-                    (walk.get(value), on_extent(walk.atomic.take_if(|_| kind != StoreKind::Plain), walk));
-                match read {
-                    Some((read, term)) if kind == StoreKind::Fused => {
-                        let own = walk
-                            .path
-                            .sources
-                            .iter()
-                            .position(|&source| source == read)
-                            .map_or(0, |bit| 1u128.wrapping_shl(bit as u32));
-                        let mut value = value;
-                        (value.on.flow, value.on.pick) = (value.on.flow & !own, value.on.pick & !own);
-                        value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
-                        (walk.path.actions[read].kind, walk.path.actions[read].tags) = (Kind::Update, access.tags);
-                        self.write(walk, read, value, Some(term));
-                    }
-                    _ => {
-                        start(walk, Kind::Write);
-                        let index = walk.path.actions.len() - 1;
-                        walk.path.actions[index].pairing = read.map(|(read, _)| Pairing::Atomic(read));
-                        self.write(walk, index, value, read.map(|(_, term)| term));
-                    }
-                }
+                let value = walk.get(value);
+                self.store(walk, access, extent, value, kind);
             }
-            Op::StoreConditional { stored, value, dependent, .. } => {
-                let (value, reservation) = (walk.get(value), on_extent(walk.reservation.take(), walk));
+            Op::StoreConditional { stored, value, success, .. } => {
+                let value = walk.get(value);
+                let reservation = walk.reservation.take().filter(|&(read, _)| walk.covers(read, extent));
                 walk.registers[stored.index()] = Term::from(0).into();
                 if let Some((read, term)) = reservation {
                     walk.decisions += 1;
                     let mut failed = walk.clone();
                     failed.go(walk.step + 1);
                     self.pending.push(failed);
-                    start(walk, Kind::Write);
-                    let index = walk.path.actions.len() - 1;
+                    let index = walk.start_access(Kind::Write, access, extent);
                     walk.path.actions[index].pairing = Some(Pairing::Reserved(read));
                     self.write(walk, index, value, Some(term));
-                    walk.registers[stored.index()] =
-                        if dependent { walk.sourced(1.into()) } else { Term::from(1).into() };
+                    walk.registers[stored.index()] = walk.succeeded(success, read, index);
                 }
             }
             Op::Mark { to, value, kind, .. } => {
                 if kind == MarkKind::Waits {
                     self.end(walk.clone(), End::Blocked);
                 }
-                start(walk, Kind::Mark);
+                walk.start_access(Kind::Mark, access, extent);
                 if kind != MarkKind::Looks {
                     walk.last_change = walk.path.actions.len();
                 }
@@ -142,6 +112,34 @@ impl Explorer<'_> {
             _ => unreachable!("only steps with an address come here"),
         }
         walk.go(walk.step + 1);
+    }
+
+    fn store(&mut self, walk: &mut Walk, access: &Access, extent: Extent, mut value: Held, kind: StoreKind) {
+        let is_atomic = matches!(kind, StoreKind::Atomic | StoreKind::Fused);
+        let atomic = walk.atomic.take_if(|_| is_atomic).filter(|&(read, _)| walk.covers(read, extent));
+        let Some((read, term)) = atomic else {
+            if kind == StoreKind::Unlocked
+                && let Some(&read) = walk.path.sources.last()
+            {
+                weaken_to_pick(&mut value.on, walk.source_bit(read));
+            }
+            let index = walk.start_access(Kind::Write, access, extent);
+            return self.write(walk, index, value, None);
+        };
+        let own = walk.source_bit(read);
+        if kind == StoreKind::Fused {
+            value.on.flow &= !own;
+            value.on.pick &= !own;
+            value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
+            walk.path.actions[read].kind = Kind::Update;
+            walk.path.actions[read].tags = access.tags;
+            self.write(walk, read, value, Some(term));
+        } else {
+            weaken_to_pick(&mut value.on, own);
+            let index = walk.start_access(Kind::Write, access, extent);
+            walk.path.actions[index].pairing = Some(Pairing::Atomic(read));
+            self.write(walk, index, value, Some(term));
+        }
     }
 
     /// Gives the action at `index` its value. `read` is what the read that it is tied to returned.
@@ -154,6 +152,49 @@ impl Explorer<'_> {
                 walk.rewrites.push((index, self.terms.binary(BinOp::Eq, action.value, read, span)))
             }
             _ => walk.last_change = index + 1,
+        }
+    }
+}
+
+/// Leaves only a pick dependency on the sources in `bits`.
+fn weaken_to_pick(on: &mut Dependencies, bits: u128) {
+    on.pick |= on.flow & bits;
+    on.flow &= !bits;
+}
+
+impl Walk {
+    /// Adds the action of an access, and gives its index.
+    fn start_access(&mut self, kind: Kind, access: &Access, extent: Extent) -> usize {
+        let address = self.get(access.address).on;
+        let action = self.act(kind, access.tags);
+        action.extent = Some(extent);
+        action.address = address;
+        self.path.actions.len() - 1
+    }
+
+    fn covers(&self, action: usize, extent: Extent) -> bool {
+        self.path.actions[action].extent == Some(extent)
+    }
+
+    /// The bit that stands for a dependency on a read.
+    fn source_bit(&self, read: usize) -> u128 {
+        let position = self.path.sources.iter().rposition(|&source| source == read);
+        position.map_or(0, |bit| 1u128.wrapping_shl(bit as u32))
+    }
+
+    /// The result of the conditional store `write`, which is the last action, and is tied to `read`.
+    fn succeeded(&mut self, success: Success, read: usize, write: usize) -> Held {
+        let one = Term::from(1);
+        match success {
+            Success::Independent => one.into(),
+            Success::FromStore => self.sourced(one),
+            Success::FromInputs => {
+                let store = &self.path.actions[write];
+                let mut result = Held::from(one);
+                result.on = store.address | store.data;
+                result.on.flow |= self.source_bit(read);
+                result
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{extended, get, set, whole};
 use crate::aarch64::{Address, AtomicOp, Extend, Gpr, Offset, Register, ZERO};
-use crate::ir::{Access, BinOp, Builder, LoadKind, Operand, StoreKind, Width};
+use crate::ir::{Access, BinOp, Builder, LoadKind, Operand, StoreKind, Success, Width};
 use crate::vocabulary::Ordering;
 
 pub(super) fn ordering_tag(ordering: Ordering) -> &'static [&'static str] {
@@ -79,26 +79,71 @@ pub(super) fn store_exclusive(
 ) {
     let (base, value) = (whole(ir, base), joined(ir, from));
     let access = ir.access(base, width, &["X", "EX", "L"][..2 + usize::from(release)]);
-    let stored = ir.store_conditional(access, value, false);
+    let stored = ir.store_conditional(access, value, Success::Independent);
     let failed = ir.binary(BinOp::Eq, stored, 0);
     set(ir, status, failed);
 }
 
-/// The read and the write of an atomic operation. A read whose value is not returned does not acquire.
-pub(super) fn atomic_accesses(
-    ir: &mut Builder,
-    base: &Gpr,
+/// What the read and the write of an atomic instruction share.
+#[derive(Clone, Copy)]
+struct Atomic {
+    address: Operand,
     width: Width,
     ordering: Ordering,
-    returns: bool,
-) -> [Access; 2] {
-    let read: &[&str] = if returns { &["X", "A"][..1 + usize::from(ordering.acquires())] } else { &["X", "NoRet"] };
-    let base = whole(ir, base);
-    [ir.access(base, width, read), ir.access(base, width, &["X", "L"][..1 + usize::from(ordering.releases())])]
 }
 
-/// When the comparison succeeds both values are equal, and the processor may return either. So the result depends on
-/// the read in some executions, and in others on the register, with only a pick dependency on the read.
+impl Atomic {
+    /// A read whose value is not returned does not acquire.
+    fn read(self, ir: &mut Builder, returns: bool) -> Operand {
+        let tags: &[&str] = match (returns, self.ordering.acquires()) {
+            (false, _) => &["X", "NoRet"],
+            (true, false) => &["X"],
+            (true, true) => &["X", "A"],
+        };
+        let access = ir.access(self.address, self.width, tags);
+        ir.load(access, LoadKind::Atomic)
+    }
+
+    /// `data` does not say whether `value` is computed from the read, so a tag does.
+    fn write(self, ir: &mut Builder, value: Operand, is_from_read: bool) {
+        let tags: &[&str] = match (is_from_read, self.ordering.releases()) {
+            (false, false) => &["X"],
+            (false, true) => &["X", "L"],
+            (true, false) => &["X", "FromRead"],
+            (true, true) => &["X", "L", "FromRead"],
+        };
+        let access = ir.access(self.address, self.width, tags);
+        ir.store(access, value, StoreKind::Atomic);
+    }
+}
+
+/// `SWP`, `LDADD` and their kin.
+pub(super) fn read_modify_write(
+    ir: &mut Builder,
+    op: AtomicOp,
+    ordering: Ordering,
+    width: Width,
+    from: &Register,
+    to: Option<&Register>,
+    base: &Gpr,
+) {
+    let to = to.filter(|to| to.gpr != ZERO);
+    let atomic = Atomic { address: whole(ir, base), width, ordering };
+    let old = atomic.read(ir, to.is_some());
+    let operand = whole(ir, &from.gpr);
+    let new = combined(ir, op, width, old, operand);
+    atomic.write(ir, new, op != AtomicOp::Swap);
+    if let Some(to) = to {
+        set(ir, to, old);
+    }
+}
+
+/// When the comparison succeeds both values are equal, and the processor may return either. So the
+/// result depends on the read in some executions, and in others on the register, with only a pick
+/// dependency on the read.
+///
+/// When it fails, the processor may write back what it read. A later load can then take the value
+/// from that write, before other threads see it.
 pub(super) fn compare_swap(
     ir: &mut Builder,
     ordering: Ordering,
@@ -108,9 +153,11 @@ pub(super) fn compare_swap(
     base: &Gpr,
 ) {
     let returns = expected.iter().any(|register| register.gpr != ZERO);
-    let [read, write] = atomic_accesses(ir, base, width, ordering, returns);
-    let (wanted, new) = (joined(ir, expected), joined(ir, new));
-    let (wanted, old) = (ir.zero_extend(wanted, width), ir.load(read, LoadKind::Atomic));
+    let atomic = Atomic { address: whole(ir, base), width, ordering };
+    let wanted = joined(ir, expected);
+    let new = joined(ir, new);
+    let wanted = ir.zero_extend(wanted, width);
+    let old = atomic.read(ir, returns);
     let equal = ir.binary(BinOp::Eq, old, wanted);
     let keep = |ir: &mut Builder| {
         for register in expected {
@@ -121,16 +168,25 @@ pub(super) fn compare_swap(
     };
     let succeed = |ir: &mut Builder| {
         let picked = ir.pick(new, equal);
-        ir.store(write, picked, StoreKind::Atomic);
+        atomic.write(ir, picked, false);
         if returns {
             let from_memory = ir.choose();
             ir.when(from_memory, |ir| set_each(ir, expected, old), keep);
         }
     };
-    ir.when(equal, succeed, |ir| set_each(ir, expected, old));
+    let write_back = |ir: &mut Builder| {
+        let picked = ir.pick(old, equal);
+        atomic.write(ir, picked, true);
+    };
+    let fail = |ir: &mut Builder| {
+        let only_reads = ir.choose();
+        ir.when(only_reads, |_| {}, write_back);
+        set_each(ir, expected, old);
+    };
+    ir.when(equal, succeed, fail);
 }
 
-pub(super) fn atomic(ir: &mut Builder, op: AtomicOp, width: Width, old: Operand, operand: Operand) -> Operand {
+fn combined(ir: &mut Builder, op: AtomicOp, width: Width, old: Operand, operand: Operand) -> Operand {
     let (core, old, operand) = match op {
         AtomicOp::Swap => return operand,
         AtomicOp::Add => (BinOp::Add, old, operand),

@@ -7,7 +7,7 @@ use super::{Extend, Gpr, Instruction, MoveWideOp, Register, ZERO};
 use crate::ir::{BinOp, Builder, LoadKind, Operand, StoreKind, Width};
 use arithmetic::{binary, bitfield, condition, operand, reversed, select, set_flags};
 use memory::{
-    atomic, atomic_accesses, compare_swap, effective, load_exclusive, ordering_tag, pair, store_exclusive, write_back,
+    compare_swap, effective, load_exclusive, ordering_tag, pair, read_modify_write, store_exclusive, write_back,
 };
 use std::slice::from_ref as one;
 
@@ -124,12 +124,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             compare_swap(ir, *ordering, Width::Double, expected, new, base)
         }
         Instruction::Atomic { op, ordering, width, from, to, base } => {
-            let to = to.as_ref().filter(|to| to.gpr != ZERO);
-            let [read, write] = atomic_accesses(ir, base, *width, *ordering, to.is_some());
-            let (old, operand) = (ir.load(read, LoadKind::Atomic), whole(ir, &from.gpr));
-            let new = atomic(ir, *op, *width, old, operand);
-            ir.store(write, new, StoreKind::Atomic);
-            to.into_iter().for_each(|to| set(ir, to, old));
+            read_modify_write(ir, *op, *ordering, *width, from, to.as_ref(), base)
         }
     }
 }

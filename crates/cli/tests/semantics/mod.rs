@@ -1,0 +1,31 @@
+//! Tests of the corners of each instruction set: what orders, what is refused, and what is hashed.
+
+mod dependencies;
+
+use crate::tools::{own_model, parse, record};
+use litmuskit::format::log::Observation;
+use std::path::Path;
+
+/// The text of a test in the folder of cases.
+fn case(name: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/cli/tests/cases");
+    std::fs::read_to_string(folder.join(format!("{name}.litmus"))).unwrap()
+}
+
+/// A case in which some text, which must be there, is replaced.
+fn varied(name: &str, replacements: &[(&str, &str)]) -> String {
+    let mut text = case(name);
+    for (old, new) in replacements {
+        assert!(text.contains(old), "{name} has no `{old}`");
+        text = text.replace(old, new);
+    }
+    text
+}
+
+/// Checks the complete verdict under the architecture's own model.
+#[track_caller]
+fn check(text: &str, wanted: Observation) {
+    let test = parse(text);
+    let record = record(own_model(&test), &test);
+    assert_eq!(record.observation(), wanted, "{test}{record}");
+}
