@@ -1,5 +1,6 @@
 //! Tests of the commands, and of the libraries working together.
 
+mod checking;
 mod generating;
 mod hardening;
 mod instructions;

@@ -3,7 +3,7 @@
 //! Other tests run meanwhile, so these keep to one CPU, and need no weak outcome from the machine.
 #![cfg(all(target_arch = "x86_64", target_os = "linux"))]
 
-use crate::tools::run;
+use crate::tools::{SB, command, folder, status_unread};
 use std::fs;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
@@ -11,20 +11,6 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 const LITMUS: &str = env!("CARGO_BIN_EXE_litmus");
-const SB: &str = "X86 SB\n{}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV EAX,[x];\nexists (0:EAX=0 /\\ 1:EAX=0)\n";
-
-fn folder(files: &[(&str, &str)]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, text) in [("SB.litmus", SB)].iter().chain(files) {
-        fs::write(folder.path().join(name), text).unwrap();
-    }
-    folder
-}
-
-fn command(folder: &TempDir, line: &str) -> (i32, String, String) {
-    let words = Vec::from_iter(line.split(' '));
-    run(folder.path(), words[0], &words[1..])
-}
 
 fn start(folder: &TempDir, program: &str, arguments: &str) -> Child {
     let mut command = Command::new(program);
@@ -82,13 +68,19 @@ fn check_passes_or_fails_with_a_reason() {
         "\"nothing is read from another thread\"\ninclude \"cos.cat\"\nempty (rf & ext) \\ (IW * R) as hermit\n";
     let folder = folder(&[("hermit.cat", model)]);
     let (status, log, _) = command(&folder, "litmus -check -a 1 -s 10k SB.litmus");
-    assert!(
-        status == 0 && log.ends_with("PASS: no forbidden state in 1 test; saw 3 of 4 allowed states (75.0%)\n"),
-        "{log}"
-    );
+    let verdict = "PASS: no forbidden state in 1 test; 1 test ran on one CPU, and so could not show any weak outcome; \
+                   saw 3 of 4 allowed states (75.0%)\n";
+    assert!(status == 0 && log.ends_with(verdict), "{log}");
     let (status, log, _) = command(&folder, "litmus -check -model hermit.cat -a 1 -s 10k SB.litmus");
     assert!(status == 1 && log.contains("Forbidden state in SB") && log.contains("hermit"), "{log}");
     assert!(log.lines().last().unwrap().starts_with("FAIL"));
+
+    // The failing test comes after the first line has gone unread.
+    fs::write(folder.path().join("One.litmus"), "X86 One\n{}\nP0;\nMOV [x],$1;\nexists (x=1)").unwrap();
+    assert_eq!(status_unread(&folder, "litmus -check -model hermit.cat -a 1 -s 10k One.litmus SB.litmus"), 1);
+
+    let (status, log, _) = command(&folder, "litmus -check -shard 2/2 SB.litmus");
+    assert_eq!((status, log.as_str()), (2, "INCOMPLETE: there was no test to check\n"));
 }
 
 #[test]

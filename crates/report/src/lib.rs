@@ -4,3 +4,4 @@ pub mod html;
 pub mod picture;
 pub mod tables;
 pub mod why;
+pub mod words;

@@ -185,16 +185,18 @@ mod tests {
                     ||MOV EBX,[y]|MOV EBX,[x];\nexists (2:EAX=1 /\\ 2:EBX=0 /\\ 3:EAX=1 /\\ 3:EBX=0)";
         let test = litmuskit_arch::parse_test(&litmuskit_format::Source::new("IRIW", text)).unwrap();
         let host = Host::detect();
-        if host.topology.cpus().len() < 2 {
-            return eprintln!("skipped: needs two CPUs");
-        }
         let sightings = |fenced, seconds| {
             let time = Some(std::time::Duration::from_secs(seconds));
             let settings = Settings { avail: 2, time, until_seen: true, ..Settings::default() };
             let runner = Runner { host: &host, settings: &settings, stop: &|| false };
             runner.run_job(&test, None, fenced).unwrap().satisfying
         };
-        assert!(sightings(false, 60) > 0);
+        if host.topology.cpus().len() >= 2 {
+            assert!(sightings(false, 60) > 0);
+        } else {
+            // One CPU sees its own stores in order, so there a sighting would be made up, fence or no fence.
+            assert_eq!(sightings(false, 1), 0);
+        }
         assert_eq!(sightings(true, 1), 0);
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use litmuskit_arch::{Test, parse_test};
 use litmuskit_format::Source;
-use litmuskit_format::log::Record;
+use litmuskit_format::log::{Handicap, Record};
 use litmuskit_runner::settings::{Layers, Origin};
 use litmuskit_runner::{Cause, Fault, Host, RunError, Runner, Topology};
 
@@ -50,7 +50,10 @@ fn line_of(text: &str, error: &RunError) -> usize {
 #[test]
 fn store_buffering_shows_at_once() {
     if Host::detect().topology.cpus().len() < 2 {
-        return eprintln!("skipped: needs two CPUs");
+        // Left to its defaults on such a machine, a run must not show it, and must say that it could not.
+        let record = run(SB, "until_seen=true").unwrap();
+        assert_eq!((record.satisfying, record.handicaps()), (0, vec![Handicap::OneCpu]), "{record}");
+        return;
     }
     let record = run(SB, "time=60 until_seen=true").unwrap();
     assert!(record.satisfying >= 3 && record.seconds < Some(60.0) && record.info("Folded").is_none(), "{record}");

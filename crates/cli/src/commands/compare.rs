@@ -5,7 +5,7 @@ use crate::hardware::logs;
 use crate::models::{ModelOptions, Models};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::Stdout;
-use crate::shell::{Problem, Status, note};
+use crate::shell::{Problem, Status, guard, note};
 use itertools::Itertools;
 use litmuskit_format::log::{Comparison, Origin, Record};
 use litmuskit_sim::Mode;
@@ -45,38 +45,34 @@ pub struct Options {
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     let mut status = Status::Done;
-    let (observed, allowed) =
-        (logs::read(&options.hardware, &mut status)?, logs::read(&options.model_log, &mut status)?);
+    let observed = logs::read(&options.hardware, &mut status)?;
+    let allowed = logs::read(&options.model_log, &mut status)?;
     require_states(&options.model_log, &allowed)?;
     let by_name = allowed.iter().into_group_map_by(|record| record.name.as_str());
     let models = Models::new(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
     // Tests are read only if there is something to explain.
     let tests = LazyCell::new(|| find_tests(&options));
-    let (mut check, mut missing, mut unexplained) = (Check::default(), Vec::new(), false);
+    let mut check = Check::default();
+    let mut missing = Vec::new();
+    let mut unexplained = false;
     for record in &observed {
         let Some(namesakes) = by_name.get(record.name.as_str()) else {
             missing.push(&record.name);
             continue;
         };
-        let model = namesakes.iter().find(|model| model.hash == record.hash).unwrap_or(&namesakes[0]);
+        let Some(model) = status.absorb(entry_for(record, namesakes, &options.model_log)) else { continue };
         let is_violation = Comparison::new(record, model).is_ok_and(|comparison| comparison.is_violation());
-        let is_same = |loaded: &&Loaded| record.hash.as_ref().is_none_or(|hash| *hash == loaded.test.hash());
-        let loaded = is_violation.then(|| tests.get(&record.name)?.iter().find(is_same)).flatten();
-        // An explanation under another model than the log's would be about something else.
-        let is_logged = |loaded: &&Loaded| {
-            let own = models.record(loaded, Mode::States);
-            own.is_ok_and(|own| {
-                own.rows.len() == model.rows.len()
-                    && Comparison::new(&own, model).is_ok_and(|it| it.unlisted.is_empty())
-            })
-        };
-        let loaded = loaded.filter(is_logged);
-        unexplained |= is_violation && loaded.is_none();
-        status.absorb(check.add(record, model, loaded.map(|loaded| (&models, loaded))));
+        let mut source = None;
+        if is_violation {
+            source = source_of(record, model, &tests, &models);
+            unexplained |= source.is_none();
+        }
+        status.absorb(check.add(record, model, source.map(|loaded| (&models, loaded))));
     }
     if !missing.is_empty() {
-        let (log, names) = (options.model_log.display(), missing.iter().unique().join(" "));
-        status.absorb::<()>(Err(Problem::new(format!("missing from {log}, and so not checked: {names}"))));
+        let log = options.model_log.display();
+        let names = missing.iter().unique().join(" ");
+        status.report(Problem::new(format!("missing from {log}, and so not checked: {names}")));
     }
     if unexplained {
         note(
@@ -88,6 +84,32 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     out.finish().map(|()| status)
 }
 
+/// The entry of a model's log that a run is judged by, among the `namesakes` of its test, of which there is one at
+/// least.
+fn entry_for<'a>(run: &Record, namesakes: &[&'a Record], path: &Path) -> Result<&'a Record, Problem> {
+    let may_be_its_test = |entry: &&Record| entry.hash.is_none() || run.hash.is_none() || entry.hash == run.hash;
+    let candidates = namesakes.iter().copied().filter(may_be_its_test).collect_vec();
+    match candidates.split_first() {
+        Some((first, others)) => logs::agreed(path, first, others),
+        // The check then says how the hashes differ.
+        None => Ok(namesakes[0]),
+    }
+}
+
+/// The test that a run is of, if it is at hand and `models` give it the very states that are `logged`. An explanation
+/// under another model than the log's would be about something else.
+fn source_of<'a>(
+    run: &Record,
+    logged: &Record,
+    tests: &'a HashMap<String, Vec<Loaded>>,
+    models: &Models,
+) -> Option<&'a Loaded> {
+    let has_its_hash = |loaded: &&Loaded| run.hash.as_ref().is_none_or(|hash| *hash == loaded.test.hash());
+    let loaded = tests.get(&run.name)?.iter().find(has_its_hash)?;
+    let own = guard(loaded.source.name(), || models.record(loaded, Mode::States)).ok()?;
+    own.allows_the_same_as(logged).then_some(loaded)
+}
+
 /// The tests that the options name or that lie beside the logs, by name. One that cannot be read goes unexplained.
 fn find_tests(options: &Options) -> HashMap<String, Vec<Loaded>> {
     let beside = [&options.hardware, &options.model_log].map(|log| log.with_file_name("@all"));
@@ -97,14 +119,11 @@ fn find_tests(options: &Options) -> HashMap<String, Vec<Loaded>> {
     tests.into_group_map_by(|loaded| loaded.test.name.clone())
 }
 
-/// Only a list of all the states that a model allows can forbid another.
+/// Only a model's list of states can forbid another.
 fn require_states(path: &Path, records: &[Record]) -> Result<(), Problem> {
-    let refuse = |reason| Err(Problem::new(format!("{}: {reason}", path.display())));
     if records.iter().any(|record| record.origin == Origin::Hardware) {
-        return refuse("this log has histograms; the hardware's log comes first, and the model's second");
-    }
-    if records.iter().any(|record| record.info("Speedcheck").is_some()) {
-        return refuse("this log was made with -speedcheck, so it does not list every allowed state");
+        let reason = "this log has histograms; the hardware's log comes first, and the model's second";
+        return Err(Problem::new(format!("{}: {reason}", path.display())));
     }
     Ok(())
 }

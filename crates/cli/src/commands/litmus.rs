@@ -6,7 +6,7 @@ use crate::models::{ModelOptions, Models};
 use crate::shell::batch::{Shard, progress};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Folder, Stdout};
-use crate::shell::{Problem, Status};
+use crate::shell::{Problem, Status, guard};
 use clap::Parser;
 use litmuskit_runner::Export;
 use litmuskit_runner::settings::Layers;
@@ -77,10 +77,13 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             if options.show_settings {
                 show_settings(Some(&loaded.test.name), &layers, options.json, &mut out)?;
             } else {
-                let listing = litmuskit_runner::assembly(&loaded.test, layers.settings());
-                status
-                    .absorb(listing.map_err(Problem::within(&loaded.source)))
-                    .map_or(Ok(()), |text| out.print(text))?;
+                let listing = guard(loaded.source.name(), || {
+                    let listing = litmuskit_runner::assembly(&loaded.test, layers.settings());
+                    listing.map_err(Problem::within(&loaded.source))
+                });
+                if let Some(text) = status.absorb(listing) {
+                    out.print(text)?;
+                }
             }
         }
     } else {
@@ -108,11 +111,15 @@ fn run_tests(
             if options.json { out.json(&record) } else { out.print(&record) }?;
             out.flush()?;
             if options.check {
-                let allowed = models.record(&loaded, Mode::States);
+                let allowed = guard(loaded.source.name(), || models.record(&loaded, Mode::States));
                 status.absorb(allowed.and_then(|allowed| check.add(&record, &allowed, Some((&models, &loaded)))));
             }
         }
         if status.absorb(machine.may_go_on()).is_none() {
+            break;
+        }
+        // A check goes on for the sake of its exit status.
+        if out.is_unread() && !options.check {
             break;
         }
     }
@@ -126,7 +133,9 @@ fn run_tests(
 fn export(inputs: &Inputs, folder: &Path, status: &mut Status) -> Result<(), Problem> {
     let mut export = Export::default();
     for path in &inputs.tests {
-        let add = |loaded: Loaded| export.add(&loaded.test).map_err(Problem::within(&loaded.source));
+        let add = |loaded: Loaded| {
+            guard(path.display(), || export.add(&loaded.test).map_err(Problem::within(&loaded.source)))
+        };
         status.absorb(Loaded::read(path).and_then(add));
     }
     let mut folder = Folder::create(folder, inputs)?;

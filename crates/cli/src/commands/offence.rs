@@ -1,9 +1,10 @@
 //! `offence`: makes tests sequentially consistent.
 
 use crate::models::{ModelOptions, Models, in_test};
+use crate::shell::batch::{self, Next};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Folder, Stdout};
-use crate::shell::{Problem, Status, batch};
+use crate::shell::{Problem, Status};
 use clap::ValueEnum;
 use litmuskit_format::Span;
 use litmuskit_offence::{Error, Goal, Hardened, Hardener, Technique};
@@ -204,12 +205,12 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let (progress, mut out) = (batch::progress("hardening", inputs.tests.len()), Stdout::default());
     let emit = |result: Result<(Hardened, Summary, Option<Problem>), Problem>| {
         progress.inc(1);
-        let Some((hardened, mut summary, warning)) = status.absorb(result) else { return Ok(()) };
+        let Some((hardened, mut summary, warning)) = status.absorb(result) else { return Ok(Next::GoOn) };
         warning.iter().for_each(Problem::warn);
         match &mut folder {
             Some(folder) => match status.absorb(folder.write_test(&hardened.test)) {
                 Some(path) => summary.file = Some(path.display().to_string()),
-                None => return Ok(()),
+                None => return Ok(Next::GoOn),
             },
             None => summary.text = Some(hardened.test.to_string()),
         }
@@ -221,7 +222,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             (Some(text), _) => out.print(text),
             (None, Technique::Minimal) => out.print(&summary),
             (None, _) => Ok(()),
-        }
+        }?;
+        Ok(if out.is_unread() && folder.is_none() { Next::Stop } else { Next::GoOn })
     };
     batch::in_order(&inputs.tests, batch::jobs(options.jobs), |path| harden(&offence, technique, path), emit)?;
     if let Some(folder) = &mut folder {

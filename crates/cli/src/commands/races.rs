@@ -1,9 +1,10 @@
 //! `litmuskit races`: lists the pairs of accesses that race.
 
 use crate::models::{ModelOptions, Models, in_test};
+use crate::shell::batch::{self, Next};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Stdout, json_line};
-use crate::shell::{Problem, Status, batch};
+use crate::shell::{Problem, Status};
 use litmuskit_report::why::{RaceReport, Subject};
 use litmuskit_sim::Mode;
 use std::fmt;
@@ -63,25 +64,27 @@ impl fmt::Display for Report {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let (models, mut status, mut out) = (Models::new(&options.model)?, Status::Done, Stdout::default());
+    let models = Models::new(&options.model)?;
+    let mut status = Status::Done;
+    let mut out = Stdout::default();
     let tests = Inputs::expand(&options.tests, &mut status).tests;
     let progress = batch::progress("looking for races", tests.len());
-    batch::in_order(
-        &tests,
-        batch::jobs(options.jobs),
-        |path| report(&models, path),
-        |result| {
-            progress.inc(1);
-            let Some(report) = status.absorb(result) else { return Ok(()) };
-            status.worsen(match (report.races.is_empty(), report.partial) {
-                (false, _) => Status::Violation,
-                (true, Some(_)) => Status::Failed,
-                (true, None) => Status::Done,
-            });
-            out.print(if options.json { json_line(&report)? } else { report.to_string() })
-        },
-    )?;
-    out.finish().map(|()| status)
+    let mut found_race = false;
+    let emit = |result: Result<Report, Problem>| {
+        progress.inc(1);
+        let Some(report) = status.absorb(result) else { return Ok(Next::GoOn) };
+        found_race |= !report.races.is_empty();
+        if report.partial.is_some() {
+            status.worsen(Status::Failed);
+        }
+        out.print(if options.json { json_line(&report)? } else { report.to_string() })?;
+        // Once there is a race, the rest can change only what is printed.
+        Ok(if found_race && out.is_unread() { Next::Stop } else { Next::GoOn })
+    };
+    batch::in_order(&tests, batch::jobs(options.jobs), |path| report(&models, path), emit)?;
+    out.finish()?;
+    // As in the other checks, a finding outranks whatever was left undecided.
+    Ok(if found_race { Status::Violation } else { status })
 }
 
 fn report(models: &Models, path: &Path) -> Result<Report, Problem> {

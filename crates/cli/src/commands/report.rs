@@ -2,9 +2,10 @@
 
 use crate::hardware::logs;
 use crate::models::{ModelOptions, Models, in_test};
+use crate::shell::batch::{self, Next};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::write_whole;
-use crate::shell::{Problem, Status, batch, note};
+use crate::shell::{Problem, Status, guard, note};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use litmuskit_format::Quantifier;
@@ -13,6 +14,7 @@ use litmuskit_report::html::{PACK_SIZE, Report, Run, Subject};
 use litmuskit_report::picture::Picture;
 use litmuskit_sim::{Mode, Wanted};
 use std::collections::HashMap;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 /// The name of a report that is written in a folder.
@@ -136,6 +138,15 @@ fn gather<'a, 'b>(
     known
 }
 
+/// The names of the tests that are packed together.
+struct PackOf<'a>(&'a [&'a str]);
+
+impl batch::Item for PackOf<'_> {
+    fn label(&self) -> impl Display {
+        self.0.join(", ")
+    }
+}
+
 /// Writes a report. A test that cannot be simulated is still shown. That, and whatever is left out, worsens `status`.
 pub fn write(
     path: &Path,
@@ -161,26 +172,34 @@ pub fn write(
     let names = known.keys().map(String::as_str).collect_vec();
     let report = Report::new(&names, known.values().filter_map(|(loaded, _)| Some(&(*loaded)?.test)), &columns, &parts);
     let (sc, progress) = (Models::named("sc")?, batch::progress("report", names.len()));
-    let pack = |index: &usize| {
+    let groups = names.chunks(PACK_SIZE).map(PackOf).collect_vec();
+    let pack = |&PackOf(names): &_| {
         let mut problems = Vec::new();
-        let subjects = names[*index..].iter().take(PACK_SIZE).map(|&name| {
+        let mut subjects = Vec::new();
+        for &name in names {
             let mut subject = Subject { name, ..Subject::default() };
             if let (Some(loaded), _) = known[name] {
-                problems.extend(simulate(&mut subject, loaded, [models, &sc], &report).err());
+                let simulated = guard(loaded.source.name(), || simulate(&mut subject, loaded, [models, &sc], &report));
+                if let Err(problem) = simulated {
+                    problems.push(problem);
+                }
             } else {
                 subject.allowed = logged.get(&(name, false)).map(|&(column, record)| (column.clone(), record.clone()));
                 subject.sc = logged.get(&(name, true)).map(|&(_, record)| record.clone());
             }
             progress.inc(1);
-            subject
-        });
-        (report.pack(&subjects.collect_vec()), problems)
+            subjects.push(subject);
+        }
+        Ok((report.pack(&subjects), problems))
     };
     let mut packs = Vec::new();
-    batch::in_order(&(0..names.len()).step_by(PACK_SIZE).collect_vec(), jobs, pack, |(pack, problems)| {
+    batch::in_order(&groups, jobs, pack, |result| {
+        let (pack, problems) = result?;
         packs.push(pack);
-        problems.into_iter().for_each(|problem| _ = status.absorb::<()>(Err(problem)));
-        Ok(())
+        for problem in problems {
+            status.report(problem);
+        }
+        Ok(Next::GoOn)
     })?;
     write_whole(path, report.page(title, packs))
 }
@@ -260,18 +279,25 @@ fn predicted(tests: &[Loaded], models: &Models, jobs: usize) -> Result<Results, 
         |loaded| models.record(loaded, Mode::States),
         |record| {
             records.extend(record.ok());
-            Ok(())
+            Ok(Next::GoOn)
         },
     )?;
     Ok((tests.iter().map(|loaded| models.name(loaded.test.arch)).unique().join(", "), records))
 }
 
-/// A log's entries with one for each test: those of a machine that ran it several times are added up.
+/// A log's entries with one for each test. Those of a machine that ran it several times are added up. Those of a
+/// model must agree.
 fn merged(path: &Path, records: Vec<Record>, status: &mut Status) -> Vec<Record> {
-    if records.iter().map(|record| &record.name).all_unique()
-        || records.iter().any(|record| record.origin == Origin::Model)
-    {
+    if records.iter().map(|record| &record.name).all_unique() {
         return records;
     }
-    logs::sum(&[path.into()], status).records().to_vec()
+    if records.iter().all(|record| record.origin == Origin::Hardware) {
+        return logs::sum(&[path.into()], status).records().to_vec();
+    }
+    let mut by_test: IndexMap<_, Vec<&Record>> = IndexMap::new();
+    for record in &records {
+        by_test.entry((&record.name, &record.hash)).or_default().push(record);
+    }
+    let agreed = by_test.values().map(|entries| logs::agreed(path, entries[0], &entries[1..]));
+    agreed.filter_map(|entry| status.absorb(entry)).cloned().collect()
 }

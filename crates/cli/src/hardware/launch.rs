@@ -119,6 +119,9 @@ pub fn serve() -> Result<Status, Problem> {
         // The blank line parts the reply from whatever was printed before it without a newline.
         out.print(format_args!("\n{}", json_line(&reply)?))?;
         out.flush()?;
+        if out.is_unread() {
+            break;
+        }
     }
     Ok(Status::Done)
 }

@@ -33,6 +33,17 @@ pub fn read(path: &Path, status: &mut Status) -> Result<Vec<Record>, Problem> {
     Ok(records)
 }
 
+/// The entry that stands for all those that a model's log has for one test. If they disagree there is none, since
+/// nothing says which is meant.
+pub fn agreed<'a>(path: &Path, first: &'a Record, others: &[&Record]) -> Result<&'a Record, Problem> {
+    if others.iter().all(|other| first.allows_the_same_as(other)) {
+        return Ok(first);
+    }
+    let entries = others.len() + 1;
+    let name = &first.name;
+    Err(Problem::new(format!("{}: it has {entries} entries for {name} that differ, so none is used", path.display())))
+}
+
 /// Adds hardware logs up. Whatever cannot be added is reported and worsens `status`.
 pub fn sum(paths: &[PathBuf], status: &mut Status) -> Sum {
     let mut sum = Sum::default();

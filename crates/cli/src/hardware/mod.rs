@@ -10,7 +10,7 @@ pub use options::SettingOptions;
 
 use crate::models::Models;
 use crate::shell::inputs::Loaded;
-use crate::shell::{Problem, note};
+use crate::shell::{Problem, guard, note};
 use launch::Launched;
 use litmuskit_arch::Program;
 use litmuskit_format::Value;
@@ -117,12 +117,14 @@ impl Machine {
         if cpus == 1 {
             self.say("with one CPU, threads take turns and no weak outcome can appear".into());
         }
-        let runner =
-            Runner { host: &self.host, settings, stop: &|| self.stop.load(Ordering::Relaxed) || is_abandoned() };
-        // This refuses the variants whose meaning a run would not have.
-        let program = self.sc.lower(loaded)?;
-        let sc_states = self.host.runs(&loaded.test).then(|| self.sc_states(loaded, &program)).flatten();
-        runner.run(&loaded.test, sc_states.as_ref()).map_err(Problem::within(&loaded.source))
+        let stop = || self.stop.load(Ordering::Relaxed) || is_abandoned();
+        let runner = Runner { host: &self.host, settings, stop: &stop };
+        guard(loaded.source.name(), || {
+            // This refuses the variants whose meaning a run would not have.
+            let program = self.sc.lower(loaded)?;
+            let sc_states = if self.host.runs(&loaded.test) { self.sc_states(loaded, &program) } else { None };
+            runner.run(&loaded.test, sc_states.as_ref()).map_err(Problem::within(&loaded.source))
+        })
     }
 
     fn sc_states(&self, loaded: &Loaded, program: &Program) -> Option<HashSet<Vec<Value>>> {

@@ -1,47 +1,115 @@
 //! Works through a batch: in parallel but in order, in shards, and with progress on a terminal.
 
-use super::Problem;
+use super::inputs::Loaded;
+use super::{Problem, guard};
 use indicatif::{ProgressBar, ProgressStyle, WeakProgressBar};
+use litmuskit_arch::Test;
 use rayon::prelude::*;
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
 /// Deeply nested input, within the limits, needs this much stack in an unoptimised build.
 const STACK_BYTES: usize = 8 << 20;
 
+const MOST_THREADS: usize = 1024;
+
 /// How many threads `-j` asks for: by default, and with 0, one for each processor.
 pub fn jobs(option: Option<usize>) -> usize {
     option.filter(|&jobs| jobs > 0).unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
 }
 
-/// Runs `work` on every item, on up to `jobs` threads, and hands the results to `emit` in the items' order.
-/// The first error from `emit` ends the batch.
-pub fn in_order<Item: Sync, Output: Send>(
-    items: &[Item],
-    jobs: usize,
-    work: impl Fn(&Item) -> Output + Sync,
-    mut emit: impl FnMut(Output) -> Result<(), Problem> + Send,
-) -> Result<(), Problem> {
-    if jobs.min(items.len()) <= 1 {
-        return items.iter().try_for_each(|item| emit(work(item)));
+/// One piece of a batch.
+pub trait Item: Sync {
+    /// What a message calls it.
+    fn label(&self) -> impl Display;
+}
+
+impl Item for PathBuf {
+    fn label(&self) -> impl Display {
+        self.display()
     }
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.min(items.len()).min(1024)).stack_size(STACK_BYTES);
-    let waiting = Mutex::new((0, BTreeMap::new(), emit));
-    pool.build().map_err(Problem::new)?.install(|| {
-        items.iter().enumerate().par_bridge().try_for_each(|(index, item)| {
-            let output = work(item);
-            let (next, early, emit) = &mut *waiting.lock().unwrap_or_else(PoisonError::into_inner);
-            early.insert(index, output);
-            while let Some(output) = early.remove(next) {
-                emit(output)?;
-                *next += 1;
-            }
-            Ok(())
-        })
-    })
+}
+
+impl Item for Test {
+    fn label(&self) -> impl Display {
+        &self.name
+    }
+}
+
+impl Item for &Loaded {
+    fn label(&self) -> impl Display {
+        self.source.name()
+    }
+}
+
+/// Whether a batch goes on after a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// It does.
+    GoOn,
+    /// Nobody wants the rest.
+    Stop,
+}
+
+/// Hands results on in the order of their items, whatever order they come in.
+struct Sequencer<Output, Emit> {
+    emit: Emit,
+    /// The index of the item whose turn it is.
+    due: usize,
+    /// The results that have come before their turn.
+    early: BTreeMap<usize, Output>,
+    /// What `emit` last said. It is not called again after anything but [`Next::GoOn`].
+    last: Result<Next, Problem>,
+}
+
+impl<Output, Emit: FnMut(Output) -> Result<Next, Problem>> Sequencer<Output, Emit> {
+    fn goes_on(&self) -> bool {
+        matches!(self.last, Ok(Next::GoOn))
+    }
+
+    fn accept(&mut self, index: usize, output: Output) {
+        self.early.insert(index, output);
+        while self.goes_on()
+            && let Some(output) = self.early.remove(&self.due)
+        {
+            self.last = (self.emit)(output);
+            self.due += 1;
+        }
+    }
+}
+
+/// Runs `work` on every item, on up to `jobs` threads, and hands the results to `emit` in the items' order. A panic
+/// in `work` becomes that item's error. The first error from `emit` ends the batch.
+pub fn in_order<T: Item, Output: Send>(
+    items: &[T],
+    jobs: usize,
+    work: impl Fn(&T) -> Result<Output, Problem> + Sync,
+    emit: impl FnMut(Result<Output, Problem>) -> Result<Next, Problem> + Send,
+) -> Result<(), Problem> {
+    let sequencer = Mutex::new(Sequencer { emit, due: 0, early: BTreeMap::new(), last: Ok(Next::GoOn) });
+    let step = |(index, item): (usize, &T)| {
+        let output = guard(item.label(), || work(item));
+        let mut sequencer = sequencer.lock().unwrap_or_else(PoisonError::into_inner);
+        sequencer.accept(index, output);
+        if sequencer.goes_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    };
+    // The sequencer keeps the reason for an early end.
+    let threads = jobs.min(items.len()).min(MOST_THREADS);
+    let _ = if threads <= 1 {
+        items.iter().enumerate().try_for_each(step)
+    } else {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+        let pool = pool.build().map_err(Problem::new)?;
+        pool.install(|| items.iter().enumerate().par_bridge().try_for_each(step))
+    };
+    let sequencer = sequencer.into_inner().unwrap_or_else(PoisonError::into_inner);
+    sequencer.last.map(drop)
 }
 
 /// One part of a batch, written `K/N`: every Nth test, from the Kth.

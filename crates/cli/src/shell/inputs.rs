@@ -1,6 +1,6 @@
 //! Finds and reads the tests that a command line names.
 
-use super::Problem;
+use super::{Problem, guard};
 use litmuskit_arch::{Test, parse_test};
 use litmuskit_format::{Source, Span, Syntax, limits};
 use std::fs::{self, File};
@@ -45,7 +45,7 @@ impl Loaded {
 
     /// Reads a test from a text.
     pub fn parse(source: Source) -> Result<Self, Problem> {
-        let test = parse_test(&source).map_err(Problem::within(&source))?;
+        let test = guard(source.name(), || parse_test(&source).map_err(Problem::within(&source)))?;
         Ok(Self { source, test })
     }
 }

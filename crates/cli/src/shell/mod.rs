@@ -2,11 +2,13 @@
 
 pub mod batch;
 pub mod builtin;
+mod guard;
 pub mod inputs;
 mod options;
 pub mod output;
 mod problem;
 
+pub use guard::guard;
 pub use options::parse_options;
 pub use problem::{Problem, note, warn};
 
@@ -30,23 +32,24 @@ impl Status {
         *self = other.max(*self);
     }
 
-    /// Reports a problem that costs one test but not the batch, and gives what there is to go on with.
+    /// Reports a problem that costs one test but not the batch.
+    pub fn report(&mut self, problem: Problem) {
+        problem.report();
+        self.worsen(Status::Failed);
+    }
+
+    /// The same for a step that may have failed. Gives what there is to go on with.
     pub fn absorb<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
-        result
-            .inspect_err(|problem| {
-                problem.report();
-                self.worsen(Status::Failed);
-            })
-            .ok()
+        result.map_err(|problem| self.report(problem)).ok()
     }
 }
 
 /// The `main` of every command: reads its options, runs it and reports how it ended.
 pub fn main<Options: clap::Parser>(run: impl FnOnce(Options) -> Result<Status, Problem>) -> ExitCode {
     let options = parse_options(std::env::args_os()).unwrap_or_else(|error| error.exit());
-    let status = match run(options) {
+    guard::take_over_panics();
+    let status = match guard("the command stopped", || run(options)) {
         Ok(status) => status,
-        Err(Problem::ClosedPipe) => Status::Done,
         Err(problem) => {
             problem.report();
             Status::Failed

@@ -10,21 +10,45 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 /// Standard output, buffered unless it is a terminal. Call [`finish`](Self::finish), so that a full disk is noticed.
+///
+/// A reader that goes away, as `head` does, is no error and stops nothing: what is printed afterwards is dropped. So a
+/// check still reaches its exit status, and a folder is still finished. A command that only prints may stop once
+/// [`is_unread`](Self::is_unread).
 pub struct Stdout {
     out: BufWriter<io::Stdout>,
     is_terminal: bool,
+    is_unread: bool,
 }
 
 impl Default for Stdout {
     fn default() -> Self {
-        Self { out: BufWriter::with_capacity(1 << 16, io::stdout()), is_terminal: io::stdout().is_terminal() }
+        let out = BufWriter::with_capacity(1 << 16, io::stdout());
+        Self { out, is_terminal: io::stdout().is_terminal(), is_unread: false }
     }
 }
 
 impl Stdout {
+    /// Whether the reader has been found to be gone.
+    pub fn is_unread(&self) -> bool {
+        self.is_unread
+    }
+
+    fn attempt(&mut self, step: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>) -> Result<(), Problem> {
+        if self.is_unread {
+            return Ok(());
+        }
+        match step(&mut self.out) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                self.is_unread = true;
+                Ok(())
+            }
+            result => result.map_err(Problem::file("standard output")),
+        }
+    }
+
     /// Prints a text as it is.
     pub fn print(&mut self, text: impl Display) -> Result<(), Problem> {
-        write!(self.out, "{text}").map_err(Problem::stdout)?;
+        self.attempt(|out| write!(out, "{text}"))?;
         if self.is_terminal { self.flush() } else { Ok(()) }
     }
 
@@ -35,7 +59,7 @@ impl Stdout {
 
     /// Hands on what was printed so far.
     pub fn flush(&mut self) -> Result<(), Problem> {
-        super::batch::without_progress(|| self.out.flush()).map_err(Problem::stdout)
+        self.attempt(|out| super::batch::without_progress(|| out.flush()))
     }
 
     /// Hands on the rest.

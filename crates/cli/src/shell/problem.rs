@@ -30,9 +30,14 @@ pub enum Problem {
     /// A fault that has no place, such as options that do not go together.
     #[error("{0}")]
     Plain(String),
-    /// Whatever read standard output has gone away, which ends the command quietly.
-    #[error("standard output was closed")]
-    ClosedPipe,
+    /// A panic.
+    #[error("{subject}: this is a fault in litmuskit and not in your input; please report it: {cause}")]
+    Internal {
+        /// What was being worked on.
+        subject: String,
+        /// What the panic said, and where.
+        cause: String,
+    },
 }
 
 impl Problem {
@@ -57,11 +62,6 @@ impl Problem {
     /// For `map_err`: names the file that could not be read or written.
     pub fn file(path: impl AsRef<Path>) -> impl Fn(io::Error) -> Self {
         move |error| Self::File { path: path.as_ref().into(), error }
-    }
-
-    /// For `map_err`: a failure to write to standard output.
-    pub fn stdout(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::BrokenPipe { Self::ClosedPipe } else { Self::file("standard output")(error) }
     }
 
     /// Prints it on standard error, as an error.

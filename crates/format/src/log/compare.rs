@@ -23,7 +23,7 @@ impl<'a> Comparison<'a> {
         let states = model.align(observed)?;
         let is_open = |values: &&[Value]| values.iter().any(|value| matches!(value, Value::Unresolved(_)));
         let (open, exact): (HashSet<_>, HashSet<_>) = model.rows.iter().map(|row| &row.values[..]).partition(is_open);
-        let undefined = model.flags.iter().any(|flag| flag == Record::UNDEFINED);
+        let undefined = model.is_undefined();
         let mut seen = HashSet::new();
         let mut unlisted = Vec::new();
         for (state, row) in states.iter().zip(&observed.rows).filter(|(_, row)| row.count > 0) {
@@ -33,12 +33,22 @@ impl<'a> Comparison<'a> {
                 None => unlisted.push(row),
             }
         }
-        Ok(Self { unlisted, complete: !model.cut, allowed: model.rows.len(), seen: seen.len() })
+        Ok(Self { unlisted, complete: model.gap().is_none(), allowed: model.rows.len(), seen: seen.len() })
     }
 
     /// Whether the processor certainly did what the model forbids.
     pub fn is_violation(&self) -> bool {
         self.complete && !self.unlisted.is_empty()
+    }
+}
+
+impl Record {
+    /// Whether two entries of a model say the same of which states are allowed. Their conditions may differ.
+    pub fn allows_the_same_as(&self, other: &Record) -> bool {
+        let Ok(theirs) = self.align(other) else { return false };
+        let theirs: HashSet<&Vec<Value>> = theirs.iter().collect();
+        let ours: HashSet<&Vec<Value>> = self.rows.iter().map(|row| &row.values).collect();
+        ours == theirs && self.gap() == other.gap() && self.is_undefined() == other.is_undefined()
     }
 }
 

@@ -3,6 +3,7 @@
 mod compare;
 mod read;
 mod record;
+mod scope;
 mod sum;
 #[cfg(test)]
 mod tests;
@@ -11,4 +12,5 @@ mod write;
 pub use compare::Comparison;
 pub use read::read;
 pub use record::{Observation, Origin, Record, Row};
+pub use scope::{Gap, Handicap};
 pub use sum::{Mismatch, Sum, SumError};

@@ -11,7 +11,15 @@ struct Line<'a> {
     span: Span,
 }
 
-impl Line<'_> {
+impl<'a> Line<'a> {
+    /// The two halves of a `Key=value` line.
+    fn key_and_value(self) -> Option<(&'a str, &'a str)> {
+        let (key, value) = self.text.split_once('=')?;
+        let key = key.trim_end();
+        let is_word = key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        is_word.then_some((key, value))
+    }
+
     fn invalid(self, rule: String) -> SyntaxError {
         self.span.error(Syntax::invalid(rule))
     }
@@ -108,17 +116,21 @@ fn entry<'a>(
             "Flag" => record.flags.push(rest.into()),
             "Condition" => record.condition = without_verdict(rest).into(),
             "Time" => record.seconds = rest.split_whitespace().nth(1).and_then(|seconds| seconds.parse().ok()),
-            _ => match line.text.split_once('=') {
-                Some((key, hash)) if key.trim() == "Hash" => record.hash = Some(hash.trim().to_ascii_lowercase()),
-                Some((key, value)) if key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') => {
-                    record.info.push((key.into(), value.into()));
-                }
-                _ => {}
+            _ => match line.key_and_value() {
+                Some(("Hash", hash)) => record.hash = Some(hash.trim().to_ascii_lowercase()),
+                Some((key, value)) => record.info.push((key.into(), value.into())),
+                None => {}
             },
         }
-        // litmus7 prints its own settings after the last entry, in the syntax of an entry's keys.
         if record.seconds.is_some() && record.hash.is_some() {
             break;
+        }
+    }
+    // A model's keys follow its time and hash. What follows those of a histogram is litmus7's own settings, which
+    // have the same syntax but belong to no entry.
+    if record.origin == Origin::Model {
+        while let Some((key, value)) = next().and_then(Line::key_and_value) {
+            record.info.push((key.into(), value.into()));
         }
     }
     let (positive, negative) = witnesses.ok_or_else(|| cut_short("witnesses"))?;

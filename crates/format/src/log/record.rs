@@ -98,8 +98,7 @@ impl Record {
 
     /// The verdict line: `Ok`, `No` or `Undef`, after `Loop` if the search was cut.
     pub fn verdict(&self) -> &'static str {
-        let undefined = self.flags.iter().any(|flag| flag == Self::UNDEFINED);
-        let verdict = match (undefined, self.holds()) {
+        let verdict = match (self.is_undefined(), self.holds()) {
             (true, _) => "Loop Undef",
             (false, true) => "Loop Ok",
             (false, false) => "Loop No",

@@ -1,14 +1,14 @@
 //! Adds hardware logs up.
 
+use super::scope::SEPARATOR;
 use super::{Origin, Record, Row};
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};
 
 /// Keys that qualify a result, so that a sum must keep every value that any of its parts had.
 const QUALIFIERS: [&str; 4] = ["Machine", "Folded", "Emulated", "Interrupted"];
-/// A key whose values add up.
+/// How many outcomes were folded, if not all were.
 const COUNT: &str = "FoldedOutcomes";
-const SEPARATOR: &str = " | ";
 
 /// Why two records are not about the same test.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -59,6 +59,7 @@ impl Record {
         if total.iter().sum::<u128>() > i64::MAX as u128 {
             return Err(SumError::Overflow(other.name.clone()));
         }
+        let folded = self.folded_outcomes().saturating_add(other.folded_outcomes());
         if self.rows.is_empty() {
             self.places.clone_from(&other.places);
         }
@@ -75,20 +76,21 @@ impl Record {
         (self.satisfying, self.others) = (count(true), count(false));
         self.seconds = self.seconds.into_iter().chain(other.seconds).reduce(|a, b| a + b);
         self.hash = self.hash.take().or_else(|| other.hash.clone());
-        self.add_info(other);
+        self.add_info(other, folded);
         Ok(())
     }
 
-    fn add_info(&mut self, other: &Record) {
+    /// Merges the keys of `other`, whose outcomes have been added. `folded` of the total were folded.
+    fn add_info(&mut self, other: &Record, folded: u64) {
         let qualifiers = QUALIFIERS.map(|key| {
             let values = [self.info(key), other.info(key)].into_iter().flatten().flat_map(|all| all.split(SEPARATOR));
             (key.into(), values.unique().join(SEPARATOR))
         });
-        let counts = [self.info(COUNT), other.info(COUNT)].into_iter().flatten().filter_map(|count| count.parse().ok());
-        let count = counts.reduce(u64::saturating_add).map(|count| (COUNT.into(), count.to_string()));
         let is_plain = |key: &str| !QUALIFIERS.contains(&key) && key != COUNT;
         self.info.retain(|(key, value)| is_plain(key) && other.info(key) == Some(value));
-        self.info.extend(count);
+        if 0 < folded && folded < self.satisfying + self.others {
+            self.info.push((COUNT.into(), folded.to_string()));
+        }
         self.info.extend(qualifiers.into_iter().filter(|(_, value)| !value.is_empty()));
     }
 }

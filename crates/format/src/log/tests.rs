@@ -91,7 +91,7 @@ fn sums_keep_what_qualifies_any_part() {
     let total = sum.get("SB").unwrap().clone();
     assert_eq!(Vec::from_iter(total.rows.iter().map(|row| row.count)), [13, 7, 20]);
     assert_eq!((total.satisfying, total.others, total.seconds), (13, 27, Some(1.25)));
-    assert_eq!(total.info, [("Folded".into(), "3 threads on 2 CPUs".into())]);
+    assert_eq!(total.info, [("FoldedOutcomes".into(), "10".into()), ("Folded".into(), "3 threads on 2 CPUs".into())]);
 
     assert!(matches!(sum.add(only(&OLD.replace("AB12", "cd34"))), Err(SumError::Differs(_, Mismatch::Hash(..)))));
     assert!(matches!(sum.add(only(&OLD.replace("[x]", "y"))), Err(SumError::Differs(_, Mismatch::Places))));
@@ -109,6 +109,31 @@ fn only_a_whole_model_can_forbid() {
     assert_eq!(judge(&MODEL.replace("No\n", "Loop No\n")), Ok((false, 1, 1)));
     assert_eq!(judge(&MODEL.replace("EAX=2", "EAX=S4")), Ok((false, 0, 2)));
     assert!(judge(&MODEL.replace("ab12", "ef56")).is_err());
+}
+
+#[test]
+fn a_model_keeps_the_keys_after_its_time_and_hash() {
+    let quick = MODEL.replace("Hash=ab12\n", "Time SB 0.01\nHash=ab12\nSpeedcheck=true\n");
+    let record = only(&format!("{quick}Explanation SB\nx=1\n"));
+    assert_eq!(record.to_string(), quick);
+    assert_eq!(record.gap(), Some(Gap::Speedcheck));
+    assert!(!Comparison::new(&only(HARDWARE), &record).unwrap().is_violation());
+}
+
+#[test]
+fn a_sum_is_held_back_only_as_much_as_its_best_run() {
+    let one_cpu = HARDWARE.replace("on 2 CPUs", "on 1 CPU, where no weak outcome can appear");
+    let handicaps = |runs: &[&str]| {
+        let mut sum = Sum::default();
+        for run in runs {
+            sum.add(only(run)).unwrap();
+        }
+        only(&sum.records()[0].to_string()).handicaps()
+    };
+    assert_eq!(handicaps(&[&one_cpu, &one_cpu]), [Handicap::OneCpu]);
+    assert_eq!(handicaps(&[&one_cpu, HARDWARE]), [Handicap::Folded]);
+    assert_eq!(handicaps(&[&one_cpu, OLD, &one_cpu]), []);
+    assert_eq!(handicaps(&[&HARDWARE.replace("2 CPUs", "11 CPUs")]), [Handicap::Folded]);
 }
 
 /// Every way of deleting, or of replacing by something awkward, each short stretch of a log.

@@ -6,7 +6,7 @@ pub use options::{Options, Settings};
 
 use crate::shell::inputs::Inputs;
 use crate::shell::output::{Folder, Stdout};
-use crate::shell::{Problem, Status, batch, note, warn};
+use crate::shell::{Problem, Status, batch, guard, note, warn};
 use itertools::Itertools;
 use litmuskit_arch::{ARCHITECTURES, Test, architecture};
 use litmuskit_format::{Source, Span};
@@ -137,7 +137,8 @@ impl Plan {
     /// The test of one cycle.
     pub fn test(&self, name: &str, cycle: &Cycle) -> Result<Test, Problem> {
         let edges = || cycle.spell(self.generator.vocabulary());
-        self.generator.test(cycle, name).map_err(|error| Problem::new(format!("{name} ({}): {error}", edges())))
+        let blame = |error| Problem::new(format!("{name} ({}): {error}", edges()));
+        guard(name, || self.generator.test(cycle, name).map_err(blame))
     }
 }
 
@@ -206,6 +207,9 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
             Some(test) => out.print(test)?,
             None if cycle_only => out.print(format_args!("{name}: {edges}\n"))?,
             None => {}
+        }
+        if out.is_unread() && folder.is_none() {
+            break;
         }
     }
     progress.finish_and_clear();

@@ -7,7 +7,7 @@ pub use prepare::{Family, prepare};
 
 use crate::hardware::{Machine, SettingOptions, logs, publish};
 use crate::models::Models;
-use crate::shell::batch::{in_order, jobs, progress};
+use crate::shell::batch::{Next, in_order, jobs, progress};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Folder, file_stem};
 use crate::shell::{Problem, Status, note, warn};
@@ -92,7 +92,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         |loaded| models.record(loaded, Mode::States),
         |record| {
             allowed.extend(status.absorb(record));
-            Ok(())
+            Ok(Next::GoOn)
         },
     )?;
     let model = models.name(first.arch);

@@ -3,9 +3,9 @@
 use crate::commands::diy;
 use crate::commands::offence::Offence;
 use crate::models::Models;
-use crate::shell::batch::{in_order, jobs, progress};
+use crate::shell::batch::{Next, in_order, jobs, progress};
 use crate::shell::inputs::Loaded;
-use crate::shell::{Problem, Status};
+use crate::shell::{Problem, Status, guard};
 use litmuskit_arch::Test;
 use litmuskit_format::{Source, Span};
 use litmuskit_offence::{Technique, techniques};
@@ -45,7 +45,10 @@ pub fn prepare(
         let plain = as_loaded(test)?;
         let required = litmuskit_sim::require(&plain.test, &sc.record(&plain, Mode::States)?);
         let initial = as_loaded(&required.map_err(|error| Problem::at(&plain.source, Span::default(), error))?)?;
-        let harden = |technique| Ok((technique, as_loaded(&offence.harden(&initial, technique)?.test)?));
+        let harden = |technique| {
+            let hardened = guard(initial.source.name(), || offence.harden(&initial, technique))?;
+            Ok((technique, as_loaded(&hardened.test)?))
+        };
         let forms: Vec<_> =
             techniques(test.arch).into_iter().filter(|technique| wanted(*technique)).map(harden).collect();
         Ok((initial, forms))
@@ -57,7 +60,7 @@ pub fn prepare(
                 .push(Family { initial, hardened: forms.into_iter().filter_map(|form| status.absorb(form)).collect() });
         }
         bar.inc(1);
-        Ok(())
+        Ok(Next::GoOn)
     })?;
     bar.finish_and_clear();
     Ok(families)

@@ -3,7 +3,7 @@
 mod pictures;
 
 use crate::models::{ModelOptions, Models, in_test};
-use crate::shell::batch::{self, Shard};
+use crate::shell::batch::{self, Next, Shard};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Folder, Stdout, json_line};
 use crate::shell::{Problem, Status};
@@ -89,13 +89,14 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         (batch::jobs(options.jobs), batch::progress("simulating", tests.len()), Stdout::default());
     let emit = |result: Result<Answer, Problem>| {
         progress.inc(1);
-        let Some(answer) = status.absorb(result) else { return Ok(()) };
+        let Some(answer) = status.absorb(result) else { return Ok(Next::GoOn) };
         answer.warnings.iter().for_each(Problem::warn);
         if let Some(folder) = &mut folder {
             answer.required.iter().for_each(|test| _ = status.absorb(folder.write_test(test)));
             answer.files.iter().for_each(|(name, text)| _ = status.absorb(folder.write(name, text)));
         }
-        out.print(answer.text)
+        out.print(answer.text)?;
+        Ok(if out.is_unread() && folder.is_none() { Next::Stop } else { Next::GoOn })
     };
     batch::in_order(&tests, jobs, |path| answer(&options, &models, path, jobs), emit)?;
     if let Some(folder) = folder.as_mut().filter(|_| options.require) {
@@ -118,7 +119,7 @@ fn answer(options: &Options, models: &Models, path: &Path, threads: usize) -> Re
         return Ok(answer);
     }
     if settings.mode == Mode::Verdict {
-        record.info.push(("Speedcheck".into(), "true".into()));
+        record.info.push((Record::SPEEDCHECK.into(), "true".into()));
     }
     record.seconds = Some(started.elapsed().as_secs_f64());
     let drawn = options.pictures.draw(&record.name, &program, simulator, &settings).map_err(in_test(&loaded.source))?;

@@ -1,0 +1,86 @@
+//! What a result leaves out: the states that a model's entry may lack, and those that a run could not have shown.
+
+use super::Record;
+
+/// Parts the values of a key in a sum, which keeps those of every run.
+pub(super) const SEPARATOR: &str = " | ";
+
+/// How the `Folded=` line of a run on one CPU goes on after its number of threads.
+const ON_ONE_CPU: &str = " on 1 CPU";
+
+/// Why a model's entry may list fewer states than the model allows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gap {
+    /// The search sought only the verdict.
+    Speedcheck,
+    /// The search stopped at a loop's bound.
+    LoopBound,
+}
+
+/// Why a run could not show all that its test can do on a processor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Handicap {
+    /// An emulator ran it, so its reorderings are another processor's.
+    Emulated,
+    /// Its threads took turns on one CPU, so it has only interleavings.
+    OneCpu,
+    /// It had several CPUs, but never one for each thread.
+    Folded,
+    /// It was stopped early.
+    Interrupted,
+}
+
+impl Record {
+    /// The key that marks an entry whose search sought only the verdict.
+    pub const SPEEDCHECK: &str = "Speedcheck";
+
+    /// Whether some execution has undefined behaviour, so that the model allows any state at all.
+    pub fn is_undefined(&self) -> bool {
+        self.flags.iter().any(|flag| flag == Self::UNDEFINED)
+    }
+
+    /// Why this entry of a model may lack states, if it may.
+    pub fn gap(&self) -> Option<Gap> {
+        if self.info(Self::SPEEDCHECK).is_some() {
+            Some(Gap::Speedcheck)
+        } else if self.cut {
+            Some(Gap::LoopBound)
+        } else {
+            None
+        }
+    }
+
+    /// The machines that this run, or sum of runs, says that it was made on.
+    pub fn machines(&self) -> impl Iterator<Item = &str> {
+        self.info("Machine").into_iter().flat_map(|all| all.split(SEPARATOR))
+    }
+
+    /// How many of a run's outcomes came from threads that shared a core.
+    pub(super) fn folded_outcomes(&self) -> u64 {
+        let stated = self.info("FoldedOutcomes").and_then(|count| count.parse().ok());
+        match stated {
+            Some(count) => count,
+            None if self.info("Folded").is_some() => self.satisfying.saturating_add(self.others),
+            None => 0,
+        }
+    }
+
+    /// What held this run back. One that was folded only in part also ran with a core for each thread, so folding
+    /// took nothing from it.
+    pub fn handicaps(&self) -> Vec<Handicap> {
+        let mut handicaps = Vec::new();
+        if self.info("Emulated").is_some() {
+            handicaps.push(Handicap::Emulated);
+        }
+        if let Some(folded) = self.info("Folded")
+            && self.info("FoldedOutcomes").is_none()
+        {
+            let always_on_one_cpu = folded.split(SEPARATOR).all(|run| run.contains(ON_ONE_CPU));
+            handicaps.push(if always_on_one_cpu { Handicap::OneCpu } else { Handicap::Folded });
+        }
+        if self.info("Interrupted").is_some() {
+            handicaps.push(Handicap::Interrupted);
+        }
+        handicaps
+    }
+}
