@@ -12,6 +12,9 @@
   });
   const odd = '<script>document.title="owned"<' + "/script>";
 
+  expect([all("#conclusion")[0].className, texts("#conclusion h1")], ["open", ["Hardening was not put to the test. Nothing ran on a real processor."]]);
+  expect(texts("#conclusion li a"), ["X006-F"]);
+
   expect(texts("#tables a"), ["MP", "X006", odd, "X006-F"]);
   all("#tables th button")[1].click();
   expect(texts("#tables a"), [odd, "X006", "MP", "X006-F"]);

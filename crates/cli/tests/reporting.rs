@@ -5,19 +5,25 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use miniz_oxide::inflate::decompress_to_vec_zlib;
 use serde_json::{Value, json};
 
-fn sb(name: &str, fence: &str) -> String {
+pub fn sb(name: &str, fence: &str) -> String {
     format!(
         "X86 {name}\n{{}}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\n{fence}MOV EAX,[y]|MOV EAX,[x];\nforall (0:EAX=1 \\/ 1:EAX=1)\n"
     )
 }
 
-fn entry(name: &str, weak: u64) -> String {
+pub fn entry(name: &str, weak: u64) -> String {
     let (states, row, verdict) =
         if weak > 0 { (2, format!("{weak} *>0:EAX=0; 1:EAX=0;\n"), "No") } else { (1, String::new(), "Ok") };
     format!(
         "Test {name} Required\nHistogram ({states} states)\n{row}90 :>0:EAX=1; 1:EAX=0;\n{verdict}\n\nWitnesses\nPositive: 90, Negative: {weak}\n\
          Condition forall (0:EAX=1 \\/ 1:EAX=1) is validated\nObservation {name} Sometimes 90 {weak}\n\n"
     )
+}
+
+pub fn data_of(page: &str) -> Value {
+    let (_, rest) = page.split_once("type=\"application/json\">").unwrap();
+    let (data, _) = rest.split_once("</script>").unwrap();
+    serde_json::from_str(data).unwrap()
 }
 
 /// The exit status, the page, and its data with each test's details unpacked.
@@ -33,8 +39,7 @@ fn report(name: &str, log: &str) -> (i32, String, Value) {
     }
     let (status, _, _) = run(folder.path(), "litmuskit", &["report", "."]);
     let page = std::fs::read_to_string(folder.path().join("report.html")).unwrap();
-    let data = page.split_once("type=\"application/json\">").unwrap().1.split_once("</script>").unwrap().0;
-    let mut data: Value = serde_json::from_str(data).unwrap();
+    let mut data = data_of(&page);
     let packed = BASE64_STANDARD.decode(data["packs"][0].as_str().unwrap()).unwrap();
     let details: Value = serde_json::from_slice(&decompress_to_vec_zlib(&packed).unwrap()).unwrap();
     for test in data["tests"].as_array_mut().unwrap() {
@@ -47,7 +52,7 @@ fn report(name: &str, log: &str) -> (i32, String, Value) {
 #[test]
 fn states_are_classified_and_changes_marked() {
     let (status, _, data) = report("SB", &(entry("SB", 7) + &entry("SB-F", 0)));
-    assert_eq!((status, &data["conclusion"]["failed"], &data["columns"]), (0, &json!(false), &json!(["box"])));
+    assert_eq!((status, &data["conclusion"]["tone"], &data["columns"]), (0, &json!("passed"), &json!(["box"])));
     let states = data["tests"][0]["map"]["states"].as_array().unwrap();
     let kinds = Vec::from_iter(
         states.iter().map(|state| (state["kind"].as_str().unwrap(), state["hits"][0].as_u64().unwrap())),
@@ -57,9 +62,8 @@ fn states_are_classified_and_changes_marked() {
 }
 
 #[test]
-fn a_hardened_test_that_is_not_sc_is_the_conclusion() {
+fn a_state_that_the_model_lacks_is_forbidden() {
     let (_, _, data) = report("SB", &(entry("SB", 7) + &entry("SB-F", 1)));
-    assert_eq!((&data["conclusion"]["failed"], &data["conclusion"]["culprits"]), (&json!(true), &json!(["SB-F"])));
     assert_eq!(data["tests"][1]["map"]["states"][0]["kind"], "forbidden");
 }
 

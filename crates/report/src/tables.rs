@@ -1,5 +1,6 @@
 //! The experiment's tables, as text: a table for each batch, a row for each test, a column for each source of results.
 
+use itertools::Itertools;
 use litmuskit_arch::idioms::Technique;
 use litmuskit_format::Quantifier;
 use litmuskit_format::log::{Origin, Record};
@@ -112,7 +113,7 @@ pub struct Cell<'a> {
     pub source: &'a str,
     /// Whether the counts are of a model's states or of a machine's outcomes.
     pub origin: Origin,
-    /// `Ok` or `No`.
+    /// `Ok`, `No` or `Undef`, after `Loop` if the search was cut.
     pub verdict: &'static str,
     /// How many of them the condition looks for: when it requires SC, those that are not SC.
     pub found: u64,
@@ -133,6 +134,20 @@ impl fmt::Display for Cell<'_> {
         };
         f.pad(&format!("{} {:>9}/{}{note}", self.verdict, self.found, self.total))
     }
+}
+
+/// How often each verdict came up among so many `tests`: `3 Ok, 0 No, 2 Undef, 1 without a result`.
+pub(crate) fn tally(verdicts: &[&str], tests: usize) -> String {
+    let rare = verdicts.iter().copied().sorted();
+    let mut parts = Vec::new();
+    for verdict in ["Ok", "No"].into_iter().chain(rare).unique() {
+        let count = verdicts.iter().filter(|other| **other == verdict).count();
+        parts.push(format!("{count} {verdict}"));
+    }
+    if tests > verdicts.len() {
+        parts.push(format!("{} without a result", tests - verdicts.len()));
+    }
+    parts.join(", ")
 }
 
 /// All the tables. They print with a summary at the end.
@@ -157,13 +172,9 @@ impl Tables<'_> {
     }
 
     fn summary(batch: &Batch, column: &Column) -> String {
-        let cells = Vec::from_iter(batch.tests.iter().filter_map(|test| column.cell(batch, test)));
-        let saying = |verdict| cells.iter().filter(|cell| cell.verdict == verdict).count();
-        let (ok, no) = (saying("Ok"), saying("No"));
-        match batch.tests.len() - ok - no {
-            0 => format!("{ok} Ok, {no} No"),
-            rest => format!("{ok} Ok, {no} No, {rest} without a result"),
-        }
+        let cells = batch.tests.iter().filter_map(|test| column.cell(batch, test));
+        let verdicts = Vec::from_iter(cells.map(|cell| cell.verdict));
+        tally(&verdicts, batch.tests.len())
     }
 
     fn write_table(&self, f: &mut fmt::Formatter<'_>, title: &str, rows: Vec<Vec<String>>) -> fmt::Result {

@@ -1,33 +1,102 @@
 //! What the tables and the conclusion need to know of a test.
 
+use super::Subject;
 use super::states::{HeatMap, Kind};
 use crate::tables::Cell;
 use itertools::Itertools;
-use litmuskit_format::Quantifier;
-use litmuskit_format::log::{Origin, Record};
+use litmuskit_format::log::{Gap, Handicap, Origin, Record};
+use litmuskit_format::{Name, Quantifier};
 use serde::Serialize;
+
+/// What a result comes from. The first says the most about processors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Witness {
+    /// A real processor, on which weak outcomes could appear.
+    Processor,
+    /// One CPU of a real processor, on which the threads took turns.
+    OneCpu,
+    Emulator,
+    Model,
+}
+
+impl Witness {
+    fn of(record: &Record) -> Self {
+        let handicaps = record.handicaps();
+        if record.origin == Origin::Model {
+            Self::Model
+        } else if handicaps.contains(&Handicap::Emulated) {
+            Self::Emulator
+        } else if handicaps.contains(&Handicap::OneCpu) {
+            Self::OneCpu
+        } else {
+            Self::Processor
+        }
+    }
+}
 
 /// A test's result in one column.
 #[derive(Debug, Serialize)]
 pub(super) struct Shown {
     pub origin: Origin,
     pub verdict: &'static str,
-    pub found: u64,
+    found: u64,
     total: u64,
     pub folded: bool,
     /// The kinds of state that it has.
-    pub kinds: Vec<Kind>,
+    kinds: Vec<Kind>,
+    #[serde(skip)]
+    pub witness: Witness,
+    #[serde(skip)]
+    pub handicaps: Vec<Handicap>,
+    #[serde(skip)]
+    pub machines: Vec<String>,
+    /// Whether the test's model allows all its states, if that can be told.
+    #[serde(skip)]
+    pub kept_to_model: Option<bool>,
+    /// Whether SC does, if that can be told.
+    #[serde(skip)]
+    pub kept_to_sc: Option<bool>,
+}
+
+/// Whether every state of a result is allowed, given the answer for each. One that is not settles it. Otherwise
+/// every answer must be known, and there must be states, with none missing.
+fn all_allowed(answers: &[Option<bool>], record: &Record) -> Option<bool> {
+    if answers.contains(&Some(false)) {
+        return Some(false);
+    }
+    let is_settled = !answers.is_empty() && !answers.contains(&None) && record.gap().is_none();
+    is_settled.then_some(true)
 }
 
 impl Shown {
-    pub fn of(&Cell { origin, verdict, found, total, folded, .. }: &Cell, map: &HeatMap, column: usize) -> Self {
-        let kinds = map.states.iter().filter(|state| state.was_hit(column)).map(|state| state.kind).dedup().collect();
-        Self { origin, verdict, found, total, folded, kinds }
+    /// The result `record`, which is `cell` in its table and `column` in the heat-map. `forall_is_sc` says to take the
+    /// condition's word for which states are SC.
+    pub fn of(cell: &Cell, record: &Record, map: &HeatMap, column: usize, forall_is_sc: bool) -> Self {
+        let states = map.states.iter().filter(|state| state.was_hit(column)).collect_vec();
+        let by_model = states.iter().map(|state| state.model_allows).collect_vec();
+        let by_sc = if forall_is_sc && record.quantifier == Quantifier::Forall {
+            record.rows.iter().filter(|row| row.count > 0).map(|row| Some(row.satisfies)).collect_vec()
+        } else {
+            states.iter().map(|state| state.sc_allows).collect_vec()
+        };
+        Self {
+            origin: cell.origin,
+            verdict: cell.verdict,
+            found: cell.found,
+            total: cell.total,
+            folded: cell.folded,
+            kinds: states.iter().map(|state| state.kind).dedup().collect(),
+            witness: Witness::of(record),
+            handicaps: record.handicaps(),
+            machines: record.machines().map(String::from).collect(),
+            kept_to_model: all_allowed(&by_model, record),
+            kept_to_sc: all_allowed(&by_sc, record),
+        }
     }
 }
 
 /// A row of a table.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub(super) struct Entry<'a> {
     pub name: &'a str,
     pub doc: Option<&'a str>,
@@ -40,38 +109,39 @@ pub(super) struct Entry<'a> {
     pub cells: Vec<Option<Shown>>,
     /// Whether it ran on hardware, and never reached some state that the model allows.
     pub unseen: bool,
-    /// Whether its condition is a `forall`.
+    /// The name of the model that its runs are judged by.
     #[serde(skip)]
-    pub requires: bool,
-    /// Whether every state that is not SC is known to be so.
+    pub model: Option<String>,
+    /// Whether any model finds undefined behaviour in it.
     #[serde(skip)]
-    pub knows_sc: bool,
-    /// Whether a model has spoken of each of its states.
+    pub is_undefined: bool,
+    /// Why any model's list of its states may be partial.
     #[serde(skip)]
-    pub is_classified: bool,
+    pub gaps: Vec<Gap>,
+    /// The other flags that any model raised.
+    #[serde(skip)]
+    pub flags: Vec<Name>,
 }
 
 impl<'a> Entry<'a> {
-    pub fn of(
-        name: &'a str,
-        doc: Option<&'a str>,
-        batch: usize,
-        original: Option<&'a str>,
-        cells: Vec<Option<Shown>>,
-        records: &[Option<&Record>],
-        map: &HeatMap,
-    ) -> Self {
+    /// A row with no cells yet, and with what the subject's model and the columns' `records` say of the test itself.
+    pub fn of(subject: &Subject<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
+        let own = subject.allowed.iter().map(|(_, record)| record);
+        let records = own.chain(records.iter().flatten().copied()).collect_vec();
+        let flags = records.iter().flat_map(|record| &record.flags).filter(|flag| *flag != Record::UNDEFINED);
         Self {
-            name,
-            doc,
-            batch,
-            pack: 0,
-            original,
-            cells,
+            name: subject.name,
             unseen: map.states.iter().any(|state| state.unseen),
-            requires: records.iter().flatten().all(|record| record.quantifier == Quantifier::Forall),
-            knows_sc: map.knows_sc,
-            is_classified: map.states.iter().all(|state| state.kind != Kind::Unknown),
+            model: subject.allowed.as_ref().map(|(name, _)| name.clone()),
+            is_undefined: records.iter().any(|record| record.is_undefined()),
+            gaps: records.iter().filter_map(|record| record.gap()).collect(),
+            flags: flags.unique().cloned().collect(),
+            ..Self::default()
         }
+    }
+
+    /// Its result in a column, if it has one.
+    pub fn cell(&self, column: usize) -> Option<&Shown> {
+        self.cells[column].as_ref()
     }
 }

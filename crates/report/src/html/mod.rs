@@ -69,12 +69,12 @@ pub struct Pack<'a> {
 #[derive(Serialize)]
 struct Page<'a> {
     title: &'a str,
-    conclusion: Conclusion,
+    conclusion: Conclusion<'a>,
     batches: Vec<&'a str>,
     columns: &'a [&'a str],
     /// How many of the columns, from the first, the tables have.
     tabulated: usize,
-    tests: Vec<Entry<'a>>,
+    tests: &'a [Entry<'a>],
     packs: Vec<String>,
 }
 
@@ -83,6 +83,8 @@ struct Page<'a> {
 #[derive(Debug)]
 pub struct Report<'a> {
     names: HashSet<&'a str>,
+    /// The names of the tests that have a hardened form.
+    originals: HashSet<&'a str>,
     tests: HashMap<&'a str, &'a Test>,
     batches: Vec<Batch>,
     batch_of: HashMap<String, usize>,
@@ -104,8 +106,11 @@ impl<'a> Report<'a> {
             .iter()
             .enumerate()
             .flat_map(|(index, batch)| batch.tests.iter().map(move |test| (test.clone(), index)));
+        let names: HashSet<_> = names.iter().copied().collect();
+        let originals = names.iter().filter_map(|name| Batch::origin(name, &names)).map(|(_, original)| original);
         Self {
-            names: names.iter().copied().collect(),
+            originals: originals.collect(),
+            names,
             tests: tests.map(|test| (test.name.as_str(), test)).collect(),
             batch_of: indexed.collect(),
             batches,
@@ -119,20 +124,34 @@ impl<'a> Report<'a> {
         Batch::origin(name, &self.names).map(|(_, original)| original)
     }
 
+    /// A test's result in each column.
+    fn cells(&self, subject: &Subject<'a>, map: &HeatMap) -> Vec<Option<Shown>> {
+        let name = subject.name;
+        let batch = &self.batches[self.batch_of[name]];
+        // Given only logs of a test and its hardened forms, their `forall` is taken to be the experiment's.
+        let is_in_family = batch.hardened || self.originals.contains(name);
+        let forall_is_sc = is_in_family && subject.sc.is_none() && !self.tests.contains_key(name);
+        let shown = |(index, column): (usize, &Column)| {
+            Some(Shown::of(&column.cell(batch, name)?, column.record(name)?, map, index, forall_is_sc))
+        };
+        self.columns.iter().enumerate().map(shown).collect()
+    }
+
     /// Packs some of its tests.
     pub fn pack(&self, subjects: &[Subject<'a>]) -> Pack<'a> {
         let (mut entries, mut details) = (Vec::new(), BTreeMap::new());
         for subject @ &Subject { name, .. } in subjects {
-            let (batch, original, test) = (self.batch_of[name], self.original(name), self.tests.get(name).copied());
+            let original = self.original(name);
+            let test = self.tests.get(name).copied();
             let records = self.columns.iter().map(|column| column.record(name)).collect_vec();
             let map = HeatMap::of(subject, &records);
-            let cells = self
-                .columns
-                .iter()
-                .enumerate()
-                .map(|(index, column)| Some(Shown::of(&column.cell(&self.batches[batch], name)?, &map, index)));
-            let doc = test.and_then(|test| test.doc.as_deref());
-            entries.push(Entry::of(name, doc, batch, original, cells.collect(), &records, &map));
+            entries.push(Entry {
+                doc: test.and_then(|test| test.doc.as_deref()),
+                batch: self.batch_of[name],
+                original,
+                cells: self.cells(subject, &map),
+                ..Entry::of(subject, &records, &map)
+            });
             let listing = test.map(|test| Listing::of(test, original.and_then(|name| self.tests.get(name).copied())));
             details.insert(name, Details { listing, map, picture: subject.picture.as_ref() });
         }
@@ -153,7 +172,7 @@ impl<'a> Report<'a> {
         let (columns, tabulated) = (&self.columns.iter().map(Column::heading).collect_vec(), self.tabulated);
         let conclusion = Conclusion::of(&tests, &columns[..tabulated]);
         let batches = self.batches.iter().map(|batch| batch.title.as_str()).collect();
-        let page = Page { title, conclusion, batches, columns, tabulated, tests, packs: details };
+        let page = Page { title, conclusion, batches, columns, tabulated, tests: &tests, packs: details };
         let mut html = format!(include_str!("page.html"), style = include_str!("page.css")).into_bytes();
         html.extend(b"<script id=\"data\" type=\"application/json\">");
         page.serialize(&mut Serializer::with_formatter(&mut html, WithoutTags))

@@ -17,6 +17,9 @@ const KINDS = {
   allowed: "■ allowed",
   unknown: "? not classified",
 };
+// A finding links to this many of its tests.
+const LINKS = 20;
+const TONES = { passed: "✔", open: "?", failed: "✖" };
 const views = page.batches.map(() => ({ column: null, descending: false, rows: ROWS }));
 
 function el(tag, properties, ...children) {
@@ -39,7 +42,7 @@ async function unpacked(test) {
 
 function matches(test, text, only) {
   if (!`${test.name} ${test.doc ?? ""}`.toLowerCase().includes(text)) return false;
-  if (only === "Ok" || only === "No") return test.cells.some((cell) => cell?.verdict.endsWith(only));
+  if (["Ok", "No", "Undef", "Loop"].includes(only)) return test.cells.some((cell) => cell?.verdict.includes(only));
   if (only === "unseen") return test.unseen;
   return only === "" || test.cells.some((_, column) => showed(test, column, only));
 }
@@ -170,13 +173,21 @@ async function route() {
   scrollTo(0, 0);
 }
 
-const { headline, failed, columns, culprits } = page.conclusion;
+function findingLine({ tone, text, tests }) {
+  const links = tests.slice(0, LINKS).flatMap((name) => [link(name), " "]);
+  return el("li", { className: tone },
+    `${TONES[tone]} ${text}${tests.length ? ": " : "."}`,
+    links,
+    tests.length > LINKS && `and ${number.format(tests.length - LINKS)} more`);
+}
+
+const { headline, tone, findings, columns } = page.conclusion;
 byId("title").append(page.title);
-byId("conclusion").classList.toggle("failed", failed);
+byId("conclusion").className = tone;
 byId("conclusion").append(
-  el("h1", {}, (failed ? "✖ " : "") + headline),
-  ...columns.map((sentence) => el("p", {}, sentence)),
-  el("p", {}, culprits.slice(0, 40).flatMap((name) => [link(name), " "]), culprits.length > 40 && `and ${culprits.length - 40} more`));
+  el("h1", {}, (tone === "failed" ? TONES.failed + " " : "") + headline),
+  el("ul", {}, findings.map(findingLine)),
+  ...columns.map((sentence) => el("p", {}, sentence)));
 byId("controls").addEventListener("input", drawTables);
 byId("controls").addEventListener("submit", (event) => event.preventDefault());
 addEventListener("hashchange", route);

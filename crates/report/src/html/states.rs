@@ -19,7 +19,7 @@ pub(super) enum Kind {
     Sc,
     /// The model allows it, and what SC allows is not known.
     Allowed,
-    /// No model has been asked, or its search was cut.
+    /// No model has been asked, or it has not listed all that it allows.
     Unknown,
 }
 
@@ -27,6 +27,11 @@ pub(super) enum Kind {
 pub(super) struct State {
     text: String,
     pub kind: Kind,
+    /// Whether the test's model allows it, and whether SC does, as far as is known.
+    #[serde(skip)]
+    pub model_allows: Option<bool>,
+    #[serde(skip)]
+    pub sc_allows: Option<bool>,
     /// For each run, how often it ended here; none if it did not run the test. A model's column has 1 or 0.
     hits: Vec<Option<u64>>,
     /// Whether it is not forbidden, and no machine that ran the test ended here.
@@ -43,9 +48,6 @@ impl State {
 #[derive(Serialize)]
 pub(super) struct HeatMap<'a> {
     model: Option<&'a str>,
-    /// Whether every state that is not SC is known to be so.
-    #[serde(skip)]
-    pub knows_sc: bool,
     pub states: Vec<State>,
 }
 
@@ -56,38 +58,71 @@ fn key<'a>(record: &'a Record, row: &'a Row) -> Key<'a> {
     record.places.iter().zip(&row.values).sorted().collect()
 }
 
-fn keys(record: &Record) -> HashSet<Key<'_>> {
-    record.rows.iter().map(|row| key(record, row)).collect()
+/// The states that a model lists for a test.
+struct Listed<'a> {
+    states: HashSet<Key<'a>>,
+    places: Vec<&'a Place>,
+    /// Whether it allows no others. An unresolved value, like undefined behaviour, stands for more than is listed.
+    is_exhaustive: bool,
+}
+
+impl<'a> Listed<'a> {
+    fn of(record: &'a Record) -> Self {
+        let mut values = record.rows.iter().flat_map(|row| &row.values);
+        let is_open = values.any(|value| matches!(value, Value::Unresolved(_)));
+        Self {
+            states: record.rows.iter().map(|row| key(record, row)).collect(),
+            places: record.places.iter().sorted().collect(),
+            is_exhaustive: record.gap().is_none() && !record.is_undefined() && !is_open,
+        }
+    }
+
+    /// Whether the model allows a state, if the list can tell. It cannot for a state of other places.
+    fn allows(&self, state: &Key) -> Option<bool> {
+        if self.states.contains(state) {
+            return Some(true);
+        }
+        let places = state.iter().map(|(place, _)| place);
+        let is_comparable = self.states.is_empty() || places.eq(&self.places);
+        (self.is_exhaustive && is_comparable).then_some(false)
+    }
+}
+
+impl Kind {
+    fn of(model_allows: Option<bool>, sc_allows: Option<bool>) -> Self {
+        match (model_allows, sc_allows) {
+            (Some(false), _) => Self::Forbidden,
+            (_, Some(true)) => Self::Sc,
+            (_, Some(false)) => Self::Weak,
+            (Some(true), None) => Self::Allowed,
+            (None, None) => Self::Unknown,
+        }
+    }
 }
 
 impl<'a> HeatMap<'a> {
     pub fn of(subject: &'a Subject, runs: &[Option<&'a Record>]) -> Self {
-        let (allowed, sc) = (subject.allowed.as_ref().map(|(_, record)| record), subject.sc.as_ref());
-        let [by_model, by_sc] = [allowed, sc].map(|record| record.map(|record| (keys(record), record.cut)));
-        let allows = |model: &Option<(HashSet<Key>, bool)>, state: &Key| {
-            model.as_ref().and_then(|(states, cut)| Some(states.contains(state)).filter(|found| *found || !cut))
+        let allowed = subject.allowed.as_ref().map(|(_, record)| record);
+        let sc = subject.sc.as_ref();
+        let by_model = allowed.map(Listed::of);
+        let by_sc = sc.map(Listed::of);
+        let unhit = |record: &Record, row: &Row, state: &Key| {
+            let model_allows = by_model.as_ref().and_then(|listed| listed.allows(state));
+            let sc_allows = by_sc.as_ref().and_then(|listed| listed.allows(state));
+            State {
+                text: record.state(row).to_string(),
+                kind: Kind::of(model_allows, sc_allows),
+                model_allows,
+                sc_allows,
+                hits: runs.iter().map(|run| run.map(|_| 0)).collect(),
+                unseen: false,
+            }
         };
         let mut states = BTreeMap::new();
         let columns = runs.iter().enumerate().filter_map(|(column, record)| Some((Some(column), (*record)?)));
         for (column, record) in allowed.or(sc).map(|record| (None, record)).into_iter().chain(columns) {
             for row in &record.rows {
-                let state = states.entry(key(record, row)).or_insert_with_key(|state| State {
-                    text: record
-                        .places
-                        .iter()
-                        .zip(&row.values)
-                        .map(|(place, value)| format!("{place}={value};"))
-                        .join(" "),
-                    kind: match (allows(&by_model, state), allows(&by_sc, state)) {
-                        (Some(false), _) => Kind::Forbidden,
-                        (_, Some(true)) => Kind::Sc,
-                        (_, Some(false)) => Kind::Weak,
-                        (Some(true), None) => Kind::Allowed,
-                        (None, None) => Kind::Unknown,
-                    },
-                    hits: runs.iter().map(|run| run.map(|_| 0)).collect(),
-                    unseen: false,
-                });
+                let state = states.entry(key(record, row)).or_insert_with_key(|state| unhit(record, row, state));
                 if let Some(column) = column {
                     state.hits[column] = Some(if record.origin == Origin::Model { 1 } else { row.count });
                 }
@@ -100,7 +135,6 @@ impl<'a> HeatMap<'a> {
         }
         Self {
             model: subject.allowed.as_ref().map(|(name, _)| name.as_str()),
-            knows_sc: sc.is_some_and(|record| !record.cut),
             states: states.into_values().sorted_by_key(|state| state.kind).collect(),
         }
     }
