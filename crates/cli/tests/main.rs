@@ -2,11 +2,13 @@
 
 mod checking;
 mod concluding;
+mod folders;
 mod generating;
 mod hardening;
 mod instructions;
 mod readme;
 mod reporting;
+mod resuming;
 mod running;
 mod semantics;
 mod simulating;

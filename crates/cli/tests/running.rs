@@ -12,16 +12,20 @@ use tempfile::TempDir;
 
 const LITMUS: &str = env!("CARGO_BIN_EXE_litmus");
 
-fn start(folder: &TempDir, program: &str, arguments: &str) -> Child {
+pub fn start(folder: &TempDir, program: &str, arguments: &str) -> Child {
     let mut command = Command::new(program);
     command.args(arguments.split(' ')).current_dir(folder).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
 }
 
-fn wait_until(mut condition: impl FnMut() -> bool) {
+pub fn wait_until(mut condition: impl FnMut() -> bool) {
     assert!((0..6000).inspect(|_| std::thread::sleep(Duration::from_millis(10))).any(|_| condition()));
 }
 
-fn observations(log: &str) -> Vec<&str> {
+pub fn interrupt(child: &Child) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+}
+
+pub fn observations(log: &str) -> Vec<&str> {
     log.lines().filter_map(|line| line.strip_prefix("Observation ")).collect()
 }
 
@@ -125,7 +129,7 @@ fn an_interrupt_prints_the_histogram_and_leaves_no_child() {
         wait_until(|| !runner().is_empty());
         let runner = runner();
         std::thread::sleep(Duration::from_millis(200));
-        assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", litmus.id())]).status().unwrap().success());
+        interrupt(&litmus);
         let output = litmus.wait_with_output().unwrap();
         let log = String::from_utf8(output.stdout).unwrap();
         assert_eq!((output.status.code(), observations(&log).len()), (Some(2), 1));
@@ -179,28 +183,6 @@ fn the_gauntlet_keeps_eight_of_its_nineteen_presets() {
     let eight = "smt-2llc smt-3llc medium-4llc medium-8llc large-4llc large-8llc near-max-llc max-cpu";
     assert_eq!([running("llc"), running("llc+steal")], [eight; 2]);
     assert!(command(&folder, "litmuskit campaign g.toml -list -host 2s2c2t").1.contains("no room for 3s2c2t"));
-}
-
-#[test]
-fn a_killed_campaign_resumes_with_each_run_counted_once() {
-    let file = "name = 'saumur'\n[settings]\ns = '20k'\n[presets]\none = '1s1c1t'\n\
-                [flags]\na.settings.stall = 1\nb.settings.layout = 'line'\nc.settings.skew = 0\n[[tests]]\npaths = ['SB.litmus']";
-    let folder = folder(&[("c.toml", file)]);
-    let path = |name: &str| folder.path().join("saumur").join(name);
-    for log in ["S.00", "S.03"] {
-        let mut campaign = start(&folder, env!("CARGO_BIN_EXE_litmuskit"), "campaign c.toml");
-        wait_until(|| path(log).exists());
-        campaign.kill().and_then(|()| campaign.wait()).unwrap();
-    }
-    let finished = fs::read(path("S.00")).unwrap();
-    let (status, tables, errors) = command(&folder, "litmuskit campaign c.toml");
-    assert!(status == 0 && tables.contains("0/1600000"), "{tables}{errors}");
-    assert_eq!(observations(&fs::read_to_string(path("S.X")).unwrap()), ["SB Never 0 1600000"]);
-    assert_eq!(fs::read(path("S.00")).unwrap(), finished);
-    assert!(fs::read_to_string(path("saumur.txt")).unwrap().lines().last().unwrap().contains("profile a+b+c"));
-
-    let (status, _, errors) = command(&folder, "litmuskit campaign c.toml -s 5");
-    assert!(status == 2 && errors.contains("other tests, runs or settings"), "{errors}");
 }
 
 #[test]

@@ -94,3 +94,12 @@ pub fn write(folder: &TempDir, name: &str, text: &str) {
 pub fn read(folder: &TempDir, name: &str) -> String {
     std::fs::read_to_string(folder.path().join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
 }
+
+/// The names in a subfolder that are not hidden, in order.
+pub fn files_in(folder: &TempDir, subfolder: &str) -> Vec<String> {
+    let entries = std::fs::read_dir(folder.path().join(subfolder)).unwrap();
+    let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    names.retain(|name| !name.starts_with('.'));
+    names.sort();
+    names
+}

@@ -1,11 +1,12 @@
 //! `litmus`: runs tests on hardware, prints their code, or exports them as C.
 
 use crate::hardware::check::Check;
-use crate::hardware::{Machine, SettingOptions, launch, test_layers};
+use crate::hardware::{Machine, SettingOptions, export, launch, test_layers};
 use crate::models::{ModelOptions, Models};
 use crate::shell::batch::{Shard, progress};
+use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::{Folder, Stdout};
+use crate::shell::output::Stdout;
 use crate::shell::{Problem, Status, guard};
 use clap::Parser;
 use litmuskit_runner::Export;
@@ -67,7 +68,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     options.shard.inspect(|shard| shard.select(&mut inputs.tests));
     let mut out = Stdout::default();
     if let Some(folder) = &options.output {
-        export(&inputs, folder, &mut status)?;
+        export_tests(&inputs, folder, &mut status)?;
     } else if options.show_settings && options.tests.is_empty() {
         show_settings(None, &layers, options.json, &mut out)?;
     } else if options.show_settings || options.assembly {
@@ -130,16 +131,14 @@ fn run_tests(
     Ok(())
 }
 
-fn export(inputs: &Inputs, folder: &Path, status: &mut Status) -> Result<(), Problem> {
-    let mut export = Export::default();
-    for path in &inputs.tests {
-        let add = |loaded: Loaded| {
-            guard(path.display(), || export.add(&loaded.test).map_err(Problem::within(&loaded.source)))
-        };
-        status.absorb(Loaded::read(path).and_then(add));
+fn export_tests(inputs: &Inputs, path: &Path, status: &mut Status) -> Result<(), Problem> {
+    let mut sources = Export::default();
+    for test in &inputs.tests {
+        status.absorb(Loaded::read(test).and_then(|loaded| export::add(&mut sources, &loaded)));
     }
-    let mut folder = Folder::create(folder, inputs)?;
-    export.files().into_iter().try_for_each(|(name, text)| folder.write(name, text).map(drop))
+    let mut folder = Folder::create(path, "export", inputs)?;
+    export::write(&sources, &mut folder, "")?;
+    folder.finish(*status)
 }
 
 fn show_settings(test: Option<&str>, layers: &Layers, json: bool, out: &mut Stdout) -> Result<(), Problem> {

@@ -1,7 +1,8 @@
 //! `litmuskit manuals` and `litmuskit completions`: man pages and shell completions, made from the options.
 
+use crate::shell::folder::Folder;
 use crate::shell::inputs::Inputs;
-use crate::shell::output::{Folder, Stdout};
+use crate::shell::output::Stdout;
 use crate::shell::{Problem, Status};
 use clap::{Command, CommandFactory};
 use std::path::PathBuf;
@@ -35,7 +36,7 @@ fn commands() -> [Command; 5] {
 
 /// Writes the man pages.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let mut folder = Folder::create(&options.output, &Inputs::default())?;
+    let mut folder = Folder::create(&options.output, "manuals", &Inputs::default())?;
     for command in commands() {
         let mut command = command.disable_help_subcommand(true);
         command.build();
@@ -45,6 +46,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             folder.write(&manual.get_filename(), text)?;
         }
     }
+    folder.finish(Status::Done)?;
     Ok(Status::Done)
 }
 

@@ -2,8 +2,9 @@
 
 use crate::models::{ModelOptions, Models, in_test};
 use crate::shell::batch::{self, Next};
+use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::{Folder, Stdout};
+use crate::shell::output::Stdout;
 use crate::shell::{Problem, Status};
 use clap::ValueEnum;
 use litmuskit_format::Span;
@@ -201,7 +202,9 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let goal = if options.goal == Some(Aim::Condition) { Goal::Condition } else { Goal::Sc };
     let offence = Offence { goal, expand: options.expand, ..Offence::new(&models)? };
     let inputs = Inputs::expand(&options.tests, &mut status);
-    let mut folder = options.output.as_deref().map(|path| Folder::create(path, &inputs)).transpose()?;
+    // Each technique names its tests in its own way, so several can share a folder.
+    let set = format!("offence {}", technique.letter());
+    let mut folder = options.output.as_deref().map(|path| Folder::create(path, &set, &inputs)).transpose()?;
     let (progress, mut out) = (batch::progress("hardening", inputs.tests.len()), Stdout::default());
     let emit = |result: Result<(Hardened, Summary, Option<Problem>), Problem>| {
         progress.inc(1);
@@ -226,8 +229,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         Ok(if out.is_unread() && folder.is_none() { Next::Stop } else { Next::GoOn })
     };
     batch::in_order(&inputs.tests, batch::jobs(options.jobs), |path| harden(&offence, technique, path), emit)?;
-    if let Some(folder) = &mut folder {
-        folder.write_index()?;
+    if let Some(folder) = folder {
+        folder.finish_tests(status)?;
     }
     out.finish().map(|()| status)
 }

@@ -147,14 +147,8 @@ impl batch::Item for PackOf<'_> {
     }
 }
 
-/// Writes a report. A test that cannot be simulated is still shown. That, and whatever is left out, worsens `status`.
-pub fn write(
-    path: &Path,
-    contents: Contents,
-    models: &Models,
-    jobs: usize,
-    status: &mut Status,
-) -> Result<(), Problem> {
+/// A report's page. A test that cannot be simulated is still shown. That, and whatever is left out, worsens `status`.
+pub fn page(contents: Contents, models: &Models, jobs: usize, status: &mut Status) -> Result<Vec<u8>, Problem> {
     let Contents { title, tests, mut columns, mut parts } = contents;
     let known = gather(tests, columns.iter_mut().chain(&mut parts), status);
     if known.is_empty() {
@@ -201,7 +195,7 @@ pub fn write(
         }
         Ok(Next::GoOn)
     })?;
-    write_whole(path, report.page(title, packs))
+    Ok(report.page(title, packs))
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
@@ -265,12 +259,12 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     }
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Problem::file(&path))?;
     let contents = Contents { title: &options.title, tests: &tests.iter().collect_vec(), columns, parts: Vec::new() };
-    write(&path, contents, &models, batch::jobs(options.jobs), &mut status)?;
+    write_whole(&path, page(contents, &models, batch::jobs(options.jobs), &mut status)?)?;
     note(format!("wrote {}", path.display()));
     Ok(status)
 }
 
-/// The models' own results, as the column of a report that has no log. `write` reports the tests that have none.
+/// The models' own results, as the column of a report that has no log. `page` reports the tests that have none.
 fn predicted(tests: &[Loaded], models: &Models, jobs: usize) -> Result<Results, Problem> {
     let (tests, mut records) = (tests.iter().unique_by(|loaded| &loaded.test.name).collect_vec(), Vec::new());
     batch::in_order(

@@ -1,10 +1,12 @@
 //! What the commands that run tests share: settings, interruption, and the machine, be it this one or another.
 
 pub mod check;
+pub mod export;
 pub mod launch;
 pub mod logs;
 mod options;
 pub mod publish;
+pub mod runs;
 
 pub use options::SettingOptions;
 

@@ -127,6 +127,12 @@ impl Shard {
     }
 }
 
+impl Display for Shard {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.part, self.parts)
+    }
+}
+
 impl FromStr for Shard {
     type Err = &'static str;
 

@@ -135,6 +135,6 @@ impl Inputs {
     }
 }
 
-fn is_test(path: &Path) -> bool {
+pub(super) fn is_test(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("litmus"))
 }

@@ -2,8 +2,10 @@
 
 pub mod batch;
 pub mod builtin;
+pub mod folder;
 mod guard;
 pub mod inputs;
+pub mod ledger;
 mod options;
 pub mod output;
 mod problem;

@@ -122,7 +122,8 @@ fn json_and_pictures() {
         serde_json::json!({"state": {"0:EAX": 0, "1:EAX": 0}, "count": 1, "satisfies": true})
     );
     assert_eq!((&json["observation"], &json["explanation"]["verdict"]), (&"Sometimes".into(), &"allowed".into()));
-    assert_eq!(fs::read_dir(root.path().join("pictures")).unwrap().count(), 4);
+    let files = fs::read_dir(root.path().join("pictures")).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(files.filter(|path| path.extension() == Some("svg".as_ref())).count(), 4);
 }
 
 #[test]

@@ -1,22 +1,27 @@
 //! `litmuskit campaign`: runs tests under every topology preset and profile of flags that they admit.
 
 mod file;
-mod folder;
 mod matrix;
+mod upgrade;
 
-use crate::hardware::{Machine, SettingOptions, logs, publish};
+use super::report::{self, Contents, Results};
+use crate::hardware::runs::{self, Lock, Plan, Runs};
+use crate::hardware::{Machine, SettingOptions, publish};
 use crate::shell::batch::progress;
-use crate::shell::output::{Stdout, file_stem, write_whole};
+use crate::shell::folder::Folder;
+use crate::shell::inputs::Inputs;
+use crate::shell::output::{Stdout, file_stem};
 use crate::shell::{Problem, Status, builtin, note, warn};
 use file::File;
-use folder::{Folder, Planned};
-use itertools::{Itertools, iproduct};
-use litmuskit_format::log::Sum;
+use itertools::{Itertools, iproduct, izip};
+use litmuskit_format::log::{Record, Sum};
 use litmuskit_runner::settings::{Layers, Origin};
 use litmuskit_runner::{Shape, Topology};
 use matrix::{Matrix, Run};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+
+const MANIFEST: &str = "campaign.json";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,32 +82,45 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
     }
 
     let run_layers: Vec<_> = runs.iter().map(|run| vary(&layers, run, &file)).try_collect()?;
-    let planned = itertools::izip!(&runs, &run_layers, log_names).map(plan).collect_vec();
-    let folder = Folder::open(options.output.as_deref().unwrap_or(Path::new(&name)), &planned)?;
-    write_whole(&folder.file(&format!("{name}.txt")), variations(&runs, &planned, is_remote))?;
+    let planned = izip!(&runs, &run_layers, log_names).map(|(run, layers, log)| plan(run, layers, log)).collect();
+    let tests = matrix.tests.iter().map(|entry| &entry.loaded).collect_vec();
+    let path = options.output.as_deref().unwrap_or(Path::new(&name));
+    let variations_file = format!("{name}.txt");
+    let sum_file = format!("{prefix}.X");
+    let lock = Lock::take(path)?;
+    let mut folder = Folder::create(path, "campaign", &Inputs::default())?;
+    let manifest = path.join(MANIFEST);
+    if upgrade::from_version_1(&manifest, &tests)? {
+        for derived in [&variations_file, &sum_file, publish::TABLES, report::FILE_NAME] {
+            folder.adopt(derived)?;
+        }
+    }
+    let stored = Runs::open(&manifest, Plan::new(planned, &tests), &lock)?;
+
+    folder.write(&variations_file, variations(&runs, stored.all(), is_remote))?;
+    // While a run is missing, an earlier sum and its tables would pass for those of the whole campaign.
+    if !stored.all().iter().all(|run| stored.is_done(run)) {
+        folder.remove_stale()?;
+    }
     let mut machine = Machine::new()?;
-    for (run, layers, planned) in itertools::izip!(&runs, &run_layers, &planned) {
-        let log = folder.file(&planned.log);
-        if log.exists() {
+    for (run, layers, planned) in izip!(&runs, &run_layers, stored.all()) {
+        if stored.is_done(planned) {
             note(format_args!("{}: already done", planned.log));
         } else {
-            note(format_args!("{}: preset {}, profile {}", planned.log, planned.preset, planned.profile));
-            execute(run, layers, &log, &mut machine, &mut status)?;
+            note(format_args!("{}: preset {}, profile {}", planned.log, run.preset.name, run.profile));
+            let records = execute(run, layers, &mut machine, &mut status)?;
+            stored.keep(planned, &records)?;
         }
     }
 
-    let (sum, parts) = add_up(&folder, &planned, &mut status);
-    write_whole(&folder.file(&format!("{prefix}.X")), sum.records().iter().join(""))?;
-    let tests = matrix.tests.iter().map(|entry| &entry.loaded).collect_vec();
-    publish::conclude(
-        &name,
-        &tests,
-        &[(name.clone(), sum.records().to_vec())],
-        parts,
-        &folder.file(""),
-        options.json,
-        status,
-    )
+    let parts = results_of_each(&stored, &mut status);
+    let mut sum = Sum::default();
+    for record in parts.iter().flat_map(|(_, records)| records) {
+        status.absorb(sum.add(record.clone()).map_err(Problem::new));
+    }
+    folder.write(&sum_file, sum.records().iter().join(""))?;
+    let columns = vec![(name.clone(), sum.records().to_vec())];
+    publish::conclude(Contents { title: &name, tests: &tests, columns, parts }, folder, options.json, status)
 }
 
 /// The settings of one run: the campaign's, under the run's preset and flags.
@@ -117,51 +135,51 @@ fn vary(layers: &Layers, run: &Run, file: &File) -> Result<Layers, Problem> {
     Ok(layers)
 }
 
-fn plan((run, layers, log): (&Run, &Layers, String)) -> Planned {
-    let tests = run.tests.iter().map(|loaded| (loaded.test.name.clone(), loaded.test.hash())).collect();
-    Planned { log, preset: run.preset.name.clone(), profile: run.profile.to_string(), settings: layers.given(), tests }
+fn plan(run: &Run, layers: &Layers, log: String) -> runs::Run {
+    let tests = run.tests.iter().map(|loaded| loaded.test.name.clone()).collect();
+    runs::Run { log, settings: layers.given(), tests }
 }
 
 /// The record of what each run varies.
-fn variations(runs: &[Run], planned: &[Planned], is_remote: bool) -> String {
-    let line = |(run, planned): (&Run, &Planned)| {
-        let Planned { log, preset, profile, settings, tests } = planned;
-        let cpus =
-            run.preset.cpus.iter().filter(|_| !is_remote).map(|cpus| format!(", CPUs {}", cpus.iter().join(",")));
-        let (shape, cpus) = (run.preset.shape, cpus.format(""));
-        format!("{log}: preset {preset} ({shape}{cpus}); profile {profile}; {} tests; {settings}\n", tests.len())
-    };
-    runs.iter().zip(planned).map(line).collect()
+fn variations(runs: &[Run], planned: &[runs::Run], is_remote: bool) -> String {
+    let mut text = String::new();
+    for (run, planned) in runs.iter().zip(planned) {
+        let cpus = match &run.preset.cpus {
+            Some(cpus) if !is_remote => format!(", CPUs {}", cpus.iter().join(",")),
+            _ => String::new(),
+        };
+        let preset = format!("{} ({}{cpus})", run.preset.name, run.preset.shape);
+        let runs::Run { log, settings, tests } = planned;
+        text += &format!("{log}: preset {preset}; profile {}; {} tests; {settings}\n", run.profile, tests.len());
+    }
+    text
 }
 
-/// Does one run. If it is interrupted it leaves no log, and is done again from its start.
-fn execute(run: &Run, layers: &Layers, log: &Path, machine: &mut Machine, status: &mut Status) -> Result<(), Problem> {
-    let mut text = String::new();
+/// Does one run. If it is interrupted it gives no results, and is done again from its start.
+fn execute(run: &Run, layers: &Layers, machine: &mut Machine, status: &mut Status) -> Result<Vec<Record>, Problem> {
+    let mut records = Vec::new();
     let bar = progress("Running", run.tests.len());
     for loaded in bar.wrap_iter(run.tests.iter()) {
         bar.set_message(loaded.test.name.clone());
-        text.extend(status.absorb(machine.run(loaded, layers)?).map(|record| record.to_string()));
+        if let Some(record) = status.absorb(machine.run(loaded, layers)?) {
+            records.push(record);
+        }
         machine.may_go_on()?;
     }
-    if text.is_empty() { Ok(()) } else { write_whole(log, text) }
+    Ok(records)
 }
 
-/// The sum of the runs' logs. A test that failed in some run, now or before a restart, is reported.
-fn add_up(folder: &Folder, planned: &[Planned], status: &mut Status) -> (Sum, Vec<super::report::Results>) {
-    let (mut sum, mut parts) = (Sum::default(), Vec::new());
-    for run in planned {
-        let records = logs::read(&folder.file(&run.log), status);
-        let records = status.absorb(records).unwrap_or_default();
-        let present: HashSet<_> = records.iter().map(|record| &record.name).collect();
-        let absent = run.tests.iter().map(|(name, _)| name).filter(|name| !present.contains(name)).join(", ");
-        if !absent.is_empty() {
-            let message = format!("{} has no result for {absent}; remove it to have that run done again", run.log);
-            status.absorb::<()>(Err(Problem::new(message)));
+/// The results of every run, under the name of its log.
+fn results_of_each(stored: &Runs, status: &mut Status) -> Vec<Results> {
+    let mut parts = Vec::new();
+    for run in stored.all() {
+        let records = stored.results(run, status);
+        if stored.is_done(run) && records.len() < run.tests.len() {
+            note(format_args!("note: remove {} to have that run done again", run.log));
         }
-        parts.push((run.log.clone(), records.clone()));
-        records.into_iter().for_each(|record| _ = status.absorb(sum.add(record).map_err(Problem::new)));
+        parts.push((run.log.clone(), records));
     }
-    (sum, parts)
+    parts
 }
 
 fn list(matrix: &Matrix, runs: &[Run], log_names: &[String], json: bool) -> Result<(), Problem> {

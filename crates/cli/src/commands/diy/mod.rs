@@ -4,8 +4,9 @@ mod options;
 
 pub use options::{Options, Settings};
 
+use crate::shell::folder::{Folder, INDEX};
 use crate::shell::inputs::Inputs;
-use crate::shell::output::{Folder, Stdout};
+use crate::shell::output::Stdout;
 use crate::shell::{Problem, Status, batch, guard, note, warn};
 use itertools::Itertools;
 use litmuskit_arch::{ARCHITECTURES, Test, architecture};
@@ -13,6 +14,7 @@ use litmuskit_format::{Source, Span};
 use litmuskit_gen::{
     Candidate, Cycle, Generator, Naming, Observers, Question, Search, all_edges, descriptive_name, parse_list,
 };
+use litmuskit_report::words::counted;
 use options::{Cond, ObserverStyle, Show};
 use std::fmt::Display;
 use std::path::Path;
@@ -188,7 +190,12 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
     let prints = cycle_only || plan.settings.stdout == Some(true);
     let path =
         plan.settings.output.as_deref().or(options.cycle.is_none().then_some(Path::new("."))).filter(|_| !prints);
-    let mut folder = path.map(|path| Folder::create(path, &Inputs::default())).transpose()?;
+    // Single cycles add up in a folder, while a search replaces the last search's tests.
+    let set = match &options.cycle {
+        Some(_) => format!("diy -cycle {}", cycles[0].0),
+        None => "diy".into(),
+    };
+    let mut folder = path.map(|path| Folder::create(path, &set, &Inputs::default())).transpose()?;
     let (progress, mut written) = (batch::progress("diy", if folder.is_some() { cycles.len() } else { 0 }), 0);
     for (name, cycle) in &cycles {
         let edges = cycle.spell(words);
@@ -213,9 +220,12 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
         }
     }
     progress.finish_and_clear();
-    if let Some(folder) = &mut folder {
-        let index = folder.write_index()?;
-        note(format!("wrote {written} {}, listed in {}", if written == 1 { "test" } else { "tests" }, index.display()));
+    if let Some(folder) = folder {
+        let index = folder.path().join(INDEX);
+        folder.finish_tests(status)?;
+        if written > 0 {
+            note(format!("wrote {}, listed in {}", counted(written, "test"), index.display()));
+        }
     }
     out.finish().map(|()| status)
 }

@@ -1,23 +1,27 @@
 //! `litmuskit experiment`: generates tests, requires SC of them, hardens them, runs them all and tabulates.
 
+mod files;
+mod measure;
 mod prepare;
 mod schedule;
 
 pub use prepare::{Family, prepare};
 
+use super::report::Contents;
+use crate::hardware::runs::Lock;
 use crate::hardware::{Machine, SettingOptions, logs, publish};
 use crate::models::Models;
-use crate::shell::batch::{Next, in_order, jobs, progress};
+use crate::shell::batch::{Next, in_order, jobs};
+use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::{Folder, file_stem};
+use crate::shell::output::file_stem;
 use crate::shell::{Problem, Status, note, warn};
 use itertools::Itertools;
-use litmuskit_format::log::{Origin, Record, Sum};
-use litmuskit_runner::Export;
+use litmuskit_format::log::{Origin, Record};
+use litmuskit_offence::Technique;
 use litmuskit_runner::settings::Layers;
 use litmuskit_sim::Mode;
-use schedule::Schedule;
-use std::collections::HashMap;
+use measure::Measurement;
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -31,7 +35,8 @@ const RUNS: &str = "3";
 
 /// Runs the whole experiment: generate tests, require SC of them, harden them, run them all, and tabulate.
 ///
-/// Exits with 1 if a hardened test shows a state that is not SC.
+/// Exits with 1 if a hardened test shows a state that is not SC. Stopped and started again, it goes on after the last
+/// test that finished.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
@@ -71,99 +76,86 @@ fn stem(path: &Path) -> String {
 pub fn run(options: Options) -> Result<Status, Problem> {
     let mut defaults = Layers::default();
     defaults.set("number_of_run", RUNS, &litmuskit_runner::settings::Origin::BuiltIn).map_err(Problem::new)?;
-    let (layers, mut status) = (options.settings.layers_over(defaults, |_| Ok(()))?, Status::Done);
-    let wanted = |technique: litmuskit_offence::Technique| {
-        options.batches.as_ref().is_none_or(|letters| letters.contains(technique.letter()))
-    };
-    let families = prepare(&options.conf, wanted, &mut status)?;
+    let layers = options.settings.layers_over(defaults, |_| Ok(()))?;
+    let mut status = Status::Done;
+    let is_wanted =
+        |technique: Technique| options.batches.as_ref().is_none_or(|letters| letters.contains(technique.letter()));
+    let families = prepare(&options.conf, is_wanted, &mut status)?;
     let tests = families.iter().flat_map(Family::members).collect_vec();
     let first = &tests.first().ok_or_else(|| Problem::new("there is no test to run"))?.test;
     note(format_args!("{} initial tests, and {} hardened", families.len(), tests.len() - families.len()));
 
     let title = format!("experiment-{}", stem(&options.conf));
-    let inputs = &mut Inputs::default();
+    let path = options.output.as_deref().unwrap_or(Path::new(&title));
+    let lock = Lock::take(path)?;
+    let mut inputs = Inputs::default();
     inputs.tests = options.logs.clone();
-    let mut folder = Folder::create(options.output.as_deref().unwrap_or(Path::new(&title)), inputs)?;
-    write_tests(&families, &mut folder)?;
-    let (models, mut allowed) = (Models::default(), Vec::new());
-    in_order(
-        &tests,
-        jobs(None),
-        |loaded| models.record(loaded, Mode::States),
-        |record| {
-            allowed.extend(status.absorb(record));
-            Ok(Next::GoOn)
-        },
-    )?;
+    let mut folder = Folder::create(path, files::RESULTS, &inputs)?;
+    let models = Models::default();
     let model = models.name(first.arch);
-    folder.write(&format!("{model}.log"), allowed.iter().join(""))?;
+    let allowed = simulate(&tests, &models, &mut status)?;
 
+    // Nothing in the folder is replaced until there are results to go with it.
     let mut machine = Machine::new()?;
     let mut columns = Vec::new();
-    if options.logs.is_empty() && (machine.host.runs(first) || !layers.settings().launch.is_empty()) {
-        let schedule = Schedule { machine: &mut machine, layers: &layers, status: &mut status, sum: Sum::default() };
-        let sum = run_all(&families, &allowed, schedule);
-        let records = tests.iter().filter_map(|loaded| sum.get(&loaded.test.name)).cloned().collect_vec();
-        let name = options.settings.machines.last().map_or("hardware".into(), |machine| stem(machine));
-        // A run that failed from the start must not replace the log of one that worked.
-        if !records.is_empty() {
-            folder.write(&format!("{name}.log"), records.iter().join(""))?;
+    if !options.logs.is_empty() {
+        columns.push((model.clone(), allowed.clone()));
+        for log in &options.logs {
+            columns.push((log.display().to_string(), brought_back(log, &allowed, &mut status)));
         }
+        if columns[1..].iter().all(|(_, records)| records.is_empty()) {
+            return Err(no_results(path));
+        }
+    } else if machine.host.runs(first) || !layers.settings().launch.is_empty() {
+        let measurement = Measurement::open(&families, &layers, &machine, path, &lock)?;
+        let records = measurement.finish(&allowed, &mut machine, &mut status)?;
+        if records.is_empty() {
+            measurement.discard()?;
+            return Err(no_results(path));
+        }
+        let name = options.settings.machines.last().map_or("hardware".into(), |machine| stem(machine));
+        files::write_measured(&name, &records, &mut folder)?;
+        measurement.discard()?;
         columns.push((name, records));
     } else {
-        if options.logs.is_empty() {
-            export(&tests, &folder.path().join("export"), &options.conf, &mut status)?;
+        columns.push((model.clone(), allowed.clone()));
+        note_export(path, &options.conf);
+    }
+    // The export is written with logs too, or bringing one back would remove the export that it came from.
+    if !machine.host.runs(first) && layers.settings().launch.is_empty() {
+        files::write_export(&tests, &mut folder, &mut status)?;
+    }
+    files::write_tests(&families, &mut folder)?;
+    folder.write(&format!("{model}.log"), allowed.iter().join(""))?;
+    files::retire_measured(&tests, &folder)?;
+    let contents = Contents { title: &title, tests: &tests, columns, parts: Vec::new() };
+    publish::conclude(contents, folder, options.json, status)
+}
+
+fn no_results(folder: &Path) -> Problem {
+    Problem::new(format!("no test has a result, so {} is left as it was", folder.display()))
+}
+
+/// What the models allow the tests. One that cannot be simulated is reported and worsens `status`.
+fn simulate(tests: &[&Loaded], models: &Models, status: &mut Status) -> Result<Vec<Record>, Problem> {
+    let mut allowed = Vec::new();
+    let keep = |result| {
+        if let Some(record) = status.absorb(result) {
+            allowed.push(record);
         }
-        let brought =
-            options.logs.iter().map(|path| (path.display().to_string(), brought_back(path, &allowed, &mut status)));
-        columns = brought.collect();
-        columns.insert(0, (model, allowed));
-    }
-    publish::conclude(&title, &tests, &columns, Vec::new(), folder.path(), options.json, status)
+        Ok(Next::GoOn)
+    };
+    in_order(tests, jobs(None), |loaded| models.record(loaded, Mode::States), keep)?;
+    Ok(allowed)
 }
 
-/// Writes each batch in a folder of its own, and an index of them all.
-fn write_tests(families: &[Family], top: &mut Folder) -> Result<(), Problem> {
-    let initial = families.iter().map(|family| ("initial".to_owned(), &family.initial));
-    let hardened = families.iter().flat_map(|family| &family.hardened).sorted_by_key(|(technique, _)| *technique);
-    let tests = initial.chain(hardened.map(|(technique, form)| (technique.letter().to_string(), form)));
-    let mut index = String::new();
-    for (name, batch) in &tests.chunk_by(|(name, _)| name.clone()) {
-        let mut folder = Folder::create(&top.path().join(&name), &Inputs::default())?;
-        batch.into_iter().try_for_each(|(_, loaded)| folder.write_test(&loaded.test).map(drop))?;
-        folder.write_index()?;
-        index += &format!("{name}/@all\n");
-    }
-    top.write("@all", index).map(drop)
-}
-
-/// What the machine showed, up to the end or to an interruption.
-fn run_all(families: &[Family], allowed: &[Record], mut schedule: Schedule) -> Sum {
-    let holds: HashMap<_, _> = allowed.iter().map(|record| (&record.name, record.holds())).collect();
-    let bar = progress("Running", families.len());
-    let result = bar.wrap_iter(families.iter()).try_for_each(|family| {
-        bar.set_message(family.initial.test.name.clone());
-        schedule.family(family, holds.get(&family.initial.test.name) != Some(&true))
-    });
-    bar.finish_and_clear();
-    schedule.status.absorb(result);
-    schedule.sum
-}
-
-fn export(tests: &[&Loaded], path: &Path, conf: &Path, status: &mut Status) -> Result<(), Problem> {
-    let mut export = Export::default();
-    for loaded in tests {
-        status.absorb(export.add(&loaded.test).map_err(Problem::within(&loaded.source)));
-    }
-    let mut folder = Folder::create(path, &Inputs::default())?;
-    export.files().into_iter().try_for_each(|(name, text)| folder.write(name, text).map(drop))?;
+fn note_export(folder: &Path, conf: &Path) {
     note(format_args!(
         "This machine cannot run these tests, so the tables give the model's verdicts. On one that can, in a copy of {}:\n  \
          make && ./run.exe > machine.log\nThen, here:\n  litmuskit experiment -conf {} -logs machine.log",
-        path.display(),
+        folder.join(files::EXPORT).display(),
         conf.display()
     ));
-    Ok(())
 }
 
 /// A log's results for the experiment's tests, judged by the experiment's conditions whatever the log's own were.

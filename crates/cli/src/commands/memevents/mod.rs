@@ -4,15 +4,16 @@ mod pictures;
 
 use crate::models::{ModelOptions, Models, in_test};
 use crate::shell::batch::{self, Next, Shard};
+use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::{Folder, Stdout, json_line};
-use crate::shell::{Problem, Status};
+use crate::shell::output::{Stdout, json_line};
+use crate::shell::{Problem, Status, guard};
 use litmuskit_arch::{Program, Test};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Quantifier, Span};
 use litmuskit_report::why::{Subject, Why};
 use litmuskit_sim::{Mode, Options as Settings, Outcome, Simulator};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 const EXAMPLES: &str = "\
@@ -76,43 +77,85 @@ struct Json<'a> {
     explanation: Option<Why>,
 }
 
+/// A test that could be read, and what became of it.
+struct Attempt {
+    name: String,
+    answer: Result<Answer, Problem>,
+}
+
+impl Options {
+    /// The folder to write in, if anything is to be written.
+    fn folder(&self, inputs: &Inputs) -> Result<Option<Folder>, Problem> {
+        let Some(path) = &self.output else { return Ok(None) };
+        let set = match self.shard {
+            _ if !self.require => "memevents".into(),
+            // Shards may fill one folder between them.
+            Some(shard) => format!("memevents -require -shard {shard}"),
+            None => "memevents -require".into(),
+        };
+        Folder::create(path, &set, inputs).map(Some)
+    }
+}
+
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let (models, mut status) = (Models::new(&options.model)?, Status::Done);
+    let models = Models::new(&options.model)?;
+    let mut status = Status::Done;
     let inputs = Inputs::expand(&options.tests, &mut status);
-    let mut folder = options.output.as_deref().map(|path| Folder::create(path, &inputs)).transpose()?;
+    let mut folder = options.folder(&inputs)?;
     let mut tests = inputs.tests;
     if let Some(shard) = options.shard {
         shard.select(&mut tests);
     }
-    let (jobs, progress, mut out) =
-        (batch::jobs(options.jobs), batch::progress("simulating", tests.len()), Stdout::default());
-    let emit = |result: Result<Answer, Problem>| {
+    let jobs = batch::jobs(options.jobs);
+    let progress = batch::progress("simulating", tests.len());
+    let mut out = Stdout::default();
+    let work = |path: &PathBuf| {
+        let loaded = Loaded::read(path)?;
+        let answer = guard(path.display(), || answer(&options, &models, &loaded, jobs));
+        Ok(Attempt { name: loaded.test.name, answer })
+    };
+    let emit = |result: Result<Attempt, Problem>| {
         progress.inc(1);
-        let Some(answer) = status.absorb(result) else { return Ok(Next::GoOn) };
-        answer.warnings.iter().for_each(Problem::warn);
+        let Some(attempt) = status.absorb(result) else { return Ok(Next::GoOn) };
+        // A test's old pictures are stale even if it gets no new ones. Those of other tests stay.
+        if let Some(folder) = &mut folder
+            && options.pictures.are_wanted()
+        {
+            folder.begin(format!("pictures of {}", attempt.name));
+        }
+        let Some(answer) = status.absorb(attempt.answer) else { return Ok(Next::GoOn) };
+        for warning in &answer.warnings {
+            warning.warn();
+        }
         if let Some(folder) = &mut folder {
-            answer.required.iter().for_each(|test| _ = status.absorb(folder.write_test(test)));
-            answer.files.iter().for_each(|(name, text)| _ = status.absorb(folder.write(name, text)));
+            if let Some(test) = &answer.required {
+                status.absorb(folder.write_test(test));
+            }
+            for (name, text) in &answer.files {
+                status.absorb(folder.write(name, text));
+            }
         }
         out.print(answer.text)?;
         Ok(if out.is_unread() && folder.is_none() { Next::Stop } else { Next::GoOn })
     };
-    batch::in_order(&tests, jobs, |path| answer(&options, &models, path, jobs), emit)?;
-    if let Some(folder) = folder.as_mut().filter(|_| options.require) {
-        folder.write_index()?;
+    batch::in_order(&tests, jobs, work, emit)?;
+    match folder {
+        Some(folder) if options.require => folder.finish_tests(status)?,
+        Some(mut folder) => folder.remove_stale()?,
+        None => {}
     }
     out.finish().map(|()| status)
 }
 
-fn answer(options: &Options, models: &Models, path: &Path, threads: usize) -> Result<Answer, Problem> {
-    let (started, loaded) = (Instant::now(), Loaded::read(path)?);
-    let (program, simulator) = (models.lower(&loaded)?, models.simulator(loaded.test.arch)?);
+fn answer(options: &Options, models: &Models, loaded: &Loaded, threads: usize) -> Result<Answer, Problem> {
+    let started = Instant::now();
+    let (program, simulator) = (models.lower(loaded)?, models.simulator(loaded.test.arch)?);
     let mode = if options.require { Mode::States } else { Mode::Executions };
-    let settings = Settings { threads, ..models.options(&loaded, mode) };
+    let settings = Settings { threads, ..models.options(loaded, mode) };
     let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;
     let mut record = outcome.record(&loaded.test, &program);
-    let mut answer = Answer { warnings: warnings(&loaded, &outcome, settings.unroll), ..Answer::default() };
+    let mut answer = Answer { warnings: warnings(loaded, &outcome, settings.unroll), ..Answer::default() };
     if options.require {
         let required = litmuskit_sim::require(&loaded.test, &record);
         answer.required = Some(required.map_err(|error| Problem::at(&loaded.source, Span::default(), error))?);
@@ -125,7 +168,7 @@ fn answer(options: &Options, models: &Models, path: &Path, threads: usize) -> Re
     let drawn = options.pictures.draw(&record.name, &program, simulator, &settings).map_err(in_test(&loaded.source))?;
     answer.files = drawn.files;
     answer.warnings.extend(drawn.notes.iter().map(|note| Problem::at(&loaded.source, Span::default(), note)));
-    let explanation = options.explain.then(|| explain(&loaded, &program, simulator, &settings)).transpose()?;
+    let explanation = options.explain.then(|| explain(loaded, &program, simulator, &settings)).transpose()?;
     answer.text = match explanation {
         _ if options.json => json_line(&Json { record: &record, explanation })?,
         Some(why) => format!("{record}Explanation {}\n{why}\n", record.name),

@@ -46,6 +46,10 @@ pub(super) struct Drawn {
 }
 
 impl PictureOptions {
+    pub fn are_wanted(&self) -> bool {
+        !matches!(self.show, None | Some(Show::None))
+    }
+
     pub fn draw(
         &self,
         name: &str,

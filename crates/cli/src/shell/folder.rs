@@ -1,0 +1,275 @@
+//! A folder that a command writes its results in, with nothing lost and nothing stale.
+//!
+//! Results come in sets, such as the tests of `diy` or the pictures of one test. Writing a set again removes what is
+//! left of the old one. Only the [ledger](super::ledger) says what may be removed or overwritten: any other file that is
+//! in the way is moved aside, and an input is never touched.
+
+use super::inputs::{Inputs, is_test};
+use super::ledger::{self, Entry, Ledger, digest};
+use super::output::{file_stem, write_whole};
+use super::{Problem, Status, note, warn};
+use itertools::Itertools;
+use litmuskit_arch::Test;
+use litmuskit_report::words::counted;
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The name of an index that a command writes.
+pub const INDEX: &str = "@all";
+
+/// The name of the file that a test is written in.
+pub fn test_file(test: &Test) -> String {
+    file_stem(&test.name) + ".litmus"
+}
+
+/// A folder that a command writes its results in.
+#[derive(Debug)]
+pub struct Folder {
+    path: PathBuf,
+    /// The names in it that are the command's own inputs.
+    protected: HashSet<PathBuf>,
+    ledger: Ledger,
+    /// The ledger's entries from before this command, by file. A file has several if a command was killed.
+    earlier: HashMap<String, Vec<Entry>>,
+    /// The set that is being written, and all those that have been begun.
+    set: String,
+    begun: HashSet<String>,
+    /// The files that this command has written.
+    written: HashMap<String, Entry>,
+    /// The files of the tests among them, in order.
+    tests: Vec<String>,
+}
+
+/// The digest of a plain file, if there is one at `path` that can be read.
+fn digest_of_file(path: &Path) -> Option<String> {
+    let is_plain = fs::symlink_metadata(path).ok()?.is_file();
+    if is_plain { fs::read(path).ok().map(digest) } else { None }
+}
+
+/// The inputs that lie below a folder, relative to it.
+fn inputs_below(folder: &Path, inputs: &Inputs) -> io::Result<HashSet<PathBuf>> {
+    let mut below = HashSet::new();
+    // An empty folder holds no input, which saves resolving thousands of paths.
+    if fs::read_dir(folder)?.next().is_none() {
+        return Ok(below);
+    }
+    let folder = folder.canonicalize()?;
+    for input in inputs.tests.iter().chain(&inputs.indexes) {
+        if let Ok(real) = input.canonicalize()
+            && let Ok(relative) = real.strip_prefix(&folder)
+        {
+            below.insert(relative.into());
+        }
+    }
+    Ok(below)
+}
+
+impl Folder {
+    /// Makes the folder if need be, to write the results called `set`. None of `inputs` will be touched.
+    pub fn create(path: &Path, set: &str, inputs: &Inputs) -> Result<Self, Problem> {
+        fs::create_dir_all(path).map_err(Problem::file(path))?;
+        let protected = inputs_below(path, inputs).map_err(Problem::file(path))?;
+        let ledger_path = path.join(ledger::FILE_NAME);
+        let mut ledger = Ledger::open(&ledger_path).map_err(Problem::file(&ledger_path))?;
+        let entries = ledger.entries().map_err(Problem::file(&ledger_path))?;
+        Ok(Self {
+            path: path.into(),
+            protected,
+            ledger,
+            earlier: entries.into_iter().into_group_map_by(|entry| entry.file.clone()),
+            set: set.into(),
+            begun: HashSet::from([set.into()]),
+            written: HashMap::new(),
+            tests: Vec::new(),
+        })
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Goes on to write another set of results, which may be empty.
+    pub fn begin(&mut self, set: String) {
+        self.begun.insert(set.clone());
+        self.set = set;
+    }
+
+    /// Takes the file `name`, if there is one, for an earlier result of the present set. This is for a folder that is
+    /// known to have been written by a release that kept no ledger.
+    pub fn adopt(&mut self, name: &str) -> Result<(), Problem> {
+        let Some(digest) = digest_of_file(&self.path.join(name)) else { return Ok(()) };
+        let entry = Entry { file: name.into(), set: self.set.clone(), digest };
+        self.ledger.add(&entry).map_err(self.in_ledger())?;
+        self.earlier.entry(name.into()).or_default().push(entry);
+        Ok(())
+    }
+
+    /// For `map_err`: names the ledger as the file at fault.
+    fn in_ledger(&self) -> impl Fn(io::Error) -> Problem + use<> {
+        Problem::file(self.path.join(ledger::FILE_NAME))
+    }
+
+    /// Whether an earlier command wrote contents with this digest in the file `name`.
+    fn wrote_earlier(&self, name: &str, digest: &str) -> bool {
+        self.earlier.get(name).is_some_and(|entries| entries.iter().any(|entry| entry.digest == digest))
+    }
+
+    /// The files that earlier commands wrote in the sets that `is_wanted` picks, and that this one has neither written
+    /// nor read.
+    pub fn leftovers(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+        let mut names = Vec::new();
+        for (name, entries) in &self.earlier {
+            let is_in_use = self.written.contains_key(name) || self.protected.contains(Path::new(name));
+            if !is_in_use && entries.last().is_some_and(|entry| is_wanted(&entry.set)) {
+                names.push(name.clone());
+            }
+        }
+        names.sort();
+        names
+    }
+
+    /// Renames a file as `cp --backup=numbered` would, so that no command takes it for a result, and says why.
+    pub fn move_aside(&self, name: &str, reason: &str) -> Result<(), Problem> {
+        let path = self.path.join(name);
+        let mut number = 1;
+        let backup = loop {
+            let backup = self.path.join(format!("{name}.~{number}~"));
+            if fs::symlink_metadata(&backup).is_err() {
+                break backup;
+            }
+            number += 1;
+        };
+        fs::rename(&path, &backup).map_err(Problem::file(&path))?;
+        warn(format_args!("{} {reason}, so it is kept as {}", path.display(), backup.display()));
+        Ok(())
+    }
+
+    /// Moves aside what is in the way of a file whose contents will have this digest, unless nothing would be lost.
+    fn make_room(&self, name: &str, new_digest: &str) -> Result<(), Problem> {
+        let path = self.path.join(name);
+        // Writing fails on a folder of that name, and says so.
+        if !fs::symlink_metadata(&path).is_ok_and(|found| !found.is_dir()) {
+            return Ok(());
+        }
+        match digest_of_file(&path) {
+            Some(old) if old == new_digest || self.wrote_earlier(name, &old) => Ok(()),
+            _ => self.move_aside(name, "is in the way, and is not known to be an unchanged result"),
+        }
+    }
+
+    /// Writes the file `name`, which may be in a subfolder. What a user chose of the name must come from
+    /// [`file_stem`]. Gives its path.
+    pub fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf, Problem> {
+        let path = self.path.join(name);
+        let refuse = |reason: &str| Err(Problem::file(&path)(io::Error::other(reason)));
+        if self.protected.contains(Path::new(name)) {
+            return refuse("this is one of the inputs, so it was not overwritten: choose another folder");
+        }
+        if self.written.contains_key(name) {
+            return refuse("another test of this batch has the same name, so it was not overwritten");
+        }
+        if let Some((subfolder, _)) = name.rsplit_once('/') {
+            let subfolder = self.path.join(subfolder);
+            fs::create_dir_all(&subfolder).map_err(Problem::file(&subfolder))?;
+        }
+        let entry = Entry { file: name.into(), set: self.set.clone(), digest: digest(&contents) };
+        self.make_room(name, &entry.digest)?;
+        self.ledger.add(&entry).map_err(self.in_ledger())?;
+        write_whole(&path, contents)?;
+        self.written.insert(name.into(), entry);
+        Ok(path)
+    }
+
+    /// Writes a test under its own name, and lists it for the index.
+    pub fn write_test(&mut self, test: &Test) -> Result<PathBuf, Problem> {
+        let name = test_file(test);
+        let path = self.write(&name, test.to_string())?;
+        self.tests.push(name);
+        Ok(path)
+    }
+
+    /// Removes what earlier commands left of the sets that this one has begun.
+    pub fn remove_stale(&mut self) -> Result<(), Problem> {
+        let stale = self.leftovers(|set| self.begun.contains(set));
+        let mut removed = 0;
+        for name in &stale {
+            let path = self.path.join(name);
+            // A result that has been edited is the user's.
+            if !digest_of_file(&path).is_some_and(|found| self.wrote_earlier(name, &found)) {
+                continue;
+            }
+            fs::remove_file(&path).map_err(Problem::file(&path))?;
+            removed += 1;
+            if let Some((subfolder, _)) = name.rsplit_once('/') {
+                // This fails, as it should, while anything else is in it.
+                let _ = fs::remove_dir(self.path.join(subfolder));
+            }
+        }
+        if removed > 0 {
+            let files = counted(removed, "file");
+            note(format_args!("note: removed {files} that an earlier run wrote in {}", self.path.display()));
+        }
+        self.forget(stale.into_iter().collect())
+    }
+
+    /// Leaves the ledger with no entry for the files that are `gone`, and with one for each that was just written.
+    fn forget(&mut self, gone: HashSet<String>) -> Result<(), Problem> {
+        let mut kept = HashSet::new();
+        let is_wanted = |entry: &Entry| match self.written.get(&entry.file) {
+            Some(ours) => ours.set == entry.set && ours.digest == entry.digest && kept.insert(entry.file.clone()),
+            None => !gone.contains(&entry.file),
+        };
+        self.ledger.retain(is_wanted).map_err(self.in_ledger())?;
+        self.earlier.retain(|name, _| !gone.contains(name));
+        Ok(())
+    }
+
+    /// Whether a command failed without any result. It then leaves the folder as it was, so that a mistyped name costs
+    /// nothing.
+    fn got_nowhere(&self, status: Status) -> bool {
+        self.written.is_empty() && status != Status::Done
+    }
+
+    /// Ends a command that has come to `status`, and removes what is stale.
+    pub fn finish(mut self, status: Status) -> Result<(), Problem> {
+        if !self.got_nowhere(status) {
+            return self.remove_stale();
+        }
+        if !self.leftovers(|set| self.begun.contains(set)).is_empty() {
+            warn(format_args!("nothing was written, so {} still holds an earlier run's results", self.path.display()));
+        }
+        Ok(())
+    }
+
+    /// The same for a command that writes tests, which also lists them in the [`INDEX`].
+    pub fn finish_tests(mut self, status: Status) -> Result<(), Problem> {
+        if self.got_nowhere(status) {
+            return self.finish(status);
+        }
+        let index: String = self.tests.iter().map(|name| format!("{name}\n")).collect();
+        self.write(INDEX, index)?;
+        self.remove_stale()?;
+        self.note_unlisted_tests().map_err(Problem::file(&self.path))
+    }
+
+    /// A command that is given the folder takes every test in it, and not only those of the index.
+    fn note_unlisted_tests(&self) -> io::Result<()> {
+        let mut unlisted = Vec::new();
+        for entry in fs::read_dir(&self.path)? {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            let is_known = self.written.contains_key(&name) || self.protected.contains(Path::new(&name));
+            if is_test(Path::new(&name)) && !is_known {
+                unlisted.push(name);
+            }
+        }
+        if let Some(first) = unlisted.iter().min() {
+            let folder = self.path.display();
+            let tests = counted(unlisted.len(), "test");
+            note(format_args!("note: {folder} also holds {tests} that {INDEX} does not list, such as {first}"));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! No command leaves stale results in its folder, and none loses a file that it did not write.
+
+use crate::tools::{SB, command, files_in, folder, read, status_unread, write};
+use tempfile::TempDir;
+
+const TWO_TESTS: &str = "diy -arch X86 -name T -nprocs 2 -size 4 -relax PodWR -safe Fre,Wse,PodWW -o d";
+const ONE_TEST: &str = "diy -arch X86 -name T -nprocs 2 -size 4 -relax PodWR -safe Fre -o d";
+
+/// Runs a command that must work, and gives its messages.
+#[track_caller]
+fn succeed(folder: &TempDir, line: &str) -> String {
+    let (status, _, messages) = command(folder, line);
+    assert_eq!(status, 0, "{line}: {messages}");
+    messages
+}
+
+fn with_two_tests() -> TempDir {
+    folder(&[("Twin.litmus", &SB.replace("SB", "Twin"))])
+}
+
+#[test]
+fn diy_removes_its_own_old_tests_and_no_others() {
+    let folder = folder(&[("d/mine.litmus", SB), ("d/notes.txt", "")]);
+    succeed(&folder, TWO_TESTS);
+    succeed(&folder, "diy -arch X86 -name Single -cycle PodWR,Fre,PodWR,Fre -o d");
+    let messages = succeed(&folder, ONE_TEST);
+    assert_eq!(files_in(&folder, "d"), ["@all", "Single.litmus", "T000.litmus", "mine.litmus", "notes.txt"]);
+    assert_eq!(read(&folder, "d/@all"), "T000.litmus\n");
+    assert!(messages.contains("removed 1 file") && messages.contains("2 tests that @all does not list"), "{messages}");
+}
+
+#[test]
+fn what_a_user_wrote_or_edited_is_never_lost() {
+    let folder = folder(&[("d/T000.litmus", "mine"), ("c/Makefile", "all:")]);
+    succeed(&folder, TWO_TESTS);
+    write(&folder, "d/T000.litmus", "edited, and in the way");
+    write(&folder, "d/T001.litmus", "edited");
+    succeed(&folder, ONE_TEST);
+    let kept = ["d/T000.litmus.~1~", "d/T000.litmus.~2~", "d/T001.litmus"].map(|name| read(&folder, name));
+    assert_eq!(kept, ["mine", "edited, and in the way", "edited"]);
+
+    succeed(&folder, "litmus -o c SB.litmus");
+    assert_eq!(read(&folder, "c/Makefile.~1~"), "all:");
+}
+
+#[test]
+fn rewritten_and_hardened_tests_are_those_of_the_last_batch() {
+    let folder = with_two_tests();
+    for (line, file) in [("offence -o F", "SB-F.litmus"), ("memevents -model sc -require -o R", "SB.litmus")] {
+        let output = line.rsplit(' ').next().unwrap();
+        succeed(&folder, &format!("{line} SB.litmus Twin.litmus"));
+        succeed(&folder, &format!("{line} SB.litmus"));
+        assert_eq!(files_in(&folder, output), ["@all", file]);
+
+        // A mistyped name costs nothing.
+        assert_eq!(command(&folder, &format!("{line} SB.litmsu")).0, 2);
+        assert_eq!(files_in(&folder, output), ["@all", file]);
+        assert_eq!(read(&folder, &format!("{output}/@all")), format!("{file}\n"));
+    }
+}
+
+#[test]
+fn other_techniques_other_shards_and_inputs_stay() {
+    let folder = with_two_tests();
+    succeed(&folder, "offence -o H SB.litmus");
+    succeed(&folder, "offence -technique lock -o H SB.litmus");
+    succeed(&folder, "offence -o H H/SB-F.litmus");
+    assert_eq!(files_in(&folder, "H"), ["@all", "SB-F-F.litmus", "SB-F.litmus", "SB-L.litmus"]);
+
+    for shard in ["1/2", "2/2"] {
+        succeed(&folder, &format!("memevents -require -shard {shard} -o R SB.litmus Twin.litmus"));
+    }
+    assert_eq!(files_in(&folder, "R"), ["@all", "SB.litmus", "Twin.litmus"]);
+}
+
+#[test]
+fn a_test_has_only_its_latest_pictures() {
+    let folder = with_two_tests();
+    succeed(&folder, "memevents -show prop -o p Twin.litmus");
+    succeed(&folder, "memevents -show all -o p SB.litmus");
+    assert_eq!(files_in(&folder, "p").len(), 5);
+    succeed(&folder, "memevents -show prop -o p SB.litmus");
+    assert_eq!(files_in(&folder, "p"), ["SB.svg", "Twin.svg"]);
+
+    write(&folder, "SB.litmus", &SB.replace("0:EAX=0", "0:EAX=7"));
+    succeed(&folder, "memevents -show prop -o p SB.litmus");
+    assert_eq!(files_in(&folder, "p"), ["Twin.svg"]);
+}
+
+#[test]
+fn a_program_built_from_an_earlier_export_is_moved_aside() {
+    let folder = with_two_tests();
+    succeed(&folder, "litmus -o c SB.litmus");
+    write(&folder, "c/run.exe", "runs SB");
+    succeed(&folder, "litmus -o c SB.litmus");
+    assert_eq!(read(&folder, "c/run.exe"), "runs SB");
+    succeed(&folder, "litmus -o c Twin.litmus");
+    assert_eq!(files_in(&folder, "c"), ["Makefile", "driver.c", "driver.h", "run.exe.~1~", "tests.c"]);
+}
+
+#[test]
+fn a_closed_pipe_leaves_a_whole_folder() {
+    let folder = folder(&[]);
+    for number in 0..400 {
+        write(&folder, &format!("in/{number}.litmus"), &SB.replace("SB", &format!("SB{number}")));
+    }
+    assert_eq!(status_unread(&folder, "offence -json -o F in"), 0);
+    assert_eq!(read(&folder, "F/@all").lines().count(), 400);
+}
+
+#[test]
+fn a_ledger_reaches_nothing_outside_its_folder() {
+    let folder = folder(&[]);
+    succeed(&folder, TWO_TESTS);
+    write(&folder, "outside.litmus", &read(&folder, "d/T001.litmus"));
+    let ledger = read(&folder, "d/.written-by-litmuskit");
+    write(&folder, "d/.written-by-litmuskit", &(ledger.replace("T001", "../outside") + "{\"cut short"));
+    succeed(&folder, ONE_TEST);
+    assert!(folder.path().join("outside.litmus").exists());
+}

@@ -1,0 +1,171 @@
+//! The folders of campaigns and experiments: stopped, started again, changed in between, or shared by mistake.
+#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
+
+use crate::running::{interrupt, observations, start, wait_until};
+use crate::tools::{SB, command, files_in, folder, read, write};
+use std::fs;
+use std::path::PathBuf;
+use std::process::Child;
+use tempfile::TempDir;
+
+const LITMUSKIT: &str = env!("CARGO_BIN_EXE_litmuskit");
+const CAMPAIGN: &str = "[settings]\ns = 100\nr = 1\navail = 1\n[flags]\na.settings.stall = 1\n\
+                        [[tests]]\npaths = ['SB.litmus']";
+const TWO_TESTS: &str = "-arch X86 -name T -nprocs 2 -size 4 -relax PodWR -safe Fre,Wse,PodWW";
+const QUICK: &str = "litmuskit experiment -conf two.conf -a 1 -o out -s 10";
+const SLOW: &str = "experiment -conf two.conf -a 1 -o out -batches F -time 1";
+
+#[test]
+fn a_killed_campaign_resumes_with_each_run_counted_once() {
+    let file = "name = 'saumur'\n[settings]\ns = '20k'\n[presets]\none = '1s1c1t'\n\
+                [flags]\na.settings.stall = 1\nb.settings.layout = 'line'\nc.settings.skew = 0\n[[tests]]\npaths = ['SB.litmus']";
+    let folder = folder(&[("c.toml", file)]);
+    let path = |name: &str| folder.path().join("saumur").join(name);
+    for log in ["S.00", "S.03"] {
+        let mut campaign = start(&folder, LITMUSKIT, "campaign c.toml");
+        wait_until(|| path(log).exists());
+        campaign.kill().and_then(|()| campaign.wait()).unwrap();
+    }
+    let finished = fs::read(path("S.00")).unwrap();
+    let (status, tables, errors) = command(&folder, "litmuskit campaign c.toml");
+    assert!(status == 0 && tables.contains("0/1600000"), "{tables}{errors}");
+    assert_eq!(observations(&fs::read_to_string(path("S.X")).unwrap()), ["SB Never 0 1600000"]);
+    assert_eq!(fs::read(path("S.00")).unwrap(), finished);
+    assert!(fs::read_to_string(path("saumur.txt")).unwrap().lines().last().unwrap().contains("profile a+b+c"));
+
+    let (status, _, errors) = command(&folder, "litmuskit campaign c.toml -s 5");
+    assert!(status == 2 && errors.contains("other tests, runs or settings"), "{errors}");
+}
+
+#[test]
+fn a_campaign_keeps_no_verdict_of_a_test_that_was_edited() {
+    let folder = folder(&[("c.toml", CAMPAIGN)]);
+    assert_eq!(command(&folder, "litmuskit campaign c.toml").0, 0);
+    let sum = read(&folder, "c/S.X");
+    let other_condition = SB.replace("EAX=0", "EAX=1");
+    // None of these changes the hash.
+    for edited in [
+        other_condition.clone(),
+        SB.replace("exists", "~exists"),
+        SB.replace("exists", "filter (0:EAX=1)\nexists"),
+        SB.replace("SB\n", "SB\nSettings=s=5\n"),
+    ] {
+        write(&folder, "SB.litmus", &edited);
+        let (status, tables, errors) = command(&folder, "litmuskit campaign c.toml");
+        assert!(status == 2 && tables.is_empty() && errors.contains("the test SB has changed"), "{edited}{errors}");
+        assert_eq!(read(&folder, "c/S.X"), sum);
+    }
+
+    write(&folder, "SB.litmus", &SB.replace("SB\n", "SB\n\"Store buffering\"\n").replace("|", " (* on *) | "));
+    let (status, _, errors) = command(&folder, "litmuskit campaign c.toml");
+    assert!(status == 0 && errors.matches("already done").count() == 2, "{errors}");
+
+    write(&folder, "SB.litmus", &other_condition);
+    for log in ["c/S.00", "c/S.01"] {
+        fs::remove_file(folder.path().join(log)).unwrap();
+    }
+    assert_eq!(command(&folder, "litmuskit campaign c.toml").0, 0);
+    assert!(read(&folder, "c/S.X").contains("Condition exists (0:EAX=1 /\\ 1:EAX=1)"));
+}
+
+#[test]
+fn a_campaign_with_runs_to_do_has_no_sum() {
+    let folder = folder(&[("c.toml", CAMPAIGN)]);
+    command(&folder, "litmuskit campaign c.toml");
+    for log in ["c/S.00", "c/S.01"] {
+        fs::remove_file(folder.path().join(log)).unwrap();
+    }
+    let mut campaign = start(&folder, LITMUSKIT, "campaign c.toml -time 600");
+    wait_until(|| files_in(&folder, "c") == ["c.txt", "campaign.json"]);
+    campaign.kill().and_then(|()| campaign.wait()).unwrap();
+}
+
+#[test]
+fn a_manifest_that_cannot_be_read_costs_no_log() {
+    let folder = folder(&[("c.toml", CAMPAIGN)]);
+    command(&folder, "litmuskit campaign c.toml");
+    let log = read(&folder, "c/S.00");
+    for (manifest, cause) in [("{\"version\":2,", "damaged"), ("{\"version\":3}", "a later release")] {
+        write(&folder, "c/campaign.json", manifest);
+        let (status, _, errors) = command(&folder, "litmuskit campaign c.toml");
+        assert!(status == 2 && errors.contains("campaign.json") && errors.contains(cause), "{errors}");
+        assert_eq!(read(&folder, "c/campaign.json"), manifest);
+        assert_eq!(read(&folder, "c/S.00"), log);
+    }
+}
+
+/// The log of the first family of an experiment that has not finished.
+fn first_part(folder: &TempDir) -> Option<PathBuf> {
+    let subfolders = fs::read_dir(folder.path().join("out/unfinished")).ok()?;
+    subfolders.flatten().map(|entry| entry.path().join("T000.part")).find(|part| part.exists())
+}
+
+/// Starts a slow experiment, and waits until it is half done.
+fn half_done(folder: &TempDir) -> Child {
+    let experiment = start(folder, LITMUSKIT, SLOW);
+    wait_until(|| first_part(folder).is_some());
+    experiment
+}
+
+#[test]
+fn an_interrupted_experiment_leaves_the_last_one_whole() {
+    let folder = folder(&[("two.conf", TWO_TESTS)]);
+    assert_eq!(command(&folder, QUICK).0, 0);
+    let results = || ["hardware.log", "tables.txt", "@all", "L/@all"].map(|name| read(&folder, &format!("out/{name}")));
+    let before = results();
+    let mut second = half_done(&folder);
+    interrupt(&second);
+    assert_eq!(second.wait().unwrap().code(), Some(2));
+    assert_eq!(results(), before);
+
+    // Other settings neither take up what it finished nor destroy it.
+    let (status, _, errors) = command(&folder, QUICK);
+    assert!(status == 0 && !errors.contains("Resuming") && first_part(&folder).is_some(), "{errors}");
+}
+
+#[test]
+fn a_killed_experiment_resumes_and_none_shares_its_folder() {
+    let folder = folder(&[("two.conf", TWO_TESTS), ("c.toml", CAMPAIGN)]);
+    let mut experiment = start(&folder, LITMUSKIT, &SLOW.replace("-time 1", "-time 600"));
+    wait_until(|| folder.path().join("out/unfinished").exists());
+    let intruders = [QUICK, "litmuskit campaign c.toml -o out"].map(|line| command(&folder, line));
+    experiment.kill().and_then(|()| experiment.wait()).unwrap();
+    for (status, _, errors) in intruders {
+        assert!(status == 2 && errors.contains("is running in this folder"), "{errors}");
+    }
+    fs::remove_dir_all(folder.path().join("out")).unwrap();
+
+    let mut experiment = half_done(&folder);
+    experiment.kill().and_then(|()| experiment.wait()).unwrap();
+    let finished = fs::read_to_string(first_part(&folder).unwrap()).unwrap();
+    let (status, _, errors) = command(&folder, &format!("litmuskit {SLOW}"));
+    assert!(status == 0 && errors.contains("Resuming: 1 of 2"), "{errors}");
+    let log = read(&folder, "out/hardware.log");
+    assert!(log.starts_with(&finished) && observations(&log).len() == 4, "{log}");
+    assert!(!folder.path().join("out/unfinished").exists());
+}
+
+#[test]
+fn an_experiment_leaves_nothing_of_a_larger_one_but_its_measurements() {
+    let one_test = TWO_TESTS.replace("Fre,Wse,PodWW", "Fre").replace("-name T", "-name U");
+    let folder = folder(&[("two.conf", TWO_TESTS), ("one.conf", &one_test), ("box.cfg", "avail = 1")]);
+    command(&folder, QUICK);
+    write(&folder, "out/L/notes.txt", "mine");
+    let log = read(&folder, "out/hardware.log");
+
+    assert_eq!(command(&folder, &format!("{QUICK} -batches F -mach box.cfg")).0, 0);
+    let common = ["@all", "F", "L", "box.log", "hardware.log", "initial", "report.html", "tables.txt", "tso.log"];
+    assert_eq!(files_in(&folder, "out"), common);
+    assert_eq!(files_in(&folder, "out/L"), ["notes.txt"]);
+
+    assert_eq!(command(&folder, &format!("{} -batches F -mach box.cfg", QUICK.replace("two", "one"))).0, 0);
+    assert_eq!(files_in(&folder, "out/F"), ["@all", "U000-F.litmus"]);
+    assert!(!folder.path().join("out/hardware.log").exists());
+    assert_eq!(read(&folder, "out/hardware.log.~1~"), log);
+
+    // With no result at all, nothing changes.
+    let tables = read(&folder, "out/tables.txt");
+    assert_eq!(command(&folder, &format!("{QUICK} -fold never")).0, 2);
+    assert_eq!(command(&folder, &format!("{QUICK} -logs none.log")).0, 2);
+    assert_eq!(read(&folder, "out/tables.txt"), tables);
+}
