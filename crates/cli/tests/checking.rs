@@ -70,6 +70,29 @@ fn a_speedcheck_log_decides_nothing() {
 }
 
 #[test]
+fn a_speedcheck_log_of_herd7_is_known_without_a_mark() {
+    let folder = logs_of_sb();
+    let entry = |name: &str, states: &str, positive: u32, observation: &str| {
+        format!(
+            "Test {name} Allowed\nStates {positive}\n{states}Ok\nWitnesses\nPositive: {positive} Negative: 0\n\
+             Condition exists (0:EAX=0 /\\ 1:EAX=0)\nObservation {name} {observation} {positive} 0\n\n"
+        )
+    };
+    let weak = format!("{WEAK_STATE}\n");
+    for (log, verdict, message) in [
+        (entry("SB", &weak, 1, "Sometimes"), "INCOMPLETE", "made with -speedcheck"),
+        (entry("SB", "", 0, "Never"), "INCOMPLETE", "no state at all"),
+        (entry("SB", "", 0, "Never") + &entry("MP", &weak, 1, "Sometimes"), "INCOMPLETE", "no state at all"),
+        // These come from whole logs.
+        (entry("SB", &weak, 1, "Always"), "FAIL", ""),
+        (entry("SB", "", 0, "Never") + &entry("MP", &weak, 1, "Always"), "FAIL", ""),
+    ] {
+        write(&folder, "herd.log", &log);
+        assert_compare(&folder, "sc-run.log herd.log", verdict, message);
+    }
+}
+
+#[test]
 fn a_first_log_that_was_cut_can_fail_but_not_pass() {
     let folder = logs_of_sb();
     write(&folder, "cut-sc.log", &read(&folder, "sc.log").replace("\nNo\n", "\nLoop No\n"));

@@ -184,6 +184,15 @@ fn logs_alone_check_a_processor_only_against_a_whole_model() {
         "On box (Zen), 2 tests could not be checked, for want of all the states that a model allows [SB] [SB-F]",
     ];
     assert_concludes(&folder, "box.log", &expected);
+
+    let expected = [
+        "open: Hardening restored sequential consistency in 1 of 1 hardened test. \
+         The processor kept to its model in 1 test. The processor was not checked against a model in 1 more.",
+        expected[1],
+        "On box (Zen), 1 test showed no state that tso forbids",
+        "On box (Zen), 1 test could not be checked, for want of all the states that a model allows [SB-F]",
+    ];
+    assert_concludes(&folder, "box.log tso.log", &expected);
 }
 
 #[test]

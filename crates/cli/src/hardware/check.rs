@@ -95,16 +95,25 @@ fn why_undecided(observed: &Record, model: &Record, comparison: &Comparison) -> 
         return None;
     }
     // The first log may be a model's too, and what it leaves out has not been judged.
-    match observed.gap() {
-        Some(Gap::Speedcheck) => return Some("its entry in the first log was made with -speedcheck".into()),
-        Some(Gap::LoopBound) => return Some("its entry in the first log stopped at a loop's bound".into()),
-        None => {}
+    if let Some(gap) = observed.gap() {
+        return Some(format!("its entry in the first log {}", describe(gap)));
     }
-    if model.gap() == Some(Gap::Speedcheck) {
-        return Some("the model's entry was made with -speedcheck, so it does not list every allowed state".into());
+    match model.gap()? {
+        // What a cut search did find is allowed, so only a state that it did not find is in doubt.
+        Gap::LoopBound => {
+            let state = observed.state(comparison.unlisted.first()?);
+            Some(format!("the model's search stopped at its loop bound without finding {state}"))
+        }
+        gap => Some(format!("the model's entry {}", describe(gap))),
     }
-    let state = observed.state(comparison.unlisted.first()?);
-    Some(format!("the model's search stopped at its loop bound without finding {state}"))
+}
+
+fn describe(gap: Gap) -> &'static str {
+    match gap {
+        Gap::Speedcheck => "was made with -speedcheck, so it does not list every allowed state",
+        Gap::NoStates => "lists no state at all, as one made with herd7's -speedcheck may; `litmus -check` can tell",
+        Gap::LoopBound => "stopped at a loop's bound",
+    }
 }
 
 /// Why a model forbids one state of a run. The violation stands even if it cannot be explained.

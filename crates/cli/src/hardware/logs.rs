@@ -30,6 +30,7 @@ pub fn read(path: &Path, status: &mut Status) -> Result<Vec<Record>, Problem> {
     if records.is_empty() {
         return Err(Problem::new(format!("{}: there are no results in this log", path.display())));
     }
+    log::doubt_empty_entries(&mut records);
     Ok(records)
 }
 

@@ -12,5 +12,5 @@ mod write;
 pub use compare::Comparison;
 pub use read::read;
 pub use record::{Observation, Origin, Record, Row};
-pub use scope::{Gap, Handicap};
+pub use scope::{Gap, Handicap, doubt_empty_entries};
 pub use sum::{Mismatch, Sum, SumError};

@@ -109,10 +109,12 @@ fn entry<'a>(
     }
 
     let mut witnesses = None;
+    let mut observation = None;
     while let Some(line) = next() {
         let (word, rest) = line.text.split_once([' ', '\t']).map_or((line.text, ""), |(a, b)| (a, b.trim()));
         match word {
             "Positive:" => witnesses = line.numbers().next().zip(line.numbers().nth(1)),
+            "Observation" => observation = rest.split_whitespace().nth(1),
             "Flag" => record.flags.push(rest.into()),
             "Condition" => record.condition = without_verdict(rest).into(),
             "Time" => record.seconds = rest.split_whitespace().nth(1).and_then(|seconds| seconds.parse().ok()),
@@ -139,6 +141,11 @@ fn entry<'a>(
     }
     (record.satisfying, record.others) =
         if quantifier == Quantifier::NotExists { (negative, positive) } else { (positive, negative) };
+    // herd7's -speedcheck leaves no mark but this: it counts only some executions, so that the counts belie the word.
+    let is_belied = observation.is_some_and(|word| word != format!("{:?}", record.observation()));
+    if record.origin == Origin::Model && is_belied && record.info(Record::SPEEDCHECK).is_none() {
+        record.info.push((Record::SPEEDCHECK.into(), "true".into()));
+    }
     settle_rows(&mut record).map_err(|rule| first.invalid(rule))?;
     Ok(record)
 }

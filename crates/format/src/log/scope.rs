@@ -1,6 +1,6 @@
 //! What a result leaves out: the states that a model's entry may lack, and those that a run could not have shown.
 
-use super::Record;
+use super::{Origin, Record};
 
 /// Parts the values of a key in a sum, which keeps those of every run.
 pub(super) const SEPARATOR: &str = " | ";
@@ -8,11 +8,16 @@ pub(super) const SEPARATOR: &str = " | ";
 /// How the `Folded=` line of a run on one CPU goes on after its number of threads.
 const ON_ONE_CPU: &str = " on 1 CPU";
 
+/// The value of [`Record::SPEEDCHECK`] where a log leaves it open.
+const PERHAPS: &str = "perhaps";
+
 /// Why a model's entry may list fewer states than the model allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gap {
     /// The search sought only the verdict.
     Speedcheck,
+    /// It lists none, and nothing says that its search sought more than the verdict.
+    NoStates,
     /// The search stopped at a loop's bound.
     LoopBound,
 }
@@ -30,6 +35,23 @@ pub enum Handicap {
     Interrupted,
 }
 
+/// Marks the entries of a model's log that list no state, unless another entry shows the log to be a whole one.
+///
+/// herd7's `-speedcheck` lists only the states that a condition looks for. Where there are none, its entry is just that
+/// of a test with no execution, which would forbid every state.
+pub fn doubt_empty_entries(log: &mut [Record]) {
+    let is_model = |record: &Record| record.origin == Origin::Model;
+    let is_marked = |record: &Record| record.info(Record::SPEEDCHECK).is_some();
+    if log.iter().any(|record| is_model(record) && !record.rows.is_empty() && !is_marked(record)) {
+        return;
+    }
+    for record in log {
+        if is_model(record) && record.rows.is_empty() && record.gap().is_none() {
+            record.info.push((Record::SPEEDCHECK.into(), PERHAPS.into()));
+        }
+    }
+}
+
 impl Record {
     /// The key that marks an entry whose search sought only the verdict.
     pub const SPEEDCHECK: &str = "Speedcheck";
@@ -41,12 +63,11 @@ impl Record {
 
     /// Why this entry of a model may lack states, if it may.
     pub fn gap(&self) -> Option<Gap> {
-        if self.info(Self::SPEEDCHECK).is_some() {
-            Some(Gap::Speedcheck)
-        } else if self.cut {
-            Some(Gap::LoopBound)
-        } else {
-            None
+        match self.info(Self::SPEEDCHECK) {
+            Some(PERHAPS) => Some(Gap::NoStates),
+            Some(_) => Some(Gap::Speedcheck),
+            None if self.cut => Some(Gap::LoopBound),
+            None => None,
         }
     }
 

@@ -72,11 +72,11 @@ fn of_processor<'a>(entries: &[Entry<'a>], column: usize, heading: &str, of: &st
         let tests = counted(unchecked.len(), "test");
         let text =
             format!("On {machine}, {tests} could not be checked, for want of all the states that a model allows");
-        let mut finding = Finding::new(Tone::Open, text).about(&unchecked);
-        if findings.is_empty() {
-            finding = finding.headed(format!("The processor{of} was not checked against a model"));
+        let mut brief = format!("The processor{of} was not checked against a model");
+        if !findings.is_empty() {
+            brief += &format!(" in {} more", unchecked.len());
         }
-        findings.push(finding);
+        findings.push(Finding::new(Tone::Open, text).headed(brief).about(&unchecked));
     }
     findings
 }
