@@ -2,7 +2,7 @@
 
 use crate::ByteOrder;
 use crate::ir::{BinOp, Loc, Reg, Step, Tags, Width, Word};
-use litmuskit_format::{Name, Place, Prop, ThreadId, Value};
+use litmuskit_format::{Name, Place, Prop, Syntax, SyntaxError, ThreadId, Value};
 use std::ops::Range;
 
 /// How the bits of a place are read as a number.
@@ -27,7 +27,11 @@ impl Type {
     /// The C integer type of that name.
     pub fn named(name: &str) -> Option<Type> {
         let words = || name.split(' ').filter(|word| !["volatile", "const", "_Atomic", "signed"].contains(word));
-        let base = words().find(|&word| word != "unsigned").unwrap_or("int");
+        let mut sizes = words().filter(|word| !["unsigned", "int"].contains(word));
+        let base = sizes.next().unwrap_or("int");
+        if sizes.any(|word| word != "long" || base != "long") {
+            return None;
+        }
         let base = base.strip_prefix("atomic_").filter(|&rest| rest != "t").unwrap_or(base);
         let (width, signed) = match base {
             "char" | "int8_t" | "s8" | "schar" => (Width::Byte, true),
@@ -41,6 +45,25 @@ impl Type {
             _ => return None,
         };
         Some(Type { width, signed: signed && !words().any(|word| word == "unsigned"), declared: true })
+    }
+
+    /// The same, or an error that names the type.
+    pub(crate) fn parse(name: &str) -> Result<Type, Syntax> {
+        if name.split(' ').any(Self::is_unsupported) {
+            return Err(Self::refusal(name));
+        }
+        Self::named(name).ok_or_else(|| Syntax::unknown("type", name))
+    }
+
+    /// Whether a word belongs to a type that C has and tests cannot.
+    pub(crate) fn is_unsupported(word: &str) -> bool {
+        word.contains("int128") || ["float", "double", "_Complex", "union", "enum"].contains(&word)
+    }
+
+    /// The error for such a type.
+    pub(crate) fn refusal(name: &str) -> Syntax {
+        let reason = if name.contains("int128") { "128-bit types" } else { "types other than integers and pointers" };
+        Syntax::unsupported(format!("{reason} (`{name}`)"))
     }
 
     /// The one word that stands for `word`'s value at this type, so that equal values are equal words.
@@ -114,6 +137,12 @@ pub struct Slot {
 }
 
 impl Slot {
+    /// Whether it is wide enough to show an address, which has no bits to take a part of.
+    #[inline]
+    pub fn fits_address(&self) -> bool {
+        self.ty.width >= Width::Word
+    }
+
     /// The slot's value, given what its whole register or element holds. States are made of these.
     #[inline]
     pub fn view(&self, raw: Word) -> Word {
@@ -173,6 +202,8 @@ pub struct Program {
     pub byte_order: ByteOrder,
     /// How many of each thread's registers are the machine's own.
     pub machine_registers: u16,
+    /// What the test says that is probably a slip, but has a meaning.
+    pub warnings: Vec<SyntaxError>,
 }
 
 impl Program {

@@ -5,7 +5,8 @@ use litmuskit::arch::parse_test;
 use litmuskit::format::Source;
 use litmuskit::format::log::Observation;
 
-fn text(arch: &str, init: &str, code: &str, condition: &str) -> String {
+/// A test of one thread, whose lines are separated by `;`.
+pub fn text(arch: &str, init: &str, code: &str, condition: &str) -> String {
     format!("{arch} T\n{{ {init} }}\n P0;\n{};\nforall ({condition})\n", code.replace(';', ";\n"))
 }
 

@@ -9,6 +9,7 @@
 //! # Ok(()) }
 //! ```
 
+mod addresses;
 mod emit;
 mod error;
 mod export;

@@ -7,6 +7,7 @@ use litmuskit_arch::ir::{Loc, Op, Word};
 use litmuskit_arch::{Lower, Program, Storage, Test};
 use litmuskit_format::{Located, Prop, Quantifier, Syntax, ThreadId};
 
+use crate::addresses::{Addresses, may_point};
 use crate::emit::{Flow, Registers};
 use crate::tune::ThreadFacts;
 use crate::{Cause, RunError};
@@ -37,6 +38,7 @@ pub struct Subject {
     pub pointers: Vec<bool>,
     /// Whether memory may hold addresses.
     pub stores_pointers: bool,
+    pub addresses: Addresses,
     /// Whether some access may miss its location, so that the locations need guard pages.
     pub strays: bool,
     /// Whether some access is not to exactly one element, so that byte order matters.
@@ -70,7 +72,7 @@ impl Subject {
             }),
         };
         let sources = program.slots.iter().map(|slot| source(slot.storage)).collect::<Result<_, _>>()?;
-        let values = Values::of(&program);
+        let (addresses, values) = Addresses::survey(&program).map_err(|error| Cause::Test(error).anywhere())?;
         let (pointers, stores_pointers) = pointers(&program, &values);
         let facts = flows.iter().map(|flow| ThreadFacts { cuts: flow.cuts.len(), ..ThreadFacts::default() }).collect();
         let mut subject = Subject {
@@ -83,6 +85,7 @@ impl Subject {
             sources,
             pointers,
             stores_pointers,
+            addresses,
             strays: false,
             mixes_sizes: false,
         };
@@ -121,7 +124,7 @@ impl Subject {
 
 /// Which slots may end with an address, and whether memory may hold one.
 fn pointers(program: &Program, values: &Values) -> (Vec<bool>, bool) {
-    let may_point = |storage| values.at_end(storage).locations().next().is_some();
-    let memory = (0..program.locations.len() as u16).any(|loc| may_point(Storage::Memory(Loc(loc), 0)));
-    (program.slots.iter().map(|slot| may_point(slot.storage)).collect(), memory)
+    let points = |storage| may_point(values.at_end(storage));
+    let memory = (0..program.locations.len() as u16).any(|loc| points(Storage::Memory(Loc(loc), 0)));
+    (program.slots.iter().map(|slot| points(slot.storage)).collect(), memory)
 }

@@ -169,3 +169,44 @@ fn concurrent_runs_keep_their_own_settings_and_stop_alone() {
         assert_eq!((long.info("Seed"), long.info("Interrupted")), (Some("1"), Some("true")));
     });
 }
+
+/// The states of one thread, which must be the same under every layout.
+fn states_in_any_layout(init: &str, code: &str, shown: &str) -> Vec<String> {
+    let text = format!("X86_64 T\n{{ int x; int y; {init} }}\nP0;\n{};\nlocations [{shown}]", code.replace(';', ";\n"));
+    let layouts = ["packed", "sparse", "line", "together"];
+    let [first, others @ ..] =
+        layouts.map(|layout| states(&run(&text, &format!("s=500 r=1 layout={layout}")).unwrap()));
+    assert!(others.iter().all(|other| *other == first), "{first:?} {others:?}");
+    first
+}
+
+#[test]
+fn an_address_past_one_location_is_never_that_of_the_next() {
+    let init = "0:rsi=x; 0:rdi=y;";
+    assert_eq!(states_in_any_layout(init, "addq $4,%rsi; cmpq %rsi,%rdi; sete %al", "0:rax"), ["0:rax=0;"]);
+    assert_eq!(states_in_any_layout(init, "subq $4,%rdi; cmpq %rsi,%rdi; sete %al", "0:rax"), ["0:rax=0;"]);
+    assert_eq!(states_in_any_layout(init, "addq $4,%rsi", "0:rsi"), ["0:rsi=x+4;"]);
+}
+
+#[test]
+fn a_number_is_never_taken_for_an_address() {
+    // Memory starts at this number, unless a test has it.
+    let start = 0x3A70_0000;
+    let compare = format!("cmpq ${start},%rsi; sete %al");
+    assert_eq!(states_in_any_layout("0:rsi=x;", &compare, "0:rax"), ["0:rax=0;"]);
+    let either = format!("movl ${start},%eax; testl %eax,%eax; cmove %rsi,%rax");
+    assert_eq!(states_in_any_layout("0:rsi=x;", &either, "0:rax"), [format!("0:rax={start};")]);
+}
+
+#[test]
+fn what_only_the_layout_would_decide_is_refused() {
+    for (code, shown, cause) in [
+        ("addq $132480,%rsi", "0:rsi", "bytes outside its location"),
+        ("addq $132480,%rsi;\ncmpq %rsi,%rdi;\nsete %al", "0:rax", "bytes outside its location"),
+        ("movq %rsi,%rax", "0:al", "only some bits"),
+    ] {
+        let text = format!("X86_64 T\n{{ 0:rsi=x; 0:rdi=y; }}\nP0;\n{code};\nlocations [{shown}]");
+        let error = run(&text, "s=10").unwrap_err().to_string();
+        assert!(error.contains(cause), "{code}: {error}");
+    }
+}

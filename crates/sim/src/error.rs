@@ -25,7 +25,7 @@ pub enum Error {
         misaligned: bool,
     },
     /// An execution that the model allows uses a value that does not exist.
-    #[error("this has no value: it divides by zero, or depends on the bits of an address")]
+    #[error("this has no value: it divides by zero, overflows in a division, or depends on the bits of an address")]
     NoValue(Span),
     /// The test's events carry a tag that the model knows nothing of.
     #[error("the test uses the tag '{0}, which the model does not declare: is its bell file missing?")]

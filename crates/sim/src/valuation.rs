@@ -205,6 +205,9 @@ impl<'a> Valuation<'a> {
             Some(whole) => self.join(whole, self.skeleton.memory.cells_of(whole), Self::last)?,
             None => self.term(self.skeleton.registers[index].ok_or(Unknown::Pending)?)?,
         };
+        if matches!(raw, Word::Address(..)) && !slot.fits_address() {
+            return Err(Unknown::NoValue(Span::default()));
+        }
         Ok(slot.view(raw))
     }
 

@@ -196,7 +196,7 @@ fn exchange(
 /// Writes an access with more ordering, of which it takes the part that applies to it.
 fn ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Written {
     match &mut access {
-        Instruction::Load { ordering, width, signed, to, address } if more.acquires() => {
+        Instruction::Load { ordering, width, signed, to, address, .. } if more.acquires() => {
             *ordering = if *ordering == Acquire || more != AcquirePc { Acquire } else { AcquirePc };
             *address = at(base_only(code, address.clone())?);
             if std::mem::take(signed) {
@@ -249,7 +249,8 @@ impl Idioms for AArch64 {
 
     fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
         let address = at(code.address(location)?);
-        Ok(Instruction::Load { ordering: Plain, width, signed: false, to: holding(to, width), address }.into())
+        Ok(Instruction::Load { ordering: Plain, width, signed: false, to: holding(to, width), address, is_ldur: false }
+            .into())
     }
 
     fn store(&self, code: &mut Code, value: i64, zero: Option<Reg>, location: &str, width: Width) -> Written<Any> {
@@ -298,6 +299,7 @@ impl Idioms for AArch64 {
                 right: plain(w(from)),
             });
             code.push(Instruction::Select {
+                is_alias: false,
                 op: SelectOp::Keep,
                 to: w(to),
                 then: w(ZERO),
@@ -426,7 +428,9 @@ impl Idioms for AArch64 {
         for (register, offset) in registers.into_iter().zip([0, width.bytes() as i32]) {
             let address = Address { base: base.clone(), offset: Offset::Immediate(offset) };
             code.push(match signed {
-                Some(signed) => Instruction::Load { ordering: Plain, width, signed, to: register, address },
+                Some(signed) => {
+                    Instruction::Load { ordering: Plain, width, signed, to: register, address, is_ldur: false }
+                }
                 None => Instruction::Store { ordering: Plain, width, from: register, address },
             });
         }

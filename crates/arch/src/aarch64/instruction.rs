@@ -34,8 +34,8 @@ pub enum Instruction {
     BranchOnZero { negated: bool, register: Register, bit: Option<u8>, label: Name },
     /// `MOV to,from`, where `from` is a constant or a register, with no shift.
     Move { to: Register, from: Operand },
-    /// `MOVZ to,#value,LSL #shift`, or `MOVN`, or `MOVK`.
-    MoveWide { op: MoveWideOp, to: Register, value: u16, shift: u8 },
+    /// `MOVZ to,#value,LSL #shift`, or `MOVN`, or `MOVK`. Hashes tell a shift of 0 from none.
+    MoveWide { op: MoveWideOp, to: Register, value: u16, shift: Option<u8> },
     /// `op to,left,right`; with `flags`, its form that ends in `S`.
     Binary { op: BinaryOp, flags: bool, to: Register, left: Register, right: Operand },
     /// `SXTW to,from` and its kin, where `from` is a `W` register.
@@ -47,10 +47,12 @@ pub enum Instruction {
     Reverse { op: ReverseOp, to: Register, from: Register },
     /// `UBFM to,from,#rotate,#top` and its kin.
     Bitfield { op: BitfieldOp, to: Register, from: Register, rotate: u8, top: u8 },
-    /// `CSEL to,then,otherwise,cond` and its kin, whose `op` changes `otherwise`.
-    Select { op: SelectOp, to: Register, then: Register, otherwise: Register, cond: Cond },
+    /// `CSEL to,then,otherwise,cond` and its kin, whose `op` changes `otherwise`. If `is_alias`, it was
+    /// written as `CSET` or the like, with the opposite condition. Hashes cover that.
+    Select { op: SelectOp, to: Register, then: Register, otherwise: Register, cond: Cond, is_alias: bool },
     /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, or `LDAPUR` if it has an offset or is `signed`.
-    Load { ordering: Ordering, width: Width, signed: bool, to: Register, address: Address },
+    /// If `is_ldur`, it was written as `LDUR`, which means the same. Hashes cover that.
+    Load { ordering: Ordering, width: Width, signed: bool, to: Register, address: Address, is_ldur: bool },
     /// `STR` and its kin. With an `ordering` it is `STLR`, or `STLUR` if it has an offset.
     Store { ordering: Ordering, width: Width, from: Register, address: Address },
     /// `LDP to,address`; `LDPSW` if `signed`, `LDNP` if `non_temporal`. The offset is never a register.

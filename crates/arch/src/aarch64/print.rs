@@ -1,6 +1,8 @@
 //! Prints AArch64 instructions.
 
-use super::{Address, AtomicOp, Barrier, BinaryOp, Gpr, Instruction, Offset, Operand, Register, SelectOp, ZERO};
+use super::{
+    Address, AtomicOp, Barrier, BinaryOp, BitfieldOp, Cond, Gpr, Instruction, Offset, Operand, Register, SelectOp, ZERO,
+};
 use crate::ir::Width;
 use crate::vocabulary::Ordering;
 use litmuskit_format::Style;
@@ -15,7 +17,7 @@ fn when(condition: bool, text: &'static str) -> &'static str {
 }
 
 fn x(gpr: &Gpr) -> impl Display {
-    gpr.with_prefix("X")
+    Register { gpr: gpr.clone(), width: Width::Double }
 }
 
 fn letter(width: Width) -> &'static str {
@@ -79,7 +81,41 @@ impl Display for Barrier {
     }
 }
 
+/// The condition that `CSET` and its kin show, for a selection on `cond`.
+///
+/// Hashes were fixed by a table in which the opposite of `GE` is `GT`. An alias goes through that
+/// table twice: once when it is read, and once when it is printed.
+fn alias_condition(cond: Cond, is_alias: bool, style: Style) -> Option<Cond> {
+    match (style, cond) {
+        (Style::Source, _) => cond.inverse().filter(|_| is_alias),
+        (Style::Hash, Cond::Ge) => Some(Cond::Gt),
+        (Style::Hash, Cond::Lt) if is_alias => Some(Cond::Le),
+        (Style::Hash, _) => Some(cond.inverse().unwrap_or(cond)),
+    }
+}
+
+/// Writes an instruction that hashes spell as no test could, and says whether it is one.
+fn odd_spelling(instruction: &Instruction, out: &mut String) -> Result<bool, fmt::Error> {
+    match instruction {
+        Instruction::MoveWide { op, to, value, shift: Some(shift) } => {
+            write!(out, "{} {to},#{value},,LSL #{shift}", upper(op.name()))?;
+        }
+        // These two name every register as `X`.
+        Instruction::Bitfield { op: op @ (BitfieldOp::Signed | BitfieldOp::Unsigned), to, from, rotate, top } => {
+            write!(out, "{} {},{},#{rotate},#{top}", upper(op.name()), x(&to.gpr), x(&from.gpr))?;
+        }
+        Instruction::Load { is_ldur: true, to, address: at, .. } => {
+            write!(out, "LDUR {}, {}", x(&to.gpr), address(at, Style::Hash, false))?;
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
 pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut String) -> fmt::Result {
+    if style == Style::Hash && odd_spelling(instruction, out)? {
+        return Ok(());
+    }
     match instruction {
         Instruction::Nop => out.write_str("NOP"),
         Instruction::Yield => out.write_str("YIELD"),
@@ -92,11 +128,12 @@ pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut Str
             None => write!(out, "CB{}Z {register},{label}", when(*negated, "N")),
         },
         Instruction::Move { to, from } => write!(out, "MOV {to},{from}"),
-        Instruction::MoveWide { op, to, value, shift } => {
-            write!(out, "{} {to},{}", upper(op.name()), Operand::Immediate((*value).into(), *shift))
-        }
+        Instruction::MoveWide { op, to, value, shift } => match shift {
+            Some(shift) => write!(out, "{} {to},#{value},LSL #{shift}", upper(op.name())),
+            None => write!(out, "{} {to},#{value}", upper(op.name())),
+        },
         Instruction::Binary { op, flags, to, left, right } => match (op, *flags && to.gpr == ZERO) {
-            (BinaryOp::Sub, true) => write!(out, "CMP {left},{right}"),
+            (BinaryOp::Sub, true) if !matches!(right, Operand::Extended(..)) => write!(out, "CMP {left},{right}"),
             (BinaryOp::And, true) => write!(out, "TST {left},{right}"),
             (BinaryOp::Orn, _) if left.gpr == ZERO => write!(out, "MVN {to},{right}"),
             _ => write!(out, "{}{} {to},{left},{right}", upper(op.name()), when(*flags, "S")),
@@ -104,22 +141,27 @@ pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut Str
         Instruction::Extend { extend, to, from } => write!(out, "{} {to},{from}", upper(extend.name())),
         Instruction::MultiplyAdd { subtract, extend, to, factors: [left, right], addend } => {
             let (sign, long) = extend.map_or(("", ""), |extend| (if extend.signed() { "S" } else { "U" }, "L"));
+            if addend.gpr == ZERO {
+                return write!(out, "{sign}M{}{long} {to},{left},{right}", if *subtract { "NEG" } else { "UL" });
+            }
             write!(out, "{sign}M{}{long} {to},{left},{right},{addend}", if *subtract { "SUB" } else { "ADD" })
         }
         Instruction::Reverse { op, to, from } => write!(out, "{} {to},{from}", upper(op.name())),
         Instruction::Bitfield { op, to, from, rotate, top } => {
             write!(out, "{} {to},{from},#{rotate},#{top}", upper(op.name()))
         }
-        Instruction::Select { op, to, then, otherwise, cond } => {
-            match (op, cond.inverse().filter(|_| then == otherwise).map(|cond| upper(cond.name()))) {
+        Instruction::Select { op, to, then, otherwise, cond, is_alias } => {
+            let shown = alias_condition(*cond, *is_alias, style).filter(|_| then == otherwise);
+            match (op, shown.map(|cond| upper(cond.name()))) {
                 (SelectOp::Increment, Some(cond)) if then.gpr == ZERO => write!(out, "CSET {to},{cond}"),
                 (SelectOp::Invert, Some(cond)) if then.gpr == ZERO => write!(out, "CSETM {to},{cond}"),
                 (SelectOp::Increment, Some(cond)) => write!(out, "CINC {to},{then},{cond}"),
                 _ => write!(out, "{} {to},{then},{otherwise},{}", upper(op.name()), upper(cond.name())),
             }
         }
-        Instruction::Load { ordering, width, signed, to, address: at } => {
+        Instruction::Load { ordering, width, signed, to, address: at, is_ldur } => {
             let stem = match ordering {
+                Ordering::Plain if *is_ldur => "LDUR",
                 Ordering::Plain => "LDR",
                 Ordering::AcquirePc if instruction.is_unscaled_ordered() => "LDAPUR",
                 Ordering::AcquirePc => "LDAPR",

@@ -1,7 +1,9 @@
 //! What can be said about a program without running it. Every answer errs on the side of "may".
 
+mod demand;
 mod liveness;
 mod values;
 
+pub(crate) use demand::demanded_bits;
 pub use liveness::Liveness;
-pub use values::{Possible, Values};
+pub use values::{Possible, Values, Watcher};

@@ -26,6 +26,14 @@ impl Possible {
         Self { words: smallvec::smallvec![word], any: false }
     }
 
+    /// The values of an operand, given those of the registers.
+    pub fn of(operand: Operand, registers: &[Possible]) -> Self {
+        match operand {
+            Operand::Reg(reg) => registers[reg.index()].clone(),
+            Operand::Const(word) => Self::just(word),
+        }
+    }
+
     /// All of its values, if they are few enough to be known.
     pub fn words(&self) -> Option<&[Word]> {
         (!self.any).then_some(&self.words)
@@ -96,6 +104,9 @@ struct Facts {
     loaded: Possible,
 }
 
+/// Is shown each operation, with what the thread's registers may hold just before it.
+pub type Watcher<'a> = &'a mut dyn FnMut(&Op, &[Possible]);
+
 /// The possible addresses and loaded values of every step of a program, and its possible final values.
 #[derive(Clone, Debug)]
 pub struct Values {
@@ -109,12 +120,24 @@ struct Memory<'a> {
     program: &'a Program,
     contents: Vec<Possible>,
     grew: bool,
+    watcher: Option<Watcher<'a>>,
 }
 
 impl Values {
     /// Analyses a program.
     pub fn of(program: &Program) -> Self {
-        let mut memory = Memory { program, contents: vec![Possible::default(); program.locations.len()], grew: true };
+        Self::analyse(program, None)
+    }
+
+    /// The same, for one who needs more than is kept. `watcher` sees an operation once or more, and
+    /// in the end with every value that can reach it.
+    pub fn watched<'a>(program: &'a Program, watcher: Watcher<'a>) -> Self {
+        Self::analyse(program, Some(watcher))
+    }
+
+    fn analyse<'a>(program: &'a Program, watcher: Option<Watcher<'a>>) -> Self {
+        let contents = vec![Possible::default(); program.locations.len()];
+        let mut memory = Memory { program, contents, grew: true, watcher };
         for (contents, location) in memory.contents.iter_mut().zip(&program.locations) {
             location.initial.iter().for_each(|&word| _ = contents.insert(word));
         }
@@ -166,10 +189,10 @@ impl Memory<'_> {
             for (register, brought) in registers.iter_mut().zip(joins[index].iter().flatten()) {
                 register.absorb(brought);
             }
-            let get = |operand| match operand {
-                Operand::Reg(reg) => registers[reg.index()].clone(),
-                Operand::Const(word) => Possible::just(word),
-            };
+            if let Some(watcher) = &mut self.watcher {
+                watcher(&step.op, &registers);
+            }
+            let get = |operand| Possible::of(operand, &registers);
             if let Op::Mark { address, .. } = step.op {
                 facts.address = get(address);
             } else if let Some(access) = step.op.access() {

@@ -58,7 +58,7 @@ impl<'t> Update<'t> {
             write: of(write),
             failed: of("once"),
             fence: fence.filter(|_| !literal),
-            kind: StoreKind::Atomic,
+            kind: StoreKind::Atomic { own_read_in_data: true },
         }
     }
 }
@@ -76,16 +76,15 @@ impl Lowering<'_, '_> {
     }
 
     fn read_atomically(&mut self, Object(address, ty): Object, tags: &[&str]) -> Typed {
-        let access = self.access(address, tags);
-        Typed { operand: self.ir.load(access, LoadKind::Atomic), ty }
+        self.load(address, ty, tags, LoadKind::Atomic)
     }
 
     /// Reads, and writes what `new` makes of that. Gives the old value and the new one.
     fn update(&mut self, object: Object, how: &Update, new: impl FnOnce(&mut Self, Typed) -> Typed) -> [Typed; 2] {
         how.fence.iter().for_each(|&tag| self.ir.fence(&[tag]));
         let old = self.read_atomically(object, &how.read);
-        let (new, access) = (new(self, old).convert(self.ir, object.1), self.access(object.0, &how.write));
-        self.ir.store(access, new.operand, how.kind);
+        let new = new(self, old).convert(self.ir, object.1);
+        self.store(object.0, new, &how.write, how.kind);
         how.fence.iter().for_each(|&tag| self.ir.fence(&[tag]));
         [old, new]
     }

@@ -5,6 +5,7 @@ use super::statement::{Context, Expansion, Lowering, Result};
 use super::syntax::{Expr, Form, Infix};
 use super::types::{CType, ELEMENT_BYTES, Typed};
 use crate::ir::{Access, BinOp, LoadKind, Operand, Reg, StoreKind, Width};
+use crate::lower::{PointerUse, Purpose};
 use litmuskit_format::{Name, Syntax, limits};
 
 /// Something that can be assigned to.
@@ -82,29 +83,44 @@ impl Lowering<'_, '_> {
         Ok(Place::Memory(pointer.operand, pointer.ty.target()))
     }
 
-    pub fn access(&mut self, address: Operand, tags: &[&str]) -> Access {
-        Access { address, width: None, tags: self.ir.tags(tags) }
+    /// Notes a use of a pointer to `target`, to be checked once the locations have their types.
+    fn note_use(&mut self, target: CType, purpose: Purpose) {
+        if let Some(target) = target.number() {
+            self.ir.pointer_uses.push(PointerUse { target, purpose, span: self.ir.span });
+        }
+    }
+
+    /// Reads the value of type `ty` at `address`.
+    pub fn load(&mut self, address: Operand, ty: CType, tags: &[&str], kind: LoadKind) -> Typed {
+        self.note_use(ty, Purpose::Read(self.ir.position()));
+        let access = Access { address, width: None, tags: self.ir.tags(tags) };
+        let mut operand = self.ir.load(access, kind);
+        if self.ir.converts_reads {
+            // This takes the low bytes as they are, even for a `bool`.
+            operand = CType { is_bool: false, ..ty }.wrap(self.ir, operand);
+        }
+        Typed { operand, ty }
+    }
+
+    /// Writes a value at `address`, which points to that value's type.
+    pub fn store(&mut self, address: Operand, value: Typed, tags: &[&str], kind: StoreKind) {
+        self.note_use(value.ty, Purpose::Write(self.ir.position()));
+        let access = Access { address, width: None, tags: self.ir.tags(tags) };
+        self.ir.store(access, value.operand, kind);
     }
 
     pub fn read(&mut self, place: Place, tags: &[&str]) -> Typed {
-        let operand = match place {
-            Place::Variable(reg, _) => self.ir.copy(reg),
-            Place::Memory(address, _) => {
-                let access = self.access(address, tags);
-                self.ir.load(access, LoadKind::Plain)
-            }
-        };
-        Typed { operand, ty: place.ty() }
+        match place {
+            Place::Variable(reg, ty) => Typed { operand: self.ir.copy(reg), ty },
+            Place::Memory(address, ty) => self.load(address, ty, tags, LoadKind::Plain),
+        }
     }
 
     pub fn write(&mut self, place: Place, value: Typed, tags: &[&str]) -> Typed {
         let value = value.convert(self.ir, place.ty());
         match place {
             Place::Variable(reg, _) => self.ir.assign(reg, value.operand),
-            Place::Memory(address, _) => {
-                let access = self.access(address, tags);
-                self.ir.store(access, value.operand, StoreKind::Plain);
-            }
+            Place::Memory(address, _) => self.store(address, value, tags, StoreKind::Plain),
         }
         value
     }
@@ -164,6 +180,11 @@ impl Lowering<'_, '_> {
     }
 
     pub fn infix(&mut self, op: Infix, a: Typed, b: Typed) -> Typed {
+        if a.ty.pointers > 0 && matches!(op, Infix::Arithmetic(BinOp::Add | BinOp::Sub)) {
+            let kept = self.ir.fresh_register();
+            self.ir.assign(kept, a.operand);
+            self.note_use(a.ty.target(), Purpose::Arithmetic(kept));
+        }
         let (ir, ty) = (&mut *self.ir, a.ty.common(b.ty));
         let unsigned = |op| match op {
             _ if !ty.is_unsigned() => op,

@@ -1,6 +1,7 @@
 //! C: each thread is a function, which uses C11 atomics or the macros of a .def file.
 
 mod atomics;
+mod declarator;
 mod expression;
 mod macros;
 mod parse;

@@ -1,5 +1,6 @@
 //! Reads C functions, statements and expressions.
 
+use super::declarator::Declarator;
 use super::syntax::{Expr, Form, Function, Infix, Leave, Statement};
 use super::types::CType;
 use crate::ir::{BinOp, Width};
@@ -46,21 +47,20 @@ pub(super) fn function(text: &mut Scanner, thread: ThreadId) -> Result<Function>
         if !parameters.is_empty() {
             text.expect(",")?;
         }
-        let (base, spelling) = CType::parse(text).ok_or_else(|| text.expected("a type"))?;
-        let (mut ty, span) = (base.with_stars(text), text.here());
+        let mut declarator = Declarator::expect(text)?.with_stars(text);
+        let span = text.here();
         let name = text.expect_word("the name of a location")?;
         if text.eat("[") {
             text.until(b"]");
             text.expect("]")?;
-            ty = ty.pointer();
+            declarator = declarator.pointer();
         }
-        if ty.pointers == 0 {
+        // What qualifies the parameter itself, after its last star, is not hashed.
+        let Some((target, _)) = declarator.spelling.rsplit_once('*') else {
             return Err(span.error(Syntax::invalid("a parameter must be a pointer, to the location of its name")));
-        }
-        parameters.push((ty, name.into()));
-        let atomic = spelling.strip_prefix("atomic_").filter(|rest| *rest != "t" && !rest.ends_with("_t"));
-        let spelling = atomic.map_or_else(|| spelling.clone(), |base| format!("_Atomic {base}"));
-        signature.push(format!("{spelling}{} {name}", "*".repeat(ty.pointers.into())));
+        };
+        parameters.push((declarator.ty, name.into()));
+        signature.push(format!("{target}* {name}"));
     }
     text.comments = outside;
     let start = text.start();
@@ -84,9 +84,10 @@ pub(super) fn block(text: &mut Scanner) -> Result<Vec<Statement>> {
 
 /// Reads a declaration of variables if one comes next, and says whether it did.
 fn declarations(text: &mut Scanner, out: &mut Vec<Statement>) -> Result<bool> {
-    let Some((base, _)) = CType::parse(text) else { return Ok(false) };
+    let Some(base) = Declarator::parse(text)? else { return Ok(false) };
     loop {
-        let (ty, name) = (base.with_stars(text), text.expect_word("the name of a variable")?);
+        let ty = base.clone().with_stars(text).ty;
+        let name = text.expect_word("the name of a variable")?;
         if text.sees("[") {
             return Err(text.here().error(Syntax::unsupported("local arrays: declare it in the initial state")));
         }
@@ -215,10 +216,6 @@ fn prefix(text: &mut Scanner) -> Result<Expr> {
     text.nested(|text| {
         let (start, span) = (text.start(), text.here());
         let int = |value| Expr { span, form: Form::Int(value) };
-        let cast = |text: &mut Scanner| {
-            let (base, _) = text.eat("(").then(|| CType::parse(text))??;
-            Some(base.with_stars(text)).filter(|_| text.eat(")"))
-        };
         let form = if let Some(op) = step(text) {
             Form::Assign { op: Some(op), postfix: false, sides: Box::new([prefix(text)?, int(1)]) }
         } else if text.eat("*") {
@@ -233,13 +230,26 @@ fn prefix(text: &mut Scanner) -> Result<Expr> {
             Form::Infix(compare(BinOp::Eq, false, false), Box::new([prefix(text)?, int(0)]))
         } else if text.eat("+") {
             return prefix(text);
-        } else if let Some(ty) = text.attempt(cast) {
+        } else if let Some(ty) = cast(text)? {
             Form::Cast(ty, Box::new(prefix(text)?))
         } else {
             return postfix(text);
         };
         Ok(Expr { span: text.since(start), form })
     })
+}
+
+/// Reads a type in brackets, if one comes next.
+fn cast(text: &mut Scanner) -> Result<Option<CType>> {
+    let mut ahead = text.clone();
+    if !ahead.eat("(") {
+        return Ok(None);
+    }
+    let Some(base) = Declarator::parse(&mut ahead)? else { return Ok(None) };
+    let ty = base.with_stars(&mut ahead).ty;
+    ahead.expect(")")?;
+    *text = ahead;
+    Ok(Some(ty))
 }
 
 fn postfix(text: &mut Scanner) -> Result<Expr> {

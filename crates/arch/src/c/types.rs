@@ -2,7 +2,6 @@
 
 use crate::Type;
 use crate::ir::{BinOp, Builder, Operand, Width};
-use litmuskit_format::Scanner;
 
 /// Every variable and element in memory takes this many bytes, since tests keep pointers in any of them.
 pub(super) const ELEMENT_BYTES: i64 = 8;
@@ -21,34 +20,6 @@ impl CType {
 
     pub const fn integer(width: Width, signed: bool) -> Self {
         Self { base: Some(Type { width, signed, declared: true }), ..Self::UNKNOWN }
-    }
-
-    /// Reads the words of a type, without its stars, if one comes next. Gives them too.
-    pub fn parse(text: &mut Scanner) -> Option<(Self, String)> {
-        let mut words = Vec::new();
-        let mut is_opaque = false;
-        while let Some(word) = text.attempt(|text| text.word().filter(|word| is_type_word(word))) {
-            is_opaque |= matches!(word, "void" | "struct");
-            words.push(word);
-            if word == "_Atomic" && text.eat("(") {
-                words.extend(std::iter::from_fn(|| text.word()));
-                text.eat(")").then_some(())?;
-            } else if word == "struct" {
-                words.extend(text.word());
-            }
-        }
-        let spelling = (!words.is_empty()).then(|| words.join(" "))?;
-        let base = if is_opaque { None } else { Type::named(&spelling) };
-        Some((Self { base, is_bool: spelling.to_ascii_lowercase().ends_with("bool"), pointers: 0 }, spelling))
-    }
-
-    /// This type, with the stars that come next.
-    pub fn with_stars(mut self, text: &mut Scanner) -> Self {
-        while text.eat("*") {
-            self.pointers = self.pointers.saturating_add(1);
-            while text.keyword("volatile") || text.keyword("const") {}
-        }
-        self
     }
 
     /// What it points to.
@@ -87,13 +58,6 @@ impl CType {
             None => value,
         }
     }
-}
-
-fn is_type_word(word: &str) -> bool {
-    // These also name functions and variables, or mean a type only after `atomic_`.
-    let is_fragment =
-        ["flag", "uint", "ulong", "llong", "ullong", "uchar", "schar", "ushort", "long_t"].contains(&word);
-    matches!(word, "void" | "struct") || !is_fragment && Type::named(word).is_some()
 }
 
 /// A value, in the range of its type.

@@ -4,6 +4,7 @@ use super::{
     Access, BinOp, Control, LoadKind, Loc, MarkKind, Op, Operand, Reg, Step, StoreKind, Success, Tags, Width, Word,
 };
 use crate::c::Macros;
+use crate::lower::PointerUse;
 use crate::{Thread, Type};
 use litmuskit_format::{Name, Span, Syntax, SyntaxError, limits};
 
@@ -41,6 +42,14 @@ struct LabelEntry {
     first_use: Span,
 }
 
+/// Some bits of a step's result, which the architecture does not define.
+pub(crate) struct Undefined {
+    pub step: usize,
+    pub bits: u64,
+    /// What messages call them.
+    pub what: &'static str,
+}
+
 /// Collects the IR of one thread.
 ///
 /// Methods that compute something return it in a temporary, which lasts until the end of the instruction.
@@ -55,6 +64,10 @@ pub struct Builder<'a> {
     unordered: Vec<[usize; 3]>,
     /// The types that the code declares, of variables and of the locations at constant addresses.
     pub(crate) types: Vec<(Operand, Type)>,
+    pub(crate) undefined: Vec<Undefined>,
+    pub(crate) pointer_uses: Vec<PointerUse>,
+    /// Whether a C read must convert its value, since memory may have been written at another type.
+    pub(crate) converts_reads: bool,
     pub(crate) macros: &'a Macros,
     registers: usize,
     line: usize,
@@ -73,6 +86,9 @@ impl<'a> Builder<'a> {
             temporaries_in_use: 0,
             unordered: Vec::new(),
             types: Vec::new(),
+            undefined: Vec::new(),
+            pointer_uses: Vec::new(),
+            converts_reads: false,
             macros,
             registers: registers.into(),
             line: 0,
@@ -116,7 +132,8 @@ impl<'a> Builder<'a> {
         self.steps.push(Step { op, line: self.line, span: self.span });
     }
 
-    fn fresh_register(&mut self) -> Reg {
+    /// A register that nothing else uses.
+    pub(crate) fn fresh_register(&mut self) -> Reg {
         self.registers += 1;
         Reg((self.registers - 1) as u16)
     }
@@ -213,6 +230,13 @@ impl<'a> Builder<'a> {
     /// The low `width` of `value`, with its sign above.
     pub fn sign_extend(&mut self, value: impl Into<Operand>, width: Width) -> Operand {
         self.binary(BinOp::SignExtend, value, i64::from(width.bits()))
+    }
+
+    /// `value`, but for some `bits` that the architecture leaves undefined. A test that may use those
+    /// is refused, so they can hold anything. `what` names them.
+    pub fn undefined(&mut self, value: impl Into<Operand>, bits: u64, what: &'static str) -> Operand {
+        self.undefined.push(Undefined { step: self.position(), bits, what });
+        self.copy(value)
     }
 
     /// `value`, with a pick dependency on whatever `by` depends on.

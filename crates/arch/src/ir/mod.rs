@@ -5,8 +5,8 @@
 mod builder;
 mod word;
 
-pub(crate) use builder::Names;
 pub use builder::{Builder, Label};
+pub(crate) use builder::{Names, Undefined};
 pub use word::{BinOp, Loc, Width, Word};
 
 use litmuskit_format::Span;
@@ -82,14 +82,16 @@ pub enum StoreKind {
     /// It is not.
     Plain,
     /// It writes back what the thread's last load read, changed, but not atomically: x86's `inc`
-    /// on memory. No `rmw` relates the two. Its value depends on that load as for [`Self::Atomic`].
+    /// on memory. No `rmw` relates the two, and `data` does not either: a dependency of the value on
+    /// that load is in `data-pick` alone.
     Unlocked,
     /// It is an event of its own, which `rmw` (and `amo`) relate to the last atomic load.
-    ///
-    /// `data` passes through registers, so it never relates that load to this store. If the value
-    /// depends on that load in any way, the pair is in `data-pick` alone. What the value has from
-    /// other loads is unchanged.
-    Atomic,
+    Atomic {
+        /// Whether the value's dependency on that load, if it has one, counts as any other does. The
+        /// kernel's model relies on that. If not, as on AArch64, where `data` passes only through
+        /// registers, the pair is in `data-pick` alone. Dependencies on other loads are unchanged.
+        own_read_in_data: bool,
+    },
     /// It and the last atomic load are one event, both a read and a write, with the store's tags.
     /// No dependency relates that event to itself.
     Fused,
@@ -172,10 +174,10 @@ impl Op {
         }
     }
 
-    /// The registers that it uses.
-    pub fn read(&self) -> impl Iterator<Item = Reg> {
+    /// Its inputs, with the constant 0 for each that it lacks.
+    pub fn operands(&self) -> [Operand; 2] {
         let none = Operand::from(0);
-        let operands = match *self {
+        match *self {
             Op::Move { value, .. } | Op::Assume { condition: value } | Op::Branch { condition: value, .. } => {
                 [value, none]
             }
@@ -185,8 +187,12 @@ impl Op {
             Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => [access.address, value],
             Op::Mark { address, value, .. } => [address, value],
             Op::Fence { .. } | Op::Choose { .. } | Op::Jump { .. } => [none, none],
-        };
-        operands.into_iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None })
+        }
+    }
+
+    /// The registers that it uses.
+    pub fn read(&self) -> impl Iterator<Item = Reg> {
+        self.operands().into_iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None })
     }
 
     /// The access that it makes.

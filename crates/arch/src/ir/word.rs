@@ -164,7 +164,10 @@ impl BinOp {
             (_, _, Int(number)) if self.keeps_left(number) => left,
             (Self::And | Self::Mul, _, Int(0)) => Int(0),
             (Self::And | Self::Or, ..) if left == right => left,
-            (Self::ZeroExtend | Self::SignExtend, Address(..), Int(32..)) => left,
+            // An address fits 32 bits, so only its offset wraps: adding 0xfffffffc goes back 4.
+            (Self::ZeroExtend | Self::SignExtend, Address(loc, offset), Int(bits @ 32..)) => {
+                Address(loc, Self::SignExtend.on_numbers(offset, bits)?)
+            }
             (Self::ZeroExtend | Self::SignExtend, Unresolved(_), _) => left,
             (Self::Add | Self::Sub, Address(loc, offset), Int(number)) => {
                 Address(loc, self.on_numbers(offset, number)?)

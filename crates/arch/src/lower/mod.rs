@@ -1,10 +1,14 @@
 //! From a test to a [`Program`]: lowers its code and sets up its initial state.
 
 mod observe;
+mod reinterpret;
+mod undefined;
+
+pub(crate) use reinterpret::{PointerUse, Purpose};
 
 use crate::analysis::Values;
 use crate::c::Macros;
-use crate::ir::{BinOp, Builder, Loc, Names, Operand, Reg, Width, Word};
+use crate::ir::{BinOp, Builder, Loc, Names, Operand, Reg, Undefined, Width, Word};
 use crate::{Location, Program, RegisterView, Test, Type};
 use litmuskit_format::{Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits};
 
@@ -21,28 +25,15 @@ pub trait Lower {
 
 impl Lower for Test {
     fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError> {
-        let mut lowering = Lowering {
-            test: self,
-            names: Names::default(),
-            register_types: Vec::new(),
-            code_types: Vec::new(),
-            program: Program {
-                locations: Vec::new(),
-                threads: Vec::with_capacity(self.threads.len()),
-                tags: Vec::new(),
-                slots: Vec::new(),
-                columns: Vec::new(),
-                filter: None,
-                condition: Prop::And(Vec::new()),
-                byte_order: self.arch.byte_order(),
-                machine_registers: self.arch.register_count(),
-            },
-        };
-        lowering.code(macros)?;
-        lowering.initial_state()?;
-        lowering.adopt_code_types();
-        lowering.question()?;
-        lowering.finish()
+        let mut lowering = Lowering::run(self, macros, false)?;
+        // Few tests read a location at another type than its own, so only those pay for conversions.
+        if reinterpret::needs_conversion(&lowering.program, &lowering.integer_locations(), &lowering.pointer_uses)? {
+            lowering = Lowering::run(self, macros, true)?;
+        }
+        for (thread, results) in (0..).map(ThreadId).zip(&lowering.undefined) {
+            undefined::check(&lowering.program, thread, results)?;
+        }
+        Ok(lowering.program)
     }
 }
 
@@ -57,13 +48,47 @@ struct Lowering<'a> {
     register_types: Vec<(ThreadId, Reg, Type)>,
     /// The types that C declarations give variables and locations.
     code_types: Vec<(ThreadId, Operand, Type)>,
+    pointer_uses: Vec<(ThreadId, PointerUse)>,
+    /// The undefined results of each thread.
+    undefined: Vec<Vec<Undefined>>,
     program: Program,
 }
 
-impl Lowering<'_> {
-    fn code(&mut self, macros: &Macros) -> Result<(), SyntaxError> {
+impl<'a> Lowering<'a> {
+    fn run(test: &'a Test, macros: &Macros, converts_reads: bool) -> Result<Self, SyntaxError> {
+        let mut lowering = Lowering {
+            test,
+            names: Names::default(),
+            register_types: Vec::new(),
+            code_types: Vec::new(),
+            pointer_uses: Vec::new(),
+            undefined: Vec::new(),
+            program: Program {
+                locations: Vec::new(),
+                threads: Vec::with_capacity(test.threads.len()),
+                tags: Vec::new(),
+                slots: Vec::new(),
+                columns: Vec::new(),
+                filter: None,
+                condition: Prop::And(Vec::new()),
+                byte_order: test.arch.byte_order(),
+                machine_registers: test.arch.register_count(),
+                warnings: Vec::new(),
+            },
+        };
+        lowering.code(macros, converts_reads)?;
+        lowering.initial_state()?;
+        lowering.adopt_code_types();
+        lowering.check_names()?;
+        lowering.question()?;
+        lowering.finish()?;
+        Ok(lowering)
+    }
+
+    fn code(&mut self, macros: &Macros, converts_reads: bool) -> Result<(), SyntaxError> {
         for (number, lines) in self.test.threads.iter().enumerate() {
             let mut ir = Builder::new(&mut self.names, macros, self.test.arch.register_count(), lines.len());
+            ir.converts_reads = converts_reads;
             for init in self.test.init.iter().filter(|_| self.test.arch.has_functions()) {
                 if let Place::Register(thread, name) = &init.place
                     && thread.index() == number
@@ -79,7 +104,10 @@ impl Lowering<'_> {
                 }
                 .map_err(|error| ir.span.error(error))?;
             }
-            self.code_types.extend(ir.types.drain(..).map(|(operand, ty)| (ThreadId(number as u16), operand, ty)));
+            let thread = ThreadId(number as u16);
+            self.code_types.extend(ir.types.drain(..).map(|(operand, ty)| (thread, operand, ty)));
+            self.pointer_uses.extend(ir.pointer_uses.drain(..).map(|pointer| (thread, pointer)));
+            self.undefined.push(std::mem::take(&mut ir.undefined));
             self.program.threads.push(ir.finish()?);
         }
         Ok(())
@@ -161,7 +189,7 @@ impl Lowering<'_> {
     fn adopt_code_types(&mut self) {
         self.add_locations();
         let int = Type { declared: true, ..Type::UNDECLARED };
-        let types = std::mem::take(&mut self.code_types);
+        let types = &self.code_types;
         for &(thread, operand, ty) in types.iter().filter(|entry| entry.2 != int) {
             match operand {
                 Operand::Reg(reg) => self.register_types.push((thread, reg, ty)),
@@ -174,12 +202,29 @@ impl Lowering<'_> {
         }
     }
 
+    /// The locations of a C test that a declaration or a parameter gives an integer type.
+    fn integer_locations(&self) -> Vec<Loc> {
+        if self.pointer_uses.is_empty() {
+            return Vec::new();
+        }
+        let mut integers = Vec::new();
+        for (loc, location) in (0..).map(Loc).zip(&self.program.locations) {
+            let is_named = |init: &&Init| matches!(&init.place, Place::Memory(name) if *name == location.name);
+            let is_pointer = self.test.init.iter().filter(is_named).any(|init| init.declared.pointer);
+            let address = Operand::Const(Word::Address(loc, 0));
+            let is_parameter = self.code_types.iter().any(|&(_, operand, _)| operand == address);
+            if !is_pointer && (location.ty.declared || is_parameter) {
+                integers.push(loc);
+            }
+        }
+        integers
+    }
+
     fn initialise(&mut self, init: &Init) -> Result<(), Syntax> {
         let ty = match &init.declared.name {
             _ if init.declared.pointer => Some(Type::POINTER),
-            Some(name) if name.contains("128") => return Err(Syntax::unsupported("128-bit types")),
             Some(name) if name.starts_with("struct ") => None,
-            Some(name) => Some(Type::named(name).ok_or_else(|| Syntax::unknown("type", name.clone()))?),
+            Some(name) => Some(Type::parse(name)?),
             None => None,
         };
         match &init.place {
@@ -255,13 +300,13 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<Program, SyntaxError> {
+    fn finish(&mut self) -> Result<(), SyntaxError> {
         self.add_locations();
-        let mut program = self.program;
+        let program = &mut self.program;
         if program.locations.len() > limits::LOCATIONS {
             return Err(Span::default().error(Syntax::Limit { what: "locations", limit: limits::LOCATIONS }));
         }
-        program.tags = self.names.tags;
+        program.tags = std::mem::take(&mut self.names.tags);
         if self.test.arch.has_functions() {
             // C converts each value as it stores it, and may keep a pointer anywhere.
             for location in &mut program.locations {
@@ -269,14 +314,14 @@ impl Lowering<'_> {
                 location.initial.iter_mut().for_each(|word| *word = location.ty.normal(*word));
             }
         }
-        widen_undeclared(&mut program);
+        widen_undeclared(program);
         for location in &mut program.locations {
             let bits = Word::Int(location.width.bits().into());
             for word in &mut location.initial {
                 *word = BinOp::ZeroExtend.apply(*word, bits).unwrap_or(*word);
             }
         }
-        Ok(program)
+        Ok(())
     }
 }
 

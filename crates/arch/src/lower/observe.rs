@@ -2,7 +2,7 @@
 
 use super::{Lowering, is_wide};
 use crate::ir::Width;
-use crate::{Column, Compare, Slot, Storage, Type};
+use crate::{Column, Compare, Slot, Storage, Thread, Type};
 use litmuskit_format::{Atom, Place, Prop, Span, Syntax, SyntaxError, Term, Value, limits};
 use smallvec::{SmallVec, smallvec};
 
@@ -14,6 +14,49 @@ struct Resolved {
 }
 
 impl Lowering<'_> {
+    /// Looks for names that only the test's last lines have. Such a place holds 0, which would make a
+    /// misspelt condition look like one that never holds.
+    pub(super) fn check_names(&mut self) -> Result<(), SyntaxError> {
+        let test = self.test;
+        let mut atoms = Vec::new();
+        for prop in test.filter.iter().chain([&test.condition.prop]) {
+            prop.for_each_atom(&mut |atom| atoms.push(atom));
+        }
+        for atom in atoms {
+            if let Some(place) = atom.places().find(|place| self.is_absent(place)) {
+                return Err(atom.span.error(absence(place)));
+            }
+            if let Term::Value(Value::Address(name, _)) = &atom.equals
+                && !self.names.locations.contains(name)
+            {
+                return Err(atom.span.error(absence(&Place::Memory(name.clone()))));
+            }
+        }
+        for (place, span) in &test.locations {
+            if self.is_absent(place) {
+                let slip = format!("{}, so it is shown as 0", absence(place));
+                self.program.warnings.push(span.error(Syntax::invalid(slip)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a place is a variable or a location that the code and the initial state never name.
+    fn is_absent(&self, place: &Place) -> bool {
+        let arch = self.test.arch;
+        match place {
+            Place::Register(thread, name) => {
+                let is_variable = arch.has_functions() || name.starts_with('%');
+                let lacks = |code: &Thread| code.variables.iter().all(|(known, _)| known != name);
+                is_variable
+                    && arch.register(name.trim_start_matches('%')).is_none()
+                    && self.program.threads.get(thread.index()).is_some_and(lacks)
+            }
+            Place::Memory(name) | Place::Element(name, _) => !self.names.locations.contains(name),
+            Place::Symbolic(_) => false,
+        }
+    }
+
     pub(super) fn question(&mut self) -> Result<(), SyntaxError> {
         self.widen_compared()?;
         let mut shown: Vec<(&Place, Resolved)> = Vec::new();
@@ -138,6 +181,13 @@ impl Lowering<'_> {
         }
         Ok(if let [only] = parts[..] { Prop::Atom(only) } else { Prop::all(parts.into_iter().map(Prop::Atom)) })
     }
+}
+
+fn absence(place: &Place) -> Syntax {
+    Syntax::invalid(match place {
+        Place::Register(thread, name) => format!("{thread} has no variable `{name}`"),
+        _ => format!("neither the code nor the initial state has a location `{place}`"),
+    })
 }
 
 fn within_limit(words: usize, span: Span) -> Result<(), SyntaxError> {

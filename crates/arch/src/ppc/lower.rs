@@ -197,8 +197,14 @@ fn binary(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Oper
         Sraw => (ir.sign_extend(left, Width::Word), right),
         _ => (left, right),
     };
+    let right = match op {
+        Divw => signed_divisor(ir, left, right, i32::MIN.into()),
+        Divd => signed_divisor(ir, left, right, i64::MIN),
+        _ => right,
+    };
     let result = ir.binary(core, left, right);
     match op {
+        Divw | Divwu => ir.undefined(result, u64::MAX << 32, "the high word of a quotient of words"),
         Nand | Nor | Eqv => not(ir, result),
         Slw => ir.zero_extend(result, Width::Word),
         // The count has seven bits, and the highest shifts everything out: by 32, twice.
@@ -210,6 +216,15 @@ fn binary(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Oper
         }
         _ => result,
     }
+}
+
+/// Dividing the `least` number by -1 has no defined result, just as dividing by 0 has none. So the
+/// divisor is 0 in that case.
+fn signed_divisor(ir: &mut Builder, dividend: Operand, divisor: Operand, least: i64) -> Operand {
+    let is_not_least = ir.binary(BinOp::Ne, dividend, least);
+    let is_not_minus_one = ir.binary(BinOp::Ne, divisor, -1);
+    let fits = ir.binary(BinOp::Or, is_not_least, is_not_minus_one);
+    ir.binary(BinOp::Mul, divisor, fits)
 }
 
 fn immediate(ir: &mut Builder, op: ImmediateOp, from: &Gpr, value: i32) -> Operand {

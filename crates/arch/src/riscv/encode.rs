@@ -105,8 +105,9 @@ impl Encoder for Rv64 {
 fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
     use Instruction::*;
     match instruction {
-        Nop | Return | Fence { .. } | FenceTso | FenceI | Jump(_) => vec![],
+        Nop | Return | Fence { .. } | FullFence | FenceTso | FenceI | Jump(_) => vec![],
         LoadImmediate { to, .. } | LoadUpper { to, .. } => vec![to],
+        SignExtendWord { to, from } => vec![to, from],
         Branch { left, right, .. } => vec![left, right],
         Binary { to, left, right: Operand::Register(right), .. } => vec![to, left, right],
         Binary { to, left, .. } => vec![to, left],
@@ -134,9 +135,11 @@ fn emit(instruction: Instruction, out: &mut Assembly) -> Option<()> {
         Instruction::Nop => 0x13,
         Instruction::Return => format(0x67, 0, 0, &Gpr::Number(1), 0),
         Instruction::Fence { before, after } => format(0x0f, 0, 0, &ZERO, u32::from(before.0 << 4 | after.0)),
+        Instruction::FullFence => format(0x0f, 0, 0, &ZERO, 0xff),
         Instruction::FenceTso => format(0x0f, 0, 0, &ZERO, 0x833),
         Instruction::FenceI => format(0x0f, 1, 0, &ZERO, 0),
         Instruction::LoadUpper { to, value } => 0x37 | to.bits() << 7 | value << 12,
+        Instruction::SignExtendWord { to, from } => format(0x1b, 0, to.bits(), from, 0),
         Instruction::Binary { op, word, to, left, right } => {
             let (funct3, funct7) = arithmetic(*op);
             let (opcode, last) = match right {

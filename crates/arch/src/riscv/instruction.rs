@@ -15,6 +15,8 @@ pub enum Instruction {
     Return,
     /// `fence before,after`.
     Fence { before: FenceSet, after: FenceSet },
+    /// `fence` alone, which is `fence iorw,iorw` to all but hashes.
+    FullFence,
     /// `fence.tso`.
     FenceTso,
     /// `fence.i`.
@@ -29,6 +31,8 @@ pub enum Instruction {
     LoadUpper { to: Gpr, value: u32 },
     /// `op to,left,right`; if `word`, its form that ends in `w`. The parser admits only forms that the machine has.
     Binary { op: BinaryOp, word: bool, to: Gpr, left: Gpr, right: Operand },
+    /// `sext.w to,from`, which is `addiw to,from,0` to all but hashes.
+    SignExtendWord { to: Gpr, from: Gpr },
     /// `to` gets the `width` at `offset(base)`. Published tests give plain accesses an `ordering`, which RV64I lacks.
     Load { width: Width, signed: bool, ordering: Ordering, to: Gpr, offset: i16, base: Gpr },
     /// The `width` at `offset(base)` gets `from`.

@@ -21,6 +21,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             let side = |set: &FenceSet| usize::from(set.0 & 3).checked_sub(1);
             ir.fence(side(before).zip(side(after)).map(|(before, after)| FENCE_TAGS[before][after]).as_slice());
         }
+        Instruction::FullFence => ir.fence(&["Fence.rw.rw"]),
         Instruction::FenceTso => ir.fence(&["Fence.tso"]),
         Instruction::FenceI => ir.fence(&["Fence.i"]),
         Instruction::Jump(label) => {
@@ -48,6 +49,11 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             };
             let left = get(ir, left);
             let result = binary(ir, *op, *word, left, right);
+            set(ir, to, result);
+        }
+        Instruction::SignExtendWord { to, from } => {
+            let value = get(ir, from);
+            let result = ir.sign_extend(value, Width::Word);
             set(ir, to, result);
         }
         Instruction::Load { width, signed, ordering, to, offset, base } => {

@@ -112,7 +112,7 @@ impl Parser<'_, '_> {
             "ret" => Instruction::Return,
             "fence.i" => Instruction::FenceI,
             "fence.tso" => Instruction::FenceTso,
-            "fence" if self.0.at_end() => Instruction::Fence { before: FenceSet(15), after: FenceSet(15) },
+            "fence" if self.0.at_end() => Instruction::FullFence,
             "fence" => {
                 let before = self.fence_set()?;
                 self.0.expect(",")?;
@@ -125,9 +125,8 @@ impl Parser<'_, '_> {
                 Instruction::LoadImmediate { to, value: self.0.integer()? as i64 }
             }
             "lui" => Instruction::LoadUpper { to: self.register()?, value: self.next_number(0..=0xfffff)? as u32 },
-            "mv" | "not" | "neg" | "negw" | "sext.w" | "zext.b" | "seqz" | "snez" | "sltz" | "sgtz" => {
-                self.unary(mnemonic)?
-            }
+            "sext.w" => Instruction::SignExtendWord { to: self.register()?, from: self.next_register()? },
+            "mv" | "not" | "neg" | "negw" | "zext.b" | "seqz" | "snez" | "sltz" | "sgtz" => self.unary(mnemonic)?,
             _ if let Some((op, immediate, word)) = arithmetic(mnemonic) => {
                 let (to, left) = (self.register()?, self.next_register()?);
                 let shifts = matches!(op, BinaryOp::Sll | BinaryOp::Srl | BinaryOp::Sra);
@@ -153,7 +152,7 @@ impl Parser<'_, '_> {
     fn unary(&mut self, mnemonic: &str) -> Result<Instruction> {
         let (to, from) = (self.register()?, self.next_register()?);
         let (op, left, right) = match mnemonic {
-            "mv" | "sext.w" => (BinaryOp::Add, from, Operand::Immediate(0)),
+            "mv" => (BinaryOp::Add, from, Operand::Immediate(0)),
             "not" => (BinaryOp::Xor, from, Operand::Immediate(-1)),
             "zext.b" => (BinaryOp::And, from, Operand::Immediate(255)),
             "seqz" => (BinaryOp::Sltu, from, Operand::Immediate(1)),

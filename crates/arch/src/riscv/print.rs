@@ -19,6 +19,11 @@ fn suffix(ordering: Ordering) -> &'static str {
     }
 }
 
+/// Hashes leave out the one ordering that promises nothing on an instruction.
+fn suffix_unless(ordering: Ordering, idle: Ordering, style: Style) -> &'static str {
+    if style == Style::Hash && ordering == idle { "" } else { suffix(ordering) }
+}
+
 impl Display for FenceSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Self::LETTERS.iter().filter(|(_, bit)| self.0 & bit != 0).try_for_each(|(letter, _)| f.write_char(*letter))
@@ -30,6 +35,7 @@ pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut Str
         Instruction::Nop => out.write_str("nop"),
         Instruction::Return => out.write_str("ret"),
         Instruction::Fence { before, after } => write!(out, "fence {before},{after}"),
+        Instruction::FullFence => out.write_str(if style == Style::Hash { "fence rw,rw" } else { "fence" }),
         Instruction::FenceTso => out.write_str("fence.tso"),
         Instruction::FenceI => out.write_str("fence.i"),
         Instruction::Jump(label) => write!(out, "j {label}"),
@@ -51,6 +57,7 @@ pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut Str
                 (_, Operand::Immediate(value)) => write!(out, "{name}i{w} {to},{left},{value}"),
             }
         }
+        Instruction::SignExtendWord { to, from } => write!(out, "sext.w {},{}", x(to), x(from)),
         Instruction::Load { width, signed, ordering, to, offset, base } => {
             out.extend(["l", width_letter(*width), if *signed { "" } else { "u" }, suffix(*ordering)]);
             write!(out, " {},{offset}({})", x(to), x(base))
@@ -59,10 +66,12 @@ pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut Str
             write!(out, "s{}{} {},{offset}({})", width_letter(*width), suffix(*ordering), x(from), x(base))
         }
         Instruction::LoadReserve { width, ordering, to, base } => {
-            write!(out, "lr.{}{} {},0({})", width_letter(*width), suffix(*ordering), x(to), x(base))
+            let suffix = suffix_unless(*ordering, Ordering::Release, style);
+            write!(out, "lr.{}{suffix} {},0({})", width_letter(*width), x(to), x(base))
         }
         Instruction::StoreConditional { width, ordering, status, from, base } => {
-            write!(out, "sc.{}{} {},{},0({})", width_letter(*width), suffix(*ordering), x(status), x(from), x(base))
+            let suffix = suffix_unless(*ordering, Ordering::Acquire, style);
+            write!(out, "sc.{}{suffix} {},{},0({})", width_letter(*width), x(status), x(from), x(base))
         }
         Instruction::Amo { op, width, ordering, to, from, base } => {
             write!(

@@ -1,7 +1,7 @@
 //! The meaning of x86 instructions.
 
 use super::{BinaryOp, CARRY, Cc, Fence, Gpr, Kind, Memory, OVERFLOW, Operand, SIGN, UnaryOp, ZERO};
-use crate::ir::{self, BinOp, Builder, LoadKind, StoreKind, Width};
+use crate::ir::{self, BinOp, Builder, LoadKind, StoreKind, Width, Word};
 
 pub(super) fn instruction(kind: &Kind, ir: &mut Builder) {
     match kind {
@@ -135,7 +135,7 @@ impl Alu {
     fn rewrite(self, ir: &mut Builder, place: Place, value: ir::Operand) {
         let Place::Memory(address) = place else { return self.write(ir, place, value) };
         let access = self.access(ir, address);
-        let kind = if self.locked { StoreKind::Atomic } else { StoreKind::Unlocked };
+        let kind = if self.locked { StoreKind::Atomic { own_read_in_data: true } } else { StoreKind::Unlocked };
         ir.store(access, value, kind);
     }
 
@@ -179,9 +179,15 @@ impl Alu {
         result
     }
 
-    /// A count of 0 leaves the flags alone. The overflow flag, which only a count of 1 defines, follows that rule.
+    /// A count of 0 leaves the flags alone. Only a count of 1 defines the overflow flag, and `shl` and
+    /// `shr` define the carry flag only for a count below the width.
     fn shift(self, ir: &mut Builder, op: BinOp, value: ir::Operand, count: ir::Operand) -> ir::Operand {
-        let count = ir.binary(BinOp::And, count, if self.width == Width::Double { 63 } else { 31 });
+        let mask = if self.width == Width::Double { 63 } else { 31 };
+        let count = ir.binary(BinOp::And, count, mask);
+        let largest_count = match count {
+            ir::Operand::Const(Word::Int(constant)) => constant,
+            _ => mask,
+        };
         let value = if op == BinOp::ShiftRightSigned { ir.sign_extend(value, self.width) } else { value };
         let wide = ir.binary(op, value, count);
         let result = ir.zero_extend(wide, self.width);
@@ -191,13 +197,19 @@ impl Alu {
             let one_less = ir.binary(BinOp::Sub, count, 1);
             let almost = ir.binary(op, value, one_less);
             let last_out = if op == BinOp::ShiftLeft { self.top_bit(ir, almost) } else { almost };
-            let carry = ir.binary(BinOp::And, last_out, 1);
+            let mut carry = ir.binary(BinOp::And, last_out, 1);
+            if op != BinOp::ShiftRightSigned && largest_count >= self.width.bits().into() {
+                carry = ir.undefined(carry, 1, "the carry flag of a shift whose count may reach the width");
+            }
             ir.assign(CARRY, carry);
-            let overflow = match op {
+            let mut overflow = match op {
                 BinOp::ShiftLeft => ir.binary(BinOp::Xor, SIGN, CARRY),
                 BinOp::ShiftRight => self.top_bit(ir, value),
                 _ => 0.into(),
             };
+            if largest_count > 1 {
+                overflow = ir.undefined(overflow, 1, "the overflow flag of a shift whose count may be over 1");
+            }
             ir.assign(OVERFLOW, overflow);
         };
         ir.when(count, set_flags, |_| {});

@@ -1,6 +1,6 @@
 //! Prints x86 instructions, in the syntax that they were read in.
 
-use super::{BinaryOp, Flavour, Gpr, Instruction, Kind, Memory, Operand, Size, UnaryOp};
+use super::{BinaryOp, Cc, Flavour, Gpr, Instruction, Kind, Memory, Operand, Size, UnaryOp};
 use crate::ir::Width;
 use litmuskit_format::Style;
 use std::fmt::{Result, Write};
@@ -53,8 +53,10 @@ impl Printer<'_> {
                 self.out.write_str(label)
             }
             Kind::Binary { op, lock, size, to, from } => {
-                self.mnemonic(*lock, op.mnemonic(), *size, *op == BinaryOp::Cmp)?;
-                if self.hash && !self.intel && *op == BinaryOp::Cmpxchg {
+                let is_cmovc = self.hash && *op == BinaryOp::Cmov(Cc::Below);
+                let mnemonic = if is_cmovc { ["cmov", "c"] } else { op.mnemonic() };
+                self.mnemonic(*lock, mnemonic, *size, *op == BinaryOp::Cmp)?;
+                if self.hash && !self.intel && *op == BinaryOp::Cmpxchg && to.is_memory() {
                     self.pair(from, to)
                 } else {
                     self.pair(to, from)

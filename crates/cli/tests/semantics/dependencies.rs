@@ -76,25 +76,31 @@ fn unless_its_write_does_not_come_from_its_read() {
     check(&varied("a64-ldadd-forward-addr", &swap), Sometimes);
 }
 
-#[test]
-fn data_never_relates_the_read_and_the_write_of_one_instruction() {
+/// Whether a model sees any pair in `data`.
+fn has_data(text: &str) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.cat");
-    std::fs::write(&path, "include \"cos.cat\"\nacyclic po | rf | ca\nflag ~empty data as has-data\n").unwrap();
+    std::fs::write(&path, "enum Accesses = 'once || 'noreturn\nflag ~empty data as has-data\n").unwrap();
     let models = Models::named(path).unwrap();
-    for (text, has_data) in [
+    let test = parse(text);
+    record(models.simulator(test.arch).unwrap(), &test).to_string().contains("Flag has-data")
+}
+
+#[test]
+fn data_relates_the_read_and_the_write_of_one_instruction_only_in_the_kernel_and_under_lock() {
+    for (text, wanted) in [
         ("AArch64 T { 0:X1=x; }\nP0;\nLDADD W0,W2,[X1];\nexists x=0", false),
         ("AArch64 T { x=1; 0:X1=x; }\nP0;\nCAS W0,W2,[X1];\nexists x=0", false),
         ("AArch64 T { 0:X1=x; }\nP0;\nLDR W0,[X1];\nLDADD W0,W2,[X1];\nexists x=0", true),
         ("RISCV T { 0:a0=x; }\nP0;\namoadd.w t0,t1,(a0);\nexists x=0", false),
-        ("X86_64 T { }\nP0;\nlock incl (x);\nexists x=0", false),
+        ("X86_64 T { }\nP0;\nlock incl (x);\nexists x=0", true),
         ("X86_64 T { }\nP0;\nincl (x);\nexists x=0", false),
         ("X86_64 T { }\nP0;\nmovl (y),%eax;\naddl %eax,(x);\nexists x=0", true),
         ("C T { }\nP0(atomic_int *x) { atomic_fetch_add(x, 1); }\nexists x=0", false),
+        // The kernel's model carries a dependency from that read through `data; rfi`.
+        ("C T { }\nP0(int *x) { __atomic_op(x, +, 1); }\nexists x=0", true),
     ] {
-        let test = parse(text);
-        let record = record(models.simulator(test.arch).unwrap(), &test);
-        assert_eq!(record.to_string().contains("Flag has-data"), has_data, "{text}");
+        assert_eq!(has_data(text), wanted, "{text}");
     }
 }
 

@@ -1,9 +1,19 @@
 //! Tests of the corners of each instruction set: what orders, what is refused, and what is hashed.
 
+mod addresses;
+mod c;
 mod dependencies;
+mod hashes;
+mod labels;
+mod undefined;
 
+use crate::instructions::text as one_thread;
 use crate::tools::{own_model, parse, record};
+use litmuskit::format::Source;
 use litmuskit::format::log::Observation;
+use litmuskit::models::Models;
+use litmuskit::shell::inputs::Loaded;
+use litmuskit::sim::Mode;
 use std::path::Path;
 
 /// The text of a test in the folder of cases.
@@ -28,4 +38,14 @@ fn check(text: &str, wanted: Observation) {
     let test = parse(text);
     let record = record(own_model(&test), &test);
     assert_eq!(record.observation(), wanted, "{test}{record}");
+}
+
+/// Checks that a test gets no verdict, and what the error says.
+#[track_caller]
+fn check_refused(text: &str, cause: &str) {
+    let loaded = Loaded::parse(Source::new("test", text));
+    match loaded.and_then(|loaded| Models::default().record(&loaded, Mode::States)) {
+        Ok(record) => panic!("{text}\nis not refused:\n{record}"),
+        Err(problem) => assert!(problem.to_string().contains(cause), "{text}\ngives: {problem}"),
+    }
 }

@@ -71,7 +71,7 @@ fn bad_input_is_placed_and_its_cause_named() {
         ("0:EAX", "0:EAZ", "test:6: unknown register `EAZ`"),
         ("1:EAX", "2:EAX", "test:6: unknown thread `P2`"),
         ("{ }", "{ x=1; x=2; }", "test:2: the initial value of `x` is defined twice"),
-        ("{ }", "{ float x; }", "test:2: unknown type `float`"),
+        ("{ }", "{ real x; }", "test:2: unknown type `real`"),
         ("{ }", "{ x=99999999999999999999; }", "is not a 64-bit number"),
         ("{ }", "{ int x[99999]; }", "out of range"),
         ("X86", "SPARC", "test:1: unknown architecture `SPARC`"),

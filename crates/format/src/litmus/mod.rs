@@ -1,6 +1,7 @@
 //! A litmus test, as its file states it.
 
 mod hash;
+mod local_labels;
 mod read;
 mod write;
 

@@ -22,6 +22,7 @@ impl<D: Dialect> Test<D> {
         test.header(text)?;
         test.initial_state(text)?;
         if arch.has_functions() { test.functions(text) } else { test.columns(text) }?;
+        test.name_local_labels()?;
         test.question(text)?;
         Ok(test)
     }
@@ -44,7 +45,10 @@ impl<D: Dialect> Test<D> {
                 text.advance(closed.map_or(0, |_| 1));
             } else if let Some(key) = text.attempt(|text| text.word().filter(|_| text.eat("="))) {
                 let length = text.rest().find('\n').unwrap_or(text.rest().len());
-                self.info.push((key.into(), text.advance(length).trim().into()));
+                let start = text.since(0).range().end;
+                let value = text.advance(length).trim();
+                check_memory_types(key, value).map_err(|error| text.since(start).error(error))?;
+                self.info.push((key.into(), value.into()));
             } else {
                 // Published tests have free text here, such as an alias in brackets.
                 let length = text.rest().find(['\n', '{', '"']).unwrap_or(text.rest().len());
@@ -194,6 +198,19 @@ impl<D: Dialect> Test<D> {
             }
         }
         Ok(())
+    }
+}
+
+/// A header may give locations types of memory, as in `MT=x:WC,y:WB`. Only write-back memory follows
+/// the models, so to ignore any other would be to give a wrong verdict.
+fn check_memory_types(key: &str, value: &str) -> std::result::Result<(), Syntax> {
+    if !key.eq_ignore_ascii_case("MT") && !key.eq_ignore_ascii_case("MemoryType") {
+        return Ok(());
+    }
+    let mut types = value.split(',').filter_map(|entry| entry.rsplit_once(':')).map(|(_, name)| name.trim());
+    match types.find(|name| !name.eq_ignore_ascii_case("WB")) {
+        Some(name) => Err(Syntax::unsupported(format!("types of memory other than write-back (`{name}`)"))),
+        None => Ok(()),
     }
 }
 

@@ -159,7 +159,7 @@ static void run_test(void) {
     if (test->order == (*(char *)&(int){1} ? BIG : LITTLE))
         fail("not supported: accesses of mixed sizes on a machine whose byte order is not the one simulated");
     /* Tests keep pointers in 32 bits, so they get low memory where the system grants it. */
-    memory = mmap((void *)0x3A700000, test->extent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
+    memory = mmap((void *)(uintptr_t)test->start, test->extent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
     if (memory == MAP_FAILED || (test->stores_pointers && (uintptr_t)memory >> 31)) fail("cannot get memory below 2 GiB");
     frames = allocate(test->threads * SWEEP * MAX_FRAME), lines = (char *)allocate((MAX_THREADS + 1) * 4096) + 2048;
     table = allocate(sizeof *table * STATES * test->shown), state = allocate(sizeof *state * test->slots);

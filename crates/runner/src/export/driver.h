@@ -31,6 +31,8 @@ struct test {
     enum quantifier quantifier;
     enum order order;
     int stores_pointers, size, line, extent;
+    /* Where memory should start, so that no number of the test looks like an address. */
+    int start;
     int threads, locations, cells, slots, shown;
     const struct thread *thread;
     const struct location *location;

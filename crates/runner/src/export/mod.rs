@@ -187,7 +187,10 @@ fn test_source(test: &Test, subject: &Subject, id: &str) -> Result<String, RunEr
         ByteOrder::Big => "BIG",
     };
     let line = subject.encoder.conventions().cache_line;
-    let sizes = [subject.stores_pointers.into(), geometry.stride, line, Geometry::extent(subject)];
+    let extent = Geometry::extent(subject);
+    let no_room = || Cause::System("no room below 2 GiB for the test's memory".into()).anywhere();
+    let start = subject.addresses.starts(extent).next().ok_or_else(no_room)?;
+    let sizes = [subject.stores_pointers.into(), geometry.stride, line, extent, start];
     Ok(format!(
         "{text}static const struct test {id} = {{\n    {},\n    {quantifier}, {order}, {},\n    {}\n}};\n",
         [test.name.clone(), test.condition.to_string(), test.hash()].iter().map(|text| string(text)).join(", "),

@@ -5,10 +5,6 @@ use std::ops::Range;
 
 use crate::host;
 
-/// Tests keep pointers in 32-bit registers and locations, so their memory lies below 2 GiB. It starts at a number
-/// that no test is likely to compute.
-const LOW_MEMORY: Range<usize> = 0x3A70_0000..0x7FF0_0000;
-
 /// Zeroed low memory that several cores read and write at once. It lives until the child process exits.
 pub struct Arena {
     start: usize,
@@ -22,10 +18,9 @@ pub fn page_size() -> usize {
 }
 
 impl Arena {
-    /// Maps `length` bytes, with nothing mapped on either side.
-    pub fn new(length: usize) -> io::Result<Arena> {
-        let step = (length + (1 << 20)).next_multiple_of(1 << 20);
-        for hint in (LOW_MEMORY.start..LOW_MEMORY.end.saturating_sub(length)).step_by(step) {
+    /// Maps `length` bytes at the first of `starts` that is free.
+    pub fn new(length: usize, starts: impl Iterator<Item = usize>) -> io::Result<Arena> {
+        for hint in starts {
             let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
             // SAFETY: without MAP_FIXED the address is only a hint, so no mapping is replaced.
             let start = unsafe { libc::mmap(hint as *mut _, length, access, kind, -1, 0) };

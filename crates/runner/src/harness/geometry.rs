@@ -99,7 +99,7 @@ impl Geometry {
             Layout::Packed => Geometry::apart(subject, size, batch),
             Layout::Sparse => Geometry::apart(subject, size.max(line / 2), batch),
             // Side by side, an address past one location could not be told from an address of the next.
-            Layout::Together if count * size <= line && !subject.pointers.contains(&true) => {
+            Layout::Together if count * size <= line && !subject.addresses.are_seen => {
                 let locations = (0..count).map(|index| index * size).collect();
                 Geometry { region: Region::Together, locations, ..Geometry::apart(subject, line, batch) }
             }

@@ -15,14 +15,13 @@ use super::order::Order;
 use super::tally::{Histogram, Packing, Tally};
 use super::worker::Worker;
 use super::{Failure, Job, Shared, lock};
+use crate::addresses::REACH;
 use crate::emit;
 use crate::subject::Source;
 use crate::tune::Tuner;
 
 /// No frame is larger: it holds each register at most twice.
 const MAX_FRAME: usize = 8 * (2 * 32 + 2);
-/// How far from a location an address is still named after it.
-const REACH: i64 = 1 << 20;
 
 /// How long a test that has a core for each thread gets to show all its SC states without being folded.
 const UNFOLDED_TRIALS: u64 = 1500;
@@ -67,7 +66,8 @@ impl<'a> Team<'a> {
     pub fn new(job: &'a Job<'a>) -> io::Result<Team<'a>> {
         let (subject, cores, page) = (job.subject, job.space.cores, page_size());
         let extent = Geometry::extent(subject);
-        let arena = Arena::new(extent + (cores + 1) * page + subject.flows.len() * (SWEEP * MAX_FRAME + page))?;
+        let length = extent + (cores + 1) * page + subject.flows.len() * (SWEEP * MAX_FRAME + page);
+        let arena = Arena::new(length, subject.addresses.starts(length))?;
         Geometry::guards(subject).try_for_each(|pages| arena.forbid(pages))?;
         let post = |_| {
             let keys = (0..SWEEP).map(|_| AtomicU64::new(0)).collect();
@@ -115,7 +115,7 @@ impl<'a> Team<'a> {
             let starts = order.geometry.locations.iter().filter(|_| pointer).zip(0..);
             let offsets = starts.map(|(start, loc)| (bits.wrapping_sub(self.arena.address(start + at) as i64), loc));
             match offsets.min_by_key(|(offset, _)| offset.unsigned_abs()) {
-                Some((offset, loc)) if (-REACH..REACH).contains(&offset) => Word::Address(Loc(loc), offset),
+                Some((offset, loc)) if offset.unsigned_abs() < REACH as u64 => Word::Address(Loc(loc), offset),
                 _ => Word::Int(bits),
             }
         }));

@@ -115,7 +115,7 @@ impl Explorer<'_> {
     }
 
     fn store(&mut self, walk: &mut Walk, access: &Access, extent: Extent, mut value: Held, kind: StoreKind) {
-        let is_atomic = matches!(kind, StoreKind::Atomic | StoreKind::Fused);
+        let is_atomic = matches!(kind, StoreKind::Atomic { .. } | StoreKind::Fused);
         let atomic = walk.atomic.take_if(|_| is_atomic).filter(|&(read, _)| walk.covers(read, extent));
         let Some((read, term)) = atomic else {
             if kind == StoreKind::Unlocked
@@ -135,7 +135,9 @@ impl Explorer<'_> {
             walk.path.actions[read].tags = access.tags;
             self.write(walk, read, value, Some(term));
         } else {
-            weaken_to_pick(&mut value.on, own);
+            if matches!(kind, StoreKind::Atomic { own_read_in_data: false }) {
+                weaken_to_pick(&mut value.on, own);
+            }
             let index = walk.start_access(Kind::Write, access, extent);
             walk.path.actions[index].pairing = Some(Pairing::Atomic(read));
             self.write(walk, index, value, Some(term));

@@ -87,9 +87,14 @@ impl Encoder for A64 {
                 add(to, base, Operand::Shifted(x(SCRATCH), Shift::Lsl, 0))
             }
             Primitive::Add { to, from } => add(to, to, Operand::Shifted(x(from), Shift::Lsl, 0)),
-            Primitive::Load { to, base, offset } => {
-                Instruction::Load { ordering, width, signed: false, to: x(to), address: at(base, offset) }
-            }
+            Primitive::Load { to, base, offset } => Instruction::Load {
+                ordering,
+                width,
+                signed: false,
+                to: x(to),
+                address: at(base, offset),
+                is_ldur: false,
+            },
             Primitive::Store { from, base, offset } => {
                 Instruction::Store { ordering, width, from: x(from), address: at(base, offset) }
             }
@@ -162,6 +167,10 @@ fn emit(mut instruction: Instruction, out: &mut Assembly) -> Option<()> {
     {
         index.width = extend.width();
     }
+    // The offset decides between `LDR` and `LDUR`, here as in assemblers.
+    if let Instruction::Load { is_ldur, .. } = &mut instruction {
+        *is_ldur = false;
+    }
     let level = if instruction.is_unscaled_ordered() { ".arch armv8.4-a; " } else { "" };
     out.word(word::of(&instruction)?, format_args!("{level}{}", crate::Instruction::from(instruction)));
     Some(())
@@ -187,6 +196,7 @@ fn constant(to: &Register, value: i64, out: &mut Assembly) {
     let (first, shift) = parts.next().unwrap_or((background, 0));
     let first = if negative { (MoveWideOp::Not, !first, shift) } else { (MoveWideOp::Zero, first, shift) };
     for (op, value, shift) in [first].into_iter().chain(parts.map(|(part, shift)| (MoveWideOp::Keep, part, shift))) {
+        let shift = (shift != 0).then_some(shift);
         emit(Instruction::MoveWide { op, to: to.clone(), value, shift }, out);
     }
 }

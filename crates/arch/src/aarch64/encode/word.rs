@@ -48,7 +48,8 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
                 MoveWideOp::Zero => 2,
                 MoveWideOp::Keep => 3,
             };
-            wide(to) | kind << 29 | 0x1280_0000 | u32::from(shift / 16) << 21 | u32::from(*value) << 5 | to.gpr.bits()
+            let part = shift.unwrap_or(0) / 16;
+            wide(to) | kind << 29 | 0x1280_0000 | u32::from(part) << 21 | u32::from(*value) << 5 | to.gpr.bits()
         }
         Instruction::Binary { op, flags, to, left, right } => binary(*op, *flags, to, &left.gpr, right)?,
         Instruction::Extend { extend, to, from } => {
@@ -77,11 +78,11 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
         Instruction::Bitfield { op, to, from, rotate, top } => {
             bitfield(*op, to, &from.gpr, (*rotate).into(), (*top).into())
         }
-        Instruction::Select { op, to, then, otherwise, cond } => {
+        Instruction::Select { op, to, then, otherwise, cond, .. } => {
             let kind = (*op as u32 >> 1) << 30 | (*op as u32 & 1) << 10;
             wide(to) | 0x1a80_0000 | kind | (*cond as u32) << 12 | fields(to, &then.gpr, &otherwise.gpr)
         }
-        Instruction::Load { ordering: Ordering::Plain, width, signed, to, address } => {
+        Instruction::Load { ordering: Ordering::Plain, width, signed, to, address, .. } => {
             access(load_kind(*signed, to), *width, to, address)?
         }
         Instruction::Store { ordering: Ordering::Plain, width, from, address } => access(0, *width, from, address)?,

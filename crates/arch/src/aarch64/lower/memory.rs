@@ -113,7 +113,7 @@ impl Atomic {
             (true, true) => &["X", "L", "FromRead"],
         };
         let access = ir.access(self.address, self.width, tags);
-        ir.store(access, value, StoreKind::Atomic);
+        ir.store(access, value, StoreKind::Atomic { own_read_in_data: false });
     }
 }
 

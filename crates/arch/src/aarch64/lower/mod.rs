@@ -34,6 +34,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             set(ir, to, value);
         }
         Instruction::MoveWide { op, to, value, shift } => {
+            let shift = shift.unwrap_or(0);
             let placed = i64::from(*value) << shift;
             let value = match op {
                 MoveWideOp::Zero => placed.into(),
@@ -76,8 +77,8 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             let result = bitfield(ir, *op, to, from, (*rotate).into(), (*top).into());
             set(ir, to, result);
         }
-        Instruction::Select { op, to, then, otherwise, cond } => select(ir, *op, to, [then, otherwise], *cond),
-        Instruction::Load { ordering, width, signed, to, address } => {
+        Instruction::Select { op, to, then, otherwise, cond, .. } => select(ir, *op, to, [then, otherwise], *cond),
+        Instruction::Load { ordering, width, signed, to, address, .. } => {
             let (at, new_base) = effective(ir, address);
             let access = ir.access(at, *width, ordering_tag(*ordering));
             let value = ir.load(access, LoadKind::Plain);

@@ -105,26 +105,30 @@ impl Parser<'_, '_> {
             [b'l', b'd', ..] | [b's', b't' | b'w', ..] | [b'c', b'a', ..] => {
                 if let Some(stated) = stem(&["ldr", "ldur"]) {
                     let (to, width) = self.data(stated)?;
-                    Instruction::Load {
-                        ordering: Ordering::Plain,
-                        width,
-                        signed: false,
-                        to,
-                        address: self.next_address(width)?,
-                    }
+                    let address = self.next_address(width)?;
+                    let is_ldur = mnemonic == "ldur" && matches!(address.offset, Offset::Immediate(_));
+                    Instruction::Load { ordering: Ordering::Plain, width, signed: false, to, address, is_ldur }
                 } else if let Some(stated) = stem(&["str", "stur"]) {
                     let (from, width) = self.data(stated)?;
                     Instruction::Store { ordering: Ordering::Plain, width, from, address: self.next_address(width)? }
                 } else if let Some(stated) = stem(&["ldar", "ldapr"]) {
                     let ordering = if mnemonic.starts_with("ldar") { Ordering::Acquire } else { Ordering::AcquirePc };
                     let (to, width) = self.data(stated)?;
-                    Instruction::Load { ordering, width, signed: false, to, address: bare(self.next_base()?) }
+                    let address = bare(self.next_base()?);
+                    Instruction::Load { ordering, width, signed: false, to, address, is_ldur: false }
                 } else if let Some(stated) = stem(&["stlr"]) {
                     let (from, width) = self.data(stated)?;
                     Instruction::Store { ordering: Ordering::Release, width, from, address: bare(self.next_base()?) }
                 } else if let Some(stated) = stem(&["ldapur"]) {
                     let ((to, width), address) = (self.data(stated)?, self.next_unscaled()?);
-                    Instruction::Load { ordering: Ordering::AcquirePc, width, signed: false, to, address }
+                    Instruction::Load {
+                        ordering: Ordering::AcquirePc,
+                        width,
+                        signed: false,
+                        to,
+                        address,
+                        is_ldur: false,
+                    }
                 } else if let Some(stated) = stem(&["stlur"]) {
                     let (from, width) = self.data(stated)?;
                     Instruction::Store { ordering: Ordering::Release, width, from, address: self.next_unscaled()? }
@@ -143,10 +147,17 @@ impl Parser<'_, '_> {
                     Instruction::StoreExclusive { release: mnemonic.starts_with("stl"), width, status, from, base }
                 } else if let Some(width) = signed(&["ldrs", "ldurs"]) {
                     let (to, address) = (self.wider_than(width)?, self.next_address(width)?);
-                    Instruction::Load { ordering: Ordering::Plain, width, signed: true, to, address }
+                    Instruction::Load { ordering: Ordering::Plain, width, signed: true, to, address, is_ldur: false }
                 } else if let Some(width) = signed(&["ldapurs"]) {
                     let (to, address) = (self.wider_than(width)?, self.next_unscaled()?);
-                    Instruction::Load { ordering: Ordering::AcquirePc, width, signed: true, to, address }
+                    Instruction::Load {
+                        ordering: Ordering::AcquirePc,
+                        width,
+                        signed: true,
+                        to,
+                        address,
+                        is_ldur: false,
+                    }
                 } else if matches!(mnemonic, "ldp" | "ldpsw" | "stp" | "ldnp" | "stnp") {
                     self.pair(mnemonic)?
                 } else if matches!(mnemonic, "ldxp" | "ldaxp") {

@@ -70,8 +70,8 @@ impl Parser<'_, '_> {
             _ if let Some(op) = MoveWideOp::named(mnemonic) => {
                 let to = self.register()?;
                 self.0.expect(",")?;
-                let (value, shift) =
-                    (self.number(0..=0xffff)? as u16, self.left_shift(16, i64::from(to.width.bits() - 16))?);
+                let value = self.number(0..=0xffff)? as u16;
+                let shift = self.left_shift(16, i64::from(to.width.bits() - 16))?;
                 Instruction::MoveWide { op, to, value, shift }
             }
             _ if let Some(op) = SelectOp::named(mnemonic) => {
@@ -81,6 +81,7 @@ impl Parser<'_, '_> {
                     then: self.next(to.width)?,
                     otherwise: self.next(to.width)?,
                     cond: self.next_cond()?,
+                    is_alias: false,
                     to,
                 }
             }
@@ -154,6 +155,6 @@ impl Parser<'_, '_> {
         };
         let start = self.0.start();
         let Some(cond) = self.next_cond()?.inverse() else { return self.invalid(start, "the condition cannot be AL") };
-        Ok(Instruction::Select { op, to, then: from.clone(), otherwise: from, cond })
+        Ok(Instruction::Select { op, to, then: from.clone(), otherwise: from, cond, is_alias: true })
     }
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod computation;
+mod overlap;
 
 use super::{Cond, Extend, Gpr, Instruction, Operand, Register, Shift};
 use crate::ir::Width;
@@ -37,7 +38,9 @@ pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
         None => parser.computation(&mnemonic)?,
         access => access,
     };
-    found.ok_or_else(|| span.error(risc::unknown_instruction(&mnemonic, written, REFUSED)))
+    let found = found.ok_or_else(|| span.error(risc::unknown_instruction(&mnemonic, written, REFUSED)))?;
+    overlap::check(&found).map_err(|error| text.since(span.range().start).error(error))?;
+    Ok(found)
 }
 
 /// The number and width of a register such as `X3` or `WZR`.
@@ -112,15 +115,15 @@ impl Parser<'_, '_> {
     }
 
     /// `,LSL #count` with a count that is a multiple of `step`, or nothing.
-    fn left_shift(&mut self, step: i64, most: i64) -> Result<u8> {
+    fn left_shift(&mut self, step: i64, most: i64) -> Result<Option<u8>> {
         if !self.0.eat(",") {
-            return Ok(0);
+            return Ok(None);
         }
         let start = self.0.start();
         self.word("`LSL`", |name| (name == "lsl").then_some(()))?;
         let count = self.number(0..=most)?;
         if count % step == 0 {
-            Ok(count as u8)
+            Ok(Some(count as u8))
         } else {
             self.invalid(start, "the instruction cannot shift by this much")
         }
@@ -130,7 +133,7 @@ impl Parser<'_, '_> {
         self.0.expect(",")?;
         if self.sees_number() {
             self.0.eat("#");
-            return Ok(Operand::Immediate(self.0.integer()? as i64, self.left_shift(12, 12)?));
+            return Ok(Operand::Immediate(self.0.integer()? as i64, self.left_shift(12, 12)?.unwrap_or(0)));
         }
         let (start, register) = (self.0.start(), self.register()?);
         let (mut shift, mut count) = (Shift::Lsl, 0);

@@ -156,6 +156,7 @@ fn answer(options: &Options, models: &Models, loaded: &Loaded, threads: usize) -
     let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;
     let mut record = outcome.record(&loaded.test, &program);
     let mut answer = Answer { warnings: warnings(loaded, &outcome, settings.unroll), ..Answer::default() };
+    answer.warnings.extend(program.warnings.iter().cloned().map(Problem::within(&loaded.source)));
     if options.require {
         let required = litmuskit_sim::require(&loaded.test, &record);
         answer.required = Some(required.map_err(|error| Problem::at(&loaded.source, Span::default(), error))?);
