@@ -13,3 +13,4 @@ mod running;
 mod semantics;
 mod simulating;
 mod tools;
+mod upgrading;

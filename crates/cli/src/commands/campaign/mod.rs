@@ -2,6 +2,7 @@
 
 mod file;
 mod matrix;
+mod rehashed;
 mod upgrade;
 
 use super::report::{self, Contents, Results};
