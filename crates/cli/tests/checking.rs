@@ -1,4 +1,5 @@
-//! A check never passes or fails by accident. The logs here are written out, so nothing has to run on this machine.
+//! A check never passes or fails by accident. The logs here are written out, so nothing has to run
+//! on this machine.
 
 use crate::tools::{command, folder, read, status_unread, write};
 use litmuskit::shell::batch::{Next, in_order};

@@ -20,8 +20,8 @@ fn experiment(runs: &[String]) -> TempDir {
     folder(&[("a.litmus", &sb("SB", "")), ("b.litmus", &sb("SB-F", "MFENCE|MFENCE;\n")), ("box.log", &runs.concat())])
 }
 
-/// Checks a conclusion's lines: its tone and headline, each finding with its links, and then the columns' sentences.
-/// Those last may be left out of `expected`.
+/// Checks a conclusion's lines: its tone and headline, each finding with its links, and then the
+/// columns' sentences. Those last may be left out of `expected`.
 #[track_caller]
 fn assert_concludes(folder: &TempDir, inputs: &str, expected: &[&str]) {
     let (status, _, errors) = command(folder, &format!("litmuskit report -o report.html {inputs}"));

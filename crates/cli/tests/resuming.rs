@@ -1,4 +1,5 @@
-//! The folders of campaigns and experiments: stopped, started again, changed in between, or shared by mistake.
+//! The folders of campaigns and experiments: stopped, started again, changed in between, or shared
+//! by mistake.
 #![cfg(all(target_arch = "x86_64", target_os = "linux"))]
 
 use crate::running::{interrupt, observations, start, wait_until};

@@ -194,7 +194,8 @@ mod tests {
         if host.topology.cpus().len() >= 2 {
             assert!(sightings(false, 60) > 0);
         } else {
-            // One CPU sees its own stores in order, so there a sighting would be made up, fence or no fence.
+            // One CPU sees its own stores in order, so there a sighting would be made up, fence or
+            // no fence.
             assert_eq!(sightings(false, 1), 0);
         }
         assert_eq!(sightings(true, 1), 0);

@@ -50,7 +50,8 @@ fn line_of(text: &str, error: &RunError) -> usize {
 #[test]
 fn store_buffering_shows_at_once() {
     if Host::detect().topology.cpus().len() < 2 {
-        // Left to its defaults on such a machine, a run must not show it, and must say that it could not.
+        // Left to its defaults on such a machine, a run must not show it, and must say that it
+        // could not.
         let record = run(SB, "until_seen=true").unwrap();
         assert_eq!((record.satisfying, record.handicaps()), (0, vec![Handicap::OneCpu]), "{record}");
         return;

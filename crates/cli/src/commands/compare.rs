@@ -84,8 +84,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     out.finish().map(|()| status)
 }
 
-/// The entry of a model's log that a run is judged by, among the `namesakes` of its test, of which there is one at
-/// least.
+/// The entry of a model's log that a run is judged by, among the `namesakes` of its test, of which
+/// there is one at least.
 fn entry_for<'a>(run: &Record, namesakes: &[&'a Record], path: &Path) -> Result<&'a Record, Problem> {
     let may_be_its_test = |entry: &&Record| entry.hash.is_none() || run.hash.is_none() || entry.hash == run.hash;
     let candidates = namesakes.iter().copied().filter(may_be_its_test).collect_vec();
@@ -96,8 +96,8 @@ fn entry_for<'a>(run: &Record, namesakes: &[&'a Record], path: &Path) -> Result<
     }
 }
 
-/// The test that a run is of, if it is at hand and `models` give it the very states that are `logged`. An explanation
-/// under another model than the log's would be about something else.
+/// The test that a run is of, if it is at hand and `models` give it the very states that are
+/// `logged`. An explanation under another model than the log's would be about something else.
 fn source_of<'a>(
     run: &Record,
     logged: &Record,

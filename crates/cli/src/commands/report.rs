@@ -147,7 +147,8 @@ impl batch::Item for PackOf<'_> {
     }
 }
 
-/// A report's page. A test that cannot be simulated is still shown. That, and whatever is left out, worsens `status`.
+/// A report's page. A test that cannot be simulated is still shown. That, and whatever is left out,
+/// worsens `status`.
 pub fn page(contents: Contents, models: &Models, jobs: usize, status: &mut Status) -> Result<Vec<u8>, Problem> {
     let Contents { title, tests, mut columns, mut parts } = contents;
     let known = gather(tests, columns.iter_mut().chain(&mut parts), status);
@@ -264,7 +265,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     Ok(status)
 }
 
-/// The models' own results, as the column of a report that has no log. `page` reports the tests that have none.
+/// The models' own results, as the column of a report that has no log. `page` reports the tests
+/// that have none.
 fn predicted(tests: &[Loaded], models: &Models, jobs: usize) -> Result<Results, Problem> {
     let (tests, mut records) = (tests.iter().unique_by(|loaded| &loaded.test.name).collect_vec(), Vec::new());
     batch::in_order(
@@ -279,8 +281,8 @@ fn predicted(tests: &[Loaded], models: &Models, jobs: usize) -> Result<Results, 
     Ok((tests.iter().map(|loaded| models.name(loaded.test.arch)).unique().join(", "), records))
 }
 
-/// A log's entries with one for each test. Those of a machine that ran it several times are added up. Those of a
-/// model must agree.
+/// A log's entries with one for each test. Those of a machine that ran it several times are added
+/// up. Those of a model must agree.
 fn merged(path: &Path, records: Vec<Record>, status: &mut Status) -> Vec<Record> {
     if records.iter().map(|record| &record.name).all_unique() {
         return records;

@@ -21,7 +21,8 @@ pub fn write(export: &Export, folder: &mut Folder, prefix: &str) -> Result<(), P
         has_changed |= std::fs::read(folder.path().join(&name)).ok().as_deref() != Some(text.as_bytes());
         folder.write(&name, text)?;
     }
-    // The user's compiler wrote it, so it is not ours to remove. Left as it is, it would run the old tests.
+    // The user's compiler wrote it, so it is not ours to remove. Left as it is, it would run the
+    // old tests.
     let program = format!("{prefix}{PROGRAM}");
     if has_changed && folder.path().join(&program).is_file() {
         folder.move_aside(&program, "was built from an earlier export")?;

@@ -34,8 +34,8 @@ pub fn read(path: &Path, status: &mut Status) -> Result<Vec<Record>, Problem> {
     Ok(records)
 }
 
-/// The entry that stands for all those that a model's log has for one test. If they disagree there is none, since
-/// nothing says which is meant.
+/// The entry that stands for all those that a model's log has for one test. If they disagree there
+/// is none, since nothing says which is meant.
 pub fn agreed<'a>(path: &Path, first: &'a Record, others: &[&Record]) -> Result<&'a Record, Problem> {
     if others.iter().all(|other| first.allows_the_same_as(other)) {
         return Ok(first);

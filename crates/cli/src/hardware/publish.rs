@@ -12,8 +12,8 @@ use litmuskit_report::tables::{Batch, Column, Tables};
 /// The name of the tables in a folder.
 pub const TABLES: &str = "tables.txt";
 
-/// Prints the tables of `contents`, keeps them in `folder` with the report, and removes what is stale there. A
-/// hardened test that was not SC is a violation, which outranks any other `status`.
+/// Prints the tables of `contents`, keeps them in `folder` with the report, and removes what is
+/// stale there. A hardened test that was not SC is a violation, which outranks any other `status`.
 pub fn conclude(contents: Contents, mut folder: Folder, json: bool, mut status: Status) -> Result<Status, Problem> {
     let names = contents.tests.iter().map(|loaded| loaded.test.name.as_str()).collect_vec();
     let columns = contents.columns.clone();

@@ -1,8 +1,9 @@
-//! The runs of a campaign or an experiment, kept on disk so that either can be killed at any moment and resumed.
+//! The runs of a campaign or an experiment, kept on disk so that either can be killed at any moment
+//! and resumed.
 //!
-//! A run's log appears whole or not at all, so the logs that exist are exactly the runs that have finished. A manifest
-//! says what they are logs of. It holds the text of each test, because a hash covers neither the condition nor the
-//! filter, and may change from one release to the next.
+//! A run's log appears whole or not at all, so the logs that exist are exactly the runs that have
+//! finished. A manifest says what they are logs of. It holds the text of each test, because a hash
+//! covers neither the condition nor the filter, and may change from one release to the next.
 
 use super::logs;
 use crate::shell::inputs::Loaded;
@@ -38,8 +39,9 @@ impl Lock {
         fs::create_dir_all(folder).map_err(Problem::file(folder))?;
         let path = folder.join(LOCK);
         let file = fs::File::options().append(true).create(true).open(&path).map_err(Problem::file(&path))?;
-        // This kind of lock is not inherited, so it ends with this process and not with a test's, which dies a little
-        // later. Some file systems have no locks, which is no reason not to run.
+        // This kind of lock is not inherited, so it ends with this process and not with a test's,
+        // which dies a little later. Some file systems have no locks, which is no reason not to
+        // run.
         if let Err(Errno::AGAIN | Errno::ACCESS) = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
             let reason = io::Error::other("another campaign or experiment is running in this folder");
             return Err(Problem::file(folder)(reason));
@@ -120,7 +122,8 @@ struct Versioned {
     version: u32,
 }
 
-/// The manifest at `path`, if there is one and it is of this `version`. One from a later release is an error.
+/// The manifest at `path`, if there is one and it is of this `version`. One from a later release is
+/// an error.
 pub fn read_manifest<Layout: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<Layout>, Problem> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -177,7 +180,8 @@ pub struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    /// Takes up a plan whose logs go beside `manifest`. Every log that is there already must be one of its runs.
+    /// Takes up a plan whose logs go beside `manifest`. Every log that is there already must be one
+    /// of its runs.
     pub fn open(manifest: &Path, plan: Plan, lock: &'a Lock) -> Result<Self, Problem> {
         let runs = Self { manifest: manifest.into(), plan, _lock: lock };
         let stored = read_manifest(manifest, VERSION)?.unwrap_or_else(|| Plan::new(Vec::new(), &[]));
@@ -210,12 +214,14 @@ impl<'a> Runs<'a> {
         self.log(run).exists()
     }
 
-    /// Keeps the results of a run that was not interrupted. One with no result at all is left to be done again.
+    /// Keeps the results of a run that was not interrupted. One with no result at all is left to be
+    /// done again.
     pub fn keep(&self, run: &Run, records: &[Record]) -> Result<(), Problem> {
         if records.is_empty() { Ok(()) } else { write_durably(&self.log(run), records.iter().join("")) }
     }
 
-    /// The results of a run. A test that has none, having failed now or before a restart, is reported.
+    /// The results of a run. A test that has none, having failed now or before a restart, is
+    /// reported.
     pub fn results(&self, run: &Run, status: &mut Status) -> Vec<Record> {
         let mut records = Vec::new();
         if self.is_done(run) {

@@ -84,8 +84,9 @@ impl<Output, Emit: FnMut(Output) -> Result<Next, Problem>> Sequencer<Output, Emi
     }
 }
 
-/// Runs `work` on every item, on up to `jobs` threads, and hands the results to `emit` in the items' order. A panic
-/// in `work` becomes that item's error. The first error from `emit` ends the batch.
+/// Runs `work` on every item, on up to `jobs` threads, and hands the results to `emit` in the
+/// items' order. A panic in `work` becomes that item's error. The first error from `emit` ends the
+/// batch.
 pub fn in_order<T: Item, Output: Send>(
     items: &[T],
     jobs: usize,

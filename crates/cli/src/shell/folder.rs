@@ -1,8 +1,9 @@
 //! A folder that a command writes its results in, with nothing lost and nothing stale.
 //!
-//! Results come in sets, such as the tests of `diy` or the pictures of one test. Writing a set again removes what is
-//! left of the old one. Only the [ledger](super::ledger) says what may be removed or overwritten: any other file that is
-//! in the way is moved aside, and an input is never touched.
+//! Results come in sets, such as the tests of `diy` or the pictures of one test. Writing a set
+//! again removes what is left of the old one. Only the [ledger](super::ledger) says what may be
+//! removed or overwritten: any other file that is in the way is moved aside, and an input is never
+//! touched.
 
 use super::inputs::{Inputs, is_test};
 use super::ledger::{self, Entry, Ledger, digest};
@@ -31,7 +32,8 @@ pub struct Folder {
     /// The names in it that are the command's own inputs.
     protected: HashSet<PathBuf>,
     ledger: Ledger,
-    /// The ledger's entries from before this command, by file. A file has several if a command was killed.
+    /// The ledger's entries from before this command, by file. A file has several if a command was
+    /// killed.
     earlier: HashMap<String, Vec<Entry>>,
     /// The set that is being written, and all those that have been begun.
     set: String,
@@ -67,7 +69,8 @@ fn inputs_below(folder: &Path, inputs: &Inputs) -> io::Result<HashSet<PathBuf>> 
 }
 
 impl Folder {
-    /// Makes the folder if need be, to write the results called `set`. None of `inputs` will be touched.
+    /// Makes the folder if need be, to write the results called `set`. None of `inputs` will be
+    /// touched.
     pub fn create(path: &Path, set: &str, inputs: &Inputs) -> Result<Self, Problem> {
         fs::create_dir_all(path).map_err(Problem::file(path))?;
         let protected = inputs_below(path, inputs).map_err(Problem::file(path))?;
@@ -97,8 +100,8 @@ impl Folder {
         self.set = set;
     }
 
-    /// Takes the file `name`, if there is one, for an earlier result of the present set. This is for a folder that is
-    /// known to have been written by a release that kept no ledger.
+    /// Takes the file `name`, if there is one, for an earlier result of the present set. This is
+    /// for a folder that is known to have been written by a release that kept no ledger.
     pub fn adopt(&mut self, name: &str) -> Result<(), Problem> {
         let Some(digest) = digest_of_file(&self.path.join(name)) else { return Ok(()) };
         let entry = Entry { file: name.into(), set: self.set.clone(), digest };
@@ -117,8 +120,8 @@ impl Folder {
         self.earlier.get(name).is_some_and(|entries| entries.iter().any(|entry| entry.digest == digest))
     }
 
-    /// The files that earlier commands wrote in the sets that `is_wanted` picks, and that this one has neither written
-    /// nor read.
+    /// The files that earlier commands wrote in the sets that `is_wanted` picks, and that this one
+    /// has neither written nor read.
     pub fn leftovers(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let mut names = Vec::new();
         for (name, entries) in &self.earlier {
@@ -131,7 +134,8 @@ impl Folder {
         names
     }
 
-    /// Renames a file as `cp --backup=numbered` would, so that no command takes it for a result, and says why.
+    /// Renames a file as `cp --backup=numbered` would, so that no command takes it for a result,
+    /// and says why.
     pub fn move_aside(&self, name: &str, reason: &str) -> Result<(), Problem> {
         let path = self.path.join(name);
         let mut number = 1;
@@ -147,7 +151,8 @@ impl Folder {
         Ok(())
     }
 
-    /// Moves aside what is in the way of a file whose contents will have this digest, unless nothing would be lost.
+    /// Moves aside what is in the way of a file whose contents will have this digest, unless
+    /// nothing would be lost.
     fn make_room(&self, name: &str, new_digest: &str) -> Result<(), Problem> {
         let path = self.path.join(name);
         // Writing fails on a folder of that name, and says so.
@@ -160,8 +165,8 @@ impl Folder {
         }
     }
 
-    /// Writes the file `name`, which may be in a subfolder. What a user chose of the name must come from
-    /// [`file_stem`]. Gives its path.
+    /// Writes the file `name`, which may be in a subfolder. What a user chose of the name must come
+    /// from [`file_stem`]. Gives its path.
     pub fn write(&mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf, Problem> {
         let path = self.path.join(name);
         let refuse = |reason: &str| Err(Problem::file(&path)(io::Error::other(reason)));
@@ -215,7 +220,8 @@ impl Folder {
         self.forget(stale.into_iter().collect())
     }
 
-    /// Leaves the ledger with no entry for the files that are `gone`, and with one for each that was just written.
+    /// Leaves the ledger with no entry for the files that are `gone`, and with one for each that
+    /// was just written.
     fn forget(&mut self, gone: HashSet<String>) -> Result<(), Problem> {
         let mut kept = HashSet::new();
         let is_wanted = |entry: &Entry| match self.written.get(&entry.file) {
@@ -227,8 +233,8 @@ impl Folder {
         Ok(())
     }
 
-    /// Whether a command failed without any result. It then leaves the folder as it was, so that a mistyped name costs
-    /// nothing.
+    /// Whether a command failed without any result. It then leaves the folder as it was, so that a
+    /// mistyped name costs nothing.
     fn got_nowhere(&self, status: Status) -> bool {
         self.written.is_empty() && status != Status::Done
     }

@@ -1,4 +1,5 @@
-//! Turns a panic into an error that owns up to it, so that a fault of ours costs one test and not its batch.
+//! Turns a panic into an error that owns up to it, so that a fault of ours costs one test and not
+//! its batch.
 
 use super::Problem;
 use std::any::Any;
@@ -11,8 +12,8 @@ thread_local! {
     static PANICKED_AT: Cell<Option<String>> = const { Cell::new(None) };
 }
 
-/// Leaves it to [`guard`] to report panics, in order with the other messages. Whoever asks for a backtrace still
-/// gets Rust's own report as well.
+/// Leaves it to [`guard`] to report panics, in order with the other messages. Whoever asks for a
+/// backtrace still gets Rust's own report as well.
 pub(super) fn take_over_panics() {
     let wants_backtrace = std::env::var_os("RUST_BACKTRACE").is_some_and(|value| value != "0");
     let standard_report = panic::take_hook();
@@ -24,9 +25,11 @@ pub(super) fn take_over_panics() {
     }));
 }
 
-/// Does `work`, which is about `subject`. If it panics, the error names the subject and says whose fault it is.
+/// Does `work`, which is about `subject`. If it panics, the error names the subject and says whose
+/// fault it is.
 pub fn guard<T>(subject: impl Display, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
-    // Tests share only caches, which take an entry whole or not at all, so the next test finds them sound.
+    // Tests share only caches, which take an entry whole or not at all, so the next test finds them
+    // sound.
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         let mut cause = message_of(&*payload).to_owned();
         // A panic that was handed on from another thread has left no place in this one.

@@ -1,9 +1,9 @@
 //! The record, kept in an output folder, of the files that the commands wrote there.
 //!
-//! It is the only proof that a file is ours to replace or remove, and holds a digest so that a file which a user has
-//! since edited is theirs. An entry is added before its file is written, so a command that is killed leaves no file
-//! unrecorded. Losing an entry is safe: its file is then merely kept. Commands may share a folder, as shards do, so
-//! each use of the ledger takes a lock.
+//! It is the only proof that a file is ours to replace or remove, and holds a digest so that a file
+//! which a user has since edited is theirs. An entry is added before its file is written, so a
+//! command that is killed leaves no file unrecorded. Losing an entry is safe: its file is then
+//! merely kept. Commands may share a folder, as shards do, so each use of the ledger takes a lock.
 
 use md5::{Digest, Md5};
 use serde::{Deserialize, Serialize};

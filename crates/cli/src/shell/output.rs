@@ -1,4 +1,5 @@
-//! Writes results so that nothing is lost: a full disk is noticed, and files appear whole, under safe names.
+//! Writes results so that nothing is lost: a full disk is noticed, and files appear whole, under
+//! safe names.
 
 use super::Problem;
 use std::fmt::Display;
@@ -8,9 +9,9 @@ use std::path::Path;
 
 /// Standard output, buffered unless it is a terminal. Call [`finish`](Self::finish), so that a full disk is noticed.
 ///
-/// A reader that goes away, as `head` does, is no error and stops nothing: what is printed afterwards is dropped. So a
-/// check still reaches its exit status, and a folder is still finished. A command that only prints may stop once
-/// [`is_unread`](Self::is_unread).
+/// A reader that goes away, as `head` does, is no error and stops nothing: what is printed
+/// afterwards is dropped. So a check still reaches its exit status, and a folder is still finished.
+/// A command that only prints may stop once [`is_unread`](Self::is_unread).
 pub struct Stdout {
     out: BufWriter<io::Stdout>,
     is_terminal: bool,
@@ -75,7 +76,8 @@ pub fn write_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Proble
     replace(path, |file| file.write_all(contents.as_ref())).map_err(Problem::file(path))
 }
 
-/// The same even if the machine goes down, as one under test may. This is slow, so it is for measurements.
+/// The same even if the machine goes down, as one under test may. This is slow, so it is for
+/// measurements.
 pub fn write_durably(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Problem> {
     let fill = |file: &mut fs::File| {
         file.write_all(contents.as_ref())?;

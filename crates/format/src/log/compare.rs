@@ -43,7 +43,8 @@ impl<'a> Comparison<'a> {
 }
 
 impl Record {
-    /// Whether two entries of a model say the same of which states are allowed. Their conditions may differ.
+    /// Whether two entries of a model say the same of which states are allowed. Their conditions
+    /// may differ.
     pub fn allows_the_same_as(&self, other: &Record) -> bool {
         let Ok(theirs) = self.align(other) else { return false };
         let theirs: HashSet<&Vec<Value>> = theirs.iter().collect();

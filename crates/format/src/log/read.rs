@@ -128,8 +128,8 @@ fn entry<'a>(
             break;
         }
     }
-    // A model's keys follow its time and hash. What follows those of a histogram is litmus7's own settings, which
-    // have the same syntax but belong to no entry.
+    // A model's keys follow its time and hash. What follows those of a histogram is litmus7's own
+    // settings, which have the same syntax but belong to no entry.
     if record.origin == Origin::Model {
         while let Some((key, value)) = next().and_then(Line::key_and_value) {
             record.info.push((key.into(), value.into()));
@@ -141,7 +141,8 @@ fn entry<'a>(
     }
     (record.satisfying, record.others) =
         if quantifier == Quantifier::NotExists { (negative, positive) } else { (positive, negative) };
-    // herd7's -speedcheck leaves no mark but this: it counts only some executions, so that the counts belie the word.
+    // herd7's -speedcheck leaves no mark but this: it counts only some executions, so that the
+    // counts belie the word.
     let is_belied = observation.is_some_and(|word| word != format!("{:?}", record.observation()));
     if record.origin == Origin::Model && is_belied && record.info(Record::SPEEDCHECK).is_none() {
         record.info.push((Record::SPEEDCHECK.into(), "true".into()));

@@ -1,4 +1,5 @@
-//! What a result leaves out: the states that a model's entry may lack, and those that a run could not have shown.
+//! What a result leaves out: the states that a model's entry may lack, and those that a run could
+//! not have shown.
 
 use super::{Origin, Record};
 
@@ -35,10 +36,11 @@ pub enum Handicap {
     Interrupted,
 }
 
-/// Marks the entries of a model's log that list no state, unless another entry shows the log to be a whole one.
+/// Marks the entries of a model's log that list no state, unless another entry shows the log to be
+/// a whole one.
 ///
-/// herd7's `-speedcheck` lists only the states that a condition looks for. Where there are none, its entry is just that
-/// of a test with no execution, which would forbid every state.
+/// herd7's `-speedcheck` lists only the states that a condition looks for. Where there are none,
+/// its entry is just that of a test with no execution, which would forbid every state.
 pub fn doubt_empty_entries(log: &mut [Record]) {
     let is_model = |record: &Record| record.origin == Origin::Model;
     let is_marked = |record: &Record| record.info(Record::SPEEDCHECK).is_some();
@@ -86,8 +88,8 @@ impl Record {
         }
     }
 
-    /// What held this run back. One that was folded only in part also ran with a core for each thread, so folding
-    /// took nothing from it.
+    /// What held this run back. One that was folded only in part also ran with a core for each
+    /// thread, so folding took nothing from it.
     pub fn handicaps(&self) -> Vec<Handicap> {
         let mut handicaps = Vec::new();
         if self.info("Emulated").is_some() {

@@ -80,7 +80,8 @@ impl Record {
         Ok(())
     }
 
-    /// Merges the keys of `other`, whose outcomes have been added. `folded` of the total were folded.
+    /// Merges the keys of `other`, whose outcomes have been added. `folded` of the total were
+    /// folded.
     fn add_info(&mut self, other: &Record, folded: u64) {
         let qualifiers = QUALIFIERS.map(|key| {
             let values = [self.info(key), other.info(key)].into_iter().flatten().flat_map(|all| all.split(SEPARATOR));

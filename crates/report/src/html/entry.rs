@@ -58,8 +58,8 @@ pub(super) struct Shown {
     pub kept_to_sc: Option<bool>,
 }
 
-/// Whether every state of a result is allowed, given the answer for each. One that is not settles it. Otherwise
-/// every answer must be known, and there must be states, with none missing.
+/// Whether every state of a result is allowed, given the answer for each. One that is not settles
+/// it. Otherwise every answer must be known, and there must be states, with none missing.
 fn all_allowed(answers: &[Option<bool>], record: &Record) -> Option<bool> {
     if answers.contains(&Some(false)) {
         return Some(false);
@@ -69,8 +69,8 @@ fn all_allowed(answers: &[Option<bool>], record: &Record) -> Option<bool> {
 }
 
 impl Shown {
-    /// The result `record`, which is `cell` in its table and `column` in the heat-map. `forall_is_sc` says to take the
-    /// condition's word for which states are SC.
+    /// The result `record`, which is `cell` in its table and `column` in the heat-map.
+    /// `forall_is_sc` says to take the condition's word for which states are SC.
     pub fn of(cell: &Cell, record: &Record, map: &HeatMap, column: usize, forall_is_sc: bool) -> Self {
         let states = map.states.iter().filter(|state| state.was_hit(column)).collect_vec();
         let by_model = states.iter().map(|state| state.model_allows).collect_vec();
@@ -124,7 +124,8 @@ pub(super) struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// A row with no cells yet, and with what the subject's model and the columns' `records` say of the test itself.
+    /// A row with no cells yet, and with what the subject's model and the columns' `records` say of
+    /// the test itself.
     pub fn of(subject: &Subject<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
         let own = subject.allowed.iter().map(|(_, record)| record);
         let records = own.chain(records.iter().flatten().copied()).collect_vec();

@@ -128,7 +128,8 @@ impl<'a> Report<'a> {
     fn cells(&self, subject: &Subject<'a>, map: &HeatMap) -> Vec<Option<Shown>> {
         let name = subject.name;
         let batch = &self.batches[self.batch_of[name]];
-        // Given only logs of a test and its hardened forms, their `forall` is taken to be the experiment's.
+        // Given only logs of a test and its hardened forms, their `forall` is taken to be the
+        // experiment's.
         let is_in_family = batch.hardened || self.originals.contains(name);
         let forall_is_sc = is_in_family && subject.sc.is_none() && !self.tests.contains_key(name);
         let shown = |(index, column): (usize, &Column)| {

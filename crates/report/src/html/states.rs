@@ -62,7 +62,8 @@ fn key<'a>(record: &'a Record, row: &'a Row) -> Key<'a> {
 struct Listed<'a> {
     states: HashSet<Key<'a>>,
     places: Vec<&'a Place>,
-    /// Whether it allows no others. An unresolved value, like undefined behaviour, stands for more than is listed.
+    /// Whether it allows no others. An unresolved value, like undefined behaviour, stands for more
+    /// than is listed.
     is_exhaustive: bool,
 }
 
@@ -77,7 +78,8 @@ impl<'a> Listed<'a> {
         }
     }
 
-    /// Whether the model allows a state, if the list can tell. It cannot for a state of other places.
+    /// Whether the model allows a state, if the list can tell. It cannot for a state of other
+    /// places.
     fn allows(&self, state: &Key) -> Option<bool> {
         if self.states.contains(state) {
             return Some(true);

@@ -99,7 +99,8 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
     let stored = Runs::open(&manifest, Plan::new(planned, &tests), &lock)?;
 
     folder.write(&variations_file, variations(&runs, stored.all(), is_remote))?;
-    // While a run is missing, an earlier sum and its tables would pass for those of the whole campaign.
+    // While a run is missing, an earlier sum and its tables would pass for those of the whole
+    // campaign.
     if !stored.all().iter().all(|run| stored.is_done(run)) {
         folder.remove_stale()?;
     }

@@ -1,4 +1,5 @@
-//! What the experiment keeps in its folder besides the tables and the report: its tests, its logs and its export.
+//! What the experiment keeps in its folder besides the tables and the report: its tests, its logs
+//! and its export.
 
 use super::Family;
 use crate::hardware::{export, logs};
@@ -12,7 +13,8 @@ use std::collections::{BTreeMap, HashMap};
 
 /// The set of results that every experiment writes afresh.
 pub const RESULTS: &str = "experiment";
-/// Starts the name of the set that holds one machine's log. An experiment on another machine leaves it there.
+/// Starts the name of the set that holds one machine's log. An experiment on another machine leaves
+/// it there.
 const MEASURED: &str = "experiment on ";
 /// The subfolder of the export.
 pub const EXPORT: &str = "export";
@@ -51,8 +53,8 @@ pub fn write_measured(name: &str, records: &[Record], folder: &mut Folder) -> Re
     Ok(())
 }
 
-/// Moves aside the logs of earlier experiments' machines that are not about these tests. They cannot be made again at
-/// will, so they are never removed.
+/// Moves aside the logs of earlier experiments' machines that are not about these tests. They
+/// cannot be made again at will, so they are never removed.
 pub fn retire_measured(tests: &[&Loaded], folder: &Folder) -> Result<(), Problem> {
     let hashes: HashMap<_, _> = tests.iter().map(|loaded| (&loaded.test.name, loaded.test.hash())).collect();
     for name in folder.leftovers(|set| set.starts_with(MEASURED)) {

@@ -1,8 +1,10 @@
-//! Runs the experiment's tests a family at a time, going on from where an earlier start of the same experiment stopped.
+//! Runs the experiment's tests a family at a time, going on from where an earlier start of the same
+//! experiment stopped.
 //!
-//! Until all have run, each family's log waits in a subfolder of `unfinished`, and the results in the folder itself stay
-//! those of the last experiment that finished. The subfolder is named after the tests, the settings and the machine. So
-//! an experiment that differs in any of them neither takes up those logs nor destroys them.
+//! Until all have run, each family's log waits in a subfolder of `unfinished`, and the results in
+//! the folder itself stay those of the last experiment that finished. The subfolder is named after
+//! the tests, the settings and the machine. So an experiment that differs in any of them neither
+//! takes up those logs nor destroys them.
 
 use super::Family;
 use super::schedule::Schedule;
@@ -62,7 +64,8 @@ impl<'a> Measurement<'a> {
         (done > 0).then(|| format!("{done} of {} initial tests and their hardened forms", self.families.len()))
     }
 
-    /// Runs the families that are left, and gives the results of all. `allowed` is what the model says of the tests.
+    /// Runs the families that are left, and gives the results of all. `allowed` is what the model
+    /// says of the tests.
     pub fn finish(
         &self,
         allowed: &[Record],

@@ -35,8 +35,8 @@ const RUNS: &str = "3";
 
 /// Runs the whole experiment: generate tests, require SC of them, harden them, run them all, and tabulate.
 ///
-/// Exits with 1 if a hardened test shows a state that is not SC. Stopped and started again, it goes on after the last
-/// test that finished.
+/// Exits with 1 if a hardened test shows a state that is not SC. Stopped and started again, it goes
+/// on after the last test that finished.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
@@ -121,7 +121,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         columns.push((model.clone(), allowed.clone()));
         note_export(path, &options.conf);
     }
-    // The export is written with logs too, or bringing one back would remove the export that it came from.
+    // The export is written with logs too, or bringing one back would remove the export that it
+    // came from.
     if !machine.host.runs(first) && layers.settings().launch.is_empty() {
         files::write_export(&tests, &mut folder, &mut status)?;
     }

@@ -6,7 +6,8 @@ use crate::words::counted;
 use itertools::Itertools;
 use litmuskit_format::log::Gap;
 
-/// The tests that have undefined behaviour, whose lists of states are partial, or that raised a flag.
+/// The tests that have undefined behaviour, whose lists of states are partial, or that raised a
+/// flag.
 pub(super) fn findings<'a>(entries: &[Entry<'a>]) -> Vec<Finding<'a>> {
     let share = |tests: &[&Entry]| format!("{} of {}", tests.len(), counted(entries.len(), "test"));
     let mut findings = Vec::new();

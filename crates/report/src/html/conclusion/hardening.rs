@@ -1,7 +1,7 @@
 //! Did hardening restore sequential consistency?
 //!
-//! A run shows that it did only if the same processor was seen to leave SC on the initial test, and then kept to SC on
-//! the hardened one. Anything less could not have failed.
+//! A run shows that it did only if the same processor was seen to leave SC on the initial test, and
+//! then kept to SC on the hardened one. Anything less could not have failed.
 
 use super::{Finding, Tone};
 use crate::html::entry::{Entry, Shown, Witness};

@@ -45,7 +45,8 @@ fn machine_of(entries: &[Entry], column: usize, heading: &str) -> String {
     }
 }
 
-/// What a column says of a real processor. `of` is empty, or tells it from the others in the headline.
+/// What a column says of a real processor. `of` is empty, or tells it from the others in the
+/// headline.
 fn of_processor<'a>(entries: &[Entry<'a>], column: usize, heading: &str, of: &str) -> Vec<Finding<'a>> {
     let Judged { forbidden, allowed, unchecked } = Judged::of(entries, column, &[Witness::Processor, Witness::OneCpu]);
     let machine = machine_of(entries, column, heading);
