@@ -1,8 +1,8 @@
 //! What a test does with addresses, so that the place of its memory cannot show in a state.
 //!
-//! To the simulator an address equals no number, and no address in another location. A processor has
-//! only numbers. So memory is put where the test's numbers are not, and locations are kept apart
-//! if an address of one could be taken for an address of the next.
+//! To the simulator an address equals no number, and no address in another location. A processor
+//! has only numbers. So memory is put where the test's numbers are not, and locations are kept
+//! apart if an address of one could be taken for an address of the next.
 
 use std::collections::BTreeSet;
 use std::ops::Range;

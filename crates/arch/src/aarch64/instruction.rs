@@ -47,8 +47,8 @@ pub enum Instruction {
     Reverse { op: ReverseOp, to: Register, from: Register },
     /// `UBFM to,from,#rotate,#top` and its kin.
     Bitfield { op: BitfieldOp, to: Register, from: Register, rotate: u8, top: u8 },
-    /// `CSEL to,then,otherwise,cond` and its kin, whose `op` changes `otherwise`. If `is_alias`, it was
-    /// written as `CSET` or the like, with the opposite condition. Hashes cover that.
+    /// `CSEL to,then,otherwise,cond` and its kin, whose `op` changes `otherwise`. If `is_alias`, it
+    /// was written as `CSET` or the like, with the opposite condition. Hashes cover that.
     Select { op: SelectOp, to: Register, then: Register, otherwise: Register, cond: Cond, is_alias: bool },
     /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, or `LDAPUR` if it has an offset or is `signed`.
     /// If `is_ldur`, it was written as `LDUR`, which means the same. Hashes cover that.

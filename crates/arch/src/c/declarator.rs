@@ -118,7 +118,8 @@ fn refuse_other_type(text: &mut Scanner, start: usize) -> Result<()> {
     if matches!(word, "goto" | "return" | "do" | "else" | "asm") {
         return Ok(());
     }
-    // No expression goes on like `name other`, `name *)` or `name *other =`, and no variable with a star.
+    // No expression goes on like `name other`, `name *)` or `name *other =`, and no variable with a
+    // star.
     let stars = ahead.take_while(|byte| byte == b'*');
     let is_type = match stars {
         "" => ahead.word().is_some(),

@@ -232,8 +232,8 @@ impl<'a> Builder<'a> {
         self.binary(BinOp::SignExtend, value, i64::from(width.bits()))
     }
 
-    /// `value`, but for some `bits` that the architecture leaves undefined. A test that may use those
-    /// is refused, so they can hold anything. `what` names them.
+    /// `value`, but for some `bits` that the architecture leaves undefined. A test that may use
+    /// those is refused, so they can hold anything. `what` names them.
     pub fn undefined(&mut self, value: impl Into<Operand>, bits: u64, what: &'static str) -> Operand {
         self.undefined.push(Undefined { step: self.position(), bits, what });
         self.copy(value)

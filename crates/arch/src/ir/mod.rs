@@ -82,14 +82,15 @@ pub enum StoreKind {
     /// It is not.
     Plain,
     /// It writes back what the thread's last load read, changed, but not atomically: x86's `inc`
-    /// on memory. No `rmw` relates the two, and `data` does not either: a dependency of the value on
-    /// that load is in `data-pick` alone.
+    /// on memory. No `rmw` relates the two, and `data` does not either: a dependency of the value
+    /// on that load is in `data-pick` alone.
     Unlocked,
     /// It is an event of its own, which `rmw` (and `amo`) relate to the last atomic load.
     Atomic {
-        /// Whether the value's dependency on that load, if it has one, counts as any other does. The
-        /// kernel's model relies on that. If not, as on AArch64, where `data` passes only through
-        /// registers, the pair is in `data-pick` alone. Dependencies on other loads are unchanged.
+        /// Whether the value's dependency on that load, if it has one, counts as any other does.
+        /// The kernel's model relies on that. If not, as on AArch64, where `data` passes only
+        /// through registers, the pair is in `data-pick` alone. Dependencies on other loads are
+        /// unchanged.
         own_read_in_data: bool,
     },
     /// It and the last atomic load are one event, both a read and a write, with the store's tags.

@@ -26,7 +26,8 @@ pub trait Lower {
 impl Lower for Test {
     fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError> {
         let mut lowering = Lowering::run(self, macros, false)?;
-        // Few tests read a location at another type than its own, so only those pay for conversions.
+        // Few tests read a location at another type than its own, so only those pay for
+        // conversions.
         if reinterpret::needs_conversion(&lowering.program, &lowering.integer_locations(), &lowering.pointer_uses)? {
             lowering = Lowering::run(self, macros, true)?;
         }

@@ -14,8 +14,8 @@ struct Resolved {
 }
 
 impl Lowering<'_> {
-    /// Looks for names that only the test's last lines have. Such a place holds 0, which would make a
-    /// misspelt condition look like one that never holds.
+    /// Looks for names that only the test's last lines have. Such a place holds 0, which would make
+    /// a misspelt condition look like one that never holds.
     pub(super) fn check_names(&mut self) -> Result<(), SyntaxError> {
         let test = self.test;
         let mut atoms = Vec::new();

@@ -5,7 +5,8 @@ use crate::analysis::demanded_bits;
 use crate::ir::Undefined;
 use litmuskit_format::{Syntax, SyntaxError, ThreadId};
 
-/// Checks the undefined results of one thread. Processors differ in them, so no value would be right.
+/// Checks the undefined results of one thread. Processors differ in them, so no value would be
+/// right.
 pub(super) fn check(program: &Program, thread: ThreadId, results: &[Undefined]) -> Result<(), SyntaxError> {
     if results.is_empty() {
         return Ok(());

@@ -179,8 +179,8 @@ impl Alu {
         result
     }
 
-    /// A count of 0 leaves the flags alone. Only a count of 1 defines the overflow flag, and `shl` and
-    /// `shr` define the carry flag only for a count below the width.
+    /// A count of 0 leaves the flags alone. Only a count of 1 defines the overflow flag, and `shl`
+    /// and `shr` define the carry flag only for a count below the width.
     fn shift(self, ir: &mut Builder, op: BinOp, value: ir::Operand, count: ir::Operand) -> ir::Operand {
         let mask = if self.width == Width::Double { 63 } else { 31 };
         let count = ir.binary(BinOp::And, count, mask);

@@ -1,4 +1,5 @@
-//! C's types and names: accesses through casts, variables that are not there, and types that tests cannot have.
+//! C's types and names: accesses through casts, variables that are not there, and types that tests
+//! cannot have.
 
 use super::{case, check, check_refused};
 use crate::tools::run;

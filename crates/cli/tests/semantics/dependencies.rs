@@ -113,7 +113,8 @@ fn every_form_of_failed_compare_and_swap_may_write_back() {
             let store = format!("STLR{size} W0");
             let load = format!("LDR{size} W3");
             let sized = [("{", &*declared), ("CAS WZR", &swap), ("STLR W0", &store), ("LDR W3", &load)];
-            // With both orderings there is still no barrier, since a read into WZR does not acquire.
+            // With both orderings there is still no barrier, since a read into WZR does not
+            // acquire.
             check(&varied("a64-failed-cas", &sized), Sometimes);
         }
     }

@@ -1,8 +1,8 @@
 //! A test's hash: the same as herdtools7 gives it, so that logs from both toolchains can be mixed.
 //!
 //! It is the MD5 of three MD5s: of the initial state, of the code with its labels numbered, and of
-//! the observed places. A fourth comes first if the header gives types of memory. The name
-//! and the condition's form are not covered.
+//! the observed places. A fourth comes first if the header gives types of memory. The name and the
+//! condition's form are not covered.
 
 use super::write::Table;
 use super::{Dialect, Item, Style, Test};

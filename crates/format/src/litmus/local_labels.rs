@@ -1,7 +1,8 @@
-//! Gives names to the numeric labels of assemblers: `1:`, which `1f` reaches forwards and `1b` backwards.
+//! Gives names to the numeric labels of assemblers: `1:`, which `1f` reaches forwards and `1b`
+//! backwards.
 //!
-//! A number may be defined many times, and what a branch means depends on where it stands. With a name
-//! for each definition, no tool that prints, moves or adds code needs to know of that.
+//! A number may be defined many times, and what a branch means depends on where it stands. With a
+//! name for each definition, no tool that prints, moves or adds code needs to know of that.
 
 use super::{Dialect, Item, Line, Test};
 use crate::{Name, Syntax, SyntaxError};

@@ -201,8 +201,8 @@ impl<D: Dialect> Test<D> {
     }
 }
 
-/// A header may give locations types of memory, as in `MT=x:WC,y:WB`. Only write-back memory follows
-/// the models, so to ignore any other would be to give a wrong verdict.
+/// A header may give locations types of memory, as in `MT=x:WC,y:WB`. Only write-back memory
+/// follows the models, so to ignore any other would be to give a wrong verdict.
 fn check_memory_types(key: &str, value: &str) -> std::result::Result<(), Syntax> {
     if !key.eq_ignore_ascii_case("MT") && !key.eq_ignore_ascii_case("MemoryType") {
         return Ok(());

@@ -184,7 +184,8 @@ impl Walk {
         position.map_or(0, |bit| 1u128.wrapping_shl(bit as u32))
     }
 
-    /// The result of the conditional store `write`, which is the last action, and is tied to `read`.
+    /// The result of the conditional store `write`, which is the last action, and is tied to
+    /// `read`.
     fn succeeded(&mut self, success: Success, read: usize, write: usize) -> Held {
         let one = Term::from(1);
         match success {
