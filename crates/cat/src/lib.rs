@@ -13,5 +13,5 @@ mod schedule;
 mod syntax;
 
 pub use error::{Fault, ModelError};
-pub use model::{Context, Library, Model};
+pub use model::{Context, Header, Library, Model};
 pub use plan::{Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Primitive, Question, Task, Test};

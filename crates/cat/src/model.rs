@@ -1,7 +1,7 @@
 //! A model's files, read and joined.
 
-use crate::syntax::{self, At, Statement, Symbols};
-use crate::{Answer, Fault, ModelError, Plan, eval};
+use crate::syntax::{self, At, Reach, Statement, Symbols};
+use crate::{Answer, Fault, ModelError, Plan, Primitive, eval};
 use litmuskit_format::{Name, Source, Syntax, limits};
 use std::sync::Arc;
 
@@ -21,6 +21,15 @@ pub struct Context {
     pub tags: Vec<&'static str>,
 }
 
+/// How one of a model's files begins.
+#[derive(Clone, Debug)]
+pub struct Header {
+    /// Its first word, which may name an architecture.
+    pub first_word: Name,
+    /// Whether another file included it.
+    pub is_included: bool,
+}
+
 /// A model, parsed.
 #[derive(Debug)]
 pub struct Model {
@@ -28,12 +37,22 @@ pub struct Model {
     pub(crate) symbols: Symbols,
     pub(crate) statements: Vec<Statement>,
     pub(crate) context: Context,
+    headers: Vec<Header>,
+    /// The variants that its files ask about.
+    variants: Vec<Name>,
 }
 
 impl Model {
     /// Reads files that make one model, in order: usually the standard library, a bell file and a cat file.
     pub fn load(files: Vec<Source>, library: &dyn Library, context: Context) -> Result<Self, ModelError> {
-        let mut model = Self { files: Vec::new(), symbols: Symbols::default(), statements: Vec::new(), context };
+        let mut model = Self {
+            files: Vec::new(),
+            symbols: Symbols::default(),
+            statements: Vec::new(),
+            context,
+            headers: Vec::new(),
+            variants: Vec::new(),
+        };
         for file in files {
             let statements = model.read(file, library, 0)?;
             model.statements.extend(statements);
@@ -46,6 +65,22 @@ impl Model {
         eval::compile(self, answers)
     }
 
+    /// The headers of those of its files that have one.
+    pub fn headers(&self) -> &[Header] {
+        &self.headers
+    }
+
+    /// Whether setting a variant can change it.
+    pub fn uses_variant(&self, name: &str) -> bool {
+        self.variants.iter().any(|variant| variant.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether some answers to its questions may give a plan that needs one of the `sought` primitives.
+    pub fn may_need(&self, sought: impl Fn(Primitive) -> bool) -> bool {
+        let is_sought = |symbol| Primitive::named(self.symbols.name(symbol)).is_some_and(&sought);
+        Reach::from(self.symbols.all().filter(|&symbol| is_sought(symbol))).affects(&self.statements)
+    }
+
     pub(crate) fn error(&self, at: At, fault: Fault) -> ModelError {
         ModelError { file: self.files[at.file].clone(), span: at.span, fault }
     }
@@ -53,10 +88,14 @@ impl Model {
     fn read(&mut self, source: Source, library: &dyn Library, depth: usize) -> Result<Vec<Statement>, ModelError> {
         let file = self.files.len();
         self.files.push(Arc::new(source));
-        let mut statements = syntax::parse(self.files[file].text(), file, &mut self.symbols, &self.context.variants)
+        let mut parsed = syntax::parse(self.files[file].text(), file, &mut self.symbols, &self.context.variants)
             .map_err(|error| self.error(At { file, span: error.span }, error.error.into()))?;
-        self.expand(&mut statements, library, depth)?;
-        Ok(statements)
+        if let Some(first_word) = parsed.first_word {
+            self.headers.push(Header { first_word, is_included: depth > 0 });
+        }
+        self.variants.extend(parsed.variants);
+        self.expand(&mut parsed.statements, library, depth)?;
+        Ok(parsed.statements)
     }
 
     fn expand(&mut self, statements: &mut [Statement], library: &dyn Library, depth: usize) -> Result<(), ModelError> {

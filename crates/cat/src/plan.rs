@@ -3,6 +3,7 @@
 //! Every value is a relation between events. A set is kept as the identity relation on its members, so
 //! that sets and relations share their operations.
 
+use crate::ModelError;
 use litmuskit_format::Name;
 
 /// An index into [`Plan::nodes`].
@@ -101,6 +102,8 @@ primitives! {
         PickData = "data-pick",
         /// The same, into a branch.
         PickControl = "ctrl-pick",
+        /// From a read to the writes whose values are really computed from it, as `r xor r` is not.
+        ValueData = "data-value",
         /// From the read to the write of one atomic instruction.
         Atomic = "amo",
         /// From a reserving load to the conditional store that succeeded on it.
@@ -121,6 +124,12 @@ primitives! {
 }
 
 impl Primitive {
+    /// Whether it follows values through a thread's registers.
+    pub fn is_dependency(self) -> bool {
+        use Primitive::*;
+        matches!(self, Address | Data | Control | PickAddress | PickData | PickControl | ValueData)
+    }
+
     /// Whether it is about the events inside instructions, which exist only for a model that uses them.
     pub fn is_internal(self) -> bool {
         use Primitive::*;
@@ -324,6 +333,8 @@ pub struct Plan {
     pub shown: Vec<Binding>,
     /// The tags that the model's enums declare.
     pub declared_tags: Vec<Name>,
+    /// The unbound names in definitions that nothing has used.
+    pub unused_faults: Vec<ModelError>,
     /// What must be answered to get the rest of the model. A plan without one is complete.
     pub question: Option<Question>,
 }

@@ -30,6 +30,17 @@ pub enum Error {
     /// The test's events carry a tag that the model knows nothing of.
     #[error("the test uses the tag '{0}, which the model does not declare: is its bell file missing?")]
     UndeclaredTag(Name),
+    /// The model is for other tests.
+    #[error("the model is for {model}, but the test is for {test}")]
+    OtherArchitecture {
+        /// The architectures that the model names.
+        model: String,
+        /// The test's.
+        test: &'static str,
+    },
+    /// The test has a memory order that a model with tags of its own never looks at.
+    #[error("the test uses the atomics of C11, but the model is for other primitives, and ignores the order `{0}`")]
+    IgnoredOrder(Name),
     /// The test is past one of the simulator's limits.
     #[error("more than {limit} {what}, which is the limit")]
     Limit {
@@ -45,7 +56,9 @@ pub enum Error {
     #[error("this needs the relation `{0}`, which the model does not define")]
     Undefined(Name),
     /// Races are asked for, of a model that does not say what they are.
-    #[error("the model does not define races: it needs a flag or an `undefined_unless` with `race` in its name")]
+    #[error(
+        "the model does not define races: it needs a flag or an `undefined_unless` with the word `race` in its name"
+    )]
     NoRaces,
     /// The time allowed ran out.
     #[error("the search was stopped by its time limit, so there is no verdict")]

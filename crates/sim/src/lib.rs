@@ -4,9 +4,11 @@
 //! skeleton the model is evaluated once for what no choice affects, and then a depth-first search makes the
 //! choices, pruning as it goes. docs/architecture.md has the whole design.
 
+mod audience;
 mod error;
 mod execution;
 mod explain;
+mod loops;
 mod memory;
 mod paths;
 mod races;

@@ -1,8 +1,9 @@
 //! Finds the pairs of accesses that race, by the model's own definition.
 
 use crate::search::{Flow, Goal, Leaf, Visitor};
-use crate::space::{Selection, Space, Stop};
+use crate::space::{Selection, Stop};
 use crate::{Error, Execution, Options, Simulator};
+use heck::ToSnakeCase;
 use litmuskit_arch::Program;
 use litmuskit_cat::{Check, Plan};
 use litmuskit_format::log::Record;
@@ -27,11 +28,13 @@ pub struct Races {
     pub cut: Option<Stop>,
 }
 
-/// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with `race` in its name.
+/// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with the word `race` in
+/// its name.
 pub(crate) fn defines_races(check: &Check) -> bool {
     let is_undefined = check.flag.as_deref() == Some(Record::UNDEFINED);
-    let is_named =
-        check.name.to_ascii_lowercase().contains("race") || is_undefined && check.name.eq_ignore_ascii_case("dr");
+    let name = check.name.to_snake_case();
+    let has_word = name.split('_').any(|word| matches!(word, "race" | "races" | "racy" | "datarace"));
+    let is_named = has_word || is_undefined && name == "dr";
     check.flag.is_some() && check.negated && is_named
 }
 
@@ -99,7 +102,7 @@ impl Simulator {
         if !self.defines_races() {
             return Err(Error::NoRaces);
         }
-        let space = Space::new(self, program, options)?;
+        let space = crate::loops::follow(self, program, options)?;
         let (cut, mut collector) =
             (space.cut, Collector { program, selection: Selection::Counted, races: BTreeMap::new() });
         // One thread, so that the witnesses are the same every time.

@@ -1,10 +1,11 @@
 //! A model, ready to be asked about tests.
 
+use crate::audience::Audience;
 use crate::search::{Goal, Halt, Leaf};
-use crate::space::{Selection, Space, Stop, outcome};
+use crate::space::{Selection, Stop, outcome};
 use crate::{Error, Execution, Outcome};
-use litmuskit_arch::{ARCHITECTURES, Compare, Lower, Program, Test};
-use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, Plan, Question};
+use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, Program, Test};
+use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, Plan, Primitive, Question};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Name, Prop, Source, Span, Syntax};
 use rustc_hash::FxHashMap;
@@ -13,6 +14,8 @@ use std::time::Duration;
 
 /// How many plans of a model that asks questions are kept.
 const MOST_PLANS: usize = 1024;
+/// How many of its questions are answered when it is loaded.
+const MOST_SIMPLE_ANSWERS: usize = 64;
 
 /// How much of the answer is wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -74,13 +77,16 @@ pub struct Found {
 #[derive(Debug)]
 pub struct Simulator {
     model: Model,
-    first: Arc<Plan>,
+    audience: Audience,
+    /// The first plan, and each that the simplest answers lead to in turn.
+    pub(crate) simplest: Vec<Arc<Plan>>,
     later: RwLock<FxHashMap<Vec<Answer>, Arc<Plan>>>,
-    /// The plan that the simplest answers lead to.
+    /// The last of those.
     pub(crate) whole: Arc<Plan>,
     pub(crate) has_flags: bool,
     /// Whether the model looks at the events inside instructions.
     pub(crate) looks_inside: bool,
+    pub(crate) uses_dependencies: bool,
 }
 
 fn architecture_tags() -> impl Iterator<Item = &'static str> {
@@ -91,25 +97,53 @@ impl Simulator {
     /// Reads and compiles a model from its files, in order: the standard library, any bell file, the cat file.
     pub fn new(files: Vec<Source>, library: &dyn Library, variants: Vec<Name>) -> Result<Self, ModelError> {
         let model = Model::load(files, library, Context { variants, tags: architecture_tags().collect() })?;
-        let first = Arc::new(model.compile(&[])?);
+        let mut whole = Arc::new(model.compile(&[])?);
+        let mut simplest = vec![whole.clone()];
+        let mut answers = Vec::new();
+        let mut later = FxHashMap::default();
         // Going through with the simplest answers finds the model's faults before any test runs.
-        let (mut answers, mut plan, mut later) = (Vec::new(), first.clone(), FxHashMap::default());
-        while let Some(question) = plan.question.filter(|&question| question != Question::Pick(0) && answers.len() < 64)
-        {
-            answers.push(if let Question::Pick(_) = question { Answer::Pick(0) } else { Answer::Contents(Vec::new()) });
-            plan = Arc::new(model.compile(&answers)?);
-            later.insert(answers.clone(), plan.clone());
+        while answers.len() < MOST_SIMPLE_ANSWERS {
+            match whole.question {
+                None | Some(Question::Pick(0)) => break,
+                Some(Question::Pick(_)) => answers.push(Answer::Pick(0)),
+                Some(Question::Contents(_)) => answers.push(Answer::Contents(Vec::new())),
+            }
+            whole = Arc::new(model.compile(&answers)?);
+            simplest.push(whole.clone());
+            later.insert(answers.clone(), whole.clone());
         }
-        // What a question's other answers lead to may have flags too.
-        let has_flags = !answers.is_empty() || plan.checks.iter().any(|check| check.flag.is_some());
-        let is_internal = |node: &Node| matches!(node, Node::Primitive(primitive) if primitive.is_internal());
-        let looks_inside = plan.nodes[..plan.essential.0].iter().any(is_internal);
-        Ok(Self { looks_inside, model, first, later: later.into(), whole: plan, has_flags })
+        // Other answers lead to other plans, which may have flags too, and need more.
+        let asks = !answers.is_empty();
+        let has_flags = asks || whole.checks.iter().any(|check| check.flag.is_some());
+        let needs = |is_sought: fn(Primitive) -> bool| {
+            let essential = &whole.nodes[..whole.essential.0];
+            essential.iter().any(|node| matches!(*node, Node::Primitive(primitive) if is_sought(primitive)))
+                || asks && model.may_need(is_sought)
+        };
+        let looks_inside = needs(Primitive::is_internal);
+        let uses_dependencies = looks_inside || needs(Primitive::is_dependency);
+        let audience = Audience::of(&model);
+        Ok(Self { model, audience, simplest, later: later.into(), whole, has_flags, looks_inside, uses_dependencies })
+    }
+
+    /// Refuses the tests of an architecture that the model's header leaves out.
+    pub fn admit_architecture(&self, arch: Arch) -> Result<(), Error> {
+        self.audience.admit(arch)
+    }
+
+    /// Whether setting a variant can change the model.
+    pub fn uses_variant(&self, name: &str) -> bool {
+        self.model.uses_variant(name)
+    }
+
+    /// The unbound names in definitions that the model does not use.
+    pub fn unused_faults(&self) -> &[ModelError] {
+        &self.whole.unused_faults
     }
 
     pub(crate) fn plan(&self, answers: &[Answer]) -> Result<Arc<Plan>, Error> {
         if answers.is_empty() {
-            return Ok(self.first.clone());
+            return Ok(self.simplest[0].clone());
         }
         if let Some(plan) = self.later.read().unwrap_or_else(PoisonError::into_inner).get(answers) {
             return Ok(plan.clone());
@@ -133,7 +167,24 @@ impl Simulator {
         // A tag that the model does not know would mean no ordering at all.
         let is_known =
             |tag: &Name| architecture_tags().any(|known| known == tag) || self.whole.declared_tags.contains(tag);
-        program.tags.iter().find(|tag| !is_known(tag)).map_or(Ok(()), |tag| Err(Error::UndeclaredTag(tag.clone())))
+        if let Some(tag) = program.tags.iter().find(|tag| !is_known(tag)) {
+            return Err(Error::UndeclaredTag(tag.clone()));
+        }
+        // So would a memory order, under a model such as the kernel's, which has its own tags instead.
+        let is_order = |tag: &Name| litmuskit_arch::c::MEMORY_ORDERS.contains(&tag.as_str());
+        let is_declared = |tag: &Name| self.whole.declared_tags.contains(tag);
+        match program.tags.iter().find(|tag| is_order(tag)) {
+            Some(order) if self.looks_at(is_declared) && !self.looks_at(is_order) => {
+                Err(Error::IgnoredOrder(order.clone()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the model's checks use some tag that passes a test.
+    fn looks_at(&self, test: impl Fn(&Name) -> bool) -> bool {
+        let essential = &self.whole.nodes[..self.whole.essential.0];
+        essential.iter().any(|node| matches!(node, Node::Tag(tag) if test(tag)))
     }
 
     /// Whether executions have a relation of this name.
@@ -144,11 +195,12 @@ impl Simulator {
 
     /// The final states that the model allows a program.
     pub fn simulate(&self, program: &Program, options: &Options) -> Result<Outcome, Error> {
-        crate::tally::tally(&Space::new(self, program, options)?, options.mode, self.has_flags)
+        crate::tally::tally(&crate::loops::follow(self, program, options)?, options.mode, self.has_flags)
     }
 
     /// The same for a test, as the entry of a log.
     pub fn record(&self, test: &Test, options: &Options) -> Result<Record, Error> {
+        self.admit_architecture(test.arch)?;
         let program = test.lower()?;
         Ok(self.simulate(&program, options)?.record(test, &program))
     }
@@ -167,7 +219,7 @@ impl Simulator {
         options: &Options,
         most: usize,
     ) -> Result<(Vec<Execution>, Option<Stop>), Error> {
-        let space = Space::new(self, program, options)?;
+        let space = crate::loops::follow(self, program, options)?;
         let (cut, mut found) = (space.cut, Vec::new());
         let goal =
             Goal { outcome: if let Wanted::Outcome(prop) = wanted { Some(prop) } else { None }, ..Goal::default() };

@@ -68,7 +68,7 @@ impl<'a> Skeleton<'a> {
         self.starts[index]..self.starts[index + 1]
     }
 
-    fn thread_events(&self, thread: usize) -> Range<usize> {
+    pub fn thread_events(&self, thread: usize) -> Range<usize> {
         self.starts[self.threads[thread]]..self.starts[self.threads[thread + 1]]
     }
 
@@ -87,14 +87,20 @@ impl<'a> Skeleton<'a> {
 
     /// The reads that the paths' constraints are computed from.
     pub fn deciding_reads<R: Row>(&self) -> R {
-        let mut pending =
-            Vec::from_iter(self.paths.iter().flat_map(|path| &path.constraints).map(|constraint| constraint.0));
-        let (mut reads, mut seen) = (R::NONE, rustc_hash::FxHashSet::default());
+        self.reads_behind(self.paths.iter().flat_map(|path| &path.constraints).map(|constraint| constraint.0))
+    }
+
+    /// The reads that some terms are computed from.
+    fn reads_behind<R: Row>(&self, terms: impl IntoIterator<Item = Term>) -> R {
+        let mut pending = Vec::from_iter(terms);
+        let mut reads = R::NONE;
+        let mut seen = rustc_hash::FxHashSet::default();
         while let Some(term) = pending.pop() {
             match term {
                 Term::Expr(index) if seen.insert(index) => match self.terms.get(index) {
                     Expr::Load(load) => reads = reads | R::of(self.loads[load.0 as usize].clone().map(usize::from)),
                     Expr::Binary(_, left, right, _) => pending.extend([left, right]),
+                    Expr::Unknown => {}
                 },
                 _ => {}
             }
@@ -106,14 +112,27 @@ impl<'a> Skeleton<'a> {
         self.events[event].origin.map(|(thread, _)| thread)
     }
 
+    pub fn future_writes<R: Row>(&self) -> R {
+        self.select(|event| event.origin.is_some_and(|(_, action)| action.is_future))
+    }
+
+    /// For each event, whether it is in an idle round.
+    pub fn idle_events(&self) -> Vec<bool> {
+        let mut is_idle = vec![false; self.events.len()];
+        for (thread, path) in self.paths.iter().enumerate() {
+            for action in path.idle_rounds.iter().flat_map(|round| round.actions.clone()) {
+                is_idle[self.events_of(thread, action)].fill(true);
+            }
+        }
+        is_idle
+    }
+
     /// The read that a write is atomic with.
     pub fn read_of(&self, write: usize) -> Option<usize> {
         let Event { kind, origin, cell } = self.events[write];
         let (thread, action) = origin?;
         match action.pairing {
-            Some(Pairing::Atomic(read) | Pairing::Reserved(read)) => {
-                self.events_of(thread, read).find(|&read| self.events[read].cell == cell)
-            }
+            Some(pairing) => self.events_of(thread, pairing.read()).find(|&read| self.events[read].cell == cell),
             None => (kind == Kind::Update).then_some(write),
         }
     }
@@ -159,6 +178,13 @@ impl<'a> Skeleton<'a> {
             Primitive::PickAddress => return self.dependencies(|action| picks(action.address)),
             Primitive::PickData => return self.dependencies(|action| picks(action.data)),
             Primitive::PickControl => return self.dependencies(|action| picks(action.control)),
+            Primitive::ValueData => {
+                for (_, action, writes) in self.actions().filter(|(_, action, _)| action.kind.writes()) {
+                    for read in self.reads_behind::<R>([action.value]).members() {
+                        matrix[read] = matrix[read] | R::of(writes.clone());
+                    }
+                }
+            }
             Primitive::Atomic | Primitive::Reserved => {
                 for (_, action, events) in self.actions() {
                     if matches!(
@@ -225,11 +251,14 @@ impl<'a> Skeleton<'a> {
         for (thread, path) in self.paths.iter().enumerate() {
             let own = R::of(self.thread_events(thread));
             let mut later = own;
-            for events in (0..path.actions.len()).map(|action| self.events_of(thread, action)) {
+            for (index, action) in path.actions.iter().enumerate() {
+                let events = self.events_of(thread, index);
                 later = later & !R::of(events.clone());
                 let row = match primitive {
                     Primitive::Internal => own,
                     Primitive::External => all & !own,
+                    // Future writes may come in any order.
+                    _ if action.is_future => R::NONE,
                     _ => later,
                 };
                 events.for_each(|event| matrix[event] = row);

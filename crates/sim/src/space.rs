@@ -1,13 +1,15 @@
 //! The skeletons of a test: every way of taking one path through each thread.
 
+use crate::loops::{Bound, Doubtful, Sensitivity, Standing};
 use crate::memory::Memory;
-use crate::paths::{Bound, End, Path, Paths, explore};
+use crate::paths::{End, Path, Paths, explore};
 use crate::search::{Flow, Goal, Halt, Job, Leaf, Pace, Share, Visitor};
 use crate::skeleton::Skeleton;
 use crate::{Error, Options, Simulator};
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Word;
 use litmuskit_format::{Span, ThreadId};
+use smallvec::SmallVec;
 use std::time::Instant;
 
 /// How many steps a search takes on one thread before it starts again on several.
@@ -27,24 +29,71 @@ pub(crate) struct Space<'a> {
     simulator: &'a Simulator,
     pub program: &'a Program,
     options: &'a Options,
+    pub bound: Bound,
     paths: Paths,
     memory: Memory,
     deadline: Option<Instant>,
-    /// A loop whose bound some allowed execution reaches.
+    /// A loop that has not been followed far enough.
     pub cut: Option<Stop>,
+}
+
+/// One path of one thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct PathId {
+    pub thread: ThreadId,
+    index: usize,
 }
 
 /// Which skeletons a search takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Selection {
-    /// Those that count: every thread finishes, with no idle round.
+    /// Those that count: every thread finishes, on a path that does.
     Counted,
-    /// Those where every thread finishes, and some has an idle round.
+    /// Those where every thread finishes, some with a round on trial, and none with a spare one.
+    OnTrial,
+    /// Those where every thread finishes, but which do not count.
     Redundant,
     /// Those where some thread stops in a loop, or at a lock.
     Unfinished,
-    /// Those where this thread takes this path, and no other has an idle round.
-    Through(usize, usize),
+    /// Those where one thread takes this path, and no other has a spare round.
+    Through(PathId),
+    /// Those where some thread is cut, and none has a spare round.
+    Cut,
+    /// The same, where each cut thread has its future writes, and there are some.
+    WithFutures,
+}
+
+impl Selection {
+    /// Whether a skeleton of the selection can have this path.
+    fn takes(self, id: PathId, path: &Path) -> bool {
+        let is_finished = matches!(path.end, End::Finished);
+        let has_future = path.needs_future || matches!(path.end, End::Continuing(_));
+        match self {
+            Self::Through(own) if own.thread == id.thread && own != id => false,
+            Self::WithFutures => path.standing != Standing::Spare && !matches!(path.end, End::Cut(_)),
+            _ if has_future => false,
+            Self::Counted => is_finished && path.standing == Standing::Counted,
+            Self::OnTrial => is_finished && path.standing != Standing::Spare,
+            Self::Redundant => is_finished,
+            Self::Unfinished => !matches!(path.end, End::Wild { .. }),
+            Self::Through(_) | Self::Cut => path.standing != Standing::Spare,
+        }
+    }
+
+    /// Whether it has the skeleton of these paths, each of which it takes.
+    fn has(self, paths: &[&Path], doubtful: Doubtful) -> bool {
+        let on_trial = || paths.iter().filter(|path| path.standing == Standing::OnTrial).count();
+        let fits_trial = || doubtful != Doubtful::OneOnTrial || on_trial() <= 1;
+        match self {
+            Self::Counted => true,
+            Self::OnTrial => on_trial() > 0 && fits_trial(),
+            Self::Redundant => paths.iter().any(|path| path.standing != Standing::Counted),
+            Self::Unfinished => paths.iter().any(|path| !matches!(path.end, End::Finished)),
+            Self::Through(_) => fits_trial(),
+            Self::Cut => paths.iter().any(|path| matches!(path.end, End::Cut(_))) && fits_trial(),
+            Self::WithFutures => paths.iter().any(|path| path.has_future_writes()) && fits_trial(),
+        }
+    }
 }
 
 /// Turns the end of a search into its error, if it had one.
@@ -53,22 +102,18 @@ pub(crate) fn outcome(flow: Flow) -> Result<(), Error> {
 }
 
 impl<'a> Space<'a> {
-    pub fn new(simulator: &'a Simulator, program: &'a Program, options: &'a Options) -> Result<Self, Error> {
-        simulator.admit(program)?;
-        let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        let (failed_rounds, in_detail) = (simulator.has_flags, simulator.looks_inside);
-        let mut bound = Bound { unroll: 0, whole_rounds: options.unroll.saturating_add(1), failed_rounds, in_detail };
-        // Each further round multiplies the paths, so the bound is raised only while it is reached.
-        loop {
-            let paths = explore(program, bound)?;
-            let mut space =
-                Self { simulator, program, options, memory: Memory::of(program, &paths), paths, deadline, cut: None };
-            space.cut = space.survey()?;
-            if space.cut.is_none() || bound.unroll == options.unroll {
-                return Ok(space);
-            }
-            bound.unroll = bound.unroll.saturating_add(1 + bound.unroll / 4).min(options.unroll);
-        }
+    /// Runs the threads into their paths, within a bound. Whether that is enough is for [`crate::loops`] to say.
+    pub fn explore(
+        simulator: &'a Simulator,
+        program: &'a Program,
+        options: &'a Options,
+        bound: Bound,
+        sensitivity: &Sensitivity,
+        deadline: Option<Instant>,
+    ) -> Result<Self, Error> {
+        let paths = explore(simulator, program, bound, sensitivity, deadline)?;
+        let memory = Memory::of(program, &paths);
+        Ok(Self { simulator, program, options, bound, paths, memory, deadline, cut: None })
     }
 
     /// Searches on this thread alone.
@@ -117,19 +162,23 @@ impl<'a> Space<'a> {
         results.into_iter().map(|(visitor, flow)| outcome(flow).map(|()| visitor)).collect()
     }
 
+    /// The paths of each thread that a selection takes.
+    fn taken(&self, selection: Selection) -> Vec<SmallVec<[&Path; 2]>> {
+        let mut taken = vec![SmallVec::new(); self.paths.threads.len()];
+        for (id, path) in self.each_path().filter(|&(id, path)| selection.takes(id, path)) {
+            taken[id.thread.index()].push(path);
+        }
+        taken
+    }
+
+    /// At least as many as the skeletons that a selection has.
+    pub fn count_skeletons(&self, selection: Selection) -> u64 {
+        combinations(&self.taken(selection))
+    }
+
     fn search_at(&self, pace: &mut Pace, selection: Selection, goal: Goal, visitor: &mut dyn Visitor) -> Flow {
-        let takes = |thread: usize, index: usize, path: &Path| match selection {
-            Selection::Counted => matches!(path.end, End::Finished) && !path.is_redundant,
-            Selection::Redundant => matches!(path.end, End::Finished),
-            Selection::Unfinished => !matches!(path.end, End::Wild { .. }),
-            Selection::Through(own, wanted) if own == thread => index == wanted,
-            Selection::Through(..) => !path.is_redundant,
-        };
-        let options = Vec::from_iter(self.paths.threads.iter().enumerate().map(|(thread, paths)| {
-            let taken = paths.iter().enumerate().filter(|&(index, path)| takes(thread, index, path));
-            taken.map(|(_, path)| path).collect::<smallvec::SmallVec<[_; 2]>>()
-        }));
-        let count = options.iter().fold(1u64, |count, paths| count.saturating_mul(paths.len() as u64));
+        let options = self.taken(selection);
+        let count = combinations(&options);
         let mut chosen = Vec::with_capacity(options.len());
         for number in 0..count {
             let mut rest = number;
@@ -140,12 +189,8 @@ impl<'a> Space<'a> {
                 paths[digit as usize]
             }));
             pace.route = (0, 1);
-            let is_selected = match selection {
-                Selection::Redundant => chosen.iter().any(|path| path.is_redundant),
-                Selection::Unfinished => chosen.iter().any(|path| !matches!(path.end, End::Finished)),
-                _ => true,
-            };
-            if !is_selected || !pace.enter(number, count) {
+            if !selection.has(&chosen, self.bound.doubtful) || !pace.enter(number, count) {
+                pace.tick()?;
                 continue;
             }
             let skeleton = &Skeleton::new(self.program, &self.memory, &self.paths.terms, &chosen);
@@ -154,10 +199,10 @@ impl<'a> Space<'a> {
         Ok(())
     }
 
-    /// Every path, with its thread and its position there.
-    fn each_path(&self) -> impl Iterator<Item = (usize, usize, &Path)> {
-        let threads = self.paths.threads.iter().enumerate();
-        threads.flat_map(|(thread, paths)| paths.iter().enumerate().map(move |(index, path)| (thread, index, path)))
+    pub fn each_path(&self) -> impl Iterator<Item = (PathId, &Path)> {
+        (0..).map(ThreadId).zip(&self.paths.threads).flat_map(|(thread, paths)| {
+            paths.iter().enumerate().map(move |(index, path)| (PathId { thread, index }, path))
+        })
     }
 
     pub fn has_wait_loops(&self) -> bool {
@@ -165,42 +210,33 @@ impl<'a> Space<'a> {
     }
 
     /// Whether a thread can take a path. What the filter asks of the others may need it to go on, so that is left out.
-    fn is_taken(&self, thread: usize, index: usize) -> Result<bool, Error> {
+    fn is_taken(&self, id: PathId) -> Result<bool, Error> {
         let goal = Goal { ignores_filter: true, ..Goal::default() };
-        let flow = self.search(Selection::Through(thread, index), goal, &mut |_: &mut dyn Leaf| Err(Halt::Satisfied));
+        let flow = self.search(Selection::Through(id), goal, &mut |_: &mut dyn Leaf| Err(Halt::Satisfied));
         let is_taken = matches!(flow, Err(Halt::Satisfied));
         outcome(flow).map(|()| is_taken)
     }
 
-    /// Looks at the paths that stop early. If the model allows a wild access, that is an error. Gives a loop
-    /// whose bound is reached, if there is one.
-    fn survey(&self) -> Result<Option<Stop>, Error> {
-        let mut cut = None;
-        for (thread, index, path) in self.each_path().filter(|(.., path)| !path.is_redundant) {
-            let id = ThreadId(thread as u16);
-            match path.end {
-                End::Wild { span, address, bytes } => {
-                    let mut report = |leaf: &mut dyn Leaf| {
-                        let address = leaf.value(address)?;
-                        let misaligned = matches!(address, Word::Address(loc, offset)
-                            if offset % i64::from(bytes) != 0 && (0..self.program.locations[loc.index()].size().into()).contains(&offset));
-                        Err(Error::WildPointer {
-                            thread: id,
-                            span,
-                            address: self.program.value(address).to_string(),
-                            misaligned,
-                        }
-                        .into())
-                    };
-                    outcome(self.search(Selection::Through(thread, index), Goal::default(), &mut report))?;
-                }
-                End::Cut(span) if cut.is_none() && self.is_taken(thread, index)? => {
-                    cut = Some(Stop { thread: id, span })
-                }
-                _ => {}
-            }
+    /// Gives an error if the model allows an access outside every location.
+    pub fn refuse_wild_accesses(&self) -> Result<(), Error> {
+        for (id, path) in self.each_path() {
+            let End::Wild { span, address, bytes } = path.end else { continue };
+            let mut report = |leaf: &mut dyn Leaf| {
+                let address = leaf.value(address)?;
+                let misaligned = self.is_misaligned(address, bytes);
+                let address = self.program.value(address).to_string();
+                Err(Error::WildPointer { thread: id.thread, span, address, misaligned }.into())
+            };
+            outcome(self.search(Selection::Through(id), Goal::default(), &mut report))?;
         }
-        Ok(cut)
+        Ok(())
+    }
+
+    /// Whether an address is inside a location, but is no multiple of `bytes`.
+    fn is_misaligned(&self, address: Word, bytes: u32) -> bool {
+        let Word::Address(loc, offset) = address else { return false };
+        let size = i64::from(self.program.locations[loc.index()].size());
+        (0..size).contains(&offset) && offset % i64::from(bytes) != 0
     }
 
     /// For a test with no execution: the wait loops that some thread reaches, and gets no further than.
@@ -209,14 +245,14 @@ impl<'a> Space<'a> {
             return Ok(Vec::new());
         }
         let mut furthest: Vec<Option<(usize, Option<Span>)>> = vec![None; self.program.threads.len()];
-        for (thread, index, path) in self.each_path().filter(|(.., path)| !path.is_redundant) {
+        for (id, path) in self.each_path().filter(|(_, path)| path.standing == Standing::Counted) {
             let progress = match path.end {
                 End::Waiting(span) => (path.actions.len(), Some(span)),
                 End::Blocked => (path.actions.len(), None),
                 _ => (usize::MAX, None),
             };
-            if furthest[thread] < Some(progress) && self.is_taken(thread, index)? {
-                furthest[thread] = Some(progress);
+            if furthest[id.thread.index()] < Some(progress) && self.is_taken(id)? {
+                furthest[id.thread.index()] = Some(progress);
             }
         }
         Ok((0..)
@@ -224,4 +260,8 @@ impl<'a> Space<'a> {
             .filter_map(|(thread, end)| Some(Stop { thread: ThreadId(thread), span: end?.1? }))
             .collect())
     }
+}
+
+fn combinations(options: &[SmallVec<[&Path; 2]>]) -> u64 {
+    options.iter().map(|paths| paths.len() as u64).fold(1, u64::saturating_mul)
 }

@@ -137,6 +137,7 @@ impl<'a> Valuation<'a> {
                 let (first, count) = (usize::from(events.start), events.len());
                 if count == 1 { self.read(first) } else { self.read_parts(first, count) }
             }
+            Expr::Unknown => Err(Unknown::Pending),
             Expr::Binary(op, left, right, span) => self.term(left).and_then(|left| {
                 let right = self.term(right)?;
                 let is_unresolved = [left, right].iter().any(|word| matches!(word, Word::Unresolved(_)));

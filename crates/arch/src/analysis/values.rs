@@ -102,6 +102,7 @@ impl Possible {
 struct Facts {
     address: Possible,
     loaded: Possible,
+    stored: Possible,
 }
 
 /// Is shown each operation, with what the thread's registers may hold just before it.
@@ -164,6 +165,11 @@ impl Values {
         &self.facts[thread.index()][step].address
     }
 
+    /// What a step's store may leave in an element of memory.
+    pub fn stored(&self, thread: ThreadId, step: usize) -> &Possible {
+        &self.facts[thread.index()][step].stored
+    }
+
     /// What a step's load may return.
     pub fn loaded(&self, thread: ThreadId, step: usize) -> &Possible {
         &self.facts[thread.index()][step].loaded
@@ -210,7 +216,7 @@ impl Memory<'_> {
                     facts.loaded.clone()
                 }
                 Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => {
-                    self.store(&access, &facts.address, &get(value));
+                    facts.stored = self.store(&access, &facts.address, &get(value));
                     either()
                 }
                 Op::Choose { .. } | Op::Fence { .. } | Op::Assume { .. } => either(),
@@ -249,13 +255,16 @@ impl Memory<'_> {
         loaded
     }
 
-    fn store(&mut self, access: &Access, address: &Possible, value: &Possible) {
+    fn store(&mut self, access: &Access, address: &Possible, value: &Possible) -> Possible {
+        let mut all = Possible::default();
         for loc in address.locations() {
             let mut stored = value.truncated(self.program.locations[loc.index()].width.bits());
             if !self.is_whole(access, address, loc) {
                 stored.blur();
             }
             self.grew |= self.contents[loc.index()].absorb(&stored);
+            all.absorb(&stored);
         }
+        all
     }
 }

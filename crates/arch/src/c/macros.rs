@@ -4,6 +4,7 @@ use super::parse;
 use super::syntax::{Expr, Statement};
 use litmuskit_format::{Comments, Name, Scanner, Source, SyntaxError};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 #[derive(Debug)]
 pub(super) enum Body {
@@ -18,9 +19,9 @@ pub(super) struct Macro {
 }
 
 /// The macros that C tests may call.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Macros {
-    pub(super) each: BTreeMap<Name, Macro>,
+    pub(super) each: BTreeMap<Name, Arc<Macro>>,
     /// Whether a read-modify-write's events simply carry the tag that it is given, and the model says what that
     /// means: the variant `lkmmv2`. Otherwise `mb` stands for two fences, and the rest is split between its events.
     pub literal_tags: bool,
@@ -39,7 +40,7 @@ impl Macros {
             }
             let body =
                 if text.sees("{") { Body::Effect(parse::block(text)?) } else { Body::Value(parse::expression(text)?) };
-            macros.each.insert(name.into(), Macro { parameters, body });
+            macros.each.insert(name.into(), Arc::new(Macro { parameters, body }));
         }
         Ok(macros)
     }

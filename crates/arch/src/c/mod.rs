@@ -21,6 +21,9 @@ use std::sync::Arc;
 #[derive(Debug)]
 pub struct C;
 
+/// The tags of the memory orders of C11.
+pub const MEMORY_ORDERS: [&str; 6] = ["RLX", "CON", "ACQ", "REL", "ACQ_REL", "SC"];
+
 /// One thread of a C test.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Function(Arc<syntax::Function>);
@@ -31,7 +34,7 @@ impl Architecture for C {
     }
 
     fn default_model(&self) -> &'static str {
-        "rc11"
+        "cpp20"
     }
 
     fn byte_order(&self) -> ByteOrder {

@@ -93,6 +93,9 @@ impl<'m> Evaluator<'m> {
     fn look_up(&mut self, symbol: Symbol, at: At, scope: &Scope<'m>) -> Result<Value<'m>> {
         let name = self.model.symbols.name(symbol);
         Ok(if let Some(value) = scope.get(symbol) {
+            if let Value::Unbound(at, name) = value {
+                return fail(*at, Fault::Unbound(name.clone()));
+            }
             value.clone()
         } else if let Some(primitive) = Primitive::named(name) {
             Value::Node(if primitive.is_set() { Kind::Set } else { Kind::Relation }, self.graph.primitive(primitive))

@@ -95,7 +95,7 @@ impl<'m> Evaluator<'m> {
     fn statement(&mut self, statement: &'m Statement, scope: &mut Scope<'m>) -> Result<()> {
         match statement {
             Statement::Let(definitions) => {
-                self.define(definitions, scope)?;
+                self.define_for_later(definitions, scope)?;
                 self.record(definitions, scope);
             }
             Statement::Check { test, negated, subject, name, flag } => {
@@ -148,6 +148,43 @@ impl<'m> Evaluator<'m> {
             }
             Statement::Block(body) => self.run(body, scope)?,
             Statement::Include(..) => unreachable!("loading a model replaces its includes"),
+        }
+        Ok(())
+    }
+
+    /// Runs a `let` statement. An unbound name in it is a fault only once what it defines is used, since
+    /// published models have such definitions.
+    fn define_for_later(&mut self, definitions: &'m Definitions, scope: &mut Scope<'m>) -> Result<()> {
+        if definitions.recursive {
+            let result = self.define(definitions, scope);
+            let patterns = definitions.each.iter().map(|(pattern, _)| pattern);
+            return result.or_else(|stop| self.put_off(stop, patterns, scope));
+        }
+        // The definitions of one `let` do not see each other, and each stands or falls alone.
+        let outer = scope.clone();
+        for (pattern, expr) in &definitions.each {
+            match self.eval(expr, &outer) {
+                Ok(value) => self.bind(pattern, value, expr.at, scope)?,
+                Err(stop) => self.put_off(stop, [pattern], scope)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves an unbound name to be reported by whatever uses the names of `patterns`.
+    fn put_off(
+        &mut self,
+        stop: Box<Stop>,
+        patterns: impl IntoIterator<Item = &'m Pattern>,
+        scope: &mut Scope<'m>,
+    ) -> Result<()> {
+        let Stop::Fault(at, Fault::Unbound(name)) = *stop else { return Err(stop) };
+        for &defined in patterns.into_iter().flat_map(Pattern::names) {
+            scope.bind(defined, Value::Unbound(at, name.clone()));
+        }
+        let fault = self.model.error(at, Fault::Unbound(name));
+        if !self.plan.unused_faults.contains(&fault) {
+            self.plan.unused_faults.push(fault);
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The values of the cat language at compile time, and the scopes that name them.
 
 use super::builtin::Builtin;
-use crate::syntax::{Definitions, Expr, Pattern, Statement, Symbol};
+use crate::syntax::{At, Definitions, Expr, Pattern, Statement, Symbol};
 use crate::{Choice, NodeId};
 use litmuskit_format::Name;
 use std::rc::Rc;
@@ -30,6 +30,8 @@ pub(super) enum Value<'m> {
     /// `map`, given its function.
     Mapping(Rc<Value<'m>>),
     Procedure(&'m Pattern, &'m [Statement], Scope<'m>),
+    /// What a definition with this unbound name in it stands for. Using it is the fault.
+    Unbound(At, Name),
 }
 
 pub(super) struct Function<'m> {
@@ -52,6 +54,7 @@ impl Value<'_> {
             Self::Values(_) | Self::Lazy(_) => "a set of values",
             Self::Function(_) | Self::Builtin(_) | Self::Mapping(_) => "a function",
             Self::Procedure(..) => "a procedure",
+            Self::Unbound(..) => "undefined",
         }
     }
 

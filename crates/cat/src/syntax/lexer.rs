@@ -51,6 +51,8 @@ pub(super) struct Parser<'a> {
     pub file: usize,
     pub symbols: &'a mut Symbols,
     pub variants: &'a [Name],
+    /// The variants that the text has asked about.
+    pub asked: Vec<Name>,
 }
 
 impl<'a> Parser<'a> {
@@ -173,6 +175,7 @@ impl<'a> Parser<'a> {
         }
         self.keyword("variant");
         let name = self.string()?;
+        self.asked.push(name.into());
         Ok(self.variants.iter().any(|variant| variant.eq_ignore_ascii_case(name)))
     }
 }

@@ -2,8 +2,10 @@
 
 mod expression;
 mod lexer;
+mod reach;
 mod statement;
 
+pub(crate) use reach::Reach;
 pub(crate) use statement::parse;
 
 use crate::Test;
@@ -12,7 +14,7 @@ use litmuskit_format::{Name, Span};
 use rustc_hash::FxBuildHasher;
 
 /// An identifier, as an index into [`Symbols`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Symbol(u32);
 
 #[derive(Debug, Default)]
@@ -26,6 +28,19 @@ impl Symbols {
     pub fn name(&self, symbol: Symbol) -> &Name {
         &self.0[symbol.0 as usize]
     }
+
+    pub fn all(&self) -> impl Iterator<Item = Symbol> {
+        (0..self.0.len() as u32).map(Symbol)
+    }
+}
+
+/// One file of a model, parsed.
+pub(crate) struct File {
+    /// The first word of its header, inside or outside the quotes of a title.
+    pub first_word: Option<Name>,
+    pub statements: Vec<Statement>,
+    /// The variants that it asks about.
+    pub variants: Vec<Name>,
 }
 
 /// A place in one of a model's files.

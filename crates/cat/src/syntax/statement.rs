@@ -1,26 +1,30 @@
 //! Reads the statements of a cat or bell file.
 
 use super::lexer::{Parser, Result};
-use super::{Form, Statement, Symbols};
+use super::{File, Form, Statement, Symbols};
 use crate::Test;
 use itertools::Itertools;
 use litmuskit_format::log::Record;
 use litmuskit_format::{Comments, Name, Scanner};
 
 /// Reads the file that has number `file` in its model.
-pub(crate) fn parse(text: &str, file: usize, symbols: &mut Symbols, variants: &[Name]) -> Result<Vec<Statement>> {
-    let mut parser = Parser { text: Scanner::new(text, Comments::Cat), file, symbols, variants };
-    // The title is a string, or up to two words, or a word and a string.
+pub(crate) fn parse(text: &str, file: usize, symbols: &mut Symbols, variants: &[Name]) -> Result<File> {
+    let mut parser = Parser { text: Scanner::new(text, Comments::Cat), file, symbols, variants, asked: Vec::new() };
+    // The header is a string, or up to two words, or a word and a string.
+    let mut header = Vec::new();
     for _ in 0..2 {
         if parser.text.sees("\"") {
-            parser.string()?;
+            header.extend(parser.string()?.split([' ', '\t', ',', ':']).next().map(Name::from));
             break;
         } else if parser.sees_name() {
-            parser.name()?;
+            header.push(parser.name()?.into());
         }
     }
     let statements = parser.statements()?;
-    if parser.text.at_end() { Ok(statements) } else { Err(parser.text.expected("a statement")) }
+    if !parser.text.at_end() {
+        return Err(parser.text.expected("a statement"));
+    }
+    Ok(File { first_word: header.into_iter().next(), statements, variants: parser.asked })
 }
 
 impl Parser<'_> {

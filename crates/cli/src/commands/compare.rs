@@ -49,7 +49,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let allowed = logs::read(&options.model_log, &mut status)?;
     require_states(&options.model_log, &allowed)?;
     let by_name = allowed.iter().into_group_map_by(|record| record.name.as_str());
-    let models = Models::new(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
+    let models = Models::for_command(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
     // Tests are read only if there is something to explain.
     let tests = LazyCell::new(|| find_tests(&options));
     let mut check = Check::default();

@@ -101,7 +101,7 @@ fn run_tests(
     out: &mut Stdout,
     status: &mut Status,
 ) -> Result<(), Problem> {
-    let models = Models::new(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
+    let models = Models::for_command(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
     let (mut machine, mut check) = (Machine::new()?, Check::default());
     let bar = progress("Running", inputs.tests.len());
     for path in bar.wrap_iter(inputs.tests.iter()) {

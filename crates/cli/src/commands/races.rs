@@ -64,7 +64,7 @@ impl fmt::Display for Report {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let models = Models::new(&options.model)?;
+    let models = Models::for_command(&options.model)?;
     let mut status = Status::Done;
     let mut out = Stdout::default();
     let tests = Inputs::expand(&options.tests, &mut status).tests;
@@ -89,7 +89,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
 fn report(models: &Models, path: &Path) -> Result<Report, Problem> {
     let loaded = Loaded::read(path)?;
-    let (program, simulator) = (models.lower(&loaded)?, models.race_simulator(loaded.test.arch)?);
+    let (program, simulator) = (models.lower(&loaded)?, models.race_simulator_for(&loaded)?);
     let found = simulator.races(&program, &models.options(&loaded, Mode::States)).map_err(in_test(&loaded.source))?;
     let subject = Subject { source: &loaded.source, program: &program };
     let races = found.races.iter().map(|race| subject.race(race)).collect();

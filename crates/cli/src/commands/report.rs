@@ -50,7 +50,7 @@ pub struct Options {
 /// looks for, or the cycle that forbids it.
 fn picture(loaded: &Loaded, models: &Models) -> Result<Option<(String, String)>, Problem> {
     let (test, program, options) = (&loaded.test, models.lower(loaded)?, models.options(loaded, Mode::States));
-    let simulator = models.simulator(test.arch)?;
+    let simulator = models.simulator_for(loaded)?;
     let drawn = |picture: Picture, what: &str| (picture.svg(), format!("{what} {}", test.name));
     if !test.arch.has_functions()
         && let Some(weak) =
@@ -166,7 +166,7 @@ pub fn page(contents: Contents, models: &Models, jobs: usize, status: &mut Statu
         [&columns, &parts].map(|all| all.iter().map(|(name, records)| Run { name, records }).collect_vec());
     let names = known.keys().map(String::as_str).collect_vec();
     let report = Report::new(&names, known.values().filter_map(|(loaded, _)| Some(&(*loaded)?.test)), &columns, &parts);
-    let (sc, progress) = (Models::named("sc")?, batch::progress("report", names.len()));
+    let (sc, progress) = (Models::yardstick()?, batch::progress("report", names.len()));
     let groups = names.chunks(PACK_SIZE).map(PackOf).collect_vec();
     let pack = |&PackOf(names): &_| {
         let mut problems = Vec::new();
@@ -220,7 +220,7 @@ fn classify(path: &Path) -> Result<(Vec<PathBuf>, bool), Problem> {
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     let (models, mut status, mut log_paths, mut test_paths) =
-        (Models::new(&options.model)?, Status::Done, Vec::new(), Vec::new());
+        (Models::for_command(&options.model)?, Status::Done, Vec::new(), Vec::new());
     for path in &options.inputs {
         let (logs, has_tests) = status.absorb(classify(path)).unwrap_or_default();
         log_paths.extend(logs);

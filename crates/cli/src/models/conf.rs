@@ -4,6 +4,7 @@ use super::ModelOptions;
 use super::library::Files;
 use super::options::{seconds, speedcheck};
 use crate::shell::Problem;
+use litmuskit_arch::Architecture;
 use litmuskit_format::{Source, Span, Syntax, limits};
 use std::path::{Path, PathBuf};
 
@@ -20,7 +21,7 @@ pub(super) fn apply(given: ModelOptions) -> Result<ModelOptions, Problem> {
     let mut read = ModelOptions { include: given.include.clone(), ..ModelOptions::default() };
     given.conf.iter().try_for_each(|name| add(&mut read, name, 0))?;
     Ok(ModelOptions {
-        model: given.model.or(read.model).or(given.c11.then(|| "rc11".into())),
+        model: given.model.or(read.model).or(given.c11.then(|| litmuskit_arch::c::C.default_model().into())),
         bell: given.bell.or(read.bell),
         macros: given.macros.or(read.macros),
         include: read.include,

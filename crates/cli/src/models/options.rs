@@ -7,7 +7,7 @@ use std::time::Duration;
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelOptions {
-    /// The model: sc, tso, power, aarch64, riscv, rc11, or a .cat file [default: the test's architecture's]
+    /// The model: sc, tso, power, aarch64, riscv, ztso, cpp20, rc11, or a .cat file [default: the test's architecture's]
     #[arg(long, visible_alias = "cat", value_name = "MODEL")]
     pub model: Option<PathBuf>,
     /// A .cfg file of these options, such as the kernel's linux-kernel.cfg
@@ -22,7 +22,7 @@ pub struct ModelOptions {
     /// Another folder to look for these files and their includes in
     #[arg(short = 'I', value_name = "DIR")]
     pub include: Vec<PathBuf>,
-    /// Variants to set, for the model's `if "name"`
+    /// Variants to set, for the model's `if "name"`. One that nothing uses is refused
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub variant: Vec<String>,
     /// How many rounds to follow of a loop that is neither a wait loop nor bounded by its own values [default: 2]
@@ -34,7 +34,7 @@ pub struct ModelOptions {
     /// Give up on a test after this long
     #[arg(long, value_parser = seconds, value_name = "SECONDS")]
     pub timeout: Option<Duration>,
-    /// Use the C11 model, rc11, unless another is named
+    /// Use the model of standard C, cpp20, unless another is named
     #[arg(long)]
     pub c11: bool,
 }

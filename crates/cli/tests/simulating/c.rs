@@ -1,6 +1,7 @@
 //! C tests: the language, and the C11 model.
 
 use super::{OWN, record, summary, try_record};
+use litmuskit::models::Models;
 
 #[test]
 fn expressions_and_statements_have_the_values_that_c_gives_them() {
@@ -46,7 +47,10 @@ fn passing(store: &str, load: &str) -> String {
 fn a_wait_loop_is_answered_completely_and_a_race_is_undefined() {
     let [safe, racy] = [passing("release", "acquire"), passing("release", "relaxed")].map(|text| record(&OWN, &text));
     assert_eq!((summary(&safe).as_str(), safe.verdict()), ("Never 1", "No"));
-    assert_eq!((summary(&racy).as_str(), racy.verdict()), ("Sometimes 2", "Undef"));
+    // Standard C shows the race through a read of the old value, and gives the new one no meaning.
+    assert_eq!((summary(&racy).as_str(), racy.verdict()), ("Always 1", "Undef"));
+    let under_rc11 = record(&Models::named("rc11").unwrap(), &passing("release", "relaxed"));
+    assert_eq!((summary(&under_rc11).as_str(), under_rc11.verdict()), ("Sometimes 2", "Undef"));
 }
 
 #[test]

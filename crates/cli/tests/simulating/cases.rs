@@ -8,7 +8,7 @@ pub fn path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/cli/tests/cases").join(name)
 }
 
-fn case(name: &str) -> String {
+pub fn case(name: &str) -> String {
     std::fs::read_to_string(path(&format!("{name}.litmus"))).unwrap()
 }
 

@@ -93,7 +93,7 @@ fn faults_are_placed_before_any_test_runs() {
         ("acyclic (po", "expected `)`, found nothing"),
         ("acyclic po (* never closed", "an unclosed comment"),
         ("include \"absent.cat\"", "cannot include \"absent.cat\""),
-        ("let a = match R with || {} -> absent || e ++ rest -> 0 end", "unbound name `absent`"),
+        ("empty match R with || {} -> absent || e ++ rest -> 0 end", "unbound name `absent`"),
         (&format!("acyclic {}po", "(".repeat(5000)), "levels of nesting"),
     ] {
         let problem = try_model(text).unwrap_err().to_string();

@@ -7,8 +7,11 @@ mod explaining;
 mod files;
 mod format;
 mod machines;
+mod models;
 mod pruning;
 mod races;
+
+pub use cases::{case, path as case_path};
 
 use litmuskit::format::Source;
 use litmuskit::format::log::Record;
@@ -18,7 +21,7 @@ use litmuskit::shell::inputs::Loaded;
 use litmuskit::sim::Mode;
 use std::sync::LazyLock;
 
-static OWN: LazyLock<Models> = LazyLock::new(Models::default);
+pub static OWN: LazyLock<Models> = LazyLock::new(Models::default);
 
 const SB: &str = "X86 SB
 { }
@@ -28,35 +31,35 @@ const SB: &str = "X86 SB
 exists (0:EAX=0 /\\ 1:EAX=0)
 ";
 
-fn load(text: &str) -> Result<Loaded, Problem> {
+pub fn load(text: &str) -> Result<Loaded, Problem> {
     Loaded::parse(Source::new("test", text))
 }
 
-fn try_record(models: &Models, text: &str) -> Result<Record, Problem> {
+pub fn try_record(models: &Models, text: &str) -> Result<Record, Problem> {
     models.record(&load(text)?, Mode::Executions)
 }
 
-fn record(models: &Models, text: &str) -> Record {
+pub fn record(models: &Models, text: &str) -> Record {
     try_record(models, text).unwrap_or_else(|problem| panic!("{problem} in\n{text}"))
 }
 
 /// The observation and the number of states, such as `Never 3`, after `Loop` if the search was cut.
-fn summary(record: &Record) -> String {
+pub fn summary(record: &Record) -> String {
     format!("{}{:?} {}", if record.cut { "Loop " } else { "" }, record.observation(), record.rows.len())
 }
 
-fn try_model(text: &str) -> Result<Models, Problem> {
+pub fn try_model(text: &str) -> Result<Models, Problem> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("model.cat"), text).unwrap();
     Models::named(folder.path().join("model.cat"))
 }
 
-fn model(text: &str) -> Models {
+pub fn model(text: &str) -> Models {
     try_model(text).unwrap_or_else(|problem| panic!("{problem} in\n{text}"))
 }
 
 /// A test from its columns of code.
-fn table(head: &str, columns: &[Vec<String>], tail: &str) -> String {
+pub fn table(head: &str, columns: &[Vec<String>], tail: &str) -> String {
     let row = |cell: &dyn Fn(usize) -> String| Vec::from_iter((0..columns.len()).map(cell)).join(" | ") + " ;\n";
     let rows = 0..columns.iter().map(Vec::len).max().unwrap();
     let code: String = rows.map(|line| row(&|thread| columns[thread].get(line).cloned().unwrap_or_default())).collect();

@@ -85,7 +85,7 @@ impl Space<'_> {
 impl Simulator {
     /// Says why the model allows or forbids the final states that satisfy `prop`.
     pub fn explain(&self, program: &Program, prop: &Prop<Compare>, options: &Options) -> Result<Explanation, Error> {
-        let space = Space::new(self, program, options)?;
+        let space = crate::loops::follow(self, program, options)?;
         let mut explanation =
             Explanation { verdict: Verdict::Unreachable, cut: space.cut, may_have_other_reasons: false };
         let goal = |axioms| Goal { outcome: Some(prop), axioms, ..Goal::default() };

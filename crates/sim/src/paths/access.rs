@@ -1,8 +1,8 @@
 //! Runs loads and stores symbolically. An address that is loaded forks the path, once for each place that it
 //! may be, so that every event of a path has a known location.
 
-use super::explore::{Explorer, Held, Walk};
-use super::{Dependencies, End, Extent, Pairing, Term};
+use super::explore::{Explorer, Held, Rewrite, Walk};
+use super::{Dependencies, End, Extent, Load, Pairing, Term};
 use crate::Kind;
 use litmuskit_arch::ir::{Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Success, Width, Word};
 
@@ -72,7 +72,7 @@ impl Explorer<'_> {
                 let index = walk.start_access(Kind::Read, access, extent);
                 let (load, term) = self.terms.load(extent.bytes);
                 walk.path.actions[index].load = Some(load);
-                walk.loads.push((load, walk.step, None));
+                walk.path.loads.push(Load { id: load, step: walk.step, words: None });
                 walk.registers[to.index()] = walk.sourced(term);
                 match kind {
                     LoadKind::Plain => {}
@@ -150,8 +150,9 @@ impl Explorer<'_> {
         let bits = action.extent.map_or(64, |extent| 8 * i64::from(extent.bytes));
         (action.value, action.data) = (self.terms.binary(BinOp::ZeroExtend, value.term, bits.into(), span), value.on);
         match read {
-            Some(read) if self.loops.is_some() => {
-                walk.rewrites.push((index, self.terms.binary(BinOp::Eq, action.value, read, span)))
+            Some(read) if self.heads.is_some() => {
+                let keeps_value = self.terms.binary(BinOp::Eq, action.value, read, span);
+                walk.rewrites.push(Rewrite { action: index, keeps_value });
             }
             _ => walk.last_change = index + 1,
         }

@@ -1,10 +1,9 @@
 //! Runs each thread symbolically, forking wherever a loaded value decides which way it goes.
 
-use super::loops::{Loops, Visit, reachable};
-use super::polling::Token;
 use super::registers::Intrinsic;
-use super::{Action, Dependencies, End, LoadId, Path, Paths, Term, Terms};
-use crate::{Error, Kind, MOST_EVENTS};
+use super::{Action, Dependencies, End, Path, Paths, Term, Terms, reachable};
+use crate::loops::{Bound, Continuation, Heads, Sensitivity, Standing, Token, Visit};
+use crate::{Error, Kind, MOST_EVENTS, Simulator};
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::ir::{BinOp, Control, Op, Operand, Tags, Word};
 use litmuskit_arch::{Program, Storage, Thread};
@@ -12,6 +11,7 @@ use litmuskit_format::{Span, ThreadId};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::cell::OnceCell;
+use std::time::Instant;
 
 /// How many operations one path may run. A loop that takes more is cut.
 const MOST_STEPS: usize = 1_000_000;
@@ -23,24 +23,9 @@ const MOST_PATHS: usize = 20_000;
 const MOST_TERMS: usize = 2_000_000;
 const MOST_TERM_DEPTH: u16 = 1000;
 
-type Words = SmallVec<[Word; 4]>;
-
-/// How far loops are followed, and in what detail.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Bound {
-    /// How many times a loop may go back after a round that loaded values steered, and that changed something.
-    pub unroll: u32,
-    /// How many rounds of a polling loop are left as they are.
-    pub whole_rounds: u32,
-    /// Whether to keep paths with one round that changed nothing, since it may race.
-    pub failed_rounds: bool,
-    /// Whether to make events of registers and branches too.
-    pub in_detail: bool,
-}
-
 /// What a register holds.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Held {
+pub(crate) struct Held {
     pub term: Term,
     pub on: Dependencies,
     /// The registers, modulo 64, whose constants at the head of a loop it was computed from.
@@ -53,19 +38,34 @@ impl From<Term> for Held {
     }
 }
 
+/// A stretch of code that depends on a branch.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope {
+    /// The step at which it ends.
+    pub until: usize,
+    /// What control goes back to there.
+    pub outside: Dependencies,
+}
+
+/// An atomic write.
+#[derive(Clone, Copy)]
+pub(crate) struct Rewrite {
+    pub action: usize,
+    /// The term that is not 0 if it stores what was read.
+    pub keeps_value: Term,
+}
+
 /// A thread, part of the way along a path.
 #[derive(Clone)]
-pub(super) struct Walk {
+pub(crate) struct Walk {
     pub path: Path,
     pub step: usize,
     /// The step that ran before, until the walk has arrived at this one.
     pub previous: Option<usize>,
     pub registers: Vec<Held>,
     pub control: Dependencies,
-    /// The steps at which `control` goes back to what it was.
-    pub scopes: Vec<(usize, Dependencies)>,
-    /// The step of each load, and the values that the branches so far leave it, once those are narrowed.
-    pub loads: Vec<(LoadId, usize, Option<Words>)>,
+    /// The innermost is last.
+    pub scopes: Vec<Scope>,
     /// The last atomic load, and the load that holds the reservation, with what each returned.
     pub atomic: Option<(usize, Term)>,
     pub reservation: Option<(usize, Term)>,
@@ -74,24 +74,27 @@ pub(super) struct Walk {
     pub decisions: u32,
     /// How many actions there were after the last one that is sure to change memory.
     pub last_change: usize,
-    /// For each atomic write, its position, and whether it stores what was read.
-    pub rewrites: Vec<(usize, Term)>,
+    pub rewrites: Vec<Rewrite>,
     /// Whether rounds of polling were taken out.
     pub is_shortened: bool,
+    /// Whether to make events of registers and branches too.
+    pub in_detail: bool,
     instance: u32,
     /// The first action of the instruction in hand.
     pub instruction_start: usize,
     steps: usize,
 }
 
-pub(super) struct Explorer<'a> {
+pub(crate) struct Explorer<'a> {
     pub program: &'a Program,
     pub thread: ThreadId,
     pub code: &'a Thread,
     pub bound: Bound,
+    pub sensitivity: &'a Sensitivity<'a>,
+    deadline: Option<Instant>,
     pub terms: &'a mut Terms,
     values: &'a OnceCell<Values>,
-    pub loops: Option<Loops>,
+    pub heads: Option<Heads>,
     /// Walks that were set aside at a fork, about to run their `step`.
     pub pending: Vec<Walk>,
     done: Vec<Path>,
@@ -101,9 +104,16 @@ pub(super) struct Explorer<'a> {
     pub waits: bool,
 }
 
-pub(crate) fn explore(program: &Program, bound: Bound) -> Result<Paths, Error> {
+pub(crate) fn explore(
+    simulator: &Simulator,
+    program: &Program,
+    bound: Bound,
+    sensitivity: &Sensitivity,
+    deadline: Option<Instant>,
+) -> Result<Paths, Error> {
     let mut paths = Paths { threads: Vec::with_capacity(program.threads.len()), terms: Terms::default(), waits: false };
-    let (values, mut work) = (OnceCell::new(), 0);
+    let values = OnceCell::new();
+    let mut work = 0;
     for (number, code) in (0..).zip(&program.threads) {
         let thread = ThreadId(number);
         let mut explorer = Explorer {
@@ -111,16 +121,18 @@ pub(crate) fn explore(program: &Program, bound: Bound) -> Result<Paths, Error> {
             thread,
             code,
             bound,
+            sensitivity,
+            deadline,
             terms: &mut paths.terms,
             values: &values,
-            loops: Loops::of(program, thread),
+            heads: Heads::of(program, thread),
             pending: Vec::new(),
             done: Vec::with_capacity(1),
             shortened: FxHashSet::default(),
             work: &mut work,
             waits: false,
         };
-        let mut walk = Walk::new(code);
+        let mut walk = Walk::new(code, simulator.looks_inside);
         explorer.arrive(&mut walk, None);
         explorer.follow(walk)?;
         while let Some(walk) = explorer.pending.pop() {
@@ -129,26 +141,37 @@ pub(crate) fn explore(program: &Program, bound: Bound) -> Result<Paths, Error> {
         paths.waits |= explorer.waits;
         paths.threads.push(explorer.done);
     }
+    if paths.threads.iter().flatten().any(|path| matches!(path.end, End::Cut(_))) {
+        paths.add_futures(&simulator.whole, program, values.get_or_init(|| Values::of(program)));
+    }
     paths.prune(program);
     Ok(paths)
 }
 
 impl Walk {
-    fn new(code: &Thread) -> Self {
+    fn new(code: &Thread, in_detail: bool) -> Self {
         let mut registers = vec![Held::from(Term::from(0)); code.registers];
         for &(reg, word) in &code.initial {
             registers[reg.index()].term = Term::Const(word);
         }
-        let (sources, constraints, finals) = Default::default();
-        let actions = Vec::with_capacity(code.steps.len().min(6));
+        let path = Path {
+            actions: Vec::with_capacity(code.steps.len().min(6)),
+            sources: Vec::new(),
+            constraints: Vec::new(),
+            finals: Vec::new(),
+            end: End::Finished,
+            loads: Vec::new(),
+            idle_rounds: Vec::new(),
+            standing: Standing::Counted,
+            needs_future: false,
+        };
         Self {
-            path: Path { actions, sources, constraints, finals, end: End::Finished, is_redundant: false },
+            path,
             step: 0,
             previous: None,
             registers,
             control: Dependencies::default(),
             scopes: Vec::new(),
-            loads: Vec::new(),
             atomic: None,
             reservation: None,
             visits: Vec::new(),
@@ -156,10 +179,21 @@ impl Walk {
             last_change: 0,
             rewrites: Vec::new(),
             is_shortened: false,
+            in_detail,
             instance: 0,
             instruction_start: 0,
             steps: 0,
         }
+    }
+
+    /// Starts a stretch of control that lasts until a step. It holds open each scope that it is in,
+    /// so those that would have ended no later become part of it. A loop thus adds none.
+    fn open_scope(&mut self, until: usize) {
+        let mut outside = self.control;
+        while let Some(merged) = self.scopes.pop_if(|scope| scope.until <= until) {
+            outside = merged.outside;
+        }
+        self.scopes.push(Scope { until, outside });
     }
 
     pub fn get(&self, operand: Operand) -> Held {
@@ -175,20 +209,8 @@ impl Walk {
 
     /// Adds an action with no address or value yet.
     pub fn act(&mut self, kind: Kind, tags: Tags) -> &mut Action {
-        self.path.actions.push_mut(Action {
-            kind,
-            extent: None,
-            tags,
-            register: None,
-            load: None,
-            value: 0.into(),
-            pairing: None,
-            address: Dependencies::default(),
-            data: Dependencies::default(),
-            control: self.control,
-            step: self.step,
-            instance: self.instance,
-        })
+        let action = Action { control: self.control, ..Action::new(kind, tags, self.step, self.instance) };
+        self.path.actions.push_mut(action)
     }
 
     /// `term`, as something that depends on the last action.
@@ -223,27 +245,28 @@ impl<'a> Explorer<'a> {
                 self.check_limits(&walk)?;
             }
             if walk.steps > MOST_STEPS {
-                let span = self.span(walk.step);
-                self.end(walk, End::Cut(span));
+                let continuation = Continuation::of(&walk, self.span(walk.step));
+                self.end(walk, End::Cut(continuation));
                 return Ok(());
             }
             if let Some(previous) = walk.previous.take() {
-                while let Some((_, before)) = walk.scopes.pop_if(|(until, _)| *until <= walk.step) {
-                    walk.control = before;
+                while let Some(scope) = walk.scopes.pop_if(|scope| scope.until <= walk.step) {
+                    walk.control = scope.outside;
                 }
                 let origin = |step: usize| (self.code.steps[step].line, self.span(step));
                 if previous >= walk.step || origin(previous) != origin(walk.step) {
                     (walk.instance, walk.instruction_start) = (walk.instance + 1, walk.path.actions.len());
-                    if self.bound.in_detail {
+                    if walk.in_detail {
                         walk.registers.iter_mut().for_each(|held| held.on.inside = Intrinsic::default());
                     }
                 }
-                if self.loops.is_some() && !self.arrive(&mut walk, Some(previous)) {
+                if self.heads.is_some() && !self.arrive(&mut walk, Some(previous)) {
                     return Ok(());
                 }
             }
             let op = &self.code.steps[walk.step].op;
-            if !if self.bound.in_detail { self.step_in_detail(&mut walk, op) } else { self.step(&mut walk) } {
+            let goes_on = if walk.in_detail { self.step_in_detail(&mut walk, op) } else { self.step(&mut walk) };
+            if !goes_on {
                 return Ok(());
             }
         }
@@ -253,6 +276,9 @@ impl<'a> Explorer<'a> {
     }
 
     fn check_limits(&self, walk: &Walk) -> Result<(), Error> {
+        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            return Err(Error::Timeout);
+        }
         within(walk.path.actions.len(), MOST_EVENTS, "events")?;
         within(walk.path.sources.len(), u128::BITS as usize, "loads on one path through a thread")?;
         within(self.done.len() + self.pending.len(), MOST_PATHS, "paths through one thread")?;
@@ -264,17 +290,21 @@ impl<'a> Explorer<'a> {
     pub fn end(&mut self, mut walk: Walk, end: End) {
         *self.work += KEPT_ACTION_WORK * walk.path.actions.len();
         // Where a path stops early, a register is final only if nothing later can set it.
-        let later = (!matches!(end, End::Finished))
-            .then(|| Vec::from_iter(reachable(self.code, walk.step, |_| true).filter_map(Op::written)));
+        let mut set_later = Vec::new();
+        if !matches!(end, End::Finished) {
+            let later = reachable(self.code, walk.step, |_| true);
+            set_later.extend(later.filter_map(|step| self.code.steps[step].op.written()));
+        }
         for (index, slot) in self.program.slots.iter().enumerate() {
             if let Storage::Register(thread, reg) = slot.storage
                 && thread == self.thread
-                && later.as_ref().is_none_or(|written| !written.contains(&reg))
+                && !set_later.contains(&reg)
             {
                 walk.path.finals.push((index, walk.registers[reg.index()].term));
             }
         }
-        if !(walk.is_shortened && !walk.path.is_redundant && matches!(end, End::Finished) && self.is_repeat(&walk)) {
+        let may_repeat = walk.is_shortened && walk.path.standing == Standing::Counted && matches!(end, End::Finished);
+        if !(may_repeat && self.is_repeat(&walk)) {
             self.done.push(Path { end, ..walk.path });
         }
     }
@@ -292,7 +322,7 @@ impl<'a> Explorer<'a> {
             Op::Pick { to, value, by } => {
                 let (mut value, by) = (walk.get(value), walk.get(by));
                 value.on.pick |= by.on.flow | by.on.pick;
-                if self.bound.in_detail {
+                if walk.in_detail {
                     value.on.inside.control |= walk.act_inside(Kind::Decision, None, by);
                 }
                 (to, value)
@@ -333,10 +363,10 @@ impl<'a> Explorer<'a> {
 
     fn branch(&mut self, walk: &mut Walk, condition: Held, target: usize, control: Control) -> bool {
         if let Control::Until(until) = control {
-            walk.scopes.push((until, walk.control));
+            walk.open_scope(until);
         }
         if control != Control::None {
-            if self.bound.in_detail {
+            if walk.in_detail {
                 walk.act_inside(Kind::Branch, None, condition);
             }
             walk.control = walk.control | condition.on;
@@ -373,9 +403,10 @@ impl<'a> Explorer<'a> {
         let opposite = self.terms.binary(BinOp::Eq, term, 0.into(), span);
         let mut narrowed = None;
         if let Some(load) = self.terms.sole_load(term)
-            && let Some(index) = walk.loads.iter().rposition(|entry| entry.0 == load)
-            && let (_, step, known) = &walk.loads[index]
-            && let Some(words) = known.as_deref().or_else(|| self.values().loaded(self.thread, *step).words())
+            && let Some(index) = walk.path.loads.iter().rposition(|entry| entry.id == load)
+            && let entry = &walk.path.loads[index]
+            && let Some(words) =
+                entry.words.as_deref().or_else(|| self.values().loaded(self.thread, entry.step).words())
         {
             // A word for which the term has no value goes both ways, so that the search reports it.
             let allows = |zero: bool| {
@@ -394,7 +425,8 @@ impl<'a> Explorer<'a> {
         walk.path.constraints.push((term, span));
         other.path.constraints.push((opposite, span));
         if let Some((index, yes, no)) = narrowed {
-            (walk.loads[index].2, other.loads[index].2) = (Some(yes), Some(no));
+            walk.path.loads[index].words = Some(yes);
+            other.path.loads[index].words = Some(no);
         }
         Some((true, Some(other)))
     }

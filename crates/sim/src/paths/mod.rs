@@ -2,18 +2,19 @@
 
 mod access;
 mod explore;
-mod loops;
-mod polling;
 mod prune;
 mod registers;
 mod term;
 
-pub(crate) use explore::{Bound, explore};
+pub(crate) use explore::{Explorer, Scope, Walk, explore};
 pub(crate) use term::{Expr, LoadId, Term, Terms};
 
 use crate::Kind;
-use litmuskit_arch::ir::{Loc, Reg, Tags};
+use crate::loops::{Continuation, IdleRound, Standing};
+use litmuskit_arch::Thread;
+use litmuskit_arch::ir::{Loc, Op, Reg, Tags, Word};
 use litmuskit_format::Span;
+use smallvec::SmallVec;
 
 /// Some bytes of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,6 +27,13 @@ pub struct Extent {
     pub bytes: u32,
 }
 
+impl Extent {
+    pub(crate) fn overlaps(self, other: Self) -> bool {
+        let end = |extent: Self| extent.offset.saturating_add(extent.bytes);
+        self.loc == other.loc && self.offset < end(other) && other.offset < end(self)
+    }
+}
+
 /// The earlier actions that something depends on, as bits that index [`Path::sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Dependencies {
@@ -35,6 +43,13 @@ pub(crate) struct Dependencies {
     pub pick: u128,
     /// The same within its own instruction, for a model that looks there.
     pub inside: registers::Intrinsic,
+}
+
+impl Dependencies {
+    /// Whether it has every dependency of `other`, in at least the same strength.
+    pub fn includes(self, other: Self) -> bool {
+        other.flow & !self.flow == 0 && other.pick & !(self.flow | self.pick) == 0
+    }
 }
 
 impl std::ops::BitOr for Dependencies {
@@ -49,6 +64,13 @@ impl std::ops::BitOr for Dependencies {
 pub(crate) enum Pairing {
     Atomic(usize),
     Reserved(usize),
+}
+
+impl Pairing {
+    pub fn read(self) -> usize {
+        let (Self::Atomic(read) | Self::Reserved(read)) = self;
+        read
+    }
 }
 
 /// Something that a thread does. It becomes one event, or several if accesses of mixed sizes split it.
@@ -70,6 +92,38 @@ pub(crate) struct Action {
     pub step: usize,
     /// Which run of an instruction it belongs to.
     pub instance: u32,
+    /// Whether it stands for writes that a cut thread may still make.
+    pub is_future: bool,
+}
+
+impl Action {
+    /// One with no address, value or dependency yet.
+    pub fn new(kind: Kind, tags: Tags, step: usize, instance: u32) -> Self {
+        Self {
+            kind,
+            extent: None,
+            tags,
+            register: None,
+            load: None,
+            value: 0.into(),
+            pairing: None,
+            address: Dependencies::default(),
+            data: Dependencies::default(),
+            control: Dependencies::default(),
+            step,
+            instance,
+            is_future: false,
+        }
+    }
+}
+
+/// A load on a path.
+#[derive(Clone, Debug)]
+pub(crate) struct Load {
+    pub id: LoadId,
+    pub step: usize,
+    /// The values that the path's branches leave it, if some branch has narrowed them.
+    pub words: Option<SmallVec<[Word; 4]>>,
 }
 
 /// How a path ends. A thread that stops early may keep others waiting, so those need paths that stop early too.
@@ -81,8 +135,10 @@ pub(crate) enum End {
     Waiting(Span),
     /// Before something that may never go through, such as taking a lock.
     Blocked,
-    /// At the bound of this loop.
-    Cut(Span),
+    /// At the bound of a loop.
+    Cut(Continuation),
+    /// At the bound of this loop too, but with the writes that the thread may still make.
+    Continuing(Span),
     /// At this access, whose address is no good.
     Wild { span: Span, address: Term, bytes: u32 },
 }
@@ -98,8 +154,27 @@ pub(crate) struct Path {
     /// The final value of each of the thread's observed registers that is known, by slot.
     pub finals: Vec<(usize, Term)>,
     pub end: End,
-    /// Whether it holds a round that changed nothing, so that another path has the same outcomes.
-    pub is_redundant: bool,
+    pub loads: Vec<Load>,
+    pub idle_rounds: Vec<IdleRound>,
+    pub standing: Standing,
+    /// Whether it needs a value that only a future write can give.
+    pub needs_future: bool,
+}
+
+impl Path {
+    /// Whether the action at `index` is in an idle round.
+    pub fn is_idle(&self, index: usize) -> bool {
+        self.idle_rounds.iter().any(|round| round.actions.contains(&index))
+    }
+
+    pub fn has_future_writes(&self) -> bool {
+        self.actions.last().is_some_and(|action| action.is_future)
+    }
+
+    /// The values that one of its reads can return on this path, unless they may be any.
+    pub fn loaded_by(&self, read: &Action) -> Option<&[Word]> {
+        self.loads.iter().find(|load| Some(load.id) == read.load)?.words.as_deref()
+    }
 }
 
 /// The paths of every thread.
@@ -108,4 +183,21 @@ pub(crate) struct Paths {
     pub terms: Terms,
     /// Whether any thread has a wait loop.
     pub waits: bool,
+}
+
+/// The steps that can run from `start` on, going past only the operations that `passes` accepts.
+pub(crate) fn reachable(code: &Thread, start: usize, passes: impl Fn(&Op) -> bool) -> impl Iterator<Item = usize> {
+    let mut is_reached = vec![false; code.steps.len()];
+    let mut pending = vec![start];
+    while let Some(index) = pending.pop() {
+        // The index past the last step is the end of the thread.
+        if index == code.steps.len() || is_reached[index] {
+            continue;
+        }
+        is_reached[index] = true;
+        if passes(&code.steps[index].op) {
+            pending.extend(code.steps[index].op.successors(index));
+        }
+    }
+    (0..code.steps.len()).filter(move |&index| is_reached[index])
 }

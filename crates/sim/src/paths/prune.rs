@@ -3,7 +3,7 @@
 //! A value reaches a load through a chain of stores, no longer than the number of stores in an execution. So
 //! following that many rounds of stores gives every possible value, even of a counter.
 
-use super::{Expr, Extent, LoadId, Path, Paths, Term, Terms};
+use super::{End, Expr, Extent, LoadId, Path, Paths, Term, Terms};
 use itertools::Itertools;
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Word;
@@ -45,6 +45,7 @@ impl<'a> Loads<'a> {
             Term::Const(word) => Some(vec![word]),
             Term::Expr(index) => match self.0.get(index) {
                 Expr::Load(load) => self.1.iter().find(|own| own.0 == load)?.1.clone(),
+                Expr::Unknown => None,
                 Expr::Binary(op, left, right, _) => {
                     let (left, right) = (self.values(left, budget)?, self.values(right, budget)?);
                     words(left.into_iter().cartesian_product(right).map(|(a, b)| op.apply(a, b)))
@@ -54,24 +55,56 @@ impl<'a> Loads<'a> {
     }
 }
 
+/// Whether the writes that cut threads may still make are among those that a load can take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Futures {
+    Read,
+    Unread,
+}
+
+impl Futures {
+    fn admits(self, path: &Path) -> bool {
+        self == Self::Read || !(path.needs_future || matches!(path.end, End::Continuing(_)))
+    }
+}
+
 impl Paths {
     pub(super) fn prune(&mut self, program: &Program) {
-        let combinations =
-            |paths: &Self| paths.threads.iter().fold(1usize, |count, paths| count.saturating_mul(paths.len()));
-        let mut before = usize::MAX;
-        while (WORTHWHILE..before).contains(&combinations(self)) {
-            before = combinations(self);
-            let Some(memory) = self.contents(program) else { return };
-            let can_run = |path: &Path| {
-                !Loads::of(&self.terms, path, &memory).1.iter().any(|load| load.1.as_ref().is_some_and(Vec::is_empty))
-            };
-            self.threads.iter_mut().for_each(|paths| paths.retain(can_run));
+        self.prune_with(program, Futures::Read);
+        if self.threads.iter().flatten().any(|path| matches!(path.end, End::Continuing(_))) {
+            self.prune_with(program, Futures::Unread);
         }
     }
 
+    fn prune_with(&mut self, program: &Program, futures: Futures) {
+        let mut before = usize::MAX;
+        while (WORTHWHILE..before).contains(&self.combinations(futures)) {
+            before = self.combinations(futures);
+            let Some(memory) = self.contents(program, futures) else { return };
+            let can_run = |path: &Path| {
+                !Loads::of(&self.terms, path, &memory).1.iter().any(|load| load.1.as_ref().is_some_and(Vec::is_empty))
+            };
+            for paths in &mut self.threads {
+                if futures == Futures::Read {
+                    paths.retain(can_run);
+                    continue;
+                }
+                for path in paths.iter_mut().filter(|path| futures.admits(path)) {
+                    path.needs_future = !can_run(path);
+                }
+            }
+        }
+    }
+
+    fn combinations(&self, futures: Futures) -> usize {
+        let counts = self.threads.iter().map(|paths| paths.iter().filter(|path| futures.admits(path)).count());
+        counts.fold(1, usize::saturating_mul)
+    }
+
     /// What each element of memory may hold, unless some access is to part of one.
-    fn contents(&self, program: &Program) -> Option<FxHashMap<Extent, Words>> {
-        let (mut memory, all) = (FxHashMap::default(), || self.threads.iter().flatten());
+    fn contents(&self, program: &Program, futures: Futures) -> Option<FxHashMap<Extent, Words>> {
+        let all = || self.threads.iter().flatten().filter(|path| futures.admits(path));
+        let mut memory = FxHashMap::default();
         for extent in all().flat_map(|path| &path.actions).filter_map(|action| action.extent) {
             let location = Some(&program.locations[extent.loc.index()])
                 .filter(|location| location.width.bytes() == extent.bytes)?;

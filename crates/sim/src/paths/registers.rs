@@ -23,8 +23,12 @@ impl std::ops::BitOr for Intrinsic {
 }
 
 impl Walk {
-    /// The bit of the last action.
+    /// The bit of the last action. Without detail there is none, since nothing would clear it at the end of
+    /// the instruction.
     pub(super) fn last_bit(&self) -> u32 {
+        if !self.in_detail {
+            return 0;
+        }
         1u32.checked_shl((self.path.actions.len() - 1 - self.instruction_start) as u32).unwrap_or(0)
     }
 

@@ -24,6 +24,8 @@ impl From<i64> for Term {
 pub(crate) enum Expr {
     Load(LoadId),
     Binary(BinOp, Term, Term, Span),
+    /// Any value at all: that of a future write.
+    Unknown,
 }
 
 /// The loads that a term depends on.
@@ -78,6 +80,10 @@ impl Terms {
             load,
             self.push(Entry { expr: Expr::Load(load), support: Support::One(load), bits: 8 * bytes as u8, depth: 0 }),
         )
+    }
+
+    pub fn unknown(&mut self) -> Term {
+        self.push(Entry { expr: Expr::Unknown, support: Support::Many, bits: 64, depth: 0 })
     }
 
     /// Whether two terms are plainly the same, looking `depth` operations down.
@@ -158,6 +164,7 @@ impl Terms {
             Term::Const(word) => Some(word),
             Term::Expr(index) => match self.get(index) {
                 Expr::Load(_) => Some(word),
+                Expr::Unknown => None,
                 Expr::Binary(op, left, right, _) => op.apply(self.given(left, word)?, self.given(right, word)?),
             },
         }

@@ -1,6 +1,6 @@
 //! What there is to choose from on one skeleton, and so the upper bounds of the plan's inputs.
 
-use super::{Goal, classes};
+use super::Goal;
 use crate::relation::{Bounds, Inputs, Matrix, Open, Row};
 use crate::skeleton::Skeleton;
 use crate::valuation::Valuation;
@@ -26,6 +26,11 @@ pub(super) struct Candidates<'a, R: Row> {
     pub lasts: Vec<(usize, R)>,
     /// The results of the first choice points, where an earlier search has chosen them.
     pub chosen: Vec<Matrix<R>>,
+    /// The writes that cut threads may still make. They are in no order.
+    pub futures: R,
+    /// What is never taken as wholly chosen. In a part of an execution that is `rf`, since the rest
+    /// could add to what depends on it. So whatever the model subtracts, it takes to be everything.
+    pub never_closed: Open,
 }
 
 pub(super) fn is_single<R: Row>(mut set: R) -> bool {
@@ -58,7 +63,12 @@ impl<'a, R: Row> Candidates<'a, R> {
             (cell, if later.is_none() { R::only(cell) } else { later })
         });
         let (reads, lasts) = (reads.collect(), lasts.collect());
-        let mut candidates = Self { skeleton, by_cell, reads, lasts, chosen: Vec::new() };
+        let mut candidates =
+            Self { skeleton, by_cell, reads, lasts, chosen: Vec::new(), futures: R::NONE, never_closed: 0 };
+        if goal.is_partial {
+            candidates.futures = skeleton.future_writes();
+            candidates.never_closed = READS;
+        }
         (!is_constrained(skeleton, goal) || candidates.narrow(goal)).then_some(candidates)
     }
 
@@ -80,6 +90,13 @@ impl<'a, R: Row> Candidates<'a, R> {
         narrow(&mut self.reads, Valuation::set_source)
             && narrow(&mut self.lasts, Valuation::set_last)
             && is_viable(&mut valuation, skeleton, goal)
+    }
+
+    /// The classes that an order of `set` is chosen over.
+    pub fn classes(&self, set: &Matrix<R>, by_location: bool) -> smallvec::SmallVec<[R; 8]> {
+        let members = set.range() & !self.futures;
+        let classes = if by_location { &self.by_cell[..] } else { std::slice::from_ref(&members) };
+        classes.iter().map(|&class| class & members).filter(|class| !class.is_none()).collect()
     }
 
     fn open(entries: &[(usize, R)], bit: Open) -> Open {
@@ -117,13 +134,13 @@ impl<R: Row> Inputs<R> for Candidates<'_, R> {
             Node::Primitive(Primitive::ReadsFrom) => {
                 let pairs =
                     self.reads.iter().flat_map(|&(read, writes)| writes.members().map(move |write| (write, read)));
-                (Matrix::from_pairs(pairs), Self::open(&self.reads, READS))
+                (Matrix::from_pairs(pairs), Self::open(&self.reads, READS) | self.never_closed)
             }
             Node::Primitive(Primitive::FinalWrites) => (
                 Matrix::diagonal(self.lasts.iter().fold(R::NONE, |all, last| all | last.1)),
                 Self::open(&self.lasts, LASTS),
             ),
-            Node::Primitive(Primitive::DifferentValues) if Self::open(&self.reads, READS) != 0 => {
+            Node::Primitive(Primitive::DifferentValues) if Self::open(&self.reads, READS) | self.never_closed != 0 => {
                 (Matrix::product(self.events(), self.events()), READS)
             }
             Node::Primitive(Primitive::DifferentValues) => {
@@ -148,7 +165,7 @@ impl<R: Row> Inputs<R> for Candidates<'_, R> {
             }
             Choice::Order { set, base, by_location } => {
                 let inputs = bounds.open(set) | bounds.open(base);
-                let each = classes(bounds.value(set), by_location, &self.by_cell).into_iter();
+                let each = self.classes(bounds.value(set), by_location).into_iter();
                 let each = each.map(|class| Self::orders(class, (inputs == 0).then(|| bounds.value(base))));
                 let (bound, is_forced) =
                     each.fold((Matrix::EMPTY, true), |all, one| (all.0.union(&one.0), all.1 && one.1));

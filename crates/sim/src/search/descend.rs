@@ -7,7 +7,7 @@
 //! each followed by those reads.
 
 use super::candidates::{self, Candidates, LASTS, READS, is_single};
-use super::{Axioms, Flow, Halt, Job, classes};
+use super::{Axioms, Flow, Halt, Job};
 use crate::relation::{Bounds, Machine, Matrix, Open, Outlook, Row};
 use crate::valuation::Valuation;
 use litmuskit_arch::ir::Word;
@@ -74,6 +74,8 @@ pub(super) fn search<R: Row>(
             (outlook, _) if check.flag.is_some() => {
                 flags.extend((outlook != Outlook::Fails && plan.question.is_none()).then_some((index, outlook)))
             }
+            // What a negated axiom demands may be in the rest of the execution.
+            _ if check.negated && job.goal.is_partial => {}
             (Outlook::Fails, Some(true)) | (Outlook::Holds, Some(false)) => return Ok(()),
             (Outlook::Depends, Some(holds)) if holds == check.negated => deferred.push(check),
             (Outlook::Depends, Some(_)) => axioms.push(check),
@@ -133,6 +135,9 @@ pub(super) fn search<R: Row>(
         flag_tapes,
     };
     search.prepare();
+    if !candidates.futures.is_none() && !search.has_feedback()? {
+        return Ok(());
+    }
     let route = search.job.pace.route;
     match search.descend(0) {
         Err(Halt::NextSkeleton) => {
@@ -197,7 +202,7 @@ impl<R: Row> Search<'_, '_, R> {
     }
 
     /// Whether the choices so far can still lead to an execution that is sought.
-    fn is_viable(&mut self) -> bool {
+    pub(super) fn is_viable(&mut self) -> bool {
         (!self.is_constrained || candidates::is_viable(&mut self.valuation, self.job.skeleton, self.job.goal))
             && !(self.job.goal.skips_known && self.is_known())
             && self.machine.run(self.pruning.clone())
@@ -258,7 +263,7 @@ impl<R: Row> Search<'_, '_, R> {
                 if let Some(node) = differing {
                     *self.machine.input(node) = candidates::different_values(self.job.skeleton, &mut self.valuation);
                 }
-                self.machine.open &= !bits;
+                self.machine.open &= !bits | self.candidates.never_closed;
                 self.descend(item + 1)?;
                 self.machine.open |= bits;
                 differing.into_iter().for_each(|node| *self.machine.input(node) = Matrix::EMPTY);
@@ -289,12 +294,15 @@ impl<R: Row> Search<'_, '_, R> {
         if self.valuation.source(read).is_some() {
             return rest(self);
         }
-        self.fork(self.writes[read], |this, write| {
-            this.valuation.set_source(read, Some(write));
-            this.with_edge(this.reads_from, write, read, &mut rest)?;
-            this.valuation.set_source(read, None);
-            Ok(())
-        })
+        self.fork(self.writes[read], |this, write| this.with_source(read, write, &mut rest))
+    }
+
+    #[inline]
+    pub(super) fn with_source(&mut self, read: usize, write: usize, rest: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        self.valuation.set_source(read, Some(write));
+        self.with_edge(self.reads_from, write, read, rest)?;
+        self.valuation.set_source(read, None);
+        Ok(())
     }
 
     fn choose(&mut self, item: usize, index: usize) -> Flow {
@@ -318,7 +326,7 @@ impl<R: Row> Search<'_, '_, R> {
                 }
             }
             Choice::Order { set, base, by_location } => {
-                let mut classes = classes(self.machine.value(set), by_location, &self.candidates.by_cell);
+                let mut classes = self.candidates.classes(self.machine.value(set), by_location);
                 classes.sort_by_key(|&class| std::cmp::Reverse(self.deciding_reads(class).members().count()));
                 let within =
                     classes.iter().fold(Matrix::EMPTY, |all, &class| all.union(&Matrix::product(class, class)));

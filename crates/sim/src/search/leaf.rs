@@ -5,6 +5,7 @@ use super::descend::Search;
 use super::{Axioms, Flow, Leaf};
 use crate::paths::Term;
 use crate::relation::{Bounds, Inputs, Matrix, Row, passes};
+use crate::skeleton::Skeleton;
 use crate::valuation::Unknown;
 use crate::{Error, Event, Execution};
 use litmuskit_arch::ir::Word;
@@ -113,6 +114,14 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
 
     fn plan(&self) -> &Plan {
         self.plan
+    }
+
+    fn skeleton(&self) -> &Skeleton<'_> {
+        self.job.skeleton
+    }
+
+    fn source(&self, event: usize) -> Option<usize> {
+        self.valuation.source(event)
     }
 
     fn flags(&self) -> &[usize] {

@@ -2,12 +2,13 @@
 
 mod candidates;
 mod descend;
+mod feedback;
 mod leaf;
 mod pace;
 
 pub(crate) use pace::{Pace, Share};
 
-use crate::relation::{Bounds, Matrix, Row, Wide};
+use crate::relation::{Bounds, Row, Wide};
 use crate::skeleton::Skeleton;
 use crate::{Error, Execution, MOST_EVENTS, Simulator};
 use candidates::Candidates;
@@ -45,6 +46,11 @@ pub(crate) trait Leaf {
     fn value(&mut self, term: crate::paths::Term) -> Result<Word, Error>;
 
     fn plan(&self) -> &Plan;
+
+    fn skeleton(&self) -> &Skeleton<'_>;
+
+    /// The write that an event reads from, if it reads.
+    fn source(&self, event: usize) -> Option<usize>;
 
     /// The checks that raise flags and that may hold on this skeleton, by index.
     fn flags(&self) -> &[usize];
@@ -116,6 +122,8 @@ pub(crate) struct Goal<'a> {
     /// Whether to ask the visitor if it [`knows`](Visitor::knows) a state, as soon as that is settled.
     pub skips_known: bool,
     pub ignores_filter: bool,
+    /// Whether a part of an execution will do, whose threads go on past their events here.
+    pub is_partial: bool,
 }
 
 impl<'a> Goal<'a> {
@@ -185,14 +193,3 @@ impl Job<'_> {
 
 /// How many questions one execution may raise.
 const MOST_QUESTIONS: usize = 500;
-
-/// The classes that an order is chosen over.
-fn classes<R: Row>(set: &Matrix<R>, by_location: bool, by_cell: &[R]) -> smallvec::SmallVec<[R; 8]> {
-    let members = set.range();
-    let all = [members];
-    if by_location { by_cell } else { &all }
-        .iter()
-        .map(|&class| class & members)
-        .filter(|class| !class.is_none())
-        .collect()
-}

@@ -99,7 +99,7 @@ impl Options {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let models = Models::new(&options.model)?;
+    let models = Models::for_command(&options.model)?;
     let mut status = Status::Done;
     let inputs = Inputs::expand(&options.tests, &mut status);
     let mut folder = options.folder(&inputs)?;
@@ -150,7 +150,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
 fn answer(options: &Options, models: &Models, loaded: &Loaded, threads: usize) -> Result<Answer, Problem> {
     let started = Instant::now();
-    let (program, simulator) = (models.lower(loaded)?, models.simulator(loaded.test.arch)?);
+    let (program, simulator) = (models.lower(loaded)?, models.simulator_for(&loaded)?);
     let mode = if options.require { Mode::States } else { Mode::Executions };
     let settings = Settings { threads, ..models.options(loaded, mode) };
     let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;

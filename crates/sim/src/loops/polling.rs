@@ -4,9 +4,8 @@
 //! the path. Removing it keeps an execution allowed, as for any idle round. Putting it back does too: it can
 //! read from the same write as its neighbour. So hundreds of rounds cost the events of a few.
 
-use super::explore::{Explorer, Walk};
-use super::{Dependencies, Expr, Extent, LoadId, Term};
 use crate::Kind;
+use crate::paths::{Action, Dependencies, Explorer, Expr, Extent, LoadId, Scope, Term, Walk};
 use litmuskit_arch::ir::{BinOp, Word};
 
 /// How many operations of a term are compared before two are taken to differ.
@@ -14,7 +13,7 @@ const MOST_TOKENS: usize = 4096;
 
 /// Part of a description in which loads are named by position, so that those of different paths can match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Token {
+pub(crate) enum Token {
     Const(Word),
     Load(usize),
     Op(BinOp),
@@ -25,12 +24,13 @@ pub(super) enum Token {
 /// How far a walk had got at the start of a round.
 #[derive(Clone)]
 pub(super) struct Mark {
-    actions: usize,
+    pub actions: usize,
     sources: usize,
     constraints: usize,
     loads: usize,
-    control: Dependencies,
-    scopes: Vec<(usize, Dependencies)>,
+    idle_rounds: usize,
+    pub control: Dependencies,
+    scopes: Vec<Scope>,
 }
 
 impl Mark {
@@ -39,7 +39,8 @@ impl Mark {
             actions: walk.path.actions.len(),
             sources: walk.path.sources.len(),
             constraints: walk.path.constraints.len(),
-            loads: walk.loads.len(),
+            loads: walk.path.loads.len(),
+            idle_rounds: walk.path.idle_rounds.len(),
             control: walk.control,
             scopes: walk.scopes.clone(),
         }
@@ -50,15 +51,33 @@ impl Mark {
         (on.flow | on.pick).checked_shr(self.sources as u32).is_some_and(|later| later != 0)
     }
 
+    /// Whether the round's branches have made what follows depend on an action from before it.
+    fn has_gained_control(&self, walk: &Walk) -> bool {
+        let earlier = !u128::MAX.checked_shl(self.sources as u32).unwrap_or(0);
+        let mut control = walk.control;
+        control.flow &= earlier;
+        control.pick &= earlier;
+        !self.control.includes(control)
+    }
+
     /// Takes the round out of the walk, leaving its registers as they are.
     pub fn erase_since(&self, walk: &mut Walk) {
         walk.path.actions.truncate(self.actions);
         walk.path.sources.truncate(self.sources);
         walk.path.constraints.truncate(self.constraints);
-        walk.loads.truncate(self.loads);
+        walk.path.loads.truncate(self.loads);
         walk.instruction_start = self.actions;
-        (walk.control, walk.scopes, walk.is_shortened) = (self.control, self.scopes.clone(), true);
+        walk.control = self.control;
+        walk.scopes = self.scopes.clone();
+        walk.is_shortened = true;
     }
+}
+
+/// An action with its dependencies.
+fn token(action: &Action) -> Token {
+    let Action { address, data, control, .. } = action;
+    let on = [address.flow, address.pick, data.flow, data.pick, control.flow, control.pick];
+    Token::Action(action.step, action.extent, on)
 }
 
 impl Explorer<'_> {
@@ -68,6 +87,7 @@ impl Explorer<'_> {
             Term::Const(word) => out.push(Token::Const(word)),
             Term::Expr(index) => match self.terms.get(index) {
                 Expr::Load(load) => out.push(Token::Load(name(load)?)),
+                Expr::Unknown => return None,
                 Expr::Binary(op, left, right, _) => {
                     out.push(Token::Op(op));
                     self.describe(left, name, out)?;
@@ -84,8 +104,12 @@ impl Explorer<'_> {
         if action.kind != Kind::Read || walk.reservation.is_some_and(|(read, _)| read == mark.actions) {
             return None;
         }
+        if mark.has_gained_control(walk) || walk.path.idle_rounds.len() > mark.idle_rounds {
+            return None;
+        }
         let name = |load| Some(if Some(load) == action.load { usize::MAX } else { load.0 as usize });
-        let mut tokens = vec![Token::Action(action.step, action.extent, [0; 6])];
+        // Each round's load depends by control on those before it, so only that may differ.
+        let mut tokens = vec![token(&Action { control: Dependencies::default(), ..action.clone() })];
         walk.path.constraints[mark.constraints..]
             .iter()
             .try_for_each(|&(term, _)| self.describe(term, &name, &mut tokens))?;
@@ -93,13 +117,12 @@ impl Explorer<'_> {
     }
 
     /// Whether a finished path is the same as an earlier one, as happens when its count of rounds is never used.
-    pub(super) fn is_repeat(&mut self, walk: &Walk) -> bool {
-        let (name, mut tokens) = (|load| walk.loads.iter().position(|entry| entry.0 == load), Vec::new());
+    pub(crate) fn is_repeat(&mut self, walk: &Walk) -> bool {
+        let name = |load| walk.path.loads.iter().position(|entry| entry.id == load);
+        let mut tokens = Vec::new();
         let mut describe = || {
             for action in &walk.path.actions {
-                let [address, data, control] = [action.address, action.data, action.control];
-                let on = [address.flow, address.pick, data.flow, data.pick, control.flow, control.pick];
-                tokens.push(Token::Action(action.step, action.extent, on));
+                tokens.push(token(action));
                 self.describe(action.value, &name, &mut tokens)?;
             }
             walk.path.constraints.iter().try_for_each(|&(term, _)| self.describe(term, &name, &mut tokens))?;

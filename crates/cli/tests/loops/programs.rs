@@ -1,0 +1,312 @@
+//! Random programs that put a loop where it can change a verdict: inside the one chain of
+//! dependencies of a message-passing or load-buffering test whose other thread has a fence.
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use rand_pcg::Pcg32;
+
+/// A register, by its number in each thread.
+pub type Register = usize;
+
+/// The register that carries the chain.
+const CARRIER: Register = 0;
+/// What the chain's first load returned, what its last did, and what a loop's body keeps.
+const FIRST: Register = 1;
+const LAST: Register = 2;
+const KEPT: Register = 3;
+/// Registers that no final state shows.
+const TESTED: Register = 4;
+const SPARE: Register = 5;
+pub const REGISTERS: usize = 6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// Where the chain starts.
+    Start,
+    /// Where it ends.
+    End,
+    /// Where it may pass through memory.
+    Middle,
+    /// What loops wait for.
+    Flag,
+}
+
+impl Location {
+    pub const ALL: [Self; 4] = [Self::Start, Self::End, Self::Middle, Self::Flag];
+
+    pub fn name(self) -> &'static str {
+        ["x", "y", "z", "f"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Value {
+    Number(u8),
+    In(Register),
+    /// 1, with a false dependency on the register.
+    OneAfter(Register),
+}
+
+/// A comparison of a register with a number.
+#[derive(Clone, Copy, Debug)]
+pub struct Condition {
+    pub register: Register,
+    pub number: u8,
+    pub is_equal: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Set {
+        to: Register,
+        value: Value,
+    },
+    /// `after` is a register that the address depends on.
+    Load {
+        to: Register,
+        from: Location,
+        after: Option<Register>,
+    },
+    Acquire {
+        to: Register,
+        from: Location,
+    },
+    Store {
+        to: Location,
+        value: Value,
+        after: Option<Register>,
+    },
+    /// Exchanges 1 with the location.
+    Swap {
+        to: Register,
+        at: Location,
+    },
+    /// Replaces 1 with 1, if the location holds it.
+    SwapOne {
+        to: Register,
+        at: Location,
+    },
+    /// Tries once to add to the location atomically, and sets `failed` to 0 if that worked.
+    TryAdd {
+        to: Register,
+        failed: Register,
+        at: Location,
+        amount: u8,
+    },
+    Fence,
+    /// Starts a read-side critical section, or ends one; waits for a grace period.
+    EnterSection,
+    LeaveSection,
+    Synchronize,
+    If {
+        condition: Condition,
+        body: Vec<Statement>,
+    },
+    /// Runs `test`, and then `body` and the loop again for as long as the condition holds.
+    While {
+        test: Vec<Statement>,
+        condition: Condition,
+        body: Vec<Statement>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub threads: Vec<Vec<Statement>>,
+}
+
+impl Program {
+    /// The registers that final states show, each after its thread.
+    pub const OBSERVED: [(usize, Register); 4] = [(0, FIRST), (0, LAST), (0, KEPT), (1, FIRST)];
+
+    pub fn has_atomics(&self) -> bool {
+        self.threads.iter().flatten().any(|statement| match statement {
+            Statement::While { test, body, .. } => test.iter().chain(body).any(is_atomic),
+            _ => false,
+        })
+    }
+
+    /// The same program with the first round of each loop written out before the loop.
+    pub fn peeled(&self) -> Self {
+        Self { threads: self.threads.iter().map(|code| peeled(code)).collect() }
+    }
+}
+
+fn peeled(code: &[Statement]) -> Vec<Statement> {
+    let mut result = Vec::new();
+    for statement in code {
+        match statement {
+            Statement::While { test, condition, body } => {
+                let mut rest = body.clone();
+                rest.push(statement.clone());
+                result.extend(test.iter().cloned());
+                result.push(Statement::If { condition: *condition, body: rest });
+            }
+            Statement::If { condition, body } => {
+                result.push(Statement::If { condition: *condition, body: peeled(body) });
+            }
+            _ => result.push(statement.clone()),
+        }
+    }
+    result
+}
+
+fn load(to: Register, from: Location) -> Statement {
+    Statement::Load { to, from, after: None }
+}
+
+fn store(to: Location, number: u8) -> Statement {
+    Statement::Store { to, value: Value::Number(number), after: None }
+}
+
+fn is(register: Register, number: u8) -> Condition {
+    Condition { register, number, is_equal: true }
+}
+
+fn is_not(register: Register, number: u8) -> Condition {
+    Condition { register, number, is_equal: false }
+}
+
+/// A random program. With `has_sections`, some rely on a read-side critical section instead of a chain.
+pub fn random(rng: &mut Pcg32, has_sections: bool) -> Program {
+    if has_sections && rng.random_bool(0.1) {
+        return critical_section(rng);
+    }
+    let is_load_buffering = rng.random_bool(0.5);
+    let mut chain = vec![load(CARRIER, Location::Start), Statement::Set { to: FIRST, value: Value::In(CARRIER) }];
+    let through_memory = match rng.random_range(0..5) {
+        0 => vec![Statement::Load { to: CARRIER, from: Location::Middle, after: Some(CARRIER) }],
+        1 => vec![
+            Statement::Store { to: Location::Middle, value: Value::In(CARRIER), after: None },
+            load(CARRIER, Location::Middle),
+        ],
+        2 => vec![store(Location::Start, 1)],
+        _ => Vec::new(),
+    };
+    chain.extend(through_memory);
+    // A loop between these two would only separate a load from the copy that states show.
+    let places = Vec::from_iter((0..=chain.len()).filter(|&place| place != 1));
+    let place = *places.choose(rng).unwrap();
+    let mut setter = Vec::new();
+    chain.insert(place, random_loop(rng, &mut setter));
+    chain.push(chain_end(rng, is_load_buffering));
+    let other = if is_load_buffering {
+        feeding_back(rng)
+    } else {
+        vec![store(Location::End, 1), Statement::Fence, store(Location::Start, 1)]
+    };
+    let mut threads = vec![chain, other];
+    if rng.random_bool(0.3) {
+        threads[1].extend(setter);
+    } else if !setter.is_empty() {
+        threads.push(setter);
+    }
+    Program { threads }
+}
+
+fn chain_end(rng: &mut Pcg32, is_load_buffering: bool) -> Statement {
+    if !is_load_buffering {
+        return Statement::Load { to: LAST, from: Location::End, after: Some(CARRIER) };
+    }
+    let stored = |value, after| Statement::Store { to: Location::End, value, after };
+    match rng.random_range(0..6) {
+        0 => stored(Value::In(CARRIER), None),
+        1 => stored(Value::OneAfter(CARRIER), None),
+        2 => stored(Value::Number(1), Some(CARRIER)),
+        3 => Statement::If { condition: is(CARRIER, 1), body: vec![store(Location::End, 1)] },
+        _ => store(Location::End, 1),
+    }
+}
+
+/// The other thread of load buffering, which writes the chain's start once it has read its end.
+fn feeding_back(rng: &mut Pcg32) -> Vec<Statement> {
+    let mut code = vec![load(FIRST, Location::End)];
+    let if_seen = |body| Statement::If { condition: is(FIRST, 1), body };
+    match rng.random_range(0..5) {
+        0 => code.push(if_seen(vec![store(Location::Start, 1), store(Location::Start, 2)])),
+        1 => code.push(if_seen(vec![Statement::Fence, store(Location::Start, 1)])),
+        2 => code.push(Statement::Store { to: Location::Start, value: Value::In(FIRST), after: None }),
+        _ => code.extend([Statement::Fence, store(Location::Start, 1)]),
+    }
+    code
+}
+
+/// A wait loop, a retry loop or a loop with stores. What another thread must do goes in `setter`.
+fn random_loop(rng: &mut Pcg32, setter: &mut Vec<Statement>) -> Statement {
+    let at = *[Location::Start, Location::Start, Location::Middle].choose(rng).unwrap();
+    let body_length = *[0, 1, 1, 1, 1, 2].choose(rng).unwrap();
+    let mut body = Vec::from_iter((0..body_length).map(|_| in_body(rng)));
+    if body.iter().all(is_atomic) {
+        body.truncate(1);
+    }
+    let (test, condition) = match rng.random_range(0..12) {
+        0 | 1 => {
+            // In C each attempt has two loads already, and the reference tries every value for each.
+            body.retain(|statement| matches!(statement, Statement::Set { .. } | Statement::Fence));
+            let amount = rng.random_range(0..2);
+            let to = *[CARRIER, SPARE].choose(rng).unwrap();
+            (vec![Statement::TryAdd { to, failed: TESTED, at, amount }], is_not(TESTED, 0))
+        }
+        2 => {
+            body.retain(|statement| !is_atomic(statement));
+            setter.extend([store(Location::Flag, 1), store(Location::Flag, 0)]);
+            (vec![Statement::Swap { to: TESTED, at: Location::Flag }], is_not(TESTED, 0))
+        }
+        3 | 4 => (vec![load(TESTED, Location::Start)], is(TESTED, 1)),
+        5 => {
+            body.push(load(CARRIER, Location::Start));
+            (Vec::new(), is(CARRIER, 0))
+        }
+        6 => {
+            setter.push(store(Location::Flag, 1));
+            (vec![Statement::Acquire { to: TESTED, from: Location::Flag }], is(TESTED, 0))
+        }
+        _ => {
+            setter.push(store(Location::Flag, 1));
+            (vec![load(TESTED, Location::Flag)], is(TESTED, 0))
+        }
+    };
+    Statement::While { test, condition, body }
+}
+
+/// The reference tries every order of the writes to a location, so a round has at most one of these.
+fn is_atomic(statement: &Statement) -> bool {
+    matches!(statement, Statement::Swap { .. } | Statement::SwapOne { .. } | Statement::TryAdd { .. })
+}
+
+fn in_body(rng: &mut Pcg32) -> Statement {
+    let at = *[Location::Start, Location::Start, Location::Middle].choose(rng).unwrap();
+    match rng.random_range(0..16) {
+        0..4 => load(CARRIER, at),
+        4 => Statement::Set { to: CARRIER, value: Value::Number(1) },
+        5 => load(KEPT, at),
+        6 => load(SPARE, at),
+        7 => Statement::Fence,
+        8 => Statement::Swap { to: SPARE, at },
+        9 | 10 => Statement::SwapOne { to: SPARE, at },
+        11 => Statement::TryAdd { to: SPARE, failed: TESTED, at, amount: 0 },
+        12 => Statement::Set { to: KEPT, value: Value::Number(1) },
+        13 => Statement::Set { to: KEPT, value: Value::In(CARRIER) },
+        _ => store(Location::Middle, 1),
+    }
+}
+
+/// A loop inside a read-side critical section, beside a thread that waits for a grace period.
+fn critical_section(rng: &mut Pcg32) -> Program {
+    let body = match rng.random_range(0..3) {
+        0 => vec![Statement::EnterSection, Statement::LeaveSection],
+        _ => vec![Statement::LeaveSection, Statement::EnterSection],
+    };
+    let reader = vec![
+        Statement::EnterSection,
+        load(FIRST, Location::Start),
+        Statement::While { test: vec![load(TESTED, Location::Flag)], condition: is(TESTED, 0), body },
+        load(LAST, Location::End),
+        Statement::LeaveSection,
+    ];
+    let mut updater = vec![store(Location::Start, 1), Statement::Synchronize, store(Location::End, 1)];
+    if rng.random_bool(0.5) {
+        updater.reverse();
+    }
+    Program { threads: vec![reader, updater, vec![store(Location::Flag, 1)]] }
+}

@@ -1,0 +1,92 @@
+//! A plain simulator to check the engine against. It is slow, and meant to be obviously right.
+//!
+//! It starts from a lowered test and a compiled model, and shares nothing after that with the engine.
+//! Each thread runs on concrete values, and goes back in its loops up to a bound. Then every choice
+//! of runs, of `rf` and of `co` is tried, and the model is evaluated on each whole execution.
+//! Accesses of mixed sizes are beyond it.
+
+mod execution;
+mod model;
+mod relation;
+mod runs;
+
+pub use model::ReferenceModel;
+
+use execution::Execution;
+use itertools::Itertools;
+use litmuskit::arch::Program;
+use litmuskit::arch::ir::Word;
+use runs::{Cell, Contents, Run};
+use std::collections::BTreeSet;
+
+/// The largest number that a load tries. A counter would never stop giving new ones.
+const LARGEST_LOADED: i64 = 3;
+
+/// The final states that `model` allows, when each thread jumps back at most `rounds` times.
+pub fn states(program: &Program, model: &ReferenceModel, rounds: u32) -> BTreeSet<Vec<Word>> {
+    let threads = all_runs(program, rounds);
+    let finished = threads.iter().map(|runs| runs.iter().filter(|run| run.is_finished));
+    let mut states = BTreeSet::new();
+    for runs in finished.multi_cartesian_product() {
+        if !stores_all_that_is_loaded(program, &runs) {
+            continue;
+        }
+        let mut execution = Execution::new(program, &runs);
+        for final_writes in execution.choices_of_final_writes() {
+            execution.final_writes = final_writes;
+            let mut state = execution.state(&runs);
+            if !program.keeps(&state) {
+                continue;
+            }
+            state.truncate(program.shown());
+            if !states.contains(&state) && has_allowed_sources(&mut execution, model) {
+                states.insert(state);
+            }
+        }
+    }
+    states
+}
+
+/// Most choices of runs have no `rf` at all, and this is the quick way to see so.
+fn stores_all_that_is_loaded(program: &Program, runs: &[&Run]) -> bool {
+    let events = || runs.iter().flat_map(|run| &run.events);
+    events().all(|load| match (load.cell, load.read) {
+        (Some(cell), Some(value)) if value != cell.initial(program) => {
+            events().any(|store| store.cell == load.cell && store.written == load.read)
+        }
+        _ => true,
+    })
+}
+
+fn has_allowed_sources(execution: &mut Execution, model: &ReferenceModel) -> bool {
+    for sources in execution.choices_of_sources() {
+        execution.sources = sources;
+        if !execution.computes_a_value_from_itself() && model.allows(execution) {
+            return true;
+        }
+    }
+    false
+}
+
+/// The runs of each thread, with each load trying every value that some run stores in its cell.
+/// Each also tries 1, which load buffering can store only because it was loaded.
+fn all_runs(program: &Program, rounds: u32) -> Vec<Vec<Run>> {
+    let mut contents = Contents::new();
+    for cell in Cell::all(program) {
+        contents.insert(cell, BTreeSet::from([cell.initial(program), Word::Int(1)]));
+    }
+    loop {
+        let threads = program.threads.iter().map(|code| runs::of(program, code, &contents, rounds)).collect_vec();
+        let before = contents.clone();
+        for event in threads.iter().flatten().flat_map(|run| &run.events) {
+            if let (Some(cell), Some(value)) = (event.cell, event.written)
+                && !matches!(value, Word::Int(number) if number > LARGEST_LOADED)
+            {
+                contents.entry(cell).or_default().insert(value);
+            }
+        }
+        if contents == before {
+            return threads;
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Evaluates a compiled model on one whole execution, trying every way of making its choices.
+
+use super::execution::Execution;
+use super::relation::Relation;
+use itertools::Itertools;
+use litmuskit::arch::ARCHITECTURES;
+use litmuskit::cat::{Answer, Choice, Context, Library, Model, Node, NodeId, Plan, Question, Task, Test};
+use litmuskit::format::Source;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub struct ReferenceModel {
+    model: Model,
+    plans: RefCell<HashMap<Vec<Answer>, Rc<Plan>>>,
+}
+
+/// The folders that a model's files are looked for in.
+struct Folders(Vec<PathBuf>);
+
+impl Folders {
+    fn read(&self, name: &str) -> Source {
+        let path = self.0.iter().map(|folder| folder.join(name)).find(|path| path.exists());
+        Source::new(name, std::fs::read_to_string(path.expect(name)).unwrap())
+    }
+}
+
+impl Library for Folders {
+    fn include(&self, name: &str, _including: &Source) -> Result<Source, String> {
+        Ok(self.read(name))
+    }
+}
+
+impl ReferenceModel {
+    /// The model that `files` make, each of which is in `folder` or is built in.
+    pub fn load(folder: &Path, files: &[&str]) -> Self {
+        let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("configs/models");
+        let folders = Folders(vec![folder.into(), built_in.join("lib"), built_in]);
+        let sources = ["stdlib.cat"].iter().chain(files).map(|name| folders.read(name)).collect();
+        let tags = ARCHITECTURES.iter().flat_map(|arch| arch.tags()).copied().collect();
+        let model = Model::load(sources, &folders, Context { variants: Vec::new(), tags }).unwrap();
+        Self { model, plans: RefCell::default() }
+    }
+
+    pub(super) fn allows(&self, execution: &Execution) -> bool {
+        self.allows_after(execution, &[], &[])
+    }
+
+    /// Whether the rest of the model's choices can be made so that every axiom holds.
+    fn allows_after(&self, execution: &Execution, answers: &[Answer], chosen: &[Relation]) -> bool {
+        let plan = self.plan(answers);
+        let mut evaluation = Evaluation { plan: &plan, execution, chosen, values: vec![None; plan.nodes.len()] };
+        if let Some((choice, _)) = plan.choices.get(chosen.len()) {
+            let is_allowed = |option| self.allows_after(execution, answers, &[chosen, &[option]].concat());
+            return evaluation.options(choice).into_iter().any(is_allowed);
+        }
+        if !evaluation.keeps_axioms() {
+            return false;
+        }
+        let is_allowed = |answer| self.allows_after(execution, &[answers, &[answer]].concat(), chosen);
+        match plan.question {
+            None => true,
+            Some(Question::Pick(count)) => (0..count).map(Answer::Pick).any(is_allowed),
+            Some(Question::Contents(node)) => is_allowed(Answer::Contents(evaluation.value(node).pairs())),
+        }
+    }
+
+    fn plan(&self, answers: &[Answer]) -> Rc<Plan> {
+        let mut plans = self.plans.borrow_mut();
+        let plan = plans.entry(answers.to_vec()).or_insert_with(|| Rc::new(self.model.compile(answers).unwrap()));
+        plan.clone()
+    }
+}
+
+struct Evaluation<'a> {
+    plan: &'a Plan,
+    execution: &'a Execution<'a>,
+    chosen: &'a [Relation],
+    values: Vec<Option<Relation>>,
+}
+
+impl Evaluation<'_> {
+    fn keeps_axioms(&mut self) -> bool {
+        let plan = self.plan;
+        plan.checks.iter().filter(|check| check.flag.is_none()).all(|axiom| {
+            let relation = self.value(axiom.node);
+            let has_property = match axiom.test {
+                Test::Acyclic => relation.is_acyclic(),
+                Test::Irreflexive => relation.is_irreflexive(),
+                Test::Empty => relation.is_empty(),
+            };
+            has_property != axiom.negated
+        })
+    }
+
+    fn options(&mut self, choice: &Choice) -> Vec<Relation> {
+        let (set, base, by_location) = match *choice {
+            Choice::OneOf(ref options) => return options.iter().map(|&option| self.value(option)).collect(),
+            Choice::Order { set, base, by_location } => (set, base, by_location),
+        };
+        let members = self.value(set).members();
+        let base = self.value(base);
+        let class = |&event: &usize| if by_location { self.execution.cell(event) } else { None };
+        let mut options = vec![Relation::empty(self.execution.len())];
+        for class in members.into_iter().into_group_map_by(class).into_values() {
+            let orders = orders(self.execution.len(), &class, &base);
+            options = options.iter().cartesian_product(&orders).map(|(others, own)| others.union(own)).collect();
+        }
+        options
+    }
+
+    fn value(&mut self, node: NodeId) -> Relation {
+        if let Some(known) = &self.values[node.index()] {
+            return known.clone();
+        }
+        let value = self.compute(node);
+        self.values[node.index()] = Some(value.clone());
+        value
+    }
+
+    fn compute(&mut self, node: NodeId) -> Relation {
+        let events = self.execution.len();
+        match self.plan.nodes[node.index()] {
+            Node::Empty => Relation::empty(events),
+            Node::Primitive(primitive) => self.execution.primitive(primitive),
+            Node::Tag(ref tag) => self.execution.tagged(tag),
+            Node::Literal(ref pairs) => Relation::of(events, |a, b| pairs.contains(&(a as u16, b as u16))),
+            Node::Union(a, b) => self.value(a).union(&self.value(b)),
+            Node::Intersection(a, b) => self.value(a).intersection(&self.value(b)),
+            Node::Difference(a, b) => self.value(a).difference(&self.value(b)),
+            Node::Sequence(a, b) => self.value(a).sequence(&self.value(b)),
+            Node::Product(a, b) => self.value(a).product(&self.value(b)),
+            Node::Inverse(a) => self.value(a).inverse(),
+            Node::Closure(a) => self.value(a).closure(),
+            Node::Domain(a) => self.value(a).domain(),
+            Node::Range(a) => self.value(a).inverse().domain(),
+            Node::Solved(variable) => self.value(variable),
+            Node::Variable(fixpoint, _) => {
+                self.solve(fixpoint);
+                self.value(node)
+            }
+            Node::Chosen(index) => self.chosen[index].clone(),
+        }
+    }
+
+    /// Starts the variables of a `let rec` empty, and repeats its equations until none changes.
+    fn solve(&mut self, index: usize) {
+        let fixpoint = &self.plan.fixpoints[index];
+        for variable in &fixpoint.variables {
+            self.values[variable.index()] = Some(Relation::empty(self.execution.len()));
+        }
+        let mut has_changed = true;
+        while has_changed {
+            has_changed = false;
+            for &task in &fixpoint.body {
+                match task {
+                    Task::Compute(node) => self.values[node.index()] = Some(self.compute(node)),
+                    Task::Solve(inner) => self.solve(inner),
+                    Task::Assign(variable, node) => {
+                        let value = Some(self.value(node));
+                        has_changed |= self.values[variable.index()] != value;
+                        self.values[variable.index()] = value;
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Every strict total order of `class` that agrees with `base`.
+fn orders(events: usize, class: &[usize], base: &Relation) -> Vec<Relation> {
+    if class.is_empty() {
+        return vec![Relation::empty(events)];
+    }
+    let mut all = Vec::new();
+    for &first in class {
+        if class.iter().any(|&other| base.has(other, first)) {
+            continue;
+        }
+        let rest = class.iter().copied().filter(|&other| other != first).collect_vec();
+        for mut order in orders(events, &rest, base) {
+            for &later in &rest {
+                order.insert(first, later);
+            }
+            all.push(order);
+        }
+    }
+    all
+}

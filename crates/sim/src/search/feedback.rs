@@ -1,0 +1,58 @@
+//! Asks whether a future write can feed back into the thread that makes it.
+//!
+//! Future writes have any value and are in no order, so values and coherence prune little once reads
+//! may take them. But they are needed only on a cycle of program order and `rf`, and most such cycles
+//! break an axiom all by themselves. So the cycles are tried first, with no other choice made.
+
+use super::descend::Search;
+use super::{Flow, Halt};
+use crate::relation::Row;
+
+impl<R: Row> Search<'_, '_, R> {
+    /// Whether some cycle through a future write leaves the axioms and the branches able to hold.
+    pub(super) fn has_feedback(&mut self) -> Result<bool, Halt> {
+        let skeleton = self.job.skeleton;
+        let mut entered = vec![usize::MAX; skeleton.paths.len()];
+        for future in self.candidates.futures.members() {
+            if self.leads_back(future, skeleton.thread(future), &mut entered)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a chain can go on from `write` to a read of the thread `home`, all of whose reads come
+    /// before its future writes. `entered` has the earliest read of each thread that is on the chain.
+    fn leads_back(&mut self, write: usize, home: Option<usize>, entered: &mut [usize]) -> Result<bool, Halt> {
+        let skeleton = self.job.skeleton;
+        let mut is_found = false;
+        for &(read, writes) in &self.candidates.reads {
+            let Some(thread) = skeleton.thread(read) else { continue };
+            // From an earlier read, the chain could already go wherever it can from this one.
+            let earliest = entered[thread];
+            if read >= earliest || (writes & R::only(write)).is_none() {
+                continue;
+            }
+            entered[thread] = read;
+            let try_on = |this: &mut Self| -> Flow {
+                this.job.pace.tick()?;
+                if !this.is_viable() {
+                    return Ok(());
+                }
+                is_found = Some(thread) == home;
+                for next in read..earliest.min(skeleton.thread_events(thread).end) {
+                    if !is_found && skeleton.events[next].kind.writes() {
+                        is_found = this.leads_back(next, home, entered)?;
+                    }
+                }
+                Ok(())
+            };
+            self.with_source(read, write, try_on)?;
+            entered[thread] = earliest;
+            if is_found {
+                break;
+            }
+        }
+        Ok(is_found)
+    }
+}
