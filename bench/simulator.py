@@ -8,6 +8,7 @@ random programs of an earlier run. Nothing else may run meanwhile.
 import os
 import random
 import shutil
+import subprocess
 from pathlib import Path
 
 from common import ROOT, measure, row, run_parts
@@ -41,6 +42,10 @@ def beside(label: str, *arguments: object, runs: int = 5, peer_runs: int = 1) ->
 def suites(_: Path) -> None:
     for name in ["x86_64", "ppc", "riscv", "aarch64", "x86-large", "ppc-large"]:
         beside(f"memevents, suite {name}", SUITES / name / "@all")
+    # Our own aarch64 model is far shorter than herd7's, so both simulators also get the very same file.
+    if shutil.which("herd7"):
+        library = Path(subprocess.check_output(["herd7", "-libdir"], text=True).strip())
+        beside("memevents, suite aarch64, both with Arm's aarch64.cat", "-cat", library / "aarch64.cat", SUITES / "aarch64/@all")
 
 
 def kernel(_: Path) -> None:

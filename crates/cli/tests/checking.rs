@@ -172,3 +172,28 @@ fn a_panic_is_our_fault_and_costs_one_test() {
         assert_eq!(results, ["a.litmus is done", apology, "c.litmus is done"]);
     }
 }
+
+#[test]
+fn a_conditional_store_that_succeeds_beside_its_reservation_is_no_violation() {
+    let neighbour = include_str!("cases/rv-sc-neighbour.litmus");
+    let folder = folder(&[("near.litmus", neighbour), ("none.litmus", &neighbour.replace("lr.w", "lw"))]);
+    for (name, result) in [("failed", 1), ("succeeded", 0)] {
+        let run = format!(
+            "Test rv-sc-neighbour Allowed\nHistogram (1 states)\n9 :>0:x9={result};\nNo\nWitnesses\n\
+             Positive: 0, Negative: 9\nCondition exists (0:x9=2) is NOT validated\n\
+             Observation rv-sc-neighbour Never 0 9\n\n"
+        );
+        write(&folder, &format!("{name}.log"), &run);
+    }
+    let (_, log, warning) = command(&folder, "memevents near.litmus");
+    assert!(log.contains("States 1\n0:x9=1;\n") && log.contains("\nStrayStore=P0\n"), "{log}");
+    assert!(warning.contains("near.litmus:6"), "{warning}");
+    write(&folder, "near.log", &log);
+    assert_compare(&folder, "failed.log near.log", "PASS", "");
+    assert_compare(&folder, "succeeded.log near.log", "INCOMPLETE", "reservation");
+    assert_eq!(command(&folder, "memevents -require -o required near.litmus").0, 2);
+
+    // With no reservation at all, the store must fail.
+    write(&folder, "none.log", &command(&folder, "memevents none.litmus").1);
+    assert_compare(&folder, "succeeded.log none.log", "FAIL", "");
+}

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use litmuskit_arch::Test;
-use litmuskit_format::log::Record;
+use litmuskit_format::log::{Gap, Record};
 use litmuskit_format::{Condition, Prop, Quantifier, Span, Value};
 
 /// Why no condition can say what the model allows.
@@ -11,6 +11,9 @@ pub enum Unrequirable {
     /// The states are not all known.
     #[error("a loop's bound was reached, so the model's states are not all known: raise -unroll")]
     Cut,
+    /// A processor may have more states.
+    #[error("a conditional store is to other bytes than were reserved, so a processor may rightly show more states")]
+    StrayStore,
     /// A state has a value that no constant stands for.
     #[error("a state holds a value that only justifies itself, which no condition can name")]
     Unresolved,
@@ -21,6 +24,9 @@ pub fn require(test: &Test, record: &Record) -> Result<Test, Unrequirable> {
     let states = record.rows.iter().map(|row| &row.values[..]).collect_vec();
     if record.cut {
         return Err(Unrequirable::Cut);
+    }
+    if record.gap() == Some(Gap::StrayStore) {
+        return Err(Unrequirable::StrayStore);
     }
     if states.iter().copied().flatten().any(|value| matches!(value, Value::Unresolved(_))) {
         return Err(Unrequirable::Unresolved);

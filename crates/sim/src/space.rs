@@ -16,12 +16,12 @@ use std::time::Instant;
 const PATIENCE: u64 = 200_000;
 const STACK_BYTES: usize = 8 << 20;
 
-/// A place where a thread stops short of its end.
+/// A place past which a thread was not followed in every way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stop {
     /// The thread.
     pub thread: ThreadId,
-    /// The jump that closes its loop.
+    /// The jump that closes its loop, or its conditional store.
     pub span: Span,
 }
 
@@ -237,6 +237,18 @@ impl<'a> Space<'a> {
         let Word::Address(loc, offset) = address else { return false };
         let size = i64::from(self.program.locations[loc.index()].size());
         (0..size).contains(&offset) && offset % i64::from(bytes) != 0
+    }
+
+    /// A conditional store that an allowed execution makes to other bytes than it has reserved.
+    pub fn stray_store(&self) -> Result<Option<Stop>, Error> {
+        for (id, path) in self.each_path() {
+            if let Some(span) = path.stray_store
+                && self.is_taken(id)?
+            {
+                return Ok(Some(Stop { thread: id.thread, span }));
+            }
+        }
+        Ok(None)
     }
 
     /// For a test with no execution: the wait loops that some thread reaches, and gets no further than.

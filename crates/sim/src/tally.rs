@@ -26,6 +26,9 @@ pub struct Outcome {
     pub cut: Option<Stop>,
     /// For a test with no execution, the wait loops that can never be left.
     pub stuck: Vec<Stop>,
+    /// A conditional store to other bytes than were reserved. Here it always fails, but a processor whose
+    /// reservations cover more may let it succeed, and so show more states.
+    pub stray_store: Option<Stop>,
 }
 
 impl Outcome {
@@ -38,7 +41,10 @@ impl Outcome {
         };
         let mut rows = Vec::from_iter(self.states.iter().map(row));
         rows.sort_unstable_by(|a, b| a.values.cmp(&b.values));
-        let record = Record::new(test, Origin::Model, program.places(), rows);
+        let mut record = Record::new(test, Origin::Model, program.places(), rows);
+        if let Some(stop) = self.stray_store {
+            record.info.push((Record::STRAY_STORE.into(), stop.thread.to_string()));
+        }
         Record { flags: self.flags.clone(), cut: self.cut.is_some(), ..record }
     }
 }
@@ -148,5 +154,5 @@ pub(crate) fn tally(space: &Space, mode: Mode, has_flags: bool) -> Result<Outcom
     let stuck = if all.states.is_empty() && cut.is_none() { space.stuck()? } else { Vec::new() };
     let count = |count| if mode == Mode::Executions { count } else { 1 };
     let states = all.states.into_iter().map(|(state, executions)| (state, count(executions))).collect();
-    Ok(Outcome { states, flags: all.flags, cut, stuck })
+    Ok(Outcome { states, flags: all.flags, cut, stuck, stray_store: space.stray_store()? })
 }

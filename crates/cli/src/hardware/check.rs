@@ -104,6 +104,10 @@ fn why_undecided(observed: &Record, model: &Record, comparison: &Comparison) -> 
             let state = observed.state(comparison.unlisted.first()?);
             Some(format!("the model's search stopped at its loop bound without finding {state}"))
         }
+        Gap::StrayStore => {
+            let state = observed.state(comparison.unlisted.first()?);
+            Some(format!("the model lacks {state} but its entry {}", describe(Gap::StrayStore)))
+        }
         gap => Some(format!("the model's entry {}", describe(gap))),
     }
 }
@@ -113,6 +117,7 @@ fn describe(gap: Gap) -> &'static str {
         Gap::Speedcheck => "was made with -speedcheck, so it does not list every allowed state",
         Gap::NoStates => "lists no state at all, as one made with herd7's -speedcheck may; `litmus -check` can tell",
         Gap::LoopBound => "stopped at a loop's bound",
+        Gap::StrayStore => "has a conditional store fail away from its reservation, where a processor may succeed",
     }
 }
 

@@ -21,6 +21,9 @@ pub enum Gap {
     NoStates,
     /// The search stopped at a loop's bound.
     LoopBound,
+    /// A conditional store is to other bytes than were reserved. The model has it fail, but a
+    /// processor may let it succeed.
+    StrayStore,
 }
 
 /// Why a run could not show all that its test can do on a processor.
@@ -57,6 +60,8 @@ pub fn doubt_empty_entries(log: &mut [Record]) {
 impl Record {
     /// The key that marks an entry whose search sought only the verdict.
     pub const SPEEDCHECK: &str = "Speedcheck";
+    /// The key of the line that names a thread with a [stray store](Gap::StrayStore).
+    pub const STRAY_STORE: &str = "StrayStore";
 
     /// Whether some execution has undefined behaviour, so that the model allows any state at all.
     pub fn is_undefined(&self) -> bool {
@@ -69,7 +74,7 @@ impl Record {
             Some(PERHAPS) => Some(Gap::NoStates),
             Some(_) => Some(Gap::Speedcheck),
             None if self.cut => Some(Gap::LoopBound),
-            None => None,
+            None => self.info(Self::STRAY_STORE).map(|_| Gap::StrayStore),
         }
     }
 

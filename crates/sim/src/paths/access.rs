@@ -86,7 +86,11 @@ impl Explorer<'_> {
             }
             Op::StoreConditional { stored, value, success, .. } => {
                 let value = walk.get(value);
-                let reservation = walk.reservation.take().filter(|&(read, _)| walk.covers(read, extent));
+                let held = walk.reservation.take();
+                let reservation = held.filter(|&(read, _)| walk.covers(read, extent));
+                if held.is_some() && reservation.is_none() {
+                    walk.path.stray_store.get_or_insert(self.span(walk.step));
+                }
                 walk.registers[stored.index()] = Term::from(0).into();
                 if let Some((read, term)) = reservation {
                     walk.decisions += 1;

@@ -164,6 +164,7 @@ impl Walk {
             idle_rounds: Vec::new(),
             standing: Standing::Counted,
             needs_future: false,
+            stray_store: None,
         };
         Self {
             path,

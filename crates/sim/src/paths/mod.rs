@@ -159,6 +159,8 @@ pub(crate) struct Path {
     pub standing: Standing,
     /// Whether it needs a value that only a future write can give.
     pub needs_future: bool,
+    /// Its first conditional store to other bytes than those that were reserved.
+    pub stray_store: Option<Span>,
 }
 
 impl Path {

@@ -12,7 +12,7 @@ use litmuskit_arch::{Program, Test};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Quantifier, Span};
 use litmuskit_report::why::{Subject, Why};
-use litmuskit_sim::{Mode, Options as Settings, Outcome, Simulator};
+use litmuskit_sim::{Mode, Options as Settings, Outcome, Simulator, Stop};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -150,7 +150,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
 fn answer(options: &Options, models: &Models, loaded: &Loaded, threads: usize) -> Result<Answer, Problem> {
     let started = Instant::now();
-    let (program, simulator) = (models.lower(loaded)?, models.simulator_for(&loaded)?);
+    let (program, simulator) = (models.lower(loaded)?, models.simulator_for(loaded)?);
     let mode = if options.require { Mode::States } else { Mode::Executions };
     let settings = Settings { threads, ..models.options(loaded, mode) };
     let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;
@@ -190,17 +190,18 @@ fn explain(loaded: &Loaded, program: &Program, simulator: &Simulator, settings: 
 
 fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
     let at = |span, message: String| Problem::at(&loaded.source, span, message);
-    let cut = outcome.cut.map(|stop| {
-        at(
-            stop.span,
-            format!(
-                "{} can stay in this loop past its bound (-unroll {unroll}), so there may be more states",
-                stop.thread
-            ),
-        )
-    });
-    let stuck = outcome.stuck.iter().map(|stop| at(stop.span, format!("{} can never leave this loop", stop.thread)));
-    let mut warnings = Vec::from_iter(cut.into_iter().chain(stuck));
+    let mut warnings = Vec::new();
+    if let Some(Stop { thread, span }) = outcome.cut {
+        let cause = format!("{thread} can stay in this loop past its bound (-unroll {unroll})");
+        warnings.push(at(span, format!("{cause}, so there may be more states")));
+    }
+    for &Stop { thread, span } in &outcome.stuck {
+        warnings.push(at(span, format!("{thread} can never leave this loop")));
+    }
+    if let Some(Stop { thread, span }) = outcome.stray_store {
+        let cause = format!("{thread} has reserved other bytes, so this store fails in the model");
+        warnings.push(at(span, format!("{cause}, but a processor may let it succeed")));
+    }
     if outcome.states.is_empty() && warnings.is_empty() {
         let cause = if loaded.test.filter.is_some() {
             "its filter keeps none, or it deadlocks"

@@ -21,6 +21,7 @@ pub(super) fn findings<'a>(entries: &[Entry<'a>]) -> Vec<Finding<'a>> {
     }
     for (gap, what) in [
         (Gap::LoopBound, "could be followed only to a loop's bound (Loop)"),
+        (Gap::StrayStore, "had a conditional store away from its reservation, which a processor may let succeed"),
         (Gap::Speedcheck, "had only the verdict sought (-speedcheck)"),
         (Gap::NoStates, "had no state at all in a model's log, as with herd7's -speedcheck"),
     ] {
