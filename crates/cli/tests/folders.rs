@@ -60,6 +60,23 @@ fn rewritten_and_hardened_tests_are_those_of_the_last_batch() {
 }
 
 #[test]
+fn tests_that_are_hardened_one_at_a_time_add_up() {
+    let folder = with_two_tests();
+    succeed(&folder, "offence -o F SB.litmus");
+    succeed(&folder, "offence -o F Twin.litmus");
+    assert_eq!(files_in(&folder, "F"), ["@all", "SB-F.litmus", "Twin-F.litmus"]);
+
+    write(&folder, "Twin.litmus", &SB.replace("SB", "Renamed"));
+    succeed(&folder, "offence -o F Twin.litmus");
+    assert_eq!(files_in(&folder, "F"), ["@all", "Renamed-F.litmus", "SB-F.litmus"]);
+
+    // An index is a batch, however short it is.
+    write(&folder, "@one", "SB.litmus\n");
+    succeed(&folder, "offence -o F @one");
+    assert_eq!(files_in(&folder, "F"), ["@all", "SB-F.litmus"]);
+}
+
+#[test]
 fn other_techniques_other_shards_and_inputs_stay() {
     let folder = with_two_tests();
     succeed(&folder, "offence -o H SB.litmus");

@@ -170,3 +170,21 @@ fn an_experiment_leaves_nothing_of_a_larger_one_but_its_measurements() {
     assert_eq!(command(&folder, &format!("{QUICK} -logs none.log")).0, 2);
     assert_eq!(read(&folder, "out/tables.txt"), tables);
 }
+
+#[test]
+fn a_machine_may_have_the_name_of_its_model() {
+    let folder = folder(&[("two.conf", TWO_TESTS), ("tso.cfg", "")]);
+    let (status, _, errors) = command(&folder, &format!("{QUICK} -batches F -mach tso.cfg"));
+    assert_eq!(status, 0, "{errors}");
+    assert!(read(&folder, "out/tso.log").contains("States"));
+    assert!(read(&folder, "out/tso-hardware.log").contains("Histogram"));
+}
+
+#[test]
+fn a_campaign_may_have_the_name_of_its_tables() {
+    let folder = folder(&[("tables.toml", CAMPAIGN)]);
+    let (status, tables, errors) = command(&folder, "litmuskit campaign tables.toml");
+    assert_eq!(status, 0, "{errors}");
+    assert_eq!(read(&folder, "tables/tables.txt"), tables);
+    assert!(read(&folder, "tables/tables-runs.txt").starts_with("S.00: preset"));
+}

@@ -204,7 +204,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let inputs = Inputs::expand(&options.tests, &mut status);
     // Each technique names its tests in its own way, so several can share a folder.
     let set = format!("offence {}", technique.letter());
-    let mut folder = options.output.as_deref().map(|path| Folder::create(path, &set, &inputs)).transpose()?;
+    let create = |path| Folder::create_for_rewriting(path, &set, &inputs);
+    let mut folder = options.output.as_deref().map(create).transpose()?;
     let (progress, mut out) = (batch::progress("hardening", inputs.tests.len()), Stdout::default());
     let emit = |result: Result<(Hardened, Summary, Option<Problem>), Problem>| {
         progress.inc(1);

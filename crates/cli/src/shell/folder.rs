@@ -89,6 +89,24 @@ impl Folder {
         })
     }
 
+    /// The same for a command that makes a test from each of `inputs`. A batch replaces all the
+    /// earlier results called `set`. A file that is given alone replaces only the last batch and its
+    /// own result, so that a shell's loop over files keeps every result.
+    pub fn create_for_rewriting(path: &Path, set: &str, inputs: &Inputs) -> Result<Self, Problem> {
+        let mut folder = Self::create(path, set, inputs)?;
+        let alone = format!("{set} of ");
+        if let Some(file) = inputs.lone_file() {
+            folder.begin(format!("{alone}{}", file.display()));
+            return Ok(folder);
+        }
+        for entry in folder.earlier.values().flatten() {
+            if entry.set.starts_with(&alone) {
+                folder.begun.insert(entry.set.clone());
+            }
+        }
+        Ok(folder)
+    }
+
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.path

@@ -57,11 +57,17 @@ pub struct Inputs {
     pub tests: Vec<PathBuf>,
     /// The indexes that listed them.
     pub indexes: Vec<PathBuf>,
+    is_one_file: bool,
     problems: Vec<Problem>,
     open_indexes: Vec<PathBuf>,
 }
 
 impl Inputs {
+    /// The test file that was the only argument, if one was.
+    pub fn lone_file(&self) -> Option<&Path> {
+        if self.is_one_file { self.tests.first().map(PathBuf::as_path) } else { None }
+    }
+
     /// Expands arguments, each a file, a folder or an index. What cannot be expanded is reported, and
     /// worsens `status`; the rest is still listed.
     pub fn expand(arguments: &[PathBuf], status: &mut super::Status) -> Self {
@@ -73,6 +79,7 @@ impl Inputs {
                 inputs.problems.push(Problem::new(format!("{}: there are no tests in it", argument.display())));
             }
         }
+        inputs.is_one_file = arguments.len() == 1 && inputs.tests == arguments;
         inputs.problems.drain(..).for_each(|problem| _ = status.absorb::<()>(Err(problem)));
         inputs
     }

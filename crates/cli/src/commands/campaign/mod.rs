@@ -86,7 +86,7 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
     let planned = izip!(&runs, &run_layers, log_names).map(|(run, layers, log)| plan(run, layers, log)).collect();
     let tests = matrix.tests.iter().map(|entry| &entry.loaded).collect_vec();
     let path = options.output.as_deref().unwrap_or(Path::new(&name));
-    let variations_file = format!("{name}.txt");
+    let variations_file = name_of_variations(&name);
     let sum_file = format!("{prefix}.X");
     let lock = Lock::take(path)?;
     let mut folder = Folder::create(path, "campaign", &Inputs::default())?;
@@ -140,6 +140,12 @@ fn vary(layers: &Layers, run: &Run, file: &File) -> Result<Layers, Problem> {
 fn plan(run: &Run, layers: &Layers, log: String) -> runs::Run {
     let tests = run.tests.iter().map(|loaded| loaded.test.name.clone()).collect();
     runs::Run { log, settings: layers.given(), tests }
+}
+
+/// The file for a campaign's [`variations`], which must not be that of its tables.
+fn name_of_variations(campaign: &str) -> String {
+    let name = format!("{campaign}.txt");
+    if name.eq_ignore_ascii_case(publish::TABLES) { format!("{campaign}-runs.txt") } else { name }
 }
 
 /// The record of what each run varies.

@@ -113,7 +113,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             measurement.discard()?;
             return Err(no_results(path));
         }
-        let name = options.settings.machines.last().map_or("hardware".into(), |machine| stem(machine));
+        let name = name_of_machine(&options.settings.machines, &model);
         files::write_measured(&name, &records, &mut folder)?;
         measurement.discard()?;
         columns.push((name, records));
@@ -131,6 +131,13 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     files::retire_measured(&tests, &folder)?;
     let contents = Contents { title: &title, tests: &tests, columns, parts: Vec::new() };
     publish::conclude(contents, folder, options.json, status)
+}
+
+/// What the measured log and its column are called. The name of the `model` is taken by its own log.
+fn name_of_machine(machine_files: &[PathBuf], model: &str) -> String {
+    let Some(file) = machine_files.last() else { return "hardware".into() };
+    let name = stem(file);
+    if name.eq_ignore_ascii_case(model) { format!("{name}-hardware") } else { name }
 }
 
 fn no_results(folder: &Path) -> Problem {
