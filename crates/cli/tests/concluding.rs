@@ -227,3 +227,61 @@ fn a_cut_search_and_a_flag_are_told() {
     ];
     assert_concludes(&folder, "m.log", &expected);
 }
+
+/// Checks that a pair of runs is no evidence for hardening, for this reason.
+#[track_caller]
+fn assert_no_evidence(initial: String, hardened: String, reason: &str) {
+    let conclusion = conclusion_of(initial, hardened);
+    assert_eq!(conclusion["tone"], "open");
+    assert!(conclusion["headline"].as_str().unwrap().starts_with("Hardening was not put to the test."));
+    assert_eq!(conclusion["findings"][0]["text"], format!("1 of 1 hardened test stayed SC, but {reason}"));
+    assert_eq!(conclusion["findings"][0]["tests"][0], "SB-F");
+}
+
+fn conclusion_of(initial: String, hardened: String) -> serde_json::Value {
+    let folder = experiment(&[initial, hardened]);
+    let (status, _, errors) = command(&folder, &format!("litmuskit report {TESTS} box.log"));
+    assert_eq!(status, 0, "{errors}");
+    data_of(&read(&folder, "report.html"))["conclusion"].clone()
+}
+
+#[test]
+fn a_run_on_another_machine_is_no_evidence() {
+    let reason = "the log does not name the same machines for it as for the initial test";
+    let other = "Machine=Other\n";
+    assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, other), reason);
+    assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, ""), reason);
+    assert_no_evidence(run("SB", 7, NATIVE) + &run("SB", 0, other), run("SB-F", 0, other), reason);
+
+    let initial = run("SB", 7, NATIVE) + &run("SB", 0, other);
+    let hardened = run("SB-F", 0, other) + &run("SB-F", 0, NATIVE);
+    assert_eq!(conclusion_of(initial, hardened)["tone"], "passed");
+    assert_eq!(conclusion_of(run("SB", 7, NATIVE), run("SB-F", 1, other))["tone"], "failed");
+}
+
+#[test]
+fn a_folded_run_is_evidence_only_beside_another() {
+    let folded = "Machine=Zen\nFolded=3 threads on 2 CPUs\n";
+    let reason = "ran folded, with threads sharing cores, while the initial test did not";
+    assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, folded), reason);
+    assert_eq!(conclusion_of(run("SB", 7, folded), run("SB-F", 0, folded))["tone"], "passed");
+    assert_eq!(conclusion_of(run("SB", 7, NATIVE), run("SB-F", 0, ONE_CPU))["tone"], "open");
+}
+
+#[test]
+fn an_interrupted_run_is_no_evidence() {
+    let interrupted = "Machine=Zen\nInterrupted=true\n";
+    assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, interrupted), "was stopped early");
+    assert_eq!(conclusion_of(run("SB", 7, interrupted), run("SB-F", 0, NATIVE))["tone"], "passed");
+}
+
+#[test]
+fn a_run_that_is_too_short_is_no_evidence() {
+    let reason = "ran too few times to expect one weak outcome at the initial test's rate";
+    let hardened = |outcomes: &str| run("SB-F", 0, NATIVE).replace("90", outcomes);
+    // One outcome in ten is weak.
+    let initial = || run("SB", 10, NATIVE);
+    assert_no_evidence(initial(), hardened("9"), reason);
+    assert_eq!(conclusion_of(initial(), hardened("10"))["tone"], "passed");
+    assert_no_evidence(initial(), hardened("9") + &run("SB-F", 0, ONE_CPU), reason);
+}

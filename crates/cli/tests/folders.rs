@@ -135,3 +135,36 @@ fn a_ledger_reaches_nothing_outside_its_folder() {
     succeed(&folder, ONE_TEST);
     assert!(folder.path().join("outside.litmus").exists());
 }
+
+#[test]
+fn tests_that_are_rewritten_one_at_a_time_add_up() {
+    let folder = with_two_tests();
+    for test in ["SB", "Twin", "SB"] {
+        succeed(&folder, &format!("memevents -model sc -require -o q {test}.litmus"));
+    }
+    assert_eq!(files_in(&folder, "q"), ["@all", "SB.litmus", "Twin.litmus"]);
+    assert_eq!(read(&folder, "q/@all"), "Twin.litmus\nSB.litmus\n");
+}
+
+#[test]
+fn single_cycles_add_up_in_the_index_too() {
+    let folder = folder(&[]);
+    succeed(&folder, ONE_TEST);
+    succeed(&folder, "diy -arch X86 -cycle PodWR,Fre,PodWR,Fre -o d");
+    succeed(&folder, "diy -arch X86 -cycle PodWW,Rfe,PodRR,Fre -o d");
+    succeed(&folder, "diy -arch X86 -cycle PodWW,Rfe,PodRR,Fre -name Mine -o d");
+    assert_eq!(files_in(&folder, "d"), ["@all", "MP.litmus", "Mine.litmus", "SB.litmus", "T000.litmus"]);
+    assert_eq!(read(&folder, "d/@all"), "T000.litmus\nSB.litmus\nMP.litmus\nMine.litmus\n");
+}
+
+#[test]
+fn another_cycle_of_the_same_name_is_kept() {
+    let folder = folder(&[]);
+    succeed(&folder, "diy -arch X86 -cycle PodWR,Fre,PodWR,Fre -name N -o d");
+    let first = read(&folder, "d/N.litmus");
+    for arch in ["X86", "X86", "PPC"] {
+        succeed(&folder, &format!("diy -arch {arch} -cycle PodWW,Rfe,PodRR,Fre -name N -o d"));
+    }
+    assert_eq!(files_in(&folder, "d"), ["@all", "N.litmus", "N.litmus.~1~", "N.litmus.~2~"]);
+    assert_eq!(read(&folder, "d/N.litmus.~1~"), first);
+}

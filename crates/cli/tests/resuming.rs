@@ -188,3 +188,14 @@ fn a_campaign_may_have_the_name_of_its_tables() {
     assert_eq!(read(&folder, "tables/tables.txt"), tables);
     assert!(read(&folder, "tables/tables-runs.txt").starts_with("S.00: preset"));
 }
+
+#[test]
+fn an_experiment_replaces_a_report_that_was_made_again() {
+    let folder = folder(&[("two.conf", TWO_TESTS)]);
+    let experiment = format!("{QUICK} -batches F");
+    for line in [&experiment, "litmuskit report out", "litmuskit report -o out/report.html out", &experiment] {
+        let (status, _, errors) = command(&folder, line);
+        assert!(status == 0 && !errors.contains("in the way"), "{line}: {errors}");
+    }
+    assert!(!folder.path().join("out/report.html.~1~").exists());
+}

@@ -3,6 +3,7 @@
 use crate::hardware::logs;
 use crate::models::{ModelOptions, Models, in_test};
 use crate::shell::batch::{self, Next};
+use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::write_whole;
 use crate::shell::{Problem, Status, guard, note};
@@ -260,9 +261,20 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     }
     path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(Problem::file(&path))?;
     let contents = Contents { title: &options.title, tests: &tests.iter().collect_vec(), columns, parts: Vec::new() };
-    write_whole(&path, page(contents, &models, batch::jobs(options.jobs), &mut status)?)?;
+    keep(&path, page(contents, &models, batch::jobs(options.jobs), &mut status)?)?;
     note(format!("wrote {}", path.display()));
     Ok(status)
+}
+
+/// Writes the page at `path`. In a folder of results it is recorded like the rest, so that the next
+/// experiment or campaign there may replace it.
+fn keep(path: &Path, page: Vec<u8>) -> Result<(), Problem> {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    let folder = parent.unwrap_or(Path::new("."));
+    if path.ends_with(FILE_NAME) && Folder::has_ledger(folder) {
+        return Folder::create(folder, "report", &Inputs::default())?.refresh(FILE_NAME, page);
+    }
+    write_whole(path, page)
 }
 
 /// The models' own results, as the column of a report that has no log. `page` reports the tests

@@ -38,6 +38,8 @@ pub struct Folder {
     /// The set that is being written, and all those that have been begun.
     set: String,
     begun: HashSet<String>,
+    /// Whether the command makes a single test, which joins those that are there.
+    adds_one_test: bool,
     /// The files that this command has written.
     written: HashMap<String, Entry>,
     /// The files of the tests among them, in order.
@@ -84,6 +86,7 @@ impl Folder {
             earlier: entries.into_iter().into_group_map_by(|entry| entry.file.clone()),
             set: set.into(),
             begun: HashSet::from([set.into()]),
+            adds_one_test: false,
             written: HashMap::new(),
             tests: Vec::new(),
         })
@@ -97,6 +100,7 @@ impl Folder {
         let alone = format!("{set} of ");
         if let Some(file) = inputs.lone_file() {
             folder.begin(format!("{alone}{}", file.display()));
+            folder.adds_one_test = true;
             return Ok(folder);
         }
         for entry in folder.earlier.values().flatten() {
@@ -105,6 +109,19 @@ impl Folder {
             }
         }
         Ok(folder)
+    }
+
+    /// The same for a command that makes a single test from nothing but its options, which `set`
+    /// names.
+    pub fn create_for_adding(path: &Path, set: &str) -> Result<Self, Problem> {
+        let mut folder = Self::create(path, set, &Inputs::default())?;
+        folder.adds_one_test = true;
+        Ok(folder)
+    }
+
+    /// Whether the folder at `path` has a record of what was written in it.
+    pub fn has_ledger(path: &Path) -> bool {
+        path.join(ledger::FILE_NAME).exists()
     }
 
     /// Where it is.
@@ -169,6 +186,17 @@ impl Folder {
         Ok(())
     }
 
+    /// The set in which an earlier command last wrote the file `name`.
+    fn earlier_set(&self, name: &str) -> Option<&String> {
+        Some(&self.earlier.get(name)?.last()?.set)
+    }
+
+    /// Whether a single test would overwrite, in the file `name`, one that it is meant to join.
+    fn holds_namesake(&self, name: &str) -> bool {
+        let is_of_another_set = self.earlier_set(name).is_some_and(|set| !self.begun.contains(set));
+        self.adds_one_test && is_test(Path::new(name)) && is_of_another_set
+    }
+
     /// Moves aside what is in the way of a file whose contents will have this digest, unless
     /// nothing would be lost.
     fn make_room(&self, name: &str, new_digest: &str) -> Result<(), Problem> {
@@ -178,7 +206,9 @@ impl Folder {
             return Ok(());
         }
         match digest_of_file(&path) {
-            Some(old) if old == new_digest || self.wrote_earlier(name, &old) => Ok(()),
+            Some(old) if old == new_digest => Ok(()),
+            Some(_) if self.holds_namesake(name) => self.move_aside(name, "is another test of the same name"),
+            Some(old) if self.wrote_earlier(name, &old) => Ok(()),
             _ => self.move_aside(name, "is in the way, and is not known to be an unchanged result"),
         }
     }
@@ -204,6 +234,16 @@ impl Folder {
         write_whole(&path, contents)?;
         self.written.insert(name.into(), entry);
         Ok(path)
+    }
+
+    /// Writes the file `name` and nothing else. It stays in the set that it was in, if any, so that
+    /// the command which first wrote it still removes it when it is stale.
+    pub fn refresh(mut self, name: &str, contents: impl AsRef<[u8]>) -> Result<(), Problem> {
+        if let Some(set) = self.earlier_set(name) {
+            self.set = set.clone();
+        }
+        self.write(name, contents)?;
+        self.forget(HashSet::new())
     }
 
     /// Writes a test under its own name, and lists it for the index.
@@ -273,18 +313,39 @@ impl Folder {
         if self.got_nowhere(status) {
             return self.finish(status);
         }
-        let index: String = self.tests.iter().map(|name| format!("{name}\n")).collect();
+        let mut listed = if self.adds_one_test { self.still_listed() } else { Vec::new() };
+        listed.append(&mut self.tests);
+        let index: String = listed.iter().map(|name| format!("{name}\n")).collect();
         self.write(INDEX, index)?;
         self.remove_stale()?;
-        self.note_unlisted_tests().map_err(Problem::file(&self.path))
+        self.note_unlisted_tests(&listed).map_err(Problem::file(&self.path))
+    }
+
+    /// What an earlier command listed in the index, less what this one replaces or has read, and
+    /// what is gone.
+    fn still_listed(&self) -> Vec<String> {
+        let Ok(index) = fs::read_to_string(self.path.join(INDEX)) else { return Vec::new() };
+        if !self.wrote_earlier(INDEX, &digest(&index)) {
+            return Vec::new();
+        }
+        let mut names = Vec::new();
+        for name in index.lines() {
+            let is_stale = self.earlier_set(name).is_none_or(|set| self.begun.contains(set));
+            let is_in_use = self.written.contains_key(name) || self.protected.contains(Path::new(name));
+            if !is_stale && !is_in_use && self.path.join(name).is_file() {
+                names.push(name.into());
+            }
+        }
+        names
     }
 
     /// A command that is given the folder takes every test in it, and not only those of the index.
-    fn note_unlisted_tests(&self) -> io::Result<()> {
+    fn note_unlisted_tests(&self, listed: &[String]) -> io::Result<()> {
+        let listed: HashSet<_> = listed.iter().collect();
         let mut unlisted = Vec::new();
         for entry in fs::read_dir(&self.path)? {
             let name = entry?.file_name().to_string_lossy().into_owned();
-            let is_known = self.written.contains_key(&name) || self.protected.contains(Path::new(&name));
+            let is_known = listed.contains(&name) || self.protected.contains(Path::new(&name));
             if is_test(Path::new(&name)) && !is_known {
                 unlisted.push(name);
             }

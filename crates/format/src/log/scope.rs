@@ -84,7 +84,7 @@ impl Record {
     }
 
     /// How many of a run's outcomes came from threads that shared a core.
-    pub(super) fn folded_outcomes(&self) -> u64 {
+    pub fn folded_outcomes(&self) -> u64 {
         let stated = self.info("FoldedOutcomes").and_then(|count| count.parse().ok());
         match stated {
             Some(count) => count,

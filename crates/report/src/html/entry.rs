@@ -40,7 +40,13 @@ pub(super) struct Shown {
     pub origin: Origin,
     pub verdict: &'static str,
     found: u64,
-    total: u64,
+    pub total: u64,
+    /// How many of a run's outcomes are known not to be SC.
+    #[serde(skip)]
+    pub weak: u64,
+    /// How many came from threads that each had a core.
+    #[serde(skip)]
+    pub unfolded: u64,
     pub folded: bool,
     /// The kinds of state that it has.
     kinds: Vec<Kind>,
@@ -74,16 +80,25 @@ impl Shown {
     pub fn of(cell: &Cell, record: &Record, map: &HeatMap, column: usize, forall_is_sc: bool) -> Self {
         let states = map.states.iter().filter(|state| state.was_hit(column)).collect_vec();
         let by_model = states.iter().map(|state| state.model_allows).collect_vec();
-        let by_sc = if forall_is_sc && record.quantifier == Quantifier::Forall {
+        let condition_is_sc = forall_is_sc && record.quantifier == Quantifier::Forall;
+        let by_sc = if condition_is_sc {
             record.rows.iter().filter(|row| row.count > 0).map(|row| Some(row.satisfies)).collect_vec()
         } else {
             states.iter().map(|state| state.sc_allows).collect_vec()
+        };
+        let weak = if condition_is_sc {
+            record.others
+        } else {
+            let weak_states = states.iter().filter(|state| state.sc_allows == Some(false));
+            weak_states.filter_map(|state| state.hits[column]).fold(0, u64::saturating_add)
         };
         Self {
             origin: cell.origin,
             verdict: cell.verdict,
             found: cell.found,
             total: cell.total,
+            weak,
+            unfolded: cell.total.saturating_sub(record.folded_outcomes()),
             folded: cell.folded,
             kinds: states.iter().map(|state| state.kind).dedup().collect(),
             witness: Witness::of(record),

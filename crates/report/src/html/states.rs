@@ -33,7 +33,7 @@ pub(super) struct State {
     #[serde(skip)]
     pub sc_allows: Option<bool>,
     /// For each run, how often it ended here; none if it did not run the test. A model's column has 1 or 0.
-    hits: Vec<Option<u64>>,
+    pub hits: Vec<Option<u64>>,
     /// Whether it is not forbidden, and no machine that ran the test ended here.
     pub unseen: bool,
 }

@@ -19,6 +19,8 @@ use options::{Cond, ObserverStyle, Show};
 use std::fmt::Display;
 use std::path::Path;
 
+const DEFAULT_ARCH: &str = "PPC";
+
 /// Settings, ready to be used, and the file that some came from.
 pub struct Plan {
     settings: Settings,
@@ -47,7 +49,7 @@ impl Plan {
         let (conf, settings) = conf.map(options::read_conf).transpose()?.unzip();
         let mut settings = settings.unwrap_or_default();
         settings.overlay(overrides);
-        let name = settings.arch.as_deref().unwrap_or("PPC");
+        let name = settings.arch.as_deref().unwrap_or(DEFAULT_ARCH);
         let arch = architecture(name).ok_or_else(|| {
             let known = ARCHITECTURES.iter().filter(|arch| arch.idioms().is_some()).map(|arch| arch.name()).join(", ");
             blame(conf.as_ref(), name, format!("unknown architecture `{name}`: diy knows {known}"))
@@ -191,11 +193,15 @@ pub fn run(mut options: Options) -> Result<Status, Problem> {
     let path =
         plan.settings.output.as_deref().or(options.cycle.is_none().then_some(Path::new("."))).filter(|_| !prints);
     // Single cycles add up in a folder, while a search replaces the last search's tests.
-    let set = match &options.cycle {
-        Some(_) => format!("diy -cycle {}", cycles[0].0),
-        None => "diy".into(),
+    let create = |path| {
+        if options.cycle.is_none() {
+            return Folder::create(path, "diy", &Inputs::default());
+        }
+        let (name, cycle) = &cycles[0];
+        let arch = plan.settings.arch.as_deref().unwrap_or(DEFAULT_ARCH);
+        Folder::create_for_adding(path, &format!("diy -arch {arch} -name {name} -cycle {}", cycle.spell(words)))
     };
-    let mut folder = path.map(|path| Folder::create(path, &set, &Inputs::default())).transpose()?;
+    let mut folder = path.map(create).transpose()?;
     let (progress, mut written) = (batch::progress("diy", if folder.is_some() { cycles.len() } else { 0 }), 0);
     for (name, cycle) in &cycles {
         let edges = cycle.spell(words);

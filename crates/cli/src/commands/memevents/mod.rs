@@ -93,7 +93,8 @@ impl Options {
             Some(shard) => format!("memevents -require -shard {shard}"),
             None => "memevents -require".into(),
         };
-        Folder::create(path, &set, inputs).map(Some)
+        let create = if self.require { Folder::create_for_rewriting } else { Folder::create };
+        create(path, &set, inputs).map(Some)
     }
 }
 

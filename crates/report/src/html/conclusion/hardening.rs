@@ -1,13 +1,15 @@
 //! Did hardening restore sequential consistency?
 //!
 //! A run shows that it did only if the same processor was seen to leave SC on the initial test, and
-//! then kept to SC on the hardened one. Anything less could not have failed.
+//! then kept to SC on the hardened one, in a run that had as good a chance to leave it. Anything
+//! less could not have failed.
 
 use super::{Finding, Tone};
 use crate::html::entry::{Entry, Shown, Witness};
 use crate::words::counted;
 use itertools::Itertools;
-use std::collections::{BTreeMap, HashMap};
+use litmuskit_format::log::Handicap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// What one column says of one hardened test. Over all columns, the first of these is what counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +18,8 @@ enum Fate {
     Broken(Witness),
     /// It kept to SC on a processor on which its initial test did not.
     Restored,
+    /// It kept to SC and its initial test did not, but the two runs cannot be compared.
+    Unmatched(Shortfall),
     /// It kept to SC on a processor, but its initial test was not seen to do otherwise.
     NeverWeak,
     /// It ran on a processor, and it is not known which of its states are SC.
@@ -26,13 +30,55 @@ enum Fate {
     Absent,
 }
 
+/// Why a hardened test's run might not have shown the weak outcomes that its initial test's did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Shortfall {
+    OtherMachine,
+    Folded,
+    Interrupted,
+    TooShort,
+}
+
+impl Shortfall {
+    fn of(hardened: &Shown, initial: &Shown) -> Option<Self> {
+        // A sum does not say which of its machines gave which outcomes, so all must be the same.
+        if BTreeSet::from_iter(&hardened.machines) != BTreeSet::from_iter(&initial.machines) {
+            return Some(Self::OtherMachine);
+        }
+        if hardened.handicaps.contains(&Handicap::Folded) && !initial.handicaps.contains(&Handicap::Folded) {
+            return Some(Self::Folded);
+        }
+        if hardened.handicaps.contains(&Handicap::Interrupted) {
+            return Some(Self::Interrupted);
+        }
+        // Whether `outcomes` would include a weak one, at the rate of `initial.weak` in `among`.
+        let would_show =
+            |outcomes: u64, among: u64| u128::from(outcomes) * u128::from(initial.weak) >= u128::from(among);
+        // In a run that was folded in part, the weak outcomes may all be from the rest.
+        let is_long_enough =
+            would_show(hardened.total, initial.total) && would_show(hardened.unfolded, initial.unfolded);
+        if is_long_enough { None } else { Some(Self::TooShort) }
+    }
+
+    fn reason(self) -> &'static str {
+        match self {
+            Self::OtherMachine => "the log does not name the same machines for it as for the initial test",
+            Self::Folded => "ran folded, with threads sharing cores, while the initial test did not",
+            Self::Interrupted => "was stopped early",
+            Self::TooShort => "ran too few times to expect one weak outcome at the initial test's rate",
+        }
+    }
+}
+
 fn fate_in_column(hardened: Option<&Shown>, initial: Option<&Shown>) -> Fate {
     let Some(hardened) = hardened else { return Fate::Absent };
-    let was_weak = initial.is_some_and(|cell| cell.witness == Witness::Processor && cell.kept_to_sc == Some(false));
+    let weak_initial = initial.filter(|cell| cell.witness == Witness::Processor && cell.kept_to_sc == Some(false));
     match (hardened.kept_to_sc, hardened.witness) {
         (Some(false), witness) => Fate::Broken(witness),
-        (Some(true), Witness::Processor) if was_weak => Fate::Restored,
-        (Some(true), Witness::Processor) => Fate::NeverWeak,
+        (Some(true), Witness::Processor) => match weak_initial {
+            Some(initial) => Shortfall::of(hardened, initial).map_or(Fate::Restored, Fate::Unmatched),
+            None => Fate::NeverWeak,
+        },
         (None, Witness::Processor) => Fate::Unclassified,
         (_, witness) => Fate::Untried(witness),
     }
@@ -57,6 +103,7 @@ fn finding<'a>(fate: Fate, tests: &[&Entry<'a>], total: usize) -> Finding<'a> {
             Finding::new(Tone::Passed, format!("{share} stayed SC on a processor on which the initial test did not"))
                 .headed(format!("Hardening restored sequential consistency in {share}"))
         }
+        Fate::Unmatched(shortfall) => open(&format!("stayed SC, but {}", shortfall.reason())),
         Fate::NeverWeak => open("stayed SC on hardware, but the initial test was never seen to be weak there"),
         Fate::Unclassified => open("ran on hardware, but which outcomes are SC is not known"),
         Fate::Untried(Witness::OneCpu) => open("ran only on one CPU, where no weak outcome can appear"),
