@@ -41,6 +41,9 @@ pub enum Error {
     /// The test has a memory order that a model with tags of its own never looks at.
     #[error("the test uses the atomics of C11, but the model is for other primitives, and ignores the order `{0}`")]
     IgnoredOrder(Name),
+    /// The test is in assembly, and the model looks only at tags that macros give.
+    #[error("the model is for C with macros of its own, but the test is in assembly")]
+    IgnoredInstructions,
     /// The test is past one of the simulator's limits.
     #[error("more than {limit} {what}, which is the limit")]
     Limit {

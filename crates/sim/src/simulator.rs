@@ -87,10 +87,19 @@ pub struct Simulator {
     /// Whether the model looks at the events inside instructions.
     pub(crate) looks_inside: bool,
     pub(crate) uses_dependencies: bool,
+    pub(crate) uses_control: bool,
+    /// Whether it looks at tags that it declares itself.
+    has_own_tags: bool,
 }
 
 fn architecture_tags() -> impl Iterator<Item = &'static str> {
     ARCHITECTURES.iter().flat_map(|arch| arch.tags()).copied()
+}
+
+/// Whether a plan's checks use some tag that passes a test.
+fn looks_at(plan: &Plan, test: impl Fn(&Name) -> bool) -> bool {
+    let essential = &plan.nodes[..plan.essential.0];
+    essential.iter().any(|node| matches!(node, Node::Tag(tag) if test(tag)))
 }
 
 impl Simulator {
@@ -122,8 +131,22 @@ impl Simulator {
         };
         let looks_inside = needs(Primitive::is_internal);
         let uses_dependencies = looks_inside || needs(Primitive::is_dependency);
+        let uses_control =
+            looks_inside || needs(|primitive| matches!(primitive, Primitive::Control | Primitive::PickControl));
+        let has_own_tags = looks_at(&whole, |tag| whole.declared_tags.contains(tag));
         let audience = Audience::of(&model);
-        Ok(Self { model, audience, simplest, later: later.into(), whole, has_flags, looks_inside, uses_dependencies })
+        Ok(Self {
+            model,
+            audience,
+            simplest,
+            later: later.into(),
+            whole,
+            has_flags,
+            looks_inside,
+            uses_dependencies,
+            uses_control,
+            has_own_tags,
+        })
     }
 
     /// Refuses the tests of an architecture that the model's header leaves out.
@@ -170,21 +193,22 @@ impl Simulator {
         if let Some(tag) = program.tags.iter().find(|tag| !is_known(tag)) {
             return Err(Error::UndeclaredTag(tag.clone()));
         }
-        // So would a memory order, under a model such as the kernel's, which has its own tags instead.
-        let is_order = |tag: &Name| litmuskit_arch::c::MEMORY_ORDERS.contains(&tag.as_str());
-        let is_declared = |tag: &Name| self.whole.declared_tags.contains(tag);
-        match program.tags.iter().find(|tag| is_order(tag)) {
-            Some(order) if self.looks_at(is_declared) && !self.looks_at(is_order) => {
-                Err(Error::IgnoredOrder(order.clone()))
-            }
-            _ => Ok(()),
+        // So would a memory order or an instruction, under a model such as the kernel's that has its own tags instead.
+        if !self.has_own_tags {
+            return Ok(());
         }
-    }
-
-    /// Whether the model's checks use some tag that passes a test.
-    fn looks_at(&self, test: impl Fn(&Name) -> bool) -> bool {
-        let essential = &self.whole.nodes[..self.whole.essential.0];
-        essential.iter().any(|node| matches!(node, Node::Tag(tag) if test(tag)))
+        let is_order = |tag: &Name| litmuskit_arch::c::MEMORY_ORDERS.contains(&tag.as_str());
+        if let Some(order) = program.tags.iter().find(|tag| is_order(tag))
+            && !looks_at(&self.whole, is_order)
+        {
+            return Err(Error::IgnoredOrder(order.clone()));
+        }
+        let assembly = ARCHITECTURES.iter().filter(|arch| !arch.has_functions());
+        let is_of_instruction = |tag: &Name| assembly.clone().any(|arch| arch.tags().contains(&tag.as_str()));
+        if program.machine_registers > 0 && !looks_at(&self.whole, is_of_instruction) {
+            return Err(Error::IgnoredInstructions);
+        }
+        Ok(())
     }
 
     /// Whether executions have a relation of this name.

@@ -2,7 +2,7 @@
 
 use crate::Kind;
 use crate::memory::{Memory, element};
-use crate::paths::{Action, Dependencies, Expr, Pairing, Path, Term, Terms};
+use crate::paths::{Action, Dependencies, Expr, Future, Pairing, Path, Term, Terms};
 use crate::relation::{Matrix, Row};
 use litmuskit_arch::Program;
 use litmuskit_cat::Primitive;
@@ -100,7 +100,7 @@ impl<'a> Skeleton<'a> {
                 Term::Expr(index) if seen.insert(index) => match self.terms.get(index) {
                     Expr::Load(load) => reads = reads | R::of(self.loads[load.0 as usize].clone().map(usize::from)),
                     Expr::Binary(_, left, right, _) => pending.extend([left, right]),
-                    Expr::Unknown => {}
+                    Expr::Unknown | Expr::Symbol { .. } => {}
                 },
                 _ => {}
             }
@@ -112,8 +112,8 @@ impl<'a> Skeleton<'a> {
         self.events[event].origin.map(|(thread, _)| thread)
     }
 
-    pub fn future_writes<R: Row>(&self) -> R {
-        self.select(|event| event.origin.is_some_and(|(_, action)| action.is_future))
+    pub fn futures<R: Row>(&self, future: Future) -> R {
+        self.select(|event| event.origin.is_some_and(|(_, action)| action.future == Some(future)))
     }
 
     /// For each event, whether it is in an idle round.
@@ -258,7 +258,7 @@ impl<'a> Skeleton<'a> {
                     Primitive::Internal => own,
                     Primitive::External => all & !own,
                     // Future writes may come in any order.
-                    _ if action.is_future => R::NONE,
+                    _ if action.future.is_some() && action.kind.writes() => R::NONE,
                     _ => later,
                 };
                 events.for_each(|event| matrix[event] = row);

@@ -67,11 +67,11 @@ impl Selection {
     /// Whether a skeleton of the selection can have this path.
     fn takes(self, id: PathId, path: &Path) -> bool {
         let is_finished = matches!(path.end, End::Finished);
-        let has_future = path.needs_future || matches!(path.end, End::Continuing(_));
+        let needs_future = path.needs_future || matches!(path.end, End::Continuing(_));
         match self {
             Self::Through(own) if own.thread == id.thread && own != id => false,
             Self::WithFutures => path.standing != Standing::Spare && !matches!(path.end, End::Cut(_)),
-            _ if has_future => false,
+            _ if needs_future => false,
             Self::Counted => is_finished && path.standing == Standing::Counted,
             Self::OnTrial => is_finished && path.standing != Standing::Spare,
             Self::Redundant => is_finished,
@@ -91,7 +91,7 @@ impl Selection {
             Self::Unfinished => paths.iter().any(|path| !matches!(path.end, End::Finished)),
             Self::Through(_) => fits_trial(),
             Self::Cut => paths.iter().any(|path| matches!(path.end, End::Cut(_))) && fits_trial(),
-            Self::WithFutures => paths.iter().any(|path| path.has_future_writes()) && fits_trial(),
+            Self::WithFutures => paths.iter().any(|path| path.has_future()) && fits_trial(),
         }
     }
 }

@@ -18,6 +18,37 @@ pub(crate) enum Unknown {
     NoValue(Span),
     /// A read's value is computed from itself, other than by copying. No execution is like that.
     Circular,
+    /// It is the value of a future write, which is known only to equal itself.
+    Symbol(Symbol),
+}
+
+impl Unknown {
+    /// Why something that is computed from such a term has no value.
+    fn altered(self) -> Self {
+        if let Self::Symbol(_) = self { Self::Pending } else { self }
+    }
+}
+
+/// The low bits of a future write's value, extended to a whole word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Symbol {
+    term: u32,
+    extension: BinOp,
+    bits: u8,
+}
+
+impl Symbol {
+    /// The result of an operation that has it on the left.
+    fn apply(self, op: BinOp, right: Outcome) -> Outcome {
+        match (op, right) {
+            (_, Err(Unknown::Symbol(other))) if other == self => op.on_equals().map(Word::Int).ok_or(Unknown::Pending),
+            (_, Err(unknown)) => Err(unknown.altered()),
+            (BinOp::ZeroExtend | BinOp::SignExtend, Ok(Word::Int(bits))) if bits <= self.bits.into() => {
+                Err(Unknown::Symbol(Self { extension: op, bits: bits as u8, ..self }))
+            }
+            _ => Err(Unknown::Pending),
+        }
+    }
 }
 
 type Outcome = Result<Word, Unknown>;
@@ -138,11 +169,8 @@ impl<'a> Valuation<'a> {
                 if count == 1 { self.read(first) } else { self.read_parts(first, count) }
             }
             Expr::Unknown => Err(Unknown::Pending),
-            Expr::Binary(op, left, right, span) => self.term(left).and_then(|left| {
-                let right = self.term(right)?;
-                let is_unresolved = [left, right].iter().any(|word| matches!(word, Word::Unresolved(_)));
-                op.apply(left, right).or(is_unresolved.then_some(itself)).ok_or(Unknown::NoValue(span))
-            }),
+            Expr::Symbol { bits } => Err(Unknown::Symbol(Symbol { term: index, extension: BinOp::ZeroExtend, bits })),
+            Expr::Binary(op, left, right, span) => self.binary(op, left, right, span, itself),
         };
         if matches!(self.memo[index as usize].memo, Memo::Entered(true)) && outcome.is_ok_and(|word| word != itself) {
             outcome = Err(Unknown::Circular);
@@ -150,6 +178,21 @@ impl<'a> Valuation<'a> {
         let depth = (!self.has_cycled && outcome != Err(Unknown::Pending)).then_some(self.assigned.len() - 1);
         self.memo[index as usize] = Entry { memo: Memo::Done(outcome), version: self.version, depth };
         outcome
+    }
+
+    /// `itself` stands for the result, if an operand only justifies itself.
+    #[inline]
+    fn binary(&mut self, op: BinOp, left: Term, right: Term, span: Span, itself: Word) -> Outcome {
+        let left = match self.term(left) {
+            Err(Unknown::Symbol(symbol)) => return symbol.apply(op, self.term(right)),
+            outcome => outcome?,
+        };
+        let right = self.term(right).map_err(Unknown::altered)?;
+        match op.apply(left, right) {
+            Some(result) => Ok(result),
+            None if matches!(left, Word::Unresolved(_)) || matches!(right, Word::Unresolved(_)) => Ok(itself),
+            None => Err(Unknown::NoValue(span)),
+        }
     }
 
     /// What a read event returns.
@@ -175,7 +218,7 @@ impl<'a> Valuation<'a> {
     ) -> Outcome {
         let mut value = Word::Int(0);
         for cell in cells {
-            let part = self.written(write(self, cell).ok_or(Unknown::Pending)?)?;
+            let part = self.written(write(self, cell).ok_or(Unknown::Pending)?).map_err(Unknown::altered)?;
             let placed = BinOp::ShiftLeft.apply(part, Word::Int(self.skeleton.memory.shift(cell, whole).into()));
             value = match (placed.and_then(|placed| BinOp::Or.apply(value, placed)), part, value) {
                 (Some(joined), ..) => joined,
@@ -194,7 +237,10 @@ impl<'a> Valuation<'a> {
         }
         let (event, none) = (self.skeleton.events[write], Unknown::NoValue(Span::default()));
         let (Some((_, action)), Some(cell)) = (event.origin, event.cell) else { return Err(none) };
-        let value = self.term(action.value)?;
+        let value = match self.term(action.value) {
+            Err(unknown) if action.extent != Some(self.skeleton.memory.cells[cell]) => return Err(unknown.altered()),
+            outcome => outcome?,
+        };
         let part = self.skeleton.memory.part(cell, action.extent.ok_or(none)?, value);
         part.ok_or(if let Word::Unresolved(_) = value { Unknown::Circular } else { none })
     }

@@ -19,6 +19,27 @@ fn a_round_that_reloads_a_register_frees_it_of_its_dependency() {
 }
 
 #[test]
+fn a_dependency_can_take_several_rounds_to_wear_off() {
+    for name in ["shift-rounds", "either-rounds"] {
+        assert_eq!(summary(&record(&OWN, &case(name))), "Sometimes 4", "{name}");
+    }
+    // The first exchange reads the dependent store, and the second reads the first.
+    let through_memory = "AArch64 memory { 0:X1=x; 0:X3=f; 0:X4=y; 0:X9=a; 1:X1=x; 1:X4=y; 2:X3=f; }
+        P0              | P1          | P2          ;
+        LDR W7,[X1]     | LDR W0,[X4] | MOV W5,#1   ;
+        EOR W0,W7,W7    | DMB SY      | STR W5,[X3] ;
+        STR W0,[X9]     | MOV W5,#1   |             ;
+        L: LDR W2,[X3]  | STR W5,[X1] |             ;
+        CBNZ W2,E       |             |             ;
+        SWP WZR,W0,[X9] |             |             ;
+        B L             |             |             ;
+        E: ADD W0,W0,#1 |             |             ;
+        STR W0,[X4]     |             |             ;
+        exists (0:X7=1 /\\ 1:X0=1)";
+    assert_eq!(summary(&record(&OWN, through_memory)), "Sometimes 4");
+}
+
+#[test]
 fn a_write_of_the_same_value_can_be_forwarded() {
     assert_eq!(summary(&record(&OWN, &case("cas-same"))), "Sometimes 4");
     let swap = case("cas-same").replace("CAS W5,W6,[X2]", "SWP W6,W5,[X2]");
@@ -76,6 +97,32 @@ fn a_round_can_end_one_critical_section_and_start_another() {
     assert_eq!(summary(&record(&small_kernel(), &one_section)), "Never 3");
 }
 
+/// P3's critical section encloses P0's, so the grace period waits unless both are split.
+#[test]
+fn critical_sections_that_must_be_split_together_are() {
+    let text = "C both {}
+        P0(int *x, int *y, int *f, int *in, int *out) {
+            while (!smp_load_acquire(in)) ;
+            rcu_read_lock();
+            int a = READ_ONCE(*y);
+            while (!READ_ONCE(*f)) { rcu_read_unlock(); rcu_read_lock(); }
+            int b = READ_ONCE(*x);
+            rcu_read_unlock();
+            smp_mb();
+            WRITE_ONCE(*out, 1);
+        }
+        P1(int *x, int *y) { WRITE_ONCE(*y, 1); synchronize_rcu(); WRITE_ONCE(*x, 1); }
+        P2(int *f) { WRITE_ONCE(*f, 1); }
+        P3(int *in, int *out) {
+            rcu_read_lock();
+            WRITE_ONCE(*in, 1);
+            while (!smp_load_acquire(out)) { rcu_read_unlock(); rcu_read_lock(); }
+            rcu_read_unlock();
+        }
+        exists (0:a=0 /\\ 0:b=1)";
+    assert_eq!(summary(&record(&small_kernel(), text)), "Sometimes 4");
+}
+
 #[test]
 fn a_round_can_be_taken_thanks_to_a_store_after_its_loop() {
     assert_eq!(summary(&record(&small_kernel(), &case("later-store"))), "Loop Sometimes 2");
@@ -127,6 +174,27 @@ fn locks_and_retry_loops_keep_their_complete_answers() {
             assert_eq!(summary(&record), "Always 1", "{body}");
             assert!(record.flags.is_empty(), "{body}");
         }
+    }
+}
+
+/// Each thread can read the other's later store here, but that store runs once, and so causes one retry.
+#[test]
+fn retry_loops_on_two_locations_keep_their_complete_answers() {
+    for strength in ["strong", "weak"] {
+        let add = |at: &str| {
+            let relaxed = "memory_order_relaxed";
+            format!(
+                "e = atomic_load_explicit({at}, {relaxed});
+                 while (!atomic_compare_exchange_{strength}_explicit({at}, &e, e + 1, {relaxed}, {relaxed})) ;"
+            )
+        };
+        let text = format!(
+            "C twice {{}} P0(atomic_int *x, atomic_int *y) {{ int e; {x} {y} }}
+             P1(atomic_int *x, atomic_int *y) {{ int e; {y} {x} }} forall (x=2 /\\ y=2)",
+            x = add("x"),
+            y = add("y"),
+        );
+        assert_eq!(summary(&record(&OWN, &text)), "Always 1", "{strength}");
     }
 }
 

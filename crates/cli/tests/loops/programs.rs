@@ -17,7 +17,9 @@ const KEPT: Register = 3;
 /// Registers that no final state shows.
 const TESTED: Register = 4;
 const SPARE: Register = 5;
-pub const REGISTERS: usize = 6;
+/// A copy of the carrier from before the loop, so that its dependency can take two rounds to go.
+const BACKUP: Register = 6;
+pub const REGISTERS: usize = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
@@ -189,6 +191,7 @@ pub fn random(rng: &mut Pcg32, has_sections: bool) -> Program {
     let place = *places.choose(rng).unwrap();
     let mut setter = Vec::new();
     chain.insert(place, random_loop(rng, &mut setter));
+    chain.insert(place, Statement::Set { to: BACKUP, value: Value::In(CARRIER) });
     chain.push(chain_end(rng, is_load_buffering));
     let other = if is_load_buffering {
         feeding_back(rng)
@@ -239,6 +242,12 @@ fn random_loop(rng: &mut Pcg32, setter: &mut Vec<Statement>) -> Statement {
     if body.iter().all(is_atomic) {
         body.truncate(1);
     }
+    if rng.random_bool(0.1) {
+        body = vec![
+            Statement::Set { to: CARRIER, value: Value::In(BACKUP) },
+            Statement::Set { to: BACKUP, value: Value::Number(1) },
+        ];
+    }
     let (test, condition) = match rng.random_range(0..12) {
         0 | 1 => {
             // In C each attempt has two loads already, and the reference tries every value for each.
@@ -282,7 +291,7 @@ fn in_body(rng: &mut Pcg32) -> Statement {
         5 => load(KEPT, at),
         6 => load(SPARE, at),
         7 => Statement::Fence,
-        8 => Statement::Swap { to: SPARE, at },
+        8 => Statement::Swap { to: *[SPARE, CARRIER].choose(rng).unwrap(), at },
         9 | 10 => Statement::SwapOne { to: SPARE, at },
         11 => Statement::TryAdd { to: SPARE, failed: TESTED, at, amount: 0 },
         12 => Statement::Set { to: KEPT, value: Value::Number(1) },

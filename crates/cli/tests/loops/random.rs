@@ -1,4 +1,4 @@
-//! The engine against the plain reference, and against itself with a round peeled, on random programs.
+//! The engine against the plain reference, and against itself with rounds peeled, on random programs.
 
 use super::languages::Language;
 use super::programs::{self, Program};
@@ -48,7 +48,7 @@ impl Trial<'_> {
         // Each round that writes multiplies the orders that the reference tries.
         let rounds = if program.has_atomics() { default } else { default + 2 };
         let expected = reference::states(&lowered, self.reference, rounds);
-        let after_peeling = simulate(self.models, &self.language.write(&program.peeled()), default).states;
+        let after_peeling = simulate(self.models, &self.language.write(&program.peeled().peeled()), default).states;
         // A low bound is passed more often, so it is the harder test of whether the engine notices.
         for unroll in 0..=default {
             let found = simulate(self.models, &text, unroll);
@@ -65,7 +65,7 @@ impl Trial<'_> {
                 return Some(describe("lacks a state of the reference", state));
             }
             if let Some(state) = after_peeling.difference(&found.states).next() {
-                return Some(describe("lacks a state that it finds with a round peeled", state));
+                return Some(describe("lacks a state that it finds with rounds peeled", state));
             }
         }
         None

@@ -71,9 +71,11 @@ fn a_file_is_for_the_architecture_of_its_header_or_else_of_what_it_includes() {
 }
 
 #[test]
-fn a_model_with_primitives_of_its_own_refuses_the_atomics_of_c11() {
+fn a_model_with_primitives_of_its_own_refuses_the_atomics_of_c11_and_assembly() {
     let options = ModelOptions { conf: vec![case_path("small-kernel.cfg")], ..ModelOptions::default() };
-    assert!(refusal(&Models::new(&options).unwrap(), &case("mp-rlx")).contains("ignores the order `RLX`"));
+    let models = Models::new(&options).unwrap();
+    assert!(refusal(&models, &case("mp-rlx")).contains("ignores the order `RLX`"));
+    assert!(refusal(&models, &case("sb-dmb")).contains("the test is in assembly"));
 }
 
 #[test]

@@ -29,15 +29,16 @@ pub(super) struct Doubt {
 
 /// Nothing, if the doubtful rounds that a space leaves out add no state.
 ///
-/// A round that frees a register, or whose write its own thread reads, weakens a chain of order. Such
-/// rounds may matter only together, as when each breaks one of two chains, so they are tried together.
+/// A round weakens a chain of order if it frees a register, has a special fence, or makes a write that
+/// its own thread reads. Such rounds may matter only together, as when each breaks one of two chains, so they are tried together.
 /// Any other leaves each chain as it was, and it is enough that the model lets one go at a time.
 pub(super) fn doubt(space: &Space) -> Result<Option<Doubt>, Error> {
-    if !space.has_wait_loops() {
+    if !space.has_wait_loops() || space.bound.doubtful == Doubtful::Unrolled {
         return Ok(None);
     }
     if !matches!(space.bound.doubtful, Doubtful::Counted(_))
-        && let Some(waiting) = waiting_rounds(space).find(|waiting| waiting.round.frees)
+        && let Some(waiting) =
+            waiting_rounds(space).find(|Waiting { round, .. }| round.frees || round.has_special_fence)
     {
         return Ok(Some(Doubt { stop: waiting.stop(), wanted: Doubtful::Counted(0) }));
     }
@@ -60,9 +61,10 @@ impl Waiting<'_> {
     }
 }
 
-/// A path is ended at each idle round, so these are all the rounds that there are.
+/// Each round that can be the first idle one of its thread. If those can go, so can the rest, in turn.
 fn waiting_rounds<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
-    let waiting = space.each_path().filter(|(_, path)| matches!(path.end, End::Waiting(_)));
+    let waiting =
+        space.each_path().filter(|(_, path)| matches!(path.end, End::Waiting(_)) && path.standing == Standing::Counted);
     waiting.filter_map(|(id, path)| Some(Waiting { thread: id.thread, path, round: path.idle_rounds.last()? }))
 }
 

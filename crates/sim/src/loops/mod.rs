@@ -7,7 +7,8 @@
 //! - An *idle* round leaves memory and the live registers with the values that they had
 //!   ([`rounds`]). If nothing can use it, and the model cannot notice that it is gone
 //!   ([`sensitivity`]), the execution had no need of it. Otherwise it is *doubtful*: such rounds
-//!   are searched, one more at a time, until one more adds no execution ([`evidence`]).
+//!   are searched, in every way that leaves a different [`imprint`], until repeating them adds no
+//!   execution ([`evidence`]).
 //! - A *counted* round belongs to a loop that the thread's own values bound. It simply runs
 //!   ([`polling`]).
 //! - Any other round counts towards the bound on unrolling. The answer is cut unless no execution
@@ -15,9 +16,12 @@
 
 mod evidence;
 mod future;
+mod imprint;
+mod once;
 mod polling;
 mod rounds;
 mod sensitivity;
+mod uses;
 
 pub(crate) use future::Continuation;
 pub(crate) use polling::Token;
@@ -50,8 +54,11 @@ pub(crate) enum Doubtful {
     Dropped,
     /// One in the whole execution, on trial. That is enough for rounds that cannot help each other.
     OneOnTrial,
-    /// This many each time that a loop runs, and one more on trial.
+    /// This many with each imprint in a row of idle rounds, and further ones on trial.
     Counted(u32),
+    /// They count towards the bound on unrolling, like any others. That needs no trial, but it cuts a
+    /// loop that can go on having them.
+    Unrolled,
 }
 
 /// How a path stands to the answer. Each is further from it than the one before.
@@ -80,17 +87,14 @@ pub(crate) fn follow<'a>(
         whole_rounds: options.unroll.saturating_add(1),
         spare_rounds: simulator.has_flags,
     };
-    // The last space whose doubtful rounds wanted more, already marked as cut.
-    let mut unsettled = None;
     loop {
         let space = Space::explore(simulator, program, options, bound, &sensitivity, deadline);
-        let (mut space, next) = match (space.and_then(|space| assess(space, options.unroll)), unsettled.take()) {
-            // More doubtful rounds would be past a limit, so what has been searched must do.
-            (Err(Error::Limit { .. }), Some(unsettled)) => return Ok(unsettled),
-            (result, earlier) => {
-                unsettled = earlier;
-                result?
+        let (mut space, next) = match space.and_then(|space| assess(space, options.unroll)) {
+            Err(Error::Limit { .. }) if matches!(bound.doubtful, Doubtful::OneOnTrial | Doubtful::Counted(_)) => {
+                bound.doubtful = Doubtful::Unrolled;
+                continue;
             }
+            result => result?,
         };
         match next {
             Next::Done => return Ok(space),
@@ -99,14 +103,15 @@ pub(crate) fn follow<'a>(
                 let raised = bound.unroll.saturating_add(1 + bound.unroll / 4);
                 bound.unroll = raised.min(options.unroll);
             }
-            Next::Widen(Doubt { stop, wanted }) => {
-                space.cut = space.cut.or(Some(stop));
-                if matches!(wanted, Doubtful::Counted(rounds) if rounds > options.unroll) {
-                    return Ok(space);
-                }
-                bound.doubtful = wanted;
-                unsettled = Some(space);
+            Next::Widen(Doubt { stop, wanted: Doubtful::Counted(rounds) }) if rounds > options.unroll => {
+                space.cut.get_or_insert(stop);
+                return Ok(space);
             }
+            // An answer that is cut anyway gains nothing from a trial.
+            Next::Widen(Doubt { wanted: Doubtful::Counted(_), .. }) if space.cut.is_some() => {
+                bound.doubtful = Doubtful::Unrolled;
+            }
+            Next::Widen(Doubt { wanted, .. }) => bound.doubtful = wanted,
         }
     }
 }

@@ -87,7 +87,7 @@ impl Explorer<'_> {
             Term::Const(word) => out.push(Token::Const(word)),
             Term::Expr(index) => match self.terms.get(index) {
                 Expr::Load(load) => out.push(Token::Load(name(load)?)),
-                Expr::Unknown => return None,
+                Expr::Unknown | Expr::Symbol { .. } => return None,
                 Expr::Binary(op, left, right, _) => {
                     out.push(Token::Op(op));
                     self.describe(left, name, out)?;

@@ -1,14 +1,20 @@
 //! Sorts each round of a loop, as a thread comes back to where the round began.
 
+use super::imprint::Imprint;
 use super::polling::{Mark, Token};
+use super::uses::may_order;
 use super::{Continuation, Doubtful, Standing};
-use crate::paths::{Dependencies, End, Explorer, Term, Walk};
+use crate::Kind;
+use crate::paths::{Action, Dependencies, End, Explorer, Term, Walk};
 use litmuskit_arch::Program;
 use litmuskit_arch::analysis::Liveness;
-use litmuskit_arch::ir::{BinOp, LoadKind, Op, Reg};
+use litmuskit_arch::ir::{BinOp, Control, LoadKind, Op, Reg};
 use litmuskit_format::{Span, ThreadId};
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
+
+/// How many doubtful rounds in a row are followed. A loop that can have more is cut.
+const MOST_IN_A_ROW: usize = 12;
 
 /// A round that left memory and the live registers with the values that they had.
 #[derive(Clone, Debug)]
@@ -23,6 +29,8 @@ pub(crate) struct IdleRound {
     pub frees: bool,
     /// Whether the model may forbid an execution because the round's events were taken out.
     pub is_noticed: bool,
+    /// Whether it may do so for the round's fences alone, as when they start or end critical sections.
+    pub has_special_fence: bool,
 }
 
 impl IdleRound {
@@ -90,10 +98,11 @@ struct Live {
 }
 
 /// How many rounds of each kind a loop has had since the thread entered it.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Rounds {
     unrolled: u32,
-    doubtful: u32,
+    /// The doubtful ones since the last that changed a value, if they are being told apart.
+    doubtful: Vec<Imprint>,
     /// The counted ones in a row.
     counted: u32,
 }
@@ -151,12 +160,6 @@ impl Visit {
             are_constants(before, after) && before.term != after.term && self.deciders & bit(before.reg) != 0
         })
     }
-
-    /// Whether a live register, or the control of what follows, has lost a dependency since this visit.
-    fn has_lost_dependency(&self, now: &Self) -> bool {
-        let in_register = self.beside(now).any(|(before, after)| !after.on.includes(before.on));
-        in_register || !now.mark.control.includes(self.mark.control)
-    }
 }
 
 fn are_constants(before: &Live, after: &Live) -> bool {
@@ -206,14 +209,15 @@ impl Explorer<'_> {
 
     /// Sorts the round between two visits to the start of a loop. `span` is the jump that closed it.
     fn end_round(&mut self, walk: &mut Walk, last: Visit, mut now: Visit, span: Span) -> bool {
-        now.rounds = Rounds { counted: 0, ..last.rounds };
+        now.rounds = Rounds { counted: 0, ..last.rounds.clone() };
         if last.has_counted(&now) {
             self.count_round(walk, last, now);
             return true;
         }
         // A round that only computes costs no events, so the limit on steps is bound enough.
         let is_free = walk.decisions == last.decisions && walk.path.actions.len() == last.mark.actions;
-        let Some(round) = self.if_idle(walk, &last, &now, span) else {
+        let is_unrolled = |round: &IdleRound| self.bound.doubtful == Doubtful::Unrolled && round.is_doubtful();
+        let Some(round) = self.if_idle(walk, &last, &now, span).filter(|round| !is_unrolled(round)) else {
             return self.unroll(walk, now, span, is_free);
         };
         let keeps_values = self.keeps_values(walk, &last, &now);
@@ -233,6 +237,7 @@ impl Explorer<'_> {
             (is_unchanged || are_constants(before, after)) && !last.mark.is_behind(after.on)
         });
         now.rounds.counted = last.rounds.counted + 1;
+        now.rounds.doubtful.clear();
         if only_counts {
             now.poll = self.poll(walk, &last.mark);
         }
@@ -253,12 +258,42 @@ impl Explorer<'_> {
         }
         let actions = last.mark.actions..walk.path.actions.len();
         let inside = &walk.path.actions[actions.clone()];
+        let is_noticed = self.sensitivity.notices(inside.iter());
+        let is_fence = |action: &&Action| action.kind == Kind::Fence;
+        let has_fence = inside.iter().any(|action| is_fence(&action));
         Some(IdleRound {
             actions,
             span,
             writes: inside.iter().any(|action| action.kind.writes()),
-            frees: last.has_lost_dependency(now) && self.sensitivity.uses_dependencies(),
-            is_noticed: self.sensitivity.notices(inside),
+            frees: self.frees(walk, last, now),
+            is_noticed,
+            has_special_fence: is_noticed && has_fence && self.sensitivity.notices(inside.iter().filter(is_fence)),
+        })
+    }
+
+    /// Whether something after the round between two visits has lost a dependency that the model may use.
+    fn frees(&self, walk: &Walk, last: &Visit, now: &Visit) -> bool {
+        if !self.sensitivity.uses_dependencies() {
+            return false;
+        }
+        let uses_control = self.sensitivity.uses_control();
+        if uses_control && !now.mark.control.includes(last.mark.control) {
+            return true;
+        }
+        // The rest of the loop depends on this much, whatever its branches depend on.
+        let after_loop = now.body.end() + 1;
+        let inner_scope = walk.scopes.iter().find(|scope| scope.until < after_loop);
+        let in_control = inner_scope.map_or(walk.control, |scope| scope.outside);
+        let mut losses = last.beside(now).filter(|(before, after)| !after.on.includes(before.on));
+        losses.any(|(before, _)| {
+            let adds_nothing = |step: usize, control: Control| {
+                let lasts_no_longer = match control {
+                    Control::Until(until) => now.body.contains(&step) && until <= after_loop,
+                    Control::Rest | Control::None => walk.scopes.is_empty(),
+                };
+                lasts_no_longer && in_control.includes(before.on)
+            };
+            may_order(self.code, walk.step, before.reg, |step, control| uses_control && !adds_nothing(step, control))
         })
     }
 
@@ -282,36 +317,56 @@ impl Explorer<'_> {
     /// Ends a path at an idle round, where the thread may wait for ever. Says whether the walk also
     /// goes on, with the round in it.
     fn wait(&mut self, walk: &mut Walk, round: IdleRound, mut now: Visit) -> bool {
-        let is_doubtful = round.is_doubtful();
-        let end = End::Waiting(round.span);
-        walk.path.idle_rounds.push(round);
+        walk.path.idle_rounds.push(round.clone());
         self.waits = true;
-        self.end(walk.clone(), end);
+        self.end(walk.clone(), End::Waiting(round.span));
 
-        now.rounds.doubtful += u32::from(is_doubtful);
-        let standing = match self.bound.doubtful {
-            _ if walk.path.standing == Standing::Spare => return false,
-            _ if !is_doubtful => Standing::Spare,
-            Doubtful::OneOnTrial if walk.path.standing == Standing::Counted => Standing::OnTrial,
-            Doubtful::Counted(most) if now.rounds.doubtful <= most => Standing::Counted,
-            Doubtful::Counted(most) if now.rounds.doubtful - 1 == most => Standing::OnTrial,
-            _ => return self.spare_doubtful(walk, now),
-        };
+        let Some(standing) = self.standing_after(walk, &round, &mut now) else { return false };
+        if now.rounds.doubtful.len() > MOST_IN_A_ROW {
+            self.end(walk.clone(), End::Cut(Continuation::of(walk, round.span)));
+            return false;
+        }
         walk.path.standing = walk.path.standing.max(standing);
         walk.visits.push(Visit { decisions: walk.decisions, ..now });
         standing != Standing::Spare || self.bound.spare_rounds
     }
 
-    /// Keeps a doubtful round that is not followed, for its flags and races, unless one on trial shows those.
-    fn spare_doubtful(&self, walk: &mut Walk, now: Visit) -> bool {
-        walk.path.standing = Standing::Spare;
-        walk.visits.push(Visit { decisions: walk.decisions, ..now });
-        self.bound.spare_rounds && self.bound.doubtful == Doubtful::Dropped
+    /// What an idle round makes of a path that goes on with it. Nothing, if other paths show all that it could.
+    fn standing_after(&self, walk: &Walk, round: &IdleRound, now: &mut Visit) -> Option<Standing> {
+        let counted = match self.bound.doubtful {
+            _ if walk.path.standing == Standing::Spare => return None,
+            _ if !round.is_doubtful() => return Some(Standing::Spare),
+            Doubtful::Dropped | Doubtful::Unrolled => return Some(Standing::Spare),
+            Doubtful::OneOnTrial => return (walk.path.standing == Standing::Counted).then_some(Standing::OnTrial),
+            Doubtful::Counted(rounds) => rounds as usize,
+        };
+        let actions = &walk.path.actions[round.actions.clone()];
+        let imprint = Imprint::of(&walk.path, actions, now.live.iter().map(|live| live.on));
+        let repeats = now.rounds.doubtful.iter().filter(|earlier| **earlier == imprint).count();
+        now.rounds.doubtful.push(imprint);
+        let on_trial = if round.has_special_fence { self.nesting(now) } else { 1 };
+        if repeats < counted {
+            Some(Standing::Counted)
+        } else {
+            (repeats < counted + on_trial).then_some(Standing::OnTrial)
+        }
+    }
+
+    /// How many times a round with special fences may have to repeat before that shows. Sections nest, so
+    /// it may take a round for each pair of such fences outside the loop.
+    fn nesting(&self, visit: &Visit) -> usize {
+        let outside = self.code.steps.iter().enumerate().filter(|(index, _)| !visit.body.contains(index));
+        let special = outside.filter(|&(index, step)| match step.op {
+            Op::Fence { tags } => self.sensitivity.notices([&Action::new(Kind::Fence, tags, index, 0)]),
+            _ => false,
+        });
+        special.count().div_ceil(2).max(1)
     }
 
     /// Counts a round that changed something, and says whether the walk may start another.
     fn unroll(&mut self, walk: &mut Walk, mut now: Visit, span: Span, is_free: bool) -> bool {
         now.rounds.unrolled += u32::from(!is_free);
+        now.rounds.doubtful.clear();
         if now.rounds.unrolled > self.bound.unroll {
             self.end(walk.clone(), End::Cut(Continuation::of(walk, span)));
             return false;

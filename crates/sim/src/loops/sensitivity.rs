@@ -53,8 +53,13 @@ impl<'a> Sensitivity<'a> {
         self.simulator.uses_dependencies
     }
 
+    /// Whether one through a branch can.
+    pub fn uses_control(&self) -> bool {
+        self.simulator.uses_control
+    }
+
     /// Whether the model may forbid an allowed execution once these actions are taken out of it.
-    pub fn notices(&self, actions: &[Action]) -> bool {
+    pub fn notices<'r>(&self, actions: impl IntoIterator<Item = &'r Action>) -> bool {
         let mut sorts = Vec::new();
         for action in actions {
             let sort = Sort { kind: action.kind, tags: action.tags };

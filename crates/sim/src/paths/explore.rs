@@ -142,7 +142,7 @@ pub(crate) fn explore(
         paths.threads.push(explorer.done);
     }
     if paths.threads.iter().flatten().any(|path| matches!(path.end, End::Cut(_))) {
-        paths.add_futures(&simulator.whole, program, values.get_or_init(|| Values::of(program)));
+        paths.add_futures(&simulator.whole, program, values.get_or_init(|| Values::of(program)))?;
     }
     paths.prune(program);
     Ok(paths)

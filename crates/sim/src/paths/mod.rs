@@ -92,8 +92,19 @@ pub(crate) struct Action {
     pub step: usize,
     /// Which run of an instruction it belongs to.
     pub instance: u32,
-    /// Whether it stands for writes that a cut thread may still make.
-    pub is_future: bool,
+    /// What it stands for, if it is something that a cut thread may still do.
+    pub future: Option<Future>,
+}
+
+/// Something that a cut thread may still do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Future {
+    /// One write, or none.
+    Write,
+    /// Any number of writes by one store.
+    Writes,
+    /// The next of its events on locks.
+    Mark,
 }
 
 impl Action {
@@ -112,7 +123,7 @@ impl Action {
             control: Dependencies::default(),
             step,
             instance,
-            is_future: false,
+            future: None,
         }
     }
 }
@@ -169,8 +180,8 @@ impl Path {
         self.idle_rounds.iter().any(|round| round.actions.contains(&index))
     }
 
-    pub fn has_future_writes(&self) -> bool {
-        self.actions.last().is_some_and(|action| action.is_future)
+    pub fn has_future(&self) -> bool {
+        self.actions.last().is_some_and(|action| action.future.is_some())
     }
 
     /// The values that one of its reads can return on this path, unless they may be any.

@@ -45,7 +45,7 @@ impl<'a> Loads<'a> {
             Term::Const(word) => Some(vec![word]),
             Term::Expr(index) => match self.0.get(index) {
                 Expr::Load(load) => self.1.iter().find(|own| own.0 == load)?.1.clone(),
-                Expr::Unknown => None,
+                Expr::Unknown | Expr::Symbol { .. } => None,
                 Expr::Binary(op, left, right, _) => {
                     let (left, right) = (self.values(left, budget)?, self.values(right, budget)?);
                     words(left.into_iter().cartesian_product(right).map(|(a, b)| op.apply(a, b)))

@@ -24,8 +24,12 @@ impl From<i64> for Term {
 pub(crate) enum Expr {
     Load(LoadId),
     Binary(BinOp, Term, Term, Span),
-    /// Any value at all: that of a future write.
+    /// Any value at all, and perhaps another each time: that of future writes.
     Unknown,
+    /// One value of this many bits, which is not known: that of a single future write.
+    Symbol {
+        bits: u8,
+    },
 }
 
 /// The loads that a term depends on.
@@ -84,6 +88,11 @@ impl Terms {
 
     pub fn unknown(&mut self) -> Term {
         self.push(Entry { expr: Expr::Unknown, support: Support::Many, bits: 64, depth: 0 })
+    }
+
+    pub fn symbol(&mut self, bytes: u32) -> Term {
+        let bits = 8 * bytes as u8;
+        self.push(Entry { expr: Expr::Symbol { bits }, support: Support::Many, bits, depth: 0 })
     }
 
     /// Whether two terms are plainly the same, looking `depth` operations down.
@@ -164,7 +173,7 @@ impl Terms {
             Term::Const(word) => Some(word),
             Term::Expr(index) => match self.get(index) {
                 Expr::Load(_) => Some(word),
-                Expr::Unknown => None,
+                Expr::Unknown | Expr::Symbol { .. } => None,
                 Expr::Binary(op, left, right, _) => op.apply(self.given(left, word)?, self.given(right, word)?),
             },
         }

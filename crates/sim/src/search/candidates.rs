@@ -1,6 +1,7 @@
 //! What there is to choose from on one skeleton, and so the upper bounds of the plan's inputs.
 
 use super::Goal;
+use crate::paths::Future;
 use crate::relation::{Bounds, Inputs, Matrix, Open, Row};
 use crate::skeleton::Skeleton;
 use crate::valuation::Valuation;
@@ -26,8 +27,8 @@ pub(super) struct Candidates<'a, R: Row> {
     pub lasts: Vec<(usize, R)>,
     /// The results of the first choice points, where an earlier search has chosen them.
     pub chosen: Vec<Matrix<R>>,
-    /// The writes that cut threads may still make. They are in no order.
-    pub futures: R,
+    /// The future writes that each stand for any number, and so are in no order.
+    unordered: R,
     /// What is never taken as wholly chosen. In a part of an execution that is `rf`, since the rest
     /// could add to what depends on it. So whatever the model subtracts, it takes to be everything.
     pub never_closed: Open,
@@ -64,9 +65,9 @@ impl<'a, R: Row> Candidates<'a, R> {
         });
         let (reads, lasts) = (reads.collect(), lasts.collect());
         let mut candidates =
-            Self { skeleton, by_cell, reads, lasts, chosen: Vec::new(), futures: R::NONE, never_closed: 0 };
+            Self { skeleton, by_cell, reads, lasts, chosen: Vec::new(), unordered: R::NONE, never_closed: 0 };
         if goal.is_partial {
-            candidates.futures = skeleton.future_writes();
+            candidates.unordered = skeleton.futures(Future::Writes);
             candidates.never_closed = READS;
         }
         (!is_constrained(skeleton, goal) || candidates.narrow(goal)).then_some(candidates)
@@ -94,7 +95,7 @@ impl<'a, R: Row> Candidates<'a, R> {
 
     /// The classes that an order of `set` is chosen over.
     pub fn classes(&self, set: &Matrix<R>, by_location: bool) -> smallvec::SmallVec<[R; 8]> {
-        let members = set.range() & !self.futures;
+        let members = set.range() & !self.unordered;
         let classes = if by_location { &self.by_cell[..] } else { std::slice::from_ref(&members) };
         classes.iter().map(|&class| class & members).filter(|class| !class.is_none()).collect()
     }

@@ -135,7 +135,7 @@ pub(super) fn search<R: Row>(
         flag_tapes,
     };
     search.prepare();
-    if !candidates.futures.is_none() && !search.has_feedback()? {
+    if search.job.goal.is_partial && !search.may_feed_back()? {
         return Ok(());
     }
     let route = search.job.pace.route;

@@ -6,14 +6,21 @@
 
 use super::descend::Search;
 use super::{Flow, Halt};
+use crate::Kind;
+use crate::paths::Future;
 use crate::relation::Row;
 
 impl<R: Row> Search<'_, '_, R> {
-    /// Whether some cycle through a future write leaves the axioms and the branches able to hold.
-    pub(super) fn has_feedback(&mut self) -> Result<bool, Halt> {
+    /// Not so only if there are future writes, and each cycle through one breaks an axiom or a branch.
+    pub(super) fn may_feed_back(&mut self) -> Result<bool, Halt> {
         let skeleton = self.job.skeleton;
+        let futures = skeleton.futures::<R>(Future::Write) | skeleton.futures(Future::Writes);
+        // A cycle may also pass through a lock, but only the model knows of those edges.
+        if futures.is_none() || skeleton.events.iter().any(|event| event.kind == Kind::Mark) {
+            return Ok(true);
+        }
         let mut entered = vec![usize::MAX; skeleton.paths.len()];
-        for future in self.candidates.futures.members() {
+        for future in futures.members() {
             if self.leads_back(future, skeleton.thread(future), &mut entered)? {
                 return Ok(true);
             }
