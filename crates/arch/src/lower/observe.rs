@@ -23,13 +23,14 @@ impl Lowering<'_> {
             prop.for_each_atom(&mut |atom| atoms.push(atom));
         }
         for atom in atoms {
-            if let Some(place) = atom.places().find(|place| self.is_absent(place)) {
-                return Err(atom.span.error(absence(place)));
+            let absent = Vec::from_iter(atom.places().filter(|place| self.is_absent(place)));
+            for place in absent {
+                self.note_absent(place, atom.span)?;
             }
             if let Term::Value(Value::Address(name, _)) = &atom.equals
                 && !self.names.locations.contains(name)
             {
-                return Err(atom.span.error(absence(&Place::Memory(name.clone()))));
+                self.note_absent(&Place::Memory(name.clone()), atom.span)?;
             }
         }
         for (place, span) in &test.locations {
@@ -38,6 +39,17 @@ impl Lowering<'_> {
                 self.program.warnings.push(span.error(Syntax::invalid(slip)));
             }
         }
+        Ok(())
+    }
+
+    /// A condition's absent place is an error, unless it is a location of an assembly test. Those are
+    /// never declared, and generated tests often ask about one that their code happens not to use.
+    fn note_absent(&mut self, place: &Place, span: Span) -> Result<(), SyntaxError> {
+        if self.test.arch.has_functions() || matches!(place, Place::Register(..)) {
+            return Err(span.error(absence(place)));
+        }
+        let slip = format!("{}, so it is a new one that holds 0", absence(place));
+        self.program.warnings.push(span.error(Syntax::invalid(slip)));
         Ok(())
     }
 

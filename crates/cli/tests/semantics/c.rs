@@ -81,6 +81,16 @@ fn other_places_that_are_not_there_are_shown_as_0_with_a_warning() {
 }
 
 #[test]
+fn a_condition_on_an_unused_location_of_an_assembly_test_gets_a_warning() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("T.litmus"), "X86 T {}\nP0;\nMOV [y],$1;\nexists (x=0)").unwrap();
+    let (status, log, errors) = run(folder.path(), "memevents", &["T.litmus"]);
+    assert_eq!(status, 0);
+    assert!(log.contains("Observation T Always"), "{log}");
+    assert!(errors.starts_with("warning:") && errors.contains("location `x`"), "{errors}");
+}
+
+#[test]
 fn a_type_that_tests_cannot_have_is_named() {
     for (init, parameters, body, cause) in [
         ("", "volatile __int128 *wide", "", "test:3: not supported: 128-bit types (`volatile __int128`)"),
