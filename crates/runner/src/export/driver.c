@@ -1,207 +1,479 @@
-/* Runs exported litmus tests: allocates, pins, sweeps settings and tallies. Usage: run.exe [-s SIZE] [-r RUNS] [-a CPUS] */
-#define _GNU_SOURCE
+/* The core of the driver: runs one test many times, and prints its histogram.
+ *
+ * The test runs in sweeps. A sweep lays out many instances of the test's memory, and draws at
+ * random how they are spaced, which core runs which thread, and how the cores are put out of step.
+ * The cores go through the instances a batch at a time, and meet before each batch. Then one core
+ * counts the final states. All that depends on the system is in platform.c. */
 #include <inttypes.h>
-#include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/time.h>
-#include <sys/wait.h>
-#include <unistd.h>
+
 #include "driver.h"
+#include "platform.h"
 
-enum { MAX_THREADS = 64, MAX_FRAME = 528, AREA = 1 << 16, SWEEP = 256, STATES = 1 << 16, WATCHDOG = 20, REACH = 1 << 20 };
-#define FOR(i, n) for (int i = 0; i < (n); i++)
+enum {
+    /* A sweep has at most this many instances, in at most this many bytes. */
+    MAX_INSTANCES = 256,
+    SWEEP_BYTES = 1 << 16,
+    /* The largest frame, in which a thread leaves the registers of one instance. */
+    MAX_FRAME = 528,
+    /* The histogram is a hash table of this many rows, and is kept at most half full. */
+    ROW_BITS = 16,
+    ROWS = 1 << ROW_BITS,
+    /* A word this near to a location, in a slot that may hold an address, is an offset from it. */
+    ADDRESS_REACH = 1 << 20,
+    /* The memory that each core has to itself, for the stores that stall it. */
+    STALL_BYTES = 4096,
+    LOOKS_BEFORE_YIELD = 1000000,
+    SECONDS_FOR_A_SWEEP = 20,
+};
 
+/* The run in hand. */
 static const struct test *test;
-static uint64_t outcomes, seed, counts[STATES];
-static int cpus, cores, folded, cpu[MAX_THREADS], states;
-static char *memory, *frames, *lines, real_processor[64];
-static struct value *table, *state;
-static struct { uint64_t round; char padding[248]; } arrived[MAX_THREADS];
+static const struct settings *settings;
+static uint64_t seed;
+static int cores;
+/* Whether there are fewer cores than threads. */
+static bool is_folded;
 
-static void fail(const char *why) { fprintf(stderr, "error: %s: %s\n", test ? test->name : "run.exe", why); exit(2); }
-static void *allocate(size_t size) { void *p = calloc(1, size + 1); if (!p) fail("out of memory"); return p; }
-static int below(uint64_t *random, int n) { return (int)((*random = *random * 6364136223846793005u + 1) >> 33) % n; }
+/* The instances of the test's memory, the frames of its threads, and the cores' own memory. */
+static char *instances;
+static char *frames;
+static char *stall_memory;
 
-static void meet(int core) {
-    uint64_t round = arrived[core].round + 1;
-    __atomic_store_n(&arrived[core].round, round, __ATOMIC_RELEASE);
-    FOR(other, cores) for (int looks = 0; __atomic_load_n(&arrived[other].round, __ATOMIC_ACQUIRE) < round;)
-        if (++looks > 1000000) looks = 0, sched_yield();
+/* How many times each core has come to the barrier, each in a cache line of its own. */
+static struct {
+    uint64_t count;
+    char padding[248];
+} arrivals[MAX_THREADS];
+
+/* The histogram: for each row, its count and the shown slots of its state. */
+static uint64_t counts[ROWS];
+static struct value *states;
+static int state_count;
+/* Every slot of the state that is being counted. */
+static struct value *final_state;
+
+/* How one sweep is run. */
+struct sweep {
+    /* These are the same on every core. */
+    int instances;
+    int stride;
+    int batch;
+    /* This core's threads, in the order in which it runs them. */
+    int threads[MAX_THREADS];
+    int thread_count;
+    /* How many stores stall this core's last thread. */
+    int stall;
+    /* How many turns of an empty loop this core may wait before a batch. */
+    int most_skew;
+};
+
+static void *allocate(size_t size)
+{
+    /* A test may show no slot, and calloc() may then return a null pointer. */
+    void *memory = calloc(1, size + 1);
+    if (!memory)
+        platform_fail("out of memory");
+    return memory;
 }
 
-static uint64_t peek(const char *at, int size) {
-    return size == 1 ? *(uint8_t *)at : size == 2 ? *(uint16_t *)at : size == 4 ? *(uint32_t *)at : *(uint64_t *)at;
+/* The next number below `limit`, from a linear congruential generator. */
+static int draw(uint64_t *generator, int limit)
+{
+    *generator = *generator * 6364136223846793005u + 1;
+    return (int)(*generator >> 33) % limit;
 }
 
-static void poke(char *at, int size, uint64_t n) {
-    if (size == 1) *(uint8_t *)at = n; else if (size == 2) *(uint16_t *)at = n;
-    else if (size == 4) *(uint32_t *)at = n; else *(uint64_t *)at = n;
+static bool toss(uint64_t *generator)
+{
+    return draw(generator, 2) == 1;
 }
 
-static char *frame(int thread, int instance) {
-    return frames + thread * SWEEP * MAX_FRAME + instance * test->thread[thread].frame[folded];
+static int min(int a, int b)
+{
+    return a < b ? a : b;
 }
 
-static struct value final_value(const struct slot *s, int instance, char *base) {
-    struct value v = s->constant;
-    if (s->source == FRAME) v.number = peek(frame(s->owner, instance) + s->offset, 8);
-    if (s->source == MEMORY) v.number = peek(base + test->location[s->owner].offset + s->offset, s->size);
-    int64_t raw = v.number, nearest = REACH;
-    if (s->pointer && s->source != CONSTANT) FOR(l, test->locations) {
-        int64_t offset = (uint64_t)raw - (uintptr_t)(base + test->location[l].offset);
-        if (offset > -nearest && offset < nearest) nearest = llabs(offset), v = (struct value){l, offset};
-    }
-    if (v.location >= 0) return v;
-    v.number >>= s->shift;
-    uint64_t top = (uint64_t)v.number << (64 - s->bits);
-    v.number = s->is_signed ? (int64_t)top >> (64 - s->bits) : (int64_t)(top >> (64 - s->bits));
-    return v;
-}
-
-static void tally(int instance, char *base) {
-    uint64_t hash = 0;
-    FOR(s, test->slots) state[s] = final_value(&test->slot[s], instance, base);
-    if (!test->keeps(state)) return;
-    FOR(s, test->shown) hash = (hash + state[s].number + state[s].location) * 0x9E3779B97F4A7C15u;
-    size_t row = hash >> 48, size = test->shown * sizeof *state;
-    while (counts[row] && memcmp(table + row * test->shown, state, size)) row = (row + 1) % STATES;
-    if (!counts[row]++ && (memcpy(table + row * test->shown, state, size), ++states > STATES / 2)) fail("too many states");
-}
-
-/* Runs one batch of the threads that this core has, in `order`. A core fences whenever it turns to another thread. */
-static void run_batch(struct call *call, const int *order, int count, int first, int end, int stall) {
-    call->resume = 0;
-    do {
-        call->pending = 0;
-        FOR(n, count) {
-            call->frame = (uintptr_t)frame(order[n], first), call->minus_end = -(uintptr_t)frame(order[n], end);
-            call->stall = !call->resume && n == count - 1 ? stall : 0;
-            const struct thread *thread = &test->thread[order[n]];
-            if (!call->resume || thread->run[0] != thread->run[1]) thread->run[folded](call);
-            if (folded) __atomic_thread_fence(__ATOMIC_SEQ_CST);
+/* Returns once every core has called it as often as this one. */
+static void meet(int core)
+{
+    uint64_t count = arrivals[core].count + 1;
+    __atomic_store_n(&arrivals[core].count, count, __ATOMIC_RELEASE);
+    for (int other = 0; other < cores; other++) {
+        int looks = 0;
+        while (__atomic_load_n(&arrivals[other].count, __ATOMIC_ACQUIRE) < count) {
+            looks++;
+            if (looks > LOOKS_BEFORE_YIELD) {
+                looks = 0;
+                platform_yield();
+            }
         }
-        call->resume = 1;
+    }
+}
+
+static uint64_t load(const char *address, int size)
+{
+    switch (size) {
+    case 1:
+        return *(const uint8_t *)address;
+    case 2:
+        return *(const uint16_t *)address;
+    case 4:
+        return *(const uint32_t *)address;
+    default:
+        return *(const uint64_t *)address;
+    }
+}
+
+static void store(char *address, int size, uint64_t word)
+{
+    switch (size) {
+    case 1:
+        *(uint8_t *)address = (uint8_t)word;
+        break;
+    case 2:
+        *(uint16_t *)address = (uint16_t)word;
+        break;
+    case 4:
+        *(uint32_t *)address = (uint32_t)word;
+        break;
+    default:
+        *(uint64_t *)address = word;
+    }
+}
+
+static char *instance_memory(const struct sweep *sweep, int instance)
+{
+    return instances + instance * sweep->stride;
+}
+
+static char *location_in(char *memory, int location)
+{
+    return memory + test->location[location].offset;
+}
+
+static char *frame_of(int thread, int instance)
+{
+    char *first = frames + thread * MAX_INSTANCES * MAX_FRAME;
+    return first + instance * test->thread[thread].frame[is_folded];
+}
+
+/* A word as an offset from the nearest location, if one is in reach, or else as a number. */
+static struct value as_address(int64_t word, char *memory)
+{
+    struct value value = {.location = NO_LOCATION, .number = word};
+    int64_t nearest = ADDRESS_REACH;
+    for (int location = 0; location < test->locations; location++) {
+        int64_t offset = (uint64_t)word - (uintptr_t)location_in(memory, location);
+        if (offset > -nearest && offset < nearest) {
+            nearest = llabs(offset);
+            value = (struct value){.location = location, .number = offset};
+        }
+    }
+    return value;
+}
+
+/* The bits of a word that a slot shows, extended as its type says. */
+static int64_t shown_bits(const struct slot *slot, int64_t word)
+{
+    int unused = 64 - slot->bits;
+    uint64_t at_top = (uint64_t)(word >> slot->shift) << unused;
+    return slot->is_signed ? (int64_t)at_top >> unused : (int64_t)(at_top >> unused);
+}
+
+static struct value final_value(const struct slot *slot, int instance, char *memory)
+{
+    struct value value = slot->constant;
+    if (slot->source == FRAME)
+        value.number = load(frame_of(slot->owner, instance) + slot->offset, 8);
+    if (slot->source == MEMORY)
+        value.number = load(location_in(memory, slot->owner) + slot->offset, slot->size);
+    if (slot->may_be_address && slot->source != CONSTANT)
+        value = as_address(value.number, memory);
+    if (value.location == NO_LOCATION)
+        value.number = shown_bits(slot, value.number);
+    return value;
+}
+
+static struct value *state_in_row(size_t row)
+{
+    return states + row * test->shown;
+}
+
+/* Adds the final state of one instance to the histogram, unless the filter leaves it out. */
+static void count_instance(int instance, char *memory)
+{
+    for (int slot = 0; slot < test->slots; slot++)
+        final_state[slot] = final_value(&test->slot[slot], instance, memory);
+    if (!test->keeps(final_state))
+        return;
+
+    uint64_t hash = 0;
+    for (int slot = 0; slot < test->shown; slot++) {
+        hash += (uint64_t)final_state[slot].number + (uint64_t)final_state[slot].location;
+        hash *= 0x9E3779B97F4A7C15u;
+    }
+    size_t size = test->shown * sizeof(struct value);
+    size_t row = hash >> (64 - ROW_BITS);
+    while (counts[row] != 0 && memcmp(state_in_row(row), final_state, size) != 0)
+        row = (row + 1) % ROWS;
+
+    if (counts[row] == 0) {
+        state_count++;
+        if (state_count > ROWS / 2)
+            platform_fail("too many states");
+        memcpy(state_in_row(row), final_state, size);
+    }
+    counts[row]++;
+}
+
+/* Deals the threads to the cores in a random order, and keeps those of this core. */
+static void deal_threads(struct sweep *sweep, int core, uint64_t *shared)
+{
+    int order[MAX_THREADS];
+    for (int thread = 0; thread < test->threads; thread++) {
+        int place = draw(shared, thread + 1);
+        order[thread] = place == thread ? thread : order[place];
+        order[place] = thread;
+    }
+    /* When threads are folded, some outcomes need one of them to have a core to itself. */
+    bool first_is_alone = toss(shared) && cores > 1;
+    sweep->thread_count = 0;
+    for (int place = 0; place < test->threads; place++) {
+        int owner = place % cores;
+        if (first_is_alone && place > 0)
+            owner = 1 + (place - 1) % (cores - 1);
+        if (owner == core)
+            sweep->threads[sweep->thread_count++] = order[place];
+    }
+}
+
+/* Each core has a copy of the generator `shared`, and makes the same draws from it, so the cores
+ * agree on a sweep without a word between them. `own` differs from core to core. */
+static struct sweep draw_sweep(int core, uint64_t outcomes_left, uint64_t *shared, uint64_t *own)
+{
+    struct sweep sweep;
+    bool has_own_lines = toss(shared) && test->size < test->line;
+    sweep.stride = has_own_lines ? test->line : test->size;
+    sweep.batch = 1 << draw(shared, 7);
+    sweep.instances = min(SWEEP_BYTES / sweep.stride, MAX_INSTANCES);
+    if ((uint64_t)sweep.instances > outcomes_left)
+        sweep.instances = (int)outcomes_left;
+    deal_threads(&sweep, core, shared);
+    sweep.stall = toss(own) ? draw(own, 5) : 0;
+    sweep.most_skew = toss(own) ? 1 << draw(own, 12) : 0;
+    return sweep;
+}
+
+/* Each cell is set by a random core, which thus starts with it in its cache. */
+static void set_initial_state(const struct sweep *sweep, int core, uint64_t *shared)
+{
+    for (int n = 0; n < test->cells; n++) {
+        const struct cell *cell = &test->cell[n];
+        if (draw(shared, cores) != core)
+            continue;
+        for (int instance = 0; instance < sweep->instances; instance++) {
+            char *memory = instance_memory(sweep, instance);
+            uint64_t word = cell->initial.number;
+            if (cell->initial.location != NO_LOCATION)
+                word += (uintptr_t)location_in(memory, cell->initial.location);
+            store(location_in(memory, cell->location) + cell->offset, cell->size, word);
+        }
+    }
+}
+
+/* Runs this core's threads on the instances from `first` up to `end`. A folded thread puts an
+ * instance aside in a wait loop, so the threads take turns until none has any left. */
+static void run_batch(const struct sweep *sweep, struct call *call, int first, int end)
+{
+    call->resume = false;
+    do {
+        call->pending = false;
+        for (int n = 0; n < sweep->thread_count; n++) {
+            int number = sweep->threads[n];
+            const struct thread *thread = &test->thread[number];
+            bool can_wait = thread->run[0] != thread->run[1];
+            bool is_last = n == sweep->thread_count - 1;
+
+            call->frame = (uintptr_t)frame_of(number, first);
+            call->minus_end = -(uintptr_t)frame_of(number, end);
+            call->stall = is_last && !call->resume ? sweep->stall : 0;
+            if (!call->resume || can_wait)
+                thread->run[is_folded](call);
+            /* Without this, the next thread could read this one's stores before other cores can,
+             * which would show states that the model forbids. */
+            if (is_folded)
+                __atomic_thread_fence(__ATOMIC_SEQ_CST);
+        }
+        call->resume = true;
     } while (call->pending);
 }
 
-/* Every core draws the same settings for a sweep from its own copy of `shared`. */
-static void *work(void *argument) {
-    int core = (int)(intptr_t)argument, order[MAX_THREADS], mine[MAX_THREADS];
-    uint64_t shared = seed, own = seed + 1 + core;
-#ifdef __linux__
-    cpu_set_t set; CPU_ZERO(&set); CPU_SET(cpu[core], &set);
-    if (sched_setaffinity(0, sizeof set, &set)) fail("cannot pin a thread");
-#endif
-    for (uint64_t left = outcomes; left;) {
-        int stride = below(&shared, 2) && test->size < test->line ? test->line : test->size;
-        int batch = 1 << below(&shared, 7), count = AREA / stride < SWEEP ? AREA / stride : SWEEP, threads = 0;
-        int stall = below(&own, 2) * below(&own, 5), skew = below(&own, 2) << below(&own, 12), alone = below(&shared, 2);
-        if ((uint64_t)count > left) count = (int)left;
-        FOR(t, test->threads) { int other = below(&shared, t + 1); order[t] = other == t ? t : order[other]; order[other] = t; }
-        FOR(n, test->threads) if ((alone && n && cores > 1 ? 1 + (n - 1) % (cores - 1) : n % cores) == core) mine[threads++] = order[n];
-        FOR(c, test->cells) if (below(&shared, cores) == core) {
-            const struct cell *cell = &test->cell[c];
-            FOR(i, count) {
-                char *base = memory + i * stride;
-                uint64_t to = cell->initial.location < 0 ? 0 : (uintptr_t)(base + test->location[cell->initial.location].offset);
-                poke(base + test->location[cell->location].offset + cell->offset, cell->size, to + cell->initial.number);
-            }
-        }
-        for (int first = 0; first < count; first += batch) {
-            struct call call = {(uintptr_t)(memory + first * stride), stride, 0, 0, 0, 0, 0, (uintptr_t)(lines + core * 4096)};
-            int turns = below(&own, skew + 1);
-            meet(core);
-            FOR(turn, turns) __asm__ volatile("");
-            run_batch(&call, mine, threads, first, first + batch < count ? first + batch : count, stall);
-        }
+static void run_sweep(const struct sweep *sweep, int core, uint64_t *own)
+{
+    for (int first = 0; first < sweep->instances; first += sweep->batch) {
+        struct call call = {
+            .memory = (uintptr_t)instance_memory(sweep, first),
+            .stride = sweep->stride,
+            .line = (uintptr_t)(stall_memory + core * STALL_BYTES),
+        };
+        int skew = draw(own, sweep->most_skew + 1);
         meet(core);
-        if (core == 0) { FOR(i, count) tally(i, memory + i * stride); alarm(WATCHDOG); }
-        meet(core);
-        left -= count;
+        for (int turn = 0; turn < skew; turn++)
+            __asm__ volatile("");
+        run_batch(sweep, &call, first, min(first + sweep->batch, sweep->instances));
     }
-    return NULL;
 }
 
-static void report(double seconds) {
-    uint64_t holds = 0, fails = 0;
-    printf("Test %s %s\nHistogram (%d states)\n", test->name, (const char *[]){"Allowed", "Forbidden", "Required"}[test->quantifier], states);
-    FOR(row, STATES) if (counts[row]) {
-        const struct value *v = table + (size_t)row * test->shown;
-        *(test->satisfies(v) ? &holds : &fails) += counts[row];
-        printf("%-6" PRIu64 "%c>", counts[row], test->satisfies(v) != (test->quantifier == FORALL) ? '*' : ':');
-        FOR(s, test->shown) {
-            printf("%s%s", test->slot[s].before, v[s].location < 0 ? "" : test->location[v[s].location].name);
-            if (v[s].location < 0) printf(test->slot[s].is_signed ? "%" PRId64 : "%" PRIu64, v[s].number);
-            else if (v[s].number) printf("%+" PRId64, v[s].number);
-            printf("%s", test->slot[s].after);
+/* All that one core does. */
+static void work(int core)
+{
+    uint64_t shared = seed;
+    uint64_t own = seed + 1 + core;
+    uint64_t outcomes_left = settings->outcomes;
+
+    while (outcomes_left > 0) {
+        struct sweep sweep = draw_sweep(core, outcomes_left, &shared, &own);
+        set_initial_state(&sweep, core, &shared);
+        run_sweep(&sweep, core, &own);
+        meet(core);
+        if (core == 0) {
+            for (int instance = 0; instance < sweep.instances; instance++)
+                count_instance(instance, instance_memory(&sweep, instance));
+            platform_watchdog(SECONDS_FOR_A_SWEEP);
+        }
+        meet(core);
+        outcomes_left -= sweep.instances;
+    }
+}
+
+static void print_value(const struct slot *slot, struct value value)
+{
+    if (value.location != NO_LOCATION) {
+        printf("%s", test->location[value.location].name);
+        if (value.number != 0)
+            printf("%+" PRId64, value.number);
+    } else if (slot->is_signed) {
+        printf("%" PRId64, value.number);
+    } else {
+        printf("%" PRIu64, (uint64_t)value.number);
+    }
+}
+
+/* How many outcomes satisfy the condition's proposition, and how many do not. */
+struct totals {
+    uint64_t satisfying;
+    uint64_t others;
+};
+
+static struct totals print_histogram(void)
+{
+    struct totals totals = {0, 0};
+    printf("Histogram (%d states)\n", state_count);
+    for (size_t row = 0; row < ROWS; row++) {
+        if (counts[row] == 0)
+            continue;
+        const struct value *state = state_in_row(row);
+        bool satisfies = test->satisfies(state);
+        if (satisfies)
+            totals.satisfying += counts[row];
+        else
+            totals.others += counts[row];
+
+        /* The star marks what the test looks for: under `forall`, that is a state that fails. */
+        bool is_sought = test->quantifier == FORALL ? !satisfies : satisfies;
+        printf("%-6" PRIu64 "%c>", counts[row], is_sought ? '*' : ':');
+        for (int n = 0; n < test->shown; n++) {
+            printf("%s", test->slot[n].before);
+            print_value(&test->slot[n], state[n]);
+            printf("%s", test->slot[n].after);
         }
         printf("\n");
     }
-    int negated = test->quantifier == NOT_EXISTS, ok = test->quantifier == FORALL ? !fails : negated ? !holds : holds > 0;
-    printf("%s\n\nWitnesses\nPositive: %" PRIu64 ", Negative: %" PRIu64 "\n", ok ? "Ok" : "No", negated ? fails : holds, negated ? holds : fails);
-    printf("Condition %s is %svalidated\nHash=%s\n", test->condition, ok ? "" : "NOT ", test->hash);
-    if (*real_processor) printf("Emulated=on %s, whose reorderings these are\n", real_processor);
-    if (folded) printf("Folded=%d threads on %d %s\n", test->threads, cores, cores > 1 ? "CPUs" : "CPU, where no weak outcome can appear");
-    printf("Observation %s %s %" PRIu64 " %" PRIu64 "\n", test->name, !holds ? "Never" : fails ? "Sometimes" : "Always", holds, fails);
+    return totals;
+}
+
+static void print_verdict(struct totals totals)
+{
+    bool is_negated = test->quantifier == NOT_EXISTS;
+    uint64_t positive = is_negated ? totals.others : totals.satisfying;
+    uint64_t negative = is_negated ? totals.satisfying : totals.others;
+    bool holds = test->quantifier == EXISTS ? positive > 0 : negative == 0;
+
+    printf("%s\n\n", holds ? "Ok" : "No");
+    printf("Witnesses\nPositive: %" PRIu64 ", Negative: %" PRIu64 "\n", positive, negative);
+    printf("Condition %s is %svalidated\n", test->condition, holds ? "" : "NOT ");
+}
+
+static void print_entry(double seconds)
+{
+    static const char *const KINDS[] = {
+        [EXISTS] = "Allowed",
+        [NOT_EXISTS] = "Forbidden",
+        [FORALL] = "Required",
+    };
+    printf("Test %s %s\n", test->name, KINDS[test->quantifier]);
+    struct totals totals = print_histogram();
+    print_verdict(totals);
+
+    printf("Hash=%s\n", test->hash);
+    if (settings->emulated_on)
+        printf("Emulated=on %s, whose reorderings these are\n", settings->emulated_on);
+    if (is_folded && cores > 1)
+        printf("Folded=%d threads on %d CPUs\n", test->threads, cores);
+    if (is_folded && cores == 1)
+        printf("Folded=%d threads on 1 CPU, where no weak outcome can appear\n", test->threads);
+
+    const char *observation = "Sometimes";
+    if (totals.satisfying == 0)
+        observation = "Never";
+    else if (totals.others == 0)
+        observation = "Always";
+    printf("Observation %s %s ", test->name, observation);
+    printf("%" PRIu64 " %" PRIu64 "\n", totals.satisfying, totals.others);
     printf("Time %s %.2f\n\n", test->name, seconds);
-    if (fflush(stdout) || ferror(stdout)) fail("cannot write the log");
+
+    if (fflush(stdout) != 0 || ferror(stdout))
+        platform_fail("cannot write the log");
 }
 
-static double now(void) { struct timeval t; gettimeofday(&t, NULL); return t.tv_sec + t.tv_usec / 1e6; }
-
-static void run_test(void) {
-    pthread_t threads[MAX_THREADS];
-    double start = now();
-    if (test->order == (*(char *)&(int){1} ? BIG : LITTLE))
-        fail("not supported: accesses of mixed sizes on a machine whose byte order is not the one simulated");
-    /* Tests keep pointers in 32 bits, so they get low memory where the system grants it. */
-    memory = mmap((void *)(uintptr_t)test->start, test->extent, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    if (memory == MAP_FAILED || (test->stores_pointers && (uintptr_t)memory >> 31)) fail("cannot get memory below 2 GiB");
-    frames = allocate(test->threads * SWEEP * MAX_FRAME), lines = (char *)allocate((MAX_THREADS + 1) * 4096) + 2048;
-    table = allocate(sizeof *table * STATES * test->shown), state = allocate(sizeof *state * test->slots);
-    cores = test->threads < cpus ? test->threads : cpus, folded = cores < test->threads, seed = (uint64_t)(start * 1e6);
-    alarm(WATCHDOG);
-    FOR(core, cores) if (pthread_create(&threads[core], NULL, work, (void *)(intptr_t)core)) fail("cannot start a thread");
-    FOR(core, cores) pthread_join(threads[core], NULL);
-    alarm(0);
-    report(now() - start);
+static enum order byte_order(void)
+{
+    const int one = 1;
+    return *(const char *)&one == 1 ? LITTLE : BIG;
 }
 
-static uint64_t number(const char *text) {
-    char *unit;
-    uint64_t n = strtoull(text, &unit, 10), scale = !*unit ? 1 : unit[1] ? 0 : strchr("kK", *unit) ? 1000 : strchr("mM", *unit) ? 1000000 : 0;
-    if (unit == text || !scale || n > 4000000000u / scale) fail("expected a number such as 5000, 100k or 1M");
-    return n * scale;
+static void allocate_memory(void)
+{
+    instances = platform_map(test->start, test->extent);
+    /* Tests keep pointers in 32 bits, and may extend their sign. */
+    if (test->stores_pointers && (uintptr_t)instances >> 31 != 0)
+        platform_fail("cannot get memory below 2 GiB");
+    frames = allocate(test->threads * MAX_INSTANCES * MAX_FRAME);
+    /* Each core's pointer is in the middle of its part, away from all other data. */
+    stall_memory = (char *)allocate((MAX_THREADS + 1) * STALL_BYTES) + STALL_BYTES / 2;
+    states = allocate(sizeof(struct value) * ROWS * test->shown);
+    final_state = allocate(sizeof(struct value) * test->slots);
 }
 
-int main(int argc, char **argv) {
-    uint64_t size = 100000, runs = 10, avail = 0;
-    int failed = 0, status;
-    for (int option; (option = getopt(argc, argv, "s:r:a:")) != -1 && !failed;)
-        if (option == '?') failed = 1; else *(option == 's' ? &size : option == 'r' ? &runs : &avail) = number(optarg);
-    if (failed || optind < argc || !(outcomes = size * runs)) fail("usage: run.exe [-s SIZE] [-r RUNS] [-a CPUS]");
-#ifdef __linux__
-    cpu_set_t set;
-    if (sched_getaffinity(0, sizeof set, &set)) fail("cannot read the affinity mask");
-    FOR(n, CPU_SETSIZE) if (CPU_ISSET(n, &set) && cpus < MAX_THREADS) cpu[cpus++] = n;
-    FILE *kernel = fopen("/proc/sys/kernel/arch", "r");
-    if (!kernel || fscanf(kernel, "%63s", real_processor) != 1 || !strncmp(real_processor, processor, strlen(processor))) *real_processor = 0;
-    if (kernel) fclose(kernel);
-#else
-    cpus = (int)sysconf(_SC_NPROCESSORS_ONLN);
-#endif
-    if (avail && avail < (uint64_t)cpus) cpus = (int)avail;
-    for (int n = 0; (test = tests[n]); n++) {
-        pid_t child = fork();
-        if (child == 0) run_test(), exit(0);
-        if (child < 0 || waitpid(child, &status, 0) < 0) fail("cannot start a process");
-        if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPIPE) break;
-        if (WIFSIGNALED(status)) fprintf(stderr, "error: %s: %s\n", test->name, WTERMSIG(status) == SIGALRM ? "it hangs" : strsignal(WTERMSIG(status)));
-        failed |= status != 0;
-    }
-    return failed ? 2 : 0;
+void run_test(const struct test *chosen_test, const struct settings *chosen_settings)
+{
+    double start = platform_seconds();
+    test = chosen_test;
+    settings = chosen_settings;
+    seed = (uint64_t)(start * 1e6);
+    cores = min(test->threads, settings->cpu_count);
+    is_folded = cores < test->threads;
+
+    if (test->order != ANY_ORDER && test->order != byte_order())
+        platform_fail("not supported: accesses of mixed sizes on a machine whose byte order is "
+                      "not the one simulated");
+    allocate_memory();
+
+    platform_watchdog(SECONDS_FOR_A_SWEEP);
+    platform_run_on_cpus(settings->cpus, cores, work);
+    platform_watchdog(0);
+    print_entry(platform_seconds() - start);
 }

@@ -1,47 +1,108 @@
-/* What tests.c, which litmuskit writes, tells driver.c. */
+/* What tests.c, which litmuskit writes, tells the driver. It fills these structures in the order
+ * of their fields. */
 #include <stdint.h>
 
-/* The argument of a thread's function: run the thread on each instance of a batch. */
-struct call { uint64_t memory, stride, frame, minus_end, resume, pending, stall, line; };
+/* The argument of a thread's function, which runs the thread on each instance of a batch. */
+struct call {
+    /* The first instance's memory, and the bytes from one instance to the next. */
+    uint64_t memory;
+    uint64_t stride;
+    /* The first instance's frame, and minus the address past the last one's. */
+    uint64_t frame;
+    uint64_t minus_end;
+    /* Whether to run only the instances that an earlier call put aside. */
+    uint64_t resume;
+    /* The function sets this if it puts an instance aside. */
+    uint64_t pending;
+    /* How many stores to the memory at `line` are to stall the thread's own. */
+    uint64_t stall;
+    uint64_t line;
+};
 
-/* A thread in two forms, with the size of their frames. The second puts an instance aside in a wait loop. */
-struct thread { void (*run[2])(struct call *); int frame[2]; };
+/* A thread in two forms, with the size of each one's frames. The second is for folding: it puts
+ * an instance aside when it finds itself in a wait loop. */
+struct thread {
+    void (*run[2])(struct call *);
+    int frame[2];
+};
 
-/* A number, or if `location` is not -1 that location's address plus the number. */
-struct value { int64_t location, number; };
+enum { NO_LOCATION = -1 };
 
-struct location { const char *name; int offset; };
-struct cell { int location, offset, size; struct value initial; };
+/* A number, or with a location, that location's address plus the number. */
+struct value {
+    int64_t location;
+    int64_t number;
+};
 
-/* One word of a final state: in a thread's frame, in memory, or constant. */
+struct location {
+    const char *name;
+    /* Its place in an instance's memory. */
+    int offset;
+};
+
+/* A variable, or one element of an array. */
+struct cell {
+    int location;
+    int offset;
+    int size;
+    struct value initial;
+};
+
 enum source { FRAME, MEMORY, CONSTANT };
+
+/* One word of a final state. */
 struct slot {
     enum source source;
-    int owner, offset, size;
+    /* The thread whose frame holds it, or the location that does, and its bytes there. */
+    int owner;
+    int offset;
+    int size;
     struct value constant;
-    int shift, bits, is_signed, pointer;
-    const char *before, *after;
+    /* Which bits of the word count, and how they are read. */
+    int shift;
+    int bits;
+    int is_signed;
+    int may_be_address;
+    /* The text around its value in a log. */
+    const char *before;
+    const char *after;
 };
 
 enum quantifier { EXISTS, NOT_EXISTS, FORALL };
+
+/* The byte order that a test needs, if it has accesses of mixed sizes. */
 enum order { ANY_ORDER, LITTLE, BIG };
 
 struct test {
-    const char *name, *condition, *hash;
+    const char *name;
+    const char *condition;
+    const char *hash;
     enum quantifier quantifier;
     enum order order;
-    int stores_pointers, size, line, extent;
-    /* Where memory should start, so that no number of the test looks like an address. */
+    int stores_pointers;
+    /* The bytes of one instance, of a cache line, and of the memory for all instances. */
+    int size;
+    int line;
+    int extent;
+    /* Where that memory should start, so that no number of the test looks like an address. */
     int start;
-    int threads, locations, cells, slots, shown;
+    /* The lengths of the arrays below. Logs show the first `shown` slots; the filter reads all. */
+    int threads;
+    int locations;
+    int cells;
+    int slots;
+    int shown;
     const struct thread *thread;
     const struct location *location;
     const struct cell *cell;
     const struct slot *slot;
-    int (*keeps)(const struct value *), (*satisfies)(const struct value *);
+    /* The filter and the condition's proposition, on the slots of a final state. */
+    int (*keeps)(const struct value *);
+    int (*satisfies)(const struct value *);
 };
 
-#define IS(s, l, n) (v[s].location == (l) && v[s].number == (n))
+/* The atoms of those two, on the state `v`. */
+#define IS(slot, at, offset) (v[slot].location == (at) && v[slot].number == (offset))
 #define SAME(a, b) IS(a, v[b].location, v[b].number)
 
 /* Ends with a null pointer. */

@@ -14,6 +14,15 @@ use crate::harness::Geometry;
 use crate::subject::{Source, Subject};
 use crate::{Cause, RunError};
 
+/// The name and text of each file that is the same in every export.
+const FIXED_FILES: &[(&str, &str)] = &[
+    ("driver.c", include_str!("driver.c")),
+    ("driver.h", include_str!("driver.h")),
+    ("platform.c", include_str!("platform.c")),
+    ("platform.h", include_str!("platform.h")),
+    ("Makefile", include_str!("Makefile")),
+];
+
 /// A batch of tests for one processor, on its way to a folder.
 #[derive(Default)]
 pub struct Export {
@@ -49,9 +58,9 @@ impl Export {
             (0..self.code.len()).map(|number| format!("&t{number}, ")).join(""),
             string(&host.replace("powerpc", "ppc")),
         );
-        let fixed = [("driver.c", include_str!("driver.c")), ("driver.h", include_str!("driver.h"))];
-        let fixed = fixed.into_iter().chain([("Makefile", include_str!("Makefile"))]);
-        fixed.map(|(name, text)| (name, text.to_owned())).chain([("tests.c", tests)]).collect()
+        let mut files = Vec::from_iter(FIXED_FILES.iter().map(|&(name, text)| (name, text.to_owned())));
+        files.push(("tests.c", tests));
+        files
     }
 }
 
