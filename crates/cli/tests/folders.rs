@@ -112,7 +112,10 @@ fn a_program_built_from_an_earlier_export_is_moved_aside() {
     succeed(&folder, "litmus -o c SB.litmus");
     assert_eq!(read(&folder, "c/run.exe"), "runs SB");
     succeed(&folder, "litmus -o c Twin.litmus");
-    assert_eq!(files_in(&folder, "c"), ["Makefile", "driver.c", "driver.h", "platform.c", "platform.h", "run.exe.~1~", "tests.c"]);
+    assert_eq!(
+        files_in(&folder, "c"),
+        ["Makefile", "driver.c", "driver.h", "platform.c", "platform.h", "run.exe.~1~", "tests.c"]
+    );
 }
 
 #[test]
