@@ -97,7 +97,8 @@ impl<'a> Offence<'a> {
     fn hardener(&self, loaded: &Loaded) -> Result<Hardener<'_>, Problem> {
         let (arch, mut options) = (loaded.test.arch, self.models.options(loaded, Mode::States));
         options.timeout.get_or_insert(TIME_LIMIT);
-        let (model, sc) = (self.models.simulator_for(loaded)?, self.sc.simulator(arch)?);
+        let model = self.models.simulator_for(loaded)?;
+        let sc = self.sc.simulator(arch)?;
         Ok(Hardener { model, sc, options, goal: self.goal, expand: self.expand })
     }
 
@@ -198,7 +199,9 @@ fn harden(
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let (technique, models, mut status) = (options.technique()?, Models::for_command(&options.model)?, Status::Done);
+    let technique = options.technique()?;
+    let models = Models::for_command(&options.model)?;
+    let mut status = Status::Done;
     let goal = if options.goal == Some(Aim::Condition) { Goal::Condition } else { Goal::Sc };
     let offence = Offence { goal, expand: options.expand, ..Offence::new(&models)? };
     let inputs = Inputs::expand(&options.tests, &mut status);

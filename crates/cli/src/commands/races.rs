@@ -89,7 +89,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
 fn report(models: &Models, path: &Path) -> Result<Report, Problem> {
     let loaded = Loaded::read(path)?;
-    let (program, simulator) = (models.lower(&loaded)?, models.race_simulator_for(&loaded)?);
+    let program = models.lower(&loaded)?;
+    let simulator = models.race_simulator_for(&loaded)?;
     let found = simulator.races(&program, &models.options(&loaded, Mode::States)).map_err(in_test(&loaded.source))?;
     let subject = Subject { source: &loaded.source, program: &program };
     let races = found.races.iter().map(|race| subject.race(race)).collect();

@@ -167,7 +167,8 @@ pub fn page(contents: Contents, models: &Models, jobs: usize, status: &mut Statu
         [&columns, &parts].map(|all| all.iter().map(|(name, records)| Run { name, records }).collect_vec());
     let names = known.keys().map(String::as_str).collect_vec();
     let report = Report::new(&names, known.values().filter_map(|(loaded, _)| Some(&(*loaded)?.test)), &columns, &parts);
-    let (sc, progress) = (Models::yardstick()?, batch::progress("report", names.len()));
+    let sc = Models::yardstick()?;
+    let progress = batch::progress("report", names.len());
     let groups = names.chunks(PACK_SIZE).map(PackOf).collect_vec();
     let pack = |&PackOf(names): &_| {
         let mut problems = Vec::new();

@@ -182,6 +182,9 @@ fn the_librarys_names_mean_what_they_do_to_herd7() {
     let reflexive = model("with order from linearisations(M, 0) call total(order?, M)");
     assert_eq!(record(&reflexive, SB).rows.len(), 4);
 
+    // The models of C11 name the events of mutexes, which no test here has.
+    assert_eq!(record(&model("empty LK | LS"), &case("mp-rlx")).rows.len(), 4);
+
     let same = |a: &str, b: &str| {
         model(&format!(
             "include \"filters.cat\" flag ~empty {a} as some flag ~empty {a} \\ {b} | {b} \\ {a} as differs"

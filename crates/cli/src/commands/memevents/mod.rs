@@ -151,7 +151,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
 fn answer(options: &Options, models: &Models, loaded: &Loaded, threads: usize) -> Result<Answer, Problem> {
     let started = Instant::now();
-    let (program, simulator) = (models.lower(loaded)?, models.simulator_for(loaded)?);
+    let program = models.lower(loaded)?;
+    let simulator = models.simulator_for(loaded)?;
     let mode = if options.require { Mode::States } else { Mode::Executions };
     let settings = Settings { threads, ..models.options(loaded, mode) };
     let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;
