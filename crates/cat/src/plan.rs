@@ -340,6 +340,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The nodes that the checks, choices and question need.
+    pub fn essential_nodes(&self) -> &[Node] {
+        &self.nodes[..self.essential.0]
+    }
+
     /// What a name means at the end of the model.
     pub fn binding(&self, name: &str) -> Option<&Binding> {
         self.bindings.iter().rev().find(|binding| binding.name == name)

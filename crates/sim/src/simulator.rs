@@ -80,9 +80,9 @@ pub struct Simulator {
     audience: Audience,
     /// The first plan, and each that the simplest answers lead to in turn.
     pub(crate) simplest: Vec<Arc<Plan>>,
-    later: RwLock<FxHashMap<Vec<Answer>, Arc<Plan>>>,
     /// The last of those.
     pub(crate) whole: Arc<Plan>,
+    later: RwLock<FxHashMap<Vec<Answer>, Arc<Plan>>>,
     pub(crate) has_flags: bool,
     /// Whether the model looks at the events inside instructions.
     pub(crate) looks_inside: bool,
@@ -98,8 +98,7 @@ fn architecture_tags() -> impl Iterator<Item = &'static str> {
 
 /// Whether a plan's checks use some tag that passes a test.
 fn looks_at(plan: &Plan, test: impl Fn(&Name) -> bool) -> bool {
-    let essential = &plan.nodes[..plan.essential.0];
-    essential.iter().any(|node| matches!(node, Node::Tag(tag) if test(tag)))
+    plan.essential_nodes().iter().any(|node| matches!(node, Node::Tag(tag) if test(tag)))
 }
 
 impl Simulator {
@@ -125,9 +124,8 @@ impl Simulator {
         let asks = !answers.is_empty();
         let has_flags = asks || whole.checks.iter().any(|check| check.flag.is_some());
         let needs = |is_sought: fn(Primitive) -> bool| {
-            let essential = &whole.nodes[..whole.essential.0];
-            essential.iter().any(|node| matches!(*node, Node::Primitive(primitive) if is_sought(primitive)))
-                || asks && model.may_need(is_sought)
+            let is_needed = |node: &Node| matches!(*node, Node::Primitive(primitive) if is_sought(primitive));
+            whole.essential_nodes().iter().any(is_needed) || asks && model.may_need(is_sought)
         };
         let looks_inside = needs(Primitive::is_internal);
         let uses_dependencies = looks_inside || needs(Primitive::is_dependency);

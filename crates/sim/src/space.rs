@@ -67,11 +67,10 @@ impl Selection {
     /// Whether a skeleton of the selection can have this path.
     fn takes(self, id: PathId, path: &Path) -> bool {
         let is_finished = matches!(path.end, End::Finished);
-        let needs_future = path.needs_future || matches!(path.end, End::Continuing(_));
         match self {
             Self::Through(own) if own.thread == id.thread && own != id => false,
             Self::WithFutures => path.standing != Standing::Spare && !matches!(path.end, End::Cut(_)),
-            _ if needs_future => false,
+            _ if path.is_only_with_futures() => false,
             Self::Counted => is_finished && path.standing == Standing::Counted,
             Self::OnTrial => is_finished && path.standing != Standing::Spare,
             Self::Redundant => is_finished,

@@ -27,17 +27,25 @@ use variants::{LITERAL_TAGS, NO_DEPENDENCY_CYCLES, Variants};
 /// What a model is compiled for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Purpose {
+    /// The model as it is.
     States,
-    /// Races, by the model's own definition.
+    /// Races, by the model's own definition, and without cycles of dependencies.
     OwnRaces,
     /// Races, with a definition added.
     AddedRaces,
 }
 
 impl Purpose {
-    /// For assembly, a model that does not define races gets a definition.
+    /// For assembly, a model that does not define races gets a definition. One that needs no change,
+    /// such as the kernel's, is not compiled again.
     fn races(arch: Arch, model: &Simulator) -> Self {
-        if arch.has_functions() || model.defines_races() { Self::OwnRaces } else { Self::AddedRaces }
+        if !arch.has_functions() && !model.defines_races() {
+            Self::AddedRaces
+        } else if model.uses_variant(NO_DEPENDENCY_CYCLES) {
+            Self::OwnRaces
+        } else {
+            Self::States
+        }
     }
 }
 

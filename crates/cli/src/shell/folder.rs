@@ -155,13 +155,17 @@ impl Folder {
         self.earlier.get(name).is_some_and(|entries| entries.iter().any(|entry| entry.digest == digest))
     }
 
+    /// Whether this command has written or read the file `name`.
+    fn is_in_use(&self, name: &str) -> bool {
+        self.written.contains_key(name) || self.protected.contains(Path::new(name))
+    }
+
     /// The files that earlier commands wrote in the sets that `is_wanted` picks, and that this one
     /// has neither written nor read.
     pub fn leftovers(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         let mut names = Vec::new();
         for (name, entries) in &self.earlier {
-            let is_in_use = self.written.contains_key(name) || self.protected.contains(Path::new(name));
-            if !is_in_use && entries.last().is_some_and(|entry| is_wanted(&entry.set)) {
+            if !self.is_in_use(name) && entries.last().is_some_and(|entry| is_wanted(&entry.set)) {
                 names.push(name.clone());
             }
         }
@@ -331,8 +335,7 @@ impl Folder {
         let mut names = Vec::new();
         for name in index.lines() {
             let is_stale = self.earlier_set(name).is_none_or(|set| self.begun.contains(set));
-            let is_in_use = self.written.contains_key(name) || self.protected.contains(Path::new(name));
-            if !is_stale && !is_in_use && self.path.join(name).is_file() {
+            if !is_stale && !self.is_in_use(name) && self.path.join(name).is_file() {
                 names.push(name.into());
             }
         }

@@ -30,8 +30,9 @@ pub(super) struct Doubt {
 /// Nothing, if the doubtful rounds that a space leaves out add no state.
 ///
 /// A round weakens a chain of order if it frees a register, has a special fence, or makes a write that
-/// its own thread reads. Such rounds may matter only together, as when each breaks one of two chains, so they are tried together.
-/// Any other leaves each chain as it was, and it is enough that the model lets one go at a time.
+/// its own thread reads. Such rounds may matter only together, as when each breaks one of two
+/// chains, so they are tried together. Any other leaves each chain as it was, and it is enough that the
+/// model lets one go at a time.
 pub(super) fn doubt(space: &Space) -> Result<Option<Doubt>, Error> {
     if !space.has_wait_loops() || space.bound.doubtful == Doubtful::Unrolled {
         return Ok(None);

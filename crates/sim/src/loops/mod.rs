@@ -34,7 +34,7 @@ use evidence::Doubt;
 use litmuskit_arch::Program;
 use std::time::Instant;
 
-/// How far loops are followed, and in what detail.
+/// How far loops are followed.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Bound {
     /// How many times a loop may go back after a round that is neither idle nor counted.

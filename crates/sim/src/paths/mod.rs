@@ -180,6 +180,11 @@ impl Path {
         self.idle_rounds.iter().any(|round| round.actions.contains(&index))
     }
 
+    /// Whether it belongs only to the search in which cut threads have their futures.
+    pub fn is_only_with_futures(&self) -> bool {
+        self.needs_future || matches!(self.end, End::Continuing(_))
+    }
+
     pub fn has_future(&self) -> bool {
         self.actions.last().is_some_and(|action| action.future.is_some())
     }

@@ -64,7 +64,7 @@ enum Futures {
 
 impl Futures {
     fn admits(self, path: &Path) -> bool {
-        self == Self::Read || !(path.needs_future || matches!(path.end, End::Continuing(_)))
+        self == Self::Read || !path.is_only_with_futures()
     }
 }
 

@@ -106,9 +106,8 @@ pub(super) fn search<R: Row>(
     };
     let flag_tapes = flags.iter().zip(outlooks).map(tape).collect();
     let input = |primitive| {
-        let index = plan.nodes[..plan.essential.0]
-            .iter()
-            .position(|node| matches!(node, Node::Primitive(own) if *own == primitive))?;
+        let index =
+            plan.essential_nodes().iter().position(|node| matches!(node, Node::Primitive(own) if *own == primitive))?;
         Some(NodeId(index as u32)).filter(|&node| machine.waits(node) != 0)
     };
     let valuation = Valuation::new(job.skeleton);
