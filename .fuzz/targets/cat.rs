@@ -17,11 +17,24 @@ impl Library for BuiltIn {
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let files = vec![builtin::get("models/lib/stdlib.cat").unwrap(), Source::new("fuzz", text)];
-    let Ok(simulator) = Simulator::new(files, &BuiltIn, Vec::new()) else { return };
-    let program =
-        parse_test(&Source::new("X006", include_str!("../../litmus-tests/X006.litmus"))).unwrap().lower().unwrap();
-    let options = Options { timeout: Some(Duration::from_millis(50)), ..Options::default() };
+    let files = vec![
+        builtin::get("models/lib/stdlib.cat").unwrap(),
+        Source::new("fuzz", text),
+    ];
+    let Ok(simulator) = Simulator::new(files, &BuiltIn, Vec::new()) else {
+        return;
+    };
+    let program = parse_test(&Source::new(
+        "X006",
+        include_str!("../../litmus-tests/X006.litmus"),
+    ))
+    .unwrap()
+    .lower()
+    .unwrap();
+    let options = Options {
+        timeout: Some(Duration::from_millis(50)),
+        ..Options::default()
+    };
     let _ = simulator.simulate(&program, &options);
     let _ = simulator.explain(&program, &program.condition, &options);
 });

@@ -11,9 +11,15 @@ static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir(
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // These files name others, which must stay inside the folder.
-    let (text, path) = (text.replace('/', "_").replace("..", "_"), FOLDER.path().join("@file"));
+    let (text, path) = (
+        text.replace('/', "_").replace("..", "_"),
+        FOLDER.path().join("@file"),
+    );
     std::fs::write(&path, text).unwrap();
     let _ = Plan::new(Some(&path), Settings::default());
-    let _ = Models::new(&ModelOptions { conf: vec![path.clone()], ..ModelOptions::default() });
+    let _ = Models::new(&ModelOptions {
+        conf: vec![path.clone()],
+        ..ModelOptions::default()
+    });
     Inputs::expand(&[path], &mut Status::Done);
 });

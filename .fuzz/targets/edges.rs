@@ -6,10 +6,17 @@ use litmuskit::format::Source;
 use litmuskit::generate::{Cycle, Generator, parse_list};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    for generator in ARCHITECTURES.iter().filter_map(|&arch| Generator::new(arch, None).ok()) {
-        for line in text.lines().map(|line| line.trim_start_matches("Orig=").trim_start_matches("-safe")) {
+    for generator in ARCHITECTURES
+        .iter()
+        .filter_map(|&arch| Generator::new(arch, None).ok())
+    {
+        for line in text
+            .lines()
+            .map(|line| line.trim_start_matches("Orig=").trim_start_matches("-safe"))
+        {
             let _ = parse_list(line, generator.vocabulary());
-            if let Ok(Ok(test)) = Cycle::parse(line, generator.vocabulary()).map(|cycle| generator.test(&cycle, "fuzz"))
+            if let Ok(Ok(test)) = Cycle::parse(line, generator.vocabulary())
+                .map(|cycle| generator.test(&cycle, "fuzz"))
             {
                 parse_test(&Source::new("printed", test.to_string())).unwrap();
             }

@@ -11,13 +11,22 @@ use std::time::Duration;
 static MODELS: LazyLock<Models> = LazyLock::new(Models::default);
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(test) = parse_test(&Source::new("fuzz", text)) else { return };
+    let Ok(test) = parse_test(&Source::new("fuzz", text)) else {
+        return;
+    };
     let Ok(program) = test.lower() else { return };
-    let again =
-        parse_test(&Source::new("printed", test.to_string())).unwrap_or_else(|error| panic!("{error} in\n{test}"));
+    let again = parse_test(&Source::new("printed", test.to_string()))
+        .unwrap_or_else(|error| panic!("{error} in\n{test}"));
     assert_eq!(again.hash(), test.hash(), "{test}");
-    let options = Options { timeout: Some(Duration::from_millis(20)), ..Options::default() };
-    if let Ok(outcome) = MODELS.simulator(test.arch).unwrap().simulate(&program, &options) {
+    let options = Options {
+        timeout: Some(Duration::from_millis(20)),
+        ..Options::default()
+    };
+    if let Ok(outcome) = MODELS
+        .simulator(test.arch)
+        .unwrap()
+        .simulate(&program, &options)
+    {
         outcome.record(&test, &program).to_string();
     }
 });

@@ -4,5 +4,7 @@
 use litmuskit::format::{Source, log};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    log::read(&Source::new("fuzz", text)).flatten().for_each(|record| drop(record.to_string()));
+    log::read(&Source::new("fuzz", text))
+        .flatten()
+        .for_each(|record| drop(record.to_string()));
 });

@@ -6,11 +6,15 @@ use litmuskit::arch::{Lower, parse_test};
 use litmuskit::format::Source;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(macros) = Macros::parse(&Source::new("fuzz", text)) else { return };
+    let Ok(macros) = Macros::parse(&Source::new("fuzz", text)) else {
+        return;
+    };
     for test in [
         include_str!("../../crates/cli/tests/cases/lock-sb.litmus"),
         include_str!("../../crates/cli/tests/cases/failed-cas.litmus"),
     ] {
-        let _ = parse_test(&Source::new("test", test)).unwrap().lower_with(&macros);
+        let _ = parse_test(&Source::new("test", test))
+            .unwrap()
+            .lower_with(&macros);
     }
 });

@@ -41,7 +41,8 @@ pub trait Architecture: Sync {
     /// The byte order that accesses of mixed sizes are simulated with.
     fn byte_order(&self) -> ByteOrder;
 
-    /// How many registers it numbers itself, flags included. Higher numbers are variables and temporaries.
+    /// How many registers it numbers itself, flags included. Higher numbers are variables and
+    /// temporaries.
     fn register_count(&self) -> u16;
 
     /// What a name in an initial state or a condition stands for, in either letter case.
@@ -63,7 +64,8 @@ pub trait Architecture: Sync {
         None
     }
 
-    /// Whether each thread is a function with variables of its own naming, rather than a column of instructions.
+    /// Whether each thread is a function with variables of its own naming, rather than a column of
+    /// instructions.
     fn has_functions(&self) -> bool {
         false
     }

@@ -1,8 +1,8 @@
 //! What an architecture must provide for its tests to run on hardware.
 //!
-//! The runner writes its loop around a test in a handful of [`Primitive`]s, and never learns which machine it is
-//! writing for. An encoder gives each instruction twice, as bytes and as GNU assembler text, so that one emitter
-//! serves running in process, the listing and the export as C.
+//! The runner writes its loop around a test in a handful of [`Primitive`]s, and never learns which
+//! machine it is writing for. An encoder gives each instruction twice, as bytes and as GNU
+//! assembler text, so that one emitter serves running in process, the listing and the export as C.
 
 use crate::Instruction;
 use crate::ir::Reg;
@@ -21,7 +21,8 @@ pub type Bytes = SmallVec<[u8; 16]>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(pub usize);
 
-/// How an architecture's registers are shared between the runner's loop and a test, and what tools call it.
+/// How an architecture's registers are shared between the runner's loop and a test, and what tools
+/// call it.
 #[derive(Clone, Debug)]
 pub struct Conventions {
     /// Rust's name for the processor.
@@ -34,11 +35,14 @@ pub struct Conventions {
     pub memory: Machine,
     /// Points to where the current instance's registers are kept.
     pub frame: Machine,
-    /// Holds nothing for long. [`Primitive::Address`] and [`Primitive::Flush`] may overwrite it too.
+    /// Holds nothing for long. [`Primitive::Address`] and [`Primitive::Flush`] may overwrite it
+    /// too.
     pub scratch: Machine,
-    /// The registers that tests get, in the order in which they replace one that a test cannot have.
+    /// The registers that tests get, in the order in which they replace one that a test cannot
+    /// have.
     pub pool: &'static [Machine],
-    /// Registers with a meaning of their own: a test that names one gets it, but it never replaces another.
+    /// Registers with a meaning of their own: a test that names one gets it, but it never replaces
+    /// another.
     pub fixed: &'static [Machine],
     /// Those of the pool that a function must restore.
     pub preserved: &'static [Machine],
@@ -54,24 +58,42 @@ pub struct Conventions {
     pub flushes: bool,
 }
 
-/// A step of the runner's own code. All work on 64 bits, and offsets of loads and stores are below 2,048.
+/// A step of the runner's own code. All work on 64 bits, and offsets of loads and stores are below
+/// 2,048.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant's comment names its fields")]
 pub enum Primitive {
     /// `to = value`; keeps the flags.
     Constant { to: Machine, value: i64 },
-    /// `to = base + offset`; keeps the flags. If `base` is `to` or the scratch register, the offset is below 2,048.
-    Address { to: Machine, base: Machine, offset: i32 },
+    /// `to = base + offset`; keeps the flags. If `base` is `to` or the scratch register, the offset
+    /// is below 2,048.
+    Address {
+        to: Machine,
+        base: Machine,
+        offset: i32,
+    },
     /// `to += from`.
     Add { to: Machine, from: Machine },
     /// `to = [base + offset]`; keeps the flags.
-    Load { to: Machine, base: Machine, offset: i32 },
+    Load {
+        to: Machine,
+        base: Machine,
+        offset: i32,
+    },
     /// `[base + offset] = from`; keeps the flags.
-    Store { from: Machine, base: Machine, offset: i32 },
+    Store {
+        from: Machine,
+        base: Machine,
+        offset: i32,
+    },
     /// Goes to a label; keeps the flags.
     Jump(Label),
     /// Goes to `to` if whether `test` is 0 equals `if_zero`.
-    Branch { test: Machine, if_zero: bool, to: Label },
+    Branch {
+        test: Machine,
+        if_zero: bool,
+        to: Label,
+    },
     /// Copies the flags to a register.
     ReadFlags(Machine),
     /// Sets the flags from what `ReadFlags` gave. 0 clears them all.
@@ -109,7 +131,10 @@ pub trait Operands {
 impl Gpr {
     /// The field that names this register, once it has been replaced by a machine's.
     pub(crate) fn bits(&self) -> u32 {
-        self.fixed().expect("symbolic registers are replaced before they are encoded").0.into()
+        self.fixed()
+            .expect("symbolic registers are replaced before they are encoded")
+            .0
+            .into()
     }
 }
 
@@ -133,7 +158,8 @@ pub trait Encoder: Sync {
     fn primitive(&self, primitive: Primitive, out: &mut Assembly);
 }
 
-/// Encodes a jump, given the distance from its own first byte to its target; `None` if that is too far.
+/// Encodes a jump, given the distance from its own first byte to its target; `None` if that is too
+/// far.
 type Reach = Box<dyn Fn(i64) -> Option<Bytes>>;
 
 /// One line of assembly.
@@ -162,7 +188,10 @@ pub struct Assembly {
 impl Assembly {
     /// No code yet. Text costs time, so it is kept only if wanted.
     pub fn new(wants_text: bool) -> Self {
-        Self { wants_text, ..Self::default() }
+        Self {
+            wants_text,
+            ..Self::default()
+        }
     }
 
     /// A label that is not yet defined.
@@ -173,12 +202,18 @@ impl Assembly {
 
     /// Defines a label here.
     pub fn define(&mut self, label: Label) {
-        self.lines.push(Emitted { defines: Some(label), ..Emitted::default() });
+        self.lines.push(Emitted {
+            defines: Some(label),
+            ..Emitted::default()
+        });
     }
 
     /// Adds an instruction.
     pub fn emit(&mut self, bytes: &[u8], text: impl fmt::Display) {
-        let mut line = Emitted { bytes: bytes.into(), ..Emitted::default() };
+        let mut line = Emitted {
+            bytes: bytes.into(),
+            ..Emitted::default()
+        };
         if self.wants_text {
             // Writing to a string cannot fail.
             let _ = write!(line.text, "{text}");
@@ -191,8 +226,14 @@ impl Assembly {
         self.emit(&word.to_le_bytes(), text);
     }
 
-    /// Adds a jump. `reach` encodes it for a distance, and must give no fewer bytes for a greater one.
-    pub fn jump(&mut self, to: Label, text: impl fmt::Display, reach: impl Fn(i64) -> Option<Bytes> + 'static) {
+    /// Adds a jump. `reach` encodes it for a distance, and must give no fewer bytes for a greater
+    /// one.
+    pub fn jump(
+        &mut self,
+        to: Label,
+        text: impl fmt::Display,
+        reach: impl Fn(i64) -> Option<Bytes> + 'static,
+    ) {
         self.emit(&[], text);
         if let Some(line) = self.lines.last_mut() {
             line.target = Some(to);
@@ -219,9 +260,12 @@ impl Assembly {
             }
             let mut grew = false;
             for (line, &offset) in self.lines.iter_mut().zip(&offsets) {
-                let (Some(target), Some(reach)) = (line.target, &line.reach) else { continue };
+                let (Some(target), Some(reach)) = (line.target, &line.reach) else {
+                    continue;
+                };
                 let bytes = reach(places[target.0] as i64 - offset as i64);
-                let bytes = bytes.ok_or_else(|| Syntax::unsupported("a branch over so many instructions"))?;
+                let bytes = bytes
+                    .ok_or_else(|| Syntax::unsupported("a branch over so many instructions"))?;
                 grew |= bytes.len() != line.bytes.len();
                 line.bytes = bytes;
             }
@@ -234,10 +278,15 @@ impl Assembly {
 
 /// The low `bits` of a number, if they hold it with its sign.
 pub fn signed_field(value: i64, bits: u32) -> Option<u32> {
-    (-(1 << (bits - 1))..1 << (bits - 1)).contains(&value).then_some(value as u32 & ((1u64 << bits) - 1) as u32)
+    (-(1 << (bits - 1))..1 << (bits - 1))
+        .contains(&value)
+        .then_some(value as u32 & ((1u64 << bits) - 1) as u32)
 }
 
-/// The error for an instruction that the simulator understands but the processor has no encoding for.
+/// The error for an instruction that the simulator understands but the processor has no encoding
+/// for.
 pub fn unencodable(instruction: &Instruction) -> Syntax {
-    Syntax::invalid(format!("the processor has no single instruction for `{instruction}`"))
+    Syntax::invalid(format!(
+        "the processor has no single instruction for `{instruction}`"
+    ))
 }

@@ -1,7 +1,7 @@
 //! Instruction sets: their syntax, meaning, idioms and encoding.
 //!
-//! All knowledge of an architecture lives in its folder, behind the traits of this crate. Everything
-//! else works on the common [`ir`], which [`Lower::lower`] gives for any test.
+//! All knowledge of an architecture lives in its folder, behind the traits of this crate.
+//! Everything else works on the common [`ir`], which [`Lower::lower`] gives for any test.
 
 pub mod analysis;
 mod architecture;

@@ -1,4 +1,5 @@
-//! A test with its names resolved and its code in the common IR: what the simulator and the runner start from.
+//! A test with its names resolved and its code in the common IR: what the simulator and the runner
+//! start from.
 
 use crate::ByteOrder;
 use crate::ir::{BinOp, Loc, Reg, Step, Tags, Width, Word};
@@ -12,27 +13,46 @@ pub struct Type {
     pub width: Width,
     /// Whether the highest is a sign.
     pub signed: bool,
-    /// Whether the test says so. An undeclared place is an `int`, unless the test gives it a wider constant.
+    /// Whether the test says so. An undeclared place is an `int`, unless the test gives it a wider
+    /// constant.
     pub declared: bool,
 }
 
 impl Type {
     /// The type of a place that has no declaration.
-    pub const UNDECLARED: Type = Type { width: Width::Word, signed: true, declared: false };
-    /// The type of such a place when the test sets it to, or compares it with, a number that needs 64 bits.
-    pub const WIDE: Type = Type { width: Width::Double, ..Self::UNDECLARED };
+    pub const UNDECLARED: Type = Type {
+        width: Width::Word,
+        signed: true,
+        declared: false,
+    };
+    /// The type of such a place when the test sets it to, or compares it with, a number that needs
+    /// 64 bits.
+    pub const WIDE: Type = Type {
+        width: Width::Double,
+        ..Self::UNDECLARED
+    };
     /// The type of a pointer.
-    pub const POINTER: Type = Type { width: Width::Double, signed: true, declared: true };
+    pub const POINTER: Type = Type {
+        width: Width::Double,
+        signed: true,
+        declared: true,
+    };
 
     /// The C integer type of that name.
     pub fn named(name: &str) -> Option<Type> {
-        let words = || name.split(' ').filter(|word| !["volatile", "const", "_Atomic", "signed"].contains(word));
+        let words = || {
+            name.split(' ')
+                .filter(|word| !["volatile", "const", "_Atomic", "signed"].contains(word))
+        };
         let mut sizes = words().filter(|word| !["unsigned", "int"].contains(word));
         let base = sizes.next().unwrap_or("int");
         if sizes.any(|word| word != "long" || base != "long") {
             return None;
         }
-        let base = base.strip_prefix("atomic_").filter(|&rest| rest != "t").unwrap_or(base);
+        let base = base
+            .strip_prefix("atomic_")
+            .filter(|&rest| rest != "t")
+            .unwrap_or(base);
         let (width, signed) = match base {
             "char" | "int8_t" | "s8" | "schar" => (Width::Byte, true),
             "uint8_t" | "u8" | "uchar" | "bool" | "_Bool" => (Width::Byte, false),
@@ -40,11 +60,19 @@ impl Type {
             "uint16_t" | "u16" | "ushort" => (Width::Half, false),
             "int" | "int32_t" | "s32" | "atomic_t" | "spinlock_t" | "flag" => (Width::Word, true),
             "uint32_t" | "u32" | "uint" => (Width::Word, false),
-            "long" | "int64_t" | "s64" | "intptr_t" | "llong" | "long_t" | "atomic64_t" => (Width::Double, true),
-            "uint64_t" | "u64" | "uintptr_t" | "size_t" | "ulong" | "ullong" => (Width::Double, false),
+            "long" | "int64_t" | "s64" | "intptr_t" | "llong" | "long_t" | "atomic64_t" => {
+                (Width::Double, true)
+            }
+            "uint64_t" | "u64" | "uintptr_t" | "size_t" | "ulong" | "ullong" => {
+                (Width::Double, false)
+            }
             _ => return None,
         };
-        Some(Type { width, signed: signed && !words().any(|word| word == "unsigned"), declared: true })
+        Some(Type {
+            width,
+            signed: signed && !words().any(|word| word == "unsigned"),
+            declared: true,
+        })
     }
 
     /// The same, or an error that names the type.
@@ -62,17 +90,28 @@ impl Type {
 
     /// The error for such a type.
     pub(crate) fn refusal(name: &str) -> Syntax {
-        let reason = if name.contains("int128") { "128-bit types" } else { "types other than integers and pointers" };
+        let reason = if name.contains("int128") {
+            "128-bit types"
+        } else {
+            "types other than integers and pointers"
+        };
         Syntax::unsupported(format!("{reason} (`{name}`)"))
     }
 
-    /// The one word that stands for `word`'s value at this type, so that equal values are equal words.
+    /// The one word that stands for `word`'s value at this type, so that equal values are equal
+    /// words.
     #[inline]
     pub fn normal(self, word: Word) -> Word {
         match word {
             Word::Int(_) => {
-                let extend = if self.signed { BinOp::SignExtend } else { BinOp::ZeroExtend };
-                extend.apply(word, Word::Int(self.width.bits().into())).unwrap_or(word)
+                let extend = if self.signed {
+                    BinOp::SignExtend
+                } else {
+                    BinOp::ZeroExtend
+                };
+                extend
+                    .apply(word, Word::Int(self.width.bits().into()))
+                    .unwrap_or(word)
             }
             _ => word,
         }
@@ -86,7 +125,8 @@ pub struct Location {
     pub name: Name,
     /// The type of each element.
     pub ty: Type,
-    /// The size of each element. For an undeclared location, that is 4 bytes, or 8 if an access needs them.
+    /// The size of each element. For an undeclared location, that is 4 bytes, or 8 if an access
+    /// needs them.
     pub width: Width,
     /// What each element holds at first, zero-extended from `width`.
     pub initial: Vec<Word>,
@@ -110,9 +150,11 @@ pub struct Thread {
     pub registers: usize,
     /// The registers that the initial state sets. The others start at 0.
     pub initial: Vec<(Reg, Word)>,
-    /// The registers that the test names itself: C variables, and symbolic registers with their `%`.
+    /// The registers that the test names itself: C variables, and symbolic registers with their
+    /// `%`.
     pub variables: Vec<(Name, Reg)>,
-    /// The bounds of two adjacent runs of steps that program order does not relate, like the operands of C's `+`.
+    /// The bounds of two adjacent runs of steps that program order does not relate, like the
+    /// operands of C's `+`.
     pub unordered: Vec<[usize; 3]>,
 }
 
@@ -146,7 +188,11 @@ impl Slot {
     /// The slot's value, given what its whole register or element holds. States are made of these.
     #[inline]
     pub fn view(&self, raw: Word) -> Word {
-        self.ty.normal(if let Word::Int(bits) = raw { Word::Int(bits >> self.shift) } else { raw })
+        self.ty.normal(if let Word::Int(bits) = raw {
+            Word::Int(bits >> self.shift)
+        } else {
+            raw
+        })
     }
 }
 
@@ -190,7 +236,8 @@ pub struct Program {
     pub threads: Vec<Thread>,
     /// The names of the tags that its events carry.
     pub tags: Vec<Name>,
-    /// The words of a final state: first those that states show, then those that only the filter reads.
+    /// The words of a final state: first those that states show, then those that only the filter
+    /// reads.
     pub slots: Vec<Slot>,
     /// The places that states show, in the order of logs.
     pub columns: Vec<Column>,
@@ -214,12 +261,17 @@ impl Program {
 
     /// The places that states show.
     pub fn places(&self) -> Vec<Place> {
-        self.columns.iter().map(|column| column.place.clone()).collect()
+        self.columns
+            .iter()
+            .map(|column| column.place.clone())
+            .collect()
     }
 
     /// Whether the filter keeps a state, which has the [`view`](Slot::view) of every slot.
     pub fn keeps(&self, state: &[Word]) -> bool {
-        self.filter.as_ref().is_none_or(|filter| holds(filter, state))
+        self.filter
+            .as_ref()
+            .is_none_or(|filter| holds(filter, state))
     }
 
     /// Whether the condition's proposition holds in a state, which has at least the shown slots.
@@ -240,22 +292,34 @@ impl Program {
         self.columns.iter().map(column).collect()
     }
 
-    /// The proposition that a final state has these `values` in these `places`, which must be among those shown.
+    /// The proposition that a final state has these `values` in these `places`, which must be among
+    /// those shown.
     pub fn state_prop(&self, places: &[Place], values: &[Value]) -> Option<Prop<Compare>> {
         let mut atoms = Vec::new();
         for (place, value) in places.iter().zip(values) {
-            let slots = self.columns.iter().find(|column| column.place == *place)?.slots.clone();
-            for (slot, value) in
-                slots.zip(if let Value::Array(elements) = value { elements } else { std::slice::from_ref(value) })
-            {
+            let slots = self
+                .columns
+                .iter()
+                .find(|column| column.place == *place)?
+                .slots
+                .clone();
+            for (slot, value) in slots.zip(if let Value::Array(elements) = value {
+                elements
+            } else {
+                std::slice::from_ref(value)
+            }) {
                 let word = match value {
                     Value::Int(number) => Word::Int(*number as i64),
-                    Value::Address(name, offset) => {
-                        Word::Address(Loc(self.locations.iter().position(|own| own.name == *name)? as u16), *offset)
-                    }
+                    Value::Address(name, offset) => Word::Address(
+                        Loc(self.locations.iter().position(|own| own.name == *name)? as u16),
+                        *offset,
+                    ),
                     Value::Unresolved(_) | Value::Array(_) => return None,
                 };
-                atoms.push(Prop::Atom(Compare::Is(slot, self.slots[slot].ty.normal(word))));
+                atoms.push(Prop::Atom(Compare::Is(
+                    slot,
+                    self.slots[slot].ty.normal(word),
+                )));
             }
         }
         Some(Prop::And(atoms))
@@ -265,14 +329,20 @@ impl Program {
     pub fn value(&self, word: Word) -> Value {
         match word {
             Word::Int(bits) => Value::Int(bits.into()),
-            Word::Address(loc, offset) => Value::Address(self.locations[loc.index()].name.clone(), offset),
+            Word::Address(loc, offset) => {
+                Value::Address(self.locations[loc.index()].name.clone(), offset)
+            }
             Word::Unresolved(number) => Value::Unresolved(number),
         }
     }
 
     /// The names in a set of tags.
     pub fn tag_names(&self, tags: Tags) -> impl Iterator<Item = &Name> {
-        self.tags.iter().enumerate().filter(move |&(index, _)| tags.has(index)).map(|(_, name)| name)
+        self.tags
+            .iter()
+            .enumerate()
+            .filter(move |&(index, _)| tags.has(index))
+            .map(|(_, name)| name)
     }
 }
 

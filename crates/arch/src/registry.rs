@@ -51,11 +51,17 @@ instructions! {
 
 /// The architecture of that name, in either letter case.
 pub fn architecture(name: &str) -> Option<Arch> {
-    ARCHITECTURES.iter().copied().find(|arch| arch.name().eq_ignore_ascii_case(name))
+    ARCHITECTURES
+        .iter()
+        .copied()
+        .find(|arch| arch.name().eq_ignore_ascii_case(name))
 }
 
 /// Reads a .litmus file of any architecture.
 pub fn parse_test(source: &Source) -> Result<Test, SyntaxError> {
     let (name, span) = architecture_name(source)?;
-    Test::parse(architecture(name).ok_or_else(|| span.error(Syntax::unknown("architecture", name)))?, source)
+    Test::parse(
+        architecture(name).ok_or_else(|| span.error(Syntax::unknown("architecture", name)))?,
+        source,
+    )
 }

@@ -1,4 +1,5 @@
-//! What the load-store architectures share: numbered and symbolic registers, and tables of mnemonics.
+//! What the load-store architectures share: numbered and symbolic registers, and tables of
+//! mnemonics.
 
 use crate::ir::{Builder, Reg};
 use litmuskit_format::{Name, Scanner, Span, Syntax, SyntaxError};
@@ -22,22 +23,32 @@ impl From<Reg> for Gpr {
 
 impl Gpr {
     /// Reads a register. `number` knows the architecture's names, in either letter case.
-    pub(crate) fn parse(text: &mut Scanner, number: impl Fn(&str) -> Option<u8>) -> Result<Self, SyntaxError> {
+    pub(crate) fn parse(
+        text: &mut Scanner,
+        number: impl Fn(&str) -> Option<u8>,
+    ) -> Result<Self, SyntaxError> {
         if text.eat("%") {
-            return Ok(Self::Symbolic(format_smolstr!("%{}", text.expect_word("a symbolic register")?)));
+            return Ok(Self::Symbolic(format_smolstr!(
+                "%{}",
+                text.expect_word("a symbolic register")?
+            )));
         }
         let start = text.start();
         match text.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
             "" => Err(text.expected("a register")),
-            name => {
-                number(name).map(Self::Number).ok_or_else(|| text.since(start).error(Syntax::unknown("register", name)))
-            }
+            name => number(name)
+                .map(Self::Number)
+                .ok_or_else(|| text.since(start).error(Syntax::unknown("register", name))),
         }
     }
 
     /// The register in the IR, unless it is symbolic.
     pub(crate) fn fixed(&self) -> Option<Reg> {
-        if let Self::Number(number) = self { Some(Reg((*number).into())) } else { None }
+        if let Self::Number(number) = self {
+            Some(Reg((*number).into()))
+        } else {
+            None
+        }
     }
 
     /// The register in the IR.
@@ -57,38 +68,61 @@ impl Gpr {
     }
 }
 
-/// The number in a name such as `r12`, if the name starts with `prefix` in either case and the number is below `count`.
+/// The number in a name such as `r12`, if the name starts with `prefix` in either case and the
+/// number is below `count`.
 pub(crate) fn numbered(name: &str, prefix: &str, count: u8) -> Option<u8> {
     let (start, digits) = name.split_at_checked(prefix.len())?;
-    let is_plain = digits.bytes().all(|byte| byte.is_ascii_digit()) && start.eq_ignore_ascii_case(prefix);
-    digits.parse().ok().filter(|&number| is_plain && number < count)
+    let is_plain =
+        digits.bytes().all(|byte| byte.is_ascii_digit()) && start.eq_ignore_ascii_case(prefix);
+    digits
+        .parse()
+        .ok()
+        .filter(|&number| is_plain && number < count)
 }
 
 /// Reads a mnemonic, in lower case.
 pub(crate) fn mnemonic(text: &mut Scanner) -> Result<(Name, Span), SyntaxError> {
     let start = text.start();
-    let word = text.dotted_word().ok_or_else(|| text.expected("an instruction"))?;
+    let word = text
+        .dotted_word()
+        .ok_or_else(|| text.expected("an instruction"))?;
     Ok((word.to_ascii_lowercase_smolstr(), text.since(start)))
 }
 
 /// Reads the label that a branch goes to.
 pub(crate) fn label(text: &mut Scanner) -> Result<Name, SyntaxError> {
     let start = text.start();
-    if text.attempt(|text| (text.eat(".") && (text.eat("+") || text.eat("-"))).then_some(())).is_some() {
-        return Err(text.since(start).error(Syntax::unsupported("a branch to an offset; give its target a label")));
+    if text
+        .attempt(|text| (text.eat(".") && (text.eat("+") || text.eat("-"))).then_some(()))
+        .is_some()
+    {
+        return Err(text.since(start).error(Syntax::unsupported(
+            "a branch to an offset; give its target a label",
+        )));
     }
-    text.dotted_word().map(Name::from).ok_or_else(|| text.expected("a label"))
+    text.dotted_word()
+        .map(Name::from)
+        .ok_or_else(|| text.expected("a label"))
 }
 
-/// The error for a mnemonic that is not read. `refused` lists real features by the prefixes of their mnemonics.
-pub(crate) fn unknown_instruction(mnemonic: &str, written: &str, refused: &[(&str, &[&str])]) -> Syntax {
-    match refused.iter().find(|(_, prefixes)| prefixes.iter().any(|prefix| mnemonic.starts_with(prefix))) {
+/// The error for a mnemonic that is not read. `refused` lists real features by the prefixes of
+/// their mnemonics.
+pub(crate) fn unknown_instruction(
+    mnemonic: &str,
+    written: &str,
+    refused: &[(&str, &[&str])],
+) -> Syntax {
+    match refused
+        .iter()
+        .find(|(_, prefixes)| prefixes.iter().any(|prefix| mnemonic.starts_with(prefix)))
+    {
         Some((feature, _)) => Syntax::unsupported(format_smolstr!("{feature} (`{written}`)")),
         None => Syntax::unknown("instruction", written),
     }
 }
 
-/// Declares an enum whose variants have names in assembly. The first of a variant's names is the one printed.
+/// Declares an enum whose variants have names in assembly. The first of a variant's names is the
+/// one printed.
 macro_rules! named {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $first:literal $(| $other:literal)*,)* }) => {
         $(#[$doc])*

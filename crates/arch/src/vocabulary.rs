@@ -1,4 +1,5 @@
-//! The words that an architecture lends to cycles: its fences, dependencies, annotations and atomic operations.
+//! The words that an architecture lends to cycles: its fences, dependencies, annotations and atomic
+//! operations.
 
 /// The direction of a memory access. Writes sort first, as in family names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,7 +51,11 @@ pub struct Dependency {
 impl Dependency {
     /// A dependency straight from the register read.
     pub const fn direct(name: &'static str, kind: DependencyKind) -> Self {
-        Dependency { name, kind, select: false }
+        Dependency {
+            name,
+            kind,
+            select: false,
+        }
     }
 }
 
@@ -73,7 +78,10 @@ pub enum Ordering {
 impl Ordering {
     /// Whether later accesses wait for this one.
     pub fn acquires(self) -> bool {
-        matches!(self, Ordering::Acquire | Ordering::AcquirePc | Ordering::AcquireRelease)
+        matches!(
+            self,
+            Ordering::Acquire | Ordering::AcquirePc | Ordering::AcquireRelease
+        )
     }
 
     /// Whether this access waits for earlier ones.
@@ -83,7 +91,10 @@ impl Ordering {
 
     /// An ordering at least as strong as both.
     pub fn with(self, other: Self) -> Self {
-        Self::from_bits(self.acquires() || other.acquires(), self.releases() || other.releases())
+        Self::from_bits(
+            self.acquires() || other.acquires(),
+            self.releases() || other.releases(),
+        )
     }
 
     /// The ordering with these two bits.
@@ -106,7 +117,8 @@ pub enum AccessForm {
     Reserved,
     /// One atomic memory operation, which for a load leaves the value as it is.
     Amo(Ordering),
-    /// An atomic read and write: a load stores its value back, and a store discards the value that it replaces.
+    /// An atomic read and write: a load stores its value back, and a store discards the value that
+    /// it replaces.
     Atomic {
         /// The ordering of the read.
         read: Ordering,
@@ -119,7 +131,10 @@ impl AccessForm {
     /// An ordinary load or store.
     pub const PLAIN: Self = AccessForm::Single(Ordering::Plain);
     /// An atomic access with no ordering of its own.
-    pub const ATOMIC: Self = AccessForm::Atomic { read: Ordering::Plain, write: Ordering::Plain };
+    pub const ATOMIC: Self = AccessForm::Atomic {
+        read: Ordering::Plain,
+        write: Ordering::Plain,
+    };
 }
 
 /// An annotation of an access (`L` in `PodWWPL`).
@@ -172,8 +187,8 @@ pub struct Rmw {
     pub kind: RmwKind,
 }
 
-/// All the names that one architecture adds to cycles. The order of each list decides which rotation of a cycle is the
-/// normal one, and so the names of tests.
+/// All the names that one architecture adds to cycles. The order of each list decides which
+/// rotation of a cycle is the normal one, and so the names of tests.
 #[derive(Debug)]
 pub struct Vocabulary {
     /// The fences.

@@ -36,7 +36,12 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub fn new() -> Self {
-        let mut graph = Self { nodes: IndexMap::default(), fixpoints: Vec::new(), choices: Vec::new(), deepest: 0 };
+        let mut graph = Self {
+            nodes: IndexMap::default(),
+            fixpoints: Vec::new(),
+            choices: Vec::new(),
+            deepest: 0,
+        };
         graph.add(Node::Empty, true);
         graph.primitive(Primitive::Identity);
         graph
@@ -47,7 +52,9 @@ impl Graph {
     }
 
     pub fn node(&self, id: NodeId) -> &Node {
-        self.nodes.get_index(id.index()).map_or(&Node::Empty, |(node, _)| node)
+        self.nodes
+            .get_index(id.index())
+            .map_or(&Node::Empty, |(node, _)| node)
     }
 
     pub fn facts(&self, id: NodeId) -> Facts {
@@ -55,12 +62,18 @@ impl Graph {
     }
 
     fn joined(&self, operands: impl IntoIterator<Item = NodeId>, diagonal: bool) -> Facts {
-        operands.into_iter().map(|id| self.facts(id)).fold(Facts { diagonal, ..Facts::default() }, |all, one| Facts {
-            open: all.open | one.open,
-            opposed: all.opposed | one.opposed,
-            depth: all.depth.max(one.depth + 1),
-            diagonal,
-        })
+        operands.into_iter().map(|id| self.facts(id)).fold(
+            Facts {
+                diagonal,
+                ..Facts::default()
+            },
+            |all, one| Facts {
+                open: all.open | one.open,
+                opposed: all.opposed | one.opposed,
+                depth: all.depth.max(one.depth + 1),
+                diagonal,
+            },
+        )
     }
 
     fn insert(&mut self, node: Node, facts: Facts) -> NodeId {
@@ -81,7 +94,10 @@ impl Graph {
     }
 
     pub fn primitive(&mut self, primitive: Primitive) -> NodeId {
-        self.add(Node::Primitive(primitive), primitive.is_set() || primitive == Primitive::Identity)
+        self.add(
+            Node::Primitive(primitive),
+            primitive.is_set() || primitive == Primitive::Identity,
+        )
     }
 
     pub fn tag(&mut self, name: &str) -> NodeId {
@@ -91,7 +107,11 @@ impl Graph {
     /// `pairs` must be sorted.
     pub fn literal(&mut self, pairs: Vec<Pair>) -> NodeId {
         let diagonal = pairs.iter().all(|(a, b)| a == b);
-        if pairs.is_empty() { EMPTY } else { self.add(Node::Literal(pairs), diagonal) }
+        if pairs.is_empty() {
+            EMPTY
+        } else {
+            self.add(Node::Literal(pairs), diagonal)
+        }
     }
 
     /// What a node holds, if that is the same in every execution.
@@ -111,7 +131,10 @@ impl Graph {
                 use itertools::Itertools;
                 self.literal(left.iter().merge(right).dedup().copied().collect())
             }
-            _ => self.add(Node::Union(a, b), self.is_diagonal(a) && self.is_diagonal(b)),
+            _ => self.add(
+                Node::Union(a, b),
+                self.is_diagonal(a) && self.is_diagonal(b),
+            ),
         }
     }
 
@@ -120,7 +143,10 @@ impl Graph {
             (EMPTY, _) | (_, EMPTY) => EMPTY,
             (IDENTITY, other) | (other, IDENTITY) if self.is_diagonal(other) => other,
             _ if a == b => a,
-            _ => self.add(Node::Intersection(a, b), self.is_diagonal(a) || self.is_diagonal(b)),
+            _ => self.add(
+                Node::Intersection(a, b),
+                self.is_diagonal(a) || self.is_diagonal(b),
+            ),
         }
     }
 
@@ -133,7 +159,11 @@ impl Graph {
     }
 
     pub fn product(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        if a == EMPTY || b == EMPTY { EMPTY } else { self.add(Node::Product(a, b), false) }
+        if a == EMPTY || b == EMPTY {
+            EMPTY
+        } else {
+            self.add(Node::Product(a, b), false)
+        }
     }
 
     /// A set on either side only selects rows or columns, which is an intersection and far cheaper.
@@ -166,11 +196,19 @@ impl Graph {
     }
 
     pub fn domain(&mut self, a: NodeId) -> NodeId {
-        if self.is_diagonal(a) { a } else { self.add(Node::Domain(a), true) }
+        if self.is_diagonal(a) {
+            a
+        } else {
+            self.add(Node::Domain(a), true)
+        }
     }
 
     pub fn range(&mut self, a: NodeId) -> NodeId {
-        if self.is_diagonal(a) { a } else { self.add(Node::Range(a), true) }
+        if self.is_diagonal(a) {
+            a
+        } else {
+            self.add(Node::Range(a), true)
+        }
     }
 
     pub fn choose(&mut self, choice: Choice) -> NodeId {
@@ -180,14 +218,26 @@ impl Graph {
         node
     }
 
-    /// Starts a `let rec` inside `level` others, with a variable for each flag, which says whether it is a set.
+    /// Starts a `let rec` inside `level` others, with a variable for each flag, which says whether
+    /// it is a set.
     pub fn open_fixpoint(&mut self, level: usize, are_sets: impl Iterator<Item = bool>) -> usize {
         let index = self.fixpoints.len();
         let variable = |(position, diagonal)| {
-            self.insert(Node::Variable(index, position), Facts { open: 1 << level, diagonal, ..Facts::default() })
+            self.insert(
+                Node::Variable(index, position),
+                Facts {
+                    open: 1 << level,
+                    diagonal,
+                    ..Facts::default()
+                },
+            )
         };
         let variables = are_sets.enumerate().map(variable).collect();
-        self.fixpoints.push(Equations { level, variables, definitions: Vec::new() });
+        self.fixpoints.push(Equations {
+            level,
+            variables,
+            definitions: Vec::new(),
+        });
         index
     }
 
@@ -200,10 +250,19 @@ impl Graph {
         }
         self.fixpoints[index].definitions = definitions;
         let open = all.open & !own;
-        let opposed = if all.opposed & own == 0 { all.opposed } else { open };
+        let opposed = if all.opposed & own == 0 {
+            all.opposed
+        } else {
+            open
+        };
         let variables = self.fixpoints[index].variables.clone();
         let solved = |variable| {
-            let facts = Facts { open, opposed, depth: all.depth, diagonal: self.is_diagonal(variable) };
+            let facts = Facts {
+                open,
+                opposed,
+                depth: all.depth,
+                diagonal: self.is_diagonal(variable),
+            };
             self.insert(Node::Solved(variable), facts)
         };
         variables.into_iter().map(solved).collect()

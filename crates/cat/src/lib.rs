@@ -14,4 +14,7 @@ mod syntax;
 
 pub use error::{Fault, ModelError};
 pub use model::{Context, Header, Library, Model};
-pub use plan::{Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Primitive, Question, Task, Test};
+pub use plan::{
+    Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Primitive, Question, Task,
+    Test,
+};

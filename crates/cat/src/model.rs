@@ -43,8 +43,13 @@ pub struct Model {
 }
 
 impl Model {
-    /// Reads files that make one model, in order: usually the standard library, a bell file and a cat file.
-    pub fn load(files: Vec<Source>, library: &dyn Library, context: Context) -> Result<Self, ModelError> {
+    /// Reads files that make one model, in order: usually the standard library, a bell file and a
+    /// cat file.
+    pub fn load(
+        files: Vec<Source>,
+        library: &dyn Library,
+        context: Context,
+    ) -> Result<Self, ModelError> {
         let mut model = Self {
             files: Vec::new(),
             symbols: Symbols::default(),
@@ -72,49 +77,99 @@ impl Model {
 
     /// Whether setting a variant can change it.
     pub fn uses_variant(&self, name: &str) -> bool {
-        self.variants.iter().any(|variant| variant.eq_ignore_ascii_case(name))
+        self.variants
+            .iter()
+            .any(|variant| variant.eq_ignore_ascii_case(name))
     }
 
-    /// Whether some answers to its questions may give a plan that needs one of the `sought` primitives.
+    /// Whether some answers to its questions may give a plan that needs one of the `sought`
+    /// primitives.
     pub fn may_need(&self, sought: impl Fn(Primitive) -> bool) -> bool {
         let is_sought = |symbol| Primitive::named(self.symbols.name(symbol)).is_some_and(&sought);
-        Reach::from(self.symbols.all().filter(|&symbol| is_sought(symbol))).affects(&self.statements)
+        Reach::from(self.symbols.all().filter(|&symbol| is_sought(symbol)))
+            .affects(&self.statements)
     }
 
     pub(crate) fn error(&self, at: At, fault: Fault) -> ModelError {
-        ModelError { file: self.files[at.file].clone(), span: at.span, fault }
+        ModelError {
+            file: self.files[at.file].clone(),
+            span: at.span,
+            fault,
+        }
     }
 
-    fn read(&mut self, source: Source, library: &dyn Library, depth: usize) -> Result<Vec<Statement>, ModelError> {
+    fn read(
+        &mut self,
+        source: Source,
+        library: &dyn Library,
+        depth: usize,
+    ) -> Result<Vec<Statement>, ModelError> {
         let file = self.files.len();
         self.files.push(Arc::new(source));
-        let mut parsed = syntax::parse(self.files[file].text(), file, &mut self.symbols, &self.context.variants)
-            .map_err(|error| self.error(At { file, span: error.span }, error.error.into()))?;
+        let mut parsed = syntax::parse(
+            self.files[file].text(),
+            file,
+            &mut self.symbols,
+            &self.context.variants,
+        )
+        .map_err(|error| {
+            self.error(
+                At {
+                    file,
+                    span: error.span,
+                },
+                error.error.into(),
+            )
+        })?;
         if let Some(first_word) = parsed.first_word {
-            self.headers.push(Header { first_word, is_included: depth > 0 });
+            self.headers.push(Header {
+                first_word,
+                is_included: depth > 0,
+            });
         }
         self.variants.extend(parsed.variants);
         self.expand(&mut parsed.statements, library, depth)?;
         Ok(parsed.statements)
     }
 
-    fn expand(&mut self, statements: &mut [Statement], library: &dyn Library, depth: usize) -> Result<(), ModelError> {
+    fn expand(
+        &mut self,
+        statements: &mut [Statement],
+        library: &dyn Library,
+        depth: usize,
+    ) -> Result<(), ModelError> {
         for statement in statements {
             match statement {
-                Statement::Block(body) | Statement::Forall(.., body) | Statement::Procedure(.., body) => {
+                Statement::Block(body)
+                | Statement::Forall(.., body)
+                | Statement::Procedure(.., body) => {
                     self.expand(body, library, depth)?;
                 }
                 Statement::Include(name, at) => {
                     if depth == limits::INCLUDE_DEPTH {
-                        let limit = Syntax::Limit { what: "includes within includes", limit: limits::INCLUDE_DEPTH };
+                        let limit = Syntax::Limit {
+                            what: "includes within includes",
+                            limit: limits::INCLUDE_DEPTH,
+                        };
                         return Err(self.error(*at, limit.into()));
                     }
                     let source = library
                         .include(name, &self.files[at.file])
-                        .map_err(|reason| self.error(*at, Fault::Include { name: name.clone(), reason }))?;
+                        .map_err(|reason| {
+                            self.error(
+                                *at,
+                                Fault::Include {
+                                    name: name.clone(),
+                                    reason,
+                                },
+                            )
+                        })?;
                     let is_new = self.files.iter().all(|file| file.name() != source.name());
-                    *statement =
-                        Statement::Block(if is_new { self.read(source, library, depth + 1)? } else { Vec::new() });
+                    *statement = Statement::Block(if is_new {
+                        self.read(source, library, depth + 1)?
+                    } else {
+                        Vec::new()
+                    });
                 }
                 _ => {}
             }

@@ -1,7 +1,7 @@
 //! A compiled model.
 //!
-//! Every value is a relation between events. A set is kept as the identity relation on its members, so
-//! that sets and relations share their operations.
+//! Every value is a relation between events. A set is kept as the identity relation on its members,
+//! so that sets and relations share their operations.
 
 use crate::ModelError;
 use litmuskit_format::Name;
@@ -127,10 +127,14 @@ impl Primitive {
     /// Whether it follows values through a thread's registers.
     pub fn is_dependency(self) -> bool {
         use Primitive::*;
-        matches!(self, Address | Data | Control | PickAddress | PickData | PickControl | ValueData)
+        matches!(
+            self,
+            Address | Data | Control | PickAddress | PickData | PickControl | ValueData
+        )
     }
 
-    /// Whether it is about the events inside instructions, which exist only for a model that uses them.
+    /// Whether it is about the events inside instructions, which exist only for a model that uses
+    /// them.
     pub fn is_internal(self) -> bool {
         use Primitive::*;
         matches!(
@@ -175,7 +179,8 @@ pub enum Node {
     Domain(NodeId),
     /// `range(a)`
     Range(NodeId),
-    /// An unknown of the fixpoint at this index, as its equations see it. The second number tells them apart.
+    /// An unknown of the fixpoint at this index, as its equations see it. The second number tells
+    /// them apart.
     Variable(usize, usize),
     /// The value that a variable ends with.
     Solved(NodeId),
@@ -191,14 +196,21 @@ impl Node {
             _ => self.clone(),
         };
         let mut operands = [None; 2];
-        operands.iter_mut().zip(copy.operands_mut()).for_each(|(slot, operand)| *slot = Some(*operand));
+        operands
+            .iter_mut()
+            .zip(copy.operands_mut())
+            .for_each(|(slot, operand)| *slot = Some(*operand));
         operands.into_iter().flatten()
     }
 
     pub(crate) fn operands_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
         use Node::*;
         let operands = match self {
-            Union(a, b) | Intersection(a, b) | Difference(a, b) | Sequence(a, b) | Product(a, b) => [Some(a), Some(b)],
+            Union(a, b)
+            | Intersection(a, b)
+            | Difference(a, b)
+            | Sequence(a, b)
+            | Product(a, b) => [Some(a), Some(b)],
             Inverse(a) | Closure(a) | Domain(a) | Range(a) | Solved(a) => [Some(a), None],
             Empty | Primitive(_) | Tag(_) | Literal(_) | Variable(..) | Chosen(_) => [None, None],
         };
@@ -217,7 +229,8 @@ pub enum Task {
     Assign(NodeId, NodeId),
 }
 
-/// The equations of a `let rec`. The variables start empty, and the body is repeated until none changes.
+/// The equations of a `let rec`. The variables start empty, and the body is repeated until none
+/// changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fixpoint {
     /// The unknowns.
@@ -278,7 +291,8 @@ pub struct Check {
     pub node: NodeId,
     /// What the model calls it, or else its text.
     pub name: Name,
-    /// The flag that it raises when it holds. Without one it is an axiom, which every execution must satisfy.
+    /// The flag that it raises when it holds. Without one it is an axiom, which every execution
+    /// must satisfy.
     pub flag: Option<Name>,
 }
 
@@ -318,16 +332,18 @@ pub struct Plan {
     pub nodes: Vec<Node>,
     /// The order in which to compute them.
     pub tasks: Vec<Task>,
-    /// How many of the first nodes and tasks the checks, choices and question need. The rest only have names.
+    /// How many of the first nodes and tasks the checks, choices and question need. The rest only
+    /// have names.
     pub essential: (usize, usize),
     /// The fixpoints.
     pub fixpoints: Vec<Fixpoint>,
-    /// The choice points, with the node that holds each one's result. A longer plan of the same model starts
-    /// with the same ones.
+    /// The choice points, with the node that holds each one's result. A longer plan of the same
+    /// model starts with the same ones.
     pub choices: Vec<(Choice, NodeId)>,
     /// The axioms and flags, in the model's order.
     pub checks: Vec<Check>,
-    /// The top-level names, in the model's order. A later one of the same name replaces an earlier one.
+    /// The top-level names, in the model's order. A later one of the same name replaces an earlier
+    /// one.
     pub bindings: Vec<Binding>,
     /// What the model asks pictures to show.
     pub shown: Vec<Binding>,
@@ -347,6 +363,9 @@ impl Plan {
 
     /// What a name means at the end of the model.
     pub fn binding(&self, name: &str) -> Option<&Binding> {
-        self.bindings.iter().rev().find(|binding| binding.name == name)
+        self.bindings
+            .iter()
+            .rev()
+            .find(|binding| binding.name == name)
     }
 }

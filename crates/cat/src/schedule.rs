@@ -19,10 +19,21 @@ pub(crate) fn schedule(graph: &Graph, mut plan: Plan) -> Plan {
     for (choice, node) in &graph.choices {
         let node = scheduler.place(*node);
         let choice = match choice {
-            &Choice::Order { set, base, by_location } => {
-                Choice::Order { set: scheduler.place(set), base: scheduler.place(base), by_location }
-            }
-            Choice::OneOf(options) => Choice::OneOf(options.iter().map(|&option| scheduler.place(option)).collect()),
+            &Choice::Order {
+                set,
+                base,
+                by_location,
+            } => Choice::Order {
+                set: scheduler.place(set),
+                base: scheduler.place(base),
+                by_location,
+            },
+            Choice::OneOf(options) => Choice::OneOf(
+                options
+                    .iter()
+                    .map(|&option| scheduler.place(option))
+                    .collect(),
+            ),
         };
         plan.choices.push((choice, node));
     }
@@ -34,7 +45,12 @@ pub(crate) fn schedule(graph: &Graph, mut plan: Plan) -> Plan {
     for binding in plan.bindings.iter_mut().chain(&mut plan.shown) {
         binding.node = scheduler.place(binding.node);
     }
-    Plan { nodes: scheduler.nodes, tasks: scheduler.levels.swap_remove(0), fixpoints: scheduler.fixpoints, ..plan }
+    Plan {
+        nodes: scheduler.nodes,
+        tasks: scheduler.levels.swap_remove(0),
+        fixpoints: scheduler.fixpoints,
+        ..plan
+    }
 }
 
 struct Scheduler<'a> {
@@ -71,12 +87,15 @@ impl Scheduler<'_> {
                     self.push(id, solve);
                 }
             }
-            Node::Chosen(index) => {
-                self.graph.choices[index].0.inputs().into_iter().for_each(|input| _ = self.place(input))
-            }
+            Node::Chosen(index) => self.graph.choices[index]
+                .0
+                .inputs()
+                .into_iter()
+                .for_each(|input| _ = self.place(input)),
             _ => {}
         }
-        node.operands_mut().for_each(|operand| *operand = self.place(*operand));
+        node.operands_mut()
+            .for_each(|operand| *operand = self.place(*operand));
         let new = self.rename(id, node);
         self.push(id, Task::Compute(new));
         new
@@ -112,8 +131,16 @@ impl Scheduler<'_> {
         inputs.sort();
         inputs.dedup();
         inputs.retain(|input| inside.binary_search(input).is_err());
-        let is_monotone = equations.definitions.iter().all(|&node| self.graph.facts(node).opposed == 0);
-        self.fixpoints[new_index] = Fixpoint { variables, body, inputs, is_monotone };
+        let is_monotone = equations
+            .definitions
+            .iter()
+            .all(|&node| self.graph.facts(node).opposed == 0);
+        self.fixpoints[new_index] = Fixpoint {
+            variables,
+            body,
+            inputs,
+            is_monotone,
+        };
         new_index
     }
 }

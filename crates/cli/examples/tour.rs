@@ -22,12 +22,21 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (tso, sc) = (own.simulator(test.arch)?, sequential.simulator(test.arch)?);
     print!("{}", tso.record(&test, &Options::default())?);
 
-    let hardened = Hardener::new(tso, sc).harden(&test, Technique::Minimal)?.test;
+    let hardened = Hardener::new(tso, sc)
+        .harden(&test, Technique::Minimal)?
+        .test;
     println!("{hardened}");
     assert!(!tso.record(&hardened, &Options::default())?.holds());
 
-    let runner = Runner { host: &Host::detect(), settings: &Settings::default(), stop: &|| false };
-    for test in [test, hardened].iter().filter(|test| runner.host.runs(test)) {
+    let runner = Runner {
+        host: &Host::detect(),
+        settings: &Settings::default(),
+        stop: &|| false,
+    };
+    for test in [test, hardened]
+        .iter()
+        .filter(|test| runner.host.runs(test))
+    {
         print!("{}", runner.run(test, None)?);
     }
     Ok(())

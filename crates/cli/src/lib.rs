@@ -10,8 +10,8 @@
 //! | run a test on this processor | [`runner::Runner`] |
 //! | read, add up and compare logs | [`format::log`] |
 //!
-//! Settings are values and errors are typed. [`commands`], [`hardware`] and [`shell`] are the insides of the five
-//! commands, and may change in any release.
+//! Settings are values and errors are typed. [`commands`], [`hardware`] and [`shell`] are the
+//! insides of the five commands, and may change in any release.
 //!
 //! ```
 #![doc = include_str!("../examples/tour.rs")]

@@ -19,7 +19,10 @@ fn run_of_sb(state: &str, keys: &str) -> String {
 
 /// A folder with SB, two runs of it, and what SC and TSO allow it.
 fn logs_of_sb() -> TempDir {
-    let folder = folder(&[("sc-run.log", &run_of_sb(SC_STATE, "")), ("weak-run.log", &run_of_sb(WEAK_STATE, ""))]);
+    let folder = folder(&[
+        ("sc-run.log", &run_of_sb(SC_STATE, "")),
+        ("weak-run.log", &run_of_sb(WEAK_STATE, "")),
+    ]);
     for model in ["sc", "tso"] {
         let (_, log, _) = command(&folder, &format!("memevents -model {model} SB.litmus"));
         write(&folder, &format!("{model}.log"), &log);
@@ -30,7 +33,10 @@ fn logs_of_sb() -> TempDir {
 #[track_caller]
 fn assert_compare(folder: &TempDir, logs: &str, verdict: &str, message: &str) {
     let (status, out, errors) = command(folder, &format!("litmuskit compare {logs}"));
-    let expected_status = ["PASS", "FAIL", "INCOMPLETE"].iter().position(|word| *word == verdict).unwrap();
+    let expected_status = ["PASS", "FAIL", "INCOMPLETE"]
+        .iter()
+        .position(|word| *word == verdict)
+        .unwrap();
     assert_eq!(status, expected_status as i32, "{out}{errors}");
     assert!(out.lines().last().unwrap().starts_with(verdict), "{out}");
     assert!(errors.contains(message), "{errors}");
@@ -40,8 +46,19 @@ fn assert_compare(folder: &TempDir, logs: &str, verdict: &str, message: &str) {
 fn a_closed_pipe_changes_no_exit_status() {
     let folder = logs_of_sb();
     // Enough output to fill the buffer long before the test that matters.
-    write(&folder, "safe.litmus", &format!("X86 {}\n{{}}\nP0;\nMOV [x],$1;\nexists (x=1)", "S".repeat(200)));
-    write(&folder, "@late", &("safe.litmus\n".repeat(1000) + "SB.litmus\n"));
+    write(
+        &folder,
+        "safe.litmus",
+        &format!(
+            "X86 {}\n{{}}\nP0;\nMOV [x],$1;\nexists (x=1)",
+            "S".repeat(200)
+        ),
+    );
+    write(
+        &folder,
+        "@late",
+        &("safe.litmus\n".repeat(1000) + "SB.litmus\n"),
+    );
     for (line, status) in [
         ("litmuskit compare weak-run.log sc.log", 1),
         ("litmuskit compare weak-run.log tso.log", 0),
@@ -81,12 +98,24 @@ fn a_speedcheck_log_of_herd7_is_known_without_a_mark() {
     };
     let weak = format!("{WEAK_STATE}\n");
     for (log, verdict, message) in [
-        (entry("SB", &weak, 1, "Sometimes"), "INCOMPLETE", "made with -speedcheck"),
+        (
+            entry("SB", &weak, 1, "Sometimes"),
+            "INCOMPLETE",
+            "made with -speedcheck",
+        ),
         (entry("SB", "", 0, "Never"), "INCOMPLETE", "no state at all"),
-        (entry("SB", "", 0, "Never") + &entry("MP", &weak, 1, "Sometimes"), "INCOMPLETE", "no state at all"),
+        (
+            entry("SB", "", 0, "Never") + &entry("MP", &weak, 1, "Sometimes"),
+            "INCOMPLETE",
+            "no state at all",
+        ),
         // These come from whole logs.
         (entry("SB", &weak, 1, "Always"), "FAIL", ""),
-        (entry("SB", "", 0, "Never") + &entry("MP", &weak, 1, "Always"), "FAIL", ""),
+        (
+            entry("SB", "", 0, "Never") + &entry("MP", &weak, 1, "Always"),
+            "FAIL",
+            "",
+        ),
     ] {
         write(&folder, "herd.log", &log);
         assert_compare(&folder, "sc-run.log herd.log", verdict, message);
@@ -96,8 +125,16 @@ fn a_speedcheck_log_of_herd7_is_known_without_a_mark() {
 #[test]
 fn a_first_log_that_was_cut_can_fail_but_not_pass() {
     let folder = logs_of_sb();
-    write(&folder, "cut-sc.log", &read(&folder, "sc.log").replace("\nNo\n", "\nLoop No\n"));
-    write(&folder, "cut-tso.log", &read(&folder, "tso.log").replace("\nOk\n", "\nLoop Ok\n"));
+    write(
+        &folder,
+        "cut-sc.log",
+        &read(&folder, "sc.log").replace("\nNo\n", "\nLoop No\n"),
+    );
+    write(
+        &folder,
+        "cut-tso.log",
+        &read(&folder, "tso.log").replace("\nOk\n", "\nLoop Ok\n"),
+    );
     assert_compare(&folder, "cut-sc.log sc.log", "INCOMPLETE", "loop's bound");
     assert_compare(&folder, "cut-tso.log sc.log", "FAIL", "");
 }
@@ -110,8 +147,18 @@ fn entries_for_one_test_must_agree() {
     write(&folder, "sc-tso.log", &format!("{sc}{tso}"));
     write(&folder, "tso-sc.log", &format!("{tso}{sc}"));
     write(&folder, "twice.log", &format!("{sc}{sc}"));
-    assert_compare(&folder, "weak-run.log sc-tso.log", "INCOMPLETE", "2 entries for SB that differ");
-    assert_compare(&folder, "weak-run.log tso-sc.log", "INCOMPLETE", "2 entries for SB that differ");
+    assert_compare(
+        &folder,
+        "weak-run.log sc-tso.log",
+        "INCOMPLETE",
+        "2 entries for SB that differ",
+    );
+    assert_compare(
+        &folder,
+        "weak-run.log tso-sc.log",
+        "INCOMPLETE",
+        "2 entries for SB that differ",
+    );
     assert_compare(&folder, "weak-run.log twice.log", "FAIL", "");
     assert_compare(&folder, "sc-run.log twice.log", "PASS", "");
 
@@ -119,21 +166,37 @@ fn entries_for_one_test_must_agree() {
     let namesake = sc.replace("Hash=", "Hash=0");
     write(&folder, "namesakes.log", &format!("{namesake}{tso}"));
     assert_compare(&folder, "tso.log namesakes.log", "PASS", "");
-    assert_compare(&folder, "weak-run.log namesakes.log", "INCOMPLETE", "2 entries for SB that differ");
+    assert_compare(
+        &folder,
+        "weak-run.log namesakes.log",
+        "INCOMPLETE",
+        "2 entries for SB that differ",
+    );
 
     let (status, _, errors) = command(&folder, "litmuskit report weak-run.log sc-tso.log");
-    assert!(status == 2 && errors.contains("2 entries for SB that differ"), "{errors}");
+    assert!(
+        status == 2 && errors.contains("2 entries for SB that differ"),
+        "{errors}"
+    );
 }
 
 #[test]
 fn the_verdict_line_says_what_a_run_could_not_show() {
     let folder = logs_of_sb();
     let undefined = read(&folder, "tso.log").replace("\nOk\n", "\nUndef\n");
-    write(&folder, "undefined.log", &undefined.replace("Condition", "Flag *undef*\nCondition"));
+    write(
+        &folder,
+        "undefined.log",
+        &undefined.replace("Condition", "Flag *undef*\nCondition"),
+    );
     for (keys, model, limit) in [
         ("", "tso", ""),
         ("Folded=in part\nFoldedOutcomes=3\n", "tso", ""),
-        ("Folded=2 threads on 1 CPU\n", "tso", "1 test ran on one CPU, and so could not show any weak outcome; "),
+        (
+            "Folded=2 threads on 1 CPU\n",
+            "tso",
+            "1 test ran on one CPU, and so could not show any weak outcome; ",
+        ),
         (
             "Folded=3 threads on 2 CPUs\n",
             "tso",
@@ -145,11 +208,20 @@ fn the_verdict_line_says_what_a_run_could_not_show() {
             "1 test ran under an emulator, and so could not show what a real processor does; ",
         ),
         ("Interrupted=true\n", "tso", "1 test stopped early; "),
-        ("", "undefined", "1 test had undefined behaviour, and so could not show a forbidden state; "),
+        (
+            "",
+            "undefined",
+            "1 test had undefined behaviour, and so could not show a forbidden state; ",
+        ),
     ] {
         write(&folder, "run.log", &run_of_sb(SC_STATE, keys));
         let (_, out, _) = command(&folder, &format!("litmuskit compare run.log {model}.log"));
-        assert_eq!(out, format!("PASS: no forbidden state in 1 test; {limit}saw 1 of 4 allowed states (25.0%)\n"));
+        assert_eq!(
+            out,
+            format!(
+                "PASS: no forbidden state in 1 test; {limit}saw 1 of 4 allowed states (25.0%)\n"
+            )
+        );
     }
 }
 
@@ -176,7 +248,10 @@ fn a_panic_is_our_fault_and_costs_one_test() {
 #[test]
 fn a_conditional_store_that_succeeds_beside_its_reservation_is_no_violation() {
     let neighbour = include_str!("cases/rv-sc-neighbour.litmus");
-    let folder = folder(&[("near.litmus", neighbour), ("none.litmus", &neighbour.replace("lr.w", "lw"))]);
+    let folder = folder(&[
+        ("near.litmus", neighbour),
+        ("none.litmus", &neighbour.replace("lr.w", "lw")),
+    ]);
     for (name, result) in [("failed", 1), ("succeeded", 0)] {
         let run = format!(
             "Test rv-sc-neighbour Allowed\nHistogram (1 states)\n9 :>0:x9={result};\nNo\nWitnesses\n\
@@ -186,14 +261,29 @@ fn a_conditional_store_that_succeeds_beside_its_reservation_is_no_violation() {
         write(&folder, &format!("{name}.log"), &run);
     }
     let (_, log, warning) = command(&folder, "memevents near.litmus");
-    assert!(log.contains("States 1\n0:x9=1;\n") && log.contains("\nStrayStore=P0\n"), "{log}");
+    assert!(
+        log.contains("States 1\n0:x9=1;\n") && log.contains("\nStrayStore=P0\n"),
+        "{log}"
+    );
     assert!(warning.contains("near.litmus:6"), "{warning}");
     write(&folder, "near.log", &log);
     assert_compare(&folder, "failed.log near.log", "PASS", "");
-    assert_compare(&folder, "succeeded.log near.log", "INCOMPLETE", "reservation");
-    assert_eq!(command(&folder, "memevents -require -o required near.litmus").0, 2);
+    assert_compare(
+        &folder,
+        "succeeded.log near.log",
+        "INCOMPLETE",
+        "reservation",
+    );
+    assert_eq!(
+        command(&folder, "memevents -require -o required near.litmus").0,
+        2
+    );
 
     // With no reservation at all, the store must fail.
-    write(&folder, "none.log", &command(&folder, "memevents none.litmus").1);
+    write(
+        &folder,
+        "none.log",
+        &command(&folder, "memevents none.litmus").1,
+    );
     assert_compare(&folder, "succeeded.log none.log", "FAIL", "");
 }

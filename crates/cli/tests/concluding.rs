@@ -17,7 +17,11 @@ fn run(name: &str, weak: u64, keys: &str) -> String {
 
 /// A folder with SB in a.litmus, its fenced form in b.litmus, and these runs in box.log.
 fn experiment(runs: &[String]) -> TempDir {
-    folder(&[("a.litmus", &sb("SB", "")), ("b.litmus", &sb("SB-F", "MFENCE|MFENCE;\n")), ("box.log", &runs.concat())])
+    folder(&[
+        ("a.litmus", &sb("SB", "")),
+        ("b.litmus", &sb("SB-F", "MFENCE|MFENCE;\n")),
+        ("box.log", &runs.concat()),
+    ])
 }
 
 /// Checks a conclusion's lines: its tone and headline, each finding with its links, and then the
@@ -28,9 +32,18 @@ fn assert_concludes(folder: &TempDir, inputs: &str, expected: &[&str]) {
     assert_eq!(status, 0, "{errors}");
     let conclusion = &data_of(&read(folder, "report.html"))["conclusion"];
     let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
-    let mut lines = vec![format!("{}: {}", text(&conclusion["tone"]), text(&conclusion["headline"]))];
+    let mut lines = vec![format!(
+        "{}: {}",
+        text(&conclusion["tone"]),
+        text(&conclusion["headline"])
+    )];
     for finding in conclusion["findings"].as_array().unwrap() {
-        let links = finding["tests"].as_array().unwrap().iter().map(|name| format!(" [{}]", text(name))).join("");
+        let links = finding["tests"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|name| format!(" [{}]", text(name)))
+            .join("");
         lines.push(text(&finding["text"]) + &links);
     }
     if expected.len() > lines.len() {
@@ -56,14 +69,28 @@ fn a_weak_test_and_a_quiet_hardened_one_pass() {
 #[test]
 fn no_hardened_test_ran_on_hardware() {
     let folder = experiment(&[run("SB", 7, NATIVE)]);
-    let headline = "open: Hardening was not put to the test. The processor kept to its model in 1 test.";
+    let headline =
+        "open: Hardening was not put to the test. The processor kept to its model in 1 test.";
     let processor = "On box (Zen), 1 test showed no state that tso forbids";
     let absent = "1 of 1 hardened test had no result [SB-F]";
-    assert_concludes(&folder, &format!("{TESTS} box.log"), &[headline, absent, processor]);
+    assert_concludes(
+        &folder,
+        &format!("{TESTS} box.log"),
+        &[headline, absent, processor],
+    );
 
-    write(&folder, "tso.log", &command(&folder, &format!("memevents {TESTS}")).1);
-    let by_model = "1 of 1 hardened test had only a model's result, and did not run on hardware [SB-F]";
-    assert_concludes(&folder, &format!("{TESTS} box.log tso.log"), &[headline, by_model, processor]);
+    write(
+        &folder,
+        "tso.log",
+        &command(&folder, &format!("memevents {TESTS}")).1,
+    );
+    let by_model =
+        "1 of 1 hardened test had only a model's result, and did not run on hardware [SB-F]";
+    assert_concludes(
+        &folder,
+        &format!("{TESTS} box.log tso.log"),
+        &[headline, by_model, processor],
+    );
     let headline = "open: Hardening was not put to the test. Nothing ran on a real processor.";
     let unchecked = "Whether a processor keeps to its model was not checked";
     assert_concludes(&folder, TESTS, &[headline, by_model, unchecked]);
@@ -75,8 +102,13 @@ fn the_initial_test_was_never_weak_on_that_machine() {
     let never_weak = "1 of 1 hardened test stayed SC on hardware, but the initial test was never seen to be weak there \
                       [SB-F]";
     let on_box = "On box (Zen), 2 tests showed no state that tso forbids";
-    let headline = "open: Hardening was not put to the test. The processor kept to its model in 2 tests.";
-    assert_concludes(&folder, &format!("{TESTS} box.log"), &[headline, never_weak, on_box]);
+    let headline =
+        "open: Hardening was not put to the test. The processor kept to its model in 2 tests.";
+    assert_concludes(
+        &folder,
+        &format!("{TESTS} box.log"),
+        &[headline, never_weak, on_box],
+    );
 
     write(&folder, "far.log", &run("SB", 7, ""));
     let expected = [
@@ -161,11 +193,25 @@ fn each_kind_of_failure_is_named_with_its_own_tests() {
 #[test]
 fn logs_alone_check_a_processor_only_against_a_whole_model() {
     let folder = experiment(&[run("SB", 7, NATIVE)]);
-    write(&folder, "tso.log", &command(&folder, "memevents a.litmus").1);
-    write(&folder, "sc.log", &command(&folder, "memevents -model sc a.litmus").1);
-    write(&folder, "quick.log", &command(&folder, "memevents -model sc -speedcheck true a.litmus").1);
-    let expected =
-        ["passed: The processor kept to its model in 1 test.", "On box (Zen), 1 test showed no state that tso forbids"];
+    write(
+        &folder,
+        "tso.log",
+        &command(&folder, "memevents a.litmus").1,
+    );
+    write(
+        &folder,
+        "sc.log",
+        &command(&folder, "memevents -model sc a.litmus").1,
+    );
+    write(
+        &folder,
+        "quick.log",
+        &command(&folder, "memevents -model sc -speedcheck true a.litmus").1,
+    );
+    let expected = [
+        "passed: The processor kept to its model in 1 test.",
+        "On box (Zen), 1 test showed no state that tso forbids",
+    ];
     assert_concludes(&folder, "box.log tso.log", &expected);
 
     let headline = "open: The processor was not checked against a model.";
@@ -173,10 +219,19 @@ fn logs_alone_check_a_processor_only_against_a_whole_model() {
     assert_concludes(&folder, "box.log", &[headline, unchecked]);
     assert_concludes(&folder, "box.log sc.log", &[headline, unchecked]);
     let headline = format!("{headline} States may be missing in 1 of 1 test.");
-    let partial = "1 of 1 test had only the verdict sought (-speedcheck), so states may be missing [SB]";
-    assert_concludes(&folder, "box.log quick.log", &[&headline, unchecked, partial]);
+    let partial =
+        "1 of 1 test had only the verdict sought (-speedcheck), so states may be missing [SB]";
+    assert_concludes(
+        &folder,
+        "box.log quick.log",
+        &[&headline, unchecked, partial],
+    );
 
-    write(&folder, "box.log", &(run("SB", 7, NATIVE) + &run("SB-F", 0, NATIVE)));
+    write(
+        &folder,
+        "box.log",
+        &(run("SB", 7, NATIVE) + &run("SB-F", 0, NATIVE)),
+    );
     let expected = [
         "open: Hardening restored sequential consistency in 1 of 1 hardened test. \
          The processor was not checked against a model.",
@@ -216,7 +271,12 @@ fn undefined_behaviour_is_a_failure() {
 fn a_cut_search_and_a_flag_are_told() {
     let folder = experiment(&[]);
     let log = command(&folder, "memevents a.litmus").1;
-    write(&folder, "m.log", &log.replace("\nNo\n", "\nLoop No\n").replace("Condition", "Flag data-race\nCondition"));
+    write(
+        &folder,
+        "m.log",
+        &log.replace("\nNo\n", "\nLoop No\n")
+            .replace("Condition", "Flag data-race\nCondition"),
+    );
     let expected = [
         "open: Nothing ran on a real processor. States may be missing in 1 of 1 test. \
          1 of 1 test raised the model's flag data-race.",
@@ -233,8 +293,16 @@ fn a_cut_search_and_a_flag_are_told() {
 fn assert_no_evidence(initial: String, hardened: String, reason: &str) {
     let conclusion = conclusion_of(initial, hardened);
     assert_eq!(conclusion["tone"], "open");
-    assert!(conclusion["headline"].as_str().unwrap().starts_with("Hardening was not put to the test."));
-    assert_eq!(conclusion["findings"][0]["text"], format!("1 of 1 hardened test stayed SC, but {reason}"));
+    assert!(
+        conclusion["headline"]
+            .as_str()
+            .unwrap()
+            .starts_with("Hardening was not put to the test.")
+    );
+    assert_eq!(
+        conclusion["findings"][0]["text"],
+        format!("1 of 1 hardened test stayed SC, but {reason}")
+    );
     assert_eq!(conclusion["findings"][0]["tests"][0], "SB-F");
 }
 
@@ -251,12 +319,19 @@ fn a_run_on_another_machine_is_no_evidence() {
     let other = "Machine=Other\n";
     assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, other), reason);
     assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, ""), reason);
-    assert_no_evidence(run("SB", 7, NATIVE) + &run("SB", 0, other), run("SB-F", 0, other), reason);
+    assert_no_evidence(
+        run("SB", 7, NATIVE) + &run("SB", 0, other),
+        run("SB-F", 0, other),
+        reason,
+    );
 
     let initial = run("SB", 7, NATIVE) + &run("SB", 0, other);
     let hardened = run("SB-F", 0, other) + &run("SB-F", 0, NATIVE);
     assert_eq!(conclusion_of(initial, hardened)["tone"], "passed");
-    assert_eq!(conclusion_of(run("SB", 7, NATIVE), run("SB-F", 1, other))["tone"], "failed");
+    assert_eq!(
+        conclusion_of(run("SB", 7, NATIVE), run("SB-F", 1, other))["tone"],
+        "failed"
+    );
 }
 
 #[test]
@@ -264,15 +339,28 @@ fn a_folded_run_is_evidence_only_beside_another() {
     let folded = "Machine=Zen\nFolded=3 threads on 2 CPUs\n";
     let reason = "ran folded, with threads sharing cores, while the initial test did not";
     assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, folded), reason);
-    assert_eq!(conclusion_of(run("SB", 7, folded), run("SB-F", 0, folded))["tone"], "passed");
-    assert_eq!(conclusion_of(run("SB", 7, NATIVE), run("SB-F", 0, ONE_CPU))["tone"], "open");
+    assert_eq!(
+        conclusion_of(run("SB", 7, folded), run("SB-F", 0, folded))["tone"],
+        "passed"
+    );
+    assert_eq!(
+        conclusion_of(run("SB", 7, NATIVE), run("SB-F", 0, ONE_CPU))["tone"],
+        "open"
+    );
 }
 
 #[test]
 fn an_interrupted_run_is_no_evidence() {
     let interrupted = "Machine=Zen\nInterrupted=true\n";
-    assert_no_evidence(run("SB", 7, NATIVE), run("SB-F", 0, interrupted), "was stopped early");
-    assert_eq!(conclusion_of(run("SB", 7, interrupted), run("SB-F", 0, NATIVE))["tone"], "passed");
+    assert_no_evidence(
+        run("SB", 7, NATIVE),
+        run("SB-F", 0, interrupted),
+        "was stopped early",
+    );
+    assert_eq!(
+        conclusion_of(run("SB", 7, interrupted), run("SB-F", 0, NATIVE))["tone"],
+        "passed"
+    );
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use crate::tools::{SB, command, files_in, folder, read, status_unread, write};
 use tempfile::TempDir;
 
-const TWO_TESTS: &str = "diy -arch X86 -name T -nprocs 2 -size 4 -relax PodWR -safe Fre,Wse,PodWW -o d";
+const TWO_TESTS: &str =
+    "diy -arch X86 -name T -nprocs 2 -size 4 -relax PodWR -safe Fre,Wse,PodWW -o d";
 const ONE_TEST: &str = "diy -arch X86 -name T -nprocs 2 -size 4 -relax PodWR -safe Fre -o d";
 
 /// Runs a command that must work, and gives its messages.
@@ -22,11 +23,26 @@ fn with_two_tests() -> TempDir {
 fn diy_removes_its_own_old_tests_and_no_others() {
     let folder = folder(&[("d/mine.litmus", SB), ("d/notes.txt", "")]);
     succeed(&folder, TWO_TESTS);
-    succeed(&folder, "diy -arch X86 -name Single -cycle PodWR,Fre,PodWR,Fre -o d");
+    succeed(
+        &folder,
+        "diy -arch X86 -name Single -cycle PodWR,Fre,PodWR,Fre -o d",
+    );
     let messages = succeed(&folder, ONE_TEST);
-    assert_eq!(files_in(&folder, "d"), ["@all", "Single.litmus", "T000.litmus", "mine.litmus", "notes.txt"]);
+    assert_eq!(
+        files_in(&folder, "d"),
+        [
+            "@all",
+            "Single.litmus",
+            "T000.litmus",
+            "mine.litmus",
+            "notes.txt"
+        ]
+    );
     assert_eq!(read(&folder, "d/@all"), "T000.litmus\n");
-    assert!(messages.contains("removed 1 file") && messages.contains("2 tests that @all does not list"), "{messages}");
+    assert!(
+        messages.contains("removed 1 file") && messages.contains("2 tests that @all does not list"),
+        "{messages}"
+    );
 }
 
 #[test]
@@ -36,7 +52,8 @@ fn what_a_user_wrote_or_edited_is_never_lost() {
     write(&folder, "d/T000.litmus", "edited, and in the way");
     write(&folder, "d/T001.litmus", "edited");
     succeed(&folder, ONE_TEST);
-    let kept = ["d/T000.litmus.~1~", "d/T000.litmus.~2~", "d/T001.litmus"].map(|name| read(&folder, name));
+    let kept =
+        ["d/T000.litmus.~1~", "d/T000.litmus.~2~", "d/T001.litmus"].map(|name| read(&folder, name));
     assert_eq!(kept, ["mine", "edited, and in the way", "edited"]);
 
     succeed(&folder, "litmus -o c SB.litmus");
@@ -46,7 +63,10 @@ fn what_a_user_wrote_or_edited_is_never_lost() {
 #[test]
 fn rewritten_and_hardened_tests_are_those_of_the_last_batch() {
     let folder = with_two_tests();
-    for (line, file) in [("offence -o F", "SB-F.litmus"), ("memevents -model sc -require -o R", "SB.litmus")] {
+    for (line, file) in [
+        ("offence -o F", "SB-F.litmus"),
+        ("memevents -model sc -require -o R", "SB.litmus"),
+    ] {
         let output = line.rsplit(' ').next().unwrap();
         succeed(&folder, &format!("{line} SB.litmus Twin.litmus"));
         succeed(&folder, &format!("{line} SB.litmus"));
@@ -55,7 +75,10 @@ fn rewritten_and_hardened_tests_are_those_of_the_last_batch() {
         // A mistyped name costs nothing.
         assert_eq!(command(&folder, &format!("{line} SB.litmsu")).0, 2);
         assert_eq!(files_in(&folder, output), ["@all", file]);
-        assert_eq!(read(&folder, &format!("{output}/@all")), format!("{file}\n"));
+        assert_eq!(
+            read(&folder, &format!("{output}/@all")),
+            format!("{file}\n")
+        );
     }
 }
 
@@ -64,11 +87,17 @@ fn tests_that_are_hardened_one_at_a_time_add_up() {
     let folder = with_two_tests();
     succeed(&folder, "offence -o F SB.litmus");
     succeed(&folder, "offence -o F Twin.litmus");
-    assert_eq!(files_in(&folder, "F"), ["@all", "SB-F.litmus", "Twin-F.litmus"]);
+    assert_eq!(
+        files_in(&folder, "F"),
+        ["@all", "SB-F.litmus", "Twin-F.litmus"]
+    );
 
     write(&folder, "Twin.litmus", &SB.replace("SB", "Renamed"));
     succeed(&folder, "offence -o F Twin.litmus");
-    assert_eq!(files_in(&folder, "F"), ["@all", "Renamed-F.litmus", "SB-F.litmus"]);
+    assert_eq!(
+        files_in(&folder, "F"),
+        ["@all", "Renamed-F.litmus", "SB-F.litmus"]
+    );
 
     // An index is a batch, however short it is.
     write(&folder, "@one", "SB.litmus\n");
@@ -82,10 +111,16 @@ fn other_techniques_other_shards_and_inputs_stay() {
     succeed(&folder, "offence -o H SB.litmus");
     succeed(&folder, "offence -technique lock -o H SB.litmus");
     succeed(&folder, "offence -o H H/SB-F.litmus");
-    assert_eq!(files_in(&folder, "H"), ["@all", "SB-F-F.litmus", "SB-F.litmus", "SB-L.litmus"]);
+    assert_eq!(
+        files_in(&folder, "H"),
+        ["@all", "SB-F-F.litmus", "SB-F.litmus", "SB-L.litmus"]
+    );
 
     for shard in ["1/2", "2/2"] {
-        succeed(&folder, &format!("memevents -require -shard {shard} -o R SB.litmus Twin.litmus"));
+        succeed(
+            &folder,
+            &format!("memevents -require -shard {shard} -o R SB.litmus Twin.litmus"),
+        );
     }
     assert_eq!(files_in(&folder, "R"), ["@all", "SB.litmus", "Twin.litmus"]);
 }
@@ -114,7 +149,15 @@ fn a_program_built_from_an_earlier_export_is_moved_aside() {
     succeed(&folder, "litmus -o c Twin.litmus");
     assert_eq!(
         files_in(&folder, "c"),
-        ["Makefile", "driver.c", "driver.h", "platform.c", "platform.h", "run.exe.~1~", "tests.c"]
+        [
+            "Makefile",
+            "driver.c",
+            "driver.h",
+            "platform.c",
+            "platform.h",
+            "run.exe.~1~",
+            "tests.c"
+        ]
     );
 }
 
@@ -122,7 +165,11 @@ fn a_program_built_from_an_earlier_export_is_moved_aside() {
 fn a_closed_pipe_leaves_a_whole_folder() {
     let folder = folder(&[]);
     for number in 0..400 {
-        write(&folder, &format!("in/{number}.litmus"), &SB.replace("SB", &format!("SB{number}")));
+        write(
+            &folder,
+            &format!("in/{number}.litmus"),
+            &SB.replace("SB", &format!("SB{number}")),
+        );
     }
     assert_eq!(status_unread(&folder, "offence -json -o F in"), 0);
     assert_eq!(read(&folder, "F/@all").lines().count(), 400);
@@ -134,7 +181,11 @@ fn a_ledger_reaches_nothing_outside_its_folder() {
     succeed(&folder, TWO_TESTS);
     write(&folder, "outside.litmus", &read(&folder, "d/T001.litmus"));
     let ledger = read(&folder, "d/.written-by-litmuskit");
-    write(&folder, "d/.written-by-litmuskit", &(ledger.replace("T001", "../outside") + "{\"cut short"));
+    write(
+        &folder,
+        "d/.written-by-litmuskit",
+        &(ledger.replace("T001", "../outside") + "{\"cut short"),
+    );
     succeed(&folder, ONE_TEST);
     assert!(folder.path().join("outside.litmus").exists());
 }
@@ -143,7 +194,10 @@ fn a_ledger_reaches_nothing_outside_its_folder() {
 fn tests_that_are_rewritten_one_at_a_time_add_up() {
     let folder = with_two_tests();
     for test in ["SB", "Twin", "SB"] {
-        succeed(&folder, &format!("memevents -model sc -require -o q {test}.litmus"));
+        succeed(
+            &folder,
+            &format!("memevents -model sc -require -o q {test}.litmus"),
+        );
     }
     assert_eq!(files_in(&folder, "q"), ["@all", "SB.litmus", "Twin.litmus"]);
     assert_eq!(read(&folder, "q/@all"), "Twin.litmus\nSB.litmus\n");
@@ -155,19 +209,43 @@ fn single_cycles_add_up_in_the_index_too() {
     succeed(&folder, ONE_TEST);
     succeed(&folder, "diy -arch X86 -cycle PodWR,Fre,PodWR,Fre -o d");
     succeed(&folder, "diy -arch X86 -cycle PodWW,Rfe,PodRR,Fre -o d");
-    succeed(&folder, "diy -arch X86 -cycle PodWW,Rfe,PodRR,Fre -name Mine -o d");
-    assert_eq!(files_in(&folder, "d"), ["@all", "MP.litmus", "Mine.litmus", "SB.litmus", "T000.litmus"]);
-    assert_eq!(read(&folder, "d/@all"), "T000.litmus\nSB.litmus\nMP.litmus\nMine.litmus\n");
+    succeed(
+        &folder,
+        "diy -arch X86 -cycle PodWW,Rfe,PodRR,Fre -name Mine -o d",
+    );
+    assert_eq!(
+        files_in(&folder, "d"),
+        [
+            "@all",
+            "MP.litmus",
+            "Mine.litmus",
+            "SB.litmus",
+            "T000.litmus"
+        ]
+    );
+    assert_eq!(
+        read(&folder, "d/@all"),
+        "T000.litmus\nSB.litmus\nMP.litmus\nMine.litmus\n"
+    );
 }
 
 #[test]
 fn another_cycle_of_the_same_name_is_kept() {
     let folder = folder(&[]);
-    succeed(&folder, "diy -arch X86 -cycle PodWR,Fre,PodWR,Fre -name N -o d");
+    succeed(
+        &folder,
+        "diy -arch X86 -cycle PodWR,Fre,PodWR,Fre -name N -o d",
+    );
     let first = read(&folder, "d/N.litmus");
     for arch in ["X86", "X86", "PPC"] {
-        succeed(&folder, &format!("diy -arch {arch} -cycle PodWW,Rfe,PodRR,Fre -name N -o d"));
+        succeed(
+            &folder,
+            &format!("diy -arch {arch} -cycle PodWW,Rfe,PodRR,Fre -name N -o d"),
+        );
     }
-    assert_eq!(files_in(&folder, "d"), ["@all", "N.litmus", "N.litmus.~1~", "N.litmus.~2~"]);
+    assert_eq!(
+        files_in(&folder, "d"),
+        ["@all", "N.litmus", "N.litmus.~1~", "N.litmus.~2~"]
+    );
     assert_eq!(read(&folder, "d/N.litmus.~1~"), first);
 }

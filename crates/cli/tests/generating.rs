@@ -5,7 +5,9 @@ use itertools::Itertools;
 use litmuskit::arch::architecture;
 use litmuskit::commands::diy::generate;
 use litmuskit::format::log::Observation;
-use litmuskit::generate::{Cycle, Generator, Mode, Observers, Search, descriptive_name, parse_list};
+use litmuskit::generate::{
+    Cycle, Generator, Mode, Observers, Search, descriptive_name, parse_list,
+};
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -19,7 +21,9 @@ fn the_shipped_batches_are_what_the_configurations_give() {
         let tests = generate(Path::new(name)).unwrap();
         assert_eq!(tests.len(), count);
         for test in tests {
-            let shipped = std::fs::read_to_string(format!("litmus-tests/{name}/{}.litmus", test.name)).unwrap();
+            let shipped =
+                std::fs::read_to_string(format!("litmus-tests/{name}/{}.litmus", test.name))
+                    .unwrap();
             assert_eq!(shipped, test.to_string());
         }
     }
@@ -29,8 +33,21 @@ fn the_shipped_batches_are_what_the_configurations_give() {
 fn every_built_in_batch_is_forbidden_by_sc_and_has_tests_that_its_model_allows() {
     for name in ["X", "PPC", "AArch64", "RISCV"] {
         let tests = generate(Path::new(name)).unwrap();
-        tests.iter().for_each(|test| assert_eq!(record(sc(test), test).observation(), Observation::Never, "{test}"));
-        assert!(tests.iter().filter(|test| record(own_model(test), test).satisfying > 0).count() * 2 > tests.len());
+        tests.iter().for_each(|test| {
+            assert_eq!(
+                record(sc(test), test).observation(),
+                Observation::Never,
+                "{test}"
+            )
+        });
+        assert!(
+            tests
+                .iter()
+                .filter(|test| record(own_model(test), test).satisfying > 0)
+                .count()
+                * 2
+                > tests.len()
+        );
     }
 }
 
@@ -40,10 +57,18 @@ fn enumeration_equals_trying_every_sequence() {
     let words = generator("PPC").vocabulary();
     let edges = ["Rfe", "Fre", "Coe", "PodWW", "PodRR", "SyncdWR", "DpAddrdW"];
     let is_external = |edge: &str| edge.len() == 3;
-    let may_follow = |a: &str, b: &str| is_external(a) != is_external(b) || (["Fre", "Coe"].contains(&a) && b == "Rfe");
-    let sequences = (2..=6).flat_map(|length| std::iter::repeat_n(edges, length).multi_cartesian_product());
+    let may_follow = |a: &str, b: &str| {
+        is_external(a) != is_external(b) || (["Fre", "Coe"].contains(&a) && b == "Rfe")
+    };
+    let sequences =
+        (2..=6).flat_map(|length| std::iter::repeat_n(edges, length).multi_cartesian_product());
     let expected: HashSet<Cycle> = sequences
-        .filter(|sequence| sequence.iter().circular_tuple_windows().all(|(a, b)| may_follow(a, b)))
+        .filter(|sequence| {
+            sequence
+                .iter()
+                .circular_tuple_windows()
+                .all(|(a, b)| may_follow(a, b))
+        })
         .filter_map(|sequence| Cycle::parse(&sequence.join(" "), words).ok())
         .filter(|cycle| cycle.locations() > 1)
         .collect();
@@ -64,23 +89,46 @@ fn every_condition_witnesses_its_cycle() {
         ("X86", "Exch A MFencedWR", 4),
         ("X86_64", "Exch", 5),
         ("PPC", "LxSx A R DpAddrsR DpDatadW DpCtrlIsyncdR", 4),
-        ("RISCV", "Exch LxSx Amo X XAqRl AR DpAddrdW DpDatasW DpCtrlFenceIdR", 4),
-        ("AArch64", "LxSx Amo XAL Q L DpAddrCseldR DpDataCseldW DpCtrlIsbCseldR", 4),
+        (
+            "RISCV",
+            "Exch LxSx Amo X XAqRl AR DpAddrdW DpDatasW DpCtrlFenceIdR",
+            4,
+        ),
+        (
+            "AArch64",
+            "LxSx Amo XAL Q L DpAddrCseldR DpDataCseldW DpCtrlIsbCseldR",
+            4,
+        ),
         ("AArch64", "[Rfe,Amo] [Amo,Rfe]", 3),
     ] {
         for observers in [Observers::Accept, Observers::Force, Observers::Local] {
             let mut generator = generator(arch);
             generator.observers = observers;
             let words = generator.vocabulary();
-            let safe = parse_list(&format!("{common} {more}"), words).unwrap().concat();
-            let search = Search { safe, mode: Mode::Free, size: 1..=size, one_location: true, ..Search::default() };
-            let cycles = search.run(words, |cycle| observers.suffice_for(cycle, words)).unwrap().cycles;
+            let safe = parse_list(&format!("{common} {more}"), words)
+                .unwrap()
+                .concat();
+            let search = Search {
+                safe,
+                mode: Mode::Free,
+                size: 1..=size,
+                one_location: true,
+                ..Search::default()
+            };
+            let cycles = search
+                .run(words, |cycle| observers.suffice_for(cycle, words))
+                .unwrap()
+                .cycles;
             assert!(cycles.len() > 100);
             let step = if observers == Observers::Accept { 1 } else { 7 };
             for cycle in cycles.iter().step_by(step) {
                 assert_eq!(Cycle::parse(&cycle.spell(words), words).as_ref(), Ok(cycle));
                 let test = generator.test(cycle, "T").unwrap();
-                assert_eq!(record(sc(&test), &test).observation(), Observation::Never, "{test}");
+                assert_eq!(
+                    record(sc(&test), &test).observation(),
+                    Observation::Never,
+                    "{test}"
+                );
             }
         }
     }
@@ -92,29 +140,72 @@ fn edges_order_what_they_say() {
         ("PPC", "Fre LwSyncdWW Rfe DpAddrdR", "MP+lwsync+addr", false),
         ("PPC", "LwSyncdWW Rfe DpCtrldR Fre", "MP+lwsync+ctrl", true),
         ("PPC", "FencedWW Rfe CtrldR Fre", "MP+sync+ctrlisync", false),
-        ("PPC", "Rfe LwSyncdRR Fre Rfe LwSyncdRR Fre", "IRIW+lwsyncs", true),
+        (
+            "PPC",
+            "Rfe LwSyncdRR Fre Rfe LwSyncdRR Fre",
+            "IRIW+lwsyncs",
+            true,
+        ),
         ("PPC", "Pod** Rfe DpDatadW Wse", "S+po+data", true),
         ("X86", "A PodWR Fre A PodWR Fre", "SB+poanas", false),
         ("AArch64", "PodWW L Rfe A PodRR Fre", "MP+popl+poap", false),
         ("AArch64", "PodWRLQ FreQL PodWRLQ FreQL", "SB+polqs", true),
-        ("AArch64", "DMB.STdWW Rfe DpAddrCseldR Fre", "MP+dmb.st+addrcsel", true),
-        ("AArch64", "DMB.STdWW Rfe A Amo.LdAdd PodWR Fre", "MP+dmb.st+amo.ldaddap-po", false),
-        ("AArch64", "DMB.STdWW Rfe Amo.Cas PodWR Fre", "MP+dmb.st+amo.cas-po", true),
-        ("RISCV", "Fence.tsodWR Fre Fence.tsodWR Fre", "SB+fence.tsos", true),
-        ("RISCV", "Fence.w.rdWR Fre Fence.w.rdWR Fre", "SB+fence.w.rs", false),
-        ("RISCV", "PodWW Rl Rfe Aq PodRR Fre", "MP+poprl+poaqp", false),
+        (
+            "AArch64",
+            "DMB.STdWW Rfe DpAddrCseldR Fre",
+            "MP+dmb.st+addrcsel",
+            true,
+        ),
+        (
+            "AArch64",
+            "DMB.STdWW Rfe A Amo.LdAdd PodWR Fre",
+            "MP+dmb.st+amo.ldaddap-po",
+            false,
+        ),
+        (
+            "AArch64",
+            "DMB.STdWW Rfe Amo.Cas PodWR Fre",
+            "MP+dmb.st+amo.cas-po",
+            true,
+        ),
+        (
+            "RISCV",
+            "Fence.tsodWR Fre Fence.tsodWR Fre",
+            "SB+fence.tsos",
+            true,
+        ),
+        (
+            "RISCV",
+            "Fence.w.rdWR Fre Fence.w.rdWR Fre",
+            "SB+fence.w.rs",
+            false,
+        ),
+        (
+            "RISCV",
+            "PodWW Rl Rfe Aq PodRR Fre",
+            "MP+poprl+poaqp",
+            false,
+        ),
     ] {
         let generator = generator(arch);
         let cycle = Cycle::parse(edges, generator.vocabulary()).unwrap();
         assert_eq!(descriptive_name(&cycle, generator.vocabulary()), name);
         let test = generator.test(&cycle, name).unwrap();
-        assert_eq!(record(own_model(&test), &test).satisfying > 0, allowed, "{test}");
+        assert_eq!(
+            record(own_model(&test), &test).satisfying > 0,
+            allowed,
+            "{test}"
+        );
     }
 }
 
 #[test]
 fn one_cycle_gets_the_observer_that_three_writes_need() {
-    let (status, text, _) = run(Path::new("."), "diy", &["-arch", "X86_64", "-cycle", "Rfe PosRW Coe PodWW Rfe PodRW"]);
+    let (status, text, _) = run(
+        Path::new("."),
+        "diy",
+        &["-arch", "X86_64", "-cycle", "Rfe PosRW Coe PodWW Rfe PodRW"],
+    );
     let test = parse(&text);
     assert_eq!((status, test.threads.len()), (0, 4));
     assert_eq!(record(sc(&test), &test).observation(), Observation::Never);
@@ -122,13 +213,36 @@ fn one_cycle_gets_the_observer_that_three_writes_need() {
 
 #[test]
 fn nothing_is_lost_silently() {
-    let diy = |relax| run(Path::new("."), "diy", &["-cycleonly", "true", "-safe", "Fre,Coe,PodWW", "-relax", relax]);
+    let diy = |relax| {
+        run(
+            Path::new("."),
+            "diy",
+            &[
+                "-cycleonly",
+                "true",
+                "-safe",
+                "Fre,Coe,PodWW",
+                "-relax",
+                relax,
+            ],
+        )
+    };
     let (status, cycles, messages) = diy("PodWR,PodRW");
     assert!(status == 0 && cycles.contains(": PodWR Fre PodWR Fre\n"));
-    assert_eq!(messages, "warning: no cycle uses the relaxed candidate PodRW\n");
+    assert_eq!(
+        messages,
+        "warning: no cycle uses the relaxed candidate PodRW\n"
+    );
     let (status, cycles, messages) = diy("PodRW");
-    assert!(status == 2 && cycles.is_empty() && messages.contains("no cycle can use PodRW"), "{messages}");
-    let (_, _, messages) = run(Path::new("."), "diy", &["-cycleonly", "true", "-safe", "Rfe,Coe,PodWW,PosRW,PodRW"]);
+    assert!(
+        status == 2 && cycles.is_empty() && messages.contains("no cycle can use PodRW"),
+        "{messages}"
+    );
+    let (_, _, messages) = run(
+        Path::new("."),
+        "diy",
+        &["-cycleonly", "true", "-safe", "Rfe,Coe,PodWW,PosRW,PodRW"],
+    );
     assert!(messages.starts_with("left out "), "{messages}");
 }
 
@@ -137,12 +251,18 @@ fn a_configuration_reads_the_same_however_it_was_saved_and_its_faults_are_placed
     let folder = tempfile::tempdir().unwrap();
     let diy = |text: &str| {
         std::fs::write(folder.path().join("my file.conf"), text).unwrap();
-        run(folder.path(), "diy", &["-conf", "my file.conf", "-cycleonly", "true", "-name", "T"])
+        run(
+            folder.path(),
+            "diy",
+            &["-conf", "my file.conf", "-cycleonly", "true", "-name", "T"],
+        )
     };
     let clean = diy("-arch X86\n-name U\n-safe Fre,Coe,PodWW\n-relax PodWR\n");
     assert!(clean.1.starts_with("T000: "));
     assert_eq!(
-        diy("\u{feff}# mine\r\n\r\n  -arch\tx86 # old\r\n-safe \"Fre, Wse\" -safe\u{a0}PodWW\r\n--relax PodWR"),
+        diy(
+            "\u{feff}# mine\r\n\r\n  -arch\tx86 # old\r\n-safe \"Fre, Wse\" -safe\u{a0}PodWW\r\n--relax PodWR"
+        ),
         clean
     );
     for (text, cause) in [
@@ -154,9 +274,16 @@ fn a_configuration_reads_the_same_however_it_was_saved_and_its_faults_are_placed
         ("-arch X86\n-type uint64_t\n", "64-bit registers"),
     ] {
         let (status, _, message) = diy(text);
-        assert!(status == 2 && message.contains(cause) && message.contains("my file.conf:2:"), "{message}");
+        assert!(
+            status == 2 && message.contains(cause) && message.contains("my file.conf:2:"),
+            "{message}"
+        );
     }
-    for (cycle, cause) in [("Rfe Rfe", "cannot follow"), ("Rfe PodRR Fre", "exactly once"), ("", "two external")] {
+    for (cycle, cause) in [
+        ("Rfe Rfe", "cannot follow"),
+        ("Rfe PodRR Fre", "exactly once"),
+        ("", "two external"),
+    ] {
         let (status, _, message) = run(folder.path(), "diy", &["-cycle", cycle]);
         assert!(status == 2 && message.contains(cause), "{message}");
     }
@@ -177,18 +304,29 @@ fn shorthands_give_the_cycles_of_what_they_stand_for() {
             "-cycleonly",
             "true",
         ];
-        let (status, printed, messages) = run(std::path::Path::new("."), "diy", &[&common, more].concat());
+        let (status, printed, messages) =
+            run(std::path::Path::new("."), "diy", &[&common, more].concat());
         assert_eq!(status, 0, "{messages}");
         printed
     };
     for (short, long) in [
         ("ACLwSyncdRR", "[Rfe,LwSyncdRR]"),
-        ("BCLwSyncd** ABCSyncdRW", "[LwSyncd*W,Rfe] [Rfe,SyncdRW,Rfe]"),
+        (
+            "BCLwSyncd** ABCSyncdRW",
+            "[LwSyncd*W,Rfe] [Rfe,SyncdRW,Rfe]",
+        ),
         ("[Rfe?,PodRR|PodWW]", "PodRR PodWW [Rfe,PodRR]"),
     ] {
-        assert_eq!(cycles(&["-relax", short]), cycles(&["-relax", long]), "{short}");
+        assert_eq!(
+            cycles(&["-relax", short]),
+            cycles(&["-relax", long]),
+            "{short}"
+        );
     }
-    assert_eq!(cycles(&["-relax", "PodW*", "-maxrelax", "2"]), cycles(&["-relax", "PodW*", "-mix", "true"]));
+    assert_eq!(
+        cycles(&["-relax", "PodW*", "-maxrelax", "2"]),
+        cycles(&["-relax", "PodW*", "-mix", "true"])
+    );
     assert!(cycles(&["-relax", "PodW*"]).contains("PodWW"));
     let rest = cycles(&["-relax", "PodW*", "-reject", "[Fre,PodWW] [Coe,PodWW]"]);
     assert!(rest.contains("PodWR") && !rest.contains("PodWW"), "{rest}");

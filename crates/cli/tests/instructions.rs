@@ -1,4 +1,5 @@
-//! The meaning of Power, AArch64 and RISC-V instructions, with results worked out from the architectures' manuals.
+//! The meaning of Power, AArch64 and RISC-V instructions, with results worked out from the
+//! architectures' manuals.
 
 use crate::tools::{own_model, parse, record};
 use litmuskit::arch::parse_test;
@@ -7,7 +8,10 @@ use litmuskit::format::log::Observation;
 
 /// A test of one thread, whose lines are separated by `;`.
 pub fn text(arch: &str, init: &str, code: &str, condition: &str) -> String {
-    format!("{arch} T\n{{ {init} }}\n P0;\n{};\nforall ({condition})\n", code.replace(';', ";\n"))
+    format!(
+        "{arch} T\n{{ {init} }}\n P0;\n{};\nforall ({condition})\n",
+        code.replace(';', ";\n")
+    )
 }
 
 /// One thread, whose lines are separated by `;`, always ends with `condition` true.
@@ -20,9 +24,21 @@ fn check(arch: &str, init: &str, code: &str, condition: &str) {
 #[test]
 fn power() {
     let check = |init, code, condition| check("PPC", init, code, condition);
-    check("x=-1; 0:r2=x; int64_t 0:r1; int64_t 0:r3;", "lwz r1,0(r2); lwa r3,0(r2)", r"0:r1=0xffffffff /\ 0:r3=-1");
-    check("0:r0=8; 0:r2=x; x=3;", "lwzx r1,r0,r2; addi r3,r0,1; add r4,r0,r3", r"0:r1=3 /\ 0:r3=1 /\ 0:r4=9");
-    check("int t[2]; 0:r2=t;", "li r1,7; stwu r1,4(r2); LWZ 3,0(2)", r"t[1]=7 /\ 0:r3=7 /\ 0:r2=t+4");
+    check(
+        "x=-1; 0:r2=x; int64_t 0:r1; int64_t 0:r3;",
+        "lwz r1,0(r2); lwa r3,0(r2)",
+        r"0:r1=0xffffffff /\ 0:r3=-1",
+    );
+    check(
+        "0:r0=8; 0:r2=x; x=3;",
+        "lwzx r1,r0,r2; addi r3,r0,1; add r4,r0,r3",
+        r"0:r1=3 /\ 0:r3=1 /\ 0:r4=9",
+    );
+    check(
+        "int t[2]; 0:r2=t;",
+        "li r1,7; stwu r1,4(r2); LWZ 3,0(2)",
+        r"t[1]=7 /\ 0:r3=7 /\ 0:r2=t+4",
+    );
     check(
         "int64_t 0:r2;",
         "lis r1,0x1234; ori r1,r1,0x5678; rlwinm r2,r1,8,24,31; srwi r3,r1,16",
@@ -33,14 +49,26 @@ fn power() {
         "subf r3,r1,r2; sub r4,r1,r2; divw r5,r2,r3; nand r6,r1,r2",
         r"0:r3=2 /\ 0:r4=-2 /\ 0:r5=3 /\ 0:r6=-6",
     );
-    check("0:r1=-8; 0:r2=64;", "srad r3,r1,r2; sld r4,r1,r2; srawi r5,r1,1", r"0:r3=-1 /\ 0:r4=0 /\ 0:r5=-4");
+    check(
+        "0:r1=-8; 0:r2=64;",
+        "srad r3,r1,r2; sld r4,r1,r2; srawi r5,r1,1",
+        r"0:r3=-1 /\ 0:r4=0 /\ 0:r5=-4",
+    );
     check(
         "0:r1=-1;",
         "cmpwi cr3,r1,0; cmplwi r1,0; blt A; li r2,1; A: mcrf cr0,cr3; blt- B; li r3,1; B:",
         r"0:r2=1 /\ 0:r3=0",
     );
-    check("0:r1=6;", "andi. r2,r1,1; beq A; li r3,1; A: blr; li r4,1", r"0:r3=0 /\ 0:r4=0");
-    check("%a=x; 0:r2=l;", "li r1,4; LOCK(r2); STA(r1,%a); FNOX(r3,r0,%a); UNLOCK(r2)", r"0:r3=4 /\ x=4 /\ l=0");
+    check(
+        "0:r1=6;",
+        "andi. r2,r1,1; beq A; li r3,1; A: blr; li r4,1",
+        r"0:r3=0 /\ 0:r4=0",
+    );
+    check(
+        "%a=x; 0:r2=l;",
+        "li r1,4; LOCK(r2); STA(r1,%a); FNOX(r3,r0,%a); UNLOCK(r2)",
+        r"0:r3=4 /\ x=4 /\ l=0",
+    );
 }
 
 #[test]
@@ -56,20 +84,36 @@ fn aarch64() {
         "MOV W2,#1; MOV W3,#2; STP W2,W3,[X1,#4]!; LDR W4,[X1],#4; LDR W5,[X1]",
         r"0:X4=1 /\ 0:X5=2 /\ t[2]=2",
     );
-    check("int t[4]; t[2]=9; 0:X1=t; 0:X2=2;", "LDR W0,[X1,W2,SXTW #2]", "0:X0=9");
-    check("uint64_t 0:X0;", "MOVZ X0,#1,LSL #32; MOVK X0,#0xff; ADD X0,X0,X0,LSR #32", "0:X0=0x100000100");
+    check(
+        "int t[4]; t[2]=9; 0:X1=t; 0:X2=2;",
+        "LDR W0,[X1,W2,SXTW #2]",
+        "0:X0=9",
+    );
+    check(
+        "uint64_t 0:X0;",
+        "MOVZ X0,#1,LSL #32; MOVK X0,#0xff; ADD X0,X0,X0,LSR #32",
+        "0:X0=0x100000100",
+    );
     check(
         "",
         "MOV W0,#-1; CMP W0,#1; CSET W1,LT; CSET W2,HI; CSNEG W3,W0,W0,GE; CSETM W4,LE",
         r"0:X1=1 /\ 0:X2=1 /\ 0:X3=1 /\ 0:W4=-1",
     );
-    check("", "MOV W0,#4; TBZ W0,#2,A; MOV W1,#1; A: SUBS W0,W0,#4; BEQ B; MOV W2,#1; B:", r"0:X1=1 /\ 0:X2=0");
+    check(
+        "",
+        "MOV W0,#4; TBZ W0,#2,A; MOV W1,#1; A: SUBS W0,W0,#4; BEQ B; MOV W2,#1; B:",
+        r"0:X1=1 /\ 0:X2=0",
+    );
     check(
         "x=6; 0:X1=x;",
         "MOV W0,#3; LDCLRAL W0,W2,[X1]; STADD W0,[X1]; MOV W3,#-5; LDSMIN W3,W4,[X1]",
         r"0:X2=6 /\ 0:X4=7 /\ x=-5",
     );
-    check("x=1; 0:X1=x;", "MOV W2,#5; CAS W0,W2,[X1]; MOV W3,W0; CASAL W0,W2,[X1]", r"0:X3=1 /\ 0:X0=1 /\ x=5");
+    check(
+        "x=1; 0:X1=x;",
+        "MOV W2,#5; CAS W0,W2,[X1]; MOV W3,W0; CASAL W0,W2,[X1]",
+        r"0:X3=1 /\ 0:X0=1 /\ x=5",
+    );
 }
 
 #[test]
@@ -94,19 +138,30 @@ fn aarch64_bits_products_and_pairs() {
 
 #[test]
 fn an_address_dependency_does_not_order_a_non_temporal_load() {
-    for (load, observation) in [("LDP", Observation::Never), ("LDNP", Observation::Sometimes)] {
+    for (load, observation) in [
+        ("LDP", Observation::Never),
+        ("LDNP", Observation::Sometimes),
+    ] {
         let test = parse(&format!(
             "AArch64 MP\n{{ int t[2]; 0:X0=1; 0:X1=t; 0:X2=y; 1:X1=t; 1:X2=y; }}\nP0|P1;\nSTR W0,[X1]|LDR W0,[X2];\n\
              STLR W0,[X2]|EOR X3,X0,X0;\n|ADD X1,X1,X3;\n|{load} W4,W5,[X1];\nexists (1:X0=1 /\\ 1:X4=0)\n"
         ));
-        assert_eq!(record(own_model(&test), &test).observation(), observation, "{load}");
+        assert_eq!(
+            record(own_model(&test), &test).observation(),
+            observation,
+            "{load}"
+        );
     }
 }
 
 #[test]
 fn riscv() {
     let check = |init, code, condition| check("RISCV", init, code, condition);
-    check("x=-1; 0:a0=x; int64_t 0:t0; int64_t 0:t1;", "lw t0,(a0); lwu t1,0(a0)", r"0:t0=-1 /\ 0:t1=0xffffffff");
+    check(
+        "x=-1; 0:a0=x; int64_t 0:t0; int64_t 0:t1;",
+        "lw t0,(a0); lwu t1,0(a0)",
+        r"0:t0=-1 /\ 0:t1=0xffffffff",
+    );
     check(
         "int64_t 0:x6; int64_t 0:x7;",
         "lui x5,0x80000; addiw x6,x5,-1; srliw x7,x5,4; addi x0,x0,1; mv x8,zero",
@@ -122,7 +177,11 @@ fn riscv() {
         "li t0,3; amomax.w.aqrl t1,t0,(a0); li t0,-2; amominu.w t2,t0,(a0); fence",
         r"0:t1=-1 /\ 0:t2=3 /\ x=3",
     );
-    check("0:a0=x;", "li t0,2; L: lr.w t1,(a0); sc.w.rl t2,t0,(a0); bnez t2,L", r"x=2 /\ 0:t2=0");
+    check(
+        "0:a0=x;",
+        "li t0,2; L: lr.w t1,(a0); sc.w.rl t2,t0,(a0); bnez t2,L",
+        r"x=2 /\ 0:t2=0",
+    );
 }
 
 #[test]
@@ -135,14 +194,20 @@ fn what_is_not_modelled_is_refused_by_name() {
         ("AArch64", "TLBI VMALLE1", "not supported: page tables"),
         ("AArch64", "STG X0,[X1]", "not supported: memory tags"),
         ("AArch64", "LDR Q0,[X1]", "not supported: vectors"),
-        ("AArch64", "LDXP X0,X1,[X2]", "not supported: atomic accesses of 128 bits"),
+        (
+            "AArch64",
+            "LDXP X0,X1,[X2]",
+            "not supported: atomic accesses of 128 bits",
+        ),
         ("AArch64", "B .+8", "not supported: a branch to an offset"),
         ("AArch64", "LDAR W0,[X1,#4]", "takes no offset"),
         ("AArch64", "ADD W0,X1,#1", "must be a W register"),
         ("RISCV", "sfence.vma", "not supported: page tables"),
         ("RISCV", "lr.w x5,4(x6)", "out of range"),
     ] {
-        let error = parse_test(&Source::new("test", text(arch, "", code, "true"))).unwrap_err().to_string();
+        let error = parse_test(&Source::new("test", text(arch, "", code, "true")))
+            .unwrap_err()
+            .to_string();
         assert!(error.contains(cause), "{code}: {error}");
     }
 }

@@ -29,13 +29,29 @@ fn a_killed_campaign_resumes_with_each_run_counted_once() {
     }
     let finished = fs::read(path("S.00")).unwrap();
     let (status, tables, errors) = command(&folder, "litmuskit campaign c.toml");
-    assert!(status == 0 && tables.contains("0/1600000"), "{tables}{errors}");
-    assert_eq!(observations(&fs::read_to_string(path("S.X")).unwrap()), ["SB Never 0 1600000"]);
+    assert!(
+        status == 0 && tables.contains("0/1600000"),
+        "{tables}{errors}"
+    );
+    assert_eq!(
+        observations(&fs::read_to_string(path("S.X")).unwrap()),
+        ["SB Never 0 1600000"]
+    );
     assert_eq!(fs::read(path("S.00")).unwrap(), finished);
-    assert!(fs::read_to_string(path("saumur.txt")).unwrap().lines().last().unwrap().contains("profile a+b+c"));
+    assert!(
+        fs::read_to_string(path("saumur.txt"))
+            .unwrap()
+            .lines()
+            .last()
+            .unwrap()
+            .contains("profile a+b+c")
+    );
 
     let (status, _, errors) = command(&folder, "litmuskit campaign c.toml -s 5");
-    assert!(status == 2 && errors.contains("other tests, runs or settings"), "{errors}");
+    assert!(
+        status == 2 && errors.contains("other tests, runs or settings"),
+        "{errors}"
+    );
 }
 
 #[test]
@@ -53,13 +69,24 @@ fn a_campaign_keeps_no_verdict_of_a_test_that_was_edited() {
     ] {
         write(&folder, "SB.litmus", &edited);
         let (status, tables, errors) = command(&folder, "litmuskit campaign c.toml");
-        assert!(status == 2 && tables.is_empty() && errors.contains("the test SB has changed"), "{edited}{errors}");
+        assert!(
+            status == 2 && tables.is_empty() && errors.contains("the test SB has changed"),
+            "{edited}{errors}"
+        );
         assert_eq!(read(&folder, "c/S.X"), sum);
     }
 
-    write(&folder, "SB.litmus", &SB.replace("SB\n", "SB\n\"Store buffering\"\n").replace("|", " (* on *) | "));
+    write(
+        &folder,
+        "SB.litmus",
+        &SB.replace("SB\n", "SB\n\"Store buffering\"\n")
+            .replace("|", " (* on *) | "),
+    );
     let (status, _, errors) = command(&folder, "litmuskit campaign c.toml");
-    assert!(status == 0 && errors.matches("already done").count() == 2, "{errors}");
+    assert!(
+        status == 0 && errors.matches("already done").count() == 2,
+        "{errors}"
+    );
 
     write(&folder, "SB.litmus", &other_condition);
     for log in ["c/S.00", "c/S.01"] {
@@ -86,10 +113,16 @@ fn a_manifest_that_cannot_be_read_costs_no_log() {
     let folder = folder(&[("c.toml", CAMPAIGN)]);
     command(&folder, "litmuskit campaign c.toml");
     let log = read(&folder, "c/S.00");
-    for (manifest, cause) in [("{\"version\":2,", "damaged"), ("{\"version\":3}", "a later release")] {
+    for (manifest, cause) in [
+        ("{\"version\":2,", "damaged"),
+        ("{\"version\":3}", "a later release"),
+    ] {
         write(&folder, "c/campaign.json", manifest);
         let (status, _, errors) = command(&folder, "litmuskit campaign c.toml");
-        assert!(status == 2 && errors.contains("campaign.json") && errors.contains(cause), "{errors}");
+        assert!(
+            status == 2 && errors.contains("campaign.json") && errors.contains(cause),
+            "{errors}"
+        );
         assert_eq!(read(&folder, "c/campaign.json"), manifest);
         assert_eq!(read(&folder, "c/S.00"), log);
     }
@@ -98,7 +131,10 @@ fn a_manifest_that_cannot_be_read_costs_no_log() {
 /// The log of the first family of an experiment that has not finished.
 fn first_part(folder: &TempDir) -> Option<PathBuf> {
     let subfolders = fs::read_dir(folder.path().join("out/unfinished")).ok()?;
-    subfolders.flatten().map(|entry| entry.path().join("T000.part")).find(|part| part.exists())
+    subfolders
+        .flatten()
+        .map(|entry| entry.path().join("T000.part"))
+        .find(|part| part.exists())
 }
 
 /// Starts a slow experiment, and waits until it is half done.
@@ -112,7 +148,10 @@ fn half_done(folder: &TempDir) -> Child {
 fn an_interrupted_experiment_leaves_the_last_one_whole() {
     let folder = folder(&[("two.conf", TWO_TESTS)]);
     assert_eq!(command(&folder, QUICK).0, 0);
-    let results = || ["hardware.log", "tables.txt", "@all", "L/@all"].map(|name| read(&folder, &format!("out/{name}")));
+    let results = || {
+        ["hardware.log", "tables.txt", "@all", "L/@all"]
+            .map(|name| read(&folder, &format!("out/{name}")))
+    };
     let before = results();
     let mut second = half_done(&folder);
     interrupt(&second);
@@ -121,7 +160,10 @@ fn an_interrupted_experiment_leaves_the_last_one_whole() {
 
     // Other settings neither take up what it finished nor destroy it.
     let (status, _, errors) = command(&folder, QUICK);
-    assert!(status == 0 && !errors.contains("Resuming") && first_part(&folder).is_some(), "{errors}");
+    assert!(
+        status == 0 && !errors.contains("Resuming") && first_part(&folder).is_some(),
+        "{errors}"
+    );
 }
 
 #[test]
@@ -132,7 +174,10 @@ fn a_killed_experiment_resumes_and_none_shares_its_folder() {
     let intruders = [QUICK, "litmuskit campaign c.toml -o out"].map(|line| command(&folder, line));
     experiment.kill().and_then(|()| experiment.wait()).unwrap();
     for (status, _, errors) in intruders {
-        assert!(status == 2 && errors.contains("is running in this folder"), "{errors}");
+        assert!(
+            status == 2 && errors.contains("is running in this folder"),
+            "{errors}"
+        );
     }
     fs::remove_dir_all(folder.path().join("out")).unwrap();
 
@@ -140,26 +185,58 @@ fn a_killed_experiment_resumes_and_none_shares_its_folder() {
     experiment.kill().and_then(|()| experiment.wait()).unwrap();
     let finished = fs::read_to_string(first_part(&folder).unwrap()).unwrap();
     let (status, _, errors) = command(&folder, &format!("litmuskit {SLOW}"));
-    assert!(status == 0 && errors.contains("Resuming: 1 of 2"), "{errors}");
+    assert!(
+        status == 0 && errors.contains("Resuming: 1 of 2"),
+        "{errors}"
+    );
     let log = read(&folder, "out/hardware.log");
-    assert!(log.starts_with(&finished) && observations(&log).len() == 4, "{log}");
+    assert!(
+        log.starts_with(&finished) && observations(&log).len() == 4,
+        "{log}"
+    );
     assert!(!folder.path().join("out/unfinished").exists());
 }
 
 #[test]
 fn an_experiment_leaves_nothing_of_a_larger_one_but_its_measurements() {
-    let one_test = TWO_TESTS.replace("Fre,Wse,PodWW", "Fre").replace("-name T", "-name U");
-    let folder = folder(&[("two.conf", TWO_TESTS), ("one.conf", &one_test), ("box.cfg", "avail = 1")]);
+    let one_test = TWO_TESTS
+        .replace("Fre,Wse,PodWW", "Fre")
+        .replace("-name T", "-name U");
+    let folder = folder(&[
+        ("two.conf", TWO_TESTS),
+        ("one.conf", &one_test),
+        ("box.cfg", "avail = 1"),
+    ]);
     command(&folder, QUICK);
     write(&folder, "out/L/notes.txt", "mine");
     let log = read(&folder, "out/hardware.log");
 
-    assert_eq!(command(&folder, &format!("{QUICK} -batches F -mach box.cfg")).0, 0);
-    let common = ["@all", "F", "L", "box.log", "hardware.log", "initial", "report.html", "tables.txt", "tso.log"];
+    assert_eq!(
+        command(&folder, &format!("{QUICK} -batches F -mach box.cfg")).0,
+        0
+    );
+    let common = [
+        "@all",
+        "F",
+        "L",
+        "box.log",
+        "hardware.log",
+        "initial",
+        "report.html",
+        "tables.txt",
+        "tso.log",
+    ];
     assert_eq!(files_in(&folder, "out"), common);
     assert_eq!(files_in(&folder, "out/L"), ["notes.txt"]);
 
-    assert_eq!(command(&folder, &format!("{} -batches F -mach box.cfg", QUICK.replace("two", "one"))).0, 0);
+    assert_eq!(
+        command(
+            &folder,
+            &format!("{} -batches F -mach box.cfg", QUICK.replace("two", "one"))
+        )
+        .0,
+        0
+    );
     assert_eq!(files_in(&folder, "out/F"), ["@all", "U000-F.litmus"]);
     assert!(!folder.path().join("out/hardware.log").exists());
     assert_eq!(read(&folder, "out/hardware.log.~1~"), log);
@@ -193,9 +270,17 @@ fn a_campaign_may_have_the_name_of_its_tables() {
 fn an_experiment_replaces_a_report_that_was_made_again() {
     let folder = folder(&[("two.conf", TWO_TESTS)]);
     let experiment = format!("{QUICK} -batches F");
-    for line in [&experiment, "litmuskit report out", "litmuskit report -o out/report.html out", &experiment] {
+    for line in [
+        &experiment,
+        "litmuskit report out",
+        "litmuskit report -o out/report.html out",
+        &experiment,
+    ] {
         let (status, _, errors) = command(&folder, line);
-        assert!(status == 0 && !errors.contains("in the way"), "{line}: {errors}");
+        assert!(
+            status == 0 && !errors.contains("in the way"),
+            "{line}: {errors}"
+        );
     }
     assert!(!folder.path().join("out/report.html.~1~").exists());
 }

@@ -10,8 +10,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 use tempfile::TempDir;
 
-pub const SB: &str =
-    "X86 SB\n{}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV EAX,[x];\nexists (0:EAX=0 /\\ 1:EAX=0)\n";
+pub const SB: &str = "X86 SB\n{}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV EAX,[x];\nexists (0:EAX=0 /\\ 1:EAX=0)\n";
 
 static OWN: LazyLock<Models> = LazyLock::new(Models::default);
 static SC: LazyLock<Models> = LazyLock::new(|| Models::named("sc").unwrap());
@@ -30,20 +29,36 @@ pub fn sc(test: &Test) -> &'static Simulator {
 
 /// A complete answer for a test as it reads back from its text.
 pub fn record(model: &Simulator, test: &Test) -> Record {
-    let unroll = test.info("Unroll").map_or(2, |bound| bound.parse().unwrap());
+    let unroll = test
+        .info("Unroll")
+        .map_or(2, |bound| bound.parse().unwrap());
     let record = model
-        .record(&parse(&test.to_string()), &Options { unroll, ..Options::states() })
+        .record(
+            &parse(&test.to_string()),
+            &Options {
+                unroll,
+                ..Options::states()
+            },
+        )
         .unwrap_or_else(|error| panic!("{error} in\n{test}"));
     assert!(!record.cut, "the search was cut in\n{test}");
     record
 }
 
 pub fn states(model: &Simulator, test: &Test) -> Vec<Vec<Value>> {
-    record(model, test).rows.into_iter().map(|row| row.values).collect()
+    record(model, test)
+        .rows
+        .into_iter()
+        .map(|row| row.values)
+        .collect()
 }
 
 pub fn has_weak_execution(test: &Test) -> bool {
-    own_model(test).witness(&test.lower().unwrap(), Wanted::NonSc, &Options::states()).unwrap().execution.is_some()
+    own_model(test)
+        .witness(&test.lower().unwrap(), Wanted::NonSc, &Options::states())
+        .unwrap()
+        .execution
+        .is_some()
 }
 
 fn prepare(folder: &Path, program: &str, arguments: &[&str]) -> Command {
@@ -53,11 +68,16 @@ fn prepare(folder: &Path, program: &str, arguments: &[&str]) -> Command {
     command
 }
 
-/// Runs one of the commands in a folder, and gives its exit status, standard output and standard error.
+/// Runs one of the commands in a folder, and gives its exit status, standard output and standard
+/// error.
 pub fn run(folder: &Path, program: &str, arguments: &[&str]) -> (i32, String, String) {
     let output = prepare(folder, program, arguments).output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    (
+        output.status.code().unwrap(),
+        text(output.stdout),
+        text(output.stderr),
+    )
 }
 
 /// The same for a command line whose words hold no spaces.
@@ -71,7 +91,10 @@ pub fn status_unread(folder: &TempDir, line: &str) -> i32 {
     let words = Vec::from_iter(line.split(' '));
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = prepare(folder.path(), words[0], &words[1..]).stdout(writer).output().unwrap();
+    let output = prepare(folder.path(), words[0], &words[1..])
+        .stdout(writer)
+        .output()
+        .unwrap();
     output.status.code().unwrap()
 }
 
@@ -92,13 +115,15 @@ pub fn write(folder: &TempDir, name: &str, text: &str) {
 }
 
 pub fn read(folder: &TempDir, name: &str) -> String {
-    std::fs::read_to_string(folder.path().join(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    std::fs::read_to_string(folder.path().join(name))
+        .unwrap_or_else(|error| panic!("{name}: {error}"))
 }
 
 /// The names in a subfolder that are not hidden, in order.
 pub fn files_in(folder: &TempDir, subfolder: &str) -> Vec<String> {
     let entries = std::fs::read_dir(folder.path().join(subfolder)).unwrap();
-    let mut names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    let mut names =
+        Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
     names.retain(|name| !name.starts_with('.'));
     names.sort();
     names

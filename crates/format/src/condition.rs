@@ -65,21 +65,37 @@ impl<A> Prop<A> {
         match self {
             Self::Atom(atom) => visit(atom),
             Self::Not(inner) => inner.for_each_atom(visit),
-            Self::And(parts) | Self::Or(parts) => parts.iter().for_each(|part| part.for_each_atom(visit)),
+            Self::And(parts) | Self::Or(parts) => {
+                parts.iter().for_each(|part| part.for_each_atom(visit))
+            }
             Self::Implies(pair) => pair.iter().for_each(|part| part.for_each_atom(visit)),
         }
     }
 
     /// Replaces every atom by a proposition.
-    pub fn substitute<B, E>(&self, replace: &mut impl FnMut(&A) -> Result<Prop<B>, E>) -> Result<Prop<B>, E> {
+    pub fn substitute<B, E>(
+        &self,
+        replace: &mut impl FnMut(&A) -> Result<Prop<B>, E>,
+    ) -> Result<Prop<B>, E> {
         Ok(match self {
             Self::Atom(atom) => replace(atom)?,
             Self::Not(inner) => inner.substitute(replace)?.negated(),
-            Self::And(parts) => Prop::And(parts.iter().map(|part| part.substitute(replace)).collect::<Result<_, _>>()?),
-            Self::Or(parts) => Prop::Or(parts.iter().map(|part| part.substitute(replace)).collect::<Result<_, _>>()?),
-            Self::Implies(pair) => {
-                Prop::Implies(Box::new([pair[0].substitute(replace)?, pair[1].substitute(replace)?]))
-            }
+            Self::And(parts) => Prop::And(
+                parts
+                    .iter()
+                    .map(|part| part.substitute(replace))
+                    .collect::<Result<_, _>>()?,
+            ),
+            Self::Or(parts) => Prop::Or(
+                parts
+                    .iter()
+                    .map(|part| part.substitute(replace))
+                    .collect::<Result<_, _>>()?,
+            ),
+            Self::Implies(pair) => Prop::Implies(Box::new([
+                pair[0].substitute(replace)?,
+                pair[1].substitute(replace)?,
+            ])),
         })
     }
 
@@ -110,7 +126,11 @@ impl<A: fmt::Display> fmt::Display for Prop<A> {
             if index > 0 {
                 f.write_str(operator)?;
             }
-            if part.binding() < loosest { write!(f, "({part})") } else { part.fmt(f) }?;
+            if part.binding() < loosest {
+                write!(f, "({part})")
+            } else {
+                part.fmt(f)
+            }?;
         }
         Ok(())
     }
@@ -139,7 +159,11 @@ pub struct Atom {
 impl Atom {
     /// The places that it reads.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
-        let other = if let Term::Place(other) = &self.equals { Some(other) } else { None };
+        let other = if let Term::Place(other) = &self.equals {
+            Some(other)
+        } else {
+            None
+        };
         std::iter::once(&self.place).chain(other)
     }
 }
@@ -159,18 +183,28 @@ impl fmt::Display for Atom {
 impl Prop {
     /// The proposition that `place` holds `value`.
     pub fn equals(place: Place, value: Value) -> Self {
-        Self::Atom(Atom { place, equals: Term::Value(value), span: Span::default() })
+        Self::Atom(Atom {
+            place,
+            equals: Term::Value(value),
+            span: Span::default(),
+        })
     }
 
-    /// Reads a proposition. From the loosest, as published tests assume: `\/`, `/\`, `=>`, negation.
+    /// Reads a proposition. From the loosest, as published tests assume: `\/`, `/\`, `=>`,
+    /// negation.
     pub fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
-        let conjunction = |text: &mut Scanner| Ok(Self::all(Self::list(text, "/\\", Self::implication)?));
+        let conjunction =
+            |text: &mut Scanner| Ok(Self::all(Self::list(text, "/\\", Self::implication)?));
         text.nested(|text| Ok(Self::any(Self::list(text, "\\/", conjunction)?)))
     }
 
     fn implication(text: &mut Scanner) -> Result<Self, SyntaxError> {
         let left = Self::unary(text)?;
-        Ok(if text.eat("=>") { Self::Implies(Box::new([left, text.nested(Self::implication)?])) } else { left })
+        Ok(if text.eat("=>") {
+            Self::Implies(Box::new([left, text.nested(Self::implication)?]))
+        } else {
+            left
+        })
     }
 
     fn list(
@@ -202,8 +236,12 @@ impl Prop {
         }
         let start = text.start();
         let place = Place::parse(text)?;
-        if text.sees("(") && matches!(&place, Place::Memory(name) if name.eq_ignore_ascii_case("fault")) {
-            return Err(text.since(start).error(crate::Syntax::unsupported("conditions on faults")));
+        if text.sees("(")
+            && matches!(&place, Place::Memory(name) if name.eq_ignore_ascii_case("fault"))
+        {
+            return Err(text
+                .since(start)
+                .error(crate::Syntax::unsupported("conditions on faults")));
         }
         let differs = text.eat("!=") || text.eat("<>");
         if !differs && !text.eat("==") {
@@ -211,16 +249,29 @@ impl Prop {
         }
         let names_place = text.sees("[") || {
             let mut ahead = text.clone();
-            !ahead.take_while(|byte| byte.is_ascii_alphanumeric()).is_empty() && ahead.sees(":")
+            !ahead
+                .take_while(|byte| byte.is_ascii_alphanumeric())
+                .is_empty()
+                && ahead.sees(":")
         };
-        let equals = if names_place { Term::Place(Place::parse(text)?) } else { Term::Value(Value::parse(text)?) };
-        let atom = Self::Atom(Atom { place, equals, span: text.since(start) });
+        let equals = if names_place {
+            Term::Place(Place::parse(text)?)
+        } else {
+            Term::Value(Value::parse(text)?)
+        };
+        let atom = Self::Atom(Atom {
+            place,
+            equals,
+            span: text.since(start),
+        });
         Ok(if differs { atom.negated() } else { atom })
     }
 
-    /// A short proposition that holds in exactly the given states, each a value for every one of `places`.
+    /// A short proposition that holds in exactly the given states, each a value for every one of
+    /// `places`.
     ///
-    /// It splits on the place with the fewest values, and shares what follows between values that agree on it.
+    /// It splits on the place with the fewest values, and shares what follows between values that
+    /// agree on it.
     pub fn exactly(places: &[Place], states: &[&[Value]]) -> Self {
         if states.is_empty() {
             return Self::Or(Vec::new());
@@ -230,14 +281,25 @@ impl Prop {
 
     fn factor(places: &[Place], columns: &[usize], states: &[&[Value]]) -> Self {
         use itertools::Itertools;
-        let values = |column: usize| states.iter().map(move |state| &state[column]).sorted().dedup();
+        let values = |column: usize| {
+            states
+                .iter()
+                .map(move |state| &state[column])
+                .sorted()
+                .dedup()
+        };
         let Some(&column) = columns.iter().min_by_key(|&&column| values(column).count()) else {
             return Self::And(Vec::new());
         };
         let others = Vec::from_iter(columns.iter().copied().filter(|&other| other != column));
         let mut cases: Vec<(Vec<Self>, Self)> = Vec::new();
         for value in values(column) {
-            let matching = Vec::from_iter(states.iter().copied().filter(|state| state[column] == *value));
+            let matching = Vec::from_iter(
+                states
+                    .iter()
+                    .copied()
+                    .filter(|state| state[column] == *value),
+            );
             let rest = Self::factor(places, &others, &matching);
             let atom = Self::equals(places[column].clone(), value.clone());
             match cases.iter_mut().find(|(_, same)| *same == rest) {
@@ -246,7 +308,11 @@ impl Prop {
             }
         }
         Self::any(cases.into_iter().map(|(atoms, rest)| {
-            let rest = if let Self::And(parts) = rest { parts } else { vec![rest] };
+            let rest = if let Self::And(parts) = rest {
+                parts
+            } else {
+                vec![rest]
+            };
             Self::all(std::iter::once(Self::any(atoms)).chain(rest))
         }))
     }
@@ -265,7 +331,8 @@ pub enum Quantifier {
 }
 
 impl Quantifier {
-    /// Whether the claim is true, given how many executions satisfy the proposition and how many do not.
+    /// Whether the claim is true, given how many executions satisfy the proposition and how many do
+    /// not.
     pub fn holds(self, satisfying: u64, others: u64) -> bool {
         match self {
             Self::Exists => satisfying > 0,
@@ -297,7 +364,10 @@ pub struct Condition {
 impl Default for Condition {
     /// The question of a test that asks none: `forall (true)`.
     fn default() -> Self {
-        Self { quantifier: Quantifier::Forall, prop: Prop::And(Vec::new()) }
+        Self {
+            quantifier: Quantifier::Forall,
+            prop: Prop::And(Vec::new()),
+        }
     }
 }
 

@@ -51,7 +51,10 @@ pub enum Syntax {
 impl Syntax {
     /// A name that means nothing.
     pub fn unknown(kind: &'static str, name: impl Into<Name>) -> Self {
-        Self::Unknown { kind, name: name.into() }
+        Self::Unknown {
+            kind,
+            name: name.into(),
+        }
     }
 
     /// A feature that is refused by name.

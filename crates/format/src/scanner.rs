@@ -34,13 +34,25 @@ fn is_word_byte(byte: u8) -> bool {
 impl<'a> Scanner<'a> {
     /// A scanner at the start of `text`.
     pub fn new(text: &'a str, comments: Comments) -> Self {
-        Self { text, at: 0, last_end: 0, depth: 0, unclosed: false, comments }
+        Self {
+            text,
+            at: 0,
+            last_end: 0,
+            depth: 0,
+            unclosed: false,
+            comments,
+        }
     }
 
     /// A scanner that sees only `span` of the same text, so that its spans are still right.
     pub fn within(&self, span: Span) -> Self {
         let at = span.start as usize;
-        Self { text: &self.text[..span.end as usize], at, last_end: at, ..*self }
+        Self {
+            text: &self.text[..span.end as usize],
+            at,
+            last_end: at,
+            ..*self
+        }
     }
 
     /// The text under a span.
@@ -61,10 +73,17 @@ impl<'a> Scanner<'a> {
         taken
     }
 
-    /// The length of the comment that starts at byte `at`: 0 if none does, and nothing if it is never closed.
+    /// The length of the comment that starts at byte `at`: 0 if none does, and nothing if it is
+    /// never closed.
     fn comment_length(&self, at: usize) -> Option<usize> {
         let rest = &self.text.as_bytes()[at..];
-        let line = || Some(rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len()));
+        let line = || {
+            Some(
+                rest.iter()
+                    .position(|&byte| byte == b'\n')
+                    .unwrap_or(rest.len()),
+            )
+        };
         match rest {
             [b'/', b'/', ..] => line(),
             [b'#', ..] if self.comments == Comments::Cat => line(),
@@ -137,20 +156,30 @@ impl<'a> Scanner<'a> {
 
     /// Consumes `token`, which must come next.
     pub fn expect(&mut self, token: &str) -> Result<(), SyntaxError> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(format_smolstr!("`{token}`"))) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.expected(format_smolstr!("`{token}`")))
+        }
     }
 
     /// Consumes the longest run of ASCII bytes that `accept` takes, which may be empty.
     #[inline]
     pub fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a str {
         self.peek();
-        match self.rest().bytes().take_while(|&byte| byte.is_ascii() && accept(byte)).count() {
+        match self
+            .rest()
+            .bytes()
+            .take_while(|&byte| byte.is_ascii() && accept(byte))
+            .count()
+        {
             0 => "",
             length => self.advance(length),
         }
     }
 
-    /// Consumes everything up to the first of the bytes `stops` that is outside comments, or to the end.
+    /// Consumes everything up to the first of the bytes `stops` that is outside comments, or to the
+    /// end.
     pub fn until(&mut self, stops: &[u8]) -> Span {
         let start = self.start();
         while self.peek().is_some_and(|byte| !stops.contains(&byte)) {
@@ -163,7 +192,8 @@ impl<'a> Scanner<'a> {
     /// Consumes an identifier: a letter or `_`, then those or digits.
     #[inline]
     pub fn word(&mut self) -> Option<&'a str> {
-        self.peek().filter(|&byte| byte.is_ascii_alphabetic() || byte == b'_')?;
+        self.peek()
+            .filter(|&byte| byte.is_ascii_alphabetic() || byte == b'_')?;
         Some(self.take_while(is_word_byte))
     }
 
@@ -172,16 +202,20 @@ impl<'a> Scanner<'a> {
         self.word().ok_or_else(|| self.expected(what))
     }
 
-    /// Consumes an identifier that may also hold dots: a mnemonic such as `stwcx.`, a label such as `.L2`.
+    /// Consumes an identifier that may also hold dots: a mnemonic such as `stwcx.`, a label such as
+    /// `.L2`.
     pub fn dotted_word(&mut self) -> Option<&'a str> {
-        Some(self.take_while(|byte| is_word_byte(byte) || byte == b'.')).filter(|word| !word.is_empty())
+        Some(self.take_while(|byte| is_word_byte(byte) || byte == b'.'))
+            .filter(|word| !word.is_empty())
     }
 
     /// Consumes the whole word `keyword`, in either letter case, if it comes next.
     pub fn keyword(&mut self, keyword: &str) -> bool {
         self.peek();
         let rest = self.rest().as_bytes();
-        let found = rest.get(..keyword.len()).is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()))
+        let found = rest
+            .get(..keyword.len())
+            .is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()))
             && !rest.get(keyword.len()).copied().is_some_and(is_word_byte);
         if found {
             self.advance(keyword.len());
@@ -192,10 +226,14 @@ impl<'a> Scanner<'a> {
     /// Whether a number comes next.
     pub fn sees_integer(&mut self) -> bool {
         self.peek();
-        matches!(self.rest().as_bytes(), [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..])
+        matches!(
+            self.rest().as_bytes(),
+            [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..]
+        )
     }
 
-    /// Consumes a decimal, `0x` or `0b` number, perhaps signed, that fits 64 bits as signed or as unsigned.
+    /// Consumes a decimal, `0x` or `0b` number, perhaps signed, that fits 64 bits as signed or as
+    /// unsigned.
     pub fn integer(&mut self) -> Result<i128, SyntaxError> {
         if !self.sees_integer() {
             return Err(self.expected("a number"));
@@ -210,19 +248,35 @@ impl<'a> Scanner<'a> {
         };
         u64::from_str_radix(digits.trim_end_matches(['u', 'U', 'l', 'L']), radix)
             .ok()
-            .map(|size| if negative { -i128::from(size) } else { i128::from(size) })
+            .map(|size| {
+                if negative {
+                    -i128::from(size)
+                } else {
+                    i128::from(size)
+                }
+            })
             .filter(|&value| value >= i128::from(i64::MIN))
-            .ok_or_else(|| self.since(start).error(Syntax::invalid(format!("`{word}` is not a 64-bit number"))))
+            .ok_or_else(|| {
+                self.since(start)
+                    .error(Syntax::invalid(format!("`{word}` is not a 64-bit number")))
+            })
     }
 
     /// Consumes a number that must lie in `range`.
     pub fn integer_in(&mut self, range: std::ops::RangeInclusive<i64>) -> Result<i64, SyntaxError> {
         let start = self.start();
         let value = self.integer()?;
-        i64::try_from(value).ok().filter(|value| range.contains(value)).ok_or_else(|| {
-            let rule = format!("{value} is out of range: it must be from {} to {}", range.start(), range.end());
-            self.since(start).error(Syntax::invalid(rule))
-        })
+        i64::try_from(value)
+            .ok()
+            .filter(|value| range.contains(value))
+            .ok_or_else(|| {
+                let rule = format!(
+                    "{value} is out of range: it must be from {} to {}",
+                    range.start(),
+                    range.end()
+                );
+                self.since(start).error(Syntax::invalid(rule))
+            })
     }
 
     /// Runs `parse`, and goes back to where it started if it finds nothing.
@@ -235,8 +289,12 @@ impl<'a> Scanner<'a> {
         found
     }
 
-    /// Runs `parse` one level deeper. Recursive rules go through here, so no input overflows the stack.
-    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T, SyntaxError>) -> Result<T, SyntaxError> {
+    /// Runs `parse` one level deeper. Recursive rules go through here, so no input overflows the
+    /// stack.
+    pub fn nested<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<T, SyntaxError> {
         Self::nest(self, |text| text, parse)
     }
 
@@ -252,11 +310,15 @@ impl<'a> Scanner<'a> {
         result
     }
 
-    /// Counts one more level until the enclosing [`nested`](Self::nested) ends: for a loop that builds a deep tree.
+    /// Counts one more level until the enclosing [`nested`](Self::nested) ends: for a loop that
+    /// builds a deep tree.
     pub fn deepen(&mut self) -> Result<(), SyntaxError> {
         self.depth += 1;
         if self.depth > limits::NESTING {
-            return Err(self.here().error(Syntax::Limit { what: "levels of nesting", limit: limits::NESTING }));
+            return Err(self.here().error(Syntax::Limit {
+                what: "levels of nesting",
+                limit: limits::NESTING,
+            }));
         }
         Ok(())
     }
@@ -264,7 +326,12 @@ impl<'a> Scanner<'a> {
     /// The span of the next token.
     pub fn here(&mut self) -> Span {
         let start = self.start();
-        let word = self.rest().bytes().take(40).take_while(|&byte| is_word_byte(byte)).count();
+        let word = self
+            .rest()
+            .bytes()
+            .take(40)
+            .take_while(|&byte| is_word_byte(byte))
+            .count();
         match self.rest().chars().next() {
             Some(first) => Span::new(start..start + word.max(first.len_utf8())),
             None if self.unclosed => Span::new(start..start),
@@ -280,6 +347,9 @@ impl<'a> Scanner<'a> {
             "" => "nothing".into(),
             token => format_smolstr!("`{}`", token.replace(char::is_control, "\u{fffd}")),
         };
-        span.error(Syntax::Expected { what: what.into(), found })
+        span.error(Syntax::Expected {
+            what: what.into(),
+            found,
+        })
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-/// A range of bytes in a [`Source`]. What no file holds, such as generated code, has the default span.
+/// A range of bytes in a [`Source`]. What no file holds, such as generated code, has the default
+/// span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {
     /// The first byte.
@@ -14,7 +15,10 @@ pub struct Span {
 impl Span {
     /// The span of a range of bytes.
     pub fn new(range: Range<usize>) -> Self {
-        Self { start: range.start as u32, end: range.end as u32 }
+        Self {
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     /// The bytes covered.
@@ -24,7 +28,10 @@ impl Span {
 
     /// From the start of this span to the end of `other`.
     pub fn to(self, other: Span) -> Span {
-        Span { start: self.start, end: other.end.max(self.end) }
+        Span {
+            start: self.start,
+            end: other.end.max(self.end),
+        }
     }
 
     /// Places an error here.
@@ -46,7 +53,10 @@ pub struct Located<E> {
 impl<E> Located<E> {
     /// The same place, with the error wrapped in a wider type.
     pub fn widen<F: From<E>>(self) -> Located<F> {
-        Located { span: self.span, error: self.error.into() }
+        Located {
+            span: self.span,
+            error: self.error.into(),
+        }
     }
 }
 
@@ -62,12 +72,17 @@ impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         let mut text: String = text.into();
         if !text.is_ascii() {
-            text = text.trim_start_matches('\u{feff}').replace(['\u{a0}', '\u{202f}'], " ");
+            text = text
+                .trim_start_matches('\u{feff}')
+                .replace(['\u{a0}', '\u{202f}'], " ");
         }
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        Self { name: name.into(), text }
+        Self {
+            name: name.into(),
+            text,
+        }
     }
 
     /// What messages call this text.
@@ -82,7 +97,12 @@ impl Source {
 
     /// The number, from 1, of the line on which `span` starts.
     pub fn line(&self, span: Span) -> usize {
-        self.text.bytes().take(span.start as usize).filter(|&byte| byte == b'\n').count() + 1
+        self.text
+            .bytes()
+            .take(span.start as usize)
+            .filter(|&byte| byte == b'\n')
+            .count()
+            + 1
     }
 
     /// The text under `span`.

@@ -40,16 +40,24 @@ impl Place {
     pub fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
         let thread = text.attempt(|text| {
             let word = text.take_while(|byte| byte.is_ascii_alphanumeric());
-            word.trim_start_matches(['P', 'p']).parse().ok().filter(|_| text.eat(":"))
+            word.trim_start_matches(['P', 'p'])
+                .parse()
+                .ok()
+                .filter(|_| text.eat(":"))
         });
         if let Some(thread) = thread {
             let start = text.start();
             text.eat("%");
             text.expect_word("a register")?;
-            return Ok(Self::Register(ThreadId(thread), text.slice(text.since(start)).into()));
+            return Ok(Self::Register(
+                ThreadId(thread),
+                text.slice(text.since(start)).into(),
+            ));
         }
         if text.eat("%") {
-            return Ok(Self::Symbolic(text.expect_word("a symbolic register")?.into()));
+            return Ok(Self::Symbolic(
+                text.expect_word("a symbolic register")?.into(),
+            ));
         }
         let bracketed = text.eat("[");
         let name = text.expect_word("a register or a location")?.into();
@@ -62,7 +70,9 @@ impl Place {
         };
         if bracketed {
             if text.sees("(") {
-                return Err(text.here().error(crate::Syntax::unsupported("page-table entries and memory tags")));
+                return Err(text.here().error(crate::Syntax::unsupported(
+                    "page-table entries and memory tags",
+                )));
             }
             text.expect("]")?;
         }
@@ -73,9 +83,9 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Register(thread, name) => {
-                [itoa::Buffer::new().format(thread.0), ":", name].iter().try_for_each(|part| f.write_str(part))
-            }
+            Self::Register(thread, name) => [itoa::Buffer::new().format(thread.0), ":", name]
+                .iter()
+                .try_for_each(|part| f.write_str(part)),
             Self::Symbolic(name) => write!(f, "%{name}"),
             Self::Memory(name) => f.write_str(name),
             Self::Element(name, index) => write!(f, "{name}[{index}]"),
@@ -128,7 +138,11 @@ impl Value {
             return Ok(Self::Int(0));
         }
         let signed = text.sees("-") || text.eat("+");
-        let offset = if signed { text.integer_in(i32::MIN.into()..=i32::MAX.into())? } else { 0 };
+        let offset = if signed {
+            text.integer_in(i32::MIN.into()..=i32::MAX.into())?
+        } else {
+            0
+        };
         Ok(Self::Address(name.into(), offset))
     }
 }

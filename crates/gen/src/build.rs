@@ -57,18 +57,26 @@ pub enum BuildError {
 
 fn location_name(index: usize) -> Name {
     let letters = "xyzabcdefghijklmnopqrstuvw";
-    letters.get(index..=index).map_or_else(|| format!("x{index}").into(), Name::from)
+    letters
+        .get(index..=index)
+        .map_or_else(|| format!("x{index}").into(), Name::from)
 }
 
 impl Generator {
     /// A generator whose locations have the C integer type `type_name`, or are left as `int`.
     pub fn new(arch: Arch, type_name: Option<&str>) -> Result<Self, BuildError> {
         let idioms = arch.idioms().ok_or(BuildError::NoIdioms(arch.name()))?;
-        let named = |name: &str| Type::named(name).ok_or_else(|| BuildError::UnknownType(name.into()));
+        let named =
+            |name: &str| Type::named(name).ok_or_else(|| BuildError::UnknownType(name.into()));
         let width = type_name.map_or(Ok(Type::UNDECLARED), named)?.width;
         let declared = type_name.filter(|name| *name != "int").map(Name::from);
         // A width that the architecture lacks is one error, not one for each test.
-        idioms.load(&mut Code::new(idioms, &mut Labels::default()), idioms.registers()[0], "x", width)?;
+        idioms.load(
+            &mut Code::new(idioms, &mut Labels::default()),
+            idioms.registers()[0],
+            "x",
+            width,
+        )?;
         Ok(Self {
             arch,
             idioms,
@@ -142,12 +150,19 @@ impl Draft<'_> {
     fn declare(&mut self, place: &Place, initial: i64) {
         let value = (initial != 0).then_some(Value::Int(initial.into()));
         match &self.generator.declared {
-            Some(name) => self.test.init.push(Init { value, ..Init::typed(place.clone(), name.clone()) }),
-            None => self.test.init.extend(value.map(|value| Init::new(place.clone(), value))),
+            Some(name) => self.test.init.push(Init {
+                value,
+                ..Init::typed(place.clone(), name.clone())
+            }),
+            None => self
+                .test
+                .init
+                .extend(value.map(|value| Init::new(place.clone(), value))),
         }
     }
 
-    /// Notes that a register of the current thread holds the value of an event, unless nothing writes that location.
+    /// Notes that a register of the current thread holds the value of an event, unless nothing
+    /// writes that location.
     fn expect(&mut self, reg: Reg, event: usize) {
         let event = self.witness.events[event];
         if !self.witness.locations[event.location].writes.is_empty() {
@@ -159,7 +174,9 @@ impl Draft<'_> {
     }
 
     fn form(&self, end: End) -> AccessForm {
-        end.annotation.map_or(AccessForm::PLAIN, |id| self.generator.vocabulary().annotations[usize::from(id.0)].form)
+        end.annotation.map_or(AccessForm::PLAIN, |id| {
+            self.generator.vocabulary().annotations[usize::from(id.0)].form
+        })
     }
 
     fn thread(&mut self, mut code: Code, accesses: Range<usize>) -> Written {
@@ -167,20 +184,35 @@ impl Draft<'_> {
         let mut last_read = None;
         for index in accesses.clone() {
             let mut through = None;
-            match self.edges[accesses.start..index].last().map(|edge| edge.kind) {
+            match self.edges[accesses.start..index]
+                .last()
+                .map(|edge| edge.kind)
+            {
                 // The write of a read-modify-write was written with its read.
                 Some(Kind::Rmw(_)) => continue,
                 Some(Kind::Fenced(fence, _)) => code.push(idioms.fence(fence)),
                 Some(Kind::Dp(id, _)) => {
                     let dependency = words.dependencies[usize::from(id.0)];
                     let mut from = last_read.expect("a dependency starts at a read");
-                    let is_control = matches!(dependency.kind, DependencyKind::Ctrl | DependencyKind::CtrlFence);
+                    let is_control = matches!(
+                        dependency.kind,
+                        DependencyKind::Ctrl | DependencyKind::CtrlFence
+                    );
                     if dependency.select || !is_control {
                         let zero = code.scratch()?;
-                        idioms.zero(&mut code, zero, std::mem::replace(&mut from, zero), dependency.select)?;
+                        idioms.zero(
+                            &mut code,
+                            zero,
+                            std::mem::replace(&mut from, zero),
+                            dependency.select,
+                        )?;
                     }
                     if is_control {
-                        idioms.branch_on(&mut code, from, dependency.kind == DependencyKind::CtrlFence)?;
+                        idioms.branch_on(
+                            &mut code,
+                            from,
+                            dependency.kind == DependencyKind::CtrlFence,
+                        )?;
                     }
                     through = Some((dependency.kind, from));
                 }
@@ -191,7 +223,10 @@ impl Draft<'_> {
         }
         if self.generator.observers == Observers::Local {
             let witness = self.witness;
-            for (&write, &next) in witness.locations.iter().flat_map(|location| location.writes.iter().tuple_windows())
+            for (&write, &next) in witness
+                .locations
+                .iter()
+                .flat_map(|location| location.writes.iter().tuple_windows())
             {
                 if accesses.contains(&write) && !(write..accesses.end).contains(&next) {
                     self.observe(&mut code, next, true)?;
@@ -202,7 +237,8 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Writes one access, or the read-modify-write that it starts. Gives the register that a plain read loads.
+    /// Writes one access, or the read-modify-write that it starts. Gives the register that a plain
+    /// read loads.
     fn access(
         &mut self,
         code: &mut Code,
@@ -211,13 +247,31 @@ impl Draft<'_> {
     ) -> Written<Option<Reg>> {
         let Generator { idioms, width, .. } = *self.generator;
         let (edge, event) = (self.edges[index], self.witness.events[index]);
-        let via = |wanted| through.filter(|(kind, _)| *kind == wanted).map(|(_, zero)| zero);
+        let via = |wanted| {
+            through
+                .filter(|(kind, _)| *kind == wanted)
+                .map(|(_, zero)| zero)
+        };
         let location = location_name(event.location);
-        let result = (edge.source.dir == Dir::R).then(|| code.keep()).transpose()?;
+        let result = (edge.source.dir == Dir::R)
+            .then(|| code.keep())
+            .transpose()?;
         let mut access = match (edge.kind, result) {
-            (Kind::Rmw(_), _) => idioms.store(code, self.witness.events[index + 1].operand, None, &location, width)?,
+            (Kind::Rmw(_), _) => idioms.store(
+                code,
+                self.witness.events[index + 1].operand,
+                None,
+                &location,
+                width,
+            )?,
             (_, Some(result)) => idioms.load(code, result, &location, width)?,
-            (_, None) => idioms.store(code, event.operand, via(DependencyKind::Data), &location, width)?,
+            (_, None) => idioms.store(
+                code,
+                event.operand,
+                via(DependencyKind::Data),
+                &location,
+                width,
+            )?,
         };
         if let Some(zero) = via(DependencyKind::Addr) {
             access = idioms.offset(code, &access, zero)?;
@@ -225,10 +279,20 @@ impl Draft<'_> {
         let mut observed = result;
         if let (Kind::Rmw(id), Some(old)) = (edge.kind, result) {
             let kind = self.generator.vocabulary().rmws[usize::from(id.0)].kind;
-            let ordering =
-                |end| if let AccessForm::Single(ordering) = self.form(end) { ordering } else { Ordering::Plain };
-            let update =
-                Update { kind, read: ordering(edge.source), write: ordering(edge.target), old, expected: event.value };
+            let ordering = |end| {
+                if let AccessForm::Single(ordering) = self.form(end) {
+                    ordering
+                } else {
+                    Ordering::Plain
+                }
+            };
+            let update = Update {
+                kind,
+                read: ordering(edge.source),
+                write: ordering(edge.target),
+                old,
+                expected: event.value,
+            };
             idioms.update(code, &access, update)?;
             observed = observed.filter(|_| !matches!(kind, RmwKind::Blind(_)));
         } else {
@@ -240,12 +304,22 @@ impl Draft<'_> {
 
     /// Writes a read that must see `write`.
     fn observe(&mut self, code: &mut Code, write: usize, after_others: bool) -> Written {
-        let Generator { idioms, width, fenced_observers, .. } = *self.generator;
+        let Generator {
+            idioms,
+            width,
+            fenced_observers,
+            ..
+        } = *self.generator;
         if after_others && fenced_observers {
             code.push(idioms.fence(idioms.vocabulary().full_fence));
         }
         let result = code.keep()?;
-        let load = idioms.load(code, result, &location_name(self.witness.events[write].location), width)?;
+        let load = idioms.load(
+            code,
+            result,
+            &location_name(self.witness.events[write].location),
+            width,
+        )?;
         code.push(load);
         self.expect(result, write);
         Ok(())
@@ -259,11 +333,14 @@ impl Draft<'_> {
             Question::Exists => Quantifier::Exists,
             Question::Never => Quantifier::NotExists,
             Question::Observe => {
-                self.test.locations.extend(facts.map(|(place, _)| (place, Span::default())));
+                self.test
+                    .locations
+                    .extend(facts.map(|(place, _)| (place, Span::default())));
                 return self.test;
             }
         };
-        let prop = Prop::all(facts.map(|(place, value)| Prop::equals(place, Value::Int(value.into()))));
+        let prop =
+            Prop::all(facts.map(|(place, value)| Prop::equals(place, Value::Int(value.into()))));
         self.test.condition = Condition { quantifier, prop };
         self.test
     }

@@ -49,7 +49,8 @@ pub enum Kind {
     Dp(DependencyId, Place),
     /// From the read of an atomic operation to its write.
     Rmw(RmwId),
-    /// No edge: an annotation written by itself, which belongs to the access between its neighbours.
+    /// No edge: an annotation written by itself, which belongs to the access between its
+    /// neighbours.
     Note,
 }
 
@@ -65,14 +66,21 @@ pub struct End {
 impl End {
     /// An end with no annotation.
     pub const fn plain(dir: Dir) -> End {
-        End { dir, annotation: None }
+        End {
+            dir,
+            annotation: None,
+        }
     }
 
     /// The one access that both ends describe, if there is one.
     pub fn merge(self, other: End) -> Option<End> {
-        let clash = self.annotation.is_some() && other.annotation.is_some() && self.annotation != other.annotation;
-        (self.dir == other.dir && !clash)
-            .then_some(End { dir: self.dir, annotation: self.annotation.or(other.annotation) })
+        let clash = self.annotation.is_some()
+            && other.annotation.is_some()
+            && self.annotation != other.annotation;
+        (self.dir == other.dir && !clash).then_some(End {
+            dir: self.dir,
+            annotation: self.annotation.or(other.annotation),
+        })
     }
 }
 
@@ -89,7 +97,15 @@ pub struct Edge {
 
 impl Ord for Edge {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        let key = |e: &Edge| (e.source.annotation, e.target.annotation, e.kind, e.source.dir, e.target.dir);
+        let key = |e: &Edge| {
+            (
+                e.source.annotation,
+                e.target.annotation,
+                e.kind,
+                e.source.dir,
+                e.target.dir,
+            )
+        };
         key(self).cmp(&key(other))
     }
 }
@@ -103,7 +119,11 @@ impl PartialOrd for Edge {
 impl Edge {
     /// An edge with no annotations.
     pub const fn new(kind: Kind, source: Dir, target: Dir) -> Edge {
-        Edge { kind, source: End::plain(source), target: End::plain(target) }
+        Edge {
+            kind,
+            source: End::plain(source),
+            target: End::plain(target),
+        }
     }
 
     /// The scope, if this is `Rf`, `Fr` or `Co`.
@@ -167,7 +187,10 @@ impl Edge {
     }
 }
 
-pub(crate) fn annotation_name(words: &Vocabulary, annotation: Option<AnnotationId>) -> &'static str {
+pub(crate) fn annotation_name(
+    words: &Vocabulary,
+    annotation: Option<AnnotationId>,
+) -> &'static str {
     annotation.map_or(words.plain, |id| words.annotations[usize::from(id.0)].name)
 }
 

@@ -22,7 +22,8 @@ pub struct Search {
     pub relax: Vec<Candidate>,
     /// The candidates that complete a cycle.
     pub safe: Vec<Candidate>,
-    /// Sequences of which a cycle must hold one, if there are any. They do not count towards its size.
+    /// Sequences of which a cycle must hold one, if there are any. They do not count towards its
+    /// size.
     pub prefixes: Vec<Candidate>,
     /// Sequences that no cycle may hold.
     pub reject: Vec<Candidate>,
@@ -80,13 +81,39 @@ pub struct TooLarge;
 
 impl Search {
     /// Enumerates the cycles for which `keep` holds.
-    pub fn run(&self, words: &Vocabulary, keep: impl Fn(&Cycle) -> bool) -> Result<Enumeration, TooLarge> {
+    pub fn run(
+        &self,
+        words: &Vocabulary,
+        keep: impl Fn(&Cycle) -> bool,
+    ) -> Result<Enumeration, TooLarge> {
         let relax = self.relax.iter().sorted().dedup().collect_vec();
-        let safe = self.safe.iter().sorted().dedup().filter(|candidate| !relax.contains(candidate)).collect_vec();
-        let pieces = relax.iter().chain(&safe).copied().chain(&self.prefixes).map(Piece::new).collect_vec();
+        let safe = self
+            .safe
+            .iter()
+            .sorted()
+            .dedup()
+            .filter(|candidate| !relax.contains(candidate))
+            .collect_vec();
+        let pieces = relax
+            .iter()
+            .chain(&safe)
+            .copied()
+            .chain(&self.prefixes)
+            .map(Piece::new)
+            .collect_vec();
         let (relaxed, listed) = (relax.len(), relax.len() + safe.len());
-        let rules = Rules { words, mode: self.mode, safe: &self.safe, cumulativity: self.cumulativity };
-        let follows = |a: &Piece| pieces.iter().map(|b| rules.allow(a.candidate, b.candidate)).collect();
+        let rules = Rules {
+            words,
+            mode: self.mode,
+            safe: &self.safe,
+            cumulativity: self.cumulativity,
+        };
+        let follows = |a: &Piece| {
+            pieces
+                .iter()
+                .map(|b| rules.allow(a.candidate, b.candidate))
+                .collect()
+        };
         let mut walk = Walk {
             search: self,
             words,
@@ -99,7 +126,11 @@ impl Search {
             steps: 0,
             seen: FxHashMap::default(),
             used: vec![false; relaxed],
-            found: Enumeration { cycles: Vec::new(), left_out: 0, unused: Vec::new() },
+            found: Enumeration {
+                cycles: Vec::new(),
+                left_out: 0,
+                unused: Vec::new(),
+            },
         };
         let groups = match self.mix {
             None if relaxed > 0 => (0..relaxed).map(|one| one..one + 1).collect_vec(),
@@ -118,15 +149,23 @@ impl Search {
                 }
             }
         }
-        // An annotation by itself is a candidate for each direction, and has been used if either has.
+        // An annotation by itself is a candidate for each direction, and has been used if either
+        // has.
         let used = relax
             .iter()
             .zip(&walk.used)
             .filter(|(_, used)| **used)
             .map(|(candidate, _)| candidate.name(words))
             .collect_vec();
-        let unused = relax.into_iter().filter(|candidate| !used.contains(&candidate.name(words))).cloned().collect();
-        Ok(Enumeration { unused, ..walk.found })
+        let unused = relax
+            .into_iter()
+            .filter(|candidate| !used.contains(&candidate.name(words)))
+            .cloned()
+            .collect();
+        Ok(Enumeration {
+            unused,
+            ..walk.found
+        })
     }
 }
 
@@ -173,7 +212,13 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn start(&mut self, last: usize, allowed: &[usize], size: usize) -> Result<(), TooLarge> {
-        let before = |next: usize| allowed.iter().copied().filter(|piece| self.follows[*piece][next]).collect();
+        let before = |next: usize| {
+            allowed
+                .iter()
+                .copied()
+                .filter(|piece| self.follows[*piece][next])
+                .collect()
+        };
         self.before = (0..self.pieces.len()).map(before).collect();
         self.path = vec![last];
         self.grow(size, self.pieces[last].externals, self.pieces[last].head)
@@ -189,7 +234,8 @@ impl Walk<'_> {
         let (last, first) = (self.path[0], self.path[self.path.len() - 1]);
         let threads_fit = (externals > 0 || matches!(search.mode, Mode::Uni | Mode::Free))
             && search.threads.contains(&externals.max(1));
-        if self.follows[last][first] && externals != 1 && threads_fit && search.size.contains(&size) {
+        if self.follows[last][first] && externals != 1 && threads_fit && search.size.contains(&size)
+        {
             self.close();
         }
         if size >= *search.size.end() || self.path.len() >= crate::cycle::MAX_EDGES {
@@ -198,7 +244,9 @@ impl Walk<'_> {
         for choice in 0..self.before[first].len() {
             let index = self.before[first][choice];
             let piece = &self.pieces[index];
-            if externals + piece.externals <= *search.threads.end() && run + piece.tail < search.accesses {
+            if externals + piece.externals <= *search.threads.end()
+                && run + piece.tail < search.accesses
+            {
                 self.path.push(index);
                 self.grow(
                     size + 1,
@@ -213,21 +261,45 @@ impl Walk<'_> {
 
     fn close(&mut self) {
         let search = self.search;
-        let relaxed = || self.path.iter().copied().filter(|piece| *piece < self.relaxed);
-        let different = || relaxed().enumerate().filter(|(i, piece)| !relaxed().take(*i).contains(piece)).count();
+        let relaxed = || {
+            self.path
+                .iter()
+                .copied()
+                .filter(|piece| *piece < self.relaxed)
+        };
+        let different = || {
+            relaxed()
+                .enumerate()
+                .filter(|(i, piece)| !relaxed().take(*i).contains(piece))
+                .count()
+        };
         if self.relaxed > 0 && !search.mix.clone().unwrap_or(1..=1).contains(&different()) {
             return;
         }
-        let mut edges = Vec::with_capacity(self.path.iter().map(|piece| self.pieces[*piece].candidate.0.len()).sum());
+        let mut edges = Vec::with_capacity(
+            self.path
+                .iter()
+                .map(|piece| self.pieces[*piece].candidate.0.len())
+                .sum(),
+        );
         for piece in self.path.iter().rev() {
             edges.extend_from_slice(&self.pieces[*piece].candidate.0);
         }
-        let starts_at =
-            |Candidate(run): &Candidate, start| run.iter().zip(edges.iter().cycle().skip(start)).all(|(a, b)| a == b);
-        if search.reject.iter().any(|run| (0..edges.len()).any(|start| starts_at(run, start))) {
+        let starts_at = |Candidate(run): &Candidate, start| {
+            run.iter()
+                .zip(edges.iter().cycle().skip(start))
+                .all(|(a, b)| a == b)
+        };
+        if search
+            .reject
+            .iter()
+            .any(|run| (0..edges.len()).any(|start| starts_at(run, start)))
+        {
             return;
         }
-        let Ok(cycle) = Cycle::close(edges, self.words) else { return };
+        let Ok(cycle) = Cycle::close(edges, self.words) else {
+            return;
+        };
         if cycle.threads().any(|thread| thread.len() > search.accesses)
             || (cycle.locations() == 1 && search.mode != Mode::Uni && !search.one_location)
             || (!search.mode.allows_return() && cycle.has_return())

@@ -1,7 +1,8 @@
 //! Litmus tests from cycles of relaxations.
 //!
-//! A [`Search`] enumerates [`Cycle`]s from [`Candidate`]s, a [`Naming`] names them, and a [`Generator`] writes the
-//! test of each. All that is known of an architecture comes from its [idioms](litmuskit_arch::idioms).
+//! A [`Search`] enumerates [`Cycle`]s from [`Candidate`]s, a [`Naming`] names them, and a
+//! [`Generator`] writes the test of each. All that is known of an architecture comes from its
+//! [idioms](litmuskit_arch::idioms).
 //!
 //! ```
 //! use litmuskit_gen::{Cycle, Generator, descriptive_name};

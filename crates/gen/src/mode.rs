@@ -59,7 +59,8 @@ impl Rules<'_> {
             (Kind::Note, Kind::Note) => false,
             (Kind::Note, _) | (_, Kind::Note) => true,
             (Kind::Co(x) | Kind::Fr(x), Kind::Co(y)) | (Kind::Rf(x), Kind::Fr(y)) => x != y,
-            (Kind::Rf(Scope::External), Kind::Fenced(..)) | (Kind::Fenced(..), Kind::Rf(Scope::External))
+            (Kind::Rf(Scope::External), Kind::Fenced(..))
+            | (Kind::Fenced(..), Kind::Rf(Scope::External))
                 if !self.cumulativity =>
             {
                 false
@@ -74,12 +75,18 @@ impl Rules<'_> {
                         || a.is_external() != b.is_external()
                 }
                 Mode::Sc => a.is_external() || b.is_external() || self.sc_allows(a, b),
-                Mode::Default => a.is_external() || b.is_external() || default_allows(a, b) || default_allows(b, a),
+                Mode::Default => {
+                    a.is_external()
+                        || b.is_external()
+                        || default_allows(a, b)
+                        || default_allows(b, a)
+                }
             },
         }
     }
 
-    /// A branch with an instruction fence orders every later access, so a longer path after it tests nothing new.
+    /// A branch with an instruction fence orders every later access, so a longer path after it
+    /// tests nothing new.
     fn orders_all_after(&self, edge: Edge) -> bool {
         matches!(edge.kind, Kind::Dp(id, _) if self.words.dependencies[usize::from(id.0)].kind == DependencyKind::CtrlFence)
     }
@@ -87,7 +94,8 @@ impl Rules<'_> {
     fn sc_allows(&self, a: Edge, b: Edge) -> bool {
         const RFI: Kind = Kind::Rf(Scope::Internal);
         let changes = a.changes_location() || b.changes_location();
-        let is_safe = |edge: Edge| self.is_safe_po(edge.changes_location(), edge.source.dir, edge.target.dir);
+        let is_safe =
+            |edge: Edge| self.is_safe_po(edge.changes_location(), edge.source.dir, edge.target.dir);
         let span_is_safe = self.is_safe_po(changes, a.source.dir, b.target.dir);
         match (a.kind, b.kind) {
             (Kind::Rmw(_), _) | (_, Kind::Rmw(_)) => true,
@@ -103,9 +111,17 @@ impl Rules<'_> {
     }
 
     fn is_safe_po(&self, changes_location: bool, source: Dir, target: Dir) -> bool {
-        let place = if changes_location { Place::Different } else { Place::Same };
-        let is_it = |edge: Edge| (edge.kind, edge.source.dir, edge.target.dir) == (Kind::Po(place), source, target);
-        self.safe.iter().any(|candidate| candidate.0.len() == 1 && is_it(candidate.first()))
+        let place = if changes_location {
+            Place::Different
+        } else {
+            Place::Same
+        };
+        let is_it = |edge: Edge| {
+            (edge.kind, edge.source.dir, edge.target.dir) == (Kind::Po(place), source, target)
+        };
+        self.safe
+            .iter()
+            .any(|candidate| candidate.0.len() == 1 && is_it(candidate.first()))
     }
 }
 
@@ -119,7 +135,8 @@ fn default_allows(a: Edge, b: Edge) -> bool {
     }
 }
 
-/// Whether an internal edge is a communication, as program order on one location is unless it joins two reads.
+/// Whether an internal edge is a communication, as program order on one location is unless it joins
+/// two reads.
 fn communicates(edge: Edge) -> bool {
     let writes = edge.source.dir == Dir::W || edge.target.dir == Dir::W;
     edge.communication().is_some() || (edge.kind == Kind::Po(Place::Same) && writes)

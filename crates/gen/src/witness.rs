@@ -29,10 +29,14 @@ pub enum Observers {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Unobservable {
     /// Observers were not allowed.
-    #[error("a location has three writes or more, whose order only an observer can show (-obs accept adds one)")]
+    #[error(
+        "a location has three writes or more, whose order only an observer can show (-obs accept adds one)"
+    )]
     NeedsObserver,
     /// The operations commute, and neither returns a value.
-    #[error("a location has two atomic operations that return nothing, so no state shows their order")]
+    #[error(
+        "a location has two atomic operations that return nothing, so no state shows their order"
+    )]
     BlindOperations,
     /// The values have run out.
     #[error("the writes to a location cannot all be given different values")]
@@ -72,38 +76,66 @@ impl Observers {
 }
 
 impl Witness {
-    pub fn of(cycle: &Cycle, words: &Vocabulary, observers: Observers) -> Result<Self, Unobservable> {
+    pub fn of(
+        cycle: &Cycle,
+        words: &Vocabulary,
+        observers: Observers,
+    ) -> Result<Self, Unobservable> {
         let edges = cycle.edges();
-        let operation = |write: usize| match edges[write.checked_sub(1).unwrap_or(edges.len() - 1)].kind {
-            Kind::Rmw(id) => Some(words.rmws[usize::from(id.0)].kind),
-            _ => None,
-        };
+        let operation =
+            |write: usize| match edges[write.checked_sub(1).unwrap_or(edges.len() - 1)].kind {
+                Kind::Rmw(id) => Some(words.rmws[usize::from(id.0)].kind),
+                _ => None,
+            };
         let combine = |write: usize| match operation(write)? {
             RmwKind::Fetch(combine) | RmwKind::Blind(combine) => Some(combine),
             _ => None,
         };
-        let mut witness =
-            Self { events: smallvec::smallvec![Event::default(); edges.len()], locations: SmallVec::new() };
+        let mut witness = Self {
+            events: smallvec::smallvec![Event::default(); edges.len()],
+            locations: SmallVec::new(),
+        };
         for (location, accesses) in cycle.accesses_by_location().enumerate() {
-            let writes: SmallVec<[usize; 4]> = accesses.clone().filter(|i| edges[*i].source.dir == Dir::W).collect();
+            let writes: SmallVec<[usize; 4]> = accesses
+                .clone()
+                .filter(|i| edges[*i].source.dir == Dir::W)
+                .collect();
             if writes.len() > 2 && observers == Observers::Avoid {
                 return Err(Unobservable::NeedsObserver);
             }
-            if writes.iter().filter(|write| matches!(operation(**write), Some(RmwKind::Blind(_)))).count() > 1 {
+            if writes
+                .iter()
+                .filter(|write| matches!(operation(**write), Some(RmwKind::Blind(_))))
+                .count()
+                > 1
+            {
                 return Err(Unobservable::BlindOperations);
             }
-            let initial =
-                if writes.iter().any(|write| combine(*write) == Some(Combine::Clear)) { BITS_TO_CLEAR } else { 0 };
+            let initial = if writes
+                .iter()
+                .any(|write| combine(*write) == Some(Combine::Clear))
+            {
+                BITS_TO_CLEAR
+            } else {
+                0
+            };
             let (mut value, mut used) = (initial, 1u128 << initial);
             for access in accesses {
                 let mut operand = 0;
                 if edges[access].source.dir == Dir::W {
-                    let unused = (initial..VALUE_LIMIT).chain((1..initial).rev()).filter(|new| used >> new & 1 == 0);
-                    let mut reachable = unused.filter_map(|new| Some((new, operand_for(combine(access), value, new)?)));
+                    let unused = (initial..VALUE_LIMIT)
+                        .chain((1..initial).rev())
+                        .filter(|new| used >> new & 1 == 0);
+                    let mut reachable = unused
+                        .filter_map(|new| Some((new, operand_for(combine(access), value, new)?)));
                     (value, operand) = reachable.next().ok_or(Unobservable::NoValue)?;
                     used |= 1 << value;
                 }
-                witness.events[access] = Event { location, value, operand };
+                witness.events[access] = Event {
+                    location,
+                    value,
+                    operand,
+                };
             }
             witness.locations.push(Location { initial, writes });
         }

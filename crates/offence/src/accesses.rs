@@ -33,7 +33,10 @@ pub(crate) struct Access<'a> {
 
 impl Access<'_> {
     pub fn marks(&self) -> Marks<'_> {
-        Marks { dir: self.dir, tags: &self.tags }
+        Marks {
+            dir: self.dir,
+            tags: &self.tags,
+        }
     }
 
     /// The cell that it touches, if that is certain.
@@ -42,7 +45,8 @@ impl Access<'_> {
     }
 
     fn conflicts_with(&self, other: &Self) -> bool {
-        let overlap = |((a, x), (b, y)): (&Cell, &Cell)| a == b && x.start < y.end && y.start < x.end;
+        let overlap =
+            |((a, x), (b, y)): (&Cell, &Cell)| a == b && x.start < y.end && y.start < x.end;
         self.thread != other.thread
             && (self.dir == Dir::W || other.dir == Dir::W)
             && iproduct!(&self.cells, &other.cells).any(overlap)
@@ -54,7 +58,8 @@ pub(crate) struct Accesses<'a> {
     pub program: &'a Program,
     pub all: Vec<Access<'a>>,
     flows: Vec<Flow<'a>>,
-    /// For each access, those of other threads that may touch the same bytes, where one of the two writes.
+    /// For each access, those of other threads that may touch the same bytes, where one of the two
+    /// writes.
     pub conflicts: Vec<Vec<AccessId>>,
     /// For each access, those of its thread that may come after it.
     pub later: Vec<Vec<AccessId>>,
@@ -67,7 +72,9 @@ impl<'a> Accesses<'a> {
         let mut all = Vec::new();
         for (code, thread) in program.threads.iter().zip((0..).map(ThreadId)) {
             for (index, step) in code.steps.iter().enumerate() {
-                let Some(access) = step.op.access() else { continue };
+                let Some(access) = step.op.access() else {
+                    continue;
+                };
                 let address = values.address(thread, index);
                 let cell = |word: &Word| match (*word, access.width) {
                     (Word::Address(loc, offset), Some(width)) => {
@@ -79,7 +86,11 @@ impl<'a> Accesses<'a> {
                     Some(words) => words.iter().filter_map(cell).collect(),
                     None => address.locations().map(|loc| (loc, 0..i64::MAX)).collect(),
                 };
-                let dir = if matches!(step.op, Op::Load { .. }) { Dir::R } else { Dir::W };
+                let dir = if matches!(step.op, Op::Load { .. }) {
+                    Dir::R
+                } else {
+                    Dir::W
+                };
                 let is_exact = address.words().is_some() && cells.len() == 1;
                 all.push(Access {
                     thread,
@@ -92,15 +103,26 @@ impl<'a> Accesses<'a> {
                 });
             }
         }
-        let flows = test.threads.iter().zip(&program.threads).map(|(lines, code)| Flow::of(lines, code)).collect_vec();
+        let flows = test
+            .threads
+            .iter()
+            .zip(&program.threads)
+            .map(|(lines, code)| Flow::of(lines, code))
+            .collect_vec();
         let later = all.iter().map(|a| {
             let reached = flows[a.thread.index()].reach(a.line, |_| true);
-            let follows = |b: &Access| reached.contains(b.line) || (b.line == a.line && b.step > a.step);
-            all.iter().positions(|b| b.thread == a.thread && follows(b)).collect()
+            let follows =
+                |b: &Access| reached.contains(b.line) || (b.line == a.line && b.step > a.step);
+            all.iter()
+                .positions(|b| b.thread == a.thread && follows(b))
+                .collect()
         });
         Self {
             program,
-            conflicts: all.iter().map(|a| all.iter().positions(|b| a.conflicts_with(b)).collect()).collect(),
+            conflicts: all
+                .iter()
+                .map(|a| all.iter().positions(|b| a.conflicts_with(b)).collect())
+                .collect(),
             later: later.collect(),
             reservations: flows.iter().map(Flow::reservations).collect(),
             flows,
@@ -117,7 +139,8 @@ impl<'a> Accesses<'a> {
         self.reservations[access.thread.index()].contains(access.line)
     }
 
-    /// Whether two accesses of a thread are sure to touch the same bytes, so that coherence orders them.
+    /// Whether two accesses of a thread are sure to touch the same bytes, so that coherence orders
+    /// them.
     pub fn same_cell(&self, a: &Access, b: &Access) -> bool {
         let address = |access: &Access| self.op(access).access().map(|access| access.address);
         (a.cell().is_some() && a.cell() == b.cell())

@@ -24,7 +24,9 @@ pub enum Error {
         technique: Technique,
     },
     /// Even with every repair, the model allows an execution that is not SC.
-    #[error("no repair exists: with every fence in place, the model still allows an execution that is not SC")]
+    #[error(
+        "no repair exists: with every fence in place, the model still allows an execution that is not SC"
+    )]
     StaysWeak,
     /// Even with every repair, the outcome can happen.
     #[error("no repair exists: with every fence in place, the unwanted outcome can still happen")]

@@ -3,11 +3,15 @@
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 
-/// A cheapest set of indices into `costs` that meets every clause, none of which is empty. The search ends early if it
-/// finds one that costs `floor`, which the caller knows cannot be beaten.
+/// A cheapest set of indices into `costs` that meets every clause, none of which is empty. The
+/// search ends early if it finds one that costs `floor`, which the caller knows cannot be beaten.
 pub(crate) fn cheapest(clauses: &[FixedBitSet], costs: &[u32], floor: u32) -> (FixedBitSet, u32) {
     let empty = FixedBitSet::with_capacity(costs.len());
-    let mut search = Search { costs, floor, best: (empty.clone(), u32::MAX) };
+    let mut search = Search {
+        costs,
+        floor,
+        best: (empty.clone(), u32::MAX),
+    };
     search.branch(clauses.to_vec(), empty, 0);
     search.best
 }
@@ -29,14 +33,24 @@ impl Search<'_> {
             return;
         };
         let meets = |member: usize| open.iter().filter(|clause| clause.contains(member)).count();
-        for member in shortest.ones().sorted_by_key(|member| (self.costs[*member], std::cmp::Reverse(meets(*member)))) {
-            if self.best.1 <= self.floor || self.lower_bound(&open).is_none_or(|bound| cost + bound >= self.best.1) {
+        for member in shortest
+            .ones()
+            .sorted_by_key(|member| (self.costs[*member], std::cmp::Reverse(meets(*member))))
+        {
+            if self.best.1 <= self.floor
+                || self
+                    .lower_bound(&open)
+                    .is_none_or(|bound| cost + bound >= self.best.1)
+            {
                 return;
             }
             let mut more = chosen.clone();
             more.insert(member);
             self.branch(
-                open.iter().filter(|clause| !clause.contains(member)).cloned().collect(),
+                open.iter()
+                    .filter(|clause| !clause.contains(member))
+                    .cloned()
+                    .collect(),
                 more,
                 cost + self.costs[member],
             );
@@ -44,7 +58,8 @@ impl Search<'_> {
         }
     }
 
-    /// Charges each clause the least that any of its members has left to give. `None` if a clause cannot be met.
+    /// Charges each clause the least that any of its members has left to give. `None` if a clause
+    /// cannot be met.
     fn lower_bound(&self, open: &[FixedBitSet]) -> Option<u32> {
         let mut left = self.costs.to_vec();
         open.iter().try_fold(0, |bound, clause| {

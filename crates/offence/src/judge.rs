@@ -10,7 +10,8 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-/// How long to follow locked loops past their first round. Each further one multiplies the orders of taking the locks.
+/// How long to follow locked loops past their first round. Each further one multiplies the orders
+/// of taking the locks.
 const FURTHER_ROUNDS: Duration = Duration::from_secs(3);
 
 /// The judge of one test's repairs.
@@ -25,19 +26,43 @@ pub(crate) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(hardener: &'a Hardener, idioms: &'a dyn Idioms, test: &'a Test, program: &'a Program) -> Self {
-        Self { hardener, idioms, test, program, started: Instant::now(), bounded: Cell::new(false) }
+    pub fn new(
+        hardener: &'a Hardener,
+        idioms: &'a dyn Idioms,
+        test: &'a Test,
+        program: &'a Program,
+    ) -> Self {
+        Self {
+            hardener,
+            idioms,
+            test,
+            program,
+            started: Instant::now(),
+            bounded: Cell::new(false),
+        }
     }
 
     /// The time limit is for all the questions about one test.
     fn options(&self, unroll: u32) -> Result<Options, Error> {
-        let left = |limit: Duration| limit.checked_sub(self.started.elapsed()).ok_or(litmuskit_sim::Error::Timeout);
+        let left = |limit: Duration| {
+            limit
+                .checked_sub(self.started.elapsed())
+                .ok_or(litmuskit_sim::Error::Timeout)
+        };
         let timeout = self.hardener.options.timeout.map(left).transpose()?;
-        Ok(Options { mode: Mode::States, unroll, timeout, ..self.hardener.options })
+        Ok(Options {
+            mode: Mode::States,
+            unroll,
+            timeout,
+            ..self.hardener.options
+        })
     }
 
     /// The test with these repairs made.
-    pub fn repaired<'r>(&self, repairs: impl IntoIterator<Item = &'r Repair>) -> Result<Test, Error> {
+    pub fn repaired<'r>(
+        &self,
+        repairs: impl IntoIterator<Item = &'r Repair>,
+    ) -> Result<Test, Error> {
         Ok(apply(self.test, self.program, self.idioms, repairs)?)
     }
 
@@ -48,7 +73,10 @@ impl<'a> Judge<'a> {
             Quantifier::Exists | Quantifier::NotExists => program.condition.clone(),
         });
         let wanted = unwanted.as_ref().map_or(Wanted::NonSc, Wanted::Outcome);
-        Ok(self.hardener.model.witness(program, wanted, &self.options(unroll)?)?)
+        Ok(self
+            .hardener
+            .model
+            .witness(program, wanted, &self.options(unroll)?)?)
     }
 
     /// Whether these repairs leave an execution that the goal forbids, within this bound on loops.
@@ -58,16 +86,22 @@ impl<'a> Judge<'a> {
         repairs: impl IntoIterator<Item = &'r Repair>,
         unroll: u32,
     ) -> Result<bool, Error> {
-        Ok(self.look(goal, &self.repaired(repairs)?.lower()?, unroll)?.execution.is_some())
+        Ok(self
+            .look(goal, &self.repaired(repairs)?.lower()?, unroll)?
+            .execution
+            .is_some())
     }
 
-    /// The least bound on loops at which these repairs leave an execution that the goal forbids; none if they meet the
-    /// goal. Most such executions need few rounds, and are found far sooner at a low bound.
+    /// The least bound on loops at which these repairs leave an execution that the goal forbids;
+    /// none if they meet the goal. Most such executions need few rounds, and are found far sooner
+    /// at a low bound.
     pub fn failure(&self, goal: Goal, repairs: &[Repair]) -> Result<Option<u32>, Error> {
         let program = self.repaired(repairs)?.lower()?;
         for unroll in 0..=self.hardener.options.unroll {
             match self.look(goal, &program, unroll)? {
-                Found { execution: Some(_), .. } => return Ok(Some(unroll)),
+                Found {
+                    execution: Some(_), ..
+                } => return Ok(Some(unroll)),
                 Found { cut: None, .. } => return Ok(None),
                 _ => {}
             }
@@ -77,9 +111,20 @@ impl<'a> Judge<'a> {
     }
 
     /// The states of a program, and whether no loop reached its bound.
-    fn states(model: &Simulator, program: &Program, options: &Options) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
+    fn states(
+        model: &Simulator,
+        program: &Program,
+        options: &Options,
+    ) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
         let outcome = model.simulate(program, options)?;
-        Ok((outcome.states.iter().map(|(state, _)| program.values(state)).collect(), outcome.cut.is_none()))
+        Ok((
+            outcome
+                .states
+                .iter()
+                .map(|(state, _)| program.values(state))
+                .collect(),
+            outcome.cut.is_none(),
+        ))
     }
 
     /// The least bound on loops that no execution of the test, as it was given, reaches.
@@ -94,17 +139,24 @@ impl<'a> Judge<'a> {
 
     /// The states of the test with locks in its loops, and whether those are all of them.
     ///
-    /// A lock in a wait loop writes in every round, so the simulator drops none, and reaches any bound. But a round that
-    /// was idle without the lock can still be taken out of an execution, together with its turn at the lock. Only the
-    /// other rounds count, and locks allow no more of those than the test had. So a bound that covers the test covers
-    /// its locked form too. If there is no such bound, or it takes too long, the lowest has to do.
+    /// A lock in a wait loop writes in every round, so the simulator drops none, and reaches any
+    /// bound. But a round that was idle without the lock can still be taken out of an execution,
+    /// together with its turn at the lock. Only the other rounds count, and locks allow no more of
+    /// those than the test had. So a bound that covers the test covers its locked form too. If
+    /// there is no such bound, or it takes too long, the lowest has to do.
     fn locked_states(&self, locked: &Program) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
         let (model, sufficient) = (self.hardener.model, self.sufficient_bound()?);
         if let Some(unroll @ 1..) = sufficient {
             let mut options = self.options(unroll)?;
-            options.timeout = Some(options.timeout.map_or(FURTHER_ROUNDS, |left| FURTHER_ROUNDS.min(left / 2)));
+            options.timeout = Some(
+                options
+                    .timeout
+                    .map_or(FURTHER_ROUNDS, |left| FURTHER_ROUNDS.min(left / 2)),
+            );
             match Self::states(model, locked, &options) {
-                Err(Error::Simulation(litmuskit_sim::Error::Timeout | litmuskit_sim::Error::Limit { .. })) => {}
+                Err(Error::Simulation(
+                    litmuskit_sim::Error::Timeout | litmuskit_sim::Error::Limit { .. },
+                )) => {}
                 result => return Ok((result?.0, true)),
             }
         }
@@ -112,16 +164,28 @@ impl<'a> Judge<'a> {
         Ok((states, is_uncut || sufficient == Some(0)))
     }
 
-    /// Checks that `hardened` has, under the model, exactly the states that `original` has under SC.
-    pub fn check_states(&self, original: &Program, hardened: &Test, locks_in_loops: bool) -> Result<(), Error> {
+    /// Checks that `hardened` has, under the model, exactly the states that `original` has under
+    /// SC.
+    pub fn check_states(
+        &self,
+        original: &Program,
+        hardened: &Test,
+        locks_in_loops: bool,
+    ) -> Result<(), Error> {
         let (most, hardened) = (self.hardener.options.unroll, hardened.lower()?);
         let (wanted, all_wanted) = Self::states(self.hardener.sc, original, &self.options(most)?)?;
         let (found, all_found) = match locks_in_loops {
             true => self.locked_states(&hardened)?,
             false => Self::states(self.hardener.model, &hardened, &self.options(most)?)?,
         };
-        self.bounded.update(|bounded| bounded || !all_wanted || !all_found);
-        let differ = (all_wanted && !found.is_subset(&wanted)) || (all_found && !wanted.is_subset(&found));
-        if differ { Err(Error::StatesDiffer) } else { Ok(()) }
+        self.bounded
+            .update(|bounded| bounded || !all_wanted || !all_found);
+        let differ =
+            (all_wanted && !found.is_subset(&wanted)) || (all_found && !wanted.is_subset(&found));
+        if differ {
+            Err(Error::StatesDiffer)
+        } else {
+            Ok(())
+        }
     }
 }

@@ -1,8 +1,9 @@
-//! Makes litmus tests sequentially consistent (SC), after Alglave and Maranget, "Stability in Weak Memory Models".
+//! Makes litmus tests sequentially consistent (SC), after Alglave and Maranget, "Stability in Weak
+//! Memory Models".
 //!
-//! A [`Hardener`] protects the fragile pairs of a test's critical cycles by a table, wraps its conflicting accesses in
-//! locks, or searches for a cheapest repair. The simulator checks every result. All that is known of an architecture
-//! comes from its [idioms](litmuskit_arch::idioms).
+//! A [`Hardener`] protects the fragile pairs of a test's critical cycles by a table, wraps its
+//! conflicting accesses in locks, or searches for a cheapest repair. The simulator checks every
+//! result. All that is known of an architecture comes from its [idioms](litmuskit_arch::idioms).
 
 mod accesses;
 mod critical;
@@ -42,7 +43,10 @@ pub enum Goal {
 
 /// The techniques that an architecture has, in the order of the experiment's tables.
 pub fn techniques(arch: Arch) -> Vec<Technique> {
-    arch.idioms().into_iter().flat_map(|idioms| idioms.hardening().techniques()).collect()
+    arch.idioms()
+        .into_iter()
+        .flat_map(|idioms| idioms.hardening().techniques())
+        .collect()
 }
 
 /// Hardens tests against one model.
@@ -81,40 +85,80 @@ impl Hardened {
 impl<'a> Hardener<'a> {
     /// A hardener that restores SC, with the simulator's default bounds.
     pub fn new(model: &'a Simulator, sc: &'a Simulator) -> Self {
-        Self { model, sc, options: Options::states(), goal: Goal::Sc, expand: false }
+        Self {
+            model,
+            sc,
+            options: Options::states(),
+            goal: Goal::Sc,
+            expand: false,
+        }
     }
 
     /// Hardens a test, and checks the result.
     pub fn harden(&self, original: &Test, technique: Technique) -> Result<Hardened, Error> {
-        // A cheapest repair is checked against its own goal as it is found, and that goal need not be SC's states.
+        // A cheapest repair is checked against its own goal as it is found, and that goal need not
+        // be SC's states.
         self.repair(original, technique, technique != Technique::Minimal)
     }
 
     /// What mapping F costs a test.
     pub fn fence_cost(&self, test: &Test) -> Result<u32, Error> {
-        Ok(self.repair(test, Technique::Fence, false)?.repairs.iter().filter_map(|repair| repair.cost).sum())
+        Ok(self
+            .repair(test, Technique::Fence, false)?
+            .repairs
+            .iter()
+            .filter_map(|repair| repair.cost)
+            .sum())
     }
 
-    fn repair(&self, original: &Test, technique: Technique, compare_states: bool) -> Result<Hardened, Error> {
+    fn repair(
+        &self,
+        original: &Test,
+        technique: Technique,
+        compare_states: bool,
+    ) -> Result<Hardened, Error> {
         let arch = original.arch.name();
         let idioms = original.arch.idioms().ok_or(Error::NoIdioms(arch))?;
         if !techniques(original.arch).contains(&technique) {
             return Err(Error::NoMapping { arch, technique });
         }
-        let mapping = idioms.hardening().mappings.iter().find(|mapping| mapping.technique == technique);
+        let mapping = idioms
+            .hardening()
+            .mappings
+            .iter()
+            .find(|mapping| mapping.technique == technique);
         let original_program = original.lower()?;
-        let accesses =
-            original_program.threads.iter().flat_map(|code| &code.steps).filter(|step| step.op.access().is_some());
+        let accesses = original_program
+            .threads
+            .iter()
+            .flat_map(|code| &code.steps)
+            .filter(|step| step.op.access().is_some());
         if accesses.count() > MOST_EVENTS {
-            return Err(litmuskit_sim::Error::Limit { what: "accesses", limit: MOST_EVENTS }.into());
+            return Err(litmuskit_sim::Error::Limit {
+                what: "accesses",
+                limit: MOST_EVENTS,
+            }
+            .into());
         }
         let split = split(original, &original_program, idioms, technique, mapping)?;
-        let (test, program) = split.as_ref().map_or((original, &original_program), |(test, program)| (test, program));
-        let (judge, accesses) = (Judge::new(self, idioms, test, program), Accesses::of(test, program));
+        let (test, program) = split
+            .as_ref()
+            .map_or((original, &original_program), |(test, program)| {
+                (test, program)
+            });
+        let (judge, accesses) = (
+            Judge::new(self, idioms, test, program),
+            Accesses::of(test, program),
+        );
         let full_fence = idioms.vocabulary().full_fence;
         let mut repairs = match mapping {
-            Some(mapping) => tidy(by_table(&judge, &Planner::new(&accesses, idioms, mapping))?, full_fence),
-            None if technique == Technique::Lock => tidy(lock::locks(&accesses, full_fence), full_fence),
+            Some(mapping) => tidy(
+                by_table(&judge, &Planner::new(&accesses, idioms, mapping))?,
+                full_fence,
+            ),
+            None if technique == Technique::Lock => {
+                tidy(lock::locks(&accesses, full_fence), full_fence)
+            }
             None => minimal::search(&judge, self.goal, minimal::candidates(&judge, &accesses)?)?,
         };
         repairs.sort_by_key(|repair| (repair.thread, repair.line));
@@ -127,13 +171,26 @@ impl<'a> Hardener<'a> {
             })?;
         }
         if compare_states {
-            let loops =
-                |repair: &Repair| accesses.flow(repair.thread).reach(repair.line, |_| true).contains(repair.line);
-            let locks_in_loops = repairs.iter().any(|repair| matches!(repair.change, Change::Lock(_)) && loops(repair));
+            let loops = |repair: &Repair| {
+                accesses
+                    .flow(repair.thread)
+                    .reach(repair.line, |_| true)
+                    .contains(repair.line)
+            };
+            let locks_in_loops = repairs
+                .iter()
+                .any(|repair| matches!(repair.change, Change::Lock(_)) && loops(repair));
             judge.check_states(&original_program, &hardened, locks_in_loops)?;
         }
-        let repairs = repairs.iter().map(|repair| repair.describe(test, idioms)).collect();
-        Ok(Hardened { test: hardened, repairs, bounded: judge.bounded.get() })
+        let repairs = repairs
+            .iter()
+            .map(|repair| repair.describe(test, idioms))
+            .collect();
+        Ok(Hardened {
+            test: hardened,
+            repairs,
+            bounded: judge.bounded.get(),
+        })
     }
 }
 
@@ -145,12 +202,15 @@ fn by_table(judge: &Judge, planner: &Planner) -> Result<Vec<Repair>, Error> {
         return Ok(table);
     }
     let mut reserves = planner.reserves(&table);
-    reserves.iter_mut().for_each(|round| round.retain(|repair| judge.repaired([repair]).is_ok()));
+    reserves
+        .iter_mut()
+        .for_each(|round| round.retain(|repair| judge.repaired([repair]).is_ok()));
     strengthen(&table, reserves, passes)?.ok_or(Error::StaysWeak)
 }
 
-/// The test with an instruction for each access wherever the technique must treat an instruction's accesses apart, if
-/// there is such a place. Making `INC [n]` atomic as a whole would remove states that SC has.
+/// The test with an instruction for each access wherever the technique must treat an instruction's
+/// accesses apart, if there is such a place. Making `INC [n]` atomic as a whole would remove states
+/// that SC has.
 fn split(
     test: &Test,
     program: &Program,
@@ -161,23 +221,32 @@ fn split(
     let accesses = Accesses::of(test, program);
     let repairs = match mapping {
         Some(mapping) => Planner::new(&accesses, idioms, mapping).table(),
-        None if technique == Technique::Lock => lock::locks(&accesses, idioms.vocabulary().full_fence),
+        None if technique == Technique::Lock => {
+            lock::locks(&accesses, idioms.vocabulary().full_fence)
+        }
         None => Vec::new(),
     };
-    let changed = repairs.iter().filter(|repair| matches!(repair.change, Change::Form(_) | Change::Lock(_)));
+    let changed = repairs
+        .iter()
+        .filter(|repair| matches!(repair.change, Change::Form(_) | Change::Lock(_)));
     let pairs = critical::critical_pairs(&accesses)
         .into_iter()
         .map(|pair| (&accesses.all[pair.first], &accesses.all[pair.second]));
     let within = pairs
         .filter(|(first, second)| first.line == second.line && first.step != second.step)
         .map(|(first, _)| (first.thread, first.line));
-    let lines: HashSet<(ThreadId, usize)> = changed.map(|repair| (repair.thread, repair.line)).chain(within).collect();
+    let lines: HashSet<(ThreadId, usize)> = changed
+        .map(|repair| (repair.thread, repair.line))
+        .chain(within)
+        .collect();
     if lines.is_empty() {
         return Ok(None);
     }
     let split = rewrite(test, program, idioms, |code, thread, index, line| {
         match &line.item {
-            Item::Instruction(instruction) if lines.contains(&(thread, index)) => idioms.split(code, instruction)?,
+            Item::Instruction(instruction) if lines.contains(&(thread, index)) => {
+                idioms.split(code, instruction)?
+            }
             Item::Instruction(instruction) => code.push(instruction.clone()),
             Item::Label(name) => code.place(name.clone()),
         }

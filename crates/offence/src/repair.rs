@@ -21,16 +21,32 @@ pub(crate) struct Gap {
 
 impl Gap {
     pub fn before(thread: ThreadId, line: usize) -> Self {
-        Self { thread, line, is_after: false }
+        Self {
+            thread,
+            line,
+            is_after: false,
+        }
     }
 
     pub fn after(thread: ThreadId, line: usize) -> Self {
-        Self { thread, line, is_after: true }
+        Self {
+            thread,
+            line,
+            is_after: true,
+        }
     }
 
     pub fn fence(self, fence: FenceId) -> Repair {
-        let change = if self.is_after { Change::FenceAfter(fence) } else { Change::FenceBefore(fence) };
-        Repair { thread: self.thread, line: self.line, change }
+        let change = if self.is_after {
+            Change::FenceAfter(fence)
+        } else {
+            Change::FenceBefore(fence)
+        };
+        Repair {
+            thread: self.thread,
+            line: self.line,
+            change,
+        }
     }
 }
 
@@ -71,8 +87,8 @@ pub struct Described {
     pub span: Span,
     /// What is done, such as "lwsync after `stw r1,0(r2)`".
     pub what: String,
-    /// 3 for a full fence, 2 for a lighter one, 1 for a dependency or an acquire or release. Atomic accesses and locks
-    /// are outside this scale.
+    /// 3 for a full fence, 2 for a lighter one, 1 for a dependency or an acquire or release. Atomic
+    /// accesses and locks are outside this scale.
     pub cost: Option<u32>,
 }
 
@@ -88,9 +104,15 @@ impl Repair {
     pub(crate) fn cost(&self, idioms: &dyn Idioms) -> Option<u32> {
         match self.change {
             Change::FenceBefore(fence) | Change::FenceAfter(fence) => {
-                Some(if fence == idioms.vocabulary().full_fence { FULL_FENCE_COST } else { 2 })
+                Some(if fence == idioms.vocabulary().full_fence {
+                    FULL_FENCE_COST
+                } else {
+                    2
+                })
             }
-            Change::Form(AccessForm::Single(_)) | Change::AddressFrom(_) | Change::BranchAfter => Some(1),
+            Change::Form(AccessForm::Single(_)) | Change::AddressFrom(_) | Change::BranchAfter => {
+                Some(1)
+            }
             Change::Form(_) | Change::Lock(_) => None,
         }
     }
@@ -105,14 +127,23 @@ impl Repair {
         let what = match &self.change {
             Change::FenceBefore(fence) => format!("{} before {here}", idioms.fence(*fence)),
             Change::FenceAfter(fence) => format!("{} after {here}", idioms.fence(*fence)),
-            Change::Form(AccessForm::Single(ordering)) if ordering.acquires() => format!("acquire on {here}"),
+            Change::Form(AccessForm::Single(ordering)) if ordering.acquires() => {
+                format!("acquire on {here}")
+            }
             Change::Form(AccessForm::Single(_)) => format!("release on {here}"),
             Change::Form(_) => format!("atomic form of {here}"),
-            Change::AddressFrom(source) => format!("address dependency from {} to {here}", text(*source)),
+            Change::AddressFrom(source) => {
+                format!("address dependency from {} to {here}", text(*source))
+            }
             Change::BranchAfter => format!("control dependency from {here}"),
             Change::Lock(lock) => format!("lock {lock} around {here}"),
         };
-        Described { thread: self.thread, span: lines[self.line].span, what, cost: self.cost(idioms) }
+        Described {
+            thread: self.thread,
+            span: lines[self.line].span,
+            what,
+            cost: self.cost(idioms),
+        }
     }
 }
 
@@ -123,15 +154,30 @@ pub(crate) fn apply<'a>(
     idioms: &dyn Idioms,
     repairs: impl IntoIterator<Item = &'a Repair>,
 ) -> Result<Test, Located<Refusal>> {
-    let by_line = repairs.into_iter().map(|repair| ((repair.thread, repair.line), &repair.change)).into_group_map();
+    let by_line = repairs
+        .into_iter()
+        .map(|repair| ((repair.thread, repair.line), &repair.change))
+        .into_group_map();
     let source = |(&(thread, _), changes): (&(ThreadId, usize), &Vec<&Change>)| {
         changes
             .iter()
-            .filter_map(|change| if let Change::AddressFrom(line) = change { Some((thread, *line)) } else { None })
+            .filter_map(|change| {
+                if let Change::AddressFrom(line) = change {
+                    Some((thread, *line))
+                } else {
+                    None
+                }
+            })
             .collect_vec()
     };
-    let sources = by_line.iter().flat_map(source).sorted().dedup().collect_vec();
-    // For each load that an address depends on, a register that always holds 0 and carries the dependency.
+    let sources = by_line
+        .iter()
+        .flat_map(source)
+        .sorted()
+        .dedup()
+        .collect_vec();
+    // For each load that an address depends on, a register that always holds 0 and carries the
+    // dependency.
     let mut zeros = HashMap::new();
     rewrite(test, program, idioms, |code, thread, index, line| {
         if index == 0 {
@@ -148,12 +194,24 @@ pub(crate) fn apply<'a>(
                 .dedup()
                 .for_each(|fence| code.push(idioms.fence(fence)));
         };
-        fences(code, |change| if let Change::FenceBefore(fence) = change { Some(*fence) } else { None });
+        fences(code, |change| {
+            if let Change::FenceBefore(fence) = change {
+                Some(*fence)
+            } else {
+                None
+            }
+        });
         match &line.item {
             Item::Label(name) => code.place(name.clone()),
             Item::Instruction(instruction) => {
-                access(code, idioms, instruction, changes, |source| zeros[&(thread, source)])?;
-                let loaded = || idioms.loaded(instruction).ok_or(Refusal::Missing("dependency from this instruction"));
+                access(code, idioms, instruction, changes, |source| {
+                    zeros[&(thread, source)]
+                })?;
+                let loaded = || {
+                    idioms
+                        .loaded(instruction)
+                        .ok_or(Refusal::Missing("dependency from this instruction"))
+                };
                 if let Some(&zero) = zeros.get(&(thread, index)) {
                     idioms.zero(code, zero, loaded()?, false)?;
                 }
@@ -162,7 +220,13 @@ pub(crate) fn apply<'a>(
                 }
             }
         }
-        fences(code, |change| if let Change::FenceAfter(fence) = change { Some(*fence) } else { None });
+        fences(code, |change| {
+            if let Change::FenceAfter(fence) = change {
+                Some(*fence)
+            } else {
+                None
+            }
+        });
         Ok(())
     })
 }
@@ -179,7 +243,8 @@ fn access(
     for change in changes {
         match (change, form) {
             (Change::AddressFrom(source), _) => {
-                // Each sum replaces the last, so any number of dependencies fit in the same scratch registers.
+                // Each sum replaces the last, so any number of dependencies fit in the same scratch
+                // registers.
                 if std::mem::replace(&mut is_offset, true) {
                     code.release();
                 }

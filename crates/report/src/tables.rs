@@ -1,4 +1,5 @@
-//! The experiment's tables, as text: a table for each batch, a row for each test, a column for each source of results.
+//! The experiment's tables, as text: a table for each batch, a row for each test, a column for each
+//! source of results.
 
 use itertools::Itertools;
 use litmuskit_arch::idioms::Technique;
@@ -29,10 +30,12 @@ const BATCHES: [(Technique, &str); 5] = [
 ];
 
 impl Batch {
-    /// The technique that a test was hardened by, and its original's name. `SB-F` is a hardened test only where there
-    /// is an `SB`.
+    /// The technique that a test was hardened by, and its original's name. `SB-F` is a hardened
+    /// test only where there is an `SB`.
     pub fn origin<'a>(name: &'a str, names: &HashSet<&str>) -> Option<(Technique, &'a str)> {
-        let (stem, letter) = name.rsplit_once('-').filter(|(stem, _)| names.contains(stem))?;
+        let (stem, letter) = name
+            .rsplit_once('-')
+            .filter(|(stem, _)| names.contains(stem))?;
         BATCHES
             .iter()
             .find(|(technique, _)| letter.chars().eq([technique.letter()]))
@@ -43,13 +46,28 @@ impl Batch {
     pub fn sort(tests: &[&str]) -> Vec<Batch> {
         let names = tests.iter().copied().collect();
         let batch = |technique: Option<Technique>, title: String| {
-            let own = tests.iter().filter(|name| Self::origin(name, &names).map(|(by, _)| by) == technique);
-            Batch { title, hardened: technique.is_some(), tests: own.map(|name| (*name).to_owned()).collect() }
+            let own = tests
+                .iter()
+                .filter(|name| Self::origin(name, &names).map(|(by, _)| by) == technique);
+            Batch {
+                title,
+                hardened: technique.is_some(),
+                tests: own.map(|name| (*name).to_owned()).collect(),
+            }
         };
-        let hardened =
-            BATCHES.map(|(technique, what)| batch(Some(technique), format!("{}: {what}", technique.letter())));
-        let first = if hardened.iter().all(|batch| batch.tests.is_empty()) { "Tests" } else { "Initial tests" };
-        [batch(None, first.into())].into_iter().chain(hardened).filter(|batch| !batch.tests.is_empty()).collect()
+        let hardened = BATCHES.map(|(technique, what)| {
+            batch(Some(technique), format!("{}: {what}", technique.letter()))
+        });
+        let first = if hardened.iter().all(|batch| batch.tests.is_empty()) {
+            "Tests"
+        } else {
+            "Initial tests"
+        };
+        [batch(None, first.into())]
+            .into_iter()
+            .chain(hardened)
+            .filter(|batch| !batch.tests.is_empty())
+            .collect()
     }
 }
 
@@ -63,9 +81,15 @@ pub struct Column<'a> {
 impl<'a> Column<'a> {
     /// A column of results, whose heading goes on to say if they are not those of real hardware.
     pub fn new(name: &str, records: impl IntoIterator<Item = &'a Record>) -> Self {
-        let records: HashMap<_, _> = records.into_iter().map(|record| (record.name.as_str(), record)).collect();
+        let records: HashMap<_, _> = records
+            .into_iter()
+            .map(|record| (record.name.as_str(), record))
+            .collect();
         let any = |is: fn(&Record) -> bool| records.values().any(|record| is(record));
-        let heading = match (any(|it| it.origin == Origin::Model), any(|it| it.info("Emulated").is_some())) {
+        let heading = match (
+            any(|it| it.origin == Origin::Model),
+            any(|it| it.info("Emulated").is_some()),
+        ) {
             (true, _) => format!("{name} (model, not hardware)"),
             (_, true) => format!("{name} (emulated)"),
             _ => name.into(),
@@ -85,8 +109,18 @@ impl<'a> Column<'a> {
         let record = self.record(test)?;
         let requires = record.quantifier == Quantifier::Forall;
         let count = |only_found: bool| {
-            let rows = record.rows.iter().filter(|row| !only_found || row.satisfies != requires);
-            rows.map(|row| if record.origin == Origin::Model { 1 } else { row.count }).sum()
+            let rows = record
+                .rows
+                .iter()
+                .filter(|row| !only_found || row.satisfies != requires);
+            rows.map(|row| {
+                if record.origin == Origin::Model {
+                    1
+                } else {
+                    row.count
+                }
+            })
+            .sum()
         };
         Some(Cell {
             batch: &batch.title,
@@ -132,7 +166,10 @@ impl fmt::Display for Cell<'_> {
             Origin::Hardware if self.folded => " folded",
             Origin::Hardware => "",
         };
-        f.pad(&format!("{} {:>9}/{}{note}", self.verdict, self.found, self.total))
+        f.pad(&format!(
+            "{} {:>9}/{}{note}",
+            self.verdict, self.found, self.total
+        ))
     }
 }
 
@@ -162,8 +199,15 @@ pub struct Tables<'a> {
 impl Tables<'_> {
     /// Every result, table by table and row by row.
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
-        let rows = self.batches.iter().flat_map(|batch| batch.tests.iter().map(move |test| (batch, test)));
-        rows.flat_map(|(batch, test)| self.columns.iter().filter_map(|column| column.cell(batch, test)))
+        let rows = self
+            .batches
+            .iter()
+            .flat_map(|batch| batch.tests.iter().map(move |test| (batch, test)));
+        rows.flat_map(|(batch, test)| {
+            self.columns
+                .iter()
+                .filter_map(|column| column.cell(batch, test))
+        })
     }
 
     /// The results in which a hardened test was not SC.
@@ -172,19 +216,40 @@ impl Tables<'_> {
     }
 
     fn summary(batch: &Batch, column: &Column) -> String {
-        let cells = batch.tests.iter().filter_map(|test| column.cell(batch, test));
+        let cells = batch
+            .tests
+            .iter()
+            .filter_map(|test| column.cell(batch, test));
         let verdicts = Vec::from_iter(cells.map(|cell| cell.verdict));
         tally(&verdicts, batch.tests.len())
     }
 
-    fn write_table(&self, f: &mut fmt::Formatter<'_>, title: &str, rows: Vec<Vec<String>>) -> fmt::Result {
-        let headings =
-            Vec::from_iter([title].into_iter().chain(self.columns.iter().map(|c| &*c.heading)).map(String::from));
-        let width = |column: usize| rows.iter().chain([&headings]).map(|row| row[column].chars().count()).max();
+    fn write_table(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        title: &str,
+        rows: Vec<Vec<String>>,
+    ) -> fmt::Result {
+        let headings = Vec::from_iter(
+            [title]
+                .into_iter()
+                .chain(self.columns.iter().map(|c| &*c.heading))
+                .map(String::from),
+        );
+        let width = |column: usize| {
+            rows.iter()
+                .chain([&headings])
+                .map(|row| row[column].chars().count())
+                .max()
+        };
         let widths = Vec::from_iter((0..headings.len()).filter_map(width));
         let rule = Vec::from_iter(widths.iter().map(|width| "-".repeat(*width)));
         for row in [&headings, &rule].into_iter().chain(&rows) {
-            let line = String::from_iter(row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}   ")));
+            let line = String::from_iter(
+                row.iter()
+                    .zip(&widths)
+                    .map(|(text, width)| format!("{text:width$}   ")),
+            );
             writeln!(f, "{}", line.trim_end())?;
         }
         writeln!(f)
@@ -194,14 +259,28 @@ impl Tables<'_> {
 impl fmt::Display for Tables<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let row = |name: &String, entry: &dyn Fn(&Column) -> String| {
-            Vec::from_iter([name.clone()].into_iter().chain(self.columns.iter().map(entry)))
+            Vec::from_iter(
+                [name.clone()]
+                    .into_iter()
+                    .chain(self.columns.iter().map(entry)),
+            )
         };
         for batch in &self.batches {
-            let entry = |test, column: &Column| column.cell(batch, test).map_or("-".into(), |cell| cell.to_string());
-            let rows = batch.tests.iter().map(|test| row(test, &|column| entry(test, column)));
+            let entry = |test, column: &Column| {
+                column
+                    .cell(batch, test)
+                    .map_or("-".into(), |cell| cell.to_string())
+            };
+            let rows = batch
+                .tests
+                .iter()
+                .map(|test| row(test, &|column| entry(test, column)));
             self.write_table(f, &batch.title, rows.collect())?;
         }
-        let rows = self.batches.iter().map(|batch| row(&batch.title, &|column| Self::summary(batch, column)));
+        let rows = self
+            .batches
+            .iter()
+            .map(|batch| row(&batch.title, &|column| Self::summary(batch, column)));
         self.write_table(f, "Summary", rows.collect())
     }
 }

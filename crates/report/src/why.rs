@@ -79,7 +79,8 @@ pub struct Violation {
 #[serde(transparent)]
 pub struct Witness(pub Vec<Step>);
 
-/// Why an outcome is allowed or forbidden. It prints as indented lines, which readers of logs pass over.
+/// Why an outcome is allowed or forbidden. It prints as indented lines, which readers of logs pass
+/// over.
 #[derive(Clone, Debug, Serialize)]
 pub struct Why {
     /// The outcome.
@@ -157,8 +158,11 @@ impl Subject<'_> {
         };
         let demands = format!("{}{test}", if reason.axiom.negated { "~" } else { "" });
         let execution = &reason.execution;
-        let events = (0..execution.events.len()).map(|index| self.step(execution, index)).collect();
-        let [rf, co] = ["rf", "co"].map(|name| execution.relation(name).unwrap_or_default().to_vec());
+        let events = (0..execution.events.len())
+            .map(|index| self.step(execution, index))
+            .collect();
+        let [rf, co] =
+            ["rf", "co"].map(|name| execution.relation(name).unwrap_or_default().to_vec());
         Violation {
             axiom: reason.axiom.name.clone(),
             demands,
@@ -180,8 +184,13 @@ impl Subject<'_> {
             outcome: outcome.to_string(),
             verdict,
             witness: witness.map(|execution| self.witness(execution, &[])),
-            weak_cycle: witness.map_or(Vec::new(), |execution| self.links(execution, &execution.sc_cycle())),
-            reasons: reasons.iter().map(|reason| self.violation(reason)).collect(),
+            weak_cycle: witness.map_or(Vec::new(), |execution| {
+                self.links(execution, &execution.sc_cycle())
+            }),
+            reasons: reasons
+                .iter()
+                .map(|reason| self.violation(reason))
+                .collect(),
             bounded: explanation.cut.is_some() && witness.is_none(),
             may_have_other_reasons: explanation.may_have_other_reasons,
         }
@@ -191,7 +200,9 @@ impl Subject<'_> {
     pub fn race(self, race: &Race) -> RaceReport {
         RaceReport {
             file: self.source.name().into(),
-            location: race.execution.events[race.events[0]].place(self.program).unwrap_or_default(),
+            location: race.execution.events[race.events[0]]
+                .place(self.program)
+                .unwrap_or_default(),
             accesses: race.events.map(|event| self.step(&race.execution, event)),
             witness: self.witness(&race.execution, &race.events),
         }
@@ -200,11 +211,17 @@ impl Subject<'_> {
 
 impl Step {
     fn head(&self) -> String {
-        format!("{} {}", self.thread.map_or("initial".into(), |thread| thread.to_string()), self.action)
+        format!(
+            "{} {}",
+            self.thread
+                .map_or("initial".into(), |thread| thread.to_string()),
+            self.action
+        )
     }
 
     fn origin(&self) -> String {
-        self.line.map_or(String::new(), |line| format!("line {line}: {}", self.code))
+        self.line
+            .map_or(String::new(), |line| format!("line {line}: {}", self.code))
     }
 }
 
@@ -222,17 +239,30 @@ impl Link {
     fn label(&self) -> String {
         match &self.fence {
             Some(fence) => format!("po, through {}", fence.action),
-            None => edge_name(&self.relation, [self.from.thread, self.to.thread], self.inverse),
+            None => edge_name(
+                &self.relation,
+                [self.from.thread, self.to.thread],
+                self.inverse,
+            ),
         }
     }
 }
 
 /// Prints rows of cells, with each column as wide as its widest.
 fn columns(f: &mut fmt::Formatter<'_>, rows: &[Vec<String>]) -> fmt::Result {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let width = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(|cell| cell.chars().count())
+            .max()
+    };
     let widths = (0..).map_while(width).collect_vec();
     rows.iter().try_for_each(|row| {
-        let line = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).join("   ");
+        let line = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{cell:width$}"))
+            .join("   ");
         writeln!(f, "    {}", line.trim_end())
     })
 }
@@ -241,17 +271,29 @@ fn write_cycle(f: &mut fmt::Formatter<'_>, cycle: &[Link]) -> fmt::Result {
     let mut rows = Vec::new();
     for link in cycle {
         let label = link.label();
-        let is_telling =
-            |name: &&Name| !label.starts_with(name.as_str()) && !matches!(name.as_str(), "ca" | "com" | "po-loc");
+        let is_telling = |name: &&Name| {
+            !label.starts_with(name.as_str()) && !matches!(name.as_str(), "ca" | "com" | "po-loc")
+        };
         let within = link.within.iter().filter(is_telling).take(3).join(", ");
-        let notes = link.fence.iter().map(Step::origin).chain((!within.is_empty()).then(|| format!("(in {within})")));
+        let notes = link
+            .fence
+            .iter()
+            .map(Step::origin)
+            .chain((!within.is_empty()).then(|| format!("(in {within})")));
         rows.push(vec![link.from.head(), link.from.origin()]);
-        rows.push(vec![format!("  -> {label}"), notes.collect_vec().join("  ")]);
+        rows.push(vec![
+            format!("  -> {label}"),
+            notes.collect_vec().join("  "),
+        ]);
     }
     if let Some((first, last)) = cycle.first().zip(cycle.last()) {
         rows.push(vec![
             last.to.head(),
-            if last.to.event == first.from.event { "(the start again)".into() } else { last.to.origin() },
+            if last.to.event == first.from.event {
+                "(the start again)".into()
+            } else {
+                last.to.origin()
+            },
         ]);
     }
     columns(f, &rows)
@@ -259,19 +301,33 @@ fn write_cycle(f: &mut fmt::Formatter<'_>, cycle: &[Link]) -> fmt::Result {
 
 impl Display for Witness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let threads = self.0.iter().filter_map(|step| step.thread).sorted().dedup().collect_vec();
+        let threads = self
+            .0
+            .iter()
+            .filter_map(|step| step.thread)
+            .sorted()
+            .dedup()
+            .collect_vec();
         let mut rows = vec![threads.iter().map(ToString::to_string).collect_vec()];
         for step in &self.0 {
             let marks = [(step.unexplained, " (!)"), (step.races, " <- race")]
                 .map(|(is, mark)| if is { mark } else { "" })
                 .concat();
-            let cell =
-                |&thread| if step.thread == Some(thread) { format!("{}{marks}", step.action) } else { String::new() };
+            let cell = |&thread| {
+                if step.thread == Some(thread) {
+                    format!("{}{marks}", step.action)
+                } else {
+                    String::new()
+                }
+            };
             rows.push(threads.iter().map(cell).chain([step.origin()]).collect());
         }
         columns(f, &rows)?;
         if self.0.iter().any(|step| step.unexplained) {
-            writeln!(f, "    (!) no interleaving of the threads explains this read together with the others")?;
+            writeln!(
+                f,
+                "    (!) no interleaving of the threads explains this read together with the others"
+            )?;
         }
         Ok(())
     }
@@ -279,15 +335,29 @@ impl Display for Witness {
 
 impl Display for Why {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let bound = if self.bounded { ", as far as loops were followed" } else { "" };
-        writeln!(f, "  The outcome {} is {}{bound}.", self.outcome, self.verdict)?;
+        let bound = if self.bounded {
+            ", as far as loops were followed"
+        } else {
+            ""
+        };
+        writeln!(
+            f,
+            "  The outcome {} is {}{bound}.",
+            self.outcome, self.verdict
+        )?;
         if let Some(witness) = &self.witness {
             write!(f, "  An execution that has it:\n{witness}")?;
         } else if self.reasons.is_empty() && !self.may_have_other_reasons {
-            writeln!(f, "  No choice of a write for each read gives it, so no axiom is needed to rule it out.")?;
+            writeln!(
+                f,
+                "  No choice of a write for each read gives it, so no axiom is needed to rule it out."
+            )?;
         }
         if !self.weak_cycle.is_empty() {
-            writeln!(f, "  It is not sequentially consistent, because of this cycle:")?;
+            writeln!(
+                f,
+                "  It is not sequentially consistent, because of this cycle:"
+            )?;
             write_cycle(f, &self.weak_cycle)?;
         }
         for (index, reason) in self.reasons.iter().enumerate() {
@@ -306,7 +376,10 @@ impl Display for Why {
             write_cycle(f, &reason.cycle)?;
         }
         if self.may_have_other_reasons {
-            writeln!(f, "  There were too many candidates to try them all, so others may break other axioms.")?;
+            writeln!(
+                f,
+                "  There were too many candidates to try them all, so others may break other axioms."
+            )?;
         }
         Ok(())
     }
@@ -316,7 +389,11 @@ impl Display for RaceReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Race on {}", self.location)?;
         let row = |step: &Step| {
-            let verb = if step.kind.writes() { "writes" } else { "reads" };
+            let verb = if step.kind.writes() {
+                "writes"
+            } else {
+                "reads"
+            };
             let thread = step.thread.unwrap_or_default();
             vec![
                 format!("{thread} {verb}"),

@@ -35,7 +35,9 @@ impl Addresses {
     /// Analyses a program, and gives its values too.
     pub fn survey(program: &Program) -> Result<(Addresses, Values), Syntax> {
         let mut addresses = Addresses::default();
-        let values = Values::watched(program, &mut |op, registers| addresses.note_operation(program, op, registers));
+        let values = Values::watched(program, &mut |op, registers| {
+            addresses.note_operation(program, op, registers)
+        });
         for slot in &program.slots {
             let last = values.at_end(slot.storage);
             addresses.note_numbers(last.words().unwrap_or_default());
@@ -43,7 +45,9 @@ impl Addresses {
                 continue;
             }
             if !slot.fits_address() {
-                return Err(Syntax::unsupported("showing only some bits of a place that may hold an address"));
+                return Err(Syntax::unsupported(
+                    "showing only some bits of a place that may hold an address",
+                ));
             }
             addresses.note_seen(program, last);
         }
@@ -58,7 +62,9 @@ impl Addresses {
             });
         }
         if addresses.are_far {
-            let what = format!("comparing or showing an address over {NEAR} bytes outside its location, on hardware");
+            let what = format!(
+                "comparing or showing an address over {NEAR} bytes outside its location, on hardware"
+            );
             return Err(Syntax::unsupported(what));
         }
         Ok((addresses, values))
@@ -68,7 +74,13 @@ impl Addresses {
         for operand in op.operands() {
             self.note_numbers(Possible::of(operand, registers).words().unwrap_or_default());
         }
-        if let Op::Binary { op: BinOp::Eq | BinOp::Ne, left, right, .. } = *op {
+        if let Op::Binary {
+            op: BinOp::Eq | BinOp::Ne,
+            left,
+            right,
+            ..
+        } = *op
+        {
             let sides = [left, right].map(|operand| Possible::of(operand, registers));
             if sides.iter().all(may_point) {
                 for side in &sides {
@@ -103,7 +115,12 @@ impl Addresses {
     pub fn starts(&self, length: usize) -> impl Iterator<Item = usize> {
         let step = (length + REACH).next_multiple_of(REACH);
         let starts = (LOW_MEMORY.start..LOW_MEMORY.end.saturating_sub(length)).step_by(step);
-        starts.filter(move |start| self.numbers.range(start - REACH..start + length + REACH).next().is_none())
+        starts.filter(move |start| {
+            self.numbers
+                .range(start - REACH..start + length + REACH)
+                .next()
+                .is_none()
+        })
     }
 }
 

@@ -46,7 +46,9 @@ pub enum Cause {
     #[error("tests run in process only on little-endian Linux; `litmus -o DIR` exports them as C")]
     OtherSystem,
     /// Its results would mean something else on this machine.
-    #[error("not supported: accesses of mixed sizes on a machine whose byte order is not the one simulated")]
+    #[error(
+        "not supported: accesses of mixed sizes on a machine whose byte order is not the one simulated"
+    )]
     ByteOrder,
     /// The runner's loop needs some registers for itself.
     #[error("{0} uses more than {1} registers, which is the limit on hardware")]

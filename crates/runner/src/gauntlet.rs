@@ -22,16 +22,24 @@ pub struct Profile(pub Vec<String>);
 
 impl std::fmt::Display for Profile {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&if self.0.is_empty() { "default".into() } else { self.0.join("+") })
+        f.pad(&if self.0.is_empty() {
+            "default".into()
+        } else {
+            self.0.join("+")
+        })
     }
 }
 
 /// Every set of flags in which each has what it requires, the smallest first.
 pub fn profiles(flags: &[Flag]) -> Vec<Profile> {
-    let closed =
-        |set: &Vec<&Flag>| set.iter().flat_map(|flag| &flag.requires).all(|r| set.iter().any(|f| f.name == *r));
+    let closed = |set: &Vec<&Flag>| {
+        set.iter()
+            .flat_map(|flag| &flag.requires)
+            .all(|r| set.iter().any(|f| f.name == *r))
+    };
     let sets = flags.iter().powerset().filter(closed);
-    sets.map(|set| Profile(set.into_iter().map(|flag| flag.name.clone()).collect())).collect()
+    sets.map(|set| Profile(set.into_iter().map(|flag| flag.name.clone()).collect()))
+        .collect()
 }
 
 /// What a test, or a group of tests, asks of the cells that it runs in.
@@ -92,8 +100,19 @@ impl Constraints {
 
     /// Whether a profile will do.
     pub fn admit_profile(&self, profile: &Profile) -> Result<(), Skip> {
-        let lacking = self.required_flags.iter().find(|flag| !profile.0.contains(flag)).cloned().map(Skip::Lacks);
-        let unwanted = || self.excluded_flags.iter().find(|flag| profile.0.contains(flag)).cloned().map(Skip::Has);
+        let lacking = self
+            .required_flags
+            .iter()
+            .find(|flag| !profile.0.contains(flag))
+            .cloned()
+            .map(Skip::Lacks);
+        let unwanted = || {
+            self.excluded_flags
+                .iter()
+                .find(|flag| profile.0.contains(flag))
+                .cloned()
+                .map(Skip::Has)
+        };
         lacking.or_else(unwanted).map_or(Ok(()), Err)
     }
 }
@@ -108,13 +127,25 @@ mod tests {
             name: name.into(),
             requires: requires.iter().map(|r| (*r).into()).collect(),
         };
-        let all = profiles(&[flag("llc", &[]), flag("steal", &["llc"]), flag("borrow", &[])]);
-        assert_eq!(all.iter().join(" "), "default llc borrow llc+steal llc+borrow llc+steal+borrow");
+        let all = profiles(&[
+            flag("llc", &[]),
+            flag("steal", &["llc"]),
+            flag("borrow", &[]),
+        ]);
+        assert_eq!(
+            all.iter().join(" "),
+            "default llc borrow llc+steal llc+borrow llc+steal+borrow"
+        );
         let test = Constraints {
             required_flags: vec!["llc".into()],
             excluded_flags: vec!["borrow".into()],
             ..Constraints::default()
         };
-        assert_eq!(all.iter().filter(|profile| test.admit_profile(profile).is_ok()).join(" "), "llc llc+steal");
+        assert_eq!(
+            all.iter()
+                .filter(|profile| test.admit_profile(profile).is_ok())
+                .join(" "),
+            "llc llc+steal"
+        );
     }
 }

@@ -8,7 +8,9 @@ use crate::Topology;
 
 /// The CPUs in this process's affinity mask.
 pub(crate) fn allowed_cpus() -> Vec<usize> {
-    os::allowed_cpus().unwrap_or_else(|| (0..std::thread::available_parallelism().map_or(1, usize::from)).collect())
+    os::allowed_cpus().unwrap_or_else(|| {
+        (0..std::thread::available_parallelism().map_or(1, usize::from)).collect()
+    })
 }
 
 pub(crate) use os::{die_with_parent, pin, program_counter};
@@ -27,8 +29,13 @@ mod os {
     pub fn allowed_cpus() -> Option<Vec<usize>> {
         let mut mask: Mask = [0; _];
         // SAFETY: the kernel writes at most the size given.
-        let status = unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
-        (status == 0).then(|| (0..mask.len() * BITS).filter(|cpu| mask[cpu / BITS] >> (cpu % BITS) & 1 == 1).collect())
+        let status =
+            unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
+        (status == 0).then(|| {
+            (0..mask.len() * BITS)
+                .filter(|cpu| mask[cpu / BITS] >> (cpu % BITS) & 1 == 1)
+                .collect()
+        })
     }
 
     /// Keeps the calling thread on one of the allowed CPUs.
@@ -58,7 +65,8 @@ mod os {
     }
 }
 
-/// Never called, since nothing is run where [`SUPPORTED`] is false; they let the other commands build there.
+/// Never called, since nothing is run where [`SUPPORTED`] is false; they let the other commands
+/// build there.
 #[cfg(not(target_os = "linux"))]
 mod os {
     pub fn allowed_cpus() -> Option<Vec<usize>> {
@@ -78,12 +86,19 @@ mod os {
 
 /// The result of a system call that returns -1 and sets `errno`.
 pub(crate) fn check(status: libc::c_int) -> io::Result<()> {
-    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if status < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(())
+    }
 }
 
 /// The processor time that all threads of this process have used.
 pub(crate) fn processor_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: the pointer is to a live `timespec`.
     unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
@@ -108,7 +123,8 @@ pub struct Host {
     pub topology: Topology,
     /// The processor's name and the shape of those CPUs.
     pub description: String,
-    /// The real processor's instruction set, if it is not this program's: a user-mode emulator is then at work.
+    /// The real processor's instruction set, if it is not this program's: a user-mode emulator is
+    /// then at work.
     pub emulated_on: Option<String>,
 }
 
@@ -116,18 +132,33 @@ impl Host {
     /// Asks the system.
     pub fn detect() -> Host {
         let topology = Topology::host();
-        let kernel = std::fs::read_to_string("/proc/sys/kernel/arch").ok().map(|name| name.trim().to_owned());
-        let emulated_on = kernel.filter(|name| !name.replace("ppc", "powerpc").starts_with(std::env::consts::ARCH));
-        let name = processor_name().filter(|_| emulated_on.is_none()).map_or(String::new(), |name| name + ", ");
+        let kernel = std::fs::read_to_string("/proc/sys/kernel/arch")
+            .ok()
+            .map(|name| name.trim().to_owned());
+        let emulated_on = kernel.filter(|name| {
+            !name
+                .replace("ppc", "powerpc")
+                .starts_with(std::env::consts::ARCH)
+        });
+        let name = processor_name()
+            .filter(|_| emulated_on.is_none())
+            .map_or(String::new(), |name| name + ", ");
         let description = format!("{name}{}, {}", std::env::consts::ARCH, topology.shape());
-        Host { topology, description, emulated_on }
+        Host {
+            topology,
+            description,
+            emulated_on,
+        }
     }
 }
 
 fn processor_name() -> Option<String> {
-    let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines().map_while(Result::ok);
+    let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?)
+        .lines()
+        .map_while(Result::ok);
     lines.take(32).find_map(|line| {
         let (key, value) = line.split_once(':')?;
-        matches!(key.trim(), "model name" | "cpu" | "uarch" | "CPU part").then(|| value.trim().to_owned())
+        matches!(key.trim(), "model name" | "cpu" | "uarch" | "CPU part")
+            .then(|| value.trim().to_owned())
     })
 }

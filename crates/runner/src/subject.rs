@@ -48,33 +48,59 @@ pub struct Subject {
 impl Subject {
     /// Analyses a test.
     pub fn new(test: &Test) -> Result<Subject, RunError> {
-        let encoder = test.arch.encoder().ok_or_else(|| Cause::NoEncoder(test.arch.name()).anywhere())?;
+        let encoder = test
+            .arch
+            .encoder()
+            .ok_or_else(|| Cause::NoEncoder(test.arch.name()).anywhere())?;
         let test = expand_macros(test).map_err(Located::widen)?;
         let program = test.lower().map_err(Located::widen)?;
         if program.threads.is_empty() {
             return Err(Cause::Test(Syntax::invalid("the test has no threads")).anywhere());
         }
         let threads = || (0..program.threads.len() as u16).map(ThreadId);
-        let flows: Vec<_> = threads().map(|thread| Flow::of(&test, &program, thread)).collect();
-        let registers = threads().map(|thread| Registers::allocate(&test, &program, thread, encoder));
+        let flows: Vec<_> = threads()
+            .map(|thread| Flow::of(&test, &program, thread))
+            .collect();
+        let registers =
+            threads().map(|thread| Registers::allocate(&test, &program, thread, encoder));
         let registers = registers.collect::<Result<Vec<_>, _>>()?;
         let source = |storage| match storage {
             Storage::Memory(loc, index) => {
                 let size = program.locations[Loc::index(loc)].width.bytes();
-                Ok(Source::Memory(loc.index(), (index * size) as usize, size as u8))
+                Ok(Source::Memory(
+                    loc.index(),
+                    (index * size) as usize,
+                    size as u8,
+                ))
             }
-            Storage::Register(_, reg) if encoder.conventions().flags.contains(&reg.0) => {
-                Err(Cause::Test(Syntax::unsupported("flags in a final state on hardware")).anywhere())
+            Storage::Register(_, reg) if encoder.conventions().flags.contains(&reg.0) => Err(
+                Cause::Test(Syntax::unsupported("flags in a final state on hardware")).anywhere(),
+            ),
+            Storage::Register(thread, reg) => {
+                Ok(match registers[thread.index()].result_offset(reg) {
+                    Some(offset) => Source::Frame(thread.index(), offset),
+                    None => Source::Constant(crate::emit::initial(
+                        &program.threads[thread.index()],
+                        reg,
+                    )),
+                })
             }
-            Storage::Register(thread, reg) => Ok(match registers[thread.index()].result_offset(reg) {
-                Some(offset) => Source::Frame(thread.index(), offset),
-                None => Source::Constant(crate::emit::initial(&program.threads[thread.index()], reg)),
-            }),
         };
-        let sources = program.slots.iter().map(|slot| source(slot.storage)).collect::<Result<_, _>>()?;
-        let (addresses, values) = Addresses::survey(&program).map_err(|error| Cause::Test(error).anywhere())?;
+        let sources = program
+            .slots
+            .iter()
+            .map(|slot| source(slot.storage))
+            .collect::<Result<_, _>>()?;
+        let (addresses, values) =
+            Addresses::survey(&program).map_err(|error| Cause::Test(error).anywhere())?;
         let (pointers, stores_pointers) = pointers(&program, &values);
-        let facts = flows.iter().map(|flow| ThreadFacts { cuts: flow.cuts.len(), ..ThreadFacts::default() }).collect();
+        let facts = flows
+            .iter()
+            .map(|flow| ThreadFacts {
+                cuts: flow.cuts.len(),
+                ..ThreadFacts::default()
+            })
+            .collect();
         let mut subject = Subject {
             test,
             program,
@@ -96,16 +122,26 @@ impl Subject {
     fn survey_accesses(&mut self, values: &Values) {
         for (thread, code) in self.program.threads.iter().enumerate() {
             for (index, step) in code.steps.iter().enumerate() {
-                let Some(access) = step.op.access() else { continue };
+                let Some(access) = step.op.access() else {
+                    continue;
+                };
                 let address = values.address(ThreadId(thread as u16), index);
                 let facts = &mut self.facts[thread];
-                let touched = if matches!(step.op, Op::Load { .. }) { &mut facts.reads } else { &mut facts.writes };
+                let touched = if matches!(step.op, Op::Load { .. }) {
+                    &mut facts.reads
+                } else {
+                    &mut facts.writes
+                };
                 touched.extend(address.locations().map(Loc::index));
                 let width = |loc: Loc| self.program.locations[loc.index()].width;
-                self.mixes_sizes |= address.locations().any(|loc| access.width != Some(width(loc)));
+                self.mixes_sizes |= address
+                    .locations()
+                    .any(|loc| access.width != Some(width(loc)));
                 self.strays |= address.words().is_none();
                 for word in address.words().unwrap_or_default() {
-                    let Word::Address(loc, offset) = *word else { continue };
+                    let Word::Address(loc, offset) = *word else {
+                        continue;
+                    };
                     let room = i64::from(self.program.locations[loc.index()].size());
                     let size = i64::from(access.width.unwrap_or(width(loc)).bytes());
                     self.strays |= offset < 0 || offset > room - size;
@@ -115,16 +151,26 @@ impl Subject {
         }
     }
 
-    /// Whether a state is the kind that the condition asks about: a witness, or under `forall` a counterexample.
+    /// Whether a state is the kind that the condition asks about: a witness, or under `forall` a
+    /// counterexample.
     pub fn is_target(&self, state: &[Word]) -> bool {
         let asks = !matches!(&self.program.condition, Prop::And(parts) if parts.is_empty());
-        asks && self.program.satisfies(state) != (self.test.condition.quantifier == Quantifier::Forall)
+        asks && self.program.satisfies(state)
+            != (self.test.condition.quantifier == Quantifier::Forall)
     }
 }
 
 /// Which slots may end with an address, and whether memory may hold one.
 fn pointers(program: &Program, values: &Values) -> (Vec<bool>, bool) {
     let points = |storage| may_point(values.at_end(storage));
-    let memory = (0..program.locations.len() as u16).any(|loc| points(Storage::Memory(Loc(loc), 0)));
-    (program.slots.iter().map(|slot| points(slot.storage)).collect(), memory)
+    let memory =
+        (0..program.locations.len() as u16).any(|loc| points(Storage::Memory(Loc(loc), 0)));
+    (
+        program
+            .slots
+            .iter()
+            .map(|slot| points(slot.storage))
+            .collect(),
+        memory,
+    )
 }

@@ -10,7 +10,8 @@ use itertools::Itertools;
 /// The most CPUs that a shape may describe.
 const MAX_CPUS: usize = 1 << 16;
 
-/// One hardware thread. Each level is named by a number that only has to tell its members from the rest.
+/// One hardware thread. Each level is named by a number that only has to tell its members from the
+/// rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Cpu {
     socket: usize,
@@ -72,9 +73,20 @@ impl FromStr for Shape {
             Some(usize::from(number))
         };
         let (sockets, llcs, cores, threads) = (field('s'), field('l'), field('c'), field('t'));
-        let shape = || Some(Shape { sockets: sockets?, llcs: llcs.or(sockets)?, cores: cores?, threads: threads? });
-        let even = |s: &Shape| s.llcs.is_multiple_of(s.sockets) && s.cores.is_multiple_of(s.llcs_per_socket());
-        shape().filter(|s| rest.is_empty() && even(s) && s.cpus() <= MAX_CPUS).ok_or_else(|| ShapeError(text.into()))
+        let shape = || {
+            Some(Shape {
+                sockets: sockets?,
+                llcs: llcs.or(sockets)?,
+                cores: cores?,
+                threads: threads?,
+            })
+        };
+        let even = |s: &Shape| {
+            s.llcs.is_multiple_of(s.sockets) && s.cores.is_multiple_of(s.llcs_per_socket())
+        };
+        shape()
+            .filter(|s| rest.is_empty() && even(s) && s.cpus() <= MAX_CPUS)
+            .ok_or_else(|| ShapeError(text.into()))
     }
 }
 
@@ -91,19 +103,32 @@ impl fmt::Display for Shape {
 impl Topology {
     /// The CPUs that this process may use.
     pub fn host() -> Topology {
-        Topology::read(Path::new("/sys/devices/system/cpu"), &crate::host::allowed_cpus())
+        Topology::read(
+            Path::new("/sys/devices/system/cpu"),
+            &crate::host::allowed_cpus(),
+        )
     }
 
-    /// The CPUs `ids`, as a sysfs folder describes them. A level that it leaves out is taken to be flat.
+    /// The CPUs `ids`, as a sysfs folder describes them. A level that it leaves out is taken to be
+    /// flat.
     pub fn read(folder: &Path, ids: &[usize]) -> Topology {
         let cpu = |&id: &usize| {
             let folder = folder.join(format!("cpu{id}"));
             let socket = first_number(&folder.join("topology/physical_package_id")).unwrap_or(0);
             let core = first_number(&folder.join("topology/thread_siblings_list")).unwrap_or(id);
             let caches = (0..).map(|index| folder.join(format!("cache/index{index}")));
-            let last = caches.map_while(|cache| Some((first_number(&cache.join("level"))?, cache))).max();
-            let llc = last.and_then(|(_, cache)| first_number(&cache.join("shared_cpu_list"))).unwrap_or(0);
-            Cpu { socket, llc, core, id }
+            let last = caches
+                .map_while(|cache| Some((first_number(&cache.join("level"))?, cache)))
+                .max();
+            let llc = last
+                .and_then(|(_, cache)| first_number(&cache.join("shared_cpu_list")))
+                .unwrap_or(0);
+            Cpu {
+                socket,
+                llc,
+                core,
+                id,
+            }
         };
         Topology(ids.iter().map(cpu).sorted().collect())
     }
@@ -112,7 +137,12 @@ impl Topology {
     pub fn described(shape: Shape) -> Topology {
         let cpu = |id| {
             let core = id / shape.threads;
-            Cpu { socket: core / shape.cores, llc: core / shape.cores_per_llc(), core, id }
+            Cpu {
+                socket: core / shape.cores,
+                llc: core / shape.cores_per_llc(),
+                core,
+                id,
+            }
         };
         Topology((0..shape.cpus()).map(cpu).collect())
     }
@@ -128,15 +158,30 @@ impl Topology {
         let cores = |cpus: &[Cpu]| cpus.chunk_by(|a, b| a.core == b.core).count();
         Shape {
             sockets: sockets().count(),
-            llcs: self.0.chunk_by(|a, b| (a.socket, a.llc) == (b.socket, b.llc)).count(),
+            llcs: self
+                .0
+                .chunk_by(|a, b| (a.socket, a.llc) == (b.socket, b.llc))
+                .count(),
             cores: sockets().map(cores).max().unwrap_or(1),
-            threads: self.0.chunk_by(|a, b| a.core == b.core).map(<[Cpu]>::len).max().unwrap_or(1),
+            threads: self
+                .0
+                .chunk_by(|a, b| a.core == b.core)
+                .map(<[Cpu]>::len)
+                .max()
+                .unwrap_or(1),
         }
     }
 
     /// CPUs that form a machine of that shape, if there are any.
     pub fn select(&self, shape: Shape) -> Option<Vec<usize>> {
-        let core = |cpus: &[Cpu]| pick(cpus, |cpu| cpu.id, shape.threads, |cpu| Some(vec![cpu[0].id]));
+        let core = |cpus: &[Cpu]| {
+            pick(
+                cpus,
+                |cpu| cpu.id,
+                shape.threads,
+                |cpu| Some(vec![cpu[0].id]),
+            )
+        };
         let llc = |cpus: &[Cpu]| pick(cpus, |cpu| cpu.core, shape.cores_per_llc(), core);
         let socket = |cpus: &[Cpu]| pick(cpus, |cpu| cpu.llc, shape.llcs_per_socket(), llc);
         pick(&self.0, |cpu| cpu.socket, shape.sockets, socket)
@@ -150,12 +195,21 @@ fn pick(
     count: usize,
     inside: impl Fn(&[Cpu]) -> Option<Vec<usize>>,
 ) -> Option<Vec<usize>> {
-    let groups: Vec<_> = cpus.chunk_by(|a, b| level(a) == level(b)).filter_map(inside).take(count).collect();
+    let groups: Vec<_> = cpus
+        .chunk_by(|a, b| level(a) == level(b))
+        .filter_map(inside)
+        .take(count)
+        .collect();
     (groups.len() == count).then(|| groups.concat())
 }
 
 fn first_number(path: &Path) -> Option<usize> {
-    fs::read_to_string(path).ok()?.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    fs::read_to_string(path)
+        .ok()?
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(test)]
@@ -172,7 +226,15 @@ mod tests {
             let shape: Shape = text.parse().unwrap();
             assert_eq!(Topology::described(shape).shape().to_string(), text);
         }
-        for bad in ["", "2s4c", "0s4c1t", "2s3l4c1t", "1s3l4c1t", "2s4c2tx", "9999s9999c9t"] {
+        for bad in [
+            "",
+            "2s4c",
+            "0s4c1t",
+            "2s3l4c1t",
+            "1s3l4c1t",
+            "2s4c2tx",
+            "9999s9999c9t",
+        ] {
             assert!(bad.parse::<Shape>().is_err(), "{bad}");
         }
     }
@@ -185,11 +247,20 @@ mod tests {
             let (core, socket) = (id % 4, id % 4 / 2);
             for (file, text) in [
                 ("topology/physical_package_id", format!("{socket}\n")),
-                ("topology/thread_siblings_list", format!("{core},{}\n", core + 4)),
+                (
+                    "topology/thread_siblings_list",
+                    format!("{core},{}\n", core + 4),
+                ),
                 ("cache/index0/level", "1\n".into()),
-                ("cache/index0/shared_cpu_list", format!("{core},{}\n", core + 4)),
+                (
+                    "cache/index0/shared_cpu_list",
+                    format!("{core},{}\n", core + 4),
+                ),
                 ("cache/index1/level", "3\n".into()),
-                ("cache/index1/shared_cpu_list", format!("{}-{}\n", socket * 2, socket * 2 + 1)),
+                (
+                    "cache/index1/shared_cpu_list",
+                    format!("{}-{}\n", socket * 2, socket * 2 + 1),
+                ),
             ] {
                 let path = sysfs.path().join(format!("cpu{id}/{file}"));
                 fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -1,4 +1,5 @@
-//! Runs small x86 tests on this machine. What must never appear is checked anywhere; what should appear needs two CPUs.
+//! Runs small x86 tests on this machine. What must never appear is checked anywhere; what should
+//! appear needs two CPUs.
 #![cfg(all(target_arch = "x86_64", target_os = "linux"))]
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -20,10 +21,19 @@ fn parse(text: &str) -> Test {
     parse_test(&Source::new("test", text)).unwrap()
 }
 
-fn try_run(text: &str, settings: &str, stop: &(dyn Fn() -> bool + Sync)) -> Result<Record, RunError> {
+fn try_run(
+    text: &str,
+    settings: &str,
+    stop: &(dyn Fn() -> bool + Sync),
+) -> Result<Record, RunError> {
     let mut layers = Layers::default();
     layers.assignments(settings, &Origin::CommandLine).unwrap();
-    Runner { host: &Host::detect(), settings: layers.settings(), stop }.run(&parse(text), None)
+    Runner {
+        host: &Host::detect(),
+        settings: layers.settings(),
+        stop,
+    }
+    .run(&parse(text), None)
 }
 
 fn run(text: &str, settings: &str) -> Result<Record, RunError> {
@@ -32,14 +42,21 @@ fn run(text: &str, settings: &str) -> Result<Record, RunError> {
 }
 
 fn states(record: &Record) -> Vec<String> {
-    record.rows.iter().map(|row| record.state(row).to_string()).collect()
+    record
+        .rows
+        .iter()
+        .map(|row| record.state(row).to_string())
+        .collect()
 }
 
 /// The states of a test, which must be the same folded or not.
 fn certain_states(text: &str) -> Vec<String> {
-    let [first, others @ ..] =
-        ["", "fold=always", "avail=1"].map(|how| states(&run(text, &format!("s=2k {how}")).unwrap()));
-    assert!(others.iter().all(|other| *other == first), "{first:?} {others:?}");
+    let [first, others @ ..] = ["", "fold=always", "avail=1"]
+        .map(|how| states(&run(text, &format!("s=2k {how}")).unwrap()));
+    assert!(
+        others.iter().all(|other| *other == first),
+        "{first:?} {others:?}"
+    );
     first
 }
 
@@ -53,23 +70,46 @@ fn store_buffering_shows_at_once() {
         // Left to its defaults on such a machine, a run must not show it, and must say that it
         // could not.
         let record = run(SB, "until_seen=true").unwrap();
-        assert_eq!((record.satisfying, record.handicaps()), (0, vec![Handicap::OneCpu]), "{record}");
+        assert_eq!(
+            (record.satisfying, record.handicaps()),
+            (0, vec![Handicap::OneCpu]),
+            "{record}"
+        );
         return;
     }
     let record = run(SB, "time=60 until_seen=true").unwrap();
-    assert!(record.satisfying >= 3 && record.seconds < Some(60.0) && record.info("Folded").is_none(), "{record}");
+    assert!(
+        record.satisfying >= 3 && record.seconds < Some(60.0) && record.info("Folded").is_none(),
+        "{record}"
+    );
 }
 
 #[test]
 fn one_cpu_shows_exactly_the_interleavings() {
     let record = run(SB, "avail=1 s=100k r=1").unwrap();
-    assert_eq!(states(&record), ["0:EAX=0; 1:EAX=1;", "0:EAX=1; 1:EAX=0;", "0:EAX=1; 1:EAX=1;"]);
-    assert!(record.info("Folded").unwrap().contains("no weak outcome can appear"));
+    assert_eq!(
+        states(&record),
+        [
+            "0:EAX=0; 1:EAX=1;",
+            "0:EAX=1; 1:EAX=0;",
+            "0:EAX=1; 1:EAX=1;"
+        ]
+    );
+    assert!(
+        record
+            .info("Folded")
+            .unwrap()
+            .contains("no weak outcome can appear")
+    );
 }
 
 #[test]
 fn exactly_the_outcomes_asked_for_are_counted() {
-    for (settings, total) in [("s=1 r=1", 1), ("s=1001 r=7", 7007), ("s=5000 r=1 batch=1024 layout=line", 5000)] {
+    for (settings, total) in [
+        ("s=1 r=1", 1),
+        ("s=1001 r=7", 7007),
+        ("s=5000 r=1 batch=1024 layout=line", 5000),
+    ] {
         let record = run(SB, settings).unwrap();
         assert_eq!(record.satisfying + record.others, total);
     }
@@ -81,7 +121,11 @@ fn fences_hold_under_every_lever() {
     let levers = "layout=packed layout=sparse layout=line layout=together prime=reader prime=writer prime=shared \
                   prime=flushed stall=0 stall=32 batch=1 batch=1024 skew=0 placement=fixed fold=always affinity=none";
     for lever in levers.split(' ') {
-        assert_eq!(run(&fenced, &format!("s=1k {lever}")).unwrap().satisfying, 0, "{lever}");
+        assert_eq!(
+            run(&fenced, &format!("s=1k {lever}")).unwrap().satisfying,
+            0,
+            "{lever}"
+        );
     }
 }
 
@@ -89,7 +133,10 @@ fn fences_hold_under_every_lever() {
 fn addresses_wide_values_and_arrays_are_read_back() {
     let text = "X86_64 T\n{ int64_t t[2]={-1,4294967296}; p=t; int64_t 0:rsp=t; 0:r11=7; }\nP0;\nmovq (p),%rdi;\naddq $8,%rdi;\n\
                 movq (%rdi),%rsp;\nmovq %rdi,(p);\nlocations [0:rdi; 0:rsp; 0:r11; p; t;]";
-    assert_eq!(certain_states(text), ["0:r11=7; 0:rdi=t+8; 0:rsp=4294967296; p=t+8; t={-1,4294967296};"]);
+    assert_eq!(
+        certain_states(text),
+        ["0:r11=7; 0:rdi=t+8; 0:rsp=4294967296; p=t+8; t={-1,4294967296};"]
+    );
 }
 
 #[test]
@@ -106,44 +153,79 @@ fn spinners_finish_when_folded_before_their_writers() {
     assert_eq!(certain_states(text), ["2:EAX=2; c=3;"]);
 }
 
-/// More cores than this machine may have: unpinned, several teams of three take turns on those that it does.
+/// More cores than this machine may have: unpinned, several teams of three take turns on those that
+/// it does.
 #[test]
 fn teams_of_three_count_exactly() {
     let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
     let text = "X86 T\n{}\nP0|P1|P2;\nLOCK INC [n]|LOCK INC [n]|LOCK INC [n];\nMOV EAX,$1|MOV EAX,$2|MOV EAX,$3;\n\
                 locations [n; 0:EAX; 1:EAX; 2:EAX;]";
-    let host = Host { topology: Topology::described("1s7c1t".parse().unwrap()), ..Host::detect() };
+    let host = Host {
+        topology: Topology::described("1s7c1t".parse().unwrap()),
+        ..Host::detect()
+    };
     let mut layers = Layers::default();
-    layers.assignments("affinity=none batch=1000 s=4321 r=10", &Origin::CommandLine).unwrap();
-    let record = Runner { host: &host, settings: layers.settings(), stop: &|| false }.run(&parse(text), None).unwrap();
-    assert_eq!((states(&record), record.satisfying), (vec!["0:EAX=1; 1:EAX=2; 2:EAX=3; n=3;".into()], 43_210));
-    assert_eq!((record.info("Cpus").unwrap().split(' ').count(), record.info("Folded")), (2, None));
+    layers
+        .assignments("affinity=none batch=1000 s=4321 r=10", &Origin::CommandLine)
+        .unwrap();
+    let record = Runner {
+        host: &host,
+        settings: layers.settings(),
+        stop: &|| false,
+    }
+    .run(&parse(text), None)
+    .unwrap();
+    assert_eq!(
+        (states(&record), record.satisfying),
+        (vec!["0:EAX=1; 1:EAX=2; 2:EAX=3; n=3;".into()], 43_210)
+    );
+    assert_eq!(
+        (
+            record.info("Cpus").unwrap().split(' ').count(),
+            record.info("Folded")
+        ),
+        (2, None)
+    );
 }
 
 #[test]
 fn the_filter_drops_outcomes() {
-    let record =
-        run(&SB.replace("exists (0:EAX=0 /\\ 1:EAX=0)", "filter (1:EAX=0)\nexists (0:EAX=1)"), "avail=1 s=1k").unwrap();
+    let record = run(
+        &SB.replace(
+            "exists (0:EAX=0 /\\ 1:EAX=0)",
+            "filter (1:EAX=0)\nexists (0:EAX=1)",
+        ),
+        "avail=1 s=1k",
+    )
+    .unwrap();
     assert_eq!(states(&record), ["0:EAX=1;"]);
 }
 
 #[test]
 fn wild_pointers_are_placed() {
     for access in ["movq (%rbx),%rcx", "movq 8(%rax),%rcx", "movq $1,-8(%rax)"] {
-        let text =
-            format!("X86_64 T\n{{ x=8; 1:rax=x; }}\nP0|P1;\nnop|movq (%rax),%rbx;\n|{access};\nexists (1:rcx=0)");
+        let text = format!(
+            "X86_64 T\n{{ x=8; 1:rax=x; }}\nP0|P1;\nnop|movq (%rax),%rbx;\n|{access};\nexists (1:rcx=0)"
+        );
         let error = run(&text, "").unwrap_err();
-        assert!(matches!(error.error, Cause::Fault(thread, Fault::WildPointer(_)) if thread.0 == 1), "{error}");
+        assert!(
+            matches!(error.error, Cause::Fault(thread, Fault::WildPointer(_)) if thread.0 == 1),
+            "{error}"
+        );
         assert_eq!(line_of(&text, &error), 5);
     }
 }
 
 #[test]
 fn hangs_are_placed() {
-    let text = "X86 T\n{}\nP0|P1;\nMOV [y],$1|MOV [y],$2;\n|L:;\n|CMP [x],$0;\n|JE L;\nexists (y=1)";
+    let text =
+        "X86 T\n{}\nP0|P1;\nMOV [y],$1|MOV [y],$2;\n|L:;\n|CMP [x],$0;\n|JE L;\nexists (y=1)";
     for how in ["", "avail=1"] {
         let error = run(text, &format!("watchdog=0.1 {how}")).unwrap_err();
-        assert!(matches!(error.error, Cause::Fault(thread, Fault::Hang(_)) if thread.0 == 1), "{error}");
+        assert!(
+            matches!(error.error, Cause::Fault(thread, Fault::Hang(_)) if thread.0 == 1),
+            "{error}"
+        );
         assert!((5..=7).contains(&line_of(text, &error)));
     }
 }
@@ -152,8 +234,17 @@ fn hangs_are_placed() {
 fn what_cannot_run_is_refused() {
     let other = run("PPC T\n{}\nP0;\nsync;\nexists (x=0)", "").unwrap_err();
     assert!(matches!(other.error, Cause::OtherProcessor("PPC")));
-    assert!(matches!(run(SB, "avail=1 fold=never").unwrap_err().error, Cause::TooFewCpus { threads: 2, cpus: 1 }));
-    assert!(matches!(run(SB, "procs=60000").unwrap_err().error, Cause::NoCpus));
+    assert!(matches!(
+        run(SB, "avail=1 fold=never").unwrap_err().error,
+        Cause::TooFewCpus {
+            threads: 2,
+            cpus: 1
+        }
+    ));
+    assert!(matches!(
+        run(SB, "procs=60000").unwrap_err().error,
+        Cause::NoCpus
+    ));
 }
 
 #[test]
@@ -161,32 +252,58 @@ fn concurrent_runs_keep_their_own_settings_and_stop_alone() {
     let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
     let stop = AtomicBool::new(false);
     std::thread::scope(|scope| {
-        let long = scope.spawn(|| try_run(SB, "time=600 avail=1 seed=1", &|| stop.load(Ordering::Relaxed)).unwrap());
+        let long = scope.spawn(|| {
+            try_run(SB, "time=600 avail=1 seed=1", &|| {
+                stop.load(Ordering::Relaxed)
+            })
+            .unwrap()
+        });
         let short = try_run(SB, "s=123 r=1 avail=1 seed=2", &|| false).unwrap();
         std::thread::sleep(Duration::from_millis(200));
         stop.store(true, Ordering::Relaxed);
         let long = long.join().unwrap();
-        assert_eq!((short.others, short.info("Seed"), short.info("Interrupted")), (123, Some("2"), None));
-        assert_eq!((long.info("Seed"), long.info("Interrupted")), (Some("1"), Some("true")));
+        assert_eq!(
+            (short.others, short.info("Seed"), short.info("Interrupted")),
+            (123, Some("2"), None)
+        );
+        assert_eq!(
+            (long.info("Seed"), long.info("Interrupted")),
+            (Some("1"), Some("true"))
+        );
     });
 }
 
 /// The states of one thread, which must be the same under every layout.
 fn states_in_any_layout(init: &str, code: &str, shown: &str) -> Vec<String> {
-    let text = format!("X86_64 T\n{{ int x; int y; {init} }}\nP0;\n{};\nlocations [{shown}]", code.replace(';', ";\n"));
+    let text = format!(
+        "X86_64 T\n{{ int x; int y; {init} }}\nP0;\n{};\nlocations [{shown}]",
+        code.replace(';', ";\n")
+    );
     let layouts = ["packed", "sparse", "line", "together"];
     let [first, others @ ..] =
         layouts.map(|layout| states(&run(&text, &format!("s=500 r=1 layout={layout}")).unwrap()));
-    assert!(others.iter().all(|other| *other == first), "{first:?} {others:?}");
+    assert!(
+        others.iter().all(|other| *other == first),
+        "{first:?} {others:?}"
+    );
     first
 }
 
 #[test]
 fn an_address_past_one_location_is_never_that_of_the_next() {
     let init = "0:rsi=x; 0:rdi=y;";
-    assert_eq!(states_in_any_layout(init, "addq $4,%rsi; cmpq %rsi,%rdi; sete %al", "0:rax"), ["0:rax=0;"]);
-    assert_eq!(states_in_any_layout(init, "subq $4,%rdi; cmpq %rsi,%rdi; sete %al", "0:rax"), ["0:rax=0;"]);
-    assert_eq!(states_in_any_layout(init, "addq $4,%rsi", "0:rsi"), ["0:rsi=x+4;"]);
+    assert_eq!(
+        states_in_any_layout(init, "addq $4,%rsi; cmpq %rsi,%rdi; sete %al", "0:rax"),
+        ["0:rax=0;"]
+    );
+    assert_eq!(
+        states_in_any_layout(init, "subq $4,%rdi; cmpq %rsi,%rdi; sete %al", "0:rax"),
+        ["0:rax=0;"]
+    );
+    assert_eq!(
+        states_in_any_layout(init, "addq $4,%rsi", "0:rsi"),
+        ["0:rsi=x+4;"]
+    );
 }
 
 #[test]
@@ -194,16 +311,26 @@ fn a_number_is_never_taken_for_an_address() {
     // Memory starts at this number, unless a test has it.
     let start = 0x3A70_0000;
     let compare = format!("cmpq ${start},%rsi; sete %al");
-    assert_eq!(states_in_any_layout("0:rsi=x;", &compare, "0:rax"), ["0:rax=0;"]);
+    assert_eq!(
+        states_in_any_layout("0:rsi=x;", &compare, "0:rax"),
+        ["0:rax=0;"]
+    );
     let either = format!("movl ${start},%eax; testl %eax,%eax; cmove %rsi,%rax");
-    assert_eq!(states_in_any_layout("0:rsi=x;", &either, "0:rax"), [format!("0:rax={start};")]);
+    assert_eq!(
+        states_in_any_layout("0:rsi=x;", &either, "0:rax"),
+        [format!("0:rax={start};")]
+    );
 }
 
 #[test]
 fn what_only_the_layout_would_decide_is_refused() {
     for (code, shown, cause) in [
         ("addq $132480,%rsi", "0:rsi", "bytes outside its location"),
-        ("addq $132480,%rsi;\ncmpq %rsi,%rdi;\nsete %al", "0:rax", "bytes outside its location"),
+        (
+            "addq $132480,%rsi;\ncmpq %rsi,%rdi;\nsete %al",
+            "0:rax",
+            "bytes outside its location",
+        ),
         ("movq %rsi,%rax", "0:al", "only some bits"),
     ] {
         let text = format!("X86_64 T\n{{ 0:rsi=x; 0:rdi=y; }}\nP0;\n{code};\nlocations [{shown}]");

@@ -25,10 +25,14 @@ pub enum Error {
         misaligned: bool,
     },
     /// An execution that the model allows uses a value that does not exist.
-    #[error("this has no value: it divides by zero, overflows in a division, or depends on the bits of an address")]
+    #[error(
+        "this has no value: it divides by zero, overflows in a division, or depends on the bits of an address"
+    )]
     NoValue(Span),
     /// The test's events carry a tag that the model knows nothing of.
-    #[error("the test uses the tag '{0}, which the model does not declare: is its bell file missing?")]
+    #[error(
+        "the test uses the tag '{0}, which the model does not declare: is its bell file missing?"
+    )]
     UndeclaredTag(Name),
     /// The model is for other tests.
     #[error("the model is for {model}, but the test is for {test}")]
@@ -39,7 +43,9 @@ pub enum Error {
         test: &'static str,
     },
     /// The test has a memory order that a model with tags of its own never looks at.
-    #[error("the test uses the atomics of C11, but the model is for other primitives, and ignores the order `{0}`")]
+    #[error(
+        "the test uses the atomics of C11, but the model is for other primitives, and ignores the order `{0}`"
+    )]
     IgnoredOrder(Name),
     /// The test is in assembly, and the model looks only at tags that macros give.
     #[error("the model is for C with macros of its own, but the test is in assembly")]

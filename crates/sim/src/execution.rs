@@ -38,9 +38,13 @@ impl Kind {
         matches!(self, Self::Read | Self::Update)
     }
 
-    /// Whether it is one of the steps inside an instruction, which pictures and witnesses leave out.
+    /// Whether it is one of the steps inside an instruction, which pictures and witnesses leave
+    /// out.
     pub fn is_internal(self) -> bool {
-        matches!(self, Self::RegisterRead | Self::RegisterWrite | Self::Branch | Self::Decision)
+        matches!(
+            self,
+            Self::RegisterRead | Self::RegisterWrite | Self::Branch | Self::Decision
+        )
     }
 
     /// Whether it is in `W`.
@@ -91,21 +95,34 @@ impl Event {
         let tags = itertools::Itertools::join(&mut program.tag_names(self.tags), ",");
         let mut text = match self.kind {
             Kind::Fence | Kind::Mark => tags,
-            Kind::RegisterRead | Kind::RegisterWrite | Kind::Branch | Kind::Decision => format!("{:?}", self.kind),
+            Kind::RegisterRead | Kind::RegisterWrite | Kind::Branch | Kind::Decision => {
+                format!("{:?}", self.kind)
+            }
             kind => {
                 let letters = [("R", kind.reads()), ("W", kind.writes())]
                     .map(|(letter, is)| if is { letter } else { "" })
                     .concat();
-                if tags.is_empty() { letters } else { format!("{letters}[{tags}]") }
+                if tags.is_empty() {
+                    letters
+                } else {
+                    format!("{letters}[{tags}]")
+                }
             }
         };
         text.extend(self.place(program).map(|place| format!(" {place}")));
-        let whole = self.extent.map(|extent| (extent.bytes, &program.locations[extent.loc.index()]));
+        let whole = self
+            .extent
+            .map(|extent| (extent.bytes, &program.locations[extent.loc.index()]));
         let whole = whole.filter(|(bytes, location)| *bytes == location.width.bytes());
         for (index, word) in self.read.into_iter().chain(self.written).enumerate() {
             let word = whole.map_or(word, |(_, location)| location.ty.normal(word));
             // Writing to a string cannot fail.
-            let _ = write!(text, "{}{}", if index == 0 { '=' } else { '>' }, program.value(word));
+            let _ = write!(
+                text,
+                "{}{}",
+                if index == 0 { '=' } else { '>' },
+                program.value(word)
+            );
         }
         text
     }
@@ -133,8 +150,17 @@ impl Execution {
     pub fn relation(&self, name: &str) -> Option<&[Pair]> {
         let primitive = || {
             let primitive = litmuskit_cat::Node::Primitive(litmuskit_cat::Primitive::named(name)?);
-            Some(NodeId(self.plan.nodes.iter().position(|node| *node == primitive)? as u32))
+            Some(NodeId(
+                self.plan.nodes.iter().position(|node| *node == primitive)? as u32,
+            ))
         };
-        Some(self.node(self.plan.binding(name).map(|binding| binding.node).or_else(primitive)?))
+        Some(
+            self.node(
+                self.plan
+                    .binding(name)
+                    .map(|binding| binding.node)
+                    .or_else(primitive)?,
+            ),
+        )
     }
 }

@@ -1,8 +1,8 @@
 //! The search over the executions that a memory model allows.
 //!
-//! Each thread is run symbolically into its paths. One path from each makes a skeleton of events. On a
-//! skeleton the model is evaluated once for what no choice affects, and then a depth-first search makes the
-//! choices, pruning as it goes. docs/architecture.md has the whole design.
+//! Each thread is run symbolically into its paths. One path from each makes a skeleton of events.
+//! On a skeleton the model is evaluated once for what no choice affects, and then a depth-first
+//! search makes the choices, pruning as it goes. docs/architecture.md has the whole design.
 
 mod audience;
 mod error;

@@ -28,20 +28,24 @@ pub struct Races {
     pub cut: Option<Stop>,
 }
 
-/// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with the word `race` in
-/// its name.
+/// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with the
+/// word `race` in its name.
 pub(crate) fn defines_races(check: &Check) -> bool {
     let is_undefined = check.flag.as_deref() == Some(Record::UNDEFINED);
     let name = check.name.to_snake_case();
-    let has_word = name.split('_').any(|word| matches!(word, "race" | "races" | "racy" | "datarace"));
+    let has_word = name
+        .split('_')
+        .any(|word| matches!(word, "race" | "races" | "racy" | "datarace"));
     let is_named = has_word || is_undefined && name == "dr";
     check.flag.is_some() && check.negated && is_named
 }
 
-/// Whether an execution raises a flag that is not about races. One in which a thread stops early then shows no race:
-/// the thread may have stopped inside a critical section whose end would have ordered its accesses.
+/// Whether an execution raises a flag that is not about races. One in which a thread stops early
+/// then shows no race: the thread may have stopped inside a critical section whose end would have
+/// ordered its accesses.
 pub(crate) fn raises_other_flags(leaf: &mut dyn Leaf) -> bool {
-    (0..leaf.flags().len()).any(|flag| !defines_races(&leaf.plan().checks[leaf.flags()[flag]]) && leaf.raises(flag))
+    (0..leaf.flags().len())
+        .any(|flag| !defines_races(&leaf.plan().checks[leaf.flags()[flag]]) && leaf.raises(flag))
 }
 
 /// An access in the text: its thread, its place, and whether it writes.
@@ -57,7 +61,11 @@ struct Collector<'a> {
 impl Collector<'_> {
     fn site(&self, (thread, step): (usize, usize)) -> Site {
         let step = &self.program.threads[thread].steps[step];
-        (ThreadId(thread as u16), step.span, !matches!(step.op, litmuskit_arch::ir::Op::Load { .. }))
+        (
+            ThreadId(thread as u16),
+            step.span,
+            !matches!(step.op, litmuskit_arch::ir::Op::Load { .. }),
+        )
     }
 }
 
@@ -72,14 +80,25 @@ impl Visitor for Collector<'_> {
             }
             for (a, b) in leaf.flagged(flag) {
                 let (a, b) = (a.min(b), a.max(b));
-                let Some((first, second)) = leaf.origin(a).zip(leaf.origin(b)) else { continue };
+                let Some((first, second)) = leaf.origin(a).zip(leaf.origin(b)) else {
+                    continue;
+                };
                 let sites = [self.site(first), self.site(second)];
-                // A witness that is an interleaving is easier to follow, so it replaces one that is not.
+                // A witness that is an interleaving is easier to follow, so it replaces one that is
+                // not.
                 let known = self.races.get(&sites).map(|entry| entry.1);
                 let is_sc = known != Some(true) && leaf.is_sc().unwrap_or(true);
                 if known.is_none() || is_sc {
-                    self.races
-                        .insert(sites, (Race { events: [a.into(), b.into()], execution: leaf.execution()? }, is_sc));
+                    self.races.insert(
+                        sites,
+                        (
+                            Race {
+                                events: [a.into(), b.into()],
+                                execution: leaf.execution()?,
+                            },
+                            is_sc,
+                        ),
+                    );
                 }
             }
         }
@@ -87,7 +106,9 @@ impl Visitor for Collector<'_> {
     }
 
     fn wants(&self, plan: &Plan, flags: &[usize]) -> bool {
-        flags.iter().any(|&check| defines_races(&plan.checks[check]))
+        flags
+            .iter()
+            .any(|&check| defines_races(&plan.checks[check]))
     }
 }
 
@@ -103,13 +124,26 @@ impl Simulator {
             return Err(Error::NoRaces);
         }
         let space = crate::loops::follow(self, program, options)?;
-        let (cut, mut collector) =
-            (space.cut, Collector { program, selection: Selection::Counted, races: BTreeMap::new() });
+        let (cut, mut collector) = (
+            space.cut,
+            Collector {
+                program,
+                selection: Selection::Counted,
+                races: BTreeMap::new(),
+            },
+        );
         // One thread, so that the witnesses are the same every time.
-        for selection in [Selection::Counted, Selection::Redundant, Selection::Unfinished] {
+        for selection in [
+            Selection::Counted,
+            Selection::Redundant,
+            Selection::Unfinished,
+        ] {
             collector.selection = selection;
             crate::space::outcome(space.search(selection, Goal::default(), &mut collector))?;
         }
-        Ok(Races { races: collector.races.into_values().map(|entry| entry.0).collect(), cut })
+        Ok(Races {
+            races: collector.races.into_values().map(|entry| entry.0).collect(),
+            cut,
+        })
     }
 }

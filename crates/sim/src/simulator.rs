@@ -34,7 +34,8 @@ pub enum Mode {
 pub struct Options {
     /// How much of the answer is wanted.
     pub mode: Mode,
-    /// How many rounds of a loop to follow, when loaded values steer them and they change something.
+    /// How many rounds of a loop to follow, when loaded values steer them and they change
+    /// something.
     pub unroll: u32,
     /// How long one test may take.
     pub timeout: Option<Duration>,
@@ -44,14 +45,22 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { mode: Mode::default(), unroll: 2, timeout: None, threads: 1 }
+        Self {
+            mode: Mode::default(),
+            unroll: 2,
+            timeout: None,
+            threads: 1,
+        }
     }
 }
 
 impl Options {
     /// The options for when only states matter.
     pub fn states() -> Self {
-        Self { mode: Mode::States, ..Self::default() }
+        Self {
+            mode: Mode::States,
+            ..Self::default()
+        }
     }
 }
 
@@ -69,7 +78,8 @@ pub enum Wanted<'a> {
 pub struct Found {
     /// An execution that the model allows, and that is as wanted.
     pub execution: Option<Execution>,
-    /// A loop whose bound was reached. If there is one, finding nothing proves nothing beyond the bound.
+    /// A loop whose bound was reached. If there is one, finding nothing proves nothing beyond the
+    /// bound.
     pub cut: Option<Stop>,
 }
 
@@ -98,13 +108,27 @@ fn architecture_tags() -> impl Iterator<Item = &'static str> {
 
 /// Whether a plan's checks use some tag that passes a test.
 fn looks_at(plan: &Plan, test: impl Fn(&Name) -> bool) -> bool {
-    plan.essential_nodes().iter().any(|node| matches!(node, Node::Tag(tag) if test(tag)))
+    plan.essential_nodes()
+        .iter()
+        .any(|node| matches!(node, Node::Tag(tag) if test(tag)))
 }
 
 impl Simulator {
-    /// Reads and compiles a model from its files, in order: the standard library, any bell file, the cat file.
-    pub fn new(files: Vec<Source>, library: &dyn Library, variants: Vec<Name>) -> Result<Self, ModelError> {
-        let model = Model::load(files, library, Context { variants, tags: architecture_tags().collect() })?;
+    /// Reads and compiles a model from its files, in order: the standard library, any bell file,
+    /// the cat file.
+    pub fn new(
+        files: Vec<Source>,
+        library: &dyn Library,
+        variants: Vec<Name>,
+    ) -> Result<Self, ModelError> {
+        let model = Model::load(
+            files,
+            library,
+            Context {
+                variants,
+                tags: architecture_tags().collect(),
+            },
+        )?;
         let mut whole = Arc::new(model.compile(&[])?);
         let mut simplest = vec![whole.clone()];
         let mut answers = Vec::new();
@@ -124,13 +148,14 @@ impl Simulator {
         let asks = !answers.is_empty();
         let has_flags = asks || whole.checks.iter().any(|check| check.flag.is_some());
         let needs = |is_sought: fn(Primitive) -> bool| {
-            let is_needed = |node: &Node| matches!(*node, Node::Primitive(primitive) if is_sought(primitive));
+            let is_needed =
+                |node: &Node| matches!(*node, Node::Primitive(primitive) if is_sought(primitive));
             whole.essential_nodes().iter().any(is_needed) || asks && model.may_need(is_sought)
         };
         let looks_inside = needs(Primitive::is_internal);
         let uses_dependencies = looks_inside || needs(Primitive::is_dependency);
-        let uses_control =
-            looks_inside || needs(|primitive| matches!(primitive, Primitive::Control | Primitive::PickControl));
+        let uses_control = looks_inside
+            || needs(|primitive| matches!(primitive, Primitive::Control | Primitive::PickControl));
         let has_own_tags = looks_at(&whole, |tag| whole.declared_tags.contains(tag));
         let audience = Audience::of(&model);
         Ok(Self {
@@ -166,7 +191,12 @@ impl Simulator {
         if answers.is_empty() {
             return Ok(self.simplest[0].clone());
         }
-        if let Some(plan) = self.later.read().unwrap_or_else(PoisonError::into_inner).get(answers) {
+        if let Some(plan) = self
+            .later
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(answers)
+        {
             return Ok(plan.clone());
         }
         let plan = Arc::new(self.model.compile(answers)?);
@@ -182,16 +212,20 @@ impl Simulator {
     pub(crate) fn admit(&self, program: &Program) -> Result<(), Error> {
         if self.looks_inside && program.machine_registers == 0 {
             return Err(Span::default()
-                .error(Syntax::unsupported("C tests under a model that uses register events"))
+                .error(Syntax::unsupported(
+                    "C tests under a model that uses register events",
+                ))
                 .into());
         }
         // A tag that the model does not know would mean no ordering at all.
-        let is_known =
-            |tag: &Name| architecture_tags().any(|known| known == tag) || self.whole.declared_tags.contains(tag);
+        let is_known = |tag: &Name| {
+            architecture_tags().any(|known| known == tag) || self.whole.declared_tags.contains(tag)
+        };
         if let Some(tag) = program.tags.iter().find(|tag| !is_known(tag)) {
             return Err(Error::UndeclaredTag(tag.clone()));
         }
-        // So would a memory order or an instruction, under a model such as the kernel's that has its own tags instead.
+        // So would a memory order or an instruction, under a model such as the kernel's that has
+        // its own tags instead.
         if !self.has_own_tags {
             return Ok(());
         }
@@ -202,7 +236,11 @@ impl Simulator {
             return Err(Error::IgnoredOrder(order.clone()));
         }
         let assembly = ARCHITECTURES.iter().filter(|arch| !arch.has_functions());
-        let is_of_instruction = |tag: &Name| assembly.clone().any(|arch| arch.tags().contains(&tag.as_str()));
+        let is_of_instruction = |tag: &Name| {
+            assembly
+                .clone()
+                .any(|arch| arch.tags().contains(&tag.as_str()))
+        };
         if program.machine_registers > 0 && !looks_at(&self.whole, is_of_instruction) {
             return Err(Error::IgnoredInstructions);
         }
@@ -217,7 +255,11 @@ impl Simulator {
 
     /// The final states that the model allows a program.
     pub fn simulate(&self, program: &Program, options: &Options) -> Result<Outcome, Error> {
-        crate::tally::tally(&crate::loops::follow(self, program, options)?, options.mode, self.has_flags)
+        crate::tally::tally(
+            &crate::loops::follow(self, program, options)?,
+            options.mode,
+            self.has_flags,
+        )
     }
 
     /// The same for a test, as the entry of a log.
@@ -228,12 +270,21 @@ impl Simulator {
     }
 
     /// Looks for one execution of the kind that is wanted.
-    pub fn witness(&self, program: &Program, wanted: Wanted, options: &Options) -> Result<Found, Error> {
+    pub fn witness(
+        &self,
+        program: &Program,
+        wanted: Wanted,
+        options: &Options,
+    ) -> Result<Found, Error> {
         let (executions, cut) = self.executions(program, wanted, options, 1)?;
-        Ok(Found { execution: executions.into_iter().next(), cut })
+        Ok(Found {
+            execution: executions.into_iter().next(),
+            cut,
+        })
     }
 
-    /// Up to `most` executions of the kind that is wanted, and a loop whose bound was reached, if any.
+    /// Up to `most` executions of the kind that is wanted, and a loop whose bound was reached, if
+    /// any.
     pub fn executions(
         &self,
         program: &Program,
@@ -243,13 +294,23 @@ impl Simulator {
     ) -> Result<(Vec<Execution>, Option<Stop>), Error> {
         let space = crate::loops::follow(self, program, options)?;
         let (cut, mut found) = (space.cut, Vec::new());
-        let goal =
-            Goal { outcome: if let Wanted::Outcome(prop) = wanted { Some(prop) } else { None }, ..Goal::default() };
+        let goal = Goal {
+            outcome: if let Wanted::Outcome(prop) = wanted {
+                Some(prop)
+            } else {
+                None
+            },
+            ..Goal::default()
+        };
         let mut keep = |leaf: &mut dyn Leaf| {
             if goal.outcome.is_some() || !leaf.is_sc()? {
                 found.push(leaf.execution()?);
             }
-            if found.len() < most { Ok(()) } else { Err(Halt::Satisfied) }
+            if found.len() < most {
+                Ok(())
+            } else {
+                Err(Halt::Satisfied)
+            }
         };
         outcome(space.search(Selection::Counted, goal, &mut keep))?;
         Ok((found, cut))

@@ -34,21 +34,43 @@ pub(crate) struct Skeleton<'a> {
 }
 
 impl<'a> Skeleton<'a> {
-    pub fn new(program: &'a Program, memory: &'a Memory, terms: &'a Terms, paths: &'a [&'a Path]) -> Self {
+    pub fn new(
+        program: &'a Program,
+        memory: &'a Memory,
+        terms: &'a Terms,
+        paths: &'a [&'a Path],
+    ) -> Self {
         let actions: usize = paths.iter().map(|path| path.actions.len()).sum();
         let mut events = Vec::with_capacity(memory.cells.len() + actions);
-        events.extend((0..memory.cells.len()).map(|cell| Event { kind: Kind::Write, origin: None, cell: Some(cell) }));
-        let (mut starts, mut threads) = (Vec::with_capacity(actions + 1), Vec::with_capacity(paths.len() + 1));
-        let (mut loads, mut registers) = (vec![0..0; terms.loads as usize], vec![None; program.slots.len()]);
+        events.extend((0..memory.cells.len()).map(|cell| Event {
+            kind: Kind::Write,
+            origin: None,
+            cell: Some(cell),
+        }));
+        let (mut starts, mut threads) = (
+            Vec::with_capacity(actions + 1),
+            Vec::with_capacity(paths.len() + 1),
+        );
+        let (mut loads, mut registers) = (
+            vec![0..0; terms.loads as usize],
+            vec![None; program.slots.len()],
+        );
         for (thread, path) in paths.iter().enumerate() {
             threads.push(starts.len());
             for action in &path.actions {
-                let (start, event) =
-                    (events.len(), Event { kind: action.kind, origin: Some((thread, action)), cell: None });
+                let (start, event) = (
+                    events.len(),
+                    Event {
+                        kind: action.kind,
+                        origin: Some((thread, action)),
+                        cell: None,
+                    },
+                );
                 match action.extent {
-                    Some(extent) => {
-                        events.extend(memory.cells_of(extent).map(|cell| Event { cell: Some(cell), ..event }))
-                    }
+                    Some(extent) => events.extend(memory.cells_of(extent).map(|cell| Event {
+                        cell: Some(cell),
+                        ..event
+                    })),
                     None => events.push(event),
                 }
                 starts.push(start);
@@ -56,11 +78,23 @@ impl<'a> Skeleton<'a> {
                     loads[load.0 as usize] = start as u16..events.len() as u16;
                 }
             }
-            path.finals.iter().for_each(|&(slot, term)| registers[slot] = Some(term));
+            path.finals
+                .iter()
+                .for_each(|&(slot, term)| registers[slot] = Some(term));
         }
         threads.push(starts.len());
         starts.push(events.len());
-        Self { program, memory, terms, paths, events, starts, threads, loads, registers }
+        Self {
+            program,
+            memory,
+            terms,
+            paths,
+            events,
+            starts,
+            threads,
+            loads,
+            registers,
+        }
     }
 
     fn events_of(&self, thread: usize, action: usize) -> Range<usize> {
@@ -74,20 +108,35 @@ impl<'a> Skeleton<'a> {
 
     /// Every action, with its thread and its events.
     fn actions(&self) -> impl Iterator<Item = (usize, &'a Action, Range<usize>)> {
-        self.paths.iter().enumerate().flat_map(move |(thread, path)| {
-            path.actions.iter().enumerate().map(move |(index, action)| (thread, action, self.events_of(thread, index)))
-        })
+        self.paths
+            .iter()
+            .enumerate()
+            .flat_map(move |(thread, path)| {
+                path.actions
+                    .iter()
+                    .enumerate()
+                    .map(move |(index, action)| (thread, action, self.events_of(thread, index)))
+            })
     }
 
     /// The cells of the memory that final states hold.
     pub fn observed_cells(&self) -> impl Iterator<Item = usize> {
-        let extents = self.program.slots.iter().filter_map(|slot| element(self.program, slot.storage));
+        let extents = self
+            .program
+            .slots
+            .iter()
+            .filter_map(|slot| element(self.program, slot.storage));
         extents.flat_map(|extent| self.memory.cells_of(extent))
     }
 
     /// The reads that the paths' constraints are computed from.
     pub fn deciding_reads<R: Row>(&self) -> R {
-        self.reads_behind(self.paths.iter().flat_map(|path| &path.constraints).map(|constraint| constraint.0))
+        self.reads_behind(
+            self.paths
+                .iter()
+                .flat_map(|path| &path.constraints)
+                .map(|constraint| constraint.0),
+        )
     }
 
     /// The reads that some terms are computed from.
@@ -98,7 +147,9 @@ impl<'a> Skeleton<'a> {
         while let Some(term) = pending.pop() {
             match term {
                 Term::Expr(index) if seen.insert(index) => match self.terms.get(index) {
-                    Expr::Load(load) => reads = reads | R::of(self.loads[load.0 as usize].clone().map(usize::from)),
+                    Expr::Load(load) => {
+                        reads = reads | R::of(self.loads[load.0 as usize].clone().map(usize::from))
+                    }
                     Expr::Binary(_, left, right, _) => pending.extend([left, right]),
                     Expr::Unknown | Expr::Symbol { .. } => {}
                 },
@@ -113,14 +164,22 @@ impl<'a> Skeleton<'a> {
     }
 
     pub fn futures<R: Row>(&self, future: Future) -> R {
-        self.select(|event| event.origin.is_some_and(|(_, action)| action.future == Some(future)))
+        self.select(|event| {
+            event
+                .origin
+                .is_some_and(|(_, action)| action.future == Some(future))
+        })
     }
 
     /// For each event, whether it is in an idle round.
     pub fn idle_events(&self) -> Vec<bool> {
         let mut is_idle = vec![false; self.events.len()];
         for (thread, path) in self.paths.iter().enumerate() {
-            for action in path.idle_rounds.iter().flat_map(|round| round.actions.clone()) {
+            for action in path
+                .idle_rounds
+                .iter()
+                .flat_map(|round| round.actions.clone())
+            {
                 is_idle[self.events_of(thread, action)].fill(true);
             }
         }
@@ -132,7 +191,9 @@ impl<'a> Skeleton<'a> {
         let Event { kind, origin, cell } = self.events[write];
         let (thread, action) = origin?;
         match action.pairing {
-            Some(pairing) => self.events_of(thread, pairing.read()).find(|&read| self.events[read].cell == cell),
+            Some(pairing) => self
+                .events_of(thread, pairing.read())
+                .find(|&read| self.events[read].cell == cell),
             None => (kind == Kind::Update).then_some(write),
         }
     }
@@ -142,8 +203,14 @@ impl<'a> Skeleton<'a> {
     }
 
     pub fn tagged<R: Row>(&self, tag: &str) -> R {
-        let Some(index) = self.program.tags.iter().position(|name| name == tag) else { return R::NONE };
-        self.select(|event| event.origin.is_some_and(|(_, action)| action.tags.has(index)))
+        let Some(index) = self.program.tags.iter().position(|name| name == tag) else {
+            return R::NONE;
+        };
+        self.select(|event| {
+            event
+                .origin
+                .is_some_and(|(_, action)| action.tags.has(index))
+        })
     }
 
     /// The events on each cell.
@@ -159,7 +226,8 @@ impl<'a> Skeleton<'a> {
 
     /// A primitive that no choice affects.
     pub fn primitive<R: Row>(&self, primitive: Primitive, by_cell: &[R]) -> Matrix<R> {
-        let of_kind = |test: fn(Kind) -> bool| Matrix::diagonal(self.select(|event| test(event.kind)));
+        let of_kind =
+            |test: fn(Kind) -> bool| Matrix::diagonal(self.select(|event| test(event.kind)));
         let mut matrix = Matrix::EMPTY;
         match primitive {
             Primitive::Reads => return of_kind(Kind::reads),
@@ -169,9 +237,13 @@ impl<'a> Skeleton<'a> {
             Primitive::Identity => return Matrix::diagonal(R::of(0..self.events.len())),
             Primitive::SameLocation => {
                 matrix = self.equivalence(|action| action.register);
-                by_cell.iter().for_each(|&class| class.members().for_each(|event| matrix[event] = class));
+                by_cell
+                    .iter()
+                    .for_each(|&class| class.members().for_each(|event| matrix[event] = class));
             }
-            Primitive::Internal | Primitive::External | Primitive::ProgramOrder => return self.by_thread(primitive),
+            Primitive::Internal | Primitive::External | Primitive::ProgramOrder => {
+                return self.by_thread(primitive);
+            }
             Primitive::Address => return self.dependencies(|action| action.address.flow),
             Primitive::Data => return self.dependencies(|action| action.data.flow),
             Primitive::Control => return self.dependencies(|action| action.control.flow),
@@ -179,7 +251,9 @@ impl<'a> Skeleton<'a> {
             Primitive::PickData => return self.dependencies(|action| picks(action.data)),
             Primitive::PickControl => return self.dependencies(|action| picks(action.control)),
             Primitive::ValueData => {
-                for (_, action, writes) in self.actions().filter(|(_, action, _)| action.kind.writes()) {
+                for (_, action, writes) in
+                    self.actions().filter(|(_, action, _)| action.kind.writes())
+                {
                     for read in self.reads_behind::<R>([action.value]).members() {
                         matrix[read] = matrix[read] | R::of(writes.clone());
                     }
@@ -193,15 +267,22 @@ impl<'a> Skeleton<'a> {
                             | (Primitive::Reserved, Some(Pairing::Reserved(_)))
                     ) {
                         events.for_each(|write| {
-                            self.read_of(write).into_iter().for_each(|read| matrix.insert(read, write))
+                            self.read_of(write)
+                                .into_iter()
+                                .for_each(|read| matrix.insert(read, write))
                         });
                     }
                 }
             }
             Primitive::SameAccess => {
                 matrix = Matrix::diagonal(R::of(0..self.memory.cells.len()));
-                for (_, _, events) in self.actions().filter(|(_, action, _)| action.extent.is_some()) {
-                    events.clone().for_each(|event| matrix[event] = R::of(events.clone()));
+                for (_, _, events) in self
+                    .actions()
+                    .filter(|(_, action, _)| action.extent.is_some())
+                {
+                    events
+                        .clone()
+                        .for_each(|event| matrix[event] = R::of(events.clone()));
                 }
             }
             Primitive::SameInstance => return self.equivalence(|action| Some(action.instance)),
@@ -209,10 +290,13 @@ impl<'a> Skeleton<'a> {
             Primitive::RegisterWrites => return of_kind(|kind| kind == Kind::RegisterWrite),
             Primitive::Branches => return of_kind(|kind| kind == Kind::Branch),
             Primitive::Decisions => return of_kind(|kind| kind == Kind::Decision),
-            Primitive::IntrinsicAddress => return self.intrinsic(|action| action.address.inside.data),
+            Primitive::IntrinsicAddress => {
+                return self.intrinsic(|action| action.address.inside.data);
+            }
             Primitive::IntrinsicValue => return self.intrinsic(|action| action.data.inside.data),
             Primitive::IntrinsicControl => {
-                return self.intrinsic(|action| (action.address.inside | action.data.inside).control);
+                return self
+                    .intrinsic(|action| (action.address.inside | action.data.inside).control);
             }
             Primitive::ReadsFrom | Primitive::FinalWrites | Primitive::DifferentValues => {
                 unreachable!("the search supplies these")
@@ -223,9 +307,18 @@ impl<'a> Skeleton<'a> {
 
     /// The pairs of events of one thread whose actions have the same key.
     fn equivalence<R: Row, K: PartialEq>(&self, key: impl Fn(&Action) -> Option<K>) -> Matrix<R> {
-        let key = |event: &Event| event.origin.and_then(|(thread, action)| Some((thread, key(action)?)));
+        let key = |event: &Event| {
+            event
+                .origin
+                .and_then(|(thread, action)| Some((thread, key(action)?)))
+        };
         let mut matrix = Matrix::EMPTY;
-        for (index, event) in self.events.iter().enumerate().filter(|(_, event)| key(event).is_some()) {
+        for (index, event) in self
+            .events
+            .iter()
+            .enumerate()
+            .filter(|(_, event)| key(event).is_some())
+        {
             matrix[index] = self.select(|other| key(other) == key(event));
         }
         matrix
@@ -234,8 +327,13 @@ impl<'a> Skeleton<'a> {
     fn intrinsic<R: Row>(&self, sources: impl Fn(&Action) -> u32) -> Matrix<R> {
         let mut matrix = Matrix::<R>::EMPTY;
         for (thread, action, events) in self.actions() {
-            let first = self.paths[thread].actions.partition_point(|other| other.instance < action.instance);
-            for from in sources(action).members().flat_map(|source| self.events_of(thread, first + source)) {
+            let first = self.paths[thread]
+                .actions
+                .partition_point(|other| other.instance < action.instance);
+            for from in sources(action)
+                .members()
+                .flat_map(|source| self.events_of(thread, first + source))
+            {
                 matrix[from] = matrix[from] | R::of(events.clone());
             }
         }
@@ -274,15 +372,19 @@ impl<'a> Skeleton<'a> {
     fn unorder<R: Row>(&self, po: &mut Matrix<R>, thread: usize) {
         let actions = &self.paths[thread].actions;
         for &[start, middle, end] in &self.program.threads[thread].unordered {
-            for first in (0..actions.len()).filter(|&first| (start..middle).contains(&actions[first].step)) {
-                let same_round = (first + 1..actions.len())
-                    .take_while(|&next| (actions[next - 1].step + 1..end).contains(&actions[next].step));
+            for first in
+                (0..actions.len()).filter(|&first| (start..middle).contains(&actions[first].step))
+            {
+                let same_round = (first + 1..actions.len()).take_while(|&next| {
+                    (actions[next - 1].step + 1..end).contains(&actions[next].step)
+                });
                 let others = R::of(
                     same_round
                         .filter(|&next| actions[next].step >= middle)
                         .flat_map(|next| self.events_of(thread, next)),
                 );
-                self.events_of(thread, first).for_each(|event| po[event] = po[event] & !others);
+                self.events_of(thread, first)
+                    .for_each(|event| po[event] = po[event] & !others);
             }
         }
     }

@@ -69,7 +69,9 @@ impl Selection {
         let is_finished = matches!(path.end, End::Finished);
         match self {
             Self::Through(own) if own.thread == id.thread && own != id => false,
-            Self::WithFutures => path.standing != Standing::Spare && !matches!(path.end, End::Cut(_)),
+            Self::WithFutures => {
+                path.standing != Standing::Spare && !matches!(path.end, End::Cut(_))
+            }
             _ if path.is_only_with_futures() => false,
             Self::Counted => is_finished && path.standing == Standing::Counted,
             Self::OnTrial => is_finished && path.standing != Standing::Spare,
@@ -81,7 +83,12 @@ impl Selection {
 
     /// Whether it has the skeleton of these paths, each of which it takes.
     fn has(self, paths: &[&Path], doubtful: Doubtful) -> bool {
-        let on_trial = || paths.iter().filter(|path| path.standing == Standing::OnTrial).count();
+        let on_trial = || {
+            paths
+                .iter()
+                .filter(|path| path.standing == Standing::OnTrial)
+                .count()
+        };
         let fits_trial = || doubtful != Doubtful::OneOnTrial || on_trial() <= 1;
         match self {
             Self::Counted => true,
@@ -97,11 +104,16 @@ impl Selection {
 
 /// Turns the end of a search into its error, if it had one.
 pub(crate) fn outcome(flow: Flow) -> Result<(), Error> {
-    if let Err(Halt::Failed(error)) = flow { Err(*error) } else { Ok(()) }
+    if let Err(Halt::Failed(error)) = flow {
+        Err(*error)
+    } else {
+        Ok(())
+    }
 }
 
 impl<'a> Space<'a> {
-    /// Runs the threads into their paths, within a bound. Whether that is enough is for [`crate::loops`] to say.
+    /// Runs the threads into their paths, within a bound. Whether that is enough is for
+    /// [`crate::loops`] to say.
     pub fn explore(
         simulator: &'a Simulator,
         program: &'a Program,
@@ -112,7 +124,16 @@ impl<'a> Space<'a> {
     ) -> Result<Self, Error> {
         let paths = explore(simulator, program, bound, sensitivity, deadline)?;
         let memory = Memory::of(program, &paths);
-        Ok(Self { simulator, program, options, bound, paths, memory, deadline, cut: None })
+        Ok(Self {
+            simulator,
+            program,
+            options,
+            bound,
+            paths,
+            memory,
+            deadline,
+            cut: None,
+        })
     }
 
     /// Searches on this thread alone.
@@ -121,11 +142,26 @@ impl<'a> Space<'a> {
     }
 
     /// The same, giving up after `patience` steps.
-    pub fn search_within(&self, patience: u64, selection: Selection, goal: Goal, visitor: &mut dyn Visitor) -> Flow {
-        self.search_at(&mut Pace { patience, ..Pace::new(self.deadline) }, selection, goal, visitor)
+    pub fn search_within(
+        &self,
+        patience: u64,
+        selection: Selection,
+        goal: Goal,
+        visitor: &mut dyn Visitor,
+    ) -> Flow {
+        self.search_at(
+            &mut Pace {
+                patience,
+                ..Pace::new(self.deadline)
+            },
+            selection,
+            goal,
+            visitor,
+        )
     }
 
-    /// Searches with a visitor from `start`; if that takes long, afresh on several threads, with a visitor each.
+    /// Searches with a visitor from `start`; if that takes long, afresh on several threads, with a
+    /// visitor each.
     pub fn search_widely<V: Visitor + Send>(
         &self,
         selection: Selection,
@@ -136,7 +172,11 @@ impl<'a> Space<'a> {
         let part = |share: Share, patience: u64| {
             let mut visitor = start();
             let flow = self.search_at(
-                &mut Pace { share, patience, ..Pace::new(self.deadline) },
+                &mut Pace {
+                    share,
+                    patience,
+                    ..Pace::new(self.deadline)
+                },
                 selection,
                 goal,
                 &mut visitor,
@@ -148,23 +188,36 @@ impl<'a> Space<'a> {
                 let spawn = |index| {
                     let share = Share { index, of: parts };
                     let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-                    thread.spawn_scoped(scope, move || part(share, u64::MAX)).map_err(|_| share)
+                    thread
+                        .spawn_scoped(scope, move || part(share, u64::MAX))
+                        .map_err(|_| share)
                 };
                 let join = |thread: Result<std::thread::ScopedJoinHandle<_>, Share>| match thread {
-                    Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                    Ok(thread) => thread
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
                     Err(share) => part(share, u64::MAX),
                 };
-                Vec::from_iter((0..parts).map(spawn)).into_iter().map(join).collect()
+                Vec::from_iter((0..parts).map(spawn))
+                    .into_iter()
+                    .map(join)
+                    .collect()
             }),
             whole => vec![whole],
         };
-        results.into_iter().map(|(visitor, flow)| outcome(flow).map(|()| visitor)).collect()
+        results
+            .into_iter()
+            .map(|(visitor, flow)| outcome(flow).map(|()| visitor))
+            .collect()
     }
 
     /// The paths of each thread that a selection takes.
     fn taken(&self, selection: Selection) -> Vec<SmallVec<[&Path; 2]>> {
         let mut taken = vec![SmallVec::new(); self.paths.threads.len()];
-        for (id, path) in self.each_path().filter(|&(id, path)| selection.takes(id, path)) {
+        for (id, path) in self
+            .each_path()
+            .filter(|&(id, path)| selection.takes(id, path))
+        {
             taken[id.thread.index()].push(path);
         }
         taken
@@ -175,7 +228,13 @@ impl<'a> Space<'a> {
         combinations(&self.taken(selection))
     }
 
-    fn search_at(&self, pace: &mut Pace, selection: Selection, goal: Goal, visitor: &mut dyn Visitor) -> Flow {
+    fn search_at(
+        &self,
+        pace: &mut Pace,
+        selection: Selection,
+        goal: Goal,
+        visitor: &mut dyn Visitor,
+    ) -> Flow {
         let options = self.taken(selection);
         let count = combinations(&options);
         let mut chosen = Vec::with_capacity(options.len());
@@ -193,25 +252,44 @@ impl<'a> Space<'a> {
                 continue;
             }
             let skeleton = &Skeleton::new(self.program, &self.memory, &self.paths.terms, &chosen);
-            Job { simulator: self.simulator, skeleton, goal, visitor: Some(&mut *visitor), pace: &mut *pace }.run()?;
+            Job {
+                simulator: self.simulator,
+                skeleton,
+                goal,
+                visitor: Some(&mut *visitor),
+                pace: &mut *pace,
+            }
+            .run()?;
         }
         Ok(())
     }
 
     pub fn each_path(&self) -> impl Iterator<Item = (PathId, &Path)> {
-        (0..).map(ThreadId).zip(&self.paths.threads).flat_map(|(thread, paths)| {
-            paths.iter().enumerate().map(move |(index, path)| (PathId { thread, index }, path))
-        })
+        (0..)
+            .map(ThreadId)
+            .zip(&self.paths.threads)
+            .flat_map(|(thread, paths)| {
+                paths
+                    .iter()
+                    .enumerate()
+                    .map(move |(index, path)| (PathId { thread, index }, path))
+            })
     }
 
     pub fn has_wait_loops(&self) -> bool {
         self.paths.waits
     }
 
-    /// Whether a thread can take a path. What the filter asks of the others may need it to go on, so that is left out.
+    /// Whether a thread can take a path. What the filter asks of the others may need it to go on,
+    /// so that is left out.
     fn is_taken(&self, id: PathId) -> Result<bool, Error> {
-        let goal = Goal { ignores_filter: true, ..Goal::default() };
-        let flow = self.search(Selection::Through(id), goal, &mut |_: &mut dyn Leaf| Err(Halt::Satisfied));
+        let goal = Goal {
+            ignores_filter: true,
+            ..Goal::default()
+        };
+        let flow = self.search(Selection::Through(id), goal, &mut |_: &mut dyn Leaf| {
+            Err(Halt::Satisfied)
+        });
         let is_taken = matches!(flow, Err(Halt::Satisfied));
         outcome(flow).map(|()| is_taken)
     }
@@ -219,12 +297,25 @@ impl<'a> Space<'a> {
     /// Gives an error if the model allows an access outside every location.
     pub fn refuse_wild_accesses(&self) -> Result<(), Error> {
         for (id, path) in self.each_path() {
-            let End::Wild { span, address, bytes } = path.end else { continue };
+            let End::Wild {
+                span,
+                address,
+                bytes,
+            } = path.end
+            else {
+                continue;
+            };
             let mut report = |leaf: &mut dyn Leaf| {
                 let address = leaf.value(address)?;
                 let misaligned = self.is_misaligned(address, bytes);
                 let address = self.program.value(address).to_string();
-                Err(Error::WildPointer { thread: id.thread, span, address, misaligned }.into())
+                Err(Error::WildPointer {
+                    thread: id.thread,
+                    span,
+                    address,
+                    misaligned,
+                }
+                .into())
             };
             outcome(self.search(Selection::Through(id), Goal::default(), &mut report))?;
         }
@@ -233,7 +324,9 @@ impl<'a> Space<'a> {
 
     /// Whether an address is inside a location, but is no multiple of `bytes`.
     fn is_misaligned(&self, address: Word, bytes: u32) -> bool {
-        let Word::Address(loc, offset) = address else { return false };
+        let Word::Address(loc, offset) = address else {
+            return false;
+        };
         let size = i64::from(self.program.locations[loc.index()].size());
         (0..size).contains(&offset) && offset % i64::from(bytes) != 0
     }
@@ -244,19 +337,27 @@ impl<'a> Space<'a> {
             if let Some(span) = path.stray_store
                 && self.is_taken(id)?
             {
-                return Ok(Some(Stop { thread: id.thread, span }));
+                return Ok(Some(Stop {
+                    thread: id.thread,
+                    span,
+                }));
             }
         }
         Ok(None)
     }
 
-    /// For a test with no execution: the wait loops that some thread reaches, and gets no further than.
+    /// For a test with no execution: the wait loops that some thread reaches, and gets no further
+    /// than.
     pub fn stuck(&self) -> Result<Vec<Stop>, Error> {
         if !self.paths.waits {
             return Ok(Vec::new());
         }
-        let mut furthest: Vec<Option<(usize, Option<Span>)>> = vec![None; self.program.threads.len()];
-        for (id, path) in self.each_path().filter(|(_, path)| path.standing == Standing::Counted) {
+        let mut furthest: Vec<Option<(usize, Option<Span>)>> =
+            vec![None; self.program.threads.len()];
+        for (id, path) in self
+            .each_path()
+            .filter(|(_, path)| path.standing == Standing::Counted)
+        {
             let progress = match path.end {
                 End::Waiting(span) => (path.actions.len(), Some(span)),
                 End::Blocked => (path.actions.len(), None),
@@ -268,11 +369,19 @@ impl<'a> Space<'a> {
         }
         Ok((0..)
             .zip(furthest)
-            .filter_map(|(thread, end)| Some(Stop { thread: ThreadId(thread), span: end?.1? }))
+            .filter_map(|(thread, end)| {
+                Some(Stop {
+                    thread: ThreadId(thread),
+                    span: end?.1?,
+                })
+            })
             .collect())
     }
 }
 
 fn combinations(options: &[SmallVec<[&Path; 2]>]) -> u64 {
-    options.iter().map(|paths| paths.len() as u64).fold(1, u64::saturating_mul)
+    options
+        .iter()
+        .map(|paths| paths.len() as u64)
+        .fold(1, u64::saturating_mul)
 }

@@ -17,8 +17,8 @@ const MOST_STATES: usize = 4_000_000;
 /// What a model allows a test to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
-    /// Each final state, as the words of the program's shown slots, with how many executions were counted for it.
-    /// They are in no particular order.
+    /// Each final state, as the words of the program's shown slots, with how many executions were
+    /// counted for it. They are in no particular order.
     pub states: Vec<(Box<[Word]>, u64)>,
     /// The flags that some execution raises, in order.
     pub flags: Vec<Name>,
@@ -26,8 +26,8 @@ pub struct Outcome {
     pub cut: Option<Stop>,
     /// For a test with no execution, the wait loops that can never be left.
     pub stuck: Vec<Stop>,
-    /// A conditional store to other bytes than were reserved. Here it always fails, but a processor whose
-    /// reservations cover more may let it succeed, and so show more states.
+    /// A conditional store to other bytes than were reserved. Here it always fails, but a processor
+    /// whose reservations cover more may let it succeed, and so show more states.
     pub stray_store: Option<Stop>,
 }
 
@@ -43,9 +43,15 @@ impl Outcome {
         rows.sort_unstable_by(|a, b| a.values.cmp(&b.values));
         let mut record = Record::new(test, Origin::Model, program.places(), rows);
         if let Some(stop) = self.stray_store {
-            record.info.push((Record::STRAY_STORE.into(), stop.thread.to_string()));
+            record
+                .info
+                .push((Record::STRAY_STORE.into(), stop.thread.to_string()));
         }
-        Record { flags: self.flags.clone(), cut: self.cut.is_some(), ..record }
+        Record {
+            flags: self.flags.clone(),
+            cut: self.cut.is_some(),
+            ..record
+        }
     }
 }
 
@@ -68,7 +74,10 @@ struct Tally {
 impl Tally {
     fn is_new(&self, plan: &Plan, check: usize) -> bool {
         let check = &plan.checks[check];
-        check.flag.as_ref().is_some_and(|flag| !self.flags.contains(flag))
+        check
+            .flag
+            .as_ref()
+            .is_some_and(|flag| !self.flags.contains(flag))
             && (self.purpose != Purpose::Races || defines_races(check))
     }
 
@@ -77,14 +86,26 @@ impl Tally {
     }
 
     /// Runs a search for `purpose`, and adds what it finds.
-    fn gather(&mut self, space: &Space, selection: Selection, goal: Goal, purpose: Purpose) -> Result<(), Error> {
-        let start = || Tally { purpose, states: FxHashMap::default(), flags: self.flags.clone() };
+    fn gather(
+        &mut self,
+        space: &Space,
+        selection: Selection,
+        goal: Goal,
+        purpose: Purpose,
+    ) -> Result<(), Error> {
+        let start = || Tally {
+            purpose,
+            states: FxHashMap::default(),
+            flags: self.flags.clone(),
+        };
         for part in space.search_widely(selection, goal, start)? {
             self.flags.extend(part.flags);
             if self.states.is_empty() {
                 self.states = part.states;
             } else {
-                part.states.into_iter().for_each(|(state, count)| *self.states.entry(state).or_default() += count);
+                part.states
+                    .into_iter()
+                    .for_each(|(state, count)| *self.states.entry(state).or_default() += count);
             }
         }
         self.flags.sort();
@@ -105,15 +126,27 @@ impl Visitor for Tally {
             }
         }
         if matches!(self.purpose, Purpose::Flags | Purpose::Races) {
-            return if self.has_all(leaf.plan(), leaf.flags()) { Err(Halt::NextSkeleton) } else { Ok(()) };
+            return if self.has_all(leaf.plan(), leaf.flags()) {
+                Err(Halt::NextSkeleton)
+            } else {
+                Ok(())
+            };
         }
         let state = leaf.state()?;
         if let Some(count) = self.states.get_mut(state) {
             *count += 1;
         } else if self.states.insert(state.into(), 1).is_none() && self.states.len() > MOST_STATES {
-            return Err(Error::Limit { what: "final states", limit: MOST_STATES }.into());
+            return Err(Error::Limit {
+                what: "final states",
+                limit: MOST_STATES,
+            }
+            .into());
         }
-        if self.purpose == Purpose::OneState { Err(Halt::Satisfied) } else { Ok(()) }
+        if self.purpose == Purpose::OneState {
+            Err(Halt::Satisfied)
+        } else {
+            Ok(())
+        }
     }
 
     fn wants(&self, plan: &Plan, flags: &[usize]) -> bool {
@@ -127,11 +160,25 @@ impl Visitor for Tally {
 
 pub(crate) fn tally(space: &Space, mode: Mode, has_flags: bool) -> Result<Outcome, Error> {
     let cut = space.cut;
-    let mut all = Tally { purpose: Purpose::EveryState, states: FxHashMap::default(), flags: Vec::new() };
+    let mut all = Tally {
+        purpose: Purpose::EveryState,
+        states: FxHashMap::default(),
+        flags: Vec::new(),
+    };
     if mode == Mode::Verdict {
-        for outcome in [space.program.condition.clone(), space.program.condition.clone().negated()] {
-            let mut first = Tally { purpose: Purpose::OneState, states: FxHashMap::default(), flags: Vec::new() };
-            let goal = Goal { outcome: Some(&outcome), ..Goal::default() };
+        for outcome in [
+            space.program.condition.clone(),
+            space.program.condition.clone().negated(),
+        ] {
+            let mut first = Tally {
+                purpose: Purpose::OneState,
+                states: FxHashMap::default(),
+                flags: Vec::new(),
+            };
+            let goal = Goal {
+                outcome: Some(&outcome),
+                ..Goal::default()
+            };
             crate::space::outcome(space.search(Selection::Counted, goal, &mut first))?;
             all.states.extend(first.states);
             all.flags.extend(first.flags);
@@ -143,16 +190,38 @@ pub(crate) fn tally(space: &Space, mode: Mode, has_flags: bool) -> Result<Outcom
         all.gather(
             space,
             Selection::Counted,
-            Goal { skips_known: mode == Mode::States, ..Goal::default() },
+            Goal {
+                skips_known: mode == Mode::States,
+                ..Goal::default()
+            },
             Purpose::EveryState,
         )?;
     }
     if has_flags && space.has_wait_loops() {
         all.gather(space, Selection::Redundant, Goal::default(), Purpose::Flags)?;
-        all.gather(space, Selection::Unfinished, Goal::default(), Purpose::Races)?;
+        all.gather(
+            space,
+            Selection::Unfinished,
+            Goal::default(),
+            Purpose::Races,
+        )?;
     }
-    let stuck = if all.states.is_empty() && cut.is_none() { space.stuck()? } else { Vec::new() };
+    let stuck = if all.states.is_empty() && cut.is_none() {
+        space.stuck()?
+    } else {
+        Vec::new()
+    };
     let count = |count| if mode == Mode::Executions { count } else { 1 };
-    let states = all.states.into_iter().map(|(state, executions)| (state, count(executions))).collect();
-    Ok(Outcome { states, flags: all.flags, cut, stuck, stray_store: space.stray_store()? })
+    let states = all
+        .states
+        .into_iter()
+        .map(|(state, executions)| (state, count(executions)))
+        .collect();
+    Ok(Outcome {
+        states,
+        flags: all.flags,
+        cut,
+        stuck,
+        stray_store: space.stray_store()?,
+    })
 }

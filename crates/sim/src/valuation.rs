@@ -25,7 +25,11 @@ pub(crate) enum Unknown {
 impl Unknown {
     /// Why something that is computed from such a term has no value.
     fn altered(self) -> Self {
-        if let Self::Symbol(_) = self { Self::Pending } else { self }
+        if let Self::Symbol(_) = self {
+            Self::Pending
+        } else {
+            self
+        }
     }
 }
 
@@ -41,10 +45,18 @@ impl Symbol {
     /// The result of an operation that has it on the left.
     fn apply(self, op: BinOp, right: Outcome) -> Outcome {
         match (op, right) {
-            (_, Err(Unknown::Symbol(other))) if other == self => op.on_equals().map(Word::Int).ok_or(Unknown::Pending),
+            (_, Err(Unknown::Symbol(other))) if other == self => {
+                op.on_equals().map(Word::Int).ok_or(Unknown::Pending)
+            }
             (_, Err(unknown)) => Err(unknown.altered()),
-            (BinOp::ZeroExtend | BinOp::SignExtend, Ok(Word::Int(bits))) if bits <= self.bits.into() => {
-                Err(Unknown::Symbol(Self { extension: op, bits: bits as u8, ..self }))
+            (BinOp::ZeroExtend | BinOp::SignExtend, Ok(Word::Int(bits)))
+                if bits <= self.bits.into() =>
+            {
+                Err(Unknown::Symbol(Self {
+                    extension: op,
+                    bits: bits as u8,
+                    ..self
+                }))
             }
             _ => Err(Unknown::Pending),
         }
@@ -64,7 +76,8 @@ enum Memo {
 struct Entry {
     memo: Memo,
     version: u64,
-    /// How many reads had their writes. A value that needs no guess stays right for as long as those keep them.
+    /// How many reads had their writes. A value that needs no guess stays right for as long as
+    /// those keep them.
     depth: Option<usize>,
 }
 
@@ -90,7 +103,9 @@ impl<'a> Valuation<'a> {
         let constant = |event: &crate::skeleton::Event| match event.origin {
             None => skeleton.memory.initial(skeleton.program, event.cell?),
             Some((_, action)) => match action.value {
-                Term::Const(word) if event.kind.writes() => skeleton.memory.part(event.cell?, action.extent?, word),
+                Term::Const(word) if event.kind.writes() => {
+                    skeleton.memory.part(event.cell?, action.extent?, word)
+                }
                 _ => None,
             },
         };
@@ -99,7 +114,14 @@ impl<'a> Valuation<'a> {
             sources: vec![None; skeleton.events.len()],
             lasts: vec![None; skeleton.memory.cells.len()],
             constants: skeleton.events.iter().map(constant).collect(),
-            memo: vec![Entry { memo: Memo::Entered(false), version: 0, depth: None }; skeleton.terms.len()],
+            memo: vec![
+                Entry {
+                    memo: Memo::Entered(false),
+                    version: 0,
+                    depth: None
+                };
+                skeleton.terms.len()
+            ],
             version: 1,
             assigned: vec![1],
             has_cycled: false,
@@ -114,7 +136,8 @@ impl<'a> Valuation<'a> {
         self.lasts[cell].map(Into::into)
     }
 
-    /// Gives a read its write, or takes that away. Only the read that got its write last may lose or change it.
+    /// Gives a read its write, or takes that away. Only the read that got its write last may lose
+    /// or change it.
     pub fn set_source(&mut self, read: usize, write: Option<usize>) {
         (self.version, self.has_cycled) = (self.version + 1, false);
         if std::mem::replace(&mut self.sources[read], write.map(|write| write as u16)).is_some() {
@@ -147,36 +170,61 @@ impl<'a> Valuation<'a> {
     fn expr(&mut self, index: u32) -> Outcome {
         let itself = Word::Unresolved(index);
         let entry = &mut self.memo[index as usize];
-        let lasts =
-            || entry.depth.and_then(|depth| self.assigned.get(depth)).is_some_and(|&since| since <= entry.version);
+        let lasts = || {
+            entry
+                .depth
+                .and_then(|depth| self.assigned.get(depth))
+                .is_some_and(|&since| since <= entry.version)
+        };
         match entry.memo {
-            Memo::Done(Err(Unknown::Unread(read))) if self.sources[usize::from(read)].is_some() => {}
+            Memo::Done(Err(Unknown::Unread(read))) if self.sources[usize::from(read)].is_some() => {
+            }
             Memo::Done(outcome) if entry.version == self.version || lasts() => return outcome,
             // Every cycle passes through a load, so only loads need to notice one.
             Memo::Entered(_)
-                if entry.version == self.version && matches!(self.skeleton.terms.get(index), Expr::Load(_)) =>
+                if entry.version == self.version
+                    && matches!(self.skeleton.terms.get(index), Expr::Load(_)) =>
             {
                 (entry.memo, self.has_cycled) = (Memo::Entered(true), true);
                 return Ok(itself);
             }
             _ => {}
         }
-        *entry = Entry { memo: Memo::Entered(false), version: self.version, depth: None };
+        *entry = Entry {
+            memo: Memo::Entered(false),
+            version: self.version,
+            depth: None,
+        };
         let mut outcome = match self.skeleton.terms.get(index) {
             Expr::Load(load) => {
                 let events = self.skeleton.loads[load.0 as usize].clone();
                 let (first, count) = (usize::from(events.start), events.len());
-                if count == 1 { self.read(first) } else { self.read_parts(first, count) }
+                if count == 1 {
+                    self.read(first)
+                } else {
+                    self.read_parts(first, count)
+                }
             }
             Expr::Unknown => Err(Unknown::Pending),
-            Expr::Symbol { bits } => Err(Unknown::Symbol(Symbol { term: index, extension: BinOp::ZeroExtend, bits })),
+            Expr::Symbol { bits } => Err(Unknown::Symbol(Symbol {
+                term: index,
+                extension: BinOp::ZeroExtend,
+                bits,
+            })),
             Expr::Binary(op, left, right, span) => self.binary(op, left, right, span, itself),
         };
-        if matches!(self.memo[index as usize].memo, Memo::Entered(true)) && outcome.is_ok_and(|word| word != itself) {
+        if matches!(self.memo[index as usize].memo, Memo::Entered(true))
+            && outcome.is_ok_and(|word| word != itself)
+        {
             outcome = Err(Unknown::Circular);
         }
-        let depth = (!self.has_cycled && outcome != Err(Unknown::Pending)).then_some(self.assigned.len() - 1);
-        self.memo[index as usize] = Entry { memo: Memo::Done(outcome), version: self.version, depth };
+        let depth = (!self.has_cycled && outcome != Err(Unknown::Pending))
+            .then_some(self.assigned.len() - 1);
+        self.memo[index as usize] = Entry {
+            memo: Memo::Done(outcome),
+            version: self.version,
+            depth,
+        };
         outcome
     }
 
@@ -190,7 +238,9 @@ impl<'a> Valuation<'a> {
         let right = self.term(right).map_err(Unknown::altered)?;
         match op.apply(left, right) {
             Some(result) => Ok(result),
-            None if matches!(left, Word::Unresolved(_)) || matches!(right, Word::Unresolved(_)) => Ok(itself),
+            None if matches!(left, Word::Unresolved(_)) || matches!(right, Word::Unresolved(_)) => {
+                Ok(itself)
+            }
             None => Err(Unknown::NoValue(span)),
         }
     }
@@ -203,10 +253,14 @@ impl<'a> Valuation<'a> {
 
     fn read_parts(&mut self, first: usize, count: usize) -> Outcome {
         let event = self.skeleton.events[first];
-        let (Some((_, action)), Some(cell)) = (event.origin, event.cell) else { return Err(Unknown::Pending) };
-        self.join(action.extent.ok_or(Unknown::Pending)?, cell..cell + count, |this, part| {
-            this.source(first + part - cell)
-        })
+        let (Some((_, action)), Some(cell)) = (event.origin, event.cell) else {
+            return Err(Unknown::Pending);
+        };
+        self.join(
+            action.extent.ok_or(Unknown::Pending)?,
+            cell..cell + count,
+            |this, part| this.source(first + part - cell),
+        )
     }
 
     /// The value of `whole`, each of whose cells comes from the write that `write` gives it.
@@ -218,11 +272,22 @@ impl<'a> Valuation<'a> {
     ) -> Outcome {
         let mut value = Word::Int(0);
         for cell in cells {
-            let part = self.written(write(self, cell).ok_or(Unknown::Pending)?).map_err(Unknown::altered)?;
-            let placed = BinOp::ShiftLeft.apply(part, Word::Int(self.skeleton.memory.shift(cell, whole).into()));
-            value = match (placed.and_then(|placed| BinOp::Or.apply(value, placed)), part, value) {
+            let part = self
+                .written(write(self, cell).ok_or(Unknown::Pending)?)
+                .map_err(Unknown::altered)?;
+            let placed = BinOp::ShiftLeft.apply(
+                part,
+                Word::Int(self.skeleton.memory.shift(cell, whole).into()),
+            );
+            value = match (
+                placed.and_then(|placed| BinOp::Or.apply(value, placed)),
+                part,
+                value,
+            ) {
                 (Some(joined), ..) => joined,
-                (None, Word::Unresolved(_), _) | (None, _, Word::Unresolved(_)) => return Err(Unknown::Circular),
+                (None, Word::Unresolved(_), _) | (None, _, Word::Unresolved(_)) => {
+                    return Err(Unknown::Circular);
+                }
                 _ => return Err(Unknown::NoValue(Span::default())),
             };
         }
@@ -235,14 +300,28 @@ impl<'a> Valuation<'a> {
         if let Some(word) = self.constants[write] {
             return Ok(word);
         }
-        let (event, none) = (self.skeleton.events[write], Unknown::NoValue(Span::default()));
-        let (Some((_, action)), Some(cell)) = (event.origin, event.cell) else { return Err(none) };
+        let (event, none) = (
+            self.skeleton.events[write],
+            Unknown::NoValue(Span::default()),
+        );
+        let (Some((_, action)), Some(cell)) = (event.origin, event.cell) else {
+            return Err(none);
+        };
         let value = match self.term(action.value) {
-            Err(unknown) if action.extent != Some(self.skeleton.memory.cells[cell]) => return Err(unknown.altered()),
+            Err(unknown) if action.extent != Some(self.skeleton.memory.cells[cell]) => {
+                return Err(unknown.altered());
+            }
             outcome => outcome?,
         };
-        let part = self.skeleton.memory.part(cell, action.extent.ok_or(none)?, value);
-        part.ok_or(if let Word::Unresolved(_) = value { Unknown::Circular } else { none })
+        let part = self
+            .skeleton
+            .memory
+            .part(cell, action.extent.ok_or(none)?, value);
+        part.ok_or(if let Word::Unresolved(_) = value {
+            Unknown::Circular
+        } else {
+            none
+        })
     }
 
     /// What a final state holds in a slot.
@@ -263,13 +342,21 @@ impl<'a> Valuation<'a> {
         prop.decide(&mut |atom| atom.decide(|slot| self.slot(slot).ok()))
     }
 
-    /// Whether every thread can still be on its path. If one branches on a term with no value, this is its error.
+    /// Whether every thread can still be on its path. If one branches on a term with no value, this
+    /// is its error.
     pub fn on_paths(&mut self) -> Result<bool, Span> {
         let mut result = Ok(true);
-        for &(term, span) in self.skeleton.paths.iter().flat_map(|path| &path.constraints) {
+        for &(term, span) in self
+            .skeleton
+            .paths
+            .iter()
+            .flat_map(|path| &path.constraints)
+        {
             match self.term(term) {
                 Ok(Word::Int(0)) | Err(Unknown::Circular) => return Ok(false),
-                Err(Unknown::NoValue(own)) => result = Err(if own == Span::default() { span } else { own }),
+                Err(Unknown::NoValue(own)) => {
+                    result = Err(if own == Span::default() { span } else { own })
+                }
                 _ => {}
             }
         }
@@ -278,15 +365,30 @@ impl<'a> Valuation<'a> {
 
     /// A read that has no write yet, and that the first undecided branch needs.
     pub fn blocker(&mut self) -> Option<usize> {
-        let mut constraints = self.skeleton.paths.iter().flat_map(|path| &path.constraints);
-        constraints.find_map(
-            |&(term, _)| if let Err(Unknown::Unread(read)) = self.term(term) { Some(read.into()) } else { None },
-        )
+        let mut constraints = self
+            .skeleton
+            .paths
+            .iter()
+            .flat_map(|path| &path.constraints);
+        constraints.find_map(|&(term, _)| {
+            if let Err(Unknown::Unread(read)) = self.term(term) {
+                Some(read.into())
+            } else {
+                None
+            }
+        })
     }
 
     /// Whether no value is computed from itself. All reads must have their writes.
     pub fn is_grounded(&mut self) -> bool {
-        let writes = self.skeleton.paths.iter().flat_map(|path| &path.actions).map(|action| action.value);
-        writes.into_iter().all(|term| self.term(term) != Err(Unknown::Circular))
+        let writes = self
+            .skeleton
+            .paths
+            .iter()
+            .flat_map(|path| &path.actions)
+            .map(|action| action.value);
+        writes
+            .into_iter()
+            .all(|term| self.term(term) != Err(Unknown::Circular))
     }
 }

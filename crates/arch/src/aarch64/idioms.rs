@@ -1,15 +1,18 @@
 //! The idioms of AArch64.
 
 use super::{
-    AArch64, Address, AtomicOp, Barrier, BarrierOption, BinaryOp, Cond, Extend, FLAGS, Gpr, Instruction, Offset,
-    Operand, Register, SelectOp, Shift, ZERO,
+    AArch64, Address, AtomicOp, Barrier, BarrierOption, BinaryOp, Cond, Extend, FLAGS, Gpr,
+    Instruction, Offset, Operand, Register, SelectOp, Shift, ZERO,
 };
 use crate::Instruction as Any;
-use crate::idioms::{Code, Hardening, Idioms, Mapping, Protection, Refusal, Technique, Update, Written};
+use crate::idioms::{
+    Code, Hardening, Idioms, Mapping, Protection, Refusal, Technique, Update, Written,
+};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, AcquirePc, Plain, Release};
 use crate::vocabulary::{
-    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind, Vocabulary,
+    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind,
+    Vocabulary,
 };
 use litmuskit_format::Name;
 
@@ -18,11 +21,19 @@ const DMB_ST: FenceId = FenceId(11);
 const DMB_SY: FenceId = FenceId(12);
 
 const fn exclusive(name: &'static str, read: Ordering, write: Ordering) -> Annotation {
-    Annotation { name, form: AccessForm::Atomic { read, write }, only: None }
+    Annotation {
+        name,
+        form: AccessForm::Atomic { read, write },
+        only: None,
+    }
 }
 
 const fn selected(name: &'static str, kind: DependencyKind) -> Dependency {
-    Dependency { name, kind, select: true }
+    Dependency {
+        name,
+        kind,
+        select: true,
+    }
 }
 
 #[rustfmt::skip]
@@ -68,19 +79,20 @@ static VOCABULARY: Vocabulary = Vocabulary {
     ],
 };
 
-/// Its atomic accesses are `LDAR` and `STLR`, which is what compilers make of sequentially consistent ones.
+/// Its atomic accesses are `LDAR` and `STLR`, which is what compilers make of sequentially
+/// consistent ones.
 static HARDENING: Hardening = Hardening {
     keeps_order: |first, second| {
         first.has(&["A", "Q"]) || second.has(&["L"]) || (first.has(&["L"]) && second.has(&["A"]))
     },
     separates: |tags, first, second| {
-        tags.iter().filter(|tag| tag.starts_with("DMB") || tag.starts_with("DSB")).any(|tag| {
-            match &tag[tag.len() - 2..] {
+        tags.iter()
+            .filter(|tag| tag.starts_with("DMB") || tag.starts_with("DSB"))
+            .any(|tag| match &tag[tag.len() - 2..] {
                 "LD" => first == Dir::R,
                 "ST" => (first, second) == (Dir::W, Dir::W),
                 _ => true,
-            }
-        })
+            })
     },
     dependencies_suffice: true,
     branch_fence: Some("ISB"),
@@ -110,13 +122,18 @@ static HARDENING: Hardening = Hardening {
 };
 
 fn own(instruction: &Any) -> &Instruction {
-    let Any::AArch64(own) = instruction else { unreachable!("idioms are given their own architecture's instructions") };
+    let Any::AArch64(own) = instruction else {
+        unreachable!("idioms are given their own architecture's instructions")
+    };
     own
 }
 
 /// The register that holds an access of this width.
 fn holding(gpr: impl Into<Gpr>, width: Width) -> Register {
-    Register { gpr: gpr.into(), width: width.max(Width::Word) }
+    Register {
+        gpr: gpr.into(),
+        width: width.max(Width::Word),
+    }
 }
 
 fn w(gpr: impl Into<Gpr>) -> Register {
@@ -132,23 +149,37 @@ fn plain(register: Register) -> Operand {
 }
 
 fn binary(op: BinaryOp, to: Register, left: Register, right: Operand) -> Instruction {
-    Instruction::Binary { op, flags: false, to, left, right }
+    Instruction::Binary {
+        op,
+        flags: false,
+        to,
+        left,
+        right,
+    }
 }
 
 fn at(base: impl Into<Gpr>) -> Address {
-    Address { base: base.into(), offset: Offset::Immediate(0) }
+    Address {
+        base: base.into(),
+        offset: Offset::Immediate(0),
+    }
 }
 
 fn add_constant(to: Gpr, from: Gpr, value: i32) -> Instruction {
     binary(
-        if value < 0 { BinaryOp::Sub } else { BinaryOp::Add },
+        if value < 0 {
+            BinaryOp::Sub
+        } else {
+            BinaryOp::Add
+        },
         x(to),
         x(from),
         Operand::Immediate(value.abs().into(), 0),
     )
 }
 
-/// The address in one register, as ordered and atomic accesses need it. Any change to the base is made here.
+/// The address in one register, as ordered and atomic accesses need it. Any change to the base is
+/// made here.
 fn base_only(code: &mut Code, Address { base, offset }: Address) -> Written<Gpr> {
     if offset == Offset::Immediate(0) {
         return Ok(base);
@@ -156,12 +187,22 @@ fn base_only(code: &mut Code, Address { base, offset }: Address) -> Written<Gpr>
     let sum = Gpr::from(code.scratch()?);
     code.push(match offset.clone() {
         Offset::Immediate(by) | Offset::PreIndex(by) => add_constant(sum.clone(), base.clone(), by),
-        Offset::PostIndex(_) => Instruction::Move { to: x(sum.clone()), from: plain(x(base.clone())) },
-        Offset::Register(index, None, count) => {
-            binary(BinaryOp::Add, x(sum.clone()), x(base.clone()), Operand::Shifted(index, Shift::Lsl, count))
-        }
+        Offset::PostIndex(_) => Instruction::Move {
+            to: x(sum.clone()),
+            from: plain(x(base.clone())),
+        },
+        Offset::Register(index, None, count) => binary(
+            BinaryOp::Add,
+            x(sum.clone()),
+            x(base.clone()),
+            Operand::Shifted(index, Shift::Lsl, count),
+        ),
         Offset::Register(index, Some(extend), count) => {
-            let index = Operand::Extended(holding(index.gpr, extend.width()), extend, (count != 0).then_some(count));
+            let index = Operand::Extended(
+                holding(index.gpr, extend.width()),
+                extend,
+                (count != 0).then_some(count),
+            );
             binary(BinaryOp::Add, x(sum.clone()), x(base.clone()), index)
         }
     });
@@ -181,7 +222,12 @@ fn exchange(
     base: Gpr,
 ) -> Written {
     let (status, label) = (w(code.scratch()?), code.start_loop());
-    code.push(Instruction::LoadExclusive { acquire: read.acquires(), width, to: old, base: base.clone() });
+    code.push(Instruction::LoadExclusive {
+        acquire: read.acquires(),
+        width,
+        to: old,
+        base: base.clone(),
+    });
     code.push(Instruction::StoreExclusive {
         release: write.releases(),
         width,
@@ -189,34 +235,55 @@ fn exchange(
         from: new,
         base,
     });
-    code.push(Instruction::BranchOnZero { negated: true, register: status, bit: None, label });
+    code.push(Instruction::BranchOnZero {
+        negated: true,
+        register: status,
+        bit: None,
+        label,
+    });
     Ok(())
 }
 
 /// Writes an access with more ordering, of which it takes the part that applies to it.
 fn ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Written {
     match &mut access {
-        Instruction::Load { ordering, width, signed, to, address, .. } if more.acquires() => {
-            *ordering = if *ordering == Acquire || more != AcquirePc { Acquire } else { AcquirePc };
+        Instruction::Load {
+            ordering,
+            width,
+            signed,
+            to,
+            address,
+            ..
+        } if more.acquires() => {
+            *ordering = if *ordering == Acquire || more != AcquirePc {
+                Acquire
+            } else {
+                AcquirePc
+            };
             *address = at(base_only(code, address.clone())?);
             if std::mem::take(signed) {
-                let extend = [Extend::Sxtb, Extend::Sxth, Extend::Sxtw][width.bytes().ilog2() as usize];
-                let extension = Instruction::Extend { extend, to: to.clone(), from: w(to.gpr.clone()) };
+                let extend =
+                    [Extend::Sxtb, Extend::Sxth, Extend::Sxtw][width.bytes().ilog2() as usize];
+                let extension = Instruction::Extend {
+                    extend,
+                    to: to.clone(),
+                    from: w(to.gpr.clone()),
+                };
                 to.width = Width::Word;
                 code.push(access);
                 code.push(extension);
                 return Ok(());
             }
         }
-        Instruction::Store { ordering, address, .. } if more.releases() => {
+        Instruction::Store {
+            ordering, address, ..
+        } if more.releases() => {
             (*ordering, *address) = (Release, at(base_only(code, address.clone())?));
         }
-        Instruction::LoadExclusive { acquire, .. } | Instruction::LoadExclusivePair { acquire, .. } => {
-            *acquire |= more.acquires()
-        }
-        Instruction::StoreExclusive { release, .. } | Instruction::StoreExclusivePair { release, .. } => {
-            *release |= more.releases()
-        }
+        Instruction::LoadExclusive { acquire, .. }
+        | Instruction::LoadExclusivePair { acquire, .. } => *acquire |= more.acquires(),
+        Instruction::StoreExclusive { release, .. }
+        | Instruction::StoreExclusivePair { release, .. } => *release |= more.releases(),
         Instruction::Atomic { to: None, .. } if more.acquires() => {
             return Err(Refusal::Missing("acquire form of this access"));
         }
@@ -249,23 +316,52 @@ impl Idioms for AArch64 {
 
     fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
         let address = at(code.address(location)?);
-        Ok(Instruction::Load { ordering: Plain, width, signed: false, to: holding(to, width), address, is_ldur: false }
-            .into())
+        Ok(Instruction::Load {
+            ordering: Plain,
+            width,
+            signed: false,
+            to: holding(to, width),
+            address,
+            is_ldur: false,
+        }
+        .into())
     }
 
-    fn store(&self, code: &mut Code, value: i64, zero: Option<Reg>, location: &str, width: Width) -> Written<Any> {
-        let (from, value) = (holding(zero.map_or_else(|| code.scratch(), Ok)?, width), Operand::Immediate(value, 0));
+    fn store(
+        &self,
+        code: &mut Code,
+        value: i64,
+        zero: Option<Reg>,
+        location: &str,
+        width: Width,
+    ) -> Written<Any> {
+        let (from, value) = (
+            holding(zero.map_or_else(|| code.scratch(), Ok)?, width),
+            Operand::Immediate(value, 0),
+        );
         code.push(match zero {
             Some(_) => binary(BinaryOp::Add, from.clone(), from.clone(), value),
-            None => Instruction::Move { to: from.clone(), from: value },
+            None => Instruction::Move {
+                to: from.clone(),
+                from: value,
+            },
         });
-        Ok(Instruction::Store { ordering: Plain, width, from, address: at(code.address(location)?) }.into())
+        Ok(Instruction::Store {
+            ordering: Plain,
+            width,
+            from,
+            address: at(code.address(location)?),
+        }
+        .into())
     }
 
     fn fence(&self, fence: FenceId) -> Any {
         let name = VOCABULARY.fences[usize::from(fence.0)].to_ascii_lowercase();
         Any::from(Instruction::Barrier(
-            match name.split_once('.').map(|(kind, option)| (kind, BarrierOption::named(option))) {
+            match name
+                .split_once('.')
+                .map(|(kind, option)| (kind, BarrierOption::named(option)))
+            {
                 Some(("dmb", Some(option))) => Barrier::Memory(option),
                 Some((_, Some(option))) => Barrier::Synchronization(option),
                 _ => Barrier::Instruction,
@@ -278,7 +374,9 @@ impl Idioms for AArch64 {
             Instruction::Load { to, .. }
             | Instruction::LoadExclusive { to, .. }
             | Instruction::LoadExclusivePair { to: [to, _], .. }
-            | Instruction::CompareSwapPair { expected: [to, _], .. }
+            | Instruction::CompareSwapPair {
+                expected: [to, _], ..
+            }
             | Instruction::CompareSwap { expected: to, .. }
             | Instruction::Atomic { to: Some(to), .. } => to.gpr.fixed().filter(|_| to.gpr != ZERO),
             _ => None,
@@ -313,7 +411,12 @@ impl Idioms for AArch64 {
     fn offset(&self, code: &mut Code, access: &Any, zero: Reg) -> Written<Any> {
         let mut access = own(access).clone();
         let base = match &mut access {
-            Instruction::Load { ordering, address, .. } | Instruction::Store { ordering, address, .. } => {
+            Instruction::Load {
+                ordering, address, ..
+            }
+            | Instruction::Store {
+                ordering, address, ..
+            } => {
                 if *ordering == Plain && address.offset == Offset::Immediate(0) {
                     address.offset = Offset::Register(w(zero), Some(Extend::Sxtw), 0);
                     return Ok(access.into());
@@ -332,13 +435,23 @@ impl Idioms for AArch64 {
         };
         let sum = code.scratch()?;
         let index = Operand::Extended(w(zero), Extend::Sxtw, None);
-        code.push(binary(BinaryOp::Add, x(sum), x(std::mem::replace(base, sum.into())), index));
+        code.push(binary(
+            BinaryOp::Add,
+            x(sum),
+            x(std::mem::replace(base, sum.into())),
+            index,
+        ));
         Ok(access.into())
     }
 
     fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
         let label = code.label("LC");
-        code.push(Instruction::BranchOnZero { negated: true, register: w(from), bit: None, label: label.clone() });
+        code.push(Instruction::BranchOnZero {
+            negated: true,
+            register: w(from),
+            bit: None,
+            label: label.clone(),
+        });
         code.place(label);
         if fence {
             code.push(Instruction::Barrier(Barrier::Instruction));
@@ -349,13 +462,28 @@ impl Idioms for AArch64 {
     fn perform(&self, code: &mut Code, access: &Any, form: AccessForm) -> Written {
         match (form, own(access).clone()) {
             (AccessForm::Single(ordering), access) => ordered(code, access, ordering),
-            (AccessForm::Atomic { read, write }, Instruction::Load { width, signed: false, to, address, .. })
-                if to.gpr != address.base =>
-            {
+            (
+                AccessForm::Atomic { read, write },
+                Instruction::Load {
+                    width,
+                    signed: false,
+                    to,
+                    address,
+                    ..
+                },
+            ) if to.gpr != address.base => {
                 let base = base_only(code, address)?;
                 exchange(code, width, [read, write], to.clone(), to, base)
             }
-            (AccessForm::Atomic { read, write }, Instruction::Store { width, from, address, .. }) => {
+            (
+                AccessForm::Atomic { read, write },
+                Instruction::Store {
+                    width,
+                    from,
+                    address,
+                    ..
+                },
+            ) => {
                 let (base, old) = (base_only(code, address)?, holding(code.scratch()?, width));
                 exchange(code, width, [read, write], old, from, base)
             }
@@ -364,14 +492,23 @@ impl Idioms for AArch64 {
     }
 
     fn update(&self, code: &mut Code, store: &Any, update: Update) -> Written {
-        let Instruction::Store { width, from, address, .. } = own(store).clone() else {
+        let Instruction::Store {
+            width,
+            from,
+            address,
+            ..
+        } = own(store).clone()
+        else {
             return Err(Refusal::Missing("atomic form of this instruction"));
         };
         if update.read == AcquirePc {
             return Err(Refusal::Missing("atomic operation with an acquire-PC read"));
         }
-        let (base, old, ordering) =
-            (base_only(code, address)?, holding(update.old, width), update.read.with(update.write));
+        let (base, old, ordering) = (
+            base_only(code, address)?,
+            holding(update.old, width),
+            update.read.with(update.write),
+        );
         let combined = |combine| match combine {
             Combine::Add => AtomicOp::Add,
             Combine::Xor => AtomicOp::Eor,
@@ -379,27 +516,62 @@ impl Idioms for AArch64 {
             Combine::Clear => AtomicOp::Clear,
         };
         let (op, to) = match update.kind {
-            RmwKind::Exclusive => return exchange(code, width, [update.read, update.write], old, from, base),
+            RmwKind::Exclusive => {
+                return exchange(code, width, [update.read, update.write], old, from, base);
+            }
             RmwKind::CompareSwap => {
-                code.push(Instruction::Move { to: old.clone(), from: Operand::Immediate(update.expected, 0) });
-                code.push(Instruction::CompareSwap { ordering, width, expected: old, new: from, base });
+                code.push(Instruction::Move {
+                    to: old.clone(),
+                    from: Operand::Immediate(update.expected, 0),
+                });
+                code.push(Instruction::CompareSwap {
+                    ordering,
+                    width,
+                    expected: old,
+                    new: from,
+                    base,
+                });
                 return Ok(());
             }
             RmwKind::Swap => (AtomicOp::Swap, Some(old)),
             RmwKind::Fetch(combine) => (combined(combine), Some(old)),
             RmwKind::Blind(combine) => (combined(combine), None),
         };
-        code.push(Instruction::Atomic { op, ordering, width, from, to, base });
+        code.push(Instruction::Atomic {
+            op,
+            ordering,
+            width,
+            from,
+            to,
+            base,
+        });
         Ok(())
     }
 
     fn locked(&self, code: &mut Code, access: &Any, lock: &str) -> Written {
-        let (base, value, status) = (Gpr::from(code.address(lock)?), w(code.scratch()?), w(code.scratch()?));
+        let (base, value, status) = (
+            Gpr::from(code.address(lock)?),
+            w(code.scratch()?),
+            w(code.scratch()?),
+        );
         let (width, label) = (Width::Word, code.start_loop());
-        let retry = |register| Instruction::BranchOnZero { negated: true, register, bit: None, label: label.clone() };
-        code.push(Instruction::LoadExclusive { acquire: true, width, to: value.clone(), base: base.clone() });
+        let retry = |register| Instruction::BranchOnZero {
+            negated: true,
+            register,
+            bit: None,
+            label: label.clone(),
+        };
+        code.push(Instruction::LoadExclusive {
+            acquire: true,
+            width,
+            to: value.clone(),
+            base: base.clone(),
+        });
         code.push(retry(value.clone()));
-        code.push(Instruction::Move { to: value.clone(), from: Operand::Immediate(1, 0) });
+        code.push(Instruction::Move {
+            to: value.clone(),
+            from: Operand::Immediate(1, 0),
+        });
         code.push(Instruction::StoreExclusive {
             release: false,
             width,
@@ -409,29 +581,59 @@ impl Idioms for AArch64 {
         });
         code.push(retry(status));
         code.push(access.clone());
-        code.push(Instruction::Store { ordering: Release, width, from: w(ZERO), address: at(base) });
+        code.push(Instruction::Store {
+            ordering: Release,
+            width,
+            from: w(ZERO),
+            address: at(base),
+        });
         Ok(())
     }
 
     fn split(&self, code: &mut Code, instruction: &Any) -> Written {
         let (registers, address, signed) = match own(instruction).clone() {
-            Instruction::LoadPair { signed, to, address, .. } => (to, address, Some(signed)),
+            Instruction::LoadPair {
+                signed,
+                to,
+                address,
+                ..
+            } => (to, address, Some(signed)),
             Instruction::StorePair { from, address, .. } => (from, address, None),
             _ => return self.expand(code, instruction),
         };
         let mut base = base_only(code, address)?;
         if signed.is_some() && base == registers[0].gpr {
             let copy = Gpr::from(code.scratch()?);
-            code.push(Instruction::Move { to: x(copy.clone()), from: plain(x(std::mem::replace(&mut base, copy))) });
+            code.push(Instruction::Move {
+                to: x(copy.clone()),
+                from: plain(x(std::mem::replace(&mut base, copy))),
+            });
         }
-        let width = if signed == Some(true) { Width::Word } else { registers[0].width };
+        let width = if signed == Some(true) {
+            Width::Word
+        } else {
+            registers[0].width
+        };
         for (register, offset) in registers.into_iter().zip([0, width.bytes() as i32]) {
-            let address = Address { base: base.clone(), offset: Offset::Immediate(offset) };
+            let address = Address {
+                base: base.clone(),
+                offset: Offset::Immediate(offset),
+            };
             code.push(match signed {
-                Some(signed) => {
-                    Instruction::Load { ordering: Plain, width, signed, to: register, address, is_ldur: false }
-                }
-                None => Instruction::Store { ordering: Plain, width, from: register, address },
+                Some(signed) => Instruction::Load {
+                    ordering: Plain,
+                    width,
+                    signed,
+                    to: register,
+                    address,
+                    is_ldur: false,
+                },
+                None => Instruction::Store {
+                    ordering: Plain,
+                    width,
+                    from: register,
+                    address,
+                },
             });
         }
         Ok(())

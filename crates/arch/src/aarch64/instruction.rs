@@ -1,4 +1,5 @@
-//! The AArch64 instructions that tests may use. The parser turns aliases such as `CMP` and `CSET` into these.
+//! The AArch64 instructions that tests may use. The parser turns aliases such as `CMP` and `CSET`
+//! into these.
 //!
 //! Constants and offsets are kept as written. Published tests use some that have no encoding.
 
@@ -31,57 +32,172 @@ pub enum Instruction {
     /// Goes to `label`, if `cond` holds or there is none.
     Branch { cond: Option<Cond>, label: Name },
     /// `CBZ register,label`, or `TBZ` if there is a `bit`; `CBNZ` or `TBNZ` if `negated`.
-    BranchOnZero { negated: bool, register: Register, bit: Option<u8>, label: Name },
+    BranchOnZero {
+        negated: bool,
+        register: Register,
+        bit: Option<u8>,
+        label: Name,
+    },
     /// `MOV to,from`, where `from` is a constant or a register, with no shift.
     Move { to: Register, from: Operand },
     /// `MOVZ to,#value,LSL #shift`, or `MOVN`, or `MOVK`. Hashes tell a shift of 0 from none.
-    MoveWide { op: MoveWideOp, to: Register, value: u16, shift: Option<u8> },
+    MoveWide {
+        op: MoveWideOp,
+        to: Register,
+        value: u16,
+        shift: Option<u8>,
+    },
     /// `op to,left,right`; with `flags`, its form that ends in `S`.
-    Binary { op: BinaryOp, flags: bool, to: Register, left: Register, right: Operand },
+    Binary {
+        op: BinaryOp,
+        flags: bool,
+        to: Register,
+        left: Register,
+        right: Operand,
+    },
     /// `SXTW to,from` and its kin, where `from` is a `W` register.
-    Extend { extend: Extend, to: Register, from: Register },
-    /// `MADD to,left,right,addend`, or `MSUB` if `subtract`. With an `extend`, the factors are `W` registers and the
-    /// others `X` registers, as in `SMADDL`.
-    MultiplyAdd { subtract: bool, extend: Option<Extend>, to: Register, factors: [Register; 2], addend: Register },
+    Extend {
+        extend: Extend,
+        to: Register,
+        from: Register,
+    },
+    /// `MADD to,left,right,addend`, or `MSUB` if `subtract`. With an `extend`, the factors are `W`
+    /// registers and the others `X` registers, as in `SMADDL`.
+    MultiplyAdd {
+        subtract: bool,
+        extend: Option<Extend>,
+        to: Register,
+        factors: [Register; 2],
+        addend: Register,
+    },
     /// `REV to,from` and its kin.
-    Reverse { op: ReverseOp, to: Register, from: Register },
+    Reverse {
+        op: ReverseOp,
+        to: Register,
+        from: Register,
+    },
     /// `UBFM to,from,#rotate,#top` and its kin.
-    Bitfield { op: BitfieldOp, to: Register, from: Register, rotate: u8, top: u8 },
+    Bitfield {
+        op: BitfieldOp,
+        to: Register,
+        from: Register,
+        rotate: u8,
+        top: u8,
+    },
     /// `CSEL to,then,otherwise,cond` and its kin, whose `op` changes `otherwise`. If `is_alias`, it
     /// was written as `CSET` or the like, with the opposite condition. Hashes cover that.
-    Select { op: SelectOp, to: Register, then: Register, otherwise: Register, cond: Cond, is_alias: bool },
-    /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, or `LDAPUR` if it has an offset or is `signed`.
-    /// If `is_ldur`, it was written as `LDUR`, which means the same. Hashes cover that.
-    Load { ordering: Ordering, width: Width, signed: bool, to: Register, address: Address, is_ldur: bool },
+    Select {
+        op: SelectOp,
+        to: Register,
+        then: Register,
+        otherwise: Register,
+        cond: Cond,
+        is_alias: bool,
+    },
+    /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, or `LDAPUR` if it has an
+    /// offset or is `signed`. If `is_ldur`, it was written as `LDUR`, which means the same. Hashes
+    /// cover that.
+    Load {
+        ordering: Ordering,
+        width: Width,
+        signed: bool,
+        to: Register,
+        address: Address,
+        is_ldur: bool,
+    },
     /// `STR` and its kin. With an `ordering` it is `STLR`, or `STLUR` if it has an offset.
-    Store { ordering: Ordering, width: Width, from: Register, address: Address },
-    /// `LDP to,address`; `LDPSW` if `signed`, `LDNP` if `non_temporal`. The offset is never a register.
-    LoadPair { signed: bool, non_temporal: bool, to: [Register; 2], address: Address },
+    Store {
+        ordering: Ordering,
+        width: Width,
+        from: Register,
+        address: Address,
+    },
+    /// `LDP to,address`; `LDPSW` if `signed`, `LDNP` if `non_temporal`. The offset is never a
+    /// register.
+    LoadPair {
+        signed: bool,
+        non_temporal: bool,
+        to: [Register; 2],
+        address: Address,
+    },
     /// `STP from,address`; `STNP` if `non_temporal`. The offset is never a register.
-    StorePair { non_temporal: bool, from: [Register; 2], address: Address },
+    StorePair {
+        non_temporal: bool,
+        from: [Register; 2],
+        address: Address,
+    },
     /// `LDXR to,[base]`, or `LDAXR` if `acquire`.
-    LoadExclusive { acquire: bool, width: Width, to: Register, base: Gpr },
+    LoadExclusive {
+        acquire: bool,
+        width: Width,
+        to: Register,
+        base: Gpr,
+    },
     /// `STXR status,from,[base]`, or `STLXR` if `release`.
-    StoreExclusive { release: bool, width: Width, status: Register, from: Register, base: Gpr },
+    StoreExclusive {
+        release: bool,
+        width: Width,
+        status: Register,
+        from: Register,
+        base: Gpr,
+    },
     /// `CAS expected,new,[base]`, after which `expected` has the old value.
-    CompareSwap { ordering: Ordering, width: Width, expected: Register, new: Register, base: Gpr },
-    /// `LDXP to,[base]`, or `LDAXP` if `acquire`. The two `W` registers are the halves of one access.
-    LoadExclusivePair { acquire: bool, to: [Register; 2], base: Gpr },
+    CompareSwap {
+        ordering: Ordering,
+        width: Width,
+        expected: Register,
+        new: Register,
+        base: Gpr,
+    },
+    /// `LDXP to,[base]`, or `LDAXP` if `acquire`. The two `W` registers are the halves of one
+    /// access.
+    LoadExclusivePair {
+        acquire: bool,
+        to: [Register; 2],
+        base: Gpr,
+    },
     /// `STXP status,from,[base]`, or `STLXP` if `release`, on `W` registers.
-    StoreExclusivePair { release: bool, status: Register, from: [Register; 2], base: Gpr },
+    StoreExclusivePair {
+        release: bool,
+        status: Register,
+        from: [Register; 2],
+        base: Gpr,
+    },
     /// `CASP expected,new,[base]`, on `W` registers.
-    CompareSwapPair { ordering: Ordering, expected: [Register; 2], new: [Register; 2], base: Gpr },
-    /// `SWP from,to,[base]`, `LDADD` and their kin. With no `to` it is written `STADD`, and is `LDADD` to `ZR`.
-    Atomic { op: AtomicOp, ordering: Ordering, width: Width, from: Register, to: Option<Register>, base: Gpr },
+    CompareSwapPair {
+        ordering: Ordering,
+        expected: [Register; 2],
+        new: [Register; 2],
+        base: Gpr,
+    },
+    /// `SWP from,to,[base]`, `LDADD` and their kin. With no `to` it is written `STADD`, and is
+    /// `LDADD` to `ZR`.
+    Atomic {
+        op: AtomicOp,
+        ordering: Ordering,
+        width: Width,
+        from: Register,
+        to: Option<Register>,
+        base: Gpr,
+    },
 }
 
 impl Instruction {
     /// Whether it is `LDAPUR` or `STLUR`, which came with Armv8.4.
     pub(super) fn is_unscaled_ordered(&self) -> bool {
         match self {
-            Self::Load { ordering: Ordering::Plain, .. } | Self::Store { ordering: Ordering::Plain, .. } => false,
+            Self::Load {
+                ordering: Ordering::Plain,
+                ..
+            }
+            | Self::Store {
+                ordering: Ordering::Plain,
+                ..
+            } => false,
             Self::Load { signed: true, .. } => true,
-            Self::Load { address, .. } | Self::Store { address, .. } => address.offset != Offset::Immediate(0),
+            Self::Load { address, .. } | Self::Store { address, .. } => {
+                address.offset != Offset::Immediate(0)
+            }
             _ => false,
         }
     }
@@ -110,13 +226,15 @@ pub struct Address {
 /// What is added to a base register.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Offset {
-    /// `[base,#offset]`. As in assemblers, one that `LDR` cannot scale makes the instruction `LDUR`.
+    /// `[base,#offset]`. As in assemblers, one that `LDR` cannot scale makes the instruction
+    /// `LDUR`.
     Immediate(i32),
     /// `[base,#offset]!`: the base changes first.
     PreIndex(i32),
     /// `[base],#offset`: the base changes afterwards.
     PostIndex(i32),
-    /// `[base,index,extend #shift]`. With no extension the index is an `X` register and the shift is `LSL`.
+    /// `[base,index,extend #shift]`. With no extension the index is an `X` register and the shift
+    /// is `LSL`.
     Register(Register, Option<Extend>, u8),
 }
 
@@ -151,7 +269,9 @@ impl Cond {
     /// The opposite condition. "Always" has none.
     pub fn inverse(self) -> Option<Self> {
         use Cond::*;
-        [Ne, Eq, Cc, Cs, Pl, Mi, Vc, Vs, Ls, Hi, Lt, Ge, Le, Gt].get(self as usize).copied()
+        [Ne, Eq, Cc, Cs, Pl, Mi, Vc, Vs, Ls, Hi, Lt, Ge, Le, Gt]
+            .get(self as usize)
+            .copied()
     }
 }
 
@@ -175,7 +295,8 @@ named! {
 }
 
 named! {
-    /// What a bitfield move puts around the field, in the order of their encodings: its sign, the old bits, or zeros.
+    /// What a bitfield move puts around the field, in the order of their encodings: its sign, the
+    /// old bits, or zeros.
     BitfieldOp { Signed = "sbfm", Insert = "bfm", Unsigned = "ubfm", }
 }
 

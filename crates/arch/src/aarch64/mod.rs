@@ -1,4 +1,5 @@
-//! AArch64: the integer instructions of user code, with acquire, release, exclusive and LSE atomic accesses.
+//! AArch64: the integer instructions of user code, with acquire, release, exclusive and LSE atomic
+//! accesses.
 
 mod encode;
 mod idioms;
@@ -9,8 +10,8 @@ mod print;
 
 pub use crate::risc::Gpr;
 pub use instruction::{
-    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, BitfieldOp, Cond, Extend, Instruction, MoveWideOp, Offset,
-    Operand, Register, ReverseOp, SelectOp, Shift,
+    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, BitfieldOp, Cond, Extend, Instruction,
+    MoveWideOp, Offset, Operand, Register, ReverseOp, SelectOp, Shift,
 };
 
 use crate::idioms::Idioms;
@@ -22,7 +23,8 @@ use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
 #[derive(Clone, Copy, Debug)]
 pub struct AArch64;
 
-/// `XZR` or `WZR`, which reads as 0 and ignores writes. The stack pointer, which shares its number, is refused.
+/// `XZR` or `WZR`, which reads as 0 and ignores writes. The stack pointer, which shares its number,
+/// is refused.
 pub const ZERO: Gpr = Gpr::Number(31);
 
 /// The flags N, Z, C and V. The general registers come before them, under their numbers.
@@ -48,12 +50,18 @@ impl Architecture for AArch64 {
     fn register(&self, name: &str) -> Option<RegisterView> {
         let (number, width) = parse::register_name(name)?;
         let reg = Reg(number.into());
-        Some(RegisterView { reg, canonical: self.register_name(reg), width, shift: 0 })
+        Some(RegisterView {
+            reg,
+            canonical: self.register_name(reg),
+            width,
+            shift: 0,
+        })
     }
 
-    /// `A`, `Q` and `L` are acquire, acquire-PC and release. `X` marks exclusive and atomic accesses, `EX` the
-    /// exclusive ones, `NoRet` the read of an atomic operation that returns nothing, and `NT` non-temporal accesses.
-    /// `FromRead` is on the write of an atomic operation that computes its value from its own read.
+    /// `A`, `Q` and `L` are acquire, acquire-PC and release. `X` marks exclusive and atomic
+    /// accesses, `EX` the exclusive ones, `NoRet` the read of an atomic operation that returns
+    /// nothing, and `NT` non-temporal accesses. `FromRead` is on the write of an atomic operation
+    /// that computes its value from its own read.
     #[rustfmt::skip]
     fn tags(&self) -> &'static [&'static str] {
         &[
@@ -84,7 +92,11 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Self::Branch { label, .. } | Self::BranchOnZero { label, .. } = self { Some(label) } else { None }
+        if let Self::Branch { label, .. } | Self::BranchOnZero { label, .. } = self {
+            Some(label)
+        } else {
+            None
+        }
     }
 
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {

@@ -34,7 +34,9 @@ pub(crate) fn demanded_bits(program: &Program, thread: ThreadId) -> Vec<u64> {
             if never_goes_on(&step.op) {
                 wanted.fill(0);
             }
-            if let Some(there) = possible_target(&step.op).and_then(|target| at_targets[target].as_ref()) {
+            if let Some(there) =
+                possible_target(&step.op).and_then(|target| at_targets[target].as_ref())
+            {
                 for (bits, more) in wanted.iter_mut().zip(there) {
                     *bits |= more;
                 }
@@ -56,14 +58,20 @@ pub(crate) fn demanded_bits(program: &Program, thread: ThreadId) -> Vec<u64> {
 
 fn never_goes_on(op: &Op) -> bool {
     match op {
-        Op::Branch { condition: Operand::Const(word), .. } => *word != Word::Int(0),
+        Op::Branch {
+            condition: Operand::Const(word),
+            ..
+        } => *word != Word::Int(0),
         _ => matches!(op, Op::Jump { .. }),
     }
 }
 
 fn possible_target(op: &Op) -> Option<usize> {
     match op {
-        Op::Branch { condition: Operand::Const(Word::Int(0)), .. } => None,
+        Op::Branch {
+            condition: Operand::Const(Word::Int(0)),
+            ..
+        } => None,
         _ => op.target(),
     }
 }
@@ -77,7 +85,9 @@ fn want_operands(op: &Op, result: u64, wanted: &mut [u64]) {
     };
     match *op {
         Op::Move { value, .. } | Op::Pick { value, .. } => want(value, result),
-        Op::Binary { op, left, right, .. } => {
+        Op::Binary {
+            op, left, right, ..
+        } => {
             let is_constant = left == right && op.on_equals().is_some();
             if result != 0 && !is_constant {
                 want(left, of_left(op, right, result));
@@ -113,7 +123,9 @@ fn of_left(op: BinOp, right: Operand, result: u64) -> u64 {
         (BinOp::ShiftLeft, Some(count)) => result >> (count % 64),
         (BinOp::ShiftRight, Some(count)) => result << (count % 64),
         // Carries only go upwards.
-        (BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::ShiftLeft, _) => low(u64::BITS - result.leading_zeros()),
+        (BinOp::Add | BinOp::Sub | BinOp::Mul | BinOp::ShiftLeft, _) => {
+            low(u64::BITS - result.leading_zeros())
+        }
         (BinOp::ZeroExtend, Some(kept)) => result & low(kept as u32),
         (BinOp::SignExtend, Some(kept)) => low(kept as u32),
         _ => ALL,

@@ -26,7 +26,9 @@ impl Liveness {
         while std::mem::take(&mut changed) {
             for (index, step) in code.steps.iter().enumerate().rev() {
                 before.clear();
-                step.op.successors(index).for_each(|next| before.union_with(&live[next]));
+                step.op
+                    .successors(index)
+                    .for_each(|next| before.union_with(&live[next]));
                 if let Some(reg) = step.op.written() {
                     before.remove(reg.index());
                 }
@@ -40,7 +42,8 @@ impl Liveness {
         Self(live)
     }
 
-    /// The registers that are live just before a step. The step past the last is the end of the thread.
+    /// The registers that are live just before a step. The step past the last is the end of the
+    /// thread.
     pub fn before(&self, step: usize) -> impl Iterator<Item = Reg> {
         self.0[step].ones().map(|index| Reg(index as u16))
     }

@@ -23,7 +23,10 @@ pub struct Possible {
 
 impl Possible {
     fn just(word: Word) -> Self {
-        Self { words: smallvec::smallvec![word], any: false }
+        Self {
+            words: smallvec::smallvec![word],
+            any: false,
+        }
     }
 
     /// The values of an operand, given those of the registers.
@@ -41,7 +44,16 @@ impl Possible {
 
     /// The locations that it may point into.
     pub fn locations(&self) -> impl Iterator<Item = Loc> {
-        self.words.iter().filter_map(|word| if let Word::Address(loc, _) = word { Some(*loc) } else { None }).dedup()
+        self.words
+            .iter()
+            .filter_map(|word| {
+                if let Word::Address(loc, _) = word {
+                    Some(*loc)
+                } else {
+                    None
+                }
+            })
+            .dedup()
     }
 
     fn blur(&mut self) {
@@ -55,7 +67,9 @@ impl Possible {
             _ if self.any => return false,
             _ => word,
         };
-        let Err(at) = self.words.binary_search(&word) else { return false };
+        let Err(at) = self.words.binary_search(&word) else {
+            return false;
+        };
         self.words.insert(at, word);
         if !self.any && self.words.len() > MOST_VALUES {
             self.blur();
@@ -69,12 +83,19 @@ impl Possible {
         if blurs {
             self.blur();
         }
-        other.words.iter().fold(blurs, |grew, &word| self.insert(word) | grew)
+        other
+            .words
+            .iter()
+            .fold(blurs, |grew, &word| self.insert(word) | grew)
     }
 
     fn combine(&self, op: BinOp, right: &Self) -> Self {
         let mut result = Self::default();
-        if matches!(op, BinOp::Eq | BinOp::Ne | BinOp::Less | BinOp::LessUnsigned) && (self.any || right.any) {
+        if matches!(
+            op,
+            BinOp::Eq | BinOp::Ne | BinOp::Less | BinOp::LessUnsigned
+        ) && (self.any || right.any)
+        {
             result.words.extend([Word::Int(0), Word::Int(1)]);
         } else if op == BinOp::And && right.words() == Some(&[Word::Int(0)]) {
             return right.clone();
@@ -85,7 +106,8 @@ impl Possible {
             for (&a, &b) in self.words.iter().cartesian_product(&right.words) {
                 match op.apply(a, b) {
                     Some(word) => drop(result.insert(word)),
-                    // The simulator reports this if it happens, so the path must not be thought impossible.
+                    // The simulator reports this if it happens, so the path must not be thought
+                    // impossible.
                     None => result.blur(),
                 }
             }
@@ -108,7 +130,8 @@ struct Facts {
 /// Is shown each operation, with what the thread's registers may hold just before it.
 pub type Watcher<'a> = &'a mut dyn FnMut(&Op, &[Possible]);
 
-/// The possible addresses and loaded values of every step of a program, and its possible final values.
+/// The possible addresses and loaded values of every step of a program, and its possible final
+/// values.
 #[derive(Clone, Debug)]
 pub struct Values {
     facts: Vec<Vec<Facts>>,
@@ -138,18 +161,42 @@ impl Values {
 
     fn analyse<'a>(program: &'a Program, watcher: Option<Watcher<'a>>) -> Self {
         let contents = vec![Possible::default(); program.locations.len()];
-        let mut memory = Memory { program, contents, grew: true, watcher };
+        let mut memory = Memory {
+            program,
+            contents,
+            grew: true,
+            watcher,
+        };
         for (contents, location) in memory.contents.iter_mut().zip(&program.locations) {
-            location.initial.iter().for_each(|&word| _ = contents.insert(word));
+            location
+                .initial
+                .iter()
+                .for_each(|&word| _ = contents.insert(word));
         }
-        let mut facts = Vec::from_iter(program.threads.iter().map(|code| vec![Facts::default(); code.steps.len()]));
-        let mut joins = Vec::from_iter(program.threads.iter().map(|code| vec![None; code.steps.len() + 1]));
+        let mut facts = Vec::from_iter(
+            program
+                .threads
+                .iter()
+                .map(|code| vec![Facts::default(); code.steps.len()]),
+        );
+        let mut joins = Vec::from_iter(
+            program
+                .threads
+                .iter()
+                .map(|code| vec![None; code.steps.len() + 1]),
+        );
         let mut registers = Vec::new();
         while std::mem::take(&mut memory.grew) {
             let threads = itertools::izip!(&program.threads, &mut facts, &mut joins);
-            registers = threads.map(|(code, facts, joins)| memory.sweep(code, facts, joins)).collect();
+            registers = threads
+                .map(|(code, facts, joins)| memory.sweep(code, facts, joins))
+                .collect();
         }
-        Self { facts, registers, contents: memory.contents }
+        Self {
+            facts,
+            registers,
+            contents: memory.contents,
+        }
     }
 
     /// What a register or a location may end with.
@@ -179,14 +226,23 @@ impl Values {
 /// Adds `registers` to those that reach a jump's target, and says whether anything was new.
 fn join(target: &mut Option<Vec<Possible>>, registers: &[Possible]) -> bool {
     match target {
-        Some(known) => known.iter_mut().zip(registers).fold(false, |grew, (known, new)| known.absorb(new) | grew),
+        Some(known) => known
+            .iter_mut()
+            .zip(registers)
+            .fold(false, |grew, (known, new)| known.absorb(new) | grew),
         None => target.replace(registers.to_vec()).is_none(),
     }
 }
 
 impl Memory<'_> {
-    /// Goes once down a thread, and gives its registers at the end. `joins` has the registers that jumps bring to each step.
-    fn sweep(&mut self, code: &Thread, facts: &mut [Facts], joins: &mut [Option<Vec<Possible>>]) -> Vec<Possible> {
+    /// Goes once down a thread, and gives its registers at the end. `joins` has the registers that
+    /// jumps bring to each step.
+    fn sweep(
+        &mut self,
+        code: &Thread,
+        facts: &mut [Facts],
+        joins: &mut [Option<Vec<Possible>>],
+    ) -> Vec<Possible> {
         let mut registers = vec![Possible::just(Word::Int(0)); code.registers];
         for &(reg, word) in &code.initial {
             registers[reg.index()] = Possible::just(word);
@@ -204,10 +260,17 @@ impl Memory<'_> {
             } else if let Some(access) = step.op.access() {
                 facts.address = get(access.address);
             }
-            let either = || Possible { words: [Word::Int(0), Word::Int(1)].into(), any: false };
+            let either = || Possible {
+                words: [Word::Int(0), Word::Int(1)].into(),
+                any: false,
+            };
             let result = match step.op {
-                Op::Move { value, .. } | Op::Pick { value, .. } | Op::Mark { value, .. } => get(value),
-                Op::Binary { op, left, right, .. } => match op.on_equals() {
+                Op::Move { value, .. } | Op::Pick { value, .. } | Op::Mark { value, .. } => {
+                    get(value)
+                }
+                Op::Binary {
+                    op, left, right, ..
+                } => match op.on_equals() {
                     Some(result) if left == right => Possible::just(Word::Int(result)),
                     _ => get(left).combine(op, &get(right)),
                 },
@@ -241,7 +304,12 @@ impl Memory<'_> {
     fn is_whole(&self, access: &Access, address: &Possible, loc: Loc) -> bool {
         let width = self.program.locations[loc.index()].width;
         let aligned = |word: &Word| !matches!(word, Word::Address(_, offset) if offset % i64::from(width.bytes()) != 0);
-        access.width.is_none_or(|own| own == width && address.words().is_some_and(|words| words.iter().all(aligned)))
+        access.width.is_none_or(|own| {
+            own == width
+                && address
+                    .words()
+                    .is_some_and(|words| words.iter().all(aligned))
+        })
     }
 
     fn load(&self, access: &Access, address: &Possible) -> Possible {

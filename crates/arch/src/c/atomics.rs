@@ -1,4 +1,5 @@
-//! The calls that C tests may make without a macro: C11's atomics, and the primitives that macro files build on.
+//! The calls that C tests may make without a macro: C11's atomics, and the primitives that macro
+//! files build on.
 
 use super::expression::{Place, resolve, wrong_count};
 use super::statement::{Context, Lowering, Result};
@@ -10,12 +11,18 @@ use litmuskit_format::Syntax;
 const ADD: Infix = Infix::Arithmetic(BinOp::Add);
 
 fn exactly<'e, const N: usize>(name: &str, arguments: &'e [Expr]) -> Result<&'e [Expr; N]> {
-    arguments.try_into().map_err(|_| wrong_count(name, N, arguments))
+    arguments
+        .try_into()
+        .map_err(|_| wrong_count(name, N, arguments))
 }
 
 /// The tag of a C11 memory order.
 fn order(expr: &Expr, context: Context) -> Result<&'static str> {
-    let name = if let Form::Name(name) = &resolve(expr, context).0.form { name.as_str() } else { "" };
+    let name = if let Form::Name(name) = &resolve(expr, context).0.form {
+        name.as_str()
+    } else {
+        ""
+    };
     Ok(match name {
         "memory_order_relaxed" => "RLX",
         "memory_order_consume" => "CON",
@@ -23,7 +30,11 @@ fn order(expr: &Expr, context: Context) -> Result<&'static str> {
         "memory_order_release" => "REL",
         "memory_order_acq_rel" => "ACQ_REL",
         "memory_order_seq_cst" => "SC",
-        _ => return Err(Syntax::invalid("expected a memory order, such as memory_order_acquire")),
+        _ => {
+            return Err(Syntax::invalid(
+                "expected a memory order, such as memory_order_acquire",
+            ));
+        }
     })
 }
 
@@ -41,7 +52,13 @@ struct Update<'t> {
 impl<'t> Update<'t> {
     fn c11(success: &'t str, failure: &'t str) -> Self {
         let tags = vec![success, "A", "RMW"];
-        Self { read: tags.clone(), write: tags, failed: vec![failure, "A"], fence: None, kind: StoreKind::Fused }
+        Self {
+            read: tags.clone(),
+            write: tags,
+            failed: vec![failure, "A"],
+            fence: None,
+            kind: StoreKind::Fused,
+        }
     }
 
     /// That of a primitive with the given tags. `default` is its ordering if it has none.
@@ -52,13 +69,25 @@ impl<'t> Update<'t> {
             own @ "release" => ("once", own, None),
             own => (own, own, None),
         };
-        let of = |own: &'t str| [if literal { tags } else { std::slice::from_ref(&own) }, &["RMW"]].concat();
+        let of = |own: &'t str| {
+            [
+                if literal {
+                    tags
+                } else {
+                    std::slice::from_ref(&own)
+                },
+                &["RMW"],
+            ]
+            .concat()
+        };
         Self {
             read: of(read),
             write: of(write),
             failed: of("once"),
             fence: fence.filter(|_| !literal),
-            kind: StoreKind::Atomic { own_read_in_data: true },
+            kind: StoreKind::Atomic {
+                own_read_in_data: true,
+            },
         }
     }
 }
@@ -71,7 +100,9 @@ impl Lowering<'_, '_> {
     fn object(&mut self, pointer: &Expr, context: Context) -> Result<Object> {
         match self.target(pointer, context)? {
             Place::Memory(address, ty) => Ok(Object(address, ty)),
-            Place::Variable(..) => Err(Syntax::invalid("this needs a pointer to shared memory, not to a variable")),
+            Place::Variable(..) => Err(Syntax::invalid(
+                "this needs a pointer to shared memory, not to a variable",
+            )),
         }
     }
 
@@ -80,7 +111,12 @@ impl Lowering<'_, '_> {
     }
 
     /// Reads, and writes what `new` makes of that. Gives the old value and the new one.
-    fn update(&mut self, object: Object, how: &Update, new: impl FnOnce(&mut Self, Typed) -> Typed) -> [Typed; 2] {
+    fn update(
+        &mut self,
+        object: Object,
+        how: &Update,
+        new: impl FnOnce(&mut Self, Typed) -> Typed,
+    ) -> [Typed; 2] {
         how.fence.iter().for_each(|&tag| self.ir.fence(&[tag]));
         let old = self.read_atomically(object, &how.read);
         let new = new(self, old).convert(self.ir, object.1);
@@ -89,9 +125,10 @@ impl Lowering<'_, '_> {
         [old, new]
     }
 
-    /// An update that writes only if `old op other` holds, or if it is `weak`, perhaps not even then. Its events
-    /// differ from the first, so both cases are tried, and each is kept where the value read bears it out.
-    /// `failed` is told of a failure. Gives the old value, and whether it wrote.
+    /// An update that writes only if `old op other` holds, or if it is `weak`, perhaps not even
+    /// then. Its events differ from the first, so both cases are tried, and each is kept where the
+    /// value read bears it out. `failed` is told of a failure. Gives the old value, and whether it
+    /// wrote.
     fn update_if(
         &mut self,
         (object, how): (Object, &Update),
@@ -100,8 +137,10 @@ impl Lowering<'_, '_> {
         failed: impl FnOnce(&mut Self, Typed),
     ) -> [Typed; 2] {
         let other = other.convert(self.ir, object.1).operand;
-        let ([old, wrote], [success, end]) =
-            ([(); 2].map(|()| self.ir.temporary()), [(); 2].map(|()| self.ir.fresh_label()));
+        let ([old, wrote], [success, end]) = (
+            [(); 2].map(|()| self.ir.temporary()),
+            [(); 2].map(|()| self.ir.fresh_label()),
+        );
         let compare = |this: &mut Self, read: Typed, succeeds: bool| {
             let holds = this.ir.binary(op, read.operand, other);
             let as_tried = this.ir.binary(BinOp::Eq, holds, i64::from(succeeds));
@@ -125,7 +164,13 @@ impl Lowering<'_, '_> {
             new(this, read)
         });
         self.ir.bind(end);
-        [Typed { operand: old.into(), ty: object.1 }, Typed::int(wrote)]
+        [
+            Typed {
+                operand: old.into(),
+                ty: object.1,
+            },
+            Typed::int(wrote),
+        ]
     }
 
     /// Lowers a call of anything but a macro.
@@ -138,11 +183,15 @@ impl Lowering<'_, '_> {
     ) -> Result<Typed> {
         let literal = self.macros.literal_tags;
         Ok(match name {
-            "__load" => self.place(&exactly::<1>(name, arguments)?[0], context).map(|place| self.read(place, tags))?,
+            "__load" => self
+                .place(&exactly::<1>(name, arguments)?[0], context)
+                .map(|place| self.read(place, tags))?,
             "__store" => {
                 let [place, value] = exactly(name, arguments)?;
-                let (value, place) =
-                    self.unsequenced(|this| this.value(value, context), |this| this.place(place, context))?;
+                let (value, place) = self.unsequenced(
+                    |this| this.value(value, context),
+                    |this| this.place(place, context),
+                )?;
                 self.write(place, value, tags)
             }
             "__fence" => {
@@ -156,8 +205,11 @@ impl Lowering<'_, '_> {
             }
             "__cmpxchg" | "__atomic_add_unless" | "atomic_add_unless" => {
                 let [object, first, second] = exactly(name, arguments)?;
-                let (object, first, second) =
-                    (self.object(object, context)?, self.value(first, context)?, self.value(second, context)?);
+                let (object, first, second) = (
+                    self.object(object, context)?,
+                    self.value(first, context)?,
+                    self.value(second, context)?,
+                );
                 let target = (object, &Update::tagged(tags, "mb", literal));
                 if name == "__cmpxchg" {
                     self.update_if(target, (BinOp::Eq, first, false), |_, _| second, |_, _| {})[0]
@@ -173,15 +225,26 @@ impl Lowering<'_, '_> {
             "__atomic_op" | "__atomic_op_return" | "__atomic_fetch_op" => {
                 let [object, op, value] = exactly(name, arguments)?;
                 let Form::Operator(op) = resolve(op, context).0.form else {
-                    return Err(Syntax::invalid(format!("the second argument of `{name}` must be an operator")));
+                    return Err(Syntax::invalid(format!(
+                        "the second argument of `{name}` must be an operator"
+                    )));
                 };
                 let (object, value) = (self.object(object, context)?, self.value(value, context)?);
-                let how = Update::tagged(tags, if name == "__atomic_op" { "noreturn" } else { "once" }, literal);
+                let how = Update::tagged(
+                    tags,
+                    if name == "__atomic_op" {
+                        "noreturn"
+                    } else {
+                        "once"
+                    },
+                    literal,
+                );
                 self.update(object, &how, |this, old| this.infix(op, old, value))
                     [usize::from(name == "__atomic_op_return")]
             }
             "__lock" | "__unlock" | "__trylock" | "__islocked" | "__srcu" => {
-                let Object(address, _) = self.object(&exactly::<1>(name, arguments)?[0], context)?;
+                let Object(address, _) =
+                    self.object(&exactly::<1>(name, arguments)?[0], context)?;
                 self.mark(name, tags, address)
             }
             _ => return self.c11(name, arguments, context),
@@ -213,7 +276,11 @@ impl Lowering<'_, '_> {
                 if name == "__trylock" {
                     self.ir.when(succeeds, lock, |ir| event(ir, &["LF"], 0));
                 } else {
-                    self.ir.when(succeeds, |ir| event(ir, &["RL"], 1), |ir| event(ir, &["RU"], 0));
+                    self.ir.when(
+                        succeeds,
+                        |ir| event(ir, &["RL"], 1),
+                        |ir| event(ir, &["RU"], 0),
+                    );
                 }
             }
         }
@@ -221,22 +288,33 @@ impl Lowering<'_, '_> {
     }
 
     fn c11(&mut self, name: &str, arguments: &[Expr], context: Context) -> Result<Typed> {
-        let stem = name.strip_suffix("_explicit").unwrap_or(name).strip_prefix("atomic_").unwrap_or_default();
+        let stem = name
+            .strip_suffix("_explicit")
+            .unwrap_or(name)
+            .strip_prefix("atomic_")
+            .unwrap_or_default();
         let (values, orders) = match stem {
             "thread_fence" => (0, 1),
             "load" | "flag_test_and_set" | "flag_clear" => (1, 1),
-            "init" | "store" | "exchange" | "fetch_add" | "fetch_sub" | "fetch_and" | "fetch_or" | "fetch_xor" => {
-                (2, 1)
-            }
+            "init" | "store" | "exchange" | "fetch_add" | "fetch_sub" | "fetch_and"
+            | "fetch_or" | "fetch_xor" => (2, 1),
             "compare_exchange_strong" | "compare_exchange_weak" => (3, 2),
             _ => return Err(Syntax::UnknownMacro(name.into())),
         };
-        let wanted = values + if name.ends_with("_explicit") || values == 0 { orders } else { 0 };
+        let wanted = values
+            + if name.ends_with("_explicit") || values == 0 {
+                orders
+            } else {
+                0
+            };
         if arguments.len() != wanted {
             return Err(wrong_count(name, wanted, arguments));
         }
-        let [first, second] =
-            [values, values + 1].map(|index| arguments.get(index).map_or(Ok("SC"), |expr| order(expr, context)));
+        let [first, second] = [values, values + 1].map(|index| {
+            arguments
+                .get(index)
+                .map_or(Ok("SC"), |expr| order(expr, context))
+        });
         let (first, second) = (first?, second?);
         let is_allowed = match stem {
             "load" => !matches!(first, "REL" | "ACQ_REL"),
@@ -244,23 +322,34 @@ impl Lowering<'_, '_> {
             _ => true,
         };
         if !is_allowed {
-            return Err(Syntax::invalid(format!("C does not allow this memory order for `{name}`")));
+            return Err(Syntax::invalid(format!(
+                "C does not allow this memory order for `{name}`"
+            )));
         }
         if values == 0 {
             self.ir.fence(&[first]);
             return Ok(Typed::int(0));
         }
         let object = self.object(&arguments[0], context)?;
-        let expected = (values == 3).then(|| self.target(&arguments[1], context)).transpose()?;
+        let expected = (values == 3)
+            .then(|| self.target(&arguments[1], context))
+            .transpose()?;
         let value = if values > 1 {
             self.value(&arguments[values - 1], context)?
         } else {
             Typed::int(i64::from(stem != "flag_clear"))
         };
-        let (place, how) = (Place::Memory(object.0, object.1), &Update::c11(first, second));
+        let (place, how) = (
+            Place::Memory(object.0, object.1),
+            &Update::c11(first, second),
+        );
         let op = match (stem, expected) {
             (_, Some(expected)) => {
-                let test = (BinOp::Eq, self.read(expected, &["NA"]), stem.ends_with("weak"));
+                let test = (
+                    BinOp::Eq,
+                    self.read(expected, &["NA"]),
+                    stem.ends_with("weak"),
+                );
                 return Ok(self.update_if(
                     (object, how),
                     test,
@@ -278,6 +367,8 @@ impl Lowering<'_, '_> {
             ("fetch_xor", _) => BinOp::Xor,
             _ => return Ok(self.update(object, how, |_, _| value)[0]),
         };
-        Ok(self.update(object, how, |this, old| this.infix(Infix::Arithmetic(op), old, value))[0])
+        Ok(self.update(object, how, |this, old| {
+            this.infix(Infix::Arithmetic(op), old, value)
+        })[0])
     }
 }

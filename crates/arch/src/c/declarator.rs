@@ -59,13 +59,31 @@ impl Declarator {
     }
 
     fn named(words: &[&str]) -> std::result::Result<Self, Syntax> {
-        let name = if words.is_empty() { "int".into() } else { words.join(" ") };
+        let name = if words.is_empty() {
+            "int".into()
+        } else {
+            words.join(" ")
+        };
         let is_opaque = matches!(words, ["void"] | ["struct", ..]);
-        let base = if is_opaque { None } else { Some(Type::parse(&name)?) };
-        let ty = CType { base, is_bool: name.to_ascii_lowercase().ends_with("bool"), pointers: 0 };
+        let base = if is_opaque {
+            None
+        } else {
+            Some(Type::parse(&name)?)
+        };
+        let ty = CType {
+            base,
+            is_bool: name.to_ascii_lowercase().ends_with("bool"),
+            pointers: 0,
+        };
         // The kernel's `atomic_t` and `atomic_long_t` are no C11 atomics.
-        let atomic = name.strip_prefix("atomic_").filter(|rest| *rest != "t" && !rest.ends_with("_t"));
-        let mut declarator = Self { ty, spelling: atomic.unwrap_or(&name).into(), is_bare: true };
+        let atomic = name
+            .strip_prefix("atomic_")
+            .filter(|rest| *rest != "t" && !rest.ends_with("_t"));
+        let mut declarator = Self {
+            ty,
+            spelling: atomic.unwrap_or(&name).into(),
+            is_bare: true,
+        };
         if atomic.is_some() {
             declarator.qualify("_Atomic");
         }
@@ -86,7 +104,10 @@ impl Declarator {
     pub fn with_stars(mut self, text: &mut Scanner) -> Self {
         while text.eat("*") {
             self = self.pointer();
-            while let Some(qualifier) = ["volatile", "const"].into_iter().find(|word| text.keyword(word)) {
+            while let Some(qualifier) = ["volatile", "const"]
+                .into_iter()
+                .find(|word| text.keyword(word))
+            {
                 self.qualify(qualifier);
             }
         }
@@ -95,14 +116,20 @@ impl Declarator {
 
     /// A pointer to this type.
     pub fn pointer(self) -> Self {
-        Self { ty: self.ty.pointer(), spelling: self.spelling + "*", is_bare: false }
+        Self {
+            ty: self.ty.pointer(),
+            spelling: self.spelling + "*",
+            is_bare: false,
+        }
     }
 }
 
 fn is_type_word(word: &str) -> bool {
     // These also name functions and variables, or mean a type only after `atomic_`.
-    let is_fragment =
-        ["flag", "uint", "ulong", "llong", "ullong", "uchar", "schar", "ushort", "long_t"].contains(&word);
+    let is_fragment = [
+        "flag", "uint", "ulong", "llong", "ullong", "uchar", "schar", "ushort", "long_t",
+    ]
+    .contains(&word);
     matches!(word, "void" | "struct") || !is_fragment && Type::named(word).is_some()
 }
 
@@ -110,7 +137,9 @@ fn is_type_word(word: &str) -> bool {
 fn refuse_other_type(text: &mut Scanner, start: usize) -> Result<()> {
     let has_words = text.start() > start;
     let mut ahead = text.clone();
-    let Some(word) = ahead.word() else { return Ok(()) };
+    let Some(word) = ahead.word() else {
+        return Ok(());
+    };
     let span = ahead.since(start);
     if Type::is_unsupported(word) {
         return Err(span.error(Type::refusal(ahead.slice(span))));
@@ -123,7 +152,11 @@ fn refuse_other_type(text: &mut Scanner, start: usize) -> Result<()> {
     let stars = ahead.take_while(|byte| byte == b'*');
     let is_type = match stars {
         "" => ahead.word().is_some(),
-        _ => has_words || ahead.sees(")") || ahead.word().is_some() && ahead.sees("=") && !ahead.sees("=="),
+        _ => {
+            has_words
+                || ahead.sees(")")
+                || ahead.word().is_some() && ahead.sees("=") && !ahead.sees("==")
+        }
     };
     if is_type {
         return Err(text.here().error(Syntax::unknown("type", word)));

@@ -25,7 +25,10 @@ impl Place {
 /// Follows the name of a macro's parameter to the argument that it stands for.
 pub(super) fn resolve<'e>(mut expr: &'e Expr, mut context: Context<'e>) -> (&'e Expr, Context<'e>) {
     while let (Form::Name(name), Some(expansion)) = (&expr.form, context)
-        && let Some(index) = expansion.parameters.iter().position(|parameter| parameter == name)
+        && let Some(index) = expansion
+            .parameters
+            .iter()
+            .position(|parameter| parameter == name)
     {
         (expr, context) = (&expansion.arguments[index], expansion.caller);
     }
@@ -44,7 +47,10 @@ impl Lowering<'_, '_> {
         self.at(expr.span, context);
         self.depth += 1;
         if self.depth > 2 * limits::NESTING {
-            return Err(Syntax::Limit { what: "levels of expressions and macros", limit: 2 * limits::NESTING });
+            return Err(Syntax::Limit {
+                what: "levels of expressions and macros",
+                limit: 2 * limits::NESTING,
+            });
         }
         self.count()?;
         let result = lower(self, expr, context)?;
@@ -56,7 +62,12 @@ impl Lowering<'_, '_> {
     }
 
     fn variable(&mut self, name: &Name, may_declare: bool) -> Result<Place> {
-        match self.variables.iter().rev().find(|variable| variable.0 == *name) {
+        match self
+            .variables
+            .iter()
+            .rev()
+            .find(|variable| variable.0 == *name)
+        {
             Some(&(_, reg, ty)) => Ok(Place::Variable(reg, ty)),
             // Published tests assign to variables that they never declare.
             None if may_declare || self.ir.has_variable(name) => {
@@ -70,13 +81,22 @@ impl Lowering<'_, '_> {
         self.enter(expr, context, |this, expr, context| match &expr.form {
             Form::Name(name) => this.variable(name, true),
             Form::Deref(pointer) => this.target(pointer, context),
-            _ => Err(Syntax::invalid("this is neither a variable nor a place in memory, such as `*x`")),
+            _ => Err(Syntax::invalid(
+                "this is neither a variable nor a place in memory, such as `*x`",
+            )),
         })
     }
 
     /// What a pointer points to.
     pub fn target(&mut self, pointer: &Expr, context: Context) -> Result<Place> {
-        if let (Expr { form: Form::AddressOf(inner), .. }, context) = resolve(pointer, context) {
+        if let (
+            Expr {
+                form: Form::AddressOf(inner),
+                ..
+            },
+            context,
+        ) = resolve(pointer, context)
+        {
             return self.place(inner, context);
         }
         let pointer = self.value(pointer, context)?;
@@ -86,18 +106,30 @@ impl Lowering<'_, '_> {
     /// Notes a use of a pointer to `target`, to be checked once the locations have their types.
     fn note_use(&mut self, target: CType, purpose: Purpose) {
         if let Some(target) = target.number() {
-            self.ir.pointer_uses.push(PointerUse { target, purpose, span: self.ir.span });
+            self.ir.pointer_uses.push(PointerUse {
+                target,
+                purpose,
+                span: self.ir.span,
+            });
         }
     }
 
     /// Reads the value of type `ty` at `address`.
     pub fn load(&mut self, address: Operand, ty: CType, tags: &[&str], kind: LoadKind) -> Typed {
         self.note_use(ty, Purpose::Read(self.ir.position()));
-        let access = Access { address, width: None, tags: self.ir.tags(tags) };
+        let access = Access {
+            address,
+            width: None,
+            tags: self.ir.tags(tags),
+        };
         let mut operand = self.ir.load(access, kind);
         if self.ir.converts_reads {
             // This takes the low bytes as they are, even for a `bool`.
-            operand = CType { is_bool: false, ..ty }.wrap(self.ir, operand);
+            operand = CType {
+                is_bool: false,
+                ..ty
+            }
+            .wrap(self.ir, operand);
         }
         Typed { operand, ty }
     }
@@ -105,13 +137,20 @@ impl Lowering<'_, '_> {
     /// Writes a value at `address`, which points to that value's type.
     pub fn store(&mut self, address: Operand, value: Typed, tags: &[&str], kind: StoreKind) {
         self.note_use(value.ty, Purpose::Write(self.ir.position()));
-        let access = Access { address, width: None, tags: self.ir.tags(tags) };
+        let access = Access {
+            address,
+            width: None,
+            tags: self.ir.tags(tags),
+        };
         self.ir.store(access, value.operand, kind);
     }
 
     pub fn read(&mut self, place: Place, tags: &[&str]) -> Typed {
         match place {
-            Place::Variable(reg, ty) => Typed { operand: self.ir.copy(reg), ty },
+            Place::Variable(reg, ty) => Typed {
+                operand: self.ir.copy(reg),
+                ty,
+            },
             Place::Memory(address, ty) => self.load(address, ty, tags, LoadKind::Plain),
         }
     }
@@ -144,23 +183,41 @@ impl Lowering<'_, '_> {
     fn form(&mut self, expr: &Expr, context: Context) -> Result<Typed> {
         Ok(match &expr.form {
             Form::Int(value) if i32::try_from(*value).is_ok() => Typed::int(*value),
-            Form::Int(value) => Typed { operand: (*value).into(), ty: CType::integer(Width::Double, true) },
+            Form::Int(value) => Typed {
+                operand: (*value).into(),
+                ty: CType::integer(Width::Double, true),
+            },
             Form::Name(name) if matches!(name.as_str(), "NULL" | "false" | "true") => {
                 Typed::int(i64::from(name == "true"))
             }
-            Form::Name(name) => self.variable(name, false).map(|place| self.read(place, &[]))?,
-            Form::Deref(pointer) => self.target(pointer, context).map(|place| self.read(place, &["NA"]))?,
+            Form::Name(name) => self
+                .variable(name, false)
+                .map(|place| self.read(place, &[]))?,
+            Form::Deref(pointer) => self
+                .target(pointer, context)
+                .map(|place| self.read(place, &["NA"]))?,
             Form::AddressOf(inner) => match self.place(inner, context)? {
-                Place::Memory(operand, ty) => Typed { operand, ty: ty.pointer() },
-                Place::Variable(..) => return Err(Syntax::unsupported("keeping the address of a local variable")),
+                Place::Memory(operand, ty) => Typed {
+                    operand,
+                    ty: ty.pointer(),
+                },
+                Place::Variable(..) => {
+                    return Err(Syntax::unsupported(
+                        "keeping the address of a local variable",
+                    ));
+                }
             },
             Form::Cast(ty, inner) => self.value(inner, context)?.convert(self.ir, *ty),
-            Form::Infix(op @ (Infix::And | Infix::Or), sides) if context.is_some() || sides[1].has_effects() => {
+            Form::Infix(op @ (Infix::And | Infix::Or), sides)
+                if context.is_some() || sides[1].has_effects() =>
+            {
                 self.short_circuit(*op, sides, context)?
             }
             Form::Infix(op, sides) => {
-                let (a, b) =
-                    self.unsequenced(|this| this.value(&sides[0], context), |this| this.value(&sides[1], context))?;
+                let (a, b) = self.unsequenced(
+                    |this| this.value(&sides[0], context),
+                    |this| this.value(&sides[1], context),
+                )?;
                 self.infix(*op, a, b)
             }
             Form::Conditional(parts) => self.select(parts, context)?,
@@ -169,12 +226,17 @@ impl Lowering<'_, '_> {
                     let place = this.place(&sides[0], context)?;
                     Ok((place, op.map(|op| (op, this.read(place, &["NA"])))))
                 };
-                let (value, (place, old)) = self.unsequenced(|this| this.value(&sides[1], context), left)?;
+                let (value, (place, old)) =
+                    self.unsequenced(|this| this.value(&sides[1], context), left)?;
                 let new = old.map_or(value, |(op, old)| self.infix(op, old, value));
                 let stored = self.write(place, new, &["NA"]);
                 old.filter(|_| *postfix).map_or(stored, |(_, old)| old)
             }
-            Form::Call { name, tags, arguments } => self.call(name, tags, arguments, context)?,
+            Form::Call {
+                name,
+                tags,
+                arguments,
+            } => self.call(name, tags, arguments, context)?,
             Form::Operator(_) => return Err(Syntax::invalid("an operator is no value")),
         })
     }
@@ -196,7 +258,10 @@ impl Lowering<'_, '_> {
         match (op, a.ty.pointers > 0, b.ty.pointers > 0) {
             (Infix::Arithmetic(op @ (BinOp::Add | BinOp::Sub)), true, false) => {
                 let offset = ir.binary(BinOp::Mul, b.operand, ELEMENT_BYTES);
-                Typed { operand: ir.binary(op, a.operand, offset), ty: a.ty }
+                Typed {
+                    operand: ir.binary(op, a.operand, offset),
+                    ty: a.ty,
+                }
             }
             (Infix::Arithmetic(BinOp::Add), false, true) => self.infix(op, b, a),
             (Infix::Arithmetic(BinOp::Sub), true, true) => {
@@ -205,33 +270,74 @@ impl Lowering<'_, '_> {
             }
             (Infix::Arithmetic(op @ (BinOp::ShiftLeft | BinOp::ShiftRightSigned)), ..) => {
                 let ty = a.ty.common(CType::INT);
-                let op = if op == BinOp::ShiftRightSigned && ty.is_unsigned() { BinOp::ShiftRight } else { op };
+                let op = if op == BinOp::ShiftRightSigned && ty.is_unsigned() {
+                    BinOp::ShiftRight
+                } else {
+                    op
+                };
                 let wide = ir.binary(op, a.operand, b.operand);
-                Typed { operand: ty.wrap(ir, wide), ty }
+                Typed {
+                    operand: ty.wrap(ir, wide),
+                    ty,
+                }
             }
             (Infix::Arithmetic(op), ..) => {
                 let (a, b) = (a.convert(ir, ty), b.convert(ir, ty));
                 let wide = ir.binary(unsigned(op), a.operand, b.operand);
-                Typed { operand: ty.wrap(ir, wide), ty }
+                Typed {
+                    operand: ty.wrap(ir, wide),
+                    ty,
+                }
             }
             (Infix::AndNot, ..) => {
                 let inverted = self.infix(Infix::Arithmetic(BinOp::Xor), b, Typed::int(-1));
                 self.infix(Infix::Arithmetic(BinOp::And), a, inverted)
             }
-            (Infix::Compare { op, swapped, negated }, ..) => {
+            (
+                Infix::Compare {
+                    op,
+                    swapped,
+                    negated,
+                },
+                ..,
+            ) => {
                 let (a, b) = (a.convert(ir, ty).operand, b.convert(ir, ty).operand);
-                let holds = if swapped { ir.binary(unsigned(op), b, a) } else { ir.binary(unsigned(op), a, b) };
+                let holds = if swapped {
+                    ir.binary(unsigned(op), b, a)
+                } else {
+                    ir.binary(unsigned(op), a, b)
+                };
                 Typed::int(ir.binary(BinOp::Xor, holds, i64::from(negated)))
             }
             (Infix::And | Infix::Or, ..) => {
-                let (a, b) = (ir.binary(BinOp::Ne, a.operand, 0), ir.binary(BinOp::Ne, b.operand, 0));
-                Typed::int(ir.binary(if op == Infix::And { BinOp::And } else { BinOp::Or }, a, b))
+                let (a, b) = (
+                    ir.binary(BinOp::Ne, a.operand, 0),
+                    ir.binary(BinOp::Ne, b.operand, 0),
+                );
+                Typed::int(ir.binary(
+                    if op == Infix::And {
+                        BinOp::And
+                    } else {
+                        BinOp::Or
+                    },
+                    a,
+                    b,
+                ))
             }
         }
     }
 
-    fn short_circuit(&mut self, op: Infix, [left, right]: &[Expr; 2], context: Context) -> Result<Typed> {
-        let (a, result, end) = (self.value(left, context)?, self.ir.temporary(), self.ir.fresh_label());
+    fn short_circuit(
+        &mut self,
+        op: Infix,
+        [left, right]: &[Expr; 2],
+        context: Context,
+    ) -> Result<Typed> {
+        let (a, result, end) = (
+            self.value(left, context)?,
+            self.ir.temporary(),
+            self.ir.fresh_label(),
+        );
         let alone = self.ir.binary(BinOp::Ne, a.operand, 0);
         self.ir.assign(result, alone);
         let decides = self.ir.binary(BinOp::Eq, alone, i64::from(op == Infix::Or));
@@ -257,19 +363,40 @@ impl Lowering<'_, '_> {
         self.ir.bind(end);
         let nothing = self.ir.binary(BinOp::And, test, 0);
         let chosen = self.ir.binary(BinOp::Or, result, nothing);
-        let ty = [yes.ty, no.ty].into_iter().find(|ty| ty.pointers > 0).unwrap_or(yes.ty.common(no.ty));
-        Ok(Typed { operand: ty.wrap(self.ir, chosen), ty })
+        let ty = [yes.ty, no.ty]
+            .into_iter()
+            .find(|ty| ty.pointers > 0)
+            .unwrap_or(yes.ty.common(no.ty));
+        Ok(Typed {
+            operand: ty.wrap(self.ir, chosen),
+            ty,
+        })
     }
 
-    fn call(&mut self, name: &Name, tags: &[Name], arguments: &[Expr], context: Context) -> Result<Typed> {
+    fn call(
+        &mut self,
+        name: &Name,
+        tags: &[Name],
+        arguments: &[Expr],
+        context: Context,
+    ) -> Result<Typed> {
         let Some(definition) = self.macros.each.get(name) else {
-            return self.primitive(name, &Vec::from_iter(tags.iter().map(Name::as_str)), arguments, context);
+            return self.primitive(
+                name,
+                &Vec::from_iter(tags.iter().map(Name::as_str)),
+                arguments,
+                context,
+            );
         };
         if definition.parameters.len() != arguments.len() {
             return Err(wrong_count(name, definition.parameters.len(), arguments));
         }
-        let expansion =
-            Expansion { parameters: &definition.parameters, arguments, caller: context, span: self.ir.span };
+        let expansion = Expansion {
+            parameters: &definition.parameters,
+            arguments,
+            caller: context,
+            span: self.ir.span,
+        };
         match &definition.body {
             Body::Value(expr) => self.value(expr, Some(&expansion)),
             Body::Effect(body) => self.block(body, Some(&expansion)).map(|()| Typed::int(0)),
@@ -278,5 +405,8 @@ impl Lowering<'_, '_> {
 }
 
 pub(super) fn wrong_count(name: &str, wanted: usize, arguments: &[Expr]) -> Syntax {
-    Syntax::invalid(format!("`{name}` takes {wanted} arguments, but is given {}", arguments.len()))
+    Syntax::invalid(format!(
+        "`{name}` takes {wanted} arguments, but is given {}",
+        arguments.len()
+    ))
 }

@@ -57,7 +57,11 @@ impl Architecture for C {
         ]
     }
 
-    fn parse(&self, text: &mut Scanner, thread: ThreadId) -> Result<crate::Instruction, SyntaxError> {
+    fn parse(
+        &self,
+        text: &mut Scanner,
+        thread: ThreadId,
+    ) -> Result<crate::Instruction, SyntaxError> {
         Ok(Function(Arc::new(parse::function(text, thread)?)).into())
     }
 
@@ -68,7 +72,12 @@ impl Architecture for C {
 
 impl Operation for Function {
     fn print(&self, style: Style, out: &mut String) -> std::fmt::Result {
-        let syntax::Function { thread, signature, text, .. } = &*self.0;
+        let syntax::Function {
+            thread,
+            signature,
+            text,
+            ..
+        } = &*self.0;
         match style {
             Style::Source => writeln!(out, "{thread}({signature})\n{{{text}}}"),
             Style::Hash => writeln!(out, "{thread}({signature}) {{\n{text}\n}}"),

@@ -9,7 +9,11 @@ use litmuskit_format::{Comments, Name, Scanner, Span, Syntax, SyntaxError, Threa
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 const fn compare(op: BinOp, swapped: bool, negated: bool) -> Infix {
-    Infix::Compare { op, swapped, negated }
+    Infix::Compare {
+        op,
+        swapped,
+        negated,
+    }
 }
 
 /// The infix operators with how tightly they bind, each before any that it starts with.
@@ -57,7 +61,9 @@ pub(super) fn function(text: &mut Scanner, thread: ThreadId) -> Result<Function>
         }
         // What qualifies the parameter itself, after its last star, is not hashed.
         let Some((target, _)) = declarator.spelling.rsplit_once('*') else {
-            return Err(span.error(Syntax::invalid("a parameter must be a pointer, to the location of its name")));
+            return Err(span.error(Syntax::invalid(
+                "a parameter must be a pointer, to the location of its name",
+            )));
         };
         parameters.push((declarator.ty, name.into()));
         signature.push(format!("{target}* {name}"));
@@ -68,7 +74,13 @@ pub(super) fn function(text: &mut Scanner, thread: ThreadId) -> Result<Function>
     let body = block(text)?;
     text.comments = outside;
     let braced = text.slice(text.since(start));
-    Ok(Function { thread, parameters, body, signature: signature.join(", "), text: braced[1..braced.len() - 1].into() })
+    Ok(Function {
+        thread,
+        parameters,
+        body,
+        signature: signature.join(", "),
+        text: braced[1..braced.len() - 1].into(),
+    })
 }
 
 pub(super) fn block(text: &mut Scanner) -> Result<Vec<Statement>> {
@@ -84,14 +96,22 @@ pub(super) fn block(text: &mut Scanner) -> Result<Vec<Statement>> {
 
 /// Reads a declaration of variables if one comes next, and says whether it did.
 fn declarations(text: &mut Scanner, out: &mut Vec<Statement>) -> Result<bool> {
-    let Some(base) = Declarator::parse(text)? else { return Ok(false) };
+    let Some(base) = Declarator::parse(text)? else {
+        return Ok(false);
+    };
     loop {
         let ty = base.clone().with_stars(text).ty;
         let name = text.expect_word("the name of a variable")?;
         if text.sees("[") {
-            return Err(text.here().error(Syntax::unsupported("local arrays: declare it in the initial state")));
+            return Err(text.here().error(Syntax::unsupported(
+                "local arrays: declare it in the initial state",
+            )));
         }
-        out.push(Statement::Declare(ty, name.into(), text.eat("=").then(|| expression(text)).transpose()?));
+        out.push(Statement::Declare(
+            ty,
+            name.into(),
+            text.eat("=").then(|| expression(text)).transpose()?,
+        ));
         if !text.eat(",") {
             return text.expect(";").map(|()| true);
         }
@@ -109,7 +129,9 @@ fn expression_before(text: &mut Scanner, close: &str) -> Result<Expr> {
 }
 
 fn optional_before(text: &mut Scanner, close: &str) -> Result<Option<Expr>> {
-    (!text.eat(close)).then(|| expression_before(text, close)).transpose()
+    (!text.eat(close))
+        .then(|| expression_before(text, close))
+        .transpose()
 }
 
 fn statement(text: &mut Scanner) -> Result<Statement> {
@@ -118,7 +140,12 @@ fn statement(text: &mut Scanner) -> Result<Statement> {
         let mut ahead = text.clone();
         let word = ahead.word().unwrap_or_default();
         let is_label = !word.is_empty() && ahead.eat(":");
-        if is_label || matches!(word, "if" | "while" | "do" | "for" | "break" | "continue" | "return" | "goto") {
+        if is_label
+            || matches!(
+                word,
+                "if" | "while" | "do" | "for" | "break" | "continue" | "return" | "goto"
+            )
+        {
             *text = ahead;
         }
         let leave = match word {
@@ -135,7 +162,10 @@ fn statement(text: &mut Scanner) -> Result<Statement> {
             "return" => Leave::Return,
             "goto" => Leave::Goto(text.expect_word("a label")?.into()),
             _ if text.sees("{") => return block(text).map(Statement::Block),
-            _ => return Ok(optional_before(text, ";")?.map_or(Statement::Block(Vec::new()), Statement::Expr)),
+            _ => {
+                return Ok(optional_before(text, ";")?
+                    .map_or(Statement::Block(Vec::new()), Statement::Expr));
+            }
         };
         text.expect(";").map(|()| Statement::Leave(leave, span))
     })
@@ -157,10 +187,20 @@ fn repetition(text: &mut Scanner, keyword: &str, span: Span) -> Result<Statement
             if !declarations(text, &mut block)? {
                 block.extend(optional_before(text, ";")?.map(Statement::Expr));
             }
-            (optional_before(text, ";")?, optional_before(text, ")")?, statement(text)?)
+            (
+                optional_before(text, ";")?,
+                optional_before(text, ")")?,
+                statement(text)?,
+            )
         }
     };
-    block.push(Statement::Loop { test, tests_first: keyword != "do", step, body: Box::new(body), span });
+    block.push(Statement::Loop {
+        test,
+        tests_first: keyword != "do",
+        step,
+        body: Box::new(body),
+        span,
+    });
     Ok(Statement::Block(block))
 }
 
@@ -169,7 +209,12 @@ fn operator(text: &mut Scanner) -> Option<(&'static str, u8, Infix, bool)> {
     text.peek();
     let rest = text.rest();
     let &(token, binding, op) = OPERATORS.iter().find(|entry| rest.starts_with(entry.0))?;
-    Some((token, binding, op, matches!(op, Infix::Arithmetic(_)) && rest[token.len()..].starts_with('=')))
+    Some((
+        token,
+        binding,
+        op,
+        matches!(op, Infix::Arithmetic(_)) && rest[token.len()..].starts_with('='),
+    ))
 }
 
 pub(super) fn expression(text: &mut Scanner) -> Result<Expr> {
@@ -177,7 +222,11 @@ pub(super) fn expression(text: &mut Scanner) -> Result<Expr> {
         let start = text.start();
         let left = infix(text, 1)?;
         let form = if text.eat("?") {
-            Form::Conditional(Box::new([left, expression_before(text, ":")?, expression(text)?]))
+            Form::Conditional(Box::new([
+                left,
+                expression_before(text, ":")?,
+                expression(text)?,
+            ]))
         } else {
             let compound = operator(text).filter(|found| found.3 && text.eat(found.0));
             if !text.eat("=") {
@@ -189,18 +238,25 @@ pub(super) fn expression(text: &mut Scanner) -> Result<Expr> {
                 sides: Box::new([left, expression(text)?]),
             }
         };
-        Ok(Expr { span: text.since(start), form })
+        Ok(Expr {
+            span: text.since(start),
+            form,
+        })
     })
 }
 
 fn infix(text: &mut Scanner, loosest: u8) -> Result<Expr> {
     let start = text.start();
     let mut left = prefix(text)?;
-    while let Some((token, binding, op, false)) = operator(text).filter(|found| found.1 >= loosest) {
+    while let Some((token, binding, op, false)) = operator(text).filter(|found| found.1 >= loosest)
+    {
         text.eat(token);
         text.deepen()?;
         let sides = Box::new([left, infix(text, binding + 1)?]);
-        left = Expr { span: text.since(start), form: Form::Infix(op, sides) };
+        left = Expr {
+            span: text.since(start),
+            form: Form::Infix(op, sides),
+        };
     }
     Ok(left)
 }
@@ -215,19 +271,35 @@ fn step(text: &mut Scanner) -> Option<Infix> {
 fn prefix(text: &mut Scanner) -> Result<Expr> {
     text.nested(|text| {
         let (start, span) = (text.start(), text.here());
-        let int = |value| Expr { span, form: Form::Int(value) };
+        let int = |value| Expr {
+            span,
+            form: Form::Int(value),
+        };
         let form = if let Some(op) = step(text) {
-            Form::Assign { op: Some(op), postfix: false, sides: Box::new([prefix(text)?, int(1)]) }
+            Form::Assign {
+                op: Some(op),
+                postfix: false,
+                sides: Box::new([prefix(text)?, int(1)]),
+            }
         } else if text.eat("*") {
             Form::Deref(Box::new(prefix(text)?))
         } else if text.eat("&") {
             Form::AddressOf(Box::new(prefix(text)?))
         } else if text.eat("-") {
-            Form::Infix(Infix::Arithmetic(BinOp::Sub), Box::new([int(0), prefix(text)?]))
+            Form::Infix(
+                Infix::Arithmetic(BinOp::Sub),
+                Box::new([int(0), prefix(text)?]),
+            )
         } else if text.eat("~") {
-            Form::Infix(Infix::Arithmetic(BinOp::Xor), Box::new([prefix(text)?, int(-1)]))
+            Form::Infix(
+                Infix::Arithmetic(BinOp::Xor),
+                Box::new([prefix(text)?, int(-1)]),
+            )
         } else if text.eat("!") {
-            Form::Infix(compare(BinOp::Eq, false, false), Box::new([prefix(text)?, int(0)]))
+            Form::Infix(
+                compare(BinOp::Eq, false, false),
+                Box::new([prefix(text)?, int(0)]),
+            )
         } else if text.eat("+") {
             return prefix(text);
         } else if let Some(ty) = cast(text)? {
@@ -235,7 +307,10 @@ fn prefix(text: &mut Scanner) -> Result<Expr> {
         } else {
             return postfix(text);
         };
-        Ok(Expr { span: text.since(start), form })
+        Ok(Expr {
+            span: text.since(start),
+            form,
+        })
     })
 }
 
@@ -245,7 +320,9 @@ fn cast(text: &mut Scanner) -> Result<Option<CType>> {
     if !ahead.eat("(") {
         return Ok(None);
     }
-    let Some(base) = Declarator::parse(&mut ahead)? else { return Ok(None) };
+    let Some(base) = Declarator::parse(&mut ahead)? else {
+        return Ok(None);
+    };
     let ty = base.with_stars(&mut ahead).ty;
     ahead.expect(")")?;
     *text = ahead;
@@ -263,15 +340,27 @@ fn postfix(text: &mut Scanner) -> Result<Expr> {
                 form: Form::Infix(Infix::Arithmetic(BinOp::Add), sides),
             }))
         } else if let Some(op) = step(text) {
-            let one = Expr { span: value.span, form: Form::Int(1) };
-            Form::Assign { op: Some(op), postfix: true, sides: Box::new([value, one]) }
+            let one = Expr {
+                span: value.span,
+                form: Form::Int(1),
+            };
+            Form::Assign {
+                op: Some(op),
+                postfix: true,
+                sides: Box::new([value, one]),
+            }
         } else if text.sees("->") || text.sees(".") {
-            return Err(text.here().error(Syntax::unsupported("the members of structures")));
+            return Err(text
+                .here()
+                .error(Syntax::unsupported("the members of structures")));
         } else {
             return Ok(value);
         };
         text.deepen()?;
-        value = Expr { span: text.since(start), form };
+        value = Expr {
+            span: text.since(start),
+            form,
+        };
     }
 }
 
@@ -286,7 +375,8 @@ fn primary(text: &mut Scanner) -> Result<Expr> {
         let mut tags = Vec::new();
         if name.starts_with("__") && text.eat("{") {
             while !text.eat("}") {
-                match text.take_while(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte)) {
+                match text.take_while(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+                {
                     "" => return Err(text.expected("a tag")),
                     tag => tags.push(tag.into()),
                 }
@@ -294,12 +384,19 @@ fn primary(text: &mut Scanner) -> Result<Expr> {
             }
         }
         if text.sees("(") || !tags.is_empty() {
-            Form::Call { name, tags, arguments: arguments(text)? }
+            Form::Call {
+                name,
+                tags,
+                arguments: arguments(text)?,
+            }
         } else {
             Form::Name(name)
         }
     };
-    Ok(Expr { span: text.since(start), form })
+    Ok(Expr {
+        span: text.since(start),
+        form,
+    })
 }
 
 fn number(text: &mut Scanner) -> Result<Form> {
@@ -308,23 +405,45 @@ fn number(text: &mut Scanner) -> Result<Form> {
     let written = text.slice(span).to_ascii_lowercase();
     let digits = written.trim_end_matches(['u', 'l']);
     let is_octal = digits.starts_with('0') && digits.bytes().all(|byte| byte.is_ascii_digit());
-    let value = if is_octal { i128::from_str_radix(digits, 8).ok() } else { Some(value) };
-    let value = value.ok_or_else(|| span.error(Syntax::invalid("a number that starts with 0 is octal")))?;
+    let value = if is_octal {
+        i128::from_str_radix(digits, 8).ok()
+    } else {
+        Some(value)
+    };
+    let value =
+        value.ok_or_else(|| span.error(Syntax::invalid("a number that starts with 0 is octal")))?;
     let suffix = &written[digits.len()..];
     // It has the first type that holds it. Only a suffix makes a decimal number unsigned.
     let holds = |&(width, signed): &(Width, bool)| {
-        let is_allowed = if signed { !suffix.contains('u') } else { suffix.contains('u') || digits.starts_with('0') };
+        let is_allowed = if signed {
+            !suffix.contains('u')
+        } else {
+            suffix.contains('u') || digits.starts_with('0')
+        };
         is_allowed
             && (width == Width::Double || !suffix.contains('l'))
             && value >> (width.bits() - u32::from(signed)) == 0
     };
-    let types = [(Width::Word, true), (Width::Word, false), (Width::Double, true)];
-    let (width, signed) = types.into_iter().find(holds).unwrap_or((Width::Double, false));
+    let types = [
+        (Width::Word, true),
+        (Width::Word, false),
+        (Width::Double, true),
+    ];
+    let (width, signed) = types
+        .into_iter()
+        .find(holds)
+        .unwrap_or((Width::Double, false));
     let ty = CType::integer(width, signed);
     if ty == CType::INT {
         return Ok(Form::Int(value as i64));
     }
-    Ok(Form::Cast(ty, Box::new(Expr { span, form: Form::Int(value as i64) })))
+    Ok(Form::Cast(
+        ty,
+        Box::new(Expr {
+            span,
+            form: Form::Int(value as i64),
+        }),
+    ))
 }
 
 fn arguments(text: &mut Scanner) -> Result<Vec<Expr>> {
@@ -336,8 +455,15 @@ fn arguments(text: &mut Scanner) -> Result<Vec<Expr>> {
         }
         let span = text.here();
         let bare = text.attempt(|text| {
-            let op = if text.eat("&~") { Infix::AndNot } else { operator(text).filter(|found| text.eat(found.0))?.2 };
-            text.sees(",").then_some(Expr { span, form: Form::Operator(op) })
+            let op = if text.eat("&~") {
+                Infix::AndNot
+            } else {
+                operator(text).filter(|found| text.eat(found.0))?.2
+            };
+            text.sees(",").then_some(Expr {
+                span,
+                form: Form::Operator(op),
+            })
         });
         arguments.push(bare.map_or_else(|| expression(text), Ok)?);
     }

@@ -11,7 +11,8 @@ const MOST_WORK: usize = 20_000;
 
 pub(super) type Result<T> = std::result::Result<T, Syntax>;
 
-/// A macro that is being expanded. Its arguments are evaluated where and as often as its body names them.
+/// A macro that is being expanded. Its arguments are evaluated where and as often as its body names
+/// them.
 pub(super) struct Expansion<'e> {
     pub parameters: &'e [Name],
     pub arguments: &'e [Expr],
@@ -38,20 +39,36 @@ pub(super) struct Lowering<'a, 'b> {
 
 pub(super) fn function(function: &Function, ir: &mut Builder) -> Result<()> {
     let (macros, end) = (ir.macros, ir.fresh_label());
-    let mut lowering = Lowering { ir, macros, variables: Vec::new(), loops: Vec::new(), end, depth: 0, work: 0 };
+    let mut lowering = Lowering {
+        ir,
+        macros,
+        variables: Vec::new(),
+        loops: Vec::new(),
+        end,
+        depth: 0,
+        work: 0,
+    };
     for (ty, name) in &function.parameters {
         lowering.count()?;
         let (reg, address) = (lowering.declare(name, *ty), lowering.ir.location(name));
         lowering.ir.assign(reg, address);
-        lowering.ir.types.extend(ty.target().number().map(|ty| (address, ty)));
+        lowering
+            .ir
+            .types
+            .extend(ty.target().number().map(|ty| (address, ty)));
     }
     lowering.block(&function.body, None)
 }
 
 impl Lowering<'_, '_> {
-    /// Conditions name a variable of the outermost scope that has one, so one that hides another gets a new name.
+    /// Conditions name a variable of the outermost scope that has one, so one that hides another
+    /// gets a new name.
     pub fn declare(&mut self, name: &Name, ty: CType) -> Reg {
-        let hidden = self.variables.iter().filter(|variable| variable.0 == *name).count();
+        let hidden = self
+            .variables
+            .iter()
+            .filter(|variable| variable.0 == *name)
+            .count();
         let reg = self.ir.variable(&format!("{name}{}", "'".repeat(hidden)));
         self.variables.push((name.clone(), reg, ty));
         self.ir.types.retain(|entry| entry.0 != reg.into());
@@ -63,7 +80,10 @@ impl Lowering<'_, '_> {
     pub fn count(&mut self) -> Result<()> {
         self.work += 1;
         if self.work > MOST_WORK {
-            Err(Syntax::Limit { what: "statements and expressions", limit: MOST_WORK })
+            Err(Syntax::Limit {
+                what: "statements and expressions",
+                limit: MOST_WORK,
+            })
         } else {
             Ok(())
         }
@@ -79,7 +99,9 @@ impl Lowering<'_, '_> {
         for statement in body {
             // Declaring a name twice in one block is an error in C, but published tests do it.
             if let Statement::Declare(_, name, _) = statement
-                && let Some(index) = self.variables[outer..].iter().position(|variable| variable.0 == *name)
+                && let Some(index) = self.variables[outer..]
+                    .iter()
+                    .position(|variable| variable.0 == *name)
             {
                 self.variables.remove(outer + index);
             }
@@ -105,7 +127,13 @@ impl Lowering<'_, '_> {
             Statement::If(test, then, otherwise) => {
                 self.conditional(statement, test, then, otherwise.as_deref(), context)?
             }
-            Statement::Loop { test, tests_first, step, body, span } => {
+            Statement::Loop {
+                test,
+                tests_first,
+                step,
+                body,
+                span,
+            } => {
                 let [head, next, end] = [(); 3].map(|()| self.ir.fresh_label());
                 self.ir.bind(head);
                 if let Some(test) = test.as_ref().filter(|_| *tests_first) {
@@ -115,7 +143,8 @@ impl Lowering<'_, '_> {
                 self.statement(body, context)?;
                 self.loops.pop();
                 self.ir.bind(next);
-                step.iter().try_for_each(|step| self.value(step, context).map(drop))?;
+                step.iter()
+                    .try_for_each(|step| self.value(step, context).map(drop))?;
                 if let Some(test) = test.as_ref().filter(|_| !tests_first) {
                     self.unless(test, end, end, context)?;
                 }
@@ -151,7 +180,8 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
-    /// A control dependency reaches only the statements that the test decides on: a compiler may move the rest.
+    /// A control dependency reaches only the statements that the test decides on: a compiler may
+    /// move the rest.
     fn conditional(
         &mut self,
         whole: &Statement,
@@ -162,8 +192,16 @@ impl Lowering<'_, '_> {
     ) -> Result<()> {
         let [skip, end] = [(); 2].map(|()| self.ir.fresh_label());
         let leaves = whole.leaves();
-        let goto = leaves.iter().rev().find_map(|leave| if let Leave::Goto(name) = leave { Some(name) } else { None });
-        let skips_to = goto.map(|name| self.ir.label(name)).filter(|&label| !self.ir.is_bound(label));
+        let goto = leaves.iter().rev().find_map(|leave| {
+            if let Leave::Goto(name) = leave {
+                Some(name)
+            } else {
+                None
+            }
+        });
+        let skips_to = goto
+            .map(|name| self.ir.label(name))
+            .filter(|&label| !self.ir.is_bound(label));
         let until = match self.loops.last() {
             _ if leaves.contains(&&Leave::Return) => self.end,
             _ if let Some(label) = skips_to => label,

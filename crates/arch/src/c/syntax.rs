@@ -107,12 +107,15 @@ impl Statement {
         match self {
             Self::Leave(leave, _) => vec![leave],
             Self::Block(body) => body.iter().flat_map(Self::leaves).collect(),
-            Self::If(_, then, otherwise) => {
-                std::iter::once(then).chain(otherwise).flat_map(|arm| arm.leaves()).collect()
-            }
-            Self::Loop { body, .. } => {
-                body.leaves().into_iter().filter(|leave| !matches!(leave, Leave::Break | Leave::Continue)).collect()
-            }
+            Self::If(_, then, otherwise) => std::iter::once(then)
+                .chain(otherwise)
+                .flat_map(|arm| arm.leaves())
+                .collect(),
+            Self::Loop { body, .. } => body
+                .leaves()
+                .into_iter()
+                .filter(|leave| !matches!(leave, Leave::Break | Leave::Continue))
+                .collect(),
             Self::Expr(_) | Self::Declare(..) | Self::Label(..) => Vec::new(),
         }
     }

@@ -15,8 +15,17 @@ pub struct Labels {
 
 impl Labels {
     pub(super) fn of(test: &Test) -> Self {
-        let label = |line: &Line| if let Item::Label(name) = &line.item { Some(name.clone()) } else { None };
-        Self { taken: test.threads.iter().flatten().filter_map(label).collect(), next: 0 }
+        let label = |line: &Line| {
+            if let Item::Label(name) = &line.item {
+                Some(name.clone())
+            } else {
+                None
+            }
+        };
+        Self {
+            taken: test.threads.iter().flatten().filter_map(label).collect(),
+            next: 0,
+        }
     }
 }
 
@@ -56,16 +65,34 @@ impl<'a> Code<'a> {
     }
 
     /// The code that will replace a thread of a program.
-    pub(super) fn within(program: &Program, thread: ThreadId, idioms: &dyn Idioms, labels: &'a mut Labels) -> Self {
+    pub(super) fn within(
+        program: &Program,
+        thread: ThreadId,
+        idioms: &dyn Idioms,
+        labels: &'a mut Labels,
+    ) -> Self {
         let existing = &program.threads[thread.index()];
         let observed = program.slots.iter().filter_map(|slot| match slot.storage {
             Storage::Register(owner, reg) if owner == thread => Some(reg),
             _ => None,
         });
-        let touched = existing.steps.iter().flat_map(|step| step.op.read().chain(step.op.written()));
-        let used: HashSet<Reg> = touched.chain(observed).chain(existing.initial.iter().map(|(reg, _)| *reg)).collect();
-        let (own, clean) = idioms.registers().into_iter().partition(|reg| used.contains(reg));
-        Self { own, clean, ..Self::new(idioms, labels) }
+        let touched = existing
+            .steps
+            .iter()
+            .flat_map(|step| step.op.read().chain(step.op.written()));
+        let used: HashSet<Reg> = touched
+            .chain(observed)
+            .chain(existing.initial.iter().map(|(reg, _)| *reg))
+            .collect();
+        let (own, clean) = idioms
+            .registers()
+            .into_iter()
+            .partition(|reg| used.contains(reg));
+        Self {
+            own,
+            clean,
+            ..Self::new(idioms, labels)
+        }
     }
 
     pub(super) fn move_to(
@@ -75,7 +102,8 @@ impl<'a> Code<'a> {
         after: Vec<Reg>,
         written: impl Iterator<Item = Reg>,
     ) {
-        (self.span, self.live_before, self.live_after, self.busy) = (span, before, after, written.collect());
+        (self.span, self.live_before, self.live_after, self.busy) =
+            (span, before, after, written.collect());
     }
 
     /// Frees the scratch registers, once the access that needed them is written.
@@ -85,7 +113,11 @@ impl<'a> Code<'a> {
 
     /// A register that is free until the end of this access.
     pub fn scratch(&mut self) -> Written<Reg> {
-        let mut free = self.spare.iter().copied().filter(|reg| !self.busy.contains(reg));
+        let mut free = self
+            .spare
+            .iter()
+            .copied()
+            .filter(|reg| !self.busy.contains(reg));
         let reg = match free.next() {
             Some(reg) => reg,
             None if let Ok(reg) = self.zeroed() => {
@@ -93,9 +125,16 @@ impl<'a> Code<'a> {
                 reg
             }
             None => {
-                let is_dead =
-                    |reg: &Reg| ![&self.busy, &self.live_before, &self.live_after].iter().any(|set| set.contains(reg));
-                self.own.iter().copied().find(is_dead).ok_or(Refusal::NoRegister)?
+                let is_dead = |reg: &Reg| {
+                    ![&self.busy, &self.live_before, &self.live_after]
+                        .iter()
+                        .any(|set| set.contains(reg))
+                };
+                self.own
+                    .iter()
+                    .copied()
+                    .find(is_dead)
+                    .ok_or(Refusal::NoRegister)?
             }
         };
         self.busy.push(reg);
@@ -104,13 +143,21 @@ impl<'a> Code<'a> {
 
     /// A register that is the caller's for the whole thread, and holds 0 until the caller sets it.
     pub fn zeroed(&mut self) -> Written<Reg> {
-        if self.clean.is_empty() { Err(Refusal::NoRegister) } else { Ok(self.clean.remove(0)) }
+        if self.clean.is_empty() {
+            Err(Refusal::NoRegister)
+        } else {
+            Ok(self.clean.remove(0))
+        }
     }
 
     /// A register that is the caller's from here on, in code with no jump back to before here.
     pub fn keep(&mut self) -> Written<Reg> {
         self.zeroed().or_else(|refusal| {
-            let free = self.spare.iter().position(|reg| !self.busy.contains(reg)).ok_or(refusal)?;
+            let free = self
+                .spare
+                .iter()
+                .position(|reg| !self.busy.contains(reg))
+                .ok_or(refusal)?;
             Ok(self.spare.remove(free))
         })
     }
@@ -135,14 +182,18 @@ impl<'a> Code<'a> {
         self.live_after.contains(&reg)
     }
 
-    /// Whether the thread may hold something in a register here: it is live, or this instruction sets it.
+    /// Whether the thread may hold something in a register here: it is live, or this instruction
+    /// sets it.
     pub fn is_in_use(&self, reg: Reg) -> bool {
         self.is_live_before(reg) || self.is_live_after(reg) || self.busy.contains(&reg)
     }
 
     /// Appends an instruction.
     pub fn push(&mut self, instruction: impl Into<Instruction>) {
-        self.lines.push(Line { span: self.span, ..Line::instruction(instruction) });
+        self.lines.push(Line {
+            span: self.span,
+            ..Line::instruction(instruction)
+        });
     }
 
     /// A new label, not yet placed.
@@ -158,7 +209,10 @@ impl<'a> Code<'a> {
 
     /// Appends a label.
     pub fn place(&mut self, label: Name) {
-        self.lines.push(Line { span: self.span, ..Line::label(label) });
+        self.lines.push(Line {
+            span: self.span,
+            ..Line::label(label)
+        });
     }
 
     /// Appends a new label for a loop to come back to.
@@ -168,14 +222,23 @@ impl<'a> Code<'a> {
         label
     }
 
-    /// Adds the code to a test as its next thread, with the addresses that it needs in the initial state.
+    /// Adds the code to a test as its next thread, with the addresses that it needs in the initial
+    /// state.
     pub fn finish(self, idioms: &dyn Idioms, test: &mut Test) {
         let thread = ThreadId(test.threads.len() as u16);
         let entries = self.addresses.into_iter().map(|(location, reg)| {
-            Init::new(Place::Register(thread, idioms.register_name(reg)), Value::Address(location, 0))
+            Init::new(
+                Place::Register(thread, idioms.register_name(reg)),
+                Value::Address(location, 0),
+            )
         });
-        let is_own = |init: &Init| matches!(init.place, Place::Register(owner, _) if owner == thread);
-        let at = test.init.iter().rposition(is_own).map_or(test.init.len(), |last| last + 1);
+        let is_own =
+            |init: &Init| matches!(init.place, Place::Register(owner, _) if owner == thread);
+        let at = test
+            .init
+            .iter()
+            .rposition(is_own)
+            .map_or(test.init.len(), |last| last + 1);
         test.init.splice(at..at, entries);
         test.threads.push(self.lines);
     }

@@ -44,17 +44,29 @@ pub struct Protection {
 impl Protection {
     /// A fence alone.
     pub const fn fence(fence: FenceId) -> Self {
-        Self { first: None, fence: Some(fence), second: None }
+        Self {
+            first: None,
+            fence: Some(fence),
+            second: None,
+        }
     }
 
     /// A stronger first access alone.
     pub const fn first(form: AccessForm) -> Self {
-        Self { first: Some(form), fence: None, second: None }
+        Self {
+            first: Some(form),
+            fence: None,
+            second: None,
+        }
     }
 
     /// A stronger second access alone.
     pub const fn second(form: AccessForm) -> Self {
-        Self { first: None, fence: None, second: Some(form) }
+        Self {
+            first: None,
+            fence: None,
+            second: Some(form),
+        }
     }
 }
 
@@ -88,11 +100,14 @@ impl Marks<'_> {
 pub struct Hardening {
     /// Whether a pair is safe by the kinds of its two accesses.
     pub keeps_order: fn(Marks, Marks) -> bool,
-    /// Whether an event with these tags, between the accesses of a pair with these directions, makes it safe.
+    /// Whether an event with these tags, between the accesses of a pair with these directions,
+    /// makes it safe.
     pub separates: fn(&[&str], Dir, Dir) -> bool,
-    /// Whether a dependency makes a pair safe. It does where a store reaches all other threads at once.
+    /// Whether a dependency makes a pair safe. It does where a store reaches all other threads at
+    /// once.
     pub dependencies_suffice: bool,
-    /// The tag of the fence that, after a branch, makes reads wait for it as writes do, where dependencies suffice.
+    /// The tag of the fence that, after a branch, makes reads wait for it as writes do, where
+    /// dependencies suffice.
     pub branch_fence: Option<&'static str>,
     /// The techniques that work from a table.
     pub mappings: &'static [Mapping],
@@ -105,6 +120,9 @@ pub struct Hardening {
 impl Hardening {
     /// Every technique that the architecture has, in the order of the experiment's tables.
     pub fn techniques(&self) -> impl Iterator<Item = Technique> {
-        self.mappings.iter().map(|mapping| mapping.technique).chain([Technique::Lock, Technique::Minimal])
+        self.mappings
+            .iter()
+            .map(|mapping| mapping.technique)
+            .chain([Technique::Lock, Technique::Minimal])
     }
 }

@@ -1,7 +1,8 @@
 //! How an architecture writes the things that generated and hardened tests are made of.
 //!
-//! An access starts as a plain load or store, from a test or from [`Idioms::load`] and [`Idioms::store`]. It may be
-//! given an address dependency, and is then written out in some form. The generator and offence share every step.
+//! An access starts as a plain load or store, from a test or from [`Idioms::load`] and
+//! [`Idioms::store`]. It may be given an address dependency, and is then written out in some form.
+//! The generator and offence share every step.
 
 mod code;
 mod hardening;
@@ -64,7 +65,8 @@ pub trait Idioms: Sync {
     /// A plain load of a location, not yet written.
     fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Instruction>;
 
-    /// A plain store of `value`, not yet written. With `zero`, the value is computed from that register, which holds 0.
+    /// A plain store of `value`, not yet written. With `zero`, the value is computed from that
+    /// register, which holds 0.
     fn store(
         &self,
         code: &mut Code,
@@ -80,7 +82,8 @@ pub trait Idioms: Sync {
     /// The register that an instruction loads, if a dependency can start from it.
     fn loaded(&self, instruction: &Instruction) -> Option<Reg>;
 
-    /// Writes code that sets `to` to 0 in a way that depends on `from`, through a conditional select if `select`.
+    /// Writes code that sets `to` to 0 in a way that depends on `from`, through a conditional
+    /// select if `select`.
     fn zero(&self, code: &mut Code, to: Reg, from: Reg, select: bool) -> Written;
 
     /// The same access, not yet written, with an address that depends on `zero`.
@@ -89,7 +92,8 @@ pub trait Idioms: Sync {
     /// Writes a branch on `from` to the next instruction, and then an instruction fence if `fence`.
     fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written;
 
-    /// Writes an access in a form, on top of any ordering that it has. One that is already atomic stays so.
+    /// Writes an access in a form, on top of any ordering that it has. One that is already atomic
+    /// stays so.
     fn perform(&self, code: &mut Code, access: &Instruction, form: AccessForm) -> Written;
 
     /// Writes a plain store as a read-modify-write.
@@ -98,11 +102,12 @@ pub trait Idioms: Sync {
     /// Writes `access` with the spin lock at the location `lock` held.
     fn locked(&self, code: &mut Code, access: &Instruction, lock: &str) -> Written;
 
-    /// Writes an instruction that makes several accesses, not atomically, as one instruction for each. Any other
-    /// instruction is written as it is.
+    /// Writes an instruction that makes several accesses, not atomically, as one instruction for
+    /// each. Any other instruction is written as it is.
     fn split(&self, code: &mut Code, instruction: &Instruction) -> Written;
 
-    /// Writes a macro as the instructions that it stands for. Any other instruction is written as it is.
+    /// Writes a macro as the instructions that it stands for. Any other instruction is written as
+    /// it is.
     fn expand(&self, code: &mut Code, instruction: &Instruction) -> Written;
 }
 
@@ -117,23 +122,38 @@ pub enum RewriteError {
     Refused(#[from] Refusal),
 }
 
-/// Rewrites each instruction of a test, whose program is given. `write` is told the instruction's thread and its index
-/// among that thread's lines, and writes what takes its place. New lines have that instruction's span.
+/// Rewrites each instruction of a test, whose program is given. `write` is told the instruction's
+/// thread and its index among that thread's lines, and writes what takes its place. New lines have
+/// that instruction's span.
 pub fn rewrite(
     test: &Test,
     program: &crate::Program,
     idioms: &dyn Idioms,
     mut write: impl FnMut(&mut Code, ThreadId, usize, &crate::Line) -> Written,
 ) -> Result<Test, Located<Refusal>> {
-    let mut result = Test { threads: Vec::new(), ..test.derive(test.name.clone()) };
+    let mut result = Test {
+        threads: Vec::new(),
+        ..test.derive(test.name.clone())
+    };
     let mut labels = Labels::of(test);
     for (lines, thread) in test.threads.iter().zip((0..).map(ThreadId)) {
-        let (steps, liveness) = (&program.threads[thread.index()].steps, Liveness::of(program, thread));
+        let (steps, liveness) = (
+            &program.threads[thread.index()].steps,
+            Liveness::of(program, thread),
+        );
         let mut code = Code::within(program, thread, idioms, &mut labels);
         for (index, line) in lines.iter().enumerate() {
-            let own = steps.partition_point(|step| step.line < index)..steps.partition_point(|step| step.line <= index);
-            let written = steps[own.clone()].iter().filter_map(|step| step.op.written());
-            code.move_to(line.span, liveness.before(own.start).collect(), liveness.before(own.end).collect(), written);
+            let own = steps.partition_point(|step| step.line < index)
+                ..steps.partition_point(|step| step.line <= index);
+            let written = steps[own.clone()]
+                .iter()
+                .filter_map(|step| step.op.written());
+            code.move_to(
+                line.span,
+                liveness.before(own.start).collect(),
+                liveness.before(own.end).collect(),
+                written,
+            );
             write(&mut code, thread, index, line).map_err(|refusal| line.span.error(refusal))?;
         }
         code.finish(idioms, &mut result);
@@ -141,16 +161,20 @@ pub fn rewrite(
     Ok(result)
 }
 
-/// The same test with its macros written out, so that every instruction is the machine's own. Its hash is its own, so
-/// take a log's hash from the original.
+/// The same test with its macros written out, so that every instruction is the machine's own. Its
+/// hash is its own, so take a log's hash from the original.
 pub fn expand_macros(test: &Test) -> Result<Test, Located<RewriteError>> {
-    let Some(idioms) = test.arch.idioms() else { return Ok(test.clone()) };
+    let Some(idioms) = test.arch.idioms() else {
+        return Ok(test.clone());
+    };
     let program = test.lower().map_err(SyntaxError::widen)?;
-    let expanded = rewrite(test, &program, idioms, |code, _, _, line| match &line.item {
-        litmuskit_format::Item::Instruction(instruction) => idioms.expand(code, instruction),
-        litmuskit_format::Item::Label(name) => {
-            code.place(name.clone());
-            Ok(())
+    let expanded = rewrite(test, &program, idioms, |code, _, _, line| {
+        match &line.item {
+            litmuskit_format::Item::Instruction(instruction) => idioms.expand(code, instruction),
+            litmuskit_format::Item::Label(name) => {
+                code.place(name.clone());
+                Ok(())
+            }
         }
     });
     expanded.map_err(Located::widen)

@@ -1,7 +1,8 @@
 //! The interface through which instructions state their meaning.
 
 use super::{
-    Access, BinOp, Control, LoadKind, Loc, MarkKind, Op, Operand, Reg, Step, StoreKind, Success, Tags, Width, Word,
+    Access, BinOp, Control, LoadKind, Loc, MarkKind, Op, Operand, Reg, Step, StoreKind, Success,
+    Tags, Width, Word,
 };
 use crate::c::Macros;
 use crate::lower::PointerUse;
@@ -16,14 +17,18 @@ pub(crate) struct Names {
 }
 
 fn intern(names: &mut Vec<Name>, name: &str) -> usize {
-    names.iter().position(|known| known == name).unwrap_or_else(|| {
-        names.push(name.into());
-        names.len() - 1
-    })
+    names
+        .iter()
+        .position(|known| known == name)
+        .unwrap_or_else(|| {
+            names.push(name.into());
+            names.len() - 1
+        })
 }
 
 impl Names {
-    /// A test with too many locations is refused later, so here their numbers only need to stay bounded.
+    /// A test with too many locations is refused later, so here their numbers only need to stay
+    /// bounded.
     pub fn location(&mut self, name: &str) -> Loc {
         if self.locations.len() > limits::LOCATIONS {
             return Loc(0);
@@ -52,7 +57,8 @@ pub(crate) struct Undefined {
 
 /// Collects the IR of one thread.
 ///
-/// Methods that compute something return it in a temporary, which lasts until the end of the instruction.
+/// Methods that compute something return it in a temporary, which lasts until the end of the
+/// instruction.
 pub struct Builder<'a> {
     names: &'a mut Names,
     steps: Vec<Step>,
@@ -76,7 +82,12 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub(crate) fn new(names: &'a mut Names, macros: &'a Macros, registers: u16, lines: usize) -> Self {
+    pub(crate) fn new(
+        names: &'a mut Names,
+        macros: &'a Macros,
+        registers: u16,
+        lines: usize,
+    ) -> Self {
         Self {
             names,
             steps: Vec::with_capacity(2 * lines),
@@ -103,7 +114,11 @@ impl<'a> Builder<'a> {
     /// Turns labels into indices.
     pub(crate) fn finish(mut self) -> Result<Thread, SyntaxError> {
         if self.registers > u16::MAX.into() || self.names.tags.len() > 64 {
-            let (what, limit) = if self.names.tags.len() > 64 { ("tags", 64) } else { ("values", u16::MAX.into()) };
+            let (what, limit) = if self.names.tags.len() > 64 {
+                ("tags", 64)
+            } else {
+                ("values", u16::MAX.into())
+            };
             return Err(self.span.error(Syntax::Limit { what, limit }));
         }
         let end = self.steps.len();
@@ -112,7 +127,11 @@ impl<'a> Builder<'a> {
             *label = match (entry.at, &entry.name) {
                 (Some(at), _) => at,
                 (None, None) => end,
-                (None, Some(name)) => return Err(entry.first_use.error(Syntax::unknown("label", name.clone()))),
+                (None, Some(name)) => {
+                    return Err(entry
+                        .first_use
+                        .error(Syntax::unknown("label", name.clone())));
+                }
             };
             Ok(())
         };
@@ -120,16 +139,36 @@ impl<'a> Builder<'a> {
             if let Op::Branch { target, .. } | Op::Jump { target } = &mut step.op {
                 resolve(target)?;
             }
-            if let Op::Branch { control: Control::Until(until), .. } = &mut step.op {
+            if let Op::Branch {
+                control: Control::Until(until),
+                ..
+            } = &mut step.op
+            {
                 resolve(until)?;
             }
         }
-        let Self { steps, registers, variables, unordered, .. } = self;
-        Ok(Thread { steps, registers, initial: Vec::new(), variables, unordered })
+        let Self {
+            steps,
+            registers,
+            variables,
+            unordered,
+            ..
+        } = self;
+        Ok(Thread {
+            steps,
+            registers,
+            initial: Vec::new(),
+            variables,
+            unordered,
+        })
     }
 
     fn push(&mut self, op: Op) {
-        self.steps.push(Step { op, line: self.line, span: self.span });
+        self.steps.push(Step {
+            op,
+            line: self.line,
+            span: self.span,
+        });
     }
 
     /// A register that nothing else uses.
@@ -154,13 +193,18 @@ impl<'a> Builder<'a> {
         self.temporaries[self.temporaries_in_use - 1]
     }
 
-    /// The register of a name that the test chose: a C variable, or a symbolic register with its `%`.
+    /// The register of a name that the test chose: a C variable, or a symbolic register with its
+    /// `%`.
     pub fn variable(&mut self, name: &str) -> Reg {
-        self.variables.iter().find(|(known, _)| known == name).map(|&(_, reg)| reg).unwrap_or_else(|| {
-            let reg = self.fresh_register();
-            self.variables.push((name.into(), reg));
-            reg
-        })
+        self.variables
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|&(_, reg)| reg)
+            .unwrap_or_else(|| {
+                let reg = self.fresh_register();
+                self.variables.push((name.into(), reg));
+                reg
+            })
     }
 
     /// Whether the code so far, or the initial state, names this variable.
@@ -173,7 +217,8 @@ impl<'a> Builder<'a> {
         self.steps.len()
     }
 
-    /// Takes out of program order the pairs from an operation in `start..middle` to one since `middle`.
+    /// Takes out of program order the pairs from an operation in `start..middle` to one since
+    /// `middle`.
     pub fn leave_unordered(&mut self, start: usize, middle: usize) {
         let acts = |steps: &[Step]| steps.iter().any(|step| step.op.access().is_some());
         if acts(&self.steps[middle..]) && acts(&self.steps[start..middle]) {
@@ -193,32 +238,57 @@ impl<'a> Builder<'a> {
 
     /// The set of the given tags.
     pub fn tags(&mut self, names: &[&str]) -> Tags {
-        Tags(names.iter().fold(0, |bits, name| bits | 1 << (intern(&mut self.names.tags, name) % 64)))
+        Tags(names.iter().fold(0, |bits, name| {
+            bits | 1 << (intern(&mut self.names.tags, name) % 64)
+        }))
     }
 
     /// An access of `width` at `address`, with the given tags.
     pub fn access(&mut self, address: impl Into<Operand>, width: Width, tags: &[&str]) -> Access {
-        Access { address: address.into(), width: Some(width), tags: self.tags(tags) }
+        Access {
+            address: address.into(),
+            width: Some(width),
+            tags: self.tags(tags),
+        }
     }
 
     /// `to = value`.
     pub fn assign(&mut self, to: Reg, value: impl Into<Operand>) {
-        self.push(Op::Move { to, value: value.into() });
+        self.push(Op::Move {
+            to,
+            value: value.into(),
+        });
     }
 
     /// The value as it is now, safe from later changes to its register.
     pub fn copy(&mut self, value: impl Into<Operand>) -> Operand {
-        self.compute(|to| Op::Move { to, value: value.into() })
+        self.compute(|to| Op::Move {
+            to,
+            value: value.into(),
+        })
     }
 
-    /// `left op right`. When that is simply one of the operands, it is returned as it is, not copied.
-    pub fn binary(&mut self, op: BinOp, left: impl Into<Operand>, right: impl Into<Operand>) -> Operand {
+    /// `left op right`. When that is simply one of the operands, it is returned as it is, not
+    /// copied.
+    pub fn binary(
+        &mut self,
+        op: BinOp,
+        left: impl Into<Operand>,
+        right: impl Into<Operand>,
+    ) -> Operand {
         match (left.into(), right.into()) {
-            (Operand::Const(left), Operand::Const(right)) if let Some(result) = op.apply(left, right) => {
+            (Operand::Const(left), Operand::Const(right))
+                if let Some(result) = op.apply(left, right) =>
+            {
                 Operand::Const(result)
             }
             (left, Operand::Const(Word::Int(right))) if op.keeps_left(right) => left,
-            (left, right) => self.compute(|to| Op::Binary { to, op, left, right }),
+            (left, right) => self.compute(|to| Op::Binary {
+                to,
+                op,
+                left,
+                right,
+            }),
         }
     }
 
@@ -234,14 +304,27 @@ impl<'a> Builder<'a> {
 
     /// `value`, but for some `bits` that the architecture leaves undefined. A test that may use
     /// those is refused, so they can hold anything. `what` names them.
-    pub fn undefined(&mut self, value: impl Into<Operand>, bits: u64, what: &'static str) -> Operand {
-        self.undefined.push(Undefined { step: self.position(), bits, what });
+    pub fn undefined(
+        &mut self,
+        value: impl Into<Operand>,
+        bits: u64,
+        what: &'static str,
+    ) -> Operand {
+        self.undefined.push(Undefined {
+            step: self.position(),
+            bits,
+            what,
+        });
         self.copy(value)
     }
 
     /// `value`, with a pick dependency on whatever `by` depends on.
     pub fn pick(&mut self, value: impl Into<Operand>, by: impl Into<Operand>) -> Operand {
-        self.compute(|to| Op::Pick { to, value: value.into(), by: by.into() })
+        self.compute(|to| Op::Pick {
+            to,
+            value: value.into(),
+            by: by.into(),
+        })
     }
 
     /// Reads memory. The result is zero-extended.
@@ -251,12 +334,26 @@ impl<'a> Builder<'a> {
 
     /// Writes the low bytes of `value` to memory.
     pub fn store(&mut self, access: Access, value: impl Into<Operand>, kind: StoreKind) {
-        self.push(Op::Store { access, value: value.into(), kind });
+        self.push(Op::Store {
+            access,
+            value: value.into(),
+            kind,
+        });
     }
 
     /// Tries to store under the thread's reservation. The result is 1 if it did, else 0.
-    pub fn store_conditional(&mut self, access: Access, value: impl Into<Operand>, success: Success) -> Operand {
-        self.compute(|stored| Op::StoreConditional { stored, access, value: value.into(), success })
+    pub fn store_conditional(
+        &mut self,
+        access: Access,
+        value: impl Into<Operand>,
+        success: Success,
+    ) -> Operand {
+        self.compute(|stored| Op::StoreConditional {
+            stored,
+            access,
+            value: value.into(),
+            success,
+        })
     }
 
     /// A fence with the given tags.
@@ -265,10 +362,23 @@ impl<'a> Builder<'a> {
         self.push(Op::Fence { tags });
     }
 
-    /// An event at `address` that is neither read nor write. The result is `value`, dependent on the event.
-    pub fn mark(&mut self, address: Operand, tags: &[&str], value: impl Into<Operand>, kind: MarkKind) -> Operand {
+    /// An event at `address` that is neither read nor write. The result is `value`, dependent on
+    /// the event.
+    pub fn mark(
+        &mut self,
+        address: Operand,
+        tags: &[&str],
+        value: impl Into<Operand>,
+        kind: MarkKind,
+    ) -> Operand {
         let tags = self.tags(tags);
-        self.compute(|to| Op::Mark { to, address, tags, value: value.into(), kind })
+        self.compute(|to| Op::Mark {
+            to,
+            address,
+            tags,
+            value: value.into(),
+            kind,
+        })
     }
 
     /// 0 in some executions and 1 in others.
@@ -278,16 +388,24 @@ impl<'a> Builder<'a> {
 
     /// The label that the test calls `name`.
     pub fn label(&mut self, name: &str) -> Label {
-        self.labels.iter().position(|entry| entry.name.as_deref() == Some(name)).map(Label).unwrap_or_else(|| {
-            let label = self.fresh_label();
-            self.labels[label.0].name = Some(name.into());
-            label
-        })
+        self.labels
+            .iter()
+            .position(|entry| entry.name.as_deref() == Some(name))
+            .map(Label)
+            .unwrap_or_else(|| {
+                let label = self.fresh_label();
+                self.labels[label.0].name = Some(name.into());
+                label
+            })
     }
 
     /// A label of the instruction's own. Until it is bound, it stands for the end of the thread.
     pub fn fresh_label(&mut self) -> Label {
-        self.labels.push(LabelEntry { name: None, at: None, first_use: self.span });
+        self.labels.push(LabelEntry {
+            name: None,
+            at: None,
+            first_use: self.span,
+        });
         Label(self.labels.len() - 1)
     }
 
@@ -305,21 +423,39 @@ impl<'a> Builder<'a> {
     pub fn define(&mut self, name: &str) -> Result<(), Syntax> {
         let label = self.label(name);
         if self.is_bound(label) {
-            return Err(Syntax::Duplicate { kind: "label", name: name.into() });
+            return Err(Syntax::Duplicate {
+                kind: "label",
+                name: name.into(),
+            });
         }
         self.bind(label);
         Ok(())
     }
 
-    /// A machine's branch, taken unless `condition` is 0. All that follows depends on the condition.
+    /// A machine's branch, taken unless `condition` is 0. All that follows depends on the
+    /// condition.
     pub fn branch(&mut self, condition: impl Into<Operand>, target: Label) {
-        self.push(Op::Branch { condition: condition.into(), target: target.0, control: Control::Rest });
+        self.push(Op::Branch {
+            condition: condition.into(),
+            target: target.0,
+            control: Control::Rest,
+        });
     }
 
-    /// A branch on whose condition only the operations before `until` depend; without `until`, none do.
-    pub fn local_branch(&mut self, condition: impl Into<Operand>, target: Label, until: Option<Label>) {
+    /// A branch on whose condition only the operations before `until` depend; without `until`, none
+    /// do.
+    pub fn local_branch(
+        &mut self,
+        condition: impl Into<Operand>,
+        target: Label,
+        until: Option<Label>,
+    ) {
         let control = until.map_or(Control::None, |label| Control::Until(label.0));
-        self.push(Op::Branch { condition: condition.into(), target: target.0, control });
+        self.push(Op::Branch {
+            condition: condition.into(),
+            target: target.0,
+            control,
+        });
     }
 
     /// Goes to `target`.
@@ -333,8 +469,14 @@ impl<'a> Builder<'a> {
         self.jump(end);
     }
 
-    /// A choice inside one instruction, which makes no control dependency: `then` unless `condition` is 0.
-    pub fn when(&mut self, condition: Operand, then: impl FnOnce(&mut Self), otherwise: impl FnOnce(&mut Self)) {
+    /// A choice inside one instruction, which makes no control dependency: `then` unless
+    /// `condition` is 0.
+    pub fn when(
+        &mut self,
+        condition: Operand,
+        then: impl FnOnce(&mut Self),
+        otherwise: impl FnOnce(&mut Self),
+    ) {
         let (taken, end) = (self.fresh_label(), self.fresh_label());
         self.local_branch(condition, taken, None);
         otherwise(self);

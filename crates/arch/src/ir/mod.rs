@@ -1,6 +1,7 @@
 //! The common IR: what every instruction means, as loads, stores, fences, arithmetic and branches.
 //!
-//! Registers hold 64 bits. Dependencies follow from it: a result depends on whatever its operands do.
+//! Registers hold 64 bits. Dependencies follow from it: a result depends on whatever its operands
+//! do.
 
 mod builder;
 mod word;
@@ -70,7 +71,8 @@ pub struct Access {
 pub enum LoadKind {
     /// Nothing.
     Plain,
-    /// It is the read of an atomic read-modify-write, whose store, if any, is in the same instruction.
+    /// It is the read of an atomic read-modify-write, whose store, if any, is in the same
+    /// instruction.
     Atomic,
     /// It takes the thread's reservation, for a [`Op::StoreConditional`].
     Reserve,
@@ -133,34 +135,67 @@ pub enum Control {
     Until(usize),
 }
 
-/// One operation. Jumps name an index into the thread's steps; the index one past the last ends the thread.
+/// One operation. Jumps name an index into the thread's steps; the index one past the last ends the
+/// thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant's comment names its fields")]
 pub enum Op {
     /// `to = value`.
     Move { to: Reg, value: Operand },
     /// `to = left op right`.
-    Binary { to: Reg, op: BinOp, left: Operand, right: Operand },
+    Binary {
+        to: Reg,
+        op: BinOp,
+        left: Operand,
+        right: Operand,
+    },
     /// `to = value`, where `by` chose that value without flowing into it: Arm's pick dependency.
-    Pick { to: Reg, value: Operand, by: Operand },
+    Pick {
+        to: Reg,
+        value: Operand,
+        by: Operand,
+    },
     /// `to` gets what is in memory, zero-extended.
-    Load { to: Reg, access: Access, kind: LoadKind },
+    Load {
+        to: Reg,
+        access: Access,
+        kind: LoadKind,
+    },
     /// Memory gets the low bytes of `value`.
-    Store { access: Access, value: Operand, kind: StoreKind },
-    /// A store that may always fail, and must unless the reservation is on its address. `stored` gets 1 or 0.
-    /// `success` says what the 1 depends on.
-    StoreConditional { stored: Reg, access: Access, value: Operand, success: Success },
+    Store {
+        access: Access,
+        value: Operand,
+        kind: StoreKind,
+    },
+    /// A store that may always fail, and must unless the reservation is on its address. `stored`
+    /// gets 1 or 0. `success` says what the 1 depends on.
+    StoreConditional {
+        stored: Reg,
+        access: Access,
+        value: Operand,
+        success: Success,
+    },
     /// An event of the set `F`.
     Fence { tags: Tags },
-    /// An event at an address that is neither read nor write, such as taking a lock. `to` gets `value`,
-    /// and depends on the event.
-    Mark { to: Reg, address: Operand, tags: Tags, value: Operand, kind: MarkKind },
+    /// An event at an address that is neither read nor write, such as taking a lock. `to` gets
+    /// `value`, and depends on the event.
+    Mark {
+        to: Reg,
+        address: Operand,
+        tags: Tags,
+        value: Operand,
+        kind: MarkKind,
+    },
     /// `to` gets 0 or 1: both happen.
     Choose { to: Reg },
     /// There is no execution in which `condition` is 0 here.
     Assume { condition: Operand },
     /// Goes to `target` unless `condition` is 0.
-    Branch { condition: Operand, target: usize, control: Control },
+    Branch {
+        condition: Operand,
+        target: usize,
+        control: Control,
+    },
     /// Goes to `target`.
     Jump { target: usize },
 }
@@ -169,9 +204,18 @@ impl Op {
     /// The register that it sets.
     pub fn written(&self) -> Option<Reg> {
         match *self {
-            Op::Move { to, .. } | Op::Binary { to, .. } | Op::Pick { to, .. } | Op::Load { to, .. } => Some(to),
-            Op::StoreConditional { stored: to, .. } | Op::Mark { to, .. } | Op::Choose { to } => Some(to),
-            Op::Store { .. } | Op::Fence { .. } | Op::Assume { .. } | Op::Branch { .. } | Op::Jump { .. } => None,
+            Op::Move { to, .. }
+            | Op::Binary { to, .. }
+            | Op::Pick { to, .. }
+            | Op::Load { to, .. } => Some(to),
+            Op::StoreConditional { stored: to, .. } | Op::Mark { to, .. } | Op::Choose { to } => {
+                Some(to)
+            }
+            Op::Store { .. }
+            | Op::Fence { .. }
+            | Op::Assume { .. }
+            | Op::Branch { .. }
+            | Op::Jump { .. } => None,
         }
     }
 
@@ -179,13 +223,17 @@ impl Op {
     pub fn operands(&self) -> [Operand; 2] {
         let none = Operand::from(0);
         match *self {
-            Op::Move { value, .. } | Op::Assume { condition: value } | Op::Branch { condition: value, .. } => {
-                [value, none]
-            }
+            Op::Move { value, .. }
+            | Op::Assume { condition: value }
+            | Op::Branch {
+                condition: value, ..
+            } => [value, none],
             Op::Binary { left, right, .. } => [left, right],
             Op::Pick { value, by, .. } => [value, by],
             Op::Load { access, .. } => [access.address, none],
-            Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => [access.address, value],
+            Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => {
+                [access.address, value]
+            }
             Op::Mark { address, value, .. } => [address, value],
             Op::Fence { .. } | Op::Choose { .. } | Op::Jump { .. } => [none, none],
         }
@@ -193,13 +241,21 @@ impl Op {
 
     /// The registers that it uses.
     pub fn read(&self) -> impl Iterator<Item = Reg> {
-        self.operands().into_iter().filter_map(|operand| if let Operand::Reg(reg) = operand { Some(reg) } else { None })
+        self.operands().into_iter().filter_map(|operand| {
+            if let Operand::Reg(reg) = operand {
+                Some(reg)
+            } else {
+                None
+            }
+        })
     }
 
     /// The access that it makes.
     pub fn access(&self) -> Option<&Access> {
         match self {
-            Op::Load { access, .. } | Op::Store { access, .. } | Op::StoreConditional { access, .. } => Some(access),
+            Op::Load { access, .. }
+            | Op::Store { access, .. }
+            | Op::StoreConditional { access, .. } => Some(access),
             _ => None,
         }
     }
@@ -214,7 +270,10 @@ impl Op {
 
     /// The steps that may follow it, when it is the step at `index`.
     pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
-        (!matches!(self, Op::Jump { .. })).then_some(index + 1).into_iter().chain(self.target())
+        (!matches!(self, Op::Jump { .. }))
+            .then_some(index + 1)
+            .into_iter()
+            .chain(self.target())
     }
 }
 

@@ -84,7 +84,8 @@ pub enum BinOp {
 }
 
 impl BinOp {
-    /// The result, or `None` if there is none: a division by zero, or one that depends on where a location is.
+    /// The result, or `None` if there is none: a division by zero, or one that depends on where a
+    /// location is.
     #[inline]
     pub fn apply(self, left: Word, right: Word) -> Option<Word> {
         match (left, right) {
@@ -116,7 +117,10 @@ impl BinOp {
 
     /// Whether the operands can be swapped.
     pub fn commutes(self) -> bool {
-        matches!(self, Self::Add | Self::Mul | Self::And | Self::Or | Self::Xor | Self::Eq | Self::Ne)
+        matches!(
+            self,
+            Self::Add | Self::Mul | Self::And | Self::Or | Self::Xor | Self::Eq | Self::Ne
+        )
     }
 
     #[inline]
@@ -173,7 +177,9 @@ impl BinOp {
                 Address(loc, self.on_numbers(offset, number)?)
             }
             (Self::Sub, Address(a, x), Address(b, y)) if a == b => Int(x.wrapping_sub(y)),
-            (Self::Less | Self::LessUnsigned, Address(a, x), Address(b, y)) if a == b => Int((x < y).into()),
+            (Self::Less | Self::LessUnsigned, Address(a, x), Address(b, y)) if a == b => {
+                Int((x < y).into())
+            }
             _ => return None,
         })
     }

@@ -10,7 +10,9 @@ use crate::analysis::Values;
 use crate::c::Macros;
 use crate::ir::{BinOp, Builder, Loc, Names, Operand, Reg, Undefined, Width, Word};
 use crate::{Location, Program, RegisterView, Test, Type};
-use litmuskit_format::{Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits};
+use litmuskit_format::{
+    Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
+};
 
 /// Gives a test its meaning.
 pub trait Lower {
@@ -28,7 +30,11 @@ impl Lower for Test {
         let mut lowering = Lowering::run(self, macros, false)?;
         // Few tests read a location at another type than its own, so only those pay for
         // conversions.
-        if reinterpret::needs_conversion(&lowering.program, &lowering.integer_locations(), &lowering.pointer_uses)? {
+        if reinterpret::needs_conversion(
+            &lowering.program,
+            &lowering.integer_locations(),
+            &lowering.pointer_uses,
+        )? {
             lowering = Lowering::run(self, macros, true)?;
         }
         for (thread, results) in (0..).map(ThreadId).zip(&lowering.undefined) {
@@ -88,9 +94,19 @@ impl<'a> Lowering<'a> {
 
     fn code(&mut self, macros: &Macros, converts_reads: bool) -> Result<(), SyntaxError> {
         for (number, lines) in self.test.threads.iter().enumerate() {
-            let mut ir = Builder::new(&mut self.names, macros, self.test.arch.register_count(), lines.len());
+            let mut ir = Builder::new(
+                &mut self.names,
+                macros,
+                self.test.arch.register_count(),
+                lines.len(),
+            );
             ir.converts_reads = converts_reads;
-            for init in self.test.init.iter().filter(|_| self.test.arch.has_functions()) {
+            for init in self
+                .test
+                .init
+                .iter()
+                .filter(|_| self.test.arch.has_functions())
+            {
                 if let Place::Register(thread, name) = &init.place
                     && thread.index() == number
                 {
@@ -106,8 +122,13 @@ impl<'a> Lowering<'a> {
                 .map_err(|error| ir.span.error(error))?;
             }
             let thread = ThreadId(number as u16);
-            self.code_types.extend(ir.types.drain(..).map(|(operand, ty)| (thread, operand, ty)));
-            self.pointer_uses.extend(ir.pointer_uses.drain(..).map(|pointer| (thread, pointer)));
+            self.code_types.extend(
+                ir.types
+                    .drain(..)
+                    .map(|(operand, ty)| (thread, operand, ty)),
+            );
+            self.pointer_uses
+                .extend(ir.pointer_uses.drain(..).map(|pointer| (thread, pointer)));
             self.undefined.push(std::mem::take(&mut ir.undefined));
             self.program.threads.push(ir.finish()?);
         }
@@ -116,13 +137,15 @@ impl<'a> Lowering<'a> {
 
     /// Gives every name that was met so far its location.
     fn add_locations(&mut self) {
-        let new = self.names.locations[self.program.locations.len()..].iter().map(|name| Location {
-            name: name.clone(),
-            ty: Type::UNDECLARED,
-            width: Width::Word,
-            initial: vec![Word::Int(0)],
-            is_array: false,
-        });
+        let new = self.names.locations[self.program.locations.len()..]
+            .iter()
+            .map(|name| Location {
+                name: name.clone(),
+                ty: Type::UNDECLARED,
+                width: Width::Word,
+                initial: vec![Word::Int(0)],
+                is_array: false,
+            });
         self.program.locations.extend(new);
     }
 
@@ -152,7 +175,12 @@ impl<'a> Lowering<'a> {
         let arch = self.test.arch;
         let code = self.program.threads.get_mut(thread.index());
         let code = code.ok_or_else(|| Syntax::unknown("thread", thread.to_string()))?;
-        let whole = |reg| RegisterView { reg, canonical: name.clone(), width: Width::Double, shift: 0 };
+        let whole = |reg| RegisterView {
+            reg,
+            canonical: name.clone(),
+            width: Width::Double,
+            shift: 0,
+        };
         if let Some(&(_, reg)) = code.variables.iter().find(|(known, _)| known == name) {
             return Ok(whole(reg));
         }
@@ -163,7 +191,9 @@ impl<'a> Lowering<'a> {
             return Err(Syntax::unknown("register", name.clone()));
         }
         // A variable that the code never mentions keeps its initial value.
-        let reg = Reg(u16::try_from(code.registers).map_err(|_| Syntax::unknown("variable", name.clone()))?);
+        let reg =
+            Reg(u16::try_from(code.registers)
+                .map_err(|_| Syntax::unknown("variable", name.clone()))?);
         code.registers += 1;
         code.variables.push((name.clone(), reg));
         Ok(whole(reg))
@@ -173,29 +203,48 @@ impl<'a> Lowering<'a> {
         let entries = &self.test.init;
         let mut set = Vec::from_iter(entries.iter().filter(|init| init.value.is_some()));
         set.sort_by_key(|init| &init.place);
-        if let Some(pair) = set.windows(2).find(|pair| pair[0].place == pair[1].place && pair[0].value != pair[1].value)
+        if let Some(pair) = set
+            .windows(2)
+            .find(|pair| pair[0].place == pair[1].place && pair[0].value != pair[1].value)
         {
             let name = pair[1].place.to_string().into();
-            return Err(pair[1].span.error(Syntax::Duplicate { kind: "the initial value of", name }));
+            return Err(pair[1].span.error(Syntax::Duplicate {
+                kind: "the initial value of",
+                name,
+            }));
         }
         // Arrays are declared before their elements are set, whatever the order of the entries.
         let is_element = |init: &&Init| matches!(init.place, Place::Element(..));
-        for init in entries.iter().filter(|init| !is_element(init)).chain(entries.iter().filter(is_element)) {
-            self.initialise(init).map_err(|error| init.span.error(error))?;
+        for init in entries
+            .iter()
+            .filter(|init| !is_element(init))
+            .chain(entries.iter().filter(is_element))
+        {
+            self.initialise(init)
+                .map_err(|error| init.span.error(error))?;
         }
         Ok(())
     }
 
-    /// What the initial state leaves undeclared has the type that the code gives it, if that is not `int`.
+    /// What the initial state leaves undeclared has the type that the code gives it, if that is not
+    /// `int`.
     fn adopt_code_types(&mut self) {
         self.add_locations();
-        let int = Type { declared: true, ..Type::UNDECLARED };
+        let int = Type {
+            declared: true,
+            ..Type::UNDECLARED
+        };
         let types = &self.code_types;
         for &(thread, operand, ty) in types.iter().filter(|entry| entry.2 != int) {
             match operand {
                 Operand::Reg(reg) => self.register_types.push((thread, reg, ty)),
-                Operand::Const(_) if types.iter().any(|other| other.1 == operand && other.2 != ty) => {}
-                Operand::Const(Word::Address(loc, _)) if !self.program.locations[loc.index()].ty.declared => {
+                Operand::Const(_)
+                    if types
+                        .iter()
+                        .any(|other| other.1 == operand && other.2 != ty) => {}
+                Operand::Const(Word::Address(loc, _))
+                    if !self.program.locations[loc.index()].ty.declared =>
+                {
                     self.program.locations[loc.index()].ty = ty;
                 }
                 Operand::Const(_) => {}
@@ -210,10 +259,19 @@ impl<'a> Lowering<'a> {
         }
         let mut integers = Vec::new();
         for (loc, location) in (0..).map(Loc).zip(&self.program.locations) {
-            let is_named = |init: &&Init| matches!(&init.place, Place::Memory(name) if *name == location.name);
-            let is_pointer = self.test.init.iter().filter(is_named).any(|init| init.declared.pointer);
+            let is_named =
+                |init: &&Init| matches!(&init.place, Place::Memory(name) if *name == location.name);
+            let is_pointer = self
+                .test
+                .init
+                .iter()
+                .filter(is_named)
+                .any(|init| init.declared.pointer);
             let address = Operand::Const(Word::Address(loc, 0));
-            let is_parameter = self.code_types.iter().any(|&(_, operand, _)| operand == address);
+            let is_parameter = self
+                .code_types
+                .iter()
+                .any(|&(_, operand, _)| operand == address);
             if !is_pointer && (location.ty.declared || is_parameter) {
                 integers.push(loc);
             }
@@ -229,11 +287,17 @@ impl<'a> Lowering<'a> {
             None => None,
         };
         match &init.place {
-            Place::Register(thread, name) => self.set_register(*thread, name, ty, init.value.as_ref()),
+            Place::Register(thread, name) => {
+                self.set_register(*thread, name, ty, init.value.as_ref())
+            }
             Place::Symbolic(name) => {
                 let name = smol_str::format_smolstr!("%{name}");
                 for index in 0..self.program.threads.len() {
-                    if self.program.threads[index].variables.iter().any(|(known, _)| *known == name) {
+                    if self.program.threads[index]
+                        .variables
+                        .iter()
+                        .any(|(known, _)| *known == name)
+                    {
                         self.set_register(ThreadId(index as u16), &name, ty, init.value.as_ref())?;
                     }
                 }
@@ -247,17 +311,24 @@ impl<'a> Lowering<'a> {
                 }
                 if let Some(length) = init.declared.length {
                     location.is_array = true;
-                    location.initial.resize(length.max(1) as usize, Word::Int(0));
+                    location
+                        .initial
+                        .resize(length.max(1) as usize, Word::Int(0));
                 }
                 let values = match &init.value {
                     Some(Value::Array(values)) => &values[..],
                     value => value.as_slice(),
                 };
-                values.iter().zip(0..).try_for_each(|(value, index)| self.set_element(loc, index, value))
+                values
+                    .iter()
+                    .zip(0..)
+                    .try_for_each(|(value, index)| self.set_element(loc, index, value))
             }
             Place::Element(name, index) => {
                 let loc = self.location(name);
-                init.value.iter().try_for_each(|value| self.set_element(loc, *index, value))
+                init.value
+                    .iter()
+                    .try_for_each(|value| self.set_element(loc, *index, value))
             }
         }
     }
@@ -265,7 +336,10 @@ impl<'a> Lowering<'a> {
     fn check_index(&self, loc: Loc, index: u32) -> Result<(), Syntax> {
         let Location { name, initial, .. } = &self.program.locations[loc.index()];
         if index as usize >= initial.len() {
-            return Err(Syntax::invalid(format!("`{name}` has no element {index}: its length is {}", initial.len())));
+            return Err(Syntax::invalid(format!(
+                "`{name}` has no element {index}: its length is {}",
+                initial.len()
+            )));
         }
         Ok(())
     }
@@ -287,14 +361,22 @@ impl<'a> Lowering<'a> {
         value: Option<&Value>,
     ) -> Result<(), Syntax> {
         let view = self.register(thread, name)?;
-        self.register_types.extend(ty.map(|ty| (thread, view.reg, ty)));
+        self.register_types
+            .extend(ty.map(|ty| (thread, view.reg, ty)));
         let Some(value) = value else { return Ok(()) };
         let mut word = self.word(value)?;
         let initial = &mut self.program.threads[thread.index()].initial;
-        let before = initial.iter().position(|&(reg, _)| reg == view.reg).map(|index| initial.swap_remove(index).1);
+        let before = initial
+            .iter()
+            .position(|&(reg, _)| reg == view.reg)
+            .map(|index| initial.swap_remove(index).1);
         if let Word::Int(bits) = &mut word {
             let mask = ((u64::MAX >> (64 - view.width.bits())) << view.shift) as i64;
-            let others = if let Some(Word::Int(before)) = before { before & !mask } else { 0 };
+            let others = if let Some(Word::Int(before)) = before {
+                before & !mask
+            } else {
+                0
+            };
             *bits = others | *bits << view.shift & mask;
         }
         initial.push((view.reg, word));
@@ -305,14 +387,20 @@ impl<'a> Lowering<'a> {
         self.add_locations();
         let program = &mut self.program;
         if program.locations.len() > limits::LOCATIONS {
-            return Err(Span::default().error(Syntax::Limit { what: "locations", limit: limits::LOCATIONS }));
+            return Err(Span::default().error(Syntax::Limit {
+                what: "locations",
+                limit: limits::LOCATIONS,
+            }));
         }
         program.tags = std::mem::take(&mut self.names.tags);
         if self.test.arch.has_functions() {
             // C converts each value as it stores it, and may keep a pointer anywhere.
             for location in &mut program.locations {
                 location.width = Width::Double;
-                location.initial.iter_mut().for_each(|word| *word = location.ty.normal(*word));
+                location
+                    .initial
+                    .iter_mut()
+                    .for_each(|word| *word = location.ty.normal(*word));
             }
         }
         widen_undeclared(program);
@@ -328,16 +416,34 @@ impl<'a> Lowering<'a> {
 
 /// Gives 8 bytes to each undeclared location that an 8-byte access may reach.
 fn widen_undeclared(program: &mut Program) {
-    if program.locations.iter().all(|location| location.ty.declared || location.width == Width::Double) {
+    if program
+        .locations
+        .iter()
+        .all(|location| location.ty.declared || location.width == Width::Double)
+    {
         return;
     }
-    let is_double = |step: &crate::ir::Step| step.op.access().is_some_and(|access| access.width == Some(Width::Double));
-    if !program.threads.iter().flat_map(|thread| &thread.steps).any(is_double) {
+    let is_double = |step: &crate::ir::Step| {
+        step.op
+            .access()
+            .is_some_and(|access| access.width == Some(Width::Double))
+    };
+    if !program
+        .threads
+        .iter()
+        .flat_map(|thread| &thread.steps)
+        .any(is_double)
+    {
         return;
     }
     let values = Values::of(program);
     for (number, thread) in program.threads.iter().enumerate() {
-        for (index, _) in thread.steps.iter().enumerate().filter(|(_, step)| is_double(step)) {
+        for (index, _) in thread
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(_, step)| is_double(step))
+        {
             for loc in values.address(ThreadId(number as u16), index).locations() {
                 let location = &mut program.locations[loc.index()];
                 if !location.ty.declared {

@@ -39,10 +39,16 @@ pub(super) fn needs_conversion(
     integers: &[Loc],
     uses: &[(ThreadId, PointerUse)],
 ) -> Result<bool, SyntaxError> {
-    let Some((_, first)) = uses.first() else { return Ok(false) };
+    let Some((_, first)) = uses.first() else {
+        return Ok(false);
+    };
     let is_uniform = first.target.width >= Width::Word
-        && uses.iter().all(|(_, pointer)| is_same(pointer.target, first.target))
-        && integers.iter().all(|loc| is_same(program.locations[loc.index()].ty, first.target));
+        && uses
+            .iter()
+            .all(|(_, pointer)| is_same(pointer.target, first.target))
+        && integers
+            .iter()
+            .all(|loc| is_same(program.locations[loc.index()].ty, first.target));
     if is_uniform {
         return Ok(false);
     }
@@ -54,7 +60,11 @@ pub(super) fn needs_conversion(
             Purpose::Arithmetic(reg) => values.at_end(Storage::Register(*thread, reg)),
         };
         for loc in addresses.locations() {
-            let holds_addresses = values.at_end(Storage::Memory(loc, 0)).locations().next().is_some();
+            let holds_addresses = values
+                .at_end(Storage::Memory(loc, 0))
+                .locations()
+                .next()
+                .is_some();
             let is_pointer = holds_addresses || !integers.contains(&loc);
             converts |= check(&program.locations[loc.index()], is_pointer, pointer)?;
         }
@@ -79,6 +89,11 @@ fn check(location: &Location, is_pointer: bool, pointer: &PointerUse) -> Result<
         Purpose::Read(_) => "a read",
         Purpose::Write(_) => "a write",
     };
-    let feature = format!("{what} of {} bits on `{}`, whose type has {}", used.bits(), location.name, own.bits());
+    let feature = format!(
+        "{what} of {} bits on `{}`, whose type has {}",
+        used.bits(),
+        location.name,
+        own.bits()
+    );
     Err(pointer.span.error(Syntax::unsupported(feature)))
 }

@@ -1,7 +1,12 @@
 //! Power machine code. Registers print as bare numbers, which every assembler takes.
 
-use super::{Address, BinaryOp, Cond, Fence, ImmediateOp, Instruction, Operand, UnaryOp, instruction::width_letter};
-use crate::encoder::{Assembly, Conventions, Encoder, Label, Machine, Operands, Primitive, unencodable};
+use super::{
+    Address, BinaryOp, Cond, Fence, ImmediateOp, Instruction, Operand, UnaryOp,
+    instruction::width_letter,
+};
+use crate::encoder::{
+    Assembly, Conventions, Encoder, Label, Machine, Operands, Primitive, unencodable,
+};
 use crate::ir::Width;
 use litmuskit_format::Syntax;
 
@@ -19,12 +24,19 @@ static CONVENTIONS: Conventions = Conventions {
     memory: 12,
     frame: 11,
     scratch: SCRATCH,
-    pool: &[9, 8, 7, 6, 5, 4, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31],
+    pool: &[
+        9, 8, 7, 6, 5, 4, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+    ],
     fixed: &[0],
-    preserved: &[14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31],
+    preserved: &[
+        14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
+    ],
     flags: 32..56,
     flag_clobbers: &["cr0", "cr1", "cr5", "cr6", "cr7", "xer"],
-    directives: [&[".machine \"push\"", ".machine \"any\""], &[".machine \"pop\""]],
+    directives: [
+        &[".machine \"push\"", ".machine \"any\""],
+        &[".machine \"pop\""],
+    ],
     cache_line: 128,
     flushes: true,
 };
@@ -43,15 +55,22 @@ fn rotate_word(opcode: u32, to: Machine, from: Machine, [shift, begin, end]: [u3
     d_form(opcode, from, to, 0) | (shift % 32) << 11 | begin << 6 | end << 1
 }
 
-/// `rldicl`, or `rldicr` if `clear_right`. The top bit of each six-bit number is kept apart from the rest.
+/// `rldicl`, or `rldicr` if `clear_right`. The top bit of each six-bit number is kept apart from
+/// the rest.
 fn rotate_double(clear_right: bool, to: Machine, from: Machine, shift: u32, edge: u32) -> u32 {
     let (shift, kind) = (shift % 64, u32::from(clear_right));
-    d_form(30, from, to, 0) | (shift % 32) << 11 | (edge % 32) << 6 | (edge / 32) << 5 | kind << 2 | (shift / 32) << 1
+    d_form(30, from, to, 0)
+        | (shift % 32) << 11
+        | (edge % 32) << 6
+        | (edge / 32) << 5
+        | kind << 2
+        | (shift / 32) << 1
 }
 
 fn field(number: u8) -> Result<Machine, Syntax> {
     let free = FREE_FIELDS >> (7 - number) & 1 == 1;
-    free.then_some(number).ok_or_else(|| Syntax::unsupported("the condition fields cr2 to cr4 on hardware"))
+    free.then_some(number)
+        .ok_or_else(|| Syntax::unsupported("the condition fields cr2 to cr4 on hardware"))
 }
 
 fn dot(record: bool) -> &'static str {
@@ -73,7 +92,9 @@ impl Encoder for Power {
         names: &mut dyn Operands,
         out: &mut Assembly,
     ) -> Result<(), Syntax> {
-        let crate::Instruction::Ppc(instruction) = test else { return Err(unencodable(test)) };
+        let crate::Instruction::Ppc(instruction) = test else {
+            return Err(unencodable(test));
+        };
         let by_width = |opcodes: [u32; 4], width: &Width| opcodes[width.bytes().ilog2() as usize];
         match instruction {
             Instruction::Nop => out.word(d_form(24, 0, 0, 0), "nop"),
@@ -82,42 +103,108 @@ impl Encoder for Power {
             Instruction::Fence(Fence::LwSync) => out.word(x_form(598, 1, 0, 0), "lwsync"),
             Instruction::Fence(Fence::Eieio) => out.word(x_form(854, 0, 0, 0), "eieio"),
             Instruction::Fence(Fence::ISync) => out.word(19 << 26 | 150 << 1, "isync"),
-            Instruction::Branch { condition: None, label } => self.primitive(Primitive::Jump(names.label(label)), out),
-            Instruction::Branch { condition: Some((cond, number)), label } => {
+            Instruction::Branch {
+                condition: None,
+                label,
+            } => self.primitive(Primitive::Jump(names.label(label)), out),
+            Instruction::Branch {
+                condition: Some((cond, number)),
+                label,
+            } => {
                 branch(*cond, field(*number)?, names.label(label), out);
             }
-            Instruction::Load { width, signed, update, to, address } => {
+            Instruction::Load {
+                width,
+                signed,
+                update,
+                to,
+                address,
+            } => {
                 let (kind, opcodes) = match (signed, width) {
                     (true, Width::Half) => ("a", (42, 343)),
                     (true, _) => ("a", (58, 341)),
                     (false, Width::Double) => ("", (58, 21)),
-                    (false, _) => ("z", (by_width([34, 40, 32, 0], width), by_width([87, 279, 23, 0], width))),
+                    (false, _) => (
+                        "z",
+                        (
+                            by_width([34, 40, 32, 0], width),
+                            by_width([87, 279, 23, 0], width),
+                        ),
+                    ),
                 };
                 let stem = format!("l{}{kind}", width_letter(*width));
-                let access = Access { stem, opcodes, update: *update, data: names.gpr(to) };
+                let access = Access {
+                    stem,
+                    opcodes,
+                    update: *update,
+                    data: names.gpr(to),
+                };
                 let clashes = *update && to == address.base();
-                access.emit(address, names, out).filter(|()| !clashes).ok_or_else(|| unencodable(test))?;
+                access
+                    .emit(address, names, out)
+                    .filter(|()| !clashes)
+                    .ok_or_else(|| unencodable(test))?;
             }
-            Instruction::Store { width, update, from, address } => {
-                let opcodes = (by_width([38, 44, 36, 62], width), by_width([215, 407, 151, 149], width));
+            Instruction::Store {
+                width,
+                update,
+                from,
+                address,
+            } => {
+                let opcodes = (
+                    by_width([38, 44, 36, 62], width),
+                    by_width([215, 407, 151, 149], width),
+                );
                 let stem = format!("st{}", width_letter(*width));
-                let access = Access { stem, opcodes, update: *update, data: names.gpr(from) };
-                access.emit(address, names, out).ok_or_else(|| unencodable(test))?;
+                let access = Access {
+                    stem,
+                    opcodes,
+                    update: *update,
+                    data: names.gpr(from),
+                };
+                access
+                    .emit(address, names, out)
+                    .ok_or_else(|| unencodable(test))?;
             }
-            Instruction::LoadReserve { width, to, base, index } => {
+            Instruction::LoadReserve {
+                width,
+                to,
+                base,
+                index,
+            } => {
                 let [to, base, index] = [to, base, index].map(|gpr| names.gpr(gpr));
                 let word = x_form(by_width([52, 116, 20, 84], width), to, base, index);
-                out.word(word, format_args!("l{}arx {to},{base},{index}", width_letter(*width)));
+                out.word(
+                    word,
+                    format_args!("l{}arx {to},{base},{index}", width_letter(*width)),
+                );
             }
-            Instruction::StoreConditional { width, from, base, index } => {
+            Instruction::StoreConditional {
+                width,
+                from,
+                base,
+                index,
+            } => {
                 let [from, base, index] = [from, base, index].map(|gpr| names.gpr(gpr));
                 let word = x_form(by_width([694, 726, 150, 214], width), from, base, index) | 1;
-                out.word(word, format_args!("st{}cx. {from},{base},{index}", width_letter(*width)));
+                out.word(
+                    word,
+                    format_args!("st{}cx. {from},{base},{index}", width_letter(*width)),
+                );
             }
             Instruction::LoadImmediate { shifted, to, value } => {
-                constant(names.gpr(to), i64::from(if *shifted { value << 16 } else { *value }), out);
+                constant(
+                    names.gpr(to),
+                    i64::from(if *shifted { value << 16 } else { *value }),
+                    out,
+                );
             }
-            Instruction::Unary { op, record, to, from } => {
+            Instruction::Unary {
+                op,
+                record,
+                to,
+                from,
+            } => {
                 let [to, from] = [to, from].map(|gpr| names.gpr(gpr));
                 let word = match op {
                     UnaryOp::Mr => x_form(444, from, to, from),
@@ -127,39 +214,97 @@ impl Encoder for Power {
                     UnaryOp::Extsh => x_form(922, from, to, 0),
                     UnaryOp::Extsw => x_form(986, from, to, 0),
                 };
-                out.word(word | u32::from(*record), format_args!("{}{} {to},{from}", op.name(), dot(*record)));
+                out.word(
+                    word | u32::from(*record),
+                    format_args!("{}{} {to},{from}", op.name(), dot(*record)),
+                );
             }
-            Instruction::Binary { op, record, to, left, right } => {
+            Instruction::Binary {
+                op,
+                record,
+                to,
+                left,
+                right,
+            } => {
                 let [to, left, right] = [to, left, right].map(|gpr| names.gpr(gpr));
                 let word = binary(*op, to, left, right) | u32::from(*record);
-                out.word(word, format_args!("{}{} {to},{left},{right}", op.name(), dot(*record)));
+                out.word(
+                    word,
+                    format_args!("{}{} {to},{left},{right}", op.name(), dot(*record)),
+                );
             }
-            Instruction::Immediate { op, record, to, from, value } => {
+            Instruction::Immediate {
+                op,
+                record,
+                to,
+                from,
+                value,
+            } => {
                 let [to, from] = [to, from].map(|gpr| names.gpr(gpr));
-                let word = immediate(*op, *record, to, from, *value).ok_or_else(|| unencodable(test))?;
-                out.word(word, format_args!("{}{} {to},{from},{value}", op.name(), dot(*record)));
+                let word =
+                    immediate(*op, *record, to, from, *value).ok_or_else(|| unencodable(test))?;
+                out.word(
+                    word,
+                    format_args!("{}{} {to},{from},{value}", op.name(), dot(*record)),
+                );
             }
-            Instruction::Rotate { insert, record, to, from, shift, begin, end } => {
+            Instruction::Rotate {
+                insert,
+                record,
+                to,
+                from,
+                shift,
+                begin,
+                end,
+            } => {
                 let [to, from] = [to, from].map(|gpr| names.gpr(gpr));
-                let (opcode, name) = if *insert { (20, "rlwimi") } else { (21, "rlwinm") };
-                let word = rotate_word(opcode, to, from, [*shift, *begin, *end].map(u32::from)) | u32::from(*record);
-                out.word(word, format_args!("{name}{} {to},{from},{shift},{begin},{end}", dot(*record)));
+                let (opcode, name) = if *insert {
+                    (20, "rlwimi")
+                } else {
+                    (21, "rlwinm")
+                };
+                let word = rotate_word(opcode, to, from, [*shift, *begin, *end].map(u32::from))
+                    | u32::from(*record);
+                out.word(
+                    word,
+                    format_args!("{name}{} {to},{from},{shift},{begin},{end}", dot(*record)),
+                );
             }
-            Instruction::Compare { signed, width, field: number, left, right } => {
+            Instruction::Compare {
+                signed,
+                width,
+                field: number,
+                left,
+                right,
+            } => {
                 let (number, left) = (field(*number)?, names.gpr(left));
                 let first = number << 2 | u8::from(*width == Width::Double);
                 let (word, suffix, right) = match right {
                     Operand::Register(right) => {
                         let right = names.gpr(right);
-                        (x_form(if *signed { 0 } else { 32 }, first, left, right), "", right.into())
+                        (
+                            x_form(if *signed { 0 } else { 32 }, first, left, right),
+                            "",
+                            right.into(),
+                        )
                     }
-                    Operand::Immediate(value) => (d_form(10 + u32::from(*signed), first, left, *value), "i", *value),
+                    Operand::Immediate(value) => (
+                        d_form(10 + u32::from(*signed), first, left, *value),
+                        "i",
+                        *value,
+                    ),
                 };
                 let (kind, width) = (if *signed { "" } else { "l" }, width_letter(*width));
-                out.word(word, format_args!("cmp{kind}{width}{suffix} {number},{left},{right}"));
+                out.word(
+                    word,
+                    format_args!("cmp{kind}{width}{suffix} {number},{left},{right}"),
+                );
             }
             Instruction::MoveField { to, from } => {
-                out.word(d_form(19, field(*to)? << 2, field(*from)? << 2, 0), format_args!("mcrf {to},{from}"));
+                out.word(
+                    d_form(19, field(*to)? << 2, field(*from)? << 2, 0),
+                    format_args!("mcrf {to},{from}"),
+                );
             }
             Instruction::Macro(_) => return Err(unencodable(test)),
         }
@@ -169,21 +314,40 @@ impl Encoder for Power {
     fn primitive(&self, primitive: Primitive, out: &mut Assembly) {
         match primitive {
             Primitive::Constant { to, value } => constant(to, value, out),
-            Primitive::Address { to, mut base, offset } => {
+            Primitive::Address {
+                to,
+                mut base,
+                offset,
+            } => {
                 let (high, low) = ((offset + 0x8000) >> 16, offset as i16);
                 if high != 0 {
                     // Not `to`, which may be r0: as a base that means 0.
-                    out.word(d_form(15, SCRATCH, base, high), format_args!("addis {SCRATCH},{base},{high}"));
+                    out.word(
+                        d_form(15, SCRATCH, base, high),
+                        format_args!("addis {SCRATCH},{base},{high}"),
+                    );
                     base = SCRATCH;
                 }
-                out.word(d_form(14, to, base, low.into()), format_args!("addi {to},{base},{low}"));
+                out.word(
+                    d_form(14, to, base, low.into()),
+                    format_args!("addi {to},{base},{low}"),
+                );
             }
-            Primitive::Add { to, from } => out.word(x_form(266, to, to, from), format_args!("add {to},{to},{from}")),
+            Primitive::Add { to, from } => out.word(
+                x_form(266, to, to, from),
+                format_args!("add {to},{to},{from}"),
+            ),
             Primitive::Load { to, base, offset } => {
-                out.word(d_form(58, to, base, offset), format_args!("ld {to},{offset}({base})"));
+                out.word(
+                    d_form(58, to, base, offset),
+                    format_args!("ld {to},{offset}({base})"),
+                );
             }
             Primitive::Store { from, base, offset } => {
-                out.word(d_form(62, from, base, offset), format_args!("std {from},{offset}({base})"));
+                out.word(
+                    d_form(62, from, base, offset),
+                    format_args!("std {from},{offset}({base})"),
+                );
             }
             Primitive::Jump(to) => out.word_jump(to, 18 << 26, 2..26, "b "),
             Primitive::Branch { test, if_zero, to } => {
@@ -192,11 +356,19 @@ impl Encoder for Power {
             }
             Primitive::ReadFlags(to) => out.word(x_form(19, to, 0, 0), format_args!("mfcr {to}")),
             Primitive::WriteFlags(from) => {
-                out.word(x_form(144, from, 0, 0) | FREE_FIELDS << 12, format_args!("mtcrf {FREE_FIELDS},{from}"));
+                out.word(
+                    x_form(144, from, 0, 0) | FREE_FIELDS << 12,
+                    format_args!("mtcrf {FREE_FIELDS},{from}"),
+                );
             }
-            Primitive::Flush(base) => out.word(x_form(86, 0, 0, base), format_args!("dcbf 0,{base}")),
+            Primitive::Flush(base) => {
+                out.word(x_form(86, 0, 0, base), format_args!("dcbf 0,{base}"))
+            }
             Primitive::DropReservation(base) => {
-                out.word(x_form(214, base, 0, base) | 1, format_args!("stdcx. {base},0,{base}"));
+                out.word(
+                    x_form(214, base, 0, base) | 1,
+                    format_args!("stdcx. {base},0,{base}"),
+                );
             }
             Primitive::Return => out.word(d_form(19, 20, 0, 16 << 1), "blr"),
         }
@@ -206,7 +378,8 @@ impl Encoder for Power {
 /// A plain load or store.
 struct Access {
     stem: String,
-    /// The primary opcode of its form with a displacement, and the extended opcode of its indexed form.
+    /// The primary opcode of its form with a displacement, and the extended opcode of its indexed
+    /// form.
     opcodes: (u32, u32),
     update: bool,
     data: Machine,
@@ -214,7 +387,12 @@ struct Access {
 
 impl Access {
     fn emit(self, address: &Address, names: &mut dyn Operands, out: &mut Assembly) -> Option<()> {
-        let Self { stem, opcodes: (primary, extended), data, .. } = self;
+        let Self {
+            stem,
+            opcodes: (primary, extended),
+            data,
+            ..
+        } = self;
         let (update, suffix) = if self.update { (1, "u") } else { (0, "") };
         let base = names.gpr(address.base());
         match address {
@@ -225,7 +403,8 @@ impl Access {
             }
             Address::Displaced(offset, _) => {
                 let word = d_form(primary, data, base, (*offset).into());
-                // Under the opcodes 58 and 62 the two low bits of the displacement choose the instruction.
+                // Under the opcodes 58 and 62 the two low bits of the displacement choose the
+                // instruction.
                 let word = match (primary, stem == "lwa") {
                     (58 | 62, _) if offset % 4 != 0 => return None,
                     (58, true) => (!self.update).then_some(word | 2)?,
@@ -252,17 +431,29 @@ fn branch(cond: Cond, field: u8, to: Label, out: &mut Assembly) {
 fn constant(to: Machine, value: i64, out: &mut Assembly) {
     let or = |opcode, name, bits: u16, out: &mut Assembly| {
         if bits != 0 {
-            out.word(d_form(opcode, to, to, bits.into()), format_args!("{name} {to},{to},{bits}"));
+            out.word(
+                d_form(opcode, to, to, bits.into()),
+                format_args!("{name} {to},{to},{bits}"),
+            );
         }
     };
     if let Ok(value) = i16::try_from(value) {
-        return out.word(d_form(14, to, 0, value.into()), format_args!("li {to},{value}"));
+        return out.word(
+            d_form(14, to, 0, value.into()),
+            format_args!("li {to},{value}"),
+        );
     }
     if let Ok(value) = i32::try_from(value) {
-        out.word(d_form(15, to, 0, value >> 16), format_args!("lis {to},{}", value >> 16));
+        out.word(
+            d_form(15, to, 0, value >> 16),
+            format_args!("lis {to},{}", value >> 16),
+        );
     } else {
         constant(to, value >> 32, out);
-        out.word(rotate_double(true, to, to, 32, 31), format_args!("sldi {to},{to},32"));
+        out.word(
+            rotate_double(true, to, to, 32, 31),
+            format_args!("sldi {to},{to},32"),
+        );
         or(25, "oris", (value >> 16) as u16, out);
     }
     or(24, "ori", value as u16, out);

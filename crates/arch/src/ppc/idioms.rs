@@ -1,12 +1,17 @@
 //! The idioms of Power.
 
 use super::{
-    Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, Operand, Ppc, UnaryOp, condition_field,
+    Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, Operand, Ppc, UnaryOp,
+    condition_field,
 };
 use crate::Instruction as Any;
-use crate::idioms::{Code, Hardening, Idioms, Mapping, Protection, Refusal, Technique, Update, Written};
+use crate::idioms::{
+    Code, Hardening, Idioms, Mapping, Protection, Refusal, Technique, Update, Written,
+};
 use crate::ir::{Reg, Width};
-use crate::vocabulary::{AccessForm, Annotation, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind, Vocabulary};
+use crate::vocabulary::{
+    AccessForm, Annotation, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind, Vocabulary,
+};
 use litmuskit_format::Name;
 
 const SYNC: FenceId = FenceId(0);
@@ -26,31 +31,56 @@ static VOCABULARY: Vocabulary = Vocabulary {
     ],
     plain: "Na",
     annotations: &[
-        Annotation { name: "A", form: AccessForm::ATOMIC, only: None },
-        Annotation { name: "R", form: AccessForm::Reserved, only: Some(Dir::R) },
+        Annotation {
+            name: "A",
+            form: AccessForm::ATOMIC,
+            only: None,
+        },
+        Annotation {
+            name: "R",
+            form: AccessForm::Reserved,
+            only: Some(Dir::R),
+        },
     ],
-    rmws: &[Rmw { name: "LxSx", tag: "rmw", kind: RmwKind::Exclusive }],
+    rmws: &[Rmw {
+        name: "LxSx",
+        tag: "rmw",
+        kind: RmwKind::Exclusive,
+    }],
 };
 
-/// A pair that ends in a read needs `sync`: `lwsync` lets a read pass a write, and between two reads it allows IRIW.
+/// A pair that ends in a read needs `sync`: `lwsync` lets a read pass a write, and between two
+/// reads it allows IRIW.
 fn fence_for(second: Dir) -> Protection {
     Protection::fence(if second == Dir::R { SYNC } else { LWSYNC })
 }
 
 static HARDENING: Hardening = Hardening {
     keeps_order: |first, second| first.has(&["X"]) && second.has(&["X"]),
-    separates: |tags, _, second| tags.contains(&"SYNC") || (tags.contains(&"LWSYNC") && second == Dir::W),
+    separates: |tags, _, second| {
+        tags.contains(&"SYNC") || (tags.contains(&"LWSYNC") && second == Dir::W)
+    },
     dependencies_suffice: false,
     branch_fence: None,
     mappings: &[
-        Mapping { technique: Technique::Fence, protect: |_, second| fence_for(second) },
+        Mapping {
+            technique: Technique::Fence,
+            protect: |_, second| fence_for(second),
+        },
         Mapping {
             technique: Technique::Atom,
-            protect: |_, _| Protection { first: ATOMIC, fence: None, second: ATOMIC },
+            protect: |_, _| Protection {
+                first: ATOMIC,
+                fence: None,
+                second: ATOMIC,
+            },
         },
         Mapping {
             technique: Technique::AtomAlt,
-            protect: |first, second| Protection { first: ATOMIC.filter(|_| first == Dir::R), ..fence_for(second) },
+            protect: |first, second| Protection {
+                first: ATOMIC.filter(|_| first == Dir::R),
+                ..fence_for(second)
+            },
         },
     ],
     repair_fences: &[LWSYNC, EIEIO, SYNC],
@@ -58,32 +88,58 @@ static HARDENING: Hardening = Hardening {
 };
 
 fn own(instruction: &Any) -> &Instruction {
-    let Any::Ppc(own) = instruction else { unreachable!("idioms are given their own architecture's instructions") };
+    let Any::Ppc(own) = instruction else {
+        unreachable!("idioms are given their own architecture's instructions")
+    };
     own
 }
 
 fn binary(op: BinaryOp, to: Gpr, left: Gpr, right: Gpr) -> Instruction {
-    Instruction::Binary { op, record: false, to, left, right }
+    Instruction::Binary {
+        op,
+        record: false,
+        to,
+        left,
+        right,
+    }
 }
 
 fn unary(op: UnaryOp, to: Gpr, from: Gpr) -> Instruction {
-    Instruction::Unary { op, record: false, to, from }
+    Instruction::Unary {
+        op,
+        record: false,
+        to,
+        from,
+    }
 }
 
 fn constant(code: &mut Code, value: i32) -> Written<Gpr> {
     let to = Gpr::from(code.scratch()?);
-    code.push(Instruction::LoadImmediate { shifted: false, to: to.clone(), value });
+    code.push(Instruction::LoadImmediate {
+        shifted: false,
+        to: to.clone(),
+        value,
+    });
     Ok(to)
 }
 
 /// A condition field that holds nothing of use here.
 fn free_field(code: &Code) -> Written<u8> {
-    (0..8).find(|field| !condition_field(*field).into_iter().any(|bit| code.is_in_use(bit))).ok_or(Refusal::FlagsLive)
+    (0..8)
+        .find(|field| {
+            !condition_field(*field)
+                .into_iter()
+                .any(|bit| code.is_in_use(bit))
+        })
+        .ok_or(Refusal::FlagsLive)
 }
 
 /// Writes code that changes `cr0`, and keeps what it held in another field if that still matters.
 fn keeping_cr0(code: &mut Code, write: impl FnOnce(&mut Code) -> Written) -> Written {
-    if !condition_field(0).into_iter().any(|bit| code.is_live_before(bit)) {
+    if !condition_field(0)
+        .into_iter()
+        .any(|bit| code.is_live_before(bit))
+    {
         return write(code);
     }
     let spare = free_field(code)?;
@@ -93,27 +149,48 @@ fn keeping_cr0(code: &mut Code, write: impl FnOnce(&mut Code) -> Written) -> Wri
     Ok(())
 }
 
-/// The same address as a base, which may be `r0` for none, and an index: all that reserved accesses take.
+/// The same address as a base, which may be `r0` for none, and an index: all that reserved accesses
+/// take.
 fn indexed(code: &mut Code, address: &Address) -> Written<(Gpr, Gpr)> {
     Ok(match address {
         Address::Indexed(base, index) => (base.clone(), index.clone()),
         Address::Displaced(displacement, R0) => (R0, constant(code, (*displacement).into())?),
         Address::Displaced(0, base) => (R0, base.clone()),
-        Address::Displaced(displacement, base) => (constant(code, (*displacement).into())?, base.clone()),
+        Address::Displaced(displacement, base) => {
+            (constant(code, (*displacement).into())?, base.clone())
+        }
     })
 }
 
 /// Loads `old` and stores `new` until the two are atomic.
 fn exchange(code: &mut Code, width: Width, old: Gpr, new: Gpr, (base, index): (Gpr, Gpr)) {
     let label = code.start_loop();
-    code.push(Instruction::LoadReserve { width, to: old, base: base.clone(), index: index.clone() });
-    code.push(Instruction::StoreConditional { width, from: new, base, index });
-    code.push(Instruction::Branch { condition: Some((Cond::Ne, 0)), label });
+    code.push(Instruction::LoadReserve {
+        width,
+        to: old,
+        base: base.clone(),
+        index: index.clone(),
+    });
+    code.push(Instruction::StoreConditional {
+        width,
+        from: new,
+        base,
+        index,
+    });
+    code.push(Instruction::Branch {
+        condition: Some((Cond::Ne, 0)),
+        label,
+    });
 }
 
-/// `FNO`, written out. A retry needs the address again, so the value must not land on it before the loop ends.
+/// `FNO`, written out. A retry needs the address again, so the value must not land on it before the
+/// loop ends.
 fn fetch_no_op(code: &mut Code, width: Width, to: &Gpr, at: (Gpr, Gpr)) -> Written {
-    let through = if *to == at.1 || (*to == at.0 && *to != R0) { code.scratch()?.into() } else { to.clone() };
+    let through = if *to == at.1 || (*to == at.0 && *to != R0) {
+        code.scratch()?.into()
+    } else {
+        to.clone()
+    };
     exchange(code, width, through.clone(), through.clone(), at);
     if through != *to {
         code.push(unary(UnaryOp::Mr, to.clone(), through));
@@ -123,7 +200,11 @@ fn fetch_no_op(code: &mut Code, width: Width, to: &Gpr, at: (Gpr, Gpr)) -> Writt
 
 fn sign_extend(code: &mut Code, width: Width, register: &Gpr) {
     code.push(unary(
-        if width == Width::Half { UnaryOp::Extsh } else { UnaryOp::Extsw },
+        if width == Width::Half {
+            UnaryOp::Extsh
+        } else {
+            UnaryOp::Extsw
+        },
         register.clone(),
         register.clone(),
     ));
@@ -133,7 +214,9 @@ fn sign_extend(code: &mut Code, width: Width, register: &Gpr) {
 fn apply_update(code: &mut Code, address: &Address) -> Address {
     let base = address.base().clone();
     code.push(match address {
-        Address::Indexed(_, index) => binary(BinaryOp::Add, base.clone(), base.clone(), index.clone()),
+        Address::Indexed(_, index) => {
+            binary(BinaryOp::Add, base.clone(), base.clone(), index.clone())
+        }
         Address::Displaced(value, _) => Instruction::Immediate {
             op: ImmediateOp::Addi,
             record: false,
@@ -149,11 +232,25 @@ fn apply_update(code: &mut Code, address: &Address) -> Address {
 fn atomic(code: &mut Code, access: &Instruction) -> Written {
     let index = |base: Gpr| (base != R0).then_some(base);
     match access {
-        Instruction::Load { width, signed, update, to, address } => {
-            let address = if *update { apply_update(code, address) } else { address.clone() };
+        Instruction::Load {
+            width,
+            signed,
+            update,
+            to,
+            address,
+        } => {
+            let address = if *update {
+                apply_update(code, address)
+            } else {
+                address.clone()
+            };
             match (width, indexed(code, &address)?) {
                 (Width::Word, (base, address)) => {
-                    code.push(Instruction::Macro(Macro::FetchNoOp { to: to.clone(), index: index(base), address }));
+                    code.push(Instruction::Macro(Macro::FetchNoOp {
+                        to: to.clone(),
+                        index: index(base),
+                        address,
+                    }));
                 }
                 (_, at) => fetch_no_op(code, *width, to, at)?,
             }
@@ -161,7 +258,12 @@ fn atomic(code: &mut Code, access: &Instruction) -> Written {
                 sign_extend(code, *width, to);
             }
         }
-        Instruction::Store { width, update, from, address } => {
+        Instruction::Store {
+            width,
+            update,
+            from,
+            address,
+        } => {
             match (width, indexed(code, address)?) {
                 (Width::Word, (base, address)) => {
                     code.push(Instruction::Macro(Macro::StoreAtomic {
@@ -203,10 +305,24 @@ impl Idioms for Ppc {
 
     fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
         let address = Address::Displaced(0, code.address(location)?.into());
-        Ok(Instruction::Load { width, signed: false, update: false, to: to.into(), address }.into())
+        Ok(Instruction::Load {
+            width,
+            signed: false,
+            update: false,
+            to: to.into(),
+            address,
+        }
+        .into())
     }
 
-    fn store(&self, code: &mut Code, value: i64, zero: Option<Reg>, location: &str, width: Width) -> Written<Any> {
+    fn store(
+        &self,
+        code: &mut Code,
+        value: i64,
+        zero: Option<Reg>,
+        location: &str,
+        width: Width,
+    ) -> Written<Any> {
         let value = value as i32;
         let from = match zero.map(Gpr::from) {
             Some(zero) => {
@@ -231,7 +347,10 @@ impl Idioms for Ppc {
     }
 
     fn fence(&self, fence: FenceId) -> Any {
-        Instruction::Fence([Fence::Sync, Fence::LwSync, Fence::ISync, Fence::Eieio][usize::from(fence.0)]).into()
+        Instruction::Fence(
+            [Fence::Sync, Fence::LwSync, Fence::ISync, Fence::Eieio][usize::from(fence.0)],
+        )
+        .into()
     }
 
     fn loaded(&self, instruction: &Any) -> Option<Reg> {
@@ -250,29 +369,59 @@ impl Idioms for Ppc {
     fn offset(&self, code: &mut Code, access: &Any, zero: Reg) -> Written<Any> {
         let mut access = own(access).clone();
         let base = match &mut access {
-            Instruction::Load { update: false, address, .. } | Instruction::Store { update: false, address, .. } => {
-                match address {
-                    Address::Displaced(_, R0) => return Err(Refusal::Missing("dependent form of an absolute address")),
-                    Address::Displaced(0, base) => {
-                        *address = Address::Indexed(zero.into(), base.clone());
-                        return Ok(access.into());
-                    }
-                    Address::Displaced(_, register) | Address::Indexed(_, register) => register,
-                }
+            Instruction::Load {
+                update: false,
+                address,
+                ..
             }
-            Instruction::LoadReserve { index, .. } | Instruction::StoreConditional { index, .. } => index,
-            Instruction::Macro(Macro::FetchNoOp { address, .. } | Macro::StoreAtomic { address, .. }) => address,
+            | Instruction::Store {
+                update: false,
+                address,
+                ..
+            } => match address {
+                Address::Displaced(_, R0) => {
+                    return Err(Refusal::Missing("dependent form of an absolute address"));
+                }
+                Address::Displaced(0, base) => {
+                    *address = Address::Indexed(zero.into(), base.clone());
+                    return Ok(access.into());
+                }
+                Address::Displaced(_, register) | Address::Indexed(_, register) => register,
+            },
+            Instruction::LoadReserve { index, .. }
+            | Instruction::StoreConditional { index, .. } => index,
+            Instruction::Macro(
+                Macro::FetchNoOp { address, .. } | Macro::StoreAtomic { address, .. },
+            ) => address,
             _ => return Err(Refusal::Missing("dependent form of this access")),
         };
         let sum = Gpr::from(code.scratch()?);
-        code.push(binary(BinaryOp::Add, sum.clone(), std::mem::replace(base, sum), zero.into()));
+        code.push(binary(
+            BinaryOp::Add,
+            sum.clone(),
+            std::mem::replace(base, sum),
+            zero.into(),
+        ));
         Ok(access.into())
     }
 
     fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
-        let (field, label, right) = (free_field(code)?, code.label("LC"), Operand::Register(from.into()));
-        code.push(Instruction::Compare { signed: true, width: Width::Word, field, left: from.into(), right });
-        code.push(Instruction::Branch { condition: Some((Cond::Eq, field)), label: label.clone() });
+        let (field, label, right) = (
+            free_field(code)?,
+            code.label("LC"),
+            Operand::Register(from.into()),
+        );
+        code.push(Instruction::Compare {
+            signed: true,
+            width: Width::Word,
+            field,
+            left: from.into(),
+            right,
+        });
+        code.push(Instruction::Branch {
+            condition: Some((Cond::Eq, field)),
+            label: label.clone(),
+        });
         code.place(label);
         if fence {
             code.push(Instruction::Fence(Fence::ISync));
@@ -282,12 +431,29 @@ impl Idioms for Ppc {
 
     fn perform(&self, code: &mut Code, access: &Any, form: AccessForm) -> Written {
         match (form, own(access)) {
-            (AccessForm::Atomic { .. }, plain @ (Instruction::Load { .. } | Instruction::Store { .. })) => {
+            (
+                AccessForm::Atomic { .. },
+                plain @ (Instruction::Load { .. } | Instruction::Store { .. }),
+            ) => {
                 return keeping_cr0(code, |code| atomic(code, plain));
             }
-            (AccessForm::Reserved, Instruction::Load { width, signed: false, update: false, to, address }) => {
+            (
+                AccessForm::Reserved,
+                Instruction::Load {
+                    width,
+                    signed: false,
+                    update: false,
+                    to,
+                    address,
+                },
+            ) => {
                 let (base, index) = indexed(code, address)?;
-                code.push(Instruction::LoadReserve { width: *width, to: to.clone(), base, index });
+                code.push(Instruction::LoadReserve {
+                    width: *width,
+                    to: to.clone(),
+                    base,
+                    index,
+                });
             }
             (AccessForm::PLAIN | AccessForm::Atomic { .. }, _) => code.push(access.clone()),
             _ => return Err(Refusal::Missing("such form of this access")),
@@ -296,7 +462,16 @@ impl Idioms for Ppc {
     }
 
     fn update(&self, code: &mut Code, store: &Any, update: Update) -> Written {
-        let (Instruction::Store { width, from, address, .. }, RmwKind::Exclusive) = (own(store), update.kind) else {
+        let (
+            Instruction::Store {
+                width,
+                from,
+                address,
+                ..
+            },
+            RmwKind::Exclusive,
+        ) = (own(store), update.kind)
+        else {
             return Err(Refusal::Missing("such atomic operation"));
         };
         let at = indexed(code, address)?;
@@ -322,17 +497,33 @@ impl Idioms for Ppc {
 
     fn expand(&self, code: &mut Code, instruction: &Any) -> Written {
         let width = Width::Word;
-        let Instruction::Macro(call) = own(instruction).clone() else { return self.split(code, instruction) };
+        let Instruction::Macro(call) = own(instruction).clone() else {
+            return self.split(code, instruction);
+        };
         match call {
-            Macro::FetchNoOp { to, index, address } => fetch_no_op(code, width, &to, (index.unwrap_or(R0), address))?,
-            Macro::StoreAtomic { from, index, address } => {
+            Macro::FetchNoOp { to, index, address } => {
+                fetch_no_op(code, width, &to, (index.unwrap_or(R0), address))?
+            }
+            Macro::StoreAtomic {
+                from,
+                index,
+                address,
+            } => {
                 let old = code.scratch()?.into();
                 exchange(code, width, old, from, (index.unwrap_or(R0), address));
             }
             Macro::Lock(index) => {
                 let (value, label) = (Gpr::from(code.scratch()?), code.start_loop());
-                let retry = Instruction::Branch { condition: Some((Cond::Ne, 0)), label };
-                code.push(Instruction::LoadReserve { width, to: value.clone(), base: R0, index: index.clone() });
+                let retry = Instruction::Branch {
+                    condition: Some((Cond::Ne, 0)),
+                    label,
+                };
+                code.push(Instruction::LoadReserve {
+                    width,
+                    to: value.clone(),
+                    base: R0,
+                    index: index.clone(),
+                });
                 code.push(Instruction::Compare {
                     signed: true,
                     width,
@@ -341,16 +532,34 @@ impl Idioms for Ppc {
                     right: Operand::Immediate(0),
                 });
                 code.push(retry.clone());
-                code.push(Instruction::LoadImmediate { shifted: false, to: value.clone(), value: 1 });
-                code.push(Instruction::StoreConditional { width, from: value, base: R0, index });
+                code.push(Instruction::LoadImmediate {
+                    shifted: false,
+                    to: value.clone(),
+                    value: 1,
+                });
+                code.push(Instruction::StoreConditional {
+                    width,
+                    from: value,
+                    base: R0,
+                    index,
+                });
                 code.push(retry);
                 code.push(Instruction::Fence(Fence::ISync));
             }
             Macro::Unlock(lock) => {
                 code.push(Instruction::Fence(Fence::LwSync));
-                let address = if lock == R0 { Address::Indexed(R0, lock) } else { Address::Displaced(0, lock) };
+                let address = if lock == R0 {
+                    Address::Indexed(R0, lock)
+                } else {
+                    Address::Displaced(0, lock)
+                };
                 let from = constant(code, 0)?;
-                code.push(Instruction::Store { width, update: false, from, address });
+                code.push(Instruction::Store {
+                    width,
+                    update: false,
+                    from,
+                    address,
+                });
             }
         }
         Ok(())

@@ -4,7 +4,8 @@ use crate::ir::Width;
 use crate::risc::{Gpr, named};
 use litmuskit_format::Name;
 
-/// An instruction. Operands are in the order of the assembly; `record` is the final `.`, which sets `cr0`.
+/// An instruction. Operands are in the order of the assembly; `record` is the final `.`, which sets
+/// `cr0`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant's comment names its fields")]
 pub enum Instruction {
@@ -14,28 +15,86 @@ pub enum Instruction {
     Return,
     /// A fence.
     Fence(Fence),
-    /// Goes to `label`, if the `condition` holds in that field of the condition register or there is none.
-    Branch { condition: Option<(Cond, u8)>, label: Name },
-    /// `to` gets the `width` at `address`, sign-extended if `signed`. With `update`, the base gets the address.
-    Load { width: Width, signed: bool, update: bool, to: Gpr, address: Address },
+    /// Goes to `label`, if the `condition` holds in that field of the condition register or there
+    /// is none.
+    Branch {
+        condition: Option<(Cond, u8)>,
+        label: Name,
+    },
+    /// `to` gets the `width` at `address`, sign-extended if `signed`. With `update`, the base gets
+    /// the address.
+    Load {
+        width: Width,
+        signed: bool,
+        update: bool,
+        to: Gpr,
+        address: Address,
+    },
     /// The `width` at `address` gets `from`. With `update`, the base gets the address.
-    Store { width: Width, update: bool, from: Gpr, address: Address },
+    Store {
+        width: Width,
+        update: bool,
+        from: Gpr,
+        address: Address,
+    },
     /// `lwarx to,base,index`, at any `width`. A `base` of `r0` is 0.
-    LoadReserve { width: Width, to: Gpr, base: Gpr, index: Gpr },
+    LoadReserve {
+        width: Width,
+        to: Gpr,
+        base: Gpr,
+        index: Gpr,
+    },
     /// `stwcx. from,base,index`, at any `width`. A `base` of `r0` is 0.
-    StoreConditional { width: Width, from: Gpr, base: Gpr, index: Gpr },
-    /// `li to,value`, or `lis` if `shifted`. Simulation takes a `value` that is too large for the instruction.
+    StoreConditional {
+        width: Width,
+        from: Gpr,
+        base: Gpr,
+        index: Gpr,
+    },
+    /// `li to,value`, or `lis` if `shifted`. Simulation takes a `value` that is too large for the
+    /// instruction.
     LoadImmediate { shifted: bool, to: Gpr, value: i32 },
     /// `op to,from`.
-    Unary { op: UnaryOp, record: bool, to: Gpr, from: Gpr },
+    Unary {
+        op: UnaryOp,
+        record: bool,
+        to: Gpr,
+        from: Gpr,
+    },
     /// `op to,left,right`.
-    Binary { op: BinaryOp, record: bool, to: Gpr, left: Gpr, right: Gpr },
+    Binary {
+        op: BinaryOp,
+        record: bool,
+        to: Gpr,
+        left: Gpr,
+        right: Gpr,
+    },
     /// `op to,from,value`. The parser admits only values that the instruction can hold.
-    Immediate { op: ImmediateOp, record: bool, to: Gpr, from: Gpr, value: i32 },
+    Immediate {
+        op: ImmediateOp,
+        record: bool,
+        to: Gpr,
+        from: Gpr,
+        value: i32,
+    },
     /// `rlwinm to,from,shift,begin,end`, or `rlwimi` if `insert`.
-    Rotate { insert: bool, record: bool, to: Gpr, from: Gpr, shift: u8, begin: u8, end: u8 },
+    Rotate {
+        insert: bool,
+        record: bool,
+        to: Gpr,
+        from: Gpr,
+        shift: u8,
+        begin: u8,
+        end: u8,
+    },
     /// Compares `left` with `right` at `width` (a word or a double word) into a condition `field`.
-    Compare { signed: bool, width: Width, field: u8, left: Gpr, right: Operand },
+    Compare {
+        signed: bool,
+        width: Width,
+        field: u8,
+        left: Gpr,
+        right: Operand,
+    },
     /// `mcrf to,from`: copies a condition field.
     MoveField { to: u8, from: u8 },
     /// A macro. [`expand_macros`](crate::idioms::expand_macros) writes it out.
@@ -68,14 +127,24 @@ pub enum Operand {
     Immediate(i32),
 }
 
-/// A sequence that hardened tests write as one instruction. All work on words, and all but `Unlock` change `cr0`.
+/// A sequence that hardened tests write as one instruction. All work on words, and all but `Unlock`
+/// change `cr0`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant's comment names its fields")]
 pub enum Macro {
-    /// `FNO(to,address)` or `FNOX(to,index,address)`: loads, and stores the same value back atomically.
-    FetchNoOp { to: Gpr, index: Option<Gpr>, address: Gpr },
+    /// `FNO(to,address)` or `FNOX(to,index,address)`: loads, and stores the same value back
+    /// atomically.
+    FetchNoOp {
+        to: Gpr,
+        index: Option<Gpr>,
+        address: Gpr,
+    },
     /// `STA(from,address)` or `STAX(from,index,address)`: stores atomically.
-    StoreAtomic { from: Gpr, index: Option<Gpr>, address: Gpr },
+    StoreAtomic {
+        from: Gpr,
+        index: Option<Gpr>,
+        address: Gpr,
+    },
     /// `LOCK(address)`: spins until it has changed 0 to 1, then `isync`.
     Lock(Gpr),
     /// `UNLOCK(address)`: `lwsync`, then stores 0.

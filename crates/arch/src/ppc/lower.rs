@@ -1,6 +1,8 @@
 //! The meaning of Power instructions.
 
-use super::{Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, UnaryOp, condition_field};
+use super::{
+    Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, UnaryOp, condition_field,
+};
 use crate::ir::{Access, BinOp, Builder, Label, LoadKind, Operand, StoreKind, Success, Width};
 
 pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
@@ -15,35 +17,73 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
                 None => ir.jump(target),
             }
         }
-        Instruction::Load { width, signed, update, to, address } => {
+        Instruction::Load {
+            width,
+            signed,
+            update,
+            to,
+            address,
+        } => {
             let access = plain_access(ir, address, *width);
             let value = ir.load(access, LoadKind::Plain);
-            let value = if *signed { ir.sign_extend(value, *width) } else { value };
+            let value = if *signed {
+                ir.sign_extend(value, *width)
+            } else {
+                value
+            };
             if *update {
                 set(ir, address.base(), access.address, false);
             }
             set(ir, to, value, false);
         }
-        Instruction::Store { width, update, from, address } => {
+        Instruction::Store {
+            width,
+            update,
+            from,
+            address,
+        } => {
             let (access, value) = (plain_access(ir, address, *width), get(ir, from));
             ir.store(access, value, StoreKind::Plain);
             if *update {
                 set(ir, address.base(), access.address, false);
             }
         }
-        Instruction::LoadReserve { width, to, base, index } => {
+        Instruction::LoadReserve {
+            width,
+            to,
+            base,
+            index,
+        } => {
             let access = reserved_access(ir, Some(base), index, *width);
             let value = ir.load(access, LoadKind::Reserve);
             set(ir, to, value, false);
         }
-        Instruction::StoreConditional { width, from, base, index } => {
-            let (access, value) = (reserved_access(ir, Some(base), index, *width), get(ir, from));
+        Instruction::StoreConditional {
+            width,
+            from,
+            base,
+            index,
+        } => {
+            let (access, value) = (
+                reserved_access(ir, Some(base), index, *width),
+                get(ir, from),
+            );
             store_conditional(ir, access, value);
         }
         Instruction::LoadImmediate { shifted, to, value } => {
-            set(ir, to, i64::from(if *shifted { value << 16 } else { *value }).into(), false);
+            set(
+                ir,
+                to,
+                i64::from(if *shifted { value << 16 } else { *value }).into(),
+                false,
+            );
         }
-        Instruction::Unary { op, record, to, from } => {
+        Instruction::Unary {
+            op,
+            record,
+            to,
+            from,
+        } => {
             let value = get(ir, from);
             let result = match op {
                 UnaryOp::Mr => value,
@@ -55,19 +95,43 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             };
             set(ir, to, result, *record);
         }
-        Instruction::Binary { op, record, to, left, right } => {
+        Instruction::Binary {
+            op,
+            record,
+            to,
+            left,
+            right,
+        } => {
             let (left, right) = (get(ir, left), get(ir, right));
             let result = binary(ir, *op, left, right);
             set(ir, to, result, *record);
         }
-        Instruction::Immediate { op, record, to, from, value } => {
+        Instruction::Immediate {
+            op,
+            record,
+            to,
+            from,
+            value,
+        } => {
             let result = immediate(ir, *op, from, *value);
             set(ir, to, result, *record);
         }
-        Instruction::Rotate { insert, record, to, from, shift, begin, end } => {
+        Instruction::Rotate {
+            insert,
+            record,
+            to,
+            from,
+            shift,
+            begin,
+            end,
+        } => {
             let (old, value) = (get(ir, to), get(ir, from));
             let (from_begin, to_end) = (u64::MAX >> (32 + begin), u64::MAX << (31 - end));
-            let mask = (if begin <= end { from_begin & to_end } else { from_begin | to_end }) as i64;
+            let mask = (if begin <= end {
+                from_begin & to_end
+            } else {
+                from_begin | to_end
+            }) as i64;
             let mut result = rotate_word(ir, value, *shift);
             result = ir.binary(BinOp::And, result, mask);
             if *insert {
@@ -76,8 +140,18 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             }
             set(ir, to, result, *record);
         }
-        Instruction::Compare { signed, width, field, left, right } => {
-            let extend = if *signed { BinOp::SignExtend } else { BinOp::ZeroExtend };
+        Instruction::Compare {
+            signed,
+            width,
+            field,
+            left,
+            right,
+        } => {
+            let extend = if *signed {
+                BinOp::SignExtend
+            } else {
+                BinOp::ZeroExtend
+            };
             let extended = |ir: &mut Builder, gpr: &Gpr| {
                 let value = get(ir, gpr);
                 ir.binary(extend, value, i64::from(width.bits()))
@@ -88,10 +162,23 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
                 super::Operand::Register(right) => extended(ir, right),
                 super::Operand::Immediate(value) => i64::from(*value).into(),
             };
-            compare(ir, *field, if *signed { BinOp::Less } else { BinOp::LessUnsigned }, first, second);
+            compare(
+                ir,
+                *field,
+                if *signed {
+                    BinOp::Less
+                } else {
+                    BinOp::LessUnsigned
+                },
+                first,
+                second,
+            );
         }
         Instruction::MoveField { to, from } => {
-            condition_field(*to).into_iter().zip(condition_field(*from)).for_each(|(to, from)| ir.assign(to, from));
+            condition_field(*to)
+                .into_iter()
+                .zip(condition_field(*from))
+                .for_each(|(to, from)| ir.assign(to, from));
         }
         Instruction::Macro(call) => macro_call(ir, call),
     }
@@ -103,7 +190,11 @@ fn get(ir: &mut Builder, gpr: &Gpr) -> Operand {
 
 /// As a base, `r0` is the number 0.
 fn get_base(ir: &mut Builder, gpr: &Gpr) -> Operand {
-    if *gpr == Gpr::Number(0) { 0.into() } else { get(ir, gpr) }
+    if *gpr == Gpr::Number(0) {
+        0.into()
+    } else {
+        get(ir, gpr)
+    }
 }
 
 fn set(ir: &mut Builder, gpr: &Gpr, value: Operand, record: bool) {
@@ -128,7 +219,11 @@ fn fence(ir: &mut Builder, fence: Fence) {
 }
 
 fn compare(ir: &mut Builder, field: u8, less: BinOp, left: Operand, right: Operand) {
-    let bits = [(less, left, right), (less, right, left), (BinOp::Eq, left, right)];
+    let bits = [
+        (less, left, right),
+        (less, right, left),
+        (BinOp::Eq, left, right),
+    ];
     for (reg, (op, a, b)) in condition_field(field).into_iter().zip(bits) {
         let bit = ir.binary(op, a, b);
         ir.assign(reg, bit);
@@ -159,7 +254,10 @@ fn plain_access(ir: &mut Builder, address: &Address, width: Width) -> Access {
 }
 
 fn reserved_access(ir: &mut Builder, base: Option<&Gpr>, index: &Gpr, width: Width) -> Access {
-    let (base, index) = (base.map_or(0.into(), |base| get_base(ir, base)), get(ir, index));
+    let (base, index) = (
+        base.map_or(0.into(), |base| get_base(ir, base)),
+        get(ir, index),
+    );
     let address = ir.binary(BinOp::Add, index, base);
     ir.access(address, width, &["X"])
 }
@@ -168,7 +266,10 @@ fn reserved_access(ir: &mut Builder, base: Option<&Gpr>, index: &Gpr, width: Wid
 /// why `lwarx; stwcx.; bne; isync` acquires, with no comparison of the value loaded.
 fn store_conditional(ir: &mut Builder, access: Access, value: Operand) {
     let stored = ir.store_conditional(access, value, Success::FromInputs);
-    for (reg, bit) in condition_field(0).into_iter().zip([0.into(), 0.into(), stored]) {
+    for (reg, bit) in condition_field(0)
+        .into_iter()
+        .zip([0.into(), 0.into(), stored])
+    {
         ir.assign(reg, bit);
     }
 }
@@ -191,8 +292,14 @@ fn binary(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Oper
     let (left, right) = match op {
         Subf => (right, left),
         Andc | Orc => (left, not(ir, right)),
-        Mullw | Divw => (ir.sign_extend(left, Width::Word), ir.sign_extend(right, Width::Word)),
-        Divwu => (ir.zero_extend(left, Width::Word), ir.zero_extend(right, Width::Word)),
+        Mullw | Divw => (
+            ir.sign_extend(left, Width::Word),
+            ir.sign_extend(right, Width::Word),
+        ),
+        Divwu => (
+            ir.zero_extend(left, Width::Word),
+            ir.zero_extend(right, Width::Word),
+        ),
         Slw | Srw => (ir.zero_extend(left, Width::Word), right),
         Sraw => (ir.sign_extend(left, Width::Word), right),
         _ => (left, right),
@@ -204,7 +311,11 @@ fn binary(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Oper
     };
     let result = ir.binary(core, left, right);
     match op {
-        Divw | Divwu => ir.undefined(result, u64::MAX << 32, "the high word of a quotient of words"),
+        Divw | Divwu => ir.undefined(
+            result,
+            u64::MAX << 32,
+            "the high word of a quotient of words",
+        ),
         Nand | Nor | Eqv => not(ir, result),
         Slw => ir.zero_extend(result, Width::Word),
         // The count has seven bits, and the highest shifts everything out: by 32, twice.
@@ -229,7 +340,11 @@ fn signed_divisor(ir: &mut Builder, dividend: Operand, divisor: Operand, least: 
 
 fn immediate(ir: &mut Builder, op: ImmediateOp, from: &Gpr, value: i32) -> Operand {
     use ImmediateOp::*;
-    let from = if matches!(op, Addi | Addis) { get_base(ir, from) } else { get(ir, from) };
+    let from = if matches!(op, Addi | Addis) {
+        get_base(ir, from)
+    } else {
+        get(ir, from)
+    };
     let number = i64::from(value);
     match op {
         Addi => ir.binary(BinOp::Add, from, number),

@@ -8,7 +8,9 @@ mod parse;
 mod print;
 
 pub use crate::risc::Gpr;
-pub use instruction::{Address, BinaryOp, Cond, Fence, ImmediateOp, Instruction, Macro, Operand, UnaryOp};
+pub use instruction::{
+    Address, BinaryOp, Cond, Fence, ImmediateOp, Instruction, Macro, Operand, UnaryOp,
+};
 
 use crate::idioms::Idioms;
 use crate::ir::{Builder, Reg, Width};
@@ -19,7 +21,8 @@ use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
 #[derive(Clone, Copy, Debug)]
 pub struct Ppc;
 
-/// The less, greater and equal bits of a condition field. The general registers come before them, under their numbers.
+/// The less, greater and equal bits of a condition field. The general registers come before them,
+/// under their numbers.
 pub fn condition_field(field: u8) -> [Reg; 3] {
     [0, 1, 2].map(|bit| Reg(32 + 3 * u16::from(field) + bit))
 }
@@ -43,7 +46,12 @@ impl Architecture for Ppc {
 
     fn register(&self, name: &str) -> Option<RegisterView> {
         let reg = Reg(crate::risc::numbered(name, "r", 32)?.into());
-        Some(RegisterView { reg, canonical: self.register_name(reg), width: Width::Double, shift: 0 })
+        Some(RegisterView {
+            reg,
+            canonical: self.register_name(reg),
+            width: Width::Double,
+            shift: 0,
+        })
     }
 
     fn tags(&self) -> &'static [&'static str] {
@@ -69,7 +77,11 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Self::Branch { label, .. } = self { Some(label) } else { None }
+        if let Self::Branch { label, .. } = self {
+            Some(label)
+        } else {
+            None
+        }
     }
 
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {

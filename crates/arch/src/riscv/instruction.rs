@@ -1,4 +1,5 @@
-//! The RISC-V instructions that tests may use. The parser turns other pseudo-instructions into these.
+//! The RISC-V instructions that tests may use. The parser turns other pseudo-instructions into
+//! these.
 
 use crate::ir::Width;
 use crate::risc::{Gpr, named};
@@ -24,25 +25,69 @@ pub enum Instruction {
     /// `j label`.
     Jump(Name),
     /// Goes to `label` if `left` and `right` satisfy `cond`.
-    Branch { cond: Cond, left: Gpr, right: Gpr, label: Name },
+    Branch {
+        cond: Cond,
+        left: Gpr,
+        right: Gpr,
+        label: Name,
+    },
     /// `li to,value`, which is as many instructions as the value takes.
     LoadImmediate { to: Gpr, value: i64 },
     /// `lui to,value`, with a value of 20 bits.
     LoadUpper { to: Gpr, value: u32 },
-    /// `op to,left,right`; if `word`, its form that ends in `w`. The parser admits only forms that the machine has.
-    Binary { op: BinaryOp, word: bool, to: Gpr, left: Gpr, right: Operand },
+    /// `op to,left,right`; if `word`, its form that ends in `w`. The parser admits only forms that
+    /// the machine has.
+    Binary {
+        op: BinaryOp,
+        word: bool,
+        to: Gpr,
+        left: Gpr,
+        right: Operand,
+    },
     /// `sext.w to,from`, which is `addiw to,from,0` to all but hashes.
     SignExtendWord { to: Gpr, from: Gpr },
-    /// `to` gets the `width` at `offset(base)`. Published tests give plain accesses an `ordering`, which RV64I lacks.
-    Load { width: Width, signed: bool, ordering: Ordering, to: Gpr, offset: i16, base: Gpr },
+    /// `to` gets the `width` at `offset(base)`. Published tests give plain accesses an `ordering`,
+    /// which RV64I lacks.
+    Load {
+        width: Width,
+        signed: bool,
+        ordering: Ordering,
+        to: Gpr,
+        offset: i16,
+        base: Gpr,
+    },
     /// The `width` at `offset(base)` gets `from`.
-    Store { width: Width, ordering: Ordering, from: Gpr, offset: i16, base: Gpr },
+    Store {
+        width: Width,
+        ordering: Ordering,
+        from: Gpr,
+        offset: i16,
+        base: Gpr,
+    },
     /// `lr.w to,(base)`, or `lr.d`.
-    LoadReserve { width: Width, ordering: Ordering, to: Gpr, base: Gpr },
+    LoadReserve {
+        width: Width,
+        ordering: Ordering,
+        to: Gpr,
+        base: Gpr,
+    },
     /// `sc.w status,from,(base)`, or `sc.d`.
-    StoreConditional { width: Width, ordering: Ordering, status: Gpr, from: Gpr, base: Gpr },
+    StoreConditional {
+        width: Width,
+        ordering: Ordering,
+        status: Gpr,
+        from: Gpr,
+        base: Gpr,
+    },
     /// `amoadd.w to,from,(base)` and its kin.
-    Amo { op: AmoOp, width: Width, ordering: Ordering, to: Gpr, from: Gpr, base: Gpr },
+    Amo {
+        op: AmoOp,
+        width: Width,
+        ordering: Ordering,
+        to: Gpr,
+        from: Gpr,
+        base: Gpr,
+    },
 }
 
 /// The last operand of arithmetic.

@@ -19,7 +19,12 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
         Instruction::Fence { before, after } => {
             // Tests touch no devices, so a side that names only input or output orders nothing.
             let side = |set: &FenceSet| usize::from(set.0 & 3).checked_sub(1);
-            ir.fence(side(before).zip(side(after)).map(|(before, after)| FENCE_TAGS[before][after]).as_slice());
+            ir.fence(
+                side(before)
+                    .zip(side(after))
+                    .map(|(before, after)| FENCE_TAGS[before][after])
+                    .as_slice(),
+            );
         }
         Instruction::FullFence => ir.fence(&["Fence.rw.rw"]),
         Instruction::FenceTso => ir.fence(&["Fence.tso"]),
@@ -28,7 +33,12 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             let target = ir.label(label);
             ir.jump(target);
         }
-        Instruction::Branch { cond, left, right, label } => {
+        Instruction::Branch {
+            cond,
+            left,
+            right,
+            label,
+        } => {
             let (left, right, target) = (get(ir, left), get(ir, right), ir.label(label));
             let op = match cond {
                 Cond::Eq => BinOp::Eq,
@@ -37,12 +47,22 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
                 Cond::Ltu | Cond::Geu => BinOp::LessUnsigned,
             };
             let holds = ir.binary(op, left, right);
-            let holds = if matches!(cond, Cond::Ge | Cond::Geu) { ir.binary(BinOp::Eq, holds, 0) } else { holds };
+            let holds = if matches!(cond, Cond::Ge | Cond::Geu) {
+                ir.binary(BinOp::Eq, holds, 0)
+            } else {
+                holds
+            };
             ir.branch(holds, target);
         }
         Instruction::LoadImmediate { to, value } => set(ir, to, (*value).into()),
         Instruction::LoadUpper { to, value } => set(ir, to, i64::from((value << 12) as i32).into()),
-        Instruction::Binary { op, word, to, left, right } => {
+        Instruction::Binary {
+            op,
+            word,
+            to,
+            left,
+            right,
+        } => {
             let right = match right {
                 super::Operand::Register(right) => get(ir, right),
                 super::Operand::Immediate(value) => i64::from(*value).into(),
@@ -56,33 +76,85 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             let result = ir.sign_extend(value, Width::Word);
             set(ir, to, result);
         }
-        Instruction::Load { width, signed, ordering, to, offset, base } => {
+        Instruction::Load {
+            width,
+            signed,
+            ordering,
+            to,
+            offset,
+            base,
+        } => {
             let access = access(ir, base, *offset, *width, *ordering, None);
             let value = ir.load(access, LoadKind::Plain);
-            let value = if *signed { ir.sign_extend(value, *width) } else { value };
+            let value = if *signed {
+                ir.sign_extend(value, *width)
+            } else {
+                value
+            };
             set(ir, to, value);
         }
-        Instruction::Store { width, ordering, from, offset, base } => {
-            let (access, value) = (access(ir, base, *offset, *width, *ordering, None), get(ir, from));
+        Instruction::Store {
+            width,
+            ordering,
+            from,
+            offset,
+            base,
+        } => {
+            let (access, value) = (
+                access(ir, base, *offset, *width, *ordering, None),
+                get(ir, from),
+            );
             ir.store(access, value, StoreKind::Plain);
         }
-        Instruction::LoadReserve { width, ordering, to, base } => {
+        Instruction::LoadReserve {
+            width,
+            ordering,
+            to,
+            base,
+        } => {
             // The manual promises nothing of `lr.rl` without `aq`, nor of `sc.aq` without `rl`.
-            let ordering = if *ordering == Ordering::Release { Ordering::Plain } else { *ordering };
+            let ordering = if *ordering == Ordering::Release {
+                Ordering::Plain
+            } else {
+                *ordering
+            };
             let access = access(ir, base, 0, *width, ordering, Some("EX"));
             let value = ir.load(access, LoadKind::Reserve);
             let value = ir.sign_extend(value, *width);
             set(ir, to, value);
         }
-        Instruction::StoreConditional { width, ordering, status, from, base } => {
-            let ordering = if *ordering == Ordering::Acquire { Ordering::Plain } else { *ordering };
-            let (access, value) = (access(ir, base, 0, *width, ordering, Some("EX")), get(ir, from));
+        Instruction::StoreConditional {
+            width,
+            ordering,
+            status,
+            from,
+            base,
+        } => {
+            let ordering = if *ordering == Ordering::Acquire {
+                Ordering::Plain
+            } else {
+                *ordering
+            };
+            let (access, value) = (
+                access(ir, base, 0, *width, ordering, Some("EX")),
+                get(ir, from),
+            );
             let stored = ir.store_conditional(access, value, Success::FromStore);
             let failed = ir.binary(BinOp::Eq, stored, 0);
             set(ir, status, failed);
         }
-        Instruction::Amo { op, width, ordering, to, from, base } => {
-            let (access, operand) = (access(ir, base, 0, *width, *ordering, Some("X")), get(ir, from));
+        Instruction::Amo {
+            op,
+            width,
+            ordering,
+            to,
+            from,
+            base,
+        } => {
+            let (access, operand) = (
+                access(ir, base, 0, *width, *ordering, Some("X")),
+                get(ir, from),
+            );
             let old = ir.load(access, LoadKind::Atomic);
             let old = ir.sign_extend(old, *width);
             let new = amo(ir, *op, *width, old, operand);
@@ -93,7 +165,11 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
 }
 
 fn get(ir: &mut Builder, gpr: &Gpr) -> Operand {
-    if *gpr == ZERO { 0.into() } else { gpr.reg(ir).into() }
+    if *gpr == ZERO {
+        0.into()
+    } else {
+        gpr.reg(ir).into()
+    }
 }
 
 fn set(ir: &mut Builder, gpr: &Gpr, value: Operand) {
@@ -103,7 +179,14 @@ fn set(ir: &mut Builder, gpr: &Gpr, value: Operand) {
     }
 }
 
-fn access(ir: &mut Builder, base: &Gpr, offset: i16, width: Width, ordering: Ordering, kind: Option<&str>) -> Access {
+fn access(
+    ir: &mut Builder,
+    base: &Gpr,
+    offset: i16,
+    width: Width,
+    ordering: Ordering,
+    kind: Option<&str>,
+) -> Access {
     let ordering = match ordering {
         Ordering::Plain => None,
         Ordering::Acquire | Ordering::AcquirePc => Some("Acq"),
@@ -112,7 +195,11 @@ fn access(ir: &mut Builder, base: &Gpr, offset: i16, width: Width, ordering: Ord
     };
     let base = get(ir, base);
     let address = ir.binary(BinOp::Add, base, i64::from(offset));
-    ir.access(address, width, &SmallVec::<[&str; 2]>::from_iter(ordering.into_iter().chain(kind)))
+    ir.access(
+        address,
+        width,
+        &SmallVec::<[&str; 2]>::from_iter(ordering.into_iter().chain(kind)),
+    )
 }
 
 fn binary(ir: &mut Builder, op: BinaryOp, word: bool, left: Operand, right: Operand) -> Operand {
@@ -133,8 +220,14 @@ fn binary(ir: &mut Builder, op: BinaryOp, word: bool, left: Operand, right: Oper
         return ir.binary(core, left, right);
     }
     let (left, right) = match op {
-        BinaryOp::Sll | BinaryOp::Srl => (ir.zero_extend(left, Width::Word), ir.binary(BinOp::And, right, 31)),
-        BinaryOp::Sra => (ir.sign_extend(left, Width::Word), ir.binary(BinOp::And, right, 31)),
+        BinaryOp::Sll | BinaryOp::Srl => (
+            ir.zero_extend(left, Width::Word),
+            ir.binary(BinOp::And, right, 31),
+        ),
+        BinaryOp::Sra => (
+            ir.sign_extend(left, Width::Word),
+            ir.binary(BinOp::And, right, 31),
+        ),
         _ => (left, right),
     };
     let result = ir.binary(core, left, right);

@@ -41,7 +41,12 @@ impl Architecture for RiscV {
 
     fn register(&self, name: &str) -> Option<RegisterView> {
         let reg = Reg(parse::register_number(name)?.into());
-        Some(RegisterView { reg, canonical: self.register_name(reg), width: Width::Double, shift: 0 })
+        Some(RegisterView {
+            reg,
+            canonical: self.register_name(reg),
+            width: Width::Double,
+            shift: 0,
+        })
     }
 
     /// `X` marks an atomic memory operation, and `EX` a reserved load or a conditional store.
@@ -74,7 +79,11 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Self::Jump(label) | Self::Branch { label, .. } = self { Some(label) } else { None }
+        if let Self::Jump(label) | Self::Branch { label, .. } = self {
+            Some(label)
+        } else {
+            None
+        }
     }
 
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {

@@ -20,17 +20,33 @@ const ABI_NAMES: [&str; 32] = [
 
 const REFUSED: &[(&str, &[&str])] = &[
     ("page tables", &["sfence", "hfence", "sinval"]),
-    ("control registers and traps", &["csr", "ecall", "ebreak", "mret", "sret", "wfi"]),
+    (
+        "control registers and traps",
+        &["csr", "ecall", "ebreak", "mret", "sret", "wfi"],
+    ),
     ("cache management", &["cbo", "prefetch"]),
-    ("calls and code addresses", &["jal", "jr", "call", "tail", "auipc", "la", "lla"]),
+    (
+        "calls and code addresses",
+        &["jal", "jr", "call", "tail", "auipc", "la", "lla"],
+    ),
     ("division and high multiplication", &["div", "rem", "mulh"]),
     ("atomics beyond the A extension", &["amo"]),
-    ("vectors and floating point", &["v", "fl", "fs", "fm", "fadd", "fcvt"]),
+    (
+        "vectors and floating point",
+        &["v", "fl", "fs", "fm", "fadd", "fcvt"],
+    ),
 ];
 
 pub(super) fn register_number(name: &str) -> Option<u8> {
-    let abi = || ABI_NAMES.iter().position(|known| known.eq_ignore_ascii_case(name)).map(|number| number as u8);
-    numbered(name, "x", 32).or_else(abi).or(name.eq_ignore_ascii_case("fp").then_some(8))
+    let abi = || {
+        ABI_NAMES
+            .iter()
+            .position(|known| known.eq_ignore_ascii_case(name))
+            .map(|number| number as u8)
+    };
+    numbered(name, "x", 32)
+        .or_else(abi)
+        .or(name.eq_ignore_ascii_case("fp").then_some(8))
 }
 
 pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
@@ -41,24 +57,39 @@ pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
 }
 
 fn width(letter: &str) -> Option<Width> {
-    Width::ALL.into_iter().find(|width| width_letter(*width) == letter)
+    Width::ALL
+        .into_iter()
+        .find(|width| width_letter(*width) == letter)
 }
 
 /// Splits the ordering from the end of a mnemonic.
 fn ordering(mnemonic: &str) -> (&str, Ordering) {
     let both = Ordering::AcquireRelease;
-    let suffixes =
-        [(".aqrl", both), (".aq.rl", both), (".rl.aq", both), (".aq", Ordering::Acquire), (".rl", Ordering::Release)];
-    let split = suffixes.into_iter().find_map(|(suffix, ordering)| Some((mnemonic.strip_suffix(suffix)?, ordering)));
+    let suffixes = [
+        (".aqrl", both),
+        (".aq.rl", both),
+        (".rl.aq", both),
+        (".aq", Ordering::Acquire),
+        (".rl", Ordering::Release),
+    ];
+    let split = suffixes
+        .into_iter()
+        .find_map(|(suffix, ordering)| Some((mnemonic.strip_suffix(suffix)?, ordering)));
     split.unwrap_or((mnemonic, Ordering::Plain))
 }
 
-/// An arithmetic mnemonic that the machine has: the operation, whether it takes a constant, and whether words.
+/// An arithmetic mnemonic that the machine has: the operation, whether it takes a constant, and
+/// whether words.
 fn arithmetic(mnemonic: &str) -> Option<(BinaryOp, bool, bool)> {
     use BinaryOp::*;
-    let (stem, word) = mnemonic.strip_suffix('w').map_or((mnemonic, false), |stem| (stem, true));
+    let (stem, word) = mnemonic
+        .strip_suffix('w')
+        .map_or((mnemonic, false), |stem| (stem, true));
     let (op, immediate) = match stem.strip_suffix('i') {
-        Some(stem) => (BinaryOp::named(stem).filter(|op| !matches!(op, Sub | Mul | Sltu))?, true),
+        Some(stem) => (
+            BinaryOp::named(stem).filter(|op| !matches!(op, Sub | Mul | Sltu))?,
+            true,
+        ),
         None if stem == "sltiu" => (Sltu, true),
         None => (BinaryOp::named(stem)?, false),
     };
@@ -67,8 +98,16 @@ fn arithmetic(mnemonic: &str) -> Option<(BinaryOp, bool, bool)> {
 
 /// A branch's comparison, and whether the mnemonic has its operands the other way round.
 fn comparison(name: &str) -> Option<(Cond, bool)> {
-    let swapped = [("gt", Cond::Lt), ("le", Cond::Ge), ("gtu", Cond::Ltu), ("leu", Cond::Geu)];
-    let swapped = swapped.into_iter().find(|(known, _)| *known == name).map(|(_, cond)| (cond, true));
+    let swapped = [
+        ("gt", Cond::Lt),
+        ("le", Cond::Ge),
+        ("gtu", Cond::Ltu),
+        ("leu", Cond::Geu),
+    ];
+    let swapped = swapped
+        .into_iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, cond)| (cond, true));
     Cond::named(name).map(|cond| (cond, false)).or(swapped)
 }
 
@@ -91,7 +130,11 @@ impl Parser<'_, '_> {
 
     fn address(&mut self, offsets: RangeInclusive<i64>) -> Result<(i16, Gpr)> {
         self.0.expect(",")?;
-        let offset = if self.0.sees_integer() { self.0.integer_in(offsets)? } else { 0 };
+        let offset = if self.0.sees_integer() {
+            self.0.integer_in(offsets)?
+        } else {
+            0
+        };
         self.0.expect("(")?;
         let base = self.register()?;
         self.0.expect(")")?;
@@ -100,10 +143,19 @@ impl Parser<'_, '_> {
 
     fn fence_set(&mut self) -> Result<FenceSet> {
         let set = |text: &mut Scanner| {
-            let bit = |letter: char| FenceSet::LETTERS.iter().find(|known| known.0 == letter.to_ascii_lowercase());
-            text.word()?.chars().try_fold(0, |bits, letter| Some(bits | bit(letter)?.1))
+            let bit = |letter: char| {
+                FenceSet::LETTERS
+                    .iter()
+                    .find(|known| known.0 == letter.to_ascii_lowercase())
+            };
+            text.word()?
+                .chars()
+                .try_fold(0, |bits, letter| Some(bits | bit(letter)?.1))
         };
-        self.0.attempt(set).map(FenceSet).ok_or_else(|| self.0.expected("some of the letters `iorw`"))
+        self.0
+            .attempt(set)
+            .map(FenceSet)
+            .ok_or_else(|| self.0.expected("some of the letters `iorw`"))
     }
 
     fn instruction(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
@@ -116,34 +168,76 @@ impl Parser<'_, '_> {
             "fence" => {
                 let before = self.fence_set()?;
                 self.0.expect(",")?;
-                Instruction::Fence { before, after: self.fence_set()? }
+                Instruction::Fence {
+                    before,
+                    after: self.fence_set()?,
+                }
             }
             "j" => Instruction::Jump(risc::label(self.0)?),
             "li" => {
                 let to = self.register()?;
                 self.0.expect(",")?;
-                Instruction::LoadImmediate { to, value: self.0.integer()? as i64 }
+                Instruction::LoadImmediate {
+                    to,
+                    value: self.0.integer()? as i64,
+                }
             }
-            "lui" => Instruction::LoadUpper { to: self.register()?, value: self.next_number(0..=0xfffff)? as u32 },
-            "sext.w" => Instruction::SignExtendWord { to: self.register()?, from: self.next_register()? },
-            "mv" | "not" | "neg" | "negw" | "zext.b" | "seqz" | "snez" | "sltz" | "sgtz" => self.unary(mnemonic)?,
+            "lui" => Instruction::LoadUpper {
+                to: self.register()?,
+                value: self.next_number(0..=0xfffff)? as u32,
+            },
+            "sext.w" => Instruction::SignExtendWord {
+                to: self.register()?,
+                from: self.next_register()?,
+            },
+            "mv" | "not" | "neg" | "negw" | "zext.b" | "seqz" | "snez" | "sltz" | "sgtz" => {
+                self.unary(mnemonic)?
+            }
             _ if let Some((op, immediate, word)) = arithmetic(mnemonic) => {
                 let (to, left) = (self.register()?, self.next_register()?);
                 let shifts = matches!(op, BinaryOp::Sll | BinaryOp::Srl | BinaryOp::Sra);
-                let range = if shifts { 0..=if word { 31 } else { 63 } } else { TWELVE_BITS };
+                let range = if shifts {
+                    0..=if word { 31 } else { 63 }
+                } else {
+                    TWELVE_BITS
+                };
                 let right = match immediate {
                     true => Operand::Immediate(self.next_number(range)? as i16),
                     false => Operand::Register(self.next_register()?),
                 };
-                Instruction::Binary { op, word, to, left, right }
+                Instruction::Binary {
+                    op,
+                    word,
+                    to,
+                    left,
+                    right,
+                }
             }
             _ if let Some(rest) = mnemonic.strip_prefix('b') => {
-                let Some((cond, swapped)) = comparison(rest.strip_suffix('z').unwrap_or(rest)) else { return Ok(None) };
-                let (first, second) =
-                    (self.register()?, if rest.ends_with('z') { ZERO } else { self.next_register()? });
-                let (left, right) = if swapped { (second, first) } else { (first, second) };
+                let Some((cond, swapped)) = comparison(rest.strip_suffix('z').unwrap_or(rest))
+                else {
+                    return Ok(None);
+                };
+                let (first, second) = (
+                    self.register()?,
+                    if rest.ends_with('z') {
+                        ZERO
+                    } else {
+                        self.next_register()?
+                    },
+                );
+                let (left, right) = if swapped {
+                    (second, first)
+                } else {
+                    (first, second)
+                };
                 self.0.expect(",")?;
-                Instruction::Branch { cond, left, right, label: risc::label(self.0)? }
+                Instruction::Branch {
+                    cond,
+                    left,
+                    right,
+                    label: risc::label(self.0)?,
+                }
             }
             _ => return self.access(mnemonic),
         }))
@@ -161,30 +255,58 @@ impl Parser<'_, '_> {
             "sgtz" => (BinaryOp::Slt, ZERO, Operand::Register(from)),
             _ => (BinaryOp::Sub, ZERO, Operand::Register(from)),
         };
-        Ok(Instruction::Binary { op, word: mnemonic.ends_with('w'), to, left, right })
+        Ok(Instruction::Binary {
+            op,
+            word: mnemonic.ends_with('w'),
+            to,
+            left,
+            right,
+        })
     }
 
     fn access(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
         let (stem, ordering) = ordering(mnemonic);
         if let Some((name, letter)) = stem.split_once('.') {
-            let Some(width @ (Width::Word | Width::Double)) = width(letter) else { return Ok(None) };
+            let Some(width @ (Width::Word | Width::Double)) = width(letter) else {
+                return Ok(None);
+            };
             return Ok(Some(match (name, AmoOp::named(name)) {
-                ("lr", _) => {
-                    Instruction::LoadReserve { width, ordering, to: self.register()?, base: self.address(0..=0)?.1 }
-                }
+                ("lr", _) => Instruction::LoadReserve {
+                    width,
+                    ordering,
+                    to: self.register()?,
+                    base: self.address(0..=0)?.1,
+                },
                 ("sc", _) => {
                     let (status, from) = (self.register()?, self.next_register()?);
-                    Instruction::StoreConditional { width, ordering, status, from, base: self.address(0..=0)?.1 }
+                    Instruction::StoreConditional {
+                        width,
+                        ordering,
+                        status,
+                        from,
+                        base: self.address(0..=0)?.1,
+                    }
                 }
                 (_, Some(op)) => {
                     let (to, from) = (self.register()?, self.next_register()?);
-                    Instruction::Amo { op, width, ordering, to, from, base: self.address(0..=0)?.1 }
+                    Instruction::Amo {
+                        op,
+                        width,
+                        ordering,
+                        to,
+                        from,
+                        base: self.address(0..=0)?.1,
+                    }
                 }
                 _ => return Ok(None),
             }));
         }
-        let (stem, signed) = stem.strip_suffix('u').map_or((stem, true), |stem| (stem, false));
-        let Some((kind @ ("l" | "s"), Some(width))) = stem.split_at_checked(1).map(|(kind, rest)| (kind, width(rest)))
+        let (stem, signed) = stem
+            .strip_suffix('u')
+            .map_or((stem, true), |stem| (stem, false));
+        let Some((kind @ ("l" | "s"), Some(width))) = stem
+            .split_at_checked(1)
+            .map(|(kind, rest)| (kind, width(rest)))
         else {
             return Ok(None);
         };
@@ -193,8 +315,21 @@ impl Parser<'_, '_> {
         }
         let (data, (offset, base)) = (self.register()?, self.address(TWELVE_BITS)?);
         Ok(Some(match kind {
-            "l" => Instruction::Load { width, signed, ordering, to: data, offset, base },
-            _ => Instruction::Store { width, ordering, from: data, offset, base },
+            "l" => Instruction::Load {
+                width,
+                signed,
+                ordering,
+                to: data,
+                offset,
+                base,
+            },
+            _ => Instruction::Store {
+                width,
+                ordering,
+                from: data,
+                offset,
+                base,
+            },
         }))
     }
 }

@@ -13,7 +13,8 @@ pub struct Instruction {
     pub kind: Kind,
 }
 
-/// What an instruction does. Operands are in Intel order, and the parser admits only forms that the machine has.
+/// What an instruction does. Operands are in Intel order, and the parser admits only forms that the
+/// machine has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant's comment names its fields")]
 pub enum Kind {
@@ -27,12 +28,29 @@ pub enum Kind {
     Fence(Fence),
     /// Jumps to a label, if the condition holds or there is none.
     Jump(Option<Cc>, Name),
-    /// `op to, from`, perhaps with a `lock` prefix. If one operand of `xchg` is in memory, it may be either.
-    Binary { op: BinaryOp, lock: bool, size: Size, to: Operand, from: Operand },
+    /// `op to, from`, perhaps with a `lock` prefix. If one operand of `xchg` is in memory, it may
+    /// be either.
+    Binary {
+        op: BinaryOp,
+        lock: bool,
+        size: Size,
+        to: Operand,
+        from: Operand,
+    },
     /// `op operand`, perhaps with a `lock` prefix.
-    Unary { op: UnaryOp, lock: bool, size: Size, operand: Operand },
+    Unary {
+        op: UnaryOp,
+        lock: bool,
+        size: Size,
+        operand: Operand,
+    },
     /// `movsx` or `movzx`: `to` gets the `width` at `from`, extended.
-    Extend { signed: bool, width: Width, to: Gpr, from: Operand },
+    Extend {
+        signed: bool,
+        width: Width,
+        to: Gpr,
+        from: Operand,
+    },
 }
 
 /// The size of an instruction's operands.
@@ -71,7 +89,10 @@ pub struct Memory {
 impl Operand {
     /// The location of that name.
     pub fn location(name: impl Into<Name>) -> Self {
-        Self::Memory(Memory { symbol: Some(name.into()), ..Memory::default() })
+        Self::Memory(Memory {
+            symbol: Some(name.into()),
+            ..Memory::default()
+        })
     }
 
     /// Whether it is in memory.
@@ -80,7 +101,8 @@ impl Operand {
     }
 }
 
-/// Declares an enum whose variants have mnemonics. The first of a variant's mnemonics is the one printed.
+/// Declares an enum whose variants have mnemonics. The first of a variant's mnemonics is the one
+/// printed.
 macro_rules! mnemonics {
     ($(#[$doc:meta])* $name:ident { $($variant:ident = $first:literal $(| $other:literal)*,)* } $($with_condition:ident = $prefix:literal)?) => {
         $(#[$doc])*

@@ -1,6 +1,8 @@
 //! The meaning of x86 instructions.
 
-use super::{BinaryOp, CARRY, Cc, Fence, Gpr, Kind, Memory, OVERFLOW, Operand, SIGN, UnaryOp, ZERO};
+use super::{
+    BinaryOp, CARRY, Cc, Fence, Gpr, Kind, Memory, OVERFLOW, Operand, SIGN, UnaryOp, ZERO,
+};
 use crate::ir::{self, BinOp, Builder, LoadKind, StoreKind, Width, Word};
 
 pub(super) fn instruction(kind: &Kind, ir: &mut Builder) {
@@ -17,26 +19,62 @@ pub(super) fn instruction(kind: &Kind, ir: &mut Builder) {
                 None => ir.jump(target),
             }
         }
-        Kind::Binary { op, lock, size, to, from } => {
-            let (to, from) = if *op == BinaryOp::Xchg && from.is_memory() { (from, to) } else { (to, from) };
-            let alu = Alu { width: size.width, locked: *lock || *op == BinaryOp::Xchg };
+        Kind::Binary {
+            op,
+            lock,
+            size,
+            to,
+            from,
+        } => {
+            let (to, from) = if *op == BinaryOp::Xchg && from.is_memory() {
+                (from, to)
+            } else {
+                (to, from)
+            };
+            let alu = Alu {
+                width: size.width,
+                locked: *lock || *op == BinaryOp::Xchg,
+            };
             let (to, from) = (place(ir, to), place(ir, from));
             alu.binary(ir, *op, to, from);
         }
-        Kind::Unary { op, lock, size, operand } => {
+        Kind::Unary {
+            op,
+            lock,
+            size,
+            operand,
+        } => {
             let operand = place(ir, operand);
-            Alu { width: size.width, locked: *lock }.unary(ir, *op, operand);
+            Alu {
+                width: size.width,
+                locked: *lock,
+            }
+            .unary(ir, *op, operand);
         }
-        Kind::Extend { signed, width, to, from } => {
+        Kind::Extend {
+            signed,
+            width,
+            to,
+            from,
+        } => {
             let from = place(ir, from);
-            let value = Alu { width: *width, locked: false }.read(ir, from);
-            let value = if *signed { ir.sign_extend(value, *width) } else { value };
+            let value = Alu {
+                width: *width,
+                locked: false,
+            }
+            .read(ir, from);
+            let value = if *signed {
+                ir.sign_extend(value, *width)
+            } else {
+                value
+            };
             set_register(ir, *to, value);
         }
     }
 }
 
-/// An operand with its address worked out, which happens before the instruction changes any register.
+/// An operand with its address worked out, which happens before the instruction changes any
+/// register.
 #[derive(Clone, Copy)]
 enum Place {
     Register(Gpr),
@@ -53,9 +91,17 @@ fn place(ir: &mut Builder, operand: &Operand) -> Place {
 }
 
 fn address(ir: &mut Builder, memory: &Memory) -> ir::Operand {
-    let symbol = memory.symbol.as_ref().map_or(0.into(), |name| ir.location(name));
+    let symbol = memory
+        .symbol
+        .as_ref()
+        .map_or(0.into(), |name| ir.location(name));
     let mut sum = ir.binary(BinOp::Add, symbol, i64::from(memory.displacement));
-    for (gpr, scale) in memory.base.map(|base| (base, 1)).into_iter().chain(memory.index) {
+    for (gpr, scale) in memory
+        .base
+        .map(|base| (base, 1))
+        .into_iter()
+        .chain(memory.index)
+    {
         // A 32-bit sum wraps, so a 32-bit register with its top bit set counts backwards.
         let value = ir.sign_extend(gpr.reg(), gpr.width);
         let scaled = ir.binary(BinOp::Mul, value, i64::from(scale));
@@ -68,7 +114,11 @@ fn address(ir: &mut Builder, memory: &Memory) -> ir::Operand {
 fn set_register(ir: &mut Builder, gpr: Gpr, value: ir::Operand) {
     let mut value = ir.zero_extend(value, gpr.width);
     if gpr.width < Width::Word {
-        let kept = ir.binary(BinOp::And, gpr.reg(), !(((1i64 << gpr.width.bits()) - 1) << gpr.shift()));
+        let kept = ir.binary(
+            BinOp::And,
+            gpr.reg(),
+            !(((1i64 << gpr.width.bits()) - 1) << gpr.shift()),
+        );
         let placed = ir.binary(BinOp::ShiftLeft, value, i64::from(gpr.shift()));
         value = ir.binary(BinOp::Or, kept, placed);
     }
@@ -89,8 +139,15 @@ fn condition(ir: &mut Builder, cc: Cc) -> ir::Operand {
         }
     };
     use Cc::*;
-    let negated = matches!(cc, NotEqual | AboveOrEqual | NotSign | NotOverflow | GreaterOrEqual | Above | Greater);
-    if negated { ir.binary(BinOp::Eq, positive, 0) } else { positive }
+    let negated = matches!(
+        cc,
+        NotEqual | AboveOrEqual | NotSign | NotOverflow | GreaterOrEqual | Above | Greater
+    );
+    if negated {
+        ir.binary(BinOp::Eq, positive, 0)
+    } else {
+        positive
+    }
 }
 
 /// Arithmetic at one width. Its values are zero-extended from that width.
@@ -115,7 +172,14 @@ impl Alu {
             }
             Place::Memory(address) => {
                 let access = self.access(ir, address);
-                ir.load(access, if self.locked { LoadKind::Atomic } else { LoadKind::Plain })
+                ir.load(
+                    access,
+                    if self.locked {
+                        LoadKind::Atomic
+                    } else {
+                        LoadKind::Plain
+                    },
+                )
             }
         }
     }
@@ -133,9 +197,17 @@ impl Alu {
 
     /// Writes a place that the instruction has just read.
     fn rewrite(self, ir: &mut Builder, place: Place, value: ir::Operand) {
-        let Place::Memory(address) = place else { return self.write(ir, place, value) };
+        let Place::Memory(address) = place else {
+            return self.write(ir, place, value);
+        };
         let access = self.access(ir, address);
-        let kind = if self.locked { StoreKind::Atomic { own_read_in_data: true } } else { StoreKind::Unlocked };
+        let kind = if self.locked {
+            StoreKind::Atomic {
+                own_read_in_data: true,
+            }
+        } else {
+            StoreKind::Unlocked
+        };
         ir.store(access, value, kind);
     }
 
@@ -150,12 +222,23 @@ impl Alu {
     }
 
     /// Adds or subtracts, and sets the flags; the carry flag only if `carries`.
-    fn arithmetic(self, ir: &mut Builder, op: BinOp, a: ir::Operand, b: ir::Operand, carries: bool) -> ir::Operand {
+    fn arithmetic(
+        self,
+        ir: &mut Builder,
+        op: BinOp,
+        a: ir::Operand,
+        b: ir::Operand,
+        carries: bool,
+    ) -> ir::Operand {
         let wide = ir.binary(op, a, b);
         let result = ir.zero_extend(wide, self.width);
         let subtracts = op == BinOp::Sub;
         // Two addresses have no difference, but they can be compared.
-        let zero = if subtracts { ir.binary(BinOp::Eq, a, b) } else { ir.binary(BinOp::Eq, result, 0) };
+        let zero = if subtracts {
+            ir.binary(BinOp::Eq, a, b)
+        } else {
+            ir.binary(BinOp::Eq, result, 0)
+        };
         self.set_zero_and_sign(ir, zero, result);
         if carries {
             let (low, high) = if subtracts { (a, b) } else { (result, a) };
@@ -181,14 +264,24 @@ impl Alu {
 
     /// A count of 0 leaves the flags alone. Only a count of 1 defines the overflow flag, and `shl`
     /// and `shr` define the carry flag only for a count below the width.
-    fn shift(self, ir: &mut Builder, op: BinOp, value: ir::Operand, count: ir::Operand) -> ir::Operand {
+    fn shift(
+        self,
+        ir: &mut Builder,
+        op: BinOp,
+        value: ir::Operand,
+        count: ir::Operand,
+    ) -> ir::Operand {
         let mask = if self.width == Width::Double { 63 } else { 31 };
         let count = ir.binary(BinOp::And, count, mask);
         let largest_count = match count {
             ir::Operand::Const(Word::Int(constant)) => constant,
             _ => mask,
         };
-        let value = if op == BinOp::ShiftRightSigned { ir.sign_extend(value, self.width) } else { value };
+        let value = if op == BinOp::ShiftRightSigned {
+            ir.sign_extend(value, self.width)
+        } else {
+            value
+        };
         let wide = ir.binary(op, value, count);
         let result = ir.zero_extend(wide, self.width);
         let set_flags = |ir: &mut Builder| {
@@ -196,10 +289,18 @@ impl Alu {
             self.set_zero_and_sign(ir, zero, result);
             let one_less = ir.binary(BinOp::Sub, count, 1);
             let almost = ir.binary(op, value, one_less);
-            let last_out = if op == BinOp::ShiftLeft { self.top_bit(ir, almost) } else { almost };
+            let last_out = if op == BinOp::ShiftLeft {
+                self.top_bit(ir, almost)
+            } else {
+                almost
+            };
             let mut carry = ir.binary(BinOp::And, last_out, 1);
             if op != BinOp::ShiftRightSigned && largest_count >= self.width.bits().into() {
-                carry = ir.undefined(carry, 1, "the carry flag of a shift whose count may reach the width");
+                carry = ir.undefined(
+                    carry,
+                    1,
+                    "the carry flag of a shift whose count may reach the width",
+                );
             }
             ir.assign(CARRY, carry);
             let mut overflow = match op {
@@ -208,7 +309,11 @@ impl Alu {
                 _ => 0.into(),
             };
             if largest_count > 1 {
-                overflow = ir.undefined(overflow, 1, "the overflow flag of a shift whose count may be over 1");
+                overflow = ir.undefined(
+                    overflow,
+                    1,
+                    "the overflow flag of a shift whose count may be over 1",
+                );
             }
             ir.assign(OVERFLOW, overflow);
         };
@@ -238,7 +343,11 @@ impl Alu {
             BinaryOp::Cmpxchg => return self.compare_exchange(ir, to, old, source),
             BinaryOp::Cmov(cc) => {
                 let holds = condition(ir, cc);
-                return ir.when(holds, |ir| self.write(ir, to, source), |ir| self.write(ir, to, old));
+                return ir.when(
+                    holds,
+                    |ir| self.write(ir, to, source),
+                    |ir| self.write(ir, to, old),
+                );
             }
         };
         if matches!(op, BinaryOp::Xchg | BinaryOp::Xadd) {

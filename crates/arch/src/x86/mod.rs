@@ -62,17 +62,28 @@ impl Architecture for Flavour {
 
     fn register(&self, name: &str) -> Option<RegisterView> {
         let Some(gpr) = Gpr::named(name, *self) else {
-            let view =
-                RegisterView { reg: INSTRUCTION_POINTER, canonical: "rip".into(), width: Width::Double, shift: 0 };
+            let view = RegisterView {
+                reg: INSTRUCTION_POINTER,
+                canonical: "rip".into(),
+                width: Width::Double,
+                shift: 0,
+            };
             return name.eq_ignore_ascii_case("rip").then_some(view);
         };
         let canonical = match self {
-            Self::Intel => {
-                Gpr::new(gpr.number, Width::Word).name().bytes().map(|c| c.to_ascii_uppercase() as char).collect()
-            }
+            Self::Intel => Gpr::new(gpr.number, Width::Word)
+                .name()
+                .bytes()
+                .map(|c| c.to_ascii_uppercase() as char)
+                .collect(),
             Self::Att => Name::new_static(Gpr::new(gpr.number, Width::Double).name()),
         };
-        Some(RegisterView { reg: gpr.reg(), canonical, width: gpr.width, shift: gpr.shift() })
+        Some(RegisterView {
+            reg: gpr.reg(),
+            canonical,
+            width: gpr.width,
+            shift: gpr.shift(),
+        })
     }
 
     fn encoder(&self) -> Option<&'static dyn crate::encoder::Encoder> {
@@ -84,7 +95,11 @@ impl Architecture for Flavour {
     }
 
     fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
-        Ok(Instruction { flavour: *self, kind: parse::instruction(text, *self)? }.into())
+        Ok(Instruction {
+            flavour: *self,
+            kind: parse::instruction(text, *self)?,
+        }
+        .into())
     }
 
     fn idioms(&self) -> Option<&dyn crate::idioms::Idioms> {
@@ -98,7 +113,11 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Kind::Jump(_, label) = &mut self.kind { Some(label) } else { None }
+        if let Kind::Jump(_, label) = &mut self.kind {
+            Some(label)
+        } else {
+            None
+        }
     }
 
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {

@@ -14,36 +14,57 @@ pub(super) fn instruction(text: &mut Scanner, flavour: Flavour) -> Result<Kind> 
         text.eat(";");
     }
     let span = text.here();
-    let mnemonic = text.expect_word("an instruction")?.to_ascii_lowercase_smolstr();
-    let kind = Parser { text, flavour, stated: None }.kind(&mnemonic, span, lock)?;
+    let mnemonic = text
+        .expect_word("an instruction")?
+        .to_ascii_lowercase_smolstr();
+    let kind = Parser {
+        text,
+        flavour,
+        stated: None,
+    }
+    .kind(&mnemonic, span, lock)?;
     check(&kind, lock).map_err(|rule| text.since(start).error(Syntax::invalid(rule)))?;
     Ok(kind)
 }
 
 fn suffix_width(letter: &str) -> Option<Width> {
-    ["b", "w", "l", "q"].iter().position(|&known| known == letter).map(|index| Width::ALL[index])
+    ["b", "w", "l", "q"]
+        .iter()
+        .position(|&known| known == letter)
+        .map(|index| Width::ALL[index])
 }
 
 /// Finds an operation by its mnemonic, which may end in a letter for the size.
 fn sized<T>(mnemonic: &str, named: fn(&str) -> Option<T>) -> Option<(T, Option<Width>)> {
     let (stem, letter) = mnemonic.split_at(mnemonic.len() - 1);
-    named(mnemonic).map(|op| (op, None)).or_else(|| Some((named(stem)?, Some(suffix_width(letter)?))))
+    named(mnemonic)
+        .map(|op| (op, None))
+        .or_else(|| Some((named(stem)?, Some(suffix_width(letter)?))))
 }
 
-/// Recognises `movzx`, `movsxd`, `movzbl` and the like: whether it is signed, and the source's width if stated.
+/// Recognises `movzx`, `movsxd`, `movzbl` and the like: whether it is signed, and the source's
+/// width if stated.
 fn extension(mnemonic: &str) -> Option<(bool, Option<Width>)> {
-    let rest = mnemonic.strip_prefix("movz").or_else(|| mnemonic.strip_prefix("movs"))?;
+    let rest = mnemonic
+        .strip_prefix("movz")
+        .or_else(|| mnemonic.strip_prefix("movs"))?;
     let width = match rest {
         "x" => None,
         "xd" => Some(Width::Word),
-        _ if rest.len() == 2 && suffix_width(&rest[1..]).is_some() => Some(suffix_width(&rest[..1])?),
+        _ if rest.len() == 2 && suffix_width(&rest[1..]).is_some() => {
+            Some(suffix_width(&rest[..1])?)
+        }
         _ => return None,
     };
     Some((mnemonic.starts_with("movs"), width))
 }
 
 fn register_width(operand: &Operand) -> Option<Width> {
-    if let Operand::Register(gpr) = operand { Some(gpr.width) } else { None }
+    if let Operand::Register(gpr) = operand {
+        Some(gpr.width)
+    } else {
+        None
+    }
 }
 
 struct Parser<'a, 'b> {
@@ -60,7 +81,11 @@ impl Parser<'_, '_> {
         }
         if let Some((op, suffix)) = sized(mnemonic, UnaryOp::named) {
             let operand = self.operand()?;
-            let default = if matches!(op, UnaryOp::Set(_)) { Width::Byte } else { Width::Word };
+            let default = if matches!(op, UnaryOp::Set(_)) {
+                Width::Byte
+            } else {
+                Width::Word
+            };
             return Ok(Kind::Unary {
                 op,
                 lock,
@@ -74,14 +99,24 @@ impl Parser<'_, '_> {
         if let Some(rest) = mnemonic.strip_prefix('j')
             && (rest == "mp" || Cc::named(rest).is_some())
         {
-            let label = self.text.dotted_word().ok_or_else(|| self.text.expected("a label"))?;
+            let label = self
+                .text
+                .dotted_word()
+                .ok_or_else(|| self.text.expected("a label"))?;
             return Ok(Kind::Jump(Cc::named(rest), label.into()));
         }
         if let Some((signed, width)) = extension(mnemonic) {
             let (to, from) = self.operands()?;
             return match (to, width.or(self.stated).or(register_width(&from))) {
-                (Operand::Register(to), Some(width)) => Ok(Kind::Extend { signed, width, to, from }),
-                _ => Err(span.error(Syntax::invalid("an extension needs a source of stated size, and a register"))),
+                (Operand::Register(to), Some(width)) => Ok(Kind::Extend {
+                    signed,
+                    width,
+                    to,
+                    from,
+                }),
+                _ => Err(span.error(Syntax::invalid(
+                    "an extension needs a source of stated size, and a register",
+                ))),
             };
         }
         match mnemonic {
@@ -92,13 +127,23 @@ impl Parser<'_, '_> {
             }
             "pause" => Ok(Kind::Pause),
             "ret" | "retq" => Ok(Kind::Ret),
-            _ if mnemonic.starts_with("movnt") => Err(span.error(Syntax::unsupported("non-temporal accesses"))),
-            _ if mnemonic.starts_with("clflush") => Err(span.error(Syntax::unsupported("cache flushes"))),
+            _ if mnemonic.starts_with("movnt") => {
+                Err(span.error(Syntax::unsupported("non-temporal accesses")))
+            }
+            _ if mnemonic.starts_with("clflush") => {
+                Err(span.error(Syntax::unsupported("cache flushes")))
+            }
             _ => Err(span.error(Syntax::unknown("instruction", self.text.slice(span)))),
         }
     }
 
-    fn binary(&mut self, op: BinaryOp, suffix: Option<Width>, lock: bool, span: Span) -> Result<Kind> {
+    fn binary(
+        &mut self,
+        op: BinaryOp,
+        suffix: Option<Width>,
+        lock: bool,
+        span: Span,
+    ) -> Result<Kind> {
         let (mut to, mut from) = self.operands()?;
         // Older files have these operands in the order that no assembler takes.
         if matches!(op, BinaryOp::Cmpxchg | BinaryOp::Xadd) && from.is_memory() {
@@ -110,18 +155,40 @@ impl Parser<'_, '_> {
         if source.is_some_and(|width| width != size.width) {
             return Err(span.error(Syntax::invalid("the operands differ in size")));
         }
-        Ok(Kind::Binary { op, lock, size, to, from })
+        Ok(Kind::Binary {
+            op,
+            lock,
+            size,
+            to,
+            from,
+        })
     }
 
-    fn size(&self, suffix: Option<Width>, register: Option<Width>, default: Width, span: Span) -> Result<Size> {
+    fn size(
+        &self,
+        suffix: Option<Width>,
+        register: Option<Width>,
+        default: Width,
+        span: Span,
+    ) -> Result<Size> {
         let stated = suffix.or(self.stated);
-        if stated.zip(register).is_some_and(|(stated, register)| stated != register) {
-            return Err(span.error(Syntax::invalid("the register is not of the instruction's size")));
+        if stated
+            .zip(register)
+            .is_some_and(|(stated, register)| stated != register)
+        {
+            return Err(span.error(Syntax::invalid(
+                "the register is not of the instruction's size",
+            )));
         }
         if self.flavour == Flavour::Intel && stated == Some(Width::Double) {
-            return Err(span.error(Syntax::invalid("X86 has no 64-bit operands: write an X86_64 test")));
+            return Err(span.error(Syntax::invalid(
+                "X86 has no 64-bit operands: write an X86_64 test",
+            )));
         }
-        Ok(Size { width: stated.or(register).unwrap_or(default), suffix: stated.is_some() })
+        Ok(Size {
+            width: stated.or(register).unwrap_or(default),
+            suffix: stated.is_some(),
+        })
     }
 
     /// The destination and the source.
@@ -129,7 +196,11 @@ impl Parser<'_, '_> {
         let first = self.operand()?;
         self.text.expect(",")?;
         let second = self.operand()?;
-        Ok(if self.flavour == Flavour::Intel { (first, second) } else { (second, first) })
+        Ok(if self.flavour == Flavour::Intel {
+            (first, second)
+        } else {
+            (second, first)
+        })
     }
 
     fn operand(&mut self) -> Result<Operand> {
@@ -165,7 +236,10 @@ impl Parser<'_, '_> {
         if self.text.sees_integer() {
             return Ok(Operand::Immediate(self.text.integer()? as i64));
         }
-        if let Some(index) = ["byte", "word", "dword", "qword"].iter().position(|size| self.text.keyword(size)) {
+        if let Some(index) = ["byte", "word", "dword", "qword"]
+            .iter()
+            .position(|size| self.text.keyword(size))
+        {
             self.text.keyword("ptr");
             self.stated = Some(Width::ALL[index]);
         }
@@ -179,14 +253,20 @@ impl Parser<'_, '_> {
                 memory.displacement = memory.displacement.wrapping_add(self.displacement()?);
             } else {
                 let name = self.text.expect_word("a location or a register")?;
-                let repeated = match Gpr::named(name, self.flavour).filter(|gpr| gpr.width >= Width::Word) {
-                    Some(gpr) if self.text.eat("*") => memory.index.replace((gpr, self.scale()?)).is_some(),
+                let repeated = match Gpr::named(name, self.flavour)
+                    .filter(|gpr| gpr.width >= Width::Word)
+                {
+                    Some(gpr) if self.text.eat("*") => {
+                        memory.index.replace((gpr, self.scale()?)).is_some()
+                    }
                     Some(gpr) if memory.base.is_some() => memory.index.replace((gpr, 1)).is_some(),
                     Some(gpr) => memory.base.replace(gpr).is_some(),
                     None => memory.symbol.replace(name.into()).is_some(),
                 };
                 if repeated {
-                    return Err(span.error(Syntax::invalid("an address has at most one location, base and index")));
+                    return Err(span.error(Syntax::invalid(
+                        "an address has at most one location, base and index",
+                    )));
                 }
             }
             if !self.text.eat("+") && !self.text.sees("-") {
@@ -200,7 +280,10 @@ impl Parser<'_, '_> {
         if self.text.sees("%") {
             return self.register().map(Operand::Register);
         }
-        let mut memory = Memory { symbol: self.text.word().map(Into::into), ..Memory::default() };
+        let mut memory = Memory {
+            symbol: self.text.word().map(Into::into),
+            ..Memory::default()
+        };
         if self.text.sees_integer() {
             memory.displacement = self.displacement()?;
             if memory.symbol.is_none() && !self.text.sees("(") {
@@ -215,7 +298,10 @@ impl Parser<'_, '_> {
             return Err(self.text.expected("an operand"));
         }
         let relative = memory.symbol.is_some()
-            && self.text.attempt(|text| (text.eat("%") && text.keyword("rip")).then_some(())).is_some();
+            && self
+                .text
+                .attempt(|text| (text.eat("%") && text.keyword("rip")).then_some(()))
+                .is_some();
         if self.text.sees("%") {
             memory.base = Some(self.register()?);
         } else if !relative && memory.symbol.is_none() && !self.text.sees(",") {
@@ -237,15 +323,21 @@ impl Parser<'_, '_> {
 fn check(kind: &Kind, lock: bool) -> std::result::Result<(), &'static str> {
     use BinaryOp::*;
     let lockable = match kind {
-        Kind::Binary { op, to, from, size, .. } => {
+        Kind::Binary {
+            op, to, from, size, ..
+        } => {
             let is_register = |operand: &Operand| matches!(operand, Operand::Register(_));
             let fits = |value: i64| match size.width {
                 Width::Double => *op == Mov && is_register(to) || i32::try_from(value).is_ok(),
                 width => (-1 << (width.bits() - 1)..1 << width.bits()).contains(&value),
             };
             match (op, to, from) {
-                (_, Operand::Immediate(_), _) => return Err("the destination cannot be a constant"),
-                (_, Operand::Memory(_), Operand::Memory(_)) => return Err("only one operand can be in memory"),
+                (_, Operand::Immediate(_), _) => {
+                    return Err("the destination cannot be a constant");
+                }
+                (_, Operand::Memory(_), Operand::Memory(_)) => {
+                    return Err("only one operand can be in memory");
+                }
                 (Lea, ..) if !from.is_memory() || size.width < Width::Word => {
                     return Err("`lea` takes an address and a register");
                 }
@@ -267,14 +359,30 @@ fn check(kind: &Kind, lock: bool) -> std::result::Result<(), &'static str> {
             matches!(op, Add | Sub | And | Or | Xor | Xadd | Cmpxchg | Xchg) && to.is_memory()
                 || *op == Xchg && from.is_memory()
         }
-        Kind::Unary { operand: Operand::Immediate(_), .. } | Kind::Extend { from: Operand::Immediate(_), .. } => {
+        Kind::Unary {
+            operand: Operand::Immediate(_),
+            ..
+        }
+        | Kind::Extend {
+            from: Operand::Immediate(_),
+            ..
+        } => {
             return Err("this instruction takes no constant");
         }
-        Kind::Unary { op: UnaryOp::Set(_), size, .. } if size.width != Width::Byte => {
+        Kind::Unary {
+            op: UnaryOp::Set(_),
+            size,
+            ..
+        } if size.width != Width::Byte => {
             return Err("`set` writes one byte");
         }
         Kind::Unary { op, operand, .. } => operand.is_memory() && !matches!(op, UnaryOp::Set(_)),
-        Kind::Extend { width, to, from, signed } => {
+        Kind::Extend {
+            width,
+            to,
+            from,
+            signed,
+        } => {
             if *width >= to.width
                 || register_width(from).is_some_and(|own| own != *width)
                 || *width == Width::Word && !signed

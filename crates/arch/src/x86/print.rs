@@ -6,7 +6,12 @@ use litmuskit_format::Style;
 use std::fmt::{Result, Write};
 
 pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut String) -> Result {
-    Printer { out, intel: instruction.flavour == Flavour::Intel, hash: style == Style::Hash }.kind(&instruction.kind)
+    Printer {
+        out,
+        intel: instruction.flavour == Flavour::Intel,
+        hash: style == Style::Hash,
+    }
+    .kind(&instruction.kind)
 }
 
 fn letter(width: Width) -> &'static str {
@@ -31,15 +36,35 @@ impl Printer<'_> {
         Ok(())
     }
 
-    fn mnemonic(&mut self, lock: bool, [stem, condition]: [&str; 2], size: Size, padded: bool) -> Result {
+    fn mnemonic(
+        &mut self,
+        lock: bool,
+        [stem, condition]: [&str; 2],
+        size: Size,
+        padded: bool,
+    ) -> Result {
         let prefix = match (lock, self.hash || self.intel) {
             (false, _) => "",
             (true, true) => "lock; ",
             (true, false) => "lock ",
         };
         let hidden = self.intel && self.hash && stem == "mov";
-        let suffix = if size.suffix && !hidden { letter(size.width) } else { "" };
-        self.words(&[prefix, stem, condition, suffix, if padded && self.intel && self.hash { "  " } else { " " }])
+        let suffix = if size.suffix && !hidden {
+            letter(size.width)
+        } else {
+            ""
+        };
+        self.words(&[
+            prefix,
+            stem,
+            condition,
+            suffix,
+            if padded && self.intel && self.hash {
+                "  "
+            } else {
+                " "
+            },
+        ])
     }
 
     fn kind(&mut self, kind: &Kind) -> Result {
@@ -52,9 +77,19 @@ impl Printer<'_> {
                 self.words(&["j", cc.map_or("mp", |cc| cc.mnemonic()[0]), " "])?;
                 self.out.write_str(label)
             }
-            Kind::Binary { op, lock, size, to, from } => {
+            Kind::Binary {
+                op,
+                lock,
+                size,
+                to,
+                from,
+            } => {
                 let is_cmovc = self.hash && *op == BinaryOp::Cmov(Cc::Below);
-                let mnemonic = if is_cmovc { ["cmov", "c"] } else { op.mnemonic() };
+                let mnemonic = if is_cmovc {
+                    ["cmov", "c"]
+                } else {
+                    op.mnemonic()
+                };
                 self.mnemonic(*lock, mnemonic, *size, *op == BinaryOp::Cmp)?;
                 if self.hash && !self.intel && *op == BinaryOp::Cmpxchg && to.is_memory() {
                     self.pair(from, to)
@@ -62,12 +97,32 @@ impl Printer<'_> {
                     self.pair(to, from)
                 }
             }
-            Kind::Unary { op, lock, size, operand } => {
-                self.mnemonic(*lock, op.mnemonic(), *size, matches!(op, UnaryOp::Inc | UnaryOp::Dec))?;
+            Kind::Unary {
+                op,
+                lock,
+                size,
+                operand,
+            } => {
+                self.mnemonic(
+                    *lock,
+                    op.mnemonic(),
+                    *size,
+                    matches!(op, UnaryOp::Inc | UnaryOp::Dec),
+                )?;
                 self.operand(operand)
             }
-            Kind::Extend { signed, width, to, from } => {
-                self.words(&[if *signed { "movs" } else { "movz" }, letter(*width), letter(to.width), " "])?;
+            Kind::Extend {
+                signed,
+                width,
+                to,
+                from,
+            } => {
+                self.words(&[
+                    if *signed { "movs" } else { "movz" },
+                    letter(*width),
+                    letter(to.width),
+                    " ",
+                ])?;
                 self.pair(&Operand::Register(*to), from)
             }
         }
@@ -97,8 +152,11 @@ impl Printer<'_> {
         self.out.push('[');
         let start = self.out.len();
         self.out.extend(memory.symbol.as_deref());
-        for (gpr, scale) in
-            memory.base.map(|base| (base, None)).into_iter().chain(memory.index.map(|(gpr, scale)| (gpr, Some(scale))))
+        for (gpr, scale) in memory
+            .base
+            .map(|base| (base, None))
+            .into_iter()
+            .chain(memory.index.map(|(gpr, scale)| (gpr, Some(scale))))
         {
             if self.out.len() > start {
                 self.out.push('+');

@@ -38,25 +38,39 @@ pub struct Gpr {
 impl Gpr {
     /// The low `width` of a register.
     pub const fn new(number: u8, width: Width) -> Self {
-        Self { number, width, high: false }
+        Self {
+            number,
+            width,
+            high: false,
+        }
     }
 
     /// The register of that name, in either letter case, if the flavour has it.
     pub fn named(name: &str, flavour: Flavour) -> Option<Self> {
         let is = |known: &&str| known.eq_ignore_ascii_case(name);
-        let low = (0..)
-            .zip(&NAMES)
-            .find_map(|(number, names)| Some(Self::new(number, Width::ALL[names.iter().position(is)?])));
-        let gpr = low
-            .or_else(|| Some(Self { number: HIGH_NAMES.iter().position(is)? as u8, width: Width::Byte, high: true }))?;
-        let in_32_bit_mode = gpr.width < Width::Double && gpr.number < if gpr.width == Width::Byte { 4 } else { 8 };
+        let low = (0..).zip(&NAMES).find_map(|(number, names)| {
+            Some(Self::new(number, Width::ALL[names.iter().position(is)?]))
+        });
+        let gpr = low.or_else(|| {
+            Some(Self {
+                number: HIGH_NAMES.iter().position(is)? as u8,
+                width: Width::Byte,
+                high: true,
+            })
+        })?;
+        let in_32_bit_mode =
+            gpr.width < Width::Double && gpr.number < if gpr.width == Width::Byte { 4 } else { 8 };
         (flavour == Flavour::Att || in_32_bit_mode).then_some(gpr)
     }
 
     /// Its name, in lower case.
     pub fn name(self) -> &'static str {
         let number = usize::from(self.number);
-        if self.high { HIGH_NAMES[number] } else { NAMES[number][self.width.bytes().ilog2() as usize] }
+        if self.high {
+            HIGH_NAMES[number]
+        } else {
+            NAMES[number][self.width.bytes().ilog2() as usize]
+        }
     }
 
     /// The whole register, in the IR.

@@ -17,16 +17,30 @@ const MOST_LEVELS: usize = 12;
 
 impl<'m> Evaluator<'m> {
     /// Runs `work` one level deeper, within the limits that stop a model that recurses for ever.
-    pub(super) fn deeper<T>(&mut self, at: At, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn deeper<T>(
+        &mut self,
+        at: At,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         self.steps += 1;
         within_limit(at, self.depth, MOST_DEPTH, "levels of calls")?;
-        within_limit(at, self.plan.bindings.len() + self.plan.checks.len(), MOST_STATEMENTS, "definitions and checks")?;
+        within_limit(
+            at,
+            self.plan.bindings.len() + self.plan.checks.len(),
+            MOST_STATEMENTS,
+            "definitions and checks",
+        )?;
         within_limit(at, self.steps, MOST_STEPS, "steps of evaluation")?;
         within_limit(at, self.graph.len(), MOST_NODES, "operations")?;
         self.depth += 1;
         let result = work(self);
         self.depth -= 1;
-        within_limit(at, self.graph.deepest as usize, MOST_DEPTH, "operations in a row")?;
+        within_limit(
+            at,
+            self.graph.deepest as usize,
+            MOST_DEPTH,
+            "operations in a row",
+        )?;
         result
     }
 
@@ -35,7 +49,11 @@ impl<'m> Evaluator<'m> {
     }
 
     /// The value, or nothing if the expression has a fault.
-    pub(super) fn attempt(&mut self, expr: &'m Expr, scope: &Scope<'m>) -> Result<Option<Value<'m>>> {
+    pub(super) fn attempt(
+        &mut self,
+        expr: &'m Expr,
+        scope: &Scope<'m>,
+    ) -> Result<Option<Value<'m>>> {
         match self.eval(expr, scope) {
             Err(stop) if matches!(*stop, Stop::Fault(..)) => Ok(None),
             result => result.map(Some),
@@ -54,34 +72,45 @@ impl<'m> Evaluator<'m> {
             Form::Tag(tag) if self.plan.declared_tags.contains(tag) => Ok(Value::Tag(tag.clone())),
             Form::Tag(tag) => fail(expr.at, Syntax::unknown("tag", tag.clone())),
             Form::Tuple(parts) => Ok(Value::Tuple(self.each(parts, scope)?.into())),
-            Form::Explicit(parts) => self.each(parts, scope).and_then(|elements| self.set_of(elements, expr.at)),
-            Form::Unary(operator, operand) => {
-                self.eval(operand, scope).and_then(|value| self.unary(*operator, &value, operand.at))
-            }
-            Form::Chain(operator, operands) => {
-                self.each(operands, scope).and_then(|values| self.chain(*operator, values, operands))
-            }
+            Form::Explicit(parts) => self
+                .each(parts, scope)
+                .and_then(|elements| self.set_of(elements, expr.at)),
+            Form::Unary(operator, operand) => self
+                .eval(operand, scope)
+                .and_then(|value| self.unary(*operator, &value, operand.at)),
+            Form::Chain(operator, operands) => self
+                .each(operands, scope)
+                .and_then(|values| self.chain(*operator, values, operands)),
             Form::Apply(parts) => {
-                let (function, argument) = (self.eval(&parts[0], scope)?, self.eval(&parts[1], scope)?);
+                let (function, argument) =
+                    (self.eval(&parts[0], scope)?, self.eval(&parts[1], scope)?);
                 self.apply(&function, argument, [parts[0].at, parts[1].at])
             }
-            Form::Function(parameter, body) => {
-                Ok(Value::Function(Rc::new(Function { parameter, body, scope: scope.clone(), siblings: None })))
-            }
+            Form::Function(parameter, body) => Ok(Value::Function(Rc::new(Function {
+                parameter,
+                body,
+                scope: scope.clone(),
+                siblings: None,
+            }))),
             Form::Let(definitions, body) => {
                 let mut inner = scope.clone();
                 self.define(definitions, &mut inner)?;
                 self.eval(body, &inner)
             }
             Form::MatchTag(subject, clauses) => match self.eval(subject, scope)? {
-                Value::Tag(tag) => match clauses.iter().find(|(own, _)| own.as_ref().is_none_or(|own| *own == tag)) {
+                Value::Tag(tag) => match clauses
+                    .iter()
+                    .find(|(own, _)| own.as_ref().is_none_or(|own| *own == tag))
+                {
                     Some((_, result)) => self.eval(result, scope),
                     None => fail(expr.at, Fault::NoClause(tag)),
                 },
                 other => mistyped(subject.at, "a tag", &other),
             },
             Form::MatchSet(parts, names) => self.match_set(parts, *names, scope),
-            Form::Try(parts) => self.attempt(&parts[0], scope)?.map_or_else(|| self.eval(&parts[1], scope), Ok),
+            Form::Try(parts) => self
+                .attempt(&parts[0], scope)?
+                .map_or_else(|| self.eval(&parts[1], scope), Ok),
             Form::If(comparison, parts) => {
                 let sides = self.each(&parts[..2], scope)?;
                 let holds = self.compare(*comparison, &sides[0], &sides[1], expr.at)?;
@@ -98,7 +127,14 @@ impl<'m> Evaluator<'m> {
             }
             value.clone()
         } else if let Some(primitive) = Primitive::named(name) {
-            Value::Node(if primitive.is_set() { Kind::Set } else { Kind::Relation }, self.graph.primitive(primitive))
+            Value::Node(
+                if primitive.is_set() {
+                    Kind::Set
+                } else {
+                    Kind::Relation
+                },
+                self.graph.primitive(primitive),
+            )
         } else if let Some(builtin) = Builtin::named(name) {
             Value::Builtin(builtin)
         } else if self.model.context.tags.contains(&name.as_str()) {
@@ -132,7 +168,12 @@ impl<'m> Evaluator<'m> {
     }
 
     /// `at` has the places of the function and of its argument.
-    pub(super) fn apply(&mut self, function: &Value<'m>, argument: Value<'m>, at: [At; 2]) -> Result<Value<'m>> {
+    pub(super) fn apply(
+        &mut self,
+        function: &Value<'m>,
+        argument: Value<'m>,
+        at: [At; 2],
+    ) -> Result<Value<'m>> {
         match function {
             Value::Function(function) => {
                 let mut inner = function.scope.clone();
@@ -145,7 +186,8 @@ impl<'m> Evaluator<'m> {
             Value::Builtin(builtin) => self.builtin(*builtin, argument, at[1]),
             Value::Mapping(function) => {
                 let elements = self.elements(&argument, at[1])?.into_iter();
-                let images = elements.map(|element| self.deeper(at[0], |this| this.apply(function, element, at)));
+                let images = elements
+                    .map(|element| self.deeper(at[0], |this| this.apply(function, element, at)));
                 let images = images.collect::<Result<_>>()?;
                 self.set_of(images, at[0])
             }
@@ -153,47 +195,89 @@ impl<'m> Evaluator<'m> {
         }
     }
 
-    pub(super) fn bind(&self, pattern: &Pattern, value: Value<'m>, at: At, scope: &mut Scope<'m>) -> Result<()> {
+    pub(super) fn bind(
+        &self,
+        pattern: &Pattern,
+        value: Value<'m>,
+        at: At,
+        scope: &mut Scope<'m>,
+    ) -> Result<()> {
         match (pattern, value) {
             (Pattern::Name(name), value) => scope.bind(*name, value),
             (Pattern::Tuple(names), Value::Tuple(values)) if names.len() == values.len() => {
-                names.iter().zip(values.iter()).for_each(|(name, value)| scope.bind(*name, value.clone()));
+                names
+                    .iter()
+                    .zip(values.iter())
+                    .for_each(|(name, value)| scope.bind(*name, value.clone()));
             }
             (Pattern::Tuple(names), _) => {
-                return fail(at, Syntax::invalid(format!("expected a tuple of {}", names.len())));
+                return fail(
+                    at,
+                    Syntax::invalid(format!("expected a tuple of {}", names.len())),
+                );
             }
         }
         Ok(())
     }
 
-    pub(super) fn define(&mut self, definitions: &'m Definitions, scope: &mut Scope<'m>) -> Result<()> {
+    pub(super) fn define(
+        &mut self,
+        definitions: &'m Definitions,
+        scope: &mut Scope<'m>,
+    ) -> Result<()> {
         let each = &definitions.each;
         let values = if !definitions.recursive {
-            each.iter().map(|(_, expr)| self.eval(expr, scope)).collect::<Result<_>>()?
-        } else if each
-            .iter()
-            .all(|definition| matches!(definition, (Pattern::Name(_), Expr { form: Form::Function(..), .. })))
-        {
+            each.iter()
+                .map(|(_, expr)| self.eval(expr, scope))
+                .collect::<Result<_>>()?
+        } else if each.iter().all(|definition| {
+            matches!(
+                definition,
+                (
+                    Pattern::Name(_),
+                    Expr {
+                        form: Form::Function(..),
+                        ..
+                    }
+                )
+            )
+        }) {
             bind_functions(definitions, scope);
             return Ok(());
         } else {
-            within_limit(each[0].1.at, self.level + 1, MOST_LEVELS, "levels of `let rec`")?;
+            within_limit(
+                each[0].1.at,
+                self.level + 1,
+                MOST_LEVELS,
+                "levels of `let rec`",
+            )?;
             self.level += 1;
             let solution = self.fixpoint(each, scope);
             self.level -= 1;
             solution?
         };
-        each.iter().zip(values).try_for_each(|((pattern, expr), value)| self.bind(pattern, value, expr.at, scope))
+        each.iter()
+            .zip(values)
+            .try_for_each(|((pattern, expr), value)| self.bind(pattern, value, expr.at, scope))
     }
 
-    /// Sets up the equations again and again, until it is settled which variables are sets and which relations.
-    fn fixpoint(&mut self, equations: &'m [(Pattern, Expr)], scope: &Scope<'m>) -> Result<Vec<Value<'m>>> {
+    /// Sets up the equations again and again, until it is settled which variables are sets and
+    /// which relations.
+    fn fixpoint(
+        &mut self,
+        equations: &'m [(Pattern, Expr)],
+        scope: &Scope<'m>,
+    ) -> Result<Vec<Value<'m>>> {
         let mut kinds = vec![Kind::Either; equations.len()];
         loop {
-            let index = self.graph.open_fixpoint(self.level - 1, kinds.iter().map(|&kind| kind == Kind::Set));
+            let index = self
+                .graph
+                .open_fixpoint(self.level - 1, kinds.iter().map(|&kind| kind == Kind::Set));
             let mut inner = scope.clone();
-            for (((pattern, expr), &kind), &variable) in
-                equations.iter().zip(&kinds).zip(&self.graph.fixpoints[index].variables)
+            for (((pattern, expr), &kind), &variable) in equations
+                .iter()
+                .zip(&kinds)
+                .zip(&self.graph.fixpoints[index].variables)
             {
                 self.bind(pattern, Value::Node(kind, variable), expr.at, &mut inner)?;
             }
@@ -206,7 +290,11 @@ impl<'m> Evaluator<'m> {
             }
             if settled {
                 let solved = self.graph.close_fixpoint(index, definitions);
-                return Ok(kinds.into_iter().zip(solved).map(|(kind, node)| Value::Node(kind, node)).collect());
+                return Ok(kinds
+                    .into_iter()
+                    .zip(solved)
+                    .map(|(kind, node)| Value::Node(kind, node))
+                    .collect());
             }
         }
     }
@@ -217,7 +305,12 @@ fn bind_functions<'m>(definitions: &'m Definitions, scope: &mut Scope<'m>) {
     let outer = scope.clone();
     for (pattern, expr) in &definitions.each {
         if let (Pattern::Name(name), Form::Function(parameter, body)) = (pattern, &expr.form) {
-            let function = Function { parameter, body, scope: outer.clone(), siblings: Some(definitions) };
+            let function = Function {
+                parameter,
+                body,
+                scope: outer.clone(),
+                siblings: Some(definitions),
+            };
             scope.bind(*name, Value::Function(Rc::new(function)));
         }
     }

@@ -7,7 +7,10 @@ mod value;
 
 use crate::graph::{EMPTY, Graph, IDENTITY};
 use crate::syntax::{At, Definitions, Expr, Pattern, Statement, Symbol};
-use crate::{Answer, Binding, Check, Choice, Fault, Model, ModelError, Node, NodeId, Pair, Plan, Question, Test};
+use crate::{
+    Answer, Binding, Check, Choice, Fault, Model, ModelError, Node, NodeId, Pair, Plan, Question,
+    Test,
+};
 use litmuskit_format::{Name, Syntax};
 use rustc_hash::FxHashMap;
 use value::{Kind, Scope, Value};
@@ -29,11 +32,21 @@ fn fail<T>(at: At, fault: impl Into<Fault>) -> Result<T> {
 }
 
 fn mistyped<T>(at: At, expected: &'static str, found: &Value) -> Result<T> {
-    fail(at, Fault::Type { expected, found: found.describe() })
+    fail(
+        at,
+        Fault::Type {
+            expected,
+            found: found.describe(),
+        },
+    )
 }
 
 fn within_limit(at: At, count: usize, limit: usize, what: &'static str) -> Result<()> {
-    if count > limit { Err(Box::new(Stop::Limit(at, what, limit))) } else { Ok(()) }
+    if count > limit {
+        Err(Box::new(Stop::Limit(at, what, limit)))
+    } else {
+        Ok(())
+    }
 }
 
 struct Evaluator<'m> {
@@ -59,37 +72,59 @@ pub(crate) fn compile(model: &Model, answers: &[Answer]) -> std::result::Result<
         depth: 0,
         steps: 0,
     };
-    match evaluator.run(&model.statements, &mut Scope::default()).map_err(|stop| *stop) {
+    match evaluator
+        .run(&model.statements, &mut Scope::default())
+        .map_err(|stop| *stop)
+    {
         Ok(()) => {}
         Err(Stop::Ask(question)) => evaluator.plan.question = Some(question),
         Err(Stop::Fault(at, fault)) => return Err(model.error(at, fault)),
-        Err(Stop::Limit(at, what, limit)) => return Err(model.error(at, Syntax::Limit { what, limit }.into())),
+        Err(Stop::Limit(at, what, limit)) => {
+            return Err(model.error(at, Syntax::Limit { what, limit }.into()));
+        }
     }
     Ok(crate::schedule::schedule(&evaluator.graph, evaluator.plan))
 }
 
 fn binding(name: &Name, value: &Value) -> Option<Binding> {
-    let &Value::Node(kind, node) = value else { return None };
-    Some(Binding { name: name.clone(), node, is_set: kind == Kind::Set })
+    let &Value::Node(kind, node) = value else {
+        return None;
+    };
+    Some(Binding {
+        name: name.clone(),
+        node,
+        is_set: kind == Kind::Set,
+    })
 }
 
 impl<'m> Evaluator<'m> {
     /// The pairs that a node holds in the execution at hand.
     fn contents(&mut self, node: NodeId, at: At) -> Result<Vec<Pair>> {
-        if let Some(pairs) = self.graph.known(node).or_else(|| self.answered.get(&node).copied()) {
+        if let Some(pairs) = self
+            .graph
+            .known(node)
+            .or_else(|| self.answered.get(&node).copied())
+        {
             return Ok(pairs.to_vec());
         }
         if self.graph.facts(node).open != 0 {
-            return fail(at, Syntax::unsupported("taking apart a set that its own `let rec` is defining"));
+            return fail(
+                at,
+                Syntax::unsupported("taking apart a set that its own `let rec` is defining"),
+            );
         }
         match self.answers.next() {
-            Some(Answer::Contents(pairs)) => Ok(self.answered.entry(node).or_insert(pairs).to_vec()),
+            Some(Answer::Contents(pairs)) => {
+                Ok(self.answered.entry(node).or_insert(pairs).to_vec())
+            }
             _ => Err(Box::new(Stop::Ask(Question::Contents(node)))),
         }
     }
 
     fn run(&mut self, statements: &'m [Statement], scope: &mut Scope<'m>) -> Result<()> {
-        statements.iter().try_for_each(|statement| self.statement(statement, scope))
+        statements
+            .iter()
+            .try_for_each(|statement| self.statement(statement, scope))
     }
 
     fn statement(&mut self, statement: &'m Statement, scope: &mut Scope<'m>) -> Result<()> {
@@ -98,7 +133,13 @@ impl<'m> Evaluator<'m> {
                 self.define_for_later(definitions, scope)?;
                 self.record(definitions, scope);
             }
-            Statement::Check { test, negated, subject, name, flag } => {
+            Statement::Check {
+                test,
+                negated,
+                subject,
+                name,
+                flag,
+            } => {
                 let node = self.subject(*test, subject, scope)?;
                 self.plan.checks.push(Check {
                     test: *test,
@@ -113,7 +154,14 @@ impl<'m> Evaluator<'m> {
                     scope.bind(*set, Value::Node(Kind::Set, self.graph.tag(tag)));
                     self.plan.declared_tags.push(tag.clone());
                 }
-                scope.bind(*name, Value::Values(tags.iter().map(|(tag, _)| Value::Tag(tag.clone())).collect()));
+                scope.bind(
+                    *name,
+                    Value::Values(
+                        tags.iter()
+                            .map(|(tag, _)| Value::Tag(tag.clone()))
+                            .collect(),
+                    ),
+                );
             }
             Statement::Procedure(name, parameter, body) => {
                 scope.bind(*name, Value::Procedure(parameter, body, scope.clone()))
@@ -130,7 +178,9 @@ impl<'m> Evaluator<'m> {
                 // Published models show names that only some architectures define.
                 let value = self.attempt(subject, scope)?;
                 self.plan.shown.retain(|shown| shown.name != *name);
-                self.plan.shown.extend(value.and_then(|value| binding(name, &value)));
+                self.plan
+                    .shown
+                    .extend(value.and_then(|value| binding(name, &value)));
             }
             Statement::Unshow(name) => self.plan.shown.retain(|shown| shown.name != *name),
             Statement::Forall(name, set, body) => {
@@ -143,7 +193,10 @@ impl<'m> Evaluator<'m> {
             }
             Statement::With(name, set) => {
                 let options = self.eval(set, scope)?;
-                scope.bind(*name, self.deeper(set.at, |this| this.choose(options, set.at))?);
+                scope.bind(
+                    *name,
+                    self.deeper(set.at, |this| this.choose(options, set.at))?,
+                );
                 self.record_name(*name, scope);
             }
             Statement::Block(body) => self.run(body, scope)?,
@@ -152,9 +205,13 @@ impl<'m> Evaluator<'m> {
         Ok(())
     }
 
-    /// Runs a `let` statement. An unbound name in it is a fault only once what it defines is used, since
-    /// published models have such definitions.
-    fn define_for_later(&mut self, definitions: &'m Definitions, scope: &mut Scope<'m>) -> Result<()> {
+    /// Runs a `let` statement. An unbound name in it is a fault only once what it defines is used,
+    /// since published models have such definitions.
+    fn define_for_later(
+        &mut self,
+        definitions: &'m Definitions,
+        scope: &mut Scope<'m>,
+    ) -> Result<()> {
         if definitions.recursive {
             let result = self.define(definitions, scope);
             let patterns = definitions.each.iter().map(|(pattern, _)| pattern);
@@ -178,7 +235,9 @@ impl<'m> Evaluator<'m> {
         patterns: impl IntoIterator<Item = &'m Pattern>,
         scope: &mut Scope<'m>,
     ) -> Result<()> {
-        let Stop::Fault(at, Fault::Unbound(name)) = *stop else { return Err(stop) };
+        let Stop::Fault(at, Fault::Unbound(name)) = *stop else {
+            return Err(stop);
+        };
         for &defined in patterns.into_iter().flat_map(Pattern::names) {
             scope.bind(defined, Value::Unbound(at, name.clone()));
         }
@@ -199,7 +258,11 @@ impl<'m> Evaluator<'m> {
 
     fn record_name(&mut self, name: Symbol, scope: &Scope) {
         if self.depth == 0 {
-            self.plan.bindings.extend(scope.get(name).and_then(|value| binding(self.model.symbols.name(name), value)));
+            self.plan.bindings.extend(
+                scope
+                    .get(name)
+                    .and_then(|value| binding(self.model.symbols.name(name), value)),
+            );
         }
     }
 
@@ -209,7 +272,11 @@ impl<'m> Evaluator<'m> {
         let node = match value {
             Value::Node(_, node) if test == Test::Empty => node,
             Value::Values(_) | Value::Lazy(_) if test == Test::Empty => {
-                if self.elements(&value, subject.at)?.is_empty() { EMPTY } else { IDENTITY }
+                if self.elements(&value, subject.at)?.is_empty() {
+                    EMPTY
+                } else {
+                    IDENTITY
+                }
             }
             _ => self.relation(&value, subject.at)?,
         };
@@ -251,7 +318,9 @@ impl<'m> Evaluator<'m> {
     fn nodes(&self, values: &[Value]) -> Option<(Kind, Vec<NodeId>)> {
         let mut kind = Kind::Either;
         let node = |value: &Value| match *value {
-            Value::Node(own, node) => operator::unify(kind, own).map(|both| kind = both).map(|()| node),
+            Value::Node(own, node) => operator::unify(kind, own)
+                .map(|both| kind = both)
+                .map(|()| node),
             _ => None,
         };
         let nodes = values.iter().map(node).collect::<Option<_>>()?;

@@ -21,7 +21,8 @@ fn is_elementary(value: &Value) -> bool {
 }
 
 impl<'m> Evaluator<'m> {
-    /// A value as a node of the `wanted` kind. An event, or a pair of them, stands for the set of itself.
+    /// A value as a node of the `wanted` kind. An event, or a pair of them, stands for the set of
+    /// itself.
     pub(super) fn node(&mut self, value: &Value, wanted: Kind, at: At) -> Result<(Kind, NodeId)> {
         let found = match value {
             &Value::Node(kind, node) => Some((kind, node)),
@@ -49,12 +50,19 @@ impl<'m> Evaluator<'m> {
         Ok(self.node(value, Kind::Set, at)?.1)
     }
 
-    /// The elements of any kind of set. Those of a set of events or a relation depend on the execution.
+    /// The elements of any kind of set. Those of a set of events or a relation depend on the
+    /// execution.
     pub(super) fn elements(&mut self, set: &Value<'m>, at: At) -> Result<Vec<Value<'m>>> {
         match set {
             &Value::Node(kind, node) => {
                 let pair = |a, b| Value::Tuple([Value::Event(a), Value::Event(b)].into());
-                let element = |(a, b)| if kind == Kind::Set { Value::Event(a) } else { pair(a, b) };
+                let element = |(a, b)| {
+                    if kind == Kind::Set {
+                        Value::Event(a)
+                    } else {
+                        pair(a, b)
+                    }
+                };
                 Ok(self.contents(node, at)?.into_iter().map(element).collect())
             }
             Value::Values(values) => Ok(values.to_vec()),
@@ -114,16 +122,29 @@ impl<'m> Evaluator<'m> {
         Ok(Value::Node(Kind::Relation, result))
     }
 
-    pub(super) fn chain(&mut self, operator: Operator, values: Vec<Value<'m>>, operands: &[Expr]) -> Result<Value<'m>> {
-        let mut operands = Vec::from_iter(values.into_iter().zip(operands.iter().map(|operand| operand.at)));
+    pub(super) fn chain(
+        &mut self,
+        operator: Operator,
+        values: Vec<Value<'m>>,
+        operands: &[Expr],
+    ) -> Result<Value<'m>> {
+        let mut operands = Vec::from_iter(
+            values
+                .into_iter()
+                .zip(operands.iter().map(|operand| operand.at)),
+        );
         // `++` groups to the right. The others group to the left, or it makes no difference.
         if operator == Operator::Add {
             operands.reverse();
         }
         let mut operands = operands.into_iter();
-        let first = operands.next().unwrap_or_else(|| unreachable!("a chain has operands"));
-        let result =
-            operands.try_fold(first, |so_far, next| self.binary(operator, &so_far, &next).map(|value| (value, next.1)));
+        let first = operands
+            .next()
+            .unwrap_or_else(|| unreachable!("a chain has operands"));
+        let result = operands.try_fold(first, |so_far, next| {
+            self.binary(operator, &so_far, &next)
+                .map(|value| (value, next.1))
+        });
         Ok(result?.0)
     }
 
@@ -159,7 +180,10 @@ impl<'m> Evaluator<'m> {
                 if operator == Operator::Union {
                     elements.extend(others);
                 } else {
-                    let (all, keep) = (std::mem::take(&mut elements), operator == Operator::Intersection);
+                    let (all, keep) = (
+                        std::mem::take(&mut elements),
+                        operator == Operator::Intersection,
+                    );
                     for element in all {
                         if self.is_member(&element, &others, *a_at)? == keep {
                             elements.push(element);
@@ -191,21 +215,32 @@ impl<'m> Evaluator<'m> {
     }
 
     /// Decides a comparison for the execution at hand.
-    pub(super) fn compare(&mut self, comparison: Comparison, a: &Value<'m>, b: &Value<'m>, at: At) -> Result<bool> {
-        let is_set = |value: &Value| matches!(value, Value::Node(..) | Value::Values(_) | Value::Lazy(_));
+    pub(super) fn compare(
+        &mut self,
+        comparison: Comparison,
+        a: &Value<'m>,
+        b: &Value<'m>,
+        at: At,
+    ) -> Result<bool> {
+        let is_set =
+            |value: &Value| matches!(value, Value::Node(..) | Value::Values(_) | Value::Lazy(_));
         self.deeper(at, |this| match (comparison, a, b) {
-            (Comparison::Member, ..) => this.elements(b, at).and_then(|elements| this.is_member(a, &elements, at)),
+            (Comparison::Member, ..) => this
+                .elements(b, at)
+                .and_then(|elements| this.is_member(a, &elements, at)),
             (Comparison::Subset, ..) => {
                 let rest = this.binary(Operator::Difference, &(a.clone(), at), &(b.clone(), at))?;
                 Ok(this.elements(&rest, at)?.is_empty())
             }
             (Comparison::Equal, ..) if is_set(a) && is_set(b) => {
-                Ok(this.compare(Comparison::Subset, a, b, at)? && this.compare(Comparison::Subset, b, a, at)?)
+                Ok(this.compare(Comparison::Subset, a, b, at)?
+                    && this.compare(Comparison::Subset, b, a, at)?)
             }
-            (Comparison::Equal, Value::Tuple(a), Value::Tuple(b)) if a.len() == b.len() => a
-                .iter()
-                .zip(b.iter())
-                .try_fold(true, |same, (a, b)| Ok(same && this.compare(Comparison::Equal, a, b, at)?)),
+            (Comparison::Equal, Value::Tuple(a), Value::Tuple(b)) if a.len() == b.len() => {
+                a.iter().zip(b.iter()).try_fold(true, |same, (a, b)| {
+                    Ok(same && this.compare(Comparison::Equal, a, b, at)?)
+                })
+            }
             (Comparison::Equal, ..) => Ok(a.is(b)),
         })
     }

@@ -23,7 +23,8 @@ pub(super) enum Value<'m> {
     Tuple(Rc<[Value<'m>]>),
     /// A set, not empty, of anything but events and pairs of them.
     Values(Rc<[Value<'m>]>),
-    /// The set of all unions of one pick from each choice, which `with` explores without listing it.
+    /// The set of all unions of one pick from each choice, which `with` explores without listing
+    /// it.
     Lazy(Rc<[Choice]>),
     Function(Rc<Function<'m>>),
     Builtin(Builtin),
@@ -64,8 +65,12 @@ impl Value<'_> {
             (Self::Node(_, a), Self::Node(_, b)) => a == b,
             (Self::Event(a), Self::Event(b)) => a == b,
             (Self::Tag(a), Self::Tag(b)) => a == b,
-            (Self::Tuple(a), Self::Tuple(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is(b)),
-            (Self::Values(a), Self::Values(b)) => a.len() == b.len() && a.iter().all(|a| b.iter().any(|b| a.is(b))),
+            (Self::Tuple(a), Self::Tuple(b)) => {
+                a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| a.is(b))
+            }
+            (Self::Values(a), Self::Values(b)) => {
+                a.len() == b.len() && a.iter().all(|a| b.iter().any(|b| a.is(b)))
+            }
             (Self::Lazy(a), Self::Lazy(b)) => a == b,
             _ => false,
         }

@@ -22,7 +22,10 @@ impl Parser<'_> {
     fn operator(&mut self) -> Option<usize> {
         self.text.peek();
         let rest = self.text.rest();
-        OPERATORS.iter().position(|(_, token)| rest.starts_with(token)).filter(|_| !rest.starts_with("||"))
+        OPERATORS
+            .iter()
+            .position(|(_, token)| rest.starts_with(token))
+            .filter(|_| !rest.starts_with("||"))
     }
 
     fn infix(&mut self, loosest: usize) -> Result<Expr> {
@@ -67,7 +70,10 @@ impl Parser<'_> {
     fn postfix(&mut self) -> Result<Expr> {
         let start = self.text.start();
         let mut value = self.atom()?;
-        let callable = matches!(value.form, Form::Name(_) | Form::Apply(_) | Form::Function(..));
+        let callable = matches!(
+            value.form,
+            Form::Name(_) | Form::Apply(_) | Form::Function(..)
+        );
         while callable && self.sees_atom() {
             self.text.deepen()?;
             let argument = self.atom()?;
@@ -104,7 +110,11 @@ impl Parser<'_> {
     }
 
     fn sees_atom(&mut self) -> bool {
-        self.text.peek().is_some_and(|byte| b"([{0'".contains(&byte)) || self.sees_name() || self.peek_word() == "begin"
+        self.text
+            .peek()
+            .is_some_and(|byte| b"([{0'".contains(&byte))
+            || self.sees_name()
+            || self.peek_word() == "begin"
     }
 
     pub fn atom(&mut self) -> Result<Expr> {
@@ -159,7 +169,10 @@ impl Parser<'_> {
         };
         let right = self.expression()?;
         let (yes, no) = results(self)?;
-        Ok(self.expr(start, Form::If(comparison, Box::new([left, right, yes, no]))))
+        Ok(self.expr(
+            start,
+            Form::If(comparison, Box::new([left, right, yes, no])),
+        ))
     }
 
     fn result(&mut self) -> Result<Expr> {
@@ -174,13 +187,21 @@ impl Parser<'_> {
         let form = if self.text.sees("'") || self.peek_word() == "_" {
             let mut clauses = Vec::new();
             while clauses.is_empty() || self.text.eat("||") {
-                let tag = if self.keyword("_") { None } else { Some(self.tag()?) };
+                let tag = if self.keyword("_") {
+                    None
+                } else {
+                    Some(self.tag()?)
+                };
                 clauses.push((tag, self.result()?));
             }
             Form::MatchTag(Box::new(subject), clauses)
         } else {
             let empty = |parser: &mut Self| {
-                parser.text.expect("{").and_then(|()| parser.text.expect("}")).and_then(|()| parser.result())
+                parser
+                    .text
+                    .expect("{")
+                    .and_then(|()| parser.text.expect("}"))
+                    .and_then(|()| parser.result())
             };
             let early = if self.text.sees("{") {
                 Some(empty(self).and_then(|e| self.text.expect("||").map(|()| e))?)
@@ -201,7 +222,10 @@ impl Parser<'_> {
 
     /// What follows `let`.
     pub fn definitions(&mut self) -> Result<Definitions> {
-        let mut definitions = Definitions { recursive: self.keyword("rec"), each: Vec::new() };
+        let mut definitions = Definitions {
+            recursive: self.keyword("rec"),
+            each: Vec::new(),
+        };
         while definitions.each.is_empty() || self.keyword("and") {
             let mut pattern = self.pattern()?;
             while self.text.eat(",") {
@@ -212,7 +236,9 @@ impl Parser<'_> {
                 names.push(self.symbol()?);
                 pattern = Pattern::Tuple(names);
             }
-            definitions.each.push((pattern, self.nested(Self::defined_value)?));
+            definitions
+                .each
+                .push((pattern, self.nested(Self::defined_value)?));
         }
         Ok(definitions)
     }

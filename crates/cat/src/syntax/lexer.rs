@@ -58,15 +58,26 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     /// The next word, which may hold dots and dashes and end in primes; empty if none comes next.
     pub fn peek_word(&mut self) -> &'a str {
-        if !self.text.peek().is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'_') {
+        if !self
+            .text
+            .peek()
+            .is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+        {
             return "";
         }
         let rest = self.text.rest();
-        let mut length = rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte)).count();
+        let mut length = rest
+            .bytes()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+            .count();
         if rest[length - 1..].starts_with("->") {
             length -= 1;
         }
-        &rest[..length + rest[length..].bytes().take_while(|&byte| byte == b'\'').count()]
+        &rest[..length
+            + rest[length..]
+                .bytes()
+                .take_while(|&byte| byte == b'\'')
+                .count()]
     }
 
     pub fn keyword(&mut self, keyword: &str) -> bool {
@@ -74,7 +85,11 @@ impl<'a> Parser<'a> {
     }
 
     pub fn expect_keyword(&mut self, keyword: &str) -> Result<()> {
-        if self.keyword(keyword) { Ok(()) } else { Err(self.text.expected(format!("`{keyword}`"))) }
+        if self.keyword(keyword) {
+            Ok(())
+        } else {
+            Err(self.text.expected(format!("`{keyword}`")))
+        }
     }
 
     pub fn sees_name(&mut self) -> bool {
@@ -105,16 +120,26 @@ impl<'a> Parser<'a> {
 
     pub fn string(&mut self) -> Result<&'a str> {
         self.text.expect("\"")?;
-        let length = self.text.rest().find('"').ok_or_else(|| self.text.expected("a closing `\"`"))?;
+        let length = self
+            .text
+            .rest()
+            .find('"')
+            .ok_or_else(|| self.text.expected("a closing `\"`"))?;
         Ok(&self.text.advance(length + 1)[..length])
     }
 
     pub fn at(&self, start: usize) -> At {
-        At { file: self.file, span: self.text.since(start) }
+        At {
+            file: self.file,
+            span: self.text.since(start),
+        }
     }
 
     pub fn expr(&self, start: usize, form: Form) -> Expr {
-        Expr { at: self.at(start), form }
+        Expr {
+            at: self.at(start),
+            form,
+        }
     }
 
     /// Runs `parse` one level deeper.
@@ -123,7 +148,11 @@ impl<'a> Parser<'a> {
     }
 
     /// Items separated by commas, up to and including `close`.
-    pub fn list<T>(&mut self, close: &str, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list<T>(
+        &mut self,
+        close: &str,
+        item: impl Fn(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.text.eat(close) {
             if !items.is_empty() && !self.text.eat(",") {
@@ -139,7 +168,11 @@ impl<'a> Parser<'a> {
             return self.symbol().map(Pattern::Name);
         }
         let names = self.list(")", Self::symbol)?;
-        Ok(if let [only] = names[..] { Pattern::Name(only) } else { Pattern::Tuple(names) })
+        Ok(if let [only] = names[..] {
+            Pattern::Name(only)
+        } else {
+            Pattern::Tuple(names)
+        })
     }
 
     /// Whether a condition on variants comes next, rather than a comparison of values.
@@ -176,6 +209,9 @@ impl<'a> Parser<'a> {
         self.keyword("variant");
         let name = self.string()?;
         self.asked.push(name.into());
-        Ok(self.variants.iter().any(|variant| variant.eq_ignore_ascii_case(name)))
+        Ok(self
+            .variants
+            .iter()
+            .any(|variant| variant.eq_ignore_ascii_case(name)))
     }
 }

@@ -22,7 +22,11 @@ pub(crate) struct Symbols(IndexSet<Name, FxBuildHasher>);
 
 impl Symbols {
     pub fn intern(&mut self, name: &str) -> Symbol {
-        Symbol(self.0.get_index_of(name).unwrap_or_else(|| self.0.insert_full(name.into()).0) as u32)
+        Symbol(
+            self.0
+                .get_index_of(name)
+                .unwrap_or_else(|| self.0.insert_full(name.into()).0) as u32,
+        )
     }
 
     pub fn name(&self, symbol: Symbol) -> &Name {
@@ -135,7 +139,8 @@ pub(crate) enum Statement {
     Unshow(Name),
     Forall(Symbol, Expr, Vec<Statement>),
     With(Symbol, Expr),
-    /// Statements in the enclosing scope: the chosen side of an `if`, or what an `include` stood for.
+    /// Statements in the enclosing scope: the chosen side of an `if`, or what an `include` stood
+    /// for.
     Block(Vec<Statement>),
     Include(Name, At),
 }

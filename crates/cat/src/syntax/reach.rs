@@ -17,7 +17,9 @@ impl Reach {
 
     /// Whether a check or a choice among the statements depends on a name that is sought.
     pub fn affects(&mut self, statements: &[Statement]) -> bool {
-        statements.iter().any(|statement| self.affects_one(statement))
+        statements
+            .iter()
+            .any(|statement| self.affects_one(statement))
     }
 
     fn affects_one(&mut self, statement: &Statement) -> bool {
@@ -32,15 +34,22 @@ impl Reach {
                 false
             }
             Statement::Check { subject, .. } => self.reaches(subject),
-            Statement::Call(procedure, argument) => self.reaches(procedure) || self.reaches(argument),
-            Statement::Forall(name, set, body) => self.reaches(set) || self.hiding(&[*name]).affects(body),
+            Statement::Call(procedure, argument) => {
+                self.reaches(procedure) || self.reaches(argument)
+            }
+            Statement::Forall(name, set, body) => {
+                self.reaches(set) || self.hiding(&[*name]).affects(body)
+            }
             Statement::With(name, set) => {
                 let is_reached = self.reaches(set);
                 self.set(*name, is_reached);
                 is_reached
             }
             Statement::Block(body) => self.affects(body),
-            Statement::Enum(..) | Statement::Show(..) | Statement::Unshow(_) | Statement::Include(..) => false,
+            Statement::Enum(..)
+            | Statement::Show(..)
+            | Statement::Unshow(_)
+            | Statement::Include(..) => false,
         }
     }
 
@@ -52,13 +61,15 @@ impl Reach {
         }
     }
 
-    /// The same, where these names are bound anew. What they are bound to is looked at where it is written.
+    /// The same, where these names are bound anew. What they are bound to is looked at where it is
+    /// written.
     fn hiding(&self, names: &[Symbol]) -> Self {
         Self::from(self.0.iter().copied().filter(|name| !names.contains(name)))
     }
 
     fn define(&mut self, definitions: &Definitions) {
-        let mut reached = Vec::from_iter(definitions.each.iter().map(|(_, expr)| self.reaches(expr)));
+        let mut reached =
+            Vec::from_iter(definitions.each.iter().map(|(_, expr)| self.reaches(expr)));
         if definitions.recursive && reached.contains(&true) {
             reached.fill(true);
         }
@@ -87,7 +98,9 @@ impl Reach {
             Form::MatchTag(subject, clauses) => {
                 self.reaches(subject) || clauses.iter().any(|(_, result)| self.reaches(result))
             }
-            Form::MatchSet(parts, names) => any(&parts[..2]) || self.hiding(names).reaches(&parts[2]),
+            Form::MatchSet(parts, names) => {
+                any(&parts[..2]) || self.hiding(names).reaches(&parts[2])
+            }
         }
     }
 }

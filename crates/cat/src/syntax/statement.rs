@@ -8,13 +8,30 @@ use litmuskit_format::log::Record;
 use litmuskit_format::{Comments, Name, Scanner};
 
 /// Reads the file that has number `file` in its model.
-pub(crate) fn parse(text: &str, file: usize, symbols: &mut Symbols, variants: &[Name]) -> Result<File> {
-    let mut parser = Parser { text: Scanner::new(text, Comments::Cat), file, symbols, variants, asked: Vec::new() };
+pub(crate) fn parse(
+    text: &str,
+    file: usize,
+    symbols: &mut Symbols,
+    variants: &[Name],
+) -> Result<File> {
+    let mut parser = Parser {
+        text: Scanner::new(text, Comments::Cat),
+        file,
+        symbols,
+        variants,
+        asked: Vec::new(),
+    };
     // The header is a string, or up to two words, or a word and a string.
     let mut header = Vec::new();
     for _ in 0..2 {
         if parser.text.sees("\"") {
-            header.extend(parser.string()?.split([' ', '\t', ',', ':']).next().map(Name::from));
+            header.extend(
+                parser
+                    .string()?
+                    .split([' ', '\t', ',', ':'])
+                    .next()
+                    .map(Name::from),
+            );
             break;
         } else if parser.sees_name() {
             header.push(parser.name()?.into());
@@ -24,7 +41,11 @@ pub(crate) fn parse(text: &str, file: usize, symbols: &mut Symbols, variants: &[
     if !parser.text.at_end() {
         return Err(parser.text.expected("a statement"));
     }
-    Ok(File { first_word: header.into_iter().next(), statements, variants: parser.asked })
+    Ok(File {
+        first_word: header.into_iter().next(),
+        statements,
+        variants: parser.asked,
+    })
 }
 
 impl Parser<'_> {
@@ -106,20 +127,36 @@ impl Parser<'_> {
     }
 
     fn label(&mut self) -> Result<Option<Name>> {
-        Ok(if self.keyword("as") { Some(self.name()?.into()) } else { None })
+        Ok(if self.keyword("as") {
+            Some(self.name()?.into())
+        } else {
+            None
+        })
     }
 
     fn check(&mut self, opposite: bool, flag: impl Fn(&Name) -> Option<Name>) -> Result<Statement> {
         let start = self.text.start();
         let negated = self.text.eat("~") != opposite;
-        let tests = [("acyclic", Test::Acyclic), ("irreflexive", Test::Irreflexive), ("empty", Test::Empty)];
+        let tests = [
+            ("acyclic", Test::Acyclic),
+            ("irreflexive", Test::Irreflexive),
+            ("empty", Test::Empty),
+        ];
         let Some((_, test)) = tests.into_iter().find(|(keyword, _)| self.keyword(keyword)) else {
             return Err(self.text.expected("`acyclic`, `irreflexive` or `empty`"));
         };
         let subject = self.expression()?;
         let written = self.text.slice(self.text.since(start));
-        let name = self.label()?.unwrap_or_else(|| written.split_whitespace().join(" ").into());
-        Ok(Statement::Check { test, negated, subject, flag: flag(&name), name })
+        let name = self
+            .label()?
+            .unwrap_or_else(|| written.split_whitespace().join(" ").into());
+        Ok(Statement::Check {
+            test,
+            negated,
+            subject,
+            flag: flag(&name),
+            name,
+        })
     }
 
     fn enumeration(&mut self) -> Result<Statement> {
@@ -129,7 +166,9 @@ impl Parser<'_> {
         let mut tags = Vec::new();
         while tags.is_empty() || self.text.eat("||") {
             let tag = self.tag()?;
-            let set = self.symbols.intern(&(tag[..1].to_ascii_uppercase() + &tag[1..]));
+            let set = self
+                .symbols
+                .intern(&(tag[..1].to_ascii_uppercase() + &tag[1..]));
             tags.push((tag, set));
         }
         Ok(Statement::Enum(name, tags))
@@ -143,7 +182,11 @@ impl Parser<'_> {
                 (None, Form::Name(symbol)) => self.symbols.name(*symbol).clone(),
                 (None, _) => return Err(self.text.expected("`as` and a label")),
             };
-            out.push(if show { Statement::Show(subject, name) } else { Statement::Unshow(name) });
+            out.push(if show {
+                Statement::Show(subject, name)
+            } else {
+                Statement::Unshow(name)
+            });
             if !self.text.eat(",") {
                 return Ok(());
             }

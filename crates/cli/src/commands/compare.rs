@@ -21,8 +21,8 @@ Examples:
 
 /// Says whether hardware showed a state that a model forbids.
 ///
-/// Exits with 1 if it did; otherwise with 2 if some test could not be checked, as when the model's log lacks it or has
-/// it with another hash.
+/// Exits with 1 if it did; otherwise with 2 if some test could not be checked, as when the model's
+/// log lacks it or has it with another hash.
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
@@ -32,9 +32,11 @@ pub struct Options {
     /// A log from memevents or herd7
     #[arg(value_name = "MODEL.log")]
     model_log: PathBuf,
-    /// The tests themselves, so that forbidden states are explained [default: the @all beside either log, if any]
+    /// The tests themselves, so that forbidden states are explained [default: the @all beside
+    /// either log, if any]
     tests: Vec<PathBuf>,
-    /// The model that MODEL.log is from, for those explanations [default: the test's architecture's]
+    /// The model that MODEL.log is from, for those explanations [default: the test's
+    /// architecture's]
     #[arg(long)]
     model: Option<PathBuf>,
     /// Print the conclusion as one JSON object
@@ -48,8 +50,13 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let observed = logs::read(&options.hardware, &mut status)?;
     let allowed = logs::read(&options.model_log, &mut status)?;
     require_states(&options.model_log, &allowed)?;
-    let by_name = allowed.iter().into_group_map_by(|record| record.name.as_str());
-    let models = Models::for_command(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
+    let by_name = allowed
+        .iter()
+        .into_group_map_by(|record| record.name.as_str());
+    let models = Models::for_command(&ModelOptions {
+        model: options.model.clone(),
+        ..ModelOptions::default()
+    })?;
     // Tests are read only if there is something to explain.
     let tests = LazyCell::new(|| find_tests(&options));
     let mut check = Check::default();
@@ -60,8 +67,11 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             missing.push(&record.name);
             continue;
         };
-        let Some(model) = status.absorb(entry_for(record, namesakes, &options.model_log)) else { continue };
-        let is_violation = Comparison::new(record, model).is_ok_and(|comparison| comparison.is_violation());
+        let Some(model) = status.absorb(entry_for(record, namesakes, &options.model_log)) else {
+            continue;
+        };
+        let is_violation =
+            Comparison::new(record, model).is_ok_and(|comparison| comparison.is_violation());
         let mut source = None;
         if is_violation {
             source = source_of(record, model, &tests, &models);
@@ -72,7 +82,9 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     if !missing.is_empty() {
         let log = options.model_log.display();
         let names = missing.iter().unique().join(" ");
-        status.report(Problem::new(format!("missing from {log}, and so not checked: {names}")));
+        status.report(Problem::new(format!(
+            "missing from {log}, and so not checked: {names}"
+        )));
     }
     if unexplained {
         note(
@@ -86,9 +98,18 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
 /// The entry of a model's log that a run is judged by, among the `namesakes` of its test, of which
 /// there is one at least.
-fn entry_for<'a>(run: &Record, namesakes: &[&'a Record], path: &Path) -> Result<&'a Record, Problem> {
-    let may_be_its_test = |entry: &&Record| entry.hash.is_none() || run.hash.is_none() || entry.hash == run.hash;
-    let candidates = namesakes.iter().copied().filter(may_be_its_test).collect_vec();
+fn entry_for<'a>(
+    run: &Record,
+    namesakes: &[&'a Record],
+    path: &Path,
+) -> Result<&'a Record, Problem> {
+    let may_be_its_test =
+        |entry: &&Record| entry.hash.is_none() || run.hash.is_none() || entry.hash == run.hash;
+    let candidates = namesakes
+        .iter()
+        .copied()
+        .filter(may_be_its_test)
+        .collect_vec();
     match candidates.split_first() {
         Some((first, others)) => logs::agreed(path, first, others),
         // The check then says how the hashes differ.
@@ -104,25 +125,48 @@ fn source_of<'a>(
     tests: &'a HashMap<String, Vec<Loaded>>,
     models: &Models,
 ) -> Option<&'a Loaded> {
-    let has_its_hash = |loaded: &&Loaded| run.hash.as_ref().is_none_or(|hash| *hash == loaded.test.hash());
+    let has_its_hash = |loaded: &&Loaded| {
+        run.hash
+            .as_ref()
+            .is_none_or(|hash| *hash == loaded.test.hash())
+    };
     let loaded = tests.get(&run.name)?.iter().find(has_its_hash)?;
     let own = guard(loaded.source.name(), || models.record(loaded, Mode::States)).ok()?;
     own.allows_the_same_as(logged).then_some(loaded)
 }
 
-/// The tests that the options name or that lie beside the logs, by name. One that cannot be read goes unexplained.
+/// The tests that the options name or that lie beside the logs, by name. One that cannot be read
+/// goes unexplained.
 fn find_tests(options: &Options) -> HashMap<String, Vec<Loaded>> {
     let beside = [&options.hardware, &options.model_log].map(|log| log.with_file_name("@all"));
-    let beside = beside.into_iter().filter(|index| index.is_file()).unique().collect_vec();
-    let inputs = Inputs::expand(if options.tests.is_empty() { &beside } else { &options.tests }, &mut Status::Done);
-    let tests = inputs.tests.iter().filter_map(|path| Loaded::read(path).inspect_err(Problem::warn).ok());
+    let beside = beside
+        .into_iter()
+        .filter(|index| index.is_file())
+        .unique()
+        .collect_vec();
+    let inputs = Inputs::expand(
+        if options.tests.is_empty() {
+            &beside
+        } else {
+            &options.tests
+        },
+        &mut Status::Done,
+    );
+    let tests = inputs
+        .tests
+        .iter()
+        .filter_map(|path| Loaded::read(path).inspect_err(Problem::warn).ok());
     tests.into_group_map_by(|loaded| loaded.test.name.clone())
 }
 
 /// Only a model's list of states can forbid another.
 fn require_states(path: &Path, records: &[Record]) -> Result<(), Problem> {
-    if records.iter().any(|record| record.origin == Origin::Hardware) {
-        let reason = "this log has histograms; the hardware's log comes first, and the model's second";
+    if records
+        .iter()
+        .any(|record| record.origin == Origin::Hardware)
+    {
+        let reason =
+            "this log has histograms; the hardware's log comes first, and the model's second";
         return Err(Problem::new(format!("{}: {reason}", path.display())));
     }
     Ok(())

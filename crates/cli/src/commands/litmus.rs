@@ -30,7 +30,8 @@ pub struct Options {
     /// Test files, folders, or indexes such as DIR/@all
     #[arg(required_unless_present_any = ["show_settings", "serve"])]
     tests: Vec<PathBuf>,
-    /// Simulate the tests too, and end with PASS, or with FAIL and the states that the model forbids
+    /// Simulate the tests too, and end with PASS, or with FAIL and the states that the model
+    /// forbids
     #[arg(long, group = "action")]
     check: bool,
     /// The model for -check, built in or a .cat file [default: the test's architecture's]
@@ -65,7 +66,9 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     }
     let (layers, mut status) = (options.settings.layers()?, Status::Done);
     let mut inputs = Inputs::expand(&options.tests, &mut status);
-    options.shard.inspect(|shard| shard.select(&mut inputs.tests));
+    options
+        .shard
+        .inspect(|shard| shard.select(&mut inputs.tests));
     let mut out = Stdout::default();
     if let Some(folder) = &options.output {
         export_tests(&inputs, folder, &mut status)?;
@@ -73,8 +76,12 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         show_settings(None, &layers, options.json, &mut out)?;
     } else if options.show_settings || options.assembly {
         for path in &inputs.tests {
-            let Some(loaded) = status.absorb(Loaded::read(path)) else { continue };
-            let Some(layers) = status.absorb(test_layers(&layers, &loaded)) else { continue };
+            let Some(loaded) = status.absorb(Loaded::read(path)) else {
+                continue;
+            };
+            let Some(layers) = status.absorb(test_layers(&layers, &loaded)) else {
+                continue;
+            };
             if options.show_settings {
                 show_settings(Some(&loaded.test.name), &layers, options.json, &mut out)?;
             } else {
@@ -101,19 +108,35 @@ fn run_tests(
     out: &mut Stdout,
     status: &mut Status,
 ) -> Result<(), Problem> {
-    let models = Models::for_command(&ModelOptions { model: options.model.clone(), ..ModelOptions::default() })?;
+    let models = Models::for_command(&ModelOptions {
+        model: options.model.clone(),
+        ..ModelOptions::default()
+    })?;
     let (mut machine, mut check) = (Machine::new()?, Check::default());
     let bar = progress("Running", inputs.tests.len());
     for path in bar.wrap_iter(inputs.tests.iter()) {
-        let Some(loaded) = status.absorb(Loaded::read(path)) else { continue };
+        let Some(loaded) = status.absorb(Loaded::read(path)) else {
+            continue;
+        };
         bar.set_message(loaded.test.name.clone());
-        let Some(result) = status.absorb(machine.run(&loaded, layers)) else { break };
+        let Some(result) = status.absorb(machine.run(&loaded, layers)) else {
+            break;
+        };
         if let Some(record) = status.absorb(result) {
-            if options.json { out.json(&record) } else { out.print(&record) }?;
+            if options.json {
+                out.json(&record)
+            } else {
+                out.print(&record)
+            }?;
             out.flush()?;
             if options.check {
-                let allowed = guard(loaded.source.name(), || models.record(&loaded, Mode::States));
-                status.absorb(allowed.and_then(|allowed| check.add(&record, &allowed, Some((&models, &loaded)))));
+                let allowed = guard(loaded.source.name(), || {
+                    models.record(&loaded, Mode::States)
+                });
+                status
+                    .absorb(allowed.and_then(|allowed| {
+                        check.add(&record, &allowed, Some((&models, &loaded)))
+                    }));
             }
         }
         if status.absorb(machine.may_go_on()).is_none() {
@@ -141,7 +164,12 @@ fn export_tests(inputs: &Inputs, path: &Path, status: &mut Status) -> Result<(),
     folder.finish(*status)
 }
 
-fn show_settings(test: Option<&str>, layers: &Layers, json: bool, out: &mut Stdout) -> Result<(), Problem> {
+fn show_settings(
+    test: Option<&str>,
+    layers: &Layers,
+    json: bool,
+    out: &mut Stdout,
+) -> Result<(), Problem> {
     if let (Some(test), false) = (test, json) {
         out.print(format_args!("# {test}\n"))?;
     }
@@ -155,5 +183,7 @@ fn show_settings(test: Option<&str>, layers: &Layers, json: bool, out: &mut Stdo
         }
     }
     let mut others = layers.without_effect().filter(|_| !json);
-    others.try_for_each(|(name, reason)| out.print(format_args!("# {name} has no effect: {reason}\n")))
+    others.try_for_each(|(name, reason)| {
+        out.print(format_args!("# {name} has no effect: {reason}\n"))
+    })
 }

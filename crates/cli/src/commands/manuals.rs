@@ -1,4 +1,5 @@
-//! `litmuskit manuals` and `litmuskit completions`: man pages and shell completions, made from the options.
+//! `litmuskit manuals` and `litmuskit completions`: man pages and shell completions, made from the
+//! options.
 
 use crate::shell::folder::Folder;
 use crate::shell::inputs::Inputs;
@@ -40,7 +41,9 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     for command in commands() {
         let mut command = command.disable_help_subcommand(true);
         command.build();
-        for page in std::iter::once(&command).chain(command.get_subcommands().filter(|page| !page.is_hide_set())) {
+        for page in std::iter::once(&command)
+            .chain(command.get_subcommands().filter(|page| !page.is_hide_set()))
+        {
             let (manual, mut text) = (clap_mangen::Man::new(page.clone()), Vec::new());
             manual.render(&mut text).map_err(Problem::new)?;
             folder.write(&manual.get_filename(), text)?;

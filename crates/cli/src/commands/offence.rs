@@ -35,7 +35,8 @@ pub struct Options {
     /// How to harden
     #[arg(long, default_value = "fence")]
     technique: Family,
-    /// With -technique atom: atomic loads and fences, in place of atomic loads and stores (NAME-B, Power only)
+    /// With -technique atom: atomic loads and fences, in place of atomic loads and stores (NAME-B,
+    /// Power only)
     #[arg(long)]
     alt: bool,
     /// Write macros out
@@ -91,7 +92,12 @@ pub struct Offence<'a> {
 impl<'a> Offence<'a> {
     /// Restores SC, and leaves macros as they are.
     pub fn new(models: &'a Models) -> Result<Self, Problem> {
-        Ok(Self { models, sc: Models::named("sc")?, goal: Goal::Sc, expand: false })
+        Ok(Self {
+            models,
+            sc: Models::named("sc")?,
+            goal: Goal::Sc,
+            expand: false,
+        })
     }
 
     fn hardener(&self, loaded: &Loaded) -> Result<Hardener<'_>, Problem> {
@@ -99,16 +105,24 @@ impl<'a> Offence<'a> {
         options.timeout.get_or_insert(TIME_LIMIT);
         let model = self.models.simulator_for(loaded)?;
         let sc = self.sc.simulator(arch)?;
-        Ok(Hardener { model, sc, options, goal: self.goal, expand: self.expand })
+        Ok(Hardener {
+            model,
+            sc,
+            options,
+            goal: self.goal,
+            expand: self.expand,
+        })
     }
 
     /// Hardens one test.
     pub fn harden(&self, loaded: &Loaded, technique: Technique) -> Result<Hardened, Problem> {
         self.models.lower(loaded)?;
-        self.hardener(loaded)?.harden(&loaded.test, technique).map_err(|error| match error {
-            Error::Simulation(error) => in_test(&loaded.source)(error),
-            error => Problem::at(&loaded.source, error.span(), error),
-        })
+        self.hardener(loaded)?
+            .harden(&loaded.test, technique)
+            .map_err(|error| match error {
+                Error::Simulation(error) => in_test(&loaded.source)(error),
+                error => Problem::at(&loaded.source, error.span(), error),
+            })
     }
 }
 
@@ -141,11 +155,32 @@ struct Repair {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: cost {}", self.test, self.cost.unwrap_or_default())?;
-        self.fence_cost.iter().try_for_each(|cost| write!(f, " (mapping F: {cost})"))?;
-        writeln!(f, "{}", if self.repairs.is_empty() { ", no repair is needed" } else { "" })?;
-        self.repairs.iter().try_for_each(|Repair { thread, line, what, cost }| {
-            writeln!(f, "  P{thread}, line {line}: {what} ({})", cost.unwrap_or_default())
-        })
+        self.fence_cost
+            .iter()
+            .try_for_each(|cost| write!(f, " (mapping F: {cost})"))?;
+        writeln!(
+            f,
+            "{}",
+            if self.repairs.is_empty() {
+                ", no repair is needed"
+            } else {
+                ""
+            }
+        )?;
+        self.repairs.iter().try_for_each(
+            |Repair {
+                 thread,
+                 line,
+                 what,
+                 cost,
+             }| {
+                writeln!(
+                    f,
+                    "  P{thread}, line {line}: {what} ({})",
+                    cost.unwrap_or_default()
+                )
+            },
+        )
     }
 }
 
@@ -178,9 +213,12 @@ fn harden(
         what: repair.what.clone(),
         cost: repair.cost,
     });
-    // Mapping F is only there to be compared with, so a test that it cannot harden still gets its repair.
+    // Mapping F is only there to be compared with, so a test that it cannot harden still gets its
+    // repair.
     let hardener = offence.hardener(&loaded)?;
-    let fence_cost = (technique == Technique::Minimal).then(|| hardener.fence_cost(&loaded.test).ok()).flatten();
+    let fence_cost = (technique == Technique::Minimal)
+        .then(|| hardener.fence_cost(&loaded.test).ok())
+        .flatten();
     let summary = Summary {
         test: hardened.test.name.clone(),
         original: loaded.test.name.clone(),
@@ -191,9 +229,13 @@ fn harden(
         file: None,
         text: None,
     };
-    let bounded =
-        format!("{} has a loop that could be followed only to a bound, and was checked only that far", summary.test);
-    let warning = hardened.bounded.then(|| Problem::at(&loaded.source, Span::default(), bounded));
+    let bounded = format!(
+        "{} has a loop that could be followed only to a bound, and was checked only that far",
+        summary.test
+    );
+    let warning = hardened
+        .bounded
+        .then(|| Problem::at(&loaded.source, Span::default(), bounded));
     Ok((hardened, summary, warning))
 }
 
@@ -202,17 +244,30 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let technique = options.technique()?;
     let models = Models::for_command(&options.model)?;
     let mut status = Status::Done;
-    let goal = if options.goal == Some(Aim::Condition) { Goal::Condition } else { Goal::Sc };
-    let offence = Offence { goal, expand: options.expand, ..Offence::new(&models)? };
+    let goal = if options.goal == Some(Aim::Condition) {
+        Goal::Condition
+    } else {
+        Goal::Sc
+    };
+    let offence = Offence {
+        goal,
+        expand: options.expand,
+        ..Offence::new(&models)?
+    };
     let inputs = Inputs::expand(&options.tests, &mut status);
     // Each technique names its tests in its own way, so several can share a folder.
     let set = format!("offence {}", technique.letter());
     let create = |path| Folder::create_for_rewriting(path, &set, &inputs);
     let mut folder = options.output.as_deref().map(create).transpose()?;
-    let (progress, mut out) = (batch::progress("hardening", inputs.tests.len()), Stdout::default());
+    let (progress, mut out) = (
+        batch::progress("hardening", inputs.tests.len()),
+        Stdout::default(),
+    );
     let emit = |result: Result<(Hardened, Summary, Option<Problem>), Problem>| {
         progress.inc(1);
-        let Some((hardened, mut summary, warning)) = status.absorb(result) else { return Ok(Next::GoOn) };
+        let Some((hardened, mut summary, warning)) = status.absorb(result) else {
+            return Ok(Next::GoOn);
+        };
         warning.iter().for_each(Problem::warn);
         match &mut folder {
             Some(folder) => match status.absorb(folder.write_test(&hardened.test)) {
@@ -224,15 +279,29 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         match (&summary.text, technique) {
             _ if options.json => out.json(&summary),
             // As a comment, so that what is printed is still a test.
-            (Some(text), Technique::Minimal) => out
-                .print(format_args!("{text}(*\n{}*)\n", summary.to_string().replace("*)", "* )").replace("(*", "( *"))),
+            (Some(text), Technique::Minimal) => out.print(format_args!(
+                "{text}(*\n{}*)\n",
+                summary
+                    .to_string()
+                    .replace("*)", "* )")
+                    .replace("(*", "( *")
+            )),
             (Some(text), _) => out.print(text),
             (None, Technique::Minimal) => out.print(&summary),
             (None, _) => Ok(()),
         }?;
-        Ok(if out.is_unread() && folder.is_none() { Next::Stop } else { Next::GoOn })
+        Ok(if out.is_unread() && folder.is_none() {
+            Next::Stop
+        } else {
+            Next::GoOn
+        })
     };
-    batch::in_order(&inputs.tests, batch::jobs(options.jobs), |path| harden(&offence, technique, path), emit)?;
+    batch::in_order(
+        &inputs.tests,
+        batch::jobs(options.jobs),
+        |path| harden(&offence, technique, path),
+        emit,
+    )?;
     if let Some(folder) = folder {
         folder.finish_tests(status)?;
     }

@@ -57,7 +57,9 @@ impl fmt::Display for Report {
             ),
             None => writeln!(f, "Test {}: {count}", self.test),
         }?;
-        self.races.iter().try_for_each(|race| write!(f, "\n{race}"))?;
+        self.races
+            .iter()
+            .try_for_each(|race| write!(f, "\n{race}"))?;
         writeln!(f)
     }
 }
@@ -72,27 +74,55 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let mut found_race = false;
     let emit = |result: Result<Report, Problem>| {
         progress.inc(1);
-        let Some(report) = status.absorb(result) else { return Ok(Next::GoOn) };
+        let Some(report) = status.absorb(result) else {
+            return Ok(Next::GoOn);
+        };
         found_race |= !report.races.is_empty();
         if report.partial.is_some() {
             status.worsen(Status::Failed);
         }
-        out.print(if options.json { json_line(&report)? } else { report.to_string() })?;
+        out.print(if options.json {
+            json_line(&report)?
+        } else {
+            report.to_string()
+        })?;
         // Once there is a race, the rest can change only what is printed.
-        Ok(if found_race && out.is_unread() { Next::Stop } else { Next::GoOn })
+        Ok(if found_race && out.is_unread() {
+            Next::Stop
+        } else {
+            Next::GoOn
+        })
     };
-    batch::in_order(&tests, batch::jobs(options.jobs), |path| report(&models, path), emit)?;
+    batch::in_order(
+        &tests,
+        batch::jobs(options.jobs),
+        |path| report(&models, path),
+        emit,
+    )?;
     out.finish()?;
     // As in the other checks, a finding outranks whatever was left undecided.
-    Ok(if found_race { Status::Violation } else { status })
+    Ok(if found_race {
+        Status::Violation
+    } else {
+        status
+    })
 }
 
 fn report(models: &Models, path: &Path) -> Result<Report, Problem> {
     let loaded = Loaded::read(path)?;
     let program = models.lower(&loaded)?;
     let simulator = models.race_simulator_for(&loaded)?;
-    let found = simulator.races(&program, &models.options(&loaded, Mode::States)).map_err(in_test(&loaded.source))?;
-    let subject = Subject { source: &loaded.source, program: &program };
+    let found = simulator
+        .races(&program, &models.options(&loaded, Mode::States))
+        .map_err(in_test(&loaded.source))?;
+    let subject = Subject {
+        source: &loaded.source,
+        program: &program,
+    };
     let races = found.races.iter().map(|race| subject.race(race)).collect();
-    Ok(Report { races, partial: found.cut.map(|stop| loaded.source.line(stop.span)), test: loaded.test.name })
+    Ok(Report {
+        races,
+        partial: found.cut.map(|stop| loaded.source.line(stop.span)),
+        test: loaded.test.name,
+    })
 }

@@ -23,7 +23,11 @@ pub struct Options {
 pub fn run(options: Options) -> Result<Status, Problem> {
     let (mut status, mut out) = (Status::Done, Stdout::default());
     for record in logs::sum(&options.logs, &mut status).records() {
-        if options.json { out.json(record) } else { out.print(record) }?;
+        if options.json {
+            out.json(record)
+        } else {
+            out.print(record)
+        }?;
     }
     out.finish()?;
     Ok(status)

@@ -49,14 +49,28 @@ impl Limits {
     /// What the runs could not show, as clauses of the verdict line.
     fn clauses(&self) -> Vec<String> {
         let all = [
-            (self.emulated, "ran under an emulator, and so could not show what a real processor does"),
-            (self.one_cpu, "ran on one CPU, and so could not show any weak outcome"),
-            (self.folded, "ran folded, and so could not show what takes a core for each thread"),
+            (
+                self.emulated,
+                "ran under an emulator, and so could not show what a real processor does",
+            ),
+            (
+                self.one_cpu,
+                "ran on one CPU, and so could not show any weak outcome",
+            ),
+            (
+                self.folded,
+                "ran folded, and so could not show what takes a core for each thread",
+            ),
             (self.interrupted, "stopped early"),
-            (self.undefined, "had undefined behaviour, and so could not show a forbidden state"),
+            (
+                self.undefined,
+                "had undefined behaviour, and so could not show a forbidden state",
+            ),
         ];
         let present = all.into_iter().filter(|(count, _)| *count > 0);
-        present.map(|(count, what)| format!("{} {what}", counted(count, "test"))).collect()
+        present
+            .map(|(count, what)| format!("{} {what}", counted(count, "test")))
+            .collect()
     }
 }
 
@@ -102,11 +116,16 @@ fn why_undecided(observed: &Record, model: &Record, comparison: &Comparison) -> 
         // What a cut search did find is allowed, so only a state that it did not find is in doubt.
         Gap::LoopBound => {
             let state = observed.state(comparison.unlisted.first()?);
-            Some(format!("the model's search stopped at its loop bound without finding {state}"))
+            Some(format!(
+                "the model's search stopped at its loop bound without finding {state}"
+            ))
         }
         Gap::StrayStore => {
             let state = observed.state(comparison.unlisted.first()?);
-            Some(format!("the model lacks {state} but its entry {}", describe(Gap::StrayStore)))
+            Some(format!(
+                "the model lacks {state} but its entry {}",
+                describe(Gap::StrayStore)
+            ))
         }
         gap => Some(format!("the model's entry {}", describe(gap))),
     }
@@ -115,20 +134,27 @@ fn why_undecided(observed: &Record, model: &Record, comparison: &Comparison) -> 
 fn describe(gap: Gap) -> &'static str {
     match gap {
         Gap::Speedcheck => "was made with -speedcheck, so it does not list every allowed state",
-        Gap::NoStates => "lists no state at all, as one made with herd7's -speedcheck may; `litmus -check` can tell",
+        Gap::NoStates => {
+            "lists no state at all, as one made with herd7's -speedcheck may; `litmus -check` can tell"
+        }
         Gap::LoopBound => "stopped at a loop's bound",
-        Gap::StrayStore => "has a conditional store fail away from its reservation, where a processor may succeed",
+        Gap::StrayStore => {
+            "has a conditional store fail away from its reservation, where a processor may succeed"
+        }
     }
 }
 
 /// Why a model forbids one state of a run. The violation stands even if it cannot be explained.
 fn explain(models: &Models, loaded: &Loaded, observed: &Record, row: &Row) -> Option<Why> {
-    let explanation = guard(loaded.source.name(), || models.explain_state(loaded, &observed.places, &row.values));
+    let explanation = guard(loaded.source.name(), || {
+        models.explain_state(loaded, &observed.places, &row.values)
+    });
     explanation.inspect_err(Problem::warn).ok()
 }
 
 impl Check {
-    /// Judges one test. Given the test itself and the model, it also finds out why a state is forbidden.
+    /// Judges one test. Given the test itself and the model, it also finds out why a state is
+    /// forbidden.
     pub fn add(
         &mut self,
         observed: &Record,
@@ -136,7 +162,11 @@ impl Check {
         source: Option<(&Models, &Loaded)>,
     ) -> Result<(), Problem> {
         let name = &observed.name;
-        let differs = |mismatch| Problem::new(format!("{name} differs from the model's test of that name: {mismatch}"));
+        let differs = |mismatch| {
+            Problem::new(format!(
+                "{name} differs from the model's test of that name: {mismatch}"
+            ))
+        };
         let comparison = Comparison::new(observed, model).map_err(differs)?;
         if observed.rows.iter().all(|row| row.count == 0) {
             return Err(Problem::new(format!("{name} has no outcomes to check")));
@@ -151,18 +181,30 @@ impl Check {
         self.limits.add(observed, model);
         for (index, row) in comparison.unlisted.iter().enumerate() {
             let explanation = match source {
-                Some((models, loaded)) if index < MOST_EXPLAINED => explain(models, loaded, observed, row),
+                Some((models, loaded)) if index < MOST_EXPLAINED => {
+                    explain(models, loaded, observed, row)
+                }
                 _ => None,
             };
             let state = observed.state(row).to_string();
-            self.forbidden.push(Forbidden { test: name.clone(), state, count: row.count, explanation });
+            self.forbidden.push(Forbidden {
+                test: name.clone(),
+                state,
+                count: row.count,
+                explanation,
+            });
         }
         Ok(())
     }
 
-    /// Prints the forbidden states and one last line. `status` says whether anything went unchecked, which is never a
-    /// pass; a violation outranks it.
-    pub fn conclude(&self, status: Status, json: bool, out: &mut Stdout) -> Result<Status, Problem> {
+    /// Prints the forbidden states and one last line. `status` says whether anything went
+    /// unchecked, which is never a pass; a violation outranks it.
+    pub fn conclude(
+        &self,
+        status: Status,
+        json: bool,
+        out: &mut Stdout,
+    ) -> Result<Status, Problem> {
         let verdict = if self.failed > 0 {
             Verdict::Fail
         } else if status == Status::Done && self.tests > 0 {
@@ -171,7 +213,10 @@ impl Check {
             Verdict::Incomplete
         };
         if json {
-            out.json(&Conclusion { verdict, check: self })?;
+            out.json(&Conclusion {
+                verdict,
+                check: self,
+            })?;
         } else {
             self.print_forbidden(out)?;
             out.print(format_args!("{}\n", self.verdict_line(verdict, status)))?;
@@ -184,8 +229,16 @@ impl Check {
     }
 
     fn print_forbidden(&self, out: &mut Stdout) -> Result<(), Problem> {
-        for Forbidden { test, state, count, explanation } in &self.forbidden {
-            out.print(format_args!("Forbidden state in {test}, seen {count} times: {state}\n"))?;
+        for Forbidden {
+            test,
+            state,
+            count,
+            explanation,
+        } in &self.forbidden
+        {
+            out.print(format_args!(
+                "Forbidden state in {test}, seen {count} times: {state}\n"
+            ))?;
             if let Some(why) = explanation {
                 out.print(format_args!("{why}\n"))?;
             }
@@ -198,9 +251,13 @@ impl Check {
         let finding = match verdict {
             Verdict::Pass => format!("PASS: no forbidden state in {tests}"),
             Verdict::Fail => format!("FAIL: {} of {tests} showed a forbidden state", self.failed),
-            Verdict::Incomplete if status == Status::Done => "INCOMPLETE: there was no test to check".into(),
+            Verdict::Incomplete if status == Status::Done => {
+                "INCOMPLETE: there was no test to check".into()
+            }
             Verdict::Incomplete => {
-                format!("INCOMPLETE: no forbidden state in {tests}, but the errors above left others unchecked")
+                format!(
+                    "INCOMPLETE: no forbidden state in {tests}, but the errors above left others unchecked"
+                )
             }
         };
         let mut clauses = vec![finding];
@@ -208,7 +265,10 @@ impl Check {
         // Rounded down, so that 100% means all.
         if let Some(thousandths) = (1000 * self.seen).checked_div(self.allowed) {
             let share = format!("{}.{}%", thousandths / 10, thousandths % 10);
-            clauses.push(format!("saw {} of {} allowed states ({share})", self.seen, self.allowed));
+            clauses.push(format!(
+                "saw {} of {} allowed states ({share})",
+                self.seen, self.allowed
+            ));
         }
         clauses.join("; ")
     }

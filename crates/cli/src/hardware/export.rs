@@ -10,7 +10,11 @@ const PROGRAM: &str = "run.exe";
 
 /// Adds a test to an export.
 pub fn add(export: &mut Export, loaded: &Loaded) -> Result<(), Problem> {
-    guard(loaded.source.name(), || export.add(&loaded.test).map_err(Problem::within(&loaded.source)))
+    guard(loaded.source.name(), || {
+        export
+            .add(&loaded.test)
+            .map_err(Problem::within(&loaded.source))
+    })
 }
 
 /// Writes an export's files. `prefix` is empty, or else a subfolder with its slash.
@@ -18,7 +22,8 @@ pub fn write(export: &Export, folder: &mut Folder, prefix: &str) -> Result<(), P
     let mut has_changed = false;
     for (name, text) in export.files() {
         let name = format!("{prefix}{name}");
-        has_changed |= std::fs::read(folder.path().join(&name)).ok().as_deref() != Some(text.as_bytes());
+        has_changed |=
+            std::fs::read(folder.path().join(&name)).ok().as_deref() != Some(text.as_bytes());
         folder.write(&name, text)?;
     }
     // The user's compiler wrote it, so it is not ours to remove. Left as it is, it would run the

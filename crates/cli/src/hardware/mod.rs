@@ -1,4 +1,5 @@
-//! What the commands that run tests share: settings, interruption, and the machine, be it this one or another.
+//! What the commands that run tests share: settings, interruption, and the machine, be it this one
+//! or another.
 
 pub mod check;
 pub mod export;
@@ -29,7 +30,8 @@ use std::time::Duration;
 /// The header line in which a test overrides settings.
 const SETTINGS_LINE: &str = "Settings";
 
-/// How long the SC states of a test may take to find. They only steer the tuner, so a run can do without them.
+/// How long the SC states of a test may take to find. They only steer the tuner, so a run can do
+/// without them.
 const SC_TIME: Duration = Duration::from_millis(100);
 
 /// The settings for one test: the batch's, which stay as they are, under the test's own.
@@ -37,8 +39,16 @@ pub fn test_layers(batch: &Layers, loaded: &Loaded) -> Result<Layers, Problem> {
     let mut layers = batch.clone();
     let text = loaded.test.info(SETTINGS_LINE).unwrap_or_default();
     layers.assignments(text, &Origin::Test).map_err(|error| {
-        let line = loaded.source.text().lines().position(|line| line.contains('=') && line.contains(text));
-        Problem::at(&loaded.source, options::line_span(&loaded.source, line.unwrap_or(0) + 1), error)
+        let line = loaded
+            .source
+            .text()
+            .lines()
+            .position(|line| line.contains('=') && line.contains(text));
+        Problem::at(
+            &loaded.source,
+            options::line_span(&loaded.source, line.unwrap_or(0) + 1),
+            error,
+        )
     })?;
     Ok(layers)
 }
@@ -55,24 +65,40 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// From here on the first Ctrl-C ends the running test early, and only the second ends the process.
+    /// From here on the first Ctrl-C ends the running test early, and only the second ends the
+    /// process.
     pub fn new() -> Result<Self, Problem> {
         let stop = Arc::new(AtomicBool::new(false));
-        signal_hook::flag::register_conditional_default(SIGINT, stop.clone()).map_err(Problem::new)?;
+        signal_hook::flag::register_conditional_default(SIGINT, stop.clone())
+            .map_err(Problem::new)?;
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, stop.clone()).map_err(Problem::new)?;
         }
-        Ok(Self { host: Host::detect(), sc: Models::named("sc")?, stop, launched: None, said: HashSet::new() })
+        Ok(Self {
+            host: Host::detect(),
+            sc: Models::named("sc")?,
+            stop,
+            launched: None,
+            said: HashSet::new(),
+        })
     }
 
     /// Fails once the user has interrupted.
     pub fn may_go_on(&self) -> Result<(), Problem> {
-        if self.stop.load(Ordering::Relaxed) { Err(Problem::new("interrupted")) } else { Ok(()) }
+        if self.stop.load(Ordering::Relaxed) {
+            Err(Problem::new("interrupted"))
+        } else {
+            Ok(())
+        }
     }
 
-    /// Runs a test under the batch's settings and its own. The inner error costs that test; the outer one, a launch
-    /// that has died, ends the batch.
-    pub fn run(&mut self, loaded: &Loaded, batch: &Layers) -> Result<Result<Record, Problem>, Problem> {
+    /// Runs a test under the batch's settings and its own. The inner error costs that test; the
+    /// outer one, a launch that has died, ends the batch.
+    pub fn run(
+        &mut self,
+        loaded: &Loaded,
+        batch: &Layers,
+    ) -> Result<Result<Record, Problem>, Problem> {
         let layers = match test_layers(batch, loaded) {
             Ok(layers) => layers,
             Err(problem) => return Ok(Err(problem)),
@@ -86,7 +112,8 @@ impl Machine {
         launched.run(loaded, &layers, &self.stop)
     }
 
-    /// Whether a weak outcome can appear at all. A machine that is launched is taken to be large enough.
+    /// Whether a weak outcome can appear at all. A machine that is launched is taken to be large
+    /// enough.
     pub fn has_several_cpus(&self, layers: &Layers) -> bool {
         !layers.settings().launch.is_empty() || self.host.cpus(layers.settings()).len() > 1
     }
@@ -111,27 +138,51 @@ impl Machine {
         settings: &Settings,
         is_abandoned: fn() -> bool,
     ) -> Result<Record, Problem> {
-        let asked = if settings.avail > 0 { settings.avail } else { settings.cpus.len() };
+        let asked = if settings.avail > 0 {
+            settings.avail
+        } else {
+            settings.cpus.len()
+        };
         let cpus = self.host.cpus(settings).len();
         if (1..asked).contains(&cpus) {
-            self.say(format!("the settings ask for {asked} CPUs; using the {cpus} available"));
+            self.say(format!(
+                "the settings ask for {asked} CPUs; using the {cpus} available"
+            ));
         }
         if cpus == 1 {
             self.say("with one CPU, threads take turns and no weak outcome can appear".into());
         }
         let stop = || self.stop.load(Ordering::Relaxed) || is_abandoned();
-        let runner = Runner { host: &self.host, settings, stop: &stop };
+        let runner = Runner {
+            host: &self.host,
+            settings,
+            stop: &stop,
+        };
         guard(loaded.source.name(), || {
             // This refuses the variants whose meaning a run would not have.
             let program = self.sc.lower(loaded)?;
-            let sc_states = if self.host.runs(&loaded.test) { self.sc_states(loaded, &program) } else { None };
-            runner.run(&loaded.test, sc_states.as_ref()).map_err(Problem::within(&loaded.source))
+            let sc_states = if self.host.runs(&loaded.test) {
+                self.sc_states(loaded, &program)
+            } else {
+                None
+            };
+            runner
+                .run(&loaded.test, sc_states.as_ref())
+                .map_err(Problem::within(&loaded.source))
         })
     }
 
     fn sc_states(&self, loaded: &Loaded, program: &Program) -> Option<HashSet<Vec<Value>>> {
-        let options = litmuskit_sim::Options { timeout: Some(SC_TIME), ..self.sc.options(loaded, Mode::States) };
-        let outcome = self.sc.simulator(loaded.test.arch).ok()?.simulate(program, &options).ok()?;
+        let options = litmuskit_sim::Options {
+            timeout: Some(SC_TIME),
+            ..self.sc.options(loaded, Mode::States)
+        };
+        let outcome = self
+            .sc
+            .simulator(loaded.test.arch)
+            .ok()?
+            .simulate(program, &options)
+            .ok()?;
         let record = outcome.record(&loaded.test, program);
         (!record.cut).then(|| record.rows.into_iter().map(|row| row.values).collect())
     }

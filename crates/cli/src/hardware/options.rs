@@ -29,15 +29,21 @@ impl SettingOptions {
         layer: impl FnOnce(&mut Layers) -> Result<(), Problem>,
     ) -> Result<Layers, Problem> {
         let variable = |name: &str| std::env::var(name).ok();
-        layers.environment(variable).map_err(|(name, error)| Problem::new(format!("{name}: {error}")))?;
+        layers
+            .environment(variable)
+            .map_err(|(name, error)| Problem::new(format!("{name}: {error}")))?;
         for machine in &self.machines {
             let file = builtin::find("machine", machine, "machines", "cfg")?;
             let placed = |(line, error)| Problem::at(&file, line_span(&file, line), error);
-            layers.machine_file(file.name(), file.text()).map_err(placed)?;
+            layers
+                .machine_file(file.name(), file.text())
+                .map_err(placed)?;
         }
         layer(&mut layers)?;
         for (name, value) in &self.given {
-            layers.set(name, value, &Origin::CommandLine).map_err(Problem::new)?;
+            layers
+                .set(name, value, &Origin::CommandLine)
+                .map_err(Problem::new)?;
         }
         Ok(layers)
     }
@@ -51,25 +57,46 @@ pub fn line_span(file: &Source, line: usize) -> Span {
 }
 
 fn names_without_effect() -> impl Iterator<Item = &'static str> {
-    WITHOUT_EFFECT.iter().flat_map(|(names, _)| names.iter().copied())
+    WITHOUT_EFFECT
+        .iter()
+        .flat_map(|(names, _)| names.iter().copied())
 }
 
 impl Args for SettingOptions {
     fn augment_args(command: Command) -> Command {
-        let machine = Arg::new("mach").long("mach").value_name("NAME").value_parser(value_parser!(PathBuf));
+        let machine = Arg::new("mach")
+            .long("mach")
+            .value_name("NAME")
+            .value_parser(value_parser!(PathBuf));
         let help = "Read settings from a machine file, or from one built in";
-        let machine = machine.action(ArgAction::Append).help(help).help_heading(HEADING);
+        let machine = machine
+            .action(ArgAction::Append)
+            .help(help)
+            .help_heading(HEADING);
         let settings = KEYS.iter().map(|key| {
-            let arg = Arg::new(key.name).long(key.name.replace('_', "-")).help(key.help).help_heading(HEADING);
-            let arg =
-                arg.action(ArgAction::Set).overrides_with(key.name).aliases(key.name.contains('_').then_some(key.name));
-            let arg = key.aliases.iter().fold(arg, |arg, alias| match alias.as_bytes() {
-                [letter] => arg.short(*letter as char),
-                _ => arg.alias(alias),
-            });
-            if key.value.is_empty() { arg.num_args(0).default_missing_value("true") } else { arg.value_name(key.value) }
+            let arg = Arg::new(key.name)
+                .long(key.name.replace('_', "-"))
+                .help(key.help)
+                .help_heading(HEADING);
+            let arg = arg
+                .action(ArgAction::Set)
+                .overrides_with(key.name)
+                .aliases(key.name.contains('_').then_some(key.name));
+            let arg = key
+                .aliases
+                .iter()
+                .fold(arg, |arg, alias| match alias.as_bytes() {
+                    [letter] => arg.short(*letter as char),
+                    _ => arg.alias(alias),
+                });
+            if key.value.is_empty() {
+                arg.num_args(0).default_missing_value("true")
+            } else {
+                arg.value_name(key.value)
+            }
         });
-        let others = names_without_effect().map(|name| Arg::new(name).long(name).overrides_with(name).hide(true));
+        let others = names_without_effect()
+            .map(|name| Arg::new(name).long(name).overrides_with(name).hide(true));
         command.arg(machine).args(settings).args(others)
     }
 
@@ -80,10 +107,20 @@ impl Args for SettingOptions {
 
 impl FromArgMatches for SettingOptions {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let names = KEYS.iter().map(|key| key.name).chain(names_without_effect());
+        let names = KEYS
+            .iter()
+            .map(|key| key.name)
+            .chain(names_without_effect());
         Ok(Self {
-            machines: matches.get_many("mach").into_iter().flatten().cloned().collect(),
-            given: names.filter_map(|name| Some((name, matches.get_one::<String>(name)?.clone()))).collect(),
+            machines: matches
+                .get_many("mach")
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
+            given: names
+                .filter_map(|name| Some((name, matches.get_one::<String>(name)?.clone())))
+                .collect(),
         })
     }
 

@@ -38,12 +38,19 @@ impl Lock {
     pub fn take(folder: &Path) -> Result<Self, Problem> {
         fs::create_dir_all(folder).map_err(Problem::file(folder))?;
         let path = folder.join(LOCK);
-        let file = fs::File::options().append(true).create(true).open(&path).map_err(Problem::file(&path))?;
+        let file = fs::File::options()
+            .append(true)
+            .create(true)
+            .open(&path)
+            .map_err(Problem::file(&path))?;
         // This kind of lock is not inherited, so it ends with this process and not with a test's,
         // which dies a little later. Some file systems have no locks, which is no reason not to
         // run.
-        if let Err(Errno::AGAIN | Errno::ACCESS) = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive) {
-            let reason = io::Error::other("another campaign or experiment is running in this folder");
+        if let Err(Errno::AGAIN | Errno::ACCESS) =
+            fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive)
+        {
+            let reason =
+                io::Error::other("another campaign or experiment is running in this folder");
             return Err(Problem::file(folder)(reason));
         }
         Ok(Self { _file: file })
@@ -109,7 +116,13 @@ impl Conflict {
 /// A test's text without what cannot bear on a run: its layout, its comments and its description.
 fn essence(text: &str) -> Option<String> {
     let loaded = Loaded::parse(Source::new("a stored test", text)).ok()?;
-    Some(Test { doc: None, ..loaded.test }.to_string())
+    Some(
+        Test {
+            doc: None,
+            ..loaded.test
+        }
+        .to_string(),
+    )
 }
 
 fn are_the_same_test(one: &str, other: &str) -> bool {
@@ -124,15 +137,24 @@ struct Versioned {
 
 /// The manifest at `path`, if there is one and it is of this `version`. One from a later release is
 /// an error.
-pub fn read_manifest<Layout: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<Layout>, Problem> {
+pub fn read_manifest<Layout: DeserializeOwned>(
+    path: &Path,
+    version: u32,
+) -> Result<Option<Layout>, Problem> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         result => result.map_err(Problem::file(path))?,
     };
-    let damaged = |error| Problem::new(format!("{}: this file is damaged: {error}", path.display()));
-    let found = serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.version;
+    let damaged =
+        |error| Problem::new(format!("{}: this file is damaged: {error}", path.display()));
+    let found = serde_json::from_slice::<Versioned>(&bytes)
+        .map_err(damaged)?
+        .version;
     if found > VERSION {
-        return Err(Problem::new(format!("{}: it is of version {found}, from a later release", path.display())));
+        return Err(Problem::new(format!(
+            "{}: it is of version {found}, from a later release",
+            path.display()
+        )));
     }
     if found != version {
         return Ok(None);
@@ -143,8 +165,14 @@ pub fn read_manifest<Layout: DeserializeOwned>(path: &Path, version: u32) -> Res
 impl Plan {
     /// A plan of runs, whose tests are among `tests`.
     pub fn new(runs: Vec<Run>, tests: &[&Loaded]) -> Self {
-        let texts = tests.iter().map(|loaded| (loaded.test.name.clone(), loaded.source.text().to_owned()));
-        Self { version: VERSION, runs, tests: texts.collect() }
+        let texts = tests
+            .iter()
+            .map(|loaded| (loaded.test.name.clone(), loaded.source.text().to_owned()));
+        Self {
+            version: VERSION,
+            runs,
+            tests: texts.collect(),
+        }
     }
 
     /// The text of its manifest.
@@ -154,9 +182,16 @@ impl Plan {
 
     /// Checks that a run which was finished under the `stored` plan is one of this plan's.
     fn admit(&self, finished: &Run, stored: &Plan) -> Result<(), Conflict> {
-        let planned = self.runs.iter().find(|run| run.log == finished.log).ok_or(Conflict::Dropped)?;
+        let planned = self
+            .runs
+            .iter()
+            .find(|run| run.log == finished.log)
+            .ok_or(Conflict::Dropped)?;
         if planned.settings != finished.settings {
-            return Err(Conflict::Settings { then: finished.settings.clone(), now: planned.settings.clone() });
+            return Err(Conflict::Settings {
+                then: finished.settings.clone(),
+                now: planned.settings.clone(),
+            });
         }
         if planned.tests != finished.tests {
             return Err(Conflict::Tests);
@@ -183,10 +218,17 @@ impl<'a> Runs<'a> {
     /// Takes up a plan whose logs go beside `manifest`. Every log that is there already must be one
     /// of its runs.
     pub fn open(manifest: &Path, plan: Plan, lock: &'a Lock) -> Result<Self, Problem> {
-        let runs = Self { manifest: manifest.into(), plan, _lock: lock };
-        let stored = read_manifest(manifest, VERSION)?.unwrap_or_else(|| Plan::new(Vec::new(), &[]));
+        let runs = Self {
+            manifest: manifest.into(),
+            plan,
+            _lock: lock,
+        };
+        let stored =
+            read_manifest(manifest, VERSION)?.unwrap_or_else(|| Plan::new(Vec::new(), &[]));
         for finished in stored.runs.iter().filter(|run| runs.is_done(run)) {
-            runs.plan.admit(finished, &stored).map_err(|conflict| conflict.refuse(&runs.log(finished)))?;
+            runs.plan
+                .admit(finished, &stored)
+                .map_err(|conflict| conflict.refuse(&runs.log(finished)))?;
         }
         for finished in runs.all().iter().filter(|run| runs.is_done(run)) {
             if !stored.runs.iter().any(|run| run.log == finished.log) {
@@ -217,7 +259,11 @@ impl<'a> Runs<'a> {
     /// Keeps the results of a run that was not interrupted. One with no result at all is left to be
     /// done again.
     pub fn keep(&self, run: &Run, records: &[Record]) -> Result<(), Problem> {
-        if records.is_empty() { Ok(()) } else { write_durably(&self.log(run), records.iter().join("")) }
+        if records.is_empty() {
+            Ok(())
+        } else {
+            write_durably(&self.log(run), records.iter().join(""))
+        }
     }
 
     /// The results of a run. A test that has none, having failed now or before a restart, is
@@ -229,9 +275,16 @@ impl<'a> Runs<'a> {
             records = status.absorb(read).unwrap_or_default();
         }
         let present: HashSet<_> = records.iter().map(|record| &record.name).collect();
-        let absent = run.tests.iter().filter(|name| !present.contains(name)).join(", ");
+        let absent = run
+            .tests
+            .iter()
+            .filter(|name| !present.contains(name))
+            .join(", ");
         if !absent.is_empty() {
-            status.report(Problem::new(format!("the run {} has no result for {absent}", run.log)));
+            status.report(Problem::new(format!(
+                "the run {} has no result for {absent}",
+                run.log
+            )));
         }
         records
     }

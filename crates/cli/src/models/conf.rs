@@ -18,10 +18,18 @@ const IGNORED: &str = "arrowsize boxscale brackets classes debug doshow dotcom d
 
 /// The options, with what their .cfg files say wherever the command line says nothing.
 pub(super) fn apply(given: ModelOptions) -> Result<ModelOptions, Problem> {
-    let mut read = ModelOptions { include: given.include.clone(), ..ModelOptions::default() };
-    given.conf.iter().try_for_each(|name| add(&mut read, name, 0))?;
+    let mut read = ModelOptions {
+        include: given.include.clone(),
+        ..ModelOptions::default()
+    };
+    given
+        .conf
+        .iter()
+        .try_for_each(|name| add(&mut read, name, 0))?;
     Ok(ModelOptions {
-        model: given.model.or(read.model).or(given.c11.then(|| litmuskit_arch::c::C.default_model().into())),
+        model: given.model.or(read.model).or(given
+            .c11
+            .then(|| litmuskit_arch::c::C.default_model().into())),
         bell: given.bell.or(read.bell),
         macros: given.macros.or(read.macros),
         include: read.include,
@@ -34,7 +42,10 @@ pub(super) fn apply(given: ModelOptions) -> Result<ModelOptions, Problem> {
 }
 
 fn add(options: &mut ModelOptions, name: &Path, depth: usize) -> Result<(), Problem> {
-    let file = Files { folders: options.include.clone() }.find("configuration file", name, "cfg")?;
+    let file = Files {
+        folders: options.include.clone(),
+    }
+    .find("configuration file", name, "cfg")?;
     let mut offset = 0;
     for line in file.text().split_inclusive('\n') {
         let entry = line.split(" #").next().unwrap_or_default().trim();
@@ -45,7 +56,8 @@ fn add(options: &mut ModelOptions, name: &Path, depth: usize) -> Result<(), Prob
         }
         let (key, value) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
         let (key, value) = (key.to_ascii_lowercase(), value.trim());
-        let fail = |message: String| Problem::at(&file, Span::new(start..start + entry.len()), message);
+        let fail =
+            |message: String| Problem::at(&file, Span::new(start..start + entry.len()), message);
         let invalid = |reason: String| fail(format!("`{value}` is no value for `{key}`: {reason}"));
         match key.as_str() {
             _ if IGNORED.split(' ').any(|ignored| ignored == key) => {}
@@ -58,24 +70,44 @@ fn add(options: &mut ModelOptions, name: &Path, depth: usize) -> Result<(), Prob
             "include" => options.include.push(beside(&file, value)),
             "conf" if depth == limits::INCLUDE_DEPTH => {
                 return Err(fail(
-                    Syntax::Limit { what: "configurations within configurations", limit: depth }.to_string(),
+                    Syntax::Limit {
+                        what: "configurations within configurations",
+                        limit: depth,
+                    }
+                    .to_string(),
                 ));
             }
             "conf" => add(options, &beside(&file, value), depth + 1)?,
-            "variant" => {
-                options.variant.extend(value.split([',', ' ']).filter(|name| !name.is_empty()).map(Into::into))
+            "variant" => options.variant.extend(
+                value
+                    .split([',', ' '])
+                    .filter(|name| !name.is_empty())
+                    .map(Into::into),
+            ),
+            "unroll" => {
+                options.unroll = Some(
+                    value
+                        .parse()
+                        .map_err(|_| invalid("it must be a whole number".into()))?,
+                )
             }
-            "unroll" => options.unroll = Some(value.parse().map_err(|_| invalid("it must be a whole number".into()))?),
             "speedcheck" => options.speedcheck = Some(speedcheck(value).map_err(invalid)?),
             "timeout" => options.timeout = Some(seconds(value).map_err(invalid)?),
             "initwrites" if value == "true" => {}
-            _ => return Err(fail(format!("the key `{key}` is unknown, or not supported"))),
+            _ => {
+                return Err(fail(format!(
+                    "the key `{key}` is unknown, or not supported"
+                )));
+            }
         }
     }
     Ok(())
 }
 
-/// A path is relative to the file that names it. If nothing is there, the name is left to the usual search.
+/// A path is relative to the file that names it. If nothing is there, the name is left to the usual
+/// search.
 fn beside(file: &Source, name: &str) -> PathBuf {
-    Some(Path::new(file.name()).with_file_name(name)).filter(|path| path.exists()).unwrap_or_else(|| name.into())
+    Some(Path::new(file.name()).with_file_name(name))
+        .filter(|path| path.exists())
+        .unwrap_or_else(|| name.into())
 }

@@ -36,8 +36,8 @@ enum Purpose {
 }
 
 impl Purpose {
-    /// For assembly, a model that does not define races gets a definition. One that needs no change,
-    /// such as the kernel's, is not compiled again.
+    /// For assembly, a model that does not define races gets a definition. One that needs no
+    /// change, such as the kernel's, is not compiled again.
     fn races(arch: Arch, model: &Simulator) -> Self {
         if !arch.has_functions() && !model.defines_races() {
             Self::AddedRaces
@@ -61,7 +61,8 @@ struct Recipe {
 /// A model that is compiled by the first thread to need it, while any others wait.
 type Compiled = OnceLock<Result<Simulator, ModelError>>;
 
-/// The model that the options name, or else each architecture's own, compiled when it is first needed.
+/// The model that the options name, or else each architecture's own, compiled when it is first
+/// needed.
 #[derive(Debug, Default)]
 pub struct Models {
     options: ModelOptions,
@@ -91,26 +92,46 @@ pub fn in_test(test: &Source) -> impl Fn(Error) -> Problem {
 }
 
 impl Models {
-    /// Reads the files that the options name. A fault in a model is found here, before any test runs.
+    /// Reads the files that the options name. A fault in a model is found here, before any test
+    /// runs.
     pub fn new(options: &ModelOptions) -> Result<Self, Problem> {
         let options = conf::apply(options.clone())?;
-        let variants = Variants::default().with(&options.variant.join(",")).map_err(Problem::new)?;
-        let files = Files { folders: options.include.clone() };
-        let mut models = Self { files, variants, options, ..Self::default() };
+        let variants = Variants::default()
+            .with(&options.variant.join(","))
+            .map_err(Problem::new)?;
+        let files = Files {
+            folders: options.include.clone(),
+        };
+        let mut models = Self {
+            files,
+            variants,
+            options,
+            ..Self::default()
+        };
         if let Some(name) = &models.options.macros {
             let file = models.files.find("macro file", name, "def")?;
             models.macros = Macros::parse(&file).map_err(Problem::within(&file))?;
         }
         models.macros.literal_tags = models.variants.has(LITERAL_TAGS);
         if let Some(name) = &models.options.model {
-            let bell =
-                models.options.bell.as_ref().map(|bell| models.files.find("bell file", bell, "bell")).transpose()?;
+            let bell = models
+                .options
+                .bell
+                .as_ref()
+                .map(|bell| models.files.find("bell file", bell, "bell"))
+                .transpose()?;
             let model = models.files.find("model", name, "cat")?;
             if model.text().trim().is_empty() {
-                return Err(Problem::new(format!("{}: the model is empty", model.name())));
+                return Err(Problem::new(format!(
+                    "{}: the model is empty",
+                    model.name()
+                )));
             }
             models.chosen = bell.into_iter().chain([model]).collect();
-            models.variants.refuse_unused(models.chosen_model()?).map_err(Problem::new)?;
+            models
+                .variants
+                .refuse_unused(models.chosen_model()?)
+                .map_err(Problem::new)?;
         } else if models.options.bell.is_some() {
             return Err(Problem::new("a bell file needs a model: add -model"));
         }
@@ -119,32 +140,51 @@ impl Models {
 
     /// One model, built in or in a file, for every test.
     pub fn named(model: impl AsRef<Path>) -> Result<Self, Problem> {
-        Self::new(&ModelOptions { model: Some(model.as_ref().into()), ..ModelOptions::default() })
+        Self::new(&ModelOptions {
+            model: Some(model.as_ref().into()),
+            ..ModelOptions::default()
+        })
     }
 
-    /// Sequential consistency, to set beside another model. It lets pass the variants that are meant for that one.
+    /// Sequential consistency, to set beside another model. It lets pass the variants that are
+    /// meant for that one.
     pub fn yardstick() -> Result<Self, Problem> {
-        Ok(Self { is_yardstick: true, ..Self::named("sc")? })
+        Ok(Self {
+            is_yardstick: true,
+            ..Self::named("sc")?
+        })
     }
 
-    /// The same as [`new`](Self::new), and prints a warning for each fault in the model that does no harm.
+    /// The same as [`new`](Self::new), and prints a warning for each fault in the model that does
+    /// no harm.
     pub fn for_command(options: &ModelOptions) -> Result<Self, Problem> {
         let models = Self::new(options)?;
         if !models.chosen.is_empty() {
             for error in models.chosen_model()?.unused_faults() {
-                Problem::at(&error.file, error.span, format!("{}, in a definition that nothing uses", error.fault))
-                    .warn();
+                Problem::at(
+                    &error.file,
+                    error.span,
+                    format!("{}, in a definition that nothing uses", error.fault),
+                )
+                .warn();
             }
         }
         Ok(models)
     }
 
     fn chosen_model(&self) -> Result<&Simulator, Problem> {
-        self.compile(Recipe { built_in: None, variants: self.variants.clone(), purpose: Purpose::States })
+        self.compile(Recipe {
+            built_in: None,
+            variants: self.variants.clone(),
+            purpose: Purpose::States,
+        })
     }
 
     fn compile(&self, recipe: Recipe) -> Result<&Simulator, Problem> {
-        let slot = self.compiled.get(&recipe).unwrap_or_else(|| self.compiled.insert(recipe.clone(), Box::default()));
+        let slot = self
+            .compiled
+            .get(&recipe)
+            .unwrap_or_else(|| self.compiled.insert(recipe.clone(), Box::default()));
         let compiled = slot.get_or_init(|| {
             let mut files = Vec::from_iter(library::builtin("stdlib.cat"));
             files.extend(self.chosen.iter().cloned());
@@ -162,7 +202,8 @@ impl Models {
         compiled.as_ref().map_err(|error| error.clone().into())
     }
 
-    /// The model for an architecture, unless it is for another or ignores a variant. `refuse` places that error.
+    /// The model for an architecture, unless it is for another or ignores a variant. `refuse`
+    /// places that error.
     fn fitting(
         &self,
         arch: Arch,
@@ -171,10 +212,18 @@ impl Models {
         refuse: impl Fn(String) -> Problem,
     ) -> Result<&Simulator, Problem> {
         let built_in = self.chosen.is_empty().then(|| arch.default_model());
-        let simulator = self.compile(Recipe { built_in, variants: variants.clone(), purpose })?;
-        simulator.admit_architecture(arch).map_err(|error| refuse(error.to_string()))?;
+        let simulator = self.compile(Recipe {
+            built_in,
+            variants: variants.clone(),
+            purpose,
+        })?;
+        simulator
+            .admit_architecture(arch)
+            .map_err(|error| refuse(error.to_string()))?;
         if !self.is_yardstick {
-            variants.refuse_unused(simulator).map_err(|error| refuse(error.to_string()))?;
+            variants
+                .refuse_unused(simulator)
+                .map_err(|error| refuse(error.to_string()))?;
         }
         Ok(simulator)
     }
@@ -186,17 +235,28 @@ impl Models {
 
     /// The variants of the options, and those of a test's own `Variant=` lines.
     fn variants_of(&self, loaded: &Loaded) -> Result<Variants, Problem> {
-        let lines = loaded.test.info.iter().filter(|(key, _)| key.eq_ignore_ascii_case("Variant"));
+        let lines = loaded
+            .test
+            .info
+            .iter()
+            .filter(|(key, _)| key.eq_ignore_ascii_case("Variant"));
         let mut variants = self.variants.clone();
         for (_, list) in lines {
-            variants = variants.with(list).map_err(|error| Problem::at(&loaded.source, Span::default(), error))?;
+            variants = variants
+                .with(list)
+                .map_err(|error| Problem::at(&loaded.source, Span::default(), error))?;
         }
         Ok(variants)
     }
 
     /// The name of the model that tests of an architecture are simulated with.
     pub fn name(&self, arch: Arch) -> String {
-        self.options.model.as_ref().map_or(arch.default_model().into(), |model| model.display().to_string())
+        self.options
+            .model
+            .as_ref()
+            .map_or(arch.default_model().into(), |model| {
+                model.display().to_string()
+            })
     }
 
     /// That model, with the variants of the options alone.
@@ -217,18 +277,43 @@ impl Models {
 
     /// The model for one test, to find races with.
     pub fn race_simulator_for(&self, loaded: &Loaded) -> Result<&Simulator, Problem> {
-        self.fitting_test(loaded, Purpose::races(loaded.test.arch, self.simulator_for(loaded)?))
+        self.fitting_test(
+            loaded,
+            Purpose::races(loaded.test.arch, self.simulator_for(loaded)?),
+        )
     }
 
     /// Why the model allows or forbids one final state of a test: these `values` in these `places`.
-    pub fn explain_state(&self, loaded: &Loaded, places: &[Place], values: &[Value]) -> Result<Why, Problem> {
+    pub fn explain_state(
+        &self,
+        loaded: &Loaded,
+        places: &[Place],
+        values: &[Value],
+    ) -> Result<Why, Problem> {
         let program = self.lower(loaded)?;
-        let state = places.iter().zip(values).map(|(place, value)| format!("{place}={value};")).join(" ");
-        let foreign = || Problem::at(&loaded.source, Span::default(), format!("`{state}` is not a state of this test"));
+        let state = places
+            .iter()
+            .zip(values)
+            .map(|(place, value)| format!("{place}={value};"))
+            .join(" ");
+        let foreign = || {
+            Problem::at(
+                &loaded.source,
+                Span::default(),
+                format!("`{state}` is not a state of this test"),
+            )
+        };
         let prop = program.state_prop(places, values).ok_or_else(foreign)?;
-        let explanation = self.simulator_for(loaded)?.explain(&program, &prop, &self.options(loaded, Mode::States));
-        Ok(Subject { source: &loaded.source, program: &program }
-            .why(state, &explanation.map_err(in_test(&loaded.source))?))
+        let explanation = self.simulator_for(loaded)?.explain(
+            &program,
+            &prop,
+            &self.options(loaded, Mode::States),
+        );
+        Ok(Subject {
+            source: &loaded.source,
+            program: &program,
+        }
+        .why(state, &explanation.map_err(in_test(&loaded.source))?))
     }
 
     /// Gives a test its meaning.
@@ -237,7 +322,10 @@ impl Models {
         if self.variants_of(loaded)?.has(LITERAL_TAGS) && !macros.literal_tags {
             macros.to_mut().literal_tags = true;
         }
-        loaded.test.lower_with(&macros).map_err(Problem::within(&loaded.source))
+        loaded
+            .test
+            .lower_with(&macros)
+            .map_err(Problem::within(&loaded.source))
     }
 
     /// How to simulate a test. Its own `Unroll=` line counts unless the options give a bound.
@@ -245,7 +333,11 @@ impl Models {
         let defaults = Options::default();
         let own = || loaded.test.info("Unroll")?.parse().ok();
         Options {
-            mode: if self.options.speedcheck == Some(true) && mode == Mode::Executions { Mode::Verdict } else { mode },
+            mode: if self.options.speedcheck == Some(true) && mode == Mode::Executions {
+                Mode::Verdict
+            } else {
+                mode
+            },
             unroll: self.options.unroll.or_else(own).unwrap_or(defaults.unroll),
             timeout: self.options.timeout,
             ..defaults
@@ -255,7 +347,11 @@ impl Models {
     /// What the model allows a test to do, as the entry of a log.
     pub fn record(&self, loaded: &Loaded, mode: Mode) -> Result<Record, Problem> {
         let program = self.lower(loaded)?;
-        let outcome = self.simulator_for(loaded)?.simulate(&program, &self.options(loaded, mode));
-        Ok(outcome.map_err(in_test(&loaded.source))?.record(&loaded.test, &program))
+        let outcome = self
+            .simulator_for(loaded)?
+            .simulate(&program, &self.options(loaded, mode));
+        Ok(outcome
+            .map_err(in_test(&loaded.source))?
+            .record(&loaded.test, &program))
     }
 }

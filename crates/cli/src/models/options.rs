@@ -7,7 +7,8 @@ use std::time::Duration;
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Model")]
 pub struct ModelOptions {
-    /// The model: sc, tso, power, aarch64, riscv, ztso, cpp20, rc11, or a .cat file [default: the test's architecture's]
+    /// The model: sc, tso, power, aarch64, riscv, ztso, cpp20, rc11, or a .cat file [default: the
+    /// test's architecture's]
     #[arg(long, visible_alias = "cat", value_name = "MODEL")]
     pub model: Option<PathBuf>,
     /// A .cfg file of these options, such as the kernel's linux-kernel.cfg
@@ -25,7 +26,8 @@ pub struct ModelOptions {
     /// Variants to set, for the model's `if "name"`. One that nothing uses is refused
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub variant: Vec<String>,
-    /// How many rounds to follow of a loop that is neither a wait loop nor bounded by its own values [default: 2]
+    /// How many rounds to follow of a loop that is neither a wait loop nor bounded by its own
+    /// values [default: 2]
     #[arg(long, value_name = "N")]
     pub unroll: Option<u32>,
     /// Decide the verdict alone, and print one state for each way that the condition can go
@@ -48,6 +50,11 @@ pub(super) fn speedcheck(text: &str) -> Result<bool, String> {
 }
 
 pub(super) fn seconds(text: &str) -> Result<Duration, String> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.filter(|duration| !duration.is_zero()).ok_or_else(|| "it must be a number of seconds above 0".into())
+    let duration = text
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration
+        .filter(|duration| !duration.is_zero())
+        .ok_or_else(|| "it must be a number of seconds above 0".into())
 }

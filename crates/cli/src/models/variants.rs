@@ -6,13 +6,23 @@ use litmuskit_sim::Simulator;
 /// The variant under which the events of a read-modify-write carry its tag as it is.
 pub(super) const LITERAL_TAGS: &str = "lkmmv2";
 
-/// The variant with which `cpp20` leaves out executions in which dependencies and `rf` form a cycle.
+/// The variant with which `cpp20` leaves out executions in which dependencies and `rf` form a
+/// cycle.
 pub(super) const NO_DEPENDENCY_CYCLES: &str = "no-dependency-cycles";
 
 /// Variants that need no use in the model: each is honoured here, or asks for what is done anyway.
-const KNOWN: &[&str] = &[LITERAL_TAGS, "lkmmv1", "mixed", "dontcheckmixed", "telechat", "backcompat", "cos-opt"];
+const KNOWN: &[&str] = &[
+    LITERAL_TAGS,
+    "lkmmv1",
+    "mixed",
+    "dontcheckmixed",
+    "telechat",
+    "backcompat",
+    "cos-opt",
+];
 
-/// Variants that give tests a meaning that litmuskit does not model, even if the model has a part for them.
+/// Variants that give tests a meaning that litmuskit does not model, even if the model has a part
+/// for them.
 const UNSUPPORTED: &[&str] = &[
     "vmsa",
     "kvm",
@@ -64,7 +74,9 @@ impl Variants {
     pub fn refuse_unused(&self, simulator: &Simulator) -> Result<(), Syntax> {
         let is_used = |name: &&Name| KNOWN.contains(&name.as_str()) || simulator.uses_variant(name);
         match self.0.iter().find(|name| !is_used(name)) {
-            Some(name) => Err(Syntax::unsupported(format!("the variant `{name}`, which the model does not use"))),
+            Some(name) => Err(Syntax::unsupported(format!(
+                "the variant `{name}`, which the model does not use"
+            ))),
             None => Ok(()),
         }
     }

@@ -21,7 +21,9 @@ const MOST_THREADS: usize = 1024;
 
 /// How many threads `-j` asks for: by default, and with 0, one for each processor.
 pub fn jobs(option: Option<usize>) -> usize {
-    option.filter(|&jobs| jobs > 0).unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
+    option
+        .filter(|&jobs| jobs > 0)
+        .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
 }
 
 /// One piece of a batch.
@@ -93,23 +95,36 @@ pub fn in_order<T: Item, Output: Send>(
     work: impl Fn(&T) -> Result<Output, Problem> + Sync,
     emit: impl FnMut(Result<Output, Problem>) -> Result<Next, Problem> + Send,
 ) -> Result<(), Problem> {
-    let sequencer = Mutex::new(Sequencer { emit, due: 0, early: BTreeMap::new(), last: Ok(Next::GoOn) });
+    let sequencer = Mutex::new(Sequencer {
+        emit,
+        due: 0,
+        early: BTreeMap::new(),
+        last: Ok(Next::GoOn),
+    });
     let step = |(index, item): (usize, &T)| {
         let output = guard(item.label(), || work(item));
         let mut sequencer = sequencer.lock().unwrap_or_else(PoisonError::into_inner);
         sequencer.accept(index, output);
-        if sequencer.goes_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if sequencer.goes_on() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     };
     // The sequencer keeps the reason for an early end.
     let threads = jobs.min(items.len()).min(MOST_THREADS);
     let _ = if threads <= 1 {
         items.iter().enumerate().try_for_each(step)
     } else {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(STACK_BYTES);
         let pool = pool.build().map_err(Problem::new)?;
         pool.install(|| items.iter().enumerate().par_bridge().try_for_each(step))
     };
-    let sequencer = sequencer.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let sequencer = sequencer
+        .into_inner()
+        .unwrap_or_else(PoisonError::into_inner);
     sequencer.last.map(drop)
 }
 
@@ -124,7 +139,11 @@ impl Shard {
     /// Drops the items that belong to other parts.
     pub fn select<T>(self, items: &mut Vec<T>) {
         let mut index = 0..;
-        items.retain(|_| index.next().is_some_and(|index: usize| index % self.parts + 1 == self.part));
+        items.retain(|_| {
+            index
+                .next()
+                .is_some_and(|index: usize| index % self.parts + 1 == self.part)
+        });
     }
 }
 
@@ -139,7 +158,12 @@ impl FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         text.split_once('/')
-            .and_then(|(part, parts)| Some(Self { part: part.parse().ok()?, parts: parts.parse().ok()? }))
+            .and_then(|(part, parts)| {
+                Some(Self {
+                    part: part.parse().ok()?,
+                    parts: parts.parse().ok()?,
+                })
+            })
             .filter(|shard| (1..=shard.parts).contains(&shard.part))
             .ok_or("a shard is K/N, with K from 1 to N")
     }
@@ -148,21 +172,30 @@ impl FromStr for Shard {
 /// The bar on the terminal now, which messages must not run into.
 static SHOWN: Mutex<Option<WeakProgressBar>> = Mutex::new(None);
 
-/// A bar for `length` pieces of work, on standard error if that is a terminal. It goes away when dropped.
+/// A bar for `length` pieces of work, on standard error if that is a terminal. It goes away when
+/// dropped.
 pub fn progress(label: impl Into<String>, length: usize) -> ProgressBar {
     if length < 2 || !std::io::stderr().is_terminal() {
         return ProgressBar::hidden();
     }
     let style = ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len} {wide_msg}");
-    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
-    let bar = ProgressBar::new(length as u64).with_style(style).with_prefix(label.into());
+    let style = style
+        .unwrap_or_else(|_| ProgressStyle::default_bar())
+        .progress_chars("=> ");
+    let bar = ProgressBar::new(length as u64)
+        .with_style(style)
+        .with_prefix(label.into());
     *SHOWN.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar.downgrade());
     bar
 }
 
 /// Takes the bar off the terminal while `print` runs.
 pub fn without_progress<T>(print: impl FnOnce() -> T) -> T {
-    let bar = SHOWN.lock().unwrap_or_else(PoisonError::into_inner).as_ref().and_then(WeakProgressBar::upgrade);
+    let bar = SHOWN
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .as_ref()
+        .and_then(WeakProgressBar::upgrade);
     match bar {
         Some(bar) => bar.suspend(print),
         None => print(),

@@ -49,7 +49,11 @@ pub struct Folder {
 /// The digest of a plain file, if there is one at `path` that can be read.
 fn digest_of_file(path: &Path) -> Option<String> {
     let is_plain = fs::symlink_metadata(path).ok()?.is_file();
-    if is_plain { fs::read(path).ok().map(digest) } else { None }
+    if is_plain {
+        fs::read(path).ok().map(digest)
+    } else {
+        None
+    }
 }
 
 /// The inputs that lie below a folder, relative to it.
@@ -83,7 +87,9 @@ impl Folder {
             path: path.into(),
             protected,
             ledger,
-            earlier: entries.into_iter().into_group_map_by(|entry| entry.file.clone()),
+            earlier: entries
+                .into_iter()
+                .into_group_map_by(|entry| entry.file.clone()),
             set: set.into(),
             begun: HashSet::from([set.into()]),
             adds_one_test: false,
@@ -93,8 +99,8 @@ impl Folder {
     }
 
     /// The same for a command that makes a test from each of `inputs`. A batch replaces all the
-    /// earlier results called `set`. A file that is given alone replaces only the last batch and its
-    /// own result, so that a shell's loop over files keeps every result.
+    /// earlier results called `set`. A file that is given alone replaces only the last batch and
+    /// its own result, so that a shell's loop over files keeps every result.
     pub fn create_for_rewriting(path: &Path, set: &str, inputs: &Inputs) -> Result<Self, Problem> {
         let mut folder = Self::create(path, set, inputs)?;
         let alone = format!("{set} of ");
@@ -138,8 +144,14 @@ impl Folder {
     /// Takes the file `name`, if there is one, for an earlier result of the present set. This is
     /// for a folder that is known to have been written by a release that kept no ledger.
     pub fn adopt(&mut self, name: &str) -> Result<(), Problem> {
-        let Some(digest) = digest_of_file(&self.path.join(name)) else { return Ok(()) };
-        let entry = Entry { file: name.into(), set: self.set.clone(), digest };
+        let Some(digest) = digest_of_file(&self.path.join(name)) else {
+            return Ok(());
+        };
+        let entry = Entry {
+            file: name.into(),
+            set: self.set.clone(),
+            digest,
+        };
         self.ledger.add(&entry).map_err(self.in_ledger())?;
         self.earlier.entry(name.into()).or_default().push(entry);
         Ok(())
@@ -152,7 +164,9 @@ impl Folder {
 
     /// Whether an earlier command wrote contents with this digest in the file `name`.
     fn wrote_earlier(&self, name: &str, digest: &str) -> bool {
-        self.earlier.get(name).is_some_and(|entries| entries.iter().any(|entry| entry.digest == digest))
+        self.earlier
+            .get(name)
+            .is_some_and(|entries| entries.iter().any(|entry| entry.digest == digest))
     }
 
     /// Whether this command has written or read the file `name`.
@@ -186,7 +200,11 @@ impl Folder {
             number += 1;
         };
         fs::rename(&path, &backup).map_err(Problem::file(&path))?;
-        warn(format_args!("{} {reason}, so it is kept as {}", path.display(), backup.display()));
+        warn(format_args!(
+            "{} {reason}, so it is kept as {}",
+            path.display(),
+            backup.display()
+        ));
         Ok(())
     }
 
@@ -197,7 +215,9 @@ impl Folder {
 
     /// Whether a single test would overwrite, in the file `name`, one that it is meant to join.
     fn holds_namesake(&self, name: &str) -> bool {
-        let is_of_another_set = self.earlier_set(name).is_some_and(|set| !self.begun.contains(set));
+        let is_of_another_set = self
+            .earlier_set(name)
+            .is_some_and(|set| !self.begun.contains(set));
         self.adds_one_test && is_test(Path::new(name)) && is_of_another_set
     }
 
@@ -211,9 +231,14 @@ impl Folder {
         }
         match digest_of_file(&path) {
             Some(old) if old == new_digest => Ok(()),
-            Some(_) if self.holds_namesake(name) => self.move_aside(name, "is another test of the same name"),
+            Some(_) if self.holds_namesake(name) => {
+                self.move_aside(name, "is another test of the same name")
+            }
             Some(old) if self.wrote_earlier(name, &old) => Ok(()),
-            _ => self.move_aside(name, "is in the way, and is not known to be an unchanged result"),
+            _ => self.move_aside(
+                name,
+                "is in the way, and is not known to be an unchanged result",
+            ),
         }
     }
 
@@ -223,16 +248,24 @@ impl Folder {
         let path = self.path.join(name);
         let refuse = |reason: &str| Err(Problem::file(&path)(io::Error::other(reason)));
         if self.protected.contains(Path::new(name)) {
-            return refuse("this is one of the inputs, so it was not overwritten: choose another folder");
+            return refuse(
+                "this is one of the inputs, so it was not overwritten: choose another folder",
+            );
         }
         if self.written.contains_key(name) {
-            return refuse("another test of this batch has the same name, so it was not overwritten");
+            return refuse(
+                "another test of this batch has the same name, so it was not overwritten",
+            );
         }
         if let Some((subfolder, _)) = name.rsplit_once('/') {
             let subfolder = self.path.join(subfolder);
             fs::create_dir_all(&subfolder).map_err(Problem::file(&subfolder))?;
         }
-        let entry = Entry { file: name.into(), set: self.set.clone(), digest: digest(&contents) };
+        let entry = Entry {
+            file: name.into(),
+            set: self.set.clone(),
+            digest: digest(&contents),
+        };
         self.make_room(name, &entry.digest)?;
         self.ledger.add(&entry).map_err(self.in_ledger())?;
         write_whole(&path, contents)?;
@@ -277,7 +310,10 @@ impl Folder {
         }
         if removed > 0 {
             let files = counted(removed, "file");
-            note(format_args!("note: removed {files} that an earlier run wrote in {}", self.path.display()));
+            note(format_args!(
+                "note: removed {files} that an earlier run wrote in {}",
+                self.path.display()
+            ));
         }
         self.forget(stale.into_iter().collect())
     }
@@ -287,7 +323,11 @@ impl Folder {
     fn forget(&mut self, gone: HashSet<String>) -> Result<(), Problem> {
         let mut kept = HashSet::new();
         let is_wanted = |entry: &Entry| match self.written.get(&entry.file) {
-            Some(ours) => ours.set == entry.set && ours.digest == entry.digest && kept.insert(entry.file.clone()),
+            Some(ours) => {
+                ours.set == entry.set
+                    && ours.digest == entry.digest
+                    && kept.insert(entry.file.clone())
+            }
             None => !gone.contains(&entry.file),
         };
         self.ledger.retain(is_wanted).map_err(self.in_ledger())?;
@@ -307,7 +347,10 @@ impl Folder {
             return self.remove_stale();
         }
         if !self.leftovers(|set| self.begun.contains(set)).is_empty() {
-            warn(format_args!("nothing was written, so {} still holds an earlier run's results", self.path.display()));
+            warn(format_args!(
+                "nothing was written, so {} still holds an earlier run's results",
+                self.path.display()
+            ));
         }
         Ok(())
     }
@@ -317,24 +360,33 @@ impl Folder {
         if self.got_nowhere(status) {
             return self.finish(status);
         }
-        let mut listed = if self.adds_one_test { self.still_listed() } else { Vec::new() };
+        let mut listed = if self.adds_one_test {
+            self.still_listed()
+        } else {
+            Vec::new()
+        };
         listed.append(&mut self.tests);
         let index: String = listed.iter().map(|name| format!("{name}\n")).collect();
         self.write(INDEX, index)?;
         self.remove_stale()?;
-        self.note_unlisted_tests(&listed).map_err(Problem::file(&self.path))
+        self.note_unlisted_tests(&listed)
+            .map_err(Problem::file(&self.path))
     }
 
     /// What an earlier command listed in the index, less what this one replaces or has read, and
     /// what is gone.
     fn still_listed(&self) -> Vec<String> {
-        let Ok(index) = fs::read_to_string(self.path.join(INDEX)) else { return Vec::new() };
+        let Ok(index) = fs::read_to_string(self.path.join(INDEX)) else {
+            return Vec::new();
+        };
         if !self.wrote_earlier(INDEX, &digest(&index)) {
             return Vec::new();
         }
         let mut names = Vec::new();
         for name in index.lines() {
-            let is_stale = self.earlier_set(name).is_none_or(|set| self.begun.contains(set));
+            let is_stale = self
+                .earlier_set(name)
+                .is_none_or(|set| self.begun.contains(set));
             if !is_stale && !self.is_in_use(name) && self.path.join(name).is_file() {
                 names.push(name.into());
             }
@@ -356,7 +408,9 @@ impl Folder {
         if let Some(first) = unlisted.iter().min() {
             let folder = self.path.display();
             let tests = counted(unlisted.len(), "test");
-            note(format_args!("note: {folder} also holds {tests} that {INDEX} does not list, such as {first}"));
+            note(format_args!(
+                "note: {folder} also holds {tests} that {INDEX} does not list, such as {first}"
+            ));
         }
         Ok(())
     }

@@ -27,7 +27,10 @@ pub(super) fn take_over_panics() {
 
 /// Does `work`, which is about `subject`. If it panics, the error names the subject and says whose
 /// fault it is.
-pub fn guard<T>(subject: impl Display, work: impl FnOnce() -> Result<T, Problem>) -> Result<T, Problem> {
+pub fn guard<T>(
+    subject: impl Display,
+    work: impl FnOnce() -> Result<T, Problem>,
+) -> Result<T, Problem> {
     // Tests share only caches, which take an entry whole or not at all, so the next test finds them
     // sound.
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
@@ -36,7 +39,10 @@ pub fn guard<T>(subject: impl Display, work: impl FnOnce() -> Result<T, Problem>
         if let Some(place) = PANICKED_AT.take() {
             cause = format!("{cause}, at {place}");
         }
-        Err(Problem::Internal { subject: subject.to_string(), cause })
+        Err(Problem::Internal {
+            subject: subject.to_string(),
+            cause,
+        })
     })
 }
 
@@ -44,5 +50,8 @@ fn message_of(payload: &(dyn Any + Send)) -> &str {
     if let Some(text) = payload.downcast_ref::<String>() {
         return text;
     }
-    payload.downcast_ref::<&str>().copied().unwrap_or("a panic with no message")
+    payload
+        .downcast_ref::<&str>()
+        .copied()
+        .unwrap_or("a panic with no message")
 }

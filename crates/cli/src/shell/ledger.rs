@@ -37,7 +37,9 @@ impl Entry {
 
     /// A folder may have come from anywhere, so its ledger is not trusted to point inside it.
     fn stays_inside(&self) -> bool {
-        Path::new(&self.file).components().all(|part| matches!(part, Component::Normal(_)))
+        Path::new(&self.file)
+            .components()
+            .all(|part| matches!(part, Component::Normal(_)))
     }
 }
 
@@ -51,9 +53,15 @@ impl Ledger {
     /// Opens the ledger at `path`, making it if need be.
     pub fn open(path: &Path) -> io::Result<Self> {
         if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-            return Err(io::Error::other("this must be a plain file, since it is written to"));
+            return Err(io::Error::other(
+                "this must be a plain file, since it is written to",
+            ));
         }
-        let file = File::options().read(true).append(true).create(true).open(path)?;
+        let file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)?;
         Ok(Self { file })
     }
 

@@ -47,7 +47,9 @@ impl Status {
 }
 
 /// The `main` of every command: reads its options, runs it and reports how it ended.
-pub fn main<Options: clap::Parser>(run: impl FnOnce(Options) -> Result<Status, Problem>) -> ExitCode {
+pub fn main<Options: clap::Parser>(
+    run: impl FnOnce(Options) -> Result<Status, Problem>,
+) -> ExitCode {
     let options = parse_options(std::env::args_os()).unwrap_or_else(|error| error.exit());
     guard::take_over_panics();
     let status = match guard("the command stopped", || run(options)) {

@@ -7,7 +7,8 @@ use std::fs;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
 
-/// Standard output, buffered unless it is a terminal. Call [`finish`](Self::finish), so that a full disk is noticed.
+/// Standard output, buffered unless it is a terminal. Call [`finish`](Self::finish), so that a full
+/// disk is noticed.
 ///
 /// A reader that goes away, as `head` does, is no error and stops nothing: what is printed
 /// afterwards is dropped. So a check still reaches its exit status, and a folder is still finished.
@@ -21,7 +22,11 @@ pub struct Stdout {
 impl Default for Stdout {
     fn default() -> Self {
         let out = BufWriter::with_capacity(1 << 16, io::stdout());
-        Self { out, is_terminal: io::stdout().is_terminal(), is_unread: false }
+        Self {
+            out,
+            is_terminal: io::stdout().is_terminal(),
+            is_unread: false,
+        }
     }
 }
 
@@ -31,7 +36,10 @@ impl Stdout {
         self.is_unread
     }
 
-    fn attempt(&mut self, step: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>) -> Result<(), Problem> {
+    fn attempt(
+        &mut self,
+        step: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>,
+    ) -> Result<(), Problem> {
         if self.is_unread {
             return Ok(());
         }
@@ -47,7 +55,11 @@ impl Stdout {
     /// Prints a text as it is.
     pub fn print(&mut self, text: impl Display) -> Result<(), Problem> {
         self.attempt(|out| write!(out, "{text}"))?;
-        if self.is_terminal { self.flush() } else { Ok(()) }
+        if self.is_terminal {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     /// Prints a value as one line of JSON.
@@ -88,15 +100,27 @@ pub fn write_durably(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Prob
 
 /// Fills a new file beside `path`, and then renames it.
 fn replace(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
-    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path
+        .parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let create = |path: &Path| fs::File::create_new(path);
-    let mut file = tempfile::Builder::new().prefix(".litmuskit-").make_in(folder, create)?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".litmuskit-")
+        .make_in(folder, create)?;
     fill(file.as_file_mut())?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    file.persist(path)
+        .map(drop)
+        .map_err(|failure| failure.error)
 }
 
-/// A test's name as part of a file's name: it cannot leave a folder, hide, or pass for an option, an index or a comment.
+/// A test's name as part of a file's name: it cannot leave a folder, hide, or pass for an option,
+/// an index or a comment.
 pub fn file_stem(name: &str) -> String {
-    let is_safe = |index: usize, c: char| c.is_alphanumeric() || c == '_' || index > 0 && "+-.,=@[]~".contains(c);
-    name.char_indices().map(|(index, c)| if is_safe(index, c) { c } else { '_' }).collect()
+    let is_safe = |index: usize, c: char| {
+        c.is_alphanumeric() || c == '_' || index > 0 && "+-.,=@[]~".contains(c)
+    };
+    name.char_indices()
+        .map(|(index, c)| if is_safe(index, c) { c } else { '_' })
+        .collect()
 }

@@ -31,7 +31,9 @@ pub enum Problem {
     #[error("{0}")]
     Plain(String),
     /// A panic.
-    #[error("{subject}: this is a fault in litmuskit and not in your input; please report it: {cause}")]
+    #[error(
+        "{subject}: this is a fault in litmuskit and not in your input; please report it: {cause}"
+    )]
     Internal {
         /// What was being worked on.
         subject: String,
@@ -51,7 +53,11 @@ impl Problem {
         if span == Span::default() && !file.text().is_empty() {
             return Self::Plain(format!("{}: {message}", file.name()));
         }
-        Self::At { file: Box::new(file.clone()), span, message: message.to_string() }
+        Self::At {
+            file: Box::new(file.clone()),
+            span,
+            message: message.to_string(),
+        }
     }
 
     /// For `map_err`: places a library's error in the file that it is about.
@@ -61,7 +67,10 @@ impl Problem {
 
     /// For `map_err`: names the file that could not be read or written.
     pub fn file(path: impl AsRef<Path>) -> impl Fn(io::Error) -> Self {
-        move |error| Self::File { path: path.as_ref().into(), error }
+        move |error| Self::File {
+            path: path.as_ref().into(),
+            error,
+        }
     }
 
     /// Prints it on standard error, as an error.
@@ -76,14 +85,26 @@ impl Problem {
 
     fn print(&self, level: Level<'_>) {
         let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
+        let renderer = if colour {
+            Renderer::styled()
+        } else {
+            Renderer::plain()
+        };
         let group = match self {
-            Self::At { file, span, message } => {
+            Self::At {
+                file,
+                span,
+                message,
+            } => {
                 // A span of many lines, such as a whole function, is shown by its first.
                 let length = file.slice(*span).lines().next().map_or(0, str::len);
                 let start = span.range().start.min(file.text().len());
                 let mark = AnnotationKind::Primary.span(start..start + length);
-                level.primary_title(message).element(Snippet::source(file.text()).path(file.name()).annotation(mark))
+                level.primary_title(message).element(
+                    Snippet::source(file.text())
+                        .path(file.name())
+                        .annotation(mark),
+                )
             }
             _ => Group::with_title(level.primary_title(self.to_string())),
         };

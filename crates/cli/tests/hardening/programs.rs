@@ -15,7 +15,8 @@ pub enum Step {
     Swap(usize),
     /// One of the architecture's [`fences`].
     Fence(usize),
-    /// Compares the last value read with 0, and runs one more step before it skips the step after that.
+    /// Compares the last value read with 0, and runs one more step before it skips the step after
+    /// that.
     Skip,
 }
 
@@ -34,18 +35,33 @@ pub fn fences(arch: &str) -> &'static [&'static str] {
         "X86_64" => &["mfence"],
         "PPC" => &["sync", "lwsync", "eieio"],
         "AArch64" => &["DMB SY", "DMB LD", "DMB ST"],
-        _ => &["fence rw,rw", "fence.tso", "fence w,rw", "fence rw,r", "fence r,r", "fence w,w"],
+        _ => &[
+            "fence rw,rw",
+            "fence.tso",
+            "fence w,rw",
+            "fence rw,r",
+            "fence r,r",
+            "fence w,w",
+        ],
     }
 }
 
 /// Threads of loads and stores only, or of every kind of step.
 pub fn random(seed: u64, arch: &str, plain: bool) -> Vec<Vec<Step>> {
     let mut rng = Pcg32::seed_from_u64(seed);
-    let (threads, most) = if plain { (2, 3) } else { (rng.random_range(2..=3), 4) };
+    let (threads, most) = if plain {
+        (2, 3)
+    } else {
+        (rng.random_range(2..=3), 4)
+    };
     let thread = |thread: usize| {
         let step = |index: usize, rng: &mut Pcg32| {
             // Mostly in turn through the locations, so that most programs have a critical cycle.
-            let location = if rng.random_ratio(1, 5) { rng.random_range(0..3) } else { (thread + index) % threads };
+            let location = if rng.random_ratio(1, 5) {
+                rng.random_range(0..3)
+            } else {
+                (thread + index) % threads
+            };
             match rng.random_range(0..if plain { 8 } else { 12 }) {
                 0..4 => Step::Read(location),
                 4..8 => Step::Write(location),
@@ -56,25 +72,44 @@ pub fn random(seed: u64, arch: &str, plain: bool) -> Vec<Vec<Step>> {
                 _ => Step::Write(location),
             }
         };
-        (0..rng.random_range(2..=most)).map(|index| step(index, &mut rng)).collect()
+        (0..rng.random_range(2..=most))
+            .map(|index| step(index, &mut rng))
+            .collect()
     };
     (0..threads).map(thread).collect()
 }
 
 /// One thread's lines. Step `i` reads into its own register, and writes a value of its own.
 fn code(arch: &str, thread: usize, steps: &[Step], fixes: &[(usize, usize, Fix)]) -> Vec<String> {
-    let column = ARCHITECTURES.iter().position(|known| *known == arch).unwrap();
+    let column = ARCHITECTURES
+        .iter()
+        .position(|known| *known == arch)
+        .unwrap();
     let (mut lines, mut last_read, mut branches) = (Vec::new(), 0, Vec::new());
     for (index, step) in steps.iter().enumerate() {
-        let own = fixes.iter().filter(|fix| (fix.0, fix.1) == (thread, index)).map(|fix| fix.2).collect_vec();
+        let own = fixes
+            .iter()
+            .filter(|fix| (fix.0, fix.1) == (thread, index))
+            .map(|fix| fix.2)
+            .collect_vec();
         let location = match *step {
             Step::Read(at) | Step::Write(at) | Step::Increment(at) | Step::Swap(at) => at,
             _ => 0,
         };
-        let (x, r, v, mut a, l) =
-            (["x", "y", "z"][location], 8 + index, 1 + 4 * thread + index, 20 + location, format!("{thread}{index}"));
+        let (x, r, v, mut a, l) = (
+            ["x", "y", "z"][location],
+            8 + index,
+            1 + 4 * thread + index,
+            20 + location,
+            format!("{thread}{index}"),
+        );
         let mut add = |texts: [String; 4]| {
-            lines.extend(texts[column].split(';').filter(|line| !line.is_empty()).map(String::from))
+            lines.extend(
+                texts[column]
+                    .split(';')
+                    .filter(|line| !line.is_empty())
+                    .map(String::from),
+            )
         };
         for fix in &own {
             match fix {
@@ -92,7 +127,11 @@ fn code(arch: &str, thread: usize, steps: &[Step], fixes: &[(usize, usize, Fix)]
                 _ => {}
             }
         }
-        let [acquire, release] = if own.contains(&Fix::Upgrade) { ["A", "L"] } else { ["", ""] };
+        let [acquire, release] = if own.contains(&Fix::Upgrade) {
+            ["A", "L"]
+        } else {
+            ["", ""]
+        };
         add(match *step {
             Step::Read(_) => [
                 format!("movl ({x}),%r{r}d"),
@@ -122,7 +161,12 @@ fn code(arch: &str, thread: usize, steps: &[Step], fixes: &[(usize, usize, Fix)]
             Step::Skip => {
                 let s = 8 + last_read;
                 branches.push((index, s));
-                [format!("cmpl $0,%r{s}d"), format!("cmpwi r{s},0"), format!("CMP W{s},#0"), String::new()]
+                [
+                    format!("cmpl $0,%r{s}d"),
+                    format!("cmpwi r{s},0"),
+                    format!("CMP W{s},#0"),
+                    String::new(),
+                ]
             }
         });
         if own.contains(&Fix::BranchAfter) {
@@ -146,7 +190,11 @@ fn code(arch: &str, thread: usize, steps: &[Step], fixes: &[(usize, usize, Fix)]
                 add([0; 4].map(|_| format!("{label}:")));
             }
         }
-        last_read = if matches!(step, Step::Read(_) | Step::Swap(_)) { index } else { last_read };
+        last_read = if matches!(step, Step::Read(_) | Step::Swap(_)) {
+            index
+        } else {
+            last_read
+        };
     }
     lines
 }
@@ -158,20 +206,34 @@ pub fn text(arch: &str, threads: &[Vec<Step>], fixes: &[(usize, usize, Fix)]) ->
         "RISCV" => "x",
         _ => "r",
     };
-    let addresses = (0..threads.len()).cartesian_product(["x", "y", "z"].iter().zip(20..)).filter(|_| arch != "X86_64");
-    let init = addresses.map(|(thread, (name, reg))| format!("{thread}:{prefix}{reg}={name};")).join(" ");
+    let addresses = (0..threads.len())
+        .cartesian_product(["x", "y", "z"].iter().zip(20..))
+        .filter(|_| arch != "X86_64");
+    let init = addresses
+        .map(|(thread, (name, reg))| format!("{thread}:{prefix}{reg}={name};"))
+        .join(" ");
     let columns = threads
         .iter()
         .enumerate()
-        .map(|(thread, steps)| [vec![format!("P{thread}")], code(arch, thread, steps, fixes)].concat())
+        .map(|(thread, steps)| {
+            [vec![format!("P{thread}")], code(arch, thread, steps, fixes)].concat()
+        })
         .collect_vec();
-    let rows = (0..columns.iter().map(Vec::len).max().unwrap())
-        .map(|row| columns.iter().map(|column| column.get(row).map_or("", String::as_str)).join(" | "));
+    let rows = (0..columns.iter().map(Vec::len).max().unwrap()).map(|row| {
+        columns
+            .iter()
+            .map(|column| column.get(row).map_or("", String::as_str))
+            .join(" | ")
+    });
     let reads = threads.iter().enumerate().flat_map(|(thread, steps)| {
         steps
             .iter()
             .positions(|step| matches!(step, Step::Read(_) | Step::Swap(_)))
             .map(move |index| format!("{thread}:{prefix}{};", 8 + index))
     });
-    format!("{arch} T\n{{ {init} }}\n{} ;\nlocations [x; y; z; {}]\n", rows.format(" ;\n"), reads.format(" "))
+    format!(
+        "{arch} T\n{{ {init} }}\n{} ;\nlocations [x; y; z; {}]\n",
+        rows.format(" ;\n"),
+        reads.format(" ")
+    )
 }

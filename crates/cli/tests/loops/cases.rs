@@ -1,4 +1,5 @@
-//! Loops written for each way in which a round can matter, and loops that must keep complete answers.
+//! Loops written for each way in which a round can matter, and loops that must keep complete
+//! answers.
 
 use crate::simulating::{OWN, case, case_path, load, model, record, summary};
 use litmuskit::arch::idioms::Technique;
@@ -8,7 +9,11 @@ use litmuskit::sim::{Error, Options};
 use std::time::Duration;
 
 fn small_kernel() -> Models {
-    Models::new(&ModelOptions { conf: vec![case_path("small-kernel.cfg")], ..ModelOptions::default() }).unwrap()
+    Models::new(&ModelOptions {
+        conf: vec![case_path("small-kernel.cfg")],
+        ..ModelOptions::default()
+    })
+    .unwrap()
 }
 
 #[test]
@@ -24,7 +29,8 @@ fn a_dependency_can_take_several_rounds_to_wear_off() {
         assert_eq!(summary(&record(&OWN, &case(name))), "Sometimes 4", "{name}");
     }
     // The first exchange reads the dependent store, and the second reads the first.
-    let through_memory = "AArch64 memory { 0:X1=x; 0:X3=f; 0:X4=y; 0:X9=a; 1:X1=x; 1:X4=y; 2:X3=f; }
+    let through_memory =
+        "AArch64 memory { 0:X1=x; 0:X3=f; 0:X4=y; 0:X9=a; 1:X1=x; 1:X4=y; 2:X3=f; }
         P0              | P1          | P2          ;
         LDR W7,[X1]     | LDR W0,[X4] | MOV W5,#1   ;
         EOR W0,W7,W7    | DMB SY      | STR W5,[X3] ;
@@ -72,7 +78,8 @@ fn a_write_of_the_same_value_can_be_forwarded() {
     assert_eq!(summary(&record(&small_kernel(), in_c)), "Sometimes 4");
 }
 
-/// Neither loop alone lets the last load run early, and that load runs only if both flags were seen.
+/// Neither loop alone lets the last load run early, and that load runs only if both flags were
+/// seen.
 #[test]
 fn rounds_that_matter_only_together_are_found() {
     let text = "C both {}
@@ -92,7 +99,10 @@ fn rounds_that_matter_only_together_are_found() {
 
 #[test]
 fn a_round_can_end_one_critical_section_and_start_another() {
-    assert_eq!(summary(&record(&small_kernel(), &case("rcu-break"))), "Sometimes 4");
+    assert_eq!(
+        summary(&record(&small_kernel(), &case("rcu-break"))),
+        "Sometimes 4"
+    );
     let one_section = case("rcu-break").replace("rcu_read_unlock(); rcu_read_lock();", "");
     assert_eq!(summary(&record(&small_kernel(), &one_section)), "Never 3");
 }
@@ -125,12 +135,19 @@ fn critical_sections_that_must_be_split_together_are() {
 
 #[test]
 fn a_round_can_be_taken_thanks_to_a_store_after_its_loop() {
-    assert_eq!(summary(&record(&small_kernel(), &case("later-store"))), "Loop Sometimes 2");
+    assert_eq!(
+        summary(&record(&small_kernel(), &case("later-store"))),
+        "Loop Sometimes 2"
+    );
     assert_eq!(summary(&record(&OWN, &case("poll-lb"))), "Sometimes 2");
     // With this many paths, those that need a value which nothing stores are dropped early.
     let branches = "if (READ_ONCE(*z)) smp_mb(); ".repeat(5);
-    let many_paths = case("later-store").replace("exists", &format!("P2(int *z) {{ {branches} }}\nexists"));
-    assert_eq!(summary(&record(&small_kernel(), &many_paths)), "Loop Sometimes 2");
+    let many_paths =
+        case("later-store").replace("exists", &format!("P2(int *z) {{ {branches} }}\nexists"));
+    assert_eq!(
+        summary(&record(&small_kernel(), &many_paths)),
+        "Loop Sometimes 2"
+    );
 }
 
 #[test]
@@ -142,7 +159,8 @@ fn a_model_that_can_count_events_is_asked_about_every_round() {
                    | JE L        |            ;
                    | MOV EBX,[x] |            ;
         exists (1:EAX=1 /\\ 1:EBX=0)";
-    // Two reads are ordered only if exactly one event is between them, so a second round parts these.
+    // Two reads are ordered only if exactly one event is between them, so a second round parts
+    // these.
     let near = model(
         "include \"cos-opt.cat\"
          let close = po \\ (po; po; po)
@@ -177,7 +195,8 @@ fn locks_and_retry_loops_keep_their_complete_answers() {
     }
 }
 
-/// Each thread can read the other's later store here, but that store runs once, and so causes one retry.
+/// Each thread can read the other's later store here, but that store runs once, and so causes one
+/// retry.
 #[test]
 fn retry_loops_on_two_locations_keep_their_complete_answers() {
     for strength in ["strong", "weak"] {
@@ -210,12 +229,21 @@ fn a_wait_that_tests_before_it_loads_is_complete_whatever_values_it_sees() {
 #[test]
 fn a_counted_loop_in_c_runs_to_its_end_or_to_the_time_limit() {
     assert_eq!(summary(&record(&OWN, &case("delay"))), "Always 1");
-    let with_exits = case("delay").replace("100000; i++) ;", "30000; i++) { if (i < 0) return; if (i < 0) break; }");
+    let with_exits = case("delay").replace(
+        "100000; i++) ;",
+        "30000; i++) { if (i < 0) return; if (i < 0) break; }",
+    );
     assert_eq!(summary(&record(&OWN, &with_exits)), "Always 1");
 
     let loaded = load(&case("delay")).unwrap();
-    let options = Options { timeout: Some(Duration::from_nanos(1)), ..Options::default() };
-    let result = OWN.simulator_for(&loaded).unwrap().simulate(&OWN.lower(&loaded).unwrap(), &options);
+    let options = Options {
+        timeout: Some(Duration::from_nanos(1)),
+        ..Options::default()
+    };
+    let result = OWN
+        .simulator_for(&loaded)
+        .unwrap()
+        .simulate(&OWN.lower(&loaded).unwrap(), &options);
     assert_eq!(result, Err(Error::Timeout));
 }
 
@@ -231,7 +259,11 @@ fn offence_repairs_what_only_a_round_makes_weak() {
             goal: Goal::Sc,
             expand: false,
         };
-        let hardened = hardener.harden(&loaded.test, Technique::Minimal).unwrap().test.to_string();
+        let hardened = hardener
+            .harden(&loaded.test, Technique::Minimal)
+            .unwrap()
+            .test
+            .to_string();
         let repaired = record(&OWN, &hardened);
         assert!(!repaired.holds() && !repaired.cut, "{hardened}");
     }

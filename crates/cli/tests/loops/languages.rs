@@ -16,13 +16,22 @@ pub enum Language {
 impl Language {
     pub fn write(self, program: &Program) -> String {
         let threads = program.threads.iter().map(|code| {
-            let mut writer = Writer { language: self, lines: Vec::new(), labels: 0 };
+            let mut writer = Writer {
+                language: self,
+                lines: Vec::new(),
+                labels: 0,
+            };
             writer.block(code);
             writer.lines
         });
         let threads = threads.collect_vec();
-        let observed = Program::OBSERVED.map(|(thread, register)| format!("{thread}:{};", self.shown(register)));
-        let tail = format!("locations [{} z;]\nexists (0:{}=1)", observed.join(" "), self.shown(1));
+        let observed = Program::OBSERVED
+            .map(|(thread, register)| format!("{thread}:{};", self.shown(register)));
+        let tail = format!(
+            "locations [{} z;]\nexists (0:{}=1)",
+            observed.join(" "),
+            self.shown(1)
+        );
         match self {
             Self::AArch64 => assembly("AArch64", "X", &threads, &tail),
             Self::Power => assembly("PPC", "r", &threads, &tail),
@@ -65,17 +74,32 @@ const OFFSET: Register = REGISTERS + 1;
 fn assembly(architecture: &str, prefix: &str, threads: &[Vec<String>], tail: &str) -> String {
     let mut initial = String::new();
     for (thread, location) in (0..threads.len()).cartesian_product(Location::ALL) {
-        initial += &format!("{thread}:{prefix}{}={}; ", FIRST_BASE + location as usize, location.name());
+        initial += &format!(
+            "{thread}:{prefix}{}={}; ",
+            FIRST_BASE + location as usize,
+            location.name()
+        );
     }
-    table(&format!("{architecture} random\n{{ {initial}}}"), threads, tail)
+    table(
+        &format!("{architecture} random\n{{ {initial}}}"),
+        threads,
+        tail,
+    )
 }
 
 fn functions(element: &str, threads: &[Vec<String>], tail: &str) -> String {
-    let parameters = Location::ALL.map(|location| format!("{element} *{}", location.name())).join(", ");
-    let variables = (0..=OFFSET).map(|register| format!("int r{register} = 0;")).join(" ");
+    let parameters = Location::ALL
+        .map(|location| format!("{element} *{}", location.name()))
+        .join(", ");
+    let variables = (0..=OFFSET)
+        .map(|register| format!("int r{register} = 0;"))
+        .join(" ");
     let mut text = String::from("C random\n{}\n");
     for (thread, lines) in threads.iter().enumerate() {
-        text += &format!("P{thread}({parameters}) {{\n  {variables}\n  {}\n}}\n", lines.join("\n  "));
+        text += &format!(
+            "P{thread}({parameters}) {{\n  {variables}\n  {}\n}}\n",
+            lines.join("\n  ")
+        );
     }
     text + tail + "\n"
 }
@@ -89,7 +113,12 @@ struct Writer {
 impl Writer {
     /// Adds the text for the language at hand, in the order of [`Language`]. `|` separates lines.
     fn emit(&mut self, texts: [String; 5]) {
-        self.lines.extend(texts[self.language as usize].split('|').filter(|line| !line.is_empty()).map(Into::into));
+        self.lines.extend(
+            texts[self.language as usize]
+                .split('|')
+                .filter(|line| !line.is_empty())
+                .map(Into::into),
+        );
     }
 
     fn label(&mut self) -> String {
@@ -115,40 +144,72 @@ impl Writer {
             Statement::Store { to, value, after } => self.store(to, value, after),
             Statement::Swap { to, at } => self.swap(to, at),
             Statement::SwapOne { to, at } => self.swap_one(to, at),
-            Statement::TryAdd { to, failed, at, amount } => self.try_add(to, failed, at, amount),
+            Statement::TryAdd {
+                to,
+                failed,
+                at,
+                amount,
+            } => self.try_add(to, failed, at, amount),
             Statement::Fence => self.emit(
-                ["DMB SY", "sync", "fence rw,rw", "smp_mb();", "atomic_thread_fence(memory_order_seq_cst);"]
-                    .map(Into::into),
+                [
+                    "DMB SY",
+                    "sync",
+                    "fence rw,rw",
+                    "smp_mb();",
+                    "atomic_thread_fence(memory_order_seq_cst);",
+                ]
+                .map(Into::into),
             ),
             Statement::EnterSection => self.lines.push("rcu_read_lock();".into()),
             Statement::LeaveSection => self.lines.push("rcu_read_unlock();".into()),
             Statement::Synchronize => self.lines.push("synchronize_rcu();".into()),
-            Statement::If { condition, ref body } if self.is_c() => {
+            Statement::If {
+                condition,
+                ref body,
+            } if self.is_c() => {
                 self.lines.push(format!("if ({}) {{", self.in_c(condition)));
                 self.block(body);
                 self.lines.push("}".into());
             }
-            Statement::If { condition, ref body } => {
+            Statement::If {
+                condition,
+                ref body,
+            } => {
                 let end = self.label();
                 self.jump_unless(condition, &end);
                 self.block(body);
                 self.lines.push(format!("{end}:"));
             }
-            Statement::While { ref test, condition, ref body } if self.is_c() => {
+            Statement::While {
+                ref test,
+                condition,
+                ref body,
+            } if self.is_c() => {
                 self.lines.push("while (1) {".into());
                 self.block(test);
-                self.lines.push(format!("if (!({})) break;", self.in_c(condition)));
+                self.lines
+                    .push(format!("if (!({})) break;", self.in_c(condition)));
                 self.block(body);
                 self.lines.push("}".into());
             }
-            Statement::While { ref test, condition, ref body } => {
+            Statement::While {
+                ref test,
+                condition,
+                ref body,
+            } => {
                 let head = self.label();
                 let end = self.label();
                 self.lines.push(format!("{head}:"));
                 self.block(test);
                 self.jump_unless(condition, &end);
                 self.block(body);
-                self.emit([format!("B {head}"), format!("b {head}"), format!("j {head}"), "".into(), "".into()]);
+                self.emit([
+                    format!("B {head}"),
+                    format!("b {head}"),
+                    format!("j {head}"),
+                    "".into(),
+                    "".into(),
+                ]);
                 self.lines.push(format!("{end}:"));
             }
         }
@@ -156,7 +217,11 @@ impl Writer {
 
     fn in_c(&self, condition: Condition) -> String {
         let operator = if condition.is_equal { "==" } else { "!=" };
-        format!("{} {operator} {}", self.language.register(condition.register), condition.number)
+        format!(
+            "{} {operator} {}",
+            self.language.register(condition.register),
+            condition.number
+        )
     }
 
     fn jump_unless(&mut self, condition: Condition, label: &str) {
@@ -179,7 +244,13 @@ impl Writer {
             Value::Number(number) => {
                 let immediate = format!("li {to},{number}");
                 let in_c = format!("{to} = {number};");
-                self.emit([format!("MOV {to},#{number}"), immediate.clone(), immediate, in_c.clone(), in_c]);
+                self.emit([
+                    format!("MOV {to},#{number}"),
+                    immediate.clone(),
+                    immediate,
+                    in_c.clone(),
+                    in_c,
+                ]);
             }
             Value::In(from) => {
                 let from = self.language.register(from);
@@ -196,7 +267,13 @@ impl Writer {
                 let from = self.language.register(from);
                 let risc = format!("xor {to},{from},{from}|addi {to},{to},1");
                 let in_c = format!("{to} = ({from} ^ {from}) + 1;");
-                self.emit([format!("EOR {to},{from},{from}|ADD {to},{to},#1"), risc.clone(), risc, in_c.clone(), in_c]);
+                self.emit([
+                    format!("EOR {to},{from},{from}|ADD {to},{to},#1"),
+                    risc.clone(),
+                    risc,
+                    in_c.clone(),
+                    in_c,
+                ]);
             }
         }
     }
@@ -213,7 +290,13 @@ impl Writer {
             };
         };
         let risc = format!("xor {offset},{after},{after}|add {offset},{offset},{base}");
-        self.emit([format!("EOR {offset},{after},{after}"), risc.clone(), risc, String::new(), String::new()]);
+        self.emit([
+            format!("EOR {offset},{after},{after}"),
+            risc.clone(),
+            risc,
+            String::new(),
+            String::new(),
+        ]);
         match self.language {
             Language::AArch64 => format!("[{base},{offset},SXTW]"),
             Language::Power | Language::RiscV => format!("0({offset})"),
@@ -285,7 +368,9 @@ impl Writer {
             format!("lwarx {to},0,{base}|cmpwi {to},1|bne {end}|stwcx. {one},0,{base}|{end}:"),
             format!("lr.w {to},({base})|bne {to},{one},{end}|sc.w x0,{one},({base})|{end}:"),
             format!("{to} = cmpxchg_relaxed({base}, 1, 1);"),
-            format!("{to} = 1; atomic_compare_exchange_strong_explicit({base}, &{to}, 1, {orders});"),
+            format!(
+                "{to} = 1; atomic_compare_exchange_strong_explicit({base}, &{to}, 1, {orders});"
+            ),
         ]);
     }
 

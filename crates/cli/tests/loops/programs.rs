@@ -122,15 +122,20 @@ impl Program {
     pub const OBSERVED: [(usize, Register); 4] = [(0, FIRST), (0, LAST), (0, KEPT), (1, FIRST)];
 
     pub fn has_atomics(&self) -> bool {
-        self.threads.iter().flatten().any(|statement| match statement {
-            Statement::While { test, body, .. } => test.iter().chain(body).any(is_atomic),
-            _ => false,
-        })
+        self.threads
+            .iter()
+            .flatten()
+            .any(|statement| match statement {
+                Statement::While { test, body, .. } => test.iter().chain(body).any(is_atomic),
+                _ => false,
+            })
     }
 
     /// The same program with the first round of each loop written out before the loop.
     pub fn peeled(&self) -> Self {
-        Self { threads: self.threads.iter().map(|code| peeled(code)).collect() }
+        Self {
+            threads: self.threads.iter().map(|code| peeled(code)).collect(),
+        }
     }
 }
 
@@ -138,14 +143,24 @@ fn peeled(code: &[Statement]) -> Vec<Statement> {
     let mut result = Vec::new();
     for statement in code {
         match statement {
-            Statement::While { test, condition, body } => {
+            Statement::While {
+                test,
+                condition,
+                body,
+            } => {
                 let mut rest = body.clone();
                 rest.push(statement.clone());
                 result.extend(test.iter().cloned());
-                result.push(Statement::If { condition: *condition, body: rest });
+                result.push(Statement::If {
+                    condition: *condition,
+                    body: rest,
+                });
             }
             Statement::If { condition, body } => {
-                result.push(Statement::If { condition: *condition, body: peeled(body) });
+                result.push(Statement::If {
+                    condition: *condition,
+                    body: peeled(body),
+                });
             }
             _ => result.push(statement.clone()),
         }
@@ -154,32 +169,63 @@ fn peeled(code: &[Statement]) -> Vec<Statement> {
 }
 
 fn load(to: Register, from: Location) -> Statement {
-    Statement::Load { to, from, after: None }
+    Statement::Load {
+        to,
+        from,
+        after: None,
+    }
 }
 
 fn store(to: Location, number: u8) -> Statement {
-    Statement::Store { to, value: Value::Number(number), after: None }
+    Statement::Store {
+        to,
+        value: Value::Number(number),
+        after: None,
+    }
 }
 
 fn is(register: Register, number: u8) -> Condition {
-    Condition { register, number, is_equal: true }
+    Condition {
+        register,
+        number,
+        is_equal: true,
+    }
 }
 
 fn is_not(register: Register, number: u8) -> Condition {
-    Condition { register, number, is_equal: false }
+    Condition {
+        register,
+        number,
+        is_equal: false,
+    }
 }
 
-/// A random program. With `has_sections`, some rely on a read-side critical section instead of a chain.
+/// A random program. With `has_sections`, some rely on a read-side critical section instead of a
+/// chain.
 pub fn random(rng: &mut Pcg32, has_sections: bool) -> Program {
     if has_sections && rng.random_bool(0.1) {
         return critical_section(rng);
     }
     let is_load_buffering = rng.random_bool(0.5);
-    let mut chain = vec![load(CARRIER, Location::Start), Statement::Set { to: FIRST, value: Value::In(CARRIER) }];
+    let mut chain = vec![
+        load(CARRIER, Location::Start),
+        Statement::Set {
+            to: FIRST,
+            value: Value::In(CARRIER),
+        },
+    ];
     let through_memory = match rng.random_range(0..5) {
-        0 => vec![Statement::Load { to: CARRIER, from: Location::Middle, after: Some(CARRIER) }],
+        0 => vec![Statement::Load {
+            to: CARRIER,
+            from: Location::Middle,
+            after: Some(CARRIER),
+        }],
         1 => vec![
-            Statement::Store { to: Location::Middle, value: Value::In(CARRIER), after: None },
+            Statement::Store {
+                to: Location::Middle,
+                value: Value::In(CARRIER),
+                after: None,
+            },
             load(CARRIER, Location::Middle),
         ],
         2 => vec![store(Location::Start, 1)],
@@ -191,12 +237,22 @@ pub fn random(rng: &mut Pcg32, has_sections: bool) -> Program {
     let place = *places.choose(rng).unwrap();
     let mut setter = Vec::new();
     chain.insert(place, random_loop(rng, &mut setter));
-    chain.insert(place, Statement::Set { to: BACKUP, value: Value::In(CARRIER) });
+    chain.insert(
+        place,
+        Statement::Set {
+            to: BACKUP,
+            value: Value::In(CARRIER),
+        },
+    );
     chain.push(chain_end(rng, is_load_buffering));
     let other = if is_load_buffering {
         feeding_back(rng)
     } else {
-        vec![store(Location::End, 1), Statement::Fence, store(Location::Start, 1)]
+        vec![
+            store(Location::End, 1),
+            Statement::Fence,
+            store(Location::Start, 1),
+        ]
     };
     let mut threads = vec![chain, other];
     if rng.random_bool(0.3) {
@@ -209,14 +265,25 @@ pub fn random(rng: &mut Pcg32, has_sections: bool) -> Program {
 
 fn chain_end(rng: &mut Pcg32, is_load_buffering: bool) -> Statement {
     if !is_load_buffering {
-        return Statement::Load { to: LAST, from: Location::End, after: Some(CARRIER) };
+        return Statement::Load {
+            to: LAST,
+            from: Location::End,
+            after: Some(CARRIER),
+        };
     }
-    let stored = |value, after| Statement::Store { to: Location::End, value, after };
+    let stored = |value, after| Statement::Store {
+        to: Location::End,
+        value,
+        after,
+    };
     match rng.random_range(0..6) {
         0 => stored(Value::In(CARRIER), None),
         1 => stored(Value::OneAfter(CARRIER), None),
         2 => stored(Value::Number(1), Some(CARRIER)),
-        3 => Statement::If { condition: is(CARRIER, 1), body: vec![store(Location::End, 1)] },
+        3 => Statement::If {
+            condition: is(CARRIER, 1),
+            body: vec![store(Location::End, 1)],
+        },
         _ => store(Location::End, 1),
     }
 }
@@ -224,11 +291,21 @@ fn chain_end(rng: &mut Pcg32, is_load_buffering: bool) -> Statement {
 /// The other thread of load buffering, which writes the chain's start once it has read its end.
 fn feeding_back(rng: &mut Pcg32) -> Vec<Statement> {
     let mut code = vec![load(FIRST, Location::End)];
-    let if_seen = |body| Statement::If { condition: is(FIRST, 1), body };
+    let if_seen = |body| Statement::If {
+        condition: is(FIRST, 1),
+        body,
+    };
     match rng.random_range(0..5) {
-        0 => code.push(if_seen(vec![store(Location::Start, 1), store(Location::Start, 2)])),
+        0 => code.push(if_seen(vec![
+            store(Location::Start, 1),
+            store(Location::Start, 2),
+        ])),
         1 => code.push(if_seen(vec![Statement::Fence, store(Location::Start, 1)])),
-        2 => code.push(Statement::Store { to: Location::Start, value: Value::In(FIRST), after: None }),
+        2 => code.push(Statement::Store {
+            to: Location::Start,
+            value: Value::In(FIRST),
+            after: None,
+        }),
         _ => code.extend([Statement::Fence, store(Location::Start, 1)]),
     }
     code
@@ -236,7 +313,9 @@ fn feeding_back(rng: &mut Pcg32) -> Vec<Statement> {
 
 /// A wait loop, a retry loop or a loop with stores. What another thread must do goes in `setter`.
 fn random_loop(rng: &mut Pcg32, setter: &mut Vec<Statement>) -> Statement {
-    let at = *[Location::Start, Location::Start, Location::Middle].choose(rng).unwrap();
+    let at = *[Location::Start, Location::Start, Location::Middle]
+        .choose(rng)
+        .unwrap();
     let body_length = *[0, 1, 1, 1, 1, 2].choose(rng).unwrap();
     let mut body = Vec::from_iter((0..body_length).map(|_| in_body(rng)));
     if body.iter().all(is_atomic) {
@@ -244,22 +323,43 @@ fn random_loop(rng: &mut Pcg32, setter: &mut Vec<Statement>) -> Statement {
     }
     if rng.random_bool(0.1) {
         body = vec![
-            Statement::Set { to: CARRIER, value: Value::In(BACKUP) },
-            Statement::Set { to: BACKUP, value: Value::Number(1) },
+            Statement::Set {
+                to: CARRIER,
+                value: Value::In(BACKUP),
+            },
+            Statement::Set {
+                to: BACKUP,
+                value: Value::Number(1),
+            },
         ];
     }
     let (test, condition) = match rng.random_range(0..12) {
         0 | 1 => {
-            // In C each attempt has two loads already, and the reference tries every value for each.
+            // In C each attempt has two loads already, and the reference tries every value for
+            // each.
             body.retain(|statement| matches!(statement, Statement::Set { .. } | Statement::Fence));
             let amount = rng.random_range(0..2);
             let to = *[CARRIER, SPARE].choose(rng).unwrap();
-            (vec![Statement::TryAdd { to, failed: TESTED, at, amount }], is_not(TESTED, 0))
+            (
+                vec![Statement::TryAdd {
+                    to,
+                    failed: TESTED,
+                    at,
+                    amount,
+                }],
+                is_not(TESTED, 0),
+            )
         }
         2 => {
             body.retain(|statement| !is_atomic(statement));
             setter.extend([store(Location::Flag, 1), store(Location::Flag, 0)]);
-            (vec![Statement::Swap { to: TESTED, at: Location::Flag }], is_not(TESTED, 0))
+            (
+                vec![Statement::Swap {
+                    to: TESTED,
+                    at: Location::Flag,
+                }],
+                is_not(TESTED, 0),
+            )
         }
         3 | 4 => (vec![load(TESTED, Location::Start)], is(TESTED, 1)),
         5 => {
@@ -268,34 +368,67 @@ fn random_loop(rng: &mut Pcg32, setter: &mut Vec<Statement>) -> Statement {
         }
         6 => {
             setter.push(store(Location::Flag, 1));
-            (vec![Statement::Acquire { to: TESTED, from: Location::Flag }], is(TESTED, 0))
+            (
+                vec![Statement::Acquire {
+                    to: TESTED,
+                    from: Location::Flag,
+                }],
+                is(TESTED, 0),
+            )
         }
         _ => {
             setter.push(store(Location::Flag, 1));
             (vec![load(TESTED, Location::Flag)], is(TESTED, 0))
         }
     };
-    Statement::While { test, condition, body }
+    Statement::While {
+        test,
+        condition,
+        body,
+    }
 }
 
-/// The reference tries every order of the writes to a location, so a round has at most one of these.
+/// The reference tries every order of the writes to a location, so a round has at most one of
+/// these.
 fn is_atomic(statement: &Statement) -> bool {
-    matches!(statement, Statement::Swap { .. } | Statement::SwapOne { .. } | Statement::TryAdd { .. })
+    matches!(
+        statement,
+        Statement::Swap { .. } | Statement::SwapOne { .. } | Statement::TryAdd { .. }
+    )
 }
 
 fn in_body(rng: &mut Pcg32) -> Statement {
-    let at = *[Location::Start, Location::Start, Location::Middle].choose(rng).unwrap();
+    let at = *[Location::Start, Location::Start, Location::Middle]
+        .choose(rng)
+        .unwrap();
     match rng.random_range(0..16) {
         0..4 => load(CARRIER, at),
-        4 => Statement::Set { to: CARRIER, value: Value::Number(1) },
+        4 => Statement::Set {
+            to: CARRIER,
+            value: Value::Number(1),
+        },
         5 => load(KEPT, at),
         6 => load(SPARE, at),
         7 => Statement::Fence,
-        8 => Statement::Swap { to: *[SPARE, CARRIER].choose(rng).unwrap(), at },
+        8 => Statement::Swap {
+            to: *[SPARE, CARRIER].choose(rng).unwrap(),
+            at,
+        },
         9 | 10 => Statement::SwapOne { to: SPARE, at },
-        11 => Statement::TryAdd { to: SPARE, failed: TESTED, at, amount: 0 },
-        12 => Statement::Set { to: KEPT, value: Value::Number(1) },
-        13 => Statement::Set { to: KEPT, value: Value::In(CARRIER) },
+        11 => Statement::TryAdd {
+            to: SPARE,
+            failed: TESTED,
+            at,
+            amount: 0,
+        },
+        12 => Statement::Set {
+            to: KEPT,
+            value: Value::Number(1),
+        },
+        13 => Statement::Set {
+            to: KEPT,
+            value: Value::In(CARRIER),
+        },
         _ => store(Location::Middle, 1),
     }
 }
@@ -309,13 +442,23 @@ fn critical_section(rng: &mut Pcg32) -> Program {
     let reader = vec![
         Statement::EnterSection,
         load(FIRST, Location::Start),
-        Statement::While { test: vec![load(TESTED, Location::Flag)], condition: is(TESTED, 0), body },
+        Statement::While {
+            test: vec![load(TESTED, Location::Flag)],
+            condition: is(TESTED, 0),
+            body,
+        },
         load(LAST, Location::End),
         Statement::LeaveSection,
     ];
-    let mut updater = vec![store(Location::Start, 1), Statement::Synchronize, store(Location::End, 1)];
+    let mut updater = vec![
+        store(Location::Start, 1),
+        Statement::Synchronize,
+        store(Location::End, 1),
+    ];
     if rng.random_bool(0.5) {
         updater.reverse();
     }
-    Program { threads: vec![reader, updater, vec![store(Location::Flag, 1)]] }
+    Program {
+        threads: vec![reader, updater, vec![store(Location::Flag, 1)]],
+    }
 }

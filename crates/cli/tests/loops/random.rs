@@ -1,4 +1,5 @@
-//! The engine against the plain reference, and against itself with rounds peeled, on random programs.
+//! The engine against the plain reference, and against itself with rounds peeled, on random
+//! programs.
 
 use super::languages::Language;
 use super::programs::{self, Program};
@@ -24,12 +25,27 @@ struct Simulation {
 
 fn simulate(models: &Models, text: &str, unroll: u32) -> Simulation {
     let loaded = load(text).unwrap_or_else(|problem| panic!("{problem} in\n{text}"));
-    let program = models.lower(&loaded).unwrap_or_else(|problem| panic!("{problem} in\n{text}"));
+    let program = models
+        .lower(&loaded)
+        .unwrap_or_else(|problem| panic!("{problem} in\n{text}"));
     let simulator = models.simulator(loaded.test.arch).unwrap();
-    let options = Options { mode: Mode::States, unroll, ..Options::default() };
-    let outcome = simulator.simulate(&program, &options).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    let states = outcome.states.into_iter().map(|(state, _)| state.into_vec()).collect();
-    Simulation { states, is_complete: outcome.cut.is_none() }
+    let options = Options {
+        mode: Mode::States,
+        unroll,
+        ..Options::default()
+    };
+    let outcome = simulator
+        .simulate(&program, &options)
+        .unwrap_or_else(|error| panic!("{error} in\n{text}"));
+    let states = outcome
+        .states
+        .into_iter()
+        .map(|(state, _)| state.into_vec())
+        .collect();
+    Simulation {
+        states,
+        is_complete: outcome.cut.is_none(),
+    }
 }
 
 /// One language, and its model as the engine and the reference have it.
@@ -46,15 +62,28 @@ impl Trial<'_> {
         let text = self.language.write(program);
         let lowered = self.models.lower(&load(&text).unwrap()).unwrap();
         // Each round that writes multiplies the orders that the reference tries.
-        let rounds = if program.has_atomics() { default } else { default + 2 };
+        let rounds = if program.has_atomics() {
+            default
+        } else {
+            default + 2
+        };
         let expected = reference::states(&lowered, self.reference, rounds);
-        let after_peeling = simulate(self.models, &self.language.write(&program.peeled().peeled()), default).states;
+        let after_peeling = simulate(
+            self.models,
+            &self.language.write(&program.peeled().peeled()),
+            default,
+        )
+        .states;
         // A low bound is passed more often, so it is the harder test of whether the engine notices.
         for unroll in 0..=default {
             let found = simulate(self.models, &text, unroll);
-            let describe = |what, state| format!("With -unroll {unroll} the engine {what}, {state:?}, in\n{text}");
+            let describe = |what, state| {
+                format!("With -unroll {unroll} the engine {what}, {state:?}, in\n{text}")
+            };
             if let Some(state) = found.states.difference(&expected).next()
-                && !found.states.is_subset(&reference::states(&lowered, self.reference, rounds + 1))
+                && !found
+                    .states
+                    .is_subset(&reference::states(&lowered, self.reference, rounds + 1))
             {
                 return Some(describe("has a state that the reference lacks", state));
             }
@@ -65,7 +94,10 @@ impl Trial<'_> {
                 return Some(describe("lacks a state of the reference", state));
             }
             if let Some(state) = after_peeling.difference(&found.states).next() {
-                return Some(describe("lacks a state that it finds with rounds peeled", state));
+                return Some(describe(
+                    "lacks a state that it finds with rounds peeled",
+                    state,
+                ));
             }
         }
         None
@@ -77,28 +109,57 @@ impl Trial<'_> {
         let mut complete = 0;
         let mut faults = Vec::new();
         for seed in 0..count {
-            let program = programs::random(&mut Pcg32::seed_from_u64(seed), language == Language::Kernel);
-            if simulate(self.models, &language.write(&program), Options::default().unroll).is_complete {
+            let program = programs::random(
+                &mut Pcg32::seed_from_u64(seed),
+                language == Language::Kernel,
+            );
+            if simulate(
+                self.models,
+                &language.write(&program),
+                Options::default().unroll,
+            )
+            .is_complete
+            {
                 complete += 1;
                 faults.extend(self.fault(&program));
             }
         }
-        println!("{language:?}: {complete} of {count} verdicts are complete, and {} are wrong", faults.len());
+        println!(
+            "{language:?}: {complete} of {count} verdicts are complete, and {} are wrong",
+            faults.len()
+        );
         assert!(faults.is_empty(), "{}", faults[0]);
-        assert!(10 * complete >= 8 * count, "saying `Loop` everywhere is no answer");
+        assert!(
+            10 * complete >= 8 * count,
+            "saying `Loop` everywhere is no answer"
+        );
     }
 }
 
 fn check_built_in(language: Language, name: &str) {
     let reference = ReferenceModel::load(&case_path(""), &[&format!("{name}.cat")]);
-    Trial { language, models: &Models::named(name).unwrap(), reference: &reference }.run();
+    Trial {
+        language,
+        models: &Models::named(name).unwrap(),
+        reference: &reference,
+    }
+    .run();
 }
 
 /// `stem` names the .cfg, .bell and .cat files in `folder`.
 fn check_kernel(folder: &Path, stem: &str) {
-    let options = ModelOptions { conf: vec![folder.join(format!("{stem}.cfg"))], ..ModelOptions::default() };
-    let reference = ReferenceModel::load(folder, &[&format!("{stem}.bell"), &format!("{stem}.cat")]);
-    Trial { language: Language::Kernel, models: &Models::new(&options).unwrap(), reference: &reference }.run();
+    let options = ModelOptions {
+        conf: vec![folder.join(format!("{stem}.cfg"))],
+        ..ModelOptions::default()
+    };
+    let reference =
+        ReferenceModel::load(folder, &[&format!("{stem}.bell"), &format!("{stem}.cat")]);
+    Trial {
+        language: Language::Kernel,
+        models: &Models::new(&options).unwrap(),
+        reference: &reference,
+    }
+    .run();
 }
 
 #[test]
@@ -134,5 +195,8 @@ fn loops_under_a_small_kernel_model_lose_no_state() {
 #[test]
 #[ignore = "needs KERNEL_MODEL, the tools/memory-model folder of Linux; .ci/checks/loops runs it"]
 fn loops_under_the_kernels_own_model_lose_no_state() {
-    check_kernel(&PathBuf::from(std::env::var("KERNEL_MODEL").unwrap()), "linux-kernel");
+    check_kernel(
+        &PathBuf::from(std::env::var("KERNEL_MODEL").unwrap()),
+        "linux-kernel",
+    );
 }

@@ -36,16 +36,34 @@ impl<'a> Execution<'a> {
     pub fn new(program: &'a Program, runs: &[&Run]) -> Self {
         let mut events = Vec::new();
         for cell in Cell::all(program) {
-            let event = Event { cell: Some(cell), written: Some(cell.initial(program)), ..Event::default() };
-            events.push(Placed { event, thread: None, first: 0 });
+            let event = Event {
+                cell: Some(cell),
+                written: Some(cell.initial(program)),
+                ..Event::default()
+            };
+            events.push(Placed {
+                event,
+                thread: None,
+                first: 0,
+            });
         }
         for (thread, run) in runs.iter().enumerate() {
             let first = events.len();
             for event in &run.events {
-                events.push(Placed { event: event.clone(), thread: Some(thread), first });
+                events.push(Placed {
+                    event: event.clone(),
+                    thread: Some(thread),
+                    first,
+                });
             }
         }
-        Self { program, events, sources: Vec::new(), final_writes: Vec::new(), settled: RefCell::default() }
+        Self {
+            program,
+            events,
+            sources: Vec::new(),
+            final_writes: Vec::new(),
+            settled: RefCell::default(),
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -61,12 +79,16 @@ impl<'a> Execution<'a> {
     }
 
     fn writes_to(&self, cell: Option<Cell>) -> Vec<usize> {
-        (0..self.len()).filter(|&index| self.cell(index) == cell && self.event(index).written.is_some()).collect()
+        (0..self.len())
+            .filter(|&index| self.cell(index) == cell && self.event(index).written.is_some())
+            .collect()
     }
 
     pub fn choices_of_sources(&self) -> impl Iterator<Item = Vec<Option<usize>>> + use<> {
         let options = |read: usize| {
-            let Some(value) = self.event(read).read else { return vec![None] };
+            let Some(value) = self.event(read).read else {
+                return vec![None];
+            };
             let mut writes = self.writes_to(self.cell(read));
             writes.retain(|&write| write != read && self.event(write).written == Some(value));
             writes.into_iter().map(Some).collect()
@@ -78,7 +100,10 @@ impl<'a> Execution<'a> {
         let mut lists = Vec::new();
         for slot in &self.program.slots {
             if let Storage::Memory(loc, element) = slot.storage {
-                let mut writes = self.writes_to(Some(Cell { loc, element: element as usize }));
+                let mut writes = self.writes_to(Some(Cell {
+                    loc,
+                    element: element as usize,
+                }));
                 // The initial write is the last only if it is the only one.
                 if writes.len() > 1 {
                     writes.remove(0);
@@ -104,7 +129,10 @@ impl<'a> Execution<'a> {
     }
 
     pub fn computes_a_value_from_itself(&self) -> bool {
-        !self.primitive(Primitive::ReadsFrom).sequence(&self.primitive(Primitive::ValueData)).is_acyclic()
+        !self
+            .primitive(Primitive::ReadsFrom)
+            .sequence(&self.primitive(Primitive::ValueData))
+            .is_acyclic()
     }
 
     pub fn tagged(&self, tag: &str) -> Relation {
@@ -121,7 +149,9 @@ impl<'a> Execution<'a> {
         let mut relation = Relation::empty(self.len());
         for (index, placed) in self.events.iter().enumerate() {
             let listed = earlier(&placed.event);
-            for position in (0..=index - placed.first).filter(|position| listed >> position & 1 == 1) {
+            for position in
+                (0..=index - placed.first).filter(|position| listed >> position & 1 == 1)
+            {
                 relation.insert(placed.first + position, index);
             }
         }
@@ -133,13 +163,22 @@ impl<'a> Execution<'a> {
     }
 
     fn in_program_order(&self, a: usize, b: usize) -> bool {
-        let Some(thread) = self.events[a].thread.filter(|_| a < b && self.in_one_thread(a, b)) else { return false };
+        let Some(thread) = self.events[a]
+            .thread
+            .filter(|_| a < b && self.in_one_thread(a, b))
+        else {
+            return false;
+        };
         let first = self.event(a);
         let second = self.event(b);
         let are_operands = |&[start, middle, end]: &[usize; 3]| {
             (start..middle).contains(&first.step) && (middle..end).contains(&second.step)
         };
-        first.round != second.round || !self.program.threads[thread].unordered.iter().any(are_operands)
+        first.round != second.round
+            || !self.program.threads[thread]
+                .unordered
+                .iter()
+                .any(are_operands)
     }
 
     fn values_differ(&self, a: usize, b: usize) -> bool {
@@ -151,7 +190,11 @@ impl<'a> Execution<'a> {
         if matches!(primitive, Primitive::ReadsFrom | Primitive::FinalWrites) {
             return self.compute(primitive);
         }
-        self.settled.borrow_mut().entry(primitive).or_insert_with(|| self.compute(primitive)).clone()
+        self.settled
+            .borrow_mut()
+            .entry(primitive)
+            .or_insert_with(|| self.compute(primitive))
+            .clone()
     }
 
     fn compute(&self, primitive: Primitive) -> Relation {
@@ -160,17 +203,25 @@ impl<'a> Execution<'a> {
             Primitive::Reads => self.set(|event| event.read.is_some()),
             Primitive::Writes => self.set(|event| event.written.is_some()),
             Primitive::Fences => self.set(|event| event.is_fence),
-            Primitive::InitialWrites => Relation::set(events, |index| self.events[index].thread.is_none()),
-            Primitive::FinalWrites => Relation::set(events, |index| self.final_writes.contains(&index)),
+            Primitive::InitialWrites => {
+                Relation::set(events, |index| self.events[index].thread.is_none())
+            }
+            Primitive::FinalWrites => {
+                Relation::set(events, |index| self.final_writes.contains(&index))
+            }
             Primitive::Identity => self.set(|_| true),
             Primitive::SameAccess => self.set(|event| event.cell.is_some()),
             Primitive::ProgramOrder => Relation::of(events, |a, b| self.in_program_order(a, b)),
-            Primitive::SameLocation => {
-                Relation::of(events, |a, b| self.cell(a).is_some() && self.cell(a) == self.cell(b))
-            }
+            Primitive::SameLocation => Relation::of(events, |a, b| {
+                self.cell(a).is_some() && self.cell(a) == self.cell(b)
+            }),
             Primitive::Internal => Relation::of(events, |a, b| self.in_one_thread(a, b)),
-            Primitive::External => Relation::of(events, |a, b| self.events[a].thread != self.events[b].thread),
-            Primitive::ReadsFrom => Relation::of(events, |write, read| self.sources[read] == Some(write)),
+            Primitive::External => Relation::of(events, |a, b| {
+                self.events[a].thread != self.events[b].thread
+            }),
+            Primitive::ReadsFrom => {
+                Relation::of(events, |write, read| self.sources[read] == Some(write))
+            }
             Primitive::DifferentValues => Relation::of(events, |a, b| self.values_differ(a, b)),
             Primitive::Address => self.backward(|event| event.address.flow),
             Primitive::Data => self.backward(|event| event.data.flow),

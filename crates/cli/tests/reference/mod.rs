@@ -1,9 +1,9 @@
 //! A plain simulator to check the engine against. It is slow, and meant to be obviously right.
 //!
-//! It starts from a lowered test and a compiled model, and shares nothing after that with the engine.
-//! Each thread runs on concrete values, and goes back in its loops up to a bound. Then every choice
-//! of runs, of `rf` and of `co` is tried, and the model is evaluated on each whole execution.
-//! Accesses of mixed sizes are beyond it.
+//! It starts from a lowered test and a compiled model, and shares nothing after that with the
+//! engine. Each thread runs on concrete values, and goes back in its loops up to a bound. Then
+//! every choice of runs, of `rf` and of `co` is tried, and the model is evaluated on each whole
+//! execution. Accesses of mixed sizes are beyond it.
 
 mod execution;
 mod model;
@@ -25,7 +25,9 @@ const LARGEST_LOADED: i64 = 3;
 /// The final states that `model` allows, when each thread jumps back at most `rounds` times.
 pub fn states(program: &Program, model: &ReferenceModel, rounds: u32) -> BTreeSet<Vec<Word>> {
     let threads = all_runs(program, rounds);
-    let finished = threads.iter().map(|runs| runs.iter().filter(|run| run.is_finished));
+    let finished = threads
+        .iter()
+        .map(|runs| runs.iter().filter(|run| run.is_finished));
     let mut states = BTreeSet::new();
     for runs in finished.multi_cartesian_product() {
         if !stores_all_that_is_loaded(program, &runs) {
@@ -76,7 +78,11 @@ fn all_runs(program: &Program, rounds: u32) -> Vec<Vec<Run>> {
         contents.insert(cell, BTreeSet::from([cell.initial(program), Word::Int(1)]));
     }
     loop {
-        let threads = program.threads.iter().map(|code| runs::of(program, code, &contents, rounds)).collect_vec();
+        let threads = program
+            .threads
+            .iter()
+            .map(|code| runs::of(program, code, &contents, rounds))
+            .collect_vec();
         let before = contents.clone();
         for event in threads.iter().flatten().flat_map(|run| &run.events) {
             if let (Some(cell), Some(value)) = (event.cell, event.written)

@@ -4,7 +4,9 @@ use super::execution::Execution;
 use super::relation::Relation;
 use itertools::Itertools;
 use litmuskit::arch::ARCHITECTURES;
-use litmuskit::cat::{Answer, Choice, Context, Library, Model, Node, NodeId, Plan, Question, Task, Test};
+use litmuskit::cat::{
+    Answer, Choice, Context, Library, Model, Node, NodeId, Plan, Question, Task, Test,
+};
 use litmuskit::format::Source;
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -21,7 +23,11 @@ struct Folders(Vec<PathBuf>);
 
 impl Folders {
     fn read(&self, name: &str) -> Source {
-        let path = self.0.iter().map(|folder| folder.join(name)).find(|path| path.exists());
+        let path = self
+            .0
+            .iter()
+            .map(|folder| folder.join(name))
+            .find(|path| path.exists());
         Source::new(name, std::fs::read_to_string(path.expect(name)).unwrap())
     }
 }
@@ -37,10 +43,29 @@ impl ReferenceModel {
     pub fn load(folder: &Path, files: &[&str]) -> Self {
         let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("configs/models");
         let folders = Folders(vec![folder.into(), built_in.join("lib"), built_in]);
-        let sources = ["stdlib.cat"].iter().chain(files).map(|name| folders.read(name)).collect();
-        let tags = ARCHITECTURES.iter().flat_map(|arch| arch.tags()).copied().collect();
-        let model = Model::load(sources, &folders, Context { variants: Vec::new(), tags }).unwrap();
-        Self { model, plans: RefCell::default() }
+        let sources = ["stdlib.cat"]
+            .iter()
+            .chain(files)
+            .map(|name| folders.read(name))
+            .collect();
+        let tags = ARCHITECTURES
+            .iter()
+            .flat_map(|arch| arch.tags())
+            .copied()
+            .collect();
+        let model = Model::load(
+            sources,
+            &folders,
+            Context {
+                variants: Vec::new(),
+                tags,
+            },
+        )
+        .unwrap();
+        Self {
+            model,
+            plans: RefCell::default(),
+        }
     }
 
     pub(super) fn allows(&self, execution: &Execution) -> bool {
@@ -50,25 +75,36 @@ impl ReferenceModel {
     /// Whether the rest of the model's choices can be made so that every axiom holds.
     fn allows_after(&self, execution: &Execution, answers: &[Answer], chosen: &[Relation]) -> bool {
         let plan = self.plan(answers);
-        let mut evaluation = Evaluation { plan: &plan, execution, chosen, values: vec![None; plan.nodes.len()] };
+        let mut evaluation = Evaluation {
+            plan: &plan,
+            execution,
+            chosen,
+            values: vec![None; plan.nodes.len()],
+        };
         if let Some((choice, _)) = plan.choices.get(chosen.len()) {
-            let is_allowed = |option| self.allows_after(execution, answers, &[chosen, &[option]].concat());
+            let is_allowed =
+                |option| self.allows_after(execution, answers, &[chosen, &[option]].concat());
             return evaluation.options(choice).into_iter().any(is_allowed);
         }
         if !evaluation.keeps_axioms() {
             return false;
         }
-        let is_allowed = |answer| self.allows_after(execution, &[answers, &[answer]].concat(), chosen);
+        let is_allowed =
+            |answer| self.allows_after(execution, &[answers, &[answer]].concat(), chosen);
         match plan.question {
             None => true,
             Some(Question::Pick(count)) => (0..count).map(Answer::Pick).any(is_allowed),
-            Some(Question::Contents(node)) => is_allowed(Answer::Contents(evaluation.value(node).pairs())),
+            Some(Question::Contents(node)) => {
+                is_allowed(Answer::Contents(evaluation.value(node).pairs()))
+            }
         }
     }
 
     fn plan(&self, answers: &[Answer]) -> Rc<Plan> {
         let mut plans = self.plans.borrow_mut();
-        let plan = plans.entry(answers.to_vec()).or_insert_with(|| Rc::new(self.model.compile(answers).unwrap()));
+        let plan = plans
+            .entry(answers.to_vec())
+            .or_insert_with(|| Rc::new(self.model.compile(answers).unwrap()));
         plan.clone()
     }
 }
@@ -83,29 +119,48 @@ struct Evaluation<'a> {
 impl Evaluation<'_> {
     fn keeps_axioms(&mut self) -> bool {
         let plan = self.plan;
-        plan.checks.iter().filter(|check| check.flag.is_none()).all(|axiom| {
-            let relation = self.value(axiom.node);
-            let has_property = match axiom.test {
-                Test::Acyclic => relation.is_acyclic(),
-                Test::Irreflexive => relation.is_irreflexive(),
-                Test::Empty => relation.is_empty(),
-            };
-            has_property != axiom.negated
-        })
+        plan.checks
+            .iter()
+            .filter(|check| check.flag.is_none())
+            .all(|axiom| {
+                let relation = self.value(axiom.node);
+                let has_property = match axiom.test {
+                    Test::Acyclic => relation.is_acyclic(),
+                    Test::Irreflexive => relation.is_irreflexive(),
+                    Test::Empty => relation.is_empty(),
+                };
+                has_property != axiom.negated
+            })
     }
 
     fn options(&mut self, choice: &Choice) -> Vec<Relation> {
         let (set, base, by_location) = match *choice {
-            Choice::OneOf(ref options) => return options.iter().map(|&option| self.value(option)).collect(),
-            Choice::Order { set, base, by_location } => (set, base, by_location),
+            Choice::OneOf(ref options) => {
+                return options.iter().map(|&option| self.value(option)).collect();
+            }
+            Choice::Order {
+                set,
+                base,
+                by_location,
+            } => (set, base, by_location),
         };
         let members = self.value(set).members();
         let base = self.value(base);
-        let class = |&event: &usize| if by_location { self.execution.cell(event) } else { None };
+        let class = |&event: &usize| {
+            if by_location {
+                self.execution.cell(event)
+            } else {
+                None
+            }
+        };
         let mut options = vec![Relation::empty(self.execution.len())];
         for class in members.into_iter().into_group_map_by(class).into_values() {
             let orders = orders(self.execution.len(), &class, &base);
-            options = options.iter().cartesian_product(&orders).map(|(others, own)| others.union(own)).collect();
+            options = options
+                .iter()
+                .cartesian_product(&orders)
+                .map(|(others, own)| others.union(own))
+                .collect();
         }
         options
     }
@@ -125,7 +180,9 @@ impl Evaluation<'_> {
             Node::Empty => Relation::empty(events),
             Node::Primitive(primitive) => self.execution.primitive(primitive),
             Node::Tag(ref tag) => self.execution.tagged(tag),
-            Node::Literal(ref pairs) => Relation::of(events, |a, b| pairs.contains(&(a as u16, b as u16))),
+            Node::Literal(ref pairs) => {
+                Relation::of(events, |a, b| pairs.contains(&(a as u16, b as u16)))
+            }
             Node::Union(a, b) => self.value(a).union(&self.value(b)),
             Node::Intersection(a, b) => self.value(a).intersection(&self.value(b)),
             Node::Difference(a, b) => self.value(a).difference(&self.value(b)),
@@ -178,7 +235,11 @@ fn orders(events: usize, class: &[usize], base: &Relation) -> Vec<Relation> {
         if class.iter().any(|&other| base.has(other, first)) {
             continue;
         }
-        let rest = class.iter().copied().filter(|&other| other != first).collect_vec();
+        let rest = class
+            .iter()
+            .copied()
+            .filter(|&other| other != first)
+            .collect_vec();
         for mut order in orders(events, &rest, base) {
             for &later in &rest {
                 order.insert(first, later);

@@ -41,16 +41,26 @@ impl Relation {
     }
 
     pub fn members(&self) -> Vec<usize> {
-        (0..self.events()).filter(|&event| self.has(event, event)).collect()
+        (0..self.events())
+            .filter(|&event| self.has(event, event))
+            .collect()
     }
 
     pub fn pairs(&self) -> Vec<(u16, u16)> {
         let all = itertools::iproduct!(0..self.events(), 0..self.events());
-        all.filter(|&(a, b)| self.has(a, b)).map(|(a, b)| (a as u16, b as u16)).collect()
+        all.filter(|&(a, b)| self.has(a, b))
+            .map(|(a, b)| (a as u16, b as u16))
+            .collect()
     }
 
     fn row_by_row(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        Self(self.0.iter().zip(&other.0).map(|(&own, &others)| combine(own, others)).collect())
+        Self(
+            self.0
+                .iter()
+                .zip(&other.0)
+                .map(|(&own, &others)| combine(own, others))
+                .collect(),
+        )
     }
 
     pub fn union(&self, other: &Self) -> Self {
@@ -77,7 +87,12 @@ impl Relation {
 
     pub fn product(&self, other: &Self) -> Self {
         let right = other.0.iter().fold(0, |all, row| all | row);
-        Self(self.0.iter().map(|&row| if row == 0 { 0 } else { right }).collect())
+        Self(
+            self.0
+                .iter()
+                .map(|&row| if row == 0 { 0 } else { right })
+                .collect(),
+        )
     }
 
     pub fn inverse(&self) -> Self {

@@ -1,6 +1,8 @@
 //! Runs one thread on concrete values, in every way that its loads and its choices allow.
 
-use litmuskit::arch::ir::{Access, BinOp, Control, LoadKind, Loc, Op, Operand, Reg, StoreKind, Success, Tags, Word};
+use litmuskit::arch::ir::{
+    Access, BinOp, Control, LoadKind, Loc, Op, Operand, Reg, StoreKind, Success, Tags, Word,
+};
 use litmuskit::arch::{Program, Thread};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +18,10 @@ impl Cell {
         let mut cells = Vec::new();
         for (number, location) in (0..).zip(&program.locations) {
             for element in 0..location.initial.len() {
-                cells.push(Self { loc: Loc(number), element });
+                cells.push(Self {
+                    loc: Loc(number),
+                    element,
+                });
             }
         }
         cells
@@ -46,7 +51,11 @@ pub struct Origins {
 
 impl Origins {
     fn event(index: usize) -> Self {
-        Self { flow: 1 << index, flow_or_pick: 1 << index, inputs: 1 << index }
+        Self {
+            flow: 1 << index,
+            flow_or_pick: 1 << index,
+            inputs: 1 << index,
+        }
     }
 
     fn and(self, other: Self) -> Self {
@@ -66,7 +75,10 @@ pub struct Value {
 
 impl From<Word> for Value {
     fn from(word: Word) -> Self {
-        Self { word, origins: Origins::default() }
+        Self {
+            word,
+            origins: Origins::default(),
+        }
     }
 }
 
@@ -145,7 +157,12 @@ impl Run {
         let mut others = Vec::new();
         match *op {
             Op::Move { to, value } => self.set(to, self.get(value)),
-            Op::Binary { to, op, left, right } => self.set(to, self.binary(op, left, right)),
+            Op::Binary {
+                to,
+                op,
+                left,
+                right,
+            } => self.set(to, self.binary(op, left, right)),
             Op::Pick { to, value, by } => {
                 let mut value = self.get(value);
                 value.origins.flow_or_pick |= self.get(by).origins.flow_or_pick;
@@ -153,14 +170,26 @@ impl Run {
             }
             Op::Load { to, access, kind } => {
                 let cell = self.cell(access.address, program);
-                let each = contents[&cell].iter().map(|&word| self.clone().load(to, access, kind, cell, word));
+                let each = contents[&cell]
+                    .iter()
+                    .map(|&word| self.clone().load(to, access, kind, cell, word));
                 return each.map(Self::next).collect();
             }
-            Op::Store { access, value, kind } => self.store(access, value, kind, program),
-            Op::StoreConditional { stored, access, value, success } => {
+            Op::Store {
+                access,
+                value,
+                kind,
+            } => self.store(access, value, kind, program),
+            Op::StoreConditional {
+                stored,
+                access,
+                value,
+                success,
+            } => {
                 let cell = self.cell(access.address, program);
                 let reservation = self.reservation.take();
-                if let Some(read) = reservation.filter(|&read| self.events[read].cell == Some(cell)) {
+                if let Some(read) = reservation.filter(|&read| self.events[read].cell == Some(cell))
+                {
                     let mut succeeded = self.clone();
                     succeeded.store(access, value, StoreKind::Plain, program);
                     succeeded.succeed(stored, read, success);
@@ -168,12 +197,33 @@ impl Run {
                 }
                 self.set(stored, Word::Int(0).into());
             }
-            Op::Fence { tags } => self.push(Event { is_fence: true, tags, ..Event::default() }),
-            Op::Mark { to, address, tags, value, .. } => {
+            Op::Fence { tags } => self.push(Event {
+                is_fence: true,
+                tags,
+                ..Event::default()
+            }),
+            Op::Mark {
+                to,
+                address,
+                tags,
+                value,
+                ..
+            } => {
                 let cell = Some(self.cell(address, program));
                 let origins = Origins::event(self.events.len());
-                self.push(Event { cell, tags, address: self.get(address).origins, ..Event::default() });
-                self.set(to, Value { word: self.get(value).word, origins });
+                self.push(Event {
+                    cell,
+                    tags,
+                    address: self.get(address).origins,
+                    ..Event::default()
+                });
+                self.set(
+                    to,
+                    Value {
+                        word: self.get(value).word,
+                        origins,
+                    },
+                );
             }
             Op::Choose { to } => {
                 let mut other = self.clone();
@@ -181,13 +231,22 @@ impl Run {
                 others.push(other.next());
                 self.set(to, Word::Int(0).into());
             }
-            Op::Assume { condition } if self.get(condition).word == Word::Int(0) => return Vec::new(),
+            Op::Assume { condition } if self.get(condition).word == Word::Int(0) => {
+                return Vec::new();
+            }
             Op::Assume { .. } => {}
-            Op::Branch { condition, target, control } => {
+            Op::Branch {
+                condition,
+                target,
+                control,
+            } => {
                 let Value { word, origins } = self.get(condition);
                 match control {
                     Control::None => {}
-                    Control::Rest => self.decisions.push(Decision { origins, until: usize::MAX }),
+                    Control::Rest => self.decisions.push(Decision {
+                        origins,
+                        until: usize::MAX,
+                    }),
                     Control::Until(until) => self.decisions.push(Decision { origins, until }),
                 }
                 if word != Word::Int(0) {
@@ -211,7 +270,11 @@ impl Run {
             self.round += 1;
         }
         self.step = step;
-        while self.decisions.last().is_some_and(|decision| decision.until <= step) {
+        while self
+            .decisions
+            .last()
+            .is_some_and(|decision| decision.until <= step)
+        {
             self.decisions.pop();
         }
         self
@@ -238,18 +301,33 @@ impl Run {
         if cancels || masks {
             origins.inputs = 0;
         }
-        Value { word: compute(op, a.word, b.word), origins }
+        Value {
+            word: compute(op, a.word, b.word),
+            origins,
+        }
     }
 
     fn cell(&self, address: Operand, program: &Program) -> Cell {
-        let Word::Address(loc, offset) = self.get(address).word else { panic!("an access through a number") };
+        let Word::Address(loc, offset) = self.get(address).word else {
+            panic!("an access through a number")
+        };
         let element = offset as usize / program.locations[loc.index()].width.bytes() as usize;
         Cell { loc, element }
     }
 
     fn push(&mut self, event: Event) {
-        let control = self.decisions.iter().fold(Origins::default(), |all, decision| all.and(decision.origins));
-        self.events.push(Event { step: self.step, round: self.round, control, ..event });
+        let control = self
+            .decisions
+            .iter()
+            .fold(Origins::default(), |all, decision| {
+                all.and(decision.origins)
+            });
+        self.events.push(Event {
+            step: self.step,
+            round: self.round,
+            control,
+            ..event
+        });
     }
 
     fn load(mut self, to: Reg, access: Access, kind: LoadKind, cell: Cell, word: Word) -> Self {
@@ -258,8 +336,20 @@ impl Run {
             self.reservation = Some(self.last_read);
         }
         let address = self.get(access.address).origins;
-        self.push(Event { cell: Some(cell), read: Some(word), tags: access.tags, address, ..Event::default() });
-        self.set(to, Value { word, origins: Origins::event(self.last_read) });
+        self.push(Event {
+            cell: Some(cell),
+            read: Some(word),
+            tags: access.tags,
+            address,
+            ..Event::default()
+        });
+        self.set(
+            to,
+            Value {
+                word,
+                origins: Origins::event(self.last_read),
+            },
+        );
         self
     }
 
@@ -269,14 +359,24 @@ impl Run {
         let value = self.get(value);
         let mut event = Event {
             cell: Some(cell),
-            written: Some(compute(BinOp::ZeroExtend, value.word, Word::Int(bits.into()))),
+            written: Some(compute(
+                BinOp::ZeroExtend,
+                value.word,
+                Word::Int(bits.into()),
+            )),
             tags: access.tags,
             address: self.get(access.address).origins,
             data: value.origins,
             ..Event::default()
         };
         let own_read: Earlier = 1 << self.last_read;
-        if !matches!(kind, StoreKind::Plain | StoreKind::Atomic { own_read_in_data: true }) {
+        if !matches!(
+            kind,
+            StoreKind::Plain
+                | StoreKind::Atomic {
+                    own_read_in_data: true
+                }
+        ) {
             event.data.flow &= !own_read;
         }
         if matches!(kind, StoreKind::Atomic { .. }) {
@@ -303,7 +403,16 @@ impl Run {
             Success::FromStore => Origins::event(write),
             Success::FromInputs => Origins::event(read).and(store.address).and(store.data),
         };
-        self.set(stored, Value { word: Word::Int(1), origins: Origins { inputs: 0, ..origins } });
+        self.set(
+            stored,
+            Value {
+                word: Word::Int(1),
+                origins: Origins {
+                    inputs: 0,
+                    ..origins
+                },
+            },
+        );
     }
 }
 
@@ -313,7 +422,9 @@ fn compute(op: BinOp, left: Word, right: Word) -> Word {
         (BinOp::Eq, ..) => Word::Int((left == right).into()),
         (BinOp::Ne, ..) => Word::Int((left != right).into()),
         (BinOp::Add, Word::Address(loc, offset), Word::Int(more))
-        | (BinOp::Add, Word::Int(more), Word::Address(loc, offset)) => Word::Address(loc, offset + more),
+        | (BinOp::Add, Word::Int(more), Word::Address(loc, offset)) => {
+            Word::Address(loc, offset + more)
+        }
         (BinOp::ZeroExtend | BinOp::SignExtend, Word::Address(..), _) => left,
         (_, Word::Int(a), Word::Int(b)) => Word::Int(match op {
             BinOp::Add => a.wrapping_add(b),

@@ -13,15 +13,45 @@ fn program(init: &str, parameters: &str, body: &str, condition: &str) -> String 
 fn a_read_has_the_type_of_its_pointer() {
     check(&case("c-narrow-load"), Always);
     for (init, parameters, body, condition) in [
-        ("int x=511;", "int *x", "int r = *(signed char *)x;", "0:r=-1"),
-        ("x=65537;", "int *x", "short *p = (short *)x; int r = *p;", "0:r=1"),
+        (
+            "int x=511;",
+            "int *x",
+            "int r = *(signed char *)x;",
+            "0:r=-1",
+        ),
+        (
+            "x=65537;",
+            "int *x",
+            "short *p = (short *)x; int r = *p;",
+            "0:r=1",
+        ),
         ("int x=257;", "unsigned char *x", "int r = *x;", "0:r=1"),
         ("int x=256;", "void *x", "int r = *(bool *)x;", "0:r=0"),
-        ("long x=0x100000002;", "long *x", "long r = *(int *)x;", "0:r=2"),
-        ("int x=-1;", "int *x", "long r = *(unsigned *)x;", "0:r=4294967295"),
+        (
+            "long x=0x100000002;",
+            "long *x",
+            "long r = *(int *)x;",
+            "0:r=2",
+        ),
+        (
+            "int x=-1;",
+            "int *x",
+            "long r = *(unsigned *)x;",
+            "0:r=4294967295",
+        ),
         ("", "int *x", "*(unsigned *)x = -1; long r = *x;", "0:r=-1"),
-        ("int x=257;", "atomic_int *x", "int r = atomic_load((atomic_uchar *)x);", "0:r=1"),
-        ("int t[2]={0,257};", "int *t", "int r = *(char *)&t[1];", "0:r=1"),
+        (
+            "int x=257;",
+            "atomic_int *x",
+            "int r = atomic_load((atomic_uchar *)x);",
+            "0:r=1",
+        ),
+        (
+            "int t[2]={0,257};",
+            "int *t",
+            "int r = *(char *)&t[1];",
+            "0:r=1",
+        ),
         ("int x=257; int *p=&x;", "char **p", "int r = **p;", "0:r=1"),
         (
             "int x=-1;",
@@ -43,13 +73,38 @@ fn what_would_need_the_bytes_of_an_element_is_refused() {
             "*(char *)x = 1;",
             "test:4: not supported: a write of 8 bits on `x`, whose type has 32",
         ),
-        ("x=256;", "void *x", "char *p = x; *p = 1;", "a write of 8 bits"),
-        ("long x=-1;", "int *x", "*x = 1;", "a write of 32 bits on `x`, whose type has 64"),
-        ("", "atomic_int *x", "atomic_fetch_add((atomic_short *)x, 1);", "a write of 16 bits"),
+        (
+            "x=256;",
+            "void *x",
+            "char *p = x; *p = 1;",
+            "a write of 8 bits",
+        ),
+        (
+            "long x=-1;",
+            "int *x",
+            "*x = 1;",
+            "a write of 32 bits on `x`, whose type has 64",
+        ),
+        (
+            "",
+            "atomic_int *x",
+            "atomic_fetch_add((atomic_short *)x, 1);",
+            "a write of 16 bits",
+        ),
         ("", "int *x", "long r = *(long *)x;", "a read of 64 bits"),
         ("", "int *x", "*(long *)x = 1;", "a write of 64 bits"),
-        ("int t[2]={256,2};", "int *t", "int r = ((char *)t)[1];", "arithmetic in steps of 8 bits on `t`"),
-        ("int t[8];", "int *t", "char *p = (char *)t; p += 4; *(int *)p = 1;", "arithmetic in steps of 8 bits"),
+        (
+            "int t[2]={256,2};",
+            "int *t",
+            "int r = ((char *)t)[1];",
+            "arithmetic in steps of 8 bits on `t`",
+        ),
+        (
+            "int t[8];",
+            "int *t",
+            "char *p = (char *)t; p += 4; *(int *)p = 1;",
+            "arithmetic in steps of 8 bits",
+        ),
     ] {
         check_refused(&program(init, parameters, body, "true"), cause);
     }
@@ -60,52 +115,90 @@ fn a_condition_or_a_filter_cannot_name_a_variable_that_is_not_there() {
     let typo = |condition| program("", "int *x", "int r0 = *x;", condition);
     check_refused(&typo("0:r1=1"), "test:6: P0 has no variable `r1`");
     check_refused(&typo("0:r0=0:r1"), "P0 has no variable `r1`");
-    check_refused(&typo("true").replace("forall", "filter (0:r1=0) forall"), "P0 has no variable `r1`");
-    check_refused("PPC T { %a=x; }\nP0;\nlwz r1,0(%a);\nexists (0:%b=0)", "P0 has no variable `%b`");
+    check_refused(
+        &typo("true").replace("forall", "filter (0:r1=0) forall"),
+        "P0 has no variable `r1`",
+    );
+    check_refused(
+        "PPC T { %a=x; }\nP0;\nlwz r1,0(%a);\nexists (0:%b=0)",
+        "P0 has no variable `%b`",
+    );
     for condition in ["z=0", "0:r0=z", "z[0]=0"] {
-        check_refused(&typo(condition), "neither the code nor the initial state has a location `z");
+        check_refused(
+            &typo(condition),
+            "neither the code nor the initial state has a location `z",
+        );
     }
-    check(&program("0:r1=3;", "int *x", "int r0 = *x;", "0:r1=3"), Always);
+    check(
+        &program("0:r1=3;", "int *x", "int r0 = *x;", "0:r1=3"),
+        Always,
+    );
 }
 
 #[test]
 fn other_places_that_are_not_there_are_shown_as_0_with_a_warning() {
     let folder = tempfile::tempdir().unwrap();
-    let text = program("", "int *x", "int r0 = *x;", "x=0").replace("forall", "locations [0:r1; 0:r0; z;]\nforall");
+    let text = program("", "int *x", "int r0 = *x;", "x=0")
+        .replace("forall", "locations [0:r1; 0:r0; z;]\nforall");
     std::fs::write(folder.path().join("T.litmus"), text).unwrap();
     let (status, log, errors) = run(folder.path(), "memevents", &["T.litmus"]);
     assert_eq!(status, 0);
     assert!(log.contains("\n0:r0=0; 0:r1=0; x=0; z=0;\n"), "{log}");
     assert_eq!(errors.matches("warning:").count(), 2, "{errors}");
-    assert!(errors.contains("no variable `r1`, so") && errors.contains("location `z`, so"), "{errors}");
+    assert!(
+        errors.contains("no variable `r1`, so") && errors.contains("location `z`, so"),
+        "{errors}"
+    );
 }
 
 #[test]
 fn a_condition_on_an_unused_location_of_an_assembly_test_gets_a_warning() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("T.litmus"), "X86 T {}\nP0;\nMOV [y],$1;\nexists (x=0)").unwrap();
+    std::fs::write(
+        folder.path().join("T.litmus"),
+        "X86 T {}\nP0;\nMOV [y],$1;\nexists (x=0)",
+    )
+    .unwrap();
     let (status, log, errors) = run(folder.path(), "memevents", &["T.litmus"]);
     assert_eq!(status, 0);
     assert!(log.contains("Observation T Always"), "{log}");
-    assert!(errors.starts_with("warning:") && errors.contains("location `x`"), "{errors}");
+    assert!(
+        errors.starts_with("warning:") && errors.contains("location `x`"),
+        "{errors}"
+    );
 }
 
 #[test]
 fn a_type_that_tests_cannot_have_is_named() {
     for (init, parameters, body, cause) in [
-        ("", "volatile __int128 *wide", "", "test:3: not supported: 128-bit types (`volatile __int128`)"),
+        (
+            "",
+            "volatile __int128 *wide",
+            "",
+            "test:3: not supported: 128-bit types (`volatile __int128`)",
+        ),
         ("", "unsigned __int128 *wide", "", "(`unsigned __int128`)"),
         ("", "_Atomic(__int128_t) *wide", "", "(`__int128_t`)"),
         ("", "double *x", "", "(`double`)"),
         ("", "word_t *x", "", "unknown type `word_t`"),
         ("", "const word_t *x", "", "unknown type `word_t`"),
         ("", "_Atomic(word_t) *x", "", "unknown type `word_t`"),
-        ("", "int *x", "__uint128_t r = *x;", "test:4: not supported: 128-bit types (`__uint128_t`)"),
+        (
+            "",
+            "int *x",
+            "__uint128_t r = *x;",
+            "test:4: not supported: 128-bit types (`__uint128_t`)",
+        ),
         ("", "int *x", "long double r;", "(`long double`)"),
         ("", "int *x", "*x = (float)1;", "(`float`)"),
         ("", "int *x", "word_t r = *x;", "unknown type `word_t`"),
         ("", "int *x", "word_t *p = x;", "unknown type `word_t`"),
-        ("", "int *x", "int r = *(word_t *)x;", "unknown type `word_t`"),
+        (
+            "",
+            "int *x",
+            "int r = *(word_t *)x;",
+            "unknown type `word_t`",
+        ),
         ("", "int *x", "short long r;", "unknown type `short long`"),
         ("__int128 x;", "", "", "(`__int128`)"),
         ("long double x;", "", "", "(`long double`)"),
@@ -113,5 +206,13 @@ fn a_type_that_tests_cannot_have_is_named() {
         check_refused(&program(init, parameters, body, "true"), cause);
     }
     let body = "int short s = 65537; int a = 2, b = 3; int r = (a * b == 6) + s; unsigned long long int u = -1;";
-    check(&program("", "_Atomic(int *) *p", body, r"0:r=2 /\ 0:u=0xffffffffffffffff"), Always);
+    check(
+        &program(
+            "",
+            "_Atomic(int *) *p",
+            body,
+            r"0:r=2 /\ 0:u=0xffffffffffffffff",
+        ),
+        Always,
+    );
 }

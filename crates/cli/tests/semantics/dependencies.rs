@@ -7,14 +7,22 @@ use litmuskit::models::Models;
 
 #[test]
 fn a_successful_conditional_store_on_power_depends_on_its_reserved_load() {
-    for (letter, store, ty) in
-        [("b", "stb", "int8_t"), ("h", "sth", "int16_t"), ("w", "stw", "int"), ("d", "std", "long")]
-    {
+    for (letter, store, ty) in [
+        ("b", "stb", "int8_t"),
+        ("h", "sth", "int16_t"),
+        ("w", "stw", "int"),
+        ("d", "std", "long"),
+    ] {
         let declared = format!("{{ {ty} y;");
         let flag = format!("{store} r1,0(r3)");
         let reserve = format!("l{letter}arx");
         let conditional = format!("st{letter}cx.");
-        let sized = [("{", &*declared), ("stw r1,0(r3)", &flag), ("lwarx", &reserve), ("stwcx.", &conditional)];
+        let sized = [
+            ("{", &*declared),
+            ("stw r1,0(r3)", &flag),
+            ("lwarx", &reserve),
+            ("stwcx.", &conditional),
+        ];
         check(&varied("ppc-xchg-acquire", &sized), Never);
     }
     // It is only a control dependency, which a load may pass.
@@ -23,7 +31,11 @@ fn a_successful_conditional_store_on_power_depends_on_its_reserved_load() {
 
 #[test]
 fn so_does_the_branch_inside_a_macro() {
-    let macro_call = [("lwarx r4,r0,r2", "FNO(r4,r2)"), ("stwcx. r1,r0,r2", ""), ("bne L0", "")];
+    let macro_call = [
+        ("lwarx r4,r0,r2", "FNO(r4,r2)"),
+        ("stwcx. r1,r0,r2", ""),
+        ("bne L0", ""),
+    ];
     check(&varied("ppc-xchg-acquire", &macro_call), Never);
 }
 
@@ -31,14 +43,23 @@ fn so_does_the_branch_inside_a_macro() {
 fn it_also_depends_on_the_registers_of_the_store() {
     check(&case("ppc-stwcx-data"), Never);
     let constant = ("1:r6=z;", "1:r6=z; 1:r1=1;");
-    check(&varied("ppc-stwcx-data", &[constant, ("stwcx. r4,r0,r6", "stwcx. r1,r0,r6")]), Sometimes);
+    check(
+        &varied(
+            "ppc-stwcx-data",
+            &[constant, ("stwcx. r4,r0,r6", "stwcx. r1,r0,r6")],
+        ),
+        Sometimes,
+    );
     let address = ("stwcx. r4,r0,r6", "xor r8,r4,r4 ;\n | stwcx. r1,r8,r6");
     check(&varied("ppc-stwcx-data", &[constant, address]), Never);
 }
 
 #[test]
 fn a_failed_conditional_store_on_power_depends_on_nothing() {
-    check(&varied("ppc-stwcx-data", &[("bne", "beq"), ("z=1", "z=0")]), Sometimes);
+    check(
+        &varied("ppc-stwcx-data", &[("bne", "beq"), ("z=1", "z=0")]),
+        Sometimes,
+    );
 }
 
 /// Atomic operations whose read orders nothing by itself, each with what it leaves after reading 1.
@@ -54,17 +75,38 @@ const BLIND: [(&str, &str); 6] = [
 #[test]
 fn a_load_may_take_its_value_early_from_an_atomic_operation() {
     for (operation, outcome) in BLIND {
-        check(&varied("a64-stadd-forward", &[("STADD W0", operation), ("1:X3=3", outcome)]), Sometimes);
+        check(
+            &varied(
+                "a64-stadd-forward",
+                &[("STADD W0", operation), ("1:X3=3", outcome)],
+            ),
+            Sometimes,
+        );
     }
-    check(&varied("a64-stadd-forward", &[("LDR W3", "LDAR W3")]), Never);
+    check(
+        &varied("a64-stadd-forward", &[("LDR W3", "LDAR W3")]),
+        Never,
+    );
 }
 
 #[test]
 fn but_what_depends_on_that_load_waits_for_the_operation() {
     for (operation, outcome) in BLIND {
-        check(&varied("a64-ldadd-forward-addr", &[("STADD W0", operation), ("1:X3=3", outcome)]), Never);
+        check(
+            &varied(
+                "a64-ldadd-forward-addr",
+                &[("STADD W0", operation), ("1:X3=3", outcome)],
+            ),
+            Never,
+        );
     }
-    let twice = [("STLR W0,[X2] | LDR W3", "STLR W0,[X2] | STADD W0,[X1] ;\n | LDR W3"), ("1:X3=3", "1:X3=5")];
+    let twice = [
+        (
+            "STLR W0,[X2] | LDR W3",
+            "STLR W0,[X2] | STADD W0,[X1] ;\n | LDR W3",
+        ),
+        ("1:X3=3", "1:X3=5"),
+    ];
     check(&varied("a64-ldadd-forward-addr", &twice), Never);
     let control = [("EOR W5,W3,W3", "CBZ W3,L ;\n | L: ISB")];
     check(&varied("a64-ldadd-forward-addr", &control), Never);
@@ -80,25 +122,52 @@ fn unless_its_write_does_not_come_from_its_read() {
 fn has_data(text: &str) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("model.cat");
-    std::fs::write(&path, "enum Accesses = 'once || 'noreturn\nflag ~empty data as has-data\n").unwrap();
+    std::fs::write(
+        &path,
+        "enum Accesses = 'once || 'noreturn\nflag ~empty data as has-data\n",
+    )
+    .unwrap();
     let models = Models::named(path).unwrap();
     let test = parse(text);
-    record(models.simulator(test.arch).unwrap(), &test).to_string().contains("Flag has-data")
+    record(models.simulator(test.arch).unwrap(), &test)
+        .to_string()
+        .contains("Flag has-data")
 }
 
 #[test]
 fn data_relates_the_read_and_the_write_of_one_instruction_only_in_the_kernel_and_under_lock() {
     for (text, wanted) in [
-        ("AArch64 T { 0:X1=x; }\nP0;\nLDADD W0,W2,[X1];\nexists x=0", false),
-        ("AArch64 T { x=1; 0:X1=x; }\nP0;\nCAS W0,W2,[X1];\nexists x=0", false),
-        ("AArch64 T { 0:X1=x; }\nP0;\nLDR W0,[X1];\nLDADD W0,W2,[X1];\nexists x=0", true),
-        ("RISCV T { 0:a0=x; }\nP0;\namoadd.w t0,t1,(a0);\nexists x=0", false),
+        (
+            "AArch64 T { 0:X1=x; }\nP0;\nLDADD W0,W2,[X1];\nexists x=0",
+            false,
+        ),
+        (
+            "AArch64 T { x=1; 0:X1=x; }\nP0;\nCAS W0,W2,[X1];\nexists x=0",
+            false,
+        ),
+        (
+            "AArch64 T { 0:X1=x; }\nP0;\nLDR W0,[X1];\nLDADD W0,W2,[X1];\nexists x=0",
+            true,
+        ),
+        (
+            "RISCV T { 0:a0=x; }\nP0;\namoadd.w t0,t1,(a0);\nexists x=0",
+            false,
+        ),
         ("X86_64 T { }\nP0;\nlock incl (x);\nexists x=0", true),
         ("X86_64 T { }\nP0;\nincl (x);\nexists x=0", false),
-        ("X86_64 T { }\nP0;\nmovl (y),%eax;\naddl %eax,(x);\nexists x=0", true),
-        ("C T { }\nP0(atomic_int *x) { atomic_fetch_add(x, 1); }\nexists x=0", false),
+        (
+            "X86_64 T { }\nP0;\nmovl (y),%eax;\naddl %eax,(x);\nexists x=0",
+            true,
+        ),
+        (
+            "C T { }\nP0(atomic_int *x) { atomic_fetch_add(x, 1); }\nexists x=0",
+            false,
+        ),
         // The kernel's model carries a dependency from that read through `data; rfi`.
-        ("C T { }\nP0(int *x) { __atomic_op(x, +, 1); }\nexists x=0", true),
+        (
+            "C T { }\nP0(int *x) { __atomic_op(x, +, 1); }\nexists x=0",
+            true,
+        ),
     ] {
         assert_eq!(has_data(text), wanted, "{text}");
     }
@@ -112,13 +181,23 @@ fn every_form_of_failed_compare_and_swap_may_write_back() {
             let swap = format!("{form}{size} WZR");
             let store = format!("STLR{size} W0");
             let load = format!("LDR{size} W3");
-            let sized = [("{", &*declared), ("CAS WZR", &swap), ("STLR W0", &store), ("LDR W3", &load)];
+            let sized = [
+                ("{", &*declared),
+                ("CAS WZR", &swap),
+                ("STLR W0", &store),
+                ("LDR W3", &load),
+            ];
             // With both orderings there is still no barrier, since a read into WZR does not
             // acquire.
             check(&varied("a64-failed-cas", &sized), Sometimes);
         }
     }
-    let pair = [("{", "{ long y;"), ("STLR W0", "STLR X0"), ("CAS WZR,W0", "CASP W6,W7,W8,W9"), ("LDR W3", "LDR X3")];
+    let pair = [
+        ("{", "{ long y;"),
+        ("STLR W0", "STLR X0"),
+        ("CAS WZR,W0", "CASP W6,W7,W8,W9"),
+        ("LDR W3", "LDR X3"),
+    ];
     let unfenced = [&pair[..], &[("DMB LD", "DMB ST")]].concat();
     check(&varied("a64-failed-cas", &unfenced), Sometimes);
     check(&varied("a64-failed-cas", &pair), Never);
@@ -126,7 +205,10 @@ fn every_form_of_failed_compare_and_swap_may_write_back() {
 
 #[test]
 fn what_is_written_back_depends_on_the_read() {
-    let address = [("DMB LD", "EOR W5,W3,W3"), ("LDR W4,[X2]", "LDR W4,[X2,W5,SXTW]")];
+    let address = [
+        ("DMB LD", "EOR W5,W3,W3"),
+        ("LDR W4,[X2]", "LDR W4,[X2,W5,SXTW]"),
+    ];
     check(&varied("a64-failed-cas", &address), Never);
 }
 
@@ -138,8 +220,20 @@ fn a_plain_acquire_into_the_zero_register_still_acquires() {
 #[test]
 fn a_dependency_passes_through_a_non_temporal_load() {
     check(&case("a64-ldnp-chain"), Never);
-    let twice = [("LDR W7,[X8,W5,SXTW]", "ADD X9,X2,W6,SXTW ;\n | LDNP W5,W6,[X9] ;\n | LDR W7,[X8,W5,SXTW]")];
+    let twice = [(
+        "LDR W7,[X8,W5,SXTW]",
+        "ADD X9,X2,W6,SXTW ;\n | LDNP W5,W6,[X9] ;\n | LDR W7,[X8,W5,SXTW]",
+    )];
     check(&varied("a64-ldnp-chain", &twice), Never);
-    check(&varied("a64-ldnp-chain", &[("LDR W7,[X8,W5,SXTW]", "LDR W7,[X8]")]), Sometimes);
-    check(&varied("a64-ldnp-chain", &[("LDR W7,[X8,W5,SXTW]", "DMB LD ;\n | LDR W7,[X8]")]), Never);
+    check(
+        &varied("a64-ldnp-chain", &[("LDR W7,[X8,W5,SXTW]", "LDR W7,[X8]")]),
+        Sometimes,
+    );
+    check(
+        &varied(
+            "a64-ldnp-chain",
+            &[("LDR W7,[X8,W5,SXTW]", "DMB LD ;\n | LDR W7,[X8]")],
+        ),
+        Never,
+    );
 }

@@ -6,11 +6,31 @@ use litmuskit::format::log::Observation::{Always, Never};
 
 /// Each counts down from 3 in a loop, and then skips to the second label of the same number.
 const COUNTERS: [(&str, &str, &str); 5] = [
-    ("X86", "MOV ECX,$3; 1: INC EAX; DEC ECX; JNE 1b; JMP 1f; INC EAX; 1:", "0:EAX=3"),
-    ("X86_64", "movl $3,%ecx; 0: incl %eax; decl %ecx; jne 0b; jmp 0f; incl %eax; 0:", "0:rax=3"),
-    ("PPC", "li r1,3; 1: addi r2,r2,1; cmpw r2,r1; bne- 1b; beq 0,1f; li r2,9; 1:", "0:r2=3"),
-    ("AArch64", "MOV W1,#3; 12: ADD W2,W2,#1; SUBS W1,W1,#1; B.NE 12b; CBZ W1,12f; MOV W2,#9; 12:", "0:X2=3"),
-    ("RISCV", "li t0,3; 1: addi t1,t1,1; bne t0,t1,1b; j 1f; li t1,9; 1: j 1f; li t1,8; 1:", "0:t1=3"),
+    (
+        "X86",
+        "MOV ECX,$3; 1: INC EAX; DEC ECX; JNE 1b; JMP 1f; INC EAX; 1:",
+        "0:EAX=3",
+    ),
+    (
+        "X86_64",
+        "movl $3,%ecx; 0: incl %eax; decl %ecx; jne 0b; jmp 0f; incl %eax; 0:",
+        "0:rax=3",
+    ),
+    (
+        "PPC",
+        "li r1,3; 1: addi r2,r2,1; cmpw r2,r1; bne- 1b; beq 0,1f; li r2,9; 1:",
+        "0:r2=3",
+    ),
+    (
+        "AArch64",
+        "MOV W1,#3; 12: ADD W2,W2,#1; SUBS W1,W1,#1; B.NE 12b; CBZ W1,12f; MOV W2,#9; 12:",
+        "0:X2=3",
+    ),
+    (
+        "RISCV",
+        "li t0,3; 1: addi t1,t1,1; bne t0,t1,1b; j 1f; li t1,9; 1: j 1f; li t1,8; 1:",
+        "0:t1=3",
+    ),
 ];
 
 #[test]
@@ -26,8 +46,14 @@ fn a_branch_goes_to_the_nearest_label_of_its_number() {
 
 #[test]
 fn the_names_that_they_get_are_new() {
-    check(&one_thread("RISCV", "", "j 1f; L1_0: li t0,1; 1:", "0:t0=0"), Always);
-    check_refused(&one_thread("RISCV", "", "j L1_0; j 1f; 1:", "true"), "unknown label `L1_0`");
+    check(
+        &one_thread("RISCV", "", "j 1f; L1_0: li t0,1; 1:", "0:t0=0"),
+        Always,
+    );
+    check_refused(
+        &one_thread("RISCV", "", "j L1_0; j 1f; 1:", "true"),
+        "unknown label `L1_0`",
+    );
 }
 
 #[test]
@@ -39,8 +65,14 @@ fn a_number_that_is_used_as_a_name_stays_one() {
 
 #[test]
 fn a_branch_with_no_label_on_its_side_is_an_error() {
-    check_refused(&one_thread("RISCV", "", "1: nop; j 1f", "true"), "test:5: the thread has no label `1:` after");
-    check_refused(&one_thread("PPC", "", "b 1b; 1:", "true"), "test:4: the thread has no label `1:` before");
+    check_refused(
+        &one_thread("RISCV", "", "1: nop; j 1f", "true"),
+        "test:5: the thread has no label `1:` after",
+    );
+    check_refused(
+        &one_thread("PPC", "", "b 1b; 1:", "true"),
+        "test:4: the thread has no label `1:` before",
+    );
     check_refused("RISCV T {}\nP0|P1;\nj 1f|;\n|1:;\n", "no label `1:` after");
 }
 
@@ -57,10 +89,18 @@ fn a_test_with_them_is_hardened_and_assembled() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("MP.litmus"), text).unwrap();
     for technique in ["minimal", "fence", "atom"] {
-        let (status, hardened, errors) = run(folder.path(), "offence", &["-technique", technique, "MP.litmus"]);
+        let (status, hardened, errors) = run(
+            folder.path(),
+            "offence",
+            &["-technique", technique, "MP.litmus"],
+        );
         assert_eq!(status, 0, "{errors}");
         let test = parse(&hardened);
-        assert_eq!(record(own_model(&test), &test).observation(), Never, "{test}");
+        assert_eq!(
+            record(own_model(&test), &test).observation(),
+            Never,
+            "{test}"
+        );
     }
     let (status, listing, errors) = run(folder.path(), "litmus", &["-S", "MP.litmus"]);
     assert_eq!(status, 0, "{errors}");

@@ -46,6 +46,9 @@ fn check_refused(text: &str, cause: &str) {
     let loaded = Loaded::parse(Source::new("test", text));
     match loaded.and_then(|loaded| Models::default().record(&loaded, Mode::States)) {
         Ok(record) => panic!("{text}\nis not refused:\n{record}"),
-        Err(problem) => assert!(problem.to_string().contains(cause), "{text}\ngives: {problem}"),
+        Err(problem) => assert!(
+            problem.to_string().contains(cause),
+            "{text}\ngives: {problem}"
+        ),
     }
 }

@@ -32,10 +32,20 @@ fn unpredictable_overlaps_of_registers_on_aarch64_are_refused() {
         "STLXP W3,W2,W3,[X1]",
         "STXP W1,W2,W3,[X1]",
     ] {
-        check_refused(&one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true"), "leaves unpredictable");
+        check_refused(
+            &one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true"),
+            "leaves unpredictable",
+        );
     }
-    for code in ["CASP W3,W4,W6,W7,[X1]", "CASPAL W2,W4,W6,W7,[X1]", "CASP W2,W3,W6,W6,[X1]"] {
-        check_refused(&one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true"), "an even register");
+    for code in [
+        "CASP W3,W4,W6,W7,[X1]",
+        "CASPAL W2,W4,W6,W7,[X1]",
+        "CASP W2,W3,W6,W6,[X1]",
+    ] {
+        check_refused(
+            &one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true"),
+            "an even register",
+        );
     }
 }
 
@@ -49,19 +59,37 @@ fn overlaps_that_have_a_meaning_keep_it() {
         ("MOV X2,#7; SWP X2,X2,[X1]", r"0:X2=1 /\ t[0]=7"),
         ("MOV X2,#1; CAS X2,X2,[X1]", r"0:X2=1 /\ t[0]=1"),
     ] {
-        check(&one_thread("AArch64", "long t[2]={1,2}; 0:X1=t;", code, condition), Always);
+        check(
+            &one_thread("AArch64", "long t[2]={1,2}; 0:X1=t;", code, condition),
+            Always,
+        );
     }
 }
 
 #[test]
 fn invalid_forms_on_power_are_refused() {
     for mnemonic in ["lbz", "lhz", "lha", "lwz", "ld"] {
-        for code in [format!("{mnemonic}u r1,0(r1)"), format!("{mnemonic}ux r2,r0,r1")] {
-            check_refused(&one_thread("PPC", "0:r1=x;", &code, "true"), "the base of an update form");
+        for code in [
+            format!("{mnemonic}u r1,0(r1)"),
+            format!("{mnemonic}ux r2,r0,r1"),
+        ] {
+            check_refused(
+                &one_thread("PPC", "0:r1=x;", &code, "true"),
+                "the base of an update form",
+            );
         }
     }
-    for code in ["lwaux r1,r1,r2", "stbu r1,0(r0)", "sthux r1,r0,r1", "stwu r1,0(r0)", "stdux r1,r0,r1"] {
-        check_refused(&one_thread("PPC", "0:r1=x;", code, "true"), "the base of an update form");
+    for code in [
+        "lwaux r1,r1,r2",
+        "stbu r1,0(r0)",
+        "sthux r1,r0,r1",
+        "stwu r1,0(r0)",
+        "stdux r1,r0,r1",
+    ] {
+        check_refused(
+            &one_thread("PPC", "0:r1=x;", code, "true"),
+            "the base of an update form",
+        );
     }
 }
 
@@ -71,18 +99,42 @@ fn x86(code: &str, condition: &str) -> String {
 
 #[test]
 fn a_flag_that_a_shift_leaves_undefined_cannot_be_used() {
-    for shift in ["shrl $3,%eax", "shlq $2,%rax", "sarw $2,%ax", "shrl %cl,%eax", "shll $34,(x)"] {
-        for user in ["setg %bl", "seto %bl", "cmovl %ecx,%ebx", "jle L; movl $1,%ebx; L:", "shll $0,%edx; setno %bl"] {
-            check_refused(&x86(&format!("{shift}; {user}"), "0:rbx=1"), "using the overflow flag");
+    for shift in [
+        "shrl $3,%eax",
+        "shlq $2,%rax",
+        "sarw $2,%ax",
+        "shrl %cl,%eax",
+        "shll $34,(x)",
+    ] {
+        for user in [
+            "setg %bl",
+            "seto %bl",
+            "cmovl %ecx,%ebx",
+            "jle L; movl $1,%ebx; L:",
+            "shll $0,%edx; setno %bl",
+        ] {
+            check_refused(
+                &x86(&format!("{shift}; {user}"), "0:rbx=1"),
+                "using the overflow flag",
+            );
         }
     }
     for shift in ["shlb $8,%al", "shrw $17,%ax", "shrb %cl,%al"] {
         for user in ["setc %bl", "incl %edx; seta %bl"] {
-            check_refused(&x86(&format!("{shift}; {user}"), "0:rbx=1"), "using the carry flag");
+            check_refused(
+                &x86(&format!("{shift}; {user}"), "0:rbx=1"),
+                "using the carry flag",
+            );
         }
     }
-    check_refused(&x86("L: seto %bl; decl %ecx; shrl $2,%eax; jne L", "0:rbx=1"), "test:6: not supported");
-    check_refused(&one_thread("X86", "", "SHR EAX,$3; SETG BL", "0:EBX=1"), "using the overflow flag");
+    check_refused(
+        &x86("L: seto %bl; decl %ecx; shrl $2,%eax; jne L", "0:rbx=1"),
+        "test:6: not supported",
+    );
+    check_refused(
+        &one_thread("X86", "", "SHR EAX,$3; SETG BL", "0:EBX=1"),
+        "using the overflow flag",
+    );
 }
 
 #[test]
@@ -102,7 +154,12 @@ fn the_flags_that_a_shift_does_define_can_be() {
 }
 
 fn power(code: &str, condition: &str) -> String {
-    one_thread("PPC", "long x; 0:r1=6; 0:r2=3; 0:r9=x; long 0:r8;", code, condition)
+    one_thread(
+        "PPC",
+        "long x; 0:r1=6; 0:r2=3; 0:r9=x; long 0:r8;",
+        code,
+        condition,
+    )
 }
 
 #[test]
@@ -116,7 +173,10 @@ fn the_high_word_of_a_quotient_of_words_cannot_be_used() {
             ". r3,r1,r2; beq L; li r4,1; L:",
             " r3,r1,r2; lbzx r4,r3,r9",
         ] {
-            check_refused(&power(&format!("{divide}{code}"), r"0:r8=2 \/ 0:r4=1"), "using the high word");
+            check_refused(
+                &power(&format!("{divide}{code}"), r"0:r8=2 \/ 0:r4=1"),
+                "using the high word",
+            );
         }
         for code in [
             " r3,r1,r2; extsw r8,r3",
@@ -132,8 +192,17 @@ fn the_high_word_of_a_quotient_of_words_cannot_be_used() {
 
 #[test]
 fn a_quotient_that_overflows_on_power_has_no_value() {
-    for code in ["lis r1,0x8000; li r2,-1; divw r3,r1,r2", "li r1,1; sldi r1,r1,63; li r2,-1; divd r3,r1,r2"] {
+    for code in [
+        "lis r1,0x8000; li r2,-1; divw r3,r1,r2",
+        "li r1,1; sldi r1,r1,63; li r2,-1; divd r3,r1,r2",
+    ] {
         check_refused(&power(code, "0:r3=0"), "this has no value");
     }
-    check(&power("li r2,-1; divw r3,r1,r2; divd r4,r1,r2", r"0:r3=-6 /\ 0:r4=-6"), Always);
+    check(
+        &power(
+            "li r2,-1; divw r3,r1,r2; divd r4,r1,r2",
+            r"0:r3=-6 /\ 0:r4=-6",
+        ),
+        Always,
+    );
 }

@@ -5,7 +5,9 @@ use litmuskit::models::{ModelOptions, Models};
 use std::path::{Path, PathBuf};
 
 pub fn path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/cli/tests/cases").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("crates/cli/tests/cases")
+        .join(name)
 }
 
 pub fn case(name: &str) -> String {
@@ -34,21 +36,39 @@ fn each_case_has_its_result() {
     ] {
         assert_eq!(summary(&record(&OWN, &case(name))), wanted, "{name}");
     }
-    assert!(record(&OWN, &case("pointer-offset")).to_string().contains("\n0:r2=a+8;\n"));
-    assert_eq!(summary(&record(&OWN, &case("cmpxchg").replace("%ebx,(c)", "(c),%ebx"))), "Never 2");
+    assert!(
+        record(&OWN, &case("pointer-offset"))
+            .to_string()
+            .contains("\n0:r2=a+8;\n")
+    );
+    assert_eq!(
+        summary(&record(
+            &OWN,
+            &case("cmpxchg").replace("%ebx,(c)", "(c),%ebx")
+        )),
+        "Never 2"
+    );
 }
 
 #[test]
 fn the_worked_example_has_ten_sc_states_and_twelve_under_tso() {
     let text = include_str!("../../../../litmus-tests/X006.litmus");
-    assert_eq!(summary(&record(&Models::named("sc").unwrap(), text)), "Never 10");
+    assert_eq!(
+        summary(&record(&Models::named("sc").unwrap(), text)),
+        "Never 10"
+    );
     assert_eq!(summary(&record(&OWN, text)), "Sometimes 12");
 }
 
 #[test]
 fn a_wild_pointer_is_an_error_only_if_the_model_allows_it() {
-    let problem = try_record(&OWN, &case("wild-pointer")).unwrap_err().to_string();
-    assert_eq!(problem, "test:5: P0 accesses address 8, which is outside every location");
+    let problem = try_record(&OWN, &case("wild-pointer"))
+        .unwrap_err()
+        .to_string();
+    assert_eq!(
+        problem,
+        "test:5: P0 accesses address 8, which is outside every location"
+    );
     let publish = |fence: &str| {
         format!(
             "PPC publish {{ 0:r1=a; 0:r2=p; 0:r4=f; 1:r2=p; 1:r4=f; }}
@@ -64,12 +84,20 @@ fn a_wild_pointer_is_an_error_only_if_the_model_allows_it() {
         )
     };
     assert_eq!(summary(&record(&OWN, &publish("lwsync"))), "Sometimes 2");
-    assert!(try_record(&OWN, &publish("nop")).unwrap_err().to_string().contains("P1 accesses address 0"));
+    assert!(
+        try_record(&OWN, &publish("nop"))
+            .unwrap_err()
+            .to_string()
+            .contains("P1 accesses address 0")
+    );
 }
 
 #[test]
 fn the_operators_of_cat_bind_in_their_order_and_unbound_names_are_placed() {
-    assert_eq!(summary(&record(&Models::named(path("precedence.cat")).unwrap(), SB)), "Never 0");
+    assert_eq!(
+        summary(&record(&Models::named(path("precedence.cat")).unwrap(), SB)),
+        "Never 0"
+    );
     assert!(
         Models::named(path("unbound.cat"))
             .unwrap_err()
@@ -83,10 +111,20 @@ fn macros_and_a_bell_file_give_c_tests_their_events() {
     let models = marked();
     assert_eq!(summary(&record(&models, &case("failed-cas"))), "Always 1");
     assert_eq!(summary(&record(&models, &case("lock-sb"))), "Never 3");
-    let unknown = try_record(&models, &case("failed-cas").replace("= xchg", "= swap")).unwrap_err().to_string();
+    let unknown = try_record(&models, &case("failed-cas").replace("= xchg", "= swap"))
+        .unwrap_err()
+        .to_string();
     assert_eq!(unknown, "test:3: Unknown macro swap");
-    let without_bell = Models::new(&ModelOptions { macros: Some(path("marked.def")), ..ModelOptions::default() });
-    assert!(try_record(&without_bell.unwrap(), &case("lock-sb")).unwrap_err().to_string().contains("does not declare"));
+    let without_bell = Models::new(&ModelOptions {
+        macros: Some(path("marked.def")),
+        ..ModelOptions::default()
+    });
+    assert!(
+        try_record(&without_bell.unwrap(), &case("lock-sb"))
+            .unwrap_err()
+            .to_string()
+            .contains("does not declare")
+    );
 }
 
 #[test]
@@ -98,7 +136,10 @@ fn a_loop_that_keeps_changing_memory_is_cut_and_says_so() {
         JE L        |            ;
         exists (n=9)";
     let record = record(&OWN, text);
-    assert_eq!((summary(&record).as_str(), record.verdict()), ("Loop Never 3", "Loop No"));
+    assert_eq!(
+        (summary(&record).as_str(), record.verdict()),
+        ("Loop Never 3", "Loop No")
+    );
 }
 
 #[test]
@@ -107,7 +148,10 @@ fn a_value_that_justifies_itself_equals_no_constant() {
         .replace("MOV [x],$1  | MOV [y],$1 ", "MOV EAX,[x] | MOV EAX,[y]")
         .replace("MOV EAX,[y] | MOV EAX,[x]", "MOV [y],EAX | MOV [x],EAX");
     let printed = record(&super::model("\"anything\""), &text).to_string();
-    assert!(printed.contains("States 2\n0:EAX=S1; 1:EAX=S1;\n0:EAX=0; 1:EAX=0;\n"), "{printed}");
+    assert!(
+        printed.contains("States 2\n0:EAX=S1; 1:EAX=S1;\n0:EAX=0; 1:EAX=0;\n"),
+        "{printed}"
+    );
 }
 
 #[test]
@@ -117,11 +161,18 @@ fn overlapping_accesses_are_never_torn() {
         movw $0x0101,(x)  | movw (x),%ax  | movb $2,(x+1)  ;
         exists (1:rax=0x0001 \\/ 1:rax=0x0100)";
     assert_eq!(summary(&record(&OWN, text)), "Never 4");
-    assert_eq!(summary(&record(&Models::named("sc").unwrap(), text)), "Never 4");
+    assert_eq!(
+        summary(&record(&Models::named("sc").unwrap(), text)),
+        "Never 4"
+    );
 }
 
 fn marked() -> Models {
-    Models::new(&ModelOptions { conf: vec![path("marked.cfg")], ..ModelOptions::default() }).unwrap()
+    Models::new(&ModelOptions {
+        conf: vec![path("marked.cfg")],
+        ..ModelOptions::default()
+    })
+    .unwrap()
 }
 
 #[test]
@@ -134,18 +185,28 @@ fn a_thread_that_stops_early_is_seen_though_another_waits_for_it() {
              exists (1:r=1)"
         )
     };
-    assert_eq!(summary(&record(&marked(), &test("while (*x == 0) *x = 1;"))), "Sometimes 2");
-    let filtered =
-        "C t {} P0(int *x, int *y) { while (*x == 0) *x = 1; *y = 1; } P1(int *y) { int r = *y; } filter (1:r=1)";
+    assert_eq!(
+        summary(&record(&marked(), &test("while (*x == 0) *x = 1;"))),
+        "Sometimes 2"
+    );
+    let filtered = "C t {} P0(int *x, int *y) { while (*x == 0) *x = 1; *y = 1; } P1(int *y) { int r = *y; } filter (1:r=1)";
     assert_eq!(summary(&record(&marked(), filtered)), "Always 1");
-    assert!(try_record(&marked(), &test("int r = **p;")).unwrap_err().to_string().contains("P0 accesses address 0"));
+    assert!(
+        try_record(&marked(), &test("int r = **p;"))
+            .unwrap_err()
+            .to_string()
+            .contains("P0 accesses address 0")
+    );
 }
 
 #[test]
 fn dependencies_survive_idle_rounds_and_gotos_as_they_should() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("m.cat"), "include \"cos-opt.cat\" acyclic data | ctrl | fencerel(Mb) | rfe")
-        .unwrap();
+    std::fs::write(
+        folder.path().join("m.cat"),
+        "include \"cos-opt.cat\" acyclic data | ctrl | fencerel(Mb) | rfe",
+    )
+    .unwrap();
     let options = ModelOptions {
         conf: vec![path("marked.cfg")],
         model: Some(folder.path().join("m.cat")),

@@ -35,10 +35,24 @@ fn every_way_of_writing_sc_is_sc() {
          empty rmw & (fre; coe) acyclic po | rf | ca",
     ];
     let (sc, mut rng) = (Models::named("sc").unwrap(), Pcg32::seed_from_u64(5));
-    let tests = Vec::from_iter((0..12).map(|_| power_program(&mut rng, 2, 2)).chain([SB.to_string()]));
-    for text in with_com.map(|text| format!("{COM} {text}")).into_iter().chain(others.map(String::from)) {
+    let tests = Vec::from_iter(
+        (0..12)
+            .map(|_| power_program(&mut rng, 2, 2))
+            .chain([SB.to_string()]),
+    );
+    for text in with_com
+        .map(|text| format!("{COM} {text}"))
+        .into_iter()
+        .chain(others.map(String::from))
+    {
         let written = model(&text);
-        tests.iter().for_each(|test| assert_eq!(record(&written, test).rows, record(&sc, test).rows, "{text}\n{test}"));
+        tests.iter().for_each(|test| {
+            assert_eq!(
+                record(&written, test).rows,
+                record(&sc, test).rows,
+                "{text}\n{test}"
+            )
+        });
     }
 }
 
@@ -59,15 +73,24 @@ fn with_multiplies_executions() {
 #[test]
 fn nothing_is_assumed_that_a_model_does_not_state() {
     let text = "X86 future {} P0; MOV EAX,[x]; MOV [x],$1; exists (0:EAX=1)";
-    assert_eq!(summary(&record(&model("include \"cos.cat\""), text)), "Sometimes 2");
+    assert_eq!(
+        summary(&record(&model("include \"cos.cat\""), text)),
+        "Sometimes 2"
+    );
 }
 
 #[test]
 fn flags_are_raised_only_by_allowed_executions() {
     let flags = "flag ~acyclic po | com as weak flag ~empty different-values(rf) as never undefined_unless empty rfe & (W \\ IW) * R";
     let weak = record(&model(&format!("{COM} {flags}")), SB);
-    assert_eq!((weak.flags.join(" ").as_str(), weak.verdict()), ("*undef* weak", "Undef"));
-    assert_eq!(record(&model(&format!("{COM} {flags} acyclic po | com")), SB).flags, ["*undef*"]);
+    assert_eq!(
+        (weak.flags.join(" ").as_str(), weak.verdict()),
+        ("*undef* weak", "Undef")
+    );
+    assert_eq!(
+        record(&model(&format!("{COM} {flags} acyclic po | com")), SB).flags,
+        ["*undef*"]
+    );
 }
 
 #[test]
@@ -77,24 +100,44 @@ fn dependencies_can_be_worked_out_from_register_events() {
         flag ~empty found \\ addr | addr \\ found as differs
         flag ~empty found as some";
     let (written, mut rng) = (model(text), Pcg32::seed_from_u64(6));
-    let flags = Vec::from_iter((0..40).flat_map(|_| record(&written, &power_program(&mut rng, 1, 5)).flags));
+    let flags = Vec::from_iter(
+        (0..40).flat_map(|_| record(&written, &power_program(&mut rng, 1, 5)).flags),
+    );
     assert!(flags.len() > 5 && flags.iter().all(|flag| flag == "some"));
 }
 
 #[test]
 fn faults_are_placed_before_any_test_runs() {
     for (text, wanted) in [
-        ("\"t\"\nacyclic R", "model.cat:2: expected a relation, but this is a set of events"),
-        ("let a = po |\n R", "model.cat:2: expected a relation, but this is a set of events"),
-        ("let a = po * R", "expected a set of events, but this is a relation"),
-        ("let a = po rf", "expected a function, but this is a relation"),
+        (
+            "\"t\"\nacyclic R",
+            "model.cat:2: expected a relation, but this is a set of events",
+        ),
+        (
+            "let a = po |\n R",
+            "model.cat:2: expected a relation, but this is a set of events",
+        ),
+        (
+            "let a = po * R",
+            "expected a set of events, but this is a relation",
+        ),
+        (
+            "let a = po rf",
+            "expected a function, but this is a relation",
+        ),
         ("let f(a, b) = a let c = f(po)", "expected a tuple of 2"),
         ("let a = 'tag", "unknown tag `tag`"),
         ("acyclic (po", "expected `)`, found nothing"),
         ("acyclic po (* never closed", "an unclosed comment"),
         ("include \"absent.cat\"", "cannot include \"absent.cat\""),
-        ("empty match R with || {} -> absent || e ++ rest -> 0 end", "unbound name `absent`"),
-        (&format!("acyclic {}po", "(".repeat(5000)), "levels of nesting"),
+        (
+            "empty match R with || {} -> absent || e ++ rest -> 0 end",
+            "unbound name `absent`",
+        ),
+        (
+            &format!("acyclic {}po", "(".repeat(5000)),
+            "levels of nesting",
+        ),
     ] {
         let problem = try_model(text).unwrap_err().to_string();
         assert!(problem.contains(wanted), "{text}: {problem}");
@@ -114,12 +157,22 @@ fn includes_are_found_beside_their_file_then_in_folders_then_built_in() {
         std::fs::create_dir_all(root.path().join(name).parent().unwrap()).unwrap();
         std::fs::write(root.path().join(name), text).unwrap();
     };
-    write("own/model.cat", "include \"a.cat\" include \"b.cat\" include \"cos.cat\" include \"model.cat\"");
+    write(
+        "own/model.cat",
+        "include \"a.cat\" include \"b.cat\" include \"cos.cat\" include \"model.cat\"",
+    );
     write("own/a.cat", "flag empty 0 as beside");
     write("other/a.cat", "flag empty 0 as shadowed");
     write("other/b.cat", "if \"chosen\" flag empty 0 as folder end");
-    let (model, include) = (Some(root.path().join("own/model.cat")), vec![root.path().join("other")]);
-    let models =
-        Models::new(&ModelOptions { model, include, variant: vec!["chosen".into()], ..ModelOptions::default() });
+    let (model, include) = (
+        Some(root.path().join("own/model.cat")),
+        vec![root.path().join("other")],
+    );
+    let models = Models::new(&ModelOptions {
+        model,
+        include,
+        variant: vec!["chosen".into()],
+        ..ModelOptions::default()
+    });
     assert_eq!(record(&models.unwrap(), SB).flags, ["beside", "folder"]);
 }

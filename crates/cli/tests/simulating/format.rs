@@ -16,10 +16,15 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
         SB.replace('\n', "\n\n"),
         format!("(* a (* nested *) comment *)\n// another\n{SB}"),
         SB.replace("[x],$1", "[x],$1 (* | ; *)"),
-        SB.replace("MOV EAX", "mov eax").replace("X86", "x86").replace("exists", "EXISTS"),
+        SB.replace("MOV EAX", "mov eax")
+            .replace("X86", "x86")
+            .replace("exists", "EXISTS"),
         SB.replace("$1", "$0x1").replace("=0", " = 0x0"),
         SB.trim_end().to_string(),
-        SB.replace("exists (0:EAX=0 /\\ 1:EAX=0)", "final (P0:EAX=0 /\\ P1:EAX=0);\nwith tso: exists;\n<< show 0 >>"),
+        SB.replace(
+            "exists (0:EAX=0 /\\ 1:EAX=0)",
+            "final (P0:EAX=0 /\\ P1:EAX=0);\nwith tso: exists;\n<< show 0 >>",
+        ),
     ] {
         assert_eq!(record(&OWN, &text), clean, "{text:?}");
     }
@@ -28,18 +33,26 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
 #[test]
 fn a_hash_is_the_one_in_users_logs() {
     let text = "X86_64 SB\n{\n}\n P0 | P1 ;\n movl $1,(x) | movl $1,(y) ;\n movl (y),%eax | movl (x),%eax ;\nexists (0:rax=0 /\\ 1:rax=0)";
-    assert_eq!(load(text).unwrap().test.hash(), "055f9747fd517835a93f2f188e15e163");
+    assert_eq!(
+        load(text).unwrap().test.hash(),
+        "055f9747fd517835a93f2f188e15e163"
+    );
 }
 
 #[test]
 fn every_case_reads_back_as_it_was_written() {
-    let files = std::fs::read_dir(super::cases::path("")).unwrap().map(|entry| entry.unwrap().path());
+    let files = std::fs::read_dir(super::cases::path(""))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let tests = Vec::from_iter(files.filter(|path| path.extension().unwrap() == "litmus"));
     assert!(tests.len() > 15);
     for path in tests {
         let test = load(&std::fs::read_to_string(path).unwrap()).unwrap().test;
         let again = load(&test.to_string()).unwrap().test;
-        assert_eq!((again.to_string(), again.hash()), (test.to_string(), test.hash()));
+        assert_eq!(
+            (again.to_string(), again.hash()),
+            (test.to_string(), test.hash())
+        );
     }
 }
 
@@ -53,45 +66,99 @@ fn types_arrays_filters_and_parts_of_registers() {
         forall (0:ecx=-2 /\\ t={1,-2,7} /\\ 0:rdx=0x100000001 /\\ 0:rdx!=1 /\\ (n=0 => false))";
     let printed = record(&OWN, text).to_string();
     assert!(
-        printed.contains("0:ah=7; 0:rcx=-2; 0:rdx=4294967297; big=18446744073709551615; n=1; t={1,-2,7};\nOk"),
+        printed.contains(
+            "0:ah=7; 0:rcx=-2; 0:rdx=4294967297; big=18446744073709551615; n=1; t={1,-2,7};\nOk"
+        ),
         "{printed}"
     );
-    assert_eq!(summary(&record(&OWN, &text.replace("not n=2", "n=2"))), "Never 0");
+    assert_eq!(
+        summary(&record(&OWN, &text.replace("not n=2", "n=2"))),
+        "Never 0"
+    );
 }
 
 #[test]
 fn bad_input_is_placed_and_its_cause_named() {
     for (from, to, wanted) in [
-        ("MOV EAX,[y]", "MOVE EAX,[y]", "test:5: unknown instruction `MOVE`"),
-        ("MOV EAX,[y]", "MOV EAX,[y", "test:5: expected `]`, found nothing"),
-        ("MOV EAX,[y]", "MOV [x],[y]", "test:5: only one operand can be in memory"),
-        ("MOV EAX,[y]", "LOCK MOV EAX,[y]", "test:5: `lock` goes only before"),
-        ("MOV EAX,[y]", "JMP nowhere", "test:5: unknown label `nowhere`"),
+        (
+            "MOV EAX,[y]",
+            "MOVE EAX,[y]",
+            "test:5: unknown instruction `MOVE`",
+        ),
+        (
+            "MOV EAX,[y]",
+            "MOV EAX,[y",
+            "test:5: expected `]`, found nothing",
+        ),
+        (
+            "MOV EAX,[y]",
+            "MOV [x],[y]",
+            "test:5: only one operand can be in memory",
+        ),
+        (
+            "MOV EAX,[y]",
+            "LOCK MOV EAX,[y]",
+            "test:5: `lock` goes only before",
+        ),
+        (
+            "MOV EAX,[y]",
+            "JMP nowhere",
+            "test:5: unknown label `nowhere`",
+        ),
         ("| MOV EAX,[x]", "", "test:5: every row must have 2 cells"),
         ("0:EAX", "0:EAZ", "test:6: unknown register `EAZ`"),
         ("1:EAX", "2:EAX", "test:6: unknown thread `P2`"),
-        ("{ }", "{ x=1; x=2; }", "test:2: the initial value of `x` is defined twice"),
+        (
+            "{ }",
+            "{ x=1; x=2; }",
+            "test:2: the initial value of `x` is defined twice",
+        ),
         ("{ }", "{ real x; }", "test:2: unknown type `real`"),
-        ("{ }", "{ x=99999999999999999999; }", "is not a 64-bit number"),
+        (
+            "{ }",
+            "{ x=99999999999999999999; }",
+            "is not a 64-bit number",
+        ),
         ("{ }", "{ int x[99999]; }", "out of range"),
         ("X86", "SPARC", "test:1: unknown architecture `SPARC`"),
-        ("exists (", &format!("exists {}", "(".repeat(9999)), "levels of nesting"),
-        (" MOV [x],$1 ", &format!("{} MOV [x],$1", "MOV [z],$1 | ;\n".repeat(600)), "more than 512 events"),
+        (
+            "exists (",
+            &format!("exists {}", "(".repeat(9999)),
+            "levels of nesting",
+        ),
+        (
+            " MOV [x],$1 ",
+            &format!("{} MOV [x],$1", "MOV [z],$1 | ;\n".repeat(600)),
+            "more than 512 events",
+        ),
     ] {
-        let problem = try_record(&OWN, &SB.replace(from, to)).unwrap_err().to_string();
+        let problem = try_record(&OWN, &SB.replace(from, to))
+            .unwrap_err()
+            .to_string();
         assert!(problem.contains(wanted), "{to}: {problem}");
     }
 }
 
 #[test]
 fn a_required_condition_holds_in_exactly_the_given_states() {
-    let (mut rng, places) = (Pcg32::seed_from_u64(10), ["a", "b", "c", "d"].map(|name| Place::Memory(name.into())));
-    let all = Vec::from_iter((0..81).map(|number: i128| [1, 3, 9, 27].map(|unit| Value::Int(number / unit % 3))));
+    let (mut rng, places) = (
+        Pcg32::seed_from_u64(10),
+        ["a", "b", "c", "d"].map(|name| Place::Memory(name.into())),
+    );
+    let all = Vec::from_iter(
+        (0..81).map(|number: i128| [1, 3, 9, 27].map(|unit| Value::Int(number / unit % 3))),
+    );
     for density in [0.0, 0.05, 0.5, 0.95, 1.0] {
-        let chosen = Vec::from_iter(all.iter().filter(|_| rng.random_bool(density)).map(|state| &state[..]));
+        let chosen = Vec::from_iter(
+            all.iter()
+                .filter(|_| rng.random_bool(density))
+                .map(|state| &state[..]),
+        );
         let prop = Prop::exactly(&places, &chosen);
         for state in &all {
-            let value = |place: &Place| Term::Value(state[places.iter().position(|own| own == place).unwrap()].clone());
+            let value = |place: &Place| {
+                Term::Value(state[places.iter().position(|own| own == place).unwrap()].clone())
+            };
             assert_eq!(
                 prop.decide(&mut |atom| Some(value(&atom.place) == atom.equals)),
                 Some(chosen.contains(&&state[..]))

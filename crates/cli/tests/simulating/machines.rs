@@ -31,8 +31,12 @@ enum Step {
 fn thread(rng: &mut Pcg32, length: usize) -> Vec<Step> {
     let mut steps = Vec::new();
     for _ in 0..length {
-        let (reg, loc, value, here) =
-            (rng.random_range(0..3), rng.random_range(0..5) / 2, rng.random_range(1..3), steps.len());
+        let (reg, loc, value, here) = (
+            rng.random_range(0..3),
+            rng.random_range(0..5) / 2,
+            rng.random_range(1..3),
+            steps.len(),
+        );
         steps.extend(match rng.random_range(0..20) {
             0..6 => vec![Step::Store(loc, value)],
             6..12 => vec![Step::Load(reg, loc)],
@@ -41,10 +45,23 @@ fn thread(rng: &mut Pcg32, length: usize) -> Vec<Step> {
             14 => vec![Step::Set(reg, value), Step::FetchAdd(loc, reg)],
             15 => vec![Step::Set(1, value), Step::CompareExchange(loc, 1)],
             16 => vec![Step::IncrementLoad(loc), Step::IncrementStore(loc)],
-            17 => vec![Step::Load(reg, loc), Step::JumpIf(reg, value, here + 3), Step::Store((loc + 1) % 3, value)],
+            17 => vec![
+                Step::Load(reg, loc),
+                Step::JumpIf(reg, value, here + 3),
+                Step::Store((loc + 1) % 3, value),
+            ],
             18 if value == 1 => vec![Step::Load(reg, loc), Step::JumpIf(reg, 0, here)],
-            18 => vec![Step::Load(reg, loc), Step::Store(loc, 1), Step::JumpIf(reg, 0, here)],
-            _ => vec![Step::Set(reg, 1), Step::Exchange(loc, reg), Step::JumpIf(reg, 1, here), Step::Store(loc, 0)],
+            18 => vec![
+                Step::Load(reg, loc),
+                Step::Store(loc, 1),
+                Step::JumpIf(reg, 0, here),
+            ],
+            _ => vec![
+                Step::Set(reg, 1),
+                Step::Exchange(loc, reg),
+                Step::JumpIf(reg, 1, here),
+                Step::Store(loc, 0),
+            ],
         });
     }
     steps
@@ -58,26 +75,41 @@ fn text(threads: &[Vec<Step>]) -> String {
             lines.extend(match *step {
                 Step::Set(reg, value) => vec![format!("MOV {},${value}", REGISTERS[reg])],
                 Step::Store(loc, value) => vec![format!("MOV [{}],${value}", LOCATIONS[loc])],
-                Step::StoreRegister(loc, reg) => vec![format!("MOV [{}],{}", LOCATIONS[loc], REGISTERS[reg])],
-                Step::Load(reg, loc) => vec![format!("MOV {},[{}]", REGISTERS[reg], LOCATIONS[loc])],
+                Step::StoreRegister(loc, reg) => {
+                    vec![format!("MOV [{}],{}", LOCATIONS[loc], REGISTERS[reg])]
+                }
+                Step::Load(reg, loc) => {
+                    vec![format!("MOV {},[{}]", REGISTERS[reg], LOCATIONS[loc])]
+                }
                 Step::Fence => vec!["MFENCE".into()],
-                Step::Exchange(loc, reg) => vec![format!("XCHG [{}],{}", LOCATIONS[loc], REGISTERS[reg])],
-                Step::FetchAdd(loc, reg) => vec![format!("LOCK XADD [{}],{}", LOCATIONS[loc], REGISTERS[reg])],
+                Step::Exchange(loc, reg) => {
+                    vec![format!("XCHG [{}],{}", LOCATIONS[loc], REGISTERS[reg])]
+                }
+                Step::FetchAdd(loc, reg) => {
+                    vec![format!("LOCK XADD [{}],{}", LOCATIONS[loc], REGISTERS[reg])]
+                }
                 Step::CompareExchange(loc, reg) => {
-                    vec![format!("LOCK; CMPXCHG [{}],{}", LOCATIONS[loc], REGISTERS[reg])]
+                    vec![format!(
+                        "LOCK; CMPXCHG [{}],{}",
+                        LOCATIONS[loc], REGISTERS[reg]
+                    )]
                 }
                 Step::IncrementLoad(loc) => vec![format!("INC [{}]", LOCATIONS[loc])],
                 Step::IncrementStore(_) => vec![],
                 Step::JumpIf(reg, value, to) => {
-                    vec![format!("CMP {},${value}", REGISTERS[reg]), format!("JE L{number}x{to}")]
+                    vec![
+                        format!("CMP {},${value}", REGISTERS[reg]),
+                        format!("JE L{number}x{to}"),
+                    ]
                 }
             });
         }
         lines.push(format!("L{number}x{}:", steps.len()));
         lines
     };
-    let registers: String =
-        (0..threads.len()).flat_map(|number| REGISTERS.map(|name| format!("{number}:{name};"))).collect();
+    let registers: String = (0..threads.len())
+        .flat_map(|number| REGISTERS.map(|name| format!("{number}:{name};")))
+        .collect();
     table(
         "X86 random\n{}",
         &Vec::from_iter(threads.iter().enumerate().map(column)),
@@ -95,7 +127,13 @@ struct Core {
 
 /// Runs a core's next step, and says whether it could.
 fn advance(core: &mut Core, memory: &mut [i32; 3], step: Step) -> bool {
-    let read = |loc: usize| core.buffer.iter().rev().find(|entry| entry.0 == loc).map_or(memory[loc], |entry| entry.1);
+    let read = |loc: usize| {
+        core.buffer
+            .iter()
+            .rev()
+            .find(|entry| entry.0 == loc)
+            .map_or(memory[loc], |entry| entry.1)
+    };
     let registers = &mut core.registers;
     core.at += 1;
     match step {
@@ -104,13 +142,21 @@ fn advance(core: &mut Core, memory: &mut [i32; 3], step: Step) -> bool {
         Step::IncrementLoad(loc) => registers[3] = read(loc),
         Step::Store(loc, value) => core.buffer.push_back((loc, value)),
         Step::StoreRegister(loc, reg) => core.buffer.push_back((loc, registers[reg])),
-        Step::IncrementStore(loc) => core.buffer.push_back((loc, std::mem::take(&mut registers[3]) + 1)),
-        Step::JumpIf(reg, value, to) => core.at = if registers[reg] == value { to } else { core.at },
+        Step::IncrementStore(loc) => core
+            .buffer
+            .push_back((loc, std::mem::take(&mut registers[3]) + 1)),
+        Step::JumpIf(reg, value, to) => {
+            core.at = if registers[reg] == value { to } else { core.at }
+        }
         _ if !core.buffer.is_empty() => return false,
         Step::Fence => {}
         Step::Exchange(loc, reg) => std::mem::swap(&mut memory[loc], &mut registers[reg]),
-        Step::FetchAdd(loc, reg) => (memory[loc], registers[reg]) = (memory[loc] + registers[reg], memory[loc]),
-        Step::CompareExchange(loc, reg) if memory[loc] == registers[0] => memory[loc] = registers[reg],
+        Step::FetchAdd(loc, reg) => {
+            (memory[loc], registers[reg]) = (memory[loc] + registers[reg], memory[loc])
+        }
+        Step::CompareExchange(loc, reg) if memory[loc] == registers[0] => {
+            memory[loc] = registers[reg]
+        }
         Step::CompareExchange(loc, _) => registers[0] = memory[loc],
     }
     true
@@ -124,8 +170,15 @@ fn run(threads: &[Vec<Step>], buffered: bool) -> BTreeSet<Vec<Value>> {
         if !seen.insert((cores.clone(), memory)) {
             continue;
         }
-        if cores.iter().zip(threads).all(|(core, steps)| core.at == steps.len() && core.buffer.is_empty()) {
-            let values = cores.iter().flat_map(|core| &core.registers[..3]).chain(&memory);
+        if cores
+            .iter()
+            .zip(threads)
+            .all(|(core, steps)| core.at == steps.len() && core.buffer.is_empty())
+        {
+            let values = cores
+                .iter()
+                .flat_map(|core| &core.registers[..3])
+                .chain(&memory);
             finals.insert(values.map(|&value| Value::Int(value.into())).collect());
         }
         for (number, steps) in threads.iter().enumerate() {
@@ -136,7 +189,10 @@ fn run(threads: &[Vec<Step>], buffered: bool) -> BTreeSet<Vec<Value>> {
             }
             let (mut next, mut after) = (cores.clone(), memory);
             let may_step = buffered || cores.iter().all(|core| core.buffer.is_empty());
-            if may_step && steps.get(cores[number].at).is_some_and(|&step| advance(&mut next[number], &mut after, step))
+            if may_step
+                && steps
+                    .get(cores[number].at)
+                    .is_some_and(|&step| advance(&mut next[number], &mut after, step))
             {
                 pending.push((next, after));
             }
@@ -152,14 +208,21 @@ fn the_engine_has_the_states_of_the_sc_and_tso_machines() {
     for round in 0..500 {
         let (count, length) = if round % 4 == 0 { (3, 2) } else { (2, 3) };
         let threads = Vec::from_iter((0..count).map(|_| thread(&mut rng, length)));
-        let (loaded, wanted) = (load(&text(&threads)).unwrap(), [run(&threads, false), run(&threads, true)]);
+        let (loaded, wanted) = (
+            load(&text(&threads)).unwrap(),
+            [run(&threads, false), run(&threads, true)],
+        );
         weak += usize::from(wanted[0] != wanted[1]);
         for (models, wanted) in [&sc, &OWN].into_iter().zip(wanted) {
             for mode in [Mode::Executions, Mode::States] {
                 let record = models.record(&loaded, mode).unwrap();
                 let found = BTreeSet::from_iter(record.rows.into_iter().map(|row| row.values));
                 assert!(
-                    if record.cut { found.is_subset(&wanted) } else { found == wanted },
+                    if record.cut {
+                        found.is_subset(&wanted)
+                    } else {
+                        found == wanted
+                    },
                     "{}",
                     loaded.source.text()
                 );
@@ -167,5 +230,8 @@ fn the_engine_has_the_states_of_the_sc_and_tso_machines() {
             }
         }
     }
-    assert!(weak >= 10 && complete >= 1900, "{weak} programs were weak, and {complete} answers complete");
+    assert!(
+        weak >= 10 && complete >= 1900,
+        "{weak} programs were weak, and {complete} answers complete"
+    );
 }

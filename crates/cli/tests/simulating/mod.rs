@@ -45,7 +45,12 @@ pub fn record(models: &Models, text: &str) -> Record {
 
 /// The observation and the number of states, such as `Never 3`, after `Loop` if the search was cut.
 pub fn summary(record: &Record) -> String {
-    format!("{}{:?} {}", if record.cut { "Loop " } else { "" }, record.observation(), record.rows.len())
+    format!(
+        "{}{:?} {}",
+        if record.cut { "Loop " } else { "" },
+        record.observation(),
+        record.rows.len()
+    )
 }
 
 pub fn try_model(text: &str) -> Result<Models, Problem> {
@@ -60,8 +65,15 @@ pub fn model(text: &str) -> Models {
 
 /// A test from its columns of code.
 pub fn table(head: &str, columns: &[Vec<String>], tail: &str) -> String {
-    let row = |cell: &dyn Fn(usize) -> String| Vec::from_iter((0..columns.len()).map(cell)).join(" | ") + " ;\n";
+    let row = |cell: &dyn Fn(usize) -> String| {
+        Vec::from_iter((0..columns.len()).map(cell)).join(" | ") + " ;\n"
+    };
     let rows = 0..columns.iter().map(Vec::len).max().unwrap();
-    let code: String = rows.map(|line| row(&|thread| columns[thread].get(line).cloned().unwrap_or_default())).collect();
-    format!("{head}\n{}{code}{tail}\n", row(&|thread| format!("P{thread}")))
+    let code: String = rows
+        .map(|line| row(&|thread| columns[thread].get(line).cloned().unwrap_or_default()))
+        .collect();
+    format!(
+        "{head}\n{}{code}{tail}\n",
+        row(&|thread| format!("P{thread}"))
+    )
 }

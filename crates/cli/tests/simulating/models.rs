@@ -21,7 +21,11 @@ fn refusal(models: &Models, text: &str) -> String {
 fn count_races(models: &Models, text: &str) -> usize {
     let loaded = load(text).unwrap();
     let simulator = models.race_simulator_for(&loaded).unwrap();
-    simulator.races(&models.lower(&loaded).unwrap(), &Options::default()).unwrap().races.len()
+    simulator
+        .races(&models.lower(&loaded).unwrap(), &Options::default())
+        .unwrap()
+        .races
+        .len()
 }
 
 #[test]
@@ -62,17 +66,35 @@ fn a_built_in_model_takes_only_its_own_architecture_and_sc_takes_all() {
 
 #[test]
 fn a_file_is_for_the_architecture_of_its_header_or_else_of_what_it_includes() {
-    for text in ["riscv \"mine\"", "RISCV", "\"RISC-V as I see it\"", "\"mine\" include \"riscv.cat\"", "MIPS"] {
-        assert!(refusal(&model(text), SB).contains("but the test is for X86"), "{text}");
+    for text in [
+        "riscv \"mine\"",
+        "RISCV",
+        "\"RISC-V as I see it\"",
+        "\"mine\" include \"riscv.cat\"",
+        "MIPS",
+    ] {
+        assert!(
+            refusal(&model(text), SB).contains("but the test is for X86"),
+            "{text}"
+        );
     }
-    for text in ["\"mine\"", "Mine", "X86 TSO", "\"Cheap\" include \"fences.cat\"", "X86 include \"riscv.cat\""] {
+    for text in [
+        "\"mine\"",
+        "Mine",
+        "X86 TSO",
+        "\"Cheap\" include \"fences.cat\"",
+        "X86 include \"riscv.cat\"",
+    ] {
         record(&model(text), SB);
     }
 }
 
 #[test]
 fn a_model_with_primitives_of_its_own_refuses_the_atomics_of_c11_and_assembly() {
-    let options = ModelOptions { conf: vec![case_path("small-kernel.cfg")], ..ModelOptions::default() };
+    let options = ModelOptions {
+        conf: vec![case_path("small-kernel.cfg")],
+        ..ModelOptions::default()
+    };
     let models = Models::new(&options).unwrap();
     assert!(refusal(&models, &case("mp-rlx")).contains("ignores the order `RLX`"));
     assert!(refusal(&models, &case("sb-dmb")).contains("the test is in assembly"));
@@ -80,39 +102,76 @@ fn a_model_with_primitives_of_its_own_refuses_the_atomics_of_c11_and_assembly() 
 
 #[test]
 fn standard_c_allows_load_buffering_and_rc11_does_not() {
-    assert_eq!(summary(&record(&OWN, &case("c-default-model"))), "Sometimes 4");
-    let c11 = Models::new(&ModelOptions { c11: true, ..ModelOptions::default() }).unwrap();
-    assert_eq!(summary(&record(&c11, &case("c-default-model"))), "Sometimes 4");
-    assert_eq!(summary(&record(&named("rc11"), &case("c-default-model"))), "Never 3");
+    assert_eq!(
+        summary(&record(&OWN, &case("c-default-model"))),
+        "Sometimes 4"
+    );
+    let c11 = Models::new(&ModelOptions {
+        c11: true,
+        ..ModelOptions::default()
+    })
+    .unwrap();
+    assert_eq!(
+        summary(&record(&c11, &case("c-default-model"))),
+        "Sometimes 4"
+    );
+    assert_eq!(
+        summary(&record(&named("rc11"), &case("c-default-model"))),
+        "Never 3"
+    );
     for option in ["-c11", "--c11", "-j2"] {
-        parse_options::<memevents::Options>(["memevents", option, "t.litmus"].map(Into::into)).unwrap();
+        parse_options::<memevents::Options>(["memevents", option, "t.litmus"].map(Into::into))
+            .unwrap();
     }
 }
 
-/// Load buffering, where each thread runs `body` with its loaded value `r` and the other location `out`.
+/// Load buffering, where each thread runs `body` with its loaded value `r` and the other location
+/// `out`.
 fn load_buffering(body: &str) -> String {
     let thread = |number: usize, own: &str, other: &str| {
-        let body = body.replace("out", other).replace("own", own).replace("RLX", "memory_order_relaxed");
+        let body = body
+            .replace("out", other)
+            .replace("own", own)
+            .replace("RLX", "memory_order_relaxed");
         format!("P{number}(atomic_int *x, atomic_int *y, int *d) {{ {body} }}")
     };
-    format!("C LB {{}} {} {} exists (0:r=1 /\\ 1:r=1)", thread(0, "x", "y"), thread(1, "y", "x"))
+    format!(
+        "C LB {{}} {} {} exists (0:r=1 /\\ 1:r=1)",
+        thread(0, "x", "y"),
+        thread(1, "y", "x")
+    )
 }
 
 #[test]
 fn standard_c_computes_no_value_from_itself() {
-    for (stored, wanted) in
-        [("r", "Never 1"), ("r == 1", "Never 1"), ("r & 1", "Never 1"), ("(r ^ r) + 1", "Sometimes 4")]
-    {
-        let body = format!("int r = atomic_load_explicit(own, RLX); atomic_store_explicit(out, {stored}, RLX);");
-        assert_eq!(summary(&record(&OWN, &load_buffering(&body))), wanted, "{stored}");
+    for (stored, wanted) in [
+        ("r", "Never 1"),
+        ("r == 1", "Never 1"),
+        ("r & 1", "Never 1"),
+        ("(r ^ r) + 1", "Sometimes 4"),
+    ] {
+        let body = format!(
+            "int r = atomic_load_explicit(own, RLX); atomic_store_explicit(out, {stored}, RLX);"
+        );
+        assert_eq!(
+            summary(&record(&OWN, &load_buffering(&body))),
+            wanted,
+            "{stored}"
+        );
     }
 }
 
 #[test]
 fn a_plain_read_of_standard_c_reads_an_earlier_write_and_races_are_still_found() {
     let guarded = record(&OWN, &load_buffering("int r = *own; if (r) *out = 1;"));
-    assert_eq!((summary(&guarded).as_str(), guarded.verdict()), ("Never 1", "No"));
-    assert_eq!(record(&OWN, &load_buffering("int r = *own; *out = 1;")).verdict(), "Undef");
+    assert_eq!(
+        (summary(&guarded).as_str(), guarded.verdict()),
+        ("Never 1", "No")
+    );
+    assert_eq!(
+        record(&OWN, &load_buffering("int r = *own; *out = 1;")).verdict(),
+        "Undef"
+    );
 }
 
 #[test]
@@ -122,8 +181,9 @@ fn races_leave_out_cycles_of_dependencies() {
     );
     assert_eq!(record(&OWN, &text).verdict(), "Undef");
     assert_eq!(count_races(&OWN, &text), 0);
-    let free =
-        load_buffering("int r = atomic_load_explicit(own, RLX); atomic_store_explicit(out, 1, RLX); if (r) *d = 1;");
+    let free = load_buffering(
+        "int r = atomic_load_explicit(own, RLX); atomic_store_explicit(out, 1, RLX); if (r) *d = 1;",
+    );
     assert_eq!(count_races(&OWN, &free), 1);
 }
 
@@ -142,7 +202,16 @@ fn a_later_store_continues_a_release_sequence_only_in_rc11() {
         exists (1:a=2 /\\ 1:b=0)";
     assert!(record(&OWN, text).holds());
     assert!(!record(&named("rc11"), text).holds());
-    assert!(!record(&OWN, &text.replace("atomic_store_explicit(f, 2", "atomic_fetch_add_explicit(f, 1")).holds());
+    assert!(
+        !record(
+            &OWN,
+            &text.replace(
+                "atomic_store_explicit(f, 2",
+                "atomic_fetch_add_explicit(f, 1"
+            )
+        )
+        .holds()
+    );
 }
 
 #[test]
@@ -156,21 +225,42 @@ fn ztso_orders_all_but_a_store_before_a_load() {
     assert_eq!(summary(&record(&OWN, &case("ztso"))), "Sometimes 4");
     for name in ["ztso", "riscv-tso.cat"] {
         assert_eq!(summary(&record(&named(name), &case("ztso"))), "Never 3");
-        assert_eq!(summary(&record(&named(name), &buffering("sw t0,0(a0)"))), "Sometimes 4");
-        assert_eq!(summary(&record(&named(name), &buffering("amoswap.w x0,t0,(a0)"))), "Never 3");
+        assert_eq!(
+            summary(&record(&named(name), &buffering("sw t0,0(a0)"))),
+            "Sometimes 4"
+        );
+        assert_eq!(
+            summary(&record(&named(name), &buffering("amoswap.w x0,t0,(a0)"))),
+            "Never 3"
+        );
     }
 }
 
 #[test]
 fn a_tests_variant_reaches_the_model_and_one_that_nothing_uses_is_refused() {
     let switched = from_case("variant.cat");
-    assert_eq!(summary(&record(&switched, &case("variant-line"))), "Never 3");
+    assert_eq!(
+        summary(&record(&switched, &case("variant-line"))),
+        "Never 3"
+    );
     assert_eq!(summary(&record(&switched, SB)), "Sometimes 4");
-    assert!(refusal(&OWN, &case("rv-lrscdiffok")).contains("the variant `lrscdiffok`, which the model does not use"));
+    assert!(
+        refusal(&OWN, &case("rv-lrscdiffok"))
+            .contains("the variant `lrscdiffok`, which the model does not use")
+    );
 
-    let with = |variant: &str| ModelOptions { variant: vec![variant.into()], ..ModelOptions::default() };
+    let with = |variant: &str| ModelOptions {
+        variant: vec![variant.into()],
+        ..ModelOptions::default()
+    };
     assert!(refusal(&Models::new(&with("typo")).unwrap(), SB).contains("`typo`"));
-    assert!(Models::new(&ModelOptions { model: Some("tso".into()), ..with("typo") }).is_err());
+    assert!(
+        Models::new(&ModelOptions {
+            model: Some("tso".into()),
+            ..with("typo")
+        })
+        .is_err()
+    );
     for known in ["mixed", "Telechat"] {
         record(&Models::new(&with(known)).unwrap(), SB);
     }
@@ -178,12 +268,18 @@ fn a_tests_variant_reaches_the_model_and_one_that_nothing_uses_is_refused() {
 
 #[test]
 fn the_librarys_names_mean_what_they_do_to_herd7() {
-    assert_eq!(summary(&record(&from_case("total.cat"), &case("variant-line"))), "Never 0");
+    assert_eq!(
+        summary(&record(&from_case("total.cat"), &case("variant-line"))),
+        "Never 0"
+    );
     let reflexive = model("with order from linearisations(M, 0) call total(order?, M)");
     assert_eq!(record(&reflexive, SB).rows.len(), 4);
 
     // The models of C11 name the events of mutexes, which no test here has.
-    assert_eq!(record(&model("empty LK | LS"), &case("mp-rlx")).rows.len(), 4);
+    assert_eq!(
+        record(&model("empty LK | LS"), &case("mp-rlx")).rows.len(),
+        4
+    );
 
     let same = |a: &str, b: &str| {
         model(&format!(
@@ -207,10 +303,18 @@ fn register_events_exist_if_any_answer_to_a_question_needs_them() {
 
 #[test]
 fn only_the_word_race_makes_a_flag_define_races() {
-    let quiet = "X86 apart {} P0 | P1; MOV [x],$1 | MOV [y],$1; MOV [x],$2 | MOV [y],$2; exists (x=1)";
+    let quiet =
+        "X86 apart {} P0 | P1; MOV [x],$1 | MOV [y],$1; MOV [x],$2 | MOV [y],$2; exists (x=1)";
     assert_eq!(count_races(&from_case("grace.cat"), quiet), 0);
     for name in ["race", "data-race", "unsequencedRace", "RACE_1"] {
-        assert_eq!(count_races(&model(&format!("include \"cos.cat\" flag ~empty po as {name}")), quiet), 2, "{name}");
+        assert_eq!(
+            count_races(
+                &model(&format!("include \"cos.cat\" flag ~empty po as {name}")),
+                quiet
+            ),
+            2,
+            "{name}"
+        );
     }
 }
 
@@ -218,22 +322,38 @@ fn only_the_word_race_makes_a_flag_define_races() {
 fn an_unbound_name_is_a_fault_only_if_its_definition_is_used() {
     let models = from_case("unused-name.cat");
     assert_eq!(summary(&record(&models, SB)), "Never 3");
-    let faults = models.simulator_for(&load(SB).unwrap()).unwrap().unused_faults();
-    assert_eq!(Vec::from_iter(faults.iter().map(ToString::to_string)), ["unbound name `leftover`"]);
+    let faults = models
+        .simulator_for(&load(SB).unwrap())
+        .unwrap()
+        .unused_faults();
+    assert_eq!(
+        Vec::from_iter(faults.iter().map(ToString::to_string)),
+        ["unbound name `leftover`"]
+    );
 
     record(&model("let good = po and bad = bad\nacyclic good"), SB);
     record(&model("let bad = leftover\nacyclic try bad with po"), SB);
-    let used = try_model("let bad = leftover\nlet rec worse = bad | worse\nacyclic worse").unwrap_err();
-    assert!(used.to_string().ends_with("model.cat:1: unbound name `leftover`"), "{used}");
+    let used =
+        try_model("let bad = leftover\nlet rec worse = bad | worse\nacyclic worse").unwrap_err();
+    assert!(
+        used.to_string()
+            .ends_with("model.cat:1: unbound name `leftover`"),
+        "{used}"
+    );
 }
 
 #[test]
 fn an_address_that_an_exchange_returned_can_be_explained() {
-    let options = ModelOptions { conf: vec![case_path("small-kernel.cfg")], ..ModelOptions::default() };
+    let options = ModelOptions {
+        conf: vec![case_path("small-kernel.cfg")],
+        ..ModelOptions::default()
+    };
     let models = Models::new(&options).unwrap();
     let loaded = load(&case("explain-panic")).unwrap();
     let program = models.lower(&loaded).unwrap();
     let simulator = models.simulator_for(&loaded).unwrap();
-    let explanation = simulator.explain(&program, &program.condition, &Options::default()).unwrap();
+    let explanation = simulator
+        .explain(&program, &program.condition, &Options::default())
+        .unwrap();
     assert!(matches!(explanation.verdict, Verdict::Forbidden(reasons) if !reasons.is_empty()));
 }

@@ -1,4 +1,5 @@
-//! Races are injected into race-free programs, and those reported are compared with a brute-force search.
+//! Races are injected into race-free programs, and those reported are compared with a brute-force
+//! search.
 
 use super::{OWN, load};
 use litmuskit::sim::Options;
@@ -6,7 +7,8 @@ use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use std::collections::{BTreeSet, HashSet};
 
-/// One line of a thread. The flag of a synchronising step says whether it has the order that it needs.
+/// One line of a thread. The flag of a synchronising step says whether it has the order that it
+/// needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Step {
     Read(usize),
@@ -17,16 +19,30 @@ enum Step {
     Await(usize, bool),
 }
 
-/// Element 0 is guarded by the lock, 1 and 2 are handed from one thread to the next, and the rest are one thread's own.
+/// Element 0 is guarded by the lock, 1 and 2 are handed from one thread to the next, and the rest
+/// are one thread's own.
 fn race_free(rng: &mut Pcg32) -> Vec<Vec<Step>> {
     let mut threads = vec![Vec::new(); rng.random_range(2..4)];
     let count = threads.len();
     for (number, steps) in threads.iter_mut().enumerate() {
-        let access = |rng: &mut Pcg32, element| if rng.random() { Step::Read(element) } else { Step::Write(element) };
+        let access = |rng: &mut Pcg32, element| {
+            if rng.random() {
+                Step::Read(element)
+            } else {
+                Step::Write(element)
+            }
+        };
         let mut parts = vec![vec![access(rng, 3 + number)]];
-        parts.extend(rng.random_bool(0.7).then(|| vec![Step::Lock(true), access(rng, 0), Step::Unlock(true)]));
-        parts.extend((number > 0).then(|| vec![Step::Await(number - 1, true), access(rng, number)]));
-        parts.extend((number + 1 < count).then(|| vec![Step::Write(number + 1), Step::Publish(number, true)]));
+        parts.extend(
+            rng.random_bool(0.7)
+                .then(|| vec![Step::Lock(true), access(rng, 0), Step::Unlock(true)]),
+        );
+        parts
+            .extend((number > 0).then(|| vec![Step::Await(number - 1, true), access(rng, number)]));
+        parts.extend(
+            (number + 1 < count)
+                .then(|| vec![Step::Write(number + 1), Step::Publish(number, true)]),
+        );
         rand::seq::SliceRandom::shuffle(&mut parts[..], rng);
         *steps = parts.concat();
     }
@@ -37,30 +53,53 @@ fn inject(rng: &mut Pcg32, threads: &mut [Vec<Step>]) {
     let steps = &mut threads[rng.random_range(0..threads.len())];
     let index = rng.random_range(0..steps.len());
     match &mut steps[index] {
-        Step::Lock(strong) | Step::Unlock(strong) | Step::Publish(_, strong) | Step::Await(_, strong) => {
-            *strong = false
-        }
+        Step::Lock(strong)
+        | Step::Unlock(strong)
+        | Step::Publish(_, strong)
+        | Step::Await(_, strong) => *strong = false,
         _ => steps.insert(index, Step::Write(rng.random_range(0..6))),
     }
 }
 
 /// The test, and the line on which each thread's steps start.
 fn text(threads: &[Vec<Step>]) -> (String, Vec<usize>) {
-    let (mut lines, mut starts) = (vec!["C injected".to_string(), "{ int a[6]; int flags[2]; }".into()], Vec::new());
+    let (mut lines, mut starts) = (
+        vec![
+            "C injected".to_string(),
+            "{ int a[6]; int flags[2]; }".into(),
+        ],
+        Vec::new(),
+    );
     for (number, steps) in threads.iter().enumerate() {
-        lines.push(format!("P{number}(int *a, atomic_int *flags, atomic_int *lock) {{"));
+        lines.push(format!(
+            "P{number}(int *a, atomic_int *flags, atomic_int *lock) {{"
+        ));
         starts.push(lines.len() + 1);
-        let order = |strong: bool, order: &str| format!("memory_order_{}", if strong { order } else { "relaxed" });
+        let order = |strong: bool, order: &str| {
+            format!("memory_order_{}", if strong { order } else { "relaxed" })
+        };
         lines.extend(steps.iter().map(|step| match *step {
             Step::Read(element) => format!("r = a[{element}];"),
             Step::Write(element) => format!("a[{element}] = {};", number + 1),
-            Step::Lock(strong) => format!("while (atomic_exchange_explicit(lock, 1, {})) ;", order(strong, "acquire")),
-            Step::Unlock(strong) => format!("atomic_store_explicit(lock, 0, {});", order(strong, "release")),
+            Step::Lock(strong) => format!(
+                "while (atomic_exchange_explicit(lock, 1, {})) ;",
+                order(strong, "acquire")
+            ),
+            Step::Unlock(strong) => format!(
+                "atomic_store_explicit(lock, 0, {});",
+                order(strong, "release")
+            ),
             Step::Publish(flag, strong) => {
-                format!("atomic_store_explicit(&flags[{flag}], 1, {});", order(strong, "release"))
+                format!(
+                    "atomic_store_explicit(&flags[{flag}], 1, {});",
+                    order(strong, "release")
+                )
             }
             Step::Await(flag, strong) => {
-                format!("while (!atomic_load_explicit(&flags[{flag}], {})) ;", order(strong, "acquire"))
+                format!(
+                    "while (!atomic_load_explicit(&flags[{flag}], {})) ;",
+                    order(strong, "acquire")
+                )
             }
         }));
         lines.push("}".into());
@@ -71,19 +110,25 @@ fn text(threads: &[Vec<Step>]) -> (String, Vec<usize>) {
 /// How many steps of each thread happen before something.
 type Clock = [usize; 3];
 
-/// Tries every interleaving, with vector clocks. The three slots are what the two flags and the free lock carry.
+/// Tries every interleaving, with vector clocks. The three slots are what the two flags and the
+/// free lock carry.
 fn brute_force(threads: &[Vec<Step>], starts: &[usize]) -> BTreeSet<[usize; 2]> {
-    let mut pending: Vec<([Clock; 3], [Option<Clock>; 3])> = vec![([[0; 3]; 3], [None, None, Some([0; 3])])];
+    let mut pending: Vec<([Clock; 3], [Option<Clock>; 3])> =
+        vec![([[0; 3]; 3], [None, None, Some([0; 3])])];
     let (mut seen, mut races) = (HashSet::new(), BTreeSet::new());
     while let Some(state @ (clocks, _)) = pending.pop() {
         for number in (0..threads.len()).filter(|&number| seen.insert((state, number))) {
             let (at, (mut clocks_after, mut slots)) = (clocks[number][number], state);
-            let Some(&step) = threads[number].get(at) else { continue };
+            let Some(&step) = threads[number].get(at) else {
+                continue;
+            };
             let own = &mut clocks_after[number];
             own[number] += 1;
             let mut acquire = |carried: Option<Clock>, strong: bool| {
                 carried.inspect(|carried| {
-                    *own = std::array::from_fn(|index| own[index].max(if strong { carried[index] } else { 0 }))
+                    *own = std::array::from_fn(|index| {
+                        own[index].max(if strong { carried[index] } else { 0 })
+                    })
                 })
             };
             match step {
@@ -91,11 +136,13 @@ fn brute_force(threads: &[Vec<Step>], starts: &[usize]) -> BTreeSet<[usize; 2]> 
                 Step::Await(flag, strong) if acquire(slots[flag], strong).is_none() => continue,
                 Step::Lock(_) | Step::Await(..) => {}
                 Step::Unlock(strong) => slots[2] = Some(if strong { *own } else { [0; 3] }),
-                Step::Publish(flag, strong) => slots[flag] = Some(if strong { *own } else { [0; 3] }),
+                Step::Publish(flag, strong) => {
+                    slots[flag] = Some(if strong { *own } else { [0; 3] })
+                }
                 Step::Read(element) | Step::Write(element) => {
-                    for (other, earlier) in (0..threads.len())
-                        .flat_map(|other| (own[other]..clocks[other][other]).map(move |index| (other, index)))
-                    {
+                    for (other, earlier) in (0..threads.len()).flat_map(|other| {
+                        (own[other]..clocks[other][other]).map(move |index| (other, index))
+                    }) {
                         let theirs = threads[other][earlier];
                         if theirs == Step::Write(element)
                             || theirs == Step::Read(element) && step == Step::Write(element)
@@ -114,12 +161,18 @@ fn brute_force(threads: &[Vec<Step>], starts: &[usize]) -> BTreeSet<[usize; 2]> 
 
 fn reported(text: &str) -> BTreeSet<[usize; 2]> {
     let loaded = load(text).unwrap();
-    let found =
-        OWN.race_simulator(loaded.test.arch).unwrap().races(&OWN.lower(&loaded).unwrap(), &Options::default()).unwrap();
+    let found = OWN
+        .race_simulator(loaded.test.arch)
+        .unwrap()
+        .races(&OWN.lower(&loaded).unwrap(), &Options::default())
+        .unwrap();
     found
         .races
         .iter()
-        .map(|race| race.events.map(|event| loaded.source.line(race.execution.events[event].span)))
+        .map(|race| {
+            race.events
+                .map(|event| loaded.source.line(race.execution.events[event].span))
+        })
         .collect()
 }
 
@@ -140,14 +193,24 @@ fn injected_races_are_all_found_and_no_others() {
 
 #[test]
 fn the_examples_race_and_their_repairs_do_not() {
-    for (name, lines) in [("split-loop", [8, 14]), ("shared-counter", [7, 13]), ("shared-id", [7, 13])] {
+    for (name, lines) in [
+        ("split-loop", [8, 14]),
+        ("shared-counter", [7, 13]),
+        ("shared-id", [7, 13]),
+    ] {
         let read = |suffix: &str| {
-            std::fs::read_to_string(format!("{}/litmus-tests/races/{name}{suffix}.litmus", env!("CARGO_MANIFEST_DIR")))
-                .unwrap()
+            std::fs::read_to_string(format!(
+                "{}/litmus-tests/races/{name}{suffix}.litmus",
+                env!("CARGO_MANIFEST_DIR")
+            ))
+            .unwrap()
         };
         assert!(reported(&read("")).contains(&lines), "{name}");
         assert_eq!(reported(&read("-repaired")), BTreeSet::new(), "{name}");
-        assert_eq!(super::summary(&super::record(&OWN, &read("-repaired"))), "Always 1");
+        assert_eq!(
+            super::summary(&super::record(&OWN, &read("-repaired"))),
+            "Always 1"
+        );
     }
 }
 
@@ -162,5 +225,8 @@ fn in_assembly_a_lock_orders_accesses() {
         INC [n]       | INC [n]       ;
         MOV [l],0     | MOV [l],0     ;";
     assert_eq!(reported(locked), BTreeSet::new());
-    assert_eq!(reported(&format!("{locked}\n | MOV EBX,[n] ;")), [[7, 9]].into());
+    assert_eq!(
+        reported(&format!("{locked}\n | MOV EBX,[n] ;")),
+        [[7, 9]].into()
+    );
 }

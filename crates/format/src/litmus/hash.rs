@@ -30,8 +30,13 @@ impl<D: Dialect> Test<D> {
         if let Some(stated) = self.info("Hash") {
             return stated.into();
         }
-        let observed =
-            self.observed().into_iter().map(|(place, _)| hashed_place(place)).sorted_unstable().dedup().join("; ");
+        let observed = self
+            .observed()
+            .into_iter()
+            .map(|(place, _)| hashed_place(place))
+            .sorted_unstable()
+            .dedup()
+            .join("; ");
         let mut whole = Md5::new();
         if let Some(lines) = self.hashed_header() {
             whole.update(Md5::digest(lines));
@@ -44,16 +49,33 @@ impl<D: Dialect> Test<D> {
 
     /// The lines of the header that say what kind of memory the test runs on, if it has any.
     fn hashed_header(&self) -> Option<String> {
-        let is_hashed = |key: &str| HASHED_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key));
-        let lines = self.info.iter().filter(|(key, _)| is_hashed(key)).sorted().rev();
-        let text = lines.map(|(key, value)| format!("{}={value}", key.to_ascii_lowercase())).join("");
+        let is_hashed = |key: &str| {
+            HASHED_KEYS
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(key))
+        };
+        let lines = self
+            .info
+            .iter()
+            .filter(|(key, _)| is_hashed(key))
+            .sorted()
+            .rev();
+        let text = lines
+            .map(|(key, value)| format!("{}={value}", key.to_ascii_lowercase()))
+            .join("");
         (!text.is_empty()).then_some(text)
     }
 
     fn hashed_init(&self) -> String {
         let mut text = String::with_capacity(24 * self.init.len());
-        let entries = self.init.iter().map(|init| (hashed_place(&init.place), init));
-        for (place, init) in entries.sorted_by(|a, b| a.0.cmp(&b.0)).dedup_by(|a, b| a.0 == b.0) {
+        let entries = self
+            .init
+            .iter()
+            .map(|init| (hashed_place(&init.place), init));
+        for (place, init) in entries
+            .sorted_by(|a, b| a.0.cmp(&b.0))
+            .dedup_by(|a, b| a.0 == b.0)
+        {
             if !text.is_empty() {
                 text.push_str("; ");
             }
@@ -79,12 +101,18 @@ impl<D: Dialect> Test<D> {
     }
 
     fn hashed_code(&self) -> String {
-        let defined = self.threads.iter().flatten().filter_map(|line| match &line.item {
-            Item::Label(name) => Some(name),
-            Item::Instruction(_) => None,
-        });
+        let defined = self
+            .threads
+            .iter()
+            .flatten()
+            .filter_map(|line| match &line.item {
+                Item::Label(name) => Some(name),
+                Item::Instruction(_) => None,
+            });
         let labels = defined.sorted().dedup().collect_vec();
-        let numbered = |name: &Name| smol_str::format_smolstr!("L{:02}", labels.partition_point(|&label| label < name));
+        let numbered = |name: &Name| {
+            smol_str::format_smolstr!("L{:02}", labels.partition_point(|&label| label < name))
+        };
         let mut table = Table::default();
         for lines in &self.threads {
             table.start_column();

@@ -28,18 +28,34 @@ fn number(digits: &str) -> Option<u64> {
 impl Reference {
     fn parse(target: &str) -> Option<Self> {
         match target.strip_suffix('f') {
-            Some(digits) => Some(Self { number: number(digits)?, forwards: true }),
-            None => Some(Self { number: number(target.strip_suffix('b')?)?, forwards: false }),
+            Some(digits) => Some(Self {
+                number: number(digits)?,
+                forwards: true,
+            }),
+            None => Some(Self {
+                number: number(target.strip_suffix('b')?)?,
+                forwards: false,
+            }),
         }
     }
 
     /// The line of the label that it means, when it is written at `line`.
     fn resolve(&self, line: usize, definitions: &[Definition]) -> Result<usize, Syntax> {
-        let mut lines = definitions.iter().filter(|label| label.number == self.number).map(|label| label.line);
-        let found = if self.forwards { lines.find(|&at| at > line) } else { lines.rfind(|&at| at < line) };
+        let mut lines = definitions
+            .iter()
+            .filter(|label| label.number == self.number)
+            .map(|label| label.line);
+        let found = if self.forwards {
+            lines.find(|&at| at > line)
+        } else {
+            lines.rfind(|&at| at < line)
+        };
         found.ok_or_else(|| {
             let side = if self.forwards { "after" } else { "before" };
-            Syntax::invalid(format!("the thread has no label `{}:` {side} this branch", self.number))
+            Syntax::invalid(format!(
+                "the thread has no label `{}:` {side} this branch",
+                self.number
+            ))
         })
     }
 }
@@ -68,13 +84,20 @@ impl<D: Dialect> Test<D> {
         let is_numeric = |name: &Name| name.starts_with(|first: char| first.is_ascii_digit());
         let mentions_number = |line: &mut Line<D::Instruction>| match &mut line.item {
             Item::Label(name) => is_numeric(name),
-            Item::Instruction(instruction) => D::target_mut(instruction).is_some_and(|target| is_numeric(target)),
+            Item::Instruction(instruction) => {
+                D::target_mut(instruction).is_some_and(|target| is_numeric(target))
+            }
         };
         if !self.threads.iter_mut().flatten().any(mentions_number) {
             return Ok(());
         }
         // A misspelt target must stay unknown, so targets are taken too.
-        let taken = self.threads.iter_mut().flatten().filter_map(|line| label_of::<D>(line).cloned()).collect();
+        let taken = self
+            .threads
+            .iter_mut()
+            .flatten()
+            .filter_map(|line| label_of::<D>(line).cloned())
+            .collect();
         let mut names = FreshNames { taken, count: 0 };
         for lines in &mut self.threads {
             name_in_thread::<D>(lines, &mut names)?;
@@ -97,11 +120,16 @@ struct Branch {
     to: usize,
 }
 
-fn name_in_thread<D: Dialect>(lines: &mut [Line<D::Instruction>], names: &mut FreshNames) -> Result<(), SyntaxError> {
+fn name_in_thread<D: Dialect>(
+    lines: &mut [Line<D::Instruction>],
+    names: &mut FreshNames,
+) -> Result<(), SyntaxError> {
     let mut defined = HashSet::new();
     let mut definitions = Vec::new();
     for (line, entry) in lines.iter().enumerate() {
-        let Item::Label(name) = &entry.item else { continue };
+        let Item::Label(name) = &entry.item else {
+            continue;
+        };
         defined.insert(name.clone());
         if let Some(number) = number(name) {
             definitions.push(Definition { number, line });
@@ -113,14 +141,23 @@ fn name_in_thread<D: Dialect>(lines: &mut [Line<D::Instruction>], names: &mut Fr
         let span = entry.span;
         let undefined = label_of::<D>(entry).filter(|target| !defined.contains(*target));
         if let Some(reference) = undefined.and_then(|target| Reference::parse(target)) {
-            let to = reference.resolve(from, &definitions).map_err(|error| span.error(error))?;
+            let to = reference
+                .resolve(from, &definitions)
+                .map_err(|error| span.error(error))?;
             branches.push(Branch { from, to });
         }
     }
 
     for label in &definitions {
-        let users = Vec::from_iter(branches.iter().filter(|branch| branch.to == label.line).map(|branch| branch.from));
-        let is_repeated = definitions.iter().any(|other| other.number == label.number && other.line != label.line);
+        let users = Vec::from_iter(
+            branches
+                .iter()
+                .filter(|branch| branch.to == label.line)
+                .map(|branch| branch.from),
+        );
+        let is_repeated = definitions
+            .iter()
+            .any(|other| other.number == label.number && other.line != label.line);
         // Such a number is a name like any other, and the test's hash depends on it.
         if users.is_empty() && !is_repeated {
             continue;

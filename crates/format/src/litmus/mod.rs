@@ -61,12 +61,18 @@ pub struct Line<I> {
 impl<I> Line<I> {
     /// An instruction that no file holds yet.
     pub fn instruction(instruction: impl Into<I>) -> Self {
-        Self { item: Item::Instruction(instruction.into()), span: Span::default() }
+        Self {
+            item: Item::Instruction(instruction.into()),
+            span: Span::default(),
+        }
     }
 
     /// A label that no file holds yet.
     pub fn label(name: impl Into<Name>) -> Self {
-        Self { item: Item::Label(name.into()), span: Span::default() }
+        Self {
+            item: Item::Label(name.into()),
+            span: Span::default(),
+        }
     }
 }
 
@@ -99,13 +105,28 @@ pub struct Init {
 impl Init {
     /// `place=value`.
     pub fn new(place: Place, value: Value) -> Self {
-        Self { place, declared: Declared::default(), value: Some(value), spelling: None, span: Span::default() }
+        Self {
+            place,
+            declared: Declared::default(),
+            value: Some(value),
+            spelling: None,
+            span: Span::default(),
+        }
     }
 
     /// `type place`.
     pub fn typed(place: Place, type_name: impl Into<Name>) -> Self {
-        let declared = Declared { name: Some(type_name.into()), ..Declared::default() };
-        Self { place, declared, value: None, spelling: None, span: Span::default() }
+        let declared = Declared {
+            name: Some(type_name.into()),
+            ..Declared::default()
+        };
+        Self {
+            place,
+            declared,
+            value: None,
+            spelling: None,
+            span: Span::default(),
+        }
     }
 }
 
@@ -150,20 +171,29 @@ impl<D: Dialect> Test<D> {
 
     /// The value of a header line, whatever the letter case of its key.
     pub fn info(&self, key: &str) -> Option<&str> {
-        self.info.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value.as_str())
+        self.info
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(key))
+            .map(|(_, value)| value.as_str())
     }
 
     /// A copy whose code can be changed: it has a new name, and no `Hash=` line to go stale.
     pub fn derive(&self, name: impl Into<String>) -> Self {
-        let mut copy = Self { name: name.into(), ..self.clone() };
-        copy.info.retain(|(key, _)| !key.eq_ignore_ascii_case("Hash"));
+        let mut copy = Self {
+            name: name.into(),
+            ..self.clone()
+        };
+        copy.info
+            .retain(|(key, _)| !key.eq_ignore_ascii_case("Hash"));
         copy
     }
 
     /// The places that states show, as written, with repeats.
     pub fn observed(&self) -> Vec<(&Place, Span)> {
         let mut places = Vec::from_iter(self.locations.iter().map(|(place, span)| (place, *span)));
-        self.condition.prop.for_each_atom(&mut |atom| places.extend(atom.places().map(|place| (place, atom.span))));
+        self.condition.prop.for_each_atom(&mut |atom| {
+            places.extend(atom.places().map(|place| (place, atom.span)))
+        });
         places
     }
 }

@@ -30,12 +30,31 @@ impl Table {
     }
 
     pub fn render(&self) -> String {
-        let bounds = self.columns.iter().copied().chain([self.ends.len()]).tuple_windows();
+        let bounds = self
+            .columns
+            .iter()
+            .copied()
+            .chain([self.ends.len()])
+            .tuple_windows();
         let columns = bounds
-            .map(|(start, end)| (start..end, (start..end).map(|index| self.cell(index).len()).max().unwrap_or(0)))
+            .map(|(start, end)| {
+                (
+                    start..end,
+                    (start..end)
+                        .map(|index| self.cell(index).len())
+                        .max()
+                        .unwrap_or(0),
+                )
+            })
             .collect_vec();
-        let rows = columns.iter().map(|(cells, _)| cells.len()).max().unwrap_or(0);
-        let mut out = String::with_capacity(rows * (columns.iter().map(|(_, width)| width + 3).sum::<usize>() + 1));
+        let rows = columns
+            .iter()
+            .map(|(cells, _)| cells.len())
+            .max()
+            .unwrap_or(0);
+        let mut out = String::with_capacity(
+            rows * (columns.iter().map(|(_, width)| width + 3).sum::<usize>() + 1),
+        );
         for row in 0..rows {
             for (cells, width) in &columns {
                 let cell = cells.clone().nth(row).map_or("", |index| self.cell(index));
@@ -56,7 +75,12 @@ impl fmt::Display for Init {
         if let Some(name) = &self.declared.name {
             write!(f, "{name} ")?;
         }
-        write!(f, "{}{}", if self.declared.pointer { "*" } else { "" }, self.place)?;
+        write!(
+            f,
+            "{}{}",
+            if self.declared.pointer { "*" } else { "" },
+            self.place
+        )?;
         if let Some(length) = self.declared.length {
             write!(f, "[{length}]")?;
         }
@@ -80,12 +104,18 @@ impl<D: Dialect> Test<D> {
             for line in lines {
                 match &line.item {
                     Item::Label(name) => table.text.extend([name, ":"]),
-                    Item::Instruction(instruction) => D::print(instruction, Style::Source, &mut table.text),
+                    Item::Instruction(instruction) => {
+                        D::print(instruction, Style::Source, &mut table.text)
+                    }
                 }
                 table.end_cell();
             }
         }
-        f.write_str(&if self.arch.has_functions() { table.text } else { table.render() })
+        f.write_str(&if self.arch.has_functions() {
+            table.text
+        } else {
+            table.render()
+        })
     }
 }
 
@@ -99,14 +129,24 @@ impl<D: Dialect> fmt::Display for Test<D> {
             writeln!(f, "{key}={value}")?;
         }
         writeln!(f, "{{")?;
-        let owner = |init: &&Init| if let Place::Register(thread, _) = init.place { Some(thread) } else { None };
+        let owner = |init: &&Init| {
+            if let Place::Register(thread, _) = init.place {
+                Some(thread)
+            } else {
+                None
+            }
+        };
         for (_, entries) in &self.init.iter().chunk_by(owner) {
             writeln!(f, "{};", entries.format("; "))?;
         }
         writeln!(f, "}}")?;
         self.write_code(f)?;
         if !self.locations.is_empty() {
-            writeln!(f, "locations [{};]", self.locations.iter().map(|(place, _)| place).format("; "))?;
+            writeln!(
+                f,
+                "locations [{};]",
+                self.locations.iter().map(|(place, _)| place).format("; ")
+            )?;
         }
         if let Some(filter) = &self.filter {
             writeln!(f, "filter ({filter})")?;

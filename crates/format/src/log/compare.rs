@@ -21,19 +21,39 @@ impl<'a> Comparison<'a> {
     /// Compares two records of one test.
     pub fn new(observed: &'a Record, model: &Record) -> Result<Self, Mismatch> {
         let states = model.align(observed)?;
-        let is_open = |values: &&[Value]| values.iter().any(|value| matches!(value, Value::Unresolved(_)));
-        let (open, exact): (HashSet<_>, HashSet<_>) = model.rows.iter().map(|row| &row.values[..]).partition(is_open);
+        let is_open = |values: &&[Value]| {
+            values
+                .iter()
+                .any(|value| matches!(value, Value::Unresolved(_)))
+        };
+        let (open, exact): (HashSet<_>, HashSet<_>) = model
+            .rows
+            .iter()
+            .map(|row| &row.values[..])
+            .partition(is_open);
         let undefined = model.is_undefined();
         let mut seen = HashSet::new();
         let mut unlisted = Vec::new();
-        for (state, row) in states.iter().zip(&observed.rows).filter(|(_, row)| row.count > 0) {
-            match exact.get(&state[..]).or_else(|| open.iter().find(|pattern| matches(pattern, state))) {
+        for (state, row) in states
+            .iter()
+            .zip(&observed.rows)
+            .filter(|(_, row)| row.count > 0)
+        {
+            match exact
+                .get(&state[..])
+                .or_else(|| open.iter().find(|pattern| matches(pattern, state)))
+            {
                 Some(allowed) => _ = seen.insert(*allowed),
                 None if undefined => {}
                 None => unlisted.push(row),
             }
         }
-        Ok(Self { unlisted, complete: model.gap().is_none(), allowed: model.rows.len(), seen: seen.len() })
+        Ok(Self {
+            unlisted,
+            complete: model.gap().is_none(),
+            allowed: model.rows.len(),
+            seen: seen.len(),
+        })
     }
 
     /// Whether the processor certainly did what the model forbids.
@@ -46,7 +66,9 @@ impl Record {
     /// Whether two entries of a model say the same of which states are allowed. Their conditions
     /// may differ.
     pub fn allows_the_same_as(&self, other: &Record) -> bool {
-        let Ok(theirs) = self.align(other) else { return false };
+        let Ok(theirs) = self.align(other) else {
+            return false;
+        };
         let theirs: HashSet<&Vec<Value>> = theirs.iter().collect();
         let ours: HashSet<&Vec<Value>> = self.rows.iter().map(|row| &row.values).collect();
         ours == theirs && self.gap() == other.gap() && self.is_undefined() == other.is_undefined()

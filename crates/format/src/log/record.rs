@@ -71,9 +71,20 @@ impl Record {
     /// The flag raised when an execution has undefined behaviour, which makes the verdict `Undef`.
     pub const UNDEFINED: &str = "*undef*";
 
-    /// The record of a test whose final states are `rows`, over `places`. It has no flags, and is not cut.
-    pub fn new<D: Dialect>(test: &Test<D>, origin: Origin, places: Vec<Place>, rows: Vec<Row>) -> Self {
-        let count = |satisfies: bool| rows.iter().filter(|row| row.satisfies == satisfies).map(|row| row.count).sum();
+    /// The record of a test whose final states are `rows`, over `places`. It has no flags, and is
+    /// not cut.
+    pub fn new<D: Dialect>(
+        test: &Test<D>,
+        origin: Origin,
+        places: Vec<Place>,
+        rows: Vec<Row>,
+    ) -> Self {
+        let count = |satisfies: bool| {
+            rows.iter()
+                .filter(|row| row.satisfies == satisfies)
+                .map(|row| row.count)
+                .sum()
+        };
         Self {
             name: test.name.clone(),
             origin,
@@ -103,7 +114,11 @@ impl Record {
             (false, true) => "Loop Ok",
             (false, false) => "Loop No",
         };
-        if self.cut { verdict } else { &verdict["Loop ".len()..] }
+        if self.cut {
+            verdict
+        } else {
+            &verdict["Loop ".len()..]
+        }
     }
 
     /// How often the proposition holds.
@@ -150,7 +165,10 @@ impl Serialize for Record {
         map.serialize_entry("states", &states)?;
         map.serialize_entry("flags", &self.flags)?;
         map.serialize_entry("hash", &self.hash)?;
-        map.serialize_entry("info", &Object(self.info.iter().map(|(key, value)| (key, value))))?;
+        map.serialize_entry(
+            "info",
+            &Object(self.info.iter().map(|(key, value)| (key, value))),
+        )?;
         map.serialize_entry("seconds", &self.seconds)?;
         map.end()
     }

@@ -47,12 +47,17 @@ pub enum Handicap {
 pub fn doubt_empty_entries(log: &mut [Record]) {
     let is_model = |record: &Record| record.origin == Origin::Model;
     let is_marked = |record: &Record| record.info(Record::SPEEDCHECK).is_some();
-    if log.iter().any(|record| is_model(record) && !record.rows.is_empty() && !is_marked(record)) {
+    if log
+        .iter()
+        .any(|record| is_model(record) && !record.rows.is_empty() && !is_marked(record))
+    {
         return;
     }
     for record in log {
         if is_model(record) && record.rows.is_empty() && record.gap().is_none() {
-            record.info.push((Record::SPEEDCHECK.into(), PERHAPS.into()));
+            record
+                .info
+                .push((Record::SPEEDCHECK.into(), PERHAPS.into()));
         }
     }
 }
@@ -80,12 +85,16 @@ impl Record {
 
     /// The machines that this run, or sum of runs, says that it was made on.
     pub fn machines(&self) -> impl Iterator<Item = &str> {
-        self.info("Machine").into_iter().flat_map(|all| all.split(SEPARATOR))
+        self.info("Machine")
+            .into_iter()
+            .flat_map(|all| all.split(SEPARATOR))
     }
 
     /// How many of a run's outcomes came from threads that shared a core.
     pub fn folded_outcomes(&self) -> u64 {
-        let stated = self.info("FoldedOutcomes").and_then(|count| count.parse().ok());
+        let stated = self
+            .info("FoldedOutcomes")
+            .and_then(|count| count.parse().ok());
         match stated {
             Some(count) => count,
             None if self.info("Folded").is_some() => self.satisfying.saturating_add(self.others),
@@ -104,7 +113,11 @@ impl Record {
             && self.info("FoldedOutcomes").is_none()
         {
             let always_on_one_cpu = folded.split(SEPARATOR).all(|run| run.contains(ON_ONE_CPU));
-            handicaps.push(if always_on_one_cpu { Handicap::OneCpu } else { Handicap::Folded });
+            handicaps.push(if always_on_one_cpu {
+                Handicap::OneCpu
+            } else {
+                Handicap::Folded
+            });
         }
         if self.info("Interrupted").is_some() {
             handicaps.push(Handicap::Interrupted);

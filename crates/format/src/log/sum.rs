@@ -38,7 +38,10 @@ pub enum SumError {
 impl Record {
     /// The value of one of the record's `Key=value` lines.
     pub fn info(&self, key: &str) -> Option<&str> {
-        self.info.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+        self.info
+            .iter()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value.as_str())
     }
 
     /// The states of `other` in the order of this record's places, if both are about the same test.
@@ -48,7 +51,13 @@ impl Record {
         {
             return Err(Mismatch::Hash(theirs.clone(), ours.clone()));
         }
-        other.states_over(if self.rows.is_empty() { &other.places } else { &self.places }).ok_or(Mismatch::Places)
+        other
+            .states_over(if self.rows.is_empty() {
+                &other.places
+            } else {
+                &self.places
+            })
+            .ok_or(Mismatch::Places)
     }
 
     /// Adds another run of the same test. The condition stays this record's.
@@ -59,22 +68,50 @@ impl Record {
         if total.iter().sum::<u128>() > i64::MAX as u128 {
             return Err(SumError::Overflow(other.name.clone()));
         }
-        let folded = self.folded_outcomes().saturating_add(other.folded_outcomes());
+        let folded = self
+            .folded_outcomes()
+            .saturating_add(other.folded_outcomes());
         if self.rows.is_empty() {
             self.places.clone_from(&other.places);
         }
         // A hash does not cover the condition, so the other run may have asked another question.
-        let prop = if self.condition == other.condition { None } else { self.proposition() };
-        let mut rows: BTreeMap<_, _> =
-            std::mem::take(&mut self.rows).into_iter().map(|row| (row.values, (row.count, row.satisfies))).collect();
+        let prop = if self.condition == other.condition {
+            None
+        } else {
+            self.proposition()
+        };
+        let mut rows: BTreeMap<_, _> = std::mem::take(&mut self.rows)
+            .into_iter()
+            .map(|row| (row.values, (row.count, row.satisfies)))
+            .collect();
         for (values, row) in states.into_iter().zip(&other.rows) {
-            let satisfies = prop.as_ref().and_then(|prop| self.satisfies(prop, &values)).unwrap_or(row.satisfies);
+            let satisfies = prop
+                .as_ref()
+                .and_then(|prop| self.satisfies(prop, &values))
+                .unwrap_or(row.satisfies);
             rows.entry(values).or_insert((0, satisfies)).0 += row.count;
         }
-        self.rows = rows.into_iter().map(|(values, (count, satisfies))| Row { values, count, satisfies }).collect();
-        let count = |satisfies| self.rows.iter().filter(|row| row.satisfies == satisfies).map(|row| row.count).sum();
+        self.rows = rows
+            .into_iter()
+            .map(|(values, (count, satisfies))| Row {
+                values,
+                count,
+                satisfies,
+            })
+            .collect();
+        let count = |satisfies| {
+            self.rows
+                .iter()
+                .filter(|row| row.satisfies == satisfies)
+                .map(|row| row.count)
+                .sum()
+        };
         (self.satisfying, self.others) = (count(true), count(false));
-        self.seconds = self.seconds.into_iter().chain(other.seconds).reduce(|a, b| a + b);
+        self.seconds = self
+            .seconds
+            .into_iter()
+            .chain(other.seconds)
+            .reduce(|a, b| a + b);
         self.hash = self.hash.take().or_else(|| other.hash.clone());
         self.add_info(other, folded);
         Ok(())
@@ -84,15 +121,23 @@ impl Record {
     /// folded.
     fn add_info(&mut self, other: &Record, folded: u64) {
         let qualifiers = QUALIFIERS.map(|key| {
-            let values = [self.info(key), other.info(key)].into_iter().flatten().flat_map(|all| all.split(SEPARATOR));
+            let values = [self.info(key), other.info(key)]
+                .into_iter()
+                .flatten()
+                .flat_map(|all| all.split(SEPARATOR));
             (key.into(), values.unique().join(SEPARATOR))
         });
         let is_plain = |key: &str| !QUALIFIERS.contains(&key) && key != COUNT;
-        self.info.retain(|(key, value)| is_plain(key) && other.info(key) == Some(value));
+        self.info
+            .retain(|(key, value)| is_plain(key) && other.info(key) == Some(value));
         if 0 < folded && folded < self.satisfying + self.others {
             self.info.push((COUNT.into(), folded.to_string()));
         }
-        self.info.extend(qualifiers.into_iter().filter(|(_, value)| !value.is_empty()));
+        self.info.extend(
+            qualifiers
+                .into_iter()
+                .filter(|(_, value)| !value.is_empty()),
+        );
     }
 }
 
@@ -112,14 +157,17 @@ impl Sum {
         if let Some(&position) = self.positions.get(&record.name) {
             return self.records[position].add(&record);
         }
-        self.positions.insert(record.name.clone(), self.records.len());
+        self.positions
+            .insert(record.name.clone(), self.records.len());
         self.records.push(record);
         Ok(())
     }
 
     /// The total for one test.
     pub fn get(&self, name: &str) -> Option<&Record> {
-        self.positions.get(name).map(|position| &self.records[*position])
+        self.positions
+            .get(name)
+            .map(|position| &self.records[*position])
     }
 
     /// The total for each test.

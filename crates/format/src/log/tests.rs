@@ -58,10 +58,15 @@ fn only(text: &str) -> Record {
 
 #[test]
 fn what_is_printed_reads_back() {
-    let nothing_observed = MODEL.replace("States 2\n0:EAX=1; x=a+8;\n0:EAX=2; x=a+8;", "States 1\n");
-    let negated =
-        HARDWARE.replace("Allowed", "Forbidden").replace("Ok", "No").replace("3, Negative: 7", "7, Negative: 3");
-    let negated = negated.replace("exists", "~exists").replace("is validated", "is NOT validated");
+    let nothing_observed =
+        MODEL.replace("States 2\n0:EAX=1; x=a+8;\n0:EAX=2; x=a+8;", "States 1\n");
+    let negated = HARDWARE
+        .replace("Allowed", "Forbidden")
+        .replace("Ok", "No")
+        .replace("3, Negative: 7", "7, Negative: 3");
+    let negated = negated
+        .replace("exists", "~exists")
+        .replace("is validated", "is NOT validated");
     for text in [HARDWARE, MODEL, &nothing_observed, &negated] {
         assert_eq!(only(text).to_string(), text);
     }
@@ -70,32 +75,71 @@ fn what_is_printed_reads_back() {
 #[test]
 fn noise_and_saving_habits_change_nothing() {
     let noisy = format!("\u{feff}$ ./run.sh\nTest of patience\n{HARDWARE}real 0m1s\nA=b\n$ ");
-    for text in [noisy.replace('\n', "\r\n"), noisy.replace('\n', "\n\n  "), HARDWARE.trim_end().replace("; ", ";\t")] {
+    for text in [
+        noisy.replace('\n', "\r\n"),
+        noisy.replace('\n', "\n\n  "),
+        HARDWARE.trim_end().replace("; ", ";\t"),
+    ] {
         assert_eq!(only(&text), only(HARDWARE));
     }
 }
 
 #[test]
 fn a_damaged_entry_is_an_error_and_costs_no_other() {
-    let cuts = ["7     :>", "Ok", "Condition"].map(|at| HARDWARE[..HARDWARE.find(at).unwrap()].to_owned());
-    let edits = [("7     :>0:EAX=1; x=a+8;\n", ""), ("7     :", "8     :"), ("0:EAX=1;", "0:EBX=1;"), ("=1;", "=;")];
-    for text in cuts.into_iter().chain(edits.map(|(from, to)| HARDWARE.replace(from, to))) {
-        assert!(matches!(entries(&(text.clone() + MODEL))[..], [Err(_), Ok(_)]), "{text}");
+    let cuts =
+        ["7     :>", "Ok", "Condition"].map(|at| HARDWARE[..HARDWARE.find(at).unwrap()].to_owned());
+    let edits = [
+        ("7     :>0:EAX=1; x=a+8;\n", ""),
+        ("7     :", "8     :"),
+        ("0:EAX=1;", "0:EBX=1;"),
+        ("=1;", "=;"),
+    ];
+    for text in cuts
+        .into_iter()
+        .chain(edits.map(|(from, to)| HARDWARE.replace(from, to)))
+    {
+        assert!(
+            matches!(entries(&(text.clone() + MODEL))[..], [Err(_), Ok(_)]),
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn sums_keep_what_qualifies_any_part() {
     let mut sum = Sum::default();
-    [HARDWARE, OLD].into_iter().for_each(|text| sum.add(only(text)).unwrap());
+    [HARDWARE, OLD]
+        .into_iter()
+        .for_each(|text| sum.add(only(text)).unwrap());
     let total = sum.get("SB").unwrap().clone();
-    assert_eq!(Vec::from_iter(total.rows.iter().map(|row| row.count)), [13, 7, 20]);
-    assert_eq!((total.satisfying, total.others, total.seconds), (13, 27, Some(1.25)));
-    assert_eq!(total.info, [("FoldedOutcomes".into(), "10".into()), ("Folded".into(), "3 threads on 2 CPUs".into())]);
+    assert_eq!(
+        Vec::from_iter(total.rows.iter().map(|row| row.count)),
+        [13, 7, 20]
+    );
+    assert_eq!(
+        (total.satisfying, total.others, total.seconds),
+        (13, 27, Some(1.25))
+    );
+    assert_eq!(
+        total.info,
+        [
+            ("FoldedOutcomes".into(), "10".into()),
+            ("Folded".into(), "3 threads on 2 CPUs".into())
+        ]
+    );
 
-    assert!(matches!(sum.add(only(&OLD.replace("AB12", "cd34"))), Err(SumError::Differs(_, Mismatch::Hash(..)))));
-    assert!(matches!(sum.add(only(&OLD.replace("[x]", "y"))), Err(SumError::Differs(_, Mismatch::Places))));
-    assert!(matches!(sum.add(only(MODEL)), Err(SumError::NotHardware(_))));
+    assert!(matches!(
+        sum.add(only(&OLD.replace("AB12", "cd34"))),
+        Err(SumError::Differs(_, Mismatch::Hash(..)))
+    ));
+    assert!(matches!(
+        sum.add(only(&OLD.replace("[x]", "y"))),
+        Err(SumError::Differs(_, Mismatch::Places))
+    ));
+    assert!(matches!(
+        sum.add(only(MODEL)),
+        Err(SumError::NotHardware(_))
+    ));
     assert_eq!(sum.records(), [total]);
 }
 
@@ -103,10 +147,14 @@ fn sums_keep_what_qualifies_any_part() {
 fn only_a_whole_model_can_forbid() {
     let hardware = only(HARDWARE);
     let judge = |model: &str| {
-        Comparison::new(&hardware, &only(model)).map(|it| (it.is_violation(), it.unlisted.len(), it.seen))
+        Comparison::new(&hardware, &only(model))
+            .map(|it| (it.is_violation(), it.unlisted.len(), it.seen))
     };
     assert_eq!(judge(MODEL), Ok((true, 1, 1)));
-    assert_eq!(judge(&MODEL.replace("No\n", "Loop No\n")), Ok((false, 1, 1)));
+    assert_eq!(
+        judge(&MODEL.replace("No\n", "Loop No\n")),
+        Ok((false, 1, 1))
+    );
     assert_eq!(judge(&MODEL.replace("EAX=2", "EAX=S4")), Ok((false, 0, 2)));
     assert!(judge(&MODEL.replace("ab12", "ef56")).is_err());
 }
@@ -117,7 +165,11 @@ fn a_model_keeps_the_keys_after_its_time_and_hash() {
     let record = only(&format!("{quick}Explanation SB\nx=1\n"));
     assert_eq!(record.to_string(), quick);
     assert_eq!(record.gap(), Some(Gap::Speedcheck));
-    assert!(!Comparison::new(&only(HARDWARE), &record).unwrap().is_violation());
+    assert!(
+        !Comparison::new(&only(HARDWARE), &record)
+            .unwrap()
+            .is_violation()
+    );
 }
 
 #[test]
@@ -133,7 +185,10 @@ fn a_sum_is_held_back_only_as_much_as_its_best_run() {
     assert_eq!(handicaps(&[&one_cpu, &one_cpu]), [Handicap::OneCpu]);
     assert_eq!(handicaps(&[&one_cpu, HARDWARE]), [Handicap::Folded]);
     assert_eq!(handicaps(&[&one_cpu, OLD, &one_cpu]), []);
-    assert_eq!(handicaps(&[&HARDWARE.replace("2 CPUs", "11 CPUs")]), [Handicap::Folded]);
+    assert_eq!(
+        handicaps(&[&HARDWARE.replace("2 CPUs", "11 CPUs")]),
+        [Handicap::Folded]
+    );
 }
 
 /// Every way of deleting, or of replacing by something awkward, each short stretch of a log.
@@ -153,11 +208,20 @@ fn damage_never_panics() {
     let (model, mut readable) = (only(MODEL), 0);
     for text in [HARDWARE, OLD, MODEL] {
         for (start, length, patch) in itertools::iproduct!(0..text.len(), [0, 1, 7], awkward) {
-            let damaged = [&text[..start], patch, &text[text.len().min(start + length)..]].concat();
+            let damaged = [
+                &text[..start],
+                patch,
+                &text[text.len().min(start + length)..],
+            ]
+            .concat();
             for record in entries(&damaged).into_iter().flatten() {
                 let mut sum = Sum::default();
                 let _ = [only(HARDWARE), record.clone(), record.clone()].map(|part| sum.add(part));
-                let _ = (Comparison::new(&record, &model), Comparison::new(&model, &record), record.to_string());
+                let _ = (
+                    Comparison::new(&record, &model),
+                    Comparison::new(&model, &record),
+                    record.to_string(),
+                );
                 readable += 1;
             }
         }

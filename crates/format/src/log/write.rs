@@ -21,12 +21,21 @@ impl Record {
         })
     }
 
-    fn write_states(&self, f: &mut fmt::Formatter<'_>, positive: u64, negative: u64) -> fmt::Result {
+    fn write_states(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        positive: u64,
+        negative: u64,
+    ) -> fmt::Result {
         writeln!(f, "States {}", self.rows.len())?;
         for row in &self.rows {
             writeln!(f, "{}", self.state(row))?;
         }
-        writeln!(f, "{}\nWitnesses\nPositive: {positive} Negative: {negative}", self.verdict())?;
+        writeln!(
+            f,
+            "{}\nWitnesses\nPositive: {positive} Negative: {negative}",
+            self.verdict()
+        )?;
         for flag in &self.flags {
             writeln!(f, "Flag {flag}")?;
         }
@@ -35,29 +44,58 @@ impl Record {
         self.write_keys(f)
     }
 
-    fn write_histogram(&self, f: &mut fmt::Formatter<'_>, positive: u64, negative: u64) -> fmt::Result {
+    fn write_histogram(
+        &self,
+        f: &mut fmt::Formatter<'_>,
+        positive: u64,
+        negative: u64,
+    ) -> fmt::Result {
         writeln!(f, "Histogram ({} states)", self.rows.len())?;
         for row in &self.rows {
             // The star marks what the test looks for: under `forall`, that is a state that fails.
-            let mark = if row.satisfies != (self.quantifier == Quantifier::Forall) { '*' } else { ':' };
+            let mark = if row.satisfies != (self.quantifier == Quantifier::Forall) {
+                '*'
+            } else {
+                ':'
+            };
             writeln!(f, "{:<6}{mark}>{}", row.count, self.state(row))?;
         }
-        writeln!(f, "{}\n\nWitnesses\nPositive: {positive}, Negative: {negative}", self.verdict())?;
-        writeln!(f, "Condition {} is {}validated", self.condition, if self.holds() { "" } else { "NOT " })?;
+        writeln!(
+            f,
+            "{}\n\nWitnesses\nPositive: {positive}, Negative: {negative}",
+            self.verdict()
+        )?;
+        writeln!(
+            f,
+            "Condition {} is {}validated",
+            self.condition,
+            if self.holds() { "" } else { "NOT " }
+        )?;
         self.write_keys(f)?;
         self.write_observation(f)
     }
 
     fn write_observation(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "Observation {} {:?} {} {}", self.name, self.observation(), self.satisfying, self.others)?;
-        self.seconds.map_or(Ok(()), |seconds| writeln!(f, "Time {} {seconds:.2}", self.name))
+        writeln!(
+            f,
+            "Observation {} {:?} {} {}",
+            self.name,
+            self.observation(),
+            self.satisfying,
+            self.others
+        )?;
+        self.seconds.map_or(Ok(()), |seconds| {
+            writeln!(f, "Time {} {seconds:.2}", self.name)
+        })
     }
 
     fn write_keys(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(hash) = &self.hash {
             writeln!(f, "Hash={hash}")?;
         }
-        self.info.iter().try_for_each(|(key, value)| writeln!(f, "{key}={value}"))
+        self.info
+            .iter()
+            .try_for_each(|(key, value)| writeln!(f, "{key}={value}"))
     }
 }
 

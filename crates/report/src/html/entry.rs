@@ -77,12 +77,27 @@ fn all_allowed(answers: &[Option<bool>], record: &Record) -> Option<bool> {
 impl Shown {
     /// The result `record`, which is `cell` in its table and `column` in the heat-map.
     /// `forall_is_sc` says to take the condition's word for which states are SC.
-    pub fn of(cell: &Cell, record: &Record, map: &HeatMap, column: usize, forall_is_sc: bool) -> Self {
-        let states = map.states.iter().filter(|state| state.was_hit(column)).collect_vec();
+    pub fn of(
+        cell: &Cell,
+        record: &Record,
+        map: &HeatMap,
+        column: usize,
+        forall_is_sc: bool,
+    ) -> Self {
+        let states = map
+            .states
+            .iter()
+            .filter(|state| state.was_hit(column))
+            .collect_vec();
         let by_model = states.iter().map(|state| state.model_allows).collect_vec();
         let condition_is_sc = forall_is_sc && record.quantifier == Quantifier::Forall;
         let by_sc = if condition_is_sc {
-            record.rows.iter().filter(|row| row.count > 0).map(|row| Some(row.satisfies)).collect_vec()
+            record
+                .rows
+                .iter()
+                .filter(|row| row.count > 0)
+                .map(|row| Some(row.satisfies))
+                .collect_vec()
         } else {
             states.iter().map(|state| state.sc_allows).collect_vec()
         };
@@ -90,7 +105,9 @@ impl Shown {
             record.others
         } else {
             let weak_states = states.iter().filter(|state| state.sc_allows == Some(false));
-            weak_states.filter_map(|state| state.hits[column]).fold(0, u64::saturating_add)
+            weak_states
+                .filter_map(|state| state.hits[column])
+                .fold(0, u64::saturating_add)
         };
         Self {
             origin: cell.origin,
@@ -144,7 +161,10 @@ impl<'a> Entry<'a> {
     pub fn of(subject: &Subject<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
         let own = subject.allowed.iter().map(|(_, record)| record);
         let records = own.chain(records.iter().flatten().copied()).collect_vec();
-        let flags = records.iter().flat_map(|record| &record.flags).filter(|flag| *flag != Record::UNDEFINED);
+        let flags = records
+            .iter()
+            .flat_map(|record| &record.flags)
+            .filter(|flag| *flag != Record::UNDEFINED);
         Self {
             name: subject.name,
             unseen: map.states.iter().any(|state| state.unseen),

@@ -11,7 +11,8 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 pub(super) struct Listing {
     arch: &'static str,
     init: String,
-    /// Each thread's lines, after `+` if the original lacks the line, `-` if only the original has it, or a space.
+    /// Each thread's lines, after `+` if the original lacks the line, `-` if only the original has
+    /// it, or a space.
     threads: Vec<Vec<String>>,
     condition: String,
 }
@@ -21,17 +22,29 @@ fn lines(test: &Test) -> impl Iterator<Item = Vec<String>> {
         Item::Label(name) => format!("{name}:"),
         Item::Instruction(instruction) => instruction.to_string(),
     };
-    test.threads.iter().map(move |thread| thread.iter().map(text).collect())
+    test.threads
+        .iter()
+        .map(move |thread| thread.iter().map(text).collect())
 }
 
 fn marked(old: &[String], new: &[String]) -> Vec<String> {
     let mut lines = Vec::new();
-    for (tag, old_range, new_range) in
-        capture_diff_slices(Algorithm::Myers, old, new).iter().map(|op| op.as_tag_tuple())
+    for (tag, old_range, new_range) in capture_diff_slices(Algorithm::Myers, old, new)
+        .iter()
+        .map(|op| op.as_tag_tuple())
     {
         let is_same = tag == DiffTag::Equal;
-        lines.extend(old[old_range].iter().filter(|_| !is_same).map(|line| format!("-{line}")));
-        lines.extend(new[new_range].iter().map(|line| format!("{}{line}", if is_same { ' ' } else { '+' })));
+        lines.extend(
+            old[old_range]
+                .iter()
+                .filter(|_| !is_same)
+                .map(|line| format!("-{line}")),
+        );
+        lines.extend(
+            new[new_range]
+                .iter()
+                .map(|line| format!("{}{line}", if is_same { ' ' } else { '+' })),
+        );
     }
     lines
 }
@@ -42,7 +55,9 @@ impl Listing {
         Self {
             arch: test.arch.name(),
             init: test.init.iter().map(|init| format!("{init};")).join(" "),
-            threads: lines(test).map(|new| marked(&originals.next().unwrap_or_default(), &new)).collect(),
+            threads: lines(test)
+                .map(|new| marked(&originals.next().unwrap_or_default(), &new))
+                .collect(),
             condition: test.condition.to_string(),
         }
     }

@@ -1,7 +1,8 @@
 //! The HTML report: one file that holds its data, style and script, and works offline.
 //!
-//! Whatever users wrote reaches the page only inside a block of JSON, and the script puts it there only as text. What
-//! only a test's own view needs is compressed, a few tests to a pack, and unpacked when one of them is opened.
+//! Whatever users wrote reaches the page only inside a block of JSON, and the script puts it there
+//! only as text. What only a test's own view needs is compressed, a few tests to a pack, and
+//! unpacked when one of them is opened.
 
 mod conclusion;
 mod entry;
@@ -22,7 +23,8 @@ use states::HeatMap;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 
-/// How many tests a [`Pack`] should have. Neighbours have much in common, so they compress well together.
+/// How many tests a [`Pack`] should have. Neighbours have much in common, so they compress well
+/// together.
 pub const PACK_SIZE: usize = 16;
 
 /// zlib's level, from 1 for the quickest to 9 for the smallest.
@@ -78,8 +80,8 @@ struct Page<'a> {
     packs: Vec<String>,
 }
 
-/// A report that is being made: its tests are [packed](Self::pack) a few at a time, so that their states and pictures
-/// are never all in memory, and the packs then make the [page](Self::page).
+/// A report that is being made: its tests are [packed](Self::pack) a few at a time, so that their
+/// states and pictures are never all in memory, and the packs then make the [page](Self::page).
 #[derive(Debug)]
 pub struct Report<'a> {
     names: HashSet<&'a str>,
@@ -93,8 +95,9 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    /// A report on the tests of these names, of which `tests` has those whose code is known. The tables have a column
-    /// for each of `columns`. Heat-maps also have one for each of `parts`: single runs that those columns already count.
+    /// A report on the tests of these names, of which `tests` has those whose code is known. The
+    /// tables have a column for each of `columns`. Heat-maps also have one for each of `parts`:
+    /// single runs that those columns already count.
     pub fn new(
         names: &[&'a str],
         tests: impl Iterator<Item = &'a Test>,
@@ -107,14 +110,21 @@ impl<'a> Report<'a> {
             .enumerate()
             .flat_map(|(index, batch)| batch.tests.iter().map(move |test| (test.clone(), index)));
         let names: HashSet<_> = names.iter().copied().collect();
-        let originals = names.iter().filter_map(|name| Batch::origin(name, &names)).map(|(_, original)| original);
+        let originals = names
+            .iter()
+            .filter_map(|name| Batch::origin(name, &names))
+            .map(|(_, original)| original);
         Self {
             originals: originals.collect(),
             names,
             tests: tests.map(|test| (test.name.as_str(), test)).collect(),
             batch_of: indexed.collect(),
             batches,
-            columns: columns.iter().chain(parts).map(|run| Column::new(run.name, run.records)).collect(),
+            columns: columns
+                .iter()
+                .chain(parts)
+                .map(|run| Column::new(run.name, run.records))
+                .collect(),
             tabulated: columns.len(),
         }
     }
@@ -133,7 +143,13 @@ impl<'a> Report<'a> {
         let is_in_family = batch.hardened || self.originals.contains(name);
         let forall_is_sc = is_in_family && subject.sc.is_none() && !self.tests.contains_key(name);
         let shown = |(index, column): (usize, &Column)| {
-            Some(Shown::of(&column.cell(batch, name)?, column.record(name)?, map, index, forall_is_sc))
+            Some(Shown::of(
+                &column.cell(batch, name)?,
+                column.record(name)?,
+                map,
+                index,
+                forall_is_sc,
+            ))
         };
         self.columns.iter().enumerate().map(shown).collect()
     }
@@ -144,7 +160,11 @@ impl<'a> Report<'a> {
         for subject @ &Subject { name, .. } in subjects {
             let original = self.original(name);
             let test = self.tests.get(name).copied();
-            let records = self.columns.iter().map(|column| column.record(name)).collect_vec();
+            let records = self
+                .columns
+                .iter()
+                .map(|column| column.record(name))
+                .collect_vec();
             let map = HeatMap::of(subject, &records);
             entries.push(Entry {
                 doc: test.and_then(|test| test.doc.as_deref()),
@@ -153,13 +173,28 @@ impl<'a> Report<'a> {
                 cells: self.cells(subject, &map),
                 ..Entry::of(subject, &records, &map)
             });
-            let listing = test.map(|test| Listing::of(test, original.and_then(|name| self.tests.get(name).copied())));
-            details.insert(name, Details { listing, map, picture: subject.picture.as_ref() });
+            let listing = test.map(|test| {
+                Listing::of(
+                    test,
+                    original.and_then(|name| self.tests.get(name).copied()),
+                )
+            });
+            details.insert(
+                name,
+                Details {
+                    listing,
+                    map,
+                    picture: subject.picture.as_ref(),
+                },
+            );
         }
         let json = serde_json::to_vec(&details).expect("details have only strings for keys");
         Pack {
             entries,
-            details: BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(&json, COMPRESSION)),
+            details: BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(
+                &json,
+                COMPRESSION,
+            )),
         }
     }
 
@@ -167,18 +202,44 @@ impl<'a> Report<'a> {
     pub fn page(&self, title: &str, packs: Vec<Pack>) -> Vec<u8> {
         let (mut tests, mut details) = (Vec::new(), Vec::new());
         for (index, pack) in packs.into_iter().enumerate() {
-            tests.extend(pack.entries.into_iter().map(|entry| Entry { pack: index, ..entry }));
+            tests.extend(pack.entries.into_iter().map(|entry| Entry {
+                pack: index,
+                ..entry
+            }));
             details.push(pack.details);
         }
-        let (columns, tabulated) = (&self.columns.iter().map(Column::heading).collect_vec(), self.tabulated);
+        let (columns, tabulated) = (
+            &self.columns.iter().map(Column::heading).collect_vec(),
+            self.tabulated,
+        );
         let conclusion = Conclusion::of(&tests, &columns[..tabulated]);
-        let batches = self.batches.iter().map(|batch| batch.title.as_str()).collect();
-        let page = Page { title, conclusion, batches, columns, tabulated, tests: &tests, packs: details };
-        let mut html = format!(include_str!("page.html"), style = include_str!("page.css")).into_bytes();
+        let batches = self
+            .batches
+            .iter()
+            .map(|batch| batch.title.as_str())
+            .collect();
+        let page = Page {
+            title,
+            conclusion,
+            batches,
+            columns,
+            tabulated,
+            tests: &tests,
+            packs: details,
+        };
+        let mut html =
+            format!(include_str!("page.html"), style = include_str!("page.css")).into_bytes();
         html.extend(b"<script id=\"data\" type=\"application/json\">");
         page.serialize(&mut Serializer::with_formatter(&mut html, WithoutTags))
             .expect("the page has only strings for keys");
-        html.extend(concat!("</script>\n<script>\n", include_str!("page.js"), "</script>\n").bytes());
+        html.extend(
+            concat!(
+                "</script>\n<script>\n",
+                include_str!("page.js"),
+                "</script>\n"
+            )
+            .bytes(),
+        );
         html
     }
 }
@@ -187,7 +248,12 @@ impl<'a> Report<'a> {
 struct WithoutTags;
 
 impl Formatter for WithoutTags {
-    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
-        Itertools::intersperse(fragment.split('<'), "\\u003c").try_for_each(|part| writer.write_all(part.as_bytes()))
+    fn write_string_fragment<W: ?Sized + io::Write>(
+        &mut self,
+        writer: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
+        Itertools::intersperse(fragment.split('<'), "\\u003c")
+            .try_for_each(|part| writer.write_all(part.as_bytes()))
     }
 }

@@ -32,7 +32,8 @@ pub(super) struct State {
     pub model_allows: Option<bool>,
     #[serde(skip)]
     pub sc_allows: Option<bool>,
-    /// For each run, how often it ended here; none if it did not run the test. A model's column has 1 or 0.
+    /// For each run, how often it ended here; none if it did not run the test. A model's column has
+    /// 1 or 0.
     pub hits: Vec<Option<u64>>,
     /// Whether it is not forbidden, and no machine that ran the test ended here.
     pub unseen: bool,
@@ -121,23 +122,45 @@ impl<'a> HeatMap<'a> {
             }
         };
         let mut states = BTreeMap::new();
-        let columns = runs.iter().enumerate().filter_map(|(column, record)| Some((Some(column), (*record)?)));
-        for (column, record) in allowed.or(sc).map(|record| (None, record)).into_iter().chain(columns) {
+        let columns = runs
+            .iter()
+            .enumerate()
+            .filter_map(|(column, record)| Some((Some(column), (*record)?)));
+        for (column, record) in allowed
+            .or(sc)
+            .map(|record| (None, record))
+            .into_iter()
+            .chain(columns)
+        {
             for row in &record.rows {
-                let state = states.entry(key(record, row)).or_insert_with_key(|state| unhit(record, row, state));
+                let state = states
+                    .entry(key(record, row))
+                    .or_insert_with_key(|state| unhit(record, row, state));
                 if let Some(column) = column {
-                    state.hits[column] = Some(if record.origin == Origin::Model { 1 } else { row.count });
+                    state.hits[column] = Some(if record.origin == Origin::Model {
+                        1
+                    } else {
+                        row.count
+                    });
                 }
             }
         }
-        let machines =
-            runs.iter().positions(|run| run.is_some_and(|record| record.origin == Origin::Hardware)).collect_vec();
-        for state in states.values_mut().filter(|state| state.kind != Kind::Forbidden && !machines.is_empty()) {
+        let machines = runs
+            .iter()
+            .positions(|run| run.is_some_and(|record| record.origin == Origin::Hardware))
+            .collect_vec();
+        for state in states
+            .values_mut()
+            .filter(|state| state.kind != Kind::Forbidden && !machines.is_empty())
+        {
             state.unseen = !machines.iter().any(|column| state.was_hit(*column));
         }
         Self {
             model: subject.allowed.as_ref().map(|(name, _)| name.as_str()),
-            states: states.into_values().sorted_by_key(|state| state.kind).collect(),
+            states: states
+                .into_values()
+                .sorted_by_key(|state| state.kind)
+                .collect(),
         }
     }
 }

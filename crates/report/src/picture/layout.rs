@@ -1,8 +1,9 @@
 //! Places a picture's boxes, and routes its edges so that none runs through a box.
 //!
-//! Boxes stand in columns, with a gutter between each two. An edge to the next box down is a straight line.
-//! Any other edge within a column loops out into a gutter. One between neighbouring columns crosses their gutter.
-//! One between columns further apart goes down a gutter, along a lane under all the boxes, and up another.
+//! Boxes stand in columns, with a gutter between each two. An edge to the next box down is a
+//! straight line. Any other edge within a column loops out into a gutter. One between neighbouring
+//! columns crosses their gutter. One between columns further apart goes down a gutter, along a lane
+//! under all the boxes, and up another.
 
 use super::{Arrow, Picture};
 use itertools::Itertools;
@@ -26,7 +27,10 @@ pub(super) struct Rectangle {
 
 impl Rectangle {
     pub fn overlaps(&self, other: &Self) -> bool {
-        (0..2).all(|axis| 2.0 * (self.centre[axis] - other.centre[axis]).abs() < self.size[axis] + other.size[axis])
+        (0..2).all(|axis| {
+            2.0 * (self.centre[axis] - other.centre[axis]).abs()
+                < self.size[axis] + other.size[axis]
+        })
     }
 }
 
@@ -72,7 +76,11 @@ fn text_width(text: &str, letter: f64) -> f64 {
 
 impl Picture {
     fn way(&self, arrow: &Arrow) -> Way {
-        let (from, to, last) = (&self.nodes[arrow.from], &self.nodes[arrow.to], self.columns.len() - 1);
+        let (from, to, last) = (
+            &self.nodes[arrow.from],
+            &self.nodes[arrow.to],
+            self.columns.len() - 1,
+        );
         let towards: Side = if to.column > from.column { 1 } else { -1 };
         // The outer sides of the first and last columns are free of other edges.
         let outer = |column: usize, inner: Side| match column {
@@ -94,7 +102,9 @@ impl Picture {
         let mut take = |column: usize, side: Side, rows: [usize; 2]| {
             let is_free = |track: &usize| {
                 !taken.iter().any(|own| {
-                    (own.0, own.1, own.2) == (column, side, *track) && own.3[0] <= rows[1] && rows[0] <= own.3[1]
+                    (own.0, own.1, own.2) == (column, side, *track)
+                        && own.3[0] <= rows[1]
+                        && rows[0] <= own.3[1]
                 })
             };
             let track = (0..=taken.len()).find(is_free).unwrap_or_default();
@@ -109,12 +119,22 @@ impl Picture {
             )
         };
         for index in (0..ways.len()).sorted_by_key(|&index| length(index)) {
-            let (from, to) = (&self.nodes[self.arrows[index].from], &self.nodes[self.arrows[index].to]);
+            let (from, to) = (
+                &self.nodes[self.arrows[index].from],
+                &self.nodes[self.arrows[index].to],
+            );
             tracks[index] = match ways[index] {
-                Way::Loop(side) => [take(from.column, side, [from.row.min(to.row), from.row.max(to.row)]); 2],
-                Way::Under(leaves, arrives) => {
-                    [take(from.column, leaves, [from.row, usize::MAX]), take(to.column, arrives, [to.row, usize::MAX])]
+                Way::Loop(side) => {
+                    [take(
+                        from.column,
+                        side,
+                        [from.row.min(to.row), from.row.max(to.row)],
+                    ); 2]
                 }
+                Way::Under(leaves, arrives) => [
+                    take(from.column, leaves, [from.row, usize::MAX]),
+                    take(to.column, arrives, [to.row, usize::MAX]),
+                ],
                 _ => [0; 2],
             };
         }
@@ -122,9 +142,14 @@ impl Picture {
     }
 
     pub(super) fn layout(&self) -> Layout {
-        let ways = self.arrows.iter().map(|arrow| self.way(arrow)).collect_vec();
+        let ways = self
+            .arrows
+            .iter()
+            .map(|arrow| self.way(arrow))
+            .collect_vec();
         let tracks = self.tracks(&ways);
-        // How far a track is from its column. Labels of loops sit on their tracks, so those are further apart.
+        // How far a track is from its column. Labels of loops sit on their tracks, so those are
+        // further apart.
         let reach = |track: usize| 26.0 + 2.2 * TRACK * track as f64;
         let room = |column: usize, side: Side| {
             let ends = itertools::izip!(&self.arrows, &ways, &tracks)
@@ -140,82 +165,149 @@ impl Picture {
         };
         let (mut right, mut columns, mut widths) = (MARGIN, Vec::new(), Vec::new());
         for column in 0..self.columns.len() {
-            let labels =
-                self.nodes.iter().filter(|node| node.column == column).map(|node| text_width(&node.label, LETTERS[0]));
+            let labels = self
+                .nodes
+                .iter()
+                .filter(|node| node.column == column)
+                .map(|node| text_width(&node.label, LETTERS[0]));
             let width = labels.fold(60.0, f64::max) + 22.0;
             let left = right + room(column, -1) + if column > 0 { 96.0 } else { 0.0 };
             columns.push(left + width / 2.0);
             widths.push(width);
             right = left + width + room(column, 1);
         }
-        let heading = text_width(&self.title, LETTERS[2]).max(text_width(&self.caption, LETTERS[1]));
+        let heading =
+            text_width(&self.title, LETTERS[2]).max(text_width(&self.caption, LETTERS[1]));
         let width = (right + MARGIN).max(heading + 2.0 * MARGIN);
-        columns.iter_mut().for_each(|middle| *middle += (width - right - MARGIN) / 2.0);
+        columns
+            .iter_mut()
+            .for_each(|middle| *middle += (width - right - MARGIN) / 2.0);
         let place = |node: &super::Node| Rectangle {
             centre: [columns[node.column], TOP + ROW_PITCH * node.row as f64],
             size: [widths[node.column], BOX_HEIGHT],
         };
         let boxes = self.nodes.iter().map(place).collect_vec();
-        let mut bottom = boxes.iter().map(|own| own.centre[1]).fold(TOP, f64::max) + BOX_HEIGHT / 2.0;
+        let mut bottom =
+            boxes.iter().map(|own| own.centre[1]).fold(TOP, f64::max) + BOX_HEIGHT / 2.0;
         let (mut routes, mut occupied) = (Vec::new(), boxes.clone());
-        let ends = (0..ways.len()).map(|index| [0, 1].map(|end| self.port(&ways, &boxes, index, end))).collect_vec();
-        let straight = ends.iter().zip(&ways).filter(|(_, way)| matches!(way, Way::Across(..)));
-        occupied.extend(straight.tuple_combinations().filter_map(|((a, _), (b, _))| crossing(*a, *b)));
+        let ends = (0..ways.len())
+            .map(|index| [0, 1].map(|end| self.port(&ways, &boxes, index, end)))
+            .collect_vec();
+        let straight = ends
+            .iter()
+            .zip(&ways)
+            .filter(|(_, way)| matches!(way, Way::Across(..)));
+        occupied.extend(
+            straight
+                .tuple_combinations()
+                .filter_map(|((a, _), (b, _))| crossing(*a, *b)),
+        );
         for (index, arrow) in self.arrows.iter().enumerate() {
             let [start, end] = ends[index];
-            let beside = |port: Point, side: Side, end: usize| port[0] + f64::from(side) * reach(tracks[index][end]);
+            let beside = |port: Point, side: Side, end: usize| {
+                port[0] + f64::from(side) * reach(tracks[index][end])
+            };
             let points = match ways[index] {
                 Way::Down | Way::Across(..) => vec![start, end],
                 Way::Loop(side) => {
-                    vec![start, [beside(start, side, 0), start[1]], [beside(start, side, 0), end[1]], end]
+                    vec![
+                        start,
+                        [beside(start, side, 0), start[1]],
+                        [beside(start, side, 0), end[1]],
+                        end,
+                    ]
                 }
                 Way::Under(leaves, arrives) => {
                     bottom += 1.8 * TRACK;
                     let (down, up) = (beside(start, leaves, 0), beside(end, arrives, 1));
-                    vec![start, [down, start[1]], [down, bottom], [up, bottom], [up, end[1]], end]
+                    vec![
+                        start,
+                        [down, start[1]],
+                        [down, bottom],
+                        [up, bottom],
+                        [up, end[1]],
+                        end,
+                    ]
                 }
             };
             let label = place_label(&points, &arrow.label, ways[index], &mut occupied);
             routes.push(Route { points, label });
         }
-        Layout { size: [width, bottom + MARGIN + 4.0], columns, boxes, routes }
+        Layout {
+            size: [width, bottom + MARGIN + 4.0],
+            columns,
+            boxes,
+            routes,
+        }
     }
 
-    /// Where an end of an edge meets its box. The edges on one side are spread out, in the order of their other ends.
+    /// Where an end of an edge meets its box. The edges on one side are spread out, in the order of
+    /// their other ends.
     fn port(&self, ways: &[Way], boxes: &[Rectangle], index: usize, end: usize) -> Point {
         let node = |index: usize, end: usize| [self.arrows[index].from, self.arrows[index].to][end];
-        let Rectangle { centre: [x, y], size } = boxes[node(index, end)];
+        let Rectangle {
+            centre: [x, y],
+            size,
+        } = boxes[node(index, end)];
         let Some(side) = ways[index].sides().map(|sides| sides[end]) else {
             return [x, y + if end == 0 { size[1] } else { -size[1] } / 2.0];
         };
         let shares = |&(other, own): &(usize, usize)| {
-            node(other, own) == node(index, end) && ways[other].sides().is_some_and(|sides| sides[own] == side)
+            node(other, own) == node(index, end)
+                && ways[other].sides().is_some_and(|sides| sides[own] == side)
         };
         let far_row = |&(other, own): &(usize, usize)| {
-            if matches!(ways[other], Way::Under(..)) { usize::MAX } else { self.nodes[node(other, 1 - own)].row }
+            if matches!(ways[other], Way::Under(..)) {
+                usize::MAX
+            } else {
+                self.nodes[node(other, 1 - own)].row
+            }
         };
-        let ends = (0..ways.len()).cartesian_product(0..2).filter(shares).sorted_by_key(far_row).collect_vec();
-        let rank = ends.iter().position(|&own| own == (index, end)).unwrap_or_default();
+        let ends = (0..ways.len())
+            .cartesian_product(0..2)
+            .filter(shares)
+            .sorted_by_key(far_row)
+            .collect_vec();
+        let rank = ends
+            .iter()
+            .position(|&own| own == (index, end))
+            .unwrap_or_default();
         let pitch = ((size[1] - 8.0) / (ends.len().max(2) - 1) as f64).min(TRACK);
-        [x + f64::from(side) * size[0] / 2.0, y + pitch * (rank as f64 - (ends.len() - 1) as f64 / 2.0)]
+        [
+            x + f64::from(side) * size[0] / 2.0,
+            y + pitch * (rank as f64 - (ends.len() - 1) as f64 / 2.0),
+        ]
     }
 }
 
 /// The space around the point where two straight edges cross, if they do.
 fn crossing([a, b]: [Point; 2], [c, d]: [Point; 2]) -> Option<Rectangle> {
-    let area = |p: Point, q: Point, r: Point| (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0]);
+    let area = |p: Point, q: Point, r: Point| {
+        (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0])
+    };
     let (from, to) = (area(c, d, a), area(c, d, b));
     let centre = [0, 1].map(|axis| a[axis] + from / (from - to) * (b[axis] - a[axis]));
-    (from * to < 0.0 && area(a, b, c) * area(a, b, d) < 0.0).then_some(Rectangle { centre, size: [14.0, 18.0] })
+    (from * to < 0.0 && area(a, b, c) * area(a, b, d) < 0.0).then_some(Rectangle {
+        centre,
+        size: [14.0, 18.0],
+    })
 }
 
-/// Puts a label on the middle leg of its edge, where it covers no box, crossing or other label if it can.
+/// Puts a label on the middle leg of its edge, where it covers no box, crossing or other label if
+/// it can.
 fn place_label(points: &[Point], label: &str, way: Way, occupied: &mut Vec<Rectangle>) -> Point {
     let (start, end) = (points[points.len() / 2 - 1], points[points.len() / 2]);
     let size = [text_width(label, LETTERS[1]) + 4.0, 14.0];
-    let shift = if way == Way::Down { size[0] / 2.0 + 6.0 } else { 0.0 };
+    let shift = if way == Way::Down {
+        size[0] / 2.0 + 6.0
+    } else {
+        0.0
+    };
     let at = |t: f64| Rectangle {
-        centre: [start[0] + t * (end[0] - start[0]) + shift, start[1] + t * (end[1] - start[1])],
+        centre: [
+            start[0] + t * (end[0] - start[0]) + shift,
+            start[1] + t * (end[1] - start[1]),
+        ],
         size,
     };
     let free = [0.5, 0.4, 0.3, 0.22, 0.6, 0.7, 0.8]

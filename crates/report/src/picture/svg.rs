@@ -25,17 +25,29 @@ fn towards(from: Point, to: Point, distance: f64) -> Point {
     [0, 1].map(|axis| from[axis] + share * (to[axis] - from[axis]))
 }
 
-/// The line of an edge, with rounded corners, and its arrowhead. The head is a shape, not a marker, so that
-/// many pictures can share a page without sharing identifiers.
+/// The line of an edge, with rounded corners, and its arrowhead. The head is a shape, not a marker,
+/// so that many pictures can share a page without sharing identifiers.
 fn outline(route: &Route, head: f64) -> (String, String) {
-    let (before, tip) = (route.points[route.points.len() - 2], route.points[route.points.len() - 1]);
+    let (before, tip) = (
+        route.points[route.points.len() - 2],
+        route.points[route.points.len() - 1],
+    );
     let base = towards(tip, before, head);
     let corner = |(&a, &b, &c): (&Point, &Point, &Point)| {
-        format!("L{} Q{} {}", pair(towards(b, a, 9.0)), pair(b), pair(towards(b, c, 9.0)))
+        format!(
+            "L{} Q{} {}",
+            pair(towards(b, a, 9.0)),
+            pair(b),
+            pair(towards(b, c, 9.0))
+        )
     };
     let corners = route.points.iter().tuple_windows().map(corner).join(" ");
-    let wing =
-        |sign: f64| pair([base[0] + sign * 0.42 * (tip[1] - base[1]), base[1] - sign * 0.42 * (tip[0] - base[0])]);
+    let wing = |sign: f64| {
+        pair([
+            base[0] + sign * 0.42 * (tip[1] - base[1]),
+            base[1] - sign * 0.42 * (tip[0] - base[0]),
+        ])
+    };
     (
         format!("M{} {corners} L{}", pair(route.points[0]), pair(base)),
         format!("{} {} {}", pair(tip), wing(1.0), wing(-1.0)),
@@ -56,8 +68,11 @@ impl Picture {
         let layout = self.layout();
         let [width, height] = layout.size.map(f64::ceil);
         let edges = || self.arrows.iter().zip(&layout.routes);
-        let on_cycle =
-            |node: usize| self.arrows.iter().any(|arrow| arrow.on_cycle && (arrow.from == node || arrow.to == node));
+        let on_cycle = |node: usize| {
+            self.arrows
+                .iter()
+                .any(|arrow| arrow.on_cycle && (arrow.from == node || arrow.to == node))
+        };
         let markup = html! {
             svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
                 role="img" font-family=(SANS) text-anchor="middle" fill=(INK) {

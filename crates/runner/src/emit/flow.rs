@@ -10,7 +10,8 @@ const MAX_CUTS: usize = u32::BITS as usize;
 
 /// A thread's control flow, by line.
 pub struct Flow {
-    /// The lines before which the thread may be cut: every access but the first, outside reservations.
+    /// The lines before which the thread may be cut: every access but the first, outside
+    /// reservations.
     pub cuts: Vec<usize>,
     /// Whether it has a jump backwards.
     pub loops: bool,
@@ -28,14 +29,28 @@ impl Flow {
         let lines = 0..=test.threads[thread.index()].len();
         let mut flow = Flow {
             cuts: Vec::new(),
-            loops: code.iter().enumerate().any(|(index, step)| step.op.target().is_some_and(|to| to <= index)),
-            steps: lines.map(|line| code.partition_point(|step| step.line < line)).collect(),
+            loops: code
+                .iter()
+                .enumerate()
+                .any(|(index, step)| step.op.target().is_some_and(|to| to <= index)),
+            steps: lines
+                .map(|line| code.partition_point(|step| step.line < line))
+                .collect(),
             liveness: Liveness::of(program, thread),
             reserved: reserved(code),
         };
-        let mut accesses: Vec<_> = code.iter().filter(|step| step.op.access().is_some()).map(|s| s.line).collect();
+        let mut accesses: Vec<_> = code
+            .iter()
+            .filter(|step| step.op.access().is_some())
+            .map(|s| s.line)
+            .collect();
         accesses.dedup();
-        flow.cuts = accesses.into_iter().skip(1).filter(|line| !flow.in_reservation(*line)).take(MAX_CUTS).collect();
+        flow.cuts = accesses
+            .into_iter()
+            .skip(1)
+            .filter(|line| !flow.in_reservation(*line))
+            .take(MAX_CUTS)
+            .collect();
         flow
     }
 
@@ -57,7 +72,10 @@ fn reserved(steps: &[Step]) -> Vec<bool> {
         for (index, step) in steps.iter().enumerate().rev() {
             let needed = match step.op {
                 Op::StoreConditional { .. } => true,
-                Op::Load { kind: LoadKind::Reserve, .. } => false,
+                Op::Load {
+                    kind: LoadKind::Reserve,
+                    ..
+                } => false,
                 _ => step.op.successors(index).any(|next| live[next]),
             };
             changed |= needed != std::mem::replace(&mut live[index], needed);

@@ -1,4 +1,5 @@
-//! Gives a thread's registers machine registers: their own where the runner's loop leaves those free.
+//! Gives a thread's registers machine registers: their own where the runner's loop leaves those
+//! free.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,7 +28,9 @@ struct Census<'a> {
 /// The register behind a symbolic name.
 pub fn variable(thread: &Thread, name: &str) -> Reg {
     let found = thread.variables.iter().find(|(known, _)| known == name);
-    found.expect("lowering has numbered every symbolic register").1
+    found
+        .expect("lowering has numbered every symbolic register")
+        .1
 }
 
 impl Operands for Census<'_> {
@@ -55,10 +58,19 @@ impl Operands for Census<'_> {
 
 impl Registers {
     /// Allocates for one thread.
-    pub fn allocate(test: &Test, program: &Program, thread: ThreadId, encoder: &dyn Encoder) -> Result<Self, RunError> {
+    pub fn allocate(
+        test: &Test,
+        program: &Program,
+        thread: ThreadId,
+        encoder: &dyn Encoder,
+    ) -> Result<Self, RunError> {
         let conventions = encoder.conventions();
         let code = &program.threads[thread.index()];
-        let mut census = Census { thread: code, stand_in: conventions.memory, seen: BTreeSet::new() };
+        let mut census = Census {
+            thread: code,
+            stand_in: conventions.memory,
+            seen: BTreeSet::new(),
+        };
         for line in &test.threads[thread.index()] {
             if let Item::Instruction(instruction) = &line.item {
                 // Whether it can be encoded shows only once the registers are the real ones.
@@ -66,19 +78,38 @@ impl Registers {
             }
         }
         let own = |reg: Reg| {
-            let number = Machine::try_from(reg.0).ok().filter(|_| reg.0 < test.arch.register_count());
-            number.filter(|number| conventions.pool.contains(number) || conventions.fixed.contains(number))
+            let number = Machine::try_from(reg.0)
+                .ok()
+                .filter(|_| reg.0 < test.arch.register_count());
+            number.filter(|number| {
+                conventions.pool.contains(number) || conventions.fixed.contains(number)
+            })
         };
-        let mut spare = conventions.pool.iter().filter(|number| census.seen.iter().all(|r| own(*r) != Some(**number)));
+        let mut spare = conventions
+            .pool
+            .iter()
+            .filter(|number| census.seen.iter().all(|r| own(*r) != Some(**number)));
         let assign = |&reg: &Reg| Some((reg, own(reg).or_else(|| spare.next().copied())?));
         let machine: Option<BTreeMap<_, _>> = census.seen.iter().map(assign).collect();
-        let machine = machine.ok_or_else(|| Cause::Registers(thread, conventions.pool.len()).anywhere())?;
-        let observed = |reg: &Reg| program.slots.iter().any(|slot| slot.storage == Storage::Register(thread, *reg));
-        Ok(Registers { results: machine.keys().copied().filter(observed).collect(), machine })
+        let machine =
+            machine.ok_or_else(|| Cause::Registers(thread, conventions.pool.len()).anywhere())?;
+        let observed = |reg: &Reg| {
+            program
+                .slots
+                .iter()
+                .any(|slot| slot.storage == Storage::Register(thread, *reg))
+        };
+        Ok(Registers {
+            results: machine.keys().copied().filter(observed).collect(),
+            machine,
+        })
     }
 
     /// Where in a frame the final value of a register is, if the code mentions it.
     pub fn result_offset(&self, reg: Reg) -> Option<usize> {
-        self.results.iter().position(|result| *result == reg).map(|index| 8 * index)
+        self.results
+            .iter()
+            .position(|result| *result == reg)
+            .map(|index| 8 * index)
     }
 }

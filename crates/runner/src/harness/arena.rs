@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use crate::host;
 
-/// Zeroed low memory that several cores read and write at once. It lives until the child process exits.
+/// Zeroed low memory that several cores read and write at once. It lives until the child process
+/// exits.
 pub struct Arena {
     start: usize,
     length: usize,
@@ -21,19 +22,27 @@ impl Arena {
     /// Maps `length` bytes at the first of `starts` that is free.
     pub fn new(length: usize, starts: impl Iterator<Item = usize>) -> io::Result<Arena> {
         for hint in starts {
-            let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+            let (access, kind) = (
+                libc::PROT_READ | libc::PROT_WRITE,
+                libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
+            );
             // SAFETY: without MAP_FIXED the address is only a hint, so no mapping is replaced.
             let start = unsafe { libc::mmap(hint as *mut _, length, access, kind, -1, 0) };
             if start == libc::MAP_FAILED {
                 return Err(io::Error::last_os_error());
             }
             if start as usize == hint {
-                return Ok(Arena { start: hint, length });
+                return Ok(Arena {
+                    start: hint,
+                    length,
+                });
             }
             // SAFETY: this is the mapping just made, which nothing refers to.
             unsafe { libc::munmap(start, length) };
         }
-        Err(io::Error::other("no room below 2 GiB for the test's memory"))
+        Err(io::Error::other(
+            "no room below 2 GiB for the test's memory",
+        ))
     }
 
     /// The address of a byte.
@@ -45,7 +54,13 @@ impl Arena {
     pub fn forbid(&self, pages: Range<usize>) -> io::Result<()> {
         assert!(pages.end <= self.length);
         // SAFETY: the pages are the arena's, and it hands out no references into them.
-        host::check(unsafe { libc::mprotect(self.address(pages.start) as *mut _, pages.len(), libc::PROT_NONE) })
+        host::check(unsafe {
+            libc::mprotect(
+                self.address(pages.start) as *mut _,
+                pages.len(),
+                libc::PROT_NONE,
+            )
+        })
     }
 
     #[inline(always)]
@@ -58,7 +73,8 @@ impl Arena {
     #[inline(always)]
     pub fn read(&self, offset: usize, size: u8) -> u64 {
         let cell = self.cell(offset, size);
-        // SAFETY: the cell is inside the mapping and aligned, and barriers keep writers away while it is read.
+        // SAFETY: the cell is inside the mapping and aligned, and barriers keep writers away while
+        // it is read.
         unsafe {
             match size {
                 1 => (cell as *const u8).read_volatile().into(),
@@ -73,7 +89,8 @@ impl Arena {
     #[inline(always)]
     pub fn write(&self, offset: usize, size: u8, value: u64) {
         let cell = self.cell(offset, size);
-        // SAFETY: the cell is inside the mapping and aligned, and only one core writes it between two barriers.
+        // SAFETY: the cell is inside the mapping and aligned, and only one core writes it between
+        // two barriers.
         unsafe {
             match size {
                 1 => (cell as *mut u8).write_volatile(value as u8),

@@ -2,8 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// After this many looks at a flag its owner has probably lost its core, so the waiter offers its own. Offering it
-/// sooner would give a whole time slice to any other process whenever the leader stops to think.
+/// After this many looks at a flag its owner has probably lost its core, so the waiter offers its
+/// own. Offering it sooner would give a whole time slice to any other process whenever the leader
+/// stops to think.
 const PATIENCE: u32 = 1 << 20;
 
 /// A value with a pair of cache lines to itself.
@@ -11,8 +12,8 @@ const PATIENCE: u32 = 1 << 20;
 #[repr(align(128))]
 pub struct Padded<T>(pub T);
 
-/// Each core counts its arrivals in a line of its own and watches the others' counts. No locked instruction is
-/// involved, so a meeting costs one transfer of a line.
+/// Each core counts its arrivals in a line of its own and watches the others' counts. No locked
+/// instruction is involved, so a meeting costs one transfer of a line.
 pub struct Barrier(Vec<Padded<AtomicU64>>);
 
 impl Barrier {
@@ -25,7 +26,12 @@ impl Barrier {
     #[inline]
     pub fn wait(&self, core: usize, round: u64) {
         self.0[core].0.store(round, Ordering::Release);
-        for (_, other) in self.0.iter().enumerate().filter(|(other, _)| *other != core) {
+        for (_, other) in self
+            .0
+            .iter()
+            .enumerate()
+            .filter(|(other, _)| *other != core)
+        {
             let mut looks = 0;
             while other.0.load(Ordering::Acquire) < round {
                 looks += 1;

@@ -1,8 +1,9 @@
 //! Runs work in a forked process, so that a test that faults or hangs costs nothing else.
 //!
-//! The child is forked and not executed afresh: that is quicker, works under a user-mode emulator, and lets it use
-//! the caller's data. It may come from a program with other threads, whose locks it inherits in any state. So it
-//! never prints, and starts its threads through the C library, which is made safe across `fork`.
+//! The child is forked and not executed afresh: that is quicker, works under a user-mode emulator,
+//! and lets it use the caller's data. It may come from a program with other threads, whose locks it
+//! inherits in any state. So it never prints, and starts its threads through the C library, which
+//! is made safe across `fork`.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
@@ -29,7 +30,9 @@ impl Parent {
     /// Tells the parent that the child is alive, and asks whether it should go on.
     pub fn wants_more(&mut self) -> bool {
         let _ = self.0.write(b" ");
-        self.0.read(&mut [0]).is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted))
+        self.0.read(&mut [0]).is_err_and(|error| {
+            matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+        })
     }
 
     /// Hands the result over and ends the process, whatever its other threads are doing.
@@ -46,19 +49,25 @@ fn exit(status: i32) -> ! {
     unsafe { libc::_exit(status) }
 }
 
-/// Runs `work` in a child, which must end by calling [`Parent::reply`]. It is asked to do so early once `stop`.
-pub fn isolated<T: DeserializeOwned>(stop: &dyn Fn() -> bool, work: impl FnOnce(&mut Parent)) -> io::Result<T> {
+/// Runs `work` in a child, which must end by calling [`Parent::reply`]. It is asked to do so early
+/// once `stop`.
+pub fn isolated<T: DeserializeOwned>(
+    stop: &dyn Fn() -> bool,
+    work: impl FnOnce(&mut Parent),
+) -> io::Result<T> {
     let (ours, theirs) = UnixStream::pair()?;
     theirs.set_nonblocking(true)?;
     ours.set_read_timeout(Some(TICK))?;
-    // SAFETY: the child keeps to the rules at the top of this file and never returns from this function.
+    // SAFETY: the child keeps to the rules at the top of this file and never returns from this
+    // function.
     let child = unsafe { libc::fork() };
     host::check(child)?;
     if child == 0 {
         drop(ours);
         host::die_with_parent();
         for signal in [libc::SIGINT, libc::SIGTERM] {
-            // SAFETY: installs no handler. These reach a whole process group, and the parent decides what they mean.
+            // SAFETY: installs no handler. These reach a whole process group, and the parent
+            // decides what they mean.
             unsafe { libc::signal(signal, libc::SIG_IGN) };
         }
         let _ = catch_unwind(AssertUnwindSafe(|| work(&mut Parent(theirs))));
@@ -67,12 +76,20 @@ pub fn isolated<T: DeserializeOwned>(stop: &dyn Fn() -> bool, work: impl FnOnce(
     drop(theirs);
     let reply = listen(ours, stop);
     let mut status = 0;
-    // SAFETY: `child` is this call's own, and is reaped only here, so its number cannot have been reused.
+    // SAFETY: `child` is this call's own, and is reaped only here, so its number cannot have been
+    // reused.
     unsafe {
         libc::kill(child, libc::SIGKILL);
-        while libc::waitpid(child, &mut status, 0) < 0 && io::Error::last_os_error().kind() == ErrorKind::Interrupted {}
+        while libc::waitpid(child, &mut status, 0) < 0
+            && io::Error::last_os_error().kind() == ErrorKind::Interrupted
+        {}
     }
-    let died = |_| io::Error::other(format!("the test's process gave no result ({})", ExitStatus::from_raw(status)));
+    let died = |_| {
+        io::Error::other(format!(
+            "the test's process gave no result ({})",
+            ExitStatus::from_raw(status)
+        ))
+    };
     serde_json::from_slice(&reply).map_err(died)
 }
 
@@ -87,7 +104,11 @@ fn listen(mut child: UnixStream, stop: &dyn Fn() -> bool) -> Vec<u8> {
             Ok(0) => break,
             Ok(length) => {
                 let bytes = &buffer[..length];
-                reply.extend(if reply.is_empty() { bytes.trim_ascii_start() } else { bytes });
+                reply.extend(if reply.is_empty() {
+                    bytes.trim_ascii_start()
+                } else {
+                    bytes
+                });
                 silent = 0;
             }
             Err(_) => silent += 1,

@@ -1,4 +1,5 @@
-//! Runs a test in a child process: starts teams of pinned threads, watches over them, and reports what they saw.
+//! Runs a test in a child process: starts teams of pinned threads, watches over them, and reports
+//! what they saw.
 #![allow(unsafe_code)]
 
 mod arena;
@@ -53,14 +54,18 @@ pub struct Job<'a> {
     /// The CPUs of each team.
     pub teams: Vec<Vec<usize>>,
     pub seed: u64,
-    /// Whether a core fences when it turns from one thread to another. Only the test of that fence clears it.
+    /// Whether a core fences when it turns from one thread to another. Only the test of that fence
+    /// clears it.
     pub fenced: bool,
 }
 
 impl Job<'_> {
     /// The number of outcomes wanted, unless the run is timed.
     fn outcomes(&self) -> Option<u64> {
-        self.settings.time.is_none().then(|| self.settings.size.saturating_mul(self.settings.runs))
+        self.settings
+            .time
+            .is_none()
+            .then(|| self.settings.size.saturating_mul(self.settings.runs))
     }
 
     fn max_states(&self) -> usize {
@@ -86,8 +91,12 @@ pub struct Report {
 impl Report {
     /// Each state with its count. A state that several teams saw comes several times.
     pub fn states(&self) -> impl Iterator<Item = (Vec<Word>, u64)> {
-        let word = |&(loc, bits): &SentWord| loc.map_or(Word::Int(bits), |loc| Word::Address(Loc(loc), bits));
-        self.states.iter().map(move |(state, count)| (state.iter().map(word).collect(), *count))
+        let word = |&(loc, bits): &SentWord| {
+            loc.map_or(Word::Int(bits), |loc| Word::Address(Loc(loc), bits))
+        };
+        self.states
+            .iter()
+            .map(move |(state, count)| (state.iter().map(word).collect(), *count))
     }
 }
 
@@ -124,15 +133,22 @@ struct Shared {
 }
 
 impl Shared {
-    /// Takes on up to `wanted` instances; none once the run is over. However short it is, it has a `first` trial.
+    /// Takes on up to `wanted` instances; none once the run is over. However short it is, it has a
+    /// `first` trial.
     fn claim(&self, job: &Job, wanted: u64, first: bool) -> u64 {
-        let late = job.settings.time.is_some_and(|time| !first && self.start.elapsed() >= time);
-        let seen = job.settings.until_seen && self.sightings.load(Ordering::Relaxed) >= ENOUGH_SIGHTINGS;
+        let late = job
+            .settings
+            .time
+            .is_some_and(|time| !first && self.start.elapsed() >= time);
+        let seen =
+            job.settings.until_seen && self.sightings.load(Ordering::Relaxed) >= ENOUGH_SIGHTINGS;
         if late || seen || self.stop.load(Ordering::Relaxed) {
             return 0;
         }
-        let left = |total: u64| total.saturating_sub(self.claimed.fetch_add(wanted, Ordering::Relaxed));
-        job.outcomes().map_or(wanted, |total| wanted.min(left(total)))
+        let left =
+            |total: u64| total.saturating_sub(self.claimed.fetch_add(wanted, Ordering::Relaxed));
+        job.outcomes()
+            .map_or(wanted, |total| wanted.min(left(total)))
     }
 
     fn saw_target(&self, count: u64) {
@@ -143,7 +159,8 @@ impl Shared {
 /// Runs a job. It ends early once `stop`, with what it has seen so far.
 pub fn run(job: &Job, stop: &dyn Fn() -> bool) -> Result<Report, Failure> {
     child::isolated::<Result<Report, Failure>>(stop, |parent| {
-        // SAFETY: the child ends inside `reply`, so the frames that own the job outlive every thread.
+        // SAFETY: the child ends inside `reply`, so the frames that own the job outlive every
+        // thread.
         let job = unsafe { std::mem::transmute::<&Job, &'static Job<'static>>(job) };
         let result = Crew::start(job).and_then(|crew| crew.watch(parent));
         parent.reply(&result)
@@ -176,20 +193,40 @@ impl Crew {
             let spawn = |(core, &cpu): (usize, &usize)| {
                 let sender = sender.clone();
                 Thread::spawn(move || {
-                    let pinned = if job.settings.affinity == Affinity::Unpinned { Ok(()) } else { host::pin(cpu) };
+                    let pinned = if job.settings.affinity == Affinity::Unpinned {
+                        Ok(())
+                    } else {
+                        host::pin(cpu)
+                    };
                     let _ = match pinned {
-                        Err(error) => sender.send(Err(Failure::System(format!("CPU {cpu}: {error}")))),
-                        Ok(()) if core == 0 => sender.send(team.lead(shared, job.seed.wrapping_add(number))),
+                        Err(error) => {
+                            sender.send(Err(Failure::System(format!("CPU {cpu}: {error}"))))
+                        }
+                        Ok(()) if core == 0 => {
+                            sender.send(team.lead(shared, job.seed.wrapping_add(number)))
+                        }
                         Ok(()) => return team.follow(core),
                     };
                 })
             };
-            teams.push((team, cpus.iter().enumerate().map(spawn).collect::<io::Result<_>>()?));
+            teams.push((
+                team,
+                cpus.iter()
+                    .enumerate()
+                    .map(spawn)
+                    .collect::<io::Result<_>>()?,
+            ));
         }
-        Ok(Crew { job, shared, teams, news })
+        Ok(Crew {
+            job,
+            shared,
+            teams,
+            news,
+        })
     }
 
-    /// The watchdog. It counts processor time, so that a loaded or suspended machine is not taken for a hung test.
+    /// The watchdog. It counts processor time, so that a loaded or suspended machine is not taken
+    /// for a hung test.
     fn watch(&self, parent: &mut Parent) -> Result<Report, Failure> {
         let mut progress = vec![(0, Duration::ZERO); self.teams.len()];
         let (mut running, mut ticks_stopped) = (self.teams.len(), 0);
@@ -200,9 +237,15 @@ impl Crew {
                 continue;
             }
             if let Some((fault, address)) = signals::fault() {
-                let lost = || Failure::System(format!("the harness was hit by a fault: some thread {fault}"));
+                let lost = || {
+                    Failure::System(format!(
+                        "the harness was hit by a fault: some thread {fault}"
+                    ))
+                };
                 let place = self.shared.library.locate(address);
-                return Err(place.map_or_else(lost, |(thread, line)| Failure::Fault(thread, line, fault)));
+                return Err(
+                    place.map_or_else(lost, |(thread, line)| Failure::Fault(thread, line, fault))
+                );
             }
             if !parent.wants_more() {
                 self.shared.stop.store(true, Ordering::Relaxed);
@@ -220,21 +263,33 @@ impl Crew {
         Ok(self.report(ticks_stopped > 0))
     }
 
-    /// Finds the loop that a team is stuck in, by looking at its threads until one is seen in it often.
+    /// Finds the loop that a team is stuck in, by looking at its threads until one is seen in it
+    /// often.
     fn hang(&self, threads: &[Thread]) -> Failure {
         let samples = threads.iter().cycle().take(200).map(signals::sample);
-        let places = samples.filter_map(|address| self.shared.library.locate(address)).counts();
-        let in_loop = places.into_iter().filter(|((thread, _), _)| self.job.subject.flows[*thread].loops);
+        let places = samples
+            .filter_map(|address| self.shared.library.locate(address))
+            .counts();
+        let in_loop = places
+            .into_iter()
+            .filter(|((thread, _), _)| self.job.subject.flows[*thread].loops);
         match in_loop.max_by_key(|&((_, line), count)| (line.is_some(), count)) {
-            Some(((thread, line), _)) => {
-                Failure::Fault(thread, line, Fault::Hang(self.job.settings.watchdog.as_secs_f64()))
-            }
+            Some(((thread, line), _)) => Failure::Fault(
+                thread,
+                line,
+                Fault::Hang(self.job.settings.watchdog.as_secs_f64()),
+            ),
             None => Failure::System("its threads have stopped making progress".into()),
         }
     }
 
     fn report(&self, interrupted: bool) -> Report {
-        let mut report = Report { states: Vec::new(), tuned: None, folded: 0, interrupted };
+        let mut report = Report {
+            states: Vec::new(),
+            tuned: None,
+            folded: 0,
+            interrupted,
+        };
         let word = |word: &Word| match *word {
             Word::Address(loc, offset) => (Some(loc.0), offset),
             Word::Int(bits) => (None, bits),
@@ -242,7 +297,11 @@ impl Crew {
         };
         for (team, _) in &self.teams {
             let findings = lock(&team.findings);
-            let states = findings.histogram.seen.iter().map(|seen| (seen.state.iter().map(word).collect(), seen.count));
+            let states = findings
+                .histogram
+                .seen
+                .iter()
+                .map(|seen| (seen.state.iter().map(word).collect(), seen.count));
             report.states.extend(states);
             report.folded += findings.folded;
             report.tuned = report.tuned.take().or_else(|| findings.tuned.clone());

@@ -46,34 +46,80 @@ pub struct Order {
 
 impl Order {
     /// Emits whatever code the arm needs.
-    pub fn new(job: &Job, library: &Library, arm: &Arm, instances: u64, trial: u64) -> io::Result<Order> {
+    pub fn new(
+        job: &Job,
+        library: &Library,
+        arm: &Arm,
+        instances: u64,
+        trial: u64,
+    ) -> io::Result<Order> {
         let subject = job.subject;
         let geometry = Geometry::new(subject, arm.layout, arm.batch as usize, trial);
         let threads = 0..subject.flows.len();
         let yields = |thread: usize| arm.plan.folded && subject.flows[thread].loops;
-        let variant = |thread| Variant { thread, cuts: arm.plan.cuts[thread], yields: yields(thread) };
-        let code = threads.clone().map(|thread| library.get(subject, variant(thread), &geometry));
+        let variant = |thread| Variant {
+            thread,
+            cuts: arm.plan.cuts[thread],
+            yields: yields(thread),
+        };
+        let code = threads
+            .clone()
+            .map(|thread| library.get(subject, variant(thread), &geometry));
         let code = code.collect::<io::Result<_>>()?;
 
         let mut started = vec![false; threads.len()];
         let mut lane = |threads: &[usize], timing: Timing| {
-            // A fence drains the store buffer, so only the stretch after the last one is worth holding up.
-            let last_fence = threads.iter().rposition(|thread| job.fenced && Some(thread) != threads.last());
+            // A fence drains the store buffer, so only the stretch after the last one is worth
+            // holding up.
+            let last_fence = threads
+                .iter()
+                .rposition(|thread| job.fenced && Some(thread) != threads.last());
             let stretch = last_fence.map_or(0, |at| at + 1);
             let piece = |(at, &thread): (usize, &usize)| Piece {
                 thread,
                 resume: std::mem::replace(&mut started[thread], true),
-                stall: if at == stretch || at > stretch && timing.restall { timing.stall } else { 0 },
+                stall: if at == stretch || at > stretch && timing.restall {
+                    timing.stall
+                } else {
+                    0
+                },
                 fence: job.fenced && arm.plan.folded && threads.get(at + 1) != Some(&thread),
             };
-            Lane { pieces: threads.iter().enumerate().map(piece).collect(), timing }
+            Lane {
+                pieces: threads.iter().enumerate().map(piece).collect(),
+                timing,
+            }
         };
-        let phases = arm.plan.lanes().map(|lanes| lanes.iter().map(|l| lane(&l.threads, l.timing)).collect()).collect();
+        let phases = arm
+            .plan
+            .lanes()
+            .map(|lanes| lanes.iter().map(|l| lane(&l.threads, l.timing)).collect())
+            .collect();
 
-        let cores: Vec<_> = threads.clone().map(|thread| arm.plan.last_core(thread)).collect();
-        let waiting = |core| threads.clone().filter(|thread| yields(*thread) && cores[*thread] == core).collect();
+        let cores: Vec<_> = threads
+            .clone()
+            .map(|thread| arm.plan.last_core(thread))
+            .collect();
+        let waiting = |core| {
+            threads
+                .clone()
+                .filter(|thread| yields(*thread) && cores[*thread] == core)
+                .collect()
+        };
         let waiting = (0..job.space.cores).map(waiting).collect();
-        let homes = arm.homes.iter().map(|home| (cores[home.thread], home.prime)).collect();
-        Ok(Order { geometry, instances, code, phases, cores, waiting, homes })
+        let homes = arm
+            .homes
+            .iter()
+            .map(|home| (cores[home.thread], home.prime))
+            .collect();
+        Ok(Order {
+            geometry,
+            instances,
+            code,
+            phases,
+            cores,
+            waiting,
+            homes,
+        })
     }
 }

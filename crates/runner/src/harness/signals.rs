@@ -1,4 +1,5 @@
-//! Finds out, through signals, where test code has faulted or is stuck. Only the child installs these handlers.
+//! Finds out, through signals, where test code has faulted or is stuck. Only the child installs
+//! these handlers.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering};
@@ -7,7 +8,13 @@ use std::time::Duration;
 use super::child::Thread;
 use crate::{Fault, host};
 
-const FAULTS: [libc::c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP];
+const FAULTS: [libc::c_int; 5] = [
+    libc::SIGSEGV,
+    libc::SIGBUS,
+    libc::SIGILL,
+    libc::SIGFPE,
+    libc::SIGTRAP,
+];
 const SAMPLE: libc::c_int = libc::SIGUSR1;
 
 static CLAIMED: AtomicBool = AtomicBool::new(false);
@@ -18,7 +25,12 @@ static SAMPLED_CODE: AtomicUsize = AtomicUsize::new(0);
 
 extern "C" fn handle(signal: libc::c_int, info: *mut libc::siginfo_t, context: *mut libc::c_void) {
     // SAFETY: the kernel passes both to a handler installed with SA_SIGINFO.
-    let (address, code) = unsafe { ((*info).si_addr() as usize, host::program_counter(&*context.cast())) };
+    let (address, code) = unsafe {
+        (
+            (*info).si_addr() as usize,
+            host::program_counter(&*context.cast()),
+        )
+    };
     if signal == SAMPLE {
         return SAMPLED_CODE.store(code, Ordering::Release);
     }
@@ -34,7 +46,8 @@ extern "C" fn handle(signal: libc::c_int, info: *mut libc::siginfo_t, context: *
     }
 }
 
-/// Installs the handlers. Tests never get the stack pointer, so a handler can use the thread's own stack.
+/// Installs the handlers. Tests never get the stack pointer, so a handler can use the thread's own
+/// stack.
 pub fn install() -> io::Result<()> {
     FAULTS.into_iter().chain([SAMPLE]).try_for_each(|signal| {
         // SAFETY: all zeroes is a valid `sigaction`, and `handle` touches only atomics.

@@ -18,7 +18,9 @@ impl Packing {
     /// Equal shares for the slots of a test.
     pub fn new(subject: &Subject) -> Packing {
         // Addresses must never fit, since they differ from one instance to the next.
-        Packing { bits: (64 / subject.sources.len().max(1)).min(16) }
+        Packing {
+            bits: (64 / subject.sources.len().max(1)).min(16),
+        }
     }
 
     /// Where a slot is in a key.
@@ -86,7 +88,13 @@ pub struct Histogram {
 
 impl Histogram {
     /// Empties a core's tally into this, and lists what it held.
-    pub fn absorb(&mut self, tally: &mut Tally, packing: Packing, job: &Job, news: &mut Vec<(usize, u64, Interest)>) {
+    pub fn absorb(
+        &mut self,
+        tally: &mut Tally,
+        packing: Packing,
+        job: &Job,
+        news: &mut Vec<(usize, u64, Interest)>,
+    ) {
         for (key, count) in tally.keys.drain() {
             let number = self.by_key.get(&key).copied().unwrap_or_else(|| {
                 let number = self.number(packing.unpack(key, job.subject), job);
@@ -107,19 +115,30 @@ impl Histogram {
 
     fn number(&mut self, mut state: Vec<Word>, job: &Job) -> usize {
         let program = &job.subject.program;
-        state.iter_mut().zip(&program.slots).for_each(|(word, slot)| *word = slot.view(*word));
+        state
+            .iter_mut()
+            .zip(&program.slots)
+            .for_each(|(word, slot)| *word = slot.view(*word));
         *self.by_state.entry(state).or_insert_with_key(|state| {
             let kept = program.keeps(state);
             let target = kept && job.subject.is_target(state);
-            let weak = job.sc_states.map(|states| kept && !states.contains(&program.values(state)));
-            self.sc_seen.extend((kept && weak == Some(false)).then(|| program.values(state)));
+            let weak = job
+                .sc_states
+                .map(|states| kept && !states.contains(&program.values(state)));
+            self.sc_seen
+                .extend((kept && weak == Some(false)).then(|| program.values(state)));
             let interest = match (target, weak) {
                 (true, None | Some(true)) => Interest::Target,
                 (true, Some(false)) if job.settings.until_seen => Interest::Target,
                 (false, Some(true)) => Interest::Weak,
                 _ => Interest::Ordinary,
             };
-            self.seen.push(Seen { state: state.clone(), count: 0, target, interest });
+            self.seen.push(Seen {
+                state: state.clone(),
+                count: 0,
+                target,
+                interest,
+            });
             self.seen.len() - 1
         })
     }

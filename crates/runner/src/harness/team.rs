@@ -1,4 +1,5 @@
-//! The cores that run one copy of a test together. The first also leads: it asks the tuner for each trial.
+//! The cores that run one copy of a test together. The first also leads: it asks the tuner for each
+//! trial.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -23,7 +24,8 @@ use crate::tune::Tuner;
 /// No frame is larger: it holds each register at most twice.
 const MAX_FRAME: usize = 8 * (2 * 32 + 2);
 
-/// How long a test that has a core for each thread gets to show all its SC states without being folded.
+/// How long a test that has a core for each thread gets to show all its SC states without being
+/// folded.
 const UNFOLDED_TRIALS: u64 = 1500;
 
 /// What one core shows the others.
@@ -71,7 +73,11 @@ impl<'a> Team<'a> {
         Geometry::guards(subject).try_for_each(|pages| arena.forbid(pages))?;
         let post = |_| {
             let keys = (0..SWEEP).map(|_| AtomicU64::new(0)).collect();
-            Padded(Post { keys, overflow: AtomicBool::new(false), tally: Mutex::default() })
+            Padded(Post {
+                keys,
+                overflow: AtomicBool::new(false),
+                tally: Mutex::default(),
+            })
         };
         Ok(Team {
             job,
@@ -88,37 +94,62 @@ impl<'a> Team<'a> {
         })
     }
 
-    /// The address on which a core's stores miss. Where lines cannot be flushed, the cores fight over one.
+    /// The address on which a core's stores miss. Where lines cannot be flushed, the cores fight
+    /// over one.
     pub fn stall_line(&self, core: usize) -> usize {
-        let core = if self.job.subject.encoder.conventions().flushes { core } else { 0 };
-        self.arena.address(self.extent + core * self.page + self.page / 2)
+        let core = if self.job.subject.encoder.conventions().flushes {
+            core
+        } else {
+            0
+        };
+        self.arena
+            .address(self.extent + core * self.page + self.page / 2)
     }
 
     /// The offset of a thread's frames.
     #[inline]
     pub fn frames(&self, thread: usize) -> usize {
-        self.extent + (self.posts.len() + 1) * self.page + thread * (SWEEP * MAX_FRAME + self.page) + 1792
+        self.extent
+            + (self.posts.len() + 1) * self.page
+            + thread * (SWEEP * MAX_FRAME + self.page)
+            + 1792
     }
 
     /// Reads the final state of one instance, naming addresses after the nearest of its locations.
     pub fn read_state(&self, order: &Order, index: usize, state: &mut Vec<Word>) {
         let (subject, at) = (self.job.subject, order.geometry.instance(index));
         state.clear();
-        state.extend(subject.sources.iter().zip(&subject.pointers).map(|(source, &pointer)| {
-            let bits = match *source {
-                Source::Constant(word) => return word,
-                Source::Frame(thread, offset) => {
-                    self.arena.read(self.frames(thread) + index * order.code[thread].frame + offset, 8)
-                }
-                Source::Memory(loc, offset, size) => self.arena.read(order.geometry.locations[loc] + at + offset, size),
-            } as i64;
-            let starts = order.geometry.locations.iter().filter(|_| pointer).zip(0..);
-            let offsets = starts.map(|(start, loc)| (bits.wrapping_sub(self.arena.address(start + at) as i64), loc));
-            match offsets.min_by_key(|(offset, _)| offset.unsigned_abs()) {
-                Some((offset, loc)) if offset.unsigned_abs() < REACH as u64 => Word::Address(Loc(loc), offset),
-                _ => Word::Int(bits),
-            }
-        }));
+        state.extend(
+            subject
+                .sources
+                .iter()
+                .zip(&subject.pointers)
+                .map(|(source, &pointer)| {
+                    let bits = match *source {
+                        Source::Constant(word) => return word,
+                        Source::Frame(thread, offset) => self.arena.read(
+                            self.frames(thread) + index * order.code[thread].frame + offset,
+                            8,
+                        ),
+                        Source::Memory(loc, offset, size) => self
+                            .arena
+                            .read(order.geometry.locations[loc] + at + offset, size),
+                    } as i64;
+                    let starts = order.geometry.locations.iter().filter(|_| pointer).zip(0..);
+                    let offsets = starts.map(|(start, loc)| {
+                        (
+                            bits.wrapping_sub(self.arena.address(start + at) as i64),
+                            loc,
+                        )
+                    });
+                    match offsets.min_by_key(|(offset, _)| offset.unsigned_abs()) {
+                        Some((offset, loc)) if offset.unsigned_abs() < REACH as u64 => {
+                            Word::Address(Loc(loc), offset)
+                        }
+                        _ => Word::Int(bits),
+                    }
+                }),
+        );
     }
 
     /// The life of every core but the first.
@@ -126,7 +157,9 @@ impl<'a> Team<'a> {
         let mut worker = Worker::new(self, core);
         loop {
             worker.meet();
-            let Some(order) = lock(&self.order).clone() else { return };
+            let Some(order) = lock(&self.order).clone() else {
+                return;
+            };
             worker.obey(&order);
         }
     }
@@ -143,17 +176,31 @@ impl<'a> Team<'a> {
             if trial.instances == 0 {
                 break;
             }
-            let order = Arc::new(Order::new(job, &shared.library, &trial.arm, trial.instances, number)?);
+            let order = Arc::new(Order::new(
+                job,
+                &shared.library,
+                &trial.arm,
+                trial.instances,
+                number,
+            )?);
             *lock(&self.order) = Some(order.clone());
             worker.meet();
             let start = Instant::now();
             worker.obey(&order);
             let elapsed = start.elapsed();
 
-            let Findings { histogram, folded, .. } = &mut *lock(&self.findings);
-            *folded += if trial.arm.plan.folded { trial.instances } else { 0 };
+            let Findings {
+                histogram, folded, ..
+            } = &mut *lock(&self.findings);
+            *folded += if trial.arm.plan.folded {
+                trial.instances
+            } else {
+                0
+            };
             news.clear();
-            self.posts.iter().for_each(|post| histogram.absorb(&mut lock(&post.0.tally), self.packing, job, &mut news));
+            self.posts.iter().for_each(|post| {
+                histogram.absorb(&mut lock(&post.0.tally), self.packing, job, &mut news)
+            });
             if histogram.seen.len() > job.max_states() {
                 return Err(Failure::States(job.max_states()));
             }
@@ -162,10 +209,19 @@ impl<'a> Team<'a> {
                 first.1 += if next.0 == first.0 { next.1 } else { 0 };
                 next.0 == first.0
             });
-            shared.saw_target(news.iter().filter(|new| histogram.seen[new.0].target).map(|new| new.1).sum());
+            shared.saw_target(
+                news.iter()
+                    .filter(|new| histogram.seen[new.0].target)
+                    .map(|new| new.1)
+                    .sum(),
+            );
             tuner.record(&trial, elapsed, &news);
-            // Two stores to one line leave a core together, so some interleavings never happen unless a thread is cut.
-            let lacking = || job.sc_states.is_some_and(|states| histogram.sc_seen.len() < states.len());
+            // Two stores to one line leave a core together, so some interleavings never happen
+            // unless a thread is cut.
+            let lacking = || {
+                job.sc_states
+                    .is_some_and(|states| histogram.sc_seen.len() < states.len())
+            };
             if number == UNFOLDED_TRIALS && job.settings.levers.fold.is_none() && lacking() {
                 tuner.allow_folds();
             }

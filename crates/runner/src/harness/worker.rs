@@ -30,7 +30,14 @@ pub struct Worker<'a> {
 impl<'a> Worker<'a> {
     /// The worker for one of a team's cores.
     pub fn new(team: &'a Team<'a>, core: usize) -> Self {
-        Worker { team, core, round: 0, call: Call::default(), keys: vec![0; SWEEP], noise: core as u32 }
+        Worker {
+            team,
+            core,
+            round: 0,
+            call: Call::default(),
+            keys: vec![0; SWEEP],
+            noise: core as u32,
+        }
     }
 
     /// Waits for the rest of the team.
@@ -59,17 +66,33 @@ impl<'a> Worker<'a> {
     /// Gives locations their initial values, which also leaves them in this core's cache.
     fn reset(&mut self, order: &Order, count: usize) {
         let (arena, geometry) = (&self.team.arena, &order.geometry);
-        let locations = || self.team.job.subject.program.locations.iter().zip(&geometry.locations).zip(&order.homes);
+        let locations = || {
+            self.team
+                .job
+                .subject
+                .program
+                .locations
+                .iter()
+                .zip(&geometry.locations)
+                .zip(&order.homes)
+        };
         let line = self.team.job.subject.encoder.conventions().cache_line;
-        for ((location, &start), &(_, prime)) in locations().filter(|(_, (home, _))| *home == self.core) {
+        for ((location, &start), &(_, prime)) in
+            locations().filter(|(_, (home, _))| *home == self.core)
+        {
             let size = location.width.bytes() as u8;
             for (word, start) in location.initial.iter().zip((start..).step_by(size.into())) {
                 match *word {
                     Word::Address(loc, offset) => {
-                        let first = (arena.address(geometry.locations[loc.index()]) as u64).wrapping_add_signed(offset);
-                        geometry.each(count, |_, at| arena.write(start + at, size, first.wrapping_add(at as u64)));
+                        let first = (arena.address(geometry.locations[loc.index()]) as u64)
+                            .wrapping_add_signed(offset);
+                        geometry.each(count, |_, at| {
+                            arena.write(start + at, size, first.wrapping_add(at as u64))
+                        });
                     }
-                    Word::Int(value) => geometry.each(count, |_, at| arena.write(start + at, size, value as u64)),
+                    Word::Int(value) => {
+                        geometry.each(count, |_, at| arena.write(start + at, size, value as u64))
+                    }
                     Word::Unresolved(_) => {}
                 }
             }
@@ -84,7 +107,12 @@ impl<'a> Worker<'a> {
         }
         if order.homes.iter().any(|(_, prime)| *prime == Prime::Shared) {
             self.meet();
-            for (&start, _) in geometry.locations.iter().zip(&order.homes).filter(|(_, home)| home.1 == Prime::Shared) {
+            for (&start, _) in geometry
+                .locations
+                .iter()
+                .zip(&order.homes)
+                .filter(|(_, home)| home.1 == Prime::Shared)
+            {
                 geometry.each(count, |_, at| _ = self.team.arena.read(start + at, 1));
             }
         }
@@ -97,10 +125,16 @@ impl<'a> Worker<'a> {
             self.call.memory = self.team.arena.address(memory) as u64;
             for lanes in &order.phases {
                 let lane = &lanes[self.core];
-                self.noise = self.noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+                self.noise = self
+                    .noise
+                    .wrapping_mul(1_664_525)
+                    .wrapping_add(1_013_904_223);
                 // From three quarters of the delay to all of it.
                 let vary = |turns: u32, noise: u32| turns - ((turns / 4 * (noise >> 24)) >> 8);
-                let (skew, pause) = (vary(lane.timing.skew, self.noise), vary(lane.timing.pause, self.noise << 8));
+                let (skew, pause) = (
+                    vary(lane.timing.skew, self.noise),
+                    vary(lane.timing.pause, self.noise << 8),
+                );
                 self.meet();
                 for (at, piece) in lane.pieces.iter().enumerate() {
                     delay(if at == 0 { skew } else { pause });
@@ -110,7 +144,16 @@ impl<'a> Worker<'a> {
             self.call.pending = order.waiting[self.core].len() as u64;
             while std::mem::take(&mut self.call.pending) != 0 {
                 for &thread in &order.waiting[self.core] {
-                    self.piece(order, Piece { thread, resume: true, stall: 0, fence: true }, &instances);
+                    self.piece(
+                        order,
+                        Piece {
+                            thread,
+                            resume: true,
+                            stall: 0,
+                            fence: true,
+                        },
+                        &instances,
+                    );
                 }
             }
         }
@@ -124,7 +167,8 @@ impl<'a> Worker<'a> {
         self.call.minus_end = ((frames + instances.end * code.frame) as u64).wrapping_neg();
         (self.call.resume, self.call.stall) = (piece.resume.into(), piece.stall.into());
         code.executable.call(&mut self.call);
-        // Without this the next thread could read this one's stores from the buffer before other cores can.
+        // Without this the next thread could read this one's stores from the buffer before other
+        // cores can.
         if piece.fence {
             fence(Ordering::SeqCst);
         }
@@ -144,30 +188,40 @@ impl<'a> Worker<'a> {
             };
             match *source {
                 Source::Frame(thread, offset) if order.cores[thread] == self.core => {
-                    let (start, size) = (self.team.frames(thread) + offset, order.code[thread].frame);
+                    let (start, size) =
+                        (self.team.frames(thread) + offset, order.code[thread].frame);
                     (0..count).for_each(|index| put(index, arena.read(start + index * size, 8)));
                 }
                 Source::Memory(loc, offset, size) if order.homes[loc].0 == self.core => {
                     let start = order.geometry.locations[loc] + offset;
-                    order.geometry.each(count, |index, at| put(index, arena.read(start + at, size)));
+                    order
+                        .geometry
+                        .each(count, |index, at| put(index, arena.read(start + at, size)));
                 }
                 _ => {}
             }
         }
         let post = &self.team.posts[self.core].0;
-        post.keys.iter().zip(&*keys).for_each(|(posted, key)| posted.store(*key, Ordering::Relaxed));
+        post.keys
+            .iter()
+            .zip(&*keys)
+            .for_each(|(posted, key)| posted.store(*key, Ordering::Relaxed));
         post.overflow.store(!packing.fits(all), Ordering::Relaxed);
     }
 
     /// Counts this core's share of the instances.
     fn tally(&mut self, order: &Order, count: usize) {
         let posts = &self.team.posts;
-        // A few instances are counted sooner by the leader alone than it could collect the others' counts.
+        // A few instances are counted sooner by the leader alone than it could collect the others'
+        // counts.
         let counters = posts.len().min(count.div_ceil(SMALL_SWEEP));
         let edge = |core: usize| count * core.min(counters) / counters;
         let share = edge(self.core)..edge(self.core + 1);
         let tally = || super::lock(&posts[self.core].0.tally);
-        if posts.iter().any(|post| post.0.overflow.load(Ordering::Relaxed)) {
+        if posts
+            .iter()
+            .any(|post| post.0.overflow.load(Ordering::Relaxed))
+        {
             let (mut state, mut tally) = (Vec::new(), tally());
             for index in share {
                 self.team.read_state(order, index, &mut state);
@@ -180,7 +234,11 @@ impl<'a> Worker<'a> {
             return;
         }
         let keys = &mut self.keys[share.clone()];
-        for (_, post) in posts.iter().enumerate().filter(|(core, _)| *core != self.core) {
+        for (_, post) in posts
+            .iter()
+            .enumerate()
+            .filter(|(core, _)| *core != self.core)
+        {
             keys.iter_mut()
                 .zip(&post.0.keys[share.clone()])
                 .for_each(|(key, part)| *key |= part.load(Ordering::Relaxed));

@@ -105,11 +105,17 @@ pub const WITHOUT_EFFECT: &[(&[&str], &str)] = &[
 fn count(text: &str, least: u64, most: u64) -> Result<u64, String> {
     let text = text.to_ascii_lowercase();
     let scaled = |(suffix, scale): (char, u64)| Some((text.strip_suffix(suffix)?, scale));
-    let (digits, scale) =
-        [('k', 1_000), ('m', 1_000_000), ('g', 1_000_000_000)].into_iter().find_map(scaled).unwrap_or((&text, 1));
-    let number = digits.strip_prefix("0x").map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
+    let (digits, scale) = [('k', 1_000), ('m', 1_000_000), ('g', 1_000_000_000)]
+        .into_iter()
+        .find_map(scaled)
+        .unwrap_or((&text, 1));
+    let number = digits
+        .strip_prefix("0x")
+        .map_or_else(|| digits.parse(), |hex| u64::from_str_radix(hex, 16));
     let number = number.ok().and_then(|number| number.checked_mul(scale));
-    number.filter(|n| (least..=most).contains(n)).ok_or_else(|| format!("a whole number from {least} to {most}"))
+    number
+        .filter(|n| (least..=most).contains(n))
+        .ok_or_else(|| format!("a whole number from {least} to {most}"))
 }
 
 fn cpu_count(text: &str) -> Result<usize, String> {
@@ -117,34 +123,60 @@ fn cpu_count(text: &str) -> Result<usize, String> {
 }
 
 fn lever(text: &str, least: u32, most: u32) -> Result<Option<u32>, String> {
-    unless(text, "auto", |text| count(text, least.into(), most.into()).map(|n| n as u32))
+    unless(text, "auto", |text| {
+        count(text, least.into(), most.into()).map(|n| n as u32)
+    })
 }
 
-fn unless<T>(text: &str, word: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>, String> {
+fn unless<T>(
+    text: &str,
+    word: &str,
+    parse: impl Fn(&str) -> Result<T, String>,
+) -> Result<Option<T>, String> {
     if text.eq_ignore_ascii_case(word) {
         return Ok(None);
     }
-    parse(text).map(Some).map_err(|expected| format!("{expected}, or {word}"))
+    parse(text)
+        .map(Some)
+        .map_err(|expected| format!("{expected}, or {word}"))
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {
-    let number = text.strip_suffix('s').unwrap_or(text).parse::<f64>().ok().filter(|s| *s > 0.0 && *s < 1e9);
-    number.map(Duration::from_secs_f64).ok_or_else(|| "a number of seconds above 0".into())
+    let number = text
+        .strip_suffix('s')
+        .unwrap_or(text)
+        .parse::<f64>()
+        .ok()
+        .filter(|s| *s > 0.0 && *s < 1e9);
+    number
+        .map(Duration::from_secs_f64)
+        .ok_or_else(|| "a number of seconds above 0".into())
 }
 
 fn switch(text: &str) -> Result<bool, String> {
-    text.to_ascii_lowercase().parse().map_err(|_| "true or false".into())
+    text.to_ascii_lowercase()
+        .parse()
+        .map_err(|_| "true or false".into())
 }
 
 fn choice<T: Choice>(text: &str) -> Result<T, String> {
-    let found = T::ALL.iter().find(|(word, _)| word.eq_ignore_ascii_case(text));
-    found.map(|(_, value)| *value).ok_or_else(|| T::ALL.iter().map(|(word, _)| word).join(", "))
+    let found = T::ALL
+        .iter()
+        .find(|(word, _)| word.eq_ignore_ascii_case(text));
+    found
+        .map(|(_, value)| *value)
+        .ok_or_else(|| T::ALL.iter().map(|(word, _)| word).join(", "))
 }
 
 fn affinity(text: &str) -> Result<Affinity, String> {
     match text.to_ascii_lowercase().as_str() {
         "custom" | "scan" | "incr0" => Ok(Affinity::Auto),
-        text if text.strip_prefix("incr").is_some_and(|step| step.parse::<u32>().is_ok()) => Ok(Affinity::Close),
+        text if text
+            .strip_prefix("incr")
+            .is_some_and(|step| step.parse::<u32>().is_ok()) =>
+        {
+            Ok(Affinity::Close)
+        }
         text => choice(text),
     }
 }
@@ -159,13 +191,16 @@ fn cpu_list(text: &str) -> Result<Vec<usize>, String> {
         Ok(first as usize..=count(last.trim(), first, MAX_CPU)? as usize)
     };
     let ranges: Result<Vec<_>, String> = text.split(',').map(range).collect();
-    let ranges = ranges.ok().filter(|all| all.iter().map(|range| range.clone().count()).sum::<usize>() <= 1 << 20);
+    let ranges = ranges
+        .ok()
+        .filter(|all| all.iter().map(|range| range.clone().count()).sum::<usize>() <= 1 << 20);
     let ranges = ranges.ok_or("a list of CPU numbers such as 0,2,8-11, or all")?;
     Ok(ranges.into_iter().flatten().unique().collect())
 }
 
 fn shape(text: &str) -> Result<crate::Shape, String> {
-    text.parse().map_err(|_| "a shape such as 2s4c2t or 1s2l8c1t".into())
+    text.parse()
+        .map_err(|_| "a shape such as 2s4c2t or 1s2l8c1t".into())
 }
 
 fn command(text: &str) -> Result<Vec<String>, String> {
@@ -173,7 +208,11 @@ fn command(text: &str) -> Result<Vec<String>, String> {
 }
 
 fn list(cpus: &[usize]) -> String {
-    if cpus.is_empty() { "all".into() } else { cpus.iter().join(",") }
+    if cpus.is_empty() {
+        "all".into()
+    } else {
+        cpus.iter().join(",")
+    }
 }
 
 fn in_seconds(time: Duration) -> String {

@@ -60,7 +60,8 @@ pub enum SettingError {
     LaunchInTest,
 }
 
-/// Settings under construction. Clone it to apply a test's own layer, so that the batch's stays as it was.
+/// Settings under construction. Clone it to apply a test's own layer, so that the batch's stays as
+/// it was.
 #[derive(Clone, Debug, Default)]
 pub struct Layers {
     settings: Settings,
@@ -77,8 +78,13 @@ impl Layers {
     /// Overrides one setting.
     pub fn set(&mut self, name: &str, value: &str, origin: &Origin) -> Result<(), SettingError> {
         let name = name.trim().to_ascii_lowercase().replace('-', "_");
-        let Some(key) = KEYS.iter().find(|key| key.name == name || key.aliases.contains(&name.as_str())) else {
-            let group = WITHOUT_EFFECT.iter().find(|(names, _)| names.contains(&name.as_str()));
+        let Some(key) = KEYS
+            .iter()
+            .find(|key| key.name == name || key.aliases.contains(&name.as_str()))
+        else {
+            let group = WITHOUT_EFFECT
+                .iter()
+                .find(|(names, _)| names.contains(&name.as_str()));
             let (_, reason) = group.ok_or_else(|| SettingError::Unknown(name.clone()))?;
             self.without_effect.insert(name, reason);
             return Ok(());
@@ -87,7 +93,11 @@ impl Layers {
             return Err(SettingError::LaunchInTest);
         }
         // A command has quoting of its own.
-        let value = if key.name == LAUNCH { value.trim() } else { value.trim().trim_matches(['"', '\'']) };
+        let value = if key.name == LAUNCH {
+            value.trim()
+        } else {
+            value.trim().trim_matches(['"', '\''])
+        };
         (key.set)(&mut self.settings, value).map_err(|expected| SettingError::Value {
             key: key.name,
             value: value.into(),
@@ -103,12 +113,17 @@ impl Layers {
         Ok(())
     }
 
-    /// Applies the variables named `LITMUS_` and a key in capitals; an error comes with its variable's name.
-    pub fn environment(&mut self, lookup: impl Fn(&str) -> Option<String>) -> Result<(), (String, SettingError)> {
+    /// Applies the variables named `LITMUS_` and a key in capitals; an error comes with its
+    /// variable's name.
+    pub fn environment(
+        &mut self,
+        lookup: impl Fn(&str) -> Option<String>,
+    ) -> Result<(), (String, SettingError)> {
         for key in KEYS {
             let variable = format!("LITMUS_{}", key.name.to_ascii_uppercase());
             if let Some(value) = lookup(&variable).filter(|value| !value.is_empty()) {
-                self.set(key.name, &value, &Origin::Environment).map_err(|error| (variable, error))?;
+                self.set(key.name, &value, &Origin::Environment)
+                    .map_err(|error| (variable, error))?;
             }
         }
         Ok(())
@@ -120,9 +135,13 @@ impl Layers {
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let line = line.replace(char::is_whitespace, " ");
             // A `#` inside a word, as a launch command may hold, starts no comment.
-            let line = line.split_once(" #").map_or(line.as_str(), |(before, _)| before).trim();
+            let line = line
+                .split_once(" #")
+                .map_or(line.as_str(), |(before, _)| before)
+                .trim();
             if !line.is_empty() && !line.starts_with('#') {
-                self.assignment(line, &origin).map_err(|error| (number, error))?;
+                self.assignment(line, &origin)
+                    .map_err(|error| (number, error))?;
             }
         }
         Ok(())
@@ -131,30 +150,45 @@ impl Layers {
     /// Applies a list such as `time=2 layout=line`, as in a test's `Settings=` line.
     pub fn assignments(&mut self, text: &str, origin: &Origin) -> Result<(), SettingError> {
         let text = text.split('=').map(str::trim).collect::<Vec<_>>().join("=");
-        let words = text.split(|c: char| c.is_whitespace() || c == ';').map(|word| word.trim_end_matches(','));
-        words.filter(|word| !word.is_empty()).try_for_each(|word| self.assignment(word, origin))
+        let words = text
+            .split(|c: char| c.is_whitespace() || c == ';')
+            .map(|word| word.trim_end_matches(','));
+        words
+            .filter(|word| !word.is_empty())
+            .try_for_each(|word| self.assignment(word, origin))
     }
 
     fn assignment(&mut self, text: &str, origin: &Origin) -> Result<(), SettingError> {
-        let (name, value) = text.split_once('=').ok_or_else(|| SettingError::Syntax(text.into()))?;
+        let (name, value) = text
+            .split_once('=')
+            .ok_or_else(|| SettingError::Syntax(text.into()))?;
         self.set(name, value, origin)
     }
 
     /// Every setting with its value and origin.
     pub fn values(&self) -> impl Iterator<Item = (&'static str, String, &Origin)> {
         let origin = |key: &Key| self.origins.get(key.name).unwrap_or(&Origin::BuiltIn);
-        KEYS.iter().map(move |key| (key.name, (key.get)(&self.settings), origin(key)))
+        KEYS.iter()
+            .map(move |key| (key.name, (key.get)(&self.settings), origin(key)))
     }
 
-    /// The settings that were given, in the syntax of [`assignments`](Self::assignments), but for the launch command.
+    /// The settings that were given, in the syntax of [`assignments`](Self::assignments), but for
+    /// the launch command.
     pub fn given(&self) -> String {
-        let given = self.values().filter(|(name, ..)| self.origins.contains_key(name) && *name != LAUNCH);
-        given.map(|(name, value, _)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+        let given = self
+            .values()
+            .filter(|(name, ..)| self.origins.contains_key(name) && *name != LAUNCH);
+        given
+            .map(|(name, value, _)| format!("{name}={value}"))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// litmus7's settings that were given and mean nothing here, each once, with the reason.
     pub fn without_effect(&self) -> impl Iterator<Item = (&str, &'static str)> {
-        self.without_effect.iter().map(|(name, reason)| (name.as_str(), *reason))
+        self.without_effect
+            .iter()
+            .map(|(name, reason)| (name.as_str(), *reason))
     }
 }
 
@@ -168,18 +202,38 @@ mod tests {
     #[test]
     fn later_layers_win_and_are_remembered() {
         let mut layers = Layers::default();
-        layers.environment(|name| matches!(name, "LITMUS_TIME" | "LITMUS_AVAIL").then(|| "2".into())).unwrap();
+        layers
+            .environment(|name| matches!(name, "LITMUS_TIME" | "LITMUS_AVAIL").then(|| "2".into()))
+            .unwrap();
         assert_eq!(layers.settings().time, Some(Duration::from_secs(2)));
-        layers.machine_file("m.cfg", "\u{feff}# a board\r\nAvail\u{a0}=\t4 # all\r\n\r\nsize_of_test = 5k").unwrap();
+        layers
+            .machine_file(
+                "m.cfg",
+                "\u{feff}# a board\r\nAvail\u{a0}=\t4 # all\r\n\r\nsize_of_test = 5k",
+            )
+            .unwrap();
         layers.set("r", "1M", &Origin::CommandLine).unwrap();
         let mut own = layers.clone();
-        own.assignments("layout = line, procs=0,2-3", &Origin::Test).unwrap();
+        own.assignments("layout = line, procs=0,2-3", &Origin::Test)
+            .unwrap();
 
         let batch = layers.settings();
-        assert_eq!((batch.avail, batch.size, batch.runs, batch.time), (4, 5000, 1_000_000, None));
+        assert_eq!(
+            (batch.avail, batch.size, batch.runs, batch.time),
+            (4, 5000, 1_000_000, None)
+        );
         assert_eq!(batch.levers.layout, None);
-        assert_eq!((own.settings().levers.layout, &own.settings().cpus), (Some(Layout::Line), &vec![0, 2, 3]));
-        let origin = |name| own.values().find(|value| value.0 == name).unwrap().2.to_string();
+        assert_eq!(
+            (own.settings().levers.layout, &own.settings().cpus),
+            (Some(Layout::Line), &vec![0, 2, 3])
+        );
+        let origin = |name| {
+            own.values()
+                .find(|value| value.0 == name)
+                .unwrap()
+                .2
+                .to_string()
+        };
         assert_eq!(
             ["avail", "number_of_run", "layout", "seed"].map(origin),
             ["m.cfg", "command line", "test header", "built-in"]
@@ -189,29 +243,66 @@ mod tests {
     #[test]
     fn given_settings_survive_a_round_trip() {
         let mut layers = Layers::default();
-        layers.assignments("s=7 time=0.25 p=1,3 fold=always until_seen=true seed=9", &Origin::CommandLine).unwrap();
+        layers
+            .assignments(
+                "s=7 time=0.25 p=1,3 fold=always until_seen=true seed=9",
+                &Origin::CommandLine,
+            )
+            .unwrap();
         let mut copy = Layers::default();
-        copy.assignments(&layers.given(), &Origin::CommandLine).unwrap();
+        copy.assignments(&layers.given(), &Origin::CommandLine)
+            .unwrap();
         assert_eq!(copy.settings(), layers.settings());
     }
 
     #[test]
     fn litmus7_settings_are_reported_once() {
         let mut layers = Layers::default();
-        layers.machine_file("m", "stride = 1\nstride = 2\nsmt_mode = end").unwrap();
-        assert_eq!(layers.without_effect().map(|(name, _)| name).collect::<Vec<_>>(), ["smt_mode", "stride"]);
+        layers
+            .machine_file("m", "stride = 1\nstride = 2\nsmt_mode = end")
+            .unwrap();
+        assert_eq!(
+            layers
+                .without_effect()
+                .map(|(name, _)| name)
+                .collect::<Vec<_>>(),
+            ["smt_mode", "stride"]
+        );
     }
 
     #[test]
     fn any_value_is_refused_or_survives_a_round_trip() {
-        let parts =
-            ["", "0", "1", "-", "k", "G", "0x", ",", ".", "e", "é", "s", "c", "t", "65535", "18446744073709551615"];
-        for (key, a, b, c) in
-            itertools::iproduct!(KEYS.iter().filter(|key| key.name != LAUNCH), parts, parts, &parts[..9])
-        {
+        let parts = [
+            "",
+            "0",
+            "1",
+            "-",
+            "k",
+            "G",
+            "0x",
+            ",",
+            ".",
+            "e",
+            "é",
+            "s",
+            "c",
+            "t",
+            "65535",
+            "18446744073709551615",
+        ];
+        for (key, a, b, c) in itertools::iproduct!(
+            KEYS.iter().filter(|key| key.name != LAUNCH),
+            parts,
+            parts,
+            &parts[..9]
+        ) {
             let (mut layers, mut copy) = (Layers::default(), Layers::default());
-            if layers.set(key.name, &[a, b, c].concat(), &Origin::CommandLine).is_ok() {
-                copy.assignments(&layers.given(), &Origin::CommandLine).unwrap();
+            if layers
+                .set(key.name, &[a, b, c].concat(), &Origin::CommandLine)
+                .is_ok()
+            {
+                copy.assignments(&layers.given(), &Origin::CommandLine)
+                    .unwrap();
                 assert_eq!(copy.settings(), layers.settings());
             }
         }
@@ -220,10 +311,30 @@ mod tests {
     #[test]
     fn bad_settings_are_refused() {
         let mut layers = Layers::default();
-        assert_eq!(layers.machine_file("m", "\navial = 2"), Err((2, SettingError::Unknown("avial".into()))));
-        for bad in ["s=0", "time=-1", "time=nan", "batch=99999", "p=3-1", "layout=wide", "r=99999999999G"] {
-            assert!(matches!(layers.assignments(bad, &Origin::Test), Err(SettingError::Value { .. })), "{bad}");
+        assert_eq!(
+            layers.machine_file("m", "\navial = 2"),
+            Err((2, SettingError::Unknown("avial".into())))
+        );
+        for bad in [
+            "s=0",
+            "time=-1",
+            "time=nan",
+            "batch=99999",
+            "p=3-1",
+            "layout=wide",
+            "r=99999999999G",
+        ] {
+            assert!(
+                matches!(
+                    layers.assignments(bad, &Origin::Test),
+                    Err(SettingError::Value { .. })
+                ),
+                "{bad}"
+            );
         }
-        assert_eq!(layers.assignments("launch_command=sh", &Origin::Test), Err(SettingError::LaunchInTest));
+        assert_eq!(
+            layers.assignments("launch_command=sh", &Origin::Test),
+            Err(SettingError::LaunchInTest)
+        );
     }
 }

@@ -147,8 +147,8 @@ choice! {
 }
 
 choice! {
-    /// When and how threads share a core. Left alone, they do so when they outnumber the cores, and for
-    /// part of a run in which some SC state will not show otherwise.
+    /// When and how threads share a core. Left alone, they do so when they outnumber the cores, and
+    /// for part of a run in which some SC state will not show otherwise.
     Fold {
         /// Refuse a test that has more threads than there are cores.
         Never = "never",

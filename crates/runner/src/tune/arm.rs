@@ -24,12 +24,25 @@ impl Home {
         let prime = space.levers.prime.unwrap_or(prime);
         let suits = |thread: &usize| {
             let facts = &space.threads[*thread];
-            let (reads, writes) = (facts.reads.contains(&location), facts.writes.contains(&location));
-            if prime == Prime::Writer { (writes, !reads) } else { (reads, writes != reads) }
+            let (reads, writes) = (
+                facts.reads.contains(&location),
+                facts.writes.contains(&location),
+            );
+            if prime == Prime::Writer {
+                (writes, !reads)
+            } else {
+                (reads, writes != reads)
+            }
         };
         let threads = 0..space.threads.len();
         let best = threads.clone().map(|thread| suits(&thread)).max();
-        Home { thread: threads.filter(|thread| Some(suits(thread)) == best).choose(random).unwrap_or(0), prime }
+        Home {
+            thread: threads
+                .filter(|thread| Some(suits(thread)) == best)
+                .choose(random)
+                .unwrap_or(0),
+            prime,
+        }
     }
 }
 
@@ -51,12 +64,24 @@ impl Arm {
     pub fn random(space: &Space, random: &mut Random) -> Arm {
         let usual = random.random_bool(0.4);
         let home = |location| {
-            let prime = if usual { Prime::Reader } else { any_prime(random) };
+            let prime = if usual {
+                Prime::Reader
+            } else {
+                any_prime(random)
+            };
             Home::random(location, prime, space, random)
         };
         let homes = (0..space.locations).map(home).collect();
-        let batch = space.levers.batch.unwrap_or_else(|| sometimes(random, 1.0, 96));
-        Arm { batch, layout: any_layout(space, random), homes, plan: Plan::random(space, random) }
+        let batch = space
+            .levers
+            .batch
+            .unwrap_or_else(|| sometimes(random, 1.0, 96));
+        Arm {
+            batch,
+            layout: any_layout(space, random),
+            homes,
+            plan: Plan::random(space, random),
+        }
     }
 
     /// An arm that differs from this one in a lever or a few.
@@ -64,7 +89,12 @@ impl Arm {
         let mut arm = self.clone();
         loop {
             match random.random_range(0..if space.folded { 22 } else { 10 }) {
-                0 | 1 => arm.batch = space.levers.batch.unwrap_or(nudge(random, arm.batch, 2, MAX_BATCH).max(1)),
+                0 | 1 => {
+                    arm.batch = space
+                        .levers
+                        .batch
+                        .unwrap_or(nudge(random, arm.batch, 2, MAX_BATCH).max(1))
+                }
                 2 => arm.layout = any_layout(space, random),
                 3 | 4 if space.locations > 0 => {
                     let location = random.random_range(0..space.locations);
@@ -85,18 +115,27 @@ fn any_layout(space: &Space, random: &mut Random) -> Layout {
     let layouts = [Packed, Packed, Packed, Sparse, Line, Line, Together];
     // A fold plan orders accesses by itself, and needs only the layout that moves the fewest lines.
     let plain = space.folded && random.random_bool(0.6);
-    space.levers.layout.unwrap_or_else(|| *layouts.choose(random).filter(|_| !plain).unwrap_or(&Packed))
+    space
+        .levers
+        .layout
+        .unwrap_or_else(|| *layouts.choose(random).filter(|_| !plain).unwrap_or(&Packed))
 }
 
 fn any_prime(random: &mut Random) -> Prime {
     use Prime::{Flushed, Reader, Shared, Writer};
-    *[Reader, Reader, Writer, Writer, Shared, Flushed].choose(random).unwrap_or(&Reader)
+    *[Reader, Reader, Writer, Writer, Shared, Flushed]
+        .choose(random)
+        .unwrap_or(&Reader)
 }
 
 impl fmt::Display for Arm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let primes = self.homes.iter().map(|home| home.prime).join(",");
-        write!(f, "batch {}; layout {}; prime {primes}; plan {}", self.batch, self.layout, self.plan)
+        write!(
+            f,
+            "batch {}; layout {}; prime {primes}; plan {}",
+            self.batch, self.layout, self.plan
+        )
     }
 }
 
@@ -109,13 +148,26 @@ mod tests {
     use crate::tune::ThreadFacts;
 
     fn arms(threads: usize, cores: usize, levers: Levers) -> Vec<Arm> {
-        let facts = ThreadFacts { cuts: 9, reads: vec![0], writes: vec![1] };
-        let space = Space { threads: vec![facts; threads], locations: 2, cores, folded: threads > cores, levers };
+        let facts = ThreadFacts {
+            cuts: 9,
+            reads: vec![0],
+            writes: vec![1],
+        };
+        let space = Space {
+            threads: vec![facts; threads],
+            locations: 2,
+            cores,
+            folded: threads > cores,
+            levers,
+        };
         let mut random = Random::seed_from_u64(1);
         let mut arms = Vec::new();
         for _ in 0..50 {
             let first = Arm::random(&space, &mut random);
-            arms.extend(std::iter::successors(Some(first), |arm| Some(arm.mutated(&space, &mut random))).take(40));
+            arms.extend(
+                std::iter::successors(Some(first), |arm| Some(arm.mutated(&space, &mut random)))
+                    .take(40),
+            );
         }
         arms
     }
@@ -125,10 +177,24 @@ mod tests {
         for arm in arms(4, 2, Levers::default()) {
             let mut pieces = [0; 4];
             for lanes in arm.plan.lanes() {
-                assert!(lanes.iter().flat_map(|lane| lane.threads.iter().unique()).all_unique());
-                lanes.iter().flat_map(|lane| &lane.threads).for_each(|thread| pieces[*thread] += 1);
+                assert!(
+                    lanes
+                        .iter()
+                        .flat_map(|lane| lane.threads.iter().unique())
+                        .all_unique()
+                );
+                lanes
+                    .iter()
+                    .flat_map(|lane| &lane.threads)
+                    .for_each(|thread| pieces[*thread] += 1);
             }
-            assert!(arm.plan.cuts.iter().map(|cuts| cuts.count_ones() + 1).eq(pieces));
+            assert!(
+                arm.plan
+                    .cuts
+                    .iter()
+                    .map(|cuts| cuts.count_ones() + 1)
+                    .eq(pieces)
+            );
         }
     }
 
@@ -152,9 +218,16 @@ mod tests {
             fold: Some(Fold::Threads),
         };
         for arm in arms(3, 2, levers) {
-            assert_eq!((arm.batch, arm.layout, &arm.plan.cuts[..]), (7, Layout::Line, &[0; 3][..]));
+            assert_eq!(
+                (arm.batch, arm.layout, &arm.plan.cuts[..]),
+                (7, Layout::Line, &[0; 3][..])
+            );
             assert!(arm.homes.iter().all(|home| home.prime == Prime::Flushed));
-            for (core, lane) in arm.plan.lanes().flat_map(|lanes| lanes.into_iter().enumerate()) {
+            for (core, lane) in arm
+                .plan
+                .lanes()
+                .flat_map(|lanes| lanes.into_iter().enumerate())
+            {
                 assert_eq!((lane.timing.stall, lane.timing.skew), (3, 0));
                 assert!(lane.threads.iter().all(|thread| thread % 2 == core));
             }

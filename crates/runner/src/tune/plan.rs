@@ -1,8 +1,9 @@
 //! Who runs what, where and when: the placement of threads on cores, folded or not.
 //!
-//! A thread is cut into pieces. A batch runs in up to [`PHASES`] phases with a barrier before each, and in a phase
-//! each core runs its *lane*: pieces, one after another. Pieces carry no number, since running a thread always
-//! resumes it, so any list with the right number of pieces for each thread is a valid plan.
+//! A thread is cut into pieces. A batch runs in up to [`PHASES`] phases with a barrier before each,
+//! and in a phase each core runs its *lane*: pieces, one after another. Pieces carry no number,
+//! since running a thread always resumes it, so any list with the right number of pieces for each
+//! thread is a valid plan.
 
 use std::fmt;
 
@@ -14,12 +15,14 @@ use super::{Random, Space};
 
 /// Enough for a lead-in, two races and a tail.
 const PHASES: usize = 4;
-/// The longest delay that the tuner tries: a few microseconds, which is as long as a store buffer is held.
+/// The longest delay that the tuner tries: a few microseconds, which is as long as a store buffer
+/// is held.
 const LONGEST_DELAY: u32 = 1 << 14;
 /// The longest hold that the tuner tries.
 const LONGEST_STALL: u32 = 16;
 
-/// Each set of cuts is code to emit, so a long thread's cuts are made and unmade in this many groups.
+/// Each set of cuts is code to emit, so a long thread's cuts are made and unmade in this many
+/// groups.
 const CUT_GROUPS: usize = 4;
 
 /// One group of a thread's `count` cuts, as a set.
@@ -36,7 +39,8 @@ pub struct Timing {
     pub stall: u32,
     /// The delay between two pieces.
     pub pause: u32,
-    /// Whether the misses are queued again for each piece, so that the pieces' stores come out one by one.
+    /// Whether the misses are queued again for each piece, so that the pieces' stores come out one
+    /// by one.
     pub restall: bool,
 }
 
@@ -45,14 +49,19 @@ impl Timing {
         let mut timing = Timing {
             skew: sometimes(random, 0.5, LONGEST_DELAY / 4),
             stall: sometimes(random, 0.6, LONGEST_STALL / 2),
-            pause: if space.folded { sometimes(random, 0.4, LONGEST_DELAY / 2) } else { 0 },
+            pause: if space.folded {
+                sometimes(random, 0.4, LONGEST_DELAY / 2)
+            } else {
+                0
+            },
             restall: space.folded && random.random(),
         };
         timing.pin(space);
         timing
     }
 
-    /// The timing of a window: one core starts at once and holds its stores back, and the others run meanwhile.
+    /// The timing of a window: one core starts at once and holds its stores back, and the others
+    /// run meanwhile.
     fn in_window(holds: bool, space: &Space, random: &mut Random) -> Timing {
         let mut timing = Timing::random(space, random);
         if holds {
@@ -83,7 +92,8 @@ impl Timing {
     }
 }
 
-/// With the given probability a number up to `most`, each order of magnitude as likely as the next; else 0.
+/// With the given probability a number up to `most`, each order of magnitude as likely as the next;
+/// else 0.
 pub fn sometimes(random: &mut Random, probability: f64, most: u32) -> u32 {
     if !random.random_bool(probability) {
         return 0;
@@ -96,7 +106,11 @@ pub fn sometimes(random: &mut Random, probability: f64, most: u32) -> u32 {
 /// A number near `value`: within half of it, or within `step` when it is small.
 pub fn nudge(random: &mut Random, value: u32, step: u32, most: u32) -> u32 {
     let distance = random.random_range(1..=(value / 2).max(step));
-    let moved = if random.random() { value + distance } else { value.saturating_sub(distance) };
+    let moved = if random.random() {
+        value + distance
+    } else {
+        value.saturating_sub(distance)
+    };
     moved.min(most)
 }
 
@@ -116,24 +130,32 @@ struct Phase {
 
 impl Phase {
     fn random(space: &Space, random: &mut Random) -> Phase {
-        let mut cores: Vec<_> = (0..space.threads.len()).map(|thread| thread % space.cores).collect();
+        let mut cores: Vec<_> = (0..space.threads.len())
+            .map(|thread| thread % space.cores)
+            .collect();
         let mut holder = None;
         if space.levers.placement.is_none() {
             let turn = random.random_range(0..space.cores);
             if space.folded && space.cores > 1 && random.random_bool(0.85) {
-                // One thread has a core to itself: its stores can wait there while all the others run.
+                // One thread has a core to itself: its stores can wait there while all the others
+                // run.
                 cores.fill_with(|| random.random_range(1..space.cores));
                 cores[0] = 0;
                 holder = random.random_bool(0.4).then_some(turn);
             }
             cores.shuffle(random);
-            cores.iter_mut().for_each(|core| *core = (*core + turn) % space.cores);
+            cores
+                .iter_mut()
+                .for_each(|core| *core = (*core + turn) % space.cores);
         }
         let timing = |core| match holder {
             Some(holder) => Timing::in_window(core == holder, space, random),
             None => Timing::random(space, random),
         };
-        Phase { cores, timings: (0..space.cores).map(timing).collect() }
+        Phase {
+            cores,
+            timings: (0..space.cores).map(timing).collect(),
+        }
     }
 }
 
@@ -161,17 +183,48 @@ pub struct Plan {
 impl Plan {
     /// Any plan that the space allows.
     pub fn random(space: &Space, random: &mut Random) -> Plan {
-        let density = if space.cuts_threads() { [0.0, 0.5, 1.0, 1.0][random.random_range(0..4)] } else { 0.0 };
-        let mut cuts_of =
-            |count| (0..CUT_GROUPS).filter(|_| random.random_bool(density)).map(|group| cut_group(group, count)).sum();
-        let cuts: Vec<u32> = space.threads.iter().map(|thread| cuts_of(thread.cuts)).collect();
-        let used = if space.folded { random.random_range(1..=PHASES) } else { 1 };
-        let pieces = cuts.iter().enumerate().flat_map(|(t, cuts)| (0..=cuts.count_ones()).map(move |_| t));
-        let mut pieces: Vec<_> = pieces.map(|thread| Piece { thread, phase: random.random_range(0..used) }).collect();
+        let density = if space.cuts_threads() {
+            [0.0, 0.5, 1.0, 1.0][random.random_range(0..4)]
+        } else {
+            0.0
+        };
+        let mut cuts_of = |count| {
+            (0..CUT_GROUPS)
+                .filter(|_| random.random_bool(density))
+                .map(|group| cut_group(group, count))
+                .sum()
+        };
+        let cuts: Vec<u32> = space
+            .threads
+            .iter()
+            .map(|thread| cuts_of(thread.cuts))
+            .collect();
+        let used = if space.folded {
+            random.random_range(1..=PHASES)
+        } else {
+            1
+        };
+        let pieces = cuts
+            .iter()
+            .enumerate()
+            .flat_map(|(t, cuts)| (0..=cuts.count_ones()).map(move |_| t));
+        let mut pieces: Vec<_> = pieces
+            .map(|thread| Piece {
+                thread,
+                phase: random.random_range(0..used),
+            })
+            .collect();
         pieces.shuffle(random);
         pieces.sort_by_key(|piece| piece.phase);
-        let phases = (0..if space.folded { PHASES } else { 1 }).map(|_| Phase::random(space, random)).collect();
-        Plan { folded: space.folded, cuts, pieces, phases }
+        let phases = (0..if space.folded { PHASES } else { 1 })
+            .map(|_| Phase::random(space, random))
+            .collect();
+        Plan {
+            folded: space.folded,
+            cuts,
+            pieces,
+            phases,
+        }
     }
 
     /// Changes the timing of one lane a little.
@@ -179,14 +232,22 @@ impl Plan {
         let piece = self.pieces[random.random_range(0..self.pieces.len())];
         let phase = &mut self.phases[piece.phase];
         let timing = &mut phase.timings[phase.cores[piece.thread]];
-        if random.random_bool(0.2) { *timing = Timing::random(space, random) } else { timing.nudge(space, random) }
+        if random.random_bool(0.2) {
+            *timing = Timing::random(space, random)
+        } else {
+            timing.nudge(space, random)
+        }
     }
 
     /// Changes the order, the cuts or the placement a little.
     pub fn rearrange(&mut self, space: &Space, random: &mut Random) {
         let at = random.random_range(0..self.pieces.len());
         let Piece { thread, phase } = self.pieces[at];
-        match if space.folded { random.random_range(0..8) } else { 0 } {
+        match if space.folded {
+            random.random_range(0..8)
+        } else {
+            0
+        } {
             0 => self.phases[phase].cores = Phase::random(space, random).cores,
             1 => self.phases[phase] = Phase::random(space, random),
             2 | 3 => self.pieces[at].phase = random.random_range(0..PHASES),
@@ -196,11 +257,19 @@ impl Plan {
                 self.cuts[thread] ^= group;
                 for _ in 0..group.count_ones() {
                     if self.cuts[thread] & group == 0 {
-                        let own = self.pieces.iter().positions(|piece| piece.thread == thread).choose(random);
+                        let own = self
+                            .pieces
+                            .iter()
+                            .positions(|piece| piece.thread == thread)
+                            .choose(random);
                         self.pieces.remove(own.unwrap_or(0));
                     } else {
                         let to = random.random_range(0..=self.pieces.len());
-                        let phase = if random.random() { phase } else { random.random_range(0..PHASES) };
+                        let phase = if random.random() {
+                            phase
+                        } else {
+                            random.random_range(0..PHASES)
+                        };
                         self.pieces.insert(to, Piece { thread, phase });
                     }
                 }
@@ -215,11 +284,27 @@ impl Plan {
 
     /// For each phase that runs anything, the lane of each core.
     pub fn lanes(&self) -> impl Iterator<Item = Vec<Lane>> {
-        self.pieces.chunk_by(|a, b| a.phase == b.phase).map(|pieces| {
-            let phase = &self.phases[pieces[0].phase];
-            let on = |core| pieces.iter().map(|piece| piece.thread).filter(|t| phase.cores[*t] == core).collect();
-            phase.timings.iter().enumerate().map(|(core, &timing)| Lane { threads: on(core), timing }).collect()
-        })
+        self.pieces
+            .chunk_by(|a, b| a.phase == b.phase)
+            .map(|pieces| {
+                let phase = &self.phases[pieces[0].phase];
+                let on = |core| {
+                    pieces
+                        .iter()
+                        .map(|piece| piece.thread)
+                        .filter(|t| phase.cores[*t] == core)
+                        .collect()
+                };
+                phase
+                    .timings
+                    .iter()
+                    .enumerate()
+                    .map(|(core, &timing)| Lane {
+                        threads: on(core),
+                        timing,
+                    })
+                    .collect()
+            })
     }
 
     /// The core that runs the last piece of a thread.
@@ -233,16 +318,30 @@ impl Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let lane = |lane: &Lane| {
-            let Timing { skew, stall, pause, .. } = lane.timing;
+            let Timing {
+                skew, stall, pause, ..
+            } = lane.timing;
             let pause = if lane.threads.len() > 1 { pause } else { 0 };
-            let timing = [("skew", skew), ("stall", stall), ("pause", pause)].into_iter().filter(|(_, n)| *n > 0);
+            let timing = [("skew", skew), ("stall", stall), ("pause", pause)]
+                .into_iter()
+                .filter(|(_, n)| *n > 0);
             let timing = timing.map(|(name, n)| format!("{name} {n}")).join(", ");
-            match lane.threads.iter().map(|thread| format!("P{thread}")).join(" ") {
+            match lane
+                .threads
+                .iter()
+                .map(|thread| format!("P{thread}"))
+                .join(" ")
+            {
                 threads if threads.is_empty() => "idle".into(),
                 threads if timing.is_empty() => threads,
                 threads => format!("{threads} ({timing})"),
             }
         };
-        f.write_str(&self.lanes().map(|lanes| lanes.iter().map(lane).join(" | ")).join(" / "))
+        f.write_str(
+            &self
+                .lanes()
+                .map(|lanes| lanes.iter().map(lane).join(" | "))
+                .join(" / "),
+        )
     }
 }

@@ -24,7 +24,8 @@ pub struct Edge {
     pub from: usize,
     /// The event that it reaches.
     pub to: usize,
-    /// The relation: `po`, `addr`, `data`, `ctrl`, `rf`, `co`, `fr`, or another that cannot be unfolded.
+    /// The relation: `po`, `addr`, `data`, `ctrl`, `rf`, `co`, `fr`, or another that cannot be
+    /// unfolded.
     pub relation: Name,
     /// Whether the relation goes the other way, from `to` to `from`.
     pub inverse: bool,
@@ -41,8 +42,8 @@ pub struct Reason {
     pub axiom: Check,
     /// One of them.
     pub execution: Execution,
-    /// A shortest cycle of it that breaks the axiom. For an `empty` axiom it may be a path that does not close,
-    /// and for a negated one it is empty.
+    /// A shortest cycle of it that breaks the axiom. For an `empty` axiom it may be a path that
+    /// does not close, and for a negated one it is empty.
     pub cycle: Vec<Edge>,
 }
 
@@ -70,11 +71,20 @@ pub struct Explanation {
 
 impl Space<'_> {
     /// Up to `most` executions that meet a goal, and whether the search ran out of `patience`.
-    fn sample(&self, goal: Goal, most: usize, patience: u64) -> Result<(Vec<Execution>, bool), Error> {
+    fn sample(
+        &self,
+        goal: Goal,
+        most: usize,
+        patience: u64,
+    ) -> Result<(Vec<Execution>, bool), Error> {
         let mut found = Vec::new();
         let mut keep = |leaf: &mut dyn Leaf| {
             found.push(leaf.execution()?);
-            if found.len() < most { Ok(()) } else { Err(Halt::Satisfied) }
+            if found.len() < most {
+                Ok(())
+            } else {
+                Err(Halt::Satisfied)
+            }
         };
         let flow = self.search_within(patience, Selection::Counted, goal, &mut keep);
         let gave_up = matches!(flow, Err(Halt::Large));
@@ -84,32 +94,67 @@ impl Space<'_> {
 
 impl Simulator {
     /// Says why the model allows or forbids the final states that satisfy `prop`.
-    pub fn explain(&self, program: &Program, prop: &Prop<Compare>, options: &Options) -> Result<Explanation, Error> {
+    pub fn explain(
+        &self,
+        program: &Program,
+        prop: &Prop<Compare>,
+        options: &Options,
+    ) -> Result<Explanation, Error> {
         let space = crate::loops::follow(self, program, options)?;
-        let mut explanation =
-            Explanation { verdict: Verdict::Unreachable, cut: space.cut, may_have_other_reasons: false };
-        let goal = |axioms| Goal { outcome: Some(prop), axioms, ..Goal::default() };
+        let mut explanation = Explanation {
+            verdict: Verdict::Unreachable,
+            cut: space.cut,
+            may_have_other_reasons: false,
+        };
+        let goal = |axioms| Goal {
+            outcome: Some(prop),
+            axioms,
+            ..Goal::default()
+        };
         if let Some(witness) = space.sample(goal(Axioms::Kept), 1, u64::MAX)?.0.pop() {
-            return Ok(Explanation { verdict: Verdict::Allowed(witness), ..explanation });
+            return Ok(Explanation {
+                verdict: Verdict::Allowed(witness),
+                ..explanation
+            });
         }
-        let Some(any) = space.sample(goal(Axioms::Ignored), 1, u64::MAX)?.0.pop() else { return Ok(explanation) };
+        let Some(any) = space.sample(goal(Axioms::Ignored), 1, u64::MAX)?.0.pop() else {
+            return Ok(explanation);
+        };
         let mut reasons = Vec::new();
         for index in (0..any.plan.checks.len().max(self.whole.checks.len())).rev() {
-            if any.plan.checks.get(index).is_some_and(|check| check.flag.is_some()) {
+            if any
+                .plan
+                .checks
+                .get(index)
+                .is_some_and(|check| check.flag.is_some())
+            {
                 continue;
             }
-            let (mut candidates, gave_up) = space.sample(goal(Axioms::FirstBroken(index)), COMPARED, PATIENCE)?;
+            let (mut candidates, gave_up) =
+                space.sample(goal(Axioms::FirstBroken(index)), COMPARED, PATIENCE)?;
             if candidates.is_empty() && gave_up {
                 explanation.may_have_other_reasons = true;
                 candidates.extend((first_broken(&any) == Some(index)).then(|| any.clone()));
             }
             let reason = |execution: Execution| {
                 let axiom = execution.plan.checks[index].clone();
-                Reason { cycle: unfold::cycle(&execution, &axiom), axiom, execution }
+                Reason {
+                    cycle: unfold::cycle(&execution, &axiom),
+                    axiom,
+                    execution,
+                }
             };
-            reasons.extend(candidates.into_iter().map(reason).min_by_key(|reason| reason.cycle.len()));
+            reasons.extend(
+                candidates
+                    .into_iter()
+                    .map(reason)
+                    .min_by_key(|reason| reason.cycle.len()),
+            );
         }
-        Ok(Explanation { verdict: Verdict::Forbidden(reasons), ..explanation })
+        Ok(Explanation {
+            verdict: Verdict::Forbidden(reasons),
+            ..explanation
+        })
     }
 }
 

@@ -1,10 +1,11 @@
 //! Asks the model whether one more doubtful round adds anything.
 //!
-//! An execution's *outline* is what is left of it without its idle rounds: the other events, the write
-//! that each of them reads, and the final state. A read of a round's write counts as a read of the
-//! write that the round took the value from. If each allowed execution with a round on trial has the
-//! outline of one that is counted, then it stays allowed without that round, with the same state. Any
-//! execution at all that needs the round is evidence against, whether or not its state is new.
+//! An execution's *outline* is what is left of it without its idle rounds: the other events, the
+//! write that each of them reads, and the final state. A read of a round's write counts as a read
+//! of the write that the round took the value from. If each allowed execution with a round on trial
+//! has the outline of one that is counted, then it stays allowed without that round, with the same
+//! state. Any execution at all that needs the round is evidence against, whether or not its state
+//! is new.
 
 use super::{Doubtful, IdleRound, Standing};
 use crate::Error;
@@ -29,22 +30,28 @@ pub(super) struct Doubt {
 
 /// Nothing, if the doubtful rounds that a space leaves out add no state.
 ///
-/// A round weakens a chain of order if it frees a register, has a special fence, or makes a write that
-/// its own thread reads. Such rounds may matter only together, as when each breaks one of two
-/// chains, so they are tried together. Any other leaves each chain as it was, and it is enough that the
-/// model lets one go at a time.
+/// A round weakens a chain of order if it frees a register, has a special fence, or makes a write
+/// that its own thread reads. Such rounds may matter only together, as when each breaks one of two
+/// chains, so they are tried together. Any other leaves each chain as it was, and it is enough that
+/// the model lets one go at a time.
 pub(super) fn doubt(space: &Space) -> Result<Option<Doubt>, Error> {
     if !space.has_wait_loops() || space.bound.doubtful == Doubtful::Unrolled {
         return Ok(None);
     }
     if !matches!(space.bound.doubtful, Doubtful::Counted(_))
-        && let Some(waiting) =
-            waiting_rounds(space).find(|Waiting { round, .. }| round.frees || round.has_special_fence)
+        && let Some(waiting) = waiting_rounds(space)
+            .find(|Waiting { round, .. }| round.frees || round.has_special_fence)
     {
-        return Ok(Some(Doubt { stop: waiting.stop(), wanted: Doubtful::Counted(0) }));
+        return Ok(Some(Doubt {
+            stop: waiting.stop(),
+            wanted: Doubtful::Counted(0),
+        }));
     }
     if space.bound.doubtful == Doubtful::Dropped {
-        return Ok(visible_round(space).map(|stop| Doubt { stop, wanted: Doubtful::OneOnTrial }));
+        return Ok(visible_round(space).map(|stop| Doubt {
+            stop,
+            wanted: Doubtful::OneOnTrial,
+        }));
     }
     try_rounds(space)
 }
@@ -58,24 +65,39 @@ struct Waiting<'a> {
 
 impl Waiting<'_> {
     fn stop(&self) -> Stop {
-        Stop { thread: self.thread, span: self.round.span }
+        Stop {
+            thread: self.thread,
+            span: self.round.span,
+        }
     }
 }
 
-/// Each round that can be the first idle one of its thread. If those can go, so can the rest, in turn.
+/// Each round that can be the first idle one of its thread. If those can go, so can the rest, in
+/// turn.
 fn waiting_rounds<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
-    let waiting =
-        space.each_path().filter(|(_, path)| matches!(path.end, End::Waiting(_)) && path.standing == Standing::Counted);
-    waiting.filter_map(|(id, path)| Some(Waiting { thread: id.thread, path, round: path.idle_rounds.last()? }))
+    let waiting = space.each_path().filter(|(_, path)| {
+        matches!(path.end, End::Waiting(_)) && path.standing == Standing::Counted
+    });
+    waiting.filter_map(|(id, path)| {
+        Some(Waiting {
+            thread: id.thread,
+            path,
+            round: path.idle_rounds.last()?,
+        })
+    })
 }
 
-/// A loop with a round that the model may notice, or whose write something may read. If there is none,
-/// all idle rounds can be taken out of an execution at once, and there is nothing to ask the model.
+/// A loop with a round that the model may notice, or whose write something may read. If there is
+/// none, all idle rounds can be taken out of an execution at once, and there is nothing to ask the
+/// model.
 fn visible_round(space: &Space) -> Option<Stop> {
     let readings = LazyCell::new(|| Readings::of(space));
-    let is_visible =
-        |Waiting { path, round, .. }: &Waiting| round.is_noticed || round.writes && readings.may_take(path, round);
-    waiting_rounds(space).find(is_visible).map(|waiting| waiting.stop())
+    let is_visible = |Waiting { path, round, .. }: &Waiting| {
+        round.is_noticed || round.writes && readings.may_take(path, round)
+    };
+    waiting_rounds(space)
+        .find(is_visible)
+        .map(|waiting| waiting.stop())
 }
 
 /// A place that is read outside idle rounds, and the values that the reader can go on with.
@@ -92,56 +114,90 @@ struct Readings<'a>(FxHashSet<Reading<'a>>);
 impl<'a> Readings<'a> {
     fn of(space: &'a Space) -> Self {
         let mut readings = FxHashSet::default();
-        for extent in space.program.slots.iter().filter_map(|slot| crate::memory::element(space.program, slot.storage))
+        for extent in space
+            .program
+            .slots
+            .iter()
+            .filter_map(|slot| crate::memory::element(space.program, slot.storage))
         {
-            readings.insert(Reading { extent, words: None });
+            readings.insert(Reading {
+                extent,
+                words: None,
+            });
         }
         for (_, path) in space.each_path() {
             for (index, action) in path.actions.iter().enumerate() {
-                if let Some(extent) = action.extent.filter(|_| action.kind.reads() && !path.is_idle(index)) {
-                    readings.insert(Reading { extent, words: path.loaded_by(action) });
+                if let Some(extent) = action
+                    .extent
+                    .filter(|_| action.kind.reads() && !path.is_idle(index))
+                {
+                    readings.insert(Reading {
+                        extent,
+                        words: path.loaded_by(action),
+                    });
                 }
             }
         }
         Self(readings)
     }
 
-    /// Whether some reading may take its value from a write of the round. Each of those writes what a
-    /// read of the round has returned, at the same place.
+    /// Whether some reading may take its value from a write of the round. Each of those writes what
+    /// a read of the round has returned, at the same place.
     fn may_take(&self, path: &Path, round: &IdleRound) -> bool {
         let may_take_from = |write: &Action| {
-            let Some(extent) = write.extent else { return false };
-            let read = write.pairing.map_or(write, |pairing| &path.actions[pairing.read()]);
+            let Some(extent) = write.extent else {
+                return false;
+            };
+            let read = write
+                .pairing
+                .map_or(write, |pairing| &path.actions[pairing.read()]);
             let written = path.loaded_by(read);
-            self.0.iter().filter(|reading| reading.extent.overlaps(extent)).any(|reading| {
-                match (reading.words, written) {
+            self.0
+                .iter()
+                .filter(|reading| reading.extent.overlaps(extent))
+                .any(|reading| match (reading.words, written) {
                     (Some(taken), Some(written)) if reading.extent == extent => {
                         taken.iter().any(|word| written.contains(word))
                     }
                     _ => true,
-                }
-            })
+                })
         };
-        path.actions[round.actions.clone()].iter().filter(|action| action.kind.writes()).any(may_take_from)
+        path.actions[round.actions.clone()]
+            .iter()
+            .filter(|action| action.kind.writes())
+            .any(may_take_from)
     }
 }
 
 /// Searches the executions with a round on trial, for one that calls for more such rounds.
 fn try_rounds(space: &Space) -> Result<Option<Doubt>, Error> {
-    let is_on_trial = |path: &Path| path.standing == Standing::OnTrial && matches!(path.end, End::Finished);
+    let is_on_trial =
+        |path: &Path| path.standing == Standing::OnTrial && matches!(path.end, End::Finished);
     if !space.each_path().any(|(_, path)| is_on_trial(path)) {
         return Ok(None);
     }
-    if space.bound.doubtful != Doubtful::OneOnTrial && space.count_skeletons(Selection::OnTrial) > MOST_SKELETONS {
-        return Err(Error::Limit { what: "ways to take doubtful rounds", limit: MOST_SKELETONS as usize });
+    if space.bound.doubtful != Doubtful::OneOnTrial
+        && space.count_skeletons(Selection::OnTrial) > MOST_SKELETONS
+    {
+        return Err(Error::Limit {
+            what: "ways to take doubtful rounds",
+            limit: MOST_SKELETONS as usize,
+        });
     }
     // The filter would only hide evidence.
-    let goal = Goal { ignores_filter: true, ..Goal::default() };
+    let goal = Goal {
+        ignores_filter: true,
+        ..Goal::default()
+    };
     let mut counted = FxHashSet::default();
     for part in space.search_widely(Selection::Counted, goal, Outlines::default)? {
         counted.extend(part.0);
     }
-    let start = || Trial { counted: &counted, doubtful: space.bound.doubtful, doubt: None };
+    let start = || Trial {
+        counted: &counted,
+        doubtful: space.bound.doubtful,
+        doubt: None,
+    };
     let parts = space.search_widely(Selection::OnTrial, goal, start)?;
     Ok(parts.into_iter().find_map(|trial| trial.doubt))
 }
@@ -168,14 +224,18 @@ impl Outline {
         let state = leaf.state().ok().map(Box::from);
         let skeleton = leaf.skeleton();
         let is_idle = skeleton.idle_events();
-        // Events inside instructions exist only where a dependency passes, which a round can change.
+        // Events inside instructions exist only where a dependency passes, which a round can
+        // change.
         let is_kept = |&event: &usize| {
-            skeleton.thread(event).is_some() && !is_idle[event] && !skeleton.events[event].kind.is_internal()
+            skeleton.thread(event).is_some()
+                && !is_idle[event]
+                && !skeleton.events[event].kind.is_internal()
         };
         let kept = Vec::from_iter((0..skeleton.events.len()).filter(is_kept));
         let describe = |&event: &usize| {
             let (thread, action) = skeleton.events[event].origin?;
-            let source = original_source(leaf, &is_idle, event).and_then(|write| kept.binary_search(&write).ok());
+            let source = original_source(leaf, &is_idle, event)
+                .and_then(|write| kept.binary_search(&write).ok());
             Some(KeptEvent {
                 thread: thread as u16,
                 step: action.step as u32,
@@ -183,7 +243,10 @@ impl Outline {
                 source: source.map(|position| position as u16),
             })
         };
-        Self { events: kept.iter().filter_map(describe).collect(), state }
+        Self {
+            events: kept.iter().filter_map(describe).collect(),
+            state,
+        }
     }
 }
 
@@ -203,7 +266,11 @@ impl Visitor for Outlines {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
         self.0.insert(Outline::of(leaf));
         if self.0.len() > MOST_OUTLINES {
-            return Err(Error::Limit { what: "executions to compare", limit: MOST_OUTLINES }.into());
+            return Err(Error::Limit {
+                what: "executions to compare",
+                limit: MOST_OUTLINES,
+            }
+            .into());
         }
         Ok(())
     }
@@ -233,13 +300,20 @@ impl Visitor for Trial<'_> {
 fn forwards(leaf: &dyn Leaf) -> bool {
     let skeleton = leaf.skeleton();
     let is_idle = skeleton.idle_events();
-    (0..is_idle.len()).filter(|&read| !is_idle[read]).any(|read| {
-        leaf.source(read).is_some_and(|write| is_idle[write] && skeleton.thread(write) == skeleton.thread(read))
-    })
+    (0..is_idle.len())
+        .filter(|&read| !is_idle[read])
+        .any(|read| {
+            leaf.source(read).is_some_and(|write| {
+                is_idle[write] && skeleton.thread(write) == skeleton.thread(read)
+            })
+        })
 }
 
 fn loop_on_trial(skeleton: &Skeleton) -> Option<Stop> {
     let mut paths = (0..).map(ThreadId).zip(skeleton.paths);
     let (thread, path) = paths.find(|(_, path)| path.standing == Standing::OnTrial)?;
-    Some(Stop { thread, span: path.idle_rounds.last()?.span })
+    Some(Stop {
+        thread,
+        span: path.idle_rounds.last()?.span,
+    })
 }

@@ -1,9 +1,10 @@
 //! What an idle round leaves behind that can order what follows, though it changes no value.
 //!
-//! A dependency may take several rounds to wear off, as it moves from register to register or through
-//! memory, and different rounds may each remove a different one. So rounds are not just counted. Each is
-//! known by its *imprint*, and every imprint that a loop can reach is searched. There are few, since an
-//! imprint names only the actions outside idle rounds: an order that starts inside one goes with it.
+//! A dependency may take several rounds to wear off, as it moves from register to register or
+//! through memory, and different rounds may each remove a different one. So rounds are not just
+//! counted. Each is known by its *imprint*, and every imprint that a loop can reach is searched.
+//! There are few, since an imprint names only the actions outside idle rounds: an order that starts
+//! inside one goes with it.
 
 use crate::Kind;
 use crate::paths::{Action, Dependencies, Extent, Path};
@@ -13,7 +14,8 @@ use std::collections::BTreeMap;
 /// A chain through this many actions of idle rounds is not told from a longer one.
 const MOST_HOPS: u8 = 2;
 
-/// The actions outside idle rounds that something comes from, each with the fewest idle ones in between.
+/// The actions outside idle rounds that something comes from, each with the fewest idle ones in
+/// between.
 #[derive(Clone, Default, PartialEq, Eq)]
 struct Ancestors(BTreeMap<usize, u8>);
 
@@ -56,16 +58,32 @@ pub(super) struct Imprint {
 }
 
 impl Imprint {
-    /// That of the idle `round` at the end of a path, after which the live registers depend on `live`.
+    /// That of the idle `round` at the end of a path, after which the live registers depend on
+    /// `live`.
     pub fn of(path: &Path, round: &[Action], live: impl Iterator<Item = Dependencies>) -> Self {
-        let mut history = History { path, ancestors: Vec::new(), memory: BTreeMap::new() };
+        let mut history = History {
+            path,
+            ancestors: Vec::new(),
+            memory: BTreeMap::new(),
+        };
         for (index, action) in path.actions.iter().enumerate() {
             history.add(index, action);
         }
-        let lineage = |on: Dependencies| Lineage { flow: history.behind(on.flow), pick: history.behind(on.pick) };
+        let lineage = |on: Dependencies| Lineage {
+            flow: history.behind(on.flow),
+            pick: history.behind(on.pick),
+        };
         let registers = live.map(lineage).collect();
-        let fences = round.iter().filter(|action| action.kind == Kind::Fence).map(|fence| fence.step).collect();
-        Self { registers, memory: history.memory, fences }
+        let fences = round
+            .iter()
+            .filter(|action| action.kind == Kind::Fence)
+            .map(|fence| fence.step)
+            .collect();
+        Self {
+            registers,
+            memory: history.memory,
+            fences,
+        }
     }
 }
 
@@ -85,7 +103,13 @@ impl History<'_> {
             Ancestors(BTreeMap::from([(index, 0)]))
         };
         if let Some(extent) = action.extent.filter(|_| action.kind.writes()) {
-            self.memory.insert(extent, LatestWrite { step: action.step, ancestors: ancestors.clone() });
+            self.memory.insert(
+                extent,
+                LatestWrite {
+                    step: action.step,
+                    ancestors: ancestors.clone(),
+                },
+            );
         }
         self.ancestors.push(ancestors);
     }
@@ -95,7 +119,11 @@ impl History<'_> {
         let on = action.address | action.data;
         let mut inputs = self.behind(on.flow | on.pick);
         if let Some(extent) = action.extent.filter(|_| action.kind.reads()) {
-            for (_, write) in self.memory.iter().filter(|(place, _)| place.overlaps(extent)) {
+            for (_, write) in self
+                .memory
+                .iter()
+                .filter(|(place, _)| place.overlaps(extent))
+            {
                 inputs.add(&write.ancestors);
             }
         }

@@ -56,8 +56,8 @@ pub(crate) enum Doubtful {
     OneOnTrial,
     /// This many with each imprint in a row of idle rounds, and further ones on trial.
     Counted(u32),
-    /// They count towards the bound on unrolling, like any others. That needs no trial, but it cuts a
-    /// loop that can go on having them.
+    /// They count towards the bound on unrolling, like any others. That needs no trial, but it cuts
+    /// a loop that can go on having them.
     Unrolled,
 }
 
@@ -79,7 +79,9 @@ pub(crate) fn follow<'a>(
     options: &'a Options,
 ) -> Result<Space<'a>, Error> {
     simulator.admit(program)?;
-    let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+    let deadline = options
+        .timeout
+        .and_then(|timeout| Instant::now().checked_add(timeout));
     let sensitivity = Sensitivity::new(simulator, program);
     let mut bound = Bound {
         unroll: 0,
@@ -90,7 +92,9 @@ pub(crate) fn follow<'a>(
     loop {
         let space = Space::explore(simulator, program, options, bound, &sensitivity, deadline);
         let (mut space, next) = match space.and_then(|space| assess(space, options.unroll)) {
-            Err(Error::Limit { .. }) if matches!(bound.doubtful, Doubtful::OneOnTrial | Doubtful::Counted(_)) => {
+            Err(Error::Limit { .. })
+                if matches!(bound.doubtful, Doubtful::OneOnTrial | Doubtful::Counted(_)) =>
+            {
                 bound.doubtful = Doubtful::Unrolled;
                 continue;
             }
@@ -103,12 +107,18 @@ pub(crate) fn follow<'a>(
                 let raised = bound.unroll.saturating_add(1 + bound.unroll / 4);
                 bound.unroll = raised.min(options.unroll);
             }
-            Next::Widen(Doubt { stop, wanted: Doubtful::Counted(rounds) }) if rounds > options.unroll => {
+            Next::Widen(Doubt {
+                stop,
+                wanted: Doubtful::Counted(rounds),
+            }) if rounds > options.unroll => {
                 space.cut.get_or_insert(stop);
                 return Ok(space);
             }
             // An answer that is cut anyway gains nothing from a trial.
-            Next::Widen(Doubt { wanted: Doubtful::Counted(_), .. }) if space.cut.is_some() => {
+            Next::Widen(Doubt {
+                wanted: Doubtful::Counted(_),
+                ..
+            }) if space.cut.is_some() => {
                 bound.doubtful = Doubtful::Unrolled;
             }
             Next::Widen(Doubt { wanted, .. }) => bound.doubtful = wanted,

@@ -1,7 +1,7 @@
 //! Finds the stores that run at most once, although they stand in a loop.
 //!
-//! The store of a compare-and-swap that is retried is such a one: when it runs, the loop ends. To see
-//! that, one round is run symbolically, with nothing known of the registers or of memory.
+//! The store of a compare-and-swap that is retried is such a one: when it runs, the loop ends. To
+//! see that, one round is run symbolically, with nothing known of the registers or of memory.
 
 use crate::paths::{Term, Terms, reachable};
 use litmuskit_arch::Thread;
@@ -28,10 +28,20 @@ pub(super) fn may_repeat(code: &Thread, store: usize) -> bool {
     if !leads_to_store(store + 1) {
         return false;
     }
-    let mut rounds = Rounds { code, store, terms: Terms::default() };
-    let mut pending = Vec::from_iter(entries(code, store).into_iter().map(|step| rounds.start(step)));
+    let mut rounds = Rounds {
+        code,
+        store,
+        terms: Terms::default(),
+    };
+    let mut pending = Vec::from_iter(
+        entries(code, store)
+            .into_iter()
+            .map(|step| rounds.start(step)),
+    );
     for _ in 0..MOST_WORK {
-        let Some(run) = pending.pop() else { return false };
+        let Some(run) = pending.pop() else {
+            return false;
+        };
         let step = run.step;
         for next in rounds.successors(run) {
             let goes_back = next.step <= step;
@@ -50,11 +60,22 @@ pub(super) fn may_repeat(code: &Thread, store: usize) -> bool {
 
 /// Steps such that each way to the store passes one of them, and goes only forward from there.
 fn entries(code: &Thread, store: usize) -> BTreeSet<usize> {
-    let jumps = || code.steps.iter().enumerate().filter_map(|(from, step)| Some((from, step.op.target()?)));
-    let starts = jumps().filter(|&(from, to)| to <= from && to <= store).map(|(_, to)| to);
+    let jumps = || {
+        code.steps
+            .iter()
+            .enumerate()
+            .filter_map(|(from, step)| Some((from, step.op.target()?)))
+    };
+    let starts = jumps()
+        .filter(|&(from, to)| to <= from && to <= store)
+        .map(|(_, to)| to);
     let last_start = starts.max().unwrap_or(0);
-    let past_the_start = jumps().filter(|&(from, to)| from < last_start && (last_start..=store).contains(&to));
-    past_the_start.map(|(_, to)| to).chain([last_start]).collect()
+    let past_the_start =
+        jumps().filter(|&(from, to)| from < last_start && (last_start..=store).contains(&to));
+    past_the_start
+        .map(|(_, to)| to)
+        .chain([last_start])
+        .collect()
 }
 
 struct Rounds<'a> {
@@ -66,7 +87,12 @@ struct Rounds<'a> {
 impl Rounds<'_> {
     fn start(&mut self, step: usize) -> Run {
         let registers = (0..self.code.registers).map(|_| self.any_value()).collect();
-        Run { step, registers, known: Vec::new(), has_stored: false }
+        Run {
+            step,
+            registers,
+            known: Vec::new(),
+            has_stored: false,
+        }
     }
 
     fn any_value(&mut self) -> Term {
@@ -84,12 +110,28 @@ impl Rounds<'_> {
         let result = match *op {
             Op::Move { .. } | Op::Pick { .. } => left,
             Op::Binary { op, .. } => self.terms.binary(op, left, right, Span::default()),
-            Op::Jump { target } => return vec![Run { step: target, ..run }],
+            Op::Jump { target } => {
+                return vec![Run {
+                    step: target,
+                    ..run
+                }];
+            }
             Op::Assume { .. } => return Vec::from_iter(self.assuming(run, left)),
             Op::Branch { target, .. } => {
-                let is_zero = self.terms.binary(BinOp::Eq, left, 0.into(), Span::default());
-                let taken = self.assuming(Run { step: target, ..run.clone() }, left);
-                return taken.into_iter().chain(self.assuming(run, is_zero)).collect();
+                let is_zero = self
+                    .terms
+                    .binary(BinOp::Eq, left, 0.into(), Span::default());
+                let taken = self.assuming(
+                    Run {
+                        step: target,
+                        ..run.clone()
+                    },
+                    left,
+                );
+                return taken
+                    .into_iter()
+                    .chain(self.assuming(run, is_zero))
+                    .collect();
             }
             // If a conditional store fails, it has not run, and that run is of no interest.
             Op::StoreConditional { .. } if is_the_store => 1.into(),
@@ -104,7 +146,10 @@ impl Rounds<'_> {
 
     /// The run on which `term` is not 0, unless there plainly is none.
     fn assuming(&self, mut run: Run, term: Term) -> Option<Run> {
-        let is_refuted = run.known.iter().any(|&known| self.terms.follows(term, known) == Some(false));
+        let is_refuted = run
+            .known
+            .iter()
+            .any(|&known| self.terms.follows(term, known) == Some(false));
         if is_refuted || term == Term::from(0) {
             return None;
         }

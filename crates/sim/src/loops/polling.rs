@@ -1,8 +1,9 @@
 //! Shortens a loop that polls one location a bounded number of times.
 //!
-//! A round that only counts, and makes one load with the same outcome as the round before, is taken out of
-//! the path. Removing it keeps an execution allowed, as for any idle round. Putting it back does too: it can
-//! read from the same write as its neighbour. So hundreds of rounds cost the events of a few.
+//! A round that only counts, and makes one load with the same outcome as the round before, is taken
+//! out of the path. Removing it keeps an execution allowed, as for any idle round. Putting it back
+//! does too: it can read from the same write as its neighbour. So hundreds of rounds cost the
+//! events of a few.
 
 use crate::Kind;
 use crate::paths::{Action, Dependencies, Explorer, Expr, Extent, LoadId, Scope, Term, Walk};
@@ -11,7 +12,8 @@ use litmuskit_arch::ir::{BinOp, Word};
 /// How many operations of a term are compared before two are taken to differ.
 const MOST_TOKENS: usize = 4096;
 
-/// Part of a description in which loads are named by position, so that those of different paths can match.
+/// Part of a description in which loads are named by position, so that those of different paths can
+/// match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Token {
     Const(Word),
@@ -48,7 +50,9 @@ impl Mark {
 
     /// Whether something depends on an action of the round.
     pub fn is_behind(&self, on: Dependencies) -> bool {
-        (on.flow | on.pick).checked_shr(self.sources as u32).is_some_and(|later| later != 0)
+        (on.flow | on.pick)
+            .checked_shr(self.sources as u32)
+            .is_some_and(|later| later != 0)
     }
 
     /// Whether the round's branches have made what follows depend on an action from before it.
@@ -75,13 +79,30 @@ impl Mark {
 
 /// An action with its dependencies.
 fn token(action: &Action) -> Token {
-    let Action { address, data, control, .. } = action;
-    let on = [address.flow, address.pick, data.flow, data.pick, control.flow, control.pick];
+    let Action {
+        address,
+        data,
+        control,
+        ..
+    } = action;
+    let on = [
+        address.flow,
+        address.pick,
+        data.flow,
+        data.pick,
+        control.flow,
+        control.pick,
+    ];
     Token::Action(action.step, action.extent, on)
 }
 
 impl Explorer<'_> {
-    fn describe(&self, term: Term, name: &impl Fn(LoadId) -> Option<usize>, out: &mut Vec<Token>) -> Option<()> {
+    fn describe(
+        &self,
+        term: Term,
+        name: &impl Fn(LoadId) -> Option<usize>,
+        out: &mut Vec<Token>,
+    ) -> Option<()> {
         match term {
             _ if out.len() > MOST_TOKENS => return None,
             Term::Const(word) => out.push(Token::Const(word)),
@@ -100,23 +121,39 @@ impl Explorer<'_> {
 
     /// Describes the round since `mark`, if all that it did was one plain load.
     pub(super) fn poll(&self, walk: &Walk, mark: &Mark) -> Option<Vec<Token>> {
-        let [action] = &walk.path.actions[mark.actions..] else { return None };
-        if action.kind != Kind::Read || walk.reservation.is_some_and(|(read, _)| read == mark.actions) {
+        let [action] = &walk.path.actions[mark.actions..] else {
+            return None;
+        };
+        if action.kind != Kind::Read
+            || walk
+                .reservation
+                .is_some_and(|(read, _)| read == mark.actions)
+        {
             return None;
         }
         if mark.has_gained_control(walk) || walk.path.idle_rounds.len() > mark.idle_rounds {
             return None;
         }
-        let name = |load| Some(if Some(load) == action.load { usize::MAX } else { load.0 as usize });
+        let name = |load| {
+            Some(if Some(load) == action.load {
+                usize::MAX
+            } else {
+                load.0 as usize
+            })
+        };
         // Each round's load depends by control on those before it, so only that may differ.
-        let mut tokens = vec![token(&Action { control: Dependencies::default(), ..action.clone() })];
+        let mut tokens = vec![token(&Action {
+            control: Dependencies::default(),
+            ..action.clone()
+        })];
         walk.path.constraints[mark.constraints..]
             .iter()
             .try_for_each(|&(term, _)| self.describe(term, &name, &mut tokens))?;
         Some(tokens)
     }
 
-    /// Whether a finished path is the same as an earlier one, as happens when its count of rounds is never used.
+    /// Whether a finished path is the same as an earlier one, as happens when its count of rounds
+    /// is never used.
     pub(crate) fn is_repeat(&mut self, walk: &Walk) -> bool {
         let name = |load| walk.path.loads.iter().position(|entry| entry.id == load);
         let mut tokens = Vec::new();
@@ -125,7 +162,10 @@ impl Explorer<'_> {
                 tokens.push(token(action));
                 self.describe(action.value, &name, &mut tokens)?;
             }
-            walk.path.constraints.iter().try_for_each(|&(term, _)| self.describe(term, &name, &mut tokens))?;
+            walk.path
+                .constraints
+                .iter()
+                .try_for_each(|&(term, _)| self.describe(term, &name, &mut tokens))?;
             walk.path.finals.iter().try_for_each(|&(slot, term)| {
                 tokens.push(Token::Slot(slot));
                 self.describe(term, &name, &mut tokens)

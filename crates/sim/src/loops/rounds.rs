@@ -29,7 +29,8 @@ pub(crate) struct IdleRound {
     pub frees: bool,
     /// Whether the model may forbid an execution because the round's events were taken out.
     pub is_noticed: bool,
-    /// Whether it may do so for the round's fences alone, as when they start or end critical sections.
+    /// Whether it may do so for the round's fences alone, as when they start or end critical
+    /// sections.
     pub has_special_fence: bool,
 }
 
@@ -49,7 +50,8 @@ struct Head {
     reservation_is_live: bool,
 }
 
-/// The steps of a thread from which rounds are measured: the start of each loop, and each load in one.
+/// The steps of a thread from which rounds are measured: the start of each loop, and each load in
+/// one.
 ///
 /// `while (r == 0) r = *x;` shows why loads are among them. From the test, each round changes `r`
 /// and the next one uses it. From the load, `r` is dead and the round is idle.
@@ -71,15 +73,29 @@ impl Heads {
         let liveness = Liveness::of(program, thread);
         let head = |step: usize| {
             // The innermost loop that holds the step.
-            let (&start, &last) = last_jumps.range(..=step).rfind(|&(_, &last)| last >= step)?;
+            let (&start, &last) = last_jumps
+                .range(..=step)
+                .rfind(|&(_, &last)| last >= step)?;
             if start != step && !matches!(code.steps[step].op, Op::Load { .. }) {
                 return None;
             }
-            let keeps_reservation = |op: &Op| !matches!(op, Op::Load { kind: LoadKind::Reserve, .. });
+            let keeps_reservation = |op: &Op| {
+                !matches!(
+                    op,
+                    Op::Load {
+                        kind: LoadKind::Reserve,
+                        ..
+                    }
+                )
+            };
             let mut unreserved = crate::paths::reachable(code, step, keeps_reservation);
             let reservation_is_live =
                 unreserved.any(|later| matches!(code.steps[later].op, Op::StoreConditional { .. }));
-            Some(Head { body: start..=last, live: liveness.before(step).collect(), reservation_is_live })
+            Some(Head {
+                body: start..=last,
+                live: liveness.before(step).collect(),
+                reservation_is_live,
+            })
         };
         Some(Self((0..code.steps.len()).map(head).collect()))
     }
@@ -127,7 +143,11 @@ impl Visit {
     fn of(head: &Head, walk: &Walk) -> Self {
         let live = |&reg: &Reg| {
             let held = walk.registers[reg.index()];
-            Live { reg, term: held.term, on: held.on }
+            Live {
+                reg,
+                term: held.term,
+                on: held.on,
+            }
         };
         Self {
             step: walk.step,
@@ -154,10 +174,13 @@ impl Visit {
         self.live.iter().zip(&later.live)
     }
 
-    /// Whether a register that decided on staying in the loop has gone from one constant to another.
+    /// Whether a register that decided on staying in the loop has gone from one constant to
+    /// another.
     fn has_counted(&self, now: &Self) -> bool {
         self.beside(now).any(|(before, after)| {
-            are_constants(before, after) && before.term != after.term && self.deciders & bit(before.reg) != 0
+            are_constants(before, after)
+                && before.term != after.term
+                && self.deciders & bit(before.reg) != 0
         })
     }
 }
@@ -173,18 +196,26 @@ fn bit(reg: Reg) -> u64 {
 impl Explorer<'_> {
     /// Takes a walk into its step from the step `previous`, and says whether it goes on.
     pub(crate) fn arrive(&mut self, walk: &mut Walk, previous: Option<usize>) -> bool {
-        let Some(head) = self.heads.as_ref().and_then(|heads| heads.at(walk.step)) else { return true };
+        let Some(head) = self.heads.as_ref().and_then(|heads| heads.at(walk.step)) else {
+            return true;
+        };
         let now = Visit::of(head, walk);
         let position = walk.visits.iter().position(|visit| visit.step == walk.step);
         let last = position.map(|index| walk.visits.swap_remove(index));
         if *now.body.start() != walk.step {
             return self.arrive_at_load(walk, last, now);
         }
-        for live in now.live.iter().filter(|live| matches!(live.term, Term::Const(_))) {
+        for live in now
+            .live
+            .iter()
+            .filter(|live| matches!(live.term, Term::Const(_)))
+        {
             walk.registers[live.reg.index()].counters = bit(live.reg);
         }
         match (last, previous) {
-            (Some(last), Some(from)) if from >= walk.step => self.end_round(walk, last, now, self.span(from)),
+            (Some(last), Some(from)) if from >= walk.step => {
+                self.end_round(walk, last, now, self.span(from))
+            }
             _ => {
                 walk.visits.push(now);
                 true
@@ -197,7 +228,9 @@ impl Explorer<'_> {
     fn arrive_at_load(&mut self, walk: &mut Walk, last: Option<Visit>, now: Visit) -> bool {
         if let Some(last) = last
             && walk.path.standing != Standing::Spare
-            && last.beside(&now).all(|(before, after)| before.term == after.term)
+            && last
+                .beside(&now)
+                .all(|(before, after)| before.term == after.term)
             && let Some(round) = self.if_idle(walk, &last, &now, self.span(*now.body.end()))
             && !round.is_doubtful()
         {
@@ -207,27 +240,42 @@ impl Explorer<'_> {
         true
     }
 
-    /// Sorts the round between two visits to the start of a loop. `span` is the jump that closed it.
+    /// Sorts the round between two visits to the start of a loop. `span` is the jump that closed
+    /// it.
     fn end_round(&mut self, walk: &mut Walk, last: Visit, mut now: Visit, span: Span) -> bool {
-        now.rounds = Rounds { counted: 0, ..last.rounds.clone() };
+        now.rounds = Rounds {
+            counted: 0,
+            ..last.rounds.clone()
+        };
         if last.has_counted(&now) {
             self.count_round(walk, last, now);
             return true;
         }
         // A round that only computes costs no events, so the limit on steps is bound enough.
-        let is_free = walk.decisions == last.decisions && walk.path.actions.len() == last.mark.actions;
-        let is_unrolled = |round: &IdleRound| self.bound.doubtful == Doubtful::Unrolled && round.is_doubtful();
-        let Some(round) = self.if_idle(walk, &last, &now, span).filter(|round| !is_unrolled(round)) else {
+        let is_free =
+            walk.decisions == last.decisions && walk.path.actions.len() == last.mark.actions;
+        let is_unrolled =
+            |round: &IdleRound| self.bound.doubtful == Doubtful::Unrolled && round.is_doubtful();
+        let Some(round) = self
+            .if_idle(walk, &last, &now, span)
+            .filter(|round| !is_unrolled(round))
+        else {
             return self.unroll(walk, now, span, is_free);
         };
         let keeps_values = self.keeps_values(walk, &last, &now);
-        let Some((is_idle, busy)) = self.decide(walk, keeps_values) else { return false };
+        let Some((is_idle, busy)) = self.decide(walk, keeps_values) else {
+            return false;
+        };
         if let Some(mut busy) = busy
             && self.unroll(&mut busy, now.clone(), span, is_free)
         {
             self.pending.push(busy);
         }
-        if is_idle { self.wait(walk, round, now) } else { self.unroll(walk, now, span, is_free) }
+        if is_idle {
+            self.wait(walk, round, now)
+        } else {
+            self.unroll(walk, now, span, is_free)
+        }
     }
 
     /// Lets a counted round run, or merges it with the one before if both only polled.
@@ -242,7 +290,10 @@ impl Explorer<'_> {
             now.poll = self.poll(walk, &last.mark);
         }
         // Short loops are left whole, so that their executions are counted as they are.
-        if now.poll.is_some() && now.poll == last.poll && now.rounds.counted > self.bound.whole_rounds {
+        if now.poll.is_some()
+            && now.poll == last.poll
+            && now.rounds.counted > self.bound.whole_rounds
+        {
             last.mark.erase_since(walk);
             now.mark = last.mark;
             // Any other visit in the round that has gone marks a place that is no longer there.
@@ -267,11 +318,14 @@ impl Explorer<'_> {
             writes: inside.iter().any(|action| action.kind.writes()),
             frees: self.frees(walk, last, now),
             is_noticed,
-            has_special_fence: is_noticed && has_fence && self.sensitivity.notices(inside.iter().filter(is_fence)),
+            has_special_fence: is_noticed
+                && has_fence
+                && self.sensitivity.notices(inside.iter().filter(is_fence)),
         })
     }
 
-    /// Whether something after the round between two visits has lost a dependency that the model may use.
+    /// Whether something after the round between two visits has lost a dependency that the model
+    /// may use.
     fn frees(&self, walk: &Walk, last: &Visit, now: &Visit) -> bool {
         if !self.sensitivity.uses_dependencies() {
             return false;
@@ -284,7 +338,9 @@ impl Explorer<'_> {
         let after_loop = now.body.end() + 1;
         let inner_scope = walk.scopes.iter().find(|scope| scope.until < after_loop);
         let in_control = inner_scope.map_or(walk.control, |scope| scope.outside);
-        let mut losses = last.beside(now).filter(|(before, after)| !after.on.includes(before.on));
+        let mut losses = last
+            .beside(now)
+            .filter(|(before, after)| !after.on.includes(before.on));
         losses.any(|(before, _)| {
             let adds_nothing = |step: usize, control: Control| {
                 let lasts_no_longer = match control {
@@ -293,7 +349,9 @@ impl Explorer<'_> {
                 };
                 lasts_no_longer && in_control.includes(before.on)
             };
-            may_order(self.code, walk.step, before.reg, |step, control| uses_control && !adds_nothing(step, control))
+            may_order(self.code, walk.step, before.reg, |step, control| {
+                uses_control && !adds_nothing(step, control)
+            })
         })
     }
 
@@ -304,12 +362,20 @@ impl Explorer<'_> {
         for (before, after) in last.beside(now) {
             conditions.push(self.terms.binary(BinOp::Eq, before.term, after.term, span));
         }
-        for rewrite in walk.rewrites.iter().filter(|rewrite| rewrite.action >= last.mark.actions) {
+        for rewrite in walk
+            .rewrites
+            .iter()
+            .filter(|rewrite| rewrite.action >= last.mark.actions)
+        {
             conditions.push(rewrite.keeps_value);
         }
         let mut all = Term::from(1);
         for condition in conditions {
-            all = if all == Term::from(1) { condition } else { self.terms.binary(BinOp::And, all, condition, span) };
+            all = if all == Term::from(1) {
+                condition
+            } else {
+                self.terms.binary(BinOp::And, all, condition, span)
+            };
         }
         all
     }
@@ -321,30 +387,47 @@ impl Explorer<'_> {
         self.waits = true;
         self.end(walk.clone(), End::Waiting(round.span));
 
-        let Some(standing) = self.standing_after(walk, &round, &mut now) else { return false };
+        let Some(standing) = self.standing_after(walk, &round, &mut now) else {
+            return false;
+        };
         if now.rounds.doubtful.len() > MOST_IN_A_ROW {
             self.end(walk.clone(), End::Cut(Continuation::of(walk, round.span)));
             return false;
         }
         walk.path.standing = walk.path.standing.max(standing);
-        walk.visits.push(Visit { decisions: walk.decisions, ..now });
+        walk.visits.push(Visit {
+            decisions: walk.decisions,
+            ..now
+        });
         standing != Standing::Spare || self.bound.spare_rounds
     }
 
-    /// What an idle round makes of a path that goes on with it. Nothing, if other paths show all that it could.
+    /// What an idle round makes of a path that goes on with it. Nothing, if other paths show all
+    /// that it could.
     fn standing_after(&self, walk: &Walk, round: &IdleRound, now: &mut Visit) -> Option<Standing> {
         let counted = match self.bound.doubtful {
             _ if walk.path.standing == Standing::Spare => return None,
             _ if !round.is_doubtful() => return Some(Standing::Spare),
             Doubtful::Dropped | Doubtful::Unrolled => return Some(Standing::Spare),
-            Doubtful::OneOnTrial => return (walk.path.standing == Standing::Counted).then_some(Standing::OnTrial),
+            Doubtful::OneOnTrial => {
+                return (walk.path.standing == Standing::Counted).then_some(Standing::OnTrial);
+            }
             Doubtful::Counted(rounds) => rounds as usize,
         };
         let actions = &walk.path.actions[round.actions.clone()];
         let imprint = Imprint::of(&walk.path, actions, now.live.iter().map(|live| live.on));
-        let repeats = now.rounds.doubtful.iter().filter(|earlier| **earlier == imprint).count();
+        let repeats = now
+            .rounds
+            .doubtful
+            .iter()
+            .filter(|earlier| **earlier == imprint)
+            .count();
         now.rounds.doubtful.push(imprint);
-        let on_trial = if round.has_special_fence { self.nesting(now) } else { 1 };
+        let on_trial = if round.has_special_fence {
+            self.nesting(now)
+        } else {
+            1
+        };
         if repeats < counted {
             Some(Standing::Counted)
         } else {
@@ -352,12 +435,20 @@ impl Explorer<'_> {
         }
     }
 
-    /// How many times a round with special fences may have to repeat before that shows. Sections nest, so
-    /// it may take a round for each pair of such fences outside the loop.
+    /// How many times a round with special fences may have to repeat before that shows. Sections
+    /// nest, so it may take a round for each pair of such fences outside the loop.
     fn nesting(&self, visit: &Visit) -> usize {
-        let outside = self.code.steps.iter().enumerate().filter(|(index, _)| !visit.body.contains(index));
+        let outside = self
+            .code
+            .steps
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| !visit.body.contains(index));
         let special = outside.filter(|&(index, step)| match step.op {
-            Op::Fence { tags } => self.sensitivity.notices([&Action::new(Kind::Fence, tags, index, 0)]),
+            Op::Fence { tags } => {
+                self.sensitivity
+                    .notices([&Action::new(Kind::Fence, tags, index, 0)])
+            }
             _ => false,
         });
         special.count().div_ceil(2).max(1)
@@ -371,7 +462,10 @@ impl Explorer<'_> {
             self.end(walk.clone(), End::Cut(Continuation::of(walk, span)));
             return false;
         }
-        walk.visits.push(Visit { decisions: walk.decisions, ..now });
+        walk.visits.push(Visit {
+            decisions: walk.decisions,
+            ..now
+        });
         true
     }
 }

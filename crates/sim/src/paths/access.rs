@@ -1,17 +1,25 @@
-//! Runs loads and stores symbolically. An address that is loaded forks the path, once for each place that it
-//! may be, so that every event of a path has a known location.
+//! Runs loads and stores symbolically. An address that is loaded forks the path, once for each
+//! place that it may be, so that every event of a path has a known location.
 
 use super::explore::{Explorer, Held, Rewrite, Walk};
 use super::{Dependencies, End, Extent, Load, Pairing, Term};
 use crate::Kind;
-use litmuskit_arch::ir::{Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Success, Width, Word};
+use litmuskit_arch::ir::{
+    Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Success, Width, Word,
+};
 
 impl Explorer<'_> {
     /// Runs the walk's step, which has an address, and says whether the walk goes on.
     pub(super) fn access(&mut self, walk: &mut Walk) -> bool {
         let access = match self.code.steps[walk.step].op {
-            Op::Mark { address, tags, .. } => Access { address, width: None, tags },
-            ref op => *op.access().unwrap_or_else(|| unreachable!("only steps with an address come here")),
+            Op::Mark { address, tags, .. } => Access {
+                address,
+                width: None,
+                tags,
+            },
+            ref op => *op
+                .access()
+                .unwrap_or_else(|| unreachable!("only steps with an address come here")),
         };
         let address = walk.get(access.address).term;
         let mut rest = match address {
@@ -22,34 +30,57 @@ impl Explorer<'_> {
             _ => walk.clone(),
         };
         let span = self.span(walk.step);
-        let (candidates, may_be_wild) =
-            if let Term::Const(_) = address { (Vec::new(), true) } else { self.candidates(walk, access.width) };
+        let (candidates, may_be_wild) = if let Term::Const(_) = address {
+            (Vec::new(), true)
+        } else {
+            self.candidates(walk, access.width)
+        };
         for extent in candidates {
             let word = Word::Address(extent.loc, extent.offset.into());
-            let is_there = self.terms.binary(BinOp::Eq, address, Term::Const(word), span);
+            let is_there = self
+                .terms
+                .binary(BinOp::Eq, address, Term::Const(word), span);
             match self.decide(&mut rest, is_there) {
                 Some((false, _)) => {}
                 Some((true, elsewhere)) => {
                     self.perform(&mut rest, &access, extent);
                     self.pending.push(rest);
-                    let Some(elsewhere) = elsewhere else { return false };
+                    let Some(elsewhere) = elsewhere else {
+                        return false;
+                    };
                     rest = elsewhere;
                 }
                 None => return false,
             }
         }
         if may_be_wild {
-            self.end(rest, End::Wild { span, address, bytes: access.width.map_or(1, Width::bytes) });
+            self.end(
+                rest,
+                End::Wild {
+                    span,
+                    address,
+                    bytes: access.width.map_or(1, Width::bytes),
+                },
+            );
         }
         false
     }
 
     /// The bytes that an access at `address` covers, if they are aligned and inside a location.
     fn extent(&self, address: Word, width: Option<Width>) -> Option<Extent> {
-        let Word::Address(loc, offset) = address else { return None };
+        let Word::Address(loc, offset) = address else {
+            return None;
+        };
         let location = &self.program.locations[loc.index()];
-        let (offset, bytes) = (u32::try_from(offset).ok()?, width.unwrap_or(location.width).bytes());
-        (offset % bytes == 0 && offset.checked_add(bytes)? <= location.size()).then_some(Extent { loc, offset, bytes })
+        let (offset, bytes) = (
+            u32::try_from(offset).ok()?,
+            width.unwrap_or(location.width).bytes(),
+        );
+        (offset % bytes == 0 && offset.checked_add(bytes)? <= location.size()).then_some(Extent {
+            loc,
+            offset,
+            bytes,
+        })
     }
 
     /// The good places that the walk's access may go, and whether it may go anywhere else.
@@ -61,9 +92,17 @@ impl Explorer<'_> {
             return (good, may_be_wild);
         }
         let offsets = |loc: Loc| {
-            (0..self.program.locations[loc.index()].size()).map(move |offset| Word::Address(loc, offset.into()))
+            (0..self.program.locations[loc.index()].size())
+                .map(move |offset| Word::Address(loc, offset.into()))
         };
-        (possible.locations().flat_map(offsets).filter_map(|word| self.extent(word, width)).collect(), true)
+        (
+            possible
+                .locations()
+                .flat_map(offsets)
+                .filter_map(|word| self.extent(word, width))
+                .collect(),
+            true,
+        )
     }
 
     fn perform(&mut self, walk: &mut Walk, access: &Access, extent: Extent) {
@@ -72,7 +111,11 @@ impl Explorer<'_> {
                 let index = walk.start_access(Kind::Read, access, extent);
                 let (load, term) = self.terms.load(extent.bytes);
                 walk.path.actions[index].load = Some(load);
-                walk.path.loads.push(Load { id: load, step: walk.step, words: None });
+                walk.path.loads.push(Load {
+                    id: load,
+                    step: walk.step,
+                    words: None,
+                });
                 walk.registers[to.index()] = walk.sourced(term);
                 match kind {
                     LoadKind::Plain => {}
@@ -84,7 +127,12 @@ impl Explorer<'_> {
                 let value = walk.get(value);
                 self.store(walk, access, extent, value, kind);
             }
-            Op::StoreConditional { stored, value, success, .. } => {
+            Op::StoreConditional {
+                stored,
+                value,
+                success,
+                ..
+            } => {
                 let value = walk.get(value);
                 let held = walk.reservation.take();
                 let reservation = held.filter(|&(read, _)| walk.covers(read, extent));
@@ -103,7 +151,9 @@ impl Explorer<'_> {
                     walk.registers[stored.index()] = walk.succeeded(success, read, index);
                 }
             }
-            Op::Mark { to, value, kind, .. } => {
+            Op::Mark {
+                to, value, kind, ..
+            } => {
                 if kind == MarkKind::Waits {
                     self.end(walk.clone(), End::Blocked);
                 }
@@ -118,9 +168,19 @@ impl Explorer<'_> {
         walk.go(walk.step + 1);
     }
 
-    fn store(&mut self, walk: &mut Walk, access: &Access, extent: Extent, mut value: Held, kind: StoreKind) {
+    fn store(
+        &mut self,
+        walk: &mut Walk,
+        access: &Access,
+        extent: Extent,
+        mut value: Held,
+        kind: StoreKind,
+    ) {
         let is_atomic = matches!(kind, StoreKind::Atomic { .. } | StoreKind::Fused);
-        let atomic = walk.atomic.take_if(|_| is_atomic).filter(|&(read, _)| walk.covers(read, extent));
+        let atomic = walk
+            .atomic
+            .take_if(|_| is_atomic)
+            .filter(|&(read, _)| walk.covers(read, extent));
         let Some((read, term)) = atomic else {
             if kind == StoreKind::Unlocked
                 && let Some(&read) = walk.path.sources.last()
@@ -139,7 +199,12 @@ impl Explorer<'_> {
             walk.path.actions[read].tags = access.tags;
             self.write(walk, read, value, Some(term));
         } else {
-            if matches!(kind, StoreKind::Atomic { own_read_in_data: false }) {
+            if matches!(
+                kind,
+                StoreKind::Atomic {
+                    own_read_in_data: false
+                }
+            ) {
                 weaken_to_pick(&mut value.on, own);
             }
             let index = walk.start_access(Kind::Write, access, extent);
@@ -151,12 +216,21 @@ impl Explorer<'_> {
     /// Gives the action at `index` its value. `read` is what the read that it is tied to returned.
     fn write(&mut self, walk: &mut Walk, index: usize, value: Held, read: Option<Term>) {
         let (action, span) = (&mut walk.path.actions[index], self.span(walk.step));
-        let bits = action.extent.map_or(64, |extent| 8 * i64::from(extent.bytes));
-        (action.value, action.data) = (self.terms.binary(BinOp::ZeroExtend, value.term, bits.into(), span), value.on);
+        let bits = action
+            .extent
+            .map_or(64, |extent| 8 * i64::from(extent.bytes));
+        (action.value, action.data) = (
+            self.terms
+                .binary(BinOp::ZeroExtend, value.term, bits.into(), span),
+            value.on,
+        );
         match read {
             Some(read) if self.heads.is_some() => {
                 let keeps_value = self.terms.binary(BinOp::Eq, action.value, read, span);
-                walk.rewrites.push(Rewrite { action: index, keeps_value });
+                walk.rewrites.push(Rewrite {
+                    action: index,
+                    keeps_value,
+                });
             }
             _ => walk.last_change = index + 1,
         }

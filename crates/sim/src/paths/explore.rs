@@ -34,7 +34,11 @@ pub(crate) struct Held {
 
 impl From<Term> for Held {
     fn from(term: Term) -> Self {
-        Self { term, on: Dependencies::default(), counters: 0 }
+        Self {
+            term,
+            on: Dependencies::default(),
+            counters: 0,
+        }
     }
 }
 
@@ -111,7 +115,11 @@ pub(crate) fn explore(
     sensitivity: &Sensitivity,
     deadline: Option<Instant>,
 ) -> Result<Paths, Error> {
-    let mut paths = Paths { threads: Vec::with_capacity(program.threads.len()), terms: Terms::default(), waits: false };
+    let mut paths = Paths {
+        threads: Vec::with_capacity(program.threads.len()),
+        terms: Terms::default(),
+        waits: false,
+    };
     let values = OnceCell::new();
     let mut work = 0;
     for (number, code) in (0..).zip(&program.threads) {
@@ -141,8 +149,17 @@ pub(crate) fn explore(
         paths.waits |= explorer.waits;
         paths.threads.push(explorer.done);
     }
-    if paths.threads.iter().flatten().any(|path| matches!(path.end, End::Cut(_))) {
-        paths.add_futures(&simulator.whole, program, values.get_or_init(|| Values::of(program)))?;
+    if paths
+        .threads
+        .iter()
+        .flatten()
+        .any(|path| matches!(path.end, End::Cut(_)))
+    {
+        paths.add_futures(
+            &simulator.whole,
+            program,
+            values.get_or_init(|| Values::of(program)),
+        )?;
     }
     paths.prune(program);
     Ok(paths)
@@ -210,7 +227,10 @@ impl Walk {
 
     /// Adds an action with no address or value yet.
     pub fn act(&mut self, kind: Kind, tags: Tags) -> &mut Action {
-        let action = Action { control: self.control, ..Action::new(kind, tags, self.step, self.instance) };
+        let action = Action {
+            control: self.control,
+            ..Action::new(kind, tags, self.step, self.instance)
+        };
         self.path.actions.push_mut(action)
     }
 
@@ -220,14 +240,25 @@ impl Walk {
         self.path.sources.push(self.path.actions.len() - 1);
         Held {
             term,
-            on: Dependencies { flow, pick: 0, inside: Intrinsic { data: self.last_bit(), control: 0 } },
+            on: Dependencies {
+                flow,
+                pick: 0,
+                inside: Intrinsic {
+                    data: self.last_bit(),
+                    control: 0,
+                },
+            },
             counters: 0,
         }
     }
 }
 
 fn within(count: usize, limit: usize, what: &'static str) -> Result<(), Error> {
-    if count > limit { Err(Error::Limit { what, limit }) } else { Ok(()) }
+    if count > limit {
+        Err(Error::Limit { what, limit })
+    } else {
+        Ok(())
+    }
 }
 
 impl<'a> Explorer<'a> {
@@ -256,9 +287,12 @@ impl<'a> Explorer<'a> {
                 }
                 let origin = |step: usize| (self.code.steps[step].line, self.span(step));
                 if previous >= walk.step || origin(previous) != origin(walk.step) {
-                    (walk.instance, walk.instruction_start) = (walk.instance + 1, walk.path.actions.len());
+                    (walk.instance, walk.instruction_start) =
+                        (walk.instance + 1, walk.path.actions.len());
                     if walk.in_detail {
-                        walk.registers.iter_mut().for_each(|held| held.on.inside = Intrinsic::default());
+                        walk.registers
+                            .iter_mut()
+                            .for_each(|held| held.on.inside = Intrinsic::default());
                     }
                 }
                 if self.heads.is_some() && !self.arrive(&mut walk, Some(previous)) {
@@ -266,7 +300,11 @@ impl<'a> Explorer<'a> {
                 }
             }
             let op = &self.code.steps[walk.step].op;
-            let goes_on = if walk.in_detail { self.step_in_detail(&mut walk, op) } else { self.step(&mut walk) };
+            let goes_on = if walk.in_detail {
+                self.step_in_detail(&mut walk, op)
+            } else {
+                self.step(&mut walk)
+            };
             if !goes_on {
                 return Ok(());
             }
@@ -277,15 +315,30 @@ impl<'a> Explorer<'a> {
     }
 
     fn check_limits(&self, walk: &Walk) -> Result<(), Error> {
-        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+        if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
+        {
             return Err(Error::Timeout);
         }
         within(walk.path.actions.len(), MOST_EVENTS, "events")?;
-        within(walk.path.sources.len(), u128::BITS as usize, "loads on one path through a thread")?;
-        within(self.done.len() + self.pending.len(), MOST_PATHS, "paths through one thread")?;
+        within(
+            walk.path.sources.len(),
+            u128::BITS as usize,
+            "loads on one path through a thread",
+        )?;
+        within(
+            self.done.len() + self.pending.len(),
+            MOST_PATHS,
+            "paths through one thread",
+        )?;
         within(*self.work, MOST_WORK, "operations on all paths")?;
         within(self.terms.len(), MOST_TERMS, "operations on loaded values")?;
-        within(self.terms.deepest.into(), MOST_TERM_DEPTH.into(), "operations in a row on a loaded value")
+        within(
+            self.terms.deepest.into(),
+            MOST_TERM_DEPTH.into(),
+            "operations in a row on a loaded value",
+        )
     }
 
     pub fn end(&mut self, mut walk: Walk, end: End) {
@@ -301,10 +354,14 @@ impl<'a> Explorer<'a> {
                 && thread == self.thread
                 && !set_later.contains(&reg)
             {
-                walk.path.finals.push((index, walk.registers[reg.index()].term));
+                walk.path
+                    .finals
+                    .push((index, walk.registers[reg.index()].term));
             }
         }
-        let may_repeat = walk.is_shortened && walk.path.standing == Standing::Counted && matches!(end, End::Finished);
+        let may_repeat = walk.is_shortened
+            && walk.path.standing == Standing::Counted
+            && matches!(end, End::Finished);
         if !(may_repeat && self.is_repeat(&walk)) {
             self.done.push(Path { end, ..walk.path });
         }
@@ -315,10 +372,22 @@ impl<'a> Explorer<'a> {
         let step = &self.code.steps[walk.step];
         let (to, held) = match step.op {
             Op::Move { to, value } => (to, walk.get(value)),
-            Op::Binary { to, op, left, right } => {
+            Op::Binary {
+                to,
+                op,
+                left,
+                right,
+            } => {
                 let (left, right) = (walk.get(left), walk.get(right));
                 let term = self.terms.binary(op, left.term, right.term, step.span);
-                (to, Held { term, on: left.on | right.on, counters: left.counters | right.counters })
+                (
+                    to,
+                    Held {
+                        term,
+                        on: left.on | right.on,
+                        counters: left.counters | right.counters,
+                    },
+                )
             }
             Op::Pick { to, value, by } => {
                 let (mut value, by) = (walk.get(value), walk.get(by));
@@ -350,7 +419,11 @@ impl<'a> Explorer<'a> {
                 walk.go(target);
                 return true;
             }
-            Op::Branch { condition, target, control } => {
+            Op::Branch {
+                condition,
+                target,
+                control,
+            } => {
                 return self.branch(walk, walk.get(condition), target, control);
             }
             Op::Load { .. } | Op::Store { .. } | Op::StoreConditional { .. } | Op::Mark { .. } => {
@@ -362,7 +435,13 @@ impl<'a> Explorer<'a> {
         true
     }
 
-    fn branch(&mut self, walk: &mut Walk, condition: Held, target: usize, control: Control) -> bool {
+    fn branch(
+        &mut self,
+        walk: &mut Walk,
+        condition: Held,
+        target: usize,
+        control: Control,
+    ) -> bool {
         if let Control::Until(until) = control {
             walk.open_scope(until);
         }
@@ -378,9 +457,13 @@ impl<'a> Explorer<'a> {
             return true;
         }
         if let Term::Const(_) = condition.term {
-            walk.visits.iter_mut().for_each(|visit| visit.note_branch(walk.step, target, condition.counters));
+            walk.visits
+                .iter_mut()
+                .for_each(|visit| visit.note_branch(walk.step, target, condition.counters));
         }
-        let Some((taken, other)) = self.decide(walk, condition.term) else { return false };
+        let Some((taken, other)) = self.decide(walk, condition.term) else {
+            return false;
+        };
         if let Some(mut other) = other {
             other.go(next);
             self.pending.push(other);
@@ -389,8 +472,8 @@ impl<'a> Explorer<'a> {
         true
     }
 
-    /// Sends the walk one way, and says whether `term` is not 0 that way. If it can go both ways, the walk on
-    /// which `term` is 0 comes too. If it can go neither, there is nothing.
+    /// Sends the walk one way, and says whether `term` is not 0 that way. If it can go both ways,
+    /// the walk on which `term` is 0 comes too. If it can go neither, there is nothing.
     pub fn decide(&mut self, walk: &mut Walk, term: Term) -> Option<(bool, Option<Walk>)> {
         if let Term::Const(word) = term {
             return Some((word != Word::Int(0), None));
@@ -406,18 +489,25 @@ impl<'a> Explorer<'a> {
         if let Some(load) = self.terms.sole_load(term)
             && let Some(index) = walk.path.loads.iter().rposition(|entry| entry.id == load)
             && let entry = &walk.path.loads[index]
-            && let Some(words) =
-                entry.words.as_deref().or_else(|| self.values().loaded(self.thread, entry.step).words())
+            && let Some(words) = entry
+                .words
+                .as_deref()
+                .or_else(|| self.values().loaded(self.thread, entry.step).words())
         {
             // A word for which the term has no value goes both ways, so that the search reports it.
             let allows = |zero: bool| {
-                let fits =
-                    |word: &Word| self.terms.given(term, *word).is_none_or(|value| (value == Word::Int(0)) == zero);
+                let fits = |word: &Word| {
+                    self.terms
+                        .given(term, *word)
+                        .is_none_or(|value| (value == Word::Int(0)) == zero)
+                };
                 words.iter().copied().filter(fits).collect::<SmallVec<_>>()
             };
             let (yes, no) = (allows(false), allows(true));
             if yes.is_empty() || no.is_empty() {
-                walk.path.constraints.push((if no.is_empty() { term } else { opposite }, span));
+                walk.path
+                    .constraints
+                    .push((if no.is_empty() { term } else { opposite }, span));
                 return (!words.is_empty()).then_some((no.is_empty(), None));
             }
             narrowed = Some((index, yes, no));

@@ -1,4 +1,5 @@
-//! The control paths of each thread, with their events and their values as terms over what loads return.
+//! The control paths of each thread, with their events and their values as terms over what loads
+//! return.
 
 mod access;
 mod explore;
@@ -55,7 +56,11 @@ impl Dependencies {
 impl std::ops::BitOr for Dependencies {
     type Output = Self;
     fn bitor(self, other: Self) -> Self {
-        Self { flow: self.flow | other.flow, pick: self.pick | other.pick, inside: self.inside | other.inside }
+        Self {
+            flow: self.flow | other.flow,
+            pick: self.pick | other.pick,
+            inside: self.inside | other.inside,
+        }
     }
 }
 
@@ -73,7 +78,8 @@ impl Pairing {
     }
 }
 
-/// Something that a thread does. It becomes one event, or several if accesses of mixed sizes split it.
+/// Something that a thread does. It becomes one event, or several if accesses of mixed sizes split
+/// it.
 #[derive(Clone, Debug)]
 pub(crate) struct Action {
     pub kind: Kind,
@@ -137,7 +143,8 @@ pub(crate) struct Load {
     pub words: Option<SmallVec<[Word; 4]>>,
 }
 
-/// How a path ends. A thread that stops early may keep others waiting, so those need paths that stop early too.
+/// How a path ends. A thread that stops early may keep others waiting, so those need paths that
+/// stop early too.
 #[derive(Clone, Debug)]
 pub(crate) enum End {
     /// At the end of the thread.
@@ -151,7 +158,11 @@ pub(crate) enum End {
     /// At the bound of this loop too, but with the writes that the thread may still make.
     Continuing(Span),
     /// At this access, whose address is no good.
-    Wild { span: Span, address: Term, bytes: u32 },
+    Wild {
+        span: Span,
+        address: Term,
+        bytes: u32,
+    },
 }
 
 /// One way through a thread.
@@ -160,7 +171,8 @@ pub(crate) struct Path {
     pub actions: Vec<Action>,
     /// The actions that others may depend on.
     pub sources: Vec<usize>,
-    /// The terms that must not be 0 for the thread to go this way, each with the text that it is from.
+    /// The terms that must not be 0 for the thread to go this way, each with the text that it is
+    /// from.
     pub constraints: Vec<(Term, Span)>,
     /// The final value of each of the thread's observed registers that is known, by slot.
     pub finals: Vec<(usize, Term)>,
@@ -177,7 +189,9 @@ pub(crate) struct Path {
 impl Path {
     /// Whether the action at `index` is in an idle round.
     pub fn is_idle(&self, index: usize) -> bool {
-        self.idle_rounds.iter().any(|round| round.actions.contains(&index))
+        self.idle_rounds
+            .iter()
+            .any(|round| round.actions.contains(&index))
     }
 
     /// Whether it belongs only to the search in which cut threads have their futures.
@@ -186,12 +200,18 @@ impl Path {
     }
 
     pub fn has_future(&self) -> bool {
-        self.actions.last().is_some_and(|action| action.future.is_some())
+        self.actions
+            .last()
+            .is_some_and(|action| action.future.is_some())
     }
 
     /// The values that one of its reads can return on this path, unless they may be any.
     pub fn loaded_by(&self, read: &Action) -> Option<&[Word]> {
-        self.loads.iter().find(|load| Some(load.id) == read.load)?.words.as_deref()
+        self.loads
+            .iter()
+            .find(|load| Some(load.id) == read.load)?
+            .words
+            .as_deref()
     }
 }
 
@@ -204,7 +224,11 @@ pub(crate) struct Paths {
 }
 
 /// The steps that can run from `start` on, going past only the operations that `passes` accepts.
-pub(crate) fn reachable(code: &Thread, start: usize, passes: impl Fn(&Op) -> bool) -> impl Iterator<Item = usize> {
+pub(crate) fn reachable(
+    code: &Thread,
+    start: usize,
+    passes: impl Fn(&Op) -> bool,
+) -> impl Iterator<Item = usize> {
     let mut is_reached = vec![false; code.steps.len()];
     let mut pending = vec![start];
     while let Some(index) = pending.pop() {

@@ -1,6 +1,8 @@
-//! The events inside an instruction, for models that work out dependencies from them, as Arm's own does.
+//! The events inside an instruction, for models that work out dependencies from them, as Arm's own
+//! does.
 //!
-//! Reads and writes of registers are events only where a dependency passes, or where one that did is cut.
+//! Reads and writes of registers are events only where a dependency passes, or where one that did
+//! is cut.
 
 use super::explore::{Explorer, Held, Walk};
 use crate::Kind;
@@ -18,18 +20,22 @@ pub(crate) struct Intrinsic {
 impl std::ops::BitOr for Intrinsic {
     type Output = Self;
     fn bitor(self, other: Self) -> Self {
-        Self { data: self.data | other.data, control: self.control | other.control }
+        Self {
+            data: self.data | other.data,
+            control: self.control | other.control,
+        }
     }
 }
 
 impl Walk {
-    /// The bit of the last action. Without detail there is none, since nothing would clear it at the end of
-    /// the instruction.
+    /// The bit of the last action. Without detail there is none, since nothing would clear it at
+    /// the end of the instruction.
     pub(super) fn last_bit(&self) -> u32 {
         if !self.in_detail {
             return 0;
         }
-        1u32.checked_shl((self.path.actions.len() - 1 - self.instruction_start) as u32).unwrap_or(0)
+        1u32.checked_shl((self.path.actions.len() - 1 - self.instruction_start) as u32)
+            .unwrap_or(0)
     }
 
     /// Adds an action that `from` leads to, and gives its bit.
@@ -42,22 +48,27 @@ impl Walk {
 
 impl Explorer<'_> {
     fn is_architectural(&self, reg: Reg) -> bool {
-        reg.0 < self.program.machine_registers || self.code.variables.iter().any(|variable| variable.1 == reg)
+        reg.0 < self.program.machine_registers
+            || self.code.variables.iter().any(|variable| variable.1 == reg)
     }
 
-    /// Runs the walk's step between the reads and the write of its registers, and says whether the walk goes on.
+    /// Runs the walk's step between the reads and the write of its registers, and says whether the
+    /// walk goes on.
     pub(super) fn step_in_detail(&mut self, walk: &mut Walk, op: &Op) -> bool {
         let carries = |held: &Held| held.on.flow | held.on.pick != 0;
         for reg in op.read().filter(|&reg| self.is_architectural(reg)) {
             let held = walk.registers[reg.index()];
             if carries(&held) && held.on.inside == Intrinsic::default() {
-                walk.registers[reg.index()].on.inside.data = walk.act_inside(Kind::RegisterRead, Some(reg), held);
+                walk.registers[reg.index()].on.inside.data =
+                    walk.act_inside(Kind::RegisterRead, Some(reg), held);
             }
         }
         let written = op.written().filter(|&reg| self.is_architectural(reg));
         let carried = written.is_some_and(|reg| carries(&walk.registers[reg.index()]));
         let goes_on = self.step(walk);
-        if let Some(reg) = written.filter(|reg| goes_on && (carried || carries(&walk.registers[reg.index()]))) {
+        if let Some(reg) =
+            written.filter(|reg| goes_on && (carried || carries(&walk.registers[reg.index()])))
+        {
             walk.act_inside(Kind::RegisterWrite, Some(reg), walk.registers[reg.index()]);
         }
         goes_on

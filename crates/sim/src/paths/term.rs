@@ -67,7 +67,11 @@ impl Terms {
     }
 
     fn entry(&self, term: Term) -> Option<&Entry> {
-        if let Term::Expr(index) = term { Some(&self.entries[index as usize]) } else { None }
+        if let Term::Expr(index) = term {
+            Some(&self.entries[index as usize])
+        } else {
+            None
+        }
     }
 
     fn push(&mut self, entry: Entry) -> Term {
@@ -82,17 +86,32 @@ impl Terms {
         self.loads += 1;
         (
             load,
-            self.push(Entry { expr: Expr::Load(load), support: Support::One(load), bits: 8 * bytes as u8, depth: 0 }),
+            self.push(Entry {
+                expr: Expr::Load(load),
+                support: Support::One(load),
+                bits: 8 * bytes as u8,
+                depth: 0,
+            }),
         )
     }
 
     pub fn unknown(&mut self) -> Term {
-        self.push(Entry { expr: Expr::Unknown, support: Support::Many, bits: 64, depth: 0 })
+        self.push(Entry {
+            expr: Expr::Unknown,
+            support: Support::Many,
+            bits: 64,
+            depth: 0,
+        })
     }
 
     pub fn symbol(&mut self, bytes: u32) -> Term {
         let bits = 8 * bytes as u8;
-        self.push(Entry { expr: Expr::Symbol { bits }, support: Support::Many, bits, depth: 0 })
+        self.push(Entry {
+            expr: Expr::Symbol { bits },
+            support: Support::Many,
+            bits,
+            depth: 0,
+        })
     }
 
     /// Whether two terms are plainly the same, looking `depth` operations down.
@@ -104,29 +123,48 @@ impl Terms {
                     if op == other && self.same(a, c, depth - 1) && self.same(b, d, depth - 1))
     }
 
-    /// `left op right`, folded where that is the same for all values. So `r xor r` is 0, and an address made
-    /// with it is known.
+    /// `left op right`, folded where that is the same for all values. So `r xor r` is 0, and an
+    /// address made with it is known.
     #[inline]
     pub fn binary(&mut self, op: BinOp, left: Term, right: Term, span: Span) -> Term {
         match (left, right) {
-            (Term::Const(a), Term::Const(b)) if let Some(result) = op.apply(a, b) => Term::Const(result),
-            (Term::Const(_), Term::Expr(_)) if op.commutes() => self.symbolic(op, right, left, span),
+            (Term::Const(a), Term::Const(b)) if let Some(result) = op.apply(a, b) => {
+                Term::Const(result)
+            }
+            (Term::Const(_), Term::Expr(_)) if op.commutes() => {
+                self.symbolic(op, right, left, span)
+            }
             _ => self.symbolic(op, left, right, span),
         }
     }
 
     fn symbolic(&mut self, op: BinOp, left: Term, right: Term, span: Span) -> Term {
-        let facts =
-            |term| self.entry(term).map_or((Support::None, 64, 0), |entry| (entry.support, entry.bits, entry.depth));
-        let ((left_support, left_bits, left_depth), (right_support, _, right_depth)) = (facts(left), facts(right));
-        let mut bits = if matches!(op, BinOp::Eq | BinOp::Ne | BinOp::Less | BinOp::LessUnsigned) { 1 } else { 64 };
+        let facts = |term| {
+            self.entry(term).map_or((Support::None, 64, 0), |entry| {
+                (entry.support, entry.bits, entry.depth)
+            })
+        };
+        let ((left_support, left_bits, left_depth), (right_support, _, right_depth)) =
+            (facts(left), facts(right));
+        let mut bits = if matches!(
+            op,
+            BinOp::Eq | BinOp::Ne | BinOp::Less | BinOp::LessUnsigned
+        ) {
+            1
+        } else {
+            64
+        };
         match (op, right) {
             (_, Term::Const(Word::Int(number))) if op.keeps_left(number) => return left,
             (BinOp::And | BinOp::Mul, Term::Const(Word::Int(0))) => return right,
             (BinOp::And, Term::Const(Word::Int(1))) if left_bits == 1 => return left,
-            (BinOp::ZeroExtend, Term::Const(Word::Int(kept))) if kept >= left_bits.into() => return left,
+            (BinOp::ZeroExtend, Term::Const(Word::Int(kept))) if kept >= left_bits.into() => {
+                return left;
+            }
             (BinOp::ZeroExtend, Term::Const(Word::Int(kept))) => bits = kept as u8,
-            _ if let Some(result) = op.on_equals().filter(|_| self.same(left, right, 4)) => return result.into(),
+            _ if let Some(result) = op.on_equals().filter(|_| self.same(left, right, 4)) => {
+                return result.into();
+            }
             _ => {}
         }
         let support = match (left_support, right_support) {
@@ -135,24 +173,36 @@ impl Terms {
             _ => Support::Many,
         };
         let depth = left_depth.max(right_depth).saturating_add(1);
-        self.push(Entry { expr: Expr::Binary(op, left, right, span), support, bits, depth })
+        self.push(Entry {
+            expr: Expr::Binary(op, left, right, span),
+            support,
+            bits,
+            depth,
+        })
     }
 
-    /// A term as a comparison: it is not 0 exactly when the two sides' being equal is as the flag says.
+    /// A term as a comparison: it is not 0 exactly when the two sides' being equal is as the flag
+    /// says.
     fn comparison(&self, term: Term) -> ([Term; 2], bool) {
         match self.entry(term).map(|entry| entry.expr) {
-            Some(Expr::Binary(op @ (BinOp::Eq | BinOp::Ne), inner, Term::Const(Word::Int(number @ (0 | 1))), _))
-                if self.entry(inner).is_some_and(|inner| inner.bits == 1) =>
-            {
+            Some(Expr::Binary(
+                op @ (BinOp::Eq | BinOp::Ne),
+                inner,
+                Term::Const(Word::Int(number @ (0 | 1))),
+                _,
+            )) if self.entry(inner).is_some_and(|inner| inner.bits == 1) => {
                 let (sides, equal) = self.comparison(inner);
                 (sides, equal == ((op == BinOp::Eq) == (number == 1)))
             }
-            Some(Expr::Binary(op @ (BinOp::Eq | BinOp::Ne), left, right, _)) => ([left, right], op == BinOp::Eq),
+            Some(Expr::Binary(op @ (BinOp::Eq | BinOp::Ne), left, right, _)) => {
+                ([left, right], op == BinOp::Eq)
+            }
             _ => ([term, 0.into()], false),
         }
     }
 
-    /// Whether `term` is not 0, if that follows from `known` not being 0 because both make the same comparison.
+    /// Whether `term` is not 0, if that follows from `known` not being 0 because both make the same
+    /// comparison.
     pub fn follows(&self, term: Term, known: Term) -> Option<bool> {
         let (([a, b], wanted), ([c, d], equal)) = (self.comparison(term), self.comparison(known));
         (self.same(a, c, 4) && self.same(b, d, 4) || self.same(a, d, 4) && self.same(b, c, 4))
@@ -162,7 +212,11 @@ impl Terms {
     /// The one load that a small term depends on.
     pub fn sole_load(&self, term: Term) -> Option<LoadId> {
         match self.entry(term)? {
-            Entry { support: Support::One(load), depth: ..=12, .. } => Some(*load),
+            Entry {
+                support: Support::One(load),
+                depth: ..=12,
+                ..
+            } => Some(*load),
             _ => None,
         }
     }
@@ -174,7 +228,9 @@ impl Terms {
             Term::Expr(index) => match self.get(index) {
                 Expr::Load(_) => Some(word),
                 Expr::Unknown | Expr::Symbol { .. } => None,
-                Expr::Binary(op, left, right, _) => op.apply(self.given(left, word)?, self.given(right, word)?),
+                Expr::Binary(op, left, right, _) => {
+                    op.apply(self.given(left, word)?, self.given(right, word)?)
+                }
             },
         }
     }

@@ -1,8 +1,8 @@
 //! Evaluates a plan once, before any choice is made.
 //!
 //! A node that depends on no choice gets its value. Any other gets an upper bound, by taking every
-//! choice to hold all that it might. Whatever is empty even then is dropped, and so is any check that
-//! passes even then. On most tests that leaves little of a large model.
+//! choice to hold all that it might. Whatever is empty even then is dropped, and so is any check
+//! that passes even then. On most tests that leaves little of a large model.
 
 use super::kernel::{Operation, compute, passes};
 use super::{Matrix, Row};
@@ -52,9 +52,22 @@ pub(crate) struct Bounds<R: Row> {
 impl<R: Row> Bounds<R> {
     /// Evaluates the nodes that the plan's checks and choices need, or with `all`, every node.
     pub fn of(plan: &Plan, inputs: &dyn Inputs<R>, all: bool) -> Result<Self, Error> {
-        let (nodes, tasks) = if all { (plan.nodes.len(), plan.tasks.len()) } else { plan.essential };
-        let facts = (0..nodes as u32).map(|same_as| Facts { open: 0, same_as, is_empty: true }).collect();
-        let mut bounds = Self { values: vec![Matrix::EMPTY; nodes], facts };
+        let (nodes, tasks) = if all {
+            (plan.nodes.len(), plan.tasks.len())
+        } else {
+            plan.essential
+        };
+        let facts = (0..nodes as u32)
+            .map(|same_as| Facts {
+                open: 0,
+                same_as,
+                is_empty: true,
+            })
+            .collect();
+        let mut bounds = Self {
+            values: vec![Matrix::EMPTY; nodes],
+            facts,
+        };
         bounds.run(plan, &plan.tasks[..tasks], inputs, true)?;
         Ok(bounds)
     }
@@ -69,7 +82,10 @@ impl<R: Row> Bounds<R> {
 
     pub fn outlook(&self, check: &Check) -> Outlook {
         // Every property is kept by taking edges away, so passing on the bound is passing for good.
-        match (passes(check.test, self.value(check.node)), self.open(check.node)) {
+        match (
+            passes(check.test, self.value(check.node)),
+            self.open(check.node),
+        ) {
             (false, 1..) => Outlook::Depends,
             (passes, _) if passes != check.negated => Outlook::Holds,
             _ => Outlook::Fails,
@@ -77,23 +93,49 @@ impl<R: Row> Bounds<R> {
     }
 
     /// Says whether any variable changed. Without `monotone`, no node may stand in for another.
-    fn run(&mut self, plan: &Plan, tasks: &[Task], inputs: &dyn Inputs<R>, monotone: bool) -> Result<bool, Error> {
+    fn run(
+        &mut self,
+        plan: &Plan,
+        tasks: &[Task],
+        inputs: &dyn Inputs<R>,
+        monotone: bool,
+    ) -> Result<bool, Error> {
         let mut changed = false;
         for task in tasks {
             match *task {
-                Task::Compute(id) => match (Operation::of(&plan.nodes[id.index()]), &plan.nodes[id.index()]) {
-                    (Some((operation, a, b)), _) => self.operate(operation, id.index(), a.index(), b.index(), monotone),
+                Task::Compute(id) => match (
+                    Operation::of(&plan.nodes[id.index()]),
+                    &plan.nodes[id.index()],
+                ) {
+                    (Some((operation, a, b)), _) => {
+                        self.operate(operation, id.index(), a.index(), b.index(), monotone)
+                    }
                     (_, Node::Empty) => {}
                     (_, Node::Literal(pairs)) => {
-                        self.set(id, (Matrix::from_pairs(pairs.iter().map(|&(a, b)| (a.into(), b.into()))), 0));
+                        self.set(
+                            id,
+                            (
+                                Matrix::from_pairs(
+                                    pairs.iter().map(|&(a, b)| (a.into(), b.into())),
+                                ),
+                                0,
+                            ),
+                        );
                     }
-                    (_, &Node::Chosen(index)) => self.set(id, inputs.choice(index, &plan.choices[index].0, self)),
+                    (_, &Node::Chosen(index)) => {
+                        self.set(id, inputs.choice(index, &plan.choices[index].0, self))
+                    }
                     (_, leaf) => self.set(id, inputs.leaf(leaf)),
                 },
                 Task::Solve(index) => self.solve(plan, &plan.fixpoints[index], inputs, monotone)?,
                 Task::Assign(variable, value) if monotone || self.open(variable) == 0 => {
-                    let (differs, is_empty) =
-                        compute(Operation::Copy, &mut self.values, variable.index(), value.index(), 0);
+                    let (differs, is_empty) = compute(
+                        Operation::Copy,
+                        &mut self.values,
+                        variable.index(),
+                        value.index(),
+                        0,
+                    );
                     self.facts[variable.index()].is_empty = is_empty;
                     changed |= differs;
                 }
@@ -104,15 +146,33 @@ impl<R: Row> Bounds<R> {
     }
 
     fn set(&mut self, id: NodeId, (value, open): (Matrix<R>, Open)) {
-        self.facts[id.index()] = Facts { open, same_as: id.0, is_empty: value.is_empty() };
+        self.facts[id.index()] = Facts {
+            open,
+            same_as: id.0,
+            is_empty: value.is_empty(),
+        };
         self.values[id.index()] = value;
     }
 
-    fn solve(&mut self, plan: &Plan, fixpoint: &Fixpoint, inputs: &dyn Inputs<R>, monotone: bool) -> Result<(), Error> {
-        let open = fixpoint.inputs.iter().fold(0, |open, &input| open | self.open(input));
+    fn solve(
+        &mut self,
+        plan: &Plan,
+        fixpoint: &Fixpoint,
+        inputs: &dyn Inputs<R>,
+        monotone: bool,
+    ) -> Result<(), Error> {
+        let open = fixpoint
+            .inputs
+            .iter()
+            .fold(0, |open, &input| open | self.open(input));
         let monotone = monotone && fixpoint.is_monotone;
-        // Bounds do not carry through equations that are not monotone, so there the variables get the trivial one.
-        let start = if open == 0 || monotone { R::NONE } else { inputs.events() };
+        // Bounds do not carry through equations that are not monotone, so there the variables get
+        // the trivial one.
+        let start = if open == 0 || monotone {
+            R::NONE
+        } else {
+            inputs.events()
+        };
         for &variable in &fixpoint.variables {
             self.set(variable, (Matrix::product(start, start), open));
         }
@@ -125,10 +185,21 @@ impl<R: Row> Bounds<R> {
     }
 
     #[inline]
-    fn operate(&mut self, mut operation: Operation, out: usize, a: usize, b: usize, monotone: bool) {
+    fn operate(
+        &mut self,
+        mut operation: Operation,
+        out: usize,
+        a: usize,
+        b: usize,
+        monotone: bool,
+    ) {
         use Operation::{Copy, Difference, Intersection, Sequence, Union};
         let (left, right) = (self.facts[a], self.facts[b]);
-        let mut facts = Facts { open: 0, same_as: out as u32, is_empty: true };
+        let mut facts = Facts {
+            open: 0,
+            same_as: out as u32,
+            is_empty: true,
+        };
         let vanishes = match operation {
             Union => left.is_empty && right.is_empty,
             Difference => left.is_empty,

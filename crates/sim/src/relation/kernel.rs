@@ -1,6 +1,10 @@
-//! The operations of a plan, compiled once for each family of vector instructions and chosen at run time.
+//! The operations of a plan, compiled once for each family of vector instructions and chosen at run
+//! time.
 
-#![allow(unsafe_code, reason = "`multiversion` calls a version only after it has detected that version's features")]
+#![allow(
+    unsafe_code,
+    reason = "`multiversion` calls a version only after it has detected that version's features"
+)]
 
 use super::{Matrix, Row};
 use litmuskit_cat::{Node, NodeId, Test};
@@ -39,8 +43,12 @@ impl Operation {
     }
 }
 
-/// Sets `values[out]` to the operation's result. Says whether that changed it, and whether it is now empty.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512dq+bmi1+bmi2", "x86_64+avx2+bmi1+bmi2"))]
+/// Sets `values[out]` to the operation's result. Says whether that changed it, and whether it is
+/// now empty.
+#[multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512vl+avx512dq+bmi1+bmi2",
+    "x86_64+avx2+bmi1+bmi2"
+))]
 pub(super) fn compute<R: Row>(
     operation: Operation,
     values: &mut [Matrix<R>],
@@ -67,7 +75,10 @@ pub(super) fn compute<R: Row>(
 }
 
 /// Whether a relation has a property.
-#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+avx512dq+bmi1+bmi2", "x86_64+avx2+bmi1+bmi2"))]
+#[multiversion(targets(
+    "x86_64+avx512f+avx512bw+avx512vl+avx512dq+bmi1+bmi2",
+    "x86_64+avx2+bmi1+bmi2"
+))]
 pub(crate) fn passes<R: Row>(test: Test, relation: &Matrix<R>) -> bool {
     match test {
         Test::Acyclic => relation.is_acyclic(),

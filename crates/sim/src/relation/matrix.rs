@@ -1,7 +1,8 @@
 //! A relation between events, as a square of bits.
 //!
-//! Up to 64 events, every operation runs over all the rows without a branch, which compilers turn into
-//! a few vector instructions. Beyond that, most rows are empty, and the operations follow the set bits.
+//! Up to 64 events, every operation runs over all the rows without a branch, which compilers turn
+//! into a few vector instructions. Beyond that, most rows are empty, and the operations follow the
+//! set bits.
 
 use super::Row;
 use litmuskit_cat::Pair;
@@ -85,7 +86,10 @@ impl<R: Row> Matrix<R> {
     }
 
     pub fn pairs(&self) -> Vec<Pair> {
-        self.domain().members().flat_map(|a| self[a].members().map(move |b| (a as u16, b as u16))).collect()
+        self.domain()
+            .members()
+            .flat_map(|a| self[a].members().map(move |b| (a as u16, b as u16)))
+            .collect()
     }
 
     #[inline(always)]
@@ -169,7 +173,8 @@ impl<R: Row> Matrix<R> {
             if Self::DENSE {
                 result = Self::from_fn(|i| result[i] | when(result[i] & bit, row));
             } else {
-                rows.members().for_each(|i| result[i] = result[i] | when(result[i] & bit, row));
+                rows.members()
+                    .for_each(|i| result[i] = result[i] | when(result[i] & bit, row));
             }
         }
         result
@@ -180,12 +185,14 @@ impl<R: Row> Matrix<R> {
         Self::gather(|i| self[i] & R::only(i)).is_none()
     }
 
-    /// Peels off the events that have no edge in or no edge out. Only cycles, and paths between them, remain.
+    /// Peels off the events that have no edge in or no edge out. Only cycles, and paths between
+    /// them, remain.
     #[inline(always)]
     pub fn is_acyclic(&self) -> bool {
         let mut alive = !R::NONE;
         loop {
-            let next = alive & self.image(alive) & Self::gather(|i| when(self[i] & alive, R::only(i)));
+            let next =
+                alive & self.image(alive) & Self::gather(|i| when(self[i] & alive, R::only(i)));
             if next.is_none() || next == alive {
                 return next.is_none();
             }

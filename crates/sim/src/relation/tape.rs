@@ -1,8 +1,9 @@
 //! Evaluates, during the search, what is left of a plan after its [`Bounds`].
 //!
-//! Every node holds a lower bound: what it has in all executions that extend the choices so far. So an
-//! axiom that fails now fails for good. Once all that a node depends on is chosen, that is its value.
-//! An operation is redone only if an operand has changed since it last ran, so nothing needs undoing.
+//! Every node holds a lower bound: what it has in all executions that extend the choices so far. So
+//! an axiom that fails now fails for good. Once all that a node depends on is chosen, that is its
+//! value. An operation is redone only if an operand has changed since it last ran, so nothing needs
+//! undoing.
 
 use super::bounds::MOST_ROUNDS;
 use super::kernel::{Operation, compute, passes};
@@ -59,7 +60,17 @@ impl<R: Row> Machine<R> {
         let nodes = bounds.values.len();
         let (changed, taken) = (vec![1; nodes], vec![0; nodes]);
         let tape = Vec::with_capacity(nodes);
-        Self { bounds, changed, clock: 1, tape, loops: Vec::new(), taken, segments: 0, open: 0, unsettled: false }
+        Self {
+            bounds,
+            changed,
+            clock: 1,
+            tape,
+            loops: Vec::new(),
+            taken,
+            segments: 0,
+            open: 0,
+            unsettled: false,
+        }
     }
 
     /// What a node's value waits for.
@@ -83,12 +94,15 @@ impl<R: Row> Machine<R> {
         &mut self.bounds.values[node.index()]
     }
 
-    /// Adds a segment that computes `nodes` and tests each of `axioms` as early as it can. Later segments
-    /// take it that the first has run.
+    /// Adds a segment that computes `nodes` and tests each of `axioms` as early as it can. Later
+    /// segments take it that the first has run.
     pub fn segment(&mut self, plan: &Plan, nodes: &[NodeId], axioms: &[&Check]) -> Range<usize> {
         self.segments += 1;
         let tasks = &plan.tasks[..plan.essential.1];
-        nodes.iter().chain(axioms.iter().map(|check| &check.node)).for_each(|&node| self.take(node));
+        nodes
+            .iter()
+            .chain(axioms.iter().map(|check| &check.node))
+            .for_each(|&node| self.take(node));
         self.take_operands(plan, tasks);
         let start = self.tape.len();
         let mut waiting = axioms.to_vec();
@@ -96,7 +110,12 @@ impl<R: Row> Machine<R> {
             self.emit(plan, task);
             if let Task::Compute(node) = task {
                 for check in waiting.extract_if(.., |check| check.node == *node) {
-                    self.push(Action::Require(check.test), check.node, check.node, check.node);
+                    self.push(
+                        Action::Require(check.test),
+                        check.node,
+                        check.node,
+                        check.node,
+                    );
                 }
             }
         }
@@ -126,9 +145,15 @@ impl<R: Row> Machine<R> {
                 }
                 Task::Assign(_, value) => self.take(value),
                 Task::Solve(index)
-                    if plan.fixpoints[index].variables.iter().any(|&variable| self.is_taken(variable)) =>
+                    if plan.fixpoints[index]
+                        .variables
+                        .iter()
+                        .any(|&variable| self.is_taken(variable)) =>
                 {
-                    plan.fixpoints[index].variables.iter().for_each(|&variable| self.take(variable));
+                    plan.fixpoints[index]
+                        .variables
+                        .iter()
+                        .for_each(|&variable| self.take(variable));
                     self.take_operands(plan, &plan.fixpoints[index].body);
                 }
                 _ => {}
@@ -137,29 +162,44 @@ impl<R: Row> Machine<R> {
     }
 
     fn push(&mut self, action: Action, out: NodeId, a: NodeId, b: NodeId) {
-        self.tape.push(Instruction { action, out: out.0, a: self.slot(a) as u32, b: self.slot(b) as u32, ran: 0 });
+        self.tape.push(Instruction {
+            action,
+            out: out.0,
+            a: self.slot(a) as u32,
+            b: self.slot(b) as u32,
+            ran: 0,
+        });
     }
 
     fn emit(&mut self, plan: &Plan, task: &Task) {
         match *task {
-            Task::Compute(node) if self.is_taken(node) => match Operation::of(&plan.nodes[node.index()]) {
-                Some((Operation::Difference, a, b)) if self.waits(b) != 0 => {
-                    self.push(Action::Subtract(self.waits(b)), node, a, b)
+            Task::Compute(node) if self.is_taken(node) => {
+                match Operation::of(&plan.nodes[node.index()]) {
+                    Some((Operation::Difference, a, b)) if self.waits(b) != 0 => {
+                        self.push(Action::Subtract(self.waits(b)), node, a, b)
+                    }
+                    Some((operation, a, b)) => self.push(Action::Compute(operation), node, a, b),
+                    None => {}
                 }
-                Some((operation, a, b)) => self.push(Action::Compute(operation), node, a, b),
-                None => {}
-            },
-            Task::Assign(variable, value) => self.push(Action::Compute(Operation::Copy), variable, value, value),
+            }
+            Task::Assign(variable, value) => {
+                self.push(Action::Compute(Operation::Copy), variable, value, value)
+            }
             Task::Solve(index) if self.is_taken(plan.fixpoints[index].variables[0]) => {
                 let (fixpoint, start) = (&plan.fixpoints[index], self.tape.len());
                 let first = fixpoint.variables[0];
                 self.push(Action::Solve(0), first, first, first);
                 fixpoint.body.iter().for_each(|task| self.emit(plan, task));
-                let subtracts =
-                    self.tape[start..].iter().any(|instruction| matches!(instruction.action, Action::Subtract(_)));
+                let subtracts = self.tape[start..]
+                    .iter()
+                    .any(|instruction| matches!(instruction.action, Action::Subtract(_)));
                 self.tape[start].action = Action::Solve(self.loops.len());
                 self.loops.push(Loop {
-                    variables: fixpoint.variables.iter().map(|variable| variable.index()).collect(),
+                    variables: fixpoint
+                        .variables
+                        .iter()
+                        .map(|variable| variable.index())
+                        .collect(),
                     inputs: fixpoint
                         .inputs
                         .iter()
@@ -167,7 +207,11 @@ impl<R: Row> Machine<R> {
                         .map(|&input| self.slot(input))
                         .collect(),
                     length: self.tape.len() - start - 1,
-                    waits: if subtracts || !fixpoint.is_monotone { self.waits(first) } else { 0 },
+                    waits: if subtracts || !fixpoint.is_monotone {
+                        self.waits(first)
+                    } else {
+                        0
+                    },
                     is_monotone: fixpoint.is_monotone,
                 });
             }
@@ -180,7 +224,11 @@ impl<R: Row> Machine<R> {
         let mut at = segment.start;
         while at < segment.end {
             let instruction = &mut self.tape[at];
-            let (out, a, b) = (instruction.out as usize, instruction.a as usize, instruction.b as usize);
+            let (out, a, b) = (
+                instruction.out as usize,
+                instruction.a as usize,
+                instruction.b as usize,
+            );
             let is_stale = self.changed[a].max(self.changed[b]) > instruction.ran;
             let values = &mut self.bounds.values;
             at += 1;
@@ -188,7 +236,14 @@ impl<R: Row> Machine<R> {
                 Action::Compute(_) | Action::Require(_) if !is_stale => continue,
                 Action::Compute(operation) => compute(operation, values, out, a, b).0,
                 Action::Subtract(waits) => {
-                    compute(Operation::Difference, values, out, a, if waits & self.open == 0 { b } else { a }).0
+                    compute(
+                        Operation::Difference,
+                        values,
+                        out,
+                        a,
+                        if waits & self.open == 0 { b } else { a },
+                    )
+                    .0
                 }
                 Action::Require(test) if passes(test, &values[a]) => false,
                 Action::Require(_) => return false,
@@ -199,14 +254,28 @@ impl<R: Row> Machine<R> {
                 }
             };
             instruction.ran = self.clock;
-            self.changed[out] = if changed { self.clock } else { self.changed[out] };
+            self.changed[out] = if changed {
+                self.clock
+            } else {
+                self.changed[out]
+            };
         }
         true
     }
 
     fn solve(&mut self, index: usize, body: usize) {
-        let Loop { variables, inputs, length, waits, is_monotone } = &self.loops[index];
-        if *waits == 0 && inputs.iter().all(|&input| self.changed[input] <= self.tape[body - 1].ran) {
+        let Loop {
+            variables,
+            inputs,
+            length,
+            waits,
+            is_monotone,
+        } = &self.loops[index];
+        if *waits == 0
+            && inputs
+                .iter()
+                .all(|&input| self.changed[input] <= self.tape[body - 1].ran)
+        {
             return;
         }
         self.clock += 1;
@@ -216,15 +285,24 @@ impl<R: Row> Machine<R> {
         if !is_monotone && waits & self.open != 0 {
             return;
         }
-        let (segment, rounds) = (body..body + length, if *is_monotone { usize::MAX } else { MOST_ROUNDS });
-        // The variables were just emptied, so each must be assigned again even if its definition stays the same.
+        let (segment, rounds) = (
+            body..body + length,
+            if *is_monotone {
+                usize::MAX
+            } else {
+                MOST_ROUNDS
+            },
+        );
+        // The variables were just emptied, so each must be assigned again even if its definition
+        // stays the same.
         for instruction in &mut self.tape[segment.clone()] {
             if matches!(instruction.action, Action::Compute(Operation::Copy)) {
                 instruction.ran = 0;
             }
         }
         self.unsettled |= !(0..rounds).any(|_| {
-            // A variable changes after the operations that read it, so it needs a later time than theirs.
+            // A variable changes after the operations that read it, so it needs a later time than
+            // theirs.
             self.clock += 1;
             let started = self.clock;
             self.run(segment.clone());

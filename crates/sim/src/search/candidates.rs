@@ -43,29 +43,63 @@ pub(super) fn is_single<R: Row>(mut set: R) -> bool {
 
 /// Whether the threads can still be on their paths, and end in a state that is sought.
 pub(super) fn is_viable(valuation: &mut Valuation, skeleton: &Skeleton, goal: Goal) -> bool {
-    valuation.on_paths() != Ok(false) && goal.props(skeleton.program).all(|prop| valuation.decide(prop) != Some(false))
+    valuation.on_paths() != Ok(false)
+        && goal
+            .props(skeleton.program)
+            .all(|prop| valuation.decide(prop) != Some(false))
 }
 
 /// Whether values alone can rule anything out.
 pub(super) fn is_constrained(skeleton: &Skeleton, goal: Goal) -> bool {
-    goal.props(skeleton.program).next().is_some() || skeleton.paths.iter().any(|path| !path.constraints.is_empty())
+    goal.props(skeleton.program).next().is_some()
+        || skeleton
+            .paths
+            .iter()
+            .any(|path| !path.constraints.is_empty())
 }
 
 impl<'a, R: Row> Candidates<'a, R> {
     /// Nothing, if values alone show that the skeleton has no execution that is sought.
     pub fn of(skeleton: &'a Skeleton<'a>, goal: Goal) -> Option<Self> {
-        let (by_cell, writes) = (skeleton.by_cell::<R>(), skeleton.select::<R>(|event| event.kind.writes()));
-        let reads = skeleton.events.iter().enumerate().filter(|(_, event)| event.kind.reads());
-        let reads = reads.filter_map(|(read, event)| Some((read, by_cell[event.cell?].without(read) & writes)));
+        let (by_cell, writes) = (
+            skeleton.by_cell::<R>(),
+            skeleton.select::<R>(|event| event.kind.writes()),
+        );
+        let reads = skeleton
+            .events
+            .iter()
+            .enumerate()
+            .filter(|(_, event)| event.kind.reads());
+        let reads = reads
+            .filter_map(|(read, event)| Some((read, by_cell[event.cell?].without(read) & writes)));
         // A thread that stopped early would have written more, so memory has no final state.
-        let is_whole = skeleton.paths.iter().all(|path| matches!(path.end, crate::paths::End::Finished));
-        let lasts = R::of(skeleton.observed_cells().filter(|_| is_whole)).members().map(|cell| {
-            let later = by_cell[cell].without(cell) & writes;
-            (cell, if later.is_none() { R::only(cell) } else { later })
-        });
+        let is_whole = skeleton
+            .paths
+            .iter()
+            .all(|path| matches!(path.end, crate::paths::End::Finished));
+        let lasts = R::of(skeleton.observed_cells().filter(|_| is_whole))
+            .members()
+            .map(|cell| {
+                let later = by_cell[cell].without(cell) & writes;
+                (
+                    cell,
+                    if later.is_none() {
+                        R::only(cell)
+                    } else {
+                        later
+                    },
+                )
+            });
         let (reads, lasts) = (reads.collect(), lasts.collect());
-        let mut candidates =
-            Self { skeleton, by_cell, reads, lasts, chosen: Vec::new(), unordered: R::NONE, never_closed: 0 };
+        let mut candidates = Self {
+            skeleton,
+            by_cell,
+            reads,
+            lasts,
+            chosen: Vec::new(),
+            unordered: R::NONE,
+            never_closed: 0,
+        };
         if goal.is_partial {
             candidates.unordered = skeleton.futures(Future::Writes);
             candidates.never_closed = READS;
@@ -73,21 +107,27 @@ impl<'a, R: Row> Candidates<'a, R> {
         (!is_constrained(skeleton, goal) || candidates.narrow(goal)).then_some(candidates)
     }
 
-    /// Drops each candidate whose value is enough to rule it out, and says whether every choice has one left.
+    /// Drops each candidate whose value is enough to rule it out, and says whether every choice has
+    /// one left.
     fn narrow(&mut self, goal: Goal) -> bool {
         let (skeleton, mut valuation) = (self.skeleton, Valuation::new(self.skeleton));
-        let mut narrow = |entries: &mut Vec<(usize, R)>, set: fn(&mut Valuation<'a>, usize, Option<usize>)| {
-            entries.iter_mut().all(|(subject, writes)| {
-                for write in writes.members() {
-                    set(&mut valuation, *subject, Some(write));
-                    if !is_viable(&mut valuation, skeleton, goal) {
-                        *writes = writes.without(write);
+        let mut narrow =
+            |entries: &mut Vec<(usize, R)>, set: fn(&mut Valuation<'a>, usize, Option<usize>)| {
+                entries.iter_mut().all(|(subject, writes)| {
+                    for write in writes.members() {
+                        set(&mut valuation, *subject, Some(write));
+                        if !is_viable(&mut valuation, skeleton, goal) {
+                            *writes = writes.without(write);
+                        }
                     }
-                }
-                set(&mut valuation, *subject, writes.members().next().filter(|_| is_single(*writes)));
-                !writes.is_none()
-            })
-        };
+                    set(
+                        &mut valuation,
+                        *subject,
+                        writes.members().next().filter(|_| is_single(*writes)),
+                    );
+                    !writes.is_none()
+                })
+            };
         narrow(&mut self.reads, Valuation::set_source)
             && narrow(&mut self.lasts, Valuation::set_last)
             && is_viable(&mut valuation, skeleton, goal)
@@ -96,32 +136,55 @@ impl<'a, R: Row> Candidates<'a, R> {
     /// The classes that an order of `set` is chosen over.
     pub fn classes(&self, set: &Matrix<R>, by_location: bool) -> smallvec::SmallVec<[R; 8]> {
         let members = set.range() & !self.unordered;
-        let classes = if by_location { &self.by_cell[..] } else { std::slice::from_ref(&members) };
-        classes.iter().map(|&class| class & members).filter(|class| !class.is_none()).collect()
+        let classes = if by_location {
+            &self.by_cell[..]
+        } else {
+            std::slice::from_ref(&members)
+        };
+        classes
+            .iter()
+            .map(|&class| class & members)
+            .filter(|class| !class.is_none())
+            .collect()
     }
 
     fn open(entries: &[(usize, R)], bit: Open) -> Open {
-        if entries.iter().all(|&(_, writes)| is_single(writes)) { 0 } else { bit }
+        if entries.iter().all(|&(_, writes)| is_single(writes)) {
+            0
+        } else {
+            bit
+        }
     }
 
-    /// Every order of `class` that agrees with `base` lies within the first; the second says if there is only one.
+    /// Every order of `class` that agrees with `base` lies within the first; the second says if
+    /// there is only one.
     fn orders(class: R, base: Option<&Matrix<R>>) -> (Matrix<R>, bool) {
         let square = Matrix::product(class, class);
         let forced = base.map_or(Matrix::EMPTY, |base| base.intersection(&square).closure());
-        let bound = square.difference(&Matrix::diagonal(class)).difference(&forced.inverse());
+        let bound = square
+            .difference(&Matrix::diagonal(class))
+            .difference(&forced.inverse());
         (bound, base.is_some() && bound == forced)
     }
 }
 
 /// The pairs of accesses whose values differ.
-pub(super) fn different_values<R: Row>(skeleton: &Skeleton, valuation: &mut Valuation) -> Matrix<R> {
+pub(super) fn different_values<R: Row>(
+    skeleton: &Skeleton,
+    valuation: &mut Valuation,
+) -> Matrix<R> {
     let value = |(index, event): (usize, &crate::skeleton::Event)| match event.kind {
         kind if kind.writes() => Some((index, valuation.written(index).ok()?)),
         kind if kind.reads() => Some((index, valuation.read(index).ok()?)),
         _ => None,
     };
     let values = Vec::from_iter(skeleton.events.iter().enumerate().filter_map(value));
-    Matrix::from_pairs(values.iter().flat_map(|a| values.iter().filter(move |b| a.1 != b.1).map(move |b| (a.0, b.0))))
+    Matrix::from_pairs(values.iter().flat_map(|a| {
+        values
+            .iter()
+            .filter(move |b| a.1 != b.1)
+            .map(move |b| (a.0, b.0))
+    }))
 }
 
 impl<R: Row> Inputs<R> for Candidates<'_, R> {
@@ -133,20 +196,29 @@ impl<R: Row> Inputs<R> for Candidates<'_, R> {
         match node {
             Node::Tag(tag) => (Matrix::diagonal(self.skeleton.tagged(tag)), 0),
             Node::Primitive(Primitive::ReadsFrom) => {
-                let pairs =
-                    self.reads.iter().flat_map(|&(read, writes)| writes.members().map(move |write| (write, read)));
-                (Matrix::from_pairs(pairs), Self::open(&self.reads, READS) | self.never_closed)
+                let pairs = self
+                    .reads
+                    .iter()
+                    .flat_map(|&(read, writes)| writes.members().map(move |write| (write, read)));
+                (
+                    Matrix::from_pairs(pairs),
+                    Self::open(&self.reads, READS) | self.never_closed,
+                )
             }
             Node::Primitive(Primitive::FinalWrites) => (
                 Matrix::diagonal(self.lasts.iter().fold(R::NONE, |all, last| all | last.1)),
                 Self::open(&self.lasts, LASTS),
             ),
-            Node::Primitive(Primitive::DifferentValues) if Self::open(&self.reads, READS) | self.never_closed != 0 => {
+            Node::Primitive(Primitive::DifferentValues)
+                if Self::open(&self.reads, READS) | self.never_closed != 0 =>
+            {
                 (Matrix::product(self.events(), self.events()), READS)
             }
             Node::Primitive(Primitive::DifferentValues) => {
                 let mut valuation = Valuation::new(self.skeleton);
-                self.reads.iter().for_each(|&(read, writes)| valuation.set_source(read, writes.members().next()));
+                self.reads.iter().for_each(|&(read, writes)| {
+                    valuation.set_source(read, writes.members().next())
+                });
                 (different_values(self.skeleton, &mut valuation), 0)
             }
             Node::Primitive(primitive) => (self.skeleton.primitive(*primitive, &self.by_cell), 0),
@@ -160,19 +232,41 @@ impl<R: Row> Inputs<R> for Candidates<'_, R> {
         }
         let (bound, inputs, is_forced) = match *choice {
             Choice::OneOf(ref options) => {
-                let bound = options.iter().fold(Matrix::EMPTY, |all, &option| all.union(bounds.value(option)));
-                let inputs = options.iter().fold(0, |open, &option| open | bounds.open(option));
-                (bound, inputs, !options.is_empty() && options.iter().all(|&option| *bounds.value(option) == bound))
+                let bound = options.iter().fold(Matrix::EMPTY, |all, &option| {
+                    all.union(bounds.value(option))
+                });
+                let inputs = options
+                    .iter()
+                    .fold(0, |open, &option| open | bounds.open(option));
+                (
+                    bound,
+                    inputs,
+                    !options.is_empty()
+                        && options.iter().all(|&option| *bounds.value(option) == bound),
+                )
             }
-            Choice::Order { set, base, by_location } => {
+            Choice::Order {
+                set,
+                base,
+                by_location,
+            } => {
                 let inputs = bounds.open(set) | bounds.open(base);
                 let each = self.classes(bounds.value(set), by_location).into_iter();
-                let each = each.map(|class| Self::orders(class, (inputs == 0).then(|| bounds.value(base))));
-                let (bound, is_forced) =
-                    each.fold((Matrix::EMPTY, true), |all, one| (all.0.union(&one.0), all.1 && one.1));
+                let each = each
+                    .map(|class| Self::orders(class, (inputs == 0).then(|| bounds.value(base))));
+                let (bound, is_forced) = each.fold((Matrix::EMPTY, true), |all, one| {
+                    (all.0.union(&one.0), all.1 && one.1)
+                });
                 (bound, inputs, is_forced)
             }
         };
-        (bound, if is_forced && inputs == 0 { 0 } else { inputs | bit(index) })
+        (
+            bound,
+            if is_forced && inputs == 0 {
+                0
+            } else {
+                inputs | bit(index)
+            },
+        )
     }
 }

@@ -1,10 +1,11 @@
-//! Makes one choice at a time, depth first, and gives up on a branch as soon as an axiom or a value rules it out.
+//! Makes one choice at a time, depth first, and gives up on a branch as soon as an axiom or a value
+//! rules it out.
 //!
-//! The order is: the last write of each observed cell; the model's choices that do not depend on `rf`, such as
-//! `co`; the write of each read; the model's other choices. The read of a read-modify-write is given its write
-//! as soon as its own write takes its place in an order, since atomicity then leaves it one. Where values can
-//! rule executions out, so is every earlier read of that thread and cell; and the cells that branches read come first,
-//! each followed by those reads.
+//! The order is: the last write of each observed cell; the model's choices that do not depend on
+//! `rf`, such as `co`; the write of each read; the model's other choices. The read of a
+//! read-modify-write is given its write as soon as its own write takes its place in an order, since
+//! atomicity then leaves it one. Where values can rule executions out, so is every earlier read of
+//! that thread and cell; and the cells that branches read come first, each followed by those reads.
 
 use super::candidates::{self, Candidates, LASTS, READS, is_single};
 use super::{Axioms, Flow, Halt, Job};
@@ -71,9 +72,9 @@ pub(super) fn search<R: Row>(
     let (mut axioms, mut deferred, mut flags) = (Vec::new(), Vec::new(), Vec::new());
     for (index, check) in plan.checks.iter().enumerate() {
         match (bounds.outlook(check), job.goal.axioms.demand(index)) {
-            (outlook, _) if check.flag.is_some() => {
-                flags.extend((outlook != Outlook::Fails && plan.question.is_none()).then_some((index, outlook)))
-            }
+            (outlook, _) if check.flag.is_some() => flags.extend(
+                (outlook != Outlook::Fails && plan.question.is_none()).then_some((index, outlook)),
+            ),
             // What a negated axiom demands may be in the rest of the execution.
             _ if check.negated && job.goal.is_partial => {}
             (Outlook::Fails, Some(true)) | (Outlook::Holds, Some(false)) => return Ok(()),
@@ -84,30 +85,47 @@ pub(super) fn search<R: Row>(
     }
     if let Axioms::FirstBroken(index) = job.goal.axioms
         && plan.question.is_none()
-        && plan.checks.get(index).is_none_or(|check| check.flag.is_some())
+        && plan
+            .checks
+            .get(index)
+            .is_none_or(|check| check.flag.is_some())
     {
         return Ok(());
     }
     let (flags, outlooks): (Vec<_>, Vec<_>) = flags.into_iter().unzip();
-    if plan.question.is_none() && job.visitor.as_ref().is_some_and(|visitor| !visitor.wants(plan, &flags)) {
+    if plan.question.is_none()
+        && job
+            .visitor
+            .as_ref()
+            .is_some_and(|visitor| !visitor.wants(plan, &flags))
+    {
         return Ok(());
     }
     let mut machine = Machine::new(bounds);
     let mut needed = Vec::from_iter(
-        plan.choices.iter().filter(|(_, node)| machine.waits(*node) != 0).flat_map(|(choice, _)| choice.inputs()),
+        plan.choices
+            .iter()
+            .filter(|(_, node)| machine.waits(*node) != 0)
+            .flat_map(|(choice, _)| choice.inputs()),
     );
     if let Some(litmuskit_cat::Question::Contents(node)) = plan.question {
         needed.push(node);
     }
     let pruning = machine.segment(plan, &needed, &axioms);
-    let deferred = deferred.into_iter().map(|check| (check, machine.segment(plan, &[check.node], &[]))).collect();
+    let deferred = deferred
+        .into_iter()
+        .map(|check| (check, machine.segment(plan, &[check.node], &[])))
+        .collect();
     let tape = |(&index, outlook): (&usize, Outlook)| {
-        (outlook == Outlook::Depends).then(|| machine.segment(plan, &[plan.checks[index].node], &[]))
+        (outlook == Outlook::Depends)
+            .then(|| machine.segment(plan, &[plan.checks[index].node], &[]))
     };
     let flag_tapes = flags.iter().zip(outlooks).map(tape).collect();
     let input = |primitive| {
-        let index =
-            plan.essential_nodes().iter().position(|node| matches!(node, Node::Primitive(own) if *own == primitive))?;
+        let index = plan
+            .essential_nodes()
+            .iter()
+            .position(|node| matches!(node, Node::Primitive(own) if *own == primitive))?;
         Some(NodeId(index as u32)).filter(|&node| machine.waits(node) != 0)
     };
     let valuation = Valuation::new(job.skeleton);
@@ -158,18 +176,21 @@ impl<R: Row> Search<'_, '_, R> {
             .enumerate()
             .filter(|&(_, node)| self.machine.waits(node) != 0);
         let choices = Vec::from_iter(choices);
-        for node in choices
-            .iter()
-            .map(|choice| choice.1)
-            .chain([self.reads_from, self.final_writes, self.differing].into_iter().flatten())
-        {
+        for node in choices.iter().map(|choice| choice.1).chain(
+            [self.reads_from, self.final_writes, self.differing]
+                .into_iter()
+                .flatten(),
+        ) {
             *self.machine.input(node) = Matrix::EMPTY;
         }
         self.machine.open = !0;
         let skeleton = self.job.skeleton;
         for &(read, writes) in &self.candidates.reads {
             self.writes[read] = writes;
-            let (cell, thread) = (skeleton.events[read].cell.unwrap_or_default(), skeleton.thread(read));
+            let (cell, thread) = (
+                skeleton.events[read].cell.unwrap_or_default(),
+                skeleton.thread(read),
+            );
             for write in self.candidates.by_cell[cell]
                 .members()
                 .filter(|&write| write >= read && skeleton.thread(write) == thread)
@@ -179,21 +200,34 @@ impl<R: Row> Search<'_, '_, R> {
                 }
             }
         }
-        self.agenda.extend(self.candidates.lasts.iter().map(|&(cell, writes)| Item::Last(cell, writes)));
+        self.agenda.extend(
+            self.candidates
+                .lasts
+                .iter()
+                .map(|&(cell, writes)| Item::Last(cell, writes)),
+        );
         self.agenda.push(Item::Close(LASTS));
         let mut reads = self.candidates.reads.clone();
         reads.sort_by_key(|(_, writes)| writes.members().count());
         let forced = reads.partition_point(|&(_, writes)| is_single(writes));
-        self.agenda.extend(reads[..forced].iter().map(|&(read, _)| Item::Read(read)));
-        let early = choices.iter().take_while(|&&(_, node)| self.machine.waits(node) & READS == 0).count();
+        self.agenda
+            .extend(reads[..forced].iter().map(|&(read, _)| Item::Read(read)));
+        let early = choices
+            .iter()
+            .take_while(|&&(_, node)| self.machine.waits(node) & READS == 0)
+            .count();
         for position in 0..=choices.len() {
             if position == early {
-                self.agenda.extend(reads[forced..].iter().map(|&(read, _)| Item::Read(read)));
+                self.agenda
+                    .extend(reads[forced..].iter().map(|&(read, _)| Item::Read(read)));
                 self.agenda.push(Item::Close(READS));
             }
             if let Some(&(index, _)) = choices.get(position) {
                 self.agenda.push(Item::Choice(index));
-                if choices.get(position + 1).is_none_or(|next| candidates::bit(next.0) != candidates::bit(index)) {
+                if choices
+                    .get(position + 1)
+                    .is_none_or(|next| candidates::bit(next.0) != candidates::bit(index))
+                {
                     self.agenda.push(Item::Close(candidates::bit(index)));
                 }
             }
@@ -202,36 +236,58 @@ impl<R: Row> Search<'_, '_, R> {
 
     /// Whether the choices so far can still lead to an execution that is sought.
     pub(super) fn is_viable(&mut self) -> bool {
-        (!self.is_constrained || candidates::is_viable(&mut self.valuation, self.job.skeleton, self.job.goal))
+        (!self.is_constrained
+            || candidates::is_viable(&mut self.valuation, self.job.skeleton, self.job.goal))
             && !(self.job.goal.skips_known && self.is_known())
             && self.machine.run(self.pruning.clone())
     }
 
-    /// A read that a branch is waiting for. Deciding it first finds out soonest that a path cannot be taken.
+    /// A read that a branch is waiting for. Deciding it first finds out soonest that a path cannot
+    /// be taken.
     fn blocker(&mut self) -> Option<usize> {
-        if self.is_constrained { self.valuation.blocker() } else { None }
+        if self.is_constrained {
+            self.valuation.blocker()
+        } else {
+            None
+        }
     }
 
     /// The reads that branches need, of the cell that the first of `events` is on.
     fn deciding_reads(&self, events: R) -> R {
-        let cell = events.members().next().and_then(|event| self.job.skeleton.events[event].cell);
-        cell.map_or(R::NONE, |cell| self.candidates.by_cell[cell] & self.deciding)
+        let cell = events
+            .members()
+            .next()
+            .and_then(|event| self.job.skeleton.events[event].cell);
+        cell.map_or(R::NONE, |cell| {
+            self.candidates.by_cell[cell] & self.deciding
+        })
     }
 
     fn is_known(&mut self) -> bool {
         self.plan.question.is_none()
             && self.settle_state().is_ok()
-            && self.job.visitor.as_ref().is_some_and(|visitor| visitor.knows(&self.state, self.plan, &self.flags))
+            && self
+                .job
+                .visitor
+                .as_ref()
+                .is_some_and(|visitor| visitor.knows(&self.state, self.plan, &self.flags))
     }
 
-    /// Tries each of `options`. A single one is taken without a check, which is left to the next real fork.
+    /// Tries each of `options`. A single one is taken without a check, which is left to the next
+    /// real fork.
     #[inline]
     fn fork(&mut self, options: R, mut take: impl FnMut(&mut Self, usize) -> Flow) -> Flow {
         if !is_single(options) && !self.is_viable() {
             return Ok(());
         }
-        let (route, count) =
-            (self.job.pace.route, if self.job.pace.share.of > 1 { options.members().count() } else { 1 });
+        let (route, count) = (
+            self.job.pace.route,
+            if self.job.pace.share.of > 1 {
+                options.members().count()
+            } else {
+                1
+            },
+        );
         for option in options.members() {
             self.job.pace.tick()?;
             if self.job.pace.enter(option as u64, count as u64) {
@@ -248,24 +304,31 @@ impl<R: Row> Search<'_, '_, R> {
             None => Ok(()),
             Some(Item::Last(cell, writes)) => self.fork(writes, |this, write| {
                 this.valuation.set_last(cell, Some(write));
-                this.with_edge(this.final_writes, write, write, |this| this.descend(item + 1))?;
+                this.with_edge(this.final_writes, write, write, |this| {
+                    this.descend(item + 1)
+                })?;
                 this.valuation.set_last(cell, None);
                 Ok(())
             }),
-            Some(Item::Read(read)) => match self.blocker().filter(|_| !is_single(self.writes[read])) {
-                Some(blocker) => self.read(blocker, |this| this.descend(item)),
-                None => self.read(read, |this| this.descend(item + 1)),
-            },
+            Some(Item::Read(read)) => {
+                match self.blocker().filter(|_| !is_single(self.writes[read])) {
+                    Some(blocker) => self.read(blocker, |this| this.descend(item)),
+                    None => self.read(read, |this| this.descend(item + 1)),
+                }
+            }
             Some(Item::Choice(index)) => self.choose(item, index),
             Some(Item::Close(bits)) => {
                 let differing = self.differing.filter(|_| bits == READS);
                 if let Some(node) = differing {
-                    *self.machine.input(node) = candidates::different_values(self.job.skeleton, &mut self.valuation);
+                    *self.machine.input(node) =
+                        candidates::different_values(self.job.skeleton, &mut self.valuation);
                 }
                 self.machine.open &= !bits | self.candidates.never_closed;
                 self.descend(item + 1)?;
                 self.machine.open |= bits;
-                differing.into_iter().for_each(|node| *self.machine.input(node) = Matrix::EMPTY);
+                differing
+                    .into_iter()
+                    .for_each(|node| *self.machine.input(node) = Matrix::EMPTY);
                 Ok(())
             }
         }
@@ -293,11 +356,18 @@ impl<R: Row> Search<'_, '_, R> {
         if self.valuation.source(read).is_some() {
             return rest(self);
         }
-        self.fork(self.writes[read], |this, write| this.with_source(read, write, &mut rest))
+        self.fork(self.writes[read], |this, write| {
+            this.with_source(read, write, &mut rest)
+        })
     }
 
     #[inline]
-    pub(super) fn with_source(&mut self, read: usize, write: usize, rest: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub(super) fn with_source(
+        &mut self,
+        read: usize,
+        write: usize,
+        rest: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
         self.valuation.set_source(read, Some(write));
         self.with_edge(self.reads_from, write, read, rest)?;
         self.valuation.set_source(read, None);
@@ -324,22 +394,40 @@ impl<R: Row> Search<'_, '_, R> {
                     self.descend(item + 1)?;
                 }
             }
-            Choice::Order { set, base, by_location } => {
-                let mut classes = self.candidates.classes(self.machine.value(set), by_location);
-                classes.sort_by_key(|&class| std::cmp::Reverse(self.deciding_reads(class).members().count()));
-                let within =
-                    classes.iter().fold(Matrix::EMPTY, |all, &class| all.union(&Matrix::product(class, class)));
+            Choice::Order {
+                set,
+                base,
+                by_location,
+            } => {
+                let mut classes = self
+                    .candidates
+                    .classes(self.machine.value(set), by_location);
+                classes.sort_by_key(|&class| {
+                    std::cmp::Reverse(self.deciding_reads(class).members().count())
+                });
+                let within = classes.iter().fold(Matrix::EMPTY, |all, &class| {
+                    all.union(&Matrix::product(class, class))
+                });
                 let base = self.machine.value(base).intersection(&within);
                 *self.machine.input(*node) = base;
-                self.place(&Ordering { item, node: *node, base: &base }, R::NONE, R::NONE, &classes)?;
+                self.place(
+                    &Ordering {
+                        item,
+                        node: *node,
+                        base: &base,
+                    },
+                    R::NONE,
+                    R::NONE,
+                    &classes,
+                )?;
             }
         }
         *self.machine.input(*node) = Matrix::EMPTY;
         Ok(())
     }
 
-    /// Gives their writes to the reads that are `due`. Then orders `rest`, which is what is left of one class, and
-    /// each of `classes`, from the front.
+    /// Gives their writes to the reads that are `due`. Then orders `rest`, which is what is left of
+    /// one class, and each of `classes`, from the front.
     fn place(&mut self, ordering: &Ordering<R>, mut due: R, rest: R, classes: &[R]) -> Flow {
         if !due.is_none() {
             let read = due.pop();
@@ -354,7 +442,11 @@ impl<R: Row> Search<'_, '_, R> {
         self.fork(rest & !ordering.base.image(rest), |this, next| {
             let rest = rest.without(next);
             let before = std::mem::replace(&mut this.machine.input(ordering.node)[next], rest);
-            let due = if rest.is_none() { this.due[next] | this.deciding_reads(R::only(next)) } else { this.due[next] };
+            let due = if rest.is_none() {
+                this.due[next] | this.deciding_reads(R::only(next))
+            } else {
+                this.due[next]
+            };
             this.place(ordering, due, rest, classes)?;
             this.machine.input(ordering.node)[next] = before;
             Ok(())

@@ -13,7 +13,11 @@ use litmuskit_cat::{Answer, Node, Pair, Plan, Primitive, Question};
 use litmuskit_format::{Span, ThreadId};
 
 fn no_value(unknown: Unknown) -> Error {
-    Error::NoValue(if let Unknown::NoValue(span) = unknown { span } else { Span::default() })
+    Error::NoValue(if let Unknown::NoValue(span) = unknown {
+        span
+    } else {
+        Span::default()
+    })
 }
 
 impl<'s, R: Row> Search<'s, '_, R> {
@@ -43,27 +47,41 @@ impl<'s, R: Row> Search<'s, '_, R> {
             let (fixed, contents) = (self.fixed(), self.machine.value(node).pairs());
             // This leaf is in this thread's share, and so is all that follows from it.
             let share = std::mem::replace(&mut self.job.pace.share, super::Share::WHOLE);
-            let flow = self.job.go_on(&fixed, self.answers, Answer::Contents(contents));
+            let flow = self
+                .job
+                .go_on(&fixed, self.answers, Answer::Contents(contents));
             self.job.pace.share = share;
             return flow;
         }
         if let Err(span) = on_paths {
-            return if self.job.goal.axioms != Axioms::Kept { Ok(()) } else { Err(Error::NoValue(span).into()) };
+            return if self.job.goal.axioms != Axioms::Kept {
+                Ok(())
+            } else {
+                Err(Error::NoValue(span).into())
+            };
         }
-        let visitor = self.job.visitor.take().unwrap_or_else(|| unreachable!("a visitor does not search"));
+        let visitor = self
+            .job
+            .visitor
+            .take()
+            .unwrap_or_else(|| unreachable!("a visitor does not search"));
         let flow = visitor.visit(self);
         self.job.visitor = Some(visitor);
         flow
     }
 
-    /// Puts the final state in `state`. Values that only justify themselves are numbered as they appear.
+    /// Puts the final state in `state`. Values that only justify themselves are numbered as they
+    /// appear.
     pub(super) fn settle_state(&mut self) -> Result<(), Unknown> {
         self.state.clear();
         let mut unresolved = Vec::new();
         for slot in 0..self.job.skeleton.program.shown() {
             let word = match self.valuation.slot(slot)? {
                 Word::Unresolved(id) => {
-                    let number = unresolved.iter().position(|&known| known == id).unwrap_or(unresolved.len());
+                    let number = unresolved
+                        .iter()
+                        .position(|&known| known == id)
+                        .unwrap_or(unresolved.len());
                     unresolved.extend((number == unresolved.len()).then_some(id));
                     Word::Unresolved(number as u32 + 1)
                 }
@@ -77,24 +95,48 @@ impl<'s, R: Row> Search<'s, '_, R> {
     /// The candidates that leave only this execution.
     fn fixed(&self) -> Candidates<'s, R> {
         let mut fixed = self.candidates.clone();
-        fixed.reads.iter_mut().for_each(|(read, writes)| *writes = R::of(self.valuation.source(*read)));
-        fixed.lasts.iter_mut().for_each(|(cell, writes)| *writes = R::of(self.valuation.last(*cell)));
-        fixed.chosen = self.plan.choices.iter().map(|&(_, node)| *self.machine.value(node)).collect();
+        fixed
+            .reads
+            .iter_mut()
+            .for_each(|(read, writes)| *writes = R::of(self.valuation.source(*read)));
+        fixed
+            .lasts
+            .iter_mut()
+            .for_each(|(cell, writes)| *writes = R::of(self.valuation.last(*cell)));
+        fixed.chosen = self
+            .plan
+            .choices
+            .iter()
+            .map(|&(_, node)| *self.machine.value(node))
+            .collect();
         fixed
     }
 
     fn event(&mut self, index: usize) -> Event {
         let skeleton = self.job.skeleton;
         let event = skeleton.events[index];
-        let step = event.origin.map(|(thread, action)| &skeleton.program.threads[thread].steps[action.step]);
+        let step = event
+            .origin
+            .map(|(thread, action)| &skeleton.program.threads[thread].steps[action.step]);
         Event {
             kind: event.kind,
             thread: event.origin.map(|(thread, _)| ThreadId(thread as u16)),
             extent: event.cell.map(|cell| skeleton.memory.cells[cell]),
-            read: event.kind.reads().then(|| self.valuation.read(index).ok()).flatten(),
-            written: event.kind.writes().then(|| self.valuation.written(index).ok()).flatten(),
+            read: event
+                .kind
+                .reads()
+                .then(|| self.valuation.read(index).ok())
+                .flatten(),
+            written: event
+                .kind
+                .writes()
+                .then(|| self.valuation.written(index).ok())
+                .flatten(),
             source: self.valuation.source(index),
-            tags: event.origin.map(|(_, action)| action.tags).unwrap_or_default(),
+            tags: event
+                .origin
+                .map(|(_, action)| action.tags)
+                .unwrap_or_default(),
             step: event.origin.map_or(0, |(_, action)| action.step),
             line: step.map_or(0, |step| step.line),
             span: step.map(|step| step.span).unwrap_or_default(),
@@ -138,34 +180,63 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
 
     fn flagged(&mut self, flag: usize) -> Vec<Pair> {
         let node = self.plan.checks[self.flags[flag]].node;
-        if self.raises(flag) { self.machine.value(node).pairs() } else { Vec::new() }
+        if self.raises(flag) {
+            self.machine.value(node).pairs()
+        } else {
+            Vec::new()
+        }
     }
 
     fn origin(&self, event: u16) -> Option<(usize, usize)> {
-        self.job.skeleton.events[usize::from(event)].origin.map(|(thread, action)| (thread, action.step))
+        self.job.skeleton.events[usize::from(event)]
+            .origin
+            .map(|(thread, action)| (thread, action.step))
     }
 
     fn is_sc(&mut self) -> Result<bool, Error> {
-        let node = self.plan.binding("co").ok_or_else(|| Error::Undefined("co".into()))?.node;
+        let node = self
+            .plan
+            .binding("co")
+            .ok_or_else(|| Error::Undefined("co".into()))?
+            .node;
         let fixed = self.fixed();
         let co = match self.plan.nodes[node.index()] {
             Node::Chosen(_) => *self.machine.value(node),
             _ => *Bounds::of(self.plan, &fixed, true)?.value(node),
         };
-        let [po, rf, same, id] =
-            [Primitive::ProgramOrder, Primitive::ReadsFrom, Primitive::SameAccess, Primitive::Identity]
-                .map(|primitive| fixed.leaf(&Node::Primitive(primitive)).0);
-        let communication = rf.union(&co).union(&rf.inverse().sequence(&co).difference(&id));
-        Ok(Matrix::is_acyclic(&po.union(&communication.sequence(&same))))
+        let [po, rf, same, id] = [
+            Primitive::ProgramOrder,
+            Primitive::ReadsFrom,
+            Primitive::SameAccess,
+            Primitive::Identity,
+        ]
+        .map(|primitive| fixed.leaf(&Node::Primitive(primitive)).0);
+        let communication = rf
+            .union(&co)
+            .union(&rf.inverse().sequence(&co).difference(&id));
+        Ok(Matrix::is_acyclic(
+            &po.union(&communication.sequence(&same)),
+        ))
     }
 
     fn execution(&mut self) -> Result<Execution, Error> {
         let fixed = self.fixed();
         let bounds = Bounds::of(self.plan, &fixed, true)?;
-        let relations =
-            (0..self.plan.nodes.len() as u32).map(|node| bounds.value(litmuskit_cat::NodeId(node)).pairs()).collect();
-        let events = (0..self.job.skeleton.events.len()).map(|index| self.event(index)).collect();
-        let state = self.settle_state().map(|()| self.state.clone()).unwrap_or_default();
-        Ok(Execution { events, state, plan: self.plan.clone(), relations })
+        let relations = (0..self.plan.nodes.len() as u32)
+            .map(|node| bounds.value(litmuskit_cat::NodeId(node)).pairs())
+            .collect();
+        let events = (0..self.job.skeleton.events.len())
+            .map(|index| self.event(index))
+            .collect();
+        let state = self
+            .settle_state()
+            .map(|()| self.state.clone())
+            .unwrap_or_default();
+        Ok(Execution {
+            events,
+            state,
+            plan: self.plan.clone(),
+            relations,
+        })
     }
 }

@@ -119,7 +119,8 @@ pub(crate) struct Goal<'a> {
     /// What the final state must satisfy, besides the test's filter.
     pub outcome: Option<&'a Prop<Compare>>,
     pub axioms: Axioms,
-    /// Whether to ask the visitor if it [`knows`](Visitor::knows) a state, as soon as that is settled.
+    /// Whether to ask the visitor if it [`knows`](Visitor::knows) a state, as soon as that is
+    /// settled.
     pub skips_known: bool,
     pub ignores_filter: bool,
     /// Whether a part of an execution will do, whose threads go on past their events here.
@@ -129,7 +130,11 @@ pub(crate) struct Goal<'a> {
 impl<'a> Goal<'a> {
     /// What the final state must satisfy.
     fn props(self, program: &'a Program) -> impl Iterator<Item = &'a Prop<Compare>> {
-        program.filter.iter().filter(move |_| !self.ignores_filter).chain(self.outcome)
+        program
+            .filter
+            .iter()
+            .filter(move |_| !self.ignores_filter)
+            .chain(self.outcome)
     }
 }
 
@@ -151,7 +156,11 @@ impl Job<'_> {
             33..=64 => self.start::<u64>(),
             65..=128 => self.start::<u128>(),
             129..=MOST_EVENTS => self.start::<Wide>(),
-            _ => Err(Error::Limit { what: "events", limit: MOST_EVENTS }.into()),
+            _ => Err(Error::Limit {
+                what: "events",
+                limit: MOST_EVENTS,
+            }
+            .into()),
         }
     }
 
@@ -163,14 +172,20 @@ impl Job<'_> {
         }
     }
 
-    /// Follows the plan that `answers` lead to: on to the next plan if it has a question, else into the search.
+    /// Follows the plan that `answers` lead to: on to the next plan if it has a question, else into
+    /// the search.
     fn answer<R: Row>(&mut self, candidates: &Candidates<R>, answers: &mut Vec<Answer>) -> Flow {
         if answers.len() > MOST_QUESTIONS {
-            return Err(Error::Limit { what: "sets that the model takes apart", limit: MOST_QUESTIONS }.into());
+            return Err(Error::Limit {
+                what: "sets that the model takes apart",
+                limit: MOST_QUESTIONS,
+            }
+            .into());
         }
         let plan = self.simulator.plan(answers)?;
         if let Some(Question::Pick(count)) = plan.question {
-            return (0..count).try_for_each(|index| self.go_on(candidates, answers, Answer::Pick(index)));
+            return (0..count)
+                .try_for_each(|index| self.go_on(candidates, answers, Answer::Pick(index)));
         }
         let bounds = Bounds::of(&plan, candidates, false)?;
         match plan.question {
@@ -183,7 +198,12 @@ impl Job<'_> {
         }
     }
 
-    fn go_on<R: Row>(&mut self, candidates: &Candidates<R>, answers: &mut Vec<Answer>, answer: Answer) -> Flow {
+    fn go_on<R: Row>(
+        &mut self,
+        candidates: &Candidates<R>,
+        answers: &mut Vec<Answer>,
+        answer: Answer,
+    ) -> Flow {
         answers.push(answer);
         let flow = self.answer(candidates, answers);
         answers.pop();

@@ -35,7 +35,13 @@ impl Pace {
     const SUBTREES: u64 = 200;
 
     pub fn new(deadline: Option<Instant>) -> Self {
-        Self { deadline, patience: u64::MAX, ticks: 0, share: Share::WHOLE, route: (0, 1) }
+        Self {
+            deadline,
+            patience: u64::MAX,
+            ticks: 0,
+            share: Share::WHOLE,
+            route: (0, 1),
+        }
     }
 
     #[inline]
@@ -43,7 +49,10 @@ impl Pace {
         self.ticks += 1;
         if !self.ticks.is_multiple_of(64) {
             Ok(())
-        } else if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+        } else if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() > deadline)
+        {
             Err(Error::Timeout.into())
         } else if self.ticks > self.patience {
             Err(Halt::Large)
@@ -56,14 +65,15 @@ impl Pace {
         self.share.of == 1 || self.route.1 >= Self::SUBTREES * self.share.of
     }
 
-    /// Goes down the branch `option` of `options`, and says whether anything below is in this part. The caller
-    /// puts `route` back afterwards.
+    /// Goes down the branch `option` of `options`, and says whether anything below is in this part.
+    /// The caller puts `route` back afterwards.
     #[inline]
     pub fn enter(&mut self, option: u64, options: u64) -> bool {
         if self.is_divided() {
             return true;
         }
-        let hash = (self.route.0.rotate_left(23) ^ (option + 1)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash =
+            (self.route.0.rotate_left(23) ^ (option + 1)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         self.route = (hash, self.route.1.saturating_mul(options));
         !self.is_divided() || self.share.owns(hash)
     }

@@ -18,7 +18,9 @@ pub(super) fn ordering_tag(ordering: Ordering) -> &'static [&'static str] {
 pub(super) fn effective(ir: &mut Builder, address: &Address) -> (Operand, Option<Operand>) {
     let base = whole(ir, &address.base);
     let offset = match &address.offset {
-        Offset::Immediate(by) | Offset::PreIndex(by) | Offset::PostIndex(by) => i64::from(*by).into(),
+        Offset::Immediate(by) | Offset::PreIndex(by) | Offset::PostIndex(by) => {
+            i64::from(*by).into()
+        }
         Offset::Register(index, extend, count) => {
             let index = extended(ir, index, extend.unwrap_or(Extend::Uxtx));
             ir.binary(BinOp::ShiftLeft, index, i64::from(*count))
@@ -48,7 +50,9 @@ pub(super) fn pair(ir: &mut Builder, at: Operand, width: Width, non_temporal: bo
 
 /// What one register holds, or two `W` registers as the halves of a double word.
 fn joined(ir: &mut Builder, registers: &[Register]) -> Operand {
-    let [low, high] = registers else { return whole(ir, &registers[0].gpr) };
+    let [low, high] = registers else {
+        return whole(ir, &registers[0].gpr);
+    };
     let (low, high) = (get(ir, low), get(ir, high));
     let high = ir.binary(BinOp::ShiftLeft, high, 32);
     ir.binary(BinOp::Or, low, high)
@@ -62,7 +66,13 @@ fn set_each(ir: &mut Builder, registers: &[Register], value: Operand) {
     }
 }
 
-pub(super) fn load_exclusive(ir: &mut Builder, acquire: bool, width: Width, to: &[Register], base: &Gpr) {
+pub(super) fn load_exclusive(
+    ir: &mut Builder,
+    acquire: bool,
+    width: Width,
+    to: &[Register],
+    base: &Gpr,
+) {
     let base = whole(ir, base);
     let access = ir.access(base, width, &["X", "EX", "A"][..2 + usize::from(acquire)]);
     let value = ir.load(access, LoadKind::Reserve);
@@ -113,7 +123,13 @@ impl Atomic {
             (true, true) => &["X", "L", "FromRead"],
         };
         let access = ir.access(self.address, self.width, tags);
-        ir.store(access, value, StoreKind::Atomic { own_read_in_data: false });
+        ir.store(
+            access,
+            value,
+            StoreKind::Atomic {
+                own_read_in_data: false,
+            },
+        );
     }
 }
 
@@ -128,7 +144,11 @@ pub(super) fn read_modify_write(
     base: &Gpr,
 ) {
     let to = to.filter(|to| to.gpr != ZERO);
-    let atomic = Atomic { address: whole(ir, base), width, ordering };
+    let atomic = Atomic {
+        address: whole(ir, base),
+        width,
+        ordering,
+    };
     let old = atomic.read(ir, to.is_some());
     let operand = whole(ir, &from.gpr);
     let new = combined(ir, op, width, old, operand);
@@ -153,7 +173,11 @@ pub(super) fn compare_swap(
     base: &Gpr,
 ) {
     let returns = expected.iter().any(|register| register.gpr != ZERO);
-    let atomic = Atomic { address: whole(ir, base), width, ordering };
+    let atomic = Atomic {
+        address: whole(ir, base),
+        width,
+        ordering,
+    };
     let wanted = joined(ir, expected);
     let new = joined(ir, new);
     let wanted = ir.zero_extend(wanted, width);
@@ -161,7 +185,11 @@ pub(super) fn compare_swap(
     let equal = ir.binary(BinOp::Eq, old, wanted);
     let keep = |ir: &mut Builder| {
         for register in expected {
-            let own = if expected.len() == 1 { wanted } else { get(ir, register) };
+            let own = if expected.len() == 1 {
+                wanted
+            } else {
+                get(ir, register)
+            };
             let kept = ir.pick(own, old);
             set(ir, register, kept);
         }
@@ -186,15 +214,29 @@ pub(super) fn compare_swap(
     ir.when(equal, succeed, fail);
 }
 
-fn combined(ir: &mut Builder, op: AtomicOp, width: Width, old: Operand, operand: Operand) -> Operand {
+fn combined(
+    ir: &mut Builder,
+    op: AtomicOp,
+    width: Width,
+    old: Operand,
+    operand: Operand,
+) -> Operand {
     let (core, old, operand) = match op {
         AtomicOp::Swap => return operand,
         AtomicOp::Add => (BinOp::Add, old, operand),
         AtomicOp::Eor => (BinOp::Xor, old, operand),
         AtomicOp::Set => (BinOp::Or, old, operand),
         AtomicOp::Clear => (BinOp::And, old, ir.binary(BinOp::Xor, operand, -1)),
-        AtomicOp::Smax => (BinOp::Max, ir.sign_extend(old, width), ir.sign_extend(operand, width)),
-        AtomicOp::Smin => (BinOp::Min, ir.sign_extend(old, width), ir.sign_extend(operand, width)),
+        AtomicOp::Smax => (
+            BinOp::Max,
+            ir.sign_extend(old, width),
+            ir.sign_extend(operand, width),
+        ),
+        AtomicOp::Smin => (
+            BinOp::Min,
+            ir.sign_extend(old, width),
+            ir.sign_extend(operand, width),
+        ),
         AtomicOp::Umax => (BinOp::MaxUnsigned, old, ir.zero_extend(operand, width)),
         AtomicOp::Umin => (BinOp::MinUnsigned, old, ir.zero_extend(operand, width)),
     };

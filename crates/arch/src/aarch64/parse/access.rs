@@ -10,10 +10,14 @@ use litmuskit_format::Syntax;
 fn ordering(rest: &str) -> (Ordering, &str) {
     let after_a = rest.strip_prefix('a');
     let after_l = after_a.unwrap_or(rest).strip_prefix('l');
-    (Ordering::from_bits(after_a.is_some(), after_l.is_some()), after_l.or(after_a).unwrap_or(rest))
+    (
+        Ordering::from_bits(after_a.is_some(), after_l.is_some()),
+        after_l.or(after_a).unwrap_or(rest),
+    )
 }
 
-/// The width that the end of a mnemonic states, if it can be read as one. Without a letter the register decides.
+/// The width that the end of a mnemonic states, if it can be read as one. Without a letter the
+/// register decides.
 fn narrow(letter: &str) -> Option<Option<Width>> {
     match letter {
         "" => Some(None),
@@ -42,7 +46,9 @@ impl Parser<'_, '_> {
         self.0.expect("]")?;
         let offset = match offset {
             Offset::Immediate(by) if self.0.eat("!") => Offset::PreIndex(by),
-            Offset::Immediate(0) if self.0.eat(",") => Offset::PostIndex(self.number(-512..=504)? as i32),
+            Offset::Immediate(0) if self.0.eat(",") => {
+                Offset::PostIndex(self.number(-512..=504)? as i32)
+            }
             offset => offset,
         };
         Ok(Address { base, offset })
@@ -52,17 +58,33 @@ impl Parser<'_, '_> {
         let (start, index) = (self.0.start(), self.register()?);
         let (mut extend, mut count) = (None, 0);
         if self.0.eat(",") {
-            let named = |name: &str| if name == "lsl" { Some(None) } else { Extend::named(name).map(Some) };
+            let named = |name: &str| {
+                if name == "lsl" {
+                    Some(None)
+                } else {
+                    Extend::named(name).map(Some)
+                }
+            };
             extend = self.word("a shift or an extension", named)?;
-            count = if self.sees_number() { self.number(0..=3)? as u32 } else { 0 };
+            count = if self.sees_number() {
+                self.number(0..=3)? as u32
+            } else {
+                0
+            };
         }
         // Published tests name the whole X register where only its low half is extended.
         let width_used = extend.map_or(Width::Double, Extend::width);
         if !(Width::Word..=index.width).contains(&width_used) || extend == Some(Extend::Uxtx) {
-            return self.invalid(start, "an index is an X register, or a W register with SXTW or UXTW");
+            return self.invalid(
+                start,
+                "an index is an X register, or a W register with SXTW or UXTW",
+            );
         }
         if count != 0 && count != width.bytes().ilog2() {
-            return self.invalid(start, "an index can be scaled only by the size of the access");
+            return self.invalid(
+                start,
+                "an index can be scaled only by the size of the access",
+            );
         }
         Ok(Offset::Register(index, extend, count as u8))
     }
@@ -71,7 +93,10 @@ impl Parser<'_, '_> {
     fn next_base(&mut self) -> Result<Gpr> {
         let start = self.0.start();
         match self.next_address(Width::Byte)? {
-            Address { base, offset: Offset::Immediate(0) } => Ok(base),
+            Address {
+                base,
+                offset: Offset::Immediate(0),
+            } => Ok(base),
             _ => self.invalid(start, "this instruction's address takes no offset"),
         }
     }
@@ -80,8 +105,14 @@ impl Parser<'_, '_> {
     fn next_unscaled(&mut self) -> Result<Address> {
         let start = self.0.start();
         match self.next_address(Width::Byte)? {
-            address @ Address { offset: Offset::Immediate(-256..=255), .. } => Ok(address),
-            _ => self.invalid(start, "this instruction's offset must be a constant from -256 to 255"),
+            address @ Address {
+                offset: Offset::Immediate(-256..=255),
+                ..
+            } => Ok(address),
+            _ => self.invalid(
+                start,
+                "this instruction's offset must be a constant from -256 to 255",
+            ),
         }
     }
 
@@ -93,32 +124,70 @@ impl Parser<'_, '_> {
     }
 
     pub(super) fn access(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
-        let stem = |stems: &[&str]| stems.iter().find_map(|stem| narrow(mnemonic.strip_prefix(stem)?));
-        let signed = |stems: &[&str]| {
-            stems.iter().find_map(|stem| match mnemonic.strip_prefix(stem)? {
-                "w" => Some(Width::Word),
-                letter => narrow(letter)?,
-            })
+        let stem = |stems: &[&str]| {
+            stems
+                .iter()
+                .find_map(|stem| narrow(mnemonic.strip_prefix(stem)?))
         };
-        let bare = |base| Address { base, offset: Offset::Immediate(0) };
+        let signed = |stems: &[&str]| {
+            stems
+                .iter()
+                .find_map(|stem| match mnemonic.strip_prefix(stem)? {
+                    "w" => Some(Width::Word),
+                    letter => narrow(letter)?,
+                })
+        };
+        let bare = |base| Address {
+            base,
+            offset: Offset::Immediate(0),
+        };
         Ok(Some(match mnemonic.as_bytes() {
             [b'l', b'd', ..] | [b's', b't' | b'w', ..] | [b'c', b'a', ..] => {
                 if let Some(stated) = stem(&["ldr", "ldur"]) {
                     let (to, width) = self.data(stated)?;
                     let address = self.next_address(width)?;
-                    let is_ldur = mnemonic == "ldur" && matches!(address.offset, Offset::Immediate(_));
-                    Instruction::Load { ordering: Ordering::Plain, width, signed: false, to, address, is_ldur }
+                    let is_ldur =
+                        mnemonic == "ldur" && matches!(address.offset, Offset::Immediate(_));
+                    Instruction::Load {
+                        ordering: Ordering::Plain,
+                        width,
+                        signed: false,
+                        to,
+                        address,
+                        is_ldur,
+                    }
                 } else if let Some(stated) = stem(&["str", "stur"]) {
                     let (from, width) = self.data(stated)?;
-                    Instruction::Store { ordering: Ordering::Plain, width, from, address: self.next_address(width)? }
+                    Instruction::Store {
+                        ordering: Ordering::Plain,
+                        width,
+                        from,
+                        address: self.next_address(width)?,
+                    }
                 } else if let Some(stated) = stem(&["ldar", "ldapr"]) {
-                    let ordering = if mnemonic.starts_with("ldar") { Ordering::Acquire } else { Ordering::AcquirePc };
+                    let ordering = if mnemonic.starts_with("ldar") {
+                        Ordering::Acquire
+                    } else {
+                        Ordering::AcquirePc
+                    };
                     let (to, width) = self.data(stated)?;
                     let address = bare(self.next_base()?);
-                    Instruction::Load { ordering, width, signed: false, to, address, is_ldur: false }
+                    Instruction::Load {
+                        ordering,
+                        width,
+                        signed: false,
+                        to,
+                        address,
+                        is_ldur: false,
+                    }
                 } else if let Some(stated) = stem(&["stlr"]) {
                     let (from, width) = self.data(stated)?;
-                    Instruction::Store { ordering: Ordering::Release, width, from, address: bare(self.next_base()?) }
+                    Instruction::Store {
+                        ordering: Ordering::Release,
+                        width,
+                        from,
+                        address: bare(self.next_base()?),
+                    }
                 } else if let Some(stated) = stem(&["ldapur"]) {
                     let ((to, width), address) = (self.data(stated)?, self.next_unscaled()?);
                     Instruction::Load {
@@ -131,7 +200,12 @@ impl Parser<'_, '_> {
                     }
                 } else if let Some(stated) = stem(&["stlur"]) {
                     let (from, width) = self.data(stated)?;
-                    Instruction::Store { ordering: Ordering::Release, width, from, address: self.next_unscaled()? }
+                    Instruction::Store {
+                        ordering: Ordering::Release,
+                        width,
+                        from,
+                        address: self.next_unscaled()?,
+                    }
                 } else if let Some(stated) = stem(&["ldxr", "ldaxr"]) {
                     let (to, width) = self.data(stated)?;
                     Instruction::LoadExclusive {
@@ -144,10 +218,23 @@ impl Parser<'_, '_> {
                     let status = self.sized(Some(Width::Word))?;
                     self.0.expect(",")?;
                     let ((from, width), base) = (self.data(stated)?, self.next_base()?);
-                    Instruction::StoreExclusive { release: mnemonic.starts_with("stl"), width, status, from, base }
+                    Instruction::StoreExclusive {
+                        release: mnemonic.starts_with("stl"),
+                        width,
+                        status,
+                        from,
+                        base,
+                    }
                 } else if let Some(width) = signed(&["ldrs", "ldurs"]) {
                     let (to, address) = (self.wider_than(width)?, self.next_address(width)?);
-                    Instruction::Load { ordering: Ordering::Plain, width, signed: true, to, address, is_ldur: false }
+                    Instruction::Load {
+                        ordering: Ordering::Plain,
+                        width,
+                        signed: true,
+                        to,
+                        address,
+                        is_ldur: false,
+                    }
                 } else if let Some(width) = signed(&["ldapurs"]) {
                     let (to, address) = (self.wider_than(width)?, self.next_unscaled()?);
                     Instruction::Load {
@@ -162,16 +249,30 @@ impl Parser<'_, '_> {
                     self.pair(mnemonic)?
                 } else if matches!(mnemonic, "ldxp" | "ldaxp") {
                     let (to, base) = (self.halves()?, self.next_base()?);
-                    Instruction::LoadExclusivePair { acquire: mnemonic == "ldaxp", to, base }
+                    Instruction::LoadExclusivePair {
+                        acquire: mnemonic == "ldaxp",
+                        to,
+                        base,
+                    }
                 } else if matches!(mnemonic, "stxp" | "stlxp") {
                     let status = self.sized(Some(Width::Word))?;
                     self.0.expect(",")?;
                     let (from, base) = (self.halves()?, self.next_base()?);
-                    Instruction::StoreExclusivePair { release: mnemonic == "stlxp", status, from, base }
+                    Instruction::StoreExclusivePair {
+                        release: mnemonic == "stlxp",
+                        status,
+                        from,
+                        base,
+                    }
                 } else if let Some((ordering, "")) = mnemonic.strip_prefix("casp").map(ordering) {
                     let expected = self.halves()?;
                     self.0.expect(",")?;
-                    Instruction::CompareSwapPair { ordering, expected, new: self.halves()?, base: self.next_base()? }
+                    Instruction::CompareSwapPair {
+                        ordering,
+                        expected,
+                        new: self.halves()?,
+                        base: self.next_base()?,
+                    }
                 } else {
                     return self.atomic(mnemonic);
                 }
@@ -189,7 +290,10 @@ impl Parser<'_, '_> {
     fn halves(&mut self) -> Result<[Register; 2]> {
         let (start, first) = (self.0.start(), self.register()?);
         if first.width == Width::Double {
-            return Err(self.0.since(start).error(Syntax::unsupported("atomic accesses of 128 bits")));
+            return Err(self
+                .0
+                .since(start)
+                .error(Syntax::unsupported("atomic accesses of 128 bits")));
         }
         Ok([first, self.next(Width::Word)?])
     }
@@ -204,37 +308,65 @@ impl Parser<'_, '_> {
             Offset::PreIndex(_) | Offset::PostIndex(_) if non_temporal => {
                 self.invalid(start, "this instruction cannot change its base")
             }
-            _ if mnemonic.starts_with("st") => {
-                Ok(Instruction::StorePair { non_temporal, from: [first, second], address })
-            }
-            _ => Ok(Instruction::LoadPair { signed, non_temporal, to: [first, second], address }),
+            _ if mnemonic.starts_with("st") => Ok(Instruction::StorePair {
+                non_temporal,
+                from: [first, second],
+                address,
+            }),
+            _ => Ok(Instruction::LoadPair {
+                signed,
+                non_temporal,
+                to: [first, second],
+                address,
+            }),
         }
     }
 
     fn atomic(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
         let operation = |length: usize| {
             let (name, rest) = mnemonic[2..].split_at_checked(length)?;
-            Some((Some(AtomicOp::named(name).filter(|op| *op != AtomicOp::Swap)?), rest))
+            Some((
+                Some(AtomicOp::named(name).filter(|op| *op != AtomicOp::Swap)?),
+                rest,
+            ))
         };
         let (op, rest) = match mnemonic.split_at_checked(3) {
             Some(("cas", rest)) => (None, rest),
             Some(("swp", rest)) => (Some(AtomicOp::Swap), rest),
-            _ if let Some(found) = operation(3).or(operation(4)).filter(|_| matches!(&mnemonic[..2], "ld" | "st")) => {
+            _ if let Some(found) = operation(3)
+                .or(operation(4))
+                .filter(|_| matches!(&mnemonic[..2], "ld" | "st")) =>
+            {
                 found
             }
             _ => return Ok(None),
         };
         let ((ordering, letter), returns) = (ordering(rest), !mnemonic.starts_with("st"));
-        let Some(stated) = narrow(letter).filter(|_| returns || !ordering.acquires()) else { return Ok(None) };
+        let Some(stated) = narrow(letter).filter(|_| returns || !ordering.acquires()) else {
+            return Ok(None);
+        };
         let (from, width) = self.data(stated)?;
         Ok(Some(match op {
             Some(op) => {
                 let to = returns.then(|| self.next(from.width)).transpose()?;
-                Instruction::Atomic { op, ordering, width, from, to, base: self.next_base()? }
+                Instruction::Atomic {
+                    op,
+                    ordering,
+                    width,
+                    from,
+                    to,
+                    base: self.next_base()?,
+                }
             }
             None => {
                 let new = self.next(from.width)?;
-                Instruction::CompareSwap { ordering, width, expected: from, new, base: self.next_base()? }
+                Instruction::CompareSwap {
+                    ordering,
+                    width,
+                    expected: from,
+                    new,
+                    base: self.next_base()?,
+                }
             }
         }))
     }

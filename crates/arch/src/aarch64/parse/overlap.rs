@@ -8,17 +8,26 @@ use std::slice::from_ref as one;
 /// such an instruction, or give it any value, so no verdict would be true of all of them.
 pub(super) fn check(instruction: &Instruction) -> Result<(), Syntax> {
     match instruction {
-        Instruction::Load { to: data, address, .. } | Instruction::Store { from: data, address, .. } => {
-            check_write_back(one(data), address)
+        Instruction::Load {
+            to: data, address, ..
         }
+        | Instruction::Store {
+            from: data,
+            address,
+            ..
+        } => check_write_back(one(data), address),
         Instruction::LoadPair { to, address, .. } => {
             check_loaded_pair(to)?;
             check_write_back(to, address)
         }
         Instruction::StorePair { from, address, .. } => check_write_back(from, address),
         Instruction::LoadExclusivePair { to, .. } => check_loaded_pair(to),
-        Instruction::StoreExclusive { status, from, base, .. } => check_status(status, one(from), base),
-        Instruction::StoreExclusivePair { status, from, base, .. } => check_status(status, from, base),
+        Instruction::StoreExclusive {
+            status, from, base, ..
+        } => check_status(status, one(from), base),
+        Instruction::StoreExclusivePair {
+            status, from, base, ..
+        } => check_status(status, from, base),
         Instruction::CompareSwapPair { expected, new, .. } => {
             check_consecutive(expected)?;
             check_consecutive(new)
@@ -28,7 +37,9 @@ pub(super) fn check(instruction: &Instruction) -> Result<(), Syntax> {
 }
 
 fn unpredictable(what: &str) -> Result<(), Syntax> {
-    Err(Syntax::unsupported(format!("{what}, which the architecture leaves unpredictable")))
+    Err(Syntax::unsupported(format!(
+        "{what}, which the architecture leaves unpredictable"
+    )))
 }
 
 fn is_among(gpr: &Gpr, registers: &[Register]) -> bool {
@@ -52,7 +63,9 @@ fn check_loaded_pair([first, second]: &[Register; 2]) -> Result<(), Syntax> {
 
 fn check_status(status: &Register, data: &[Register], base: &Gpr) -> Result<(), Syntax> {
     if status.gpr == *base || is_among(&status.gpr, data) {
-        return unpredictable("a store-exclusive whose status register is also its base or its data");
+        return unpredictable(
+            "a store-exclusive whose status register is also its base or its data",
+        );
     }
     Ok(())
 }
@@ -64,7 +77,9 @@ fn check_consecutive([first, second]: &[Register; 2]) -> Result<(), Syntax> {
         (low, high) => low != high,
     };
     if !is_pair {
-        return Err(Syntax::invalid("each pair of `CASP` must be an even register and the one after it"));
+        return Err(Syntax::invalid(
+            "each pair of `CASP` must be an even register and the one after it",
+        ));
     }
     Ok(())
 }

@@ -91,27 +91,62 @@ impl File {
     /// Reads a text.
     pub fn parse(source: Source) -> Result<Self, Problem> {
         let placed = |error: toml::de::Error| {
-            Problem::at(&source, error.span().map(Span::new).unwrap_or_default(), error.message().trim_end())
+            Problem::at(
+                &source,
+                error.span().map(Span::new).unwrap_or_default(),
+                error.message().trim_end(),
+            )
         };
-        let file = Self { contents: toml::from_str(source.text()).map_err(placed)?, source };
-        let Contents { version, flags, tests, .. } = &file.contents;
-        if let Some(version) = version.as_ref().filter(|version| *version.get_ref() != VERSION) {
-            return Err(file.blame(version, format!("this release reads campaign files of version {VERSION}")));
+        let file = Self {
+            contents: toml::from_str(source.text()).map_err(placed)?,
+            source,
+        };
+        let Contents {
+            version,
+            flags,
+            tests,
+            ..
+        } = &file.contents;
+        if let Some(version) = version
+            .as_ref()
+            .filter(|version| *version.get_ref() != VERSION)
+        {
+            return Err(file.blame(
+                version,
+                format!("this release reads campaign files of version {VERSION}"),
+            ));
         }
         if flags.len() > MAX_FLAGS {
-            return Err(Problem::at(&file.source, Span::default(), Syntax::Limit { what: "flags", limit: MAX_FLAGS }));
+            return Err(Problem::at(
+                &file.source,
+                Span::default(),
+                Syntax::Limit {
+                    what: "flags",
+                    limit: MAX_FLAGS,
+                },
+            ));
         }
-        if let Some(group) = tests.iter().find(|it| it.get_ref().paths.is_empty() && it.get_ref().conf.is_none()) {
+        if let Some(group) = tests
+            .iter()
+            .find(|it| it.get_ref().paths.is_empty() && it.get_ref().conf.is_none())
+        {
             return Err(file.blame(group, "a group of tests needs `paths` or `conf`"));
         }
-        let in_groups =
-            tests.iter().map(Spanned::get_ref).flat_map(|it| it.required_flags.iter().chain(&it.excluded_flags));
-        let mut used = flags.values().flat_map(|flag| &flag.requires).chain(in_groups);
+        let in_groups = tests
+            .iter()
+            .map(Spanned::get_ref)
+            .flat_map(|it| it.required_flags.iter().chain(&it.excluded_flags));
+        let mut used = flags
+            .values()
+            .flat_map(|flag| &flag.requires)
+            .chain(in_groups);
         if let Some(name) = used.find(|name| !flags.contains_key(name.get_ref())) {
             return Err(file.blame(name, Syntax::unknown("flag", name.get_ref())));
         }
         // A flag's faults must show even if no run has it.
-        flags.values().try_for_each(|flag| file.apply(&flag.settings, &mut Layers::default()))?;
+        flags
+            .values()
+            .try_for_each(|flag| file.apply(&flag.settings, &mut Layers::default()))?;
         Ok(file)
     }
 
@@ -125,7 +160,10 @@ impl File {
         self.contents
             .flags
             .iter()
-            .map(|(name, flag)| Flag { name: name.clone(), requires: names(&flag.requires) })
+            .map(|(name, flag)| Flag {
+                name: name.clone(),
+                requires: names(&flag.requires),
+            })
             .collect()
     }
 
@@ -133,8 +171,13 @@ impl File {
     pub fn apply(&self, table: &SettingTable, layers: &mut Layers) -> Result<(), Problem> {
         let origin = Origin::File(self.source.name().into());
         table.iter().try_for_each(|(name, value)| {
-            let text = value.get_ref().as_str().map_or_else(|| value.get_ref().to_string(), str::to_owned);
-            layers.set(name, &text, &origin).map_err(|error| self.blame(value, error))
+            let text = value
+                .get_ref()
+                .as_str()
+                .map_or_else(|| value.get_ref().to_string(), str::to_owned);
+            layers
+                .set(name, &text, &origin)
+                .map_err(|error| self.blame(value, error))
         })
     }
 
@@ -146,6 +189,10 @@ impl File {
     /// The same for a file that may be built in instead.
     pub fn beside_or_built_in(&self, path: &Path, extension: &str) -> PathBuf {
         let own = self.beside(path);
-        if own.is_file() || own.with_added_extension(extension).is_file() { own } else { path.into() }
+        if own.is_file() || own.with_added_extension(extension).is_file() {
+            own
+        } else {
+            path.into()
+        }
     }
 }

@@ -18,9 +18,9 @@ fn is_respelt_on_aarch64(mnemonic: &str, operands: &str, written: &str) -> bool 
         // It is printed as `MUL` if it adds the zero register, but `MUL` itself is as it was.
         "mul" => written.to_ascii_lowercase().contains("madd"),
         "movk" | "movn" | "movz" => operands.contains("lsl"),
-        "cset" | "csetm" | "cinc" | "csinc" | "csinv" => {
-            ["ge", "lt", "al", "nv"].iter().any(|condition| operands.ends_with(condition))
-        }
+        "cset" | "csetm" | "cinc" | "csinc" | "csinv" => ["ge", "lt", "al", "nv"]
+            .iter()
+            .any(|condition| operands.ends_with(condition)),
         // A comparison with an extended register.
         "subs" => operands.starts_with("wzr") || operands.starts_with("xzr"),
         _ => false,
@@ -69,7 +69,9 @@ pub fn had_another_hash(loaded: &Loaded) -> bool {
         return true;
     }
     test.threads.iter().flatten().any(|line| {
-        let Item::Instruction(instruction) = &line.item else { return false };
+        let Item::Instruction(instruction) = &line.item else {
+            return false;
+        };
         let mut printed = String::new();
         Arch::print(instruction, Style::Source, &mut printed);
         is_respelt(test.arch, &printed, loaded.source.slice(line.span))

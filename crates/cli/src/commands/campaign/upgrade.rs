@@ -50,8 +50,13 @@ struct Rehashed {
 /// Whether a run shows a test's places, and only states that its model allows. Where hashes cannot
 /// tell, that is what remains to show an edit. A test that cannot be simulated shows none.
 fn could_have_given(loaded: &Loaded, run: &Record, models: &Models) -> bool {
-    let Ok(allowed) = guard(loaded.source.name(), || models.record(loaded, Mode::States)) else { return true };
-    let run = Record { hash: None, ..run.clone() };
+    let Ok(allowed) = guard(loaded.source.name(), || models.record(loaded, Mode::States)) else {
+        return true;
+    };
+    let run = Record {
+        hash: None,
+        ..run.clone()
+    };
     Comparison::new(&run, &allowed).is_ok_and(|comparison| !comparison.is_violation())
 }
 
@@ -63,13 +68,18 @@ fn verify(
     tests: &HashMap<&str, &Loaded>,
     models: &Models,
 ) -> Result<Vec<Rehashed>, Conflict> {
-    let records: HashMap<_, _> = records.iter().map(|record| (&record.name, record)).collect();
+    let records: HashMap<_, _> = records
+        .iter()
+        .map(|record| (&record.name, record))
+        .collect();
     let mut rehashed = Vec::new();
     for stored in &run.tests {
         let loaded = tests.get(stored.name.as_str()).ok_or(Conflict::Tests)?;
         let test = &loaded.test;
         // A test that could not be run has no result that might be stale.
-        let Some(record) = records.get(&stored.name) else { continue };
+        let Some(record) = records.get(&stored.name) else {
+            continue;
+        };
         if record.condition != test.condition.to_string() {
             return Err(Conflict::Edited(stored.name.clone()));
         }
@@ -80,16 +90,26 @@ fn verify(
         if !had_another_hash(loaded) || !could_have_given(loaded, record, models) {
             return Err(Conflict::Edited(stored.name.clone()));
         }
-        rehashed.push(Rehashed { name: stored.name.clone(), old: stored.hash.clone(), new: hash });
+        rehashed.push(Rehashed {
+            name: stored.name.clone(),
+            old: stored.hash.clone(),
+            new: hash,
+        });
     }
     Ok(rehashed)
 }
 
 /// Changes a log's `Hash=` lines, and nothing else of it.
 fn rehash(log: &Path, tests: &[Rehashed]) -> Result<(), Problem> {
-    let changes: HashMap<_, _> = tests.iter().map(|test| (format!("Hash={}", test.old), &test.new)).collect();
+    let changes: HashMap<_, _> = tests
+        .iter()
+        .map(|test| (format!("Hash={}", test.old), &test.new))
+        .collect();
     let mut text = String::new();
-    for line in fs::read_to_string(log).map_err(Problem::file(log))?.split_inclusive('\n') {
+    for line in fs::read_to_string(log)
+        .map_err(Problem::file(log))?
+        .split_inclusive('\n')
+    {
         match changes.get(line.trim_end()) {
             Some(new) => text += &format!("Hash={new}\n"),
             None => text += line,
@@ -101,8 +121,13 @@ fn rehash(log: &Path, tests: &[Rehashed]) -> Result<(), Problem> {
 /// Upgrades the folder whose manifest is at `path`, if that is of version 1. `tests` are the
 /// campaign's. Says whether it did.
 pub fn from_version_1(path: &Path, tests: &[&Loaded]) -> Result<bool, Problem> {
-    let Some(manifest) = read_manifest::<ManifestV1>(path, 1)? else { return Ok(false) };
-    let by_name = tests.iter().map(|loaded| (loaded.test.name.as_str(), *loaded)).collect();
+    let Some(manifest) = read_manifest::<ManifestV1>(path, 1)? else {
+        return Ok(false);
+    };
+    let by_name = tests
+        .iter()
+        .map(|loaded| (loaded.test.name.as_str(), *loaded))
+        .collect();
     let models = Models::default();
     let mut finished = Vec::new();
     let mut logs_to_rehash = Vec::new();
@@ -113,17 +138,25 @@ pub fn from_version_1(path: &Path, tests: &[&Loaded]) -> Result<bool, Problem> {
         }
         // A damaged entry counts against the campaign when its logs are added up.
         let records = logs::read(&log, &mut Status::Done)?;
-        let rehashed = verify(&run, &records, &by_name, &models).map_err(|conflict| conflict.refuse(&log))?;
+        let rehashed =
+            verify(&run, &records, &by_name, &models).map_err(|conflict| conflict.refuse(&log))?;
         if !rehashed.is_empty() {
             logs_to_rehash.push((log, rehashed));
         }
         let names = run.tests.into_iter().map(|test| test.name).collect();
-        finished.push(Run { log: run.log, settings: run.settings, tests: names });
+        finished.push(Run {
+            log: run.log,
+            settings: run.settings,
+            tests: names,
+        });
     }
     for (log, rehashed) in &logs_to_rehash {
         rehash(log, rehashed)?;
         let names = rehashed.iter().map(|test| &test.name).join(", ");
-        note(format_args!("note: {} now has the present hashes of {names}", log.display()));
+        note(format_args!(
+            "note: {} now has the present hashes of {names}",
+            log.display()
+        ));
     }
     write_durably(path, Plan::new(finished, tests).to_json()?)?;
     Ok(true)

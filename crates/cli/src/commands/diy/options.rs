@@ -19,8 +19,8 @@ Examples:
 #[derive(Clone, Debug, Default, Parser)]
 #[command(name = "diy", version, after_help = EXAMPLES, args_override_self = true, arg_required_else_help = true)]
 pub struct Options {
-    /// Reads options from a file, one a line; the command line overrides them. X.conf, PPC.conf, AArch64.conf and
-    /// RISCV.conf are built in
+    /// Reads options from a file, one a line; the command line overrides them. X.conf, PPC.conf,
+    /// AArch64.conf and RISCV.conf are built in
     #[arg(long, value_name = "FILE")]
     pub conf: Option<PathBuf>,
     /// Prints the test of one cycle, or writes it if -o is given
@@ -74,8 +74,16 @@ const OBSERVERS: [(&str, Observers); 4] = [
     ("local", Observers::Local),
 ];
 
-fn one_of<T: Copy + Send + Sync>(table: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
-    let value = |name: String| table.iter().find(|(known, _)| *known == name).expect("the name was checked").1;
+fn one_of<T: Copy + Send + Sync>(
+    table: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let value = |name: String| {
+        table
+            .iter()
+            .find(|(known, _)| *known == name)
+            .expect("the name was checked")
+            .1
+    };
     PossibleValuesParser::new(table.iter().map(|(name, _)| *name)).map(value)
 }
 
@@ -229,25 +237,32 @@ pub(super) fn read_conf(name: &Path) -> Result<(Source, Settings), Problem> {
         let line = whole.split('#').next().unwrap_or_default().trim_end();
         let span = Span::new(offset + line.len() - line.trim_start().len()..offset + line.len());
         offset += whole.len();
-        let parsed: ConfLine = parse_options(arguments(line).into_iter().map(Into::into)).map_err(|error| {
-            let message = error.to_string();
-            let lines = message
-                .lines()
-                .map(str::trim)
-                .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
-            let cause = Vec::from_iter(lines.filter(|line| !line.is_empty())).join("; ").replace("'--", "'-");
-            Problem::at(&source, span, cause.trim_start_matches("error: "))
-        })?;
+        let parsed: ConfLine =
+            parse_options(arguments(line).into_iter().map(Into::into)).map_err(|error| {
+                let message = error.to_string();
+                let lines = message
+                    .lines()
+                    .map(str::trim)
+                    .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
+                let cause = Vec::from_iter(lines.filter(|line| !line.is_empty()))
+                    .join("; ")
+                    .replace("'--", "'-");
+                Problem::at(&source, span, cause.trim_start_matches("error: "))
+            })?;
         settings.overlay(parsed.settings);
     }
     Ok((source, settings))
 }
 
-/// A line as a command line: all that comes between one option and the next is one value, with or without quotes.
+/// A line as a command line: all that comes between one option and the next is one value, with or
+/// without quotes.
 fn arguments(line: &str) -> Vec<String> {
     let mut arguments = vec!["diy".to_owned()];
     let mut in_value = false;
-    for word in line.split_whitespace().map(|word| word.trim_matches(['"', '\''])) {
+    for word in line
+        .split_whitespace()
+        .map(|word| word.trim_matches(['"', '\'']))
+    {
         let is_option = word.starts_with('-');
         match arguments.last_mut() {
             Some(value) if in_value && !is_option => value.extend([" ", word]),

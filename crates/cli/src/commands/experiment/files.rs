@@ -31,7 +31,8 @@ pub fn write_tests(families: &[Family], folder: &mut Folder) -> Result<(), Probl
     }
     let mut index_of_batches = String::new();
     for (technique, tests) in batches {
-        let subfolder = technique.map_or("initial".into(), |technique| technique.letter().to_string());
+        let subfolder =
+            technique.map_or("initial".into(), |technique| technique.letter().to_string());
         let mut index = String::new();
         for loaded in tests {
             let file = test_file(&loaded.test);
@@ -56,11 +57,21 @@ pub fn write_measured(name: &str, records: &[Record], folder: &mut Folder) -> Re
 /// Moves aside the logs of earlier experiments' machines that are not about these tests. They
 /// cannot be made again at will, so they are never removed.
 pub fn retire_measured(tests: &[&Loaded], folder: &Folder) -> Result<(), Problem> {
-    let hashes: HashMap<_, _> = tests.iter().map(|loaded| (&loaded.test.name, loaded.test.hash())).collect();
+    let hashes: HashMap<_, _> = tests
+        .iter()
+        .map(|loaded| (&loaded.test.name, loaded.test.hash()))
+        .collect();
     for name in folder.leftovers(|set| set.starts_with(MEASURED)) {
-        let Ok(records) = logs::read(&folder.path().join(&name), &mut Status::Done) else { continue };
-        let namesakes = records.iter().filter(|record| hashes.contains_key(&record.name)).collect_vec();
-        let has_other_code = namesakes.iter().any(|record| record.hash.as_ref() != hashes.get(&record.name));
+        let Ok(records) = logs::read(&folder.path().join(&name), &mut Status::Done) else {
+            continue;
+        };
+        let namesakes = records
+            .iter()
+            .filter(|record| hashes.contains_key(&record.name))
+            .collect_vec();
+        let has_other_code = namesakes
+            .iter()
+            .any(|record| record.hash.as_ref() != hashes.get(&record.name));
         if namesakes.is_empty() || has_other_code {
             folder.move_aside(&name, "is a log of other tests")?;
         }
@@ -69,7 +80,11 @@ pub fn retire_measured(tests: &[&Loaded], folder: &Folder) -> Result<(), Problem
 }
 
 /// Writes the tests as C. One that cannot be exported is reported and worsens `status`.
-pub fn write_export(tests: &[&Loaded], folder: &mut Folder, status: &mut Status) -> Result<(), Problem> {
+pub fn write_export(
+    tests: &[&Loaded],
+    folder: &mut Folder,
+    status: &mut Status,
+) -> Result<(), Problem> {
     let mut sources = Export::default();
     for loaded in tests {
         status.absorb(export::add(&mut sources, loaded));

@@ -46,22 +46,44 @@ impl<'a> Measurement<'a> {
         let run_of = |family: &Family| Run {
             log: file_stem(&family.initial.test.name) + ".part",
             settings: layers.given(),
-            tests: family.members().map(|loaded| loaded.test.name.clone()).collect(),
+            tests: family
+                .members()
+                .map(|loaded| loaded.test.name.clone())
+                .collect(),
         };
         let tests = families.iter().flat_map(Family::members).collect_vec();
         let plan = Plan::new(families.iter().map(run_of).collect(), &tests);
         let launch = &layers.settings().launch;
-        let place = if launch.is_empty() { machine.host.description.clone() } else { launch.join(" ") };
+        let place = if launch.is_empty() {
+            machine.host.description.clone()
+        } else {
+            launch.join(" ")
+        };
         let identity = digest([plan.to_json()?, place.into_bytes()].concat());
         let subfolder = folder.join(UNFINISHED).join(&identity[..NAME_LENGTH]);
         let runs = Runs::open(&subfolder.join(MANIFEST), plan, lock)?;
-        Ok(Self { families, layers, runs, subfolder })
+        Ok(Self {
+            families,
+            layers,
+            runs,
+            subfolder,
+        })
     }
 
     /// How far it has got, in words.
     fn progress_so_far(&self) -> Option<String> {
-        let done = self.runs.all().iter().filter(|run| self.runs.is_done(run)).count();
-        (done > 0).then(|| format!("{done} of {} initial tests and their hardened forms", self.families.len()))
+        let done = self
+            .runs
+            .all()
+            .iter()
+            .filter(|run| self.runs.is_done(run))
+            .count();
+        (done > 0).then(|| {
+            format!(
+                "{done} of {} initial tests and their hardened forms",
+                self.families.len()
+            )
+        })
     }
 
     /// Runs the families that are left, and gives the results of all. `allowed` is what the model
@@ -78,15 +100,30 @@ impl<'a> Measurement<'a> {
         if let Err(problem) = self.run_the_rest(allowed, machine, status) {
             if let Some(done) = self.progress_so_far() {
                 let subfolder = self.subfolder.display();
-                note(format_args!("The results of {done} are in {subfolder}; the same command goes on from there"));
+                note(format_args!(
+                    "The results of {done} are in {subfolder}; the same command goes on from there"
+                ));
             }
             return Err(problem);
         }
-        Ok(self.runs.all().iter().flat_map(|run| self.runs.results(run, status)).collect())
+        Ok(self
+            .runs
+            .all()
+            .iter()
+            .flat_map(|run| self.runs.results(run, status))
+            .collect())
     }
 
-    fn run_the_rest(&self, allowed: &[Record], machine: &mut Machine, status: &mut Status) -> Result<(), Problem> {
-        let holds: HashMap<_, _> = allowed.iter().map(|record| (&record.name, record.holds())).collect();
+    fn run_the_rest(
+        &self,
+        allowed: &[Record],
+        machine: &mut Machine,
+        status: &mut Status,
+    ) -> Result<(), Problem> {
+        let holds: HashMap<_, _> = allowed
+            .iter()
+            .map(|record| (&record.name, record.holds()))
+            .collect();
         let bar = progress("Running", self.families.len());
         for (family, run) in bar.wrap_iter(self.families.iter().zip(self.runs.all())) {
             if self.runs.is_done(run) {
@@ -95,9 +132,19 @@ impl<'a> Measurement<'a> {
             let name = &family.initial.test.name;
             bar.set_message(name.clone());
             let may_fail = holds.get(name) != Some(&true);
-            let mut schedule = Schedule { machine, layers: self.layers, status, sum: Sum::default() };
+            let mut schedule = Schedule {
+                machine,
+                layers: self.layers,
+                status,
+                sum: Sum::default(),
+            };
             schedule.family(family, may_fail)?;
-            let records = run.tests.iter().filter_map(|name| schedule.sum.get(name)).cloned().collect_vec();
+            let records = run
+                .tests
+                .iter()
+                .filter_map(|name| schedule.sum.get(name))
+                .cloned()
+                .collect_vec();
             self.runs.keep(run, &records)?;
         }
         bar.finish_and_clear();

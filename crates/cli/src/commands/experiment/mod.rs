@@ -1,4 +1,5 @@
-//! `litmuskit experiment`: generates tests, requires SC of them, hardens them, runs them all and tabulates.
+//! `litmuskit experiment`: generates tests, requires SC of them, hardens them, runs them all and
+//! tabulates.
 
 mod files;
 mod measure;
@@ -33,7 +34,8 @@ Examples:
 /// Each test's outcomes, in runs of the built-in size, unless the settings say otherwise.
 const RUNS: &str = "3";
 
-/// Runs the whole experiment: generate tests, require SC of them, harden them, run them all, and tabulate.
+/// Runs the whole experiment: generate tests, require SC of them, harden them, run them all, and
+/// tabulate.
 ///
 /// Exits with 1 if a hardened test shows a state that is not SC. Stopped and started again, it goes
 /// on after the last test that finished.
@@ -43,7 +45,8 @@ pub struct Options {
     /// The generator's configuration: a file, or one built in
     #[arg(long, value_name = "FILE", default_value = "X.conf")]
     conf: PathBuf,
-    /// The folder for the tests, logs, tables and report [default: experiment-NAME, after the configuration]
+    /// The folder for the tests, logs, tables and report [default: experiment-NAME, after the
+    /// configuration]
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
     /// Fill a column from each of these logs, and run nothing here
@@ -75,15 +78,32 @@ fn stem(path: &Path) -> String {
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     let mut defaults = Layers::default();
-    defaults.set("number_of_run", RUNS, &litmuskit_runner::settings::Origin::BuiltIn).map_err(Problem::new)?;
+    defaults
+        .set(
+            "number_of_run",
+            RUNS,
+            &litmuskit_runner::settings::Origin::BuiltIn,
+        )
+        .map_err(Problem::new)?;
     let layers = options.settings.layers_over(defaults, |_| Ok(()))?;
     let mut status = Status::Done;
-    let is_wanted =
-        |technique: Technique| options.batches.as_ref().is_none_or(|letters| letters.contains(technique.letter()));
+    let is_wanted = |technique: Technique| {
+        options
+            .batches
+            .as_ref()
+            .is_none_or(|letters| letters.contains(technique.letter()))
+    };
     let families = prepare(&options.conf, is_wanted, &mut status)?;
     let tests = families.iter().flat_map(Family::members).collect_vec();
-    let first = &tests.first().ok_or_else(|| Problem::new("there is no test to run"))?.test;
-    note(format_args!("{} initial tests, and {} hardened", families.len(), tests.len() - families.len()));
+    let first = &tests
+        .first()
+        .ok_or_else(|| Problem::new("there is no test to run"))?
+        .test;
+    note(format_args!(
+        "{} initial tests, and {} hardened",
+        families.len(),
+        tests.len() - families.len()
+    ));
 
     let title = format!("experiment-{}", stem(&options.conf));
     let path = options.output.as_deref().unwrap_or(Path::new(&title));
@@ -101,7 +121,10 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     if !options.logs.is_empty() {
         columns.push((model.clone(), allowed.clone()));
         for log in &options.logs {
-            columns.push((log.display().to_string(), brought_back(log, &allowed, &mut status)));
+            columns.push((
+                log.display().to_string(),
+                brought_back(log, &allowed, &mut status),
+            ));
         }
         if columns[1..].iter().all(|(_, records)| records.is_empty()) {
             return Err(no_results(path));
@@ -129,23 +152,42 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     files::write_tests(&families, &mut folder)?;
     folder.write(&format!("{model}.log"), allowed.iter().join(""))?;
     files::retire_measured(&tests, &folder)?;
-    let contents = Contents { title: &title, tests: &tests, columns, parts: Vec::new() };
+    let contents = Contents {
+        title: &title,
+        tests: &tests,
+        columns,
+        parts: Vec::new(),
+    };
     publish::conclude(contents, folder, options.json, status)
 }
 
-/// What the measured log and its column are called. The name of the `model` is taken by its own log.
+/// What the measured log and its column are called. The name of the `model` is taken by its own
+/// log.
 fn name_of_machine(machine_files: &[PathBuf], model: &str) -> String {
-    let Some(file) = machine_files.last() else { return "hardware".into() };
+    let Some(file) = machine_files.last() else {
+        return "hardware".into();
+    };
     let name = stem(file);
-    if name.eq_ignore_ascii_case(model) { format!("{name}-hardware") } else { name }
+    if name.eq_ignore_ascii_case(model) {
+        format!("{name}-hardware")
+    } else {
+        name
+    }
 }
 
 fn no_results(folder: &Path) -> Problem {
-    Problem::new(format!("no test has a result, so {} is left as it was", folder.display()))
+    Problem::new(format!(
+        "no test has a result, so {} is left as it was",
+        folder.display()
+    ))
 }
 
 /// What the models allow the tests. One that cannot be simulated is reported and worsens `status`.
-fn simulate(tests: &[&Loaded], models: &Models, status: &mut Status) -> Result<Vec<Record>, Problem> {
+fn simulate(
+    tests: &[&Loaded],
+    models: &Models,
+    status: &mut Status,
+) -> Result<Vec<Record>, Problem> {
     let mut allowed = Vec::new();
     let keep = |result| {
         if let Some(record) = status.absorb(result) {
@@ -153,7 +195,12 @@ fn simulate(tests: &[&Loaded], models: &Models, status: &mut Status) -> Result<V
         }
         Ok(Next::GoOn)
     };
-    in_order(tests, jobs(None), |loaded| models.record(loaded, Mode::States), keep)?;
+    in_order(
+        tests,
+        jobs(None),
+        |loaded| models.record(loaded, Mode::States),
+        keep,
+    )?;
     Ok(allowed)
 }
 
@@ -166,25 +213,45 @@ fn note_export(folder: &Path, conf: &Path) {
     ));
 }
 
-/// A log's results for the experiment's tests, judged by the experiment's conditions whatever the log's own were.
+/// A log's results for the experiment's tests, judged by the experiment's conditions whatever the
+/// log's own were.
 fn brought_back(path: &Path, allowed: &[Record], status: &mut Status) -> Vec<Record> {
     let sum = logs::sum(&[path.into()], status);
     let mut records = Vec::new();
-    for (model, run) in allowed.iter().filter_map(|model| Some((model, sum.get(&model.name)?))) {
-        let mut record =
-            Record { origin: Origin::Hardware, rows: Vec::new(), satisfying: 0, others: 0, ..model.clone() };
+    for (model, run) in allowed
+        .iter()
+        .filter_map(|model| Some((model, sum.get(&model.name)?)))
+    {
+        let mut record = Record {
+            origin: Origin::Hardware,
+            rows: Vec::new(),
+            satisfying: 0,
+            others: 0,
+            ..model.clone()
+        };
         // With no condition of its own, the run's marks are not trusted.
-        let run = Record { condition: String::new(), ..run.clone() };
-        let added = record.add(&run).map_err(|error| Problem::new(format!("{}: {error}", path.display())));
+        let run = Record {
+            condition: String::new(),
+            ..run.clone()
+        };
+        let added = record
+            .add(&run)
+            .map_err(|error| Problem::new(format!("{}: {error}", path.display())));
         records.extend(status.absorb(added).map(|()| record));
     }
     match allowed.len() - records.len() {
         0 => {}
         _ if records.is_empty() => {
-            _ = status
-                .absorb::<()>(Err(Problem::new(format!("{}: none of the experiment's tests is in it", path.display()))))
+            _ = status.absorb::<()>(Err(Problem::new(format!(
+                "{}: none of the experiment's tests is in it",
+                path.display()
+            ))))
         }
-        missing => warn(format_args!("{} has no result for {missing} of the {} tests", path.display(), allowed.len())),
+        missing => warn(format_args!(
+            "{} has no result for {missing} of the {} tests",
+            path.display(),
+            allowed.len()
+        )),
     }
     records
 }

@@ -86,14 +86,20 @@ struct Attempt {
 impl Options {
     /// The folder to write in, if anything is to be written.
     fn folder(&self, inputs: &Inputs) -> Result<Option<Folder>, Problem> {
-        let Some(path) = &self.output else { return Ok(None) };
+        let Some(path) = &self.output else {
+            return Ok(None);
+        };
         let set = match self.shard {
             _ if !self.require => "memevents".into(),
             // Shards may fill one folder between them.
             Some(shard) => format!("memevents -require -shard {shard}"),
             None => "memevents -require".into(),
         };
-        let create = if self.require { Folder::create_for_rewriting } else { Folder::create };
+        let create = if self.require {
+            Folder::create_for_rewriting
+        } else {
+            Folder::create
+        };
         create(path, &set, inputs).map(Some)
     }
 }
@@ -114,18 +120,25 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let work = |path: &PathBuf| {
         let loaded = Loaded::read(path)?;
         let answer = guard(path.display(), || answer(&options, &models, &loaded, jobs));
-        Ok(Attempt { name: loaded.test.name, answer })
+        Ok(Attempt {
+            name: loaded.test.name,
+            answer,
+        })
     };
     let emit = |result: Result<Attempt, Problem>| {
         progress.inc(1);
-        let Some(attempt) = status.absorb(result) else { return Ok(Next::GoOn) };
+        let Some(attempt) = status.absorb(result) else {
+            return Ok(Next::GoOn);
+        };
         // A test's old pictures are stale even if it gets no new ones. Those of other tests stay.
         if let Some(folder) = &mut folder
             && options.pictures.are_wanted()
         {
             folder.begin(format!("pictures of {}", attempt.name));
         }
-        let Some(answer) = status.absorb(attempt.answer) else { return Ok(Next::GoOn) };
+        let Some(answer) = status.absorb(attempt.answer) else {
+            return Ok(Next::GoOn);
+        };
         for warning in &answer.warnings {
             warning.warn();
         }
@@ -138,7 +151,11 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             }
         }
         out.print(answer.text)?;
-        Ok(if out.is_unread() && folder.is_none() { Next::Stop } else { Next::GoOn })
+        Ok(if out.is_unread() && folder.is_none() {
+            Next::Stop
+        } else {
+            Next::GoOn
+        })
     };
     batch::in_order(&tests, jobs, work, emit)?;
     match folder {
@@ -149,31 +166,69 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     out.finish().map(|()| status)
 }
 
-fn answer(options: &Options, models: &Models, loaded: &Loaded, threads: usize) -> Result<Answer, Problem> {
+fn answer(
+    options: &Options,
+    models: &Models,
+    loaded: &Loaded,
+    threads: usize,
+) -> Result<Answer, Problem> {
     let started = Instant::now();
     let program = models.lower(loaded)?;
     let simulator = models.simulator_for(loaded)?;
-    let mode = if options.require { Mode::States } else { Mode::Executions };
-    let settings = Settings { threads, ..models.options(loaded, mode) };
-    let outcome = simulator.simulate(&program, &settings).map_err(in_test(&loaded.source))?;
+    let mode = if options.require {
+        Mode::States
+    } else {
+        Mode::Executions
+    };
+    let settings = Settings {
+        threads,
+        ..models.options(loaded, mode)
+    };
+    let outcome = simulator
+        .simulate(&program, &settings)
+        .map_err(in_test(&loaded.source))?;
     let mut record = outcome.record(&loaded.test, &program);
-    let mut answer = Answer { warnings: warnings(loaded, &outcome, settings.unroll), ..Answer::default() };
-    answer.warnings.extend(program.warnings.iter().cloned().map(Problem::within(&loaded.source)));
+    let mut answer = Answer {
+        warnings: warnings(loaded, &outcome, settings.unroll),
+        ..Answer::default()
+    };
+    answer.warnings.extend(
+        program
+            .warnings
+            .iter()
+            .cloned()
+            .map(Problem::within(&loaded.source)),
+    );
     if options.require {
         let required = litmuskit_sim::require(&loaded.test, &record);
-        answer.required = Some(required.map_err(|error| Problem::at(&loaded.source, Span::default(), error))?);
+        answer.required =
+            Some(required.map_err(|error| Problem::at(&loaded.source, Span::default(), error))?);
         return Ok(answer);
     }
     if settings.mode == Mode::Verdict {
         record.info.push((Record::SPEEDCHECK.into(), "true".into()));
     }
     record.seconds = Some(started.elapsed().as_secs_f64());
-    let drawn = options.pictures.draw(&record.name, &program, simulator, &settings).map_err(in_test(&loaded.source))?;
+    let drawn = options
+        .pictures
+        .draw(&record.name, &program, simulator, &settings)
+        .map_err(in_test(&loaded.source))?;
     answer.files = drawn.files;
-    answer.warnings.extend(drawn.notes.iter().map(|note| Problem::at(&loaded.source, Span::default(), note)));
-    let explanation = options.explain.then(|| explain(loaded, &program, simulator, &settings)).transpose()?;
+    answer.warnings.extend(
+        drawn
+            .notes
+            .iter()
+            .map(|note| Problem::at(&loaded.source, Span::default(), note)),
+    );
+    let explanation = options
+        .explain
+        .then(|| explain(loaded, &program, simulator, &settings))
+        .transpose()?;
     answer.text = match explanation {
-        _ if options.json => json_line(&Json { record: &record, explanation })?,
+        _ if options.json => json_line(&Json {
+            record: &record,
+            explanation,
+        })?,
         Some(why) => format!("{record}Explanation {}\n{why}\n", record.name),
         None => record.to_string(),
     };
@@ -181,13 +236,27 @@ fn answer(options: &Options, models: &Models, loaded: &Loaded, threads: usize) -
 }
 
 /// Explains the outcome that a test is about: for `forall`, that of its proposition failing.
-fn explain(loaded: &Loaded, program: &Program, simulator: &Simulator, settings: &Settings) -> Result<Why, Problem> {
-    let (mut written, mut prop) = (loaded.test.condition.prop.clone(), program.condition.clone());
+fn explain(
+    loaded: &Loaded,
+    program: &Program,
+    simulator: &Simulator,
+    settings: &Settings,
+) -> Result<Why, Problem> {
+    let (mut written, mut prop) = (
+        loaded.test.condition.prop.clone(),
+        program.condition.clone(),
+    );
     if loaded.test.condition.quantifier == Quantifier::Forall {
         (written, prop) = (written.negated(), prop.negated());
     }
-    let explanation = simulator.explain(program, &prop, settings).map_err(in_test(&loaded.source))?;
-    Ok(Subject { source: &loaded.source, program }.why(written, &explanation))
+    let explanation = simulator
+        .explain(program, &prop, settings)
+        .map_err(in_test(&loaded.source))?;
+    Ok(Subject {
+        source: &loaded.source,
+        program,
+    }
+    .why(written, &explanation))
 }
 
 fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
@@ -202,7 +271,10 @@ fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
     }
     if let Some(Stop { thread, span }) = outcome.stray_store {
         let cause = format!("{thread} has reserved other bytes, so this store fails in the model");
-        warnings.push(at(span, format!("{cause}, but a processor may let it succeed")));
+        warnings.push(at(
+            span,
+            format!("{cause}, but a processor may let it succeed"),
+        ));
     }
     if outcome.states.is_empty() && warnings.is_empty() {
         let cause = if loaded.test.filter.is_some() {
@@ -210,7 +282,10 @@ fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
         } else {
             "it deadlocks, or the model allows nothing"
         };
-        warnings.push(at(Span::default(), format!("the test has no execution at all: {cause}")));
+        warnings.push(at(
+            Span::default(),
+            format!("the test has no execution at all: {cause}"),
+        ));
     }
     warnings
 }

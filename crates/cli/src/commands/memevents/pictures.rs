@@ -24,7 +24,12 @@ enum Show {
 #[command(next_help_heading = "Pictures")]
 pub(super) struct PictureOptions {
     /// Draw executions, as NAME.svg, NAME.2.svg, ... in the folder of -o
-    #[arg(long, requires = "output", conflicts_with = "require", ignore_case = true)]
+    #[arg(
+        long,
+        requires = "output",
+        conflicts_with = "require",
+        ignore_case = true
+    )]
     show: Option<Show>,
     /// Draw at most this many executions of a test
     #[arg(long, value_name = "N", default_value = "64")]
@@ -59,16 +64,34 @@ impl PictureOptions {
     ) -> Result<Drawn, Error> {
         let (prop, most, mut drawn) = match self.show {
             None | Some(Show::None) => return Ok(Drawn::default()),
-            Some(Show::Prop) => (program.condition.clone(), self.nshow.get(), Drawn::default()),
-            Some(Show::Neg) => (program.condition.clone().negated(), self.nshow.get(), Drawn::default()),
+            Some(Show::Prop) => (
+                program.condition.clone(),
+                self.nshow.get(),
+                Drawn::default(),
+            ),
+            Some(Show::Neg) => (
+                program.condition.clone().negated(),
+                self.nshow.get(),
+                Drawn::default(),
+            ),
             Some(Show::All) => (Prop::And(Vec::new()), self.nshow.get(), Drawn::default()),
         };
         if let Some(unknown) = self.doshow.iter().find(|name| !simulator.names(name)) {
             return Err(Error::Undefined(unknown.into()));
         }
-        let (executions, _) = simulator.executions(program, Wanted::Outcome(&prop), options, most.saturating_add(1))?;
+        let (executions, _) = simulator.executions(
+            program,
+            Wanted::Outcome(&prop),
+            options,
+            most.saturating_add(1),
+        )?;
         let pictures = if executions.is_empty() {
-            Picture::of_explanation(name, program, &simulator.explain(program, &prop, options)?, &self.doshow)
+            Picture::of_explanation(
+                name,
+                program,
+                &simulator.explain(program, &prop, options)?,
+                &self.doshow,
+            )
         } else {
             executions
                 .iter()
@@ -77,14 +100,28 @@ impl PictureOptions {
                 .collect()
         };
         if executions.len() > most {
-            drawn.notes.push(format!("only the first {most} executions are drawn: raise -nshow for more"));
+            drawn.notes.push(format!(
+                "only the first {most} executions are drawn: raise -nshow for more"
+            ));
         } else if pictures.is_empty() {
-            drawn.notes.push("there is nothing to draw: no candidate execution has that outcome".into());
+            drawn
+                .notes
+                .push("there is nothing to draw: no candidate execution has that outcome".into());
         }
         for (index, picture) in pictures.iter().enumerate() {
-            let number = if index == 0 { String::new() } else { format!(".{}", index + 1) };
-            let (extension, text) = if self.dot { ("dot", picture.dot()) } else { ("svg", picture.svg()) };
-            drawn.files.push((format!("{}{number}.{extension}", file_stem(name)), text));
+            let number = if index == 0 {
+                String::new()
+            } else {
+                format!(".{}", index + 1)
+            };
+            let (extension, text) = if self.dot {
+                ("dot", picture.dot())
+            } else {
+                ("svg", picture.svg())
+            };
+            drawn
+                .files
+                .push((format!("{}{number}.{extension}", file_stem(name)), text));
         }
         Ok(drawn)
     }

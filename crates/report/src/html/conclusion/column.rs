@@ -8,13 +8,23 @@ use litmuskit_format::log::{Handicap, Origin};
 
 /// How many of these results left SC, if that is known of any. `noun` says what their tests are.
 fn share_not_sc(cells: &[&Shown], noun: &str) -> Option<String> {
-    let known = cells.iter().filter_map(|cell| cell.kept_to_sc).collect_vec();
+    let known = cells
+        .iter()
+        .filter_map(|cell| cell.kept_to_sc)
+        .collect_vec();
     if known.is_empty() {
         return None;
     }
     let weak = known.iter().filter(|kept| !**kept).count();
-    let verb = if cells.iter().any(|cell| cell.origin == Origin::Model) { "can have" } else { "showed" };
-    Some(format!("{weak} of {} {verb} an outcome that is not SC", counted(known.len(), noun)))
+    let verb = if cells.iter().any(|cell| cell.origin == Origin::Model) {
+        "can have"
+    } else {
+        "showed"
+    };
+    Some(format!(
+        "{weak} of {} {verb} an outcome that is not SC",
+        counted(known.len(), noun)
+    ))
 }
 
 /// The sentence for the column with this index and heading.
@@ -22,14 +32,24 @@ pub(super) fn sentence(entries: &[Entry], column: usize, heading: &str) -> Strin
     let mut initial = Vec::new();
     let mut hardened = Vec::new();
     for entry in entries {
-        let Some(cell) = entry.cell(column) else { continue };
-        if entry.original.is_some() { hardened.push(cell) } else { initial.push(cell) }
+        let Some(cell) = entry.cell(column) else {
+            continue;
+        };
+        if entry.original.is_some() {
+            hardened.push(cell)
+        } else {
+            initial.push(cell)
+        }
     }
     let cells = [initial.as_slice(), hardened.as_slice()].concat();
     let verdicts = cells.iter().map(|cell| cell.verdict).collect_vec();
     let mut clauses = vec![tally(&verdicts, entries.len())];
 
-    let noun = if hardened.is_empty() { "test" } else { "initial test" };
+    let noun = if hardened.is_empty() {
+        "test"
+    } else {
+        "initial test"
+    };
     for (cells, noun) in [(&initial, noun), (&hardened, "hardened test")] {
         if let Some(share) = share_not_sc(cells, noun) {
             clauses.push(share);
@@ -37,9 +57,15 @@ pub(super) fn sentence(entries: &[Entry], column: usize, heading: &str) -> Strin
     }
     let folded = cells.iter().filter(|cell| cell.folded).count();
     if folded > 0 {
-        clauses.push(format!("{} ran folded, wholly or in part, with threads sharing cores", counted(folded, "test")));
+        clauses.push(format!(
+            "{} ran folded, wholly or in part, with threads sharing cores",
+            counted(folded, "test")
+        ));
     }
-    let interrupted = cells.iter().filter(|cell| cell.handicaps.contains(&Handicap::Interrupted)).count();
+    let interrupted = cells
+        .iter()
+        .filter(|cell| cell.handicaps.contains(&Handicap::Interrupted))
+        .count();
     if interrupted > 0 {
         clauses.push(format!("{} stopped early", counted(interrupted, "test")));
     }

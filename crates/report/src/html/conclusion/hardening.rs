@@ -45,38 +45,56 @@ impl Shortfall {
         if BTreeSet::from_iter(&hardened.machines) != BTreeSet::from_iter(&initial.machines) {
             return Some(Self::OtherMachine);
         }
-        if hardened.handicaps.contains(&Handicap::Folded) && !initial.handicaps.contains(&Handicap::Folded) {
+        if hardened.handicaps.contains(&Handicap::Folded)
+            && !initial.handicaps.contains(&Handicap::Folded)
+        {
             return Some(Self::Folded);
         }
         if hardened.handicaps.contains(&Handicap::Interrupted) {
             return Some(Self::Interrupted);
         }
         // Whether `outcomes` would include a weak one, at the rate of `initial.weak` in `among`.
-        let would_show =
-            |outcomes: u64, among: u64| u128::from(outcomes) * u128::from(initial.weak) >= u128::from(among);
+        let would_show = |outcomes: u64, among: u64| {
+            u128::from(outcomes) * u128::from(initial.weak) >= u128::from(among)
+        };
         // In a run that was folded in part, the weak outcomes may all be from the rest.
-        let is_long_enough =
-            would_show(hardened.total, initial.total) && would_show(hardened.unfolded, initial.unfolded);
-        if is_long_enough { None } else { Some(Self::TooShort) }
+        let is_long_enough = would_show(hardened.total, initial.total)
+            && would_show(hardened.unfolded, initial.unfolded);
+        if is_long_enough {
+            None
+        } else {
+            Some(Self::TooShort)
+        }
     }
 
     fn reason(self) -> &'static str {
         match self {
-            Self::OtherMachine => "the log does not name the same machines for it as for the initial test",
-            Self::Folded => "ran folded, with threads sharing cores, while the initial test did not",
+            Self::OtherMachine => {
+                "the log does not name the same machines for it as for the initial test"
+            }
+            Self::Folded => {
+                "ran folded, with threads sharing cores, while the initial test did not"
+            }
             Self::Interrupted => "was stopped early",
-            Self::TooShort => "ran too few times to expect one weak outcome at the initial test's rate",
+            Self::TooShort => {
+                "ran too few times to expect one weak outcome at the initial test's rate"
+            }
         }
     }
 }
 
 fn fate_in_column(hardened: Option<&Shown>, initial: Option<&Shown>) -> Fate {
-    let Some(hardened) = hardened else { return Fate::Absent };
-    let weak_initial = initial.filter(|cell| cell.witness == Witness::Processor && cell.kept_to_sc == Some(false));
+    let Some(hardened) = hardened else {
+        return Fate::Absent;
+    };
+    let weak_initial =
+        initial.filter(|cell| cell.witness == Witness::Processor && cell.kept_to_sc == Some(false));
     match (hardened.kept_to_sc, hardened.witness) {
         (Some(false), witness) => Fate::Broken(witness),
         (Some(true), Witness::Processor) => match weak_initial {
-            Some(initial) => Shortfall::of(hardened, initial).map_or(Fate::Restored, Fate::Unmatched),
+            Some(initial) => {
+                Shortfall::of(hardened, initial).map_or(Fate::Restored, Fate::Unmatched)
+            }
             None => Fate::NeverWeak,
         },
         (None, Witness::Processor) => Fate::Unclassified,
@@ -95,18 +113,30 @@ fn finding<'a>(fate: Fate, tests: &[&Entry<'a>], total: usize) -> Finding<'a> {
                 Witness::Emulator => ("showed", "under an emulator"),
                 Witness::Model => ("can have", "by a model"),
             };
-            Finding::new(Tone::Failed, format!("{share} {verb} an outcome that is not SC, {place}"))
-                .headed(format!("Hardening did not restore sequential consistency {place}"))
-                .about(tests)
+            Finding::new(
+                Tone::Failed,
+                format!("{share} {verb} an outcome that is not SC, {place}"),
+            )
+            .headed(format!(
+                "Hardening did not restore sequential consistency {place}"
+            ))
+            .about(tests)
         }
-        Fate::Restored => {
-            Finding::new(Tone::Passed, format!("{share} stayed SC on a processor on which the initial test did not"))
-                .headed(format!("Hardening restored sequential consistency in {share}"))
-        }
+        Fate::Restored => Finding::new(
+            Tone::Passed,
+            format!("{share} stayed SC on a processor on which the initial test did not"),
+        )
+        .headed(format!(
+            "Hardening restored sequential consistency in {share}"
+        )),
         Fate::Unmatched(shortfall) => open(&format!("stayed SC, but {}", shortfall.reason())),
-        Fate::NeverWeak => open("stayed SC on hardware, but the initial test was never seen to be weak there"),
+        Fate::NeverWeak => {
+            open("stayed SC on hardware, but the initial test was never seen to be weak there")
+        }
         Fate::Unclassified => open("ran on hardware, but which outcomes are SC is not known"),
-        Fate::Untried(Witness::OneCpu) => open("ran only on one CPU, where no weak outcome can appear"),
+        Fate::Untried(Witness::OneCpu) => {
+            open("ran only on one CPU, where no weak outcome can appear")
+        }
         Fate::Untried(Witness::Emulator) => open("ran only under an emulator"),
         Fate::Untried(_) => open("had only a model's result, and did not run on hardware"),
         Fate::Absent => open("had no result"),
@@ -118,14 +148,24 @@ pub(super) fn findings<'a>(entries: &[Entry<'a>], columns: usize) -> Vec<Finding
     let by_name: HashMap<_, _> = entries.iter().map(|entry| (entry.name, entry)).collect();
     let mut by_fate: BTreeMap<Fate, Vec<&Entry>> = BTreeMap::new();
     for entry in entries {
-        let Some(initial) = entry.original.and_then(|name| by_name.get(name)) else { continue };
-        let fates = (0..columns).map(|column| fate_in_column(entry.cell(column), initial.cell(column)));
-        by_fate.entry(fates.min().unwrap_or(Fate::Absent)).or_default().push(entry);
+        let Some(initial) = entry.original.and_then(|name| by_name.get(name)) else {
+            continue;
+        };
+        let fates =
+            (0..columns).map(|column| fate_in_column(entry.cell(column), initial.cell(column)));
+        by_fate
+            .entry(fates.min().unwrap_or(Fate::Absent))
+            .or_default()
+            .push(entry);
     }
     let total = by_fate.values().map(Vec::len).sum();
-    let mut findings = by_fate.iter().map(|(fate, tests)| finding(*fate, tests, total)).collect_vec();
+    let mut findings = by_fate
+        .iter()
+        .map(|(fate, tests)| finding(*fate, tests, total))
+        .collect_vec();
     if let Some(best) = findings.first_mut() {
-        best.brief.get_or_insert_with(|| "Hardening was not put to the test".into());
+        best.brief
+            .get_or_insert_with(|| "Hardening was not put to the test".into());
     }
     findings
 }

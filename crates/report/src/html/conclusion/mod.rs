@@ -36,15 +36,26 @@ struct Finding<'a> {
 
 impl<'a> Finding<'a> {
     fn new(tone: Tone, text: String) -> Self {
-        Self { tone, brief: None, text, tests: Vec::new() }
+        Self {
+            tone,
+            brief: None,
+            text,
+            tests: Vec::new(),
+        }
     }
 
     fn headed(self, brief: impl Into<String>) -> Self {
-        Self { brief: Some(brief.into()), ..self }
+        Self {
+            brief: Some(brief.into()),
+            ..self
+        }
     }
 
     fn about(self, entries: &[&Entry<'a>]) -> Self {
-        Self { tests: entries.iter().map(|entry| entry.name).collect(), ..self }
+        Self {
+            tests: entries.iter().map(|entry| entry.name).collect(),
+            ..self
+        }
     }
 }
 
@@ -67,12 +78,29 @@ impl<'a> Conclusion<'a> {
         findings.extend(processor::findings(entries, columns));
         findings.extend(caveats::findings(entries));
         findings.sort_by_key(|finding| finding.tone != Tone::Failed);
-        let tone = findings.iter().map(|finding| finding.tone).max().unwrap_or(Tone::Open);
+        let tone = findings
+            .iter()
+            .map(|finding| finding.tone)
+            .max()
+            .unwrap_or(Tone::Open);
         // Good news has no place in a headline beside a failure.
-        let leading = findings.iter().filter(|finding| tone != Tone::Failed || finding.tone == Tone::Failed);
-        let briefs = leading.filter_map(|finding| finding.brief.as_ref()).unique();
+        let leading = findings
+            .iter()
+            .filter(|finding| tone != Tone::Failed || finding.tone == Tone::Failed);
+        let briefs = leading
+            .filter_map(|finding| finding.brief.as_ref())
+            .unique();
         let headline = briefs.map(|brief| format!("{brief}.")).join(" ");
-        let columns = columns.iter().enumerate().map(|(index, name)| column::sentence(entries, index, name)).collect();
-        Self { headline, tone, findings, columns }
+        let columns = columns
+            .iter()
+            .enumerate()
+            .map(|(index, name)| column::sentence(entries, index, name))
+            .collect();
+        Self {
+            headline,
+            tone,
+            findings,
+            columns,
+        }
     }
 }
