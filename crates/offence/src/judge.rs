@@ -5,7 +5,7 @@ use crate::{Error, Goal, Hardener};
 use litmuskit_arch::idioms::Idioms;
 use litmuskit_arch::{Lower, Program, Test};
 use litmuskit_format::{Quantifier, Value};
-use litmuskit_sim::{Found, Mode, Options, Simulator, Wanted};
+use litmuskit_sim::{Deadline, Found, Mode, Options, Simulator, Wanted};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -20,7 +20,6 @@ pub(crate) struct Judge<'a> {
     pub idioms: &'a dyn Idioms,
     pub test: &'a Test,
     pub program: &'a Program,
-    started: Instant,
     /// Whether an answer held only up to a loop's bound.
     pub bounded: Cell<bool>,
 }
@@ -37,24 +36,16 @@ impl<'a> Judge<'a> {
             idioms,
             test,
             program,
-            started: Instant::now(),
             bounded: Cell::new(false),
         }
     }
 
     /// The time limit is for all the questions about one test.
     fn options(&self, unroll: u32) -> Result<Options, Error> {
-        let left = |limit: Duration| {
-            limit
-                .checked_sub(self.started.elapsed())
-                .ok_or(litmuskit_sim::Error::Timeout)
-        };
-        let timeout = self.hardener.options.timeout.map(left).transpose()?;
         Ok(Options {
             mode: Mode::States,
             unroll,
-            timeout,
-            ..self.hardener.options
+            ..self.hardener.options.clone()
         })
     }
 
@@ -148,11 +139,10 @@ impl<'a> Judge<'a> {
         let (model, sufficient) = (self.hardener.model, self.sufficient_bound()?);
         if let Some(unroll @ 1..) = sufficient {
             let mut options = self.options(unroll)?;
-            options.timeout = Some(
-                options
-                    .timeout
-                    .map_or(FURTHER_ROUNDS, |left| FURTHER_ROUNDS.min(left / 2)),
-            );
+            let started = Instant::now();
+            let outer = options.deadline.clone();
+            options.deadline =
+                Deadline::when(move || outer.has_passed() || started.elapsed() > FURTHER_ROUNDS);
             match Self::states(model, locked, &options) {
                 Err(Error::Simulation(
                     litmuskit_sim::Error::Timeout | litmuskit_sim::Error::Limit { .. },

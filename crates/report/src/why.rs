@@ -10,7 +10,7 @@ use std::fmt::{self, Display};
 
 /// A test's text and its meaning, by which events are put into words.
 #[derive(Clone, Copy, Debug)]
-pub struct Subject<'a> {
+pub struct Narrator<'a> {
     /// The text.
     pub source: &'a Source,
     /// The meaning.
@@ -112,7 +112,7 @@ pub struct RaceReport {
     pub witness: Witness,
 }
 
-impl Subject<'_> {
+impl Narrator<'_> {
     /// An event, in words.
     pub fn step(self, execution: &Execution, index: usize) -> Step {
         let event = &execution.events[index];

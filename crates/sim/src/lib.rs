@@ -5,6 +5,7 @@
 //! search makes the choices, pruning as it goes. docs/architecture.md has the whole design.
 
 mod audience;
+mod deadline;
 mod error;
 mod execution;
 mod explain;
@@ -21,6 +22,7 @@ mod space;
 mod tally;
 mod valuation;
 
+pub use deadline::Deadline;
 pub use error::Error;
 pub use execution::{Event, Execution, Kind};
 pub use explain::{Edge, Explanation, Reason, Turn, Verdict};
@@ -28,7 +30,7 @@ pub use paths::Extent;
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};
 pub use simulator::{Found, Mode, Options, Simulator, Wanted};
-pub use space::Stop;
+pub use space::CodePoint;
 pub use tally::Outcome;
 
 /// How many events an execution may have, initial writes included.

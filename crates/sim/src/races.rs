@@ -1,7 +1,7 @@
 //! Finds the pairs of accesses that race, by the model's own definition.
 
 use crate::search::{Flow, Goal, Leaf, Visitor};
-use crate::space::{Selection, Stop};
+use crate::space::{CodePoint, Selection};
 use crate::{Error, Execution, Options, Simulator};
 use heck::ToSnakeCase;
 use litmuskit_arch::Program;
@@ -25,7 +25,7 @@ pub struct Races {
     /// One for each pair of accesses in the text that can race.
     pub races: Vec<Race>,
     /// A loop whose bound was reached. If there is one, there may be more races.
-    pub cut: Option<Stop>,
+    pub cut: Option<CodePoint>,
 }
 
 /// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with the

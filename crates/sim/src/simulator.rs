@@ -2,15 +2,14 @@
 
 use crate::audience::Audience;
 use crate::search::{Goal, Halt, Leaf};
-use crate::space::{Selection, Stop, outcome};
-use crate::{Error, Execution, Outcome};
+use crate::space::{CodePoint, Selection, outcome};
+use crate::{Deadline, Error, Execution, Outcome};
 use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, Program, Test};
 use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, Plan, Primitive, Question};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Name, Prop, Source, Span, Syntax};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, PoisonError, RwLock};
-use std::time::Duration;
 
 /// How many plans of a model that asks questions are kept.
 const MOST_PLANS: usize = 1024;
@@ -30,15 +29,15 @@ pub enum Mode {
 }
 
 /// How to simulate.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Options {
     /// How much of the answer is wanted.
     pub mode: Mode,
     /// How many rounds of a loop to follow, when loaded values steer them and they change
     /// something.
     pub unroll: u32,
-    /// How long one test may take.
-    pub timeout: Option<Duration>,
+    /// When to give up.
+    pub deadline: Deadline,
     /// How many threads one large test may use.
     pub threads: usize,
 }
@@ -48,7 +47,7 @@ impl Default for Options {
         Self {
             mode: Mode::default(),
             unroll: 2,
-            timeout: None,
+            deadline: Deadline::default(),
             threads: 1,
         }
     }
@@ -80,7 +79,7 @@ pub struct Found {
     pub execution: Option<Execution>,
     /// A loop whose bound was reached. If there is one, finding nothing proves nothing beyond the
     /// bound.
-    pub cut: Option<Stop>,
+    pub cut: Option<CodePoint>,
 }
 
 /// A compiled model. One value serves any number of tests, from any number of threads.
@@ -291,7 +290,7 @@ impl Simulator {
         wanted: Wanted,
         options: &Options,
         most: usize,
-    ) -> Result<(Vec<Execution>, Option<Stop>), Error> {
+    ) -> Result<(Vec<Execution>, Option<CodePoint>), Error> {
         let space = crate::loops::follow(self, program, options)?;
         let (cut, mut found) = (space.cut, Vec::new());
         let goal = Goal {

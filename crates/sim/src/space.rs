@@ -10,7 +10,6 @@ use litmuskit_arch::Program;
 use litmuskit_arch::ir::Word;
 use litmuskit_format::{Span, ThreadId};
 use smallvec::SmallVec;
-use std::time::Instant;
 
 /// How many steps a search takes on one thread before it starts again on several.
 const PATIENCE: u64 = 200_000;
@@ -18,7 +17,7 @@ const STACK_BYTES: usize = 8 << 20;
 
 /// A place past which a thread was not followed in every way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Stop {
+pub struct CodePoint {
     /// The thread.
     pub thread: ThreadId,
     /// The jump that closes its loop, or its conditional store.
@@ -32,9 +31,8 @@ pub(crate) struct Space<'a> {
     pub bound: Bound,
     paths: Paths,
     memory: Memory,
-    deadline: Option<Instant>,
     /// A loop that has not been followed far enough.
-    pub cut: Option<Stop>,
+    pub cut: Option<CodePoint>,
 }
 
 /// One path of one thread.
@@ -120,9 +118,8 @@ impl<'a> Space<'a> {
         options: &'a Options,
         bound: Bound,
         sensitivity: &Sensitivity,
-        deadline: Option<Instant>,
     ) -> Result<Self, Error> {
-        let paths = explore(simulator, program, bound, sensitivity, deadline)?;
+        let paths = explore(simulator, program, bound, sensitivity, &options.deadline)?;
         let memory = Memory::of(program, &paths);
         Ok(Self {
             simulator,
@@ -131,7 +128,6 @@ impl<'a> Space<'a> {
             bound,
             paths,
             memory,
-            deadline,
             cut: None,
         })
     }
@@ -152,7 +148,7 @@ impl<'a> Space<'a> {
         self.search_at(
             &mut Pace {
                 patience,
-                ..Pace::new(self.deadline)
+                ..Pace::new(self.options.deadline.clone())
             },
             selection,
             goal,
@@ -175,7 +171,7 @@ impl<'a> Space<'a> {
                 &mut Pace {
                     share,
                     patience,
-                    ..Pace::new(self.deadline)
+                    ..Pace::new(self.options.deadline.clone())
                 },
                 selection,
                 goal,
@@ -332,12 +328,12 @@ impl<'a> Space<'a> {
     }
 
     /// A conditional store that an allowed execution makes to other bytes than it has reserved.
-    pub fn stray_store(&self) -> Result<Option<Stop>, Error> {
+    pub fn stray_store(&self) -> Result<Option<CodePoint>, Error> {
         for (id, path) in self.each_path() {
             if let Some(span) = path.stray_store
                 && self.is_taken(id)?
             {
-                return Ok(Some(Stop {
+                return Ok(Some(CodePoint {
                     thread: id.thread,
                     span,
                 }));
@@ -348,7 +344,7 @@ impl<'a> Space<'a> {
 
     /// For a test with no execution: the wait loops that some thread reaches, and gets no further
     /// than.
-    pub fn stuck(&self) -> Result<Vec<Stop>, Error> {
+    pub fn stuck(&self) -> Result<Vec<CodePoint>, Error> {
         if !self.paths.waits {
             return Ok(Vec::new());
         }
@@ -370,7 +366,7 @@ impl<'a> Space<'a> {
         Ok((0..)
             .zip(furthest)
             .filter_map(|(thread, end)| {
-                Some(Stop {
+                Some(CodePoint {
                     thread: ThreadId(thread),
                     span: end?.1?,
                 })

@@ -2,7 +2,7 @@
 
 use crate::races::{defines_races, raises_other_flags};
 use crate::search::{Flow, Goal, Halt, Leaf, Visitor};
-use crate::space::{Selection, Space, Stop};
+use crate::space::{CodePoint, Selection, Space};
 use crate::{Error, Mode};
 use litmuskit_arch::ir::Word;
 use litmuskit_arch::{Program, Test};
@@ -23,12 +23,12 @@ pub struct Outcome {
     /// The flags that some execution raises, in order.
     pub flags: Vec<Name>,
     /// A loop whose bound was reached. If there is one, there may be more states.
-    pub cut: Option<Stop>,
+    pub cut: Option<CodePoint>,
     /// For a test with no execution, the wait loops that can never be left.
-    pub stuck: Vec<Stop>,
+    pub stuck: Vec<CodePoint>,
     /// A conditional store to other bytes than were reserved. Here it always fails, but a processor
     /// whose reservations cover more may let it succeed, and so show more states.
-    pub stray_store: Option<Stop>,
+    pub stray_store: Option<CodePoint>,
 }
 
 impl Outcome {

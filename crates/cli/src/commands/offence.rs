@@ -102,7 +102,8 @@ impl<'a> Offence<'a> {
 
     fn hardener(&self, loaded: &Loaded) -> Result<Hardener<'_>, Problem> {
         let (arch, mut options) = (loaded.test.arch, self.models.options(loaded, Mode::States));
-        options.timeout.get_or_insert(TIME_LIMIT);
+        let limit = self.models.time_limit().unwrap_or(TIME_LIMIT);
+        options.deadline = crate::shell::clock::deadline_after(limit);
         let model = self.models.simulator_for(loaded)?;
         let sc = self.sc.simulator(arch)?;
         Ok(Hardener {

@@ -5,7 +5,7 @@ use crate::shell::batch::{self, Next};
 use crate::shell::inputs::{Inputs, Loaded};
 use crate::shell::output::{Stdout, json_line};
 use crate::shell::{Problem, Status};
-use litmuskit_report::why::{RaceReport, Subject};
+use litmuskit_report::why::{Narrator, RaceReport};
 use litmuskit_sim::Mode;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -115,7 +115,7 @@ fn report(models: &Models, path: &Path) -> Result<Report, Problem> {
     let found = simulator
         .races(&program, &models.options(&loaded, Mode::States))
         .map_err(in_test(&loaded.source))?;
-    let subject = Subject {
+    let subject = Narrator {
         source: &loaded.source,
         program: &program,
     };

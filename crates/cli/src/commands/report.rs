@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use litmuskit_format::Quantifier;
 use litmuskit_format::log::{Origin, Record};
-use litmuskit_report::html::{PACK_SIZE, Report, Run, Subject};
+use litmuskit_report::html::{PACK_SIZE, Prediction, Report, Run};
 use litmuskit_report::picture::Picture;
 use litmuskit_sim::{Mode, Wanted};
 use std::collections::HashMap;
@@ -85,7 +85,7 @@ fn picture(loaded: &Loaded, models: &Models) -> Result<Option<(String, String)>,
 
 /// Fills in what a test's model and SC allow, as far as they can be simulated.
 fn simulate<'a>(
-    subject: &mut Subject<'a>,
+    subject: &mut Prediction<'a>,
     loaded: &Loaded,
     [models, sc]: [&Models; 2],
     report: &Report<'a>,
@@ -224,9 +224,9 @@ pub fn page(
         let mut problems = Vec::new();
         let mut subjects = Vec::new();
         for &name in names {
-            let mut subject = Subject {
+            let mut subject = Prediction {
                 name,
-                ..Subject::default()
+                ..Prediction::default()
             };
             if let (Some(loaded), _) = known[name] {
                 let simulated = guard(loaded.source.name(), || {

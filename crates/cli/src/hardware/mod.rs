@@ -174,7 +174,7 @@ impl Machine {
 
     fn sc_states(&self, loaded: &Loaded, program: &Program) -> Option<HashSet<Vec<Value>>> {
         let options = litmuskit_sim::Options {
-            timeout: Some(SC_TIME),
+            deadline: crate::shell::clock::deadline_after(SC_TIME),
             ..self.sc.options(loaded, Mode::States)
         };
         let outcome = self

@@ -17,7 +17,7 @@ use litmuskit_arch::{Arch, Lower, Program};
 use litmuskit_cat::ModelError;
 use litmuskit_format::log::Record;
 use litmuskit_format::{Place, Source, Span, Value};
-use litmuskit_report::why::{Subject, Why};
+use litmuskit_report::why::{Narrator, Why};
 use litmuskit_sim::{Error, Mode, Options, Simulator};
 use std::borrow::Cow;
 use std::path::Path;
@@ -309,11 +309,16 @@ impl Models {
             &prop,
             &self.options(loaded, Mode::States),
         );
-        Ok(Subject {
+        Ok(Narrator {
             source: &loaded.source,
             program: &program,
         }
         .why(state, &explanation.map_err(in_test(&loaded.source))?))
+    }
+
+    /// How long one test may take, if the options say.
+    pub fn time_limit(&self) -> Option<std::time::Duration> {
+        self.options.timeout
     }
 
     /// Gives a test its meaning.
@@ -339,7 +344,11 @@ impl Models {
                 mode
             },
             unroll: self.options.unroll.or_else(own).unwrap_or(defaults.unroll),
-            timeout: self.options.timeout,
+            deadline: self
+                .options
+                .timeout
+                .map(crate::shell::clock::deadline_after)
+                .unwrap_or_default(),
             ..defaults
         }
     }

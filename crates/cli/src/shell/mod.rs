@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod builtin;
+pub mod clock;
 pub mod folder;
 mod guard;
 pub mod inputs;

@@ -6,7 +6,6 @@ use litmuskit::arch::idioms::Technique;
 use litmuskit::models::{ModelOptions, Models};
 use litmuskit::offence::{Goal, Hardener};
 use litmuskit::sim::{Error, Options};
-use std::time::Duration;
 
 fn small_kernel() -> Models {
     Models::new(&ModelOptions {
@@ -237,7 +236,7 @@ fn a_counted_loop_in_c_runs_to_its_end_or_to_the_time_limit() {
 
     let loaded = load(&case("delay")).unwrap();
     let options = Options {
-        timeout: Some(Duration::from_nanos(1)),
+        deadline: litmuskit::sim::Deadline::when(|| true),
         ..Options::default()
     };
     let result = OWN

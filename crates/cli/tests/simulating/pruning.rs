@@ -194,7 +194,7 @@ fn every_width_of_matrix_gives_the_same_answer() {
 fn a_search_that_runs_out_of_time_gives_no_verdict() {
     let loaded = load(&stores(8, 6)).unwrap();
     let options = Options {
-        timeout: Some(std::time::Duration::from_millis(20)),
+        deadline: litmuskit::shell::clock::deadline_after(std::time::Duration::from_millis(20)),
         ..Options::default()
     };
     let result = OWN

@@ -1,6 +1,6 @@
 //! What the tables and the conclusion need to know of a test.
 
-use super::Subject;
+use super::Prediction;
 use super::states::{HeatMap, Kind};
 use crate::tables::Cell;
 use itertools::Itertools;
@@ -158,7 +158,7 @@ pub(super) struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// A row with no cells yet, and with what the subject's model and the columns' `records` say of
     /// the test itself.
-    pub fn of(subject: &Subject<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
+    pub fn of(subject: &Prediction<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
         let own = subject.allowed.iter().map(|(_, record)| record);
         let records = own.chain(records.iter().flatten().copied()).collect_vec();
         let flags = records

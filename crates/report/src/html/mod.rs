@@ -32,7 +32,7 @@ const COMPRESSION: u8 = 3;
 
 /// What the models say of a test. One that is only in logs may have none of it.
 #[derive(Clone, Debug, Default)]
-pub struct Subject<'a> {
+pub struct Prediction<'a> {
     /// Its name.
     pub name: &'a str,
     /// The name of its model, and the states that the model allows.
@@ -135,7 +135,7 @@ impl<'a> Report<'a> {
     }
 
     /// A test's result in each column.
-    fn cells(&self, subject: &Subject<'a>, map: &HeatMap) -> Vec<Option<Shown>> {
+    fn cells(&self, subject: &Prediction<'a>, map: &HeatMap) -> Vec<Option<Shown>> {
         let name = subject.name;
         let batch = &self.batches[self.batch_of[name]];
         // Given only logs of a test and its hardened forms, their `forall` is taken to be the
@@ -155,9 +155,9 @@ impl<'a> Report<'a> {
     }
 
     /// Packs some of its tests.
-    pub fn pack(&self, subjects: &[Subject<'a>]) -> Pack<'a> {
+    pub fn pack(&self, subjects: &[Prediction<'a>]) -> Pack<'a> {
         let (mut entries, mut details) = (Vec::new(), BTreeMap::new());
-        for subject @ &Subject { name, .. } in subjects {
+        for subject @ &Prediction { name, .. } in subjects {
             let original = self.original(name);
             let test = self.tests.get(name).copied();
             let records = self

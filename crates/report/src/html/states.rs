@@ -1,6 +1,6 @@
 //! A test's states: what kind each is, and how often each run hit it.
 
-use super::Subject;
+use super::Prediction;
 use itertools::Itertools;
 use litmuskit_format::log::{Origin, Record, Row};
 use litmuskit_format::{Place, Value};
@@ -104,7 +104,7 @@ impl Kind {
 }
 
 impl<'a> HeatMap<'a> {
-    pub fn of(subject: &'a Subject, runs: &[Option<&'a Record>]) -> Self {
+    pub fn of(subject: &'a Prediction, runs: &[Option<&'a Record>]) -> Self {
         let allowed = subject.allowed.as_ref().map(|(_, record)| record);
         let sc = subject.sc.as_ref();
         let by_model = allowed.map(Listed::of);

@@ -6,7 +6,7 @@ mod unfold;
 pub use interleaving::Turn;
 
 use crate::search::{Axioms, Goal, Halt, Leaf};
-use crate::space::{Selection, Space, Stop, outcome};
+use crate::space::{CodePoint, Selection, Space, outcome};
 use crate::{Error, Execution, Options, Simulator};
 use litmuskit_arch::{Compare, Program};
 use litmuskit_cat::Check;
@@ -64,7 +64,7 @@ pub struct Explanation {
     /// The answer.
     pub verdict: Verdict,
     /// A loop whose bound was reached. If there is one, only `Allowed` is certain.
-    pub cut: Option<Stop>,
+    pub cut: Option<CodePoint>,
     /// Whether there were too many candidates to be sure that every reason is listed.
     pub may_have_other_reasons: bool,
 }

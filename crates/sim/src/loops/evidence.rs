@@ -12,7 +12,7 @@ use crate::Error;
 use crate::paths::{Action, End, Extent, Path};
 use crate::search::{Flow, Goal, Halt, Leaf, Visitor};
 use crate::skeleton::Skeleton;
-use crate::space::{Selection, Space, Stop};
+use crate::space::{CodePoint, Selection, Space};
 use litmuskit_arch::ir::Word;
 use litmuskit_format::ThreadId;
 use rustc_hash::FxHashSet;
@@ -24,7 +24,7 @@ const MOST_SKELETONS: u64 = 100_000;
 
 /// A loop whose doubtful rounds have not been followed far enough.
 pub(super) struct Doubt {
-    pub stop: Stop,
+    pub stop: CodePoint,
     pub wanted: Doubtful,
 }
 
@@ -64,8 +64,8 @@ struct Waiting<'a> {
 }
 
 impl Waiting<'_> {
-    fn stop(&self) -> Stop {
-        Stop {
+    fn stop(&self) -> CodePoint {
+        CodePoint {
             thread: self.thread,
             span: self.round.span,
         }
@@ -90,7 +90,7 @@ fn waiting_rounds<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
 /// A loop with a round that the model may notice, or whose write something may read. If there is
 /// none, all idle rounds can be taken out of an execution at once, and there is nothing to ask the
 /// model.
-fn visible_round(space: &Space) -> Option<Stop> {
+fn visible_round(space: &Space) -> Option<CodePoint> {
     let readings = LazyCell::new(|| Readings::of(space));
     let is_visible = |Waiting { path, round, .. }: &Waiting| {
         round.is_noticed || round.writes && readings.may_take(path, round)
@@ -309,10 +309,10 @@ fn forwards(leaf: &dyn Leaf) -> bool {
         })
 }
 
-fn loop_on_trial(skeleton: &Skeleton) -> Option<Stop> {
+fn loop_on_trial(skeleton: &Skeleton) -> Option<CodePoint> {
     let mut paths = (0..).map(ThreadId).zip(skeleton.paths);
     let (thread, path) = paths.find(|(_, path)| path.standing == Standing::OnTrial)?;
-    Some(Stop {
+    Some(CodePoint {
         thread,
         span: path.idle_rounds.last()?.span,
     })

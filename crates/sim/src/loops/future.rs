@@ -20,7 +20,7 @@ use crate::paths::{
     Action, Dependencies, End, Extent, Future, Path, Paths, Term, Terms, Walk, reachable,
 };
 use crate::search::{Goal, Halt, Leaf};
-use crate::space::{Selection, Space, Stop, outcome};
+use crate::space::{CodePoint, Selection, Space, outcome};
 use crate::{Error, Kind};
 use itertools::Itertools;
 use litmuskit_arch::Program;
@@ -59,7 +59,7 @@ impl Continuation {
 }
 
 /// A loop whose bound some allowed execution may pass.
-pub(super) fn passed_bound(space: &Space) -> Result<Option<Stop>, Error> {
+pub(super) fn passed_bound(space: &Space) -> Result<Option<CodePoint>, Error> {
     // What the filter asks may need a thread to go on, so it is left out.
     let goal = Goal {
         ignores_filter: true,
@@ -81,7 +81,7 @@ pub(super) fn passed_bound(space: &Space) -> Result<Option<Stop>, Error> {
         let mut keep = |leaf: &mut dyn Leaf| {
             let mut paths = (0..).map(ThreadId).zip(leaf.skeleton().paths);
             passed = paths.find_map(|(thread, path)| {
-                Some(Stop {
+                Some(CodePoint {
                     thread,
                     span: cut_loop(path)?,
                 })

@@ -32,7 +32,6 @@ use crate::space::Space;
 use crate::{Error, Options, Simulator};
 use evidence::Doubt;
 use litmuskit_arch::Program;
-use std::time::Instant;
 
 /// How far loops are followed.
 #[derive(Clone, Copy, Debug)]
@@ -79,9 +78,6 @@ pub(crate) fn follow<'a>(
     options: &'a Options,
 ) -> Result<Space<'a>, Error> {
     simulator.admit(program)?;
-    let deadline = options
-        .timeout
-        .and_then(|timeout| Instant::now().checked_add(timeout));
     let sensitivity = Sensitivity::new(simulator, program);
     let mut bound = Bound {
         unroll: 0,
@@ -90,7 +86,7 @@ pub(crate) fn follow<'a>(
         spare_rounds: simulator.has_flags,
     };
     loop {
-        let space = Space::explore(simulator, program, options, bound, &sensitivity, deadline);
+        let space = Space::explore(simulator, program, options, bound, &sensitivity);
         let (mut space, next) = match space.and_then(|space| assess(space, options.unroll)) {
             Err(Error::Limit { .. })
                 if matches!(bound.doubtful, Doubtful::OneOnTrial | Doubtful::Counted(_)) =>

@@ -2,6 +2,7 @@
 
 use super::registers::Intrinsic;
 use super::{Action, Dependencies, End, Path, Paths, Term, Terms, reachable};
+use crate::Deadline;
 use crate::loops::{Bound, Continuation, Heads, Sensitivity, Standing, Token, Visit};
 use crate::{Error, Kind, MOST_EVENTS, Simulator};
 use litmuskit_arch::analysis::Values;
@@ -11,7 +12,6 @@ use litmuskit_format::{Span, ThreadId};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 use std::cell::OnceCell;
-use std::time::Instant;
 
 /// How many operations one path may run. A loop that takes more is cut.
 const MOST_STEPS: usize = 1_000_000;
@@ -95,7 +95,7 @@ pub(crate) struct Explorer<'a> {
     pub code: &'a Thread,
     pub bound: Bound,
     pub sensitivity: &'a Sensitivity<'a>,
-    deadline: Option<Instant>,
+    deadline: &'a Deadline,
     pub terms: &'a mut Terms,
     values: &'a OnceCell<Values>,
     pub heads: Option<Heads>,
@@ -113,7 +113,7 @@ pub(crate) fn explore(
     program: &Program,
     bound: Bound,
     sensitivity: &Sensitivity,
-    deadline: Option<Instant>,
+    deadline: &Deadline,
 ) -> Result<Paths, Error> {
     let mut paths = Paths {
         threads: Vec::with_capacity(program.threads.len()),
@@ -315,10 +315,7 @@ impl<'a> Explorer<'a> {
     }
 
     fn check_limits(&self, walk: &Walk) -> Result<(), Error> {
-        if self
-            .deadline
-            .is_some_and(|deadline| Instant::now() > deadline)
-        {
+        if self.deadline.has_passed() {
             return Err(Error::Timeout);
         }
         within(walk.path.actions.len(), MOST_EVENTS, "events")?;

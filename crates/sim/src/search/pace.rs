@@ -1,8 +1,7 @@
 //! Keeps a search to its time limit, and to its share of the work when several threads search.
 
 use super::{Flow, Halt};
-use crate::Error;
-use std::time::Instant;
+use crate::{Deadline, Error};
 
 /// One of several equal parts of a search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +20,7 @@ impl Share {
 }
 
 pub(crate) struct Pace {
-    pub deadline: Option<Instant>,
+    pub deadline: Deadline,
     /// After how many ticks to give up with [`Halt::Large`].
     pub patience: u64,
     pub ticks: u64,
@@ -34,7 +33,7 @@ impl Pace {
     /// The search is divided where it has about this many subtrees for each part.
     const SUBTREES: u64 = 200;
 
-    pub fn new(deadline: Option<Instant>) -> Self {
+    pub fn new(deadline: Deadline) -> Self {
         Self {
             deadline,
             patience: u64::MAX,
@@ -49,10 +48,7 @@ impl Pace {
         self.ticks += 1;
         if !self.ticks.is_multiple_of(64) {
             Ok(())
-        } else if self
-            .deadline
-            .is_some_and(|deadline| Instant::now() > deadline)
-        {
+        } else if self.deadline.has_passed() {
             Err(Error::Timeout.into())
         } else if self.ticks > self.patience {
             Err(Halt::Large)

@@ -11,8 +11,8 @@ use crate::shell::{Problem, Status, guard};
 use litmuskit_arch::{Program, Test};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Quantifier, Span};
-use litmuskit_report::why::{Subject, Why};
-use litmuskit_sim::{Mode, Options as Settings, Outcome, Simulator, Stop};
+use litmuskit_report::why::{Narrator, Why};
+use litmuskit_sim::{CodePoint, Mode, Options as Settings, Outcome, Simulator};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -252,7 +252,7 @@ fn explain(
     let explanation = simulator
         .explain(program, &prop, settings)
         .map_err(in_test(&loaded.source))?;
-    Ok(Subject {
+    Ok(Narrator {
         source: &loaded.source,
         program,
     }
@@ -262,14 +262,14 @@ fn explain(
 fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
     let at = |span, message: String| Problem::at(&loaded.source, span, message);
     let mut warnings = Vec::new();
-    if let Some(Stop { thread, span }) = outcome.cut {
+    if let Some(CodePoint { thread, span }) = outcome.cut {
         let cause = format!("{thread} can stay in this loop past its bound (-unroll {unroll})");
         warnings.push(at(span, format!("{cause}, so there may be more states")));
     }
-    for &Stop { thread, span } in &outcome.stuck {
+    for &CodePoint { thread, span } in &outcome.stuck {
         warnings.push(at(span, format!("{thread} can never leave this loop")));
     }
-    if let Some(Stop { thread, span }) = outcome.stray_store {
+    if let Some(CodePoint { thread, span }) = outcome.stray_store {
         let cause = format!("{thread} has reserved other bytes, so this store fails in the model");
         warnings.push(at(
             span,
