@@ -4,8 +4,8 @@ use crate::repair::{Repair, apply};
 use crate::{Error, Goal, Hardener};
 use litmuskit_arch::idioms::Idioms;
 use litmuskit_arch::{Lower, Program, Test};
-use litmuskit_format::{Quantifier, Value};
-use litmuskit_sim::{Deadline, Found, Mode, Options, Simulator, Wanted};
+use litmuskit_format::Value;
+use litmuskit_sim::{Deadline, Found, Mode, Options, Simulator, Wanted, sought_outcome};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -59,11 +59,11 @@ impl<'a> Judge<'a> {
 
     /// Looks for an execution that the goal forbids, with loops followed to this bound.
     fn look(&self, goal: Goal, program: &Program, unroll: u32) -> Result<Found, Error> {
-        let unwanted = (goal == Goal::Condition).then(|| match self.test.condition.quantifier {
-            Quantifier::Forall => program.condition.clone().negated(),
-            Quantifier::Exists | Quantifier::NotExists => program.condition.clone(),
-        });
-        let wanted = unwanted.as_ref().map_or(Wanted::NonSc, Wanted::Outcome);
+        let unwanted = sought_outcome(self.test, &program.condition);
+        let wanted = match goal {
+            Goal::Sc => Wanted::NonSc,
+            Goal::Condition => Wanted::Outcome(&unwanted),
+        };
         Ok(self
             .hardener
             .model

@@ -18,6 +18,7 @@ mod require;
 mod search;
 mod simulator;
 mod skeleton;
+mod sought;
 mod space;
 mod tally;
 mod valuation;
@@ -30,6 +31,7 @@ pub use paths::Extent;
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};
 pub use simulator::{Found, Mode, Options, Simulator, Wanted};
+pub use sought::sought_outcome;
 pub use space::CodePoint;
 pub use tally::Outcome;
 
