@@ -332,9 +332,10 @@ pub struct Plan {
     pub nodes: Vec<Node>,
     /// The order in which to compute them.
     pub tasks: Vec<Task>,
-    /// How many of the first nodes and tasks the checks, choices and question need. The rest only
-    /// have names.
-    pub essential: (usize, usize),
+    /// How many of the first nodes the checks, choices and question need. The rest only have names.
+    pub(crate) essential_node_count: usize,
+    /// How many of the first tasks compute those.
+    pub(crate) essential_task_count: usize,
     /// The fixpoints.
     pub fixpoints: Vec<Fixpoint>,
     /// The choice points, with the node that holds each one's result. A longer plan of the same
@@ -358,7 +359,24 @@ pub struct Plan {
 impl Plan {
     /// The nodes that the checks, choices and question need.
     pub fn essential_nodes(&self) -> &[Node] {
-        &self.nodes[..self.essential.0]
+        &self.nodes[..self.essential_node_count]
+    }
+
+    /// The tasks that compute the [essential nodes](Self::essential_nodes).
+    pub fn essential_tasks(&self) -> &[Task] {
+        &self.tasks[..self.essential_task_count]
+    }
+
+    /// The checks that every execution must satisfy: all but the flags.
+    pub fn axioms(&self) -> impl Iterator<Item = &Check> {
+        self.checks.iter().filter(|check| check.flag.is_none())
+    }
+
+    /// The node of a primitive, if the model uses it.
+    pub fn node_of(&self, primitive: Primitive) -> Option<NodeId> {
+        let wanted = Node::Primitive(primitive);
+        let index = self.nodes.iter().position(|node| *node == wanted)?;
+        Some(NodeId(index as u32))
     }
 
     /// What a name means at the end of the model.

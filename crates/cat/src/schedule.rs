@@ -41,7 +41,8 @@ pub(crate) fn schedule(graph: &Graph, mut plan: Plan) -> Plan {
         *node = scheduler.place(*node);
         (plan.bindings, plan.shown) = Default::default();
     }
-    plan.essential = (scheduler.nodes.len(), scheduler.levels[0].len());
+    plan.essential_node_count = scheduler.nodes.len();
+    plan.essential_task_count = scheduler.levels[0].len();
     for binding in plan.bindings.iter_mut().chain(&mut plan.shown) {
         binding.node = scheduler.place(binding.node);
     }

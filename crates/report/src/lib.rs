@@ -1,5 +1,6 @@
 //! Tables, pictures and the HTML report.
 
+mod columns;
 pub mod html;
 pub mod picture;
 pub mod tables;

@@ -1,10 +1,11 @@
 //! The experiment's tables, as text: a table for each batch, a row for each test, a column for each
 //! source of results.
 
+use crate::columns;
 use itertools::Itertools;
 use litmuskit_arch::idioms::Technique;
 use litmuskit_format::Quantifier;
-use litmuskit_format::log::{Origin, Record};
+use litmuskit_format::log::{Origin, Record, Row};
 use serde::Serialize;
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -20,54 +21,93 @@ pub struct Batch {
     pub tests: Vec<String>,
 }
 
-/// The hardened batches, in the order of their tables.
-const BATCHES: [(Technique, &str); 5] = [
-    (Technique::Fence, "fences"),
-    (Technique::Atom, "atomic accesses"),
-    (Technique::AtomAlt, "atomic loads and fences"),
-    (Technique::Lock, "locks"),
-    (Technique::Minimal, "cheapest repair"),
+/// The techniques that have tables, in the order of those.
+const TECHNIQUES: [Technique; 5] = [
+    Technique::Fence,
+    Technique::Atom,
+    Technique::AtomAlt,
+    Technique::Lock,
+    Technique::Minimal,
 ];
 
-impl Batch {
-    /// The technique that a test was hardened by, and its original's name. `SB-F` is a hardened
-    /// test only where there is an `SB`.
-    pub fn origin<'a>(name: &'a str, names: &HashSet<&str>) -> Option<(Technique, &'a str)> {
-        let (stem, letter) = name
-            .rsplit_once('-')
-            .filter(|(stem, _)| names.contains(stem))?;
-        BATCHES
-            .iter()
-            .find(|(technique, _)| letter.chars().eq([technique.letter()]))
-            .map(|(technique, _)| (*technique, stem))
-    }
+/// The title of a technique's table.
+fn title_of(technique: Technique) -> String {
+    let means = match technique {
+        Technique::Fence => "fences",
+        Technique::Atom => "atomic accesses",
+        Technique::AtomAlt => "atomic loads and fences",
+        Technique::Lock => "locks",
+        Technique::Minimal => "cheapest repair",
+    };
+    format!("{}: {means}", technique.letter())
+}
 
+/// How a hardened test came about.
+#[derive(Clone, Copy)]
+pub(crate) struct Derivation<'a> {
+    technique: Technique,
+    /// The name of the test that it was hardened from.
+    pub original: &'a str,
+}
+
+impl<'a> Derivation<'a> {
+    /// What a test's name says, among tests with these `names`. `SB-F` is a hardened test only
+    /// where there is an `SB`.
+    pub fn of(name: &'a str, names: &HashSet<&str>) -> Option<Self> {
+        let (original, suffix) = name.rsplit_once('-')?;
+        if !names.contains(original) {
+            return None;
+        }
+        let has_suffix = |technique: &Technique| suffix.chars().eq([technique.letter()]);
+        let technique = TECHNIQUES.into_iter().find(has_suffix)?;
+        Some(Self {
+            technique,
+            original,
+        })
+    }
+}
+
+impl Batch {
     /// Sorts tests into the tables that have any: the initial ones, then those of each technique.
     pub fn sort(tests: &[&str]) -> Vec<Batch> {
         let names = tests.iter().copied().collect();
-        let batch = |technique: Option<Technique>, title: String| {
-            let own = tests
-                .iter()
-                .filter(|name| Self::origin(name, &names).map(|(by, _)| by) == technique);
-            Batch {
-                title,
-                hardened: technique.is_some(),
-                tests: own.map(|name| (*name).to_owned()).collect(),
+        let mut initial = Vec::new();
+        let mut hardened = Vec::new();
+        for &name in tests {
+            match Derivation::of(name, &names) {
+                Some(derivation) => hardened.push((derivation.technique, name)),
+                None => initial.push(name.to_owned()),
             }
-        };
-        let hardened = BATCHES.map(|(technique, what)| {
-            batch(Some(technique), format!("{}: {what}", technique.letter()))
-        });
-        let first = if hardened.iter().all(|batch| batch.tests.is_empty()) {
+        }
+        let title = if hardened.is_empty() {
             "Tests"
         } else {
             "Initial tests"
         };
-        [batch(None, first.into())]
-            .into_iter()
-            .chain(hardened)
-            .filter(|batch| !batch.tests.is_empty())
-            .collect()
+        let mut batches = vec![Batch {
+            title: title.into(),
+            hardened: false,
+            tests: initial,
+        }];
+        for technique in TECHNIQUES {
+            let own = hardened.iter().filter(|&&(by, _)| by == technique);
+            batches.push(Batch {
+                title: title_of(technique),
+                hardened: true,
+                tests: own.map(|&(_, name)| name.to_owned()).collect(),
+            });
+        }
+        batches.retain(|batch| !batch.tests.is_empty());
+        batches
+    }
+}
+
+/// What a row of a record counts for: its outcomes on a machine, but only 1 for a model, whose
+/// states are counted and not its executions.
+pub(crate) fn hits(record: &Record, row: &Row) -> u64 {
+    match record.origin {
+        Origin::Model => 1,
+        Origin::Hardware => row.count,
     }
 }
 
@@ -75,6 +115,7 @@ impl Batch {
 #[derive(Clone, Debug)]
 pub struct Column<'a> {
     heading: String,
+    /// By the names of their tests.
     records: HashMap<&'a str, &'a Record>,
 }
 
@@ -85,14 +126,18 @@ impl<'a> Column<'a> {
             .into_iter()
             .map(|record| (record.name.as_str(), record))
             .collect();
-        let any = |is: fn(&Record) -> bool| records.values().any(|record| is(record));
-        let heading = match (
-            any(|it| it.origin == Origin::Model),
-            any(|it| it.info("Emulated").is_some()),
-        ) {
-            (true, _) => format!("{name} (model, not hardware)"),
-            (_, true) => format!("{name} (emulated)"),
-            _ => name.into(),
+        let is_model = records
+            .values()
+            .any(|record| record.origin == Origin::Model);
+        let is_emulated = records
+            .values()
+            .any(|record| record.info("Emulated").is_some());
+        let heading = if is_model {
+            format!("{name} (model, not hardware)")
+        } else if is_emulated {
+            format!("{name} (emulated)")
+        } else {
+            name.into()
         };
         Self { heading, records }
     }
@@ -105,33 +150,29 @@ impl<'a> Column<'a> {
         self.records.get(test).copied()
     }
 
+    /// The result of a test of a batch, if the column has one.
     pub(crate) fn cell<'b>(&'b self, batch: &'b Batch, test: &'b str) -> Option<Cell<'b>> {
         let record = self.record(test)?;
-        let requires = record.quantifier == Quantifier::Forall;
-        let count = |only_found: bool| {
-            let rows = record
-                .rows
-                .iter()
-                .filter(|row| !only_found || row.satisfies != requires);
-            rows.map(|row| {
-                if record.origin == Origin::Model {
-                    1
-                } else {
-                    row.count
-                }
-            })
-            .sum()
-        };
+        let is_forall = record.quantifier == Quantifier::Forall;
+        let mut found = 0;
+        let mut total = 0;
+        for row in &record.rows {
+            total += hits(record, row);
+            // A `forall` looks for the states that fail its proposition.
+            if row.satisfies != is_forall {
+                found += hits(record, row);
+            }
+        }
         Some(Cell {
             batch: &batch.title,
             test,
             source: &self.heading,
             origin: record.origin,
             verdict: record.verdict(),
-            found: count(true),
-            total: count(false),
+            found,
+            total,
             folded: record.info("Folded").is_some(),
-            broken: batch.hardened && requires && !record.holds(),
+            broken: batch.hardened && is_forall && !record.holds(),
         })
     }
 }
@@ -155,6 +196,7 @@ pub struct Cell<'a> {
     pub total: u64,
     /// Whether threads shared cores.
     pub folded: bool,
+    /// Whether it is of a hardened test whose `forall` failed.
     #[serde(skip)]
     broken: bool,
 }
@@ -166,18 +208,17 @@ impl fmt::Display for Cell<'_> {
             Origin::Hardware if self.folded => " folded",
             Origin::Hardware => "",
         };
-        f.pad(&format!(
-            "{} {:>9}/{}{note}",
-            self.verdict, self.found, self.total
-        ))
+        let text = format!("{} {:>9}/{}{note}", self.verdict, self.found, self.total);
+        f.pad(&text)
     }
 }
 
 /// How often each verdict came up among so many `tests`: `3 Ok, 0 No, 2 Undef, 1 without a result`.
 pub(crate) fn tally(verdicts: &[&str], tests: usize) -> String {
-    let rare = verdicts.iter().copied().sorted();
+    // `Ok` and `No` are always listed, and the others only if they came up.
+    let seen = verdicts.iter().copied().sorted();
     let mut parts = Vec::new();
-    for verdict in ["Ok", "No"].into_iter().chain(rare).unique() {
+    for verdict in ["Ok", "No"].into_iter().chain(seen).unique() {
         let count = verdicts.iter().filter(|other| **other == verdict).count();
         parts.push(format!("{count} {verdict}"));
     }
@@ -199,14 +240,13 @@ pub struct Tables<'a> {
 impl Tables<'_> {
     /// Every result, table by table and row by row.
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
-        let rows = self
-            .batches
-            .iter()
-            .flat_map(|batch| batch.tests.iter().map(move |test| (batch, test)));
+        let rows = self.batches.iter().flat_map(|batch| {
+            let tests = batch.tests.iter();
+            tests.map(move |test| (batch, test))
+        });
         rows.flat_map(|(batch, test)| {
-            self.columns
-                .iter()
-                .filter_map(|column| column.cell(batch, test))
+            let columns = self.columns.iter();
+            columns.filter_map(|column| column.cell(batch, test))
         })
     }
 
@@ -215,42 +255,44 @@ impl Tables<'_> {
         self.cells().filter(|cell| cell.broken)
     }
 
-    fn summary(batch: &Batch, column: &Column) -> String {
-        let cells = batch
-            .tests
-            .iter()
-            .filter_map(|test| column.cell(batch, test));
-        let verdicts = Vec::from_iter(cells.map(|cell| cell.verdict));
-        tally(&verdicts, batch.tests.len())
+    /// A row of text: a name, and then an entry for each column.
+    fn row(&self, name: &str, entry: impl Fn(&Column) -> String) -> Vec<String> {
+        let mut row = vec![name.to_owned()];
+        row.extend(self.columns.iter().map(entry));
+        row
     }
 
+    fn test_row(&self, batch: &Batch, test: &str) -> Vec<String> {
+        self.row(test, |column| match column.cell(batch, test) {
+            Some(cell) => cell.to_string(),
+            None => "-".into(),
+        })
+    }
+
+    fn summary_row(&self, batch: &Batch) -> Vec<String> {
+        self.row(&batch.title, |column| {
+            let tests = batch.tests.iter();
+            let cells = tests.filter_map(|test| column.cell(batch, test));
+            let verdicts = cells.map(|cell| cell.verdict).collect_vec();
+            tally(&verdicts, batch.tests.len())
+        })
+    }
+
+    /// Prints the headings, a rule, the rows and a blank line.
     fn write_table(
         &self,
         f: &mut fmt::Formatter<'_>,
         title: &str,
-        rows: Vec<Vec<String>>,
+        body: impl Iterator<Item = Vec<String>>,
     ) -> fmt::Result {
-        let headings = Vec::from_iter(
-            [title]
-                .into_iter()
-                .chain(self.columns.iter().map(|c| &*c.heading))
-                .map(String::from),
-        );
-        let width = |column: usize| {
-            rows.iter()
-                .chain([&headings])
-                .map(|row| row[column].chars().count())
-                .max()
-        };
-        let widths = Vec::from_iter((0..headings.len()).filter_map(width));
-        let rule = Vec::from_iter(widths.iter().map(|width| "-".repeat(*width)));
-        for row in [&headings, &rule].into_iter().chain(&rows) {
-            let line = String::from_iter(
-                row.iter()
-                    .zip(&widths)
-                    .map(|(text, width)| format!("{text:width$}   ")),
-            );
-            writeln!(f, "{}", line.trim_end())?;
+        let headings = self.row(title, |column| column.heading.clone());
+        let mut rows = vec![headings];
+        rows.extend(body);
+        let widths = columns::widths(&rows);
+        let rule = widths.iter().map(|&width| "-".repeat(width)).collect();
+        rows.insert(1, rule);
+        for row in &rows {
+            writeln!(f, "{}", columns::line(row, &widths))?;
         }
         writeln!(f)
     }
@@ -258,29 +300,11 @@ impl Tables<'_> {
 
 impl fmt::Display for Tables<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let row = |name: &String, entry: &dyn Fn(&Column) -> String| {
-            Vec::from_iter(
-                [name.clone()]
-                    .into_iter()
-                    .chain(self.columns.iter().map(entry)),
-            )
-        };
         for batch in &self.batches {
-            let entry = |test, column: &Column| {
-                column
-                    .cell(batch, test)
-                    .map_or("-".into(), |cell| cell.to_string())
-            };
-            let rows = batch
-                .tests
-                .iter()
-                .map(|test| row(test, &|column| entry(test, column)));
-            self.write_table(f, &batch.title, rows.collect())?;
+            let rows = batch.tests.iter().map(|test| self.test_row(batch, test));
+            self.write_table(f, &batch.title, rows)?;
         }
-        let rows = self
-            .batches
-            .iter()
-            .map(|batch| row(&batch.title, &|column| Self::summary(batch, column)));
-        self.write_table(f, "Summary", rows.collect())
+        let rows = self.batches.iter().map(|batch| self.summary_row(batch));
+        self.write_table(f, "Summary", rows)
     }
 }

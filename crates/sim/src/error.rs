@@ -13,7 +13,7 @@ pub enum Error {
     #[error(transparent)]
     Model(#[from] ModelError),
     /// An execution that the model allows makes an access outside every location.
-    #[error("{thread} accesses address {address}, {}", if *.misaligned { "which is not aligned" } else { "which is outside every location" })]
+    #[error("{thread} accesses address {address}, which is {}", wildness(*.misaligned))]
     WildPointer {
         /// The thread.
         thread: ThreadId,
@@ -26,7 +26,8 @@ pub enum Error {
     },
     /// An execution that the model allows uses a value that does not exist.
     #[error(
-        "this has no value: it divides by zero, overflows in a division, or depends on the bits of an address"
+        "this has no value: it divides by zero, overflows in a division, or depends on the \
+         bits of an address"
     )]
     NoValue(Span),
     /// The test's events carry a tag that the model knows nothing of.
@@ -44,7 +45,8 @@ pub enum Error {
     },
     /// The test has a memory order that a model with tags of its own never looks at.
     #[error(
-        "the test uses the atomics of C11, but the model is for other primitives, and ignores the order `{0}`"
+        "the test uses the atomics of C11, but the model is for other primitives, and \
+         ignores the order `{0}`"
     )]
     IgnoredOrder(Name),
     /// The test is in assembly, and the model looks only at tags that macros give.
@@ -66,7 +68,8 @@ pub enum Error {
     Undefined(Name),
     /// Races are asked for, of a model that does not say what they are.
     #[error(
-        "the model does not define races: it needs a flag or an `undefined_unless` with the word `race` in its name"
+        "the model does not define races: it needs a flag or an `undefined_unless` with the \
+         word `race` in its name"
     )]
     NoRaces,
     /// The time allowed ran out.
@@ -74,7 +77,26 @@ pub enum Error {
     Timeout,
 }
 
+/// What is wrong with the address of a wild access.
+fn wildness(misaligned: bool) -> &'static str {
+    if misaligned {
+        "not aligned"
+    } else {
+        "outside every location"
+    }
+}
+
 impl Error {
+    /// Fails if there are more than `limit` of something.
+    #[inline]
+    pub(crate) fn check_limit(count: usize, limit: usize, what: &'static str) -> Result<(), Self> {
+        if count > limit {
+            Err(Self::Limit { what, limit })
+        } else {
+            Ok(())
+        }
+    }
+
     /// The place in the test that it is about; the default span if it is about no one place there.
     pub fn span(&self) -> Span {
         match self {

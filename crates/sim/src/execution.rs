@@ -1,17 +1,17 @@
 //! One execution, copied out of the search.
 
-use crate::Extent;
+use crate::{EventId, Extent};
+use itertools::Itertools;
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::{Tags, Word};
-use litmuskit_cat::{NodeId, Pair, Plan};
+use litmuskit_cat::{NodeId, Pair, Plan, Primitive};
 use litmuskit_format::{Span, ThreadId};
-use std::fmt::Write;
 use std::sync::Arc;
 
 /// What an event does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub enum EventKind {
     /// It reads memory.
     Read,
     /// It writes memory.
@@ -32,7 +32,7 @@ pub enum Kind {
     Decision,
 }
 
-impl Kind {
+impl EventKind {
     /// Whether it is in `R`.
     pub fn reads(self) -> bool {
         matches!(self, Self::Read | Self::Update)
@@ -57,7 +57,7 @@ impl Kind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Event {
     /// What it does.
-    pub kind: Kind,
+    pub kind: EventKind,
     /// Its thread; none for an initial write.
     pub thread: Option<ThreadId>,
     /// The memory that it is about.
@@ -66,7 +66,7 @@ pub struct Event {
     pub read: Option<Word>,
     /// The value that it writes.
     pub written: Option<Word>,
-    /// The event that it reads from.
+    /// The position of the event that it reads from.
     pub source: Option<usize>,
     /// Its tags.
     pub tags: Tags,
@@ -83,48 +83,66 @@ impl Event {
     pub fn place(&self, program: &Program) -> Option<String> {
         let Extent { loc, offset, bytes } = self.extent?;
         let location = &program.locations[loc.index()];
-        Some(match (bytes == location.width.bytes(), location.is_array) {
-            (true, true) => format!("{}[{}]", location.name, offset / bytes),
-            (true, false) => location.name.to_string(),
-            (false, _) => format!("{}+{offset}", location.name),
-        })
+        let name = if bytes != location.width.bytes() {
+            format!("{}+{offset}", location.name)
+        } else if location.is_array {
+            format!("{}[{}]", location.name, offset / bytes)
+        } else {
+            location.name.to_string()
+        };
+        Some(name)
     }
 
     /// A few words for it: `W x=1`, `R[acquire] y=0`, `RW z=0>1`, `MFENCE`.
     pub fn describe(&self, program: &Program) -> String {
-        let tags = itertools::Itertools::join(&mut program.tag_names(self.tags), ",");
-        let mut text = match self.kind {
-            Kind::Fence | Kind::Mark => tags,
-            Kind::RegisterRead | Kind::RegisterWrite | Kind::Branch | Kind::Decision => {
-                format!("{:?}", self.kind)
-            }
-            kind => {
-                let letters = [("R", kind.reads()), ("W", kind.writes())]
-                    .map(|(letter, is)| if is { letter } else { "" })
-                    .concat();
-                if tags.is_empty() {
-                    letters
-                } else {
-                    format!("{letters}[{tags}]")
-                }
-            }
-        };
-        text.extend(self.place(program).map(|place| format!(" {place}")));
-        let whole = self
-            .extent
-            .map(|extent| (extent.bytes, &program.locations[extent.loc.index()]));
-        let whole = whole.filter(|(bytes, location)| *bytes == location.width.bytes());
-        for (index, word) in self.read.into_iter().chain(self.written).enumerate() {
-            let word = whole.map_or(word, |(_, location)| location.ty.normal(word));
-            // Writing to a string cannot fail.
-            let _ = write!(
-                text,
-                "{}{}",
-                if index == 0 { '=' } else { '>' },
-                program.value(word)
-            );
+        let mut text = self.describe_kind(program);
+        if let Some(place) = self.place(program) {
+            text.push(' ');
+            text.push_str(&place);
+        }
+        let mut separator = '=';
+        for word in [self.read, self.written].into_iter().flatten() {
+            let value = program.value(self.as_declared(program, word));
+            text.push(separator);
+            text.push_str(&value.to_string());
+            separator = '>';
         }
         text
+    }
+
+    /// Its kind and its tags: `W`, `R[acquire]`, `MFENCE`.
+    fn describe_kind(&self, program: &Program) -> String {
+        let tags = program.tag_names(self.tags).join(",");
+        let letters = match self.kind {
+            EventKind::Read => "R",
+            EventKind::Write => "W",
+            EventKind::Update => "RW",
+            EventKind::Fence | EventKind::Mark => return tags,
+            EventKind::RegisterRead
+            | EventKind::RegisterWrite
+            | EventKind::Branch
+            | EventKind::Decision => {
+                return format!("{:?}", self.kind);
+            }
+        };
+        if tags.is_empty() {
+            letters.into()
+        } else {
+            format!("{letters}[{tags}]")
+        }
+    }
+
+    /// One of its words, in the type of its location if it covers a whole element of that.
+    fn as_declared(&self, program: &Program, word: Word) -> Word {
+        let Some(extent) = self.extent else {
+            return word;
+        };
+        let location = &program.locations[extent.loc.index()];
+        if extent.bytes == location.width.bytes() {
+            location.ty.normal(word)
+        } else {
+            word
+        }
     }
 }
 
@@ -137,6 +155,7 @@ pub struct Execution {
     pub state: Vec<Word>,
     /// The model, as compiled for it.
     pub plan: Arc<Plan>,
+    /// For each node of the plan, its pairs in order.
     pub(crate) relations: Vec<Vec<Pair>>,
 }
 
@@ -148,19 +167,20 @@ impl Execution {
 
     /// The pairs of what the model calls `name`, such as `co`, `fr` or `po`.
     pub fn relation(&self, name: &str) -> Option<&[Pair]> {
-        let primitive = || {
-            let primitive = litmuskit_cat::Node::Primitive(litmuskit_cat::Primitive::named(name)?);
-            Some(NodeId(
-                self.plan.nodes.iter().position(|node| *node == primitive)? as u32,
-            ))
+        let node = match self.plan.binding(name) {
+            Some(binding) => binding.node,
+            None => self.plan.node_of(Primitive::named(name)?)?,
         };
-        Some(
-            self.node(
-                self.plan
-                    .binding(name)
-                    .map(|binding| binding.node)
-                    .or_else(primitive)?,
-            ),
-        )
+        Some(self.node(node))
+    }
+
+    /// Every event, in order.
+    pub fn event_ids(&self) -> impl Iterator<Item = EventId> + Clone + use<> {
+        (0..self.events.len()).map(EventId::new)
+    }
+
+    /// Whether two events are of one thread, or are both initial writes.
+    pub fn same_thread(&self, a: EventId, b: EventId) -> bool {
+        self.events[a].thread == self.events[b].thread
     }
 }

@@ -5,13 +5,16 @@
 //! search makes the choices, pruning as it goes. docs/architecture.md has the whole design.
 
 mod audience;
+mod budget;
 mod deadline;
 mod error;
 mod execution;
 mod explain;
+mod ids;
 mod loops;
 mod memory;
 mod paths;
+mod primitives;
 mod races;
 mod relation;
 mod require;
@@ -25,8 +28,9 @@ mod valuation;
 
 pub use deadline::Deadline;
 pub use error::Error;
-pub use execution::{Event, Execution, Kind};
-pub use explain::{Edge, Explanation, Reason, Turn, Verdict};
+pub use execution::{Event, EventKind, Execution};
+pub use explain::{Edge, Explanation, LabelledPair, Reason, Turn, Verdict};
+pub use ids::EventId;
 pub use paths::Extent;
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};

@@ -3,18 +3,22 @@
 //! A cell is what the model sees as a location. Unless accesses of different sizes really overlap,
 //! each is a whole variable or element, and each access is one event.
 
+use crate::ids::{CellId, CellRange};
 use crate::paths::{Extent, Paths};
 use litmuskit_arch::ir::{BinOp, Word};
 use litmuskit_arch::{ByteOrder, Program, Storage};
-use std::ops::Range;
 
+/// An address is taken to lie wholly in this many low bits of a word.
+const ADDRESS_BITS: u32 = 32;
+
+/// The cells of the memory that a test accesses or observes.
 pub(crate) struct Memory {
     /// In order of location and offset.
     pub cells: Vec<Extent>,
     byte_order: ByteOrder,
 }
 
-/// The bytes of an observed element.
+/// The bytes of a variable or of an array's element. A register has none.
 pub(crate) fn element(program: &Program, storage: Storage) -> Option<Extent> {
     let Storage::Memory(loc, index) = storage else {
         return None;
@@ -27,108 +31,113 @@ pub(crate) fn element(program: &Program, storage: Storage) -> Option<Extent> {
     })
 }
 
+/// The memory that final states hold.
+pub(crate) fn observed_elements(program: &Program) -> impl Iterator<Item = Extent> {
+    let slots = program.slots.iter();
+    slots.filter_map(|slot| element(program, slot.storage))
+}
+
+/// The size of one element of the location that an extent is in.
+fn element_bytes(program: &Program, extent: Extent) -> u32 {
+    program.locations[extent.loc.index()].width.bytes()
+}
+
+/// Cuts the extents of one location at both ends of each, and into lengths of one element. Adds the
+/// pieces to `cells`.
+fn cut_into_cells(program: &Program, extents: &[Extent], cells: &mut Vec<Extent>) {
+    let loc = extents[0].loc;
+    let stride = element_bytes(program, extents[0]) as usize;
+    let offsets = |extent: &Extent| extent.offset..extent.offset + extent.bytes;
+
+    let mut cuts = Vec::new();
+    for extent in extents {
+        cuts.extend(offsets(extent).step_by(stride));
+        cuts.push(offsets(extent).end);
+    }
+    cuts.sort_unstable();
+    cuts.dedup();
+
+    for &[offset, end] in cuts.array_windows() {
+        // What lies between two extents is no cell.
+        let is_used = extents
+            .iter()
+            .any(|extent| offsets(extent).contains(&offset));
+        if is_used {
+            let bytes = end - offset;
+            cells.push(Extent { loc, offset, bytes });
+        }
+    }
+}
+
 impl Memory {
     pub fn of(program: &Program, paths: &Paths) -> Self {
-        let accessed = paths
-            .threads
-            .iter()
-            .flatten()
-            .flat_map(|path| &path.actions)
-            .filter_map(|action| action.extent);
-        let mut extents = Vec::from_iter(
-            accessed.chain(
-                program
-                    .slots
-                    .iter()
-                    .filter_map(|slot| element(program, slot.storage)),
-            ),
-        );
+        let accessed = paths.actions().filter_map(|action| action.extent);
+        let mut extents: Vec<Extent> = accessed.chain(observed_elements(program)).collect();
         extents.sort_unstable();
         extents.dedup();
-        let is_whole =
-            |extent: &Extent| extent.bytes == program.locations[extent.loc.index()].width.bytes();
+
+        let byte_order = program.byte_order;
+        let is_whole = |&extent: &Extent| extent.bytes == element_bytes(program, extent);
         if extents.iter().all(is_whole) {
             return Self {
                 cells: extents,
-                byte_order: program.byte_order,
+                byte_order,
             };
         }
         let mut cells = Vec::new();
-        for group in extents.chunk_by(|a, b| a.loc == b.loc) {
-            let (loc, step) = (
-                group[0].loc,
-                program.locations[group[0].loc.index()].width.bytes() as usize,
-            );
-            let bounds = |extent: &Extent| {
-                (extent.offset..extent.offset + extent.bytes)
-                    .step_by(step)
-                    .chain([extent.offset + extent.bytes])
-            };
-            let mut cuts = Vec::from_iter(group.iter().flat_map(bounds));
-            cuts.sort_unstable();
-            cuts.dedup();
-            let pieces = cuts.windows(2).map(|pair| Extent {
-                loc,
-                offset: pair[0],
-                bytes: pair[1] - pair[0],
-            });
-            cells.extend(pieces.filter(|piece| {
-                group.iter().any(|extent| {
-                    (extent.offset..extent.offset + extent.bytes).contains(&piece.offset)
-                })
-            }));
+        for of_one_location in extents.chunk_by(|a, b| a.loc == b.loc) {
+            cut_into_cells(program, of_one_location, &mut cells);
         }
-        Self {
-            cells,
-            byte_order: program.byte_order,
-        }
+        Self { cells, byte_order }
     }
 
-    /// The cells that make up an extent.
-    pub fn cells_of(&self, extent: Extent) -> Range<usize> {
-        let before = |offset: u32| {
+    /// The cells that make up an extent, which the test must access or observe.
+    pub fn cells_of(&self, extent: Extent) -> CellRange {
+        let count_before = |offset: u32| {
             self.cells
                 .partition_point(|cell| (cell.loc, cell.offset) < (extent.loc, offset))
         };
-        let start = before(extent.offset);
-        start..if self.cells[start] == extent {
+        let start = count_before(extent.offset);
+        // Nearly every extent is one cell, which saves the second search.
+        let end = if self.cells[start] == extent {
             start + 1
         } else {
-            before(extent.offset + extent.bytes)
-        }
+            count_before(extent.offset + extent.bytes)
+        };
+        CellRange::new(start..end)
     }
 
     /// How many bits up a cell is in the value of the `whole` that it is part of.
-    pub fn shift(&self, cell: usize, whole: Extent) -> u32 {
+    pub fn shift(&self, cell: CellId, whole: Extent) -> u32 {
         let cell = self.cells[cell];
-        8 * match self.byte_order {
+        let bytes = match self.byte_order {
             ByteOrder::Little => cell.offset - whole.offset,
             ByteOrder::Big => whole.offset + whole.bytes - cell.offset - cell.bytes,
-        }
+        };
+        8 * bytes
     }
 
-    /// A cell's share of a value of `whole`. An address lies wholly in its low 32 bits.
-    pub fn part(&self, cell: usize, whole: Extent, value: Word) -> Option<Word> {
-        let (shift, bits) = (self.shift(cell, whole), 8 * self.cells[cell].bytes);
-        match value {
-            _ if self.cells[cell] == whole => Some(value),
-            Word::Address(..) if shift >= 32 => Some(Word::Int(0)),
-            _ => BinOp::ZeroExtend.apply(
-                BinOp::ShiftRight.apply(value, Word::Int(shift.into()))?,
-                Word::Int(bits.into()),
-            ),
+    /// A cell's share of a value of `whole`. There is none if it would take some bits of an address
+    /// and leave others.
+    pub fn part(&self, cell: CellId, whole: Extent, value: Word) -> Option<Word> {
+        if self.cells[cell] == whole {
+            return Some(value);
         }
+        let shift = self.shift(cell, whole);
+        if matches!(value, Word::Address(..)) && shift >= ADDRESS_BITS {
+            return Some(Word::Int(0));
+        }
+        let shifted = BinOp::ShiftRight.apply(value, Word::Int(shift.into()))?;
+        let bits = 8 * self.cells[cell].bytes;
+        BinOp::ZeroExtend.apply(shifted, Word::Int(bits.into()))
     }
 
     /// What a cell holds at first.
-    pub fn initial(&self, program: &Program, cell: usize) -> Option<Word> {
+    pub fn initial(&self, program: &Program, cell: CellId) -> Option<Word> {
         let Extent { loc, offset, .. } = self.cells[cell];
         let location = &program.locations[loc.index()];
         let index = offset / location.width.bytes();
-        self.part(
-            cell,
-            element(program, Storage::Memory(loc, index))?,
-            location.initial[index as usize],
-        )
+        let whole = element(program, Storage::Memory(loc, index))?;
+        self.part(cell, whole, location.initial[index as usize])
     }
 }

@@ -1,10 +1,12 @@
 //! Finds the pairs of accesses that race, by the model's own definition.
 
-use crate::search::{Flow, Goal, Leaf, Visitor};
-use crate::space::{CodePoint, Selection};
-use crate::{Error, Execution, Options, Simulator};
+use crate::search::{Goal, Leaf, SearchFlow, Visitor};
+use crate::skeleton::{EventOrigin, Skeleton};
+use crate::space::{CodePoint, Selection, check_for_error};
+use crate::{Error, EventId, Execution, Options, Simulator, loops};
 use heck::ToSnakeCase;
 use litmuskit_arch::Program;
+use litmuskit_arch::ir::Op;
 use litmuskit_cat::{Check, Plan};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Span, ThreadId};
@@ -14,7 +16,7 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug)]
 pub struct Race {
     /// The two events.
-    pub events: [usize; 2],
+    pub events: [EventId; 2],
     /// The execution.
     pub execution: Execution,
 }
@@ -29,14 +31,14 @@ pub struct Races {
 }
 
 /// Whether a check is a model's definition of a race: a flag, or an `undefined_unless`, with the
-/// word `race` in its name.
+/// word `race` in its name. An `undefined_unless` may also be called `dr`.
 pub(crate) fn defines_races(check: &Check) -> bool {
     let is_undefined = check.flag.as_deref() == Some(Record::UNDEFINED);
     let name = check.name.to_snake_case();
     let has_word = name
         .split('_')
         .any(|word| matches!(word, "race" | "races" | "racy" | "datarace"));
-    let is_named = has_word || is_undefined && name == "dr";
+    let is_named = has_word || (is_undefined && name == "dr");
     check.flag.is_some() && check.negated && is_named
 }
 
@@ -44,62 +46,89 @@ pub(crate) fn defines_races(check: &Check) -> bool {
 /// then shows no race: the thread may have stopped inside a critical section whose end would have
 /// ordered its accesses.
 pub(crate) fn raises_other_flags(leaf: &mut dyn Leaf) -> bool {
-    (0..leaf.flags().len())
-        .any(|flag| !defines_races(&leaf.plan().checks[leaf.flags()[flag]]) && leaf.raises(flag))
+    (0..leaf.flags().len()).any(|flag| !is_race_flag(leaf, flag) && leaf.raises(flag))
 }
 
-/// An access in the text: its thread, its place, and whether it writes.
-type Site = (ThreadId, Span, bool);
-
-struct Collector<'a> {
-    program: &'a Program,
-    selection: Selection,
-    /// Each race, and whether its witness is sequentially consistent.
-    races: BTreeMap<[Site; 2], (Race, bool)>,
+/// Whether the check at a position of [`Leaf::flags`] defines races.
+fn is_race_flag(leaf: &dyn Leaf, flag: usize) -> bool {
+    let check = leaf.flags()[flag];
+    defines_races(&leaf.plan().checks[check])
 }
 
-impl Collector<'_> {
-    fn site(&self, (thread, step): (usize, usize)) -> Site {
-        let step = &self.program.threads[thread].steps[step];
-        (
-            ThreadId(thread as u16),
-            step.span,
-            !matches!(step.op, litmuskit_arch::ir::Op::Load { .. }),
-        )
+/// An access in the text of a test. Races are listed in the order of these.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Site {
+    thread: ThreadId,
+    span: Span,
+    /// One piece of text may both read and write.
+    writes: bool,
+}
+
+impl Site {
+    /// Where an event comes from, unless it is an initial write.
+    fn of(skeleton: &Skeleton, event: EventId) -> Option<Self> {
+        let EventOrigin { thread, action } = skeleton.events[event].origin?;
+        let step = &skeleton.program.threads[thread.index()].steps[action.step];
+        Some(Self {
+            thread,
+            span: step.span,
+            writes: !matches!(step.op, Op::Load { .. }),
+        })
     }
 }
 
-impl Visitor for Collector<'_> {
-    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
+/// The best example so far of a race between two sites.
+struct Example {
+    race: Race,
+    /// Whether its execution is sequentially consistent.
+    is_sc: bool,
+}
+
+/// Collects an example for each pair of sites that race.
+struct Collector {
+    /// The skeletons that are being searched.
+    selection: Selection,
+    examples: BTreeMap<[Site; 2], Example>,
+}
+
+impl Collector {
+    /// Notes that two events of an execution race. `first` is the earlier in its list of events.
+    fn add(&mut self, leaf: &mut dyn Leaf, first: EventId, second: EventId) -> Result<(), Error> {
+        let Some(first_site) = Site::of(leaf.skeleton(), first) else {
+            return Ok(());
+        };
+        let Some(second_site) = Site::of(leaf.skeleton(), second) else {
+            return Ok(());
+        };
+        let sites = [first_site, second_site];
+        // An execution that is an interleaving is easier to follow, so it replaces one that is not.
+        let known = self.examples.get(&sites);
+        if known.is_some_and(|example| example.is_sc) {
+            return Ok(());
+        }
+        let is_sc = leaf.is_sc().unwrap_or(true);
+        if known.is_none() || is_sc {
+            let race = Race {
+                events: [first, second],
+                execution: leaf.execution()?,
+            };
+            self.examples.insert(sites, Example { race, is_sc });
+        }
+        Ok(())
+    }
+}
+
+impl Visitor for Collector {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
         if self.selection == Selection::Unfinished && raises_other_flags(leaf) {
             return Ok(());
         }
         for flag in 0..leaf.flags().len() {
-            if !defines_races(&leaf.plan().checks[leaf.flags()[flag]]) {
+            if !is_race_flag(leaf, flag) {
                 continue;
             }
             for (a, b) in leaf.flagged(flag) {
-                let (a, b) = (a.min(b), a.max(b));
-                let Some((first, second)) = leaf.origin(a).zip(leaf.origin(b)) else {
-                    continue;
-                };
-                let sites = [self.site(first), self.site(second)];
-                // A witness that is an interleaving is easier to follow, so it replaces one that is
-                // not.
-                let known = self.races.get(&sites).map(|entry| entry.1);
-                let is_sc = known != Some(true) && leaf.is_sc().unwrap_or(true);
-                if known.is_none() || is_sc {
-                    self.races.insert(
-                        sites,
-                        (
-                            Race {
-                                events: [a.into(), b.into()],
-                                execution: leaf.execution()?,
-                            },
-                            is_sc,
-                        ),
-                    );
-                }
+                self.add(leaf, EventId(a.min(b)), EventId(a.max(b)))?;
             }
         }
         Ok(())
@@ -123,15 +152,11 @@ impl Simulator {
         if !self.defines_races() {
             return Err(Error::NoRaces);
         }
-        let space = crate::loops::follow(self, program, options)?;
-        let (cut, mut collector) = (
-            space.cut,
-            Collector {
-                program,
-                selection: Selection::Counted,
-                races: BTreeMap::new(),
-            },
-        );
+        let space = loops::follow(self, program, options)?;
+        let mut collector = Collector {
+            selection: Selection::Counted,
+            examples: BTreeMap::new(),
+        };
         // One thread, so that the witnesses are the same every time.
         for selection in [
             Selection::Counted,
@@ -139,11 +164,13 @@ impl Simulator {
             Selection::Unfinished,
         ] {
             collector.selection = selection;
-            crate::space::outcome(space.search(selection, Goal::default(), &mut collector))?;
+            let flow = space.search(selection, Goal::default(), &mut collector);
+            check_for_error(flow)?;
         }
+        let examples = collector.examples.into_values();
         Ok(Races {
-            races: collector.races.into_values().map(|entry| entry.0).collect(),
-            cut,
+            races: examples.map(|example| example.race).collect(),
+            cut: space.cut,
         })
     }
 }

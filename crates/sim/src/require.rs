@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use litmuskit_arch::Test;
 use litmuskit_format::log::{Gap, Record};
-use litmuskit_format::{Condition, Prop, Quantifier, Span, Value};
+use litmuskit_format::{Condition, Place, Prop, Quantifier, Span, Value};
 
 /// Why no condition can say what the model allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -13,7 +13,8 @@ pub enum Unrequirable {
     Cut,
     /// A processor may have more states.
     #[error(
-        "a conditional store is to other bytes than were reserved, so a processor may rightly show more states"
+        "a conditional store is to other bytes than were reserved, so a processor may \
+         rightly show more states"
     )]
     StrayStore,
     /// A state has a value that no constant stands for.
@@ -24,19 +25,15 @@ pub enum Unrequirable {
 /// `test`, with a `forall` condition that holds for exactly the states of its `record`. It observes
 /// the same places.
 pub fn require(test: &Test, record: &Record) -> Result<Test, Unrequirable> {
-    let states = record.rows.iter().map(|row| &row.values[..]).collect_vec();
     if record.cut {
         return Err(Unrequirable::Cut);
     }
     if record.gap() == Some(Gap::StrayStore) {
         return Err(Unrequirable::StrayStore);
     }
-    if states
-        .iter()
-        .copied()
-        .flatten()
-        .any(|value| matches!(value, Value::Unresolved(_)))
-    {
+    let states = record.rows.iter().map(|row| &row.values[..]).collect_vec();
+    let mut values = states.iter().copied().flatten();
+    if values.any(|value| matches!(value, Value::Unresolved(_))) {
         return Err(Unrequirable::Unresolved);
     }
     let mut required = test.clone();
@@ -44,18 +41,11 @@ pub fn require(test: &Test, record: &Record) -> Result<Test, Unrequirable> {
         quantifier: Quantifier::Forall,
         prop: Prop::exactly(&record.places, &states),
     };
-    // The hash covers places as they are spelt, and the record's may be other names for them, or
-    // absent.
-    let spelt = |test: &Test| {
-        test.observed()
-            .into_iter()
-            .map(|(place, _)| place.clone())
-            .sorted()
-            .dedup()
-            .collect_vec()
-    };
-    if spelt(&required) != spelt(test) {
-        required.locations = spelt(test)
+    // A test's hash covers its observed places as they are spelt. The new condition may spell them
+    // differently or leave some out, so then the old places and the old hash are written in.
+    let places = observed_places(test);
+    if observed_places(&required) != places {
+        required.locations = places
             .into_iter()
             .map(|place| (place, Span::default()))
             .collect();
@@ -64,4 +54,10 @@ pub fn require(test: &Test, record: &Record) -> Result<Test, Unrequirable> {
         }
     }
     Ok(required)
+}
+
+/// The places that a test observes, as it spells them, in order and each once.
+fn observed_places(test: &Test) -> Vec<Place> {
+    let places = test.observed().into_iter().map(|(place, _)| place.clone());
+    places.sorted().dedup().collect()
 }

@@ -2,8 +2,10 @@
 
 use crate::audience::Audience;
 use crate::search::{Goal, Halt, Leaf};
-use crate::space::{CodePoint, Selection, outcome};
-use crate::{Deadline, Error, Execution, Outcome};
+use crate::space::{CodePoint, Selection, check_for_error};
+use crate::tally::tally;
+use crate::{Deadline, Error, Execution, Outcome, loops};
+use litmuskit_arch::c::MEMORY_ORDERS;
 use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, Program, Test};
 use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, Plan, Primitive, Question};
 use litmuskit_format::log::Record;
@@ -38,7 +40,13 @@ pub struct Options {
     pub unroll: u32,
     /// When to give up.
     pub deadline: Deadline,
-    /// How many threads one large test may use.
+    /// How many steps the searches for one answer may take, before they end in [`Error::Limit`].
+    /// A step tries one path through each thread, or one option of a choice.
+    ///
+    /// Unlike a deadline, this gives the same result on every machine. To that end a search that
+    /// has such a limit runs on one thread.
+    pub most_steps: Option<u64>,
+    /// How many threads one large test may use. With 1, no thread is started.
     pub threads: usize,
 }
 
@@ -48,6 +56,7 @@ impl Default for Options {
             mode: Mode::default(),
             unroll: 2,
             deadline: Deadline::default(),
+            most_steps: None,
             threads: 1,
         }
     }
@@ -91,16 +100,21 @@ pub struct Simulator {
     pub(crate) simplest: Vec<Arc<Plan>>,
     /// The last of those.
     pub(crate) whole: Arc<Plan>,
+    /// The plans that answers have led to so far.
     later: RwLock<FxHashMap<Vec<Answer>, Arc<Plan>>>,
+    /// Whether some execution may raise a flag.
     pub(crate) has_flags: bool,
     /// Whether the model looks at the events inside instructions.
     pub(crate) looks_inside: bool,
+    /// Whether it may look at any dependency.
     pub(crate) uses_dependencies: bool,
+    /// Whether it may look at dependencies through branches.
     pub(crate) uses_control: bool,
     /// Whether it looks at tags that it declares itself.
     has_own_tags: bool,
 }
 
+/// The tags that the instructions and primitives of any architecture can carry.
 fn architecture_tags() -> impl Iterator<Item = &'static str> {
     ARCHITECTURES.iter().flat_map(|arch| arch.tags()).copied()
 }
@@ -112,6 +126,26 @@ fn looks_at(plan: &Plan, test: impl Fn(&Name) -> bool) -> bool {
         .any(|node| matches!(node, Node::Tag(tag) if test(tag)))
 }
 
+fn is_memory_order(tag: &Name) -> bool {
+    MEMORY_ORDERS.contains(&tag.as_str())
+}
+
+/// Whether the instructions of some assembly language carry a tag.
+fn is_tag_of_instruction(tag: &Name) -> bool {
+    let mut assembly = ARCHITECTURES.iter().filter(|arch| !arch.has_functions());
+    assembly.any(|arch| arch.tags().contains(&tag.as_str()))
+}
+
+/// The answer that takes the first of several values, or says that a set is empty. There is none
+/// if there is no value to take.
+fn simplest_answer(question: Question) -> Option<Answer> {
+    match question {
+        Question::Pick(0) => None,
+        Question::Pick(_) => Some(Answer::Pick(0)),
+        Question::Contents(_) => Some(Answer::Contents(Vec::new())),
+    }
+}
+
 impl Simulator {
     /// Reads and compiles a model from its files, in order: the standard library, any bell file,
     /// the cat file.
@@ -120,36 +154,34 @@ impl Simulator {
         library: &dyn Library,
         variants: Vec<Name>,
     ) -> Result<Self, ModelError> {
-        let model = Model::load(
-            files,
-            library,
-            Context {
-                variants,
-                tags: architecture_tags().collect(),
-            },
-        )?;
+        let context = Context {
+            variants,
+            tags: architecture_tags().collect(),
+        };
+        let model = Model::load(files, library, context)?;
         let mut whole = Arc::new(model.compile(&[])?);
         let mut simplest = vec![whole.clone()];
         let mut answers = Vec::new();
         let mut later = FxHashMap::default();
         // Going through with the simplest answers finds the model's faults before any test runs.
-        while answers.len() < MOST_SIMPLE_ANSWERS {
-            match whole.question {
-                None | Some(Question::Pick(0)) => break,
-                Some(Question::Pick(_)) => answers.push(Answer::Pick(0)),
-                Some(Question::Contents(_)) => answers.push(Answer::Contents(Vec::new())),
-            }
+        while answers.len() < MOST_SIMPLE_ANSWERS
+            && let Some(answer) = whole.question.and_then(simplest_answer)
+        {
+            answers.push(answer);
             whole = Arc::new(model.compile(&answers)?);
             simplest.push(whole.clone());
             later.insert(answers.clone(), whole.clone());
         }
-        // Other answers lead to other plans, which may have flags too, and need more.
+
+        // A model that asks questions has other plans too, which may have flags and use more
+        // primitives than this one.
         let asks = !answers.is_empty();
         let has_flags = asks || whole.checks.iter().any(|check| check.flag.is_some());
         let needs = |is_sought: fn(Primitive) -> bool| {
             let is_needed =
                 |node: &Node| matches!(*node, Node::Primitive(primitive) if is_sought(primitive));
-            whole.essential_nodes().iter().any(is_needed) || asks && model.may_need(is_sought)
+            let whole_needs = whole.essential_nodes().iter().any(is_needed);
+            whole_needs || (asks && model.may_need(is_sought))
         };
         let looks_inside = needs(Primitive::is_internal);
         let uses_dependencies = looks_inside || needs(Primitive::is_dependency);
@@ -186,17 +218,13 @@ impl Simulator {
         &self.whole.unused_faults
     }
 
+    /// The plan that these answers to the model's questions lead to.
     pub(crate) fn plan(&self, answers: &[Answer]) -> Result<Arc<Plan>, Error> {
         if answers.is_empty() {
             return Ok(self.simplest[0].clone());
         }
-        if let Some(plan) = self
-            .later
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(answers)
-        {
-            return Ok(plan.clone());
+        if let Some(plan) = self.known_plan(answers) {
+            return Ok(plan);
         }
         let plan = Arc::new(self.model.compile(answers)?);
         let mut later = self.later.write().unwrap_or_else(PoisonError::into_inner);
@@ -207,14 +235,17 @@ impl Simulator {
         Ok(plan)
     }
 
+    fn known_plan(&self, answers: &[Answer]) -> Option<Arc<Plan>> {
+        let later = self.later.read().unwrap_or_else(PoisonError::into_inner);
+        later.get(answers).cloned()
+    }
+
     /// Refuses a test that the model would silently misread.
     pub(crate) fn admit(&self, program: &Program) -> Result<(), Error> {
-        if self.looks_inside && program.machine_registers == 0 {
-            return Err(Span::default()
-                .error(Syntax::unsupported(
-                    "C tests under a model that uses register events",
-                ))
-                .into());
+        let is_assembly = program.machine_registers > 0;
+        if self.looks_inside && !is_assembly {
+            let fault = Syntax::unsupported("C tests under a model that uses register events");
+            return Err(Span::default().error(fault).into());
         }
         // A tag that the model does not know would mean no ordering at all.
         let is_known = |tag: &Name| {
@@ -228,19 +259,12 @@ impl Simulator {
         if !self.has_own_tags {
             return Ok(());
         }
-        let is_order = |tag: &Name| litmuskit_arch::c::MEMORY_ORDERS.contains(&tag.as_str());
-        if let Some(order) = program.tags.iter().find(|tag| is_order(tag))
-            && !looks_at(&self.whole, is_order)
+        if let Some(order) = program.tags.iter().find(|tag| is_memory_order(tag))
+            && !looks_at(&self.whole, is_memory_order)
         {
             return Err(Error::IgnoredOrder(order.clone()));
         }
-        let assembly = ARCHITECTURES.iter().filter(|arch| !arch.has_functions());
-        let is_of_instruction = |tag: &Name| {
-            assembly
-                .clone()
-                .any(|arch| arch.tags().contains(&tag.as_str()))
-        };
-        if program.machine_registers > 0 && !looks_at(&self.whole, is_of_instruction) {
+        if is_assembly && !looks_at(&self.whole, is_tag_of_instruction) {
             return Err(Error::IgnoredInstructions);
         }
         Ok(())
@@ -248,24 +272,22 @@ impl Simulator {
 
     /// Whether executions have a relation of this name.
     pub fn names(&self, relation: &str) -> bool {
-        let is_primitive = |node: &Node| matches!(node, Node::Primitive(primitive) if primitive.name() == relation);
-        self.whole.binding(relation).is_some() || self.whole.nodes.iter().any(is_primitive)
+        let primitive = Primitive::named(relation).and_then(|named| self.whole.node_of(named));
+        self.whole.binding(relation).is_some() || primitive.is_some()
     }
 
     /// The final states that the model allows a program.
     pub fn simulate(&self, program: &Program, options: &Options) -> Result<Outcome, Error> {
-        crate::tally::tally(
-            &crate::loops::follow(self, program, options)?,
-            options.mode,
-            self.has_flags,
-        )
+        let space = loops::follow(self, program, options)?;
+        tally(&space, options.mode)
     }
 
     /// The same for a test, as the entry of a log.
     pub fn record(&self, test: &Test, options: &Options) -> Result<Record, Error> {
         self.admit_architecture(test.arch)?;
         let program = test.lower()?;
-        Ok(self.simulate(&program, options)?.record(test, &program))
+        let outcome = self.simulate(&program, options)?;
+        Ok(outcome.record(test, &program))
     }
 
     /// Looks for one execution of the kind that is wanted.
@@ -291,27 +313,29 @@ impl Simulator {
         options: &Options,
         most: usize,
     ) -> Result<(Vec<Execution>, Option<CodePoint>), Error> {
-        let space = crate::loops::follow(self, program, options)?;
-        let (cut, mut found) = (space.cut, Vec::new());
+        let space = loops::follow(self, program, options)?;
+        let outcome = match wanted {
+            Wanted::Outcome(prop) => Some(prop),
+            Wanted::NonSc => None,
+        };
         let goal = Goal {
-            outcome: if let Wanted::Outcome(prop) = wanted {
-                Some(prop)
-            } else {
-                None
-            },
+            outcome,
             ..Goal::default()
         };
+        let mut found = Vec::new();
         let mut keep = |leaf: &mut dyn Leaf| {
-            if goal.outcome.is_some() || !leaf.is_sc()? {
+            let is_wanted = match wanted {
+                // The goal has already ruled out every other outcome.
+                Wanted::Outcome(_) => true,
+                Wanted::NonSc => !leaf.is_sc()?,
+            };
+            if is_wanted {
                 found.push(leaf.execution()?);
             }
-            if found.len() < most {
-                Ok(())
-            } else {
-                Err(Halt::Satisfied)
-            }
+            Halt::once_satisfied(found.len() >= most)
         };
-        outcome(space.search(Selection::Counted, goal, &mut keep))?;
-        Ok((found, cut))
+        let flow = space.search(Selection::Counted, goal, &mut keep);
+        check_for_error(flow)?;
+        Ok((found, space.cut))
     }
 }

@@ -1,9 +1,10 @@
 //! The skeletons of a test: every way of taking one path through each thread.
 
+use crate::budget::StepBudget;
 use crate::loops::{Bound, Doubtful, Sensitivity, Standing};
 use crate::memory::Memory;
 use crate::paths::{End, Path, Paths, explore};
-use crate::search::{Flow, Goal, Halt, Job, Leaf, Pace, Share, Visitor};
+use crate::search::{Goal, Halt, Job, Leaf, Pace, SearchFlow, Share, Visitor};
 use crate::skeleton::Skeleton;
 use crate::{Error, Options, Simulator};
 use litmuskit_arch::Program;
@@ -25,9 +26,10 @@ pub struct CodePoint {
 }
 
 pub(crate) struct Space<'a> {
-    simulator: &'a Simulator,
+    pub simulator: &'a Simulator,
     pub program: &'a Program,
     options: &'a Options,
+    budget: StepBudget,
     pub bound: Bound,
     paths: Paths,
     memory: Memory,
@@ -101,7 +103,7 @@ impl Selection {
 }
 
 /// Turns the end of a search into its error, if it had one.
-pub(crate) fn outcome(flow: Flow) -> Result<(), Error> {
+pub(crate) fn check_for_error(flow: SearchFlow) -> Result<(), Error> {
     if let Err(Halt::Failed(error)) = flow {
         Err(*error)
     } else {
@@ -116,6 +118,7 @@ impl<'a> Space<'a> {
         simulator: &'a Simulator,
         program: &'a Program,
         options: &'a Options,
+        budget: StepBudget,
         bound: Bound,
         sensitivity: &Sensitivity,
     ) -> Result<Self, Error> {
@@ -125,6 +128,7 @@ impl<'a> Space<'a> {
             simulator,
             program,
             options,
+            budget,
             bound,
             paths,
             memory,
@@ -132,8 +136,17 @@ impl<'a> Space<'a> {
         })
     }
 
+    fn pace(&self) -> Pace {
+        Pace::new(self.options.deadline.clone(), self.budget.clone())
+    }
+
     /// Searches on this thread alone.
-    pub fn search(&self, selection: Selection, goal: Goal, visitor: &mut dyn Visitor) -> Flow {
+    pub fn search(
+        &self,
+        selection: Selection,
+        goal: Goal,
+        visitor: &mut dyn Visitor,
+    ) -> SearchFlow {
         self.search_within(u64::MAX, selection, goal, visitor)
     }
 
@@ -144,11 +157,11 @@ impl<'a> Space<'a> {
         selection: Selection,
         goal: Goal,
         visitor: &mut dyn Visitor,
-    ) -> Flow {
+    ) -> SearchFlow {
         self.search_at(
             &mut Pace {
                 patience,
-                ..Pace::new(self.options.deadline.clone())
+                ..self.pace()
             },
             selection,
             goal,
@@ -164,14 +177,19 @@ impl<'a> Space<'a> {
         goal: Goal,
         start: impl Fn() -> V + Sync,
     ) -> Result<Vec<V>, Error> {
-        let parts = self.options.threads.max(1) as u64;
+        // Threads repeat some of each other's steps, so the count would depend on their number.
+        let parts = if self.budget.is_limited() {
+            1
+        } else {
+            self.options.threads.max(1) as u64
+        };
         let part = |share: Share, patience: u64| {
             let mut visitor = start();
             let flow = self.search_at(
                 &mut Pace {
                     share,
                     patience,
-                    ..Pace::new(self.options.deadline.clone())
+                    ..self.pace()
                 },
                 selection,
                 goal,
@@ -179,8 +197,9 @@ impl<'a> Space<'a> {
             );
             (visitor, flow)
         };
-        let results = match part(Share::WHOLE, if parts > 1 { PATIENCE } else { u64::MAX }) {
-            (_, Err(Halt::Large)) => std::thread::scope(|scope| {
+        let patience = if parts > 1 { PATIENCE } else { u64::MAX };
+        let results = match part(Share::WHOLE, patience) {
+            (_, Err(Halt::Large)) if parts > 1 => std::thread::scope(|scope| {
                 let spawn = |index| {
                     let share = Share { index, of: parts };
                     let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
@@ -203,7 +222,7 @@ impl<'a> Space<'a> {
         };
         results
             .into_iter()
-            .map(|(visitor, flow)| outcome(flow).map(|()| visitor))
+            .map(|(visitor, flow)| check_for_error(flow).map(|()| visitor))
             .collect()
     }
 
@@ -230,7 +249,21 @@ impl<'a> Space<'a> {
         selection: Selection,
         goal: Goal,
         visitor: &mut dyn Visitor,
-    ) -> Flow {
+    ) -> SearchFlow {
+        let flow = self.search_skeletons(pace, selection, goal, visitor);
+        if !matches!(flow, Err(Halt::Failed(_))) {
+            pace.finish()?;
+        }
+        flow
+    }
+
+    fn search_skeletons(
+        &self,
+        pace: &mut Pace,
+        selection: Selection,
+        goal: Goal,
+        visitor: &mut dyn Visitor,
+    ) -> SearchFlow {
         let options = self.taken(selection);
         let count = combinations(&options);
         let mut chosen = Vec::with_capacity(options.len());
@@ -287,7 +320,7 @@ impl<'a> Space<'a> {
             Err(Halt::Satisfied)
         });
         let is_taken = matches!(flow, Err(Halt::Satisfied));
-        outcome(flow).map(|()| is_taken)
+        check_for_error(flow).map(|()| is_taken)
     }
 
     /// Gives an error if the model allows an access outside every location.
@@ -313,7 +346,7 @@ impl<'a> Space<'a> {
                 }
                 .into())
             };
-            outcome(self.search(Selection::Through(id), Goal::default(), &mut report))?;
+            check_for_error(self.search(Selection::Through(id), Goal::default(), &mut report))?;
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
 //! Collects the final states of a test's executions, and the flags that they raise.
 
 use crate::races::{defines_races, raises_other_flags};
-use crate::search::{Flow, Goal, Halt, Leaf, Visitor};
-use crate::space::{CodePoint, Selection, Space};
+use crate::search::{Goal, Halt, Leaf, SearchFlow, Visitor};
+use crate::space::{CodePoint, Selection, Space, check_for_error};
 use crate::{Error, Mode};
 use litmuskit_arch::ir::Word;
 use litmuskit_arch::{Program, Test};
-use litmuskit_cat::Plan;
+use litmuskit_cat::{Check, Plan};
 use litmuskit_format::Name;
 use litmuskit_format::log::{Origin, Record, Row};
 use rustc_hash::FxHashMap;
@@ -39,188 +39,211 @@ impl Outcome {
             count: *count,
             satisfies: program.satisfies(state),
         };
-        let mut rows = Vec::from_iter(self.states.iter().map(row));
+        let mut rows: Vec<Row> = self.states.iter().map(row).collect();
         rows.sort_unstable_by(|a, b| a.values.cmp(&b.values));
+
         let mut record = Record::new(test, Origin::Model, program.places(), rows);
-        if let Some(stop) = self.stray_store {
-            record
-                .info
-                .push((Record::STRAY_STORE.into(), stop.thread.to_string()));
+        record.flags = self.flags.clone();
+        record.cut = self.cut.is_some();
+        if let Some(store) = self.stray_store {
+            let thread = store.thread.to_string();
+            record.info.push((Record::STRAY_STORE.into(), thread));
         }
-        Record {
-            flags: self.flags.clone(),
-            cut: self.cut.is_some(),
-            ..record
-        }
+        record
     }
 }
 
-/// What a search is for.
+/// What a search is to collect. Each kind also collects the flags that it meets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+enum Collecting {
     EveryState,
+    /// The first state that it finds.
     OneState,
+    /// Flags alone.
     Flags,
-    /// The flags of races, in executions that never end.
+    /// The flags of races alone, in executions that never end.
     Races,
 }
 
+impl Collecting {
+    fn wants_states(self) -> bool {
+        matches!(self, Self::EveryState | Self::OneState)
+    }
+}
+
+/// The states and flags found so far.
 struct Tally {
-    purpose: Purpose,
+    collecting: Collecting,
+    /// How many executions were seen to end in each state.
     states: FxHashMap<Box<[Word]>, u64>,
     flags: Vec<Name>,
 }
 
 impl Tally {
-    fn is_new(&self, plan: &Plan, check: usize) -> bool {
-        let check = &plan.checks[check];
-        check
-            .flag
-            .as_ref()
-            .is_some_and(|flag| !self.flags.contains(flag))
-            && (self.purpose != Purpose::Races || defines_races(check))
+    fn new(collecting: Collecting) -> Self {
+        Self {
+            collecting,
+            states: FxHashMap::default(),
+            flags: Vec::new(),
+        }
     }
 
-    fn has_all(&self, plan: &Plan, flags: &[usize]) -> bool {
-        !flags.iter().any(|&check| self.is_new(plan, check))
+    /// Whether a check raises a flag that is wanted, and that has not been seen yet.
+    fn lacks_flag_of(&self, check: &Check) -> bool {
+        let Some(flag) = &check.flag else {
+            return false;
+        };
+        if self.flags.contains(flag) {
+            return false;
+        }
+        self.collecting != Collecting::Races || defines_races(check)
     }
 
-    /// Runs a search for `purpose`, and adds what it finds.
+    /// Whether none of the plan's checks at these indices could add a flag.
+    fn has_all_flags(&self, plan: &Plan, checks: &[usize]) -> bool {
+        checks
+            .iter()
+            .all(|&check| !self.lacks_flag_of(&plan.checks[check]))
+    }
+
+    /// Runs a search, and adds what it finds.
     fn gather(
         &mut self,
         space: &Space,
         selection: Selection,
         goal: Goal,
-        purpose: Purpose,
+        collecting: Collecting,
     ) -> Result<(), Error> {
+        // Each part starts with the flags that are known, so that it does not look for them again.
         let start = || Tally {
-            purpose,
-            states: FxHashMap::default(),
             flags: self.flags.clone(),
+            ..Tally::new(collecting)
         };
         for part in space.search_widely(selection, goal, start)? {
             self.flags.extend(part.flags);
             if self.states.is_empty() {
                 self.states = part.states;
-            } else {
-                part.states
-                    .into_iter()
-                    .for_each(|(state, count)| *self.states.entry(state).or_default() += count);
+                continue;
+            }
+            for (state, count) in part.states {
+                *self.states.entry(state).or_default() += count;
             }
         }
         self.flags.sort();
         self.flags.dedup();
         Ok(())
     }
+
+    /// Adds one state that satisfies the test's proposition and one that does not, where they
+    /// exist.
+    fn gather_verdict(&mut self, space: &Space) -> Result<(), Error> {
+        let holds = &space.program.condition;
+        let fails = holds.clone().negated();
+        for outcome in [holds, &fails] {
+            let goal = Goal {
+                outcome: Some(outcome),
+                ..Goal::default()
+            };
+            let mut first = Tally::new(Collecting::OneState);
+            let flow = space.search(Selection::Counted, goal, &mut first);
+            check_for_error(flow)?;
+            self.states.extend(first.states);
+            self.flags.extend(first.flags);
+        }
+        Ok(())
+    }
+
+    fn add_flags(&mut self, leaf: &mut dyn Leaf) {
+        for position in 0..leaf.flags().len() {
+            let check = leaf.flags()[position];
+            if self.lacks_flag_of(&leaf.plan().checks[check])
+                && leaf.raises(position)
+                && let Some(flag) = &leaf.plan().checks[check].flag
+            {
+                self.flags.push(flag.clone());
+            }
+        }
+    }
+
+    fn add_state(&mut self, state: &[Word]) -> Result<(), Error> {
+        // Looking it up first saves copying a state that is already known.
+        if let Some(count) = self.states.get_mut(state) {
+            *count += 1;
+            return Ok(());
+        }
+        self.states.insert(state.into(), 1);
+        Error::check_limit(self.states.len(), MOST_STATES, "final states")
+    }
 }
 
 impl Visitor for Tally {
-    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
-        if self.purpose == Purpose::Races && raises_other_flags(leaf) {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
+        if self.collecting == Collecting::Races && raises_other_flags(leaf) {
             return Ok(());
         }
-        for flag in 0..leaf.flags().len() {
-            let check = leaf.flags()[flag];
-            if self.is_new(leaf.plan(), check) && leaf.raises(flag) {
-                self.flags.extend(leaf.plan().checks[check].flag.clone());
+        self.add_flags(leaf);
+        if !self.collecting.wants_states() {
+            if self.has_all_flags(leaf.plan(), leaf.flags()) {
+                return Err(Halt::NextSkeleton);
             }
+            return Ok(());
         }
-        if matches!(self.purpose, Purpose::Flags | Purpose::Races) {
-            return if self.has_all(leaf.plan(), leaf.flags()) {
-                Err(Halt::NextSkeleton)
-            } else {
-                Ok(())
-            };
+        self.add_state(leaf.state()?)?;
+        if self.collecting == Collecting::OneState {
+            return Err(Halt::Satisfied);
         }
-        let state = leaf.state()?;
-        if let Some(count) = self.states.get_mut(state) {
-            *count += 1;
-        } else if self.states.insert(state.into(), 1).is_none() && self.states.len() > MOST_STATES {
-            return Err(Error::Limit {
-                what: "final states",
-                limit: MOST_STATES,
-            }
-            .into());
-        }
-        if self.purpose == Purpose::OneState {
-            Err(Halt::Satisfied)
-        } else {
-            Ok(())
-        }
+        Ok(())
     }
 
     fn wants(&self, plan: &Plan, flags: &[usize]) -> bool {
-        !matches!(self.purpose, Purpose::Flags | Purpose::Races) || !self.has_all(plan, flags)
+        self.collecting.wants_states() || !self.has_all_flags(plan, flags)
     }
 
     fn knows(&self, state: &[Word], plan: &Plan, flags: &[usize]) -> bool {
-        self.states.contains_key(state) && self.has_all(plan, flags)
+        self.states.contains_key(state) && self.has_all_flags(plan, flags)
     }
 }
 
-pub(crate) fn tally(space: &Space, mode: Mode, has_flags: bool) -> Result<Outcome, Error> {
-    let cut = space.cut;
-    let mut all = Tally {
-        purpose: Purpose::EveryState,
-        states: FxHashMap::default(),
-        flags: Vec::new(),
-    };
+/// Searches a space for as much of the answer as `mode` asks for.
+pub(crate) fn tally(space: &Space, mode: Mode) -> Result<Outcome, Error> {
+    let has_flags = space.simulator.has_flags;
+    let anything = Goal::default();
+    let mut all = Tally::new(Collecting::EveryState);
     if mode == Mode::Verdict {
-        for outcome in [
-            space.program.condition.clone(),
-            space.program.condition.clone().negated(),
-        ] {
-            let mut first = Tally {
-                purpose: Purpose::OneState,
-                states: FxHashMap::default(),
-                flags: Vec::new(),
-            };
-            let goal = Goal {
-                outcome: Some(&outcome),
-                ..Goal::default()
-            };
-            crate::space::outcome(space.search(Selection::Counted, goal, &mut first))?;
-            all.states.extend(first.states);
-            all.flags.extend(first.flags);
-        }
+        all.gather_verdict(space)?;
         if has_flags {
-            all.gather(space, Selection::Counted, Goal::default(), Purpose::Flags)?;
+            all.gather(space, Selection::Counted, anything, Collecting::Flags)?;
         }
     } else {
-        all.gather(
-            space,
-            Selection::Counted,
-            Goal {
-                skips_known: mode == Mode::States,
-                ..Goal::default()
-            },
-            Purpose::EveryState,
-        )?;
+        let goal = Goal {
+            skips_known: mode == Mode::States,
+            ..anything
+        };
+        all.gather(space, Selection::Counted, goal, Collecting::EveryState)?;
     }
+    // The failed rounds of a wait loop add no state, but they may raise a flag.
     if has_flags && space.has_wait_loops() {
-        all.gather(space, Selection::Redundant, Goal::default(), Purpose::Flags)?;
-        all.gather(
-            space,
-            Selection::Unfinished,
-            Goal::default(),
-            Purpose::Races,
-        )?;
+        all.gather(space, Selection::Redundant, anything, Collecting::Flags)?;
+        all.gather(space, Selection::Unfinished, anything, Collecting::Races)?;
     }
-    let stuck = if all.states.is_empty() && cut.is_none() {
+
+    let has_no_execution = all.states.is_empty() && space.cut.is_none();
+    let stuck = if has_no_execution {
         space.stuck()?
     } else {
         Vec::new()
     };
-    let count = |count| if mode == Mode::Executions { count } else { 1 };
-    let states = all
-        .states
-        .into_iter()
-        .map(|(state, executions)| (state, count(executions)))
-        .collect();
+    let mut states = Vec::from_iter(all.states);
+    if mode != Mode::Executions {
+        // These modes skip executions, so their counts would mean nothing.
+        for (_, count) in &mut states {
+            *count = 1;
+        }
+    }
     Ok(Outcome {
         states,
         flags: all.flags,
-        cut,
+        cut: space.cut,
         stuck,
         stray_store: space.stray_store()?,
     })

@@ -1,7 +1,7 @@
 //! A test's code, with what hardening changed marked.
 
 use itertools::Itertools;
-use litmuskit_arch::Test;
+use litmuskit_arch::{Line, Test};
 use litmuskit_format::Item;
 use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -17,47 +17,47 @@ pub(super) struct Listing {
     condition: String,
 }
 
-fn lines(test: &Test) -> impl Iterator<Item = Vec<String>> {
-    let text = |line: &litmuskit_arch::Line| match &line.item {
+fn texts_of(lines: &[Line]) -> Vec<String> {
+    let text = |line: &Line| match &line.item {
         Item::Label(name) => format!("{name}:"),
         Item::Instruction(instruction) => instruction.to_string(),
     };
-    test.threads
-        .iter()
-        .map(move |thread| thread.iter().map(text).collect())
+    lines.iter().map(text).collect()
 }
 
+/// The lines of two versions of a thread, each after the mark that says which has it.
 fn marked(old: &[String], new: &[String]) -> Vec<String> {
     let mut lines = Vec::new();
-    for (tag, old_range, new_range) in capture_diff_slices(Algorithm::Myers, old, new)
-        .iter()
-        .map(|op| op.as_tag_tuple())
-    {
-        let is_same = tag == DiffTag::Equal;
-        lines.extend(
-            old[old_range]
-                .iter()
-                .filter(|_| !is_same)
-                .map(|line| format!("-{line}")),
-        );
-        lines.extend(
-            new[new_range]
-                .iter()
-                .map(|line| format!("{}{line}", if is_same { ' ' } else { '+' })),
-        );
+    let mut add = |mark: char, texts: &[String]| {
+        lines.extend(texts.iter().map(|text| format!("{mark}{text}")));
+    };
+    for change in capture_diff_slices(Algorithm::Myers, old, new) {
+        if change.tag() == DiffTag::Equal {
+            add(' ', &new[change.new_range()]);
+        } else {
+            add('-', &old[change.old_range()]);
+            add('+', &new[change.new_range()]);
+        }
     }
     lines
 }
 
 impl Listing {
+    /// The listing of a test, which may have been hardened from an `original`.
     pub fn of(test: &Test, original: Option<&Test>) -> Self {
-        let mut originals = lines(original.unwrap_or(test));
+        let original = original.unwrap_or(test);
+        let mut threads = Vec::new();
+        for (index, lines) in test.threads.iter().enumerate() {
+            let old = match original.threads.get(index) {
+                Some(lines) => texts_of(lines),
+                None => Vec::new(),
+            };
+            threads.push(marked(&old, &texts_of(lines)));
+        }
         Self {
             arch: test.arch.name(),
             init: test.init.iter().map(|init| format!("{init};")).join(" "),
-            threads: lines(test)
-                .map(|new| marked(&originals.next().unwrap_or_default(), &new))
-                .collect(),
+            threads,
             condition: test.condition.to_string(),
         }
     }

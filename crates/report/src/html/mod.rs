@@ -5,14 +5,13 @@
 //! unpacked when one of them is opened.
 
 mod conclusion;
-mod entry;
 mod listing;
 mod states;
+mod summary;
 
-use crate::tables::{Batch, Column};
+use crate::tables::{Batch, Column, Derivation};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use conclusion::Conclusion;
-use entry::{Entry, Shown};
 use itertools::Itertools;
 use listing::Listing;
 use litmuskit_arch::Test;
@@ -22,6 +21,7 @@ use serde_json::ser::{Formatter, Serializer};
 use states::HeatMap;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
+use summary::{ColumnResult, ScJudge, TestSummary};
 
 /// How many tests a [`Pack`] should have. Neighbours have much in common, so they compress well
 /// together.
@@ -57,26 +57,31 @@ pub struct Run<'a> {
 struct Details<'a> {
     listing: Option<Listing>,
     map: HeatMap<'a>,
+    /// That of its [`Prediction`].
     picture: Option<&'a (String, String)>,
 }
 
 /// Some tests, ready for the page.
 #[derive(Debug)]
 pub struct Pack<'a> {
-    entries: Vec<Entry<'a>>,
+    entries: Vec<TestSummary<'a>>,
     /// Their [`Details`] by name, as JSON, compressed with zlib, in base 64.
     details: String,
 }
 
+/// The block of data that the page's script reads.
 #[derive(Serialize)]
 struct Page<'a> {
     title: &'a str,
     conclusion: Conclusion<'a>,
+    /// The title of each table.
     batches: Vec<&'a str>,
+    /// The heading of each column.
     columns: &'a [&'a str],
     /// How many of the columns, from the first, the tables have.
     tabulated: usize,
-    tests: &'a [Entry<'a>],
+    tests: &'a [TestSummary<'a>],
+    /// The compressed details of each [`Pack`].
     packs: Vec<String>,
 }
 
@@ -84,13 +89,17 @@ struct Page<'a> {
 /// states and pictures are never all in memory, and the packs then make the [page](Self::page).
 #[derive(Debug)]
 pub struct Report<'a> {
+    /// The names of all its tests.
     names: HashSet<&'a str>,
     /// The names of the tests that have a hardened form.
     originals: HashSet<&'a str>,
+    /// The tests whose code is known, by name.
     tests: HashMap<&'a str, &'a Test>,
     batches: Vec<Batch>,
+    /// The index of each test's batch, by the test's name.
     batch_of: HashMap<String, usize>,
     columns: Vec<Column<'a>>,
+    /// How many of the columns, from the first, the tables have.
     tabulated: usize,
 }
 
@@ -105,141 +114,134 @@ impl<'a> Report<'a> {
         parts: &[Run<'a>],
     ) -> Self {
         let batches = Batch::sort(names);
-        let indexed = batches
-            .iter()
-            .enumerate()
-            .flat_map(|(index, batch)| batch.tests.iter().map(move |test| (test.clone(), index)));
+        let mut batch_of = HashMap::new();
+        for (index, batch) in batches.iter().enumerate() {
+            for test in &batch.tests {
+                batch_of.insert(test.clone(), index);
+            }
+        }
         let names: HashSet<_> = names.iter().copied().collect();
         let originals = names
             .iter()
-            .filter_map(|name| Batch::origin(name, &names))
-            .map(|(_, original)| original);
+            .filter_map(|name| Derivation::of(name, &names))
+            .map(|derivation| derivation.original)
+            .collect();
+        let runs = columns.iter().chain(parts);
         Self {
-            originals: originals.collect(),
             names,
+            originals,
             tests: tests.map(|test| (test.name.as_str(), test)).collect(),
-            batch_of: indexed.collect(),
             batches,
-            columns: columns
-                .iter()
-                .chain(parts)
-                .map(|run| Column::new(run.name, run.records))
-                .collect(),
+            batch_of,
+            columns: runs.map(|run| Column::new(run.name, run.records)).collect(),
             tabulated: columns.len(),
         }
     }
 
     /// The name of the test that this one was hardened from, if any.
     pub fn original(&self, name: &'a str) -> Option<&'a str> {
-        Batch::origin(name, &self.names).map(|(_, original)| original)
+        Derivation::of(name, &self.names).map(|derivation| derivation.original)
     }
 
     /// A test's result in each column.
-    fn cells(&self, subject: &Prediction<'a>, map: &HeatMap) -> Vec<Option<Shown>> {
-        let name = subject.name;
+    fn cells(&self, prediction: &Prediction<'a>, map: &HeatMap) -> Vec<Option<ColumnResult>> {
+        let name = prediction.name;
         let batch = &self.batches[self.batch_of[name]];
         // Given only logs of a test and its hardened forms, their `forall` is taken to be the
-        // experiment's.
+        // experiment's, which requires SC.
         let is_in_family = batch.hardened || self.originals.contains(name);
-        let forall_is_sc = is_in_family && subject.sc.is_none() && !self.tests.contains_key(name);
+        let has_only_logs = prediction.sc.is_none() && !self.tests.contains_key(name);
+        let judge = if is_in_family && has_only_logs {
+            ScJudge::Forall
+        } else {
+            ScJudge::Simulator
+        };
         let shown = |(index, column): (usize, &Column)| {
-            Some(Shown::of(
-                &column.cell(batch, name)?,
-                column.record(name)?,
-                map,
-                index,
-                forall_is_sc,
-            ))
+            let cell = column.cell(batch, name)?;
+            let record = column.record(name)?;
+            Some(ColumnResult::of(&cell, record, map, index, judge))
         };
         self.columns.iter().enumerate().map(shown).collect()
     }
 
+    /// The test of this name, if its code is known.
+    fn test(&self, name: &str) -> Option<&'a Test> {
+        self.tests.get(name).copied()
+    }
+
     /// Packs some of its tests.
-    pub fn pack(&self, subjects: &[Prediction<'a>]) -> Pack<'a> {
-        let (mut entries, mut details) = (Vec::new(), BTreeMap::new());
-        for subject @ &Prediction { name, .. } in subjects {
+    pub fn pack(&self, predictions: &[Prediction<'a>]) -> Pack<'a> {
+        let mut entries = Vec::new();
+        let mut details_by_name = BTreeMap::new();
+        for prediction in predictions {
+            let name = prediction.name;
+            let test = self.test(name);
             let original = self.original(name);
-            let test = self.tests.get(name).copied();
-            let records = self
-                .columns
-                .iter()
-                .map(|column| column.record(name))
-                .collect_vec();
-            let map = HeatMap::of(subject, &records);
-            entries.push(Entry {
+            let columns = self.columns.iter();
+            let records = columns.map(|column| column.record(name)).collect_vec();
+            let map = HeatMap::of(prediction, &records);
+            entries.push(TestSummary {
                 doc: test.and_then(|test| test.doc.as_deref()),
                 batch: self.batch_of[name],
                 original,
-                cells: self.cells(subject, &map),
-                ..Entry::of(subject, &records, &map)
+                cells: self.cells(prediction, &map),
+                ..TestSummary::of(prediction, &records, &map)
             });
-            let listing = test.map(|test| {
-                Listing::of(
-                    test,
-                    original.and_then(|name| self.tests.get(name).copied()),
-                )
-            });
-            details.insert(
-                name,
-                Details {
-                    listing,
-                    map,
-                    picture: subject.picture.as_ref(),
-                },
-            );
+            let original_test = original.and_then(|name| self.test(name));
+            let details = Details {
+                listing: test.map(|test| Listing::of(test, original_test)),
+                map,
+                picture: prediction.picture.as_ref(),
+            };
+            details_by_name.insert(name, details);
         }
-        let json = serde_json::to_vec(&details).expect("details have only strings for keys");
+        let json =
+            serde_json::to_vec(&details_by_name).expect("details have only strings for keys");
+        let compressed = miniz_oxide::deflate::compress_to_vec_zlib(&json, COMPRESSION);
         Pack {
             entries,
-            details: BASE64_STANDARD.encode(miniz_oxide::deflate::compress_to_vec_zlib(
-                &json,
-                COMPRESSION,
-            )),
+            details: BASE64_STANDARD.encode(compressed),
         }
     }
 
     /// The page, with its tests in the order of their packs.
     pub fn page(&self, title: &str, packs: Vec<Pack>) -> Vec<u8> {
-        let (mut tests, mut details) = (Vec::new(), Vec::new());
+        let mut tests = Vec::new();
+        let mut details = Vec::new();
         for (index, pack) in packs.into_iter().enumerate() {
-            tests.extend(pack.entries.into_iter().map(|entry| Entry {
-                pack: index,
-                ..entry
-            }));
+            for mut entry in pack.entries {
+                entry.pack = index;
+                tests.push(entry);
+            }
             details.push(pack.details);
         }
-        let (columns, tabulated) = (
-            &self.columns.iter().map(Column::heading).collect_vec(),
-            self.tabulated,
-        );
-        let conclusion = Conclusion::of(&tests, &columns[..tabulated]);
-        let batches = self
-            .batches
-            .iter()
-            .map(|batch| batch.title.as_str())
-            .collect();
+        let headings = self.columns.iter().map(Column::heading).collect_vec();
+        let titles = self.batches.iter().map(|batch| batch.title.as_str());
         let page = Page {
             title,
-            conclusion,
-            batches,
-            columns,
-            tabulated,
+            conclusion: Conclusion::of(&tests, &headings[..self.tabulated]),
+            batches: titles.collect(),
+            columns: &headings,
+            tabulated: self.tabulated,
             tests: &tests,
             packs: details,
         };
-        let mut html =
-            format!(include_str!("page.html"), style = include_str!("page.css")).into_bytes();
+        page.html()
+    }
+}
+
+impl Page<'_> {
+    /// The whole file: the markup with its style, then this data, then the script.
+    fn html(&self) -> Vec<u8> {
+        let markup = format!(include_str!("page.html"), style = include_str!("page.css"));
+        let mut html = markup.into_bytes();
         html.extend(b"<script id=\"data\" type=\"application/json\">");
-        page.serialize(&mut Serializer::with_formatter(&mut html, WithoutTags))
+        let mut serializer = Serializer::with_formatter(&mut html, WithoutTags);
+        self.serialize(&mut serializer)
             .expect("the page has only strings for keys");
-        html.extend(
-            concat!(
-                "</script>\n<script>\n",
-                include_str!("page.js"),
-                "</script>\n"
-            )
-            .bytes(),
-        );
+        html.extend(b"</script>\n<script>\n");
+        html.extend(include_bytes!("page.js"));
+        html.extend(b"</script>\n");
         html
     }
 }
@@ -253,7 +255,12 @@ impl Formatter for WithoutTags {
         writer: &mut W,
         fragment: &str,
     ) -> io::Result<()> {
-        Itertools::intersperse(fragment.split('<'), "\\u003c")
-            .try_for_each(|part| writer.write_all(part.as_bytes()))
+        for (index, part) in fragment.split('<').enumerate() {
+            if index > 0 {
+                writer.write_all(b"\\u003c")?;
+            }
+            writer.write_all(part.as_bytes())?;
+        }
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A test's states: what kind each is, and how often each run hit it.
 
 use super::Prediction;
+use crate::tables::hits;
 use itertools::Itertools;
 use litmuskit_format::log::{Origin, Record, Row};
 use litmuskit_format::{Place, Value};
@@ -10,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 /// What the models say of a state. The most surprising kind comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Kind {
+pub(super) enum StateKind {
     /// The model does not allow it.
     Forbidden,
     /// SC does not allow it.
@@ -23,13 +24,16 @@ pub(super) enum Kind {
     Unknown,
 }
 
+/// A row of a heat-map.
 #[derive(Serialize)]
-pub(super) struct State {
+pub(super) struct HeatMapRow {
+    /// The state, as logs print it.
     text: String,
-    pub kind: Kind,
-    /// Whether the test's model allows it, and whether SC does, as far as is known.
+    pub kind: StateKind,
+    /// Whether the test's model allows it, if that is known.
     #[serde(skip)]
     pub model_allows: Option<bool>,
+    /// Whether SC does.
     #[serde(skip)]
     pub sc_allows: Option<bool>,
     /// For each run, how often it ended here; none if it did not run the test. A model's column has
@@ -39,7 +43,7 @@ pub(super) struct State {
     pub unseen: bool,
 }
 
-impl State {
+impl HeatMapRow {
     pub fn was_hit(&self, column: usize) -> bool {
         self.hits[column].is_some_and(|hits| hits > 0)
     }
@@ -48,8 +52,10 @@ impl State {
 /// All the states that a model allows a test, or a run showed.
 #[derive(Serialize)]
 pub(super) struct HeatMap<'a> {
+    /// The name of the test's model.
     model: Option<&'a str>,
-    pub states: Vec<State>,
+    /// In the order of their kinds.
+    pub states: Vec<HeatMapRow>,
 }
 
 /// A state that does not depend on the order in which its log lists places.
@@ -62,6 +68,7 @@ fn key<'a>(record: &'a Record, row: &'a Row) -> Key<'a> {
 /// The states that a model lists for a test.
 struct Listed<'a> {
     states: HashSet<Key<'a>>,
+    /// The places that they are of, in order.
     places: Vec<&'a Place>,
     /// Whether it allows no others. An unresolved value, like undefined behaviour, stands for more
     /// than is listed.
@@ -91,7 +98,7 @@ impl<'a> Listed<'a> {
     }
 }
 
-impl Kind {
+impl StateKind {
     fn of(model_allows: Option<bool>, sc_allows: Option<bool>) -> Self {
         match (model_allows, sc_allows) {
             (Some(false), _) => Self::Forbidden,
@@ -104,63 +111,57 @@ impl Kind {
 }
 
 impl<'a> HeatMap<'a> {
-    pub fn of(subject: &'a Prediction, runs: &[Option<&'a Record>]) -> Self {
-        let allowed = subject.allowed.as_ref().map(|(_, record)| record);
-        let sc = subject.sc.as_ref();
+    /// The heat-map of a test, which has this result in each column.
+    pub fn of(prediction: &'a Prediction, runs: &[Option<&'a Record>]) -> Self {
+        let allowed = prediction.allowed.as_ref().map(|(_, record)| record);
+        let sc = prediction.sc.as_ref();
         let by_model = allowed.map(Listed::of);
         let by_sc = sc.map(Listed::of);
         let unhit = |record: &Record, row: &Row, state: &Key| {
             let model_allows = by_model.as_ref().and_then(|listed| listed.allows(state));
             let sc_allows = by_sc.as_ref().and_then(|listed| listed.allows(state));
-            State {
+            HeatMapRow {
                 text: record.state(row).to_string(),
-                kind: Kind::of(model_allows, sc_allows),
+                kind: StateKind::of(model_allows, sc_allows),
                 model_allows,
                 sc_allows,
                 hits: runs.iter().map(|run| run.map(|_| 0)).collect(),
                 unseen: false,
             }
         };
+
+        // The model's states, or failing that SC's, have rows even if no run hit them.
         let mut states = BTreeMap::new();
-        let columns = runs
-            .iter()
-            .enumerate()
-            .filter_map(|(column, record)| Some((Some(column), (*record)?)));
-        for (column, record) in allowed
-            .or(sc)
-            .map(|record| (None, record))
-            .into_iter()
-            .chain(columns)
-        {
+        if let Some(record) = allowed.or(sc) {
             for row in &record.rows {
-                let state = states
-                    .entry(key(record, row))
-                    .or_insert_with_key(|state| unhit(record, row, state));
-                if let Some(column) = column {
-                    state.hits[column] = Some(if record.origin == Origin::Model {
-                        1
-                    } else {
-                        row.count
-                    });
-                }
+                let entry = states.entry(key(record, row));
+                entry.or_insert_with_key(|state| unhit(record, row, state));
             }
         }
-        let machines = runs
-            .iter()
-            .positions(|run| run.is_some_and(|record| record.origin == Origin::Hardware))
-            .collect_vec();
-        for state in states
-            .values_mut()
-            .filter(|state| state.kind != Kind::Forbidden && !machines.is_empty())
-        {
-            state.unseen = !machines.iter().any(|column| state.was_hit(*column));
+        let mut machines = Vec::new();
+        for (column, run) in runs.iter().enumerate() {
+            let Some(record) = run else {
+                continue;
+            };
+            if record.origin == Origin::Hardware {
+                machines.push(column);
+            }
+            for row in &record.rows {
+                let entry = states.entry(key(record, row));
+                let state = entry.or_insert_with_key(|state| unhit(record, row, state));
+                state.hits[column] = Some(hits(record, row));
+            }
         }
+
+        let mut states = states.into_values().collect_vec();
+        for state in &mut states {
+            let could_be_seen = state.kind != StateKind::Forbidden && !machines.is_empty();
+            state.unseen = could_be_seen && !machines.iter().any(|&column| state.was_hit(column));
+        }
+        states.sort_by_key(|state| state.kind);
         Self {
-            model: subject.allowed.as_ref().map(|(name, _)| name.as_str()),
-            states: states
-                .into_values()
-                .sorted_by_key(|state| state.kind)
-                .collect(),
+            model: prediction.allowed.as_ref().map(|(name, _)| name.as_str()),
+            states,
         }
     }
 }

@@ -1,318 +1,329 @@
-//! Places a picture's boxes, and routes its edges so that none runs through a box.
-//!
-//! Boxes stand in columns, with a gutter between each two. An edge to the next box down is a
-//! straight line. Any other edge within a column loops out into a gutter. One between neighbouring
-//! columns crosses their gutter. One between columns further apart goes down a gutter, along a lane
-//! under all the boxes, and up another.
+//! Gives a picture's boxes, edges and labels their places on the page. Lengths are in pixels, and
+//! `y` grows downwards.
 
-use super::{Arrow, Picture};
-use itertools::Itertools;
-
-pub(super) type Point = [f64; 2];
+use super::routes::{BOTTOM_ROW, Course, End, Ends, Side, Way};
+use super::{Node, Picture};
+use itertools::{Itertools, iproduct};
 
 pub(super) const BOX_HEIGHT: f64 = 30.0;
+/// A box has room for at least this much text, and this much more than its text needs.
+const LEAST_TEXT_WIDTH: f64 = 60.0;
+const BOX_PADDING: f64 = 22.0;
+/// The distance from the middle of one row to the middle of the next.
 const ROW_PITCH: f64 = 74.0;
+/// The middle of the first row.
 const TOP: f64 = 96.0;
 const MARGIN: f64 = 16.0;
-/// The distance between edges that run side by side.
-const TRACK: f64 = 13.0;
-/// The width of a letter of a box's text, of a label, and of the title.
-const LETTERS: [f64; 3] = [7.9, 7.4, 9.8];
+/// What the bottom margin has more than the others, since a label may hang into it.
+const LABEL_OVERHANG: f64 = 4.0;
+/// The width of a gutter, besides its tracks.
+const GUTTER: f64 = 96.0;
+
+/// The greatest distance between edges that meet one side of a box.
+const PORT_PITCH: f64 = 13.0;
+/// How much of a box's height, at its two corners together, no edge meets.
+const CORNERS: f64 = 8.0;
+/// The distance from a column to its first track.
+const FIRST_TRACK: f64 = 26.0;
+/// The distance between tracks, which leaves room for the labels that sit on them.
+const TRACK_PITCH: f64 = 2.2 * PORT_PITCH;
+/// The distance between the lanes under the boxes.
+const LANE_PITCH: f64 = 1.8 * PORT_PITCH;
+
+/// The width of a letter in a box.
+const BOX_LETTER: f64 = 7.9;
+/// The width of a letter of a label or of the caption.
+const LABEL_LETTER: f64 = 7.4;
+const TITLE_LETTER: f64 = 9.8;
+const LABEL_HEIGHT: f64 = 14.0;
+const LABEL_PADDING: f64 = 4.0;
+/// The distance from an edge that goes straight down to the label beside it.
+const LABEL_GAP: f64 = 6.0;
+/// How far along its line a label may stand, in order of preference.
+const LABEL_POSITIONS: [f64; 7] = [0.5, 0.4, 0.3, 0.22, 0.6, 0.7, 0.8];
+/// The size of the space around a crossing of edges that labels keep out of.
+const CROSSING_WIDTH: f64 = 14.0;
+const CROSSING_HEIGHT: f64 = 18.0;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Point {
+    pub x: f64,
+    pub y: f64,
+}
+
+impl Point {
+    /// The point that is this share of the way to another.
+    pub fn towards(self, other: Self, share: f64) -> Self {
+        Self {
+            x: self.x + share * (other.x - self.x),
+            y: self.y + share * (other.y - self.y),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rectangle {
     pub centre: Point,
-    pub size: Point,
+    pub width: f64,
+    pub height: f64,
 }
 
 impl Rectangle {
-    pub fn overlaps(&self, other: &Self) -> bool {
-        (0..2).all(|axis| {
-            2.0 * (self.centre[axis] - other.centre[axis]).abs()
-                < self.size[axis] + other.size[axis]
-        })
+    fn overlaps(&self, other: &Self) -> bool {
+        let across = (self.centre.x - other.centre.x).abs();
+        let down = (self.centre.y - other.centre.y).abs();
+        2.0 * across < self.width + other.width && 2.0 * down < self.height + other.height
     }
 }
 
-/// An edge's corners from its start to its end, and the centre of its label.
+/// An edge on the page.
 pub(super) struct Route {
+    /// Its start, its corners and its end.
     pub points: Vec<Point>,
+    /// The centre of its label.
     pub label: Point,
 }
 
+/// A column on the page.
+pub(super) struct ColumnPlace {
+    pub middle: f64,
+    /// That of each of its boxes.
+    width: f64,
+}
+
+/// A picture on the page.
 pub(super) struct Layout {
-    pub size: Point,
-    /// The middle of each column.
-    pub columns: Vec<f64>,
+    pub width: f64,
+    pub height: f64,
+    pub columns: Vec<ColumnPlace>,
+    /// One for each node.
     pub boxes: Vec<Rectangle>,
+    /// One for each arrow.
     pub routes: Vec<Route>,
-}
-
-/// The side of a box: -1 is the left, 1 the right.
-type Side = i8;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Way {
-    Down,
-    /// It leaves on the first side and arrives on the second.
-    Across(Side, Side),
-    Loop(Side),
-    Under(Side, Side),
-}
-
-impl Way {
-    fn sides(self) -> Option<[Side; 2]> {
-        match self {
-            Self::Down => None,
-            Self::Loop(side) => Some([side; 2]),
-            Self::Across(leaves, arrives) | Self::Under(leaves, arrives) => Some([leaves, arrives]),
-        }
-    }
 }
 
 fn text_width(text: &str, letter: f64) -> f64 {
     text.chars().count() as f64 * letter
 }
 
+/// How far a track is from its column.
+fn track_distance(track: usize) -> f64 {
+    FIRST_TRACK + TRACK_PITCH * track as f64
+}
+
 impl Picture {
-    fn way(&self, arrow: &Arrow) -> Way {
-        let (from, to, last) = (
-            &self.nodes[arrow.from],
-            &self.nodes[arrow.to],
-            self.columns.len() - 1,
-        );
-        let towards: Side = if to.column > from.column { 1 } else { -1 };
-        // The outer sides of the first and last columns are free of other edges.
-        let outer = |column: usize, inner: Side| match column {
-            0 => -1,
-            _ if column == last => 1,
-            _ => inner,
-        };
-        match from.column.abs_diff(to.column) {
-            0 if arrow.label == "po" && to.row == from.row + 1 => Way::Down,
-            0 => Way::Loop(outer(from.column, 1)),
-            1 => Way::Across(towards, -towards),
-            _ => Way::Under(outer(from.column, towards), outer(to.column, -towards)),
-        }
-    }
-
-    /// For each end of each edge that runs down a gutter, its track there, counted from its column.
-    fn tracks(&self, ways: &[Way]) -> Vec<[usize; 2]> {
-        let mut taken: Vec<(usize, Side, usize, [usize; 2])> = Vec::new();
-        let mut take = |column: usize, side: Side, rows: [usize; 2]| {
-            let is_free = |track: &usize| {
-                !taken.iter().any(|own| {
-                    (own.0, own.1, own.2) == (column, side, *track)
-                        && own.3[0] <= rows[1]
-                        && rows[0] <= own.3[1]
-                })
-            };
-            let track = (0..=taken.len()).find(is_free).unwrap_or_default();
-            taken.push((column, side, track, rows));
-            track
-        };
-        let mut tracks = vec![[0; 2]; ways.len()];
-        let length = |index: usize| {
-            (
-                ways[index] != Way::Loop(1) && ways[index] != Way::Loop(-1),
-                self.arrows[index].from.abs_diff(self.arrows[index].to),
-            )
-        };
-        for index in (0..ways.len()).sorted_by_key(|&index| length(index)) {
-            let (from, to) = (
-                &self.nodes[self.arrows[index].from],
-                &self.nodes[self.arrows[index].to],
-            );
-            tracks[index] = match ways[index] {
-                Way::Loop(side) => {
-                    [take(
-                        from.column,
-                        side,
-                        [from.row.min(to.row), from.row.max(to.row)],
-                    ); 2]
-                }
-                Way::Under(leaves, arrives) => [
-                    take(from.column, leaves, [from.row, usize::MAX]),
-                    take(to.column, arrives, [to.row, usize::MAX]),
-                ],
-                _ => [0; 2],
-            };
-        }
-        tracks
-    }
-
     pub(super) fn layout(&self) -> Layout {
-        let ways = self
-            .arrows
-            .iter()
-            .map(|arrow| self.way(arrow))
-            .collect_vec();
-        let tracks = self.tracks(&ways);
-        // How far a track is from its column. Labels of loops sit on their tracks, so those are
-        // further apart.
-        let reach = |track: usize| 26.0 + 2.2 * TRACK * track as f64;
-        let room = |column: usize, side: Side| {
-            let ends = itertools::izip!(&self.arrows, &ways, &tracks)
-                .filter(|(_, way, _)| matches!(way, Way::Loop(_) | Way::Under(..)));
-            let uses = ends.flat_map(|(arrow, way, tracks)| {
-                let end = |(node, end): (usize, usize)| {
-                    (self.nodes[node].column == column && way.sides()?[end] == side)
-                        .then(|| reach(tracks[end]) + text_width(&arrow.label, LETTERS[1]) / 2.0)
-                };
-                [(arrow.from, 0), (arrow.to, 1)].map(end)
-            });
-            uses.flatten().fold(0.0, f64::max)
-        };
-        let (mut right, mut columns, mut widths) = (MARGIN, Vec::new(), Vec::new());
-        for column in 0..self.columns.len() {
-            let labels = self
-                .nodes
-                .iter()
-                .filter(|node| node.column == column)
-                .map(|node| text_width(&node.label, LETTERS[0]));
-            let width = labels.fold(60.0, f64::max) + 22.0;
-            let left = right + room(column, -1) + if column > 0 { 96.0 } else { 0.0 };
-            columns.push(left + width / 2.0);
-            widths.push(width);
-            right = left + width + room(column, 1);
-        }
-        let heading =
-            text_width(&self.title, LETTERS[2]).max(text_width(&self.caption, LETTERS[1]));
-        let width = (right + MARGIN).max(heading + 2.0 * MARGIN);
-        columns
-            .iter_mut()
-            .for_each(|middle| *middle += (width - right - MARGIN) / 2.0);
-        let place = |node: &super::Node| Rectangle {
-            centre: [columns[node.column], TOP + ROW_PITCH * node.row as f64],
-            size: [widths[node.column], BOX_HEIGHT],
-        };
-        let boxes = self.nodes.iter().map(place).collect_vec();
-        let mut bottom =
-            boxes.iter().map(|own| own.centre[1]).fold(TOP, f64::max) + BOX_HEIGHT / 2.0;
-        let (mut routes, mut occupied) = (Vec::new(), boxes.clone());
-        let ends = (0..ways.len())
-            .map(|index| [0, 1].map(|end| self.port(&ways, &boxes, index, end)))
-            .collect_vec();
-        let straight = ends
-            .iter()
-            .zip(&ways)
-            .filter(|(_, way)| matches!(way, Way::Across(..)));
-        occupied.extend(
-            straight
-                .tuple_combinations()
-                .filter_map(|((a, _), (b, _))| crossing(*a, *b)),
-        );
-        for (index, arrow) in self.arrows.iter().enumerate() {
-            let [start, end] = ends[index];
-            let beside = |port: Point, side: Side, end: usize| {
-                port[0] + f64::from(side) * reach(tracks[index][end])
-            };
-            let points = match ways[index] {
-                Way::Down | Way::Across(..) => vec![start, end],
-                Way::Loop(side) => {
-                    vec![
-                        start,
-                        [beside(start, side, 0), start[1]],
-                        [beside(start, side, 0), end[1]],
-                        end,
-                    ]
-                }
-                Way::Under(leaves, arrives) => {
-                    bottom += 1.8 * TRACK;
-                    let (down, up) = (beside(start, leaves, 0), beside(end, arrives, 1));
-                    vec![
-                        start,
-                        [down, start[1]],
-                        [down, bottom],
-                        [up, bottom],
-                        [up, end[1]],
-                        end,
-                    ]
-                }
-            };
-            let label = place_label(&points, &arrow.label, ways[index], &mut occupied);
-            routes.push(Route { points, label });
-        }
-        Layout {
-            size: [width, bottom + MARGIN + 4.0],
-            columns,
-            boxes,
-            routes,
-        }
-    }
-
-    /// Where an end of an edge meets its box. The edges on one side are spread out, in the order of
-    /// their other ends.
-    fn port(&self, ways: &[Way], boxes: &[Rectangle], index: usize, end: usize) -> Point {
-        let node = |index: usize, end: usize| [self.arrows[index].from, self.arrows[index].to][end];
-        let Rectangle {
-            centre: [x, y],
-            size,
-        } = boxes[node(index, end)];
-        let Some(side) = ways[index].sides().map(|sides| sides[end]) else {
-            return [x, y + if end == 0 { size[1] } else { -size[1] } / 2.0];
-        };
-        let shares = |&(other, own): &(usize, usize)| {
-            node(other, own) == node(index, end)
-                && ways[other].sides().is_some_and(|sides| sides[own] == side)
-        };
-        let far_row = |&(other, own): &(usize, usize)| {
-            if matches!(ways[other], Way::Under(..)) {
-                usize::MAX
-            } else {
-                self.nodes[node(other, 1 - own)].row
+        let courses = self.courses();
+        let mut layout = self.place_columns(&courses);
+        let place_box = |node: &Node| {
+            let column = &layout.columns[node.column];
+            Rectangle {
+                centre: Point {
+                    x: column.middle,
+                    y: TOP + ROW_PITCH * node.row as f64,
+                },
+                width: column.width,
+                height: BOX_HEIGHT,
             }
         };
-        let ends = (0..ways.len())
-            .cartesian_product(0..2)
-            .filter(shares)
+        layout.boxes = self.nodes.iter().map(place_box).collect();
+        self.place_edges(&courses, &mut layout);
+        layout
+    }
+
+    /// A layout that has only its width and its columns so far.
+    fn place_columns(&self, courses: &[Course]) -> Layout {
+        let mut columns = Vec::new();
+        // How far to the right the columns so far and their tracks reach.
+        let mut right = MARGIN;
+        for column in 0..self.columns.len() {
+            let nodes = self.nodes.iter().filter(|node| node.column == column);
+            let texts = nodes.map(|node| text_width(&node.label, BOX_LETTER));
+            let width = texts.fold(LEAST_TEXT_WIDTH, f64::max) + BOX_PADDING;
+            let mut left = right + self.room_beside(courses, column, Side::Left);
+            if column > 0 {
+                left += GUTTER;
+            }
+            let middle = left + width / 2.0;
+            columns.push(ColumnPlace { middle, width });
+            right = left + width + self.room_beside(courses, column, Side::Right);
+        }
+
+        // If the heading is wider than the columns, they are centred under it.
+        let title = text_width(&self.title, TITLE_LETTER);
+        let caption = text_width(&self.caption, LABEL_LETTER);
+        let width = (right + MARGIN).max(title.max(caption) + 2.0 * MARGIN);
+        for column in &mut columns {
+            column.middle += (width - right - MARGIN) / 2.0;
+        }
+        Layout {
+            width,
+            height: 0.0,
+            columns,
+            boxes: Vec::new(),
+            routes: Vec::new(),
+        }
+    }
+
+    /// The width that the tracks on one side of a column need, with their labels.
+    fn room_beside(&self, courses: &[Course], column: usize, side: Side) -> f64 {
+        let mut room: f64 = 0.0;
+        for (arrow, course) in self.arrows.iter().zip(courses) {
+            for end in End::BOTH {
+                let is_here = self.nodes[course.nodes.at(end)].column == column
+                    && course.way.side(end) == Some(side);
+                if is_here && course.way.uses_tracks() {
+                    let half_label = text_width(&arrow.label, LABEL_LETTER) / 2.0;
+                    room = room.max(track_distance(course.tracks.at(end)) + half_label);
+                }
+            }
+        }
+        room
+    }
+
+    /// Adds the routes to a layout that has its boxes, and with them its height.
+    fn place_edges(&self, courses: &[Course], layout: &mut Layout) {
+        let ports_of = |edge| Ends {
+            tail: self.port(courses, &layout.boxes, edge, End::Tail),
+            head: self.port(courses, &layout.boxes, edge, End::Head),
+        };
+        let ports = (0..courses.len()).map(ports_of).collect_vec();
+
+        // Labels keep off the boxes, off the crossings of straight edges, and off each other.
+        let mut occupied = layout.boxes.clone();
+        let straight = std::iter::zip(courses, &ports)
+            .filter(|(course, _)| matches!(course.way, Way::Across(_)))
+            .map(|(_, &line)| line);
+        for (one, other) in straight.tuple_combinations() {
+            if let Some(crossing) = crossing(one, other) {
+                occupied.push(crossing);
+            }
+        }
+
+        let rows = layout.boxes.iter().map(|place| place.centre.y);
+        let mut bottom = rows.fold(TOP, f64::max) + BOX_HEIGHT / 2.0;
+        for (arrow, course, &ports) in itertools::izip!(&self.arrows, courses, &ports) {
+            if matches!(course.way, Way::Under(_)) {
+                bottom += LANE_PITCH;
+            }
+            let points = points_of(course, ports, bottom);
+            let label = place_label(&points, &arrow.label, course.way, &occupied);
+            occupied.push(label);
+            layout.routes.push(Route {
+                points,
+                label: label.centre,
+            });
+        }
+        layout.height = bottom + MARGIN + LABEL_OVERHANG;
+    }
+
+    /// Where an end of the edge at an index meets its box. The edges on one side are spread out, in
+    /// the order of their other ends.
+    fn port(&self, courses: &[Course], boxes: &[Rectangle], edge: usize, end: End) -> Point {
+        let node = courses[edge].nodes.at(end);
+        let Rectangle {
+            centre,
+            width,
+            height,
+        } = boxes[node];
+        let Some(side) = courses[edge].way.side(end) else {
+            let y = match end {
+                End::Tail => centre.y + height / 2.0,
+                End::Head => centre.y - height / 2.0,
+            };
+            return Point { y, ..centre };
+        };
+
+        let is_on_this_side = |&(edge, end): &(usize, End)| {
+            courses[edge].nodes.at(end) == node && courses[edge].way.side(end) == Some(side)
+        };
+        let far_row = |&(edge, end): &(usize, End)| match courses[edge].way {
+            Way::Under(_) => BOTTOM_ROW,
+            _ => self.nodes[courses[edge].nodes.at(end.opposite())].row,
+        };
+        let ends = iproduct!(0..courses.len(), End::BOTH)
+            .filter(is_on_this_side)
             .sorted_by_key(far_row)
             .collect_vec();
-        let rank = ends
-            .iter()
-            .position(|&own| own == (index, end))
-            .unwrap_or_default();
-        let pitch = ((size[1] - 8.0) / (ends.len().max(2) - 1) as f64).min(TRACK);
-        [
-            x + f64::from(side) * size[0] / 2.0,
-            y + pitch * (rank as f64 - (ends.len() - 1) as f64 / 2.0),
-        ]
+        let rank = ends.iter().position(|&other| other == (edge, end));
+        let gaps = ends.len() - 1;
+        let pitch = ((height - CORNERS) / gaps.max(1) as f64).min(PORT_PITCH);
+        let from_middle = rank.unwrap_or_default() as f64 - gaps as f64 / 2.0;
+        Point {
+            x: centre.x + side.sign() * width / 2.0,
+            y: centre.y + pitch * from_middle,
+        }
     }
+}
+
+/// The start, corners and end of an edge. If it goes under the boxes, it does so at height `lane`.
+fn points_of(course: &Course, ports: Ends<Point>, lane: f64) -> Vec<Point> {
+    let Ends { tail, head } = ports;
+    let track_beside = |end: End, side: Side| {
+        ports.at(end).x + side.sign() * track_distance(course.tracks.at(end))
+    };
+    match course.way {
+        Way::Down | Way::Across(_) => vec![tail, head],
+        Way::Loop(side) => {
+            let x = track_beside(End::Tail, side);
+            vec![tail, Point { x, ..tail }, Point { x, ..head }, head]
+        }
+        Way::Under(sides) => {
+            let down = track_beside(End::Tail, sides.tail);
+            let up = track_beside(End::Head, sides.head);
+            vec![
+                tail,
+                Point { x: down, ..tail },
+                Point { x: down, y: lane },
+                Point { x: up, y: lane },
+                Point { x: up, ..head },
+                head,
+            ]
+        }
+    }
+}
+
+/// How far a point is from a line, times the line's length. The sign tells the side.
+fn offset_from(line: Ends<Point>, point: Point) -> f64 {
+    let Ends { tail, head } = line;
+    (head.x - tail.x) * (point.y - tail.y) - (head.y - tail.y) * (point.x - tail.x)
 }
 
 /// The space around the point where two straight edges cross, if they do.
-fn crossing([a, b]: [Point; 2], [c, d]: [Point; 2]) -> Option<Rectangle> {
-    let area = |p: Point, q: Point, r: Point| {
-        (q[0] - p[0]) * (r[1] - p[1]) - (q[1] - p[1]) * (r[0] - p[0])
-    };
-    let (from, to) = (area(c, d, a), area(c, d, b));
-    let centre = [0, 1].map(|axis| a[axis] + from / (from - to) * (b[axis] - a[axis]));
-    (from * to < 0.0 && area(a, b, c) * area(a, b, d) < 0.0).then_some(Rectangle {
-        centre,
-        size: [14.0, 18.0],
+fn crossing(one: Ends<Point>, other: Ends<Point>) -> Option<Rectangle> {
+    // They cross if each has its ends on opposite sides of the other.
+    let tail_offset = offset_from(other, one.tail);
+    let head_offset = offset_from(other, one.head);
+    let one_straddles = tail_offset * head_offset < 0.0;
+    let other_straddles = offset_from(one, other.tail) * offset_from(one, other.head) < 0.0;
+    if !one_straddles || !other_straddles {
+        return None;
+    }
+    let share = tail_offset / (tail_offset - head_offset);
+    Some(Rectangle {
+        centre: one.tail.towards(one.head, share),
+        width: CROSSING_WIDTH,
+        height: CROSSING_HEIGHT,
     })
 }
 
-/// Puts a label on the middle leg of its edge, where it covers no box, crossing or other label if
+/// A place for a label on the middle leg of its edge, where it covers nothing that is `occupied` if
 /// it can.
-fn place_label(points: &[Point], label: &str, way: Way, occupied: &mut Vec<Rectangle>) -> Point {
-    let (start, end) = (points[points.len() / 2 - 1], points[points.len() / 2]);
-    let size = [text_width(label, LETTERS[1]) + 4.0, 14.0];
-    let shift = if way == Way::Down {
-        size[0] / 2.0 + 6.0
-    } else {
-        0.0
-    };
-    let at = |t: f64| Rectangle {
-        centre: [
-            start[0] + t * (end[0] - start[0]) + shift,
-            start[1] + t * (end[1] - start[1]),
-        ],
-        size,
-    };
-    let free = [0.5, 0.4, 0.3, 0.22, 0.6, 0.7, 0.8]
-        .map(at)
-        .into_iter()
-        .find(|own| !occupied.iter().any(|other| other.overlaps(own)));
-    occupied.push_mut(free.unwrap_or(at(0.5))).centre
+fn place_label(points: &[Point], label: &str, way: Way, occupied: &[Rectangle]) -> Rectangle {
+    let start = points[points.len() / 2 - 1];
+    let end = points[points.len() / 2];
+    let width = text_width(label, LABEL_LETTER) + LABEL_PADDING;
+    let places = LABEL_POSITIONS.map(|share| {
+        let mut centre = start.towards(end, share);
+        if way == Way::Down {
+            centre.x += width / 2.0 + LABEL_GAP;
+        }
+        Rectangle {
+            centre,
+            width,
+            height: LABEL_HEIGHT,
+        }
+    });
+    let is_free = |place: &Rectangle| !occupied.iter().any(|other| other.overlaps(place));
+    places.into_iter().find(is_free).unwrap_or(places[0])
 }

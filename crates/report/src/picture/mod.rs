@@ -1,20 +1,22 @@
 //! Pictures of executions: a column of events for each thread, and the edges between them.
 
 mod dot;
+mod edges;
 mod layout;
+mod routes;
 mod svg;
 
-use crate::why::edge_name;
+use crate::why::{edge_name, thread_name};
 use itertools::Itertools;
 use litmuskit_arch::Program;
-use litmuskit_cat::Pair;
-use litmuskit_format::ThreadId;
-use litmuskit_sim::{Edge, Execution, Explanation, Kind, Verdict};
+use litmuskit_sim::{
+    Edge, EventId, EventKind, Execution, Explanation, LabelledPair, Reason, Verdict,
+};
 
 /// An event, at its place in the grid.
 #[derive(Clone, Debug)]
 struct Node {
-    event: usize,
+    event: EventId,
     label: String,
     is_fence: bool,
     column: usize,
@@ -27,6 +29,7 @@ struct Arrow {
     from: usize,
     to: usize,
     label: String,
+    /// Whether it is part of the cycle that is highlighted.
     on_cycle: bool,
 }
 
@@ -45,25 +48,39 @@ impl Arrow {
     }
 }
 
+/// What an arrow is drawn for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// A pair of a relation, which is not highlighted.
+    Background,
+    /// A step of the cycle.
+    Cycle,
+    /// A step of the cycle that goes against its relation.
+    CycleInverse,
+}
+
 /// A picture of one execution.
 #[derive(Clone, Debug)]
 pub struct Picture {
     title: String,
     /// A line under the title.
     pub caption: String,
+    /// The heading of each column.
     columns: Vec<String>,
+    /// Column by column, from the top.
     nodes: Vec<Node>,
     arrows: Vec<Arrow>,
 }
 
-/// The pairs that no two others imply.
-fn immediate(pairs: &[Pair]) -> impl Iterator<Item = Pair> {
-    let is_implied = |&(a, b): &Pair| {
-        pairs.iter().any(|&(from, via)| {
-            from == a && via != a && via != b && pairs.binary_search(&(via, b)).is_ok()
-        })
-    };
-    pairs.iter().copied().filter(move |pair| !is_implied(pair))
+/// The final state of an execution, as logs print it. It is empty if the execution has none.
+fn final_state(program: &Program, execution: &Execution) -> String {
+    if execution.state.is_empty() {
+        return String::new();
+    }
+    let values = program.values(&execution.state);
+    std::iter::zip(program.places(), values)
+        .map(|(place, value)| format!("{place}={value};"))
+        .join(" ")
 }
 
 impl Picture {
@@ -76,64 +93,22 @@ impl Picture {
         cycle: &[Edge],
         also: &[String],
     ) -> Self {
-        let on_cycle = |event: usize| {
-            cycle
-                .iter()
-                .any(|edge| edge.from == event || edge.to == event)
-        };
-        let visible = execution.visible().collect_vec();
-        let events = (0..execution.events.len())
-            .filter(|event| visible.contains(event) || on_cycle(*event))
-            .collect_vec();
-        let threads = events
-            .iter()
-            .map(|&event| execution.events[event].thread)
-            .dedup()
-            .collect_vec();
-        let mut nodes: Vec<Node> = Vec::new();
-        for event in events {
-            let own = &execution.events[event];
-            let column = threads
-                .iter()
-                .position(|&thread| thread == own.thread)
-                .unwrap_or_default();
-            let row = nodes
-                .last()
-                .filter(|above| above.column == column)
-                .map_or(0, |above| above.row + 1);
-            nodes.push(Node {
-                event,
-                label: own.describe(program),
-                is_fence: own.kind == Kind::Fence,
-                column,
-                row,
-            });
-        }
-        let heading = |thread: &Option<ThreadId>| {
-            thread.map_or("initial".into(), |thread| thread.to_string())
-        };
-        let state = (!execution.state.is_empty()).then(|| {
-            program
-                .places()
-                .into_iter()
-                .zip(program.values(&execution.state))
-        });
-        let caption = state
-            .into_iter()
-            .flatten()
-            .map(|(place, value)| format!("{place}={value};"))
-            .join(" ");
         let mut picture = Self {
             title: title.into(),
-            caption,
-            columns: threads.iter().map(heading).collect(),
-            nodes,
+            caption: final_state(program, execution),
+            columns: Vec::new(),
+            nodes: Vec::new(),
             arrows: Vec::new(),
         };
-        cycle
-            .iter()
-            .for_each(|edge| picture.add_cycle_edge(execution, edge));
-        picture.add_relations(execution, also);
+        picture.add_nodes(program, execution, cycle);
+        // The cycle comes first, so that an edge that is in both is the highlighted one.
+        for edge in cycle {
+            picture.add_cycle_edge(execution, edge);
+        }
+        let is_drawn = |event| picture.position(event).is_some();
+        for pair in edges::background(execution, also, is_drawn) {
+            picture.add_arrow(execution, pair, Role::Background);
+        }
         picture
     }
 
@@ -145,17 +120,13 @@ impl Picture {
         explanation: &Explanation,
         also: &[String],
     ) -> Vec<Self> {
+        let of_reason = |reason: &Reason| {
+            let title = format!("{name}: forbidden by {}", reason.axiom.name);
+            Self::new(title, program, &reason.execution, &reason.cycle, also)
+        };
         match &explanation.verdict {
             Verdict::Allowed(execution) => vec![Self::of_allowed(name, program, execution, also)],
-            Verdict::Forbidden(reasons) => Vec::from_iter(reasons.iter().map(|reason| {
-                Self::new(
-                    format!("{name}: forbidden by {}", reason.axiom.name),
-                    program,
-                    &reason.execution,
-                    &reason.cycle,
-                    also,
-                )
-            })),
+            Verdict::Forbidden(reasons) => reasons.iter().map(of_reason).collect(),
             Verdict::Unreachable => Vec::new(),
         }
     }
@@ -168,137 +139,83 @@ impl Picture {
         also: &[String],
     ) -> Self {
         let cycle = execution.sc_cycle();
-        let title = format!(
-            "{name}: allowed{}",
-            if cycle.is_empty() { "" } else { ", but not SC" }
-        );
+        let title = if cycle.is_empty() {
+            format!("{name}: allowed")
+        } else {
+            format!("{name}: allowed, but not SC")
+        };
         Self::new(title, program, execution, &cycle, also)
     }
 
-    fn position(&self, event: usize) -> Option<usize> {
+    /// Adds the visible events and those of the cycle, with a column for each thread that has any.
+    fn add_nodes(&mut self, program: &Program, execution: &Execution, cycle: &[Edge]) {
+        let mut events = execution.visible().collect_vec();
+        for edge in cycle {
+            events.extend([edge.from, edge.to].map(EventId::new));
+        }
+        events.sort();
+        events.dedup();
+        for of_one_thread in events.chunk_by(|&a, &b| execution.same_thread(a, b)) {
+            let column = self.columns.len();
+            let thread = execution.events[of_one_thread[0]].thread;
+            self.columns.push(thread_name(thread));
+            for (row, &id) in of_one_thread.iter().enumerate() {
+                let event = &execution.events[id];
+                self.nodes.push(Node {
+                    event: id,
+                    label: event.describe(program),
+                    is_fence: event.kind == EventKind::Fence,
+                    column,
+                    row,
+                });
+            }
+        }
+    }
+
+    /// Where an event is in the list of nodes, if it is drawn.
+    fn position(&self, event: EventId) -> Option<usize> {
         self.nodes.iter().position(|node| node.event == event)
     }
 
-    fn add(
-        &mut self,
-        execution: &Execution,
-        [from, to]: [usize; 2],
-        relation: &str,
-        inverse: bool,
-        on_cycle: bool,
-    ) {
-        let label = edge_name(
-            relation,
-            [from, to].map(|event| execution.events[event].thread),
-            inverse,
-        );
-        if let Some((from, to)) = self.position(from).zip(self.position(to))
-            && !self
-                .arrows
-                .iter()
-                .any(|arrow| (arrow.from, arrow.to) == (from, to) && arrow.label == label)
-        {
+    /// Adds an arrow, unless one of its events is not drawn or the picture has it already.
+    fn add_arrow(&mut self, execution: &Execution, pair: LabelledPair, role: Role) {
+        let Some(from) = self.position(pair.from) else {
+            return;
+        };
+        let Some(to) = self.position(pair.to) else {
+            return;
+        };
+        let threads = [pair.from, pair.to].map(|event| execution.events[event].thread);
+        let is_inverse = role == Role::CycleInverse;
+        let label = edge_name(pair.relation, threads, is_inverse);
+        let is_same = |arrow: &Arrow| arrow.from == from && arrow.to == to && arrow.label == label;
+        if !self.arrows.iter().any(is_same) {
             self.arrows.push(Arrow {
                 from,
                 to,
                 label,
-                on_cycle,
+                on_cycle: role != Role::Background,
             });
         }
     }
 
-    /// Program order is highlighted a step at a time, down its column.
     fn add_cycle_edge(&mut self, execution: &Execution, edge: &Edge) {
-        if edge.relation == "po" && !edge.inverse {
-            let steps = self
-                .nodes
-                .iter()
-                .map(|node| node.event)
-                .filter(|event| (edge.from..=edge.to).contains(event));
-            steps
-                .tuple_windows()
-                .collect_vec()
-                .into_iter()
-                .for_each(|(a, b)| self.add(execution, [a, b], "po", false, true));
+        let from = EventId::new(edge.from);
+        let to = EventId::new(edge.to);
+        let relation = edge.relation.as_str();
+        let whole = LabelledPair { from, to, relation };
+        if edge.inverse {
+            self.add_arrow(execution, whole, Role::CycleInverse);
+        } else if relation == "po" {
+            // Program order is highlighted a step at a time, down its column.
+            let events = self.nodes.iter().map(|node| node.event);
+            let passed = events.filter(|event| (from..=to).contains(event));
+            for &[from, to] in passed.collect_vec().array_windows() {
+                let step = LabelledPair { from, to, relation };
+                self.add_arrow(execution, step, Role::Cycle);
+            }
         } else {
-            self.add(
-                execution,
-                [edge.from, edge.to],
-                &edge.relation,
-                edge.inverse,
-                true,
-            );
+            self.add_arrow(execution, whole, Role::Cycle);
         }
-    }
-
-    fn add_relations(&mut self, execution: &Execution, also: &[String]) {
-        let mut edges: Vec<(Pair, &str)> = Vec::new();
-        let neighbours = execution
-            .visible()
-            .tuple_windows()
-            .filter(|&(a, b)| execution.events[a].thread == execution.events[b].thread);
-        let is_ordered = |pair: &Pair| {
-            execution
-                .relation("po")
-                .is_none_or(|po| po.binary_search(pair).is_ok())
-        };
-        edges.extend(
-            neighbours
-                .map(|(a, b)| (a as u16, b as u16))
-                .filter(is_ordered)
-                .map(|pair| (pair, "po")),
-        );
-        let (communication, co) = (
-            execution.communication(),
-            execution.relation("co").unwrap_or_default(),
-        );
-        // Only the first write after an event is drawn, since `co` leads from there to the rest.
-        let is_first = |&&((from, to), name): &&(Pair, &str)| {
-            name == "rf"
-                || !communication.iter().any(|&(other, own)| {
-                    own == name && other.0 == from && co.binary_search(&(other.1, to)).is_ok()
-                })
-        };
-        edges.extend(communication.iter().filter(is_first));
-        for name in ["addr", "data", "rmw"] {
-            edges.extend(
-                execution
-                    .relation(name)
-                    .into_iter()
-                    .flatten()
-                    .map(|&pair| (pair, name)),
-            );
-        }
-        let controlled = execution
-            .relation("ctrl")
-            .into_iter()
-            .flatten()
-            .filter(|pair| self.position(pair.1.into()).is_some());
-        edges.extend(
-            controlled
-                .dedup_by(|a, b| a.0 == b.0)
-                .map(|&pair| (pair, "ctrl")),
-        );
-        let is_drawn =
-            |name: &str| ["po", "rf", "co", "fr", "addr", "data", "ctrl", "rmw"].contains(&name);
-        let shown = execution
-            .plan
-            .shown
-            .iter()
-            .filter(|shown| !shown.is_set)
-            .map(|shown| (shown.name.as_str(), execution.node(shown.node)));
-        let asked = also
-            .iter()
-            .filter_map(|name| Some((name.as_str(), execution.relation(name)?)));
-        for (name, pairs) in shown.chain(asked).filter(|(name, _)| !is_drawn(name)) {
-            edges.extend(
-                immediate(pairs)
-                    .filter(|(a, b)| a != b)
-                    .map(|pair| (pair, name)),
-            );
-        }
-        edges.into_iter().for_each(|((from, to), name)| {
-            self.add(execution, [from.into(), to.into()], name, false, false)
-        });
     }
 }

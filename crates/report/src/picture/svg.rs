@@ -1,6 +1,6 @@
 //! Writes a picture as SVG.
 
-use super::layout::{BOX_HEIGHT, Point, Route};
+use super::layout::{BOX_HEIGHT, Point, Rectangle, Route};
 use super::{Arrow, Picture};
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -8,57 +8,101 @@ use maud::{Markup, html};
 const SANS: &str = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif";
 const MONO: &str = "ui-monospace, 'DejaVu Sans Mono', Menlo, Consolas, monospace";
 const INK: &str = "#1f2430";
-/// What is drawn behind the edges and boxes of the cycle.
+/// The colour of the caption and of the columns' headings.
+const PALE_INK: &str = "#566072";
+/// What is drawn behind the edges of the cycle.
 const HIGHLIGHT: &str = "#fde68a";
 
-fn number(value: f64) -> f64 {
+/// How far from a corner an edge starts to turn.
+const CORNER_RADIUS: f64 = 9.0;
+/// Half the width of an arrowhead, as a share of its length.
+const HEAD_SPREAD: f64 = 0.42;
+/// How far the baseline of a text is below its middle, in a box and in a label.
+const BOX_BASELINE: f64 = 4.5;
+const LABEL_BASELINE: f64 = 4.0;
+
+/// A length to a tenth of a pixel, which keeps the text short.
+fn rounded(value: f64) -> f64 {
     (value * 10.0).round() / 10.0
 }
 
-fn pair([x, y]: Point) -> String {
-    format!("{},{}", number(x), number(y))
+fn coordinates(point: Point) -> String {
+    format!("{},{}", rounded(point.x), rounded(point.y))
 }
 
 /// The point `distance` from `from` towards `to`, or half way if that is nearer.
-fn towards(from: Point, to: Point, distance: f64) -> Point {
-    let share = (distance / (to[0] - from[0]).hypot(to[1] - from[1]).max(1e-6)).min(0.5);
-    [0, 1].map(|axis| from[axis] + share * (to[axis] - from[axis]))
+fn advance(from: Point, to: Point, distance: f64) -> Point {
+    // The least length saves dividing by 0.
+    let length = (to.x - from.x).hypot(to.y - from.y).max(1e-6);
+    from.towards(to, (distance / length).min(0.5))
 }
 
-/// The line of an edge, with rounded corners, and its arrowhead. The head is a shape, not a marker,
-/// so that many pictures can share a page without sharing identifiers.
-fn outline(route: &Route, head: f64) -> (String, String) {
-    let (before, tip) = (
-        route.points[route.points.len() - 2],
-        route.points[route.points.len() - 1],
-    );
-    let base = towards(tip, before, head);
-    let corner = |(&a, &b, &c): (&Point, &Point, &Point)| {
-        format!(
-            "L{} Q{} {}",
-            pair(towards(b, a, 9.0)),
-            pair(b),
-            pair(towards(b, c, 9.0))
-        )
-    };
-    let corners = route.points.iter().tuple_windows().map(corner).join(" ");
-    let wing = |sign: f64| {
-        pair([
-            base[0] + sign * 0.42 * (tip[1] - base[1]),
-            base[1] - sign * 0.42 * (tip[0] - base[0]),
-        ])
-    };
-    (
-        format!("M{} {corners} L{}", pair(route.points[0]), pair(base)),
-        format!("{} {} {}", pair(tip), wing(1.0), wing(-1.0)),
-    )
+impl Route {
+    fn tip(&self) -> Point {
+        self.points[self.points.len() - 1]
+    }
+
+    /// Where its line ends, and an arrowhead of this length begins.
+    fn base_of_head(&self, head_length: f64) -> Point {
+        let last_corner = self.points[self.points.len() - 2];
+        advance(self.tip(), last_corner, head_length)
+    }
+
+    /// The path of its line, with rounded corners, up to an arrowhead of this length.
+    fn line(&self, head_length: f64) -> String {
+        let turn = |&[before, corner, after]: &[Point; 3]| {
+            let entry = coordinates(advance(corner, before, CORNER_RADIUS));
+            let exit = coordinates(advance(corner, after, CORNER_RADIUS));
+            format!("L{entry} Q{} {exit}", coordinates(corner))
+        };
+        let start = coordinates(self.points[0]);
+        let turns = self.points.array_windows().map(turn).join(" ");
+        let end = coordinates(self.base_of_head(head_length));
+        format!("M{start} {turns} L{end}")
+    }
+
+    /// The corners of its arrowhead. That is a shape, not a marker, so that many pictures can share
+    /// a page without sharing identifiers.
+    fn head(&self, head_length: f64) -> String {
+        let tip = self.tip();
+        let base = self.base_of_head(head_length);
+        let wing = |spread: f64| Point {
+            x: base.x + spread * (tip.y - base.y),
+            y: base.y - spread * (tip.x - base.x),
+        };
+        let corners = [tip, wing(HEAD_SPREAD), wing(-HEAD_SPREAD)];
+        corners.map(coordinates).join(" ")
+    }
+}
+
+/// The broad line behind an edge of the cycle.
+fn highlight(route: &Route) -> Markup {
+    html! {
+        path d=(route.line(0.0)) fill="none"
+            stroke=(HIGHLIGHT) stroke-width="9" stroke-opacity="0.7" {}
+    }
 }
 
 fn edge(arrow: &Arrow, route: &Route) -> Markup {
-    let (line, head) = outline(route, if arrow.on_cycle { 11.0 } else { 8.0 });
+    let head_length = if arrow.on_cycle { 11.0 } else { 8.0 };
+    let thickness = if arrow.on_cycle { 2.4 } else { 1.1 };
     html! {
-        path d=(line) fill="none" stroke=(arrow.colour()) stroke-width=(if arrow.on_cycle { 2.4 } else { 1.1 }) {}
-        polygon points=(head) fill=(arrow.colour()) {}
+        path d=(route.line(head_length)) fill="none"
+            stroke=(arrow.colour()) stroke-width=(thickness) {}
+        polygon points=(route.head(head_length)) fill=(arrow.colour()) {}
+    }
+}
+
+/// An edge's label, with a white outline that hides the lines behind it.
+fn label(arrow: &Arrow, route: &Route) -> Markup {
+    let x = rounded(route.label.x);
+    let y = rounded(route.label.y + LABEL_BASELINE);
+    let weight = if arrow.on_cycle { 700 } else { 400 };
+    html! {
+        text x=(x) y=(y) font-size="12" fill=(arrow.colour()) font-weight=(weight)
+            stroke="#fff" stroke-width="5" stroke-linejoin="round" paint-order="stroke" {
+            (arrow.label)
+        }
     }
 }
 
@@ -66,41 +110,60 @@ impl Picture {
     /// The picture as an SVG element, which is also a whole SVG file.
     pub fn svg(&self) -> String {
         let layout = self.layout();
-        let [width, height] = layout.size.map(f64::ceil);
-        let edges = || self.arrows.iter().zip(&layout.routes);
-        let on_cycle = |node: usize| {
-            self.arrows
-                .iter()
-                .any(|arrow| arrow.on_cycle && (arrow.from == node || arrow.to == node))
-        };
+        let width = layout.width.ceil();
+        let height = layout.height.ceil();
+        let middle = width / 2.0;
+        let edges = self.arrows.iter().zip(&layout.routes);
         let markup = html! {
-            svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) }
+            svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
+                viewBox={ "0 0 " (width) " " (height) }
                 role="img" font-family=(SANS) text-anchor="middle" fill=(INK) {
                 title { (self.title) }
                 rect width="100%" height="100%" fill="#fff" {}
-                text x=(width / 2.0) y="24" font-size="15" font-weight="600" { (self.title) }
-                text x=(width / 2.0) y="43" font-size="12" font-family=(MONO) fill="#566072" { (self.caption) }
-                @for (heading, middle) in self.columns.iter().zip(&layout.columns) {
-                    text x=(number(*middle)) y="71" font-size="13" font-weight="600" fill="#566072" { (heading) }
+                text x=(middle) y="24" font-size="15" font-weight="600" { (self.title) }
+                text x=(middle) y="43" font-size="12" font-family=(MONO) fill=(PALE_INK) {
+                    (self.caption)
                 }
-                @for (_, route) in edges().filter(|(arrow, _)| arrow.on_cycle) {
-                    path d=(outline(route, 0.0).0) fill="none" stroke=(HIGHLIGHT) stroke-width="9" stroke-opacity="0.7" {}
+                @for (heading, column) in self.columns.iter().zip(&layout.columns) {
+                    text x=(rounded(column.middle)) y="71"
+                        font-size="13" font-weight="600" fill=(PALE_INK) {
+                        (heading)
+                    }
                 }
-                @for (index, (node, place)) in self.nodes.iter().zip(&layout.boxes).enumerate() {
-                    rect x=(number(place.centre[0] - place.size[0] / 2.0)) y=(place.centre[1] - BOX_HEIGHT / 2.0)
-                        width=(number(place.size[0])) height=(BOX_HEIGHT) rx=(if node.is_fence { 15 } else { 5 })
-                        fill=(if on_cycle(index) { "#fffbeb" } else { "#f6f7f9" })
-                        stroke=(if on_cycle(index) { INK } else { "#9aa3b2" }) stroke-dasharray=[node.is_fence.then_some("4 3")] {}
-                    text x=(number(place.centre[0])) y=(place.centre[1] + 4.5) font-size="13" font-family=(MONO) { (node.label) }
+                @for (arrow, route) in edges.clone() {
+                    @if arrow.on_cycle { (highlight(route)) }
                 }
-                @for (arrow, route) in edges().rev() { (edge(arrow, route)) }
-                @for (arrow, route) in edges() {
-                    text x=(number(route.label[0])) y=(number(route.label[1] + 4.0)) font-size="12" fill=(arrow.colour())
-                        font-weight=(if arrow.on_cycle { 700 } else { 400 })
-                        stroke="#fff" stroke-width="5" stroke-linejoin="round" paint-order="stroke" { (arrow.label) }
+                @for (index, place) in layout.boxes.iter().enumerate() {
+                    (self.event_box(index, place))
                 }
+                // The cycle's edges are the first, and are drawn last, over the others.
+                @for (arrow, route) in edges.clone().rev() { (edge(arrow, route)) }
+                @for (arrow, route) in edges { (label(arrow, route)) }
             }
         };
         markup.into_string()
+    }
+
+    /// The box of the node at an index, with its text.
+    fn event_box(&self, index: usize, place: &Rectangle) -> Markup {
+        let node = &self.nodes[index];
+        let is_on_cycle = self
+            .arrows
+            .iter()
+            .any(|arrow| arrow.on_cycle && (arrow.from == index || arrow.to == index));
+        let fill = if is_on_cycle { "#fffbeb" } else { "#f6f7f9" };
+        let stroke = if is_on_cycle { INK } else { "#9aa3b2" };
+        let radius = if node.is_fence { 15 } else { 5 };
+        let dashes = node.is_fence.then_some("4 3");
+        let left = rounded(place.centre.x - place.width / 2.0);
+        let top = place.centre.y - BOX_HEIGHT / 2.0;
+        html! {
+            rect x=(left) y=(top) width=(rounded(place.width)) height=(BOX_HEIGHT) rx=(radius)
+                fill=(fill) stroke=(stroke) stroke-dasharray=[dashes] {}
+            text x=(rounded(place.centre.x)) y=(place.centre.y + BOX_BASELINE)
+                font-size="13" font-family=(MONO) {
+                (node.label)
+            }
+        }
     }
 }

@@ -1,21 +1,44 @@
 //! Says why an outcome is allowed or forbidden.
 
 mod interleaving;
+mod proof;
 mod unfold;
 
 pub use interleaving::Turn;
 
 use crate::search::{Axioms, Goal, Halt, Leaf};
-use crate::space::{CodePoint, Selection, Space, outcome};
-use crate::{Error, Execution, Options, Simulator};
+use crate::space::{CodePoint, Selection, Space, check_for_error};
+use crate::{Error, EventId, Execution, Options, Simulator, loops};
 use litmuskit_arch::{Compare, Program};
-use litmuskit_cat::Check;
+use litmuskit_cat::{Check, Pair, Test};
 use litmuskit_format::{Name, Prop};
 
 /// How many candidates that break the same axiom are compared, for the shortest cycle.
 const COMPARED: usize = 8;
 /// How many steps the search for candidates that break one axiom may take.
 const PATIENCE: u64 = 500_000;
+
+/// Two events, and the name of a relation that leads from one to the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LabelledPair<'a> {
+    /// The event that it leaves.
+    pub from: EventId,
+    /// The event that it reaches.
+    pub to: EventId,
+    /// The relation.
+    pub relation: &'a str,
+}
+
+impl<'a> LabelledPair<'a> {
+    /// A pair of the relation with this name.
+    pub fn new((from, to): Pair, relation: &'a str) -> Self {
+        Self {
+            from: EventId(from),
+            to: EventId(to),
+            relation,
+        }
+    }
+}
 
 /// One step of a cycle.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,26 +92,60 @@ pub struct Explanation {
     pub may_have_other_reasons: bool,
 }
 
-impl Space<'_> {
-    /// Up to `most` executions that meet a goal, and whether the search ran out of `patience`.
-    fn sample(
-        &self,
-        goal: Goal,
-        most: usize,
-        patience: u64,
-    ) -> Result<(Vec<Execution>, bool), Error> {
-        let mut found = Vec::new();
-        let mut keep = |leaf: &mut dyn Leaf| {
-            found.push(leaf.execution()?);
-            if found.len() < most {
-                Ok(())
-            } else {
-                Err(Halt::Satisfied)
-            }
+/// Some of the executions that meet a goal.
+struct Sample {
+    executions: Vec<Execution>,
+    /// Whether the search ran out of patience.
+    gave_up: bool,
+}
+
+/// Searches among the candidate executions that have one outcome.
+struct Inquiry<'a> {
+    space: &'a Space<'a>,
+    outcome: &'a Prop<Compare>,
+}
+
+impl Inquiry<'_> {
+    /// Up to `most` of those that stand so to the axioms, found within `patience` steps.
+    fn sample(&self, axioms: Axioms, most: usize, patience: u64) -> Result<Sample, Error> {
+        let goal = Goal {
+            outcome: Some(self.outcome),
+            axioms,
+            ..Goal::default()
         };
-        let flow = self.search_within(patience, Selection::Counted, goal, &mut keep);
+        let mut executions = Vec::new();
+        let mut keep = |leaf: &mut dyn Leaf| {
+            executions.push(leaf.execution()?);
+            Halt::once_satisfied(executions.len() >= most)
+        };
+        let flow = self
+            .space
+            .search_within(patience, Selection::Counted, goal, &mut keep);
         let gave_up = matches!(flow, Err(Halt::Large));
-        outcome(flow).map(|()| (found, gave_up))
+        check_for_error(flow)?;
+        Ok(Sample {
+            executions,
+            gave_up,
+        })
+    }
+
+    /// One of those that stand so to the axioms, however long it takes to find.
+    fn find(&self, axioms: Axioms) -> Result<Option<Execution>, Error> {
+        let mut sample = self.sample(axioms, 1, u64::MAX)?;
+        Ok(sample.executions.pop())
+    }
+}
+
+impl Reason {
+    /// Why an execution breaks the axiom at an index of its plan's checks.
+    fn new(execution: Execution, index: usize) -> Self {
+        let axiom = execution.plan.checks[index].clone();
+        let cycle = unfold::cycle(&execution, &axiom);
+        Self {
+            axiom,
+            execution,
+            cycle,
+        }
     }
 }
 
@@ -100,68 +157,72 @@ impl Simulator {
         prop: &Prop<Compare>,
         options: &Options,
     ) -> Result<Explanation, Error> {
-        let space = crate::loops::follow(self, program, options)?;
+        let space = loops::follow(self, program, options)?;
+        let inquiry = Inquiry {
+            space: &space,
+            outcome: prop,
+        };
         let mut explanation = Explanation {
             verdict: Verdict::Unreachable,
             cut: space.cut,
             may_have_other_reasons: false,
         };
-        let goal = |axioms| Goal {
-            outcome: Some(prop),
-            axioms,
-            ..Goal::default()
-        };
-        if let Some(witness) = space.sample(goal(Axioms::Kept), 1, u64::MAX)?.0.pop() {
-            return Ok(Explanation {
-                verdict: Verdict::Allowed(witness),
-                ..explanation
-            });
+        if let Some(witness) = inquiry.find(Axioms::Kept)? {
+            explanation.verdict = Verdict::Allowed(witness);
+            return Ok(explanation);
         }
-        let Some(any) = space.sample(goal(Axioms::Ignored), 1, u64::MAX)?.0.pop() else {
+        let Some(example) = inquiry.find(Axioms::Ignored)? else {
             return Ok(explanation);
         };
+
+        // A model that asks questions may have a different number of checks for each execution.
+        let checks = &example.plan.checks;
+        let most_checks = checks.len().max(self.whole.checks.len());
         let mut reasons = Vec::new();
-        for index in (0..any.plan.checks.len().max(self.whole.checks.len())).rev() {
-            if any
-                .plan
-                .checks
-                .get(index)
-                .is_some_and(|check| check.flag.is_some())
-            {
+        for index in (0..most_checks).rev() {
+            let is_flag = checks.get(index).is_some_and(|check| check.flag.is_some());
+            if is_flag {
                 continue;
             }
-            let (mut candidates, gave_up) =
-                space.sample(goal(Axioms::FirstBroken(index)), COMPARED, PATIENCE)?;
-            if candidates.is_empty() && gave_up {
+            let sample = inquiry.sample(Axioms::FirstBroken(index), COMPARED, PATIENCE)?;
+            let mut candidates = sample.executions;
+            if candidates.is_empty() && sample.gave_up {
                 explanation.may_have_other_reasons = true;
-                candidates.extend((first_broken(&any) == Some(index)).then(|| any.clone()));
-            }
-            let reason = |execution: Execution| {
-                let axiom = execution.plan.checks[index].clone();
-                Reason {
-                    cycle: unfold::cycle(&execution, &axiom),
-                    axiom,
-                    execution,
+                // The example breaks some axiom, so there is always one reason to give.
+                if first_broken(&example) == Some(index) {
+                    candidates.push(example.clone());
                 }
-            };
-            reasons.extend(
-                candidates
-                    .into_iter()
-                    .map(reason)
-                    .min_by_key(|reason| reason.cycle.len()),
-            );
+            }
+            let shortest = candidates
+                .into_iter()
+                .map(|execution| Reason::new(execution, index))
+                .min_by_key(|reason| reason.cycle.len());
+            if let Some(reason) = shortest {
+                reasons.push(reason);
+            }
         }
-        Ok(Explanation {
-            verdict: Verdict::Forbidden(reasons),
-            ..explanation
-        })
+        explanation.verdict = Verdict::Forbidden(reasons);
+        Ok(explanation)
     }
 }
 
+/// The index, among its plan's checks, of the first axiom that an execution breaks.
 fn first_broken(execution: &Execution) -> Option<usize> {
-    execution
-        .plan
-        .checks
-        .iter()
-        .position(|check| check.flag.is_none() && unfold::passes(execution, check) == check.negated)
+    let is_broken = |axiom: &Check| has_property(execution, axiom) == axiom.negated;
+    let mut checks = execution.plan.checks.iter();
+    checks.position(|check| check.flag.is_none() && is_broken(check))
+}
+
+/// Whether a check's relation has the check's property.
+fn has_property(execution: &Execution, check: &Check) -> bool {
+    let pairs = execution.node(check.node);
+    match check.test {
+        Test::Empty => pairs.is_empty(),
+        Test::Irreflexive => pairs.iter().all(|(a, b)| a != b),
+        Test::Acyclic => {
+            let unlabelled = pairs.iter().map(|&pair| LabelledPair::new(pair, ""));
+            let pairs: Vec<_> = unlabelled.collect();
+            proof::shortest_cycle(&pairs, execution.events.len()).is_empty()
+        }
+    }
 }

@@ -1,394 +1,289 @@
 //! Unfolds a broken axiom into a shortest cycle of basic edges.
 //!
 //! The plan is evaluated once more, keeping for each pair of each relation its shortest derivation.
-//! So this knows nothing of any model but the names `rf`, `co` and `fr`, at which it stops.
+//! So this knows nothing of any model but the names `rf`, `co`, `fr` and `rmw`, at which it stops.
 
 use super::Edge;
-use crate::{Execution, Kind};
-use litmuskit_cat::{Check, Node, NodeId, Pair, Primitive, Task, Test};
+use super::proof::{Proof, Table};
+use crate::{EventKind, Execution};
+use litmuskit_cat::{Check, Node, NodeId, Plan, Primitive, Task, Test};
 use litmuskit_format::Name;
-use std::collections::BTreeMap;
-use std::rc::Rc;
 
-/// Why a pair is in a relation.
-enum Why {
-    /// It relates an event to itself, and needs no edge.
-    Stay,
-    Edge(Pair, Name),
-    Then(Proof, Proof),
-    Backwards(Proof),
-    /// It is in two relations, of which the first says more.
-    Both(Proof, Proof),
-    Named(Name, Proof),
+/// A shortest cycle that breaks an axiom. A negated axiom has none.
+pub(super) fn cycle(execution: &Execution, axiom: &Check) -> Vec<Edge> {
+    if axiom.negated {
+        return Vec::new();
+    }
+    let table = Unfolder::new(execution).unfold(axiom.node);
+    let edges = match axiom.test {
+        Test::Acyclic => table.closure(execution.events.len()).shortest_reflexive(),
+        Test::Irreflexive => table.shortest_reflexive(),
+        Test::Empty => table.shortest_of_all(),
+    };
+    tidy(execution, edges)
 }
 
-#[derive(Clone)]
-struct Proof {
-    edges: u32,
-    why: Rc<Why>,
-}
+/// Starts a cycle at its first access, and joins the two steps of program order around a fence.
+pub(super) fn tidy(execution: &Execution, mut edges: Vec<Edge>) -> Vec<Edge> {
+    let is_fence = |event: usize| execution.events[event].kind == EventKind::Fence;
+    if let Some(first) = edges.first()
+        && let Some(last) = edges.last()
+        && first.from == last.to
+    {
+        let rank = |&index: &usize| (is_fence(edges[index].from), edges[index].from);
+        let start = (0..edges.len()).min_by_key(rank).unwrap_or(0);
+        edges.rotate_left(start);
+    }
 
-impl Proof {
-    fn new(edges: u32, why: Why) -> Self {
-        Self {
-            edges,
-            why: Rc::new(why),
+    let is_plain_po = |edge: &Edge| edge.relation == "po" && !edge.inverse && edge.fence.is_none();
+    let mut joined: Vec<Edge> = Vec::with_capacity(edges.len());
+    for edge in edges {
+        if let Some(previous) = joined.last_mut()
+            && is_plain_po(previous)
+            && is_plain_po(&edge)
+            && is_fence(previous.to)
+        {
+            previous.fence = Some(previous.to);
+            previous.to = edge.to;
+        } else {
+            joined.push(edge);
         }
     }
-
-    fn then(&self, next: &Self) -> Self {
-        Self::new(
-            self.edges.saturating_add(next.edges),
-            Why::Then(self.clone(), next.clone()),
-        )
-    }
+    joined
 }
 
-type Table = BTreeMap<Pair, Proof>;
-
-/// Keeps a proof of `edges` edges if it is shorter than any so far, and says whether it was.
-fn offer(table: &mut Table, pair: Pair, edges: u32, proof: impl FnOnce() -> Proof) -> bool {
-    let is_shorter = table.get(&pair).is_none_or(|known| edges < known.edges);
-    if is_shorter {
-        table.insert(pair, proof());
-    }
-    is_shorter
-}
-
-fn row(table: &Table, from: u16) -> impl Iterator<Item = (u16, &Proof)> {
-    table
-        .range((from, 0)..=(from, u16::MAX))
-        .map(|(pair, proof)| (pair.1, proof))
-}
-
-/// The Floyd-Warshall algorithm.
-fn closure(mut table: Table, events: usize) -> Table {
-    for middle in 0..events as u16 {
-        let into = Vec::from_iter(
-            (0..events as u16).filter_map(|from| Some((from, table.get(&(from, middle))?.clone()))),
-        );
-        let onward = Vec::from_iter(row(&table, middle).map(|(to, proof)| (to, proof.clone())));
-        for ((from, first), (to, second)) in itertools::iproduct!(&into, &onward) {
-            offer(
-                &mut table,
-                (*from, *to),
-                first.edges.saturating_add(second.edges),
-                || first.then(second),
-            );
-        }
-    }
-    table
-}
-
-/// How much a relation says about why two events are ordered.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Weight {
-    /// It only selects pairs, by their kinds, threads or locations.
-    Filter,
-    Program,
-    Communication,
-}
-
-struct Unfolder<'a> {
-    execution: &'a Execution,
-    names: Vec<Option<&'a Name>>,
-    weights: Vec<Weight>,
-    needed: Vec<bool>,
-    tables: Vec<Table>,
-}
-
+/// Whether a relation of this name is shown as it is, however the model defines it.
 fn is_basic(name: &Name) -> bool {
     matches!(name.as_str(), "rf" | "co" | "fr" | "rmw")
 }
 
-impl Unfolder<'_> {
+/// The name of each node: a basic one if it has one, and otherwise the first that it is given.
+fn names_of_nodes(plan: &Plan) -> Vec<Option<&Name>> {
+    let mut names = vec![None; plan.nodes.len()];
+    for binding in &plan.bindings {
+        let name = &mut names[binding.node.index()];
+        if name.is_none() || is_basic(&binding.name) {
+            *name = Some(&binding.name);
+        }
+    }
+    names
+}
+
+/// How much a relation says about why two events are ordered, from least to most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Weight {
+    /// It only selects pairs, by their kinds, threads or locations.
+    Filter,
+    /// It comes from the code, as program order and dependencies do.
+    Program,
+    /// It comes from the execution's choices, as `rf` and `co` do.
+    Communication,
+}
+
+impl Weight {
+    /// That of a node, given the weights of the nodes before it.
+    fn of(node: &Node, earlier: &[Self]) -> Self {
+        match node {
+            Node::Primitive(primitive) => Self::of_primitive(*primitive),
+            Node::Chosen(_) | Node::Variable(..) => Self::Communication,
+            Node::Literal(pairs) if pairs.iter().any(|(a, b)| a != b) => Self::Program,
+            Node::Difference(left, _) => earlier[left.index()],
+            Node::Product(..) | Node::Domain(_) | Node::Range(_) => Self::Filter,
+            _ => {
+                let weights = node.operands().map(|operand| earlier[operand.index()]);
+                weights.max().unwrap_or(Self::Filter)
+            }
+        }
+    }
+
+    fn of_primitive(primitive: Primitive) -> Self {
+        match primitive {
+            Primitive::ReadsFrom => Self::Communication,
+            Primitive::Identity
+            | Primitive::SameLocation
+            | Primitive::Internal
+            | Primitive::External
+            | Primitive::DifferentValues
+            | Primitive::SameInstance => Self::Filter,
+            _ if primitive.is_set() => Self::Filter,
+            _ => Self::Program,
+        }
+    }
+}
+
+/// Evaluates an execution's plan on proofs. Each list has an entry for each node.
+struct Unfolder<'a> {
+    execution: &'a Execution,
+    names: Vec<Option<&'a Name>>,
+    weights: Vec<Weight>,
+    /// Whether the node that is being unfolded is computed from it.
+    is_needed: Vec<bool>,
+    tables: Vec<Table>,
+}
+
+impl<'a> Unfolder<'a> {
+    fn new(execution: &'a Execution) -> Self {
+        let plan = &execution.plan;
+        let mut weights = Vec::with_capacity(plan.nodes.len());
+        for node in &plan.nodes {
+            weights.push(Weight::of(node, &weights));
+        }
+        Self {
+            execution,
+            names: names_of_nodes(plan),
+            weights,
+            is_needed: vec![false; plan.nodes.len()],
+            tables: vec![Table::default(); plan.nodes.len()],
+        }
+    }
+
+    /// The shortest proof of each pair of a node.
+    fn unfold(mut self, node: NodeId) -> Table {
+        self.mark_needed(node);
+        self.run(&self.execution.plan.tasks);
+        self.tables.swap_remove(node.index())
+    }
+
     fn basic_name(&self, node: NodeId) -> Option<&Name> {
         self.names[node.index()].filter(|name| is_basic(name))
     }
 
-    fn need(&mut self, root: NodeId) {
-        let (plan, mut pending) = (&self.execution.plan, vec![root]);
+    /// Marks all that `root` is computed from, down to the basic relations. A fixpoint that is not
+    /// monotone is not entered, since a later round may take away what an earlier one proved.
+    fn mark_needed(&mut self, root: NodeId) {
+        let plan = &self.execution.plan;
+        let mut pending = vec![root];
         while let Some(node) = pending.pop() {
-            if std::mem::replace(&mut self.needed[node.index()], true)
-                || self.basic_name(node).is_some()
-            {
+            if self.is_needed[node.index()] {
                 continue;
             }
-            match plan.nodes[node.index()] {
-                Node::Variable(index, _) if plan.fixpoints[index].is_monotone => {
-                    let definition = |task: &Task| {
-                        if let Task::Assign(_, value) = task {
-                            Some(*value)
-                        } else {
-                            None
-                        }
-                    };
-                    pending.extend(plan.fixpoints[index].body.iter().filter_map(definition));
-                    pending.extend(&plan.fixpoints[index].variables);
+            self.is_needed[node.index()] = true;
+            if self.basic_name(node).is_some() {
+                continue;
+            }
+            let node = &plan.nodes[node.index()];
+            pending.extend(node.operands());
+            if let &Node::Variable(index, _) = node
+                && let fixpoint = &plan.fixpoints[index]
+                && fixpoint.is_monotone
+            {
+                pending.extend(&fixpoint.variables);
+                for &task in &fixpoint.body {
+                    if let Task::Assign(_, definition) = task {
+                        pending.push(definition);
+                    }
                 }
-                ref other => pending.extend(other.operands()),
             }
         }
     }
 
     /// Says whether any variable got a shorter proof.
     fn run(&mut self, tasks: &[Task]) -> bool {
-        let (execution, mut improved) = (self.execution, false);
-        for task in tasks {
-            match *task {
-                Task::Compute(node) if self.needed[node.index()] => {
-                    self.tables[node.index()] = self.table(node)
+        let mut has_improved = false;
+        for &task in tasks {
+            match task {
+                Task::Compute(node) if self.is_needed[node.index()] => {
+                    self.tables[node.index()] = self.compute(node);
                 }
-                Task::Solve(index) => while self.run(&execution.plan.fixpoints[index].body) {},
-                Task::Assign(variable, value) if self.needed[variable.index()] => {
-                    for (pair, proof) in self.tables[value.index()].clone() {
-                        improved |= offer(
-                            &mut self.tables[variable.index()],
-                            pair,
-                            proof.edges,
-                            || proof,
-                        );
+                Task::Assign(variable, definition) if self.is_needed[variable.index()] => {
+                    let proofs = self.tables[definition.index()].clone();
+                    has_improved |= self.tables[variable.index()].absorb(&proofs);
+                }
+                Task::Compute(_) | Task::Assign(..) => {}
+                Task::Solve(index) => {
+                    let body = &self.execution.plan.fixpoints[index].body;
+                    let mut is_improving = true;
+                    while is_improving {
+                        is_improving = self.run(body);
                     }
                 }
-                _ => {}
             }
         }
-        improved
+        has_improved
     }
 
-    fn table(&self, id: NodeId) -> Table {
-        let (node, pairs) = (
-            &self.execution.plan.nodes[id.index()],
-            self.execution.node(id),
-        );
-        let of = |operand: NodeId| &self.tables[operand.index()];
-        let basic = |name: &str| {
-            let proof = |pair: Pair| {
-                if pair.0 == pair.1 && self.weights[id.index()] != Weight::Communication {
-                    Proof::new(0, Why::Stay)
-                } else {
-                    Proof::new(1, Why::Edge(pair, name.into()))
-                }
-            };
-            pairs.iter().map(|&pair| (pair, proof(pair))).collect()
-        };
-        let own = self.names[id.index()];
+    fn table(&self, node: NodeId) -> &Table {
+        &self.tables[node.index()]
+    }
+
+    /// The proofs of a node, from those of its operands.
+    fn compute(&self, id: NodeId) -> Table {
         if let Some(name) = self.basic_name(id) {
-            return basic(name);
+            return self.as_edges(id, name);
         }
-        let mut table = Table::new();
-        match *node {
-            Node::Union(a, b) => of(a).iter().chain(of(b)).for_each(|(&pair, proof)| {
-                _ = offer(&mut table, pair, proof.edges, || proof.clone())
-            }),
-            Node::Intersection(a, b) => {
-                let (main, other) = if self.weights[b.index()] > self.weights[a.index()] {
-                    (b, a)
-                } else {
-                    (a, b)
-                };
-                table.extend(of(main).iter().filter_map(|(&pair, proof)| {
-                    match of(other).get(&pair)? {
-                        _ if self.weights[other.index()] == Weight::Filter => {
-                            Some((pair, proof.clone()))
-                        }
-                        second => Some((
-                            pair,
-                            Proof::new(proof.edges, Why::Both(proof.clone(), second.clone())),
-                        )),
-                    }
-                }));
+        let pairs = self.execution.node(id);
+        let name = self.names[id.index()];
+        let mut table = match self.execution.plan.nodes[id.index()] {
+            Node::Union(a, b) => {
+                let mut table = self.table(a).clone();
+                table.absorb(self.table(b));
+                table
             }
-            Node::Solved(variable) if of(variable).len() < pairs.len() => {
-                return basic(own.map_or("rec", Name::as_str));
+            Node::Intersection(a, b) => self.intersection(a, b),
+            Node::Sequence(a, b) => self.table(a).sequence(self.table(b)),
+            Node::Closure(a) => self.table(a).clone().closure(self.execution.events.len()),
+            Node::Inverse(a) => self.inverse(a),
+            // Its fixpoint was not entered, and so has not proved all of its pairs.
+            Node::Solved(variable) if self.table(variable).0.len() < pairs.len() => {
+                return self.as_edges(id, name.map_or("rec", Name::as_str));
             }
-            Node::Difference(a, _) | Node::Solved(a) => table = of(a).clone(),
-            Node::Sequence(a, b) => {
-                for (&(from, middle), first) in of(a) {
-                    for (to, second) in row(of(b), middle) {
-                        offer(
-                            &mut table,
-                            (from, to),
-                            first.edges.saturating_add(second.edges),
-                            || first.then(second),
-                        );
-                    }
+            Node::Difference(a, _) | Node::Solved(a) => self.table(a).clone(),
+            Node::Primitive(primitive) => return self.as_edges(id, primitive.name()),
+            _ => return self.as_edges(id, name.map_or("pair", Name::as_str)),
+        };
+        // The execution knows the node's pairs, so a difference needs no more than this.
+        table.0.retain(|pair, _| pairs.binary_search(pair).is_ok());
+        if let Some(name) = name {
+            for proof in table.0.values_mut() {
+                if proof.length > 0 {
+                    *proof = proof.named(name);
                 }
             }
-            Node::Inverse(a) => table.extend(of(a).iter().map(|(&(from, to), proof)| {
-                (
-                    (to, from),
-                    Proof::new(proof.edges, Why::Backwards(proof.clone())),
-                )
-            })),
-            Node::Closure(a) => table = closure(of(a).clone(), self.execution.events.len()),
-            Node::Primitive(primitive) => return basic(primitive.name()),
-            _ => return basic(own.map_or("pair", Name::as_str)),
-        }
-        table.retain(|pair, _| pairs.binary_search(pair).is_ok());
-        for proof in table.values_mut().filter(|proof| proof.edges > 0) {
-            if let Some(name) = own {
-                *proof = Proof::new(proof.edges, Why::Named(name.clone(), proof.clone()));
-            }
         }
         table
     }
-}
 
-/// Adds a proof's edges to `out`. With `closes`, a pair that is in two relations comes back by the
-/// second.
-fn flatten(
-    proof: &Proof,
-    backwards: bool,
-    closes: bool,
-    within: &mut Vec<Name>,
-    out: &mut Vec<Edge>,
-) {
-    match &*proof.why {
-        Why::Stay => {}
-        Why::Edge((a, b), relation) => {
-            let (from, to) = if backwards { (*b, *a) } else { (*a, *b) };
-            let within = itertools::Itertools::unique(within.iter().rev())
-                .cloned()
-                .collect();
-            out.push(Edge {
-                from: from.into(),
-                to: to.into(),
-                relation: relation.clone(),
-                inverse: backwards,
-                fence: None,
-                within,
-            });
-        }
-        Why::Then(first, second) => {
-            let parts = if backwards {
-                [second, first]
+    /// The proofs of a node that is not taken apart: each pair is an edge with this name.
+    fn as_edges(&self, node: NodeId, name: &str) -> Table {
+        let is_communication = self.weights[node.index()] == Weight::Communication;
+        let mut table = Table::default();
+        for &(from, to) in self.execution.node(node) {
+            let proof = if from == to && !is_communication {
+                Proof::stay()
             } else {
-                [first, second]
+                Proof::edge((from, to), name)
             };
-            parts
-                .into_iter()
-                .for_each(|part| flatten(part, backwards, false, within, out));
+            table.0.insert((from, to), proof);
         }
-        Why::Backwards(inner) => flatten(inner, !backwards, closes, within, out),
-        Why::Both(main, other) => {
-            flatten(main, backwards, false, within, out);
-            if closes {
-                flatten(other, !backwards, false, within, out);
-            }
-        }
-        Why::Named(name, inner) => {
-            within.push(name.clone());
-            flatten(inner, backwards, closes, within, out);
-            within.pop();
-        }
-    }
-}
-
-/// Whether a check's relation has the check's property.
-pub(super) fn passes(execution: &Execution, check: &Check) -> bool {
-    let pairs = execution.node(check.node);
-    match check.test {
-        Test::Empty => pairs.is_empty(),
-        Test::Irreflexive => pairs.iter().all(|(a, b)| a != b),
-        Test::Acyclic => {
-            shortest_cycle(pairs.iter().map(|&pair| (pair, "")), execution.events.len()).is_empty()
-        }
-    }
-}
-
-fn shortest(table: &Table, cyclic: bool) -> Vec<Edge> {
-    let offending = table.iter().filter(|((a, b), _)| !cyclic || a == b);
-    let mut edges = Vec::new();
-    if let Some((_, proof)) = offending.min_by_key(|(_, proof)| proof.edges) {
-        flatten(proof, false, !cyclic, &mut Vec::new(), &mut edges);
-    }
-    edges
-}
-
-/// A shortest cycle of labelled pairs; empty if there is none.
-pub(super) fn shortest_cycle<'a>(
-    edges: impl Iterator<Item = (Pair, &'a str)>,
-    events: usize,
-) -> Vec<Edge> {
-    let table = edges
-        .map(|(pair, name)| (pair, Proof::new(1, Why::Edge(pair, name.into()))))
-        .collect();
-    shortest(&closure(table, events), true)
-}
-
-/// A shortest cycle that breaks an axiom.
-pub(super) fn cycle(execution: &Execution, axiom: &Check) -> Vec<Edge> {
-    let (plan, count) = (&execution.plan, execution.plan.nodes.len());
-    if axiom.negated {
-        return Vec::new();
-    }
-    let mut names = vec![None; count];
-    for binding in &plan.bindings {
-        if names[binding.node.index()].is_none() || is_basic(&binding.name) {
-            names[binding.node.index()] = Some(&binding.name);
-        }
-    }
-    let mut weights: Vec<Weight> = Vec::with_capacity(count);
-    for node in &plan.nodes {
-        use Primitive::{
-            DifferentValues, External, Identity, Internal, ReadsFrom, SameInstance, SameLocation,
-        };
-        weights.push(match *node {
-            Node::Chosen(_) | Node::Variable(..) | Node::Primitive(ReadsFrom) => {
-                Weight::Communication
-            }
-            Node::Primitive(
-                Identity | SameLocation | Internal | External | DifferentValues | SameInstance,
-            ) => Weight::Filter,
-            Node::Primitive(primitive) if !primitive.is_set() => Weight::Program,
-            Node::Literal(ref pairs) if pairs.iter().any(|(a, b)| a != b) => Weight::Program,
-            Node::Difference(left, _) => weights[left.index()],
-            Node::Product(..) | Node::Domain(_) | Node::Range(_) => Weight::Filter,
-            _ => node
-                .operands()
-                .map(|operand| weights[operand.index()])
-                .max()
-                .unwrap_or(Weight::Filter),
-        });
-    }
-    let mut unfolder = Unfolder {
-        execution,
-        names,
-        weights,
-        needed: vec![false; count],
-        tables: vec![Table::new(); count],
-    };
-    unfolder.need(axiom.node);
-    unfolder.run(&plan.tasks);
-    let table = unfolder.tables.swap_remove(axiom.node.index());
-    let table = if axiom.test == Test::Acyclic {
-        closure(table, execution.events.len())
-    } else {
         table
-    };
-    tidy(execution, shortest(&table, axiom.test != Test::Empty))
-}
-
-/// Joins the two steps of program order around a fence, and starts a cycle at its first access.
-pub(super) fn tidy(execution: &Execution, mut edges: Vec<Edge>) -> Vec<Edge> {
-    let is_fence = |event: usize| execution.events[event].kind == Kind::Fence;
-    if edges
-        .first()
-        .zip(edges.last())
-        .is_some_and(|(first, last)| first.from == last.to)
-    {
-        let start =
-            (0..edges.len()).min_by_key(|&index| (is_fence(edges[index].from), edges[index].from));
-        edges.rotate_left(start.unwrap_or(0));
     }
-    let is_plain_po = |edge: &Edge| edge.relation == "po" && !edge.inverse && edge.fence.is_none();
-    edges.dedup_by(|second, first| {
-        let joins = is_plain_po(first) && is_plain_po(second) && is_fence(first.to);
-        if joins {
-            (first.fence, first.to) = (Some(first.to), second.to);
+
+    /// A pair of an intersection is explained by the side that says more.
+    fn intersection(&self, a: NodeId, b: NodeId) -> Table {
+        if self.weights[b.index()] > self.weights[a.index()] {
+            return self.intersection(b, a);
         }
-        joins
-    });
-    edges
+        let only_filters = self.weights[b.index()] == Weight::Filter;
+        let mut table = Table::default();
+        for (&pair, main) in &self.table(a).0 {
+            let Some(other) = self.table(b).0.get(&pair) else {
+                continue;
+            };
+            let proof = if only_filters {
+                main.clone()
+            } else {
+                main.and(other)
+            };
+            table.0.insert(pair, proof);
+        }
+        table
+    }
+
+    fn inverse(&self, node: NodeId) -> Table {
+        let mut table = Table::default();
+        for (&(from, to), proof) in &self.table(node).0 {
+            table.0.insert((to, from), proof.backwards());
+        }
+        table
+    }
 }

@@ -8,23 +8,28 @@
 //! is new.
 
 use super::{Doubtful, IdleRound, Standing};
-use crate::Error;
+use crate::ids::{CellId, by_thread};
+use crate::memory::observed_elements;
 use crate::paths::{Action, End, Extent, Path};
-use crate::search::{Flow, Goal, Halt, Leaf, Visitor};
-use crate::skeleton::Skeleton;
+use crate::search::{Goal, Halt, Leaf, SearchFlow, Visitor};
+use crate::skeleton::{EventOrigin, Skeleton};
 use crate::space::{CodePoint, Selection, Space};
+use crate::{Error, EventId};
 use litmuskit_arch::ir::Word;
 use litmuskit_format::ThreadId;
 use rustc_hash::FxHashSet;
 use std::cell::LazyCell;
 
-/// How many outlines are kept, and how many skeletons with several rounds on trial are searched.
+/// How many outlines are kept.
 const MOST_OUTLINES: usize = 4_000_000;
+/// How many skeletons with several rounds on trial are searched.
 const MOST_SKELETONS: u64 = 100_000;
 
-/// A loop whose doubtful rounds have not been followed far enough.
+/// That a loop's doubtful rounds have not been followed far enough.
 pub(super) struct Doubt {
-    pub stop: CodePoint,
+    /// The loop.
+    pub place: CodePoint,
+    /// How far to follow them next.
     pub wanted: Doubtful,
 }
 
@@ -35,23 +40,18 @@ pub(super) struct Doubt {
 /// chains, so they are tried together. Any other leaves each chain as it was, and it is enough that
 /// the model lets one go at a time.
 pub(super) fn doubt(space: &Space) -> Result<Option<Doubt>, Error> {
-    if !space.has_wait_loops() || space.bound.doubtful == Doubtful::Unrolled {
+    let doubtful = space.bound.doubtful;
+    if !space.has_wait_loops() || doubtful == Doubtful::Unrolled {
         return Ok(None);
     }
-    if !matches!(space.bound.doubtful, Doubtful::Counted(_))
-        && let Some(waiting) = waiting_rounds(space)
-            .find(|Waiting { round, .. }| round.frees || round.has_special_fence)
+    let are_tried_together = matches!(doubtful, Doubtful::Counted(_));
+    if !are_tried_together && let Some(waiting) = waiting_paths(space).find(Waiting::weakens_order)
     {
-        return Ok(Some(Doubt {
-            stop: waiting.stop(),
-            wanted: Doubtful::Counted(0),
-        }));
+        return Ok(Some(waiting.doubt(Doubtful::Counted(0))));
     }
-    if space.bound.doubtful == Doubtful::Dropped {
-        return Ok(visible_round(space).map(|stop| Doubt {
-            stop,
-            wanted: Doubtful::OneOnTrial,
-        }));
+    if doubtful == Doubtful::Dropped {
+        let visible = visible_round(space);
+        return Ok(visible.map(|waiting| waiting.doubt(Doubtful::OneOnTrial)));
     }
     try_rounds(space)
 }
@@ -64,21 +64,29 @@ struct Waiting<'a> {
 }
 
 impl Waiting<'_> {
-    fn stop(&self) -> CodePoint {
-        CodePoint {
+    /// Whether its round weakens a chain of order in a way that shows without a search.
+    fn weakens_order(&self) -> bool {
+        self.round.frees || self.round.has_special_fence
+    }
+
+    /// The doubt that its loop needs to be followed as `wanted` says.
+    fn doubt(&self, wanted: Doubtful) -> Doubt {
+        let place = CodePoint {
             thread: self.thread,
             span: self.round.span,
-        }
+        };
+        Doubt { place, wanted }
     }
 }
 
-/// Each round that can be the first idle one of its thread. If those can go, so can the rest, in
-/// turn.
-fn waiting_rounds<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
-    let waiting = space.each_path().filter(|(_, path)| {
-        matches!(path.end, End::Waiting(_)) && path.standing == Standing::Counted
-    });
-    waiting.filter_map(|(id, path)| {
+/// The paths that count and end at an idle round. These have each round that can be the first one
+/// left out of its thread. If those can go, so can the rest, in turn.
+fn waiting_paths<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
+    space.each_path().filter_map(|(id, path)| {
+        let is_waiting = matches!(path.end, End::Waiting(_));
+        if !is_waiting || path.standing != Standing::Counted {
+            return None;
+        }
         Some(Waiting {
             thread: id.thread,
             path,
@@ -87,17 +95,13 @@ fn waiting_rounds<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
     })
 }
 
-/// A loop with a round that the model may notice, or whose write something may read. If there is
-/// none, all idle rounds can be taken out of an execution at once, and there is nothing to ask the
-/// model.
-fn visible_round(space: &Space) -> Option<CodePoint> {
+/// A round that the model may notice, or whose write something may read. If there is none, all idle
+/// rounds can be taken out of an execution at once, and there is nothing to ask the model.
+fn visible_round<'a>(space: &'a Space) -> Option<Waiting<'a>> {
     let readings = LazyCell::new(|| Readings::of(space));
-    let is_visible = |Waiting { path, round, .. }: &Waiting| {
-        round.is_noticed || round.writes && readings.may_take(path, round)
-    };
-    waiting_rounds(space)
-        .find(is_visible)
-        .map(|waiting| waiting.stop())
+    waiting_paths(space).find(|Waiting { path, round, .. }| {
+        round.is_noticed || (round.writes && readings.may_take_from_round(path, round))
+    })
 }
 
 /// A place that is read outside idle rounds, and the values that the reader can go on with.
@@ -108,18 +112,27 @@ struct Reading<'a> {
     words: Option<&'a [Word]>,
 }
 
+impl Reading<'_> {
+    /// Whether it may take its value from a write to `extent` of one of these words, or of any.
+    fn may_take(&self, extent: Extent, written: Option<&[Word]>) -> bool {
+        // Values can be compared only if they are of the very same bytes.
+        if self.extent == extent
+            && let Some(taken) = self.words
+            && let Some(written) = written
+        {
+            return taken.iter().any(|word| written.contains(word));
+        }
+        self.extent.overlaps(extent)
+    }
+}
+
 /// Every reading of a test. The final state reads the places that it observes.
 struct Readings<'a>(FxHashSet<Reading<'a>>);
 
 impl<'a> Readings<'a> {
     fn of(space: &'a Space) -> Self {
         let mut readings = FxHashSet::default();
-        for extent in space
-            .program
-            .slots
-            .iter()
-            .filter_map(|slot| crate::memory::element(space.program, slot.storage))
-        {
+        for extent in observed_elements(space.program) {
             readings.insert(Reading {
                 extent,
                 words: None,
@@ -127,45 +140,41 @@ impl<'a> Readings<'a> {
         }
         for (_, path) in space.each_path() {
             for (index, action) in path.actions.iter().enumerate() {
-                if let Some(extent) = action
-                    .extent
-                    .filter(|_| action.kind.reads() && !path.is_idle(index))
+                if action.kind.reads()
+                    && !path.is_idle(index)
+                    && let Some(extent) = action.extent
                 {
-                    readings.insert(Reading {
-                        extent,
-                        words: path.loaded_by(action),
-                    });
+                    let words = path.loaded_by(action);
+                    readings.insert(Reading { extent, words });
                 }
             }
         }
         Self(readings)
     }
 
-    /// Whether some reading may take its value from a write of the round. Each of those writes what
-    /// a read of the round has returned, at the same place.
-    fn may_take(&self, path: &Path, round: &IdleRound) -> bool {
-        let may_take_from = |write: &Action| {
-            let Some(extent) = write.extent else {
-                return false;
-            };
-            let read = write
-                .pairing
-                .map_or(write, |pairing| &path.actions[pairing.read()]);
-            let written = path.loaded_by(read);
-            self.0
-                .iter()
-                .filter(|reading| reading.extent.overlaps(extent))
-                .any(|reading| match (reading.words, written) {
-                    (Some(taken), Some(written)) if reading.extent == extent => {
-                        taken.iter().any(|word| written.contains(word))
-                    }
-                    _ => true,
-                })
-        };
-        path.actions[round.actions.clone()]
+    /// Whether some reading may take its value from a write of an idle round of a path.
+    fn may_take_from_round(&self, path: &Path, round: &IdleRound) -> bool {
+        let actions = &path.actions[round.actions.clone()];
+        actions
             .iter()
             .filter(|action| action.kind.writes())
-            .any(may_take_from)
+            .any(|write| self.may_take_from_write(path, write))
+    }
+
+    fn may_take_from_write(&self, path: &Path, write: &Action) -> bool {
+        let Some(extent) = write.extent else {
+            return false;
+        };
+        // The round is idle, so the write stores what its own read has returned. An update is its
+        // own read.
+        let read = match write.pairing {
+            Some(pairing) => &path.actions[pairing.read()],
+            None => write,
+        };
+        let written = path.loaded_by(read);
+        self.0
+            .iter()
+            .any(|reading| reading.may_take(extent, written))
     }
 }
 
@@ -176,42 +185,44 @@ fn try_rounds(space: &Space) -> Result<Option<Doubt>, Error> {
     if !space.each_path().any(|(_, path)| is_on_trial(path)) {
         return Ok(None);
     }
-    if space.bound.doubtful != Doubtful::OneOnTrial
-        && space.count_skeletons(Selection::OnTrial) > MOST_SKELETONS
-    {
+    let doubtful = space.bound.doubtful;
+    let are_tried_together = doubtful != Doubtful::OneOnTrial;
+    if are_tried_together && space.count_skeletons(Selection::OnTrial) > MOST_SKELETONS {
         return Err(Error::Limit {
             what: "ways to take doubtful rounds",
             limit: MOST_SKELETONS as usize,
         });
     }
+
     // The filter would only hide evidence.
     let goal = Goal {
         ignores_filter: true,
         ..Goal::default()
     };
     let mut counted = FxHashSet::default();
-    for part in space.search_widely(Selection::Counted, goal, Outlines::default)? {
-        counted.extend(part.0);
+    for Outlines(part) in space.search_widely(Selection::Counted, goal, Outlines::default)? {
+        counted.extend(part);
     }
     let start = || Trial {
         counted: &counted,
-        doubtful: space.bound.doubtful,
+        doubtful,
         doubt: None,
     };
     let parts = space.search_widely(Selection::OnTrial, goal, start)?;
     Ok(parts.into_iter().find_map(|trial| trial.doubt))
 }
 
-/// An event outside idle rounds.
+/// An event outside idle rounds. Its fields are narrow, since millions of these may be kept.
 #[derive(PartialEq, Eq, Hash)]
 struct KeptEvent {
-    thread: u16,
+    thread: ThreadId,
     step: u32,
-    cell: Option<u16>,
+    cell: Option<CellId>,
     /// The position, among such events, of the write that it reads. An initial write has none.
     source: Option<u16>,
 }
 
+/// What is left of an execution without its idle rounds.
 #[derive(PartialEq, Eq, Hash)]
 struct Outline {
     events: Box<[KeptEvent]>,
@@ -225,22 +236,22 @@ impl Outline {
         let skeleton = leaf.skeleton();
         let is_idle = skeleton.idle_events();
         // Events inside instructions exist only where a dependency passes, which a round can
-        // change.
-        let is_kept = |&event: &usize| {
-            skeleton.thread(event).is_some()
-                && !is_idle[event]
-                && !skeleton.events[event].kind.is_internal()
+        // change. So they are left out too.
+        let is_kept = |&id: &EventId| {
+            let event = &skeleton.events[id];
+            event.origin.is_some() && !is_idle[id] && !event.kind.is_internal()
         };
-        let kept = Vec::from_iter((0..skeleton.events.len()).filter(is_kept));
-        let describe = |&event: &usize| {
-            let (thread, action) = skeleton.events[event].origin?;
-            let source = original_source(leaf, &is_idle, event)
-                .and_then(|write| kept.binary_search(&write).ok());
+        let kept: Vec<EventId> = skeleton.event_ids().filter(is_kept).collect();
+        let describe = |&id: &EventId| {
+            let event = &skeleton.events[id];
+            let EventOrigin { thread, action } = event.origin?;
+            let write = original_source(leaf, &is_idle, id);
+            let position = write.and_then(|write| kept.binary_search(&write).ok());
             Some(KeptEvent {
-                thread: thread as u16,
+                thread,
                 step: action.step as u32,
-                cell: skeleton.events[event].cell.map(|cell| cell as u16),
-                source: source.map(|position| position as u16),
+                cell: event.cell,
+                source: position.map(|position| position as u16),
             })
         };
         Self {
@@ -251,11 +262,18 @@ impl Outline {
 }
 
 /// The write that a read takes its value from, looking through the writes of idle rounds.
-fn original_source(leaf: &dyn Leaf, is_idle: &[bool], read: usize) -> Option<usize> {
-    let earlier = |&write: &usize| leaf.source(leaf.skeleton().read_of(write)?);
-    // A model with no coherence may let such writes read each other in a circle.
-    let mut chain = std::iter::successors(leaf.source(read), earlier).take(is_idle.len());
-    chain.find(|&write| !is_idle[write])
+fn original_source(leaf: &dyn Leaf, is_idle: &[bool], read: EventId) -> Option<EventId> {
+    let mut write = leaf.source(read)?;
+    // A model with no coherence may let such writes read each other in a circle, so the chain is
+    // followed no further than there are events.
+    for _ in 0..is_idle.len() {
+        if !is_idle[write] {
+            return Some(write);
+        }
+        let its_read = leaf.skeleton().read_of(write)?;
+        write = leaf.source(its_read)?;
+    }
+    None
 }
 
 /// Collects the outlines of the executions that count.
@@ -263,57 +281,52 @@ fn original_source(leaf: &dyn Leaf, is_idle: &[bool], read: usize) -> Option<usi
 struct Outlines(FxHashSet<Outline>);
 
 impl Visitor for Outlines {
-    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
         self.0.insert(Outline::of(leaf));
-        if self.0.len() > MOST_OUTLINES {
-            return Err(Error::Limit {
-                what: "executions to compare",
-                limit: MOST_OUTLINES,
-            }
-            .into());
-        }
+        Error::check_limit(self.0.len(), MOST_OUTLINES, "executions to compare")?;
         Ok(())
     }
 }
 
-/// Looks for an execution whose outline is not among those.
+/// Looks for an execution that shows a round on trial to matter.
 struct Trial<'a> {
+    /// The outlines of the executions that count.
     counted: &'a FxHashSet<Outline>,
+    /// How far doubtful rounds are being followed.
     doubtful: Doubtful,
+    /// What it has found.
     doubt: Option<Doubt>,
 }
 
 impl Visitor for Trial<'_> {
-    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
-        let is_needed = !self.counted.contains(&Outline::of(leaf));
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
+        let needs_round = !self.counted.contains(&Outline::of(leaf));
         let wanted = match self.doubtful {
-            Doubtful::Counted(rounds) if is_needed => Doubtful::Counted(rounds.saturating_add(1)),
-            Doubtful::OneOnTrial if is_needed || forwards(leaf) => Doubtful::Counted(0),
+            Doubtful::Counted(rounds) if needs_round => Doubtful::Counted(rounds.saturating_add(1)),
+            Doubtful::OneOnTrial if needs_round || reads_own_round(leaf) => Doubtful::Counted(0),
             _ => return Ok(()),
         };
-        self.doubt = loop_on_trial(leaf.skeleton()).map(|stop| Doubt { stop, wanted });
+        self.doubt = loop_on_trial(leaf.skeleton()).map(|place| Doubt { place, wanted });
         Err(Halt::Satisfied)
     }
 }
 
-/// Whether a read outside idle rounds takes its value from a round of its own thread.
-fn forwards(leaf: &dyn Leaf) -> bool {
+/// Whether a read outside idle rounds takes its value from an idle round of its own thread.
+fn reads_own_round(leaf: &dyn Leaf) -> bool {
     let skeleton = leaf.skeleton();
     let is_idle = skeleton.idle_events();
-    (0..is_idle.len())
-        .filter(|&read| !is_idle[read])
-        .any(|read| {
-            leaf.source(read).is_some_and(|write| {
-                is_idle[write] && skeleton.thread(write) == skeleton.thread(read)
-            })
-        })
+    skeleton.event_ids().any(|read| {
+        let Some(write) = leaf.source(read) else {
+            return false;
+        };
+        !is_idle[read] && is_idle[write] && skeleton.thread(write) == skeleton.thread(read)
+    })
 }
 
+/// The loop of the last idle round of the first path that is on trial.
 fn loop_on_trial(skeleton: &Skeleton) -> Option<CodePoint> {
-    let mut paths = (0..).map(ThreadId).zip(skeleton.paths);
+    let mut paths = by_thread(skeleton.paths);
     let (thread, path) = paths.find(|(_, path)| path.standing == Standing::OnTrial)?;
-    Some(CodePoint {
-        thread,
-        span: path.idle_rounds.last()?.span,
-    })
+    let span = path.idle_rounds.last()?.span;
+    Some(CodePoint { thread, span })
 }

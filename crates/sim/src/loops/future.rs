@@ -15,18 +15,21 @@
 //! Each edge that the model sees is thus in the whole execution too. If the model forbids every
 //! execution through the twins, it forbids every execution that passes the bound.
 
+use super::cycles::may_allow_cycle;
 use super::once;
+use crate::ids::by_thread;
 use crate::paths::{
-    Action, Dependencies, End, Extent, Future, Path, Paths, Term, Terms, Walk, reachable,
+    Action, Dependencies, End, Extent, Future, Path, PathWalk, Paths, Term, Terms, reachable,
 };
 use crate::search::{Goal, Halt, Leaf};
-use crate::space::{CodePoint, Selection, Space, outcome};
-use crate::{Error, Kind};
+use crate::skeleton::Skeleton;
+use crate::space::{CodePoint, Selection, Space, check_for_error};
+use crate::{Error, EventKind};
 use itertools::Itertools;
-use litmuskit_arch::Program;
 use litmuskit_arch::analysis::Values;
-use litmuskit_arch::ir::{MarkKind, Op, Width, Word};
-use litmuskit_cat::{Node, NodeId, Plan, Primitive, Test};
+use litmuskit_arch::ir::{Access, MarkKind, Op, Width, Word};
+use litmuskit_arch::{Program, Thread};
+use litmuskit_cat::Plan;
 use litmuskit_format::{Span, ThreadId};
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
@@ -39,17 +42,18 @@ const MOST_SEQUENCES: usize = 1000;
 pub(crate) struct Continuation {
     /// The jump that closes its loop.
     span: Span,
+    /// The step that it would run next.
     step: usize,
     /// What all that follows depends on, however it goes on.
     control: Dependencies,
 }
 
 impl Continuation {
-    pub fn of(walk: &Walk, span: Span) -> Self {
-        let outside_every_scope = walk
-            .scopes
-            .first()
-            .map_or(walk.control, |scope| scope.outside);
+    pub fn of(walk: &PathWalk, span: Span) -> Self {
+        let outside_every_scope = match walk.scopes.first() {
+            Some(outermost) => outermost.outside,
+            None => walk.control,
+        };
         Self {
             span,
             step: walk.step,
@@ -60,94 +64,52 @@ impl Continuation {
 
 /// A loop whose bound some allowed execution may pass.
 pub(super) fn passed_bound(space: &Space) -> Result<Option<CodePoint>, Error> {
+    let has_cuts = space.each_path().any(|(_, path)| cut_loop(path).is_some());
+    if !has_cuts {
+        return Ok(None);
+    }
+    if let Some(passed) = find_cut(space, Selection::Cut)? {
+        return Ok(Some(passed));
+    }
+    let has_futures = space.each_path().any(|(_, path)| path.has_future());
+    if !has_futures {
+        return Ok(None);
+    }
+    find_cut(space, Selection::WithFutures)
+}
+
+/// A loop at which a thread is cut, in the first allowed execution of a selection.
+fn find_cut(space: &Space, selection: Selection) -> Result<Option<CodePoint>, Error> {
     // What the filter asks may need a thread to go on, so it is left out.
     let goal = Goal {
         ignores_filter: true,
         is_partial: true,
         ..Goal::default()
     };
-    let mut passed = None;
-    for selection in [Selection::Cut, Selection::WithFutures] {
-        let has_cut = |path: &Path| {
-            if selection == Selection::Cut {
-                cut_loop(path).is_some()
-            } else {
-                path.has_future()
-            }
-        };
-        if passed.is_some() || !space.each_path().any(|(_, path)| has_cut(path)) {
-            break;
-        }
-        let mut keep = |leaf: &mut dyn Leaf| {
-            let mut paths = (0..).map(ThreadId).zip(leaf.skeleton().paths);
-            passed = paths.find_map(|(thread, path)| {
-                Some(CodePoint {
-                    thread,
-                    span: cut_loop(path)?,
-                })
-            });
-            Err(Halt::Satisfied)
-        };
-        outcome(space.search(selection, goal, &mut keep))?;
-    }
-    Ok(passed)
+    let mut cut = None;
+    let mut keep = |leaf: &mut dyn Leaf| {
+        cut = first_cut(leaf.skeleton());
+        Err(Halt::Satisfied)
+    };
+    let flow = space.search(selection, goal, &mut keep);
+    check_for_error(flow)?;
+    Ok(cut)
 }
 
+/// The loop of the first thread of a skeleton that is cut.
+fn first_cut(skeleton: &Skeleton) -> Option<CodePoint> {
+    by_thread(skeleton.paths).find_map(|(thread, path)| {
+        let span = cut_loop(path)?;
+        Some(CodePoint { thread, span })
+    })
+}
+
+/// The jump that closes the loop at whose bound a path ends, if it does.
 fn cut_loop(path: &Path) -> Option<Span> {
     match path.end {
         End::Cut(Continuation { span, .. }) | End::Continuing(span) => Some(span),
         _ => None,
     }
-}
-
-/// Whether one axiom of a plan plainly forbids every cycle of `rf` and of the order that `is_order`
-/// accepts.
-fn forbids_cycles(plan: &Plan, is_order: impl Fn(&Node) -> bool) -> bool {
-    let is_reads_from = |node: &Node| *node == Node::Primitive(Primitive::ReadsFrom);
-    let mut axioms = plan
-        .checks
-        .iter()
-        .filter(|check| check.flag.is_none() && !check.negated);
-    axioms.any(|axiom| {
-        axiom.test == Test::Acyclic
-            && includes(plan, axiom.node, &is_order)
-            && includes(plan, axiom.node, &is_reads_from)
-    })
-}
-
-/// Whether a node plainly has all the pairs of some node that `is_part` accepts.
-fn includes(plan: &Plan, whole: NodeId, is_part: &dyn Fn(&Node) -> bool) -> bool {
-    let mut pending = vec![whole];
-    let mut seen = BTreeSet::new();
-    while let Some(id) = pending.pop() {
-        match plan.nodes[id.index()] {
-            _ if !seen.insert(id) => {}
-            ref node if is_part(node) => return true,
-            Node::Union(a, b) => pending.extend([a, b]),
-            Node::Closure(a) => pending.push(a),
-            // `sm` relates each access to itself.
-            Node::Sequence(a, b) if is_primitive(plan, b, Primitive::SameAccess) => pending.push(a),
-            _ => {}
-        }
-    }
-    false
-}
-
-fn is_primitive(plan: &Plan, node: NodeId, primitive: Primitive) -> bool {
-    plan.nodes[node.index()] == Node::Primitive(primitive)
-}
-
-/// Whether the model may allow a cycle of program order and `rf`, when threads read only so many
-/// places.
-fn may_allow_cycle(plan: &Plan, places: usize) -> bool {
-    let is_program_order = |node: &Node| *node == Node::Primitive(Primitive::ProgramOrder);
-    let is_at_one_location = |node: &Node| {
-        matches!(*node, Node::Intersection(a, b)
-            if is_primitive(plan, a, Primitive::ProgramOrder) && is_primitive(plan, b, Primitive::SameLocation))
-    };
-    let is_forbidden = forbids_cycles(plan, is_program_order)
-        || places <= 1 && forbids_cycles(plan, is_at_one_location);
-    !is_forbidden
 }
 
 impl Paths {
@@ -158,48 +120,37 @@ impl Paths {
         program: &Program,
         values: &Values,
     ) -> Result<(), Error> {
-        let places = |test: fn(Kind) -> bool| -> BTreeSet<Extent> {
-            let actions = self.threads.iter().flatten().flat_map(|path| &path.actions);
-            actions
-                .filter(|action| test(action.kind))
-                .filter_map(|action| action.extent)
-                .collect()
-        };
-        let read = places(Kind::reads);
-        let marked = places(|kind| kind == Kind::Mark);
-        if !may_allow_cycle(plan, read.len() + marked.len()) {
+        let read_places = self.places(EventKind::reads);
+        let locks = self.places(|kind| kind == EventKind::Mark);
+        if !may_allow_cycle(plan, read_places.len() + locks.len()) {
             return Ok(());
         }
-        let mut futures = Futures {
-            program,
-            values,
-            read,
-            marked,
-            terms: &mut self.terms,
-        };
-        for (thread, paths) in (0..).map(ThreadId).zip(&mut self.threads) {
-            // Many paths are cut at the same step.
-            let mut endings = BTreeMap::new();
-            let mut twins = Vec::new();
-            for path in paths.iter() {
-                let End::Cut(continuation) = path.end else {
-                    continue;
-                };
-                if let Entry::Vacant(entry) = endings.entry(continuation.step) {
-                    entry.insert(futures.endings(thread, continuation.step)?);
-                }
-                twins.extend(
-                    endings[&continuation.step]
-                        .iter()
-                        .map(|ending| twin(path, continuation, ending)),
-                );
-            }
+        for (thread, paths) in by_thread(&mut self.threads) {
+            let mut forecast = Forecast {
+                program,
+                thread,
+                code: &program.threads[thread.index()],
+                values,
+                read_places: &read_places,
+                locks: &locks,
+                terms: &mut self.terms,
+            };
+            let twins = forecast.twins(paths)?;
             paths.extend(twins);
         }
         Ok(())
     }
+
+    /// The memory of the actions, on any path, whose kinds pass a test.
+    fn places(&self, test: fn(EventKind) -> bool) -> BTreeSet<Extent> {
+        self.actions()
+            .filter(|action| test(action.kind))
+            .filter_map(|action| action.extent)
+            .collect()
+    }
 }
 
+/// A cut path, with the actions of `ending` after its own.
 fn twin(path: &Path, continuation: Continuation, ending: &[Action]) -> Path {
     let mut twin = Path {
         end: End::Continuing(continuation.span),
@@ -216,33 +167,74 @@ fn twin(path: &Path, continuation: Continuation, ending: &[Action]) -> Path {
     twin
 }
 
-/// An event on a lock, by its step and its place.
-type MarkAt = (usize, Extent);
+/// An event that takes or releases a lock.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct LockChange {
+    step: usize,
+    lock: Extent,
+}
 
-struct Futures<'a> {
+/// A thread that has gone on from its cut, as far as locks are concerned.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct LockHistory {
+    /// The step that it runs next.
+    step: usize,
+    changes: Vec<LockChange>,
+}
+
+fn changes_lock(op: &Op) -> bool {
+    match op {
+        Op::Mark { kind, .. } => matches!(kind, MarkKind::Changes | MarkKind::Waits),
+        _ => false,
+    }
+}
+
+/// Works out what one thread may still do, from wherever it is cut.
+struct Forecast<'a> {
     program: &'a Program,
+    thread: ThreadId,
+    code: &'a Thread,
     values: &'a Values,
-    /// The places that some path reads, and the locks that some path uses.
-    read: BTreeSet<Extent>,
-    marked: BTreeSet<Extent>,
+    /// The places that some path of any thread reads.
+    read_places: &'a BTreeSet<Extent>,
+    /// The locks that some path of any thread uses.
+    locks: &'a BTreeSet<Extent>,
     terms: &'a mut Terms,
 }
 
-impl Futures<'_> {
-    /// The actions that the twins of a path end in, when it is cut at the step `start`.
-    fn endings(&mut self, thread: ThreadId, start: usize) -> Result<Vec<Vec<Action>>, Error> {
-        let code = &self.program.threads[thread.index()];
-        let writes = self.writes(thread, start);
+impl Forecast<'_> {
+    /// The twins of those of the thread's paths that are cut.
+    fn twins(&mut self, paths: &[Path]) -> Result<Vec<Path>, Error> {
+        // Many paths are cut at the same step.
+        let mut endings_by_step = BTreeMap::new();
+        let mut twins = Vec::new();
+        for path in paths {
+            let End::Cut(continuation) = path.end else {
+                continue;
+            };
+            let endings = match endings_by_step.entry(continuation.step) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(vacant) => vacant.insert(self.endings(continuation.step)?),
+            };
+            for ending in endings {
+                twins.push(twin(path, continuation, ending));
+            }
+        }
+        Ok(twins)
+    }
+
+    /// The actions that each twin of a path ends in, when it is cut at the step `start`.
+    fn endings(&mut self, start: usize) -> Result<Vec<Vec<Action>>, Error> {
+        let writes = self.future_writes(start);
         let mut endings = Vec::new();
-        for marks in self.sequences_of_marks(thread, start)? {
+        for sequence in self.lock_sequences(start)? {
             let mut ending = writes.clone();
-            for (step, extent) in marks {
-                if let Op::Mark { tags, .. } = code.steps[step].op {
-                    let mark = Action::new(Kind::Mark, tags, step, 0);
+            for LockChange { step, lock } in sequence {
+                if let Op::Mark { tags, .. } = self.code.steps[step].op {
                     ending.push(Action {
-                        extent: Some(extent),
+                        extent: Some(lock),
                         future: Some(Future::Mark),
-                        ..mark
+                        ..Action::new(EventKind::Mark, tags, step, 0)
                     });
                 }
             }
@@ -251,114 +243,89 @@ impl Futures<'_> {
         Ok(endings)
     }
 
-    fn writes(&mut self, thread: ThreadId, start: usize) -> Vec<Action> {
-        let code = &self.program.threads[thread.index()];
+    /// A write for each store that can run from `start` on, and each place that it may touch and
+    /// that some path reads.
+    fn future_writes(&mut self, start: usize) -> Vec<Action> {
         let mut writes = Vec::new();
-        for step in reachable(code, start, |_| true) {
+        for step in reachable(self.code, start, |_| true) {
             let (Op::Store { access, .. } | Op::StoreConditional { access, .. }) =
-                code.steps[step].op
+                self.code.steps[step].op
             else {
                 continue;
             };
-            let extents = self
-                .read
-                .iter()
-                .copied()
-                .filter(|&extent| self.may_touch(thread, step, access.width, extent));
-            for extent in extents.collect_vec() {
-                let is_whole = self.is_whole(extent, access.width);
-                let future = if is_whole && !once::may_repeat(code, step) {
-                    Future::Write
-                } else {
-                    Future::Writes
-                };
-                let value = match self.values.stored(thread, step).words() {
-                    Some(&[only]) if is_whole => Term::Const(only),
-                    _ if future == Future::Write => self.terms.symbol(extent.bytes),
-                    _ => self.terms.unknown(),
-                };
-                let write = Action::new(Kind::Write, access.tags, step, 0);
-                writes.push(Action {
-                    extent: Some(extent),
-                    value,
-                    future: Some(future),
-                    ..write
-                });
+            for &place in self.read_places {
+                if self.may_touch(step, access.width, place) {
+                    writes.push(self.future_write(step, access, place));
+                }
             }
         }
         writes
     }
 
-    /// Whether an extent is one element, which a store of `width` covers, and which is read in no
+    /// What stands for all that the store at a step may still write to a place.
+    fn future_write(&mut self, step: usize, access: Access, place: Extent) -> Action {
+        let is_whole = self.is_whole(place, access.width);
+        let future = if is_whole && !once::may_repeat(self.code, step) {
+            Future::Write
+        } else {
+            Future::Writes
+        };
+        let value = match self.values.stored(self.thread, step).words() {
+            Some(&[only]) if is_whole => Term::Const(only),
+            _ if future == Future::Write => self.terms.symbol(place.bytes),
+            _ => self.terms.unknown(),
+        };
+        Action {
+            extent: Some(place),
+            value,
+            future: Some(future),
+            ..Action::new(EventKind::Write, access.tags, step, 0)
+        }
+    }
+
+    /// Whether a place is one element, which a store of `width` covers, and which is read in no
     /// other way.
-    fn is_whole(&self, extent: Extent, width: Option<Width>) -> bool {
-        let element = self.program.locations[extent.loc.index()].width;
-        let is_only_reading = self
-            .read
+    fn is_whole(&self, place: Extent, width: Option<Width>) -> bool {
+        let element = self.program.locations[place.loc.index()].width;
+        let is_one_element = place.bytes == element.bytes();
+        let is_covered = width.is_none_or(|width| width == element);
+        let is_read_otherwise = self
+            .read_places
             .iter()
-            .all(|&other| other == extent || !other.overlaps(extent));
-        extent.bytes == element.bytes()
-            && width.is_none_or(|width| width == element)
-            && is_only_reading
+            .any(|&other| other != place && other.overlaps(place));
+        is_one_element && is_covered && !is_read_otherwise
     }
 
     /// The sequences of changes to locks on the ways from `start` to the end of the thread. Those
-    /// that repeat a change have the effect of shorter ones, and a thread that cannot end needs
-    /// none.
-    fn sequences_of_marks(
-        &self,
-        thread: ThreadId,
-        start: usize,
-    ) -> Result<BTreeSet<Vec<MarkAt>>, Error> {
-        let code = &self.program.threads[thread.index()];
-        let end = code.steps.len();
-        let changes = |op: &Op| {
-            matches!(
-                op,
-                Op::Mark {
-                    kind: MarkKind::Changes | MarkKind::Waits,
-                    ..
-                }
-            )
-        };
+    /// that repeat a change are left out, since they have the effect of shorter ones. A thread that
+    /// cannot end gets the empty sequence.
+    fn lock_sequences(&self, start: usize) -> Result<BTreeSet<Vec<LockChange>>, Error> {
         let mut sequences = BTreeSet::new();
-        let mut visited = BTreeSet::new();
-        let mut pending = vec![(start, Vec::new())];
-        while let Some((from, sequence)) = pending.pop() {
-            let reached = reachable(code, from, |op| !changes(op));
-            let (next_changes, others): (Vec<_>, Vec<_>) =
-                reached.partition(|&step| changes(&code.steps[step].op));
-            if from == end
-                || others
-                    .iter()
-                    .any(|&step| code.steps[step].op.successors(step).contains(&end))
-            {
-                sequences.insert(sequence.clone());
-            }
-            for step in next_changes {
-                let extents = self
-                    .marked
-                    .iter()
-                    .filter(|&&extent| self.may_touch(thread, step, None, extent));
-                let mut longer = extents
-                    .map(|&extent| [&sequence[..], &[(step, extent)]].concat())
-                    .collect_vec();
-                // A lock that no path uses cannot matter.
-                if longer.is_empty() {
-                    longer.push(sequence.clone());
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![LockHistory {
+            step: start,
+            changes: Vec::new(),
+        }];
+        while let Some(history) = pending.pop() {
+            let end = self.code.steps.len();
+            let mut can_end = history.step == end;
+            for step in reachable(self.code, history.step, |op| !changes_lock(op)) {
+                let op = &self.code.steps[step].op;
+                if !changes_lock(op) {
+                    can_end |= op.successors(step).contains(&end);
+                    continue;
                 }
-                for next in longer.into_iter().filter(|next| next.iter().all_unique()) {
-                    if visited.insert((step, next.clone())) {
-                        pending.push((step + 1, next));
+                for next in self.after_change(&history, step) {
+                    let is_new = seen.insert(next.clone());
+                    if is_new {
+                        pending.push(next);
                     }
                 }
             }
-            if visited.len() > MOST_SEQUENCES {
-                return Err(Error::Limit {
-                    what: "ways to use locks after a loop",
-                    limit: MOST_SEQUENCES,
-                });
+            if can_end {
+                sequences.insert(history.changes);
             }
+            Error::check_limit(seen.len(), MOST_SEQUENCES, "ways to use locks after a loop")?;
         }
         if sequences.is_empty() {
             sequences.insert(Vec::new());
@@ -366,28 +333,48 @@ impl Futures<'_> {
         Ok(sequences)
     }
 
-    /// Whether the access at a step may touch some byte of `extent`.
-    fn may_touch(
-        &self,
-        thread: ThreadId,
-        step: usize,
-        width: Option<Width>,
-        extent: Extent,
-    ) -> bool {
-        let possible = self.values.address(thread, step);
-        let Some(addresses) = possible.words() else {
-            return possible.locations().any(|loc| loc == extent.loc);
+    /// The ways in which a history can go on through a step that changes a lock, without repeating
+    /// a change.
+    fn after_change(&self, history: &LockHistory, step: usize) -> Vec<LockHistory> {
+        let unchanged = LockHistory {
+            step: step + 1,
+            changes: history.changes.clone(),
         };
-        let width = width.unwrap_or(self.program.locations[extent.loc.index()].width);
-        addresses.iter().any(|&address| match address {
-            Word::Address(loc, offset) => u32::try_from(offset).is_ok_and(|offset| {
-                extent.overlaps(Extent {
-                    loc,
-                    offset,
-                    bytes: width.bytes(),
-                })
-            }),
-            _ => false,
+        let may_change = |&lock: &Extent| self.may_touch(step, None, lock);
+        let locks = self.locks.iter().copied().filter(may_change).collect_vec();
+        // A lock that no path uses cannot matter.
+        if locks.is_empty() {
+            return vec![unchanged];
+        }
+        let mut histories = Vec::new();
+        for lock in locks {
+            let change = LockChange { step, lock };
+            if !history.changes.contains(&change) {
+                let mut longer = unchanged.clone();
+                longer.changes.push(change);
+                histories.push(longer);
+            }
+        }
+        histories
+    }
+
+    /// Whether the access at a step may touch some byte of a place. Without a `width`, it is to one
+    /// element.
+    fn may_touch(&self, step: usize, width: Option<Width>, place: Extent) -> bool {
+        let possible = self.values.address(self.thread, step);
+        let Some(addresses) = possible.words() else {
+            return possible.locations().any(|loc| loc == place.loc);
+        };
+        let element = self.program.locations[place.loc.index()].width;
+        let bytes = width.unwrap_or(element).bytes();
+        addresses.iter().any(|&address| {
+            let Word::Address(loc, offset) = address else {
+                return false;
+            };
+            let Ok(offset) = u32::try_from(offset) else {
+                return false;
+            };
+            place.overlaps(Extent { loc, offset, bytes })
         })
     }
 }

@@ -6,7 +6,7 @@
 //! There are few, since an imprint names only the actions outside idle rounds: an order that starts
 //! inside one goes with it.
 
-use crate::Kind;
+use crate::EventKind;
 use crate::paths::{Action, Dependencies, Extent, Path};
 use crate::relation::Row;
 use std::collections::BTreeMap;
@@ -20,6 +20,12 @@ const MOST_HOPS: u8 = 2;
 struct Ancestors(BTreeMap<usize, u8>);
 
 impl Ancestors {
+    /// One action, with nothing in between.
+    fn only(action: usize) -> Self {
+        Self(BTreeMap::from([(action, 0)]))
+    }
+
+    /// Adds the ancestors of something else, keeping the shorter chain to each.
     fn add(&mut self, other: &Self) {
         for (&action, &hops) in &other.0 {
             let fewest = self.0.entry(action).or_insert(hops);
@@ -27,6 +33,7 @@ impl Ancestors {
         }
     }
 
+    /// The same, as seen from beyond one more idle action.
     fn one_hop_further(mut self) -> Self {
         for hops in self.0.values_mut() {
             *hops = MOST_HOPS.min(*hops + 1);
@@ -35,7 +42,7 @@ impl Ancestors {
     }
 }
 
-/// What a register depends on.
+/// What a register depends on, in each of the two ways that [`Dependencies`] tells apart.
 #[derive(Clone, PartialEq, Eq)]
 struct Lineage {
     flow: Ancestors,
@@ -49,8 +56,10 @@ struct LatestWrite {
     ancestors: Ancestors,
 }
 
+/// What an idle round leaves behind.
 #[derive(Clone, PartialEq, Eq)]
 pub(super) struct Imprint {
+    /// One for each live register.
     registers: Vec<Lineage>,
     memory: BTreeMap<Extent, LatestWrite>,
     /// The steps of the round's own fences.
@@ -76,7 +85,7 @@ impl Imprint {
         let registers = live.map(lineage).collect();
         let fences = round
             .iter()
-            .filter(|action| action.kind == Kind::Fence)
+            .filter(|action| action.kind == EventKind::Fence)
             .map(|fence| fence.step)
             .collect();
         Self {
@@ -87,7 +96,7 @@ impl Imprint {
     }
 }
 
-/// A path so far.
+/// The ancestors along a path, worked out one action after another.
 struct History<'a> {
     path: &'a Path,
     /// For each action, the ancestors of whatever depends on it.
@@ -100,16 +109,16 @@ impl History<'_> {
         let ancestors = if self.path.is_idle(index) {
             self.inputs(action).one_hop_further()
         } else {
-            Ancestors(BTreeMap::from([(index, 0)]))
+            Ancestors::only(index)
         };
-        if let Some(extent) = action.extent.filter(|_| action.kind.writes()) {
-            self.memory.insert(
-                extent,
-                LatestWrite {
-                    step: action.step,
-                    ancestors: ancestors.clone(),
-                },
-            );
+        if action.kind.writes()
+            && let Some(extent) = action.extent
+        {
+            let write = LatestWrite {
+                step: action.step,
+                ancestors: ancestors.clone(),
+            };
+            self.memory.insert(extent, write);
         }
         self.ancestors.push(ancestors);
     }
@@ -117,20 +126,20 @@ impl History<'_> {
     /// What an action comes from, through registers and through memory.
     fn inputs(&self, action: &Action) -> Ancestors {
         let on = action.address | action.data;
-        let mut inputs = self.behind(on.flow | on.pick);
-        if let Some(extent) = action.extent.filter(|_| action.kind.reads()) {
-            for (_, write) in self
-                .memory
-                .iter()
-                .filter(|(place, _)| place.overlaps(extent))
-            {
-                inputs.add(&write.ancestors);
+        let mut inputs = self.behind(on.flow_or_pick());
+        if action.kind.reads()
+            && let Some(extent) = action.extent
+        {
+            for (place, write) in &self.memory {
+                if place.overlaps(extent) {
+                    inputs.add(&write.ancestors);
+                }
             }
         }
         inputs
     }
 
-    /// The ancestors that some of the path's sources give.
+    /// The ancestors of what depends on `sources`, which are bits that index the path's sources.
     fn behind(&self, sources: u128) -> Ancestors {
         let mut all = Ancestors::default();
         for source in sources.members() {

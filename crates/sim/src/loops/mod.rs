@@ -14,8 +14,10 @@
 //! - Any other round counts towards the bound on unrolling. The answer is cut unless no execution
 //!   can pass that bound, even by reading what a cut thread would have written later ([`future`]).
 
+mod cycles;
 mod evidence;
 mod future;
+mod heads;
 mod imprint;
 mod once;
 mod polling;
@@ -24,10 +26,12 @@ mod sensitivity;
 mod uses;
 
 pub(crate) use future::Continuation;
+pub(crate) use heads::Heads;
 pub(crate) use polling::Token;
-pub(crate) use rounds::{Heads, IdleRound, Visit};
+pub(crate) use rounds::{IdleRound, Visit};
 pub(crate) use sensitivity::Sensitivity;
 
+use crate::budget::StepBudget;
 use crate::space::Space;
 use crate::{Error, Options, Simulator};
 use evidence::Doubt;
@@ -60,6 +64,13 @@ pub(crate) enum Doubtful {
     Unrolled,
 }
 
+impl Doubtful {
+    /// Whether any round is put on trial.
+    fn has_trial(self) -> bool {
+        matches!(self, Self::OneOnTrial | Self::Counted(_))
+    }
+}
+
 /// How a path stands to the answer. Each is further from it than the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Standing {
@@ -72,6 +83,9 @@ pub(crate) enum Standing {
 }
 
 /// The skeletons of a test, with its loops followed as far as they need to be or may be.
+///
+/// It starts with the least bound, and explores the test afresh with a wider one for as long as the
+/// last was not enough.
 pub(crate) fn follow<'a>(
     simulator: &'a Simulator,
     program: &'a Program,
@@ -79,6 +93,13 @@ pub(crate) fn follow<'a>(
 ) -> Result<Space<'a>, Error> {
     simulator.admit(program)?;
     let sensitivity = Sensitivity::new(simulator, program);
+    let budget = StepBudget::of(options);
+    let attempt = |bound| {
+        let budget = budget.clone();
+        let mut space = Space::explore(simulator, program, options, budget, bound, &sensitivity)?;
+        let need = assess(&mut space, options.unroll)?;
+        Ok(Attempt { space, need })
+    };
     let mut bound = Bound {
         unroll: 0,
         doubtful: Doubtful::Dropped,
@@ -86,57 +107,59 @@ pub(crate) fn follow<'a>(
         spare_rounds: simulator.has_flags,
     };
     loop {
-        let space = Space::explore(simulator, program, options, bound, &sensitivity);
-        let (mut space, next) = match space.and_then(|space| assess(space, options.unroll)) {
-            Err(Error::Limit { .. })
-                if matches!(bound.doubtful, Doubtful::OneOnTrial | Doubtful::Counted(_)) =>
-            {
+        let Attempt { mut space, need } = match attempt(bound) {
+            Ok(attempt) => attempt,
+            // The trial was too large, so its rounds are unrolled instead.
+            Err(Error::Limit { .. }) if bound.doubtful.has_trial() => {
                 bound.doubtful = Doubtful::Unrolled;
                 continue;
             }
-            result => result?,
+            Err(error) => return Err(error),
         };
-        match next {
-            Next::Done => return Ok(space),
-            Next::Unroll => {
+        match need {
+            Need::Nothing => return Ok(space),
+            Need::MoreUnrolling => {
                 // Each further round multiplies the paths, so the bound rises slowly.
                 let raised = bound.unroll.saturating_add(1 + bound.unroll / 4);
                 bound.unroll = raised.min(options.unroll);
             }
-            Next::Widen(Doubt {
-                stop,
-                wanted: Doubtful::Counted(rounds),
-            }) if rounds > options.unroll => {
-                space.cut.get_or_insert(stop);
-                return Ok(space);
-            }
-            // An answer that is cut anyway gains nothing from a trial.
-            Next::Widen(Doubt {
-                wanted: Doubtful::Counted(_),
-                ..
-            }) if space.cut.is_some() => {
-                bound.doubtful = Doubtful::Unrolled;
-            }
-            Next::Widen(Doubt { wanted, .. }) => bound.doubtful = wanted,
+            Need::MoreDoubtfulRounds(doubt) => match doubt.wanted {
+                // That is more rounds than the caller allows, so the answer is cut at this loop.
+                Doubtful::Counted(rounds) if rounds > options.unroll => {
+                    space.cut.get_or_insert(doubt.place);
+                    return Ok(space);
+                }
+                // An answer that is cut anyway gains nothing from a trial.
+                Doubtful::Counted(_) if space.cut.is_some() => bound.doubtful = Doubtful::Unrolled,
+                wanted => bound.doubtful = wanted,
+            },
         }
     }
 }
 
-/// What a space needs before it can give the answer.
-enum Next {
-    Done,
-    /// A higher bound on unrolling.
-    Unroll,
-    /// More doubtful rounds.
-    Widen(Doubt),
+/// A test, explored within one bound.
+struct Attempt<'a> {
+    space: Space<'a>,
+    need: Need,
 }
 
-fn assess(mut space: Space, most_unrolled: u32) -> Result<(Space, Next), Error> {
+/// What a space needs before it can give the answer.
+enum Need {
+    Nothing,
+    /// A higher bound on unrolling.
+    MoreUnrolling,
+    MoreDoubtfulRounds(Doubt),
+}
+
+/// Works out what a space needs, and notes in it any loop whose bound may be passed.
+fn assess(space: &mut Space, most_unrolled: u32) -> Result<Need, Error> {
     space.refuse_wild_accesses()?;
-    space.cut = future::passed_bound(&space)?;
+    space.cut = future::passed_bound(space)?;
     if space.cut.is_some() && space.bound.unroll < most_unrolled {
-        return Ok((space, Next::Unroll));
+        return Ok(Need::MoreUnrolling);
     }
-    let next = evidence::doubt(&space)?.map_or(Next::Done, Next::Widen);
-    Ok((space, next))
+    match evidence::doubt(space)? {
+        Some(doubt) => Ok(Need::MoreDoubtfulRounds(doubt)),
+        None => Ok(Need::Nothing),
+    }
 }

@@ -12,13 +12,18 @@ use std::collections::BTreeSet;
 /// How many operations are run before a store is taken to repeat.
 const MOST_WORK: usize = 2000;
 
-/// Part of a round.
+/// The size of the widest load, whose value can be any word.
+const WORD_BYTES: u32 = 8;
+
+/// One way through a round, part of the way along.
 #[derive(Clone)]
-struct Run {
+struct PartialRound {
+    /// The step that it runs next.
     step: usize,
     registers: Vec<Term>,
     /// The terms that are not 0 on the way here.
     known: Vec<Term>,
+    /// Whether it has run the store in question.
     has_stored: bool,
 }
 
@@ -28,29 +33,29 @@ pub(super) fn may_repeat(code: &Thread, store: usize) -> bool {
     if !leads_to_store(store + 1) {
         return false;
     }
-    let mut rounds = Rounds {
+    let mut runner = RoundRunner {
         code,
         store,
         terms: Terms::default(),
     };
-    let mut pending = Vec::from_iter(
-        entries(code, store)
-            .into_iter()
-            .map(|step| rounds.start(step)),
-    );
+    let mut pending = Vec::new();
+    for step in entries(code, store) {
+        pending.push(runner.start_at(step));
+    }
     for _ in 0..MOST_WORK {
-        let Some(run) = pending.pop() else {
+        let Some(round) = pending.pop() else {
             return false;
         };
-        let step = run.step;
-        for next in rounds.successors(run) {
+        let step = round.step;
+        for next in runner.successors(round) {
             let goes_back = next.step <= step;
             if next.has_stored && goes_back && leads_to_store(next.step) {
                 return true;
             }
-            // A run that has missed the store can only come to it by one of the entries.
+            // A round that has missed the store can only come to it by one of the entries.
             let has_missed = !next.has_stored && next.step > store;
-            if !goes_back && !has_missed && next.step < code.steps.len() {
+            let has_ended = next.step >= code.steps.len();
+            if !goes_back && !has_missed && !has_ended {
                 pending.push(next);
             }
         }
@@ -59,35 +64,42 @@ pub(super) fn may_repeat(code: &Thread, store: usize) -> bool {
 }
 
 /// Steps such that each way to the store passes one of them, and goes only forward from there.
+///
+/// They are the last start of a loop up to the store, and each step from there to the store that is
+/// jumped to from before that start.
 fn entries(code: &Thread, store: usize) -> BTreeSet<usize> {
-    let jumps = || {
-        code.steps
-            .iter()
-            .enumerate()
-            .filter_map(|(from, step)| Some((from, step.op.target()?)))
-    };
-    let starts = jumps()
-        .filter(|&(from, to)| to <= from && to <= store)
-        .map(|(_, to)| to);
-    let last_start = starts.max().unwrap_or(0);
-    let past_the_start =
-        jumps().filter(|&(from, to)| from < last_start && (last_start..=store).contains(&to));
-    past_the_start
-        .map(|(_, to)| to)
-        .chain([last_start])
-        .collect()
+    let mut last_start = 0;
+    for (from, step) in code.steps.iter().enumerate() {
+        if let Some(target) = step.op.target()
+            && target <= from
+            && target <= store
+        {
+            last_start = last_start.max(target);
+        }
+    }
+    let mut entries = BTreeSet::from([last_start]);
+    for step in &code.steps[..last_start] {
+        if let Some(target) = step.op.target()
+            && (last_start..=store).contains(&target)
+        {
+            entries.insert(target);
+        }
+    }
+    entries
 }
 
-struct Rounds<'a> {
+/// Runs rounds symbolically, to see where they can go after one store.
+struct RoundRunner<'a> {
     code: &'a Thread,
+    /// The step of that store.
     store: usize,
     terms: Terms,
 }
 
-impl Rounds<'_> {
-    fn start(&mut self, step: usize) -> Run {
+impl RoundRunner<'_> {
+    fn start_at(&mut self, step: usize) -> PartialRound {
         let registers = (0..self.code.registers).map(|_| self.any_value()).collect();
-        Run {
+        PartialRound {
             step,
             registers,
             known: Vec::new(),
@@ -95,65 +107,63 @@ impl Rounds<'_> {
         }
     }
 
+    /// A value of which nothing is known but that it equals itself, as that of a fresh load.
     fn any_value(&mut self) -> Term {
-        self.terms.load(8).1
+        let (_, term) = self.terms.load(WORD_BYTES);
+        term
     }
 
-    fn successors(&mut self, mut run: Run) -> Vec<Run> {
-        let op = &self.code.steps[run.step].op;
+    /// Runs one step, and gives each way in which the round can go on.
+    fn successors(&mut self, mut round: PartialRound) -> Vec<PartialRound> {
+        let op = &self.code.steps[round.step].op;
         let [left, right] = op.operands().map(|operand| match operand {
-            Operand::Reg(reg) => run.registers[reg.index()],
+            Operand::Reg(reg) => round.registers[reg.index()],
             Operand::Const(word) => Term::Const(word),
         });
-        let is_the_store = run.step == self.store;
-        run.step += 1;
+        let is_the_store = round.step == self.store;
+        round.step += 1;
         let result = match *op {
             Op::Move { .. } | Op::Pick { .. } => left,
             Op::Binary { op, .. } => self.terms.binary(op, left, right, Span::default()),
             Op::Jump { target } => {
-                return vec![Run {
-                    step: target,
-                    ..run
-                }];
+                round.step = target;
+                return vec![round];
             }
-            Op::Assume { .. } => return Vec::from_iter(self.assuming(run, left)),
-            Op::Branch { target, .. } => {
-                let is_zero = self
-                    .terms
-                    .binary(BinOp::Eq, left, 0.into(), Span::default());
-                let taken = self.assuming(
-                    Run {
-                        step: target,
-                        ..run.clone()
-                    },
-                    left,
-                );
-                return taken
-                    .into_iter()
-                    .chain(self.assuming(run, is_zero))
-                    .collect();
-            }
-            // If a conditional store fails, it has not run, and that run is of no interest.
-            Op::StoreConditional { .. } if is_the_store => 1.into(),
+            Op::Assume { .. } => return Vec::from_iter(self.assuming(round, left)),
+            Op::Branch { target, .. } => return self.branch(round, left, target),
+            // If a conditional store fails, it has not run, and that round is of no interest.
+            Op::StoreConditional { .. } if is_the_store => Term::from(1),
             _ => self.any_value(),
         };
         if let Some(reg) = op.written() {
-            run.registers[reg.index()] = result;
+            round.registers[reg.index()] = result;
         }
-        run.has_stored |= is_the_store;
-        vec![run]
+        round.has_stored |= is_the_store;
+        vec![round]
     }
 
-    /// The run on which `term` is not 0, unless there plainly is none.
-    fn assuming(&self, mut run: Run, term: Term) -> Option<Run> {
-        let is_refuted = run
-            .known
-            .iter()
-            .any(|&known| self.terms.follows(term, known) == Some(false));
-        if is_refuted || term == Term::from(0) {
+    /// The round that takes a branch and the one that does not, as far as they are possible.
+    fn branch(&mut self, round: PartialRound, condition: Term, target: usize) -> Vec<PartialRound> {
+        let zero = Term::from(0);
+        let opposite = self
+            .terms
+            .binary(BinOp::Eq, condition, zero, Span::default());
+        let jumped = PartialRound {
+            step: target,
+            ..round.clone()
+        };
+        let taken = self.assuming(jumped, condition);
+        let not_taken = self.assuming(round, opposite);
+        [taken, not_taken].into_iter().flatten().collect()
+    }
+
+    /// The round on which `term` is not 0, unless there plainly is none.
+    fn assuming(&self, mut round: PartialRound, term: Term) -> Option<PartialRound> {
+        let refutes = |&known: &Term| self.terms.follows(term, known) == Some(false);
+        if term == Term::from(0) || round.known.iter().any(refutes) {
             return None;
         }
-        run.known.push(term);
-        Some(run)
+        round.known.push(term);
+        Some(round)
     }
 }

@@ -5,38 +5,63 @@
 //! does too: it can read from the same write as its neighbour. So hundreds of rounds cost the
 //! events of a few.
 
-use crate::Kind;
-use crate::paths::{Action, Dependencies, Explorer, Expr, Extent, LoadId, Scope, Term, Walk};
+use crate::EventKind;
+use crate::paths::{
+    Action, ControlScope, Dependencies, Explorer, Expr, Extent, LoadId, PathWalk, Term,
+};
 use litmuskit_arch::ir::{BinOp, Word};
 
-/// How many operations of a term are compared before two are taken to differ.
+/// How long a description may grow, before what it describes is taken to be like nothing else.
 const MOST_TOKENS: usize = 4096;
 
-/// Part of a description in which loads are named by position, so that those of different paths can
-/// match.
+/// The name that a round's description gives to the round's own load. No other load has it.
+const OWN_LOAD: usize = usize::MAX;
+
+/// Part of a description of a round or a path. Loads are renamed in it, so that two that do the
+/// same thing with different loads have the same description.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Token {
     Const(Word),
+    /// What the load with this name returns.
     Load(usize),
+    /// An operation, whose two operands follow.
     Op(BinOp),
-    Action(usize, Option<Extent>, [u128; 6]),
+    Action {
+        step: usize,
+        extent: Option<Extent>,
+        /// The flow and the picks of its address, its data and its control.
+        dependencies: [[u128; 2]; 3],
+    },
+    /// The slot of a final register, whose value follows.
     Slot(usize),
 }
 
-/// How far a walk had got at the start of a round.
+impl Token {
+    fn of_action(action: &Action) -> Self {
+        let dependencies = [action.address, action.data, action.control];
+        Self::Action {
+            step: action.step,
+            extent: action.extent,
+            dependencies: dependencies.map(|on| [on.flow, on.pick]),
+        }
+    }
+}
+
+/// How far a walk had got at the start of a round: the length of each list of its path, and its
+/// control dependencies.
 #[derive(Clone)]
-pub(super) struct Mark {
+pub(super) struct Checkpoint {
     pub actions: usize,
     sources: usize,
     constraints: usize,
     loads: usize,
     idle_rounds: usize,
     pub control: Dependencies,
-    scopes: Vec<Scope>,
+    scopes: Vec<ControlScope>,
 }
 
-impl Mark {
-    pub fn of(walk: &Walk) -> Self {
+impl Checkpoint {
+    pub fn of(walk: &PathWalk) -> Self {
         Self {
             actions: walk.path.actions.len(),
             sources: walk.path.sources.len(),
@@ -48,24 +73,26 @@ impl Mark {
         }
     }
 
-    /// Whether something depends on an action of the round.
-    pub fn is_behind(&self, on: Dependencies) -> bool {
-        (on.flow | on.pick)
-            .checked_shr(self.sources as u32)
-            .is_some_and(|later| later != 0)
+    /// The bits that stand, in [`Dependencies`], for actions from here on.
+    fn later_sources(&self) -> u128 {
+        u128::MAX.checked_shl(self.sources as u32).unwrap_or(0)
     }
 
-    /// Whether the round's branches have made what follows depend on an action from before it.
-    fn has_gained_control(&self, walk: &Walk) -> bool {
-        let earlier = !u128::MAX.checked_shl(self.sources as u32).unwrap_or(0);
-        let mut control = walk.control;
-        control.flow &= earlier;
-        control.pick &= earlier;
-        !self.control.includes(control)
+    /// Whether some of these dependencies are on an action from here on.
+    pub fn has_source_since(&self, on: Dependencies) -> bool {
+        on.flow_or_pick() & self.later_sources() != 0
     }
 
-    /// Takes the round out of the walk, leaving its registers as they are.
-    pub fn erase_since(&self, walk: &mut Walk) {
+    /// Whether the branches since have made what follows depend on an action from before here.
+    fn has_gained_control(&self, walk: &PathWalk) -> bool {
+        let mut on_earlier = walk.control;
+        on_earlier.flow &= !self.later_sources();
+        on_earlier.pick &= !self.later_sources();
+        !self.control.includes(on_earlier)
+    }
+
+    /// Takes what has happened since out of the walk, leaving its registers as they are.
+    pub fn erase_since(&self, walk: &mut PathWalk) {
         walk.path.actions.truncate(self.actions);
         walk.path.sources.truncate(self.sources);
         walk.path.constraints.truncate(self.constraints);
@@ -77,100 +104,94 @@ impl Mark {
     }
 }
 
-/// An action with its dependencies.
-fn token(action: &Action) -> Token {
-    let Action {
-        address,
-        data,
-        control,
-        ..
-    } = action;
-    let on = [
-        address.flow,
-        address.pick,
-        data.flow,
-        data.pick,
-        control.flow,
-        control.pick,
-    ];
-    Token::Action(action.step, action.extent, on)
-}
-
 impl Explorer<'_> {
+    /// Adds a term to a description. It fails if that grows too long, if `name` has none for one of
+    /// its loads, or if it has an unknown value in it.
     fn describe(
         &self,
         term: Term,
         name: &impl Fn(LoadId) -> Option<usize>,
-        out: &mut Vec<Token>,
+        tokens: &mut Vec<Token>,
     ) -> Option<()> {
+        if tokens.len() > MOST_TOKENS {
+            return None;
+        }
         match term {
-            _ if out.len() > MOST_TOKENS => return None,
-            Term::Const(word) => out.push(Token::Const(word)),
+            Term::Const(word) => tokens.push(Token::Const(word)),
             Term::Expr(index) => match self.terms.get(index) {
-                Expr::Load(load) => out.push(Token::Load(name(load)?)),
+                Expr::Load(load) => tokens.push(Token::Load(name(load)?)),
                 Expr::Unknown | Expr::Symbol { .. } => return None,
                 Expr::Binary(op, left, right, _) => {
-                    out.push(Token::Op(op));
-                    self.describe(left, name, out)?;
-                    self.describe(right, name, out)?;
+                    tokens.push(Token::Op(op));
+                    self.describe(left, name, tokens)?;
+                    self.describe(right, name, tokens)?;
                 }
             },
         }
         Some(())
     }
 
-    /// Describes the round since `mark`, if all that it did was one plain load.
-    pub(super) fn poll(&self, walk: &Walk, mark: &Mark) -> Option<Vec<Token>> {
-        let [action] = &walk.path.actions[mark.actions..] else {
+    /// Describes the round since `start`, if all that it did was one plain load.
+    pub(super) fn poll(&self, walk: &PathWalk, start: &Checkpoint) -> Option<Vec<Token>> {
+        let [action] = &walk.path.actions[start.actions..] else {
             return None;
         };
-        if action.kind != Kind::Read
-            || walk
-                .reservation
-                .is_some_and(|(read, _)| read == mark.actions)
-        {
+        let reserves = walk
+            .reservation
+            .is_some_and(|read| read.action == start.actions);
+        if action.kind != EventKind::Read || reserves {
             return None;
         }
-        if mark.has_gained_control(walk) || walk.path.idle_rounds.len() > mark.idle_rounds {
+        let has_idle_round = walk.path.idle_rounds.len() > start.idle_rounds;
+        if has_idle_round || start.has_gained_control(walk) {
             return None;
         }
-        let name = |load| {
-            Some(if Some(load) == action.load {
-                usize::MAX
-            } else {
-                load.0 as usize
-            })
-        };
-        // Each round's load depends by control on those before it, so only that may differ.
-        let mut tokens = vec![token(&Action {
+
+        // Each round's load depends by control on those before it, so that is left out.
+        let without_control = Action {
             control: Dependencies::default(),
             ..action.clone()
-        })];
-        walk.path.constraints[mark.constraints..]
-            .iter()
-            .try_for_each(|&(term, _)| self.describe(term, &name, &mut tokens))?;
+        };
+        let mut tokens = vec![Token::of_action(&without_control)];
+        let name = |load: LoadId| {
+            if Some(load) == action.load {
+                Some(OWN_LOAD)
+            } else {
+                Some(load.index())
+            }
+        };
+        for &(term, _) in &walk.path.constraints[start.constraints..] {
+            self.describe(term, &name, &mut tokens)?;
+        }
         Some(tokens)
     }
 
-    /// Whether a finished path is the same as an earlier one, as happens when its count of rounds
-    /// is never used.
-    pub(crate) fn is_repeat(&mut self, walk: &Walk) -> bool {
-        let name = |load| walk.path.loads.iter().position(|entry| entry.id == load);
+    /// Describes a whole path, naming each load by its position on it.
+    fn describe_path(&self, walk: &PathWalk) -> Option<Vec<Token>> {
+        let path = &walk.path;
+        let name = |id| path.loads.iter().position(|load| load.id == id);
         let mut tokens = Vec::new();
-        let mut describe = || {
-            for action in &walk.path.actions {
-                tokens.push(token(action));
-                self.describe(action.value, &name, &mut tokens)?;
-            }
-            walk.path
-                .constraints
-                .iter()
-                .try_for_each(|&(term, _)| self.describe(term, &name, &mut tokens))?;
-            walk.path.finals.iter().try_for_each(|&(slot, term)| {
-                tokens.push(Token::Slot(slot));
-                self.describe(term, &name, &mut tokens)
-            })
+        for action in &path.actions {
+            tokens.push(Token::of_action(action));
+            self.describe(action.value, &name, &mut tokens)?;
+        }
+        for &(term, _) in &path.constraints {
+            self.describe(term, &name, &mut tokens)?;
+        }
+        for &(slot, term) in &path.finals {
+            tokens.push(Token::Slot(slot));
+            self.describe(term, &name, &mut tokens)?;
+        }
+        Some(tokens)
+    }
+
+    /// Remembers a finished path, and says whether it is the same as an earlier one. That happens
+    /// to shortened paths whose count of rounds is never used.
+    pub(crate) fn is_repeat(&mut self, walk: &PathWalk) -> bool {
+        let Some(description) = self.describe_path(walk) else {
+            return false;
         };
-        describe().is_some() && !self.shortened.insert(tokens)
+        let is_new = self.shortened.insert(description);
+        !is_new
     }
 }

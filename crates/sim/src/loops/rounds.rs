@@ -1,16 +1,17 @@
 //! Sorts each round of a loop, as a thread comes back to where the round began.
+//!
+//! A walk keeps a [`Visit`] for each head that it has passed. When it comes to that head again, the
+//! two visits say what the round between them did, and so whether it was counted, idle or neither.
 
+use super::heads::Head;
 use super::imprint::Imprint;
-use super::polling::{Mark, Token};
+use super::polling::{Checkpoint, Token};
 use super::uses::may_order;
 use super::{Continuation, Doubtful, Standing};
-use crate::Kind;
-use crate::paths::{Action, Dependencies, End, Explorer, Term, Walk};
-use litmuskit_arch::Program;
-use litmuskit_arch::analysis::Liveness;
-use litmuskit_arch::ir::{BinOp, Control, LoadKind, Op, Reg};
-use litmuskit_format::{Span, ThreadId};
-use std::collections::BTreeMap;
+use crate::EventKind;
+use crate::paths::{Action, Dependencies, End, Explorer, PathWalk, Term, TiedRead};
+use litmuskit_arch::ir::{BinOp, Control, Op, Reg};
+use litmuskit_format::Span;
 use std::ops::{Range, RangeInclusive};
 
 /// How many doubtful rounds in a row are followed. A loop that can have more is cut.
@@ -41,81 +42,40 @@ impl IdleRound {
     }
 }
 
-/// A step from which rounds are measured.
-struct Head {
-    /// The steps of its loop, up to the last that jumps back.
-    body: RangeInclusive<usize>,
-    live: Vec<Reg>,
-    /// Whether a conditional store may use a reservation taken before it.
-    reservation_is_live: bool,
-}
-
-/// The steps of a thread from which rounds are measured: the start of each loop, and each load in
-/// one.
-///
-/// `while (r == 0) r = *x;` shows why loads are among them. From the test, each round changes `r`
-/// and the next one uses it. From the load, `r` is dead and the round is idle.
-pub(crate) struct Heads(Vec<Option<Head>>);
-
-impl Heads {
-    /// Nothing, if the thread has no loop.
-    pub fn of(program: &Program, thread: ThreadId) -> Option<Self> {
-        let code = &program.threads[thread.index()];
-        let mut last_jumps = BTreeMap::new();
-        for (index, step) in code.steps.iter().enumerate() {
-            if let Some(start) = step.op.target().filter(|&target| target <= index) {
-                last_jumps.insert(start, index);
-            }
-        }
-        if last_jumps.is_empty() {
-            return None;
-        }
-        let liveness = Liveness::of(program, thread);
-        let head = |step: usize| {
-            // The innermost loop that holds the step.
-            let (&start, &last) = last_jumps
-                .range(..=step)
-                .rfind(|&(_, &last)| last >= step)?;
-            if start != step && !matches!(code.steps[step].op, Op::Load { .. }) {
-                return None;
-            }
-            let keeps_reservation = |op: &Op| {
-                !matches!(
-                    op,
-                    Op::Load {
-                        kind: LoadKind::Reserve,
-                        ..
-                    }
-                )
-            };
-            let mut unreserved = crate::paths::reachable(code, step, keeps_reservation);
-            let reservation_is_live =
-                unreserved.any(|later| matches!(code.steps[later].op, Op::StoreConditional { .. }));
-            Some(Head {
-                body: start..=last,
-                live: liveness.before(step).collect(),
-                reservation_is_live,
-            })
-        };
-        Some(Self((0..code.steps.len()).map(head).collect()))
-    }
-
-    fn at(&self, step: usize) -> Option<&Head> {
-        self.0.get(step)?.as_ref()
-    }
-}
-
 /// What a live register held at a head.
 #[derive(Clone, Copy)]
-struct Live {
+struct LiveRegister {
     reg: Reg,
     term: Term,
     on: Dependencies,
 }
 
+/// One live register, at the start and at the end of a round.
+#[derive(Clone, Copy)]
+struct RegisterChange<'a> {
+    before: &'a LiveRegister,
+    after: &'a LiveRegister,
+}
+
+impl RegisterChange<'_> {
+    /// Whether it plainly has the same value. Different terms may still turn out to be equal.
+    fn keeps_term(self) -> bool {
+        self.before.term == self.after.term
+    }
+
+    fn is_between_constants(self) -> bool {
+        self.before.term.is_constant() && self.after.term.is_constant()
+    }
+
+    fn loses_dependency(self) -> bool {
+        !self.after.on.includes(self.before.on)
+    }
+}
+
 /// How many rounds of each kind a loop has had since the thread entered it.
 #[derive(Clone, Default)]
-struct Rounds {
+struct RoundsSoFar {
+    /// Those that count towards the bound on unrolling.
     unrolled: u32,
     /// The doubtful ones since the last that changed a value, if they are being told apart.
     doubtful: Vec<Imprint>,
@@ -126,24 +86,28 @@ struct Rounds {
 /// How things stood when a walk was last at a head.
 #[derive(Clone)]
 pub(crate) struct Visit {
+    /// The head.
     step: usize,
+    /// The steps of its loop.
     body: RangeInclusive<usize>,
-    live: Vec<Live>,
-    reservation: Option<(usize, Term)>,
+    live: Vec<LiveRegister>,
+    /// The walk's reservation, if a conditional store may still use it.
+    reservation: Option<TiedRead>,
+    /// The walk's count of [decisions](PathWalk::decisions).
     decisions: u32,
-    mark: Mark,
-    /// The registers whose constants have since decided whether to leave the loop.
+    checkpoint: Checkpoint,
+    /// The registers whose constants have since decided whether to leave the loop, a [`bit`] each.
     deciders: u64,
-    rounds: Rounds,
-    /// What the last round did, if it was counted and only polled.
+    rounds: RoundsSoFar,
+    /// What the round that ended here did, if it was counted and only polled.
     poll: Option<Vec<Token>>,
 }
 
 impl Visit {
-    fn of(head: &Head, walk: &Walk) -> Self {
-        let live = |&reg: &Reg| {
+    fn of(head: &Head, walk: &PathWalk) -> Self {
+        let live_register = |&reg: &Reg| {
             let held = walk.registers[reg.index()];
-            Live {
+            LiveRegister {
                 reg,
                 term: held.term,
                 on: held.on,
@@ -152,86 +116,94 @@ impl Visit {
         Self {
             step: walk.step,
             body: head.body.clone(),
-            live: head.live.iter().map(live).collect(),
+            live: head.live.iter().map(live_register).collect(),
             reservation: walk.reservation.filter(|_| head.reservation_is_live),
             decisions: walk.decisions,
-            mark: Mark::of(walk),
+            checkpoint: Checkpoint::of(walk),
             deciders: 0,
-            rounds: Rounds::default(),
+            rounds: RoundsSoFar::default(),
             poll: None,
         }
     }
 
-    /// Notes a branch on a constant that was computed from `counters`.
+    /// Notes a branch from `step` to `target`, on a constant that was computed from `counters`.
     pub fn note_branch(&mut self, step: usize, target: usize, counters: u64) {
-        if !self.body.contains(&target) || step == *self.body.end() {
+        let may_jump_out = !self.body.contains(&target);
+        let may_fall_out = step == *self.body.end();
+        if may_jump_out || may_fall_out {
             self.deciders |= counters;
         }
     }
 
     /// Each live register as it was at this visit, and as it is at a `later` one.
-    fn beside<'v>(&'v self, later: &'v Self) -> impl Iterator<Item = (&'v Live, &'v Live)> {
-        self.live.iter().zip(&later.live)
+    fn changes<'v>(&'v self, later: &'v Self) -> impl Iterator<Item = RegisterChange<'v>> {
+        let pairs = self.live.iter().zip(&later.live);
+        pairs.map(|(before, after)| RegisterChange { before, after })
     }
 
     /// Whether a register that decided on staying in the loop has gone from one constant to
     /// another.
     fn has_counted(&self, now: &Self) -> bool {
-        self.beside(now).any(|(before, after)| {
-            are_constants(before, after)
-                && before.term != after.term
-                && self.deciders & bit(before.reg) != 0
+        self.changes(now).any(|change| {
+            let has_decided = self.deciders & bit(change.before.reg) != 0;
+            has_decided && change.is_between_constants() && !change.keeps_term()
         })
+    }
+
+    /// Makes this the visit from which a walk's next round is measured. Sorting the last round may
+    /// have taken a decision, which is no part of the next.
+    fn start_round(mut self, walk: &mut PathWalk) {
+        self.decisions = walk.decisions;
+        walk.visits.push(self);
     }
 }
 
-fn are_constants(before: &Live, after: &Live) -> bool {
-    matches!((before.term, after.term), (Term::Const(_), Term::Const(_)))
-}
-
+/// The bit that stands for a register in a set of them. Registers 64 apart share one.
 fn bit(reg: Reg) -> u64 {
     1 << (reg.0 % 64)
 }
 
 impl Explorer<'_> {
     /// Takes a walk into its step from the step `previous`, and says whether it goes on.
-    pub(crate) fn arrive(&mut self, walk: &mut Walk, previous: Option<usize>) -> bool {
+    pub(crate) fn arrive(&mut self, walk: &mut PathWalk, previous: Option<usize>) -> bool {
         let Some(head) = self.heads.as_ref().and_then(|heads| heads.at(walk.step)) else {
             return true;
         };
         let now = Visit::of(head, walk);
-        let position = walk.visits.iter().position(|visit| visit.step == walk.step);
-        let last = position.map(|index| walk.visits.swap_remove(index));
-        if *now.body.start() != walk.step {
+        let mut last = None;
+        if let Some(index) = walk.visits.iter().position(|visit| visit.step == walk.step) {
+            last = Some(walk.visits.swap_remove(index));
+        }
+        let is_start_of_loop = walk.step == *now.body.start();
+        if !is_start_of_loop {
             return self.arrive_at_load(walk, last, now);
         }
-        for live in now
-            .live
-            .iter()
-            .filter(|live| matches!(live.term, Term::Const(_)))
+
+        // Any constant here may be a counter, so what is computed from each one is traced.
+        for live in &now.live {
+            if live.term.is_constant() {
+                walk.registers[live.reg.index()].counters = bit(live.reg);
+            }
+        }
+        if let Some(last) = last
+            && let Some(previous) = previous
+            && previous >= walk.step
         {
-            walk.registers[live.reg.index()].counters = bit(live.reg);
+            return self.end_round(walk, last, now, self.span(previous));
         }
-        match (last, previous) {
-            (Some(last), Some(from)) if from >= walk.step => {
-                self.end_round(walk, last, now, self.span(from))
-            }
-            _ => {
-                walk.visits.push(now);
-                true
-            }
-        }
+        // The walk has come from before the loop, and so enters it afresh.
+        walk.visits.push(now);
+        true
     }
 
     /// From a load, only a round that is plainly idle and beyond doubt is dropped. Any other is
-    /// left to the start of its loop.
-    fn arrive_at_load(&mut self, walk: &mut Walk, last: Option<Visit>, now: Visit) -> bool {
+    /// left to the start of its loop. Says whether the walk goes on.
+    fn arrive_at_load(&mut self, walk: &mut PathWalk, last: Option<Visit>, now: Visit) -> bool {
+        let closing_jump = self.span(*now.body.end());
         if let Some(last) = last
             && walk.path.standing != Standing::Spare
-            && last
-                .beside(&now)
-                .all(|(before, after)| before.term == after.term)
-            && let Some(round) = self.if_idle(walk, &last, &now, self.span(*now.body.end()))
+            && last.changes(&now).all(RegisterChange::keeps_term)
+            && let Some(round) = self.possibly_idle(walk, &last, &now, closing_jump)
             && !round.is_doubtful()
         {
             return self.wait(walk, round, now);
@@ -240,10 +212,10 @@ impl Explorer<'_> {
         true
     }
 
-    /// Sorts the round between two visits to the start of a loop. `span` is the jump that closed
-    /// it.
-    fn end_round(&mut self, walk: &mut Walk, last: Visit, mut now: Visit, span: Span) -> bool {
-        now.rounds = Rounds {
+    /// Sorts the round between two visits to the start of a loop, and says whether the walk goes
+    /// on. `span` is the jump that closed the round.
+    fn end_round(&mut self, walk: &mut PathWalk, last: Visit, mut now: Visit, span: Span) -> bool {
+        now.rounds = RoundsSoFar {
             counted: 0,
             ..last.rounds.clone()
         };
@@ -251,127 +223,150 @@ impl Explorer<'_> {
             self.count_round(walk, last, now);
             return true;
         }
+
         // A round that only computes costs no events, so the limit on steps is bound enough.
-        let is_free =
-            walk.decisions == last.decisions && walk.path.actions.len() == last.mark.actions;
-        let is_unrolled =
-            |round: &IdleRound| self.bound.doubtful == Doubtful::Unrolled && round.is_doubtful();
-        let Some(round) = self
-            .if_idle(walk, &last, &now, span)
-            .filter(|round| !is_unrolled(round))
-        else {
-            return self.unroll(walk, now, span, is_free);
+        let has_decided = walk.decisions != last.decisions;
+        let has_acted = walk.path.actions.len() != last.checkpoint.actions;
+        let cost = u32::from(has_decided || has_acted);
+
+        let Some(round) = self.possibly_idle(walk, &last, &now, span) else {
+            return self.unroll(walk, now, span, cost);
         };
+        if self.bound.doubtful == Doubtful::Unrolled && round.is_doubtful() {
+            return self.unroll(walk, now, span, cost);
+        }
+
+        // Whether the round was idle may depend on what was loaded. Then the walk forks.
         let keeps_values = self.keeps_values(walk, &last, &now);
-        let Some((is_idle, busy)) = self.decide(walk, keeps_values) else {
+        let Some(decision) = self.decide(walk, keeps_values) else {
             return false;
         };
-        if let Some(mut busy) = busy
-            && self.unroll(&mut busy, now.clone(), span, is_free)
-        {
-            self.pending.push(busy);
+        if let Some(mut busy) = decision.other {
+            let goes_on = self.unroll(&mut busy, now.clone(), span, cost);
+            if goes_on {
+                self.pending.push(busy);
+            }
         }
-        if is_idle {
+        if decision.holds {
             self.wait(walk, round, now)
         } else {
-            self.unroll(walk, now, span, is_free)
+            self.unroll(walk, now, span, cost)
         }
     }
 
     /// Lets a counted round run, or merges it with the one before if both only polled.
-    fn count_round(&mut self, walk: &mut Walk, last: Visit, mut now: Visit) {
-        let only_counts = last.beside(&now).all(|(before, after)| {
-            let is_unchanged = before.term == after.term;
-            (is_unchanged || are_constants(before, after)) && !last.mark.is_behind(after.on)
-        });
+    fn count_round(&mut self, walk: &mut PathWalk, last: Visit, mut now: Visit) {
         now.rounds.counted = last.rounds.counted + 1;
         now.rounds.doubtful.clear();
+        let only_counts = last.changes(&now).all(|change| {
+            let has_plain_value = change.keeps_term() || change.is_between_constants();
+            has_plain_value && !last.checkpoint.has_source_since(change.after.on)
+        });
         if only_counts {
-            now.poll = self.poll(walk, &last.mark);
+            now.poll = self.poll(walk, &last.checkpoint);
         }
+        let repeats_poll = now.poll.is_some() && now.poll == last.poll;
         // Short loops are left whole, so that their executions are counted as they are.
-        if now.poll.is_some()
-            && now.poll == last.poll
-            && now.rounds.counted > self.bound.whole_rounds
-        {
-            last.mark.erase_since(walk);
-            now.mark = last.mark;
+        let is_long = now.rounds.counted > self.bound.whole_rounds;
+        if repeats_poll && is_long {
+            last.checkpoint.erase_since(walk);
+            now.checkpoint = last.checkpoint;
             // Any other visit in the round that has gone marks a place that is no longer there.
             walk.visits.retain(|visit| !now.body.contains(&visit.step));
         }
         walk.visits.push(now);
     }
 
-    /// The round between two visits, if its events let it be idle. Its values must too.
-    fn if_idle(&self, walk: &Walk, last: &Visit, now: &Visit, span: Span) -> Option<IdleRound> {
-        if walk.last_change > last.mark.actions || last.reservation != now.reservation {
+    /// The round between two visits, if its events let it be idle. Whether its values do is for the
+    /// caller to find out.
+    fn possibly_idle(
+        &self,
+        walk: &PathWalk,
+        last: &Visit,
+        now: &Visit,
+        span: Span,
+    ) -> Option<IdleRound> {
+        let changes_memory = walk.last_change > last.checkpoint.actions;
+        if changes_memory || last.reservation != now.reservation {
             return None;
         }
-        let actions = last.mark.actions..walk.path.actions.len();
-        let inside = &walk.path.actions[actions.clone()];
-        let is_noticed = self.sensitivity.notices(inside.iter());
-        let is_fence = |action: &&Action| action.kind == Kind::Fence;
-        let has_fence = inside.iter().any(|action| is_fence(&action));
+        let indices = last.checkpoint.actions..walk.path.actions.len();
+        let actions = &walk.path.actions[indices.clone()];
+        let is_noticed = self.sensitivity.notices(actions);
+        let fences = actions
+            .iter()
+            .filter(|action| action.kind == EventKind::Fence);
+        let has_fence = fences.clone().next().is_some();
+        let has_special_fence = is_noticed && has_fence && self.sensitivity.notices(fences);
         Some(IdleRound {
-            actions,
+            actions: indices,
             span,
-            writes: inside.iter().any(|action| action.kind.writes()),
+            writes: actions.iter().any(|action| action.kind.writes()),
             frees: self.frees(walk, last, now),
             is_noticed,
-            has_special_fence: is_noticed
-                && has_fence
-                && self.sensitivity.notices(inside.iter().filter(is_fence)),
+            has_special_fence,
         })
     }
 
     /// Whether something after the round between two visits has lost a dependency that the model
     /// may use.
-    fn frees(&self, walk: &Walk, last: &Visit, now: &Visit) -> bool {
+    fn frees(&self, walk: &PathWalk, last: &Visit, now: &Visit) -> bool {
         if !self.sensitivity.uses_dependencies() {
             return false;
         }
-        let uses_control = self.sensitivity.uses_control();
-        if uses_control && !now.mark.control.includes(last.mark.control) {
+        let loses_control = !now.checkpoint.control.includes(last.checkpoint.control);
+        if loses_control && self.sensitivity.uses_control() {
             return true;
         }
+        last.changes(now)
+            .filter(|change| change.loses_dependency())
+            .any(|change| self.would_have_ordered(walk, &now.body, change.before))
+    }
+
+    /// Whether the dependencies that a register had before a round of the loop `body` could have
+    /// ordered something from here on, which is not ordered without them.
+    fn would_have_ordered(
+        &self,
+        walk: &PathWalk,
+        body: &RangeInclusive<usize>,
+        lost: &LiveRegister,
+    ) -> bool {
         // The rest of the loop depends on this much, whatever its branches depend on.
-        let after_loop = now.body.end() + 1;
-        let inner_scope = walk.scopes.iter().find(|scope| scope.until < after_loop);
-        let in_control = inner_scope.map_or(walk.control, |scope| scope.outside);
-        let mut losses = last
-            .beside(now)
-            .filter(|(before, after)| !after.on.includes(before.on));
-        losses.any(|(before, _)| {
-            let adds_nothing = |step: usize, control: Control| {
-                let lasts_no_longer = match control {
-                    Control::Until(until) => now.body.contains(&step) && until <= after_loop,
-                    Control::Rest | Control::None => walk.scopes.is_empty(),
-                };
-                lasts_no_longer && in_control.includes(before.on)
+        let after_loop = body.end() + 1;
+        let loop_control = match walk.scopes.iter().find(|scope| scope.until < after_loop) {
+            Some(inner_scope) => inner_scope.outside,
+            None => walk.control,
+        };
+        // So a branch on the register adds nothing if that control has the same dependencies
+        // already, and lasts at least as long as the branch's would.
+        let branch_matters = |step: usize, control: Control| {
+            let lasts_no_longer = match control {
+                Control::Until(until) => body.contains(&step) && until <= after_loop,
+                Control::Rest | Control::None => walk.scopes.is_empty(),
             };
-            may_order(self.code, walk.step, before.reg, |step, control| {
-                uses_control && !adds_nothing(step, control)
-            })
-        })
+            let adds_nothing = lasts_no_longer && loop_control.includes(lost.on);
+            self.sensitivity.uses_control() && !adds_nothing
+        };
+        may_order(self.code, walk.step, lost.reg, branch_matters)
     }
 
     /// The term that is not 0 when a round has changed no live register, and nothing in memory.
-    fn keeps_values(&mut self, walk: &Walk, last: &Visit, now: &Visit) -> Term {
+    fn keeps_values(&mut self, walk: &PathWalk, last: &Visit, now: &Visit) -> Term {
         let span = self.span(walk.step);
         let mut conditions = Vec::new();
-        for (before, after) in last.beside(now) {
-            conditions.push(self.terms.binary(BinOp::Eq, before.term, after.term, span));
+        for RegisterChange { before, after } in last.changes(now) {
+            let is_equal = self.terms.binary(BinOp::Eq, before.term, after.term, span);
+            conditions.push(is_equal);
         }
-        for rewrite in walk
-            .rewrites
-            .iter()
-            .filter(|rewrite| rewrite.action >= last.mark.actions)
-        {
-            conditions.push(rewrite.keeps_value);
+        for rewrite in &walk.rewrites {
+            if rewrite.action >= last.checkpoint.actions {
+                conditions.push(rewrite.keeps_value);
+            }
         }
-        let mut all = Term::from(1);
+        let always = Term::from(1);
+        let mut all = always;
         for condition in conditions {
-            all = if all == Term::from(1) {
+            all = if all == always {
                 condition
             } else {
                 self.terms.binary(BinOp::And, all, condition, span)
@@ -382,7 +377,7 @@ impl Explorer<'_> {
 
     /// Ends a path at an idle round, where the thread may wait for ever. Says whether the walk also
     /// goes on, with the round in it.
-    fn wait(&mut self, walk: &mut Walk, round: IdleRound, mut now: Visit) -> bool {
+    fn wait(&mut self, walk: &mut PathWalk, round: IdleRound, mut now: Visit) -> bool {
         walk.path.idle_rounds.push(round.clone());
         self.waits = true;
         self.end(walk.clone(), End::Waiting(round.span));
@@ -391,81 +386,104 @@ impl Explorer<'_> {
             return false;
         };
         if now.rounds.doubtful.len() > MOST_IN_A_ROW {
-            self.end(walk.clone(), End::Cut(Continuation::of(walk, round.span)));
+            self.cut(walk, round.span);
             return false;
         }
         walk.path.standing = walk.path.standing.max(standing);
-        walk.visits.push(Visit {
-            decisions: walk.decisions,
-            ..now
-        });
+        now.start_round(walk);
         standing != Standing::Spare || self.bound.spare_rounds
     }
 
     /// What an idle round makes of a path that goes on with it. Nothing, if other paths show all
     /// that it could.
-    fn standing_after(&self, walk: &Walk, round: &IdleRound, now: &mut Visit) -> Option<Standing> {
-        let counted = match self.bound.doubtful {
-            _ if walk.path.standing == Standing::Spare => return None,
-            _ if !round.is_doubtful() => return Some(Standing::Spare),
-            Doubtful::Dropped | Doubtful::Unrolled => return Some(Standing::Spare),
-            Doubtful::OneOnTrial => {
-                return (walk.path.standing == Standing::Counted).then_some(Standing::OnTrial);
+    fn standing_after(
+        &self,
+        walk: &PathWalk,
+        round: &IdleRound,
+        now: &mut Visit,
+    ) -> Option<Standing> {
+        // A path has at most one spare round.
+        if walk.path.standing == Standing::Spare {
+            return None;
+        }
+        if !round.is_doubtful() {
+            return Some(Standing::Spare);
+        }
+        match self.bound.doubtful {
+            Doubtful::Dropped | Doubtful::Unrolled => Some(Standing::Spare),
+            Doubtful::OneOnTrial if walk.path.standing == Standing::Counted => {
+                Some(Standing::OnTrial)
             }
-            Doubtful::Counted(rounds) => rounds as usize,
-        };
+            Doubtful::OneOnTrial => None,
+            Doubtful::Counted(counted) => {
+                self.standing_by_imprint(walk, round, now, counted as usize)
+            }
+        }
+    }
+
+    /// The same for a doubtful round, when the first `counted` with each imprint count and the next
+    /// are on trial. It notes the round's imprint in the visit.
+    fn standing_by_imprint(
+        &self,
+        walk: &PathWalk,
+        round: &IdleRound,
+        now: &mut Visit,
+        counted: usize,
+    ) -> Option<Standing> {
         let actions = &walk.path.actions[round.actions.clone()];
-        let imprint = Imprint::of(&walk.path, actions, now.live.iter().map(|live| live.on));
-        let repeats = now
-            .rounds
-            .doubtful
-            .iter()
-            .filter(|earlier| **earlier == imprint)
-            .count();
+        let dependencies = now.live.iter().map(|live| live.on);
+        let imprint = Imprint::of(&walk.path, actions, dependencies);
+        let earlier = now.rounds.doubtful.iter();
+        let repeats = earlier.filter(|&earlier| *earlier == imprint).count();
         now.rounds.doubtful.push(imprint);
+
         let on_trial = if round.has_special_fence {
-            self.nesting(now)
+            self.deepest_nesting(&now.body)
         } else {
             1
         };
         if repeats < counted {
             Some(Standing::Counted)
+        } else if repeats < counted + on_trial {
+            Some(Standing::OnTrial)
         } else {
-            (repeats < counted + on_trial).then_some(Standing::OnTrial)
+            None
         }
     }
 
     /// How many times a round with special fences may have to repeat before that shows. Sections
-    /// nest, so it may take a round for each pair of such fences outside the loop.
-    fn nesting(&self, visit: &Visit) -> usize {
-        let outside = self
-            .code
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| !visit.body.contains(index));
-        let special = outside.filter(|&(index, step)| match step.op {
-            Op::Fence { tags } => {
-                self.sensitivity
-                    .notices([&Action::new(Kind::Fence, tags, index, 0)])
+    /// nest, so it may take a round for each pair of such fences outside the loop `body`.
+    fn deepest_nesting(&self, body: &RangeInclusive<usize>) -> usize {
+        let mut special_fences: usize = 0;
+        for (index, step) in self.code.steps.iter().enumerate() {
+            if !body.contains(&index)
+                && let Op::Fence { tags } = step.op
+            {
+                let fence = Action::new(EventKind::Fence, tags, index, 0);
+                if self.sensitivity.notices([&fence]) {
+                    special_fences += 1;
+                }
             }
-            _ => false,
-        });
-        special.count().div_ceil(2).max(1)
+        }
+        special_fences.div_ceil(2).max(1)
     }
 
-    /// Counts a round that changed something, and says whether the walk may start another.
-    fn unroll(&mut self, walk: &mut Walk, mut now: Visit, span: Span, is_free: bool) -> bool {
-        now.rounds.unrolled += u32::from(!is_free);
+    /// Charges a round that changed something to the bound on unrolling, at a `cost` of 0 or 1.
+    /// Says whether the walk may start another.
+    fn unroll(&mut self, walk: &mut PathWalk, mut now: Visit, span: Span, cost: u32) -> bool {
+        now.rounds.unrolled += cost;
         now.rounds.doubtful.clear();
         if now.rounds.unrolled > self.bound.unroll {
-            self.end(walk.clone(), End::Cut(Continuation::of(walk, span)));
+            self.cut(walk, span);
             return false;
         }
-        walk.visits.push(Visit {
-            decisions: walk.decisions,
-            ..now
-        });
+        now.start_round(walk);
         true
+    }
+
+    /// Ends a path at the bound of the loop that the jump at `span` closes.
+    fn cut(&mut self, walk: &PathWalk, span: Span) {
+        let continuation = Continuation::of(walk, span);
+        self.end(walk.clone(), End::Cut(continuation));
     }
 }

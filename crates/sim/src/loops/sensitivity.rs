@@ -14,10 +14,10 @@
 
 use crate::paths::Action;
 use crate::relation::{Matrix, Row};
-use crate::{Kind, Simulator};
+use crate::{EventKind, Simulator};
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Tags;
-use litmuskit_cat::{Choice, Node, NodeId, Plan, Primitive, Question, Task};
+use litmuskit_cat::{Check, Choice, Node, NodeId, Plan, Primitive, Question, Task};
 use std::cell::RefCell;
 
 /// Some classes of events, a bit each.
@@ -28,11 +28,12 @@ const KEPT: usize = 0;
 /// What the events of one class have in common.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Sort {
-    kind: Kind,
+    kind: EventKind,
     tags: Tags,
 }
 
-/// The answer for one round, kept since a loop has the same round on many paths.
+/// The answer for the rounds with these sorts of event, kept since a loop has the same round on
+/// many paths.
 struct Judged {
     sorts: Vec<Sort>,
     is_noticed: bool,
@@ -76,25 +77,23 @@ impl<'a> Sensitivity<'a> {
                 sorts.push(sort);
             }
         }
-        if let Some(judged) = self
-            .judged
-            .borrow()
-            .iter()
-            .find(|judged| judged.sorts == sorts)
-        {
-            return judged.is_noticed;
+        let mut judged = self.judged.borrow_mut();
+        if let Some(known) = judged.iter().find(|known| known.sorts == sorts) {
+            return known.is_noticed;
         }
-        let has_too_many_sorts = sorts.len() >= Classes::BITS as usize;
-        let is_noticed_by = |plan| Removal::new(plan, self.program, &sorts).is_noticed();
-        let is_noticed = has_too_many_sorts
-            || self
-                .simulator
-                .simplest
-                .iter()
-                .map(AsRef::as_ref)
-                .any(is_noticed_by);
-        self.judged.borrow_mut().push(Judged { sorts, is_noticed });
+        let is_noticed = self.judge(&sorts);
+        judged.push(Judged { sorts, is_noticed });
         is_noticed
+    }
+
+    /// Whether the model may notice that a round with these sorts of event is gone.
+    fn judge(&self, sorts: &[Sort]) -> bool {
+        // There are not enough classes to tell, so it may.
+        if sorts.len() >= Classes::BITS as usize {
+            return true;
+        }
+        let mut plans = self.simulator.simplest.iter();
+        plans.any(|plan| Removal::new(plan, self.program, sorts).is_noticed())
     }
 }
 
@@ -103,14 +102,16 @@ impl<'a> Sensitivity<'a> {
 struct Effect {
     /// The classes that it may relate, before or after.
     pairs: Matrix<Classes>,
-    /// Whether a pair of kept events may leave it, and whether one may join it.
+    /// Whether a pair of kept events may leave it.
     may_lose: bool,
+    /// Whether one may join it.
     may_gain: bool,
 }
 
 impl Effect {
     const NONE: Self = Self::exact(Matrix::EMPTY);
 
+    /// That of a node whose pairs of kept events stay as they are.
     const fn exact(pairs: Matrix<Classes>) -> Self {
         Self {
             pairs,
@@ -128,6 +129,7 @@ impl Effect {
         }
     }
 
+    /// The same, where there may be a further way to lose a pair.
     fn or_losing(self, may_lose: bool) -> Self {
         Self {
             may_lose: self.may_lose || may_lose,
@@ -150,58 +152,63 @@ impl Effect {
     }
 }
 
+/// What taking one round out can do to each node of a plan.
 struct Removal<'a> {
     plan: &'a Plan,
     program: &'a Program,
+    /// The sort of each of the round's classes.
     sorts: &'a [Sort],
     effects: Vec<Effect>,
 }
 
 impl<'a> Removal<'a> {
     fn new(plan: &'a Plan, program: &'a Program, sorts: &'a [Sort]) -> Self {
-        let (nodes, tasks) = plan.essential;
         let mut removal = Self {
             plan,
             program,
             sorts,
-            effects: vec![Effect::NONE; nodes],
+            effects: vec![Effect::NONE; plan.essential_nodes().len()],
         };
-        removal.run(&plan.tasks[..tasks]);
+        removal.run(plan.essential_tasks());
         removal
     }
 
     fn is_noticed(&self) -> bool {
-        let breaks_axiom = self
-            .plan
-            .checks
-            .iter()
-            .filter(|check| check.flag.is_none())
-            .any(|axiom| {
-                let effect = self.effect(axiom.node);
-                // A negated axiom demands pairs, and those of the round may have been the only
-                // ones.
-                let has_round = (effect.pairs.domain() | effect.pairs.range()).without(KEPT) != 0;
-                if axiom.negated {
-                    effect.may_lose || has_round
-                } else {
-                    effect.may_gain
-                }
-            });
-        let changes_choice = self.plan.choices.iter().any(|(choice, _)| match choice {
-            Choice::Order { set, base, .. } => {
-                self.effect(*set).may_change() || self.effect(*base).may_gain
-            }
-            Choice::OneOf(options) => options
-                .iter()
-                .any(|&option| self.effect(option).may_change()),
-        });
-        // Only the simplest answers lead to the plans that are looked at here.
+        let breaks_axiom = self.plan.axioms().any(|axiom| self.may_break(axiom));
+        let mut choices = self.plan.choices.iter();
+        let changes_choice = choices.any(|(choice, _)| self.may_rule_out(choice));
+        // Only the simplest answers lead to the plans that are looked at here. So a question that
+        // may have another answer may lead to a plan that notices.
         let has_other_answers = match self.plan.question {
             None => false,
             Some(Question::Contents(node)) => !self.effect(node).pairs.is_empty(),
             Some(Question::Pick(_)) => true,
         };
         breaks_axiom || changes_choice || has_other_answers
+    }
+
+    /// Whether an axiom that holds with the round may fail without it.
+    fn may_break(&self, axiom: &Check) -> bool {
+        let effect = self.effect(axiom.node);
+        if !axiom.negated {
+            return effect.may_gain;
+        }
+        // A negated axiom demands pairs, and those of the round may have been the only ones.
+        let related = effect.pairs.domain() | effect.pairs.range();
+        let has_round = related.without(KEPT) != 0;
+        effect.may_lose || has_round
+    }
+
+    /// Whether what was chosen with the round may be no option without it.
+    fn may_rule_out(&self, choice: &Choice) -> bool {
+        match choice {
+            Choice::Order { set, base, .. } => {
+                self.effect(*set).may_change() || self.effect(*base).may_gain
+            }
+            Choice::OneOf(options) => options
+                .iter()
+                .any(|&option| self.effect(option).may_change()),
+        }
     }
 
     fn effect(&self, node: NodeId) -> Effect {
@@ -215,7 +222,12 @@ impl<'a> Removal<'a> {
         for &task in tasks {
             match task {
                 Task::Compute(node) => self.effects[node.index()] = self.compute(node),
-                Task::Solve(index) => while self.run(&self.plan.fixpoints[index].body) {},
+                Task::Solve(index) => {
+                    let mut is_changing = true;
+                    while is_changing {
+                        is_changing = self.run(&self.plan.fixpoints[index].body);
+                    }
+                }
                 Task::Assign(variable, value) => {
                     has_changed |= self.effect(variable) != self.effect(value);
                     self.effects[variable.index()] = self.effect(value);
@@ -225,6 +237,7 @@ impl<'a> Removal<'a> {
         has_changed
     }
 
+    /// The effect on a node, from those on its operands.
     fn compute(&self, id: NodeId) -> Effect {
         let node = &self.plan.nodes[id.index()];
         let mut operands = node.operands().map(|operand| self.effect(operand));
@@ -235,6 +248,7 @@ impl<'a> Removal<'a> {
             Node::Empty => Effect::NONE,
             Node::Primitive(primitive) => self.primitive(*primitive),
             Node::Tag(tag) => Effect::exact(Matrix::diagonal(self.tagged(tag))),
+            // Its pairs are one execution's answer to a question, and may be any.
             Node::Literal(_) => Effect {
                 pairs: Matrix::product(self.all(), self.all()),
                 may_lose: true,
@@ -245,16 +259,22 @@ impl<'a> Removal<'a> {
             Node::Product(..) => monotone(Matrix::product(a.pairs.range(), b.pairs.range())),
             Node::Inverse(_) => monotone(a.pairs.inverse()),
             Node::Sequence(..) => {
-                monotone(a.pairs.sequence(&b.pairs)).or_losing(a.entered() & b.left() != 0)
+                let passes_through_round = a.entered() & b.left() != 0;
+                monotone(a.pairs.sequence(&b.pairs)).or_losing(passes_through_round)
             }
             Node::Closure(_) => {
                 let closure = monotone(a.pairs.closure());
-                closure.or_losing(closure.entered() & closure.left() != 0)
+                let passes_through_round = closure.entered() & closure.left() != 0;
+                closure.or_losing(passes_through_round)
             }
             Node::Domain(_) => {
-                monotone(Matrix::diagonal(a.pairs.domain())).or_losing(a.entered() != 0)
+                let leads_into_round = a.entered() != 0;
+                monotone(Matrix::diagonal(a.pairs.domain())).or_losing(leads_into_round)
             }
-            Node::Range(_) => monotone(Matrix::diagonal(a.pairs.range())).or_losing(a.left() != 0),
+            Node::Range(_) => {
+                let leads_out_of_round = a.left() != 0;
+                monotone(Matrix::diagonal(a.pairs.range())).or_losing(leads_out_of_round)
+            }
             Node::Difference(..) => Effect {
                 pairs: a.pairs,
                 may_lose: a.may_lose || b.may_gain,
@@ -262,9 +282,13 @@ impl<'a> Removal<'a> {
             },
             Node::Variable(..) => self.effect(id),
             Node::Solved(_) => a,
-            Node::Chosen(index) => Effect::exact(self.chosen(&self.plan.choices[*index].0)),
+            Node::Chosen(index) => {
+                let (choice, _) = &self.plan.choices[*index];
+                Effect::exact(self.chosen(choice))
+            }
         };
-        let relates_kept_events = effect.pairs[KEPT] & Classes::only(KEPT) != 0;
+        // A node that never relates two kept events has no such pair to lose or gain.
+        let relates_kept_events = effect.pairs[KEPT].has(KEPT);
         if relates_kept_events {
             effect
         } else {
@@ -279,9 +303,13 @@ impl<'a> Removal<'a> {
                 let members = self.effect(*set).pairs.range();
                 Matrix::product(members, members)
             }
-            Choice::OneOf(options) => options.iter().fold(Matrix::EMPTY, |all, &option| {
-                all.union(&self.effect(option).pairs)
-            }),
+            Choice::OneOf(options) => {
+                let mut pairs = Matrix::EMPTY;
+                for &option in options {
+                    pairs = pairs.union(&self.effect(option).pairs);
+                }
+                pairs
+            }
         }
     }
 
@@ -291,36 +319,41 @@ impl<'a> Removal<'a> {
 
     /// The kept events, and the round's classes that pass a test.
     fn kept_and(&self, test: impl Fn(Sort) -> bool) -> Classes {
-        let passing = (KEPT + 1..)
-            .zip(self.sorts)
-            .filter(|&(_, &sort)| test(sort));
-        Classes::of(passing.map(|(class, _)| class)).with(KEPT)
+        let mut classes = Classes::only(KEPT);
+        for (class, &sort) in (KEPT + 1..).zip(self.sorts) {
+            if test(sort) {
+                classes = classes.with(class);
+            }
+        }
+        classes
     }
 
+    /// The classes that may have an event with a tag.
     fn tagged(&self, tag: &str) -> Classes {
-        let position = self.program.tags.iter().position(|name| name == tag);
-        position.map_or(Classes::NONE, |position| {
-            self.kept_and(|sort| sort.tags.has(position))
-        })
+        match self.program.tags.iter().position(|name| name == tag) {
+            Some(position) => self.kept_and(|sort| sort.tags.has(position)),
+            None => Classes::NONE,
+        }
     }
 
     fn primitive(&self, primitive: Primitive) -> Effect {
         let kept = Classes::only(KEPT);
         let all = self.all();
         let round = all.without(KEPT);
-        let of_kind = |kind: Kind| Matrix::diagonal(self.kept_and(|sort| sort.kind == kind));
+        let of_kind = |kind: EventKind| Matrix::diagonal(self.kept_and(|sort| sort.kind == kind));
         let reads = self.kept_and(|sort| sort.kind.reads());
         let writes = self.kept_and(|sort| sort.kind.writes());
         let pairs = match primitive {
             Primitive::Reads => Matrix::diagonal(reads),
             Primitive::Writes => Matrix::diagonal(writes),
-            Primitive::Fences => of_kind(Kind::Fence),
-            Primitive::RegisterReads => of_kind(Kind::RegisterRead),
-            Primitive::RegisterWrites => of_kind(Kind::RegisterWrite),
-            Primitive::Branches => of_kind(Kind::Branch),
-            Primitive::Decisions => of_kind(Kind::Decision),
+            Primitive::Fences => of_kind(EventKind::Fence),
+            Primitive::RegisterReads => of_kind(EventKind::RegisterRead),
+            Primitive::RegisterWrites => of_kind(EventKind::RegisterWrite),
+            Primitive::Branches => of_kind(EventKind::Branch),
+            Primitive::Decisions => of_kind(EventKind::Decision),
             Primitive::InitialWrites | Primitive::FinalWrites => Matrix::diagonal(kept),
             Primitive::Identity => Matrix::diagonal(all),
+            // No kept event reads a write of the round.
             Primitive::ReadsFrom => {
                 Matrix::diagonal(kept).union(&Matrix::product(writes, reads & round))
             }

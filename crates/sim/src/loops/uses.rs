@@ -5,37 +5,48 @@ use litmuskit_arch::Thread;
 use litmuskit_arch::ir::{Control, Op, Reg};
 use rustc_hash::FxHashSet;
 
-/// Whether what `reg` holds at the step `start` can reach an access, or a branch that `matters`,
-/// given its step and its control.
+/// A register that holds the value in question, or something computed from it, before a step.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Carrier {
+    step: usize,
+    reg: Reg,
+}
+
+/// Whether what `reg` holds at the step `start` can reach an access, or a branch that matters.
+/// `branch_matters` is given the branch's step and its control.
 pub(super) fn may_order(
     code: &Thread,
     start: usize,
     reg: Reg,
-    matters: impl Fn(usize, Control) -> bool,
+    branch_matters: impl Fn(usize, Control) -> bool,
 ) -> bool {
     let mut seen = FxHashSet::default();
-    let mut pending = vec![(start, reg)];
-    while let Some((step, holder)) = pending.pop() {
-        if step == code.steps.len() || !seen.insert((step, holder)) {
+    let mut pending = vec![Carrier { step: start, reg }];
+    while let Some(carrier) = pending.pop() {
+        let Carrier { step, reg } = carrier;
+        let is_new = seen.insert(carrier);
+        if !is_new || step == code.steps.len() {
             continue;
         }
         let op = &code.steps[step].op;
-        if op.read().any(|operand| operand == holder) {
+        if op.read().any(|operand| operand == reg) {
             match *op {
                 Op::Move { to, .. } | Op::Binary { to, .. } | Op::Pick { to, .. } => {
-                    pending.push((step + 1, to))
+                    let step = step + 1;
+                    pending.push(Carrier { step, reg: to });
                 }
-                Op::Assume { .. }
-                | Op::Branch {
-                    control: Control::None,
-                    ..
-                } => {}
-                Op::Branch { control, .. } if !matters(step, control) => {}
+                // An assumption makes no dependency.
+                Op::Assume { .. } => {}
+                Op::Branch { control, .. } => {
+                    if control != Control::None && branch_matters(step, control) {
+                        return true;
+                    }
+                }
                 _ => return true,
             }
         }
-        if op.written() != Some(holder) {
-            pending.extend(op.successors(step).map(|next| (next, holder)));
+        if op.written() != Some(reg) {
+            pending.extend(op.successors(step).map(|step| Carrier { step, reg }));
         }
     }
     false

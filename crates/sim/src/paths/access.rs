@@ -1,16 +1,16 @@
 //! Runs loads and stores symbolically. An address that is loaded forks the path, once for each
 //! place that it may be, so that every event of a path has a known location.
 
-use super::explore::{Explorer, Held, Rewrite, Walk};
+use super::explore::{Decision, Explorer, Held, PathWalk, Rewrite, TiedRead};
 use super::{Dependencies, End, Extent, Load, Pairing, Term};
-use crate::Kind;
+use crate::EventKind;
 use litmuskit_arch::ir::{
     Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Success, Width, Word,
 };
 
 impl Explorer<'_> {
     /// Runs the walk's step, which has an address, and says whether the walk goes on.
-    pub(super) fn access(&mut self, walk: &mut Walk) -> bool {
+    pub(super) fn access(&mut self, walk: &mut PathWalk) -> bool {
         let access = match self.code.steps[walk.step].op {
             Op::Mark { address, tags, .. } => Access {
                 address,
@@ -41,11 +41,11 @@ impl Explorer<'_> {
                 .terms
                 .binary(BinOp::Eq, address, Term::Const(word), span);
             match self.decide(&mut rest, is_there) {
-                Some((false, _)) => {}
-                Some((true, elsewhere)) => {
+                Some(Decision { holds: false, .. }) => {}
+                Some(Decision { other, .. }) => {
                     self.perform(&mut rest, &access, extent);
                     self.pending.push(rest);
-                    let Some(elsewhere) = elsewhere else {
+                    let Some(elsewhere) = other else {
                         return false;
                     };
                     rest = elsewhere;
@@ -84,7 +84,7 @@ impl Explorer<'_> {
     }
 
     /// The good places that the walk's access may go, and whether it may go anywhere else.
-    fn candidates(&self, walk: &Walk, width: Option<Width>) -> (Vec<Extent>, bool) {
+    fn candidates(&self, walk: &PathWalk, width: Option<Width>) -> (Vec<Extent>, bool) {
         let possible = self.values().address(self.thread, walk.step);
         if let Some(words) = possible.words() {
             let good = Vec::from_iter(words.iter().filter_map(|&word| self.extent(word, width)));
@@ -105,10 +105,10 @@ impl Explorer<'_> {
         )
     }
 
-    fn perform(&mut self, walk: &mut Walk, access: &Access, extent: Extent) {
+    fn perform(&mut self, walk: &mut PathWalk, access: &Access, extent: Extent) {
         match self.code.steps[walk.step].op {
             Op::Load { to, kind, .. } => {
-                let index = walk.start_access(Kind::Read, access, extent);
+                let index = walk.start_access(EventKind::Read, access, extent);
                 let (load, term) = self.terms.load(extent.bytes);
                 walk.path.actions[index].load = Some(load);
                 walk.path.loads.push(Load {
@@ -117,10 +117,14 @@ impl Explorer<'_> {
                     words: None,
                 });
                 walk.registers[to.index()] = walk.sourced(term);
+                let read = TiedRead {
+                    action: index,
+                    term,
+                };
                 match kind {
                     LoadKind::Plain => {}
-                    LoadKind::Atomic => walk.atomic = Some((index, term)),
-                    LoadKind::Reserve => walk.reservation = Some((index, term)),
+                    LoadKind::Atomic => walk.atomic = Some(read),
+                    LoadKind::Reserve => walk.reservation = Some(read),
                 }
             }
             Op::Store { value, kind, .. } => {
@@ -135,17 +139,17 @@ impl Explorer<'_> {
             } => {
                 let value = walk.get(value);
                 let held = walk.reservation.take();
-                let reservation = held.filter(|&(read, _)| walk.covers(read, extent));
+                let reservation = held.filter(|read| walk.covers(read.action, extent));
                 if held.is_some() && reservation.is_none() {
                     walk.path.stray_store.get_or_insert(self.span(walk.step));
                 }
                 walk.registers[stored.index()] = Term::from(0).into();
-                if let Some((read, term)) = reservation {
+                if let Some(TiedRead { action: read, term }) = reservation {
                     walk.decisions += 1;
                     let mut failed = walk.clone();
                     failed.go(walk.step + 1);
                     self.pending.push(failed);
-                    let index = walk.start_access(Kind::Write, access, extent);
+                    let index = walk.start_access(EventKind::Write, access, extent);
                     walk.path.actions[index].pairing = Some(Pairing::Reserved(read));
                     self.write(walk, index, value, Some(term));
                     walk.registers[stored.index()] = walk.succeeded(success, read, index);
@@ -157,7 +161,7 @@ impl Explorer<'_> {
                 if kind == MarkKind::Waits {
                     self.end(walk.clone(), End::Blocked);
                 }
-                walk.start_access(Kind::Mark, access, extent);
+                walk.start_access(EventKind::Mark, access, extent);
                 if kind != MarkKind::Looks {
                     walk.last_change = walk.path.actions.len();
                 }
@@ -170,7 +174,7 @@ impl Explorer<'_> {
 
     fn store(
         &mut self,
-        walk: &mut Walk,
+        walk: &mut PathWalk,
         access: &Access,
         extent: Extent,
         mut value: Held,
@@ -180,14 +184,14 @@ impl Explorer<'_> {
         let atomic = walk
             .atomic
             .take_if(|_| is_atomic)
-            .filter(|&(read, _)| walk.covers(read, extent));
-        let Some((read, term)) = atomic else {
+            .filter(|read| walk.covers(read.action, extent));
+        let Some(TiedRead { action: read, term }) = atomic else {
             if kind == StoreKind::Unlocked
                 && let Some(&read) = walk.path.sources.last()
             {
                 weaken_to_pick(&mut value.on, walk.source_bit(read));
             }
-            let index = walk.start_access(Kind::Write, access, extent);
+            let index = walk.start_access(EventKind::Write, access, extent);
             return self.write(walk, index, value, None);
         };
         let own = walk.source_bit(read);
@@ -195,7 +199,7 @@ impl Explorer<'_> {
             value.on.flow &= !own;
             value.on.pick &= !own;
             value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
-            walk.path.actions[read].kind = Kind::Update;
+            walk.path.actions[read].kind = EventKind::Update;
             walk.path.actions[read].tags = access.tags;
             self.write(walk, read, value, Some(term));
         } else {
@@ -207,14 +211,14 @@ impl Explorer<'_> {
             ) {
                 weaken_to_pick(&mut value.on, own);
             }
-            let index = walk.start_access(Kind::Write, access, extent);
+            let index = walk.start_access(EventKind::Write, access, extent);
             walk.path.actions[index].pairing = Some(Pairing::Atomic(read));
             self.write(walk, index, value, Some(term));
         }
     }
 
     /// Gives the action at `index` its value. `read` is what the read that it is tied to returned.
-    fn write(&mut self, walk: &mut Walk, index: usize, value: Held, read: Option<Term>) {
+    fn write(&mut self, walk: &mut PathWalk, index: usize, value: Held, read: Option<Term>) {
         let (action, span) = (&mut walk.path.actions[index], self.span(walk.step));
         let bits = action
             .extent
@@ -243,9 +247,9 @@ fn weaken_to_pick(on: &mut Dependencies, bits: u128) {
     on.flow &= !bits;
 }
 
-impl Walk {
+impl PathWalk {
     /// Adds the action of an access, and gives its index.
-    fn start_access(&mut self, kind: Kind, access: &Access, extent: Extent) -> usize {
+    fn start_access(&mut self, kind: EventKind, access: &Access, extent: Extent) -> usize {
         let address = self.get(access.address).on;
         let action = self.act(kind, access.tags);
         action.extent = Some(extent);

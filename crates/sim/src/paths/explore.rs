@@ -4,7 +4,7 @@ use super::registers::Intrinsic;
 use super::{Action, Dependencies, End, Path, Paths, Term, Terms, reachable};
 use crate::Deadline;
 use crate::loops::{Bound, Continuation, Heads, Sensitivity, Standing, Token, Visit};
-use crate::{Error, Kind, MOST_EVENTS, Simulator};
+use crate::{Error, EventKind, MOST_EVENTS, Simulator};
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::ir::{BinOp, Control, Op, Operand, Tags, Word};
 use litmuskit_arch::{Program, Storage, Thread};
@@ -44,7 +44,7 @@ impl From<Term> for Held {
 
 /// A stretch of code that depends on a branch.
 #[derive(Clone, Copy)]
-pub(crate) struct Scope {
+pub(crate) struct ControlScope {
     /// The step at which it ends.
     pub until: usize,
     /// What control goes back to there.
@@ -59,9 +59,31 @@ pub(crate) struct Rewrite {
     pub keeps_value: Term,
 }
 
+/// A read that a later write may be atomic with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct TiedRead {
+    pub action: usize,
+    /// What it returned.
+    pub term: Term,
+}
+
+/// The way that a walk goes, where a term decides it.
+pub(crate) struct Decision {
+    /// Whether the term is not 0 that way.
+    pub holds: bool,
+    /// The walk on which the term is 0, if it can go both ways.
+    pub other: Option<PathWalk>,
+}
+
+impl Decision {
+    fn forced(holds: bool) -> Self {
+        Self { holds, other: None }
+    }
+}
+
 /// A thread, part of the way along a path.
 #[derive(Clone)]
-pub(crate) struct Walk {
+pub(crate) struct PathWalk {
     pub path: Path,
     pub step: usize,
     /// The step that ran before, until the walk has arrived at this one.
@@ -69,10 +91,10 @@ pub(crate) struct Walk {
     pub registers: Vec<Held>,
     pub control: Dependencies,
     /// The innermost is last.
-    pub scopes: Vec<Scope>,
-    /// The last atomic load, and the load that holds the reservation, with what each returned.
-    pub atomic: Option<(usize, Term)>,
-    pub reservation: Option<(usize, Term)>,
+    pub scopes: Vec<ControlScope>,
+    /// The last atomic load, and the load that holds the reservation.
+    pub atomic: Option<TiedRead>,
+    pub reservation: Option<TiedRead>,
     pub visits: Vec<Visit>,
     /// How many times something other than the thread's own values decided its way.
     pub decisions: u32,
@@ -100,7 +122,7 @@ pub(crate) struct Explorer<'a> {
     values: &'a OnceCell<Values>,
     pub heads: Option<Heads>,
     /// Walks that were set aside at a fork, about to run their `step`.
-    pub pending: Vec<Walk>,
+    pub pending: Vec<PathWalk>,
     done: Vec<Path>,
     /// The finished paths that had rounds of polling taken out.
     pub shortened: FxHashSet<Vec<Token>>,
@@ -140,7 +162,7 @@ pub(crate) fn explore(
             work: &mut work,
             waits: false,
         };
-        let mut walk = Walk::new(code, simulator.looks_inside);
+        let mut walk = PathWalk::new(code, simulator.looks_inside);
         explorer.arrive(&mut walk, None);
         explorer.follow(walk)?;
         while let Some(walk) = explorer.pending.pop() {
@@ -165,7 +187,7 @@ pub(crate) fn explore(
     Ok(paths)
 }
 
-impl Walk {
+impl PathWalk {
     fn new(code: &Thread, in_detail: bool) -> Self {
         let mut registers = vec![Held::from(Term::from(0)); code.registers];
         for &(reg, word) in &code.initial {
@@ -211,7 +233,7 @@ impl Walk {
         while let Some(merged) = self.scopes.pop_if(|scope| scope.until <= until) {
             outside = merged.outside;
         }
-        self.scopes.push(Scope { until, outside });
+        self.scopes.push(ControlScope { until, outside });
     }
 
     pub fn get(&self, operand: Operand) -> Held {
@@ -226,7 +248,7 @@ impl Walk {
     }
 
     /// Adds an action with no address or value yet.
-    pub fn act(&mut self, kind: Kind, tags: Tags) -> &mut Action {
+    pub fn act(&mut self, kind: EventKind, tags: Tags) -> &mut Action {
         let action = Action {
             control: self.control,
             ..Action::new(kind, tags, self.step, self.instance)
@@ -253,14 +275,6 @@ impl Walk {
     }
 }
 
-fn within(count: usize, limit: usize, what: &'static str) -> Result<(), Error> {
-    if count > limit {
-        Err(Error::Limit { what, limit })
-    } else {
-        Ok(())
-    }
-}
-
 impl<'a> Explorer<'a> {
     pub fn values(&self) -> &'a Values {
         self.values.get_or_init(|| Values::of(self.program))
@@ -270,7 +284,7 @@ impl<'a> Explorer<'a> {
         self.code.steps[step].span
     }
 
-    fn follow(&mut self, mut walk: Walk) -> Result<(), Error> {
+    fn follow(&mut self, mut walk: PathWalk) -> Result<(), Error> {
         while walk.step < self.code.steps.len() {
             (walk.steps, *self.work) = (walk.steps + 1, *self.work + 1);
             if self.work.is_multiple_of(64) {
@@ -290,9 +304,9 @@ impl<'a> Explorer<'a> {
                     (walk.instance, walk.instruction_start) =
                         (walk.instance + 1, walk.path.actions.len());
                     if walk.in_detail {
-                        walk.registers
-                            .iter_mut()
-                            .for_each(|held| held.on.inside = Intrinsic::default());
+                        for held in &mut walk.registers {
+                            held.on.inside = Intrinsic::default();
+                        }
                     }
                 }
                 if self.heads.is_some() && !self.arrive(&mut walk, Some(previous)) {
@@ -314,31 +328,31 @@ impl<'a> Explorer<'a> {
         Ok(())
     }
 
-    fn check_limits(&self, walk: &Walk) -> Result<(), Error> {
+    fn check_limits(&self, walk: &PathWalk) -> Result<(), Error> {
         if self.deadline.has_passed() {
             return Err(Error::Timeout);
         }
-        within(walk.path.actions.len(), MOST_EVENTS, "events")?;
-        within(
+        Error::check_limit(walk.path.actions.len(), MOST_EVENTS, "events")?;
+        Error::check_limit(
             walk.path.sources.len(),
             u128::BITS as usize,
             "loads on one path through a thread",
         )?;
-        within(
+        Error::check_limit(
             self.done.len() + self.pending.len(),
             MOST_PATHS,
             "paths through one thread",
         )?;
-        within(*self.work, MOST_WORK, "operations on all paths")?;
-        within(self.terms.len(), MOST_TERMS, "operations on loaded values")?;
-        within(
+        Error::check_limit(*self.work, MOST_WORK, "operations on all paths")?;
+        Error::check_limit(self.terms.len(), MOST_TERMS, "operations on loaded values")?;
+        Error::check_limit(
             self.terms.deepest.into(),
             MOST_TERM_DEPTH.into(),
             "operations in a row on a loaded value",
         )
     }
 
-    pub fn end(&mut self, mut walk: Walk, end: End) {
+    pub fn end(&mut self, mut walk: PathWalk, end: End) {
         *self.work += KEPT_ACTION_WORK * walk.path.actions.len();
         // Where a path stops early, a register is final only if nothing later can set it.
         let mut set_later = Vec::new();
@@ -365,7 +379,7 @@ impl<'a> Explorer<'a> {
     }
 
     /// Runs one operation, and says whether the walk goes on.
-    pub fn step(&mut self, walk: &mut Walk) -> bool {
+    pub fn step(&mut self, walk: &mut PathWalk) -> bool {
         let step = &self.code.steps[walk.step];
         let (to, held) = match step.op {
             Op::Move { to, value } => (to, walk.get(value)),
@@ -390,7 +404,7 @@ impl<'a> Explorer<'a> {
                 let (mut value, by) = (walk.get(value), walk.get(by));
                 value.on.pick |= by.on.flow | by.on.pick;
                 if walk.in_detail {
-                    value.on.inside.control |= walk.act_inside(Kind::Decision, None, by);
+                    value.on.inside.control |= walk.act_inside(EventKind::Decision, None, by);
                 }
                 (to, value)
             }
@@ -403,12 +417,13 @@ impl<'a> Explorer<'a> {
                 (to, Term::from(1).into())
             }
             Op::Fence { tags } => {
-                walk.act(Kind::Fence, tags);
+                walk.act(EventKind::Fence, tags);
                 walk.go(walk.step + 1);
                 return true;
             }
             Op::Assume { condition } => {
-                let holds = matches!(self.decide(walk, walk.get(condition).term), Some((true, _)));
+                let decision = self.decide(walk, walk.get(condition).term);
+                let holds = decision.is_some_and(|decision| decision.holds);
                 walk.go(walk.step + 1);
                 return holds;
             }
@@ -434,7 +449,7 @@ impl<'a> Explorer<'a> {
 
     fn branch(
         &mut self,
-        walk: &mut Walk,
+        walk: &mut PathWalk,
         condition: Held,
         target: usize,
         control: Control,
@@ -444,7 +459,7 @@ impl<'a> Explorer<'a> {
         }
         if control != Control::None {
             if walk.in_detail {
-                walk.act_inside(Kind::Branch, None, condition);
+                walk.act_inside(EventKind::Branch, None, condition);
             }
             walk.control = walk.control | condition.on;
         }
@@ -454,31 +469,31 @@ impl<'a> Explorer<'a> {
             return true;
         }
         if let Term::Const(_) = condition.term {
-            walk.visits
-                .iter_mut()
-                .for_each(|visit| visit.note_branch(walk.step, target, condition.counters));
+            for visit in &mut walk.visits {
+                visit.note_branch(walk.step, target, condition.counters);
+            }
         }
-        let Some((taken, other)) = self.decide(walk, condition.term) else {
+        let Some(Decision { holds, other }) = self.decide(walk, condition.term) else {
             return false;
         };
         if let Some(mut other) = other {
             other.go(next);
             self.pending.push(other);
         }
-        walk.go(if taken { target } else { next });
+        walk.go(if holds { target } else { next });
         true
     }
 
-    /// Sends the walk one way, and says whether `term` is not 0 that way. If it can go both ways,
-    /// the walk on which `term` is 0 comes too. If it can go neither, there is nothing.
-    pub fn decide(&mut self, walk: &mut Walk, term: Term) -> Option<(bool, Option<Walk>)> {
+    /// Sends the walk one of the ways that `term` can decide. If it can go neither, there is
+    /// nothing.
+    pub fn decide(&mut self, walk: &mut PathWalk, term: Term) -> Option<Decision> {
         if let Term::Const(word) = term {
-            return Some((word != Word::Int(0), None));
+            return Some(Decision::forced(word != Word::Int(0)));
         }
         walk.decisions += 1;
         let mut recent = walk.path.constraints.iter().rev().take(16);
         if let Some(holds) = recent.find_map(|&(known, _)| self.terms.follows(term, known)) {
-            return Some((holds, None));
+            return Some(Decision::forced(holds));
         }
         let span = self.span(walk.step);
         let opposite = self.terms.binary(BinOp::Eq, term, 0.into(), span);
@@ -505,7 +520,7 @@ impl<'a> Explorer<'a> {
                 walk.path
                     .constraints
                     .push((if no.is_empty() { term } else { opposite }, span));
-                return (!words.is_empty()).then_some((no.is_empty(), None));
+                return (!words.is_empty()).then_some(Decision::forced(no.is_empty()));
             }
             narrowed = Some((index, yes, no));
         }
@@ -516,6 +531,9 @@ impl<'a> Explorer<'a> {
             walk.path.loads[index].words = Some(yes);
             other.path.loads[index].words = Some(no);
         }
-        Some((true, Some(other)))
+        Some(Decision {
+            holds: true,
+            other: Some(other),
+        })
     }
 }

@@ -7,10 +7,10 @@ mod prune;
 mod registers;
 mod term;
 
-pub(crate) use explore::{Explorer, Scope, Walk, explore};
+pub(crate) use explore::{ControlScope, Explorer, PathWalk, TiedRead, explore};
 pub(crate) use term::{Expr, LoadId, Term, Terms};
 
-use crate::Kind;
+use crate::EventKind;
 use crate::loops::{Continuation, IdleRound, Standing};
 use litmuskit_arch::Thread;
 use litmuskit_arch::ir::{Loc, Op, Reg, Tags, Word};
@@ -47,6 +47,11 @@ pub(crate) struct Dependencies {
 }
 
 impl Dependencies {
+    /// Those that reach it in either way.
+    pub fn flow_or_pick(self) -> u128 {
+        self.flow | self.pick
+    }
+
     /// Whether it has every dependency of `other`, in at least the same strength.
     pub fn includes(self, other: Self) -> bool {
         other.flow & !self.flow == 0 && other.pick & !(self.flow | self.pick) == 0
@@ -82,7 +87,7 @@ impl Pairing {
 /// it.
 #[derive(Clone, Debug)]
 pub(crate) struct Action {
-    pub kind: Kind,
+    pub kind: EventKind,
     pub extent: Option<Extent>,
     pub tags: Tags,
     pub register: Option<Reg>,
@@ -115,7 +120,7 @@ pub(crate) enum Future {
 
 impl Action {
     /// One with no address, value or dependency yet.
-    pub fn new(kind: Kind, tags: Tags, step: usize, instance: u32) -> Self {
+    pub fn new(kind: EventKind, tags: Tags, step: usize, instance: u32) -> Self {
         Self {
             kind,
             extent: None,
@@ -221,6 +226,13 @@ pub(crate) struct Paths {
     pub terms: Terms,
     /// Whether any thread has a wait loop.
     pub waits: bool,
+}
+
+impl Paths {
+    /// The actions of every path.
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        self.threads.iter().flatten().flat_map(|path| &path.actions)
+    }
 }
 
 /// The steps that can run from `start` on, going past only the operations that `passes` accepts.

@@ -4,8 +4,8 @@
 //! Reads and writes of registers are events only where a dependency passes, or where one that did
 //! is cut.
 
-use super::explore::{Explorer, Held, Walk};
-use crate::Kind;
+use super::explore::{Explorer, Held, PathWalk};
+use crate::EventKind;
 use litmuskit_arch::ir::{Op, Reg, Tags};
 
 /// Earlier actions of the same instruction, as bits that count from its first action.
@@ -27,7 +27,7 @@ impl std::ops::BitOr for Intrinsic {
     }
 }
 
-impl Walk {
+impl PathWalk {
     /// The bit of the last action. Without detail there is none, since nothing would clear it at
     /// the end of the instruction.
     pub(super) fn last_bit(&self) -> u32 {
@@ -39,7 +39,7 @@ impl Walk {
     }
 
     /// Adds an action that `from` leads to, and gives its bit.
-    pub(super) fn act_inside(&mut self, kind: Kind, register: Option<Reg>, from: Held) -> u32 {
+    pub(super) fn act_inside(&mut self, kind: EventKind, register: Option<Reg>, from: Held) -> u32 {
         let action = self.act(kind, Tags::default());
         (action.register, action.data.inside) = (register, from.on.inside);
         self.last_bit()
@@ -54,13 +54,13 @@ impl Explorer<'_> {
 
     /// Runs the walk's step between the reads and the write of its registers, and says whether the
     /// walk goes on.
-    pub(super) fn step_in_detail(&mut self, walk: &mut Walk, op: &Op) -> bool {
+    pub(super) fn step_in_detail(&mut self, walk: &mut PathWalk, op: &Op) -> bool {
         let carries = |held: &Held| held.on.flow | held.on.pick != 0;
         for reg in op.read().filter(|&reg| self.is_architectural(reg)) {
             let held = walk.registers[reg.index()];
             if carries(&held) && held.on.inside == Intrinsic::default() {
                 walk.registers[reg.index()].on.inside.data =
-                    walk.act_inside(Kind::RegisterRead, Some(reg), held);
+                    walk.act_inside(EventKind::RegisterRead, Some(reg), held);
             }
         }
         let written = op.written().filter(|&reg| self.is_architectural(reg));
@@ -69,7 +69,11 @@ impl Explorer<'_> {
         if let Some(reg) =
             written.filter(|reg| goes_on && (carried || carries(&walk.registers[reg.index()])))
         {
-            walk.act_inside(Kind::RegisterWrite, Some(reg), walk.registers[reg.index()]);
+            walk.act_inside(
+                EventKind::RegisterWrite,
+                Some(reg),
+                walk.registers[reg.index()],
+            );
         }
         goes_on
     }

@@ -5,13 +5,25 @@ use litmuskit_format::Span;
 
 /// A load on some path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct LoadId(pub u32);
+pub(crate) struct LoadId(u32);
+
+impl LoadId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Term {
     Const(Word),
     /// An index into [`Terms`].
     Expr(u32),
+}
+
+impl Term {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Const(_))
+    }
 }
 
 impl From<i64> for Term {
@@ -41,7 +53,7 @@ enum Support {
 }
 
 #[derive(Clone, Copy)]
-struct Entry {
+struct TermEntry {
     expr: Expr,
     support: Support,
     /// How many low bits may be set.
@@ -52,7 +64,7 @@ struct Entry {
 /// The terms of one test.
 #[derive(Default)]
 pub(crate) struct Terms {
-    entries: Vec<Entry>,
+    entries: Vec<TermEntry>,
     pub loads: u32,
     pub deepest: u16,
 }
@@ -66,7 +78,7 @@ impl Terms {
         self.entries[index as usize].expr
     }
 
-    fn entry(&self, term: Term) -> Option<&Entry> {
+    fn entry(&self, term: Term) -> Option<&TermEntry> {
         if let Term::Expr(index) = term {
             Some(&self.entries[index as usize])
         } else {
@@ -74,7 +86,7 @@ impl Terms {
         }
     }
 
-    fn push(&mut self, entry: Entry) -> Term {
+    fn push(&mut self, entry: TermEntry) -> Term {
         self.deepest = self.deepest.max(entry.depth);
         self.entries.push(entry);
         Term::Expr(self.entries.len() as u32 - 1)
@@ -86,7 +98,7 @@ impl Terms {
         self.loads += 1;
         (
             load,
-            self.push(Entry {
+            self.push(TermEntry {
                 expr: Expr::Load(load),
                 support: Support::One(load),
                 bits: 8 * bytes as u8,
@@ -96,7 +108,7 @@ impl Terms {
     }
 
     pub fn unknown(&mut self) -> Term {
-        self.push(Entry {
+        self.push(TermEntry {
             expr: Expr::Unknown,
             support: Support::Many,
             bits: 64,
@@ -106,7 +118,7 @@ impl Terms {
 
     pub fn symbol(&mut self, bytes: u32) -> Term {
         let bits = 8 * bytes as u8;
-        self.push(Entry {
+        self.push(TermEntry {
             expr: Expr::Symbol { bits },
             support: Support::Many,
             bits,
@@ -173,7 +185,7 @@ impl Terms {
             _ => Support::Many,
         };
         let depth = left_depth.max(right_depth).saturating_add(1);
-        self.push(Entry {
+        self.push(TermEntry {
             expr: Expr::Binary(op, left, right, span),
             support,
             bits,
@@ -204,15 +216,17 @@ impl Terms {
     /// Whether `term` is not 0, if that follows from `known` not being 0 because both make the same
     /// comparison.
     pub fn follows(&self, term: Term, known: Term) -> Option<bool> {
-        let (([a, b], wanted), ([c, d], equal)) = (self.comparison(term), self.comparison(known));
-        (self.same(a, c, 4) && self.same(b, d, 4) || self.same(a, d, 4) && self.same(b, c, 4))
-            .then_some(wanted == equal)
+        let ([a, b], wanted) = self.comparison(term);
+        let ([c, d], equal) = self.comparison(known);
+        let same = |one, other| self.same(one, other, 4);
+        let has_same_sides = (same(a, c) && same(b, d)) || (same(a, d) && same(b, c));
+        has_same_sides.then_some(wanted == equal)
     }
 
     /// The one load that a small term depends on.
     pub fn sole_load(&self, term: Term) -> Option<LoadId> {
         match self.entry(term)? {
-            Entry {
+            TermEntry {
                 support: Support::One(load),
                 depth: ..=12,
                 ..

@@ -10,6 +10,7 @@ use super::{Matrix, Row};
 use litmuskit_cat::{Node, NodeId, Test};
 use multiversion::multiversion;
 
+/// An operation on one or two relations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Operation {
     Copy,
@@ -24,27 +25,42 @@ pub(super) enum Operation {
     Range,
 }
 
-impl Operation {
-    /// What computes a node, unless it is an input. An operation with one operand gets it twice.
-    pub fn of(node: &Node) -> Option<(Self, NodeId, NodeId)> {
-        Some(match *node {
-            Node::Union(a, b) => (Self::Union, a, b),
-            Node::Intersection(a, b) => (Self::Intersection, a, b),
-            Node::Difference(a, b) => (Self::Difference, a, b),
-            Node::Sequence(a, b) => (Self::Sequence, a, b),
-            Node::Product(a, b) => (Self::Product, a, b),
-            Node::Inverse(a) => (Self::Inverse, a, a),
-            Node::Closure(a) => (Self::Closure, a, a),
-            Node::Domain(a) => (Self::Domain, a, a),
-            Node::Range(a) => (Self::Range, a, a),
-            Node::Solved(a) => (Self::Copy, a, a),
+/// An operation with its operands. One that has a single operand gets it as both.
+#[derive(Clone, Copy)]
+pub(super) struct Application {
+    pub operation: Operation,
+    pub a: NodeId,
+    pub b: NodeId,
+}
+
+impl Application {
+    /// What computes a node, unless it is an input.
+    pub fn of(node: &Node) -> Option<Self> {
+        let (operation, a, b) = match *node {
+            Node::Union(a, b) => (Operation::Union, a, b),
+            Node::Intersection(a, b) => (Operation::Intersection, a, b),
+            Node::Difference(a, b) => (Operation::Difference, a, b),
+            Node::Sequence(a, b) => (Operation::Sequence, a, b),
+            Node::Product(a, b) => (Operation::Product, a, b),
+            Node::Inverse(a) => (Operation::Inverse, a, a),
+            Node::Closure(a) => (Operation::Closure, a, a),
+            Node::Domain(a) => (Operation::Domain, a, a),
+            Node::Range(a) => (Operation::Range, a, a),
+            Node::Solved(a) => (Operation::Copy, a, a),
             _ => return None,
-        })
+        };
+        Some(Self { operation, a, b })
     }
 }
 
-/// Sets `values[out]` to the operation's result. Says whether that changed it, and whether it is
-/// now empty.
+/// What [`compute`] tells of the value that it has set.
+#[derive(Clone, Copy)]
+pub(super) struct Computed {
+    pub has_changed: bool,
+    pub is_empty: bool,
+}
+
+/// Sets `values[out]` to the operation's result on `values[a]` and `values[b]`.
 #[multiversion(targets(
     "x86_64+avx512f+avx512bw+avx512vl+avx512dq+bmi1+bmi2",
     "x86_64+avx2+bmi1+bmi2"
@@ -55,8 +71,9 @@ pub(super) fn compute<R: Row>(
     out: usize,
     a: usize,
     b: usize,
-) -> (bool, bool) {
-    let (a, b) = (&values[a], &values[b]);
+) -> Computed {
+    let a = &values[a];
+    let b = &values[b];
     let result = match operation {
         Operation::Copy => *a,
         Operation::Union => a.union(b),
@@ -69,9 +86,12 @@ pub(super) fn compute<R: Row>(
         Operation::Domain => Matrix::diagonal(a.domain()),
         Operation::Range => Matrix::diagonal(a.range()),
     };
-    let changed = values[out] != result;
+    let has_changed = values[out] != result;
     values[out] = result;
-    (changed, result.is_empty())
+    Computed {
+        has_changed,
+        is_empty: result.is_empty(),
+    }
 }
 
 /// Whether a relation has a property.

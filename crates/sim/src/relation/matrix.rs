@@ -5,9 +5,11 @@
 //! set bits.
 
 use super::Row;
+use crate::EventId;
 use litmuskit_cat::Pair;
 use std::ops::{Index, IndexMut};
 
+/// Row `a` holds each `b` that `a` is related to. A set is kept as the identity on its members.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub(crate) struct Matrix<R: Row>(R::Rows);
@@ -27,10 +29,26 @@ impl<R: Row> IndexMut<usize> for Matrix<R> {
     }
 }
 
+impl<R: Row> Index<EventId> for Matrix<R> {
+    type Output = R;
+    #[inline(always)]
+    fn index(&self, event: EventId) -> &R {
+        &self[event.index()]
+    }
+}
+
+impl<R: Row> IndexMut<EventId> for Matrix<R> {
+    #[inline(always)]
+    fn index_mut(&mut self, event: EventId) -> &mut R {
+        &mut self[event.index()]
+    }
+}
+
 impl<R: Row> PartialEq for Matrix<R> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        Self::gather(|i| self[i] & !other[i] | other[i] & !self[i]).is_none()
+        let differences = Self::gather(|i| (self[i] & !other[i]) | (other[i] & !self[i]));
+        differences.is_none()
     }
 }
 
@@ -42,6 +60,7 @@ fn when<R: Row>(test: R, row: R) -> R {
 
 impl<R: Row> Matrix<R> {
     pub const EMPTY: Self = Self(R::NO_ROWS);
+    /// Whether it is faster to run over all the rows than to follow the set bits.
     const DENSE: bool = R::BITS <= 64;
 
     #[inline(always)]
@@ -53,6 +72,7 @@ impl<R: Row> Matrix<R> {
         matrix
     }
 
+    /// The union of `row(i)` over all the rows.
     #[inline(always)]
     fn gather(row: impl Fn(usize) -> R) -> R {
         let mut all = R::NONE;
@@ -62,9 +82,11 @@ impl<R: Row> Matrix<R> {
         all
     }
 
-    pub fn from_pairs(pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
+    pub fn from_pairs(pairs: impl IntoIterator<Item = (EventId, EventId)>) -> Self {
         let mut matrix = Self::EMPTY;
-        pairs.into_iter().for_each(|(a, b)| matrix.insert(a, b));
+        for (a, b) in pairs {
+            matrix.insert(a, b);
+        }
         matrix
     }
 
@@ -81,15 +103,23 @@ impl<R: Row> Matrix<R> {
     }
 
     #[inline(always)]
-    pub fn insert(&mut self, a: usize, b: usize) {
-        self[a] = self[a].with(b);
+    pub fn insert(&mut self, a: impl Into<usize>, b: impl Into<usize>) {
+        let row: &mut R = &mut self[a.into()];
+        *row = row.with(b);
     }
 
+    /// Adds every pair from `left` to `right`. It touches only the rows of `left`.
+    #[inline]
+    pub fn insert_product(&mut self, left: R, right: R) {
+        for i in left.members() {
+            self[i] = self[i] | right;
+        }
+    }
+
+    /// Its pairs, in order.
     pub fn pairs(&self) -> Vec<Pair> {
-        self.domain()
-            .members()
-            .flat_map(|a| self[a].members().map(move |b| (a as u16, b as u16)))
-            .collect()
+        let pairs_from = |a: EventId| self[a].events().map(move |b| a.pair_to(b));
+        self.domain().events().flat_map(pairs_from).collect()
     }
 
     #[inline(always)]
@@ -97,6 +127,7 @@ impl<R: Row> Matrix<R> {
         self.range().is_none()
     }
 
+    /// What it leads from.
     #[inline(always)]
     pub fn domain(&self) -> R {
         Self::gather(|i| when(self[i], R::only(i)))
@@ -133,15 +164,19 @@ impl<R: Row> Matrix<R> {
         Self::from_fn(|i| self[i] & !other[i])
     }
 
+    /// `self ; other`
     #[inline(always)]
     pub fn sequence(&self, other: &Self) -> Self {
-        let (mut result, mut middle) = (Self::EMPTY, self.range() & other.domain());
+        let mut result = Self::EMPTY;
+        let mut middles = self.range() & other.domain();
         if !Self::DENSE {
-            return Self::from_fn(|i| other.image(self[i] & middle));
+            return Self::from_fn(|i| other.image(self[i] & middles));
         }
-        while !middle.is_none() {
-            let k = middle.pop();
-            let (bit, row) = (R::only(k), other[k]);
+        while !middles.is_none() {
+            // Whatever leads to this event gains all that the event leads to.
+            let middle = middles.pop();
+            let bit = R::only(middle);
+            let row = other[middle];
             result = Self::from_fn(|i| result[i] | when(self[i] & bit, row));
         }
         result
@@ -149,32 +184,40 @@ impl<R: Row> Matrix<R> {
 
     #[inline(always)]
     pub fn inverse(&self) -> Self {
-        let (mut result, mut rows) = (Self::EMPTY, self.domain());
-        while !rows.is_none() {
-            let k = rows.pop();
-            let (bit, row) = (R::only(k), self[k]);
+        let mut result = Self::EMPTY;
+        let mut sources = self.domain();
+        while !sources.is_none() {
+            // This row becomes a column.
+            let source = sources.pop();
+            let bit = R::only(source);
+            let row = self[source];
             if Self::DENSE {
                 result = Self::from_fn(|i| result[i] | when(row & R::only(i), bit));
             } else {
-                row.members().for_each(|i| result.insert(i, k));
+                for i in row.members() {
+                    result.insert(i, source);
+                }
             }
         }
         result
     }
 
-    /// Warshall's algorithm.
+    /// The transitive closure, by Warshall's algorithm.
     #[inline(always)]
     pub fn closure(&self) -> Self {
-        let (mut result, rows) = (*self, self.domain());
-        let mut middle = self.range() & rows;
-        while !middle.is_none() {
-            let k = middle.pop();
-            let (bit, row) = (R::only(k), result[k]);
+        let mut result = *self;
+        let sources = self.domain();
+        let mut middles = self.range() & sources;
+        while !middles.is_none() {
+            let middle = middles.pop();
+            let bit = R::only(middle);
+            let row = result[middle];
             if Self::DENSE {
                 result = Self::from_fn(|i| result[i] | when(result[i] & bit, row));
             } else {
-                rows.members()
-                    .for_each(|i| result[i] = result[i] | when(result[i] & bit, row));
+                for i in sources.members() {
+                    result[i] = result[i] | when(result[i] & bit, row);
+                }
             }
         }
         result
@@ -191,8 +234,9 @@ impl<R: Row> Matrix<R> {
     pub fn is_acyclic(&self) -> bool {
         let mut alive = !R::NONE;
         loop {
-            let next =
-                alive & self.image(alive) & Self::gather(|i| when(self[i] & alive, R::only(i)));
+            let have_edge_in = self.image(alive);
+            let have_edge_out = Self::gather(|i| when(self[i] & alive, R::only(i)));
+            let next = alive & have_edge_in & have_edge_out;
             if next.is_none() || next == alive {
                 return next.is_none();
             }

@@ -6,8 +6,8 @@ mod matrix;
 mod row;
 mod tape;
 
-pub(crate) use bounds::{Bounds, Inputs, Open, Outlook};
+pub(crate) use bounds::{Bounds, Inputs, LeafBound, NodesWanted, Open, Outlook};
 pub(crate) use kernel::passes;
 pub(crate) use matrix::Matrix;
 pub(crate) use row::{Row, Wide};
-pub(crate) use tape::Machine;
+pub(crate) use tape::TapeMachine;

@@ -5,49 +5,61 @@
 //! value. An operation is redone only if an operand has changed since it last ran, so nothing needs
 //! undoing.
 
-use super::bounds::MOST_ROUNDS;
-use super::kernel::{Operation, compute, passes};
+use super::bounds::most_rounds;
+use super::kernel::{Application, Operation, compute, passes};
 use super::{Bounds, Matrix, Open, Row};
-use litmuskit_cat::{Check, NodeId, Plan, Task, Test};
+use litmuskit_cat::{Check, Fixpoint, NodeId, Plan, Task, Test};
 use std::ops::Range;
 
-enum Action {
+/// The number of the segment that is added first. A node that no segment has taken has 0.
+const FIRST_SEGMENT: u32 = 1;
+
+enum Opcode {
     Compute(Operation),
     /// `a \ b`, where `b` waits for these choices. Until they are made, nothing of it is certain.
     Subtract(Open),
     /// Stops the run unless `a` has the property.
     Require(Test),
-    /// Solves the fixpoint at this index, whose body follows.
+    /// Solves the fixpoint at this index of [`TapeMachine::fixpoints`], whose body follows.
     Solve(usize),
 }
 
+/// One entry of the tape: `out = a opcode b`.
 struct Instruction {
-    action: Action,
-    out: u32,
-    a: u32,
-    b: u32,
-    /// When it last ran to a good end.
-    ran: u64,
+    opcode: Opcode,
+    out: NodeId,
+    a: NodeId,
+    b: NodeId,
+    /// The time at which it last ran to a good end; 0 if it must run again in any case.
+    ran_at: u64,
 }
 
-struct Loop {
-    variables: Vec<usize>,
-    inputs: Vec<usize>,
+/// A fixpoint whose body is on the tape.
+struct TapeFixpoint {
+    variables: Vec<NodeId>,
+    /// The nodes from outside that it uses, and that choices can change.
+    inputs: Vec<NodeId>,
+    /// How many instructions its body has.
     length: usize,
     /// The choices whose being made or not changes its result, besides through its inputs.
     waits: Open,
     is_monotone: bool,
 }
 
-pub(crate) struct Machine<R: Row> {
+/// A tape of instructions, in segments that can be run separately, and the values that they work
+/// on.
+pub(crate) struct TapeMachine<R: Row> {
+    /// Its values start as upper bounds, and are overwritten as the tape runs.
     bounds: Bounds<R>,
-    /// When each node last changed.
-    changed: Vec<u64>,
+    /// The time, which moves on whenever an input or a variable changes.
     clock: u64,
+    /// For each node, the time at which it last changed.
+    changed_at: Vec<u64>,
     tape: Vec<Instruction>,
-    loops: Vec<Loop>,
-    /// For each node, the segment of the tape that last took it: 1 for the first, 0 for none.
-    taken: Vec<u32>,
+    fixpoints: Vec<TapeFixpoint>,
+    /// For each node, the number of the segment that last took it on.
+    taken_by: Vec<u32>,
+    /// How many segments there are, which is also the number of the latest.
     segments: u32,
     /// What is still to be chosen.
     pub open: Open,
@@ -55,18 +67,16 @@ pub(crate) struct Machine<R: Row> {
     pub unsettled: bool,
 }
 
-impl<R: Row> Machine<R> {
+impl<R: Row> TapeMachine<R> {
     pub fn new(bounds: Bounds<R>) -> Self {
         let nodes = bounds.values.len();
-        let (changed, taken) = (vec![1; nodes], vec![0; nodes]);
-        let tape = Vec::with_capacity(nodes);
         Self {
             bounds,
-            changed,
             clock: 1,
-            tape,
-            loops: Vec::new(),
-            taken,
+            changed_at: vec![1; nodes],
+            tape: Vec::with_capacity(nodes),
+            fixpoints: Vec::new(),
+            taken_by: vec![0; nodes],
             segments: 0,
             open: 0,
             unsettled: false,
@@ -78,243 +88,261 @@ impl<R: Row> Machine<R> {
         self.bounds.open(node)
     }
 
-    fn slot(&self, node: NodeId) -> usize {
-        self.bounds.facts[node.index()].same_as as usize
+    /// The node that holds a node's value. It is another if the bounds showed the two to be equal.
+    fn holder(&self, node: NodeId) -> NodeId {
+        self.bounds.facts[node.index()].same_as
     }
 
     pub fn value(&self, node: NodeId) -> &Matrix<R> {
-        &self.bounds.values[self.slot(node)]
+        self.bounds.value(self.holder(node))
     }
 
     /// An input, to be changed.
     #[inline]
     pub fn input(&mut self, node: NodeId) -> &mut Matrix<R> {
         self.clock += 1;
-        self.changed[node.index()] = self.clock;
+        self.changed_at[node.index()] = self.clock;
         &mut self.bounds.values[node.index()]
     }
 
     /// Adds a segment that computes `nodes` and tests each of `axioms` as early as it can. Later
-    /// segments take it that the first has run.
+    /// segments rely on the first having run.
     pub fn segment(&mut self, plan: &Plan, nodes: &[NodeId], axioms: &[&Check]) -> Range<usize> {
         self.segments += 1;
-        let tasks = &plan.tasks[..plan.essential.1];
-        nodes
-            .iter()
-            .chain(axioms.iter().map(|check| &check.node))
-            .for_each(|&node| self.take(node));
+        for &node in nodes {
+            self.take(node);
+        }
+        for axiom in axioms {
+            self.take(axiom.node);
+        }
+        let tasks = plan.essential_tasks();
         self.take_operands(plan, tasks);
+
         let start = self.tape.len();
-        let mut waiting = axioms.to_vec();
-        for task in tasks {
+        let mut untested = axioms.to_vec();
+        for &task in tasks {
             self.emit(plan, task);
             if let Task::Compute(node) = task {
-                for check in waiting.extract_if(.., |check| check.node == *node) {
-                    self.push(
-                        Action::Require(check.test),
-                        check.node,
-                        check.node,
-                        check.node,
-                    );
+                for axiom in untested.extract_if(.., |axiom| axiom.node == node) {
+                    self.push(Opcode::Require(axiom.test), node, node, node);
                 }
             }
         }
         start..self.tape.len()
     }
 
+    /// Has the latest segment compute a node, unless it is fixed or the first segment computes it.
     fn take(&mut self, node: NodeId) {
-        let slot = self.slot(node);
-        if self.waits(node) != 0 && self.taken[slot] != 1 {
-            self.taken[slot] = self.segments;
+        let holder = self.holder(node).index();
+        if self.waits(node) != 0 && self.taken_by[holder] != FIRST_SEGMENT {
+            self.taken_by[holder] = self.segments;
         }
     }
 
+    /// Whether the latest segment is to compute a node.
     fn is_taken(&self, node: NodeId) -> bool {
-        self.taken[node.index()] == self.segments
+        self.taken_by[node.index()] == self.segments
     }
 
     /// Goes backwards through the tasks, taking whatever the nodes taken so far are computed from.
     fn take_operands(&mut self, plan: &Plan, tasks: &[Task]) {
-        for task in tasks.iter().rev() {
-            match *task {
-                Task::Compute(node) if self.is_taken(node) => {
-                    Operation::of(&plan.nodes[node.index()])
-                        .into_iter()
-                        .flat_map(|(_, a, b)| [a, b])
-                        .for_each(|operand| self.take(operand));
+        for &task in tasks.iter().rev() {
+            match task {
+                Task::Compute(node) => {
+                    if self.is_taken(node)
+                        && let Some(application) = Application::of(&plan.nodes[node.index()])
+                    {
+                        self.take(application.a);
+                        self.take(application.b);
+                    }
                 }
-                Task::Assign(_, value) => self.take(value),
-                Task::Solve(index)
-                    if plan.fixpoints[index]
-                        .variables
-                        .iter()
-                        .any(|&variable| self.is_taken(variable)) =>
-                {
-                    plan.fixpoints[index]
-                        .variables
-                        .iter()
-                        .for_each(|&variable| self.take(variable));
-                    self.take_operands(plan, &plan.fixpoints[index].body);
+                Task::Assign(_, definition) => self.take(definition),
+                Task::Solve(index) => {
+                    // The variables of a fixpoint are solved together, or not at all.
+                    let Fixpoint {
+                        variables, body, ..
+                    } = &plan.fixpoints[index];
+                    if variables.iter().any(|&variable| self.is_taken(variable)) {
+                        for &variable in variables {
+                            self.take(variable);
+                        }
+                        self.take_operands(plan, body);
+                    }
                 }
-                _ => {}
             }
         }
     }
 
-    fn push(&mut self, action: Action, out: NodeId, a: NodeId, b: NodeId) {
+    fn push(&mut self, opcode: Opcode, out: NodeId, a: NodeId, b: NodeId) {
         self.tape.push(Instruction {
-            action,
-            out: out.0,
-            a: self.slot(a) as u32,
-            b: self.slot(b) as u32,
-            ran: 0,
+            opcode,
+            out,
+            a: self.holder(a),
+            b: self.holder(b),
+            ran_at: 0,
         });
     }
 
-    fn emit(&mut self, plan: &Plan, task: &Task) {
-        match *task {
-            Task::Compute(node) if self.is_taken(node) => {
-                match Operation::of(&plan.nodes[node.index()]) {
-                    Some((Operation::Difference, a, b)) if self.waits(b) != 0 => {
-                        self.push(Action::Subtract(self.waits(b)), node, a, b)
-                    }
-                    Some((operation, a, b)) => self.push(Action::Compute(operation), node, a, b),
-                    None => {}
+    /// Adds the instructions of a task, if the latest segment needs it.
+    fn emit(&mut self, plan: &Plan, task: Task) {
+        match task {
+            Task::Compute(node) => {
+                if self.is_taken(node)
+                    && let Some(application) = Application::of(&plan.nodes[node.index()])
+                {
+                    let Application { operation, a, b } = application;
+                    let opcode = if operation == Operation::Difference && self.waits(b) != 0 {
+                        Opcode::Subtract(self.waits(b))
+                    } else {
+                        Opcode::Compute(operation)
+                    };
+                    self.push(opcode, node, a, b);
                 }
             }
-            Task::Assign(variable, value) => {
-                self.push(Action::Compute(Operation::Copy), variable, value, value)
+            Task::Assign(variable, definition) => {
+                let copy = Opcode::Compute(Operation::Copy);
+                self.push(copy, variable, definition, definition);
             }
-            Task::Solve(index) if self.is_taken(plan.fixpoints[index].variables[0]) => {
-                let (fixpoint, start) = (&plan.fixpoints[index], self.tape.len());
-                let first = fixpoint.variables[0];
-                self.push(Action::Solve(0), first, first, first);
-                fixpoint.body.iter().for_each(|task| self.emit(plan, task));
-                let subtracts = self.tape[start..]
-                    .iter()
-                    .any(|instruction| matches!(instruction.action, Action::Subtract(_)));
-                self.tape[start].action = Action::Solve(self.loops.len());
-                self.loops.push(Loop {
-                    variables: fixpoint
-                        .variables
-                        .iter()
-                        .map(|variable| variable.index())
-                        .collect(),
-                    inputs: fixpoint
-                        .inputs
-                        .iter()
-                        .filter(|&&input| self.waits(input) != 0)
-                        .map(|&input| self.slot(input))
-                        .collect(),
-                    length: self.tape.len() - start - 1,
-                    waits: if subtracts || !fixpoint.is_monotone {
-                        self.waits(first)
-                    } else {
-                        0
-                    },
-                    is_monotone: fixpoint.is_monotone,
-                });
+            Task::Solve(index) => {
+                let fixpoint = &plan.fixpoints[index];
+                if self.is_taken(fixpoint.variables[0]) {
+                    self.emit_fixpoint(plan, fixpoint);
+                }
             }
-            _ => {}
         }
+    }
+
+    fn emit_fixpoint(&mut self, plan: &Plan, fixpoint: &Fixpoint) {
+        let start = self.tape.len();
+        let first = fixpoint.variables[0];
+        // Its index is known only after those of the fixpoints inside it.
+        self.push(Opcode::Solve(0), first, first, first);
+        for &task in &fixpoint.body {
+            self.emit(plan, task);
+        }
+        self.tape[start].opcode = Opcode::Solve(self.fixpoints.len());
+
+        let body = &self.tape[start + 1..];
+        let subtracts = body
+            .iter()
+            .any(|instruction| matches!(instruction.opcode, Opcode::Subtract(_)));
+        let waits = if subtracts || !fixpoint.is_monotone {
+            self.waits(first)
+        } else {
+            0
+        };
+        let inputs = fixpoint
+            .inputs
+            .iter()
+            .filter(|&&input| self.waits(input) != 0)
+            .map(|&input| self.holder(input))
+            .collect();
+        self.fixpoints.push(TapeFixpoint {
+            variables: fixpoint.variables.clone(),
+            inputs,
+            length: body.len(),
+            waits,
+            is_monotone: fixpoint.is_monotone,
+        });
     }
 
     /// Runs a segment, and says whether its axioms can still hold.
     pub fn run(&mut self, segment: Range<usize>) -> bool {
-        let mut at = segment.start;
-        while at < segment.end {
-            let instruction = &mut self.tape[at];
-            let (out, a, b) = (
-                instruction.out as usize,
-                instruction.a as usize,
-                instruction.b as usize,
-            );
-            let is_stale = self.changed[a].max(self.changed[b]) > instruction.ran;
+        let mut next = segment.start;
+        while next < segment.end {
+            let instruction = &mut self.tape[next];
+            next += 1;
+            let out = instruction.out.index();
+            let a = instruction.a.index();
+            let b = instruction.b.index();
+            let is_stale = self.changed_at[a].max(self.changed_at[b]) > instruction.ran_at;
             let values = &mut self.bounds.values;
-            at += 1;
-            let changed = match instruction.action {
-                Action::Compute(_) | Action::Require(_) if !is_stale => continue,
-                Action::Compute(operation) => compute(operation, values, out, a, b).0,
-                Action::Subtract(waits) => {
-                    compute(
-                        Operation::Difference,
-                        values,
-                        out,
-                        a,
-                        if waits & self.open == 0 { b } else { a },
-                    )
-                    .0
+            let has_changed = match instruction.opcode {
+                Opcode::Compute(_) | Opcode::Require(_) if !is_stale => continue,
+                Opcode::Compute(operation) => compute(operation, values, out, a, b).has_changed,
+                Opcode::Subtract(waits) => {
+                    // Until `b` is settled the result is `a \ a`, which is empty.
+                    let subtracted = if waits & self.open == 0 { b } else { a };
+                    compute(Operation::Difference, values, out, a, subtracted).has_changed
                 }
-                Action::Require(test) if passes(test, &values[a]) => false,
-                Action::Require(_) => return false,
-                Action::Solve(index) => {
-                    self.solve(index, at);
-                    at += self.loops[index].length;
+                Opcode::Require(test) => {
+                    if !passes(test, &values[a]) {
+                        return false;
+                    }
+                    false
+                }
+                Opcode::Solve(index) => {
+                    self.solve(index, next);
+                    next += self.fixpoints[index].length;
                     continue;
                 }
             };
-            instruction.ran = self.clock;
-            self.changed[out] = if changed {
+            instruction.ran_at = self.clock;
+            // This stores in either case, so that the loop needs no branch here.
+            self.changed_at[out] = if has_changed {
                 self.clock
             } else {
-                self.changed[out]
+                self.changed_at[out]
             };
         }
         true
     }
 
-    fn solve(&mut self, index: usize, body: usize) {
-        let Loop {
-            variables,
-            inputs,
-            length,
-            waits,
-            is_monotone,
-        } = &self.loops[index];
-        if *waits == 0
-            && inputs
-                .iter()
-                .all(|&input| self.changed[input] <= self.tape[body - 1].ran)
-        {
+    /// Solves the fixpoint at `index`, whose body begins at `start` on the tape.
+    fn solve(&mut self, index: usize, start: usize) {
+        let fixpoint = &self.fixpoints[index];
+        let solved_at = self.tape[start - 1].ran_at;
+        let is_unchanged = |input: &NodeId| self.changed_at[input.index()] <= solved_at;
+        if fixpoint.waits == 0 && fixpoint.inputs.iter().all(is_unchanged) {
             return;
         }
         self.clock += 1;
-        for &variable in variables {
-            (self.bounds.values[variable], self.changed[variable]) = (Matrix::EMPTY, self.clock);
+        for variable in &fixpoint.variables {
+            self.bounds.values[variable.index()] = Matrix::EMPTY;
+            self.changed_at[variable.index()] = self.clock;
         }
-        if !is_monotone && waits & self.open != 0 {
+        // Lower bounds do not carry through equations that are not monotone, so their variables
+        // stay empty until the inputs are settled.
+        if !fixpoint.is_monotone && fixpoint.waits & self.open != 0 {
             return;
         }
-        let (segment, rounds) = (
-            body..body + length,
-            if *is_monotone {
-                usize::MAX
-            } else {
-                MOST_ROUNDS
-            },
-        );
+
         // The variables were just emptied, so each must be assigned again even if its definition
         // stays the same.
-        for instruction in &mut self.tape[segment.clone()] {
-            if matches!(instruction.action, Action::Compute(Operation::Copy)) {
-                instruction.ran = 0;
+        let body = start..start + fixpoint.length;
+        for instruction in &mut self.tape[body.clone()] {
+            if matches!(instruction.opcode, Opcode::Compute(Operation::Copy)) {
+                instruction.ran_at = 0;
             }
         }
-        self.unsettled |= !(0..rounds).any(|_| {
-            // A variable changes after the operations that read it, so it needs a later time than
-            // theirs.
-            self.clock += 1;
-            let started = self.clock;
-            self.run(segment.clone());
-            let mut settled = true;
-            self.clock += 1;
-            for &variable in &self.loops[index].variables {
-                if self.changed[variable] >= started {
-                    (self.changed[variable], settled) = (self.clock, false);
-                }
+        let mut has_settled = false;
+        for _ in 0..most_rounds(fixpoint.is_monotone) {
+            has_settled = self.run_round(index, body.clone());
+            if has_settled {
+                break;
             }
-            settled
-        });
-        self.tape[body - 1].ran = self.clock;
+        }
+        self.unsettled |= !has_settled;
+        self.tape[start - 1].ran_at = self.clock;
+    }
+
+    /// Runs the body of the fixpoint at `index` once, and says whether no variable changed.
+    #[inline]
+    fn run_round(&mut self, index: usize, body: Range<usize>) -> bool {
+        self.clock += 1;
+        let started_at = self.clock;
+        self.run(body);
+        // A variable changes after the operations that read it, so it needs a later time than
+        // theirs.
+        self.clock += 1;
+        let mut has_settled = true;
+        for variable in &self.fixpoints[index].variables {
+            let changed_at = &mut self.changed_at[variable.index()];
+            if *changed_at >= started_at {
+                *changed_at = self.clock;
+                has_settled = false;
+            }
+        }
+        has_settled
     }
 }

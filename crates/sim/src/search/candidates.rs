@@ -1,8 +1,10 @@
 //! What there is to choose from on one skeleton, and so the upper bounds of the plan's inputs.
 
 use super::Goal;
+use crate::EventId;
+use crate::ids::CellId;
 use crate::paths::Future;
-use crate::relation::{Bounds, Inputs, Matrix, Open, Row};
+use crate::relation::{Bounds, Inputs, LeafBound, Matrix, Open, Row};
 use crate::skeleton::Skeleton;
 use crate::valuation::Valuation;
 use litmuskit_cat::{Choice, Node, Primitive};
@@ -22,9 +24,9 @@ pub(super) struct Candidates<'a, R: Row> {
     pub skeleton: &'a Skeleton<'a>,
     pub by_cell: Vec<R>,
     /// Each read, with the writes that it may read from.
-    pub reads: Vec<(usize, R)>,
+    pub reads: Vec<(EventId, R)>,
     /// Each observed cell, with the writes that may be its last.
-    pub lasts: Vec<(usize, R)>,
+    pub lasts: Vec<(CellId, R)>,
     /// The results of the first choice points, where an earlier search has chosen them.
     pub chosen: Vec<Matrix<R>>,
     /// The future writes that each stand for any number, and so are in no order.
@@ -66,9 +68,8 @@ impl<'a, R: Row> Candidates<'a, R> {
             skeleton.select::<R>(|event| event.kind.writes()),
         );
         let reads = skeleton
-            .events
-            .iter()
-            .enumerate()
+            .event_ids()
+            .zip(&skeleton.events)
             .filter(|(_, event)| event.kind.reads());
         let reads = reads
             .filter_map(|(read, event)| Some((read, by_cell[event.cell?].without(read) & writes)));
@@ -79,12 +80,13 @@ impl<'a, R: Row> Candidates<'a, R> {
             .all(|path| matches!(path.end, crate::paths::End::Finished));
         let lasts = R::of(skeleton.observed_cells().filter(|_| is_whole))
             .members()
+            .map(CellId::new)
             .map(|cell| {
-                let later = by_cell[cell].without(cell) & writes;
+                let later = by_cell[cell].without(cell.initial_write()) & writes;
                 (
                     cell,
                     if later.is_none() {
-                        R::only(cell)
+                        R::only(cell.initial_write())
                     } else {
                         later
                     },
@@ -110,27 +112,35 @@ impl<'a, R: Row> Candidates<'a, R> {
     /// Drops each candidate whose value is enough to rule it out, and says whether every choice has
     /// one left.
     fn narrow(&mut self, goal: Goal) -> bool {
-        let (skeleton, mut valuation) = (self.skeleton, Valuation::new(self.skeleton));
-        let mut narrow =
-            |entries: &mut Vec<(usize, R)>, set: fn(&mut Valuation<'a>, usize, Option<usize>)| {
-                entries.iter_mut().all(|(subject, writes)| {
-                    for write in writes.members() {
-                        set(&mut valuation, *subject, Some(write));
-                        if !is_viable(&mut valuation, skeleton, goal) {
-                            *writes = writes.without(write);
-                        }
-                    }
-                    set(
-                        &mut valuation,
-                        *subject,
-                        writes.members().next().filter(|_| is_single(*writes)),
-                    );
-                    !writes.is_none()
-                })
-            };
-        narrow(&mut self.reads, Valuation::set_source)
-            && narrow(&mut self.lasts, Valuation::set_last)
-            && is_viable(&mut valuation, skeleton, goal)
+        let skeleton = self.skeleton;
+        let mut valuation = Valuation::new(skeleton);
+        let fits = |valuation: &mut Valuation| is_viable(valuation, skeleton, goal);
+        Self::narrow_each(&mut self.reads, &mut valuation, Valuation::set_source, fits)
+            && Self::narrow_each(&mut self.lasts, &mut valuation, Valuation::set_last, fits)
+            && fits(&mut valuation)
+    }
+
+    /// The same for the reads or for the cells, to each of which `set` gives a write.
+    fn narrow_each<Chooser: Copy>(
+        entries: &mut [(Chooser, R)],
+        valuation: &mut Valuation<'a>,
+        set: fn(&mut Valuation<'a>, Chooser, Option<EventId>),
+        fits: impl Fn(&mut Valuation<'a>) -> bool,
+    ) -> bool {
+        for (chooser, writes) in entries {
+            for write in writes.events() {
+                set(valuation, *chooser, Some(write));
+                if !fits(valuation) {
+                    *writes = writes.without(write);
+                }
+            }
+            let only = writes.events().next().filter(|_| is_single(*writes));
+            set(valuation, *chooser, only);
+            if writes.is_none() {
+                return false;
+            }
+        }
+        true
     }
 
     /// The classes that an order of `set` is chosen over.
@@ -148,7 +158,7 @@ impl<'a, R: Row> Candidates<'a, R> {
             .collect()
     }
 
-    fn open(entries: &[(usize, R)], bit: Open) -> Open {
+    fn open<Chooser>(entries: &[(Chooser, R)], bit: Open) -> Open {
         if entries.iter().all(|&(_, writes)| is_single(writes)) {
             0
         } else {
@@ -173,12 +183,12 @@ pub(super) fn different_values<R: Row>(
     skeleton: &Skeleton,
     valuation: &mut Valuation,
 ) -> Matrix<R> {
-    let value = |(index, event): (usize, &crate::skeleton::Event)| match event.kind {
+    let value = |index: EventId| match skeleton.events[index].kind {
         kind if kind.writes() => Some((index, valuation.written(index).ok()?)),
         kind if kind.reads() => Some((index, valuation.read(index).ok()?)),
         _ => None,
     };
-    let values = Vec::from_iter(skeleton.events.iter().enumerate().filter_map(value));
+    let values = Vec::from_iter(skeleton.event_ids().filter_map(value));
     Matrix::from_pairs(values.iter().flat_map(|a| {
         values
             .iter()
@@ -189,17 +199,17 @@ pub(super) fn different_values<R: Row>(
 
 impl<R: Row> Inputs<R> for Candidates<'_, R> {
     fn events(&self) -> R {
-        R::of(0..self.skeleton.events.len())
+        self.skeleton.all_events()
     }
 
-    fn leaf(&self, node: &Node) -> (Matrix<R>, Open) {
-        match node {
+    fn leaf(&self, node: &Node) -> LeafBound<R> {
+        let (upper, open) = match node {
             Node::Tag(tag) => (Matrix::diagonal(self.skeleton.tagged(tag)), 0),
             Node::Primitive(Primitive::ReadsFrom) => {
                 let pairs = self
                     .reads
                     .iter()
-                    .flat_map(|&(read, writes)| writes.members().map(move |write| (write, read)));
+                    .flat_map(|&(read, writes)| writes.events().map(move |write| (write, read)));
                 (
                     Matrix::from_pairs(pairs),
                     Self::open(&self.reads, READS) | self.never_closed,
@@ -216,19 +226,20 @@ impl<R: Row> Inputs<R> for Candidates<'_, R> {
             }
             Node::Primitive(Primitive::DifferentValues) => {
                 let mut valuation = Valuation::new(self.skeleton);
-                self.reads.iter().for_each(|&(read, writes)| {
-                    valuation.set_source(read, writes.members().next())
-                });
+                for &(read, writes) in &self.reads {
+                    valuation.set_source(read, writes.events().next());
+                }
                 (different_values(self.skeleton, &mut valuation), 0)
             }
             Node::Primitive(primitive) => (self.skeleton.primitive(*primitive, &self.by_cell), 0),
             _ => unreachable!("the plan computes every other node"),
-        }
+        };
+        LeafBound { upper, open }
     }
 
-    fn choice(&self, index: usize, choice: &Choice, bounds: &Bounds<R>) -> (Matrix<R>, Open) {
+    fn choice(&self, index: usize, choice: &Choice, bounds: &Bounds<R>) -> LeafBound<R> {
         if let Some(chosen) = self.chosen.get(index) {
-            return (*chosen, 0);
+            return LeafBound::exact(*chosen);
         }
         let (bound, inputs, is_forced) = match *choice {
             Choice::OneOf(ref options) => {
@@ -260,13 +271,11 @@ impl<R: Row> Inputs<R> for Candidates<'_, R> {
                 (bound, inputs, is_forced)
             }
         };
-        (
-            bound,
-            if is_forced && inputs == 0 {
-                0
-            } else {
-                inputs | bit(index)
-            },
-        )
+        let open = if is_forced && inputs == 0 {
+            0
+        } else {
+            inputs | bit(index)
+        };
+        LeafBound { upper: bound, open }
     }
 }

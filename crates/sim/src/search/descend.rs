@@ -8,8 +8,10 @@
 //! that thread and cell; and the cells that branches read come first, each followed by those reads.
 
 use super::candidates::{self, Candidates, LASTS, READS, is_single};
-use super::{Axioms, Flow, Halt, Job};
-use crate::relation::{Bounds, Machine, Matrix, Open, Outlook, Row};
+use super::{Axioms, Halt, Job, SearchFlow};
+use crate::EventId;
+use crate::ids::CellId;
+use crate::relation::{Bounds, Matrix, Open, Outlook, Row, TapeMachine};
 use crate::valuation::Valuation;
 use litmuskit_arch::ir::Word;
 use litmuskit_cat::{Answer, Check, Choice, Node, NodeId, Plan, Primitive};
@@ -17,29 +19,30 @@ use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
-enum Item<R> {
-    Last(usize, R),
-    Read(usize),
+enum AgendaItem<R> {
+    Last(CellId, R),
+    Read(EventId),
     Choice(usize),
     /// All that these bits stand for is chosen.
     Close(Open),
 }
 
 /// An order that is being chosen.
-struct Ordering<'o, R: Row> {
+struct OrderInProgress<'o, R: Row> {
     item: usize,
     node: NodeId,
     base: &'o Matrix<R>,
 }
 
-pub(super) struct Search<'s, 'a, R: Row> {
+/// The depth-first search of one skeleton, under one plan.
+pub(super) struct Descent<'s, 'a, R: Row> {
     pub job: &'s mut Job<'a>,
     pub plan: &'s Arc<Plan>,
     pub candidates: &'s Candidates<'s, R>,
     pub answers: &'s mut Vec<Answer>,
-    pub machine: Machine<R>,
+    pub machine: TapeMachine<R>,
     pub valuation: Valuation<'a>,
-    agenda: Vec<Item<R>>,
+    agenda: Vec<AgendaItem<R>>,
     /// For each read, the writes that it may read from.
     writes: Matrix<R>,
     /// For each write, the reads that get their writes as soon as it has its place in an order.
@@ -68,7 +71,7 @@ pub(super) fn search<R: Row>(
     candidates: &Candidates<R>,
     bounds: Bounds<R>,
     answers: &mut Vec<Answer>,
-) -> Flow {
+) -> SearchFlow {
     let (mut axioms, mut deferred, mut flags) = (Vec::new(), Vec::new(), Vec::new());
     for (index, check) in plan.checks.iter().enumerate() {
         match (bounds.outlook(check), job.goal.axioms.demand(index)) {
@@ -101,7 +104,7 @@ pub(super) fn search<R: Row>(
     {
         return Ok(());
     }
-    let mut machine = Machine::new(bounds);
+    let mut machine = TapeMachine::new(bounds);
     let mut needed = Vec::from_iter(
         plan.choices
             .iter()
@@ -129,7 +132,7 @@ pub(super) fn search<R: Row>(
         Some(NodeId(index as u32)).filter(|&node| machine.waits(node) != 0)
     };
     let valuation = Valuation::new(job.skeleton);
-    let mut search = Search {
+    let mut search = Descent {
         reads_from: input(Primitive::ReadsFrom),
         final_writes: input(Primitive::FinalWrites),
         differing: input(Primitive::DifferentValues),
@@ -165,7 +168,7 @@ pub(super) fn search<R: Row>(
     }
 }
 
-impl<R: Row> Search<'_, '_, R> {
+impl<R: Row> Descent<'_, '_, R> {
     /// Empties the inputs, which hold their upper bounds, and draws up the agenda.
     fn prepare(&mut self) {
         let choices = self
@@ -187,12 +190,12 @@ impl<R: Row> Search<'_, '_, R> {
         let skeleton = self.job.skeleton;
         for &(read, writes) in &self.candidates.reads {
             self.writes[read] = writes;
-            let (cell, thread) = (
-                skeleton.events[read].cell.unwrap_or_default(),
-                skeleton.thread(read),
-            );
+            let Some(cell) = skeleton.events[read].cell else {
+                continue;
+            };
+            let thread = skeleton.thread(read);
             for write in self.candidates.by_cell[cell]
-                .members()
+                .events()
                 .filter(|&write| write >= read && skeleton.thread(write) == thread)
             {
                 if self.is_constrained || skeleton.read_of(write) == Some(read) {
@@ -204,31 +207,37 @@ impl<R: Row> Search<'_, '_, R> {
             self.candidates
                 .lasts
                 .iter()
-                .map(|&(cell, writes)| Item::Last(cell, writes)),
+                .map(|&(cell, writes)| AgendaItem::Last(cell, writes)),
         );
-        self.agenda.push(Item::Close(LASTS));
+        self.agenda.push(AgendaItem::Close(LASTS));
         let mut reads = self.candidates.reads.clone();
         reads.sort_by_key(|(_, writes)| writes.members().count());
         let forced = reads.partition_point(|&(_, writes)| is_single(writes));
-        self.agenda
-            .extend(reads[..forced].iter().map(|&(read, _)| Item::Read(read)));
+        self.agenda.extend(
+            reads[..forced]
+                .iter()
+                .map(|&(read, _)| AgendaItem::Read(read)),
+        );
         let early = choices
             .iter()
             .take_while(|&&(_, node)| self.machine.waits(node) & READS == 0)
             .count();
         for position in 0..=choices.len() {
             if position == early {
-                self.agenda
-                    .extend(reads[forced..].iter().map(|&(read, _)| Item::Read(read)));
-                self.agenda.push(Item::Close(READS));
+                self.agenda.extend(
+                    reads[forced..]
+                        .iter()
+                        .map(|&(read, _)| AgendaItem::Read(read)),
+                );
+                self.agenda.push(AgendaItem::Close(READS));
             }
             if let Some(&(index, _)) = choices.get(position) {
-                self.agenda.push(Item::Choice(index));
+                self.agenda.push(AgendaItem::Choice(index));
                 if choices
                     .get(position + 1)
                     .is_none_or(|next| candidates::bit(next.0) != candidates::bit(index))
                 {
-                    self.agenda.push(Item::Close(candidates::bit(index)));
+                    self.agenda.push(AgendaItem::Close(candidates::bit(index)));
                 }
             }
         }
@@ -244,7 +253,7 @@ impl<R: Row> Search<'_, '_, R> {
 
     /// A read that a branch is waiting for. Deciding it first finds out soonest that a path cannot
     /// be taken.
-    fn blocker(&mut self) -> Option<usize> {
+    fn blocker(&mut self) -> Option<EventId> {
         if self.is_constrained {
             self.valuation.blocker()
         } else {
@@ -255,7 +264,7 @@ impl<R: Row> Search<'_, '_, R> {
     /// The reads that branches need, of the cell that the first of `events` is on.
     fn deciding_reads(&self, events: R) -> R {
         let cell = events
-            .members()
+            .events()
             .next()
             .and_then(|event| self.job.skeleton.events[event].cell);
         cell.map_or(R::NONE, |cell| {
@@ -276,7 +285,11 @@ impl<R: Row> Search<'_, '_, R> {
     /// Tries each of `options`. A single one is taken without a check, which is left to the next
     /// real fork.
     #[inline]
-    fn fork(&mut self, options: R, mut take: impl FnMut(&mut Self, usize) -> Flow) -> Flow {
+    fn fork(
+        &mut self,
+        options: R,
+        mut take: impl FnMut(&mut Self, EventId) -> SearchFlow,
+    ) -> SearchFlow {
         if !is_single(options) && !self.is_viable() {
             return Ok(());
         }
@@ -288,9 +301,9 @@ impl<R: Row> Search<'_, '_, R> {
                 1
             },
         );
-        for option in options.members() {
+        for option in options.events() {
             self.job.pace.tick()?;
-            if self.job.pace.enter(option as u64, count as u64) {
+            if self.job.pace.enter(option.0.into(), count as u64) {
                 take(self, option)?;
             }
             self.job.pace.route = route;
@@ -298,11 +311,11 @@ impl<R: Row> Search<'_, '_, R> {
         Ok(())
     }
 
-    fn descend(&mut self, item: usize) -> Flow {
+    fn descend(&mut self, item: usize) -> SearchFlow {
         match self.agenda.get(item).copied() {
             None if self.job.pace.owns_leaf() => self.finish(),
             None => Ok(()),
-            Some(Item::Last(cell, writes)) => self.fork(writes, |this, write| {
+            Some(AgendaItem::Last(cell, writes)) => self.fork(writes, |this, write| {
                 this.valuation.set_last(cell, Some(write));
                 this.with_edge(this.final_writes, write, write, |this| {
                     this.descend(item + 1)
@@ -310,14 +323,14 @@ impl<R: Row> Search<'_, '_, R> {
                 this.valuation.set_last(cell, None);
                 Ok(())
             }),
-            Some(Item::Read(read)) => {
+            Some(AgendaItem::Read(read)) => {
                 match self.blocker().filter(|_| !is_single(self.writes[read])) {
                     Some(blocker) => self.read(blocker, |this| this.descend(item)),
                     None => self.read(read, |this| this.descend(item + 1)),
                 }
             }
-            Some(Item::Choice(index)) => self.choose(item, index),
-            Some(Item::Close(bits)) => {
+            Some(AgendaItem::Choice(index)) => self.choose(item, index),
+            Some(AgendaItem::Close(bits)) => {
                 let differing = self.differing.filter(|_| bits == READS);
                 if let Some(node) = differing {
                     *self.machine.input(node) =
@@ -326,9 +339,9 @@ impl<R: Row> Search<'_, '_, R> {
                 self.machine.open &= !bits | self.candidates.never_closed;
                 self.descend(item + 1)?;
                 self.machine.open |= bits;
-                differing
-                    .into_iter()
-                    .for_each(|node| *self.machine.input(node) = Matrix::EMPTY);
+                if let Some(node) = differing {
+                    *self.machine.input(node) = Matrix::EMPTY;
+                }
                 Ok(())
             }
         }
@@ -338,10 +351,10 @@ impl<R: Row> Search<'_, '_, R> {
     fn with_edge(
         &mut self,
         node: Option<NodeId>,
-        from: usize,
-        to: usize,
-        rest: impl FnOnce(&mut Self) -> Flow,
-    ) -> Flow {
+        from: EventId,
+        to: EventId,
+        rest: impl FnOnce(&mut Self) -> SearchFlow,
+    ) -> SearchFlow {
         let Some(node) = node else { return rest(self) };
         self.machine.input(node).insert(from, to);
         rest(self)?;
@@ -352,7 +365,7 @@ impl<R: Row> Search<'_, '_, R> {
 
     /// Gives a read each of its writes in turn, unless it has one, and goes on with `rest`.
     #[inline]
-    fn read(&mut self, read: usize, mut rest: impl FnMut(&mut Self) -> Flow) -> Flow {
+    fn read(&mut self, read: EventId, mut rest: impl FnMut(&mut Self) -> SearchFlow) -> SearchFlow {
         if self.valuation.source(read).is_some() {
             return rest(self);
         }
@@ -364,17 +377,17 @@ impl<R: Row> Search<'_, '_, R> {
     #[inline]
     pub(super) fn with_source(
         &mut self,
-        read: usize,
-        write: usize,
-        rest: impl FnOnce(&mut Self) -> Flow,
-    ) -> Flow {
+        read: EventId,
+        write: EventId,
+        rest: impl FnOnce(&mut Self) -> SearchFlow,
+    ) -> SearchFlow {
         self.valuation.set_source(read, Some(write));
         self.with_edge(self.reads_from, write, read, rest)?;
         self.valuation.set_source(read, None);
         Ok(())
     }
 
-    fn choose(&mut self, item: usize, index: usize) -> Flow {
+    fn choose(&mut self, item: usize, index: usize) -> SearchFlow {
         // This also brings the choice's inputs up to date.
         if !self.is_viable() {
             return Ok(());
@@ -411,7 +424,7 @@ impl<R: Row> Search<'_, '_, R> {
                 let base = self.machine.value(base).intersection(&within);
                 *self.machine.input(*node) = base;
                 self.place(
-                    &Ordering {
+                    &OrderInProgress {
                         item,
                         node: *node,
                         base: &base,
@@ -428,9 +441,15 @@ impl<R: Row> Search<'_, '_, R> {
 
     /// Gives their writes to the reads that are `due`. Then orders `rest`, which is what is left of
     /// one class, and each of `classes`, from the front.
-    fn place(&mut self, ordering: &Ordering<R>, mut due: R, rest: R, classes: &[R]) -> Flow {
+    fn place(
+        &mut self,
+        ordering: &OrderInProgress<R>,
+        mut due: R,
+        rest: R,
+        classes: &[R],
+    ) -> SearchFlow {
         if !due.is_none() {
-            let read = due.pop();
+            let read = EventId::new(due.pop());
             return self.read(read, |this| this.place(ordering, due, rest, classes));
         }
         if rest.is_none() {

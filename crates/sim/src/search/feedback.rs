@@ -5,24 +5,33 @@
 //! such cycles break an axiom all by themselves. So the cycles are tried first, with no other
 //! choice made.
 
-use super::descend::Search;
-use super::{Flow, Halt};
-use crate::Kind;
+use super::descend::Descent;
+use super::{Halt, SearchFlow};
 use crate::paths::Future;
 use crate::relation::Row;
+use crate::{EventId, EventKind};
+use litmuskit_format::ThreadId;
 
-impl<R: Row> Search<'_, '_, R> {
+/// Later than any read, for a thread that the chain has not been through.
+const NOT_ENTERED: EventId = EventId(u16::MAX);
+
+impl<R: Row> Descent<'_, '_, R> {
     /// Not so only if there are future writes, and each cycle through one breaks an axiom or a
     /// branch.
     pub(super) fn may_feed_back(&mut self) -> Result<bool, Halt> {
         let skeleton = self.job.skeleton;
         let futures = skeleton.futures::<R>(Future::Write) | skeleton.futures(Future::Writes);
         // A cycle may also pass through a lock, but only the model knows of those edges.
-        if futures.is_none() || skeleton.events.iter().any(|event| event.kind == Kind::Mark) {
+        if futures.is_none()
+            || skeleton
+                .events
+                .iter()
+                .any(|event| event.kind == EventKind::Mark)
+        {
             return Ok(true);
         }
-        let mut entered = vec![usize::MAX; skeleton.paths.len()];
-        for future in futures.members() {
+        let mut entered = vec![NOT_ENTERED; skeleton.paths.len()];
+        for future in futures.events() {
             if self.leads_back(future, skeleton.thread(future), &mut entered)? {
                 return Ok(true);
             }
@@ -35,9 +44,9 @@ impl<R: Row> Search<'_, '_, R> {
     /// chain.
     fn leads_back(
         &mut self,
-        write: usize,
-        home: Option<usize>,
-        entered: &mut [usize],
+        write: EventId,
+        home: Option<ThreadId>,
+        entered: &mut [EventId],
     ) -> Result<bool, Halt> {
         let skeleton = self.job.skeleton;
         let mut is_found = false;
@@ -46,18 +55,19 @@ impl<R: Row> Search<'_, '_, R> {
                 continue;
             };
             // From an earlier read, the chain could already go wherever it can from this one.
-            let earliest = entered[thread];
-            if read >= earliest || (writes & R::only(write)).is_none() {
+            let earliest = entered[thread.index()];
+            if read >= earliest || !writes.has(write) {
                 continue;
             }
-            entered[thread] = read;
-            let try_on = |this: &mut Self| -> Flow {
+            entered[thread.index()] = read;
+            let try_on = |this: &mut Self| -> SearchFlow {
                 this.job.pace.tick()?;
                 if !this.is_viable() {
                     return Ok(());
                 }
                 is_found = Some(thread) == home;
-                for next in read..earliest.min(skeleton.thread_events(thread).end) {
+                let events = skeleton.thread_events(thread).iter();
+                for next in events.filter(|next| (read..earliest).contains(next)) {
                     if !is_found && skeleton.events[next].kind.writes() {
                         is_found = this.leads_back(next, home, entered)?;
                     }
@@ -65,7 +75,7 @@ impl<R: Row> Search<'_, '_, R> {
                 Ok(())
             };
             self.with_source(read, write, try_on)?;
-            entered[thread] = earliest;
+            entered[thread.index()] = earliest;
             if is_found {
                 break;
             }

@@ -1,16 +1,16 @@
 //! What happens when every choice is made.
 
 use super::candidates::Candidates;
-use super::descend::Search;
-use super::{Axioms, Flow, Leaf};
+use super::descend::Descent;
+use super::{Axioms, Leaf, SearchFlow};
 use crate::paths::Term;
-use crate::relation::{Bounds, Inputs, Matrix, Row, passes};
+use crate::relation::{Bounds, Inputs, Matrix, NodesWanted, Row, passes};
 use crate::skeleton::Skeleton;
 use crate::valuation::Unknown;
-use crate::{Error, Event, Execution};
+use crate::{Error, Event, EventId, Execution};
 use litmuskit_arch::ir::Word;
 use litmuskit_cat::{Answer, Node, Pair, Plan, Primitive, Question};
-use litmuskit_format::{Span, ThreadId};
+use litmuskit_format::Span;
 
 fn no_value(unknown: Unknown) -> Error {
     Error::NoValue(if let Unknown::NoValue(span) = unknown {
@@ -20,9 +20,9 @@ fn no_value(unknown: Unknown) -> Error {
     })
 }
 
-impl<'s, R: Row> Search<'s, '_, R> {
+impl<'s, R: Row> Descent<'s, '_, R> {
     /// Hands the execution to the visitor, if it is one.
-    pub(super) fn finish(&mut self) -> Flow {
+    pub(super) fn finish(&mut self) -> SearchFlow {
         let on_paths = self.valuation.on_paths();
         let mut props = self.job.goal.props(self.job.skeleton.program);
         if on_paths == Ok(false)
@@ -54,10 +54,10 @@ impl<'s, R: Row> Search<'s, '_, R> {
             return flow;
         }
         if let Err(span) = on_paths {
-            return if self.job.goal.axioms != Axioms::Kept {
-                Ok(())
-            } else {
+            return if self.job.goal.axioms == Axioms::Kept {
                 Err(Error::NoValue(span).into())
+            } else {
+                Ok(())
             };
         }
         let visitor = self
@@ -82,7 +82,9 @@ impl<'s, R: Row> Search<'s, '_, R> {
                         .iter()
                         .position(|&known| known == id)
                         .unwrap_or(unresolved.len());
-                    unresolved.extend((number == unresolved.len()).then_some(id));
+                    if number == unresolved.len() {
+                        unresolved.push(id);
+                    }
                     Word::Unresolved(number as u32 + 1)
                 }
                 word => word,
@@ -95,14 +97,12 @@ impl<'s, R: Row> Search<'s, '_, R> {
     /// The candidates that leave only this execution.
     fn fixed(&self) -> Candidates<'s, R> {
         let mut fixed = self.candidates.clone();
-        fixed
-            .reads
-            .iter_mut()
-            .for_each(|(read, writes)| *writes = R::of(self.valuation.source(*read)));
-        fixed
-            .lasts
-            .iter_mut()
-            .for_each(|(cell, writes)| *writes = R::of(self.valuation.last(*cell)));
+        for (read, writes) in &mut fixed.reads {
+            *writes = R::of(self.valuation.source(*read));
+        }
+        for (cell, writes) in &mut fixed.lasts {
+            *writes = R::of(self.valuation.last(*cell));
+        }
         fixed.chosen = self
             .plan
             .choices
@@ -112,15 +112,15 @@ impl<'s, R: Row> Search<'s, '_, R> {
         fixed
     }
 
-    fn event(&mut self, index: usize) -> Event {
+    fn event(&mut self, index: EventId) -> Event {
         let skeleton = self.job.skeleton;
         let event = skeleton.events[index];
-        let step = event
-            .origin
-            .map(|(thread, action)| &skeleton.program.threads[thread].steps[action.step]);
+        let step = event.origin.map(|origin| {
+            &skeleton.program.threads[origin.thread.index()].steps[origin.action.step]
+        });
         Event {
             kind: event.kind,
-            thread: event.origin.map(|(thread, _)| ThreadId(thread as u16)),
+            thread: skeleton.thread(index),
             extent: event.cell.map(|cell| skeleton.memory.cells[cell]),
             read: event
                 .kind
@@ -132,19 +132,16 @@ impl<'s, R: Row> Search<'s, '_, R> {
                 .writes()
                 .then(|| self.valuation.written(index).ok())
                 .flatten(),
-            source: self.valuation.source(index),
-            tags: event
-                .origin
-                .map(|(_, action)| action.tags)
-                .unwrap_or_default(),
-            step: event.origin.map_or(0, |(_, action)| action.step),
+            source: self.valuation.source(index).map(EventId::index),
+            tags: event.action().map(|action| action.tags).unwrap_or_default(),
+            step: event.action().map_or(0, |action| action.step),
             line: step.map_or(0, |step| step.line),
             span: step.map(|step| step.span).unwrap_or_default(),
         }
     }
 }
 
-impl<R: Row> Leaf for Search<'_, '_, R> {
+impl<R: Row> Leaf for Descent<'_, '_, R> {
     fn state(&mut self) -> Result<&[Word], Error> {
         self.settle_state().map_err(no_value)?;
         Ok(&self.state)
@@ -162,7 +159,7 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
         self.job.skeleton
     }
 
-    fn source(&self, event: usize) -> Option<usize> {
+    fn source(&self, event: EventId) -> Option<EventId> {
         self.valuation.source(event)
     }
 
@@ -187,12 +184,6 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
         }
     }
 
-    fn origin(&self, event: u16) -> Option<(usize, usize)> {
-        self.job.skeleton.events[usize::from(event)]
-            .origin
-            .map(|(thread, action)| (thread, action.step))
-    }
-
     fn is_sc(&mut self) -> Result<bool, Error> {
         let node = self
             .plan
@@ -202,7 +193,7 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
         let fixed = self.fixed();
         let co = match self.plan.nodes[node.index()] {
             Node::Chosen(_) => *self.machine.value(node),
-            _ => *Bounds::of(self.plan, &fixed, true)?.value(node),
+            _ => *Bounds::of(self.plan, &fixed, NodesWanted::All)?.value(node),
         };
         let [po, rf, same, id] = [
             Primitive::ProgramOrder,
@@ -210,7 +201,7 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
             Primitive::SameAccess,
             Primitive::Identity,
         ]
-        .map(|primitive| fixed.leaf(&Node::Primitive(primitive)).0);
+        .map(|primitive| fixed.leaf(&Node::Primitive(primitive)).upper);
         let communication = rf
             .union(&co)
             .union(&rf.inverse().sequence(&co).difference(&id));
@@ -221,11 +212,14 @@ impl<R: Row> Leaf for Search<'_, '_, R> {
 
     fn execution(&mut self) -> Result<Execution, Error> {
         let fixed = self.fixed();
-        let bounds = Bounds::of(self.plan, &fixed, true)?;
+        let bounds = Bounds::of(self.plan, &fixed, NodesWanted::All)?;
         let relations = (0..self.plan.nodes.len() as u32)
             .map(|node| bounds.value(litmuskit_cat::NodeId(node)).pairs())
             .collect();
-        let events = (0..self.job.skeleton.events.len())
+        let events = self
+            .job
+            .skeleton
+            .event_ids()
             .map(|index| self.event(index))
             .collect();
         let state = self

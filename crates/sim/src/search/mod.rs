@@ -8,9 +8,9 @@ mod pace;
 
 pub(crate) use pace::{Pace, Share};
 
-use crate::relation::{Bounds, Row, Wide};
+use crate::relation::{Bounds, NodesWanted, Row, Wide};
 use crate::skeleton::Skeleton;
-use crate::{Error, Execution, MOST_EVENTS, Simulator};
+use crate::{Error, EventId, Execution, MOST_EVENTS, Simulator};
 use candidates::Candidates;
 use litmuskit_arch::ir::Word;
 use litmuskit_arch::{Compare, Program};
@@ -29,13 +29,25 @@ pub(crate) enum Halt {
     Failed(Box<Error>),
 }
 
+impl Halt {
+    /// Ends a search if its visitor has what it wanted.
+    pub fn once_satisfied(is_satisfied: bool) -> SearchFlow {
+        if is_satisfied {
+            Err(Self::Satisfied)
+        } else {
+            Ok(())
+        }
+    }
+}
+
 impl From<Error> for Halt {
     fn from(error: Error) -> Self {
         Self::Failed(Box::new(error))
     }
 }
 
-pub(crate) type Flow = Result<(), Halt>;
+/// Whether a search goes on.
+pub(crate) type SearchFlow = Result<(), Halt>;
 
 /// A whole execution, as the search stands on it.
 pub(crate) trait Leaf {
@@ -50,7 +62,7 @@ pub(crate) trait Leaf {
     fn skeleton(&self) -> &Skeleton<'_>;
 
     /// The write that an event reads from, if it reads.
-    fn source(&self, event: usize) -> Option<usize>;
+    fn source(&self, event: EventId) -> Option<EventId>;
 
     /// The checks that raise flags and that may hold on this skeleton, by index.
     fn flags(&self) -> &[usize];
@@ -61,9 +73,6 @@ pub(crate) trait Leaf {
     /// The pairs of that check's relation.
     fn flagged(&mut self, flag: usize) -> Vec<Pair>;
 
-    /// The thread and step of an event, unless it is an initial write.
-    fn origin(&self, event: u16) -> Option<(usize, usize)>;
-
     /// Whether some interleaving of the threads explains it.
     fn is_sc(&mut self) -> Result<bool, Error>;
 
@@ -73,7 +82,7 @@ pub(crate) trait Leaf {
 
 /// What is done with the executions that a search finds.
 pub(crate) trait Visitor {
-    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow;
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow;
 
     /// Whether a skeleton is worth searching, given the flags that it may raise.
     fn wants(&self, _plan: &Plan, _flags: &[usize]) -> bool {
@@ -86,8 +95,8 @@ pub(crate) trait Visitor {
     }
 }
 
-impl<F: FnMut(&mut dyn Leaf) -> Flow> Visitor for F {
-    fn visit(&mut self, leaf: &mut dyn Leaf) -> Flow {
+impl<F: FnMut(&mut dyn Leaf) -> SearchFlow> Visitor for F {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
         self(leaf)
     }
 }
@@ -149,7 +158,7 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub fn run(&mut self) -> Flow {
+    pub fn run(&mut self) -> SearchFlow {
         match self.skeleton.events.len() {
             ..=16 => self.start::<u16>(),
             17..=32 => self.start::<u32>(),
@@ -164,7 +173,7 @@ impl Job<'_> {
         }
     }
 
-    fn start<R: Row>(&mut self) -> Flow {
+    fn start<R: Row>(&mut self) -> SearchFlow {
         self.pace.tick()?;
         match Candidates::<R>::of(self.skeleton, self.goal) {
             Some(candidates) => self.answer(&candidates, &mut Vec::new()),
@@ -174,7 +183,11 @@ impl Job<'_> {
 
     /// Follows the plan that `answers` lead to: on to the next plan if it has a question, else into
     /// the search.
-    fn answer<R: Row>(&mut self, candidates: &Candidates<R>, answers: &mut Vec<Answer>) -> Flow {
+    fn answer<R: Row>(
+        &mut self,
+        candidates: &Candidates<R>,
+        answers: &mut Vec<Answer>,
+    ) -> SearchFlow {
         if answers.len() > MOST_QUESTIONS {
             return Err(Error::Limit {
                 what: "sets that the model takes apart",
@@ -187,7 +200,7 @@ impl Job<'_> {
             return (0..count)
                 .try_for_each(|index| self.go_on(candidates, answers, Answer::Pick(index)));
         }
-        let bounds = Bounds::of(&plan, candidates, false)?;
+        let bounds = Bounds::of(&plan, candidates, NodesWanted::Essential)?;
         match plan.question {
             Some(Question::Contents(node)) if bounds.open(node) == 0 => {
                 let contents = bounds.value(node).pairs();
@@ -203,7 +216,7 @@ impl Job<'_> {
         candidates: &Candidates<R>,
         answers: &mut Vec<Answer>,
         answer: Answer,
-    ) -> Flow {
+    ) -> SearchFlow {
         answers.push(answer);
         let flow = self.answer(candidates, answers);
         answers.pop();

@@ -1,6 +1,7 @@
-//! Keeps a search to its time limit, and to its share of the work when several threads search.
+//! Keeps a search to its limits, and to its share of the work when several threads search.
 
-use super::{Flow, Halt};
+use super::{Halt, SearchFlow};
+use crate::budget::StepBudget;
 use crate::{Deadline, Error};
 
 /// One of several equal parts of a search.
@@ -21,6 +22,7 @@ impl Share {
 
 pub(crate) struct Pace {
     pub deadline: Deadline,
+    pub budget: StepBudget,
     /// After how many ticks to give up with [`Halt::Large`].
     pub patience: u64,
     pub ticks: u64,
@@ -33,9 +35,13 @@ impl Pace {
     /// The search is divided where it has about this many subtrees for each part.
     const SUBTREES: u64 = 200;
 
-    pub fn new(deadline: Deadline) -> Self {
+    /// The limits are looked at once in this many ticks.
+    const BATCH: u64 = 64;
+
+    pub fn new(deadline: Deadline, budget: StepBudget) -> Self {
         Self {
             deadline,
+            budget,
             patience: u64::MAX,
             ticks: 0,
             share: Share::WHOLE,
@@ -44,17 +50,30 @@ impl Pace {
     }
 
     #[inline]
-    pub fn tick(&mut self) -> Flow {
+    pub fn tick(&mut self) -> SearchFlow {
         self.ticks += 1;
-        if !self.ticks.is_multiple_of(64) {
-            Ok(())
-        } else if self.deadline.has_passed() {
-            Err(Error::Timeout.into())
-        } else if self.ticks > self.patience {
-            Err(Halt::Large)
+        if self.ticks.is_multiple_of(Self::BATCH) {
+            self.check_limits()
         } else {
             Ok(())
         }
+    }
+
+    #[cold]
+    fn check_limits(&self) -> SearchFlow {
+        if self.deadline.has_passed() {
+            return Err(Error::Timeout.into());
+        }
+        self.budget.spend(Self::BATCH)?;
+        if self.ticks > self.patience {
+            return Err(Halt::Large);
+        }
+        Ok(())
+    }
+
+    /// Charges the budget for the ticks since the last full batch, once the search is over.
+    pub fn finish(&self) -> Result<(), Error> {
+        self.budget.spend(self.ticks % Self::BATCH)
     }
 
     fn is_divided(&self) -> bool {

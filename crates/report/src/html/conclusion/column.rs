@@ -1,13 +1,13 @@
 //! One column of the tables in a sentence.
 
-use crate::html::entry::{Entry, Shown};
+use crate::html::summary::{ColumnResult, TestSummary};
 use crate::tables::tally;
 use crate::words::counted;
 use itertools::Itertools;
 use litmuskit_format::log::{Handicap, Origin};
 
 /// How many of these results left SC, if that is known of any. `noun` says what their tests are.
-fn share_not_sc(cells: &[&Shown], noun: &str) -> Option<String> {
+fn share_not_sc(cells: &[&ColumnResult], noun: &str) -> Option<String> {
     let known = cells
         .iter()
         .filter_map(|cell| cell.kept_to_sc)
@@ -21,14 +21,14 @@ fn share_not_sc(cells: &[&Shown], noun: &str) -> Option<String> {
     } else {
         "showed"
     };
+    let tests = counted(known.len(), noun);
     Some(format!(
-        "{weak} of {} {verb} an outcome that is not SC",
-        counted(known.len(), noun)
+        "{weak} of {tests} {verb} an outcome that is not SC"
     ))
 }
 
 /// The sentence for the column with this index and heading.
-pub(super) fn sentence(entries: &[Entry], column: usize, heading: &str) -> String {
+pub(super) fn sentence(entries: &[TestSummary], column: usize, heading: &str) -> String {
     let mut initial = Vec::new();
     let mut hardened = Vec::new();
     for entry in entries {
@@ -36,9 +36,9 @@ pub(super) fn sentence(entries: &[Entry], column: usize, heading: &str) -> Strin
             continue;
         };
         if entry.original.is_some() {
-            hardened.push(cell)
+            hardened.push(cell);
         } else {
-            initial.push(cell)
+            initial.push(cell);
         }
     }
     let cells = [initial.as_slice(), hardened.as_slice()].concat();
@@ -57,9 +57,9 @@ pub(super) fn sentence(entries: &[Entry], column: usize, heading: &str) -> Strin
     }
     let folded = cells.iter().filter(|cell| cell.folded).count();
     if folded > 0 {
+        let tests = counted(folded, "test");
         clauses.push(format!(
-            "{} ran folded, wholly or in part, with threads sharing cores",
-            counted(folded, "test")
+            "{tests} ran folded, wholly or in part, with threads sharing cores"
         ));
     }
     let interrupted = cells

@@ -5,7 +5,7 @@
 //! less could not have failed.
 
 use super::{Finding, Tone};
-use crate::html::entry::{Entry, Shown, Witness};
+use crate::html::summary::{ColumnResult, Platform, TestSummary};
 use crate::words::counted;
 use itertools::Itertools;
 use litmuskit_format::log::Handicap;
@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
     /// It had an outcome that is not SC.
-    Broken(Witness),
+    Broken(Platform),
     /// It kept to SC on a processor on which its initial test did not.
     Restored,
     /// It kept to SC and its initial test did not, but the two runs cannot be compared.
@@ -25,7 +25,7 @@ enum Fate {
     /// It ran on a processor, and it is not known which of its states are SC.
     Unclassified,
     /// It has results only from something that is no processor, or that cannot leave SC.
-    Untried(Witness),
+    Untried(Platform),
     /// It has no result.
     Absent,
 }
@@ -40,14 +40,14 @@ enum Shortfall {
 }
 
 impl Shortfall {
-    fn of(hardened: &Shown, initial: &Shown) -> Option<Self> {
+    /// Nothing, if the hardened test had as good a chance to be weak.
+    fn of(hardened: &ColumnResult, initial: &ColumnResult) -> Option<Self> {
         // A sum does not say which of its machines gave which outcomes, so all must be the same.
         if BTreeSet::from_iter(&hardened.machines) != BTreeSet::from_iter(&initial.machines) {
             return Some(Self::OtherMachine);
         }
-        if hardened.handicaps.contains(&Handicap::Folded)
-            && !initial.handicaps.contains(&Handicap::Folded)
-        {
+        let is_folded = |cell: &ColumnResult| cell.handicaps.contains(&Handicap::Folded);
+        if is_folded(hardened) && !is_folded(initial) {
             return Some(Self::Folded);
         }
         if hardened.handicaps.contains(&Handicap::Interrupted) {
@@ -83,89 +83,97 @@ impl Shortfall {
     }
 }
 
-fn fate_in_column(hardened: Option<&Shown>, initial: Option<&Shown>) -> Fate {
+/// What one column says of a hardened test, given its results for that test and for the initial
+/// one.
+fn fate_in_column(hardened: Option<&ColumnResult>, initial: Option<&ColumnResult>) -> Fate {
     let Some(hardened) = hardened else {
         return Fate::Absent;
     };
-    let weak_initial =
-        initial.filter(|cell| cell.witness == Witness::Processor && cell.kept_to_sc == Some(false));
-    match (hardened.kept_to_sc, hardened.witness) {
-        (Some(false), witness) => Fate::Broken(witness),
-        (Some(true), Witness::Processor) => match weak_initial {
-            Some(initial) => {
-                Shortfall::of(hardened, initial).map_or(Fate::Restored, Fate::Unmatched)
-            }
-            None => Fate::NeverWeak,
-        },
-        (None, Witness::Processor) => Fate::Unclassified,
-        (_, witness) => Fate::Untried(witness),
+    let Some(kept_to_sc) = hardened.kept_to_sc else {
+        return match hardened.platform {
+            Platform::Processor => Fate::Unclassified,
+            other => Fate::Untried(other),
+        };
+    };
+    if !kept_to_sc {
+        return Fate::Broken(hardened.platform);
+    }
+    if hardened.platform != Platform::Processor {
+        return Fate::Untried(hardened.platform);
+    }
+    let was_weak = |cell: &&ColumnResult| {
+        cell.platform == Platform::Processor && cell.kept_to_sc == Some(false)
+    };
+    let Some(initial) = initial.filter(was_weak) else {
+        return Fate::NeverWeak;
+    };
+    match Shortfall::of(hardened, initial) {
+        Some(shortfall) => Fate::Unmatched(shortfall),
+        None => Fate::Restored,
     }
 }
 
 /// The finding about those of the `total` hardened tests that had one fate.
-fn finding<'a>(fate: Fate, tests: &[&Entry<'a>], total: usize) -> Finding<'a> {
+fn finding<'a>(fate: Fate, tests: &[&TestSummary<'a>], total: usize) -> Finding<'a> {
     let share = format!("{} of {}", tests.len(), counted(total, "hardened test"));
     let open = |what: &str| Finding::new(Tone::Open, format!("{share} {what}")).about(tests);
     match fate {
-        Fate::Broken(witness) => {
-            let (verb, place) = match witness {
-                Witness::Processor | Witness::OneCpu => ("showed", "on hardware"),
-                Witness::Emulator => ("showed", "under an emulator"),
-                Witness::Model => ("can have", "by a model"),
+        Fate::Broken(platform) => {
+            let verb = match platform {
+                Platform::Model => "can have",
+                _ => "showed",
             };
-            Finding::new(
-                Tone::Failed,
-                format!("{share} {verb} an outcome that is not SC, {place}"),
-            )
-            .headed(format!(
-                "Hardening did not restore sequential consistency {place}"
-            ))
-            .about(tests)
+            let place = match platform {
+                Platform::Processor | Platform::OneCpu => "on hardware",
+                Platform::Emulator => "under an emulator",
+                Platform::Model => "by a model",
+            };
+            let text = format!("{share} {verb} an outcome that is not SC, {place}");
+            let brief = format!("Hardening did not restore sequential consistency {place}");
+            Finding::new(Tone::Failed, text).headed(brief).about(tests)
         }
-        Fate::Restored => Finding::new(
-            Tone::Passed,
-            format!("{share} stayed SC on a processor on which the initial test did not"),
-        )
-        .headed(format!(
-            "Hardening restored sequential consistency in {share}"
-        )),
+        Fate::Restored => {
+            let text =
+                format!("{share} stayed SC on a processor on which the initial test did not");
+            let brief = format!("Hardening restored sequential consistency in {share}");
+            Finding::new(Tone::Passed, text).headed(brief)
+        }
         Fate::Unmatched(shortfall) => open(&format!("stayed SC, but {}", shortfall.reason())),
         Fate::NeverWeak => {
             open("stayed SC on hardware, but the initial test was never seen to be weak there")
         }
         Fate::Unclassified => open("ran on hardware, but which outcomes are SC is not known"),
-        Fate::Untried(Witness::OneCpu) => {
+        Fate::Untried(Platform::OneCpu) => {
             open("ran only on one CPU, where no weak outcome can appear")
         }
-        Fate::Untried(Witness::Emulator) => open("ran only under an emulator"),
+        Fate::Untried(Platform::Emulator) => open("ran only under an emulator"),
         Fate::Untried(_) => open("had only a model's result, and did not run on hardware"),
         Fate::Absent => open("had no result"),
     }
 }
 
 /// What the first `columns` columns say of hardening: nothing, if no test is hardened.
-pub(super) fn findings<'a>(entries: &[Entry<'a>], columns: usize) -> Vec<Finding<'a>> {
+pub(super) fn findings<'a>(entries: &[TestSummary<'a>], columns: usize) -> Vec<Finding<'a>> {
     let by_name: HashMap<_, _> = entries.iter().map(|entry| (entry.name, entry)).collect();
-    let mut by_fate: BTreeMap<Fate, Vec<&Entry>> = BTreeMap::new();
+    let mut by_fate: BTreeMap<Fate, Vec<&TestSummary>> = BTreeMap::new();
     for entry in entries {
         let Some(initial) = entry.original.and_then(|name| by_name.get(name)) else {
             continue;
         };
-        let fates =
-            (0..columns).map(|column| fate_in_column(entry.cell(column), initial.cell(column)));
-        by_fate
-            .entry(fates.min().unwrap_or(Fate::Absent))
-            .or_default()
-            .push(entry);
+        let fate_in = |column| fate_in_column(entry.cell(column), initial.cell(column));
+        let fate = (0..columns).map(fate_in).min().unwrap_or(Fate::Absent);
+        by_fate.entry(fate).or_default().push(entry);
     }
     let total = by_fate.values().map(Vec::len).sum();
     let mut findings = by_fate
         .iter()
         .map(|(fate, tests)| finding(*fate, tests, total))
         .collect_vec();
-    if let Some(best) = findings.first_mut() {
-        best.brief
-            .get_or_insert_with(|| "Hardening was not put to the test".into());
+    // Only a test that was broken or restored has a headline, and those fates come first.
+    if let Some(first) = findings.first_mut()
+        && first.brief.is_none()
+    {
+        first.brief = Some("Hardening was not put to the test".into());
     }
     findings
 }

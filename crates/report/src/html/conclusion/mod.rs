@@ -5,7 +5,7 @@ mod column;
 mod hardening;
 mod processor;
 
-use super::entry::Entry;
+use super::summary::TestSummary;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -44,6 +44,7 @@ impl<'a> Finding<'a> {
         }
     }
 
+    /// The same, with a place in the headline.
     fn headed(self, brief: impl Into<String>) -> Self {
         Self {
             brief: Some(brief.into()),
@@ -51,7 +52,8 @@ impl<'a> Finding<'a> {
         }
     }
 
-    fn about(self, entries: &[&Entry<'a>]) -> Self {
+    /// The same, with links to these tests.
+    fn about(self, entries: &[&TestSummary<'a>]) -> Self {
         Self {
             tests: entries.iter().map(|entry| entry.name).collect(),
             ..self
@@ -73,7 +75,7 @@ pub(super) struct Conclusion<'a> {
 
 impl<'a> Conclusion<'a> {
     /// The conclusion of the tables, whose columns have these headings.
-    pub fn of(entries: &[Entry<'a>], columns: &[&str]) -> Self {
+    pub fn of(entries: &[TestSummary<'a>], columns: &[&str]) -> Self {
         let mut findings = hardening::findings(entries, columns.len());
         findings.extend(processor::findings(entries, columns));
         findings.extend(caveats::findings(entries));
@@ -84,13 +86,14 @@ impl<'a> Conclusion<'a> {
             .max()
             .unwrap_or(Tone::Open);
         // Good news has no place in a headline beside a failure.
-        let leading = findings
+        let has_failure = tone == Tone::Failed;
+        let headline = findings
             .iter()
-            .filter(|finding| tone != Tone::Failed || finding.tone == Tone::Failed);
-        let briefs = leading
+            .filter(|finding| !has_failure || finding.tone == Tone::Failed)
             .filter_map(|finding| finding.brief.as_ref())
-            .unique();
-        let headline = briefs.map(|brief| format!("{brief}.")).join(" ");
+            .unique()
+            .map(|brief| format!("{brief}."))
+            .join(" ");
         let columns = columns
             .iter()
             .enumerate()

@@ -1,29 +1,32 @@
 //! Did each processor keep to its model?
 
 use super::{Finding, Tone};
-use crate::html::entry::{Entry, Witness};
+use crate::html::summary::{Platform, TestSummary};
 use crate::words::counted;
 use itertools::Itertools;
+
+/// What the results of a real processor come from.
+const NATIVE: [Platform; 2] = [Platform::Processor, Platform::OneCpu];
 
 /// Tests that ran in one column, by what their model says of the states that they showed.
 #[derive(Default)]
 struct Judged<'e, 'a> {
-    forbidden: Vec<&'e Entry<'a>>,
-    allowed: Vec<&'e Entry<'a>>,
-    unchecked: Vec<&'e Entry<'a>>,
+    forbidden: Vec<&'e TestSummary<'a>>,
+    allowed: Vec<&'e TestSummary<'a>>,
+    unchecked: Vec<&'e TestSummary<'a>>,
 }
 
 impl<'e, 'a> Judged<'e, 'a> {
-    /// Those whose results in `column` are from one of `witnesses`.
-    fn of(entries: &'e [Entry<'a>], column: usize, witnesses: &[Witness]) -> Self {
+    /// Those whose results in `column` are from one of `platforms`.
+    fn of(entries: &'e [TestSummary<'a>], column: usize, platforms: &[Platform]) -> Self {
         let mut judged = Self::default();
         for entry in entries {
-            let Some(cell) = entry
-                .cell(column)
-                .filter(|cell| witnesses.contains(&cell.witness))
-            else {
+            let Some(cell) = entry.cell(column) else {
                 continue;
             };
+            if !platforms.contains(&cell.platform) {
+                continue;
+            }
             match cell.kept_to_model {
                 Some(false) => judged.forbidden.push(entry),
                 Some(true) => judged.allowed.push(entry),
@@ -34,7 +37,8 @@ impl<'e, 'a> Judged<'e, 'a> {
     }
 }
 
-fn models_of(tests: &[&Entry]) -> String {
+/// The names of the models that these tests are judged by.
+fn models_of(tests: &[&TestSummary]) -> String {
     tests
         .iter()
         .filter_map(|entry| entry.model.as_deref())
@@ -43,9 +47,9 @@ fn models_of(tests: &[&Entry]) -> String {
 }
 
 /// A column's heading, with the machines that its log names for runs that were not emulated.
-fn machine_of(entries: &[Entry], column: usize, heading: &str) -> String {
+fn machine_of(entries: &[TestSummary], column: usize, heading: &str) -> String {
     let cells = entries.iter().filter_map(|entry| entry.cell(column));
-    let native = cells.filter(|cell| cell.witness != Witness::Emulator);
+    let native = cells.filter(|cell| cell.platform != Platform::Emulator);
     let machines = native.flat_map(|cell| &cell.machines).unique().join("; ");
     if machines.is_empty() {
         format!("{heading} (the log does not name its machine)")
@@ -54,90 +58,88 @@ fn machine_of(entries: &[Entry], column: usize, heading: &str) -> String {
     }
 }
 
-/// What a column says of a real processor. `of` is empty, or tells it from the others in the
-/// headline.
+/// That these tests showed a state that their models forbid.
+fn violation<'a>(machine: &str, forbidden: &[&TestSummary<'a>]) -> Finding<'a> {
+    let tests = counted(forbidden.len(), "test");
+    let models = models_of(forbidden);
+    let text = format!("On {machine}, {tests} showed a state that {models} forbids");
+    Finding::new(Tone::Failed, text).about(forbidden)
+}
+
+/// That these tests kept to their models in a column. It is good news only if they could have done
+/// otherwise.
+fn conformance<'a>(
+    machine: &str,
+    processor: &str,
+    allowed: &[&TestSummary<'a>],
+    column: usize,
+) -> Finding<'a> {
+    let tests = counted(allowed.len(), "test");
+    let models = models_of(allowed);
+    let text = format!("On {machine}, {tests} showed no state that {models} forbids");
+    let cells = allowed.iter().filter_map(|entry| entry.cell(column));
+    let on_one_cpu = cells
+        .filter(|cell| cell.platform == Platform::OneCpu)
+        .count();
+    if on_one_cpu == 0 {
+        let brief = format!("{processor} kept to its model in {tests}");
+        return Finding::new(Tone::Passed, text).headed(brief);
+    }
+    let text = format!("{text}, but {on_one_cpu} ran on one CPU, where no weak outcome can appear");
+    let brief = format!("{processor} could not show a weak outcome in {on_one_cpu} of {tests}");
+    Finding::new(Tone::Open, text).headed(brief)
+}
+
+/// What a column says of a real processor, which the headline calls `processor`.
 fn of_processor<'a>(
-    entries: &[Entry<'a>],
+    entries: &[TestSummary<'a>],
     column: usize,
     heading: &str,
-    of: &str,
+    processor: &str,
 ) -> Vec<Finding<'a>> {
     let Judged {
         forbidden,
         allowed,
         unchecked,
-    } = Judged::of(entries, column, &[Witness::Processor, Witness::OneCpu]);
+    } = Judged::of(entries, column, &NATIVE);
     let machine = machine_of(entries, column, heading);
     let mut findings = Vec::new();
     if !forbidden.is_empty() {
-        let tests = counted(forbidden.len(), "test");
-        let text = format!(
-            "On {machine}, {tests} showed a state that {} forbids",
-            models_of(&forbidden)
-        );
-        let brief = format!("The processor{of} did not keep to its model");
-        findings.push(
-            Finding::new(Tone::Failed, text)
-                .headed(brief)
-                .about(&forbidden),
-        );
+        let brief = format!("{processor} did not keep to its model");
+        findings.push(violation(&machine, &forbidden).headed(brief));
     } else if !allowed.is_empty() {
-        let tests = counted(allowed.len(), "test");
-        let text = format!(
-            "On {machine}, {tests} showed no state that {} forbids",
-            models_of(&allowed)
-        );
-        let cells = allowed.iter().filter_map(|entry| entry.cell(column));
-        let on_one_cpu = cells.filter(|cell| cell.witness == Witness::OneCpu).count();
-        findings.push(if on_one_cpu == 0 {
-            Finding::new(Tone::Passed, text)
-                .headed(format!("The processor{of} kept to its model in {tests}"))
-        } else {
-            let text = format!(
-                "{text}, but {on_one_cpu} ran on one CPU, where no weak outcome can appear"
-            );
-            let brief = format!(
-                "The processor{of} could not show a weak outcome in {on_one_cpu} of {tests}"
-            );
-            Finding::new(Tone::Open, text).headed(brief)
-        });
+        findings.push(conformance(&machine, processor, &allowed, column));
     }
     if !unchecked.is_empty() {
         let tests = counted(unchecked.len(), "test");
         let text = format!(
-            "On {machine}, {tests} could not be checked, for want of all the states that a model allows"
+            "On {machine}, {tests} could not be checked, for want of all the states that a model \
+             allows"
         );
-        let mut brief = format!("The processor{of} was not checked against a model");
+        let mut brief = format!("{processor} was not checked against a model");
         if !findings.is_empty() {
             brief += &format!(" in {} more", unchecked.len());
         }
-        findings.push(
-            Finding::new(Tone::Open, text)
-                .headed(brief)
-                .about(&unchecked),
-        );
+        let finding = Finding::new(Tone::Open, text).headed(brief);
+        findings.push(finding.about(&unchecked));
     }
     findings
 }
 
 /// What a column says of an emulator, if any of its tests ran under one.
-fn of_emulator<'a>(entries: &[Entry<'a>], column: usize, heading: &str) -> Option<Finding<'a>> {
+fn of_emulator<'a>(
+    entries: &[TestSummary<'a>],
+    column: usize,
+    heading: &str,
+) -> Option<Finding<'a>> {
     let Judged {
         forbidden,
         allowed,
         unchecked,
-    } = Judged::of(entries, column, &[Witness::Emulator]);
+    } = Judged::of(entries, column, &[Platform::Emulator]);
     if !forbidden.is_empty() {
-        let tests = counted(forbidden.len(), "test");
-        let text = format!(
-            "On {heading}, {tests} showed a state that {} forbids",
-            models_of(&forbidden)
-        );
-        return Some(
-            Finding::new(Tone::Failed, text)
-                .headed("An emulator did not keep to the model")
-                .about(&forbidden),
-        );
+        let brief = "An emulator did not keep to the model";
+        return Some(violation(heading, &forbidden).headed(brief));
     }
     if allowed.is_empty() && unchecked.is_empty() {
         return None;
@@ -147,30 +149,28 @@ fn of_emulator<'a>(entries: &[Entry<'a>], column: usize, heading: &str) -> Optio
         "On {heading}, {tests} ran under an emulator, which says nothing of a real processor"
     );
     if !allowed.is_empty() {
-        text += &format!(
-            "; {} showed no state that {} forbids",
-            allowed.len(),
-            models_of(&allowed)
-        );
+        let count = allowed.len();
+        let models = models_of(&allowed);
+        text += &format!("; {count} showed no state that {models} forbids");
     }
     Some(Finding::new(Tone::Open, text))
 }
 
 /// What the columns with these headings say of processors. That none was checked is a finding too.
-pub(super) fn findings<'a>(entries: &[Entry<'a>], columns: &[&str]) -> Vec<Finding<'a>> {
+pub(super) fn findings<'a>(entries: &[TestSummary<'a>], columns: &[&str]) -> Vec<Finding<'a>> {
     let is_native = |column: &usize| {
         let mut cells = entries.iter().filter_map(|entry| entry.cell(*column));
-        cells.any(|cell| matches!(cell.witness, Witness::Processor | Witness::OneCpu))
+        cells.any(|cell| NATIVE.contains(&cell.platform))
     };
     let processors = (0..columns.len()).filter(is_native).count();
     let mut findings = Vec::new();
     for (column, heading) in columns.iter().enumerate() {
-        let of = if processors > 1 {
-            format!(" of {heading}")
+        let processor = if processors > 1 {
+            format!("The processor of {heading}")
         } else {
-            String::new()
+            "The processor".into()
         };
-        findings.extend(of_processor(entries, column, heading, &of));
+        findings.extend(of_processor(entries, column, heading, &processor));
         if let Some(finding) = of_emulator(entries, column, heading) {
             findings.push(finding);
         }

@@ -1,7 +1,7 @@
 //! What the tables and the conclusion need to know of a test.
 
 use super::Prediction;
-use super::states::{HeatMap, Kind};
+use super::states::{HeatMap, HeatMapRow, StateKind};
 use crate::tables::Cell;
 use itertools::Itertools;
 use litmuskit_format::log::{Gap, Handicap, Origin, Record};
@@ -10,7 +10,7 @@ use serde::Serialize;
 
 /// What a result comes from. The first says the most about processors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Witness {
+pub(super) enum Platform {
     /// A real processor, on which weak outcomes could appear.
     Processor,
     /// One CPU of a real processor, on which the threads took turns.
@@ -19,7 +19,7 @@ pub(super) enum Witness {
     Model,
 }
 
-impl Witness {
+impl Platform {
     fn of(record: &Record) -> Self {
         let handicaps = record.handicaps();
         if record.origin == Origin::Model {
@@ -36,10 +36,12 @@ impl Witness {
 
 /// A test's result in one column.
 #[derive(Debug, Serialize)]
-pub(super) struct Shown {
+pub(super) struct ColumnResult {
     pub origin: Origin,
     pub verdict: &'static str,
+    /// How many of its outcomes or states the condition looks for.
     found: u64,
+    /// How many it has.
     pub total: u64,
     /// How many of a run's outcomes are known not to be SC.
     #[serde(skip)]
@@ -47,13 +49,15 @@ pub(super) struct Shown {
     /// How many came from threads that each had a core.
     #[serde(skip)]
     pub unfolded: u64,
+    /// Whether threads shared cores.
     pub folded: bool,
     /// The kinds of state that it has.
-    kinds: Vec<Kind>,
+    kinds: Vec<StateKind>,
     #[serde(skip)]
-    pub witness: Witness,
+    pub platform: Platform,
     #[serde(skip)]
     pub handicaps: Vec<Handicap>,
+    /// The machines that its log names.
     #[serde(skip)]
     pub machines: Vec<String>,
     /// Whether the test's model allows all its states, if that can be told.
@@ -74,63 +78,85 @@ fn all_allowed(answers: &[Option<bool>], record: &Record) -> Option<bool> {
     is_settled.then_some(true)
 }
 
-impl Shown {
+/// What tells which states of a test are SC.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ScJudge {
+    /// The states that the simulator has listed, if it has.
+    Simulator,
+    /// The test's own condition, if that is a `forall`.
+    Forall,
+}
+
+/// How a result stands to SC.
+struct AgainstSc {
+    /// Whether SC allows all its states, if that can be told.
+    kept: Option<bool>,
+    /// How many of its outcomes are known not to be SC.
+    weak: u64,
+}
+
+impl AgainstSc {
+    fn by_condition(record: &Record) -> Self {
+        let seen = record.rows.iter().filter(|row| row.count > 0);
+        let answers = seen.map(|row| Some(row.satisfies)).collect_vec();
+        Self {
+            kept: all_allowed(&answers, record),
+            weak: record.others,
+        }
+    }
+
+    /// `states` are those that the result has, and `column` is its column in their heat-map.
+    fn by_simulator(record: &Record, states: &[&HeatMapRow], column: usize) -> Self {
+        let answers = states.iter().map(|state| state.sc_allows).collect_vec();
+        let weak = states
+            .iter()
+            .filter(|state| state.sc_allows == Some(false))
+            .filter_map(|state| state.hits[column])
+            .fold(0, u64::saturating_add);
+        Self {
+            kept: all_allowed(&answers, record),
+            weak,
+        }
+    }
+}
+
+impl ColumnResult {
     /// The result `record`, which is `cell` in its table and `column` in the heat-map.
-    /// `forall_is_sc` says to take the condition's word for which states are SC.
-    pub fn of(
-        cell: &Cell,
-        record: &Record,
-        map: &HeatMap,
-        column: usize,
-        forall_is_sc: bool,
-    ) -> Self {
+    pub fn of(cell: &Cell, record: &Record, map: &HeatMap, column: usize, judge: ScJudge) -> Self {
         let states = map
             .states
             .iter()
             .filter(|state| state.was_hit(column))
             .collect_vec();
         let by_model = states.iter().map(|state| state.model_allows).collect_vec();
-        let condition_is_sc = forall_is_sc && record.quantifier == Quantifier::Forall;
-        let by_sc = if condition_is_sc {
-            record
-                .rows
-                .iter()
-                .filter(|row| row.count > 0)
-                .map(|row| Some(row.satisfies))
-                .collect_vec()
+        let against_sc = if judge == ScJudge::Forall && record.quantifier == Quantifier::Forall {
+            AgainstSc::by_condition(record)
         } else {
-            states.iter().map(|state| state.sc_allows).collect_vec()
-        };
-        let weak = if condition_is_sc {
-            record.others
-        } else {
-            let weak_states = states.iter().filter(|state| state.sc_allows == Some(false));
-            weak_states
-                .filter_map(|state| state.hits[column])
-                .fold(0, u64::saturating_add)
+            AgainstSc::by_simulator(record, &states, column)
         };
         Self {
             origin: cell.origin,
             verdict: cell.verdict,
             found: cell.found,
             total: cell.total,
-            weak,
+            weak: against_sc.weak,
             unfolded: cell.total.saturating_sub(record.folded_outcomes()),
             folded: cell.folded,
             kinds: states.iter().map(|state| state.kind).dedup().collect(),
-            witness: Witness::of(record),
+            platform: Platform::of(record),
             handicaps: record.handicaps(),
             machines: record.machines().map(String::from).collect(),
             kept_to_model: all_allowed(&by_model, record),
-            kept_to_sc: all_allowed(&by_sc, record),
+            kept_to_sc: against_sc.kept,
         }
     }
 }
 
 /// A row of a table.
 #[derive(Debug, Default, Serialize)]
-pub(super) struct Entry<'a> {
+pub(super) struct TestSummary<'a> {
     pub name: &'a str,
+    /// The line of the test that describes it.
     pub doc: Option<&'a str>,
     /// The index of its table.
     pub batch: usize,
@@ -138,7 +164,8 @@ pub(super) struct Entry<'a> {
     pub pack: usize,
     /// The name of the test that it was hardened from.
     pub original: Option<&'a str>,
-    pub cells: Vec<Option<Shown>>,
+    /// Its result in each column.
+    pub cells: Vec<Option<ColumnResult>>,
     /// Whether it ran on hardware, and never reached some state that the model allows.
     pub unseen: bool,
     /// The name of the model that its runs are judged by.
@@ -155,20 +182,20 @@ pub(super) struct Entry<'a> {
     pub flags: Vec<Name>,
 }
 
-impl<'a> Entry<'a> {
-    /// A row with no cells yet, and with what the subject's model and the columns' `records` say of
+impl<'a> TestSummary<'a> {
+    /// A row with no cells yet, and with what the test's model and the columns' `records` say of
     /// the test itself.
-    pub fn of(subject: &Prediction<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
-        let own = subject.allowed.iter().map(|(_, record)| record);
+    pub fn of(prediction: &Prediction<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
+        let own = prediction.allowed.iter().map(|(_, record)| record);
         let records = own.chain(records.iter().flatten().copied()).collect_vec();
         let flags = records
             .iter()
             .flat_map(|record| &record.flags)
             .filter(|flag| *flag != Record::UNDEFINED);
         Self {
-            name: subject.name,
+            name: prediction.name,
             unseen: map.states.iter().any(|state| state.unseen),
-            model: subject.allowed.as_ref().map(|(name, _)| name.clone()),
+            model: prediction.allowed.as_ref().map(|(name, _)| name.clone()),
             is_undefined: records.iter().any(|record| record.is_undefined()),
             gaps: records.iter().filter_map(|record| record.gap()).collect(),
             flags: flags.unique().cloned().collect(),
@@ -177,7 +204,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Its result in a column, if it has one.
-    pub fn cell(&self, column: usize) -> Option<&Shown> {
+    pub fn cell(&self, column: usize) -> Option<&ColumnResult> {
         self.cells[column].as_ref()
     }
 }
