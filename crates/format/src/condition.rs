@@ -1,6 +1,7 @@
 //! Propositions about a final state: their grammar, their printing and their one evaluator.
 
-use crate::{Place, Scanner, Span, SyntaxError, Value};
+use crate::{Place, Scanner, Span, Syntax, SyntaxError, Value};
+use itertools::Itertools;
 use serde::Serialize;
 use std::fmt;
 
@@ -19,15 +20,36 @@ pub enum Prop<A = Atom> {
     Implies(Box<[Prop<A>; 2]>),
 }
 
+/// How tightly an operator binds when it is printed, from the loosest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Binding {
+    /// `=>` is read as binding more tightly than `/\`, which readers do not expect. So it is
+    /// printed as the loosest, in brackets.
+    Implies,
+    Or,
+    And,
+    /// What never needs brackets.
+    Unary,
+}
+
 impl<A> Prop<A> {
     /// The conjunction of `parts`, which for one part is that part.
     pub fn all(parts: impl IntoIterator<Item = Self>) -> Self {
-        <[Self; 1]>::try_from(Vec::from_iter(parts)).map_or_else(Self::And, |[only]| only)
+        Self::join(Vec::from_iter(parts), Self::And)
     }
 
     /// The disjunction of `parts`, which for one part is that part.
     pub fn any(parts: impl IntoIterator<Item = Self>) -> Self {
-        <[Self; 1]>::try_from(Vec::from_iter(parts)).map_or_else(Self::Or, |[only]| only)
+        Self::join(Vec::from_iter(parts), Self::Or)
+    }
+
+    /// `operator` applied to `parts`, or the only part.
+    fn join(mut parts: Vec<Self>, operator: fn(Vec<Self>) -> Self) -> Self {
+        if parts.len() == 1 {
+            parts.remove(0)
+        } else {
+            operator(parts)
+        }
     }
 
     /// The opposite proposition.
@@ -36,15 +58,16 @@ impl<A> Prop<A> {
     }
 
     /// Evaluates in three-valued logic: an atom, and so the whole, may be undecided.
-    pub fn decide(&self, atom: &mut impl FnMut(&A) -> Option<bool>) -> Option<bool> {
+    pub fn decide(&self, decide_atom: &mut impl FnMut(&A) -> Option<bool>) -> Option<bool> {
         match self {
-            Self::Atom(a) => atom(a),
-            Self::Not(inner) => inner.decide(atom).map(|holds| !holds),
+            Self::Atom(atom) => decide_atom(atom),
+            Self::Not(inner) => inner.decide(decide_atom).map(|holds| !holds),
             Self::And(parts) | Self::Or(parts) => {
+                // One true part decides a disjunction, and one false part a conjunction.
                 let decisive = matches!(self, Self::Or(_));
                 let mut result = Some(!decisive);
                 for part in parts {
-                    match part.decide(atom) {
+                    match part.decide(decide_atom) {
                         Some(holds) if holds == decisive => return Some(decisive),
                         Some(_) => {}
                         None => result = None,
@@ -52,23 +75,28 @@ impl<A> Prop<A> {
                 }
                 result
             }
-            Self::Implies(pair) => match (pair[0].decide(atom), pair[1].decide(atom)) {
-                (Some(false), _) | (_, Some(true)) => Some(true),
-                (Some(true), Some(false)) => Some(false),
-                _ => None,
-            },
+            Self::Implies(pair) => {
+                let premise = pair[0].decide(decide_atom);
+                let conclusion = pair[1].decide(decide_atom);
+                match (premise, conclusion) {
+                    (Some(false), _) | (_, Some(true)) => Some(true),
+                    (Some(true), Some(false)) => Some(false),
+                    _ => None,
+                }
+            }
         }
     }
 
     /// Calls `visit` on every atom, from left to right.
     pub fn for_each_atom<'a>(&'a self, visit: &mut impl FnMut(&'a A)) {
-        match self {
-            Self::Atom(atom) => visit(atom),
-            Self::Not(inner) => inner.for_each_atom(visit),
-            Self::And(parts) | Self::Or(parts) => {
-                parts.iter().for_each(|part| part.for_each_atom(visit))
-            }
-            Self::Implies(pair) => pair.iter().for_each(|part| part.for_each_atom(visit)),
+        let parts = match self {
+            Self::Atom(atom) => return visit(atom),
+            Self::Not(inner) => return inner.for_each_atom(visit),
+            Self::And(parts) | Self::Or(parts) => &parts[..],
+            Self::Implies(pair) => &pair[..],
+        };
+        for part in parts {
+            part.for_each_atom(visit);
         }
     }
 
@@ -77,63 +105,65 @@ impl<A> Prop<A> {
         &self,
         replace: &mut impl FnMut(&A) -> Result<Prop<B>, E>,
     ) -> Result<Prop<B>, E> {
-        Ok(match self {
-            Self::Atom(atom) => replace(atom)?,
-            Self::Not(inner) => inner.substitute(replace)?.negated(),
-            Self::And(parts) => Prop::And(
-                parts
-                    .iter()
-                    .map(|part| part.substitute(replace))
-                    .collect::<Result<_, _>>()?,
-            ),
-            Self::Or(parts) => Prop::Or(
-                parts
-                    .iter()
-                    .map(|part| part.substitute(replace))
-                    .collect::<Result<_, _>>()?,
-            ),
-            Self::Implies(pair) => Prop::Implies(Box::new([
-                pair[0].substitute(replace)?,
-                pair[1].substitute(replace)?,
-            ])),
-        })
+        let mut substitute_all = |parts: &[Self]| -> Result<Vec<Prop<B>>, E> {
+            parts.iter().map(|part| part.substitute(replace)).collect()
+        };
+        match self {
+            Self::And(parts) => substitute_all(parts).map(Prop::And),
+            Self::Or(parts) => substitute_all(parts).map(Prop::Or),
+            Self::Atom(atom) => replace(atom),
+            Self::Not(inner) => inner.substitute(replace).map(Prop::negated),
+            Self::Implies(pair) => {
+                let premise = pair[0].substitute(replace)?;
+                let conclusion = pair[1].substitute(replace)?;
+                Ok(Prop::Implies(Box::new([premise, conclusion])))
+            }
+        }
     }
 
     /// How tightly the outermost operator binds.
-    fn binding(&self) -> u8 {
+    fn binding(&self) -> Binding {
         match self {
-            Self::Implies(_) => 0,
-            Self::Or(parts) if !parts.is_empty() => 1,
-            Self::And(parts) if !parts.is_empty() => 2,
-            _ => 3,
+            Self::Implies(_) => Binding::Implies,
+            Self::Or(parts) if !parts.is_empty() => Binding::Or,
+            Self::And(parts) if !parts.is_empty() => Binding::And,
+            _ => Binding::Unary,
         }
     }
 }
 
 impl<A: fmt::Display> fmt::Display for Prop<A> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (parts, operator, loosest) = match self {
-            Self::Atom(atom) => return atom.fmt(f),
-            Self::Not(inner) => return write!(f, "not ({inner})"),
-            Self::And(parts) if parts.is_empty() => return f.write_str("true"),
-            Self::Or(parts) if parts.is_empty() => return f.write_str("false"),
-            Self::And(parts) => (&parts[..], " /\\ ", 2),
-            Self::Or(parts) => (&parts[..], " \\/ ", 1),
-            // `=>` binds more tightly than readers expect, so it and its sides get brackets.
-            Self::Implies(pair) => (&pair[..], " => ", 3),
-        };
-        for (index, part) in parts.iter().enumerate() {
-            if index > 0 {
-                f.write_str(operator)?;
-            }
-            if part.binding() < loosest {
-                write!(f, "({part})")
-            } else {
-                part.fmt(f)
-            }?;
+        match self {
+            Self::Atom(atom) => atom.fmt(f),
+            Self::Not(inner) => write!(f, "not ({inner})"),
+            Self::And(parts) if parts.is_empty() => f.write_str("true"),
+            Self::Or(parts) if parts.is_empty() => f.write_str("false"),
+            Self::And(parts) => write_joined(f, parts, " /\\ ", Binding::And),
+            Self::Or(parts) => write_joined(f, parts, " \\/ ", Binding::Or),
+            Self::Implies(pair) => write_joined(f, &pair[..], " => ", Binding::Unary),
         }
-        Ok(())
     }
+}
+
+/// Prints `parts` with `operator` between them. Those that bind less than `loosest` get brackets.
+fn write_joined<A: fmt::Display>(
+    f: &mut fmt::Formatter<'_>,
+    parts: &[Prop<A>],
+    operator: &str,
+    loosest: Binding,
+) -> fmt::Result {
+    for (index, part) in parts.iter().enumerate() {
+        if index > 0 {
+            f.write_str(operator)?;
+        }
+        if part.binding() < loosest {
+            write!(f, "({part})")?;
+        } else {
+            fmt::Display::fmt(part, f)?;
+        }
+    }
+    Ok(())
 }
 
 /// The right side of a comparison.
@@ -143,6 +173,22 @@ pub enum Term {
     Value(Value),
     /// Whatever another place holds.
     Place(Place),
+}
+
+impl Term {
+    /// Reads `[x]` or `1:EAX` as a place, and anything else as a value. So a bare `x` is an
+    /// address.
+    fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
+        let is_location = text.sees("[");
+        let mut ahead = text.clone();
+        let thread = ahead.take_while(|byte| byte.is_ascii_alphanumeric());
+        let is_register = !thread.is_empty() && ahead.sees(":");
+        if is_location || is_register {
+            Place::parse(text).map(Self::Place)
+        } else {
+            Value::parse(text).map(Self::Value)
+        }
+    }
 }
 
 /// A comparison for equality.
@@ -159,10 +205,9 @@ pub struct Atom {
 impl Atom {
     /// The places that it reads.
     pub fn places(&self) -> impl Iterator<Item = &Place> {
-        let other = if let Term::Place(other) = &self.equals {
-            Some(other)
-        } else {
-            None
+        let other = match &self.equals {
+            Term::Place(other) => Some(other),
+            Term::Value(_) => None,
         };
         std::iter::once(&self.place).chain(other)
     }
@@ -193,20 +238,27 @@ impl Prop {
     /// Reads a proposition. From the loosest, as published tests assume: `\/`, `/\`, `=>`,
     /// negation.
     pub fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
-        let conjunction =
-            |text: &mut Scanner| Ok(Self::all(Self::list(text, "/\\", Self::implication)?));
-        text.nested(|text| Ok(Self::any(Self::list(text, "\\/", conjunction)?)))
+        text.nested(Self::disjunction)
+    }
+
+    fn disjunction(text: &mut Scanner) -> Result<Self, SyntaxError> {
+        Self::list(text, "\\/", Self::conjunction).map(Self::any)
+    }
+
+    fn conjunction(text: &mut Scanner) -> Result<Self, SyntaxError> {
+        Self::list(text, "/\\", Self::implication).map(Self::all)
     }
 
     fn implication(text: &mut Scanner) -> Result<Self, SyntaxError> {
-        let left = Self::unary(text)?;
-        Ok(if text.eat("=>") {
-            Self::Implies(Box::new([left, text.nested(Self::implication)?]))
-        } else {
-            left
-        })
+        let premise = Self::unary(text)?;
+        if !text.eat("=>") {
+            return Ok(premise);
+        }
+        let conclusion = text.nested(Self::implication)?;
+        Ok(Self::Implies(Box::new([premise, conclusion])))
     }
 
+    /// Reads one `part` or more, with `operator` between them.
     fn list(
         text: &mut Scanner,
         operator: &str,
@@ -234,31 +286,23 @@ impl Prop {
         if text.keyword("false") {
             return Ok(Self::Or(Vec::new()));
         }
+        Self::comparison(text)
+    }
+
+    /// Reads `place = term` or `place != term`.
+    fn comparison(text: &mut Scanner) -> Result<Self, SyntaxError> {
         let start = text.start();
         let place = Place::parse(text)?;
-        if text.sees("(")
-            && matches!(&place, Place::Memory(name) if name.eq_ignore_ascii_case("fault"))
-        {
-            return Err(text
-                .since(start)
-                .error(crate::Syntax::unsupported("conditions on faults")));
+        let is_fault = matches!(&place, Place::Memory(name) if name.eq_ignore_ascii_case("fault"));
+        if is_fault && text.sees("(") {
+            let refusal = Syntax::unsupported("conditions on faults");
+            return Err(text.since(start).error(refusal));
         }
         let differs = text.eat("!=") || text.eat("<>");
         if !differs && !text.eat("==") {
             text.expect("=")?;
         }
-        let names_place = text.sees("[") || {
-            let mut ahead = text.clone();
-            !ahead
-                .take_while(|byte| byte.is_ascii_alphanumeric())
-                .is_empty()
-                && ahead.sees(":")
-        };
-        let equals = if names_place {
-            Term::Place(Place::parse(text)?)
-        } else {
-            Term::Value(Value::parse(text)?)
-        };
+        let equals = Term::parse(text)?;
         let atom = Self::Atom(Atom {
             place,
             equals,
@@ -276,45 +320,58 @@ impl Prop {
         if states.is_empty() {
             return Self::Or(Vec::new());
         }
-        Self::factor(places, &Vec::from_iter(0..places.len()), states)
+        let columns = Vec::from_iter(0..places.len());
+        Self::factor(places, &columns, states)
     }
 
+    /// The same for only the places at `columns`.
     fn factor(places: &[Place], columns: &[usize], states: &[&[Value]]) -> Self {
-        use itertools::Itertools;
-        let values = |column: usize| {
-            states
-                .iter()
-                .map(move |state| &state[column])
-                .sorted()
-                .dedup()
+        let values_in = |column: usize| {
+            let values = states.iter().map(move |state| &state[column]);
+            values.sorted().dedup()
         };
-        let Some(&column) = columns.iter().min_by_key(|&&column| values(column).count()) else {
+        let value_count = |column: &usize| values_in(*column).count();
+        let Some(column) = columns.iter().copied().min_by_key(value_count) else {
             return Self::And(Vec::new());
         };
-        let others = Vec::from_iter(columns.iter().copied().filter(|&other| other != column));
-        let mut cases: Vec<(Vec<Self>, Self)> = Vec::new();
-        for value in values(column) {
-            let matching = Vec::from_iter(
-                states
-                    .iter()
-                    .copied()
-                    .filter(|state| state[column] == *value),
-            );
-            let rest = Self::factor(places, &others, &matching);
+        let mut other_columns = columns.to_vec();
+        other_columns.retain(|&other| other != column);
+
+        let mut cases: Vec<FactorCase> = Vec::new();
+        for value in values_in(column) {
+            let has_value = |state: &&[Value]| state[column] == *value;
+            let matching = Vec::from_iter(states.iter().copied().filter(has_value));
+            let rest = Self::factor(places, &other_columns, &matching);
             let atom = Self::equals(places[column].clone(), value.clone());
-            match cases.iter_mut().find(|(_, same)| *same == rest) {
-                Some((atoms, _)) => atoms.push(atom),
-                None => cases.push((vec![atom], rest)),
+            match cases.iter_mut().find(|case| case.rest == rest) {
+                Some(case) => case.atoms.push(atom),
+                None => cases.push(FactorCase {
+                    atoms: vec![atom],
+                    rest,
+                }),
             }
         }
-        Self::any(cases.into_iter().map(|(atoms, rest)| {
-            let rest = if let Self::And(parts) = rest {
-                parts
-            } else {
-                vec![rest]
-            };
-            Self::all(std::iter::once(Self::any(atoms)).chain(rest))
-        }))
+        Self::any(cases.into_iter().map(FactorCase::into_prop))
+    }
+}
+
+/// Some values of one place, which all go with the same values of the other places.
+struct FactorCase {
+    /// For each value, the proposition that the place holds it.
+    atoms: Vec<Prop>,
+    /// What then holds of the other places.
+    rest: Prop,
+}
+
+impl FactorCase {
+    /// The proposition that one of the atoms holds, and the rest too.
+    fn into_prop(self) -> Prop {
+        let mut parts = vec![Prop::any(self.atoms)];
+        match self.rest {
+            Prop::And(more) => parts.extend(more),
+            rest => parts.push(rest),
+        }
+        Prop::all(parts)
     }
 }
 

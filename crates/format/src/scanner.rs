@@ -2,6 +2,7 @@
 
 use crate::{Name, Span, Syntax, SyntaxError, limits};
 use smol_str::format_smolstr;
+use std::ops::RangeInclusive;
 
 /// Which comments count as blank space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,18 +18,48 @@ pub enum Comments {
 /// A position in a text. Every method that reads skips blanks and comments first.
 #[derive(Clone, Debug)]
 pub struct Scanner<'a> {
+    /// The text from its very start, so that offsets into it make spans, up to where this scanner
+    /// must stop.
     text: &'a str,
+    /// The offset of the next byte to read.
     at: usize,
+    /// The offset just past the last token read. Unlike `at`, it never moves past blanks.
     last_end: usize,
+    /// How many levels of [nesting](Self::nested) are open.
     depth: usize,
     /// Whether `text` was cut short at a comment that is never closed.
-    unclosed: bool,
+    has_unclosed_comment: bool,
     /// The comments that are skipped from here on.
     pub comments: Comments,
 }
 
+/// How many bytes of a word an error points to and quotes, at most.
+const LONGEST_QUOTED_WORD: usize = 40;
+
+const FORM_FEED: u8 = 0x0c;
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// The length of the `(* comment *)` that starts `text`, with those nested in it, if it is closed.
+fn nested_comment_length(text: &[u8]) -> Option<usize> {
+    let mut depth = 1;
+    let mut length = "(*".len();
+    while depth > 0 {
+        match text.get(length..length + 2)? {
+            b"(*" => {
+                depth += 1;
+                length += 2;
+            }
+            b"*)" => {
+                depth -= 1;
+                length += 2;
+            }
+            _ => length += 1,
+        }
+    }
+    Some(length)
 }
 
 impl<'a> Scanner<'a> {
@@ -39,7 +70,7 @@ impl<'a> Scanner<'a> {
             at: 0,
             last_end: 0,
             depth: 0,
-            unclosed: false,
+            has_unclosed_comment: false,
             comments,
         }
     }
@@ -73,31 +104,30 @@ impl<'a> Scanner<'a> {
         taken
     }
 
-    /// The length of the comment that starts at byte `at`: 0 if none does, and nothing if it is
-    /// never closed.
-    fn comment_length(&self, at: usize) -> Option<usize> {
-        let rest = &self.text.as_bytes()[at..];
-        let line = || {
-            Some(
-                rest.iter()
-                    .position(|&byte| byte == b'\n')
-                    .unwrap_or(rest.len()),
-            )
-        };
-        match rest {
-            [b'/', b'/', ..] => line(),
-            [b'#', ..] if self.comments == Comments::Cat => line(),
-            [b'/', b'*', ..] => self.text[at + 2..].find("*/").map(|end| end + 4),
+    /// Consumes the rest of the line as it is, up to its line break.
+    pub(crate) fn rest_of_line(&mut self) -> &'a str {
+        self.advance(self.line_length())
+    }
+
+    /// How many bytes are left before the next line break, or the end.
+    fn line_length(&self) -> usize {
+        let rest = self.rest();
+        rest.find('\n').unwrap_or(rest.len())
+    }
+
+    /// The length of the comment that starts here: 0 if none does, and `None` if it is never
+    /// closed.
+    fn comment_length(&self) -> Option<usize> {
+        let rest = self.rest();
+        match rest.as_bytes() {
+            [b'/', b'/', ..] => Some(self.line_length()),
+            [b'#', ..] if self.comments == Comments::Cat => Some(self.line_length()),
+            [b'/', b'*', ..] => {
+                let inner_length = rest["/*".len()..].find("*/")?;
+                Some(inner_length + "/**/".len())
+            }
             [b'(', b'*', ..] if self.comments != Comments::C => {
-                let (mut depth, mut length) = (1, 2);
-                while depth > 0 {
-                    match rest.get(length..length + 2)? {
-                        b"(*" => (depth, length) = (depth + 1, length + 2),
-                        b"*)" => (depth, length) = (depth - 1, length + 2),
-                        _ => length += 1,
-                    }
-                }
-                Some(length)
+                nested_comment_length(rest.as_bytes())
             }
             _ => Some(0),
         }
@@ -109,12 +139,15 @@ impl<'a> Scanner<'a> {
         loop {
             let byte = *self.text.as_bytes().get(self.at)?;
             match byte {
-                b' ' | b'\t' | b'\n' | b'\r' | 0x0c => self.at += 1,
-                b'/' | b'(' | b'#' => match self.comment_length(self.at) {
+                b' ' | b'\t' | b'\n' | b'\r' | FORM_FEED => self.at += 1,
+                b'/' | b'(' | b'#' => match self.comment_length() {
                     Some(0) => return Some(byte),
                     Some(length) => self.at += length,
                     // The parser finds nothing more, but no end either, so it fails here.
-                    None => (self.text, self.unclosed) = (&self.text[..self.at], true),
+                    None => {
+                        self.text = &self.text[..self.at];
+                        self.has_unclosed_comment = true;
+                    }
                 },
                 _ => return Some(byte),
             }
@@ -132,9 +165,14 @@ impl<'a> Scanner<'a> {
         Span::new(start..self.last_end.max(start))
     }
 
+    /// The offset just past the last token read.
+    pub(crate) fn last_end(&self) -> usize {
+        self.last_end
+    }
+
     /// Whether only blanks remain.
     pub fn at_end(&mut self) -> bool {
-        self.peek().is_none() && !self.unclosed
+        self.peek().is_none() && !self.has_unclosed_comment
     }
 
     /// Whether `token` comes next.
@@ -167,14 +205,13 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> &'a str {
         self.peek();
-        match self
-            .rest()
-            .bytes()
-            .take_while(|&byte| byte.is_ascii() && accept(byte))
-            .count()
-        {
-            0 => "",
-            length => self.advance(length),
+        let is_taken = |&byte: &u8| byte.is_ascii() && accept(byte);
+        let length = self.rest().bytes().take_while(is_taken).count();
+        // Taking nothing must not stretch the last token over the blanks after it.
+        if length == 0 {
+            ""
+        } else {
+            self.advance(length)
         }
     }
 
@@ -192,9 +229,19 @@ impl<'a> Scanner<'a> {
     /// Consumes an identifier: a letter or `_`, then those or digits.
     #[inline]
     pub fn word(&mut self) -> Option<&'a str> {
-        self.peek()
-            .filter(|&byte| byte.is_ascii_alphabetic() || byte == b'_')?;
+        let first = self.peek()?;
+        if !first.is_ascii_alphabetic() && first != b'_' {
+            return None;
+        }
         Some(self.take_while(is_word_byte))
+    }
+
+    /// Consumes an identifier and then `token`, if both come next, and gives the identifier.
+    pub(crate) fn word_before(&mut self, token: &str) -> Option<&'a str> {
+        self.attempt(|text| {
+            let word = text.word()?;
+            text.eat(token).then_some(word)
+        })
     }
 
     /// Consumes an identifier, which must come next. `what` says what it stands for.
@@ -205,18 +252,18 @@ impl<'a> Scanner<'a> {
     /// Consumes an identifier that may also hold dots: a mnemonic such as `stwcx.`, a label such as
     /// `.L2`.
     pub fn dotted_word(&mut self) -> Option<&'a str> {
-        Some(self.take_while(|byte| is_word_byte(byte) || byte == b'.'))
-            .filter(|word| !word.is_empty())
+        let word = self.take_while(|byte| is_word_byte(byte) || byte == b'.');
+        if word.is_empty() { None } else { Some(word) }
     }
 
     /// Consumes the whole word `keyword`, in either letter case, if it comes next.
     pub fn keyword(&mut self, keyword: &str) -> bool {
         self.peek();
-        let rest = self.rest().as_bytes();
-        let found = rest
-            .get(..keyword.len())
-            .is_some_and(|word| word.eq_ignore_ascii_case(keyword.as_bytes()))
-            && !rest.get(keyword.len()).copied().is_some_and(is_word_byte);
+        let Some((word, after)) = self.rest().as_bytes().split_at_checked(keyword.len()) else {
+            return false;
+        };
+        let is_whole_word = !after.first().copied().is_some_and(is_word_byte);
+        let found = is_whole_word && word.eq_ignore_ascii_case(keyword.as_bytes());
         if found {
             self.advance(keyword.len());
         }
@@ -239,44 +286,41 @@ impl<'a> Scanner<'a> {
             return Err(self.expected("a number"));
         }
         let start = self.start();
-        let negative = !self.eat("+") && self.eat("-");
+        let is_negative = self.eat("-");
+        if !is_negative {
+            self.eat("+");
+        }
         let word = self.take_while(is_word_byte);
         let (digits, radix) = match word.as_bytes() {
             [b'0', b'x' | b'X', ..] => (&word[2..], 16),
             [b'0', b'b' | b'B', ..] => (&word[2..], 2),
             _ => (word, 10),
         };
-        u64::from_str_radix(digits.trim_end_matches(['u', 'U', 'l', 'L']), radix)
-            .ok()
-            .map(|size| {
-                if negative {
-                    -i128::from(size)
-                } else {
-                    i128::from(size)
-                }
-            })
-            .filter(|&value| value >= i128::from(i64::MIN))
-            .ok_or_else(|| {
-                self.since(start)
-                    .error(Syntax::invalid(format!("`{word}` is not a 64-bit number")))
-            })
+        // C's suffixes change a number's type, but not its value.
+        let digits = digits.trim_end_matches(['u', 'U', 'l', 'L']);
+        if let Ok(magnitude) = u64::from_str_radix(digits, radix) {
+            let magnitude = i128::from(magnitude);
+            let value = if is_negative { -magnitude } else { magnitude };
+            if value >= i128::from(i64::MIN) {
+                return Ok(value);
+            }
+        }
+        let rule = format!("`{word}` is not a 64-bit number");
+        Err(self.since(start).error(Syntax::invalid(rule)))
     }
 
     /// Consumes a number that must lie in `range`.
-    pub fn integer_in(&mut self, range: std::ops::RangeInclusive<i64>) -> Result<i64, SyntaxError> {
+    pub fn integer_in(&mut self, range: RangeInclusive<i64>) -> Result<i64, SyntaxError> {
         let start = self.start();
         let value = self.integer()?;
-        i64::try_from(value)
-            .ok()
-            .filter(|value| range.contains(value))
-            .ok_or_else(|| {
-                let rule = format!(
-                    "{value} is out of range: it must be from {} to {}",
-                    range.start(),
-                    range.end()
-                );
-                self.since(start).error(Syntax::invalid(rule))
-            })
+        if let Ok(value) = i64::try_from(value)
+            && range.contains(&value)
+        {
+            return Ok(value);
+        }
+        let (least, most) = range.into_inner();
+        let rule = format!("{value} is out of range: it must be from {least} to {most}");
+        Err(self.since(start).error(Syntax::invalid(rule)))
     }
 
     /// Runs `parse`, and goes back to where it started if it finds nothing.
@@ -323,29 +367,38 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// The span of the next token.
+    /// The span of the next token: a word, or else one character. At the end it is empty.
     pub fn here(&mut self) -> Span {
         let start = self.start();
-        let word = self
-            .rest()
-            .bytes()
-            .take(40)
-            .take_while(|&byte| is_word_byte(byte))
-            .count();
-        match self.rest().chars().next() {
-            Some(first) => Span::new(start..start + word.max(first.len_utf8())),
-            None if self.unclosed => Span::new(start..start),
-            None => Span::new(self.last_end..self.last_end),
-        }
+        let Some(first) = self.rest().chars().next() else {
+            let end = if self.has_unclosed_comment {
+                start
+            } else {
+                self.last_end
+            };
+            return Span::new(end..end);
+        };
+        let bytes = self.rest().bytes().take(LONGEST_QUOTED_WORD);
+        let word_length = bytes.take_while(|&byte| is_word_byte(byte)).count();
+        let length = word_length.max(first.len_utf8());
+        Span::new(start..start + length)
+    }
+
+    /// The error for when the next token starts a `feature` that is not supported.
+    pub fn unsupported(&mut self, feature: impl Into<Name>) -> SyntaxError {
+        self.here().error(Syntax::unsupported(feature))
     }
 
     /// The error for when `what` should have come next.
     pub fn expected(&mut self, what: impl Into<Name>) -> SyntaxError {
         let span = self.here();
         let found = match self.slice(span) {
-            "" if self.unclosed => "an unclosed comment".into(),
+            "" if self.has_unclosed_comment => "an unclosed comment".into(),
             "" => "nothing".into(),
-            token => format_smolstr!("`{}`", token.replace(char::is_control, "\u{fffd}")),
+            token => {
+                let printable = token.replace(char::is_control, "\u{fffd}");
+                format_smolstr!("`{printable}`")
+            }
         };
         span.error(Syntax::Expected {
             what: what.into(),

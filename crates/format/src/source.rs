@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+
 /// A range of bytes in a [`Source`]. What no file holds, such as generated code, has the default
 /// span.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -72,9 +75,8 @@ impl Source {
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         let mut text: String = text.into();
         if !text.is_ascii() {
-            text = text
-                .trim_start_matches('\u{feff}')
-                .replace(['\u{a0}', '\u{202f}'], " ");
+            let unmarked = text.trim_start_matches(BYTE_ORDER_MARK);
+            text = unmarked.replace(NO_BREAK_SPACES, " ");
         }
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -97,12 +99,9 @@ impl Source {
 
     /// The number, from 1, of the line on which `span` starts.
     pub fn line(&self, span: Span) -> usize {
-        self.text
-            .bytes()
-            .take(span.start as usize)
-            .filter(|&byte| byte == b'\n')
-            .count()
-            + 1
+        let before = self.text.bytes().take(span.start as usize);
+        let line_breaks = before.filter(|&byte| byte == b'\n').count();
+        line_breaks + 1
     }
 
     /// The text under `span`.

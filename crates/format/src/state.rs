@@ -16,6 +16,13 @@ impl ThreadId {
     }
 }
 
+/// Reads the `1:` or `P1:` before a register.
+fn thread_prefix(text: &mut Scanner) -> Option<ThreadId> {
+    let word = text.take_while(|byte| byte.is_ascii_alphanumeric());
+    let number = word.trim_start_matches(['P', 'p']).parse().ok()?;
+    text.eat(":").then_some(ThreadId(number))
+}
+
 impl fmt::Display for ThreadId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "P{}", self.0)
@@ -38,26 +45,17 @@ pub enum Place {
 impl Place {
     /// Reads `1:EAX`, `P1:EAX`, `%x0`, `x`, `[x]` or `t[1]`.
     pub fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
-        let thread = text.attempt(|text| {
-            let word = text.take_while(|byte| byte.is_ascii_alphanumeric());
-            word.trim_start_matches(['P', 'p'])
-                .parse()
-                .ok()
-                .filter(|_| text.eat(":"))
-        });
-        if let Some(thread) = thread {
+        if let Some(thread) = text.attempt(thread_prefix) {
+            // The name keeps its `%`, if it has one.
             let start = text.start();
             text.eat("%");
             text.expect_word("a register")?;
-            return Ok(Self::Register(
-                ThreadId(thread),
-                text.slice(text.since(start)).into(),
-            ));
+            let name = text.slice(text.since(start));
+            return Ok(Self::Register(thread, name.into()));
         }
         if text.eat("%") {
-            return Ok(Self::Symbolic(
-                text.expect_word("a symbolic register")?.into(),
-            ));
+            let name = text.expect_word("a symbolic register")?;
+            return Ok(Self::Symbolic(name.into()));
         }
         let bracketed = text.eat("[");
         let name = text.expect_word("a register or a location")?.into();
@@ -70,9 +68,7 @@ impl Place {
         };
         if bracketed {
             if text.sees("(") {
-                return Err(text.here().error(crate::Syntax::unsupported(
-                    "page-table entries and memory tags",
-                )));
+                return Err(text.unsupported("page-table entries and memory tags"));
             }
             text.expect("]")?;
         }
@@ -83,9 +79,12 @@ impl Place {
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Register(thread, name) => [itoa::Buffer::new().format(thread.0), ":", name]
-                .iter()
-                .try_for_each(|part| f.write_str(part)),
+            // Logs are mostly made of these, so they are printed without `write!`.
+            Self::Register(thread, name) => {
+                f.write_str(itoa::Buffer::new().format(thread.0))?;
+                f.write_str(":")?;
+                f.write_str(name)
+            }
             Self::Symbolic(name) => write!(f, "%{name}"),
             Self::Memory(name) => f.write_str(name),
             Self::Element(name, index) => write!(f, "{name}[{index}]"),
@@ -128,6 +127,15 @@ impl Value {
         Ok(Self::Array(elements))
     }
 
+    /// The elements of an array. Any other value is its own one element.
+    pub fn elements(&self) -> &[Value] {
+        match self {
+            Self::Array(elements) => elements,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Reads a number or an address.
     fn scalar(text: &mut Scanner) -> Result<Self, SyntaxError> {
         if text.sees_integer() {
             return text.integer().map(Self::Int);
@@ -137,8 +145,9 @@ impl Value {
         if name == "NULL" {
             return Ok(Self::Int(0));
         }
-        let signed = text.sees("-") || text.eat("+");
-        let offset = if signed {
+        // A `-` is left for the number to read as its sign.
+        let has_offset = text.sees("-") || text.eat("+");
+        let offset = if has_offset {
             text.integer_in(i32::MIN.into()..=i32::MAX.into())?
         } else {
             0

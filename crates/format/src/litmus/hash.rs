@@ -5,14 +5,18 @@
 //! condition's form are not covered.
 
 use super::write::Table;
-use super::{Dialect, Item, Style, Test};
+use super::{Dialect, Init, Item, Line, Style, Test};
 use crate::{Name, Place};
 use itertools::Itertools;
 use md5::{Digest, Md5};
 use std::borrow::Cow;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
+/// The keys of the header that give types of memory.
 const HASHED_KEYS: [&str; 3] = ["MemoryType", "MT", "CacheType"];
+
+/// About how long an entry of an initial state is, in bytes.
+const TYPICAL_ENTRY_LENGTH: usize = 24;
 
 /// Hashes leave out the `%` before a register's name.
 fn hashed_place(place: &Place) -> Cow<'_, Place> {
@@ -24,27 +28,44 @@ fn hashed_place(place: &Place) -> Cow<'_, Place> {
     }
 }
 
+/// Prints an entry of an initial state as hashes spell it, with `place` for its own place.
+fn write_entry(text: &mut String, place: &Place, init: &Init) -> fmt::Result {
+    if let Some(name) = &init.declared.name {
+        text.extend([name, " "]);
+    }
+    if init.declared.pointer {
+        text.push('*');
+    }
+    match place {
+        Place::Symbolic(name) => text.push_str(name),
+        _ => write!(text, "{place}")?,
+    }
+    if let Some(length) = init.declared.length {
+        write!(text, "[{length}]")
+    } else if let Some(spelling) = &init.spelling {
+        write!(text, "={spelling}")
+    } else if let Some(value) = &init.value {
+        write!(text, "={value}")
+    } else {
+        text.write_str("=0")
+    }
+}
+
 impl<D: Dialect> Test<D> {
     /// The hash that logs know this test by: that of its `Hash=` line, if it has one.
     pub fn hash(&self) -> String {
         if let Some(stated) = self.info("Hash") {
             return stated.into();
         }
-        let observed = self
-            .observed()
-            .into_iter()
-            .map(|(place, _)| hashed_place(place))
-            .sorted_unstable()
-            .dedup()
-            .join("; ");
         let mut whole = Md5::new();
         if let Some(lines) = self.hashed_header() {
             whole.update(Md5::digest(lines));
         }
-        for part in [self.hashed_init(), self.hashed_code(), observed] {
+        for part in [self.hashed_init(), self.hashed_code(), self.hashed_places()] {
             whole.update(Md5::digest(part));
         }
-        format!("{:032x}", u128::from_be_bytes(whole.finalize().into()))
+        let digest = u128::from_be_bytes(whole.finalize().into());
+        format!("{digest:032x}")
     }
 
     /// The lines of the header that say what kind of memory the test runs on, if it has any.
@@ -66,52 +87,41 @@ impl<D: Dialect> Test<D> {
         (!text.is_empty()).then_some(text)
     }
 
+    /// The initial state, in the order of places, with only the first entry for each.
     fn hashed_init(&self) -> String {
-        let mut text = String::with_capacity(24 * self.init.len());
-        let entries = self
+        let with_places = self
             .init
             .iter()
             .map(|init| (hashed_place(&init.place), init));
-        for (place, init) in entries
-            .sorted_by(|a, b| a.0.cmp(&b.0))
-            .dedup_by(|a, b| a.0 == b.0)
-        {
+        let entries = with_places
+            .sorted_by(|(left, _), (right, _)| left.cmp(right))
+            .dedup_by(|(left, _), (right, _)| left == right);
+        let mut text = String::with_capacity(TYPICAL_ENTRY_LENGTH * self.init.len());
+        for (place, init) in entries {
             if !text.is_empty() {
                 text.push_str("; ");
             }
-            if let Some(name) = &init.declared.name {
-                text.extend([name, " "]);
-            }
-            if init.declared.pointer {
-                text.push('*');
-            }
             // Writing to a string cannot fail.
-            let _ = match &*place {
-                Place::Symbolic(name) => text.write_str(name),
-                place => write!(text, "{place}"),
-            };
-            let _ = match (init.declared.length, &init.spelling, &init.value) {
-                (Some(length), ..) => write!(text, "[{length}]"),
-                (_, Some(spelling), _) => write!(text, "={spelling}"),
-                (.., Some(value)) => write!(text, "={value}"),
-                _ => text.write_str("=0"),
-            };
+            let _ = write_entry(&mut text, &place, init);
         }
         text
     }
 
+    /// The observed places, in order, each once.
+    fn hashed_places(&self) -> String {
+        let observed = self.observed();
+        let places = observed.into_iter().map(|(place, _)| hashed_place(place));
+        places.sorted_unstable().dedup().join("; ")
+    }
+
+    /// The code as a table with no headings. Each label is named by its rank among all the labels.
     fn hashed_code(&self) -> String {
-        let defined = self
-            .threads
-            .iter()
-            .flatten()
-            .filter_map(|line| match &line.item {
-                Item::Label(name) => Some(name),
-                Item::Instruction(_) => None,
-            });
+        let all_lines = self.threads.iter().flatten();
+        let defined = all_lines.filter_map(Line::defined_label);
         let labels = defined.sorted().dedup().collect_vec();
         let numbered = |name: &Name| {
-            smol_str::format_smolstr!("L{:02}", labels.partition_point(|&label| label < name))
+            let rank = labels.partition_point(|&label| label < name);
+            smol_str::format_smolstr!("L{rank:02}")
         };
         let mut table = Table::default();
         for lines in &self.threads {
@@ -119,6 +129,7 @@ impl<D: Dialect> Test<D> {
             for line in lines {
                 match &line.item {
                     Item::Label(name) => table.text.extend([&numbered(name), ":"]),
+                    // With no label to rename, an instruction need not be copied.
                     Item::Instruction(instruction) if labels.is_empty() => {
                         D::print(instruction, Style::Hash, &mut table.text);
                     }

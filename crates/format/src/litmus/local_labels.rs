@@ -9,38 +9,30 @@ use crate::{Name, Syntax, SyntaxError};
 use smol_str::format_smolstr;
 use std::collections::HashSet;
 
-/// A numeric label, at its line.
-struct Definition {
+/// The definition of a numeric label, such as `1:`.
+struct NumericLabel {
     number: u64,
+    /// Its index among the thread's lines.
     line: usize,
 }
 
 /// A branch's target, such as `1f`.
-struct Reference {
+struct NumericTarget {
     number: u64,
     forwards: bool,
 }
 
-fn number(digits: &str) -> Option<u64> {
-    digits.parse().ok()
-}
-
-impl Reference {
+impl NumericTarget {
     fn parse(target: &str) -> Option<Self> {
-        match target.strip_suffix('f') {
-            Some(digits) => Some(Self {
-                number: number(digits)?,
-                forwards: true,
-            }),
-            None => Some(Self {
-                number: number(target.strip_suffix('b')?)?,
-                forwards: false,
-            }),
-        }
+        let digits = target.strip_suffix(['f', 'b'])?;
+        Some(Self {
+            number: digits.parse().ok()?,
+            forwards: target.ends_with('f'),
+        })
     }
 
     /// The line of the label that it means, when it is written at `line`.
-    fn resolve(&self, line: usize, definitions: &[Definition]) -> Result<usize, Syntax> {
+    fn resolve(&self, line: usize, definitions: &[NumericLabel]) -> Result<usize, Syntax> {
         let mut lines = definitions
             .iter()
             .filter(|label| label.number == self.number)
@@ -52,10 +44,9 @@ impl Reference {
         };
         found.ok_or_else(|| {
             let side = if self.forwards { "after" } else { "before" };
-            Syntax::invalid(format!(
-                "the thread has no label `{}:` {side} this branch",
-                self.number
-            ))
+            let number = self.number;
+            let rule = format!("the thread has no label `{number}:` {side} this branch");
+            Syntax::invalid(rule)
         })
     }
 }
@@ -63,10 +54,12 @@ impl Reference {
 /// A source of names that no label has.
 struct FreshNames {
     taken: HashSet<Name>,
+    /// How many names have been tried.
     count: usize,
 }
 
 impl FreshNames {
+    /// A new name for a label that had this number.
     fn next(&mut self, number: u64) -> Name {
         loop {
             let name = format_smolstr!("L{number}_{}", self.count);
@@ -81,28 +74,22 @@ impl FreshNames {
 impl<D: Dialect> Test<D> {
     /// Renames the numeric labels, and the branches to them.
     pub(super) fn name_local_labels(&mut self) -> Result<(), SyntaxError> {
-        let is_numeric = |name: &Name| name.starts_with(|first: char| first.is_ascii_digit());
-        let mentions_number = |line: &mut Line<D::Instruction>| match &mut line.item {
-            Item::Label(name) => is_numeric(name),
-            Item::Instruction(instruction) => {
-                D::target_mut(instruction).is_some_and(|target| is_numeric(target))
-            }
-        };
-        if !self.threads.iter_mut().flatten().any(mentions_number) {
+        let is_numeric = |name: &mut Name| name.starts_with(|first: char| first.is_ascii_digit());
+        if !self.labels_and_targets().any(is_numeric) {
             return Ok(());
         }
         // A misspelt target must stay unknown, so targets are taken too.
-        let taken = self
-            .threads
-            .iter_mut()
-            .flatten()
-            .filter_map(|line| label_of::<D>(line).cloned())
-            .collect();
+        let taken = self.labels_and_targets().map(|name| name.clone()).collect();
         let mut names = FreshNames { taken, count: 0 };
         for lines in &mut self.threads {
             name_in_thread::<D>(lines, &mut names)?;
         }
         Ok(())
+    }
+
+    /// Every name that the code defines as a label or goes to.
+    fn labels_and_targets(&mut self) -> impl Iterator<Item = &mut Name> {
+        self.threads.iter_mut().flatten().filter_map(label_of::<D>)
     }
 }
 
@@ -115,50 +102,33 @@ fn label_of<D: Dialect>(line: &mut Line<D::Instruction>) -> Option<&mut Name> {
 }
 
 /// A branch to a numeric label, by their lines.
-struct Branch {
+struct NumericBranch {
     from: usize,
     to: usize,
 }
 
+/// Renames the numeric labels of one thread, and the branches to them.
 fn name_in_thread<D: Dialect>(
     lines: &mut [Line<D::Instruction>],
     names: &mut FreshNames,
 ) -> Result<(), SyntaxError> {
-    let mut defined = HashSet::new();
     let mut definitions = Vec::new();
     for (line, entry) in lines.iter().enumerate() {
-        let Item::Label(name) = &entry.item else {
-            continue;
-        };
-        defined.insert(name.clone());
-        if let Some(number) = number(name) {
-            definitions.push(Definition { number, line });
+        if let Some(name) = entry.defined_label()
+            && let Ok(number) = name.parse()
+        {
+            definitions.push(NumericLabel { number, line });
         }
     }
-
-    let mut branches = Vec::new();
-    for (from, entry) in lines.iter_mut().enumerate() {
-        let span = entry.span;
-        let undefined = label_of::<D>(entry).filter(|target| !defined.contains(*target));
-        if let Some(reference) = undefined.and_then(|target| Reference::parse(target)) {
-            let to = reference
-                .resolve(from, &definitions)
-                .map_err(|error| span.error(error))?;
-            branches.push(Branch { from, to });
-        }
-    }
-
+    let branches = numeric_branches::<D>(lines, &definitions)?;
     for label in &definitions {
-        let users = Vec::from_iter(
-            branches
-                .iter()
-                .filter(|branch| branch.to == label.line)
-                .map(|branch| branch.from),
-        );
+        let to_label = branches.iter().filter(|branch| branch.to == label.line);
+        let users = Vec::from_iter(to_label.map(|branch| branch.from));
         let is_repeated = definitions
             .iter()
             .any(|other| other.number == label.number && other.line != label.line);
-        // Such a number is a name like any other, and the test's hash depends on it.
+        // A number that is defined once, and never reached by `f` or `b`, is a name like any other.
+        // It stays, since the test's hash depends on it.
         if users.is_empty() && !is_repeated {
             continue;
         }
@@ -170,4 +140,28 @@ fn name_in_thread<D: Dialect>(
         }
     }
     Ok(())
+}
+
+/// The branches of a thread whose targets are like `1f` or `1b`.
+fn numeric_branches<D: Dialect>(
+    lines: &mut [Line<D::Instruction>],
+    definitions: &[NumericLabel],
+) -> Result<Vec<NumericBranch>, SyntaxError> {
+    let defined = lines.iter().filter_map(Line::defined_label);
+    let defined: HashSet<Name> = defined.cloned().collect();
+    let mut branches = Vec::new();
+    for (from, entry) in lines.iter_mut().enumerate() {
+        let span = entry.span;
+        // A label that is itself called `1f` comes first.
+        if let Some(name) = label_of::<D>(entry)
+            && !defined.contains(name)
+            && let Some(target) = NumericTarget::parse(name)
+        {
+            let to = target
+                .resolve(from, definitions)
+                .map_err(|error| span.error(error))?;
+            branches.push(NumericBranch { from, to });
+        }
+    }
+    Ok(branches)
 }

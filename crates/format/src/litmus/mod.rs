@@ -59,6 +59,14 @@ pub struct Line<I> {
 }
 
 impl<I> Line<I> {
+    /// The label that it defines, if it is one.
+    pub fn defined_label(&self) -> Option<&Name> {
+        match &self.item {
+            Item::Label(name) => Some(name),
+            Item::Instruction(_) => None,
+        }
+    }
+
     /// An instruction that no file holds yet.
     pub fn instruction(instruction: impl Into<I>) -> Self {
         Self {
@@ -192,7 +200,9 @@ impl<D: Dialect> Test<D> {
     pub fn observed(&self) -> Vec<(&Place, Span)> {
         let mut places = Vec::from_iter(self.locations.iter().map(|(place, span)| (place, *span)));
         self.condition.prop.for_each_atom(&mut |atom| {
-            places.extend(atom.places().map(|place| (place, atom.span)))
+            for place in atom.places() {
+                places.push((place, atom.span));
+            }
         });
         places
     }

@@ -21,31 +21,25 @@ impl<'a> Comparison<'a> {
     /// Compares two records of one test.
     pub fn new(observed: &'a Record, model: &Record) -> Result<Self, Mismatch> {
         let states = model.align(observed)?;
-        let is_open = |values: &&[Value]| {
-            values
-                .iter()
-                .any(|value| matches!(value, Value::Unresolved(_)))
-        };
-        let (open, exact): (HashSet<_>, HashSet<_>) = model
-            .rows
-            .iter()
-            .map(|row| &row.values[..])
-            .partition(is_open);
-        let undefined = model.is_undefined();
+        // A state with an unresolved value is a pattern, which many states may fit.
+        let is_unresolved = |value: &Value| matches!(value, Value::Unresolved(_));
+        let is_pattern = |state: &&[Value]| state.iter().any(is_unresolved);
+        let allowed_states = model.rows.iter().map(|row| &row.values[..]);
+        let (patterns, exact): (HashSet<_>, HashSet<_>) = allowed_states.partition(is_pattern);
+        let allows_anything = model.is_undefined();
+
         let mut seen = HashSet::new();
         let mut unlisted = Vec::new();
-        for (state, row) in states
-            .iter()
-            .zip(&observed.rows)
-            .filter(|(_, row)| row.count > 0)
-        {
-            match exact
-                .get(&state[..])
-                .or_else(|| open.iter().find(|pattern| matches(pattern, state)))
-            {
-                Some(allowed) => _ = seen.insert(*allowed),
-                None if undefined => {}
-                None => unlisted.push(row),
+        for (state, row) in states.iter().zip(&observed.rows) {
+            if row.count == 0 {
+                continue;
+            }
+            if let Some(&allowed) = exact.get(&state[..]) {
+                seen.insert(allowed);
+            } else if let Some(&pattern) = patterns.iter().find(|pattern| fits(state, pattern)) {
+                seen.insert(pattern);
+            } else if !allows_anything {
+                unlisted.push(row);
             }
         }
         Ok(Self {
@@ -75,11 +69,15 @@ impl Record {
     }
 }
 
-/// An unresolved value stands for any value, but for the same one wherever it appears.
-fn matches(pattern: &[Value], state: &[Value]) -> bool {
+/// Whether a state is one of those that a pattern stands for. An unresolved value stands for any
+/// value, but for the same one wherever it appears.
+fn fits(state: &[Value], pattern: &[Value]) -> bool {
     let pairs = || pattern.iter().zip(state);
-    pairs().all(|(wanted, value)| match wanted {
-        Value::Unresolved(_) => pairs().all(|(other, same)| other != wanted || same == value),
-        _ => wanted == value,
+    pairs().all(|(wanted, found)| match wanted {
+        Value::Unresolved(_) => {
+            let mut appearances = pairs().filter(|&(other, _)| other == wanted);
+            appearances.all(|(_, found_there)| found_there == found)
+        }
+        _ => wanted == found,
     })
 }

@@ -1,40 +1,54 @@
 //! Reads logs: ours, herd7's and litmus7's, old and new, with whatever a shell printed around them.
 
+use super::record::{MOST_RUNS, WitnessCounts};
 use super::{Origin, Record, Row};
-use crate::{
-    Comments, Place, Prop, Quantifier, Scanner, Source, Span, Syntax, SyntaxError, Term, Value,
-};
+use crate::{Comments, Place, Quantifier, Scanner, Source, Span, Syntax, SyntaxError, Value};
 use std::iter::Peekable;
 
 /// A line that is not blank, trimmed.
 #[derive(Clone, Copy)]
-struct Line<'a> {
+struct LogLine<'a> {
     text: &'a str,
     span: Span,
 }
 
-impl<'a> Line<'a> {
-    /// The two halves of a `Key=value` line.
-    fn key_and_value(self) -> Option<(&'a str, &'a str)> {
-        let (key, value) = self.text.split_once('=')?;
-        let key = key.trim_end();
-        let is_word = key
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        is_word.then_some((key, value))
+/// The first line of an entry, such as `Test SB Allowed`.
+#[derive(Clone, Copy)]
+struct EntryHeader<'a> {
+    line: LogLine<'a>,
+    name: &'a str,
+    quantifier: Quantifier,
+}
+
+/// A `Key=value` line.
+struct KeyLine<'a> {
+    key: &'a str,
+    value: &'a str,
+}
+
+/// What the lines after a verdict say, besides what goes straight into the record.
+#[derive(Default)]
+struct EntrySummary<'a> {
+    witnesses: Option<WitnessCounts>,
+    /// The word on the `Observation` line, such as `Sometimes`.
+    observation: Option<&'a str>,
+}
+
+impl<'a> LogLine<'a> {
+    /// The line whose `text` is a slice of `log`.
+    fn within(log: &str, text: &'a str) -> Self {
+        let start = text.as_ptr() as usize - log.as_ptr() as usize;
+        let span = Span::new(start..start + text.len());
+        Self { text, span }
     }
 
     fn invalid(self, rule: String) -> SyntaxError {
         self.span.error(Syntax::invalid(rule))
     }
 
-    /// The name and quantifier, if this is the first line of an entry.
-    fn header(&self) -> Option<(&str, Quantifier)> {
-        let mut words = self
-            .text
-            .strip_prefix("Test")?
-            .strip_prefix([' ', '\t'])?
-            .split_whitespace();
+    fn as_header(self) -> Option<EntryHeader<'a>> {
+        let after_test = self.text.strip_prefix("Test")?.strip_prefix([' ', '\t'])?;
+        let mut words = after_test.split_whitespace();
         let name = words.next()?;
         let quantifier = match words.next()? {
             "Allowed" | "Allow" => Quantifier::Exists,
@@ -42,17 +56,47 @@ impl<'a> Line<'a> {
             "Required" | "Require" => Quantifier::Forall,
             _ => return None,
         };
-        Some((name, quantifier))
+        Some(EntryHeader {
+            line: self,
+            name,
+            quantifier,
+        })
     }
 
-    fn is_verdict(&self) -> bool {
-        matches!(
-            self.text.strip_prefix("Loop").unwrap_or(self.text).trim(),
-            "Ok" | "No" | "Undef"
-        )
+    fn as_key_line(self) -> Option<KeyLine<'a>> {
+        let (key, value) = self.text.split_once('=')?;
+        let key = key.trim_end();
+        let is_word = key
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        is_word.then_some(KeyLine { key, value })
     }
 
-    fn numbers(&self) -> impl DoubleEndedIterator<Item = u64> {
+    fn as_witnesses(self) -> Option<WitnessCounts> {
+        let mut numbers = self.numbers();
+        let positive = numbers.next()?;
+        let negative = numbers.next()?;
+        Some(WitnessCounts { positive, negative })
+    }
+
+    /// Where the entry came from, if this is the line above its states.
+    fn origin_of_states(self) -> Option<Origin> {
+        if self.text.starts_with("States") {
+            Some(Origin::Model)
+        } else if self.text.starts_with("Histogram") {
+            Some(Origin::Hardware)
+        } else {
+            None
+        }
+    }
+
+    fn is_verdict(self) -> bool {
+        let verdict = self.text.strip_prefix("Loop").unwrap_or(self.text);
+        matches!(verdict.trim(), "Ok" | "No" | "Undef")
+    }
+
+    /// The words of the line that are numbers.
+    fn numbers(self) -> impl Iterator<Item = u64> {
         self.text
             .split([' ', '\t', ',', '(', ':'])
             .filter_map(|word| word.parse().ok())
@@ -62,49 +106,155 @@ impl<'a> Line<'a> {
 /// Every entry of a log, in order. An entry that is damaged or cut short is an error, and the next
 /// is still read.
 pub fn read(source: &Source) -> impl Iterator<Item = Result<Record, SyntaxError>> {
-    let whole = source.text();
-    let lines = whole
+    let log = source.text();
+    let mut lines = log
         .lines()
         .map(str::trim)
         .filter(|text| !text.is_empty())
-        .map(move |text| {
-            let start = text.as_ptr() as usize - whole.as_ptr() as usize;
-            Line {
-                text,
-                span: Span::new(start..start + text.len()),
-            }
-        });
-    let mut lines = lines.peekable();
+        .map(move |text| LogLine::within(log, text))
+        .peekable();
     std::iter::from_fn(move || {
-        let first = lines.find(|line| line.header().is_some())?;
-        Some(entry(whole, first, &mut lines))
+        let header = lines.find_map(LogLine::as_header)?;
+        let mut reader = EntryReader {
+            log,
+            header,
+            lines: &mut lines,
+        };
+        Some(reader.read())
     })
 }
 
-fn entry<'a>(
-    whole: &str,
-    first: Line,
-    lines: &mut Peekable<impl Iterator<Item = Line<'a>>>,
-) -> Result<Record, SyntaxError> {
-    let (name, quantifier) = first.header().unwrap_or(("", Quantifier::Exists));
-    let cut_short = |what: &str| {
-        first.invalid(format!(
-            "the entry of {name} is cut short: it has no {what}"
-        ))
-    };
-    let mut next = || lines.next_if(|line| line.header().is_none());
+/// Reads the one entry that starts with `header`.
+struct EntryReader<'a, 'l, I: Iterator<Item = LogLine<'a>>> {
+    /// The whole text, which spans index.
+    log: &'a str,
+    header: EntryHeader<'a>,
+    /// The lines of the log that are still to be read.
+    lines: &'l mut Peekable<I>,
+}
 
-    let heading = std::iter::from_fn(&mut next)
-        .find(|l| l.text.starts_with("States") || l.text.starts_with("Histogram"));
-    let heading = heading.ok_or_else(|| cut_short("states"))?;
-    let mut record = Record {
-        name: name.into(),
-        origin: if heading.text.starts_with("States") {
-            Origin::Model
-        } else {
-            Origin::Hardware
-        },
-        quantifier,
+impl<'a, I: Iterator<Item = LogLine<'a>>> EntryReader<'a, '_, I> {
+    /// The next line, unless it starts another entry.
+    fn next_line(&mut self) -> Option<LogLine<'a>> {
+        self.lines.next_if(|line| line.as_header().is_none())
+    }
+
+    /// The error for an entry that ends without its `part`.
+    fn cut_short(&self, part: &str) -> SyntaxError {
+        let name = self.header.name;
+        let rule = format!("the entry of {name} is cut short: it has no {part}");
+        self.header.line.invalid(rule)
+    }
+
+    fn read(&mut self) -> Result<Record, SyntaxError> {
+        let mut record = self.read_states()?;
+        let summary = self.read_summary(&mut record);
+        // A model's keys follow its time and hash. What follows those of a histogram is litmus7's
+        // own settings, which have the same syntax but belong to no entry.
+        if record.origin == Origin::Model {
+            while let Some(line) = self.next_line().and_then(LogLine::as_key_line) {
+                record.push_info(line.key, line.value);
+            }
+        }
+        let Some(witnesses) = summary.witnesses else {
+            return Err(self.cut_short("witnesses"));
+        };
+        if record.condition.is_empty() {
+            return Err(self.cut_short("condition"));
+        }
+        record.satisfying = witnesses.positive;
+        record.others = witnesses.negative;
+        if record.quantifier == Quantifier::NotExists {
+            std::mem::swap(&mut record.satisfying, &mut record.others);
+        }
+        match record.origin {
+            Origin::Model => {
+                detect_speedcheck(&mut record, summary.observation);
+                judge_rows(&mut record);
+            }
+            Origin::Hardware => {
+                settle_histogram(&mut record).map_err(|rule| self.header.line.invalid(rule))?;
+            }
+        }
+        Ok(record)
+    }
+
+    /// Reads up to the verdict, and gives a record with the states above that.
+    fn read_states(&mut self) -> Result<Record, SyntaxError> {
+        let (heading, origin) = loop {
+            let line = self.next_line().ok_or_else(|| self.cut_short("states"))?;
+            if let Some(origin) = line.origin_of_states() {
+                break (line, origin);
+            }
+        };
+        let mut record = empty_record(self.header, origin);
+        let mut spellings = Vec::new();
+        loop {
+            let line = self.next_line().ok_or_else(|| self.cut_short("verdict"))?;
+            if line.is_verdict() {
+                record.cut = line.text.starts_with("Loop");
+                break;
+            }
+            // A message from the shell or the tool may land between two states.
+            let is_state = line.text.contains('=') || line.text.ends_with('>');
+            if is_state {
+                read_row(self.log, line, &mut spellings, &mut record)?;
+            }
+        }
+
+        let promised = heading.numbers().next();
+        if origin == Origin::Model && promised == Some(1) && record.rows.is_empty() {
+            // The one state of a test that observes nothing is a blank line.
+            record.rows.push(Row {
+                values: Vec::new(),
+                count: 1,
+                satisfies: false,
+            });
+        }
+        let found = record.rows.len() as u64;
+        if promised != Some(found) {
+            let rule = format!("{} has {found} states below this line", record.name);
+            return Err(heading.invalid(rule));
+        }
+        Ok(record)
+    }
+
+    /// Reads the lines after the verdict, until it has both the time and the hash.
+    fn read_summary(&mut self, record: &mut Record) -> EntrySummary<'a> {
+        let mut summary = EntrySummary::default();
+        while let Some(line) = self.next_line() {
+            let (word, rest) = line.text.split_once([' ', '\t']).unwrap_or((line.text, ""));
+            let rest = rest.trim();
+            // `Observation` and `Time` repeat the test's name before they say more.
+            let after_name = || rest.split_whitespace().nth(1);
+            match word {
+                "Positive:" => summary.witnesses = line.as_witnesses(),
+                "Observation" => summary.observation = after_name(),
+                "Flag" => record.flags.push(rest.into()),
+                "Condition" => record.condition = without_verdict(rest).into(),
+                "Time" => record.seconds = after_name().and_then(|seconds| seconds.parse().ok()),
+                _ => match line.as_key_line() {
+                    Some(KeyLine { key: "Hash", value }) => {
+                        record.hash = Some(value.trim().to_ascii_lowercase());
+                    }
+                    Some(KeyLine { key, value }) => record.push_info(key, value),
+                    None => {}
+                },
+            }
+            if record.seconds.is_some() && record.hash.is_some() {
+                break;
+            }
+        }
+        summary
+    }
+}
+
+/// A record that has only what the start of its entry says.
+fn empty_record(header: EntryHeader, origin: Origin) -> Record {
+    Record {
+        name: header.name.into(),
+        origin,
+        quantifier: header.quantifier,
         condition: String::new(),
         places: Vec::new(),
         rows: Vec::new(),
@@ -115,89 +265,10 @@ fn entry<'a>(
         hash: None,
         info: Vec::new(),
         seconds: None,
-    };
-    let mut spellings = Vec::new();
-    let verdict = loop {
-        let line = next().ok_or_else(|| cut_short("verdict"))?;
-        if line.is_verdict() {
-            break line;
-        }
-        // A message from the shell or the tool may land between two states.
-        if line.text.contains('=') || line.text.ends_with('>') {
-            read_row(whole, line, &mut spellings, &mut record)?;
-        }
-    };
-    record.cut = verdict.text.starts_with("Loop");
-    let promised = heading.numbers().next();
-    if record.origin == Origin::Model && promised == Some(1) && record.rows.is_empty() {
-        // The one state of a test that observes nothing is a blank line.
-        record.rows.push(Row {
-            values: Vec::new(),
-            count: 1,
-            satisfies: false,
-        });
     }
-    if promised != Some(record.rows.len() as u64) {
-        return Err(heading.invalid(format!(
-            "{name} has {} states below this line",
-            record.rows.len()
-        )));
-    }
-
-    let mut witnesses = None;
-    let mut observation = None;
-    while let Some(line) = next() {
-        let (word, rest) = line
-            .text
-            .split_once([' ', '\t'])
-            .map_or((line.text, ""), |(a, b)| (a, b.trim()));
-        match word {
-            "Positive:" => witnesses = line.numbers().next().zip(line.numbers().nth(1)),
-            "Observation" => observation = rest.split_whitespace().nth(1),
-            "Flag" => record.flags.push(rest.into()),
-            "Condition" => record.condition = without_verdict(rest).into(),
-            "Time" => {
-                record.seconds = rest
-                    .split_whitespace()
-                    .nth(1)
-                    .and_then(|seconds| seconds.parse().ok())
-            }
-            _ => match line.key_and_value() {
-                Some(("Hash", hash)) => record.hash = Some(hash.trim().to_ascii_lowercase()),
-                Some((key, value)) => record.info.push((key.into(), value.into())),
-                None => {}
-            },
-        }
-        if record.seconds.is_some() && record.hash.is_some() {
-            break;
-        }
-    }
-    // A model's keys follow its time and hash. What follows those of a histogram is litmus7's own
-    // settings, which have the same syntax but belong to no entry.
-    if record.origin == Origin::Model {
-        while let Some((key, value)) = next().and_then(Line::key_and_value) {
-            record.info.push((key.into(), value.into()));
-        }
-    }
-    let (positive, negative) = witnesses.ok_or_else(|| cut_short("witnesses"))?;
-    if record.condition.is_empty() {
-        return Err(cut_short("condition"));
-    }
-    (record.satisfying, record.others) = if quantifier == Quantifier::NotExists {
-        (negative, positive)
-    } else {
-        (positive, negative)
-    };
-    // herd7's -speedcheck leaves no mark but this: it counts only some executions, so that the
-    // counts belie the word.
-    let is_belied = observation.is_some_and(|word| word != format!("{:?}", record.observation()));
-    if record.origin == Origin::Model && is_belied && record.info(Record::SPEEDCHECK).is_none() {
-        record.info.push((Record::SPEEDCHECK.into(), "true".into()));
-    }
-    settle_rows(&mut record).map_err(|rule| first.invalid(rule))?;
-    Ok(record)
 }
 
+/// A histogram's condition, without the words after it that say whether it held.
 fn without_verdict(condition: &str) -> &str {
     let verdicts = [" is validated", " is NOT validated", " is not validated"];
     verdicts
@@ -206,15 +277,15 @@ fn without_verdict(condition: &str) -> &str {
         .unwrap_or(condition)
 }
 
-/// Reads `12 *>0:EAX=1; x=2;` in a histogram, or `0:EAX=1; x=2;`. `spellings` is how the first row
-/// wrote each place and its `=`, which saves parsing them again.
+/// Adds the state on a line to `record`: `12 *>0:EAX=1; x=2;` in a histogram, or `0:EAX=1; x=2;`.
+/// `spellings` is how the first row wrote each place and its `=`, which saves parsing them again.
 fn read_row<'a>(
-    whole: &'a str,
-    line: Line,
+    log: &'a str,
+    line: LogLine,
     spellings: &mut Vec<&'a str>,
     record: &mut Record,
 ) -> Result<(), SyntaxError> {
-    let text = &mut Scanner::new(whole, Comments::Litmus).within(line.span);
+    let text = &mut Scanner::new(log, Comments::Litmus).within(line.span);
     let mut row = Row {
         values: Vec::with_capacity(record.places.len()),
         count: 1,
@@ -222,132 +293,103 @@ fn read_row<'a>(
     };
     if record.origin == Origin::Hardware {
         row.count = text.integer_in(0..=i64::MAX)? as u64;
-        let marked = text.eat("*>");
-        if !marked {
+        let has_star = text.eat("*>");
+        if !has_star {
             text.expect(":>")?;
         }
-        row.satisfies = marked != (record.quantifier == Quantifier::Forall);
+        row.satisfies = has_star == record.stars_satisfying_states();
     }
-    let mut same_places = true;
+    let is_first_row = record.rows.is_empty();
+    let mut has_same_places = true;
     while !text.at_end() {
-        let index = row.values.len();
-        if !spellings
-            .get(index)
-            .is_some_and(|spelling| text.eat(spelling))
-        {
-            let (start, place) = (text.start(), Place::parse(text)?);
+        let column = row.values.len();
+        let is_spelt_alike = match spellings.get(column) {
+            Some(spelling) => text.eat(spelling),
+            None => false,
+        };
+        if !is_spelt_alike {
+            let start = text.start();
+            let place = Place::parse(text)?;
             text.expect("=")?;
-            if record.rows.is_empty() {
+            if is_first_row {
                 spellings.push(text.slice(text.since(start)));
                 record.places.push(place);
-            } else {
-                same_places &= record.places.get(index) == Some(&place);
+            } else if record.places.get(column) != Some(&place) {
+                has_same_places = false;
             }
         }
-        row.values.push(value(text)?);
+        row.values.push(logged_value(text)?);
         text.expect(";")?;
     }
-    if !same_places || row.values.len() != record.places.len() {
-        return Err(line.invalid(format!(
-            "this state of {} shows other places than its first",
-            record.name
-        )));
+    if !has_same_places || row.values.len() != record.places.len() {
+        let name = &record.name;
+        let rule = format!("this state of {name} shows other places than its first");
+        return Err(line.invalid(rule));
     }
     record.rows.push(row);
     Ok(())
 }
 
-fn value(text: &mut Scanner) -> Result<Value, SyntaxError> {
+/// Reads a value. In a log, `S1` is an unresolved one, and not the address of a location.
+fn logged_value(text: &mut Scanner) -> Result<Value, SyntaxError> {
     let value = Value::parse(text)?;
-    let Value::Address(name, 0) = &value else {
-        return Ok(value);
-    };
-    Ok(name
-        .strip_prefix('S')
-        .and_then(|number| number.parse().ok())
-        .map_or(value, Value::Unresolved))
+    if let Value::Address(name, 0) = &value
+        && let Some(digits) = name.strip_prefix('S')
+        && let Ok(number) = digits.parse()
+    {
+        return Ok(Value::Unresolved(number));
+    }
+    Ok(value)
 }
 
-/// Works out which states satisfy the condition, since only some histograms mark them, and checks
-/// the counts.
-fn settle_rows(record: &mut Record) -> Result<(), String> {
-    let count = |record: &Record, all: bool| -> u128 {
-        record
-            .rows
-            .iter()
-            .filter(|row| all || row.satisfies)
-            .map(|row| u128::from(row.count))
-            .sum()
+/// Marks a model's entry that herd7 made with `-speedcheck`. That leaves no trace but this: it
+/// counts only some executions, so that the counts contradict the word on the `Observation` line.
+fn detect_speedcheck(record: &mut Record, stated_observation: Option<&str>) {
+    let Some(stated) = stated_observation else {
+        return;
     };
-    if record.origin == Origin::Model || count(record, false) != record.satisfying.into() {
-        let prop = record.proposition();
-        for index in 0..record.rows.len() {
-            let satisfies = prop
-                .as_ref()
-                .and_then(|prop| record.satisfies(prop, &record.rows[index].values));
-            record.rows[index].satisfies = satisfies.unwrap_or(record.rows[index].satisfies);
+    let from_counts = format!("{:?}", record.observation());
+    if stated != from_counts && record.info(Record::SPEEDCHECK).is_none() {
+        record.push_info(Record::SPEEDCHECK, "true");
+    }
+}
+
+/// Works out from the condition which states satisfy it. A row stays as it is if that cannot be
+/// told.
+fn judge_rows(record: &mut Record) {
+    let Some(prop) = record.proposition() else {
+        return;
+    };
+    for index in 0..record.rows.len() {
+        if let Some(satisfies) = record.satisfies(&prop, &record.rows[index].values) {
+            record.rows[index].satisfies = satisfies;
         }
     }
-    if record.origin == Origin::Hardware {
-        let (total, witnesses) = (
-            count(record, true),
-            u128::from(record.satisfying) + u128::from(record.others),
-        );
-        if total != witnesses || total > i64::MAX as u128 {
-            return Err(format!(
-                "the histogram of {} adds up to {total}, its witnesses to {witnesses}",
-                record.name
-            ));
-        }
-        // Old logs disagree on which way round the witnesses of `~exists` go.
-        if count(record, false) == record.others.into() {
-            (record.satisfying, record.others) = (record.others, record.satisfying);
-        }
+}
+
+/// Checks a histogram against its witnesses, and mends what old logs leave out or turn round. The
+/// error is the rule that it breaks.
+fn settle_histogram(record: &mut Record) -> Result<(), String> {
+    let runs = |row: &Row| u128::from(row.count);
+    let satisfying_runs = |record: &Record| -> u128 {
+        let satisfying_rows = record.rows.iter().filter(|row| row.satisfies);
+        satisfying_rows.map(runs).sum()
+    };
+    // Only some histograms have stars.
+    if satisfying_runs(record) != record.satisfying.into() {
+        judge_rows(record);
+    }
+    let total: u128 = record.rows.iter().map(runs).sum();
+    let witnesses = u128::from(record.satisfying) + u128::from(record.others);
+    if total != witnesses || total > MOST_RUNS {
+        let name = &record.name;
+        return Err(format!(
+            "the histogram of {name} adds up to {total}, its witnesses to {witnesses}"
+        ));
+    }
+    // Old logs disagree on which way round the witnesses of `~exists` go.
+    if satisfying_runs(record) == record.others.into() {
+        std::mem::swap(&mut record.satisfying, &mut record.others);
     }
     Ok(())
-}
-
-impl Record {
-    /// The condition without its quantifier, if it can be read.
-    pub(super) fn proposition(&self) -> Option<Prop> {
-        let text = &mut Scanner::new(&self.condition, Comments::Litmus);
-        text.eat("~");
-        text.word()?;
-        Prop::parse(text).ok()
-    }
-
-    /// Whether a state satisfies `prop`; undecided if that turns on a place that the record does
-    /// not show.
-    pub(super) fn satisfies(&self, prop: &Prop, values: &[Value]) -> Option<bool> {
-        let value =
-            |place: &Place| values.get(self.places.iter().position(|shown| shown == place)?);
-        prop.decide(&mut |atom| match &atom.equals {
-            Term::Value(constant) => Some(value(&atom.place)? == constant),
-            Term::Place(other) => Some(value(&atom.place)? == value(other)?),
-        })
-    }
-
-    /// This record's states with their values in the order of `places`, if it shows exactly those.
-    pub fn states_over(&self, places: &[Place]) -> Option<Vec<Vec<Value>>> {
-        if self.rows.is_empty() {
-            return Some(Vec::new());
-        }
-        let columns = places
-            .iter()
-            .map(|place| self.places.iter().position(|shown| shown == place));
-        let columns = columns
-            .collect::<Option<Vec<_>>>()
-            .filter(|columns| columns.len() == self.places.len())?;
-        Some(
-            self.rows
-                .iter()
-                .map(|row| {
-                    columns
-                        .iter()
-                        .map(|column| row.values[*column].clone())
-                        .collect()
-                })
-                .collect(),
-        )
-    }
 }

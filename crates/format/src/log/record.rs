@@ -1,6 +1,6 @@
 //! The result of one test.
 
-use crate::{Dialect, Name, Place, Quantifier, Test, Value};
+use crate::{Comments, Dialect, Name, Place, Prop, Quantifier, Scanner, Term, Test, Value};
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
 
@@ -35,6 +35,16 @@ pub struct Row {
     /// Whether the proposition holds in it.
     pub satisfies: bool,
 }
+
+/// The counts on an entry's line `Positive: 3 Negative: 7`. Under `~exists`, the positive ones are
+/// those that do not satisfy the proposition.
+pub(super) struct WitnessCounts {
+    pub positive: u64,
+    pub negative: u64,
+}
+
+/// The most runs that a histogram may have in all. Two such totals can be added without overflow.
+pub(super) const MOST_RUNS: u128 = i64::MAX as u128;
 
 /// The result of one test. It prints as an entry of a log, and serialises as one JSON object.
 #[derive(Clone, Debug, PartialEq)]
@@ -79,27 +89,47 @@ impl Record {
         places: Vec<Place>,
         rows: Vec<Row>,
     ) -> Self {
-        let count = |satisfies: bool| {
-            rows.iter()
-                .filter(|row| row.satisfies == satisfies)
-                .map(|row| row.count)
-                .sum()
-        };
-        Self {
+        let mut record = Self {
             name: test.name.clone(),
             origin,
             quantifier: test.condition.quantifier,
             condition: test.condition.to_string(),
             places,
-            satisfying: count(true),
-            others: count(false),
+            satisfying: 0,
+            others: 0,
             rows,
             flags: Vec::new(),
             cut: false,
             hash: Some(test.hash()),
             info: Vec::new(),
             seconds: None,
+        };
+        record.count_rows();
+        record
+    }
+
+    /// Sets the two totals from the rows.
+    pub(super) fn count_rows(&mut self) {
+        self.satisfying = 0;
+        self.others = 0;
+        for row in &self.rows {
+            if row.satisfies {
+                self.satisfying += row.count;
+            } else {
+                self.others += row.count;
+            }
         }
+    }
+
+    /// The value of one of the record's `Key=value` lines.
+    pub fn info(&self, key: &str) -> Option<&str> {
+        let (_, value) = self.info.iter().find(|(name, _)| name == key)?;
+        Some(value)
+    }
+
+    /// Adds a `Key=value` line.
+    pub(super) fn push_info(&mut self, key: &str, value: impl Into<String>) {
+        self.info.push((key.into(), value.into()));
     }
 
     /// Whether the condition is true of these states.
@@ -109,16 +139,14 @@ impl Record {
 
     /// The verdict line: `Ok`, `No` or `Undef`, after `Loop` if the search was cut.
     pub fn verdict(&self) -> &'static str {
-        let verdict = match (self.is_undefined(), self.holds()) {
-            (true, _) => "Loop Undef",
-            (false, true) => "Loop Ok",
-            (false, false) => "Loop No",
-        };
-        if self.cut {
-            verdict
+        let (when_whole, when_cut) = if self.is_undefined() {
+            ("Undef", "Loop Undef")
+        } else if self.holds() {
+            ("Ok", "Loop Ok")
         } else {
-            &verdict["Loop ".len()..]
-        }
+            ("No", "Loop No")
+        };
+        if self.cut { when_cut } else { when_whole }
     }
 
     /// How often the proposition holds.
@@ -129,30 +157,77 @@ impl Record {
             _ => Observation::Sometimes,
         }
     }
+
+    /// The condition without its quantifier, if it can be read.
+    pub(super) fn proposition(&self) -> Option<Prop> {
+        let text = &mut Scanner::new(&self.condition, Comments::Litmus);
+        text.eat("~");
+        text.word()?;
+        Prop::parse(text).ok()
+    }
+
+    /// Where a place's value is in each row, if the record shows it.
+    fn column_of(&self, place: &Place) -> Option<usize> {
+        self.places.iter().position(|shown| shown == place)
+    }
+
+    /// Whether a state satisfies `prop`; undecided if that turns on a place that the record does
+    /// not show.
+    pub(super) fn satisfies(&self, prop: &Prop, values: &[Value]) -> Option<bool> {
+        let value_of = |place: &Place| values.get(self.column_of(place)?);
+        prop.decide(&mut |atom| match &atom.equals {
+            Term::Value(constant) => Some(value_of(&atom.place)? == constant),
+            Term::Place(other) => Some(value_of(&atom.place)? == value_of(other)?),
+        })
+    }
+
+    /// This record's states with their values in the order of `places`, if it shows exactly those.
+    pub fn states_over(&self, places: &[Place]) -> Option<Vec<Vec<Value>>> {
+        // A log names the places only in the states, so without any it cannot disagree.
+        if self.rows.is_empty() {
+            return Some(Vec::new());
+        }
+        if places.len() != self.places.len() {
+            return None;
+        }
+        let mut columns = Vec::with_capacity(places.len());
+        for place in places {
+            columns.push(self.column_of(place)?);
+        }
+        let reorder = |row: &Row| {
+            let values = columns.iter().map(|&column| &row.values[column]);
+            values.cloned().collect()
+        };
+        Some(self.rows.iter().map(reorder).collect())
+    }
 }
 
 /// Pairs that serialise as a JSON object.
-struct Object<I>(I);
+struct JsonObject<I>(I);
 
-impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for JsonObject<I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.clone())
     }
 }
 
+/// A [`Row`] as JSON has it.
+#[derive(Serialize)]
+struct JsonState<T> {
+    /// An object from places to values.
+    state: T,
+    count: u64,
+    satisfies: bool,
+}
+
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct State<T> {
-            state: T,
-            count: u64,
-            satisfies: bool,
-        }
-        let states = Vec::from_iter(self.rows.iter().map(|row| State {
-            state: Object(self.places.iter().zip(&row.values)),
+        let states = Vec::from_iter(self.rows.iter().map(|row| JsonState {
+            state: JsonObject(self.places.iter().zip(&row.values)),
             count: row.count,
             satisfies: row.satisfies,
         }));
+        let info = JsonObject(self.info.iter().map(|(key, value)| (key, value)));
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("test", &self.name)?;
         map.serialize_entry("origin", &self.origin)?;
@@ -165,10 +240,7 @@ impl Serialize for Record {
         map.serialize_entry("states", &states)?;
         map.serialize_entry("flags", &self.flags)?;
         map.serialize_entry("hash", &self.hash)?;
-        map.serialize_entry(
-            "info",
-            &Object(self.info.iter().map(|(key, value)| (key, value))),
-        )?;
+        map.serialize_entry("info", &info)?;
         map.serialize_entry("seconds", &self.seconds)?;
         map.end()
     }

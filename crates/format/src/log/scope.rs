@@ -3,7 +3,18 @@
 
 use super::{Origin, Record};
 
-/// Parts the values of a key in a sum, which keeps those of every run.
+/// The key that names the machine of a run.
+pub(super) const MACHINE: &str = "Machine";
+/// The key of a run under an emulator.
+pub(super) const EMULATED: &str = "Emulated";
+/// The key of a run that was folded: some of its threads had to share a core.
+pub(super) const FOLDED: &str = "Folded";
+/// The key that says how many outcomes were folded, if not all were.
+pub(super) const FOLDED_OUTCOMES: &str = "FoldedOutcomes";
+/// The key of a run that was stopped early.
+pub(super) const INTERRUPTED: &str = "Interrupted";
+
+/// Goes between the values of a key in a sum, which keeps those of every run.
 pub(super) const SEPARATOR: &str = " | ";
 
 /// How the `Folded=` line of a run on one CPU goes on after its number of threads.
@@ -47,17 +58,14 @@ pub enum Handicap {
 pub fn doubt_empty_entries(log: &mut [Record]) {
     let is_model = |record: &Record| record.origin == Origin::Model;
     let is_marked = |record: &Record| record.info(Record::SPEEDCHECK).is_some();
-    if log
-        .iter()
-        .any(|record| is_model(record) && !record.rows.is_empty() && !is_marked(record))
-    {
+    let is_whole =
+        |record: &Record| is_model(record) && !record.rows.is_empty() && !is_marked(record);
+    if log.iter().any(is_whole) {
         return;
     }
     for record in log {
         if is_model(record) && record.rows.is_empty() && record.gap().is_none() {
-            record
-                .info
-                .push((Record::SPEEDCHECK.into(), PERHAPS.into()));
+            record.push_info(Record::SPEEDCHECK, PERHAPS);
         }
     }
 }
@@ -79,25 +87,31 @@ impl Record {
             Some(PERHAPS) => Some(Gap::NoStates),
             Some(_) => Some(Gap::Speedcheck),
             None if self.cut => Some(Gap::LoopBound),
-            None => self.info(Self::STRAY_STORE).map(|_| Gap::StrayStore),
+            None if self.info(Self::STRAY_STORE).is_some() => Some(Gap::StrayStore),
+            None => None,
         }
     }
 
     /// The machines that this run, or sum of runs, says that it was made on.
     pub fn machines(&self) -> impl Iterator<Item = &str> {
-        self.info("Machine")
+        self.values_of(MACHINE)
+    }
+
+    /// The values of a key, of which a sum may have several.
+    pub(super) fn values_of(&self, key: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.info(key)
             .into_iter()
-            .flat_map(|all| all.split(SEPARATOR))
+            .flat_map(|joined| joined.split(SEPARATOR))
     }
 
     /// How many of a run's outcomes came from threads that shared a core.
     pub fn folded_outcomes(&self) -> u64 {
         let stated = self
-            .info("FoldedOutcomes")
+            .info(FOLDED_OUTCOMES)
             .and_then(|count| count.parse().ok());
         match stated {
             Some(count) => count,
-            None if self.info("Folded").is_some() => self.satisfying.saturating_add(self.others),
+            None if self.info(FOLDED).is_some() => self.satisfying.saturating_add(self.others),
             None => 0,
         }
     }
@@ -106,20 +120,20 @@ impl Record {
     /// thread, so folding took nothing from it.
     pub fn handicaps(&self) -> Vec<Handicap> {
         let mut handicaps = Vec::new();
-        if self.info("Emulated").is_some() {
+        if self.info(EMULATED).is_some() {
             handicaps.push(Handicap::Emulated);
         }
-        if let Some(folded) = self.info("Folded")
-            && self.info("FoldedOutcomes").is_none()
+        if let Some(folded) = self.info(FOLDED)
+            && self.info(FOLDED_OUTCOMES).is_none()
         {
             let always_on_one_cpu = folded.split(SEPARATOR).all(|run| run.contains(ON_ONE_CPU));
-            handicaps.push(if always_on_one_cpu {
-                Handicap::OneCpu
+            if always_on_one_cpu {
+                handicaps.push(Handicap::OneCpu);
             } else {
-                Handicap::Folded
-            });
+                handicaps.push(Handicap::Folded);
+            }
         }
-        if self.info("Interrupted").is_some() {
+        if self.info(INTERRUPTED).is_some() {
             handicaps.push(Handicap::Interrupted);
         }
         handicaps

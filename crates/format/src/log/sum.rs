@@ -1,14 +1,14 @@
 //! Adds hardware logs up.
 
-use super::scope::SEPARATOR;
+use super::record::MOST_RUNS;
+use super::scope::{EMULATED, FOLDED, FOLDED_OUTCOMES, INTERRUPTED, MACHINE, SEPARATOR};
 use super::{Origin, Record, Row};
+use crate::Value;
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};
 
 /// Keys that qualify a result, so that a sum must keep every value that any of its parts had.
-const QUALIFIERS: [&str; 4] = ["Machine", "Folded", "Emulated", "Interrupted"];
-/// How many outcomes were folded, if not all were.
-const COUNT: &str = "FoldedOutcomes";
+const QUALIFIERS: [&str; 4] = [MACHINE, FOLDED, EMULATED, INTERRUPTED];
 
 /// Why two records are not about the same test.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,109 +35,117 @@ pub enum SumError {
     Overflow(String),
 }
 
-impl Record {
-    /// The value of one of the record's `Key=value` lines.
-    pub fn info(&self, key: &str) -> Option<&str> {
-        self.info
-            .iter()
-            .find(|(name, _)| name == key)
-            .map(|(_, value)| value.as_str())
-    }
+/// What a [`Row`] has besides its values.
+struct StateTotal {
+    count: u64,
+    satisfies: bool,
+}
 
+impl Record {
     /// The states of `other` in the order of this record's places, if both are about the same test.
-    pub(super) fn align(&self, other: &Record) -> Result<Vec<Vec<crate::Value>>, Mismatch> {
+    pub(super) fn align(&self, other: &Record) -> Result<Vec<Vec<Value>>, Mismatch> {
         if let (Some(ours), Some(theirs)) = (&self.hash, &other.hash)
             && ours != theirs
         {
             return Err(Mismatch::Hash(theirs.clone(), ours.clone()));
         }
-        other
-            .states_over(if self.rows.is_empty() {
-                &other.places
-            } else {
-                &self.places
-            })
-            .ok_or(Mismatch::Places)
+        // A record with no states may not know its places.
+        let places = if self.rows.is_empty() {
+            &other.places
+        } else {
+            &self.places
+        };
+        other.states_over(places).ok_or(Mismatch::Places)
     }
 
     /// Adds another run of the same test. The condition stays this record's.
     pub fn add(&mut self, other: &Record) -> Result<(), SumError> {
         let differs = |mismatch| SumError::Differs(other.name.clone(), mismatch);
         let states = self.align(other).map_err(differs)?;
-        let total = [self.satisfying, self.others, other.satisfying, other.others].map(u128::from);
-        if total.iter().sum::<u128>() > i64::MAX as u128 {
+        let counts = [self.satisfying, self.others, other.satisfying, other.others];
+        let total: u128 = counts.into_iter().map(u128::from).sum();
+        if total > MOST_RUNS {
             return Err(SumError::Overflow(other.name.clone()));
         }
+        // This comes from the totals, so it is taken before they change.
         let folded = self
             .folded_outcomes()
             .saturating_add(other.folded_outcomes());
+        self.add_rows(other, states);
+        self.count_rows();
+        self.seconds = match (self.seconds, other.seconds) {
+            (Some(ours), Some(theirs)) => Some(ours + theirs),
+            (ours, theirs) => ours.or(theirs),
+        };
+        if self.hash.is_none() {
+            self.hash.clone_from(&other.hash);
+        }
+        self.add_info(other, folded);
+        Ok(())
+    }
+
+    /// Merges the rows of `other`, whose values in this record's order are `states`, and leaves the
+    /// rows sorted.
+    fn add_rows(&mut self, other: &Record, states: Vec<Vec<Value>>) {
         if self.rows.is_empty() {
             self.places.clone_from(&other.places);
         }
         // A hash does not cover the condition, so the other run may have asked another question.
-        let prop = if self.condition == other.condition {
+        // Its states must then be judged again.
+        let own_prop = if self.condition == other.condition {
             None
         } else {
             self.proposition()
         };
-        let mut rows: BTreeMap<_, _> = std::mem::take(&mut self.rows)
-            .into_iter()
-            .map(|row| (row.values, (row.count, row.satisfies)))
-            .collect();
-        for (values, row) in states.into_iter().zip(&other.rows) {
-            let satisfies = prop
-                .as_ref()
-                .and_then(|prop| self.satisfies(prop, &values))
-                .unwrap_or(row.satisfies);
-            rows.entry(values).or_insert((0, satisfies)).0 += row.count;
+        let mut totals = BTreeMap::new();
+        for Row {
+            values,
+            count,
+            satisfies,
+        } in self.rows.drain(..)
+        {
+            totals.insert(values, StateTotal { count, satisfies });
         }
-        self.rows = rows
-            .into_iter()
-            .map(|(values, (count, satisfies))| Row {
+        for (values, row) in states.into_iter().zip(&other.rows) {
+            let judged = own_prop
+                .as_ref()
+                .and_then(|prop| self.satisfies(prop, &values));
+            let satisfies = judged.unwrap_or(row.satisfies);
+            let empty = StateTotal {
+                count: 0,
+                satisfies,
+            };
+            totals.entry(values).or_insert(empty).count += row.count;
+        }
+        for (values, StateTotal { count, satisfies }) in totals {
+            self.rows.push(Row {
                 values,
                 count,
                 satisfies,
-            })
-            .collect();
-        let count = |satisfies| {
-            self.rows
-                .iter()
-                .filter(|row| row.satisfies == satisfies)
-                .map(|row| row.count)
-                .sum()
-        };
-        (self.satisfying, self.others) = (count(true), count(false));
-        self.seconds = self
-            .seconds
-            .into_iter()
-            .chain(other.seconds)
-            .reduce(|a, b| a + b);
-        self.hash = self.hash.take().or_else(|| other.hash.clone());
-        self.add_info(other, folded);
-        Ok(())
+            });
+        }
     }
 
     /// Merges the keys of `other`, whose outcomes have been added. `folded` of the total were
     /// folded.
     fn add_info(&mut self, other: &Record, folded: u64) {
-        let qualifiers = QUALIFIERS.map(|key| {
-            let values = [self.info(key), other.info(key)]
-                .into_iter()
-                .flatten()
-                .flat_map(|all| all.split(SEPARATOR));
-            (key.into(), values.unique().join(SEPARATOR))
-        });
-        let is_plain = |key: &str| !QUALIFIERS.contains(&key) && key != COUNT;
+        let mut qualifiers = Vec::new();
+        for key in QUALIFIERS {
+            let values = self.values_of(key).chain(other.values_of(key));
+            let joined = values.unique().join(SEPARATOR);
+            if !joined.is_empty() {
+                qualifiers.push((key.into(), joined));
+            }
+        }
+        // Any other key stays only if both runs agree on it.
+        let is_plain = |key: &str| !QUALIFIERS.contains(&key) && key != FOLDED_OUTCOMES;
         self.info
             .retain(|(key, value)| is_plain(key) && other.info(key) == Some(value));
-        if 0 < folded && folded < self.satisfying + self.others {
-            self.info.push((COUNT.into(), folded.to_string()));
+        let is_partly_folded = 0 < folded && folded < self.satisfying + self.others;
+        if is_partly_folded {
+            self.push_info(FOLDED_OUTCOMES, folded.to_string());
         }
-        self.info.extend(
-            qualifiers
-                .into_iter()
-                .filter(|(_, value)| !value.is_empty()),
-        );
+        self.info.extend(qualifiers);
     }
 }
 
@@ -145,6 +153,7 @@ impl Record {
 #[derive(Clone, Debug, Default)]
 pub struct Sum {
     records: Vec<Record>,
+    /// Where each name is in `records`.
     positions: HashMap<String, usize>,
 }
 

@@ -51,6 +51,7 @@ fn entries(text: &str) -> Vec<Result<Record, SyntaxError>> {
     read(&Source::new("log", text)).collect()
 }
 
+/// The record of a log that has one entry.
 fn only(text: &str) -> Record {
     let [entry] = entries(text).try_into().unwrap();
     entry.unwrap()
@@ -94,32 +95,24 @@ fn a_damaged_entry_is_an_error_and_costs_no_other() {
         ("0:EAX=1;", "0:EBX=1;"),
         ("=1;", "=;"),
     ];
-    for text in cuts
-        .into_iter()
-        .chain(edits.map(|(from, to)| HARDWARE.replace(from, to)))
-    {
-        assert!(
-            matches!(entries(&(text.clone() + MODEL))[..], [Err(_), Ok(_)]),
-            "{text}"
-        );
+    let edited = edits.map(|(from, to)| HARDWARE.replace(from, to));
+    for damaged in cuts.into_iter().chain(edited) {
+        let results = entries(&format!("{damaged}{MODEL}"));
+        assert!(matches!(results[..], [Err(_), Ok(_)]), "{damaged}");
     }
 }
 
 #[test]
 fn sums_keep_what_qualifies_any_part() {
     let mut sum = Sum::default();
-    [HARDWARE, OLD]
-        .into_iter()
-        .for_each(|text| sum.add(only(text)).unwrap());
+    sum.add(only(HARDWARE)).unwrap();
+    sum.add(only(OLD)).unwrap();
     let total = sum.get("SB").unwrap().clone();
-    assert_eq!(
-        Vec::from_iter(total.rows.iter().map(|row| row.count)),
-        [13, 7, 20]
-    );
-    assert_eq!(
-        (total.satisfying, total.others, total.seconds),
-        (13, 27, Some(1.25))
-    );
+    let counts = Vec::from_iter(total.rows.iter().map(|row| row.count));
+    assert_eq!(counts, [13, 7, 20]);
+    assert_eq!(total.satisfying, 13);
+    assert_eq!(total.others, 27);
+    assert_eq!(total.seconds, Some(1.25));
     assert_eq!(
         total.info,
         [
@@ -128,35 +121,43 @@ fn sums_keep_what_qualifies_any_part() {
         ]
     );
 
+    let other_hash = sum.add(only(&OLD.replace("AB12", "cd34")));
     assert!(matches!(
-        sum.add(only(&OLD.replace("AB12", "cd34"))),
+        other_hash,
         Err(SumError::Differs(_, Mismatch::Hash(..)))
     ));
+    let other_places = sum.add(only(&OLD.replace("[x]", "y")));
     assert!(matches!(
-        sum.add(only(&OLD.replace("[x]", "y"))),
+        other_places,
         Err(SumError::Differs(_, Mismatch::Places))
     ));
-    assert!(matches!(
-        sum.add(only(MODEL)),
-        Err(SumError::NotHardware(_))
-    ));
+    let not_a_run = sum.add(only(MODEL));
+    assert!(matches!(not_a_run, Err(SumError::NotHardware(_))));
     assert_eq!(sum.records(), [total]);
 }
 
 #[test]
 fn only_a_whole_model_can_forbid() {
     let hardware = only(HARDWARE);
-    let judge = |model: &str| {
-        Comparison::new(&hardware, &only(model))
-            .map(|it| (it.is_violation(), it.unlisted.len(), it.seen))
-    };
-    assert_eq!(judge(MODEL), Ok((true, 1, 1)));
-    assert_eq!(
-        judge(&MODEL.replace("No\n", "Loop No\n")),
-        Ok((false, 1, 1))
-    );
-    assert_eq!(judge(&MODEL.replace("EAX=2", "EAX=S4")), Ok((false, 0, 2)));
-    assert!(judge(&MODEL.replace("ab12", "ef56")).is_err());
+    let compare_with = |model: &str| Comparison::new(&hardware, &only(model));
+
+    let whole = compare_with(MODEL).unwrap();
+    assert!(whole.is_violation());
+    assert_eq!(whole.unlisted.len(), 1);
+    assert_eq!(whole.seen, 1);
+
+    let cut = compare_with(&MODEL.replace("No\n", "Loop No\n")).unwrap();
+    assert!(!cut.is_violation());
+    assert_eq!(cut.unlisted.len(), 1);
+    assert_eq!(cut.seen, 1);
+
+    let unresolved = compare_with(&MODEL.replace("EAX=2", "EAX=S4")).unwrap();
+    assert!(!unresolved.is_violation());
+    assert_eq!(unresolved.unlisted.len(), 0);
+    assert_eq!(unresolved.seen, 2);
+
+    let other_hash = compare_with(&MODEL.replace("ab12", "ef56"));
+    assert!(other_hash.is_err());
 }
 
 #[test]
@@ -165,11 +166,9 @@ fn a_model_keeps_the_keys_after_its_time_and_hash() {
     let record = only(&format!("{quick}Explanation SB\nx=1\n"));
     assert_eq!(record.to_string(), quick);
     assert_eq!(record.gap(), Some(Gap::Speedcheck));
-    assert!(
-        !Comparison::new(&only(HARDWARE), &record)
-            .unwrap()
-            .is_violation()
-    );
+    let hardware = only(HARDWARE);
+    let comparison = Comparison::new(&hardware, &record).unwrap();
+    assert!(!comparison.is_violation());
 }
 
 #[test]
@@ -205,23 +204,21 @@ fn damage_never_panics() {
         "(*",
         "Test a Allow\n",
     ];
-    let (model, mut readable) = (only(MODEL), 0);
+    let model = only(MODEL);
+    let mut readable = 0;
     for text in [HARDWARE, OLD, MODEL] {
         for (start, length, patch) in itertools::iproduct!(0..text.len(), [0, 1, 7], awkward) {
-            let damaged = [
-                &text[..start],
-                patch,
-                &text[text.len().min(start + length)..],
-            ]
-            .concat();
+            let end = text.len().min(start + length);
+            let damaged = [&text[..start], patch, &text[end..]].concat();
             for record in entries(&damaged).into_iter().flatten() {
+                // Any result will do, as long as there is one.
                 let mut sum = Sum::default();
-                let _ = [only(HARDWARE), record.clone(), record.clone()].map(|part| sum.add(part));
-                let _ = (
-                    Comparison::new(&record, &model),
-                    Comparison::new(&model, &record),
-                    record.to_string(),
-                );
+                for part in [only(HARDWARE), record.clone(), record.clone()] {
+                    let _ = sum.add(part);
+                }
+                let _ = Comparison::new(&record, &model);
+                let _ = Comparison::new(&model, &record);
+                let _ = record.to_string();
                 readable += 1;
             }
         }

@@ -1,5 +1,6 @@
 //! Prints a record in the layout that this field's scripts parse.
 
+use super::record::WitnessCounts;
 use super::{Origin, Record, Row};
 use crate::Quantifier;
 use std::fmt::{self, Display};
@@ -21,96 +22,95 @@ impl Record {
         })
     }
 
-    fn write_states(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        positive: u64,
-        negative: u64,
-    ) -> fmt::Result {
+    /// Whether a histogram's stars are on the states that satisfy the proposition. They mark what
+    /// the test looks for, and under `forall` that is a state that fails.
+    pub(super) fn stars_satisfying_states(&self) -> bool {
+        self.quantifier != Quantifier::Forall
+    }
+
+    fn witnesses(&self) -> WitnessCounts {
+        match self.quantifier {
+            Quantifier::Exists | Quantifier::Forall => WitnessCounts {
+                positive: self.satisfying,
+                negative: self.others,
+            },
+            Quantifier::NotExists => WitnessCounts {
+                positive: self.others,
+                negative: self.satisfying,
+            },
+        }
+    }
+
+    /// Prints a model's entry, from its second line.
+    fn write_states(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "States {}", self.rows.len())?;
         for row in &self.rows {
             writeln!(f, "{}", self.state(row))?;
         }
-        writeln!(
-            f,
-            "{}\nWitnesses\nPositive: {positive} Negative: {negative}",
-            self.verdict()
-        )?;
+        writeln!(f, "{}", self.verdict())?;
+        let WitnessCounts { positive, negative } = self.witnesses();
+        writeln!(f, "Witnesses\nPositive: {positive} Negative: {negative}")?;
         for flag in &self.flags {
             writeln!(f, "Flag {flag}")?;
         }
         writeln!(f, "Condition {}", self.condition)?;
-        self.write_observation(f)?;
+        self.write_observation_and_time(f)?;
         self.write_keys(f)
     }
 
-    fn write_histogram(
-        &self,
-        f: &mut fmt::Formatter<'_>,
-        positive: u64,
-        negative: u64,
-    ) -> fmt::Result {
+    /// Prints a processor's entry, from its second line.
+    fn write_histogram(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Histogram ({} states)", self.rows.len())?;
         for row in &self.rows {
-            // The star marks what the test looks for: under `forall`, that is a state that fails.
-            let mark = if row.satisfies != (self.quantifier == Quantifier::Forall) {
-                '*'
-            } else {
-                ':'
-            };
+            let has_star = row.satisfies == self.stars_satisfying_states();
+            let mark = if has_star { '*' } else { ':' };
             writeln!(f, "{:<6}{mark}>{}", row.count, self.state(row))?;
         }
-        writeln!(
-            f,
-            "{}\n\nWitnesses\nPositive: {positive}, Negative: {negative}",
-            self.verdict()
-        )?;
-        writeln!(
-            f,
-            "Condition {} is {}validated",
-            self.condition,
-            if self.holds() { "" } else { "NOT " }
-        )?;
+        writeln!(f, "{}\n", self.verdict())?;
+        let WitnessCounts { positive, negative } = self.witnesses();
+        writeln!(f, "Witnesses\nPositive: {positive}, Negative: {negative}")?;
+        let validated = if self.holds() {
+            "validated"
+        } else {
+            "NOT validated"
+        };
+        writeln!(f, "Condition {} is {validated}", self.condition)?;
         self.write_keys(f)?;
-        self.write_observation(f)
+        self.write_observation_and_time(f)
     }
 
-    fn write_observation(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "Observation {} {:?} {} {}",
-            self.name,
-            self.observation(),
-            self.satisfying,
-            self.others
-        )?;
-        self.seconds.map_or(Ok(()), |seconds| {
-            writeln!(f, "Time {} {seconds:.2}", self.name)
-        })
+    fn write_observation_and_time(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Observation {} {:?}", self.name, self.observation())?;
+        writeln!(f, " {} {}", self.satisfying, self.others)?;
+        if let Some(seconds) = self.seconds {
+            writeln!(f, "Time {} {seconds:.2}", self.name)?;
+        }
+        Ok(())
     }
 
     fn write_keys(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(hash) = &self.hash {
             writeln!(f, "Hash={hash}")?;
         }
-        self.info
-            .iter()
-            .try_for_each(|(key, value)| writeln!(f, "{key}={value}"))
+        for (key, value) in &self.info {
+            writeln!(f, "{key}={value}")?;
+        }
+        Ok(())
     }
 }
 
 impl Display for Record {
     /// The whole entry, with the blank line that ends it.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (kind, positive, negative) = match self.quantifier {
-            Quantifier::Exists => ("Allowed", self.satisfying, self.others),
-            Quantifier::NotExists => ("Forbidden", self.others, self.satisfying),
-            Quantifier::Forall => ("Required", self.satisfying, self.others),
+        let claim = match self.quantifier {
+            Quantifier::Exists => "Allowed",
+            Quantifier::NotExists => "Forbidden",
+            Quantifier::Forall => "Required",
         };
-        writeln!(f, "Test {} {kind}", self.name)?;
+        writeln!(f, "Test {} {claim}", self.name)?;
         match self.origin {
-            Origin::Model => self.write_states(f, positive, negative)?,
-            Origin::Hardware => self.write_histogram(f, positive, negative)?,
+            Origin::Model => self.write_states(f)?,
+            Origin::Hardware => self.write_histogram(f)?,
         }
         writeln!(f)
     }
