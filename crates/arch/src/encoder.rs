@@ -88,7 +88,7 @@ pub enum Primitive {
     },
     /// Goes to a label; keeps the flags.
     Jump(Label),
-    /// Goes to `to` if whether `test` is 0 equals `if_zero`.
+    /// Goes to `to` if `test` is 0, when `if_zero` is set, or else if it is not 0.
     Branch {
         test: Machine,
         if_zero: bool,
@@ -131,10 +131,10 @@ pub trait Operands {
 impl Gpr {
     /// The field that names this register, once it has been replaced by a machine's.
     pub(crate) fn bits(&self) -> u32 {
-        self.fixed()
-            .expect("symbolic registers are replaced before they are encoded")
-            .0
-            .into()
+        match self {
+            Self::Number(number) => (*number).into(),
+            Self::Symbolic(_) => panic!("symbolic registers are replaced before they are encoded"),
+        }
     }
 }
 
@@ -160,7 +160,7 @@ pub trait Encoder: Sync {
 
 /// Encodes a jump, given the distance from its own first byte to its target; `None` if that is too
 /// far.
-type Reach = Box<dyn Fn(i64) -> Option<Bytes>>;
+type JumpEncoder = Box<dyn Fn(i64) -> Option<Bytes>>;
 
 /// One line of assembly.
 #[derive(Default)]
@@ -173,7 +173,14 @@ pub struct Emitted {
     pub defines: Option<Label>,
     /// Where it jumps.
     pub target: Option<Label>,
-    reach: Option<Reach>,
+    /// How a jump is encoded, once its distance is known.
+    encode_jump: Option<JumpEncoder>,
+}
+
+/// How many bytes from the start of the code each line and each label is.
+struct CodeOffsets {
+    lines: Vec<usize>,
+    labels: Vec<usize>,
 }
 
 /// Code being emitted.
@@ -182,7 +189,7 @@ pub struct Assembly {
     /// The lines so far.
     pub lines: Vec<Emitted>,
     wants_text: bool,
-    labels: usize,
+    label_count: usize,
 }
 
 impl Assembly {
@@ -196,8 +203,9 @@ impl Assembly {
 
     /// A label that is not yet defined.
     pub fn label(&mut self) -> Label {
-        self.labels += 1;
-        Label(self.labels - 1)
+        let label = Label(self.label_count);
+        self.label_count += 1;
+        label
     }
 
     /// Defines a label here.
@@ -226,18 +234,18 @@ impl Assembly {
         self.emit(&word.to_le_bytes(), text);
     }
 
-    /// Adds a jump. `reach` encodes it for a distance, and must give no fewer bytes for a greater
+    /// Adds a jump. `encode` encodes it for a distance, and must give no fewer bytes for a greater
     /// one.
     pub fn jump(
         &mut self,
         to: Label,
         text: impl fmt::Display,
-        reach: impl Fn(i64) -> Option<Bytes> + 'static,
+        encode: impl Fn(i64) -> Option<Bytes> + 'static,
     ) {
         self.emit(&[], text);
         if let Some(line) = self.lines.last_mut() {
             line.target = Some(to);
-            line.reach = Some(Box::new(reach));
+            line.encode_jump = Some(Box::new(encode));
         }
     }
 
@@ -245,42 +253,59 @@ impl Assembly {
     pub fn word_jump(&mut self, to: Label, word: u32, bits: Range<u32>, text: impl fmt::Display) {
         self.jump(to, text, move |distance| {
             let field = signed_field(distance / 4, bits.len() as u32)?;
-            Some((word | field << bits.start).to_le_bytes()[..].into())
+            let encoded = word | (field << bits.start);
+            Some(Bytes::from_slice(&encoded.to_le_bytes()))
         });
     }
 
     /// Encodes the jumps, each in its shortest form, and gives the offset of every line.
     pub fn link(&mut self) -> Result<Vec<usize>, Syntax> {
+        // Jumps start with no bytes. One that grows moves what follows it, so go on until none
+        // does.
         loop {
-            let (mut offsets, mut places, mut end) = (Vec::new(), vec![0; self.labels], 0);
-            for line in &self.lines {
-                line.defines.inspect(|label| places[label.0] = end);
-                offsets.push(end);
-                end += line.bytes.len();
-            }
+            let layout = self.layout();
             let mut grew = false;
-            for (line, &offset) in self.lines.iter_mut().zip(&offsets) {
-                let (Some(target), Some(reach)) = (line.target, &line.reach) else {
+            for (line, &offset) in self.lines.iter_mut().zip(&layout.lines) {
+                let (Some(target), Some(encode)) = (line.target, &line.encode_jump) else {
                     continue;
                 };
-                let bytes = reach(places[target.0] as i64 - offset as i64);
-                let bytes = bytes
-                    .ok_or_else(|| Syntax::unsupported("a branch over so many instructions"))?;
+                let distance = layout.labels[target.0] as i64 - offset as i64;
+                let Some(bytes) = encode(distance) else {
+                    return Err(Syntax::unsupported("a branch over so many instructions"));
+                };
                 grew |= bytes.len() != line.bytes.len();
                 line.bytes = bytes;
             }
             if !grew {
-                return Ok(offsets);
+                return Ok(layout.lines);
             }
         }
+    }
+
+    /// Where everything is, with the jumps at the sizes that they have now.
+    fn layout(&self) -> CodeOffsets {
+        let mut lines = Vec::with_capacity(self.lines.len());
+        let mut labels = vec![0; self.label_count];
+        let mut offset = 0;
+        for line in &self.lines {
+            if let Some(label) = line.defines {
+                labels[label.0] = offset;
+            }
+            lines.push(offset);
+            offset += line.bytes.len();
+        }
+        CodeOffsets { lines, labels }
     }
 }
 
 /// The low `bits` of a number, if they hold it with its sign.
 pub fn signed_field(value: i64, bits: u32) -> Option<u32> {
-    (-(1 << (bits - 1))..1 << (bits - 1))
-        .contains(&value)
-        .then_some(value as u32 & ((1u64 << bits) - 1) as u32)
+    let limit = 1 << (bits - 1);
+    if !(-limit..limit).contains(&value) {
+        return None;
+    }
+    let mask = u32::MAX >> (u32::BITS - bits);
+    Some(value as u32 & mask)
 }
 
 /// The error for an instruction that the simulator understands but the processor has no encoding

@@ -25,8 +25,13 @@ impl Type {
         signed: true,
         declared: false,
     };
-    /// The type of such a place when the test sets it to, or compares it with, a number that needs
-    /// 64 bits.
+    /// The type of a place that is declared as an `int`.
+    pub(crate) const INT: Type = Type {
+        declared: true,
+        ..Self::UNDECLARED
+    };
+    /// The type of an undeclared place when the test sets it to, or compares it with, a number that
+    /// needs 64 bits.
     pub const WIDE: Type = Type {
         width: Width::Double,
         ..Self::UNDECLARED
@@ -40,19 +45,18 @@ impl Type {
 
     /// The C integer type of that name.
     pub fn named(name: &str) -> Option<Type> {
-        let words = || {
-            name.split(' ')
-                .filter(|word| !["volatile", "const", "_Atomic", "signed"].contains(word))
-        };
-        let mut sizes = words().filter(|word| !["unsigned", "int"].contains(word));
-        let base = sizes.next().unwrap_or("int");
-        if sizes.any(|word| word != "long" || base != "long") {
+        const IGNORED: [&str; 6] = ["volatile", "const", "_Atomic", "signed", "unsigned", "int"];
+        // One word gives the size, and only `long` may be repeated. With none, it is an `int`.
+        let mut size_words = name.split(' ').filter(|word| !IGNORED.contains(word));
+        let size_word = size_words.next().unwrap_or("int");
+        if size_words.any(|word| word != "long" || size_word != "long") {
             return None;
         }
-        let base = base
-            .strip_prefix("atomic_")
-            .filter(|&rest| rest != "t")
-            .unwrap_or(base);
+        // C11's `atomic_int` is as wide as `int`. The kernel's `atomic_t` is a name of its own.
+        let base = match size_word.strip_prefix("atomic_") {
+            Some("t") | None => size_word,
+            Some(rest) => rest,
+        };
         let (width, signed) = match base {
             "char" | "int8_t" | "s8" | "schar" => (Width::Byte, true),
             "uint8_t" | "u8" | "uchar" | "bool" | "_Bool" => (Width::Byte, false),
@@ -68,9 +72,10 @@ impl Type {
             }
             _ => return None,
         };
+        let says_unsigned = name.split(' ').any(|word| word == "unsigned");
         Some(Type {
             width,
-            signed: signed && !words().any(|word| word == "unsigned"),
+            signed: signed && !says_unsigned,
             declared: true,
         })
     }
@@ -102,19 +107,16 @@ impl Type {
     /// words.
     #[inline]
     pub fn normal(self, word: Word) -> Word {
-        match word {
-            Word::Int(_) => {
-                let extend = if self.signed {
-                    BinOp::SignExtend
-                } else {
-                    BinOp::ZeroExtend
-                };
-                extend
-                    .apply(word, Word::Int(self.width.bits().into()))
-                    .unwrap_or(word)
-            }
-            _ => word,
+        if !matches!(word, Word::Int(_)) {
+            return word;
         }
+        let extend = if self.signed {
+            BinOp::SignExtend
+        } else {
+            BinOp::ZeroExtend
+        };
+        let bits = Word::Int(self.width.bits().into());
+        extend.apply(word, bits).unwrap_or(word)
     }
 }
 
@@ -153,9 +155,17 @@ pub struct Thread {
     /// The registers that the test names itself: C variables, and symbolic registers with their
     /// `%`.
     pub variables: Vec<(Name, Reg)>,
-    /// The bounds of two adjacent runs of steps that program order does not relate, like the
-    /// operands of C's `+`.
+    /// Pairs of runs of steps that program order does not relate, like the operands of C's `+`.
+    /// `[start, middle, end]` stands for the runs `start..middle` and `middle..end`.
     pub unordered: Vec<[usize; 3]>,
+}
+
+impl Thread {
+    /// The register of the variable of that name, if it has one.
+    pub(crate) fn variable(&self, name: &str) -> Option<Reg> {
+        let &(_, reg) = self.variables.iter().find(|(known, _)| known == name)?;
+        Some(reg)
+    }
 }
 
 /// Where a final value is found.
@@ -188,11 +198,11 @@ impl Slot {
     /// The slot's value, given what its whole register or element holds. States are made of these.
     #[inline]
     pub fn view(&self, raw: Word) -> Word {
-        self.ty.normal(if let Word::Int(bits) = raw {
-            Word::Int(bits >> self.shift)
-        } else {
-            raw
-        })
+        let shifted = match raw {
+            Word::Int(bits) => Word::Int(bits >> self.shift),
+            _ => raw,
+        };
+        self.ty.normal(shifted)
     }
 }
 
@@ -267,6 +277,16 @@ impl Program {
             .collect()
     }
 
+    /// The slots that are in a thread's registers, each with its register.
+    pub(crate) fn register_slots(&self, thread: ThreadId) -> impl Iterator<Item = (Reg, &Slot)> {
+        self.slots
+            .iter()
+            .filter_map(move |slot| match slot.storage {
+                Storage::Register(owner, reg) if owner == thread => Some((reg, slot)),
+                _ => None,
+            })
+    }
+
     /// Whether the filter keeps a state, which has the [`view`](Slot::view) of every slot.
     pub fn keeps(&self, state: &[Word]) -> bool {
         self.filter
@@ -281,15 +301,18 @@ impl Program {
 
     /// A state as logs show it: a value for each of the [`places`](Self::places).
     pub fn values(&self, state: &[Word]) -> Vec<Value> {
-        let slot = |index: usize| match state[index] {
-            Word::Int(bits) if !self.slots[index].ty.signed => Value::Int((bits as u64).into()),
+        let slot_value = |slot: usize| match state[slot] {
+            Word::Int(bits) if !self.slots[slot].ty.signed => Value::Int((bits as u64).into()),
             word => self.value(word),
         };
-        let column = |column: &Column| match column.is_array {
-            true => Value::Array(column.slots.clone().map(slot).collect()),
-            false => slot(column.slots.start),
+        let column_value = |column: &Column| {
+            if column.is_array {
+                Value::Array(column.slots.clone().map(slot_value).collect())
+            } else {
+                slot_value(column.slots.start)
+            }
         };
-        self.columns.iter().map(column).collect()
+        self.columns.iter().map(column_value).collect()
     }
 
     /// The proposition that a final state has these `values` in these `places`, which must be among
@@ -297,32 +320,26 @@ impl Program {
     pub fn state_prop(&self, places: &[Place], values: &[Value]) -> Option<Prop<Compare>> {
         let mut atoms = Vec::new();
         for (place, value) in places.iter().zip(values) {
-            let slots = self
-                .columns
-                .iter()
-                .find(|column| column.place == *place)?
-                .slots
-                .clone();
-            for (slot, value) in slots.zip(if let Value::Array(elements) = value {
-                elements
-            } else {
-                std::slice::from_ref(value)
-            }) {
-                let word = match value {
-                    Value::Int(number) => Word::Int(*number as i64),
-                    Value::Address(name, offset) => Word::Address(
-                        Loc(self.locations.iter().position(|own| own.name == *name)? as u16),
-                        *offset,
-                    ),
-                    Value::Unresolved(_) | Value::Array(_) => return None,
-                };
-                atoms.push(Prop::Atom(Compare::Is(
-                    slot,
-                    self.slots[slot].ty.normal(word),
-                )));
+            let column = self.columns.iter().find(|column| column.place == *place)?;
+            for (slot, element) in column.slots.clone().zip(value.elements()) {
+                let word = self.word(element)?;
+                let expected = self.slots[slot].ty.normal(word);
+                atoms.push(Prop::Atom(Compare::Is(slot, expected)));
             }
         }
         Some(Prop::And(atoms))
+    }
+
+    /// The word for a number, or for the address of one of this program's locations.
+    fn word(&self, value: &Value) -> Option<Word> {
+        match value {
+            Value::Int(number) => Some(Word::Int(*number as i64)),
+            Value::Address(name, offset) => {
+                let index = self.locations.iter().position(|own| own.name == *name)?;
+                Some(Word::Address(Loc(index as u16), *offset))
+            }
+            Value::Unresolved(_) | Value::Array(_) => None,
+        }
     }
 
     /// A word as logs show it, taken as signed.
@@ -346,6 +363,8 @@ impl Program {
     }
 }
 
+/// Whether a proposition holds in a state that has every slot which it reads.
 fn holds(prop: &Prop<Compare>, state: &[Word]) -> bool {
-    prop.decide(&mut |atom| atom.decide(|slot| Some(state[slot]))) == Some(true)
+    let mut decide_atom = |atom: &Compare| atom.decide(|slot| Some(state[slot]));
+    prop.decide(&mut decide_atom) == Some(true)
 }

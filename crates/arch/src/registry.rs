@@ -13,6 +13,7 @@ pub static ARCHITECTURES: &[Arch] = &[
     &crate::riscv::RiscV,
 ];
 
+/// Declares [`Instruction`], with a variant for each architecture's own type of instruction.
 macro_rules! instructions {
     ($($variant:ident($type:ty),)*) => {
         /// An instruction of any architecture.
@@ -60,8 +61,8 @@ pub fn architecture(name: &str) -> Option<Arch> {
 /// Reads a .litmus file of any architecture.
 pub fn parse_test(source: &Source) -> Result<Test, SyntaxError> {
     let (name, span) = architecture_name(source)?;
-    Test::parse(
-        architecture(name).ok_or_else(|| span.error(Syntax::unknown("architecture", name)))?,
-        source,
-    )
+    let Some(arch) = architecture(name) else {
+        return Err(span.error(Syntax::unknown("architecture", name)));
+    };
+    Test::parse(arch, source)
 }

@@ -22,32 +22,31 @@ impl From<Reg> for Gpr {
 }
 
 impl Gpr {
-    /// Reads a register. `number` knows the architecture's names, in either letter case.
+    /// Reads a register. `number_of` knows the architecture's names, in either letter case.
     pub(crate) fn parse(
         text: &mut Scanner,
-        number: impl Fn(&str) -> Option<u8>,
+        number_of: impl Fn(&str) -> Option<u8>,
     ) -> Result<Self, SyntaxError> {
         if text.eat("%") {
-            return Ok(Self::Symbolic(format_smolstr!(
-                "%{}",
-                text.expect_word("a symbolic register")?
-            )));
+            let name = text.expect_word("a symbolic register")?;
+            return Ok(Self::Symbolic(format_smolstr!("%{name}")));
         }
         let start = text.start();
-        match text.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-            "" => Err(text.expected("a register")),
-            name => number(name)
-                .map(Self::Number)
-                .ok_or_else(|| text.since(start).error(Syntax::unknown("register", name))),
+        let name = text.take_while(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if name.is_empty() {
+            return Err(text.expected("a register"));
+        }
+        match number_of(name) {
+            Some(number) => Ok(Self::Number(number)),
+            None => Err(text.since(start).error(Syntax::unknown("register", name))),
         }
     }
 
     /// The register in the IR, unless it is symbolic.
     pub(crate) fn fixed(&self) -> Option<Reg> {
-        if let Self::Number(number) = self {
-            Some(Reg((*number).into()))
-        } else {
-            None
+        match self {
+            Self::Number(number) => Some(Reg((*number).into())),
+            Self::Symbolic(_) => None,
         }
     }
 
@@ -72,12 +71,13 @@ impl Gpr {
 /// number is below `count`.
 pub(crate) fn numbered(name: &str, prefix: &str, count: u8) -> Option<u8> {
     let (start, digits) = name.split_at_checked(prefix.len())?;
-    let is_plain =
-        digits.bytes().all(|byte| byte.is_ascii_digit()) && start.eq_ignore_ascii_case(prefix);
-    digits
-        .parse()
-        .ok()
-        .filter(|&number| is_plain && number < count)
+    // `parse` alone would also take a sign.
+    let is_all_digits = digits.bytes().all(|byte| byte.is_ascii_digit());
+    if !is_all_digits || !start.eq_ignore_ascii_case(prefix) {
+        return None;
+    }
+    let number = digits.parse().ok()?;
+    (number < count).then_some(number)
 }
 
 /// Reads a mnemonic, in lower case.
@@ -92,39 +92,41 @@ pub(crate) fn mnemonic(text: &mut Scanner) -> Result<(Name, Span), SyntaxError> 
 /// Reads the label that a branch goes to.
 pub(crate) fn label(text: &mut Scanner) -> Result<Name, SyntaxError> {
     let start = text.start();
-    if text
-        .attempt(|text| (text.eat(".") && (text.eat("+") || text.eat("-"))).then_some(()))
-        .is_some()
-    {
-        return Err(text.since(start).error(Syntax::unsupported(
-            "a branch to an offset; give its target a label",
-        )));
+    let mut ahead = text.clone();
+    let is_offset = ahead.eat(".") && (ahead.eat("+") || ahead.eat("-"));
+    if is_offset {
+        let feature = "a branch to an offset; give its target a label";
+        return Err(ahead.since(start).error(Syntax::unsupported(feature)));
     }
-    text.dotted_word()
-        .map(Name::from)
-        .ok_or_else(|| text.expected("a label"))
+    match text.dotted_word() {
+        Some(name) => Ok(name.into()),
+        None => Err(text.expected("a label")),
+    }
 }
 
-/// The error for a mnemonic that is not read. `refused` lists real features by the prefixes of
-/// their mnemonics.
+/// The error for a mnemonic that no parser knows. `mnemonic` is in lower case, and `written` as the
+/// test has it. `refused` lists the features that the architecture has and tests cannot use, each
+/// with the prefixes of its mnemonics.
 pub(crate) fn unknown_instruction(
     mnemonic: &str,
     written: &str,
     refused: &[(&str, &[&str])],
 ) -> Syntax {
-    match refused
-        .iter()
-        .find(|(_, prefixes)| prefixes.iter().any(|prefix| mnemonic.starts_with(prefix)))
-    {
-        Some((feature, _)) => Syntax::unsupported(format_smolstr!("{feature} (`{written}`)")),
-        None => Syntax::unknown("instruction", written),
+    for (feature, prefixes) in refused {
+        if prefixes.iter().any(|prefix| mnemonic.starts_with(prefix)) {
+            return Syntax::unsupported(format_smolstr!("{feature} (`{written}`)"));
+        }
     }
+    Syntax::unknown("instruction", written)
 }
 
 /// Declares an enum whose variants have names in assembly. The first of a variant's names is the
 /// one printed.
 macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $first:literal $(| $other:literal)*,)* }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident { $($variant:ident = $first:literal $(| $other:literal)*,)* }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum $name {

@@ -91,13 +91,12 @@ impl Ordering {
 
     /// An ordering at least as strong as both.
     pub fn with(self, other: Self) -> Self {
-        Self::from_bits(
-            self.acquires() || other.acquires(),
-            self.releases() || other.releases(),
-        )
+        let acquire = self.acquires() || other.acquires();
+        let release = self.releases() || other.releases();
+        Self::from_bits(acquire, release)
     }
 
-    /// The ordering with these two bits.
+    /// The ordering of an instruction that has these acquire and release bits.
     pub fn from_bits(acquire: bool, release: bool) -> Self {
         match (acquire, release) {
             (false, false) => Ordering::Plain,

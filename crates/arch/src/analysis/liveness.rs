@@ -1,7 +1,7 @@
 //! Which registers still matter at each step.
 
+use crate::Program;
 use crate::ir::Reg;
-use crate::{Program, Storage};
 use fixedbitset::FixedBitSet;
 use litmuskit_format::ThreadId;
 
@@ -14,21 +14,19 @@ impl Liveness {
     pub fn of(program: &Program, thread: ThreadId) -> Self {
         let code = &program.threads[thread.index()];
         let mut live = vec![FixedBitSet::with_capacity(code.registers); code.steps.len() + 1];
-        for slot in &program.slots {
-            if let Storage::Register(owner, reg) = slot.storage
-                && owner == thread
-            {
-                live[code.steps.len()].insert(reg.index());
-            }
+        for (reg, _) in program.register_slots(thread) {
+            live[code.steps.len()].insert(reg.index());
         }
+        // Go up the thread from its end, again and again until nothing changes.
         let mut before = FixedBitSet::with_capacity(code.registers);
         let mut changed = true;
-        while std::mem::take(&mut changed) {
+        while changed {
+            changed = false;
             for (index, step) in code.steps.iter().enumerate().rev() {
                 before.clear();
-                step.op
-                    .successors(index)
-                    .for_each(|next| before.union_with(&live[next]));
+                for next in step.op.successors(index) {
+                    before.union_with(&live[next]);
+                }
                 if let Some(reg) = step.op.written() {
                     before.remove(reg.index());
                 }

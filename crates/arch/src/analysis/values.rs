@@ -5,27 +5,35 @@
 
 use crate::ir::{Access, BinOp, Loc, Op, Operand, Word};
 use crate::{Program, Storage, Thread};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use litmuskit_format::ThreadId;
 use smallvec::SmallVec;
 
-/// Past this many values, a set becomes "anything".
+/// Past this many values, a set is widened to hold every number. That is what ends the analysis of
+/// a loop that counts.
 const MOST_VALUES: usize = 24;
 
 /// A set of values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Possible {
-    /// Sorted. When `any` is set, only the addresses of locations, with no offset.
+    /// Its values, sorted. An open set keeps only the addresses of locations, with no offset.
     words: SmallVec<[Word; 2]>,
     /// Whether it also holds every number, and every offset from those locations.
-    any: bool,
+    is_open: bool,
 }
 
 impl Possible {
     fn just(word: Word) -> Self {
         Self {
             words: smallvec::smallvec![word],
-            any: false,
+            is_open: false,
+        }
+    }
+
+    fn zero_or_one() -> Self {
+        Self {
+            words: [Word::Int(0), Word::Int(1)].into(),
+            is_open: false,
         }
     }
 
@@ -39,93 +47,105 @@ impl Possible {
 
     /// All of its values, if they are few enough to be known.
     pub fn words(&self) -> Option<&[Word]> {
-        (!self.any).then_some(&self.words)
+        (!self.is_open).then_some(&self.words)
     }
 
     /// The locations that it may point into.
     pub fn locations(&self) -> impl Iterator<Item = Loc> {
-        self.words
-            .iter()
-            .filter_map(|word| {
-                if let Word::Address(loc, _) = word {
-                    Some(*loc)
-                } else {
-                    None
-                }
-            })
-            .dedup()
+        let location = |word: &Word| match word {
+            Word::Address(loc, _) => Some(*loc),
+            _ => None,
+        };
+        self.words.iter().filter_map(location).dedup()
     }
 
-    fn blur(&mut self) {
+    /// Makes the set open: it gains every number, and every offset from the locations in it.
+    fn widen(&mut self) {
         self.words = self.locations().map(|loc| Word::Address(loc, 0)).collect();
-        self.any = true;
+        self.is_open = true;
     }
 
+    /// Adds a value, and says whether it was new.
     fn insert(&mut self, word: Word) -> bool {
         let word = match word {
-            Word::Address(loc, _) if self.any => Word::Address(loc, 0),
-            _ if self.any => return false,
+            Word::Address(loc, _) if self.is_open => Word::Address(loc, 0),
+            _ if self.is_open => return false,
             _ => word,
         };
         let Err(at) = self.words.binary_search(&word) else {
             return false;
         };
         self.words.insert(at, word);
-        if !self.any && self.words.len() > MOST_VALUES {
-            self.blur();
+        if !self.is_open && self.words.len() > MOST_VALUES {
+            self.widen();
         }
         true
     }
 
     /// Adds the values of `other`, and says whether any was new.
     fn absorb(&mut self, other: &Self) -> bool {
-        let blurs = other.any && !self.any;
-        if blurs {
-            self.blur();
+        let mut grew = false;
+        if other.is_open && !self.is_open {
+            self.widen();
+            grew = true;
         }
-        other
-            .words
-            .iter()
-            .fold(blurs, |grew, &word| self.insert(word) | grew)
+        for &word in &other.words {
+            grew |= self.insert(word);
+        }
+        grew
     }
 
+    /// The values of `self op right`.
     fn combine(&self, op: BinOp, right: &Self) -> Self {
-        let mut result = Self::default();
-        if matches!(
+        let is_comparison = matches!(
             op,
             BinOp::Eq | BinOp::Ne | BinOp::Less | BinOp::LessUnsigned
-        ) && (self.any || right.any)
-        {
-            result.words.extend([Word::Int(0), Word::Int(1)]);
-        } else if op == BinOp::And && right.words() == Some(&[Word::Int(0)]) {
+        );
+        let is_open = self.is_open || right.is_open;
+        if is_comparison && is_open {
+            return Self::zero_or_one();
+        }
+        if op == BinOp::And && right.words() == Some(&[Word::Int(0)]) {
             return right.clone();
-        } else if self.any || right.any {
+        }
+        let mut result = Self::default();
+        if is_open {
+            // It may be any number, or point into any location that an operand does.
             result.absorb(self);
             result.absorb(right);
-        } else {
-            for (&a, &b) in self.words.iter().cartesian_product(&right.words) {
-                match op.apply(a, b) {
-                    Some(word) => drop(result.insert(word)),
-                    // The simulator reports this if it happens, so the path must not be thought
-                    // impossible.
-                    None => result.blur(),
-                }
+            return result;
+        }
+        for (&a, &b) in self.words.iter().cartesian_product(&right.words) {
+            if let Some(word) = op.apply(a, b) {
+                result.insert(word);
+            } else {
+                // The simulator reports this if it happens, so the path must not be thought
+                // impossible.
+                result.widen();
             }
         }
         result
     }
 
+    /// The values with only their low `bits`.
     fn truncated(&self, bits: u32) -> Self {
         self.combine(BinOp::ZeroExtend, &Self::just(Word::Int(bits.into())))
     }
 }
 
+/// What one step may do with memory. A set is empty where the step does no such thing.
 #[derive(Clone, Debug, Default)]
-struct Facts {
+struct StepValues {
+    /// Where it may go.
     address: Possible,
+    /// What it may read.
     loaded: Possible,
+    /// What it may leave in an element.
     stored: Possible,
 }
+
+/// What a thread's registers may hold when a jump brings it to some step; `None` if no jump does.
+type Arrivals = Option<Vec<Possible>>;
 
 /// Is shown each operation, with what the thread's registers may hold just before it.
 pub type Watcher<'a> = &'a mut dyn FnMut(&Op, &[Possible]);
@@ -134,15 +154,20 @@ pub type Watcher<'a> = &'a mut dyn FnMut(&Op, &[Possible]);
 /// values.
 #[derive(Clone, Debug)]
 pub struct Values {
-    facts: Vec<Vec<Facts>>,
-    /// What each thread's registers may hold at its end, and each location at any time.
+    /// For each thread, what each of its steps may do.
+    steps: Vec<Vec<StepValues>>,
+    /// What each thread's registers may hold at its end.
     registers: Vec<Vec<Possible>>,
+    /// What each location may hold at any time.
     contents: Vec<Possible>,
 }
 
-struct Memory<'a> {
+/// An analysis in progress, which sweeps down every thread until it learns nothing new.
+struct Propagation<'a> {
     program: &'a Program,
+    /// What each location is known so far to be able to hold.
     contents: Vec<Possible>,
+    /// Whether something was learnt that an earlier step may need, so that another sweep is due.
     grew: bool,
     watcher: Option<Watcher<'a>>,
 }
@@ -153,49 +178,44 @@ impl Values {
         Self::analyse(program, None)
     }
 
-    /// The same, for one who needs more than is kept. `watcher` sees an operation once or more, and
-    /// in the end with every value that can reach it.
+    /// The same, for a caller that needs more than is kept. `watcher` sees an operation once or
+    /// more, and in the end with every value that can reach it.
     pub fn watched<'a>(program: &'a Program, watcher: Watcher<'a>) -> Self {
         Self::analyse(program, Some(watcher))
     }
 
     fn analyse<'a>(program: &'a Program, watcher: Option<Watcher<'a>>) -> Self {
-        let contents = vec![Possible::default(); program.locations.len()];
-        let mut memory = Memory {
+        let mut contents = vec![Possible::default(); program.locations.len()];
+        for (possible, location) in contents.iter_mut().zip(&program.locations) {
+            for &word in &location.initial {
+                possible.insert(word);
+            }
+        }
+        let mut steps = Vec::with_capacity(program.threads.len());
+        let mut arrivals = Vec::with_capacity(program.threads.len());
+        for code in &program.threads {
+            steps.push(vec![StepValues::default(); code.steps.len()]);
+            arrivals.push(vec![None; code.steps.len() + 1]);
+        }
+        let mut propagation = Propagation {
             program,
             contents,
             grew: true,
             watcher,
         };
-        for (contents, location) in memory.contents.iter_mut().zip(&program.locations) {
-            location
-                .initial
-                .iter()
-                .for_each(|&word| _ = contents.insert(word));
-        }
-        let mut facts = Vec::from_iter(
-            program
-                .threads
-                .iter()
-                .map(|code| vec![Facts::default(); code.steps.len()]),
-        );
-        let mut joins = Vec::from_iter(
-            program
-                .threads
-                .iter()
-                .map(|code| vec![None; code.steps.len() + 1]),
-        );
-        let mut registers = Vec::new();
-        while std::mem::take(&mut memory.grew) {
-            let threads = itertools::izip!(&program.threads, &mut facts, &mut joins);
-            registers = threads
-                .map(|(code, facts, joins)| memory.sweep(code, facts, joins))
-                .collect();
+        let mut registers = Vec::with_capacity(program.threads.len());
+        while propagation.grew {
+            propagation.grew = false;
+            registers.clear();
+            for (code, steps, arrivals) in izip!(&program.threads, &mut steps, &mut arrivals) {
+                let at_end = propagation.sweep(code, steps, arrivals);
+                registers.push(at_end);
+            }
         }
         Self {
-            facts,
+            steps,
             registers,
-            contents: memory.contents,
+            contents: propagation.contents,
         }
     }
 
@@ -209,126 +229,144 @@ impl Values {
 
     /// Where a step's access may go.
     pub fn address(&self, thread: ThreadId, step: usize) -> &Possible {
-        &self.facts[thread.index()][step].address
+        &self.steps[thread.index()][step].address
     }
 
     /// What a step's store may leave in an element of memory.
     pub fn stored(&self, thread: ThreadId, step: usize) -> &Possible {
-        &self.facts[thread.index()][step].stored
+        &self.steps[thread.index()][step].stored
     }
 
     /// What a step's load may return.
     pub fn loaded(&self, thread: ThreadId, step: usize) -> &Possible {
-        &self.facts[thread.index()][step].loaded
+        &self.steps[thread.index()][step].loaded
     }
 }
 
 /// Adds `registers` to those that reach a jump's target, and says whether anything was new.
-fn join(target: &mut Option<Vec<Possible>>, registers: &[Possible]) -> bool {
-    match target {
-        Some(known) => known
-            .iter_mut()
-            .zip(registers)
-            .fold(false, |grew, (known, new)| known.absorb(new) | grew),
-        None => target.replace(registers.to_vec()).is_none(),
+fn join(arrivals: &mut Arrivals, registers: &[Possible]) -> bool {
+    let Some(known) = arrivals else {
+        *arrivals = Some(registers.to_vec());
+        return true;
+    };
+    let mut grew = false;
+    for (known, new) in known.iter_mut().zip(registers) {
+        grew |= known.absorb(new);
     }
+    grew
 }
 
-impl Memory<'_> {
-    /// Goes once down a thread, and gives its registers at the end. `joins` has the registers that
-    /// jumps bring to each step.
+impl Propagation<'_> {
+    /// Goes once down a thread, and gives its registers at the end. `steps` and `arrivals` have an
+    /// entry for each step, and `arrivals` one more for the end.
     fn sweep(
         &mut self,
         code: &Thread,
-        facts: &mut [Facts],
-        joins: &mut [Option<Vec<Possible>>],
+        steps: &mut [StepValues],
+        arrivals: &mut [Arrivals],
     ) -> Vec<Possible> {
         let mut registers = vec![Possible::just(Word::Int(0)); code.registers];
         for &(reg, word) in &code.initial {
             registers[reg.index()] = Possible::just(word);
         }
-        for (index, (step, facts)) in code.steps.iter().zip(facts).enumerate() {
-            for (register, brought) in registers.iter_mut().zip(joins[index].iter().flatten()) {
-                register.absorb(brought);
+        for (index, step) in code.steps.iter().enumerate() {
+            if let Some(arrived) = &arrivals[index] {
+                for (register, brought) in registers.iter_mut().zip(arrived) {
+                    register.absorb(brought);
+                }
             }
             if let Some(watcher) = &mut self.watcher {
                 watcher(&step.op, &registers);
             }
-            let get = |operand| Possible::of(operand, &registers);
-            if let Op::Mark { address, .. } = step.op {
-                facts.address = get(address);
-            } else if let Some(access) = step.op.access() {
-                facts.address = get(access.address);
-            }
-            let either = || Possible {
-                words: [Word::Int(0), Word::Int(1)].into(),
-                any: false,
-            };
-            let result = match step.op {
-                Op::Move { value, .. } | Op::Pick { value, .. } | Op::Mark { value, .. } => {
-                    get(value)
-                }
-                Op::Binary {
-                    op, left, right, ..
-                } => match op.on_equals() {
-                    Some(result) if left == right => Possible::just(Word::Int(result)),
-                    _ => get(left).combine(op, &get(right)),
-                },
-                Op::Load { access, .. } => {
-                    facts.loaded = self.load(&access, &facts.address);
-                    facts.loaded.clone()
-                }
-                Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => {
-                    facts.stored = self.store(&access, &facts.address, &get(value));
-                    either()
-                }
-                Op::Choose { .. } | Op::Fence { .. } | Op::Assume { .. } => either(),
-                Op::Branch { target, .. } | Op::Jump { target } => {
-                    self.grew |= join(&mut joins[target], &registers) && target <= index;
-                    if matches!(step.op, Op::Jump { .. }) {
-                        registers.fill(Possible::default());
-                    }
-                    continue;
-                }
-            };
+            let result = self.evaluate(&step.op, &registers, &mut steps[index]);
             if let Some(reg) = step.op.written() {
                 registers[reg.index()] = result;
             }
+            if let Some(target) = step.op.target() {
+                let brings_more = join(&mut arrivals[target], &registers);
+                // This same sweep has yet to reach the target of a jump forwards.
+                self.grew |= brings_more && target <= index;
+            }
+            if matches!(step.op, Op::Jump { .. }) {
+                // Only another jump can reach the next step.
+                registers.fill(Possible::default());
+            }
         }
-        let mut at_end = joins[code.steps.len()].clone();
+        let mut at_end = arrivals[code.steps.len()].clone();
         join(&mut at_end, &registers);
         at_end.unwrap_or(registers)
     }
 
-    /// Whether the access is sure to cover exactly one element of `loc`.
-    fn is_whole(&self, access: &Access, address: &Possible, loc: Loc) -> bool {
-        let width = self.program.locations[loc.index()].width;
-        let aligned = |word: &Word| !matches!(word, Word::Address(_, offset) if offset % i64::from(width.bytes()) != 0);
-        access.width.is_none_or(|own| {
-            own == width
-                && address
-                    .words()
-                    .is_some_and(|words| words.iter().all(aligned))
-        })
+    /// Notes in `step` what an operation may do with memory, and gives its possible results.
+    fn evaluate(&mut self, op: &Op, registers: &[Possible], step: &mut StepValues) -> Possible {
+        let values_of = |operand| Possible::of(operand, registers);
+        match *op {
+            Op::Move { value, .. } | Op::Pick { value, .. } => values_of(value),
+            Op::Binary {
+                op, left, right, ..
+            } => match op.on_equals() {
+                Some(result) if left == right => Possible::just(Word::Int(result)),
+                _ => values_of(left).combine(op, &values_of(right)),
+            },
+            Op::Load { access, .. } => {
+                step.address = values_of(access.address);
+                step.loaded = self.load(&access, &step.address);
+                step.loaded.clone()
+            }
+            Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => {
+                step.address = values_of(access.address);
+                step.stored = self.store(&access, &step.address, &values_of(value));
+                // Only a conditional store has a result: whether it stored.
+                Possible::zero_or_one()
+            }
+            Op::Mark { address, value, .. } => {
+                step.address = values_of(address);
+                values_of(value)
+            }
+            Op::Choose { .. } => Possible::zero_or_one(),
+            Op::Fence { .. } | Op::Assume { .. } | Op::Branch { .. } | Op::Jump { .. } => {
+                Possible::default()
+            }
+        }
     }
 
+    /// Whether the access is sure to cover exactly one element of `loc`.
+    fn is_whole(&self, access: &Access, address: &Possible, loc: Loc) -> bool {
+        let Some(access_width) = access.width else {
+            return true;
+        };
+        let width = self.program.locations[loc.index()].width;
+        let is_aligned = |word: &Word| match word {
+            Word::Address(_, offset) => offset % i64::from(width.bytes()) == 0,
+            _ => true,
+        };
+        access_width == width
+            && address
+                .words()
+                .is_some_and(|words| words.iter().all(is_aligned))
+    }
+
+    /// What a load from `address` may return.
     fn load(&self, access: &Access, address: &Possible) -> Possible {
         let mut loaded = Possible::default();
         for loc in address.locations() {
             loaded.absorb(&self.contents[loc.index()]);
             if !self.is_whole(access, address, loc) {
-                loaded.blur();
+                loaded.widen();
             }
         }
         loaded
     }
 
+    /// Adds `value` to each location that `address` may reach, and gives all that it may leave
+    /// there.
     fn store(&mut self, access: &Access, address: &Possible, value: &Possible) -> Possible {
         let mut all = Possible::default();
         for loc in address.locations() {
-            let mut stored = value.truncated(self.program.locations[loc.index()].width.bits());
+            let width = self.program.locations[loc.index()].width;
+            let mut stored = value.truncated(width.bits());
             if !self.is_whole(access, address, loc) {
-                stored.blur();
+                stored.widen();
             }
             self.grew |= self.contents[loc.index()].absorb(&stored);
             all.absorb(&stored);

@@ -1,86 +1,100 @@
-//! The meaning of C expressions.
+//! The meaning of C expressions, but for that of each operator and of each primitive.
 
-use super::macros::Body;
-use super::statement::{Context, Expansion, Lowering, Result};
-use super::syntax::{Expr, Form, Infix};
-use super::types::{CType, ELEMENT_BYTES, Typed};
+use super::macros::MacroBody;
+use super::statement::{Expansion, FunctionLowering, InMacro, Result};
+use super::syntax::{Assignment, Expr, Form, Infix};
+use super::tags::NON_ATOMIC;
+use super::types::{CType, Typed};
 use crate::ir::{Access, BinOp, LoadKind, Operand, Reg, StoreKind, Width};
-use crate::lower::{PointerUse, Purpose};
+use crate::lower::{PointerAction, PointerUse};
 use litmuskit_format::{Name, Syntax, limits};
+
+/// How deeply expressions may nest once their macros are expanded.
+const MOST_DEPTH: usize = 2 * limits::NESTING;
+
+/// A variable or an element in shared memory.
+#[derive(Clone, Copy)]
+pub(super) struct SharedObject {
+    pub address: Operand,
+    /// The type that it is accessed at.
+    pub ty: CType,
+}
 
 /// Something that can be assigned to.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
-    Variable(Reg, CType),
-    Memory(Operand, CType),
+pub(super) enum Lvalue {
+    /// A thread's own variable.
+    Local(Reg, CType),
+    Shared(SharedObject),
 }
 
-impl Place {
-    pub fn ty(self) -> CType {
-        let (Self::Variable(_, ty) | Self::Memory(_, ty)) = self;
-        ty
+impl Lvalue {
+    fn ty(self) -> CType {
+        match self {
+            Self::Local(_, ty) => ty,
+            Self::Shared(object) => object.ty,
+        }
     }
 }
 
-/// Follows the name of a macro's parameter to the argument that it stands for.
-pub(super) fn resolve<'e>(mut expr: &'e Expr, mut context: Context<'e>) -> (&'e Expr, Context<'e>) {
-    while let (Form::Name(name), Some(expansion)) = (&expr.form, context)
-        && let Some(index) = expansion
-            .parameters
-            .iter()
-            .position(|parameter| parameter == name)
+/// Follows the name of a macro's parameter to the argument that it stands for, and says whose text
+/// that is in. Any other expression stands for itself.
+pub(super) fn resolve<'e>(
+    mut expr: &'e Expr,
+    mut in_macro: InMacro<'e>,
+) -> (&'e Expr, InMacro<'e>) {
+    while let Form::Name(name) = &expr.form
+        && let Some(expansion) = in_macro
+        && let Some(index) = expansion.parameters.iter().position(|own| own == name)
     {
-        (expr, context) = (&expansion.arguments[index], expansion.caller);
+        expr = &expansion.arguments[index];
+        in_macro = expansion.caller;
     }
-    (expr, context)
+    (expr, in_macro)
 }
 
-impl Lowering<'_, '_> {
-    /// Runs `lower` on what `expr` stands for, with that as the place of its operations.
+impl FunctionLowering<'_, '_> {
+    /// Runs `lower` on what `expr` stands for, one level deeper and with its span.
     fn enter<T>(
         &mut self,
         expr: &Expr,
-        context: Context,
-        lower: impl FnOnce(&mut Self, &Expr, Context) -> Result<T>,
+        in_macro: InMacro,
+        lower: impl FnOnce(&mut Self, &Expr, InMacro) -> Result<T>,
     ) -> Result<T> {
-        let ((expr, context), outer) = (resolve(expr, context), self.ir.span);
-        self.at(expr.span, context);
+        let (expr, in_macro) = resolve(expr, in_macro);
+        let outer_span = self.ir.span;
+        self.set_span(expr.span, in_macro);
         self.depth += 1;
-        if self.depth > 2 * limits::NESTING {
+        if self.depth > MOST_DEPTH {
             return Err(Syntax::Limit {
                 what: "levels of expressions and macros",
-                limit: 2 * limits::NESTING,
+                limit: MOST_DEPTH,
             });
         }
-        self.count()?;
-        let result = lower(self, expr, context)?;
+        self.count_work()?;
+        let result = lower(self, expr, in_macro)?;
         self.depth -= 1;
+        // The span of a whole expression stays, for what its statement does with the value.
         if self.depth > 0 {
-            self.ir.span = outer;
+            self.ir.span = outer_span;
         }
         Ok(result)
     }
 
-    fn variable(&mut self, name: &Name, may_declare: bool) -> Result<Place> {
-        match self
-            .variables
-            .iter()
-            .rev()
-            .find(|variable| variable.0 == *name)
-        {
-            Some(&(_, reg, ty)) => Ok(Place::Variable(reg, ty)),
-            // Published tests assign to variables that they never declare.
-            None if may_declare || self.ir.has_variable(name) => {
-                Ok(Place::Variable(self.ir.variable(name), CType::UNKNOWN))
-            }
-            None => Err(Syntax::unknown("variable or parameter", name.clone())),
+    /// The variable of that name, whether or not it is declared: published tests assign to
+    /// variables that they never declare.
+    fn variable(&mut self, name: &Name) -> Lvalue {
+        match self.variables.iter().rfind(|known| known.name == *name) {
+            Some(variable) => Lvalue::Local(variable.reg, variable.ty),
+            None => Lvalue::Local(self.ir.variable(name), CType::UNKNOWN),
         }
     }
 
-    pub fn place(&mut self, expr: &Expr, context: Context) -> Result<Place> {
-        self.enter(expr, context, |this, expr, context| match &expr.form {
-            Form::Name(name) => this.variable(name, true),
-            Form::Deref(pointer) => this.target(pointer, context),
+    /// What an expression stands for, where it is assigned to or has its address taken.
+    pub fn lvalue(&mut self, expr: &Expr, in_macro: InMacro) -> Result<Lvalue> {
+        self.enter(expr, in_macro, |this, expr, in_macro| match &expr.form {
+            Form::Name(name) => Ok(this.variable(name)),
+            Form::Deref(pointer) => this.pointee(pointer, in_macro),
             _ => Err(Syntax::invalid(
                 "this is neither a variable nor a place in memory, such as `*x`",
             )),
@@ -88,305 +102,282 @@ impl Lowering<'_, '_> {
     }
 
     /// What a pointer points to.
-    pub fn target(&mut self, pointer: &Expr, context: Context) -> Result<Place> {
-        if let (
-            Expr {
-                form: Form::AddressOf(inner),
-                ..
-            },
-            context,
-        ) = resolve(pointer, context)
-        {
-            return self.place(inner, context);
+    pub fn pointee(&mut self, pointer: &Expr, in_macro: InMacro) -> Result<Lvalue> {
+        // A local variable has no address, but `&r` can still be followed back to `r`.
+        let (resolved, resolved_in) = resolve(pointer, in_macro);
+        if let Form::AddressOf(inner) = &resolved.form {
+            return self.lvalue(inner, resolved_in);
         }
-        let pointer = self.value(pointer, context)?;
-        Ok(Place::Memory(pointer.operand, pointer.ty.target()))
+        let pointer = self.value(pointer, in_macro)?;
+        Ok(Lvalue::Shared(SharedObject {
+            address: pointer.operand,
+            ty: pointer.ty.target(),
+        }))
+    }
+
+    /// What a pointer points to, which must be in shared memory.
+    pub fn shared_pointee(&mut self, pointer: &Expr, in_macro: InMacro) -> Result<SharedObject> {
+        match self.pointee(pointer, in_macro)? {
+            Lvalue::Shared(object) => Ok(object),
+            Lvalue::Local(..) => Err(Syntax::invalid(
+                "this needs a pointer to shared memory, not to a variable",
+            )),
+        }
     }
 
     /// Notes a use of a pointer to `target`, to be checked once the locations have their types.
-    fn note_use(&mut self, target: CType, purpose: Purpose) {
+    pub fn note_use(&mut self, target: CType, action: PointerAction) {
         if let Some(target) = target.number() {
             self.ir.pointer_uses.push(PointerUse {
                 target,
-                purpose,
+                action,
                 span: self.ir.span,
             });
         }
     }
 
-    /// Reads the value of type `ty` at `address`.
-    pub fn load(&mut self, address: Operand, ty: CType, tags: &[&str], kind: LoadKind) -> Typed {
-        self.note_use(ty, Purpose::Read(self.ir.position()));
-        let access = Access {
-            address,
+    fn access(&mut self, object: SharedObject, tags: &[&str]) -> Access {
+        Access {
+            address: object.address,
             width: None,
             tags: self.ir.tags(tags),
-        };
+        }
+    }
+
+    /// Reads shared memory.
+    pub fn load(&mut self, object: SharedObject, tags: &[&str], kind: LoadKind) -> Typed {
+        let ty = object.ty;
+        self.note_use(ty, PointerAction::Read(self.ir.position()));
+        let access = self.access(object, tags);
         let mut operand = self.ir.load(access, kind);
         if self.ir.converts_reads {
             // This takes the low bytes as they are, even for a `bool`.
-            operand = CType {
+            let as_bytes = CType {
                 is_bool: false,
                 ..ty
-            }
-            .wrap(self.ir, operand);
+            };
+            operand = as_bytes.wrap(self.ir, operand);
         }
         Typed { operand, ty }
     }
 
-    /// Writes a value at `address`, which points to that value's type.
-    pub fn store(&mut self, address: Operand, value: Typed, tags: &[&str], kind: StoreKind) {
-        self.note_use(value.ty, Purpose::Write(self.ir.position()));
-        let access = Access {
-            address,
-            width: None,
-            tags: self.ir.tags(tags),
-        };
-        self.ir.store(access, value.operand, kind);
+    /// Writes shared memory. The value must be in the range of the object's type.
+    pub fn store(&mut self, object: SharedObject, value: Operand, tags: &[&str], kind: StoreKind) {
+        self.note_use(object.ty, PointerAction::Write(self.ir.position()));
+        let access = self.access(object, tags);
+        self.ir.store(access, value, kind);
     }
 
-    pub fn read(&mut self, place: Place, tags: &[&str]) -> Typed {
-        match place {
-            Place::Variable(reg, ty) => Typed {
-                operand: self.ir.copy(reg),
-                ty,
-            },
-            Place::Memory(address, ty) => self.load(address, ty, tags, LoadKind::Plain),
+    /// What an lvalue holds now. `tags` are those of the event, if there is one.
+    pub fn read(&mut self, lvalue: Lvalue, tags: &[&str]) -> Typed {
+        match lvalue {
+            Lvalue::Local(reg, ty) => {
+                let operand = self.ir.copy(reg);
+                Typed { operand, ty }
+            }
+            Lvalue::Shared(object) => self.load(object, tags, LoadKind::Plain),
         }
     }
 
-    pub fn write(&mut self, place: Place, value: Typed, tags: &[&str]) -> Typed {
-        let value = value.convert(self.ir, place.ty());
-        match place {
-            Place::Variable(reg, _) => self.ir.assign(reg, value.operand),
-            Place::Memory(address, _) => self.store(address, value, tags, StoreKind::Plain),
+    /// Converts a value to an lvalue's type, writes it there, and returns it.
+    pub fn write(&mut self, lvalue: Lvalue, value: Typed, tags: &[&str]) -> Typed {
+        let value = value.convert(self.ir, lvalue.ty());
+        match lvalue {
+            Lvalue::Local(reg, _) => self.ir.assign(reg, value.operand),
+            Lvalue::Shared(object) => self.store(object, value.operand, tags, StoreKind::Plain),
         }
         value
     }
 
-    /// Runs both. C puts the events of neither before those of the other.
+    /// Runs both, and gives both results. C puts the events of neither before those of the other.
     pub fn unsequenced<A, B>(
         &mut self,
         first: impl FnOnce(&mut Self) -> Result<A>,
         second: impl FnOnce(&mut Self) -> Result<B>,
     ) -> Result<(A, B)> {
-        let (start, a) = (self.ir.position(), first(self)?);
-        let (middle, b) = (self.ir.position(), second(self)?);
+        let start = self.ir.position();
+        let first_result = first(self)?;
+        let middle = self.ir.position();
+        let second_result = second(self)?;
         self.ir.leave_unordered(start, middle);
-        Ok((a, b))
+        Ok((first_result, second_result))
     }
 
-    pub fn value(&mut self, expr: &Expr, context: Context) -> Result<Typed> {
-        self.enter(expr, context, Self::form)
+    /// Evaluates an expression.
+    pub fn value(&mut self, expr: &Expr, in_macro: InMacro) -> Result<Typed> {
+        self.enter(expr, in_macro, Self::value_of_form)
     }
 
-    fn form(&mut self, expr: &Expr, context: Context) -> Result<Typed> {
-        Ok(match &expr.form {
-            Form::Int(value) if i32::try_from(*value).is_ok() => Typed::int(*value),
-            Form::Int(value) => Typed {
+    fn value_of_form(&mut self, expr: &Expr, in_macro: InMacro) -> Result<Typed> {
+        match &expr.form {
+            Form::Int(value) if i32::try_from(*value).is_ok() => Ok(Typed::int(*value)),
+            Form::Int(value) => Ok(Typed {
                 operand: (*value).into(),
                 ty: CType::integer(Width::Double, true),
-            },
-            Form::Name(name) if matches!(name.as_str(), "NULL" | "false" | "true") => {
-                Typed::int(i64::from(name == "true"))
+            }),
+            Form::Name(name) => self.value_of_name(name),
+            Form::Deref(pointer) => {
+                let pointee = self.pointee(pointer, in_macro)?;
+                Ok(self.read(pointee, &[NON_ATOMIC]))
             }
-            Form::Name(name) => self
-                .variable(name, false)
-                .map(|place| self.read(place, &[]))?,
-            Form::Deref(pointer) => self
-                .target(pointer, context)
-                .map(|place| self.read(place, &["NA"]))?,
-            Form::AddressOf(inner) => match self.place(inner, context)? {
-                Place::Memory(operand, ty) => Typed {
-                    operand,
-                    ty: ty.pointer(),
-                },
-                Place::Variable(..) => {
-                    return Err(Syntax::unsupported(
-                        "keeping the address of a local variable",
-                    ));
-                }
-            },
-            Form::Cast(ty, inner) => self.value(inner, context)?.convert(self.ir, *ty),
-            Form::Infix(op @ (Infix::And | Infix::Or), sides)
-                if context.is_some() || sides[1].has_effects() =>
-            {
-                self.short_circuit(*op, sides, context)?
+            Form::AddressOf(inner) => self.address_of(inner, in_macro),
+            Form::Cast(ty, inner) => {
+                let value = self.value(inner, in_macro)?;
+                Ok(value.convert(self.ir, *ty))
             }
-            Form::Infix(op, sides) => {
-                let (a, b) = self.unsequenced(
-                    |this| this.value(&sides[0], context),
-                    |this| this.value(&sides[1], context),
-                )?;
-                self.infix(*op, a, b)
-            }
-            Form::Conditional(parts) => self.select(parts, context)?,
-            Form::Assign { op, postfix, sides } => {
-                let left = |this: &mut Self| {
-                    let place = this.place(&sides[0], context)?;
-                    Ok((place, op.map(|op| (op, this.read(place, &["NA"])))))
-                };
-                let (value, (place, old)) =
-                    self.unsequenced(|this| this.value(&sides[1], context), left)?;
-                let new = old.map_or(value, |(op, old)| self.infix(op, old, value));
-                let stored = self.write(place, new, &["NA"]);
-                old.filter(|_| *postfix).map_or(stored, |(_, old)| old)
-            }
+            Form::Infix(op, sides) => self.binary_expression(*op, sides, in_macro),
+            Form::Conditional(parts) => self.conditional(parts, in_macro),
+            Form::Assign(assignment) => self.assignment(assignment, in_macro),
             Form::Call {
                 name,
                 tags,
                 arguments,
-            } => self.call(name, tags, arguments, context)?,
-            Form::Operator(_) => return Err(Syntax::invalid("an operator is no value")),
-        })
-    }
-
-    pub fn infix(&mut self, op: Infix, a: Typed, b: Typed) -> Typed {
-        if a.ty.pointers > 0 && matches!(op, Infix::Arithmetic(BinOp::Add | BinOp::Sub)) {
-            let kept = self.ir.fresh_register();
-            self.ir.assign(kept, a.operand);
-            self.note_use(a.ty.target(), Purpose::Arithmetic(kept));
-        }
-        let (ir, ty) = (&mut *self.ir, a.ty.common(b.ty));
-        let unsigned = |op| match op {
-            _ if !ty.is_unsigned() => op,
-            BinOp::Div => BinOp::DivUnsigned,
-            BinOp::Rem => BinOp::RemUnsigned,
-            BinOp::Less => BinOp::LessUnsigned,
-            _ => op,
-        };
-        match (op, a.ty.pointers > 0, b.ty.pointers > 0) {
-            (Infix::Arithmetic(op @ (BinOp::Add | BinOp::Sub)), true, false) => {
-                let offset = ir.binary(BinOp::Mul, b.operand, ELEMENT_BYTES);
-                Typed {
-                    operand: ir.binary(op, a.operand, offset),
-                    ty: a.ty,
-                }
-            }
-            (Infix::Arithmetic(BinOp::Add), false, true) => self.infix(op, b, a),
-            (Infix::Arithmetic(BinOp::Sub), true, true) => {
-                let bytes = ir.binary(BinOp::Sub, a.operand, b.operand);
-                Typed::int(ir.binary(BinOp::Div, bytes, ELEMENT_BYTES))
-            }
-            (Infix::Arithmetic(op @ (BinOp::ShiftLeft | BinOp::ShiftRightSigned)), ..) => {
-                let ty = a.ty.common(CType::INT);
-                let op = if op == BinOp::ShiftRightSigned && ty.is_unsigned() {
-                    BinOp::ShiftRight
-                } else {
-                    op
-                };
-                let wide = ir.binary(op, a.operand, b.operand);
-                Typed {
-                    operand: ty.wrap(ir, wide),
-                    ty,
-                }
-            }
-            (Infix::Arithmetic(op), ..) => {
-                let (a, b) = (a.convert(ir, ty), b.convert(ir, ty));
-                let wide = ir.binary(unsigned(op), a.operand, b.operand);
-                Typed {
-                    operand: ty.wrap(ir, wide),
-                    ty,
-                }
-            }
-            (Infix::AndNot, ..) => {
-                let inverted = self.infix(Infix::Arithmetic(BinOp::Xor), b, Typed::int(-1));
-                self.infix(Infix::Arithmetic(BinOp::And), a, inverted)
-            }
-            (
-                Infix::Compare {
-                    op,
-                    swapped,
-                    negated,
-                },
-                ..,
-            ) => {
-                let (a, b) = (a.convert(ir, ty).operand, b.convert(ir, ty).operand);
-                let holds = if swapped {
-                    ir.binary(unsigned(op), b, a)
-                } else {
-                    ir.binary(unsigned(op), a, b)
-                };
-                Typed::int(ir.binary(BinOp::Xor, holds, i64::from(negated)))
-            }
-            (Infix::And | Infix::Or, ..) => {
-                let (a, b) = (
-                    ir.binary(BinOp::Ne, a.operand, 0),
-                    ir.binary(BinOp::Ne, b.operand, 0),
-                );
-                Typed::int(ir.binary(
-                    if op == Infix::And {
-                        BinOp::And
-                    } else {
-                        BinOp::Or
-                    },
-                    a,
-                    b,
-                ))
-            }
+            } => self.call(name, tags, arguments, in_macro),
+            Form::Operator(_) => Err(Syntax::invalid("an operator is no value")),
         }
     }
 
-    fn short_circuit(
+    fn value_of_name(&mut self, name: &Name) -> Result<Typed> {
+        match name.as_str() {
+            "NULL" | "false" => return Ok(Typed::int(0)),
+            "true" => return Ok(Typed::int(1)),
+            _ => {}
+        }
+        let is_declared = self.variables.iter().any(|known| known.name == *name);
+        if !is_declared && !self.ir.has_variable(name) {
+            return Err(Syntax::unknown("variable or parameter", name.clone()));
+        }
+        let variable = self.variable(name);
+        Ok(self.read(variable, &[]))
+    }
+
+    fn address_of(&mut self, expr: &Expr, in_macro: InMacro) -> Result<Typed> {
+        match self.lvalue(expr, in_macro)? {
+            Lvalue::Shared(object) => Ok(Typed {
+                operand: object.address,
+                ty: object.ty.pointer(),
+            }),
+            Lvalue::Local(..) => Err(Syntax::unsupported(
+                "keeping the address of a local variable",
+            )),
+        }
+    }
+
+    fn binary_expression(
         &mut self,
         op: Infix,
         [left, right]: &[Expr; 2],
-        context: Context,
+        in_macro: InMacro,
     ) -> Result<Typed> {
-        let (a, result, end) = (
-            self.value(left, context)?,
-            self.ir.temporary(),
-            self.ir.fresh_label(),
-        );
-        let alone = self.ir.binary(BinOp::Ne, a.operand, 0);
-        self.ir.assign(result, alone);
-        let decides = self.ir.binary(BinOp::Eq, alone, i64::from(op == Infix::Or));
-        self.ir.local_branch(decides, end, Some(end));
-        let b = self.value(right, context)?;
-        let both = self.infix(op, a, b);
+        // `&&` and `||` need a branch only if skipping the right side can be told from evaluating
+        // it. In a macro, any name may stand for an argument that has effects.
+        let is_logical = matches!(op, Infix::And | Infix::Or);
+        if is_logical && (in_macro.is_some() || right.has_effects()) {
+            return self.short_circuit(op, left, right, in_macro);
+        }
+        let (left, right) = self.unsequenced(
+            |this| this.value(left, in_macro),
+            |this| this.value(right, in_macro),
+        )?;
+        Ok(self.apply(op, left, right))
+    }
+
+    /// `left && right` or `left || right`, with a branch around the right side.
+    fn short_circuit(
+        &mut self,
+        op: Infix,
+        left: &Expr,
+        right: &Expr,
+        in_macro: InMacro,
+    ) -> Result<Typed> {
+        let left = self.value(left, in_macro)?;
+        let result = self.ir.temporary();
+        let end = self.ir.fresh_label();
+        let left_holds = self.ir.binary(BinOp::Ne, left.operand, 0);
+        self.ir.assign(result, left_holds);
+        // True decides `||`, and false decides `&&`.
+        let decisive = i64::from(op == Infix::Or);
+        let is_decided = self.ir.binary(BinOp::Eq, left_holds, decisive);
+        self.ir.local_branch(is_decided, end, Some(end));
+
+        let right = self.value(right, in_macro)?;
+        let both = self.apply(op, left, right);
         self.ir.assign(result, both.operand);
         self.ir.bind(end);
         Ok(Typed::int(result))
     }
 
     /// `test ? then : otherwise`. The result depends on the test, as that of arithmetic would.
-    fn select(&mut self, [test, then, otherwise]: &[Expr; 3], context: Context) -> Result<Typed> {
-        let (test, result) = (self.value(test, context)?.operand, self.ir.temporary());
-        let [taken, end] = [(); 2].map(|()| self.ir.fresh_label());
+    fn conditional(
+        &mut self,
+        [test, then, otherwise]: &[Expr; 3],
+        in_macro: InMacro,
+    ) -> Result<Typed> {
+        let test = self.value(test, in_macro)?.operand;
+        let result = self.ir.temporary();
+        let taken = self.ir.fresh_label();
+        let end = self.ir.fresh_label();
         self.ir.local_branch(test, taken, Some(end));
-        let no = self.value(otherwise, context)?;
-        self.ir.assign(result, no.operand);
+
+        let otherwise = self.value(otherwise, in_macro)?;
+        self.ir.assign(result, otherwise.operand);
         self.ir.jump(end);
+
         self.ir.bind(taken);
-        let yes = self.value(then, context)?;
-        self.ir.assign(result, yes.operand);
+        let then = self.value(then, in_macro)?;
+        self.ir.assign(result, then.operand);
         self.ir.bind(end);
-        let nothing = self.ir.binary(BinOp::And, test, 0);
-        let chosen = self.ir.binary(BinOp::Or, result, nothing);
-        let ty = [yes.ty, no.ty]
-            .into_iter()
-            .find(|ty| ty.pointers > 0)
-            .unwrap_or(yes.ty.common(no.ty));
-        Ok(Typed {
-            operand: ty.wrap(self.ir, chosen),
-            ty,
+
+        let chosen = self.ir.depending_on(result, test);
+        let ty = if then.ty.is_pointer() {
+            then.ty
+        } else if otherwise.ty.is_pointer() {
+            otherwise.ty
+        } else {
+            then.ty.common(otherwise.ty)
+        };
+        Ok(Typed::wrapped(self.ir, chosen, ty))
+    }
+
+    fn assignment(&mut self, assignment: &Assignment, in_macro: InMacro) -> Result<Typed> {
+        let evaluate_source = |this: &mut Self| this.value(&assignment.source, in_macro);
+        let find_target = |this: &mut Self| this.lvalue(&assignment.target, in_macro);
+        let Some(op) = assignment.op else {
+            let (source, target) = self.unsequenced(evaluate_source, find_target)?;
+            return Ok(self.write(target, source, &[NON_ATOMIC]));
+        };
+        // Reading the target belongs to the left side, so it is unsequenced with the right too.
+        let read_target = |this: &mut Self| {
+            let target = find_target(this)?;
+            let old = this.read(target, &[NON_ATOMIC]);
+            Ok((target, old))
+        };
+        let (source, (target, old)) = self.unsequenced(evaluate_source, read_target)?;
+        let new = self.apply(op, old, source);
+        let stored = self.write(target, new, &[NON_ATOMIC]);
+        Ok(if assignment.gives_old_value {
+            old
+        } else {
+            stored
         })
     }
 
+    /// A call of a macro or, if there is none of that name, of a primitive.
     fn call(
         &mut self,
         name: &Name,
         tags: &[Name],
         arguments: &[Expr],
-        context: Context,
+        in_macro: InMacro,
     ) -> Result<Typed> {
-        let Some(definition) = self.macros.each.get(name) else {
-            return self.primitive(
+        let Some(definition) = self.macros.by_name.get(name) else {
+            let tags = Vec::from_iter(tags.iter().map(Name::as_str));
+            return self.primitive(&Call {
                 name,
-                &Vec::from_iter(tags.iter().map(Name::as_str)),
+                tags: &tags,
                 arguments,
-                context,
-            );
+                in_macro,
+            });
         };
         if definition.parameters.len() != arguments.len() {
             return Err(wrong_count(name, definition.parameters.len(), arguments));
@@ -394,19 +385,41 @@ impl Lowering<'_, '_> {
         let expansion = Expansion {
             parameters: &definition.parameters,
             arguments,
-            caller: context,
+            caller: in_macro,
             span: self.ir.span,
         };
         match &definition.body {
-            Body::Value(expr) => self.value(expr, Some(&expansion)),
-            Body::Effect(body) => self.block(body, Some(&expansion)).map(|()| Typed::int(0)),
+            MacroBody::Value(expr) => self.value(expr, Some(&expansion)),
+            MacroBody::Effect(body) => {
+                self.block(body, Some(&expansion))?;
+                Ok(Typed::VOID)
+            }
         }
     }
 }
 
+/// A call of something that is no macro.
+pub(super) struct Call<'e> {
+    pub name: &'e str,
+    /// The tags in braces after its name.
+    pub tags: &'e [&'e str],
+    pub arguments: &'e [Expr],
+    pub in_macro: InMacro<'e>,
+}
+
+impl<'e> Call<'e> {
+    /// Its arguments, of which there must be `N`.
+    pub fn exactly<const N: usize>(&self) -> Result<&'e [Expr; N]> {
+        self.arguments
+            .try_into()
+            .map_err(|_| wrong_count(self.name, N, self.arguments))
+    }
+}
+
+/// The error for a call that does not have the `wanted` number of arguments.
 pub(super) fn wrong_count(name: &str, wanted: usize, arguments: &[Expr]) -> Syntax {
+    let given = arguments.len();
     Syntax::invalid(format!(
-        "`{name}` takes {wanted} arguments, but is given {}",
-        arguments.len()
+        "`{name}` takes {wanted} arguments, but is given {given}"
     ))
 }

@@ -1,15 +1,19 @@
 //! C: each thread is a function, which uses C11 atomics or the macros of a .def file.
 
-mod atomics;
-mod declarator;
+mod c11;
 mod expression;
 mod macros;
+mod operator;
 mod parse;
+mod primitives;
+mod rmw;
 mod statement;
 mod syntax;
+mod tags;
 mod types;
 
 pub use macros::Macros;
+pub use tags::MEMORY_ORDERS;
 
 use crate::ir::Builder;
 use crate::{Architecture, ByteOrder, Operation, RegisterView};
@@ -20,9 +24,6 @@ use std::sync::Arc;
 /// The architecture `C`.
 #[derive(Debug)]
 pub struct C;
-
-/// The tags of the memory orders of C11.
-pub const MEMORY_ORDERS: [&str; 6] = ["RLX", "CON", "ACQ", "REL", "ACQ_REL", "SC"];
 
 /// One thread of a C test.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,12 +50,8 @@ impl Architecture for C {
         None
     }
 
-    #[rustfmt::skip]
     fn tags(&self) -> &'static [&'static str] {
-        &[
-            "NA", "A", "RLX", "CON", "ACQ", "REL", "ACQ_REL", "SC", "RMW",
-            "LKR", "LKW", "UL", "LF", "RL", "RU",
-        ]
+        &tags::ALL
     }
 
     fn parse(
@@ -62,7 +59,8 @@ impl Architecture for C {
         text: &mut Scanner,
         thread: ThreadId,
     ) -> Result<crate::Instruction, SyntaxError> {
-        Ok(Function(Arc::new(parse::function(text, thread)?)).into())
+        let function = parse::function(text, thread)?;
+        Ok(Function(Arc::new(function)).into())
     }
 
     fn has_functions(&self) -> bool {
@@ -89,6 +87,6 @@ impl Operation for Function {
     }
 
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {
-        statement::function(&self.0, ir)
+        statement::lower_function(&self.0, ir)
     }
 }

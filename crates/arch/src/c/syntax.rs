@@ -4,79 +4,123 @@ use super::types::CType;
 use crate::ir::BinOp;
 use litmuskit_format::{Name, Span, ThreadId};
 
+/// The code of one thread.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Function {
     pub thread: ThreadId,
-    /// Each points to the location of the same name.
-    pub parameters: Vec<(CType, Name)>,
+    pub parameters: Vec<Parameter>,
     pub body: Vec<Statement>,
-    /// The parameters as hashes spell them, and the body as it was written.
+    /// The parameters, as hashes spell them.
     pub signature: String,
+    /// The body as it was written, without its braces.
     pub text: String,
+}
+
+/// A function's parameter, which points to the location of the same name.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Parameter {
+    pub ty: CType,
+    pub name: Name,
 }
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Statement {
     Expr(Expr),
-    Declare(CType, Name, Option<Expr>),
-    Block(Vec<Statement>),
-    If(Expr, Box<Statement>, Option<Box<Statement>>),
-    /// `while`, `do` and `for`.
-    Loop {
-        test: Option<Expr>,
-        tests_first: bool,
-        step: Option<Expr>,
-        body: Box<Statement>,
-        span: Span,
+    /// The declaration of one variable.
+    Declare {
+        ty: CType,
+        name: Name,
+        initial: Option<Expr>,
     },
-    Leave(Leave, Span),
+    Block(Vec<Statement>),
+    If(If),
+    Loop(Loop),
+    Jump(Jump, Span),
     Label(Name, Span),
 }
 
+/// `if (test) then else otherwise`.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Leave {
+pub(super) struct If {
+    pub test: Expr,
+    pub then: Box<Statement>,
+    pub otherwise: Option<Box<Statement>>,
+}
+
+/// `while`, `do` or `for`.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Loop {
+    /// The condition of a `while` or a `for`, which is tested before each round.
+    pub test_before: Option<Expr>,
+    pub body: Box<Statement>,
+    /// The third clause of a `for`.
+    pub step: Option<Expr>,
+    /// The condition of a `do`, which is tested after each round.
+    pub test_after: Option<Expr>,
+    /// The span of its keyword.
+    pub span: Span,
+}
+
+/// A statement that goes on somewhere else.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Jump {
     Break,
     Continue,
     Return,
     Goto(Name),
 }
 
+/// An expression, and where it is written.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Expr {
     pub span: Span,
     pub form: Form,
 }
 
+/// An operator with two operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Infix {
+    /// An operation as it is done on signed operands.
     Arithmetic(BinOp),
     /// `a & ~b`, which only macro files name.
     AndNot,
-    /// A comparison by `op`, perhaps with its operands swapped, perhaps negated.
-    Compare {
-        op: BinOp,
-        swapped: bool,
-        negated: bool,
-    },
+    Compare(Comparison),
+    /// `&&`.
     And,
+    /// `||`.
     Or,
 }
 
+impl Infix {
+    pub const ADD: Self = Self::Arithmetic(BinOp::Add);
+    pub const SUB: Self = Self::Arithmetic(BinOp::Sub);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Comparison {
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+}
+
+/// What an expression is. `-a`, `~a`, `!a` and `a[i]` are written with the other forms.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Form {
     Int(i64),
     Name(Name),
+    /// `*a`.
     Deref(Box<Expr>),
+    /// `&a`.
     AddressOf(Box<Expr>),
     Cast(CType, Box<Expr>),
+    /// An operator, with its left and right operands.
     Infix(Infix, Box<[Expr; 2]>),
+    /// `test ? then : otherwise`, with its parts in that order.
     Conditional(Box<[Expr; 3]>),
-    /// `a = b` or `a op= b`. If `postfix`, as in `a++`, the result is the old value.
-    Assign {
-        op: Option<Infix>,
-        postfix: bool,
-        sides: Box<[Expr; 2]>,
-    },
+    Assign(Box<Assignment>),
     /// A macro or a primitive, with any `{tags}`.
     Call {
         name: Name,
@@ -85,6 +129,28 @@ pub(super) enum Form {
     },
     /// An operator given as an argument, as in `__atomic_op(X,+,V)`.
     Operator(Infix),
+}
+
+/// `target = source`, or `target op= source`. `++a` is `a += 1`.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Assignment {
+    pub target: Expr,
+    pub op: Option<Infix>,
+    pub source: Expr,
+    /// Whether its own value is what the target held before, as that of `a++` is.
+    pub gives_old_value: bool,
+}
+
+impl Form {
+    /// `left op right`.
+    pub fn infix(op: Infix, left: Expr, right: Expr) -> Self {
+        Self::Infix(op, Box::new([left, right]))
+    }
+
+    /// This as an expression that is written at `span`.
+    pub fn at(self, span: Span) -> Expr {
+        Expr { span, form: self }
+    }
 }
 
 impl Expr {
@@ -96,27 +162,35 @@ impl Expr {
             Form::Infix(Infix::Arithmetic(BinOp::Div | BinOp::Rem), _) => true,
             Form::Infix(_, sides) => sides.iter().any(Self::has_effects),
             Form::Conditional(parts) => parts.iter().any(Self::has_effects),
-            Form::Deref(_) | Form::Assign { .. } | Form::Call { .. } => true,
+            Form::Deref(_) | Form::Assign(_) | Form::Call { .. } => true,
         }
     }
 }
 
 impl Statement {
     /// The jumps in it, but for those that only leave or continue a loop that is in it too.
-    pub fn leaves(&self) -> Vec<&Leave> {
+    fn jumps(&self) -> Vec<&Jump> {
         match self {
-            Self::Leave(leave, _) => vec![leave],
-            Self::Block(body) => body.iter().flat_map(Self::leaves).collect(),
-            Self::If(_, then, otherwise) => std::iter::once(then)
-                .chain(otherwise)
-                .flat_map(|arm| arm.leaves())
-                .collect(),
-            Self::Loop { body, .. } => body
-                .leaves()
-                .into_iter()
-                .filter(|leave| !matches!(leave, Leave::Break | Leave::Continue))
-                .collect(),
-            Self::Expr(_) | Self::Declare(..) | Self::Label(..) => Vec::new(),
+            Self::Jump(jump, _) => vec![jump],
+            Self::Block(body) => body.iter().flat_map(Self::jumps).collect(),
+            Self::If(choice) => choice.jumps(),
+            Self::Loop(inner) => {
+                let mut jumps = inner.body.jumps();
+                jumps.retain(|jump| !matches!(jump, Jump::Break | Jump::Continue));
+                jumps
+            }
+            Self::Expr(_) | Self::Declare { .. } | Self::Label(..) => Vec::new(),
         }
+    }
+}
+
+impl If {
+    /// The [jumps](Statement::jumps) of both its arms, in order.
+    pub fn jumps(&self) -> Vec<&Jump> {
+        let mut jumps = self.then.jumps();
+        if let Some(otherwise) = &self.otherwise {
+            jumps.extend(otherwise.jumps());
+        }
+        jumps
     }
 }

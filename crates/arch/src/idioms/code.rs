@@ -1,31 +1,27 @@
 //! A thread's code as it is being written, with the registers and labels that are free for it.
 
 use super::{Idioms, Refusal, Written};
-use crate::ir::Reg;
-use crate::{Instruction, Line, Program, Storage, Test};
-use litmuskit_format::{Init, Item, Name, Place, Span, ThreadId, Value};
+use crate::analysis::Liveness;
+use crate::ir::{Reg, Step};
+use crate::{Instruction, Line, Program, Test};
+use litmuskit_format::{Init, Name, Place, Span, ThreadId, Value};
 use std::collections::HashSet;
 
 /// A source of labels that a test does not use yet.
 #[derive(Default)]
 pub struct Labels {
+    /// The labels that the test has.
     taken: HashSet<Name>,
+    /// The number that ends the next name to try.
     next: usize,
 }
 
 impl Labels {
+    /// The labels that are free in `test`.
     pub(super) fn of(test: &Test) -> Self {
-        let label = |line: &Line| {
-            if let Item::Label(name) = &line.item {
-                Some(name.clone())
-            } else {
-                None
-            }
-        };
-        Self {
-            taken: test.threads.iter().flatten().filter_map(label).collect(),
-            next: 0,
-        }
+        let lines = test.threads.iter().flatten();
+        let taken = lines.filter_map(Line::defined_label).cloned().collect();
+        Self { taken, next: 0 }
     }
 }
 
@@ -33,6 +29,7 @@ impl Labels {
 pub struct Code<'a> {
     lines: Vec<Line>,
     labels: &'a mut Labels,
+    /// The span that new lines get: that of the instruction which they replace.
     span: Span,
     /// The registers that nothing has touched, and so hold 0.
     clean: Vec<Reg>,
@@ -42,9 +39,18 @@ pub struct Code<'a> {
     own: Vec<Reg>,
     /// The scratch registers taken at this place, and the registers that its instruction sets.
     busy: Vec<Reg>,
+    /// The registers that matter just before the instruction that is being rewritten.
     live_before: Vec<Reg>,
+    /// Those that matter just after it.
     live_after: Vec<Reg>,
-    addresses: Vec<(Name, Reg)>,
+    /// The registers that the initial state must point at locations.
+    addresses: Vec<AddressRegister>,
+}
+
+/// A register that holds the address of a location from the start of the thread.
+struct AddressRegister {
+    location: Name,
+    reg: Reg,
 }
 
 impl<'a> Code<'a> {
@@ -72,18 +78,13 @@ impl<'a> Code<'a> {
         labels: &'a mut Labels,
     ) -> Self {
         let existing = &program.threads[thread.index()];
-        let observed = program.slots.iter().filter_map(|slot| match slot.storage {
-            Storage::Register(owner, reg) if owner == thread => Some(reg),
-            _ => None,
-        });
-        let touched = existing
-            .steps
-            .iter()
-            .flat_map(|step| step.op.read().chain(step.op.written()));
-        let used: HashSet<Reg> = touched
-            .chain(observed)
-            .chain(existing.initial.iter().map(|(reg, _)| *reg))
-            .collect();
+        let mut used = HashSet::new();
+        for step in &existing.steps {
+            used.extend(step.op.read());
+            used.extend(step.op.written());
+        }
+        used.extend(program.register_slots(thread).map(|(reg, _)| reg));
+        used.extend(existing.initial.iter().map(|&(reg, _)| reg));
         let (own, clean) = idioms
             .registers()
             .into_iter()
@@ -95,15 +96,25 @@ impl<'a> Code<'a> {
         }
     }
 
+    /// Goes on to the line at `index` of the thread that is being rewritten, which has these
+    /// `steps` and this `liveness`.
     pub(super) fn move_to(
         &mut self,
+        index: usize,
         span: Span,
-        before: Vec<Reg>,
-        after: Vec<Reg>,
-        written: impl Iterator<Item = Reg>,
+        steps: &[Step],
+        liveness: &Liveness,
     ) {
-        (self.span, self.live_before, self.live_after, self.busy) =
-            (span, before, after, written.collect());
+        let start = steps.partition_point(|step| step.line < index);
+        let end = steps.partition_point(|step| step.line <= index);
+        let own_steps = &steps[start..end];
+        self.span = span;
+        self.live_before = liveness.before(start).collect();
+        self.live_after = liveness.before(end).collect();
+        self.busy = own_steps
+            .iter()
+            .filter_map(|step| step.op.written())
+            .collect();
     }
 
     /// Frees the scratch registers, once the access that needed them is written.
@@ -113,32 +124,23 @@ impl<'a> Code<'a> {
 
     /// A register that is free until the end of this access.
     pub fn scratch(&mut self) -> Written<Reg> {
-        let mut free = self
-            .spare
-            .iter()
-            .copied()
-            .filter(|reg| !self.busy.contains(reg));
-        let reg = match free.next() {
-            Some(reg) => reg,
-            None if let Ok(reg) = self.zeroed() => {
-                self.spare.push(reg);
-                reg
-            }
-            None => {
-                let is_dead = |reg: &Reg| {
-                    ![&self.busy, &self.live_before, &self.live_after]
-                        .iter()
-                        .any(|set| set.contains(reg))
-                };
-                self.own
-                    .iter()
-                    .copied()
-                    .find(is_dead)
-                    .ok_or(Refusal::NoRegister)?
-            }
+        let reg = if let Some(index) = self.free_spare() {
+            self.spare[index]
+        } else if let Ok(reg) = self.zeroed() {
+            self.spare.push(reg);
+            reg
+        } else {
+            // As a last resort, borrow one of the thread's own that is dead here.
+            let dead = self.own.iter().find(|&&reg| !self.is_in_use(reg));
+            *dead.ok_or(Refusal::NoRegister)?
         };
         self.busy.push(reg);
         Ok(reg)
+    }
+
+    /// The index of a spare register that is not taken at this place.
+    fn free_spare(&self) -> Option<usize> {
+        self.spare.iter().position(|reg| !self.busy.contains(reg))
     }
 
     /// A register that is the caller's for the whole thread, and holds 0 until the caller sets it.
@@ -152,23 +154,25 @@ impl<'a> Code<'a> {
 
     /// A register that is the caller's from here on, in code with no jump back to before here.
     pub fn keep(&mut self) -> Written<Reg> {
-        self.zeroed().or_else(|refusal| {
-            let free = self
-                .spare
-                .iter()
-                .position(|reg| !self.busy.contains(reg))
-                .ok_or(refusal)?;
-            Ok(self.spare.remove(free))
-        })
+        if let Ok(reg) = self.zeroed() {
+            return Ok(reg);
+        }
+        let index = self.free_spare().ok_or(Refusal::NoRegister)?;
+        Ok(self.spare.remove(index))
     }
 
     /// The register that the initial state gives the address of a location.
     pub fn address(&mut self, location: &str) -> Written<Reg> {
-        if let Some((_, reg)) = self.addresses.iter().find(|(name, _)| name == location) {
-            return Ok(*reg);
+        if let Some(known) = self
+            .addresses
+            .iter()
+            .find(|known| known.location == location)
+        {
+            return Ok(known.reg);
         }
         let reg = self.zeroed()?;
-        self.addresses.push((location.into(), reg));
+        let location = location.into();
+        self.addresses.push(AddressRegister { location, reg });
         Ok(reg)
     }
 
@@ -226,19 +230,17 @@ impl<'a> Code<'a> {
     /// state.
     pub fn finish(self, idioms: &dyn Idioms, test: &mut Test) {
         let thread = ThreadId(test.threads.len() as u16);
-        let entries = self.addresses.into_iter().map(|(location, reg)| {
-            Init::new(
-                Place::Register(thread, idioms.register_name(reg)),
-                Value::Address(location, 0),
-            )
+        let entries = self.addresses.into_iter().map(|address| {
+            let place = Place::Register(thread, idioms.register_name(address.reg));
+            Init::new(place, Value::Address(address.location, 0))
         });
+        // They go after the entries that the thread has already, so that those stay together.
         let is_own =
             |init: &Init| matches!(init.place, Place::Register(owner, _) if owner == thread);
-        let at = test
-            .init
-            .iter()
-            .rposition(is_own)
-            .map_or(test.init.len(), |last| last + 1);
+        let at = match test.init.iter().rposition(is_own) {
+            Some(last) => last + 1,
+            None => test.init.len(),
+        };
         test.init.splice(at..at, entries);
         test.threads.push(self.lines);
     }

@@ -13,8 +13,8 @@ pub use hardening::{Hardening, Mapping, Marks, Protection, Technique};
 use crate::analysis::Liveness;
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, Ordering, RmwKind, Vocabulary};
-use crate::{Instruction, Lower, Test};
-use litmuskit_format::{Located, Name, SyntaxError, ThreadId};
+use crate::{Instruction, Line, Lower, Program, Test};
+use litmuskit_format::{Item, Located, Name, Syntax, SyntaxError, ThreadId};
 
 /// Why an idiom cannot be written where it is wanted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -116,7 +116,7 @@ pub trait Idioms: Sync {
 pub enum RewriteError {
     /// The test is at fault.
     #[error(transparent)]
-    Syntax(#[from] litmuskit_format::Syntax),
+    Syntax(#[from] Syntax),
     /// Some code cannot be written.
     #[error(transparent)]
     Refused(#[from] Refusal),
@@ -127,9 +127,9 @@ pub enum RewriteError {
 /// that instruction's span.
 pub fn rewrite(
     test: &Test,
-    program: &crate::Program,
+    program: &Program,
     idioms: &dyn Idioms,
-    mut write: impl FnMut(&mut Code, ThreadId, usize, &crate::Line) -> Written,
+    mut write: impl FnMut(&mut Code, ThreadId, usize, &Line) -> Written,
 ) -> Result<Test, Located<Refusal>> {
     let mut result = Test {
         threads: Vec::new(),
@@ -137,23 +137,11 @@ pub fn rewrite(
     };
     let mut labels = Labels::of(test);
     for (lines, thread) in test.threads.iter().zip((0..).map(ThreadId)) {
-        let (steps, liveness) = (
-            &program.threads[thread.index()].steps,
-            Liveness::of(program, thread),
-        );
+        let steps = &program.threads[thread.index()].steps;
+        let liveness = Liveness::of(program, thread);
         let mut code = Code::within(program, thread, idioms, &mut labels);
         for (index, line) in lines.iter().enumerate() {
-            let own = steps.partition_point(|step| step.line < index)
-                ..steps.partition_point(|step| step.line <= index);
-            let written = steps[own.clone()]
-                .iter()
-                .filter_map(|step| step.op.written());
-            code.move_to(
-                line.span,
-                liveness.before(own.start).collect(),
-                liveness.before(own.end).collect(),
-                written,
-            );
+            code.move_to(index, line.span, steps, &liveness);
             write(&mut code, thread, index, line).map_err(|refusal| line.span.error(refusal))?;
         }
         code.finish(idioms, &mut result);
@@ -162,7 +150,7 @@ pub fn rewrite(
 }
 
 /// The same test with its macros written out, so that every instruction is the machine's own. Its
-/// hash is its own, so take a log's hash from the original.
+/// hash differs from the original's, and a log needs the original's.
 pub fn expand_macros(test: &Test) -> Result<Test, Located<RewriteError>> {
     let Some(idioms) = test.arch.idioms() else {
         return Ok(test.clone());
@@ -170,8 +158,8 @@ pub fn expand_macros(test: &Test) -> Result<Test, Located<RewriteError>> {
     let program = test.lower().map_err(SyntaxError::widen)?;
     let expanded = rewrite(test, &program, idioms, |code, _, _, line| {
         match &line.item {
-            litmuskit_format::Item::Instruction(instruction) => idioms.expand(code, instruction),
-            litmuskit_format::Item::Label(name) => {
+            Item::Instruction(instruction) => idioms.expand(code, instruction),
+            Item::Label(name) => {
                 code.place(name.clone());
                 Ok(())
             }

@@ -11,29 +11,31 @@ use litmuskit_format::{Name, Span, Syntax, SyntaxError, limits};
 
 /// The names that all of a test's threads share.
 #[derive(Default)]
-pub(crate) struct Names {
+pub(crate) struct SharedNames {
+    /// The name of each [`Loc`], by its index.
     pub locations: Vec<Name>,
+    /// The name of each bit of [`Tags`].
     pub tags: Vec<Name>,
 }
 
+/// The index of `name` among `names`, to which it is added if it is new.
 fn intern(names: &mut Vec<Name>, name: &str) -> usize {
-    names
-        .iter()
-        .position(|known| known == name)
-        .unwrap_or_else(|| {
-            names.push(name.into());
-            names.len() - 1
-        })
+    if let Some(index) = names.iter().position(|known| known == name) {
+        return index;
+    }
+    names.push(name.into());
+    names.len() - 1
 }
 
-impl Names {
-    /// A test with too many locations is refused later, so here their numbers only need to stay
-    /// bounded.
+impl SharedNames {
+    /// The location of that name. A test with too many locations is refused later, so past the
+    /// limit any number will do.
     pub fn location(&mut self, name: &str) -> Loc {
         if self.locations.len() > limits::LOCATIONS {
             return Loc(0);
         }
-        Loc(intern(&mut self.locations, name) as u16)
+        let index = intern(&mut self.locations, name);
+        Loc(index as u16)
     }
 }
 
@@ -41,15 +43,40 @@ impl Names {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(usize);
 
+/// What is known of a [`Label`] so far.
 struct LabelEntry {
+    /// What the test calls it. A label that an instruction makes for itself has no name.
     name: Option<Name>,
-    at: Option<usize>,
+    /// The index of the step that it is bound to.
+    step: Option<usize>,
+    /// The text to blame if the test never defines it.
     first_use: Span,
+}
+
+impl LabelEntry {
+    /// The index of its step, in a thread of `step_count` steps.
+    fn resolve(&self, step_count: usize) -> Result<usize, SyntaxError> {
+        match (self.step, &self.name) {
+            (Some(step), _) => Ok(step),
+            (None, None) => Ok(step_count),
+            (None, Some(name)) => Err(self.first_use.error(Syntax::unknown("label", name.clone()))),
+        }
+    }
+}
+
+/// A type that the code declares.
+#[derive(Clone, Copy)]
+pub(crate) struct DeclaredType {
+    /// What has the type: a variable's register, or a location's address.
+    pub holder: Operand,
+    pub ty: Type,
 }
 
 /// Some bits of a step's result, which the architecture does not define.
 pub(crate) struct Undefined {
+    /// The index of the step.
     pub step: usize,
+    /// A mask of the bits.
     pub bits: u64,
     /// What messages call them.
     pub what: &'static str,
@@ -60,37 +87,48 @@ pub(crate) struct Undefined {
 /// Methods that compute something return it in a temporary, which lasts until the end of the
 /// instruction.
 pub struct Builder<'a> {
-    names: &'a mut Names,
+    names: &'a mut SharedNames,
+    /// The steps so far. Until [`finish`](Self::finish), jumps hold the numbers of labels.
     steps: Vec<Step>,
     labels: Vec<LabelEntry>,
+    /// Becomes [`Thread::variables`].
     variables: Vec<(Name, Reg)>,
+    /// Every register that has served as a temporary. Each instruction reuses them from the start.
     temporaries: Vec<Reg>,
     /// Putting this back to what it was frees the temporaries taken since.
     pub(crate) temporaries_in_use: usize,
+    /// Becomes [`Thread::unordered`].
     unordered: Vec<[usize; 3]>,
     /// The types that the code declares, of variables and of the locations at constant addresses.
-    pub(crate) types: Vec<(Operand, Type)>,
+    pub(crate) types: Vec<DeclaredType>,
+    /// The results that have undefined bits, to be checked once the whole program is known.
     pub(crate) undefined: Vec<Undefined>,
+    /// The uses of C pointers, to be checked once the locations have their types.
     pub(crate) pointer_uses: Vec<PointerUse>,
     /// Whether a C read must convert its value, since memory may have been written at another type.
     pub(crate) converts_reads: bool,
+    /// The macros that C code may call.
     pub(crate) macros: &'a Macros,
-    registers: usize,
+    /// How many registers are numbered so far. It may pass what a [`Reg`] holds, and the thread is
+    /// then refused.
+    register_count: usize,
+    /// The index of the line that the next operations come from.
     line: usize,
     /// The text that the next operations come from. It starts as the whole instruction.
     pub span: Span,
 }
 
 impl<'a> Builder<'a> {
+    /// A builder for a thread of `line_count` lines, on a machine with `machine_registers`.
     pub(crate) fn new(
-        names: &'a mut Names,
+        names: &'a mut SharedNames,
         macros: &'a Macros,
-        registers: u16,
-        lines: usize,
+        machine_registers: u16,
+        line_count: usize,
     ) -> Self {
         Self {
             names,
-            steps: Vec::with_capacity(2 * lines),
+            steps: Vec::with_capacity(2 * line_count),
             labels: Vec::new(),
             variables: Vec::new(),
             temporaries: Vec::new(),
@@ -101,66 +139,59 @@ impl<'a> Builder<'a> {
             pointer_uses: Vec::new(),
             converts_reads: false,
             macros,
-            registers: registers.into(),
+            register_count: machine_registers.into(),
             line: 0,
             span: Span::default(),
         }
     }
 
+    /// Goes on to the line at that index, and frees the temporaries of the one before.
     pub(crate) fn start_line(&mut self, line: usize, span: Span) {
-        (self.line, self.span, self.temporaries_in_use) = (line, span, 0);
+        self.line = line;
+        self.span = span;
+        self.temporaries_in_use = 0;
     }
 
-    /// Turns labels into indices.
+    /// The finished thread, with each label replaced by the index of its step.
     pub(crate) fn finish(mut self) -> Result<Thread, SyntaxError> {
-        if self.registers > u16::MAX.into() || self.names.tags.len() > 64 {
-            let (what, limit) = if self.names.tags.len() > 64 {
-                ("tags", 64)
-            } else {
-                ("values", u16::MAX.into())
-            };
-            return Err(self.span.error(Syntax::Limit { what, limit }));
-        }
-        let end = self.steps.len();
-        let resolve = |label: &mut usize| {
-            let entry: &LabelEntry = &self.labels[*label];
-            *label = match (entry.at, &entry.name) {
-                (Some(at), _) => at,
-                (None, None) => end,
-                (None, Some(name)) => {
-                    return Err(entry
-                        .first_use
-                        .error(Syntax::unknown("label", name.clone())));
-                }
-            };
-            Ok(())
-        };
+        self.check_limits()
+            .map_err(|error| self.span.error(error))?;
+        let step_count = self.steps.len();
         for step in &mut self.steps {
             if let Op::Branch { target, .. } | Op::Jump { target } = &mut step.op {
-                resolve(target)?;
+                *target = self.labels[*target].resolve(step_count)?;
             }
-            if let Op::Branch {
-                control: Control::Until(until),
-                ..
-            } = &mut step.op
+            if let Op::Branch { control, .. } = &mut step.op
+                && let Control::Until(until) = control
             {
-                resolve(until)?;
+                *until = self.labels[*until].resolve(step_count)?;
             }
         }
-        let Self {
-            steps,
-            registers,
-            variables,
-            unordered,
-            ..
-        } = self;
         Ok(Thread {
-            steps,
-            registers,
+            steps: self.steps,
+            registers: self.register_count,
             initial: Vec::new(),
-            variables,
-            unordered,
+            variables: self.variables,
+            unordered: self.unordered,
         })
+    }
+
+    /// Fails if there are more tags or registers than their types can number.
+    fn check_limits(&self) -> Result<(), Syntax> {
+        if self.names.tags.len() > Tags::CAPACITY {
+            return Err(Syntax::Limit {
+                what: "tags",
+                limit: Tags::CAPACITY,
+            });
+        }
+        let most_registers = usize::from(u16::MAX);
+        if self.register_count > most_registers {
+            return Err(Syntax::Limit {
+                what: "values",
+                limit: most_registers,
+            });
+        }
+        Ok(())
     }
 
     fn push(&mut self, op: Op) {
@@ -173,10 +204,12 @@ impl<'a> Builder<'a> {
 
     /// A register that nothing else uses.
     pub(crate) fn fresh_register(&mut self) -> Reg {
-        self.registers += 1;
-        Reg((self.registers - 1) as u16)
+        let reg = Reg(self.register_count as u16);
+        self.register_count += 1;
+        reg
     }
 
+    /// Appends the operation that `op` makes for a new temporary, and returns that temporary.
     fn compute(&mut self, op: impl FnOnce(Reg) -> Op) -> Operand {
         let to = self.temporary();
         self.push(op(to));
@@ -189,22 +222,20 @@ impl<'a> Builder<'a> {
             let fresh = self.fresh_register();
             self.temporaries.push(fresh);
         }
+        let reg = self.temporaries[self.temporaries_in_use];
         self.temporaries_in_use += 1;
-        self.temporaries[self.temporaries_in_use - 1]
+        reg
     }
 
     /// The register of a name that the test chose: a C variable, or a symbolic register with its
     /// `%`.
     pub fn variable(&mut self, name: &str) -> Reg {
-        self.variables
-            .iter()
-            .find(|(known, _)| known == name)
-            .map(|&(_, reg)| reg)
-            .unwrap_or_else(|| {
-                let reg = self.fresh_register();
-                self.variables.push((name.into(), reg));
-                reg
-            })
+        if let Some(&(_, reg)) = self.variables.iter().find(|(known, _)| known == name) {
+            return reg;
+        }
+        let reg = self.fresh_register();
+        self.variables.push((name.into(), reg));
+        reg
     }
 
     /// Whether the code so far, or the initial state, names this variable.
@@ -217,11 +248,11 @@ impl<'a> Builder<'a> {
         self.steps.len()
     }
 
-    /// Takes out of program order the pairs from an operation in `start..middle` to one since
-    /// `middle`.
+    /// Says that program order does not relate the operations in `start..middle` to those from
+    /// `middle` up to here.
     pub fn leave_unordered(&mut self, start: usize, middle: usize) {
-        let acts = |steps: &[Step]| steps.iter().any(|step| step.op.access().is_some());
-        if acts(&self.steps[middle..]) && acts(&self.steps[start..middle]) {
+        let has_access = |steps: &[Step]| steps.iter().any(|step| step.op.access().is_some());
+        if has_access(&self.steps[middle..]) && has_access(&self.steps[start..middle]) {
             self.unordered.push([start, middle, self.steps.len()]);
         }
     }
@@ -233,14 +264,19 @@ impl<'a> Builder<'a> {
 
     /// The address of a named location.
     pub fn location(&mut self, name: &str) -> Operand {
-        Operand::Const(Word::Address(self.names.location(name), 0))
+        let loc = self.names.location(name);
+        Operand::Const(Word::Address(loc, 0))
     }
 
     /// The set of the given tags.
     pub fn tags(&mut self, names: &[&str]) -> Tags {
-        Tags(names.iter().fold(0, |bits, name| {
-            bits | 1 << (intern(&mut self.names.tags, name) % 64)
-        }))
+        let mut bits = 0;
+        for name in names {
+            // A test with too many tags is refused by `finish`. Until then, any bit will do.
+            let index = intern(&mut self.names.tags, name);
+            bits |= 1 << (index % Tags::CAPACITY);
+        }
+        Tags(bits)
     }
 
     /// An access of `width` at `address`, with the given tags.
@@ -290,6 +326,17 @@ impl<'a> Builder<'a> {
                 right,
             }),
         }
+    }
+
+    /// 1 for a `truth` of 0, and 0 for one of 1.
+    pub fn negate(&mut self, truth: impl Into<Operand>) -> Operand {
+        self.binary(BinOp::Xor, truth, 1)
+    }
+
+    /// `value`, which also depends on whatever `source` depends on.
+    pub fn depending_on(&mut self, value: impl Into<Operand>, source: Operand) -> Operand {
+        let dependent_zero = self.binary(BinOp::And, source, 0);
+        self.binary(BinOp::Or, value, dependent_zero)
     }
 
     /// The low `width` of `value`, with zeros above.
@@ -388,22 +435,20 @@ impl<'a> Builder<'a> {
 
     /// The label that the test calls `name`.
     pub fn label(&mut self, name: &str) -> Label {
-        self.labels
-            .iter()
-            .position(|entry| entry.name.as_deref() == Some(name))
-            .map(Label)
-            .unwrap_or_else(|| {
-                let label = self.fresh_label();
-                self.labels[label.0].name = Some(name.into());
-                label
-            })
+        let is_named = |entry: &LabelEntry| entry.name.as_deref() == Some(name);
+        if let Some(index) = self.labels.iter().position(is_named) {
+            return Label(index);
+        }
+        let label = self.fresh_label();
+        self.labels[label.0].name = Some(name.into());
+        label
     }
 
     /// A label of the instruction's own. Until it is bound, it stands for the end of the thread.
     pub fn fresh_label(&mut self) -> Label {
         self.labels.push(LabelEntry {
             name: None,
-            at: None,
+            step: None,
             first_use: self.span,
         });
         Label(self.labels.len() - 1)
@@ -411,12 +456,12 @@ impl<'a> Builder<'a> {
 
     /// Whether `label` has its place already, so that a jump to it goes back.
     pub fn is_bound(&self, label: Label) -> bool {
-        self.labels[label.0].at.is_some()
+        self.labels[label.0].step.is_some()
     }
 
     /// Puts `label` at the next operation.
     pub fn bind(&mut self, label: Label) {
-        self.labels[label.0].at = Some(self.steps.len());
+        self.labels[label.0].step = Some(self.steps.len());
     }
 
     /// Puts the test's label `name` at the next operation.
@@ -450,7 +495,10 @@ impl<'a> Builder<'a> {
         target: Label,
         until: Option<Label>,
     ) {
-        let control = until.map_or(Control::None, |label| Control::Until(label.0));
+        let control = match until {
+            Some(label) => Control::Until(label.0),
+            None => Control::None,
+        };
         self.push(Op::Branch {
             condition: condition.into(),
             target: target.0,
@@ -477,7 +525,8 @@ impl<'a> Builder<'a> {
         then: impl FnOnce(&mut Self),
         otherwise: impl FnOnce(&mut Self),
     ) {
-        let (taken, end) = (self.fresh_label(), self.fresh_label());
+        let taken = self.fresh_label();
+        let end = self.fresh_label();
         self.local_branch(condition, taken, None);
         otherwise(self);
         self.jump(end);

@@ -7,7 +7,7 @@ mod builder;
 mod word;
 
 pub use builder::{Builder, Label};
-pub(crate) use builder::{Names, Undefined};
+pub(crate) use builder::{DeclaredType, SharedNames, Undefined};
 pub use word::{BinOp, Loc, Width, Word};
 
 use litmuskit_format::Span;
@@ -32,6 +32,16 @@ pub enum Operand {
     Const(Word),
 }
 
+impl Operand {
+    /// The register, unless it is a constant.
+    pub fn reg(self) -> Option<Reg> {
+        match self {
+            Self::Reg(reg) => Some(reg),
+            Self::Const(_) => None,
+        }
+    }
+}
+
 impl From<Reg> for Operand {
     fn from(reg: Reg) -> Self {
         Self::Reg(reg)
@@ -49,9 +59,12 @@ impl From<i64> for Operand {
 pub struct Tags(pub u64);
 
 impl Tags {
+    /// How many different tags a program can have.
+    const CAPACITY: usize = u64::BITS as usize;
+
     /// Whether the set holds the tag at `index`.
     pub fn has(self, index: usize) -> bool {
-        self.0 >> index & 1 == 1
+        (self.0 >> index) & 1 == 1
     }
 }
 
@@ -207,10 +220,10 @@ impl Op {
             Op::Move { to, .. }
             | Op::Binary { to, .. }
             | Op::Pick { to, .. }
-            | Op::Load { to, .. } => Some(to),
-            Op::StoreConditional { stored: to, .. } | Op::Mark { to, .. } | Op::Choose { to } => {
-                Some(to)
-            }
+            | Op::Load { to, .. }
+            | Op::StoreConditional { stored: to, .. }
+            | Op::Mark { to, .. }
+            | Op::Choose { to } => Some(to),
             Op::Store { .. }
             | Op::Fence { .. }
             | Op::Assume { .. }
@@ -223,11 +236,8 @@ impl Op {
     pub fn operands(&self) -> [Operand; 2] {
         let none = Operand::from(0);
         match *self {
-            Op::Move { value, .. }
-            | Op::Assume { condition: value }
-            | Op::Branch {
-                condition: value, ..
-            } => [value, none],
+            Op::Move { value, .. } => [value, none],
+            Op::Assume { condition } | Op::Branch { condition, .. } => [condition, none],
             Op::Binary { left, right, .. } => [left, right],
             Op::Pick { value, by, .. } => [value, by],
             Op::Load { access, .. } => [access.address, none],
@@ -241,13 +251,7 @@ impl Op {
 
     /// The registers that it uses.
     pub fn read(&self) -> impl Iterator<Item = Reg> {
-        self.operands().into_iter().filter_map(|operand| {
-            if let Operand::Reg(reg) = operand {
-                Some(reg)
-            } else {
-                None
-            }
-        })
+        self.operands().into_iter().filter_map(Operand::reg)
     }
 
     /// The access that it makes.
@@ -270,10 +274,11 @@ impl Op {
 
     /// The steps that may follow it, when it is the step at `index`.
     pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
-        (!matches!(self, Op::Jump { .. }))
-            .then_some(index + 1)
-            .into_iter()
-            .chain(self.target())
+        let next = match self {
+            Op::Jump { .. } => None,
+            _ => Some(index + 1),
+        };
+        next.into_iter().chain(self.target())
     }
 }
 

@@ -37,6 +37,11 @@ impl Width {
     pub fn bits(self) -> u32 {
         8 * self.bytes()
     }
+
+    /// A word in which that many low bits are set.
+    pub(crate) fn mask(self) -> u64 {
+        u64::MAX >> (u64::BITS - self.bits())
+    }
 }
 
 /// What a register or a memory cell holds.
@@ -123,10 +128,13 @@ impl BinOp {
         )
     }
 
+    /// The result of `a op b` for two numbers.
     #[inline]
     fn on_numbers(self, a: i64, b: i64) -> Option<i64> {
-        let (ua, ub) = (a as u64, b as u64);
-        let spare = 64u32.wrapping_sub(b as u32);
+        let unsigned_a = a as u64;
+        let unsigned_b = b as u64;
+        // An extension shifts out the bits above the `b` that it keeps, and then shifts back.
+        let dropped_bits = u64::BITS.wrapping_sub(b as u32);
         Some(match self {
             Self::Add => a.wrapping_add(b),
             Self::Sub => a.wrapping_sub(b),
@@ -134,27 +142,30 @@ impl BinOp {
             Self::Div | Self::Rem if b == 0 => return None,
             Self::Div => a.wrapping_div(b),
             Self::Rem => a.wrapping_rem(b),
-            Self::DivUnsigned => ua.checked_div(ub)? as i64,
-            Self::RemUnsigned => ua.checked_rem(ub)? as i64,
+            Self::DivUnsigned => unsigned_a.checked_div(unsigned_b)? as i64,
+            Self::RemUnsigned => unsigned_a.checked_rem(unsigned_b)? as i64,
             Self::And => a & b,
             Self::Or => a | b,
             Self::Xor => a ^ b,
             Self::ShiftLeft => a.wrapping_shl(b as u32),
-            Self::ShiftRight => ua.wrapping_shr(b as u32) as i64,
+            Self::ShiftRight => unsigned_a.wrapping_shr(b as u32) as i64,
             Self::ShiftRightSigned => a.wrapping_shr(b as u32),
             Self::Eq => (a == b).into(),
             Self::Ne => (a != b).into(),
             Self::Less => (a < b).into(),
-            Self::LessUnsigned => (ua < ub).into(),
+            Self::LessUnsigned => (unsigned_a < unsigned_b).into(),
             Self::Min => a.min(b),
             Self::Max => a.max(b),
-            Self::MinUnsigned => ua.min(ub) as i64,
-            Self::MaxUnsigned => ua.max(ub) as i64,
-            Self::ZeroExtend => ua.wrapping_shl(spare).wrapping_shr(spare) as i64,
-            Self::SignExtend => a.wrapping_shl(spare).wrapping_shr(spare),
+            Self::MinUnsigned => unsigned_a.min(unsigned_b) as i64,
+            Self::MaxUnsigned => unsigned_a.max(unsigned_b) as i64,
+            Self::ZeroExtend => unsigned_a
+                .wrapping_shl(dropped_bits)
+                .wrapping_shr(dropped_bits) as i64,
+            Self::SignExtend => a.wrapping_shl(dropped_bits).wrapping_shr(dropped_bits),
         })
     }
 
+    /// The result when an operand is an address or is unresolved, where an identity gives one.
     fn on_symbols(self, left: Word, right: Word) -> Option<Word> {
         use Word::{Address, Int, Unresolved};
         if left == right
@@ -163,7 +174,10 @@ impl BinOp {
             return Some(Int(result));
         }
         Some(match (self, left, right) {
-            (Self::Eq | Self::Ne, ..) => Int((self == Self::Ne).into()),
+            // Equal operands were dealt with above, and a symbol equals nothing but itself.
+            (Self::Eq, ..) => Int(0),
+            (Self::Ne, ..) => Int(1),
+            // With the number on the right, the rules below need no mirror images.
             (_, Int(_), _) if self.commutes() => return self.on_symbols(right, left),
             (_, _, Int(number)) if self.keeps_left(number) => left,
             (Self::And | Self::Mul, _, Int(0)) => Int(0),
@@ -176,9 +190,14 @@ impl BinOp {
             (Self::Add | Self::Sub, Address(loc, offset), Int(number)) => {
                 Address(loc, self.on_numbers(offset, number)?)
             }
-            (Self::Sub, Address(a, x), Address(b, y)) if a == b => Int(x.wrapping_sub(y)),
-            (Self::Less | Self::LessUnsigned, Address(a, x), Address(b, y)) if a == b => {
-                Int((x < y).into())
+            (_, Address(left_loc, left_offset), Address(right_loc, right_offset))
+                if left_loc == right_loc =>
+            {
+                match self {
+                    Self::Sub => Int(left_offset.wrapping_sub(right_offset)),
+                    Self::Less | Self::LessUnsigned => Int((left_offset < right_offset).into()),
+                    _ => return None,
+                }
             }
             _ => return None,
         })

@@ -4,12 +4,15 @@ mod observe;
 mod reinterpret;
 mod undefined;
 
-pub(crate) use reinterpret::{PointerUse, Purpose};
+pub(crate) use reinterpret::{PointerAction, PointerUse};
 
 use crate::analysis::Values;
 use crate::c::Macros;
-use crate::ir::{BinOp, Builder, Loc, Names, Operand, Reg, Undefined, Width, Word};
+use crate::ir::{
+    BinOp, Builder, DeclaredType, Loc, Operand, Reg, SharedNames, Step, Undefined, Width, Word,
+};
 use crate::{Location, Program, RegisterView, Test, Type};
+use itertools::Itertools;
 use litmuskit_format::{
     Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
 };
@@ -27,15 +30,12 @@ pub trait Lower {
 
 impl Lower for Test {
     fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError> {
-        let mut lowering = Lowering::run(self, macros, false)?;
+        let mut lowering = TestLowering::run(self, macros, Reads::AsStored)?;
         // Few tests read a location at another type than its own, so only those pay for
         // conversions.
-        if reinterpret::needs_conversion(
-            &lowering.program,
-            &lowering.integer_locations(),
-            &lowering.pointer_uses,
-        )? {
-            lowering = Lowering::run(self, macros, true)?;
+        let integers = lowering.integer_locations();
+        if reinterpret::needs_conversion(&lowering.program, &integers, &lowering.pointer_uses)? {
+            lowering = TestLowering::run(self, macros, Reads::Converted)?;
         }
         for (thread, results) in (0..).map(ThreadId).zip(&lowering.undefined) {
             undefined::check(&lowering.program, thread, results)?;
@@ -46,26 +46,48 @@ impl Lower for Test {
 
 /// Whether a value is a number that does not fit 32 bits, signed or unsigned.
 fn is_wide(value: &Value) -> bool {
-    matches!(value, Value::Int(number) if !(i128::from(i32::MIN)..=u32::MAX.into()).contains(number))
+    let narrow = i128::from(i32::MIN)..=i128::from(u32::MAX);
+    matches!(value, Value::Int(number) if !narrow.contains(number))
 }
 
-struct Lowering<'a> {
+/// What a read in C does with the value that it gets from memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reads {
+    /// It takes it as it is.
+    AsStored,
+    /// It converts it to the type that it reads at.
+    Converted,
+}
+
+/// The type that a register is read at in final states.
+struct RegisterType {
+    thread: ThreadId,
+    reg: Reg,
+    ty: Type,
+}
+
+/// A test on its way to becoming a program.
+struct TestLowering<'a> {
     test: &'a Test,
-    names: Names,
-    register_types: Vec<(ThreadId, Reg, Type)>,
-    /// The types that C declarations give variables and locations.
-    code_types: Vec<(ThreadId, Operand, Type)>,
-    pointer_uses: Vec<(ThreadId, PointerUse)>,
-    /// The undefined results of each thread.
+    names: SharedNames,
+    /// The types of registers. Where a register has several entries, the first counts.
+    register_types: Vec<RegisterType>,
+    /// For each thread, the types that its C declarations give variables and locations.
+    code_types: Vec<Vec<DeclaredType>>,
+    /// For each thread, its uses of C pointers.
+    pointer_uses: Vec<Vec<PointerUse>>,
+    /// For each thread, its undefined results.
     undefined: Vec<Vec<Undefined>>,
+    /// The result so far.
     program: Program,
 }
 
-impl<'a> Lowering<'a> {
-    fn run(test: &'a Test, macros: &Macros, converts_reads: bool) -> Result<Self, SyntaxError> {
-        let mut lowering = Lowering {
+impl<'a> TestLowering<'a> {
+    /// Lowers the whole of a test.
+    fn run(test: &'a Test, macros: &Macros, reads: Reads) -> Result<Self, SyntaxError> {
+        let mut lowering = TestLowering {
             test,
-            names: Names::default(),
+            names: SharedNames::default(),
             register_types: Vec::new(),
             code_types: Vec::new(),
             pointer_uses: Vec::new(),
@@ -83,85 +105,83 @@ impl<'a> Lowering<'a> {
                 warnings: Vec::new(),
             },
         };
-        lowering.code(macros, converts_reads)?;
-        lowering.initial_state()?;
+        for thread in (0..).map(ThreadId).take(test.threads.len()) {
+            lowering.lower_thread(thread, macros, reads)?;
+        }
+        lowering.set_initial_state()?;
         lowering.adopt_code_types();
         lowering.check_names()?;
-        lowering.question()?;
+        lowering.lower_observations()?;
         lowering.finish()?;
         Ok(lowering)
     }
 
-    fn code(&mut self, macros: &Macros, converts_reads: bool) -> Result<(), SyntaxError> {
-        for (number, lines) in self.test.threads.iter().enumerate() {
-            let mut ir = Builder::new(
-                &mut self.names,
-                macros,
-                self.test.arch.register_count(),
-                lines.len(),
-            );
-            ir.converts_reads = converts_reads;
-            for init in self
-                .test
-                .init
-                .iter()
-                .filter(|_| self.test.arch.has_functions())
-            {
-                if let Place::Register(thread, name) = &init.place
-                    && thread.index() == number
+    /// Translates the code of the next thread.
+    fn lower_thread(
+        &mut self,
+        thread: ThreadId,
+        macros: &Macros,
+        reads: Reads,
+    ) -> Result<(), SyntaxError> {
+        let arch = self.test.arch;
+        let lines = &self.test.threads[thread.index()];
+        let mut ir = Builder::new(&mut self.names, macros, arch.register_count(), lines.len());
+        ir.converts_reads = reads == Reads::Converted;
+        if arch.has_functions() {
+            // A function may use a variable that only the initial state declares.
+            for init in &self.test.init {
+                if let Place::Register(owner, name) = &init.place
+                    && *owner == thread
                 {
                     ir.variable(name);
                 }
             }
-            for (index, line) in lines.iter().enumerate() {
-                ir.start_line(index, line.span);
-                match &line.item {
-                    Item::Label(name) => ir.define(name),
-                    Item::Instruction(instruction) => instruction.operation().lower(&mut ir),
-                }
-                .map_err(|error| ir.span.error(error))?;
-            }
-            let thread = ThreadId(number as u16);
-            self.code_types.extend(
-                ir.types
-                    .drain(..)
-                    .map(|(operand, ty)| (thread, operand, ty)),
-            );
-            self.pointer_uses
-                .extend(ir.pointer_uses.drain(..).map(|pointer| (thread, pointer)));
-            self.undefined.push(std::mem::take(&mut ir.undefined));
-            self.program.threads.push(ir.finish()?);
         }
+        for (index, line) in lines.iter().enumerate() {
+            ir.start_line(index, line.span);
+            let lowered = match &line.item {
+                Item::Label(name) => ir.define(name),
+                Item::Instruction(instruction) => instruction.operation().lower(&mut ir),
+            };
+            lowered.map_err(|error| ir.span.error(error))?;
+        }
+        self.code_types.push(std::mem::take(&mut ir.types));
+        self.pointer_uses.push(std::mem::take(&mut ir.pointer_uses));
+        self.undefined.push(std::mem::take(&mut ir.undefined));
+        self.program.threads.push(ir.finish()?);
         Ok(())
     }
 
     /// Gives every name that was met so far its location.
     fn add_locations(&mut self) {
-        let new = self.names.locations[self.program.locations.len()..]
-            .iter()
-            .map(|name| Location {
-                name: name.clone(),
-                ty: Type::UNDECLARED,
-                width: Width::Word,
-                initial: vec![Word::Int(0)],
-                is_array: false,
-            });
-        self.program.locations.extend(new);
+        let new_names = &self.names.locations[self.program.locations.len()..];
+        let new_locations = new_names.iter().map(|name| Location {
+            name: name.clone(),
+            ty: Type::UNDECLARED,
+            width: Width::Word,
+            initial: vec![Word::Int(0)],
+            is_array: false,
+        });
+        self.program.locations.extend(new_locations);
     }
 
+    /// The location of that name, which is added to the program if it is new.
     fn location(&mut self, name: &str) -> Loc {
         let loc = self.names.location(name);
         self.add_locations();
         loc
     }
 
+    /// Gives a location 64 bits, unless the test declares its type.
     fn widen(&mut self, loc: Loc) {
         let location = &mut self.program.locations[loc.index()];
         if !location.ty.declared {
-            (location.ty, location.width) = (Type::WIDE, Width::Double);
+            location.ty = Type::WIDE;
+            location.width = Width::Double;
         }
     }
 
+    /// The word for a value that is no array.
     fn word(&mut self, value: &Value) -> Result<Word, Syntax> {
         match value {
             Value::Int(number) => Ok(Word::Int(*number as i64)),
@@ -171,17 +191,19 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    /// What a register's name stands for in a thread.
     fn register(&mut self, thread: ThreadId, name: &Name) -> Result<RegisterView, Syntax> {
         let arch = self.test.arch;
-        let code = self.program.threads.get_mut(thread.index());
-        let code = code.ok_or_else(|| Syntax::unknown("thread", thread.to_string()))?;
+        let Some(code) = self.program.threads.get_mut(thread.index()) else {
+            return Err(Syntax::unknown("thread", thread.to_string()));
+        };
         let whole = |reg| RegisterView {
             reg,
             canonical: name.clone(),
             width: Width::Double,
             shift: 0,
         };
-        if let Some(&(_, reg)) = code.variables.iter().find(|(known, _)| known == name) {
+        if let Some(reg) = code.variable(name) {
             return Ok(whole(reg));
         }
         if let Some(view) = arch.register(name.trim_start_matches('%')) {
@@ -191,35 +213,24 @@ impl<'a> Lowering<'a> {
             return Err(Syntax::unknown("register", name.clone()));
         }
         // A variable that the code never mentions keeps its initial value.
-        let reg =
-            Reg(u16::try_from(code.registers)
-                .map_err(|_| Syntax::unknown("variable", name.clone()))?);
+        let Ok(number) = u16::try_from(code.registers) else {
+            return Err(Syntax::unknown("variable", name.clone()));
+        };
+        let reg = Reg(number);
         code.registers += 1;
         code.variables.push((name.clone(), reg));
         Ok(whole(reg))
     }
 
-    fn initial_state(&mut self) -> Result<(), SyntaxError> {
+    /// Applies every entry of the initial state.
+    fn set_initial_state(&mut self) -> Result<(), SyntaxError> {
         let entries = &self.test.init;
-        let mut set = Vec::from_iter(entries.iter().filter(|init| init.value.is_some()));
-        set.sort_by_key(|init| &init.place);
-        if let Some(pair) = set
-            .windows(2)
-            .find(|pair| pair[0].place == pair[1].place && pair[0].value != pair[1].value)
-        {
-            let name = pair[1].place.to_string().into();
-            return Err(pair[1].span.error(Syntax::Duplicate {
-                kind: "the initial value of",
-                name,
-            }));
-        }
+        refuse_conflicting_values(entries)?;
         // Arrays are declared before their elements are set, whatever the order of the entries.
         let is_element = |init: &&Init| matches!(init.place, Place::Element(..));
-        for init in entries
-            .iter()
-            .filter(|init| !is_element(init))
-            .chain(entries.iter().filter(is_element))
-        {
+        let wholes = entries.iter().filter(|init| !is_element(init));
+        let elements = entries.iter().filter(is_element);
+        for init in wholes.chain(elements) {
             self.initialise(init)
                 .map_err(|error| init.span.error(error))?;
         }
@@ -230,48 +241,44 @@ impl<'a> Lowering<'a> {
     /// `int`.
     fn adopt_code_types(&mut self) {
         self.add_locations();
-        let int = Type {
-            declared: true,
-            ..Type::UNDECLARED
-        };
-        let types = &self.code_types;
-        for &(thread, operand, ty) in types.iter().filter(|entry| entry.2 != int) {
-            match operand {
-                Operand::Reg(reg) => self.register_types.push((thread, reg, ty)),
-                Operand::Const(_)
-                    if types
-                        .iter()
-                        .any(|other| other.1 == operand && other.2 != ty) => {}
-                Operand::Const(Word::Address(loc, _))
-                    if !self.program.locations[loc.index()].ty.declared =>
-                {
-                    self.program.locations[loc.index()].ty = ty;
+        for (thread, types) in (0..).map(ThreadId).zip(&self.code_types) {
+            for &DeclaredType { holder, ty } in types {
+                if ty == Type::INT {
+                    continue;
                 }
-                Operand::Const(_) => {}
+                match holder {
+                    Operand::Reg(reg) => self.register_types.push(RegisterType { thread, reg, ty }),
+                    Operand::Const(Word::Address(loc, _)) => {
+                        let mut all_types = self.code_types.iter().flatten();
+                        let is_disputed =
+                            all_types.any(|other| other.holder == holder && other.ty != ty);
+                        let location = &mut self.program.locations[loc.index()];
+                        if !is_disputed && !location.ty.declared {
+                            location.ty = ty;
+                        }
+                    }
+                    Operand::Const(_) => {}
+                }
             }
         }
     }
 
     /// The locations of a C test that a declaration or a parameter gives an integer type.
     fn integer_locations(&self) -> Vec<Loc> {
-        if self.pointer_uses.is_empty() {
+        // They matter only to the check of pointers.
+        if self.pointer_uses.iter().all(Vec::is_empty) {
             return Vec::new();
         }
         let mut integers = Vec::new();
         for (loc, location) in (0..).map(Loc).zip(&self.program.locations) {
-            let is_named =
-                |init: &&Init| matches!(&init.place, Place::Memory(name) if *name == location.name);
-            let is_pointer = self
-                .test
-                .init
-                .iter()
-                .filter(is_named)
-                .any(|init| init.declared.pointer);
+            let declares_pointer = |init: &Init| {
+                init.declared.pointer
+                    && matches!(&init.place, Place::Memory(name) if *name == location.name)
+            };
+            let is_pointer = self.test.init.iter().any(declares_pointer);
             let address = Operand::Const(Word::Address(loc, 0));
-            let is_parameter = self
-                .code_types
-                .iter()
-                .any(|&(_, operand, _)| operand == address);
+            let mut code_types = self.code_types.iter().flatten();
+            let is_parameter = code_types.any(|declared| declared.holder == address);
             if !is_pointer && (location.ty.declared || is_parameter) {
                 integers.push(loc);
             }
@@ -279,6 +286,7 @@ impl<'a> Lowering<'a> {
         integers
     }
 
+    /// Applies one entry of the initial state.
     fn initialise(&mut self, init: &Init) -> Result<(), Syntax> {
         let ty = match &init.declared.name {
             _ if init.declared.pointer => Some(Type::POINTER),
@@ -286,73 +294,75 @@ impl<'a> Lowering<'a> {
             Some(name) => Some(Type::parse(name)?),
             None => None,
         };
+        let value = init.value.as_ref();
         match &init.place {
-            Place::Register(thread, name) => {
-                self.set_register(*thread, name, ty, init.value.as_ref())
-            }
+            Place::Register(thread, name) => self.set_register(*thread, name, ty, value)?,
             Place::Symbolic(name) => {
+                // It stands for that register in every thread that uses it.
                 let name = smol_str::format_smolstr!("%{name}");
-                for index in 0..self.program.threads.len() {
-                    if self.program.threads[index]
-                        .variables
-                        .iter()
-                        .any(|(known, _)| *known == name)
-                    {
-                        self.set_register(ThreadId(index as u16), &name, ty, init.value.as_ref())?;
+                for thread in (0..).map(ThreadId).take(self.program.threads.len()) {
+                    let code = &self.program.threads[thread.index()];
+                    if code.variable(&name).is_some() {
+                        self.set_register(thread, &name, ty, value)?;
                     }
                 }
-                Ok(())
             }
             Place::Memory(name) => {
                 let loc = self.location(name);
-                let location = &mut self.program.locations[loc.index()];
-                if let Some(ty) = ty {
-                    (location.ty, location.width) = (ty, ty.width);
+                self.declare_location(loc, ty, init.declared.length);
+                let elements = value.map_or(&[][..], Value::elements);
+                for (index, element) in (0..).zip(elements) {
+                    self.set_element(loc, index, element)?;
                 }
-                if let Some(length) = init.declared.length {
-                    location.is_array = true;
-                    location
-                        .initial
-                        .resize(length.max(1) as usize, Word::Int(0));
-                }
-                let values = match &init.value {
-                    Some(Value::Array(values)) => &values[..],
-                    value => value.as_slice(),
-                };
-                values
-                    .iter()
-                    .zip(0..)
-                    .try_for_each(|(value, index)| self.set_element(loc, index, value))
             }
             Place::Element(name, index) => {
                 let loc = self.location(name);
-                init.value
-                    .iter()
-                    .try_for_each(|value| self.set_element(loc, *index, value))
+                if let Some(value) = value {
+                    self.set_element(loc, *index, value)?;
+                }
             }
-        }
-    }
-
-    fn check_index(&self, loc: Loc, index: u32) -> Result<(), Syntax> {
-        let Location { name, initial, .. } = &self.program.locations[loc.index()];
-        if index as usize >= initial.len() {
-            return Err(Syntax::invalid(format!(
-                "`{name}` has no element {index}: its length is {}",
-                initial.len()
-            )));
         }
         Ok(())
     }
 
+    /// Gives a location the type and the length that its declaration has, if it has them.
+    fn declare_location(&mut self, loc: Loc, ty: Option<Type>, length: Option<u32>) {
+        let location = &mut self.program.locations[loc.index()];
+        if let Some(ty) = ty {
+            location.ty = ty;
+            location.width = ty.width;
+        }
+        if let Some(length) = length {
+            location.is_array = true;
+            location
+                .initial
+                .resize(length.max(1) as usize, Word::Int(0));
+        }
+    }
+
+    /// Fails unless the location has an element at `index`.
+    fn check_index(&self, loc: Loc, index: u32) -> Result<(), Syntax> {
+        let Location { name, initial, .. } = &self.program.locations[loc.index()];
+        let length = initial.len();
+        if index as usize >= length {
+            let rule = format!("`{name}` has no element {index}: its length is {length}");
+            return Err(Syntax::invalid(rule));
+        }
+        Ok(())
+    }
+
+    /// Sets the initial value of one element of a location.
     fn set_element(&mut self, loc: Loc, index: u32, value: &Value) -> Result<(), Syntax> {
         self.check_index(loc, index)?;
-        self.program.locations[loc.index()].initial[index as usize] = self.word(value)?;
+        let word = self.word(value)?;
+        self.program.locations[loc.index()].initial[index as usize] = word;
         if is_wide(value) {
             self.widen(loc);
         }
         Ok(())
     }
 
+    /// Gives a register, or the part of one that `name` covers, a type and an initial value.
     fn set_register(
         &mut self,
         thread: ThreadId,
@@ -361,28 +371,30 @@ impl<'a> Lowering<'a> {
         value: Option<&Value>,
     ) -> Result<(), Syntax> {
         let view = self.register(thread, name)?;
-        self.register_types
-            .extend(ty.map(|ty| (thread, view.reg, ty)));
+        let reg = view.reg;
+        if let Some(ty) = ty {
+            self.register_types.push(RegisterType { thread, reg, ty });
+        }
         let Some(value) = value else { return Ok(()) };
         let mut word = self.word(value)?;
         let initial = &mut self.program.threads[thread.index()].initial;
-        let before = initial
-            .iter()
-            .position(|&(reg, _)| reg == view.reg)
-            .map(|index| initial.swap_remove(index).1);
-        if let Word::Int(bits) = &mut word {
-            let mask = ((u64::MAX >> (64 - view.width.bits())) << view.shift) as i64;
-            let others = if let Some(Word::Int(before)) = before {
-                before & !mask
-            } else {
-                0
-            };
-            *bits = others | *bits << view.shift & mask;
+        // An earlier entry may have set another part of the same register.
+        let mut earlier_bits = 0;
+        if let Some(index) = initial.iter().position(|&(known, _)| known == reg) {
+            let (_, earlier) = initial.swap_remove(index);
+            if let Word::Int(bits) = earlier {
+                earlier_bits = bits;
+            }
         }
-        initial.push((view.reg, word));
+        if let Word::Int(bits) = word {
+            let mask = (view.width.mask() << view.shift) as i64;
+            word = Word::Int((earlier_bits & !mask) | ((bits << view.shift) & mask));
+        }
+        initial.push((reg, word));
         Ok(())
     }
 
+    /// Settles the size of each location, now that nothing can add one.
     fn finish(&mut self) -> Result<(), SyntaxError> {
         self.add_locations();
         let program = &mut self.program;
@@ -397,10 +409,9 @@ impl<'a> Lowering<'a> {
             // C converts each value as it stores it, and may keep a pointer anywhere.
             for location in &mut program.locations {
                 location.width = Width::Double;
-                location
-                    .initial
-                    .iter_mut()
-                    .for_each(|word| *word = location.ty.normal(*word));
+                for word in &mut location.initial {
+                    *word = location.ty.normal(*word);
+                }
             }
         }
         widen_undeclared(program);
@@ -414,39 +425,42 @@ impl<'a> Lowering<'a> {
     }
 }
 
+/// Fails if two entries of an initial state give one place different values.
+fn refuse_conflicting_values(entries: &[Init]) -> Result<(), SyntaxError> {
+    let mut with_values = Vec::from_iter(entries.iter().filter(|init| init.value.is_some()));
+    with_values.sort_by_key(|init| &init.place);
+    for (earlier, later) in with_values.into_iter().tuple_windows() {
+        if earlier.place == later.place && earlier.value != later.value {
+            return Err(later.span.error(Syntax::Duplicate {
+                kind: "the initial value of",
+                name: later.place.to_string().into(),
+            }));
+        }
+    }
+    Ok(())
+}
+
 /// Gives 8 bytes to each undeclared location that an 8-byte access may reach.
 fn widen_undeclared(program: &mut Program) {
-    if program
-        .locations
-        .iter()
-        .all(|location| location.ty.declared || location.width == Width::Double)
-    {
-        return;
-    }
-    let is_double = |step: &crate::ir::Step| {
-        step.op
-            .access()
-            .is_some_and(|access| access.width == Some(Width::Double))
+    let may_widen = |location: &Location| !location.ty.declared && location.width != Width::Double;
+    let is_double = |step: &Step| {
+        let width = step.op.access().and_then(|access| access.width);
+        width == Some(Width::Double)
     };
-    if !program
-        .threads
-        .iter()
-        .flat_map(|thread| &thread.steps)
-        .any(is_double)
-    {
+    // Most tests can do without the analysis of values.
+    let mut all_steps = program.threads.iter().flat_map(|code| &code.steps);
+    if !program.locations.iter().any(may_widen) || !all_steps.any(is_double) {
         return;
     }
     let values = Values::of(program);
-    for (number, thread) in program.threads.iter().enumerate() {
-        for (index, _) in thread
-            .steps
-            .iter()
-            .enumerate()
-            .filter(|(_, step)| is_double(step))
-        {
-            for loc in values.address(ThreadId(number as u16), index).locations() {
+    for (thread, code) in (0..).map(ThreadId).zip(&program.threads) {
+        for (index, step) in code.steps.iter().enumerate() {
+            if !is_double(step) {
+                continue;
+            }
+            for loc in values.address(thread, index).locations() {
                 let location = &mut program.locations[loc.index()];
-                if !location.ty.declared {
+                if may_widen(location) {
                     location.width = Width::Double;
                 }
             }

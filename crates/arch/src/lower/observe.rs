@@ -1,32 +1,74 @@
 //! Turns the places that a test observes into slots, and its propositions into comparisons of
 //! slots.
 
-use super::{Lowering, is_wide};
+use super::{RegisterType, TestLowering, is_wide};
 use crate::ir::Width;
 use crate::{Column, Compare, Slot, Storage, Thread, Type};
-use litmuskit_format::{Atom, Place, Prop, Span, Syntax, SyntaxError, Term, Value, limits};
+use litmuskit_format::{
+    Atom, Name, Place, Prop, Span, Syntax, SyntaxError, Term, ThreadId, Value, limits,
+};
 use smallvec::{SmallVec, smallvec};
 
 /// A place with its names resolved.
-struct Resolved {
+struct ResolvedPlace {
+    /// Its name in logs: for a part of a register, the name of the whole.
     canonical: Place,
+    /// Its slot, or those of its elements.
     slots: SmallVec<[Slot; 1]>,
+    /// Whether it is a whole array.
     is_array: bool,
 }
 
-impl Lowering<'_> {
-    /// Looks for names that only the test's last lines have. Such a place holds 0, which would make
-    /// a misspelt condition look like one that never holds.
-    pub(super) fn check_names(&mut self) -> Result<(), SyntaxError> {
+/// A place that states show.
+struct ShownPlace<'a> {
+    /// The place as the test names it.
+    written: &'a Place,
+    resolved: ResolvedPlace,
+}
+
+impl ShownPlace<'_> {
+    /// The name of its column, among `all` the places shown. A part of a register goes by the name
+    /// of the whole, unless it is not the low part or another part is shown too.
+    fn heading(&self, all: &[ShownPlace]) -> &Place {
+        let canonical = &self.resolved.canonical;
+        let namesakes = all
+            .iter()
+            .filter(|other| other.resolved.canonical == *canonical);
+        let is_shared = namesakes.count() > 1;
+        let is_shifted = self.resolved.slots[0].shift > 0;
+        if is_shared || is_shifted {
+            self.written
+        } else {
+            canonical
+        }
+    }
+}
+
+impl<'a> TestLowering<'a> {
+    /// The atoms of the filter, and then those of the condition.
+    fn atoms(&self) -> Vec<&'a Atom> {
         let test = self.test;
         let mut atoms = Vec::new();
         for prop in test.filter.iter().chain([&test.condition.prop]) {
             prop.for_each_atom(&mut |atom| atoms.push(atom));
         }
-        for atom in atoms {
-            let absent = Vec::from_iter(atom.places().filter(|place| self.is_absent(place)));
-            for place in absent {
-                self.note_absent(place, atom.span)?;
+        atoms
+    }
+
+    fn warn(&mut self, span: Span, message: String) {
+        let warning = span.error(Syntax::invalid(message));
+        self.program.warnings.push(warning);
+    }
+
+    /// Looks for names that only the test's last lines have. Such a place holds 0, which would make
+    /// a misspelt condition look like one that never holds.
+    pub(super) fn check_names(&mut self) -> Result<(), SyntaxError> {
+        let test = self.test;
+        for atom in self.atoms() {
+            for place in atom.places() {
+                if self.is_absent(place) {
+                    self.note_absent(place, atom.span)?;
+                }
             }
             if let Term::Value(Value::Address(name, _)) = &atom.equals
                 && !self.names.locations.contains(name)
@@ -36,10 +78,7 @@ impl Lowering<'_> {
         }
         for (place, span) in &test.locations {
             if self.is_absent(place) {
-                let slip = format!("{}, so it is shown as 0", absence(place));
-                self.program
-                    .warnings
-                    .push(span.error(Syntax::invalid(slip)));
+                self.warn(*span, format!("{}, so it is shown as 0", absence(place)));
             }
         }
         Ok(())
@@ -52,10 +91,8 @@ impl Lowering<'_> {
         if self.test.arch.has_functions() || matches!(place, Place::Register(..)) {
             return Err(span.error(absence(place)));
         }
-        let slip = format!("{}, so it is a new one that holds 0", absence(place));
-        self.program
-            .warnings
-            .push(span.error(Syntax::invalid(slip)));
+        let message = format!("{}, so it is a new one that holds 0", absence(place));
+        self.warn(span, message);
         Ok(())
     }
 
@@ -65,7 +102,7 @@ impl Lowering<'_> {
         match place {
             Place::Register(thread, name) => {
                 let is_variable = arch.has_functions() || name.starts_with('%');
-                let lacks = |code: &Thread| code.variables.iter().all(|(known, _)| known != name);
+                let lacks = |code: &Thread| code.variable(name).is_none();
                 is_variable
                     && arch.register(name.trim_start_matches('%')).is_none()
                     && self.program.threads.get(thread.index()).is_some_and(lacks)
@@ -75,140 +112,137 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn question(&mut self) -> Result<(), SyntaxError> {
+    /// Gives the program its slots, its columns, its condition and its filter.
+    pub(super) fn lower_observations(&mut self) -> Result<(), SyntaxError> {
         self.widen_compared()?;
-        let mut shown: Vec<(&Place, Resolved)> = Vec::new();
-        let mut words = 0;
-        for (place, span) in self.test.observed() {
-            if !shown.iter().any(|&(seen, _)| seen == place) {
-                let resolved = self.resolve(place, span)?;
-                words += resolved.slots.len();
-                within_limit(words, span)?;
-                if !shown.iter().any(|(_, seen)| {
-                    seen.canonical == resolved.canonical && seen.slots == resolved.slots
-                }) {
-                    shown.push((place, resolved));
-                }
+        let shown = self.shown_places()?;
+        self.add_columns(&shown);
+        let test = self.test;
+        self.program.condition = self.lower_prop(&test.condition.prop)?;
+        if let Some(filter) = &test.filter {
+            self.program.filter = Some(self.lower_prop(filter)?);
+        }
+        Ok(())
+    }
+
+    /// The places that states show, each once, even if the test has two names for it.
+    fn shown_places(&mut self) -> Result<Vec<ShownPlace<'a>>, SyntaxError> {
+        let mut shown: Vec<ShownPlace> = Vec::new();
+        let mut slot_count = 0;
+        for (written, span) in self.test.observed() {
+            if shown.iter().any(|seen| seen.written == written) {
+                continue;
+            }
+            let resolved = self.resolve(written, span)?;
+            slot_count += resolved.slots.len();
+            check_slot_count(slot_count, span)?;
+            let is_alias = shown.iter().any(|seen| {
+                seen.resolved.canonical == resolved.canonical
+                    && seen.resolved.slots == resolved.slots
+            });
+            if !is_alias {
+                shown.push(ShownPlace { written, resolved });
             }
         }
+        Ok(shown)
+    }
+
+    /// Adds a column and its slots for each place, in the order of logs.
+    fn add_columns(&mut self, shown: &[ShownPlace]) {
         let mut columns = Vec::with_capacity(shown.len());
-        for (written, resolved) in &shown {
-            // Two parts of one register cannot both go by its name.
-            let shared = shown
-                .iter()
-                .filter(|(_, other)| other.canonical == resolved.canonical)
-                .count()
-                > 1;
-            columns.push((
-                if shared || resolved.slots[0].shift > 0 {
-                    written
-                } else {
-                    &resolved.canonical
-                },
-                resolved,
-            ));
+        for place in shown {
+            columns.push((place.heading(shown), &place.resolved));
         }
-        columns.sort_by_key(|&(place, _)| log_order(place));
-        for (place, resolved) in columns {
+        columns.sort_by_key(|&(heading, _)| log_order(heading));
+        for (heading, resolved) in columns {
             let start = self.program.slots.len();
             self.program.slots.extend(resolved.slots.iter().copied());
-            let slots = start..self.program.slots.len();
             self.program.columns.push(Column {
-                place: place.clone(),
-                slots,
+                place: heading.clone(),
+                slots: start..self.program.slots.len(),
                 is_array: resolved.is_array,
             });
         }
-        let test = self.test;
-        self.program.condition = test
-            .condition
-            .prop
-            .substitute(&mut |atom| self.compare(atom))?;
-        if let Some(filter) = &test.filter {
-            self.program.filter = Some(filter.substitute(&mut |atom| self.compare(atom))?);
-        }
-        Ok(())
     }
 
     /// Gives 64 bits to each undeclared place that is compared with a number that needs them.
     fn widen_compared(&mut self) -> Result<(), SyntaxError> {
-        let mut wide = Vec::new();
-        for prop in self.test.filter.iter().chain([&self.test.condition.prop]) {
-            prop.for_each_atom(&mut |atom| {
-                wide.extend(
-                    matches!(&atom.equals, Term::Value(value) if is_wide(value)).then_some(atom),
-                )
-            });
-        }
-        for atom in wide {
-            match self.resolve(&atom.place, atom.span)?.slots[0] {
-                Slot {
-                    ty: Type { declared: true, .. },
-                    ..
+        for atom in self.atoms() {
+            if !matches!(&atom.equals, Term::Value(value) if is_wide(value)) {
+                continue;
+            }
+            let slot = self.resolve(&atom.place, atom.span)?.slots[0];
+            if slot.ty.declared || slot.ty == Type::WIDE {
+                continue;
+            }
+            match slot.storage {
+                Storage::Register(thread, reg) => {
+                    let ty = Type::WIDE;
+                    self.register_types.push(RegisterType { thread, reg, ty });
                 }
-                | Slot { ty: Type::WIDE, .. } => {}
-                Slot {
-                    storage: Storage::Register(thread, reg),
-                    ..
-                } => self.register_types.push((thread, reg, Type::WIDE)),
-                Slot {
-                    storage: Storage::Memory(loc, _),
-                    ..
-                } => self.widen(loc),
+                Storage::Memory(loc, _) => self.widen(loc),
             }
         }
         Ok(())
     }
 
-    fn resolve(&mut self, place: &Place, span: Span) -> Result<Resolved, SyntaxError> {
-        let (name, index) = match place {
-            Place::Register(thread, name) => {
-                let view = self
-                    .register(*thread, name)
-                    .map_err(|error| span.error(error))?;
-                let declared = self
-                    .register_types
-                    .iter()
-                    .find(|entry| (entry.0, entry.1) == (*thread, view.reg));
-                let mut ty = declared.map_or(Type::UNDECLARED, |entry| entry.2);
-                if view.width < ty.width || view.width < Width::Double && !ty.declared {
-                    ty = Type {
-                        width: view.width,
-                        declared: true,
-                        ..ty
-                    };
-                }
-                let slot = Slot {
-                    storage: Storage::Register(*thread, view.reg),
-                    shift: view.shift,
-                    ty,
-                };
-                let canonical = Place::Register(*thread, view.canonical);
-                return Ok(Resolved {
-                    canonical,
-                    slots: smallvec![slot],
-                    is_array: false,
-                });
-            }
+    /// Finds where a place is kept, and at what type. An error points to `span`.
+    fn resolve(&mut self, place: &Place, span: Span) -> Result<ResolvedPlace, SyntaxError> {
+        let resolved = match place {
+            Place::Register(thread, name) => self.resolve_register(*thread, name),
+            Place::Memory(name) => self.resolve_memory(place, name, None),
+            Place::Element(name, index) => self.resolve_memory(place, name, Some(*index)),
             Place::Symbolic(name) => {
-                return Err(span.error(Syntax::invalid(format!(
-                    "say whose register this is, as in `0:%{name}`"
-                ))));
+                let advice = format!("say whose register this is, as in `0:%{name}`");
+                Err(Syntax::invalid(advice))
             }
-            Place::Memory(name) => (name, None),
-            Place::Element(name, index) => (name, Some(*index)),
         };
+        resolved.map_err(|error| span.error(error))
+    }
+
+    fn resolve_register(&mut self, thread: ThreadId, name: &Name) -> Result<ResolvedPlace, Syntax> {
+        let view = self.register(thread, name)?;
+        let is_own = |entry: &&RegisterType| entry.thread == thread && entry.reg == view.reg;
+        let entry = self.register_types.iter().find(is_own);
+        let mut ty = entry.map_or(Type::UNDECLARED, |entry| entry.ty);
+        // The name of a part of a register declares its width, unless a narrower one is declared.
+        let is_part = view.width < Width::Double;
+        if view.width < ty.width || (is_part && !ty.declared) {
+            ty.width = view.width;
+            ty.declared = true;
+        }
+        let slot = Slot {
+            storage: Storage::Register(thread, view.reg),
+            shift: view.shift,
+            ty,
+        };
+        Ok(ResolvedPlace {
+            canonical: Place::Register(thread, view.canonical),
+            slots: smallvec![slot],
+            is_array: false,
+        })
+    }
+
+    /// Resolves `place`, which is the location `name` or, with an `index`, one element of it.
+    fn resolve_memory(
+        &mut self,
+        place: &Place,
+        name: &Name,
+        index: Option<u32>,
+    ) -> Result<ResolvedPlace, Syntax> {
         let loc = self.location(name);
-        self.check_index(loc, index.unwrap_or(0))
-            .map_err(|error| span.error(error))?;
+        self.check_index(loc, index.unwrap_or(0))?;
         let location = &self.program.locations[loc.index()];
-        let indices = index.map_or(0..location.initial.len() as u32, |index| index..index + 1);
+        let indices = match index {
+            Some(index) => index..index + 1,
+            None => 0..location.initial.len() as u32,
+        };
         let slots = indices.map(|index| Slot {
             storage: Storage::Memory(loc, index),
             shift: 0,
             ty: location.ty,
         });
-        Ok(Resolved {
+        Ok(ResolvedPlace {
             canonical: place.clone(),
             slots: slots.collect(),
             is_array: location.is_array && index.is_none(),
@@ -218,63 +252,61 @@ impl Lowering<'_> {
     /// The indices of a place's slots, which are added if no column shows them.
     fn slots(&mut self, place: &Place, span: Span) -> Result<SmallVec<[usize; 1]>, SyntaxError> {
         let resolved = self.resolve(place, span)?;
-        within_limit(self.program.slots.len(), span)?;
-        let slots = &mut self.program.slots;
-        let index = |slot: Slot| {
-            slots
-                .iter()
-                .position(|&known| known == slot)
-                .unwrap_or_else(|| {
-                    slots.push(slot);
-                    slots.len() - 1
-                })
-        };
-        Ok(resolved.slots.into_iter().map(index).collect())
+        let known_slots = &mut self.program.slots;
+        check_slot_count(known_slots.len(), span)?;
+        let mut indices = SmallVec::new();
+        for slot in resolved.slots {
+            if let Some(index) = known_slots.iter().position(|&known| known == slot) {
+                indices.push(index);
+            } else {
+                indices.push(known_slots.len());
+                known_slots.push(slot);
+            }
+        }
+        Ok(indices)
     }
 
-    fn compare(&mut self, atom: &Atom) -> Result<Prop<Compare>, SyntaxError> {
+    fn lower_prop(&mut self, prop: &Prop<Atom>) -> Result<Prop<Compare>, SyntaxError> {
+        prop.substitute(&mut |atom| self.lower_atom(atom))
+    }
+
+    /// The comparison that an atom stands for. One of arrays compares every element.
+    fn lower_atom(&mut self, atom: &Atom) -> Result<Prop<Compare>, SyntaxError> {
         let slots = self.slots(&atom.place, atom.span)?;
         let mut parts = SmallVec::<[Compare; 1]>::new();
-        let length = match &atom.equals {
+        let other_length = match &atom.equals {
             Term::Place(other) => {
-                let others = self.slots(other, atom.span)?;
-                parts.extend(
-                    slots
-                        .iter()
-                        .zip(&others)
-                        .map(|(&a, &b)| Compare::Same(a, b)),
-                );
-                others.len()
+                let other_slots = self.slots(other, atom.span)?;
+                for (&slot, &other_slot) in slots.iter().zip(&other_slots) {
+                    parts.push(Compare::Same(slot, other_slot));
+                }
+                other_slots.len()
             }
             Term::Value(value) => {
-                let values = if let Value::Array(values) = value {
-                    values
-                } else {
-                    std::slice::from_ref(value)
-                };
-                for (&slot, value) in slots.iter().zip(values) {
-                    let word = self.word(value).map_err(|error| atom.span.error(error))?;
-                    parts.push(Compare::Is(slot, self.program.slots[slot].ty.normal(word)));
+                let elements = value.elements();
+                for (&slot, element) in slots.iter().zip(elements) {
+                    let word = self.word(element).map_err(|error| atom.span.error(error))?;
+                    let expected = self.program.slots[slot].ty.normal(word);
+                    parts.push(Compare::Is(slot, expected));
                 }
-                values.len()
+                elements.len()
             }
         };
-        if length != slots.len() {
-            let rule = format!(
-                "`{}` has {} elements, but is compared with {length}",
-                atom.place,
-                slots.len()
-            );
+        let length = slots.len();
+        if length != other_length {
+            let place = &atom.place;
+            let rule =
+                format!("`{place}` has {length} elements, but is compared with {other_length}");
             return Err(atom.span.error(Syntax::invalid(rule)));
         }
-        Ok(if let [only] = parts[..] {
-            Prop::Atom(only)
-        } else {
-            Prop::all(parts.into_iter().map(Prop::Atom))
-        })
+        match parts[..] {
+            [only] => Ok(Prop::Atom(only)),
+            _ => Ok(Prop::all(parts.into_iter().map(Prop::Atom))),
+        }
     }
 }
 
+/// Says that the code and the initial state never name a place.
 fn absence(place: &Place) -> Syntax {
     Syntax::invalid(match place {
         Place::Register(thread, name) => format!("{thread} has no variable `{name}`"),
@@ -282,21 +314,21 @@ fn absence(place: &Place) -> Syntax {
     })
 }
 
-fn within_limit(words: usize, span: Span) -> Result<(), SyntaxError> {
-    let limit = Syntax::Limit {
-        what: "observed values",
-        limit: limits::PLACES,
-    };
-    if words > limits::PLACES {
-        Err(span.error(limit))
-    } else {
-        Ok(())
+/// Fails if a state would have too many slots.
+fn check_slot_count(count: usize, span: Span) -> Result<(), SyntaxError> {
+    if count > limits::PLACES {
+        return Err(span.error(Syntax::Limit {
+            what: "observed values",
+            limit: limits::PLACES,
+        }));
     }
+    Ok(())
 }
 
-/// Registers by thread and number, then memory by name.
-fn log_order(place: &Place) -> (u16, usize, &Place) {
+/// A key that sorts registers by thread and number, and then memory by name.
+fn log_order(place: &Place) -> impl Ord {
     match place {
+        // Shorter names come first, which puts `r2` before `r10`.
         Place::Register(thread, name) => (thread.0, name.len(), place),
         _ => (u16::MAX, 0, place),
     }

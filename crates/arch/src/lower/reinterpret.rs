@@ -13,13 +13,15 @@ use litmuskit_format::{Span, Syntax, SyntaxError, ThreadId};
 pub(crate) struct PointerUse {
     /// The type that it points to.
     pub target: Type,
-    pub purpose: Purpose,
+    /// What is done with it.
+    pub action: PointerAction,
+    /// The text that does it.
     pub span: Span,
 }
 
 /// What a pointer is used for.
 #[derive(Clone, Copy)]
-pub(crate) enum Purpose {
+pub(crate) enum PointerAction {
     /// The read at this step.
     Read(usize),
     /// The write at this step.
@@ -28,66 +30,72 @@ pub(crate) enum Purpose {
     Arithmetic(Reg),
 }
 
-fn is_same(one: Type, other: Type) -> bool {
+/// Whether two types hold the same numbers, whether or not they are declared.
+fn is_same_integer(one: Type, other: Type) -> bool {
     one.width == other.width && one.signed == other.signed
 }
 
-/// Checks the uses of each thread, and says whether reads must convert their values.
+/// Checks the `uses` of each thread, and says whether reads must convert their values.
 /// `integers` are the locations that the test gives an integer type.
 pub(super) fn needs_conversion(
     program: &Program,
     integers: &[Loc],
-    uses: &[(ThreadId, PointerUse)],
+    uses: &[Vec<PointerUse>],
 ) -> Result<bool, SyntaxError> {
-    let Some((_, first)) = uses.first() else {
-        return Ok(false);
-    };
-    let is_uniform = first.target.width >= Width::Word
-        && uses
-            .iter()
-            .all(|(_, pointer)| is_same(pointer.target, first.target))
-        && integers
-            .iter()
-            .all(|loc| is_same(program.locations[loc.index()].ty, first.target));
-    if is_uniform {
+    if has_one_type(program, integers, uses) {
         return Ok(false);
     }
     let values = Values::of(program);
     let mut converts = false;
-    for (thread, pointer) in uses {
-        let addresses = match pointer.purpose {
-            Purpose::Read(step) | Purpose::Write(step) => values.address(*thread, step),
-            Purpose::Arithmetic(reg) => values.at_end(Storage::Register(*thread, reg)),
-        };
-        for loc in addresses.locations() {
-            let holds_addresses = values
-                .at_end(Storage::Memory(loc, 0))
-                .locations()
-                .next()
-                .is_some();
-            let is_pointer = holds_addresses || !integers.contains(&loc);
-            converts |= check(&program.locations[loc.index()], is_pointer, pointer)?;
+    for (thread, thread_uses) in (0..).map(ThreadId).zip(uses) {
+        for pointer in thread_uses {
+            let addresses = match pointer.action {
+                PointerAction::Read(step) | PointerAction::Write(step) => {
+                    values.address(thread, step)
+                }
+                PointerAction::Arithmetic(reg) => values.at_end(Storage::Register(thread, reg)),
+            };
+            for loc in addresses.locations() {
+                let contents = values.at_end(Storage::Memory(loc, 0));
+                let holds_addresses = contents.locations().next().is_some();
+                let is_pointer = holds_addresses || !integers.contains(&loc);
+                converts |= check(&program.locations[loc.index()], is_pointer, pointer)?;
+            }
         }
     }
     Ok(converts)
 }
 
-/// Checks one use of a location, and says whether reads must convert.
+/// Whether the test uses no pointer, or else all its pointers and integer locations agree on one
+/// type of 32 bits or more. It then does not matter where each pointer points.
+fn has_one_type(program: &Program, integers: &[Loc], uses: &[Vec<PointerUse>]) -> bool {
+    let mut targets = uses.iter().flatten().map(|pointer| pointer.target);
+    let Some(first) = targets.next() else {
+        return true;
+    };
+    let mut location_types = integers.iter().map(|loc| program.locations[loc.index()].ty);
+    first.width >= Width::Word
+        && targets.all(|ty| is_same_integer(ty, first))
+        && location_types.all(|ty| is_same_integer(ty, first))
+}
+
+/// Checks one use of a location, and says whether reads must convert. `is_pointer` says whether the
+/// location may itself hold a pointer.
 fn check(location: &Location, is_pointer: bool, pointer: &PointerUse) -> Result<bool, SyntaxError> {
-    if is_same(location.ty, pointer.target) {
+    if is_same_integer(location.ty, pointer.target) {
         return Ok(false);
     }
     let own = location.ty.width;
     let used = pointer.target.width;
     // Published tests keep a pointer in an `int` in one place, and in an `intptr_t` in another.
-    let is_whole = used == own || is_pointer && used.min(own) >= Width::Word;
-    let what = match pointer.purpose {
-        Purpose::Arithmetic(_) if is_whole || !location.is_array => return Ok(false),
-        Purpose::Arithmetic(_) => "pointer arithmetic in steps",
+    let is_whole = used == own || (is_pointer && used.min(own) >= Width::Word);
+    let what = match pointer.action {
+        PointerAction::Arithmetic(_) if is_whole || !location.is_array => return Ok(false),
+        PointerAction::Arithmetic(_) => "pointer arithmetic in steps",
         _ if is_whole => return Ok(true),
-        Purpose::Read(_) if used < own => return Ok(true),
-        Purpose::Read(_) => "a read",
-        Purpose::Write(_) => "a write",
+        PointerAction::Read(_) if used < own => return Ok(true),
+        PointerAction::Read(_) => "a read",
+        PointerAction::Write(_) => "a write",
     };
     let feature = format!(
         "{what} of {} bits on `{}`, whose type has {}",

@@ -16,15 +16,12 @@ pub(super) fn check(
         return Ok(());
     }
     let demanded = demanded_bits(program, thread);
-    let Some(used) = results
-        .iter()
-        .find(|result| result.bits & demanded[result.step] != 0)
-    else {
+    let is_used = |result: &&Undefined| result.bits & demanded[result.step] != 0;
+    let Some(used) = results.iter().find(is_used) else {
         return Ok(());
     };
     let span = program.threads[thread.index()].steps[used.step].span;
-    Err(span.error(Syntax::unsupported(format!(
-        "using {}, which the architecture leaves undefined",
-        used.what
-    ))))
+    let what = used.what;
+    let feature = format!("using {what}, which the architecture leaves undefined");
+    Err(span.error(Syntax::unsupported(feature)))
 }

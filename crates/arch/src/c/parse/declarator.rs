@@ -1,10 +1,9 @@
 //! Reads the names of C's types, and spells them as hashes do.
 
-use super::types::CType;
+use super::Result;
 use crate::Type;
-use litmuskit_format::{Scanner, Syntax, SyntaxError};
-
-type Result<T> = std::result::Result<T, SyntaxError>;
+use crate::c::types::CType;
+use litmuskit_format::{Scanner, Syntax};
 
 /// A type, and how hashes spell it.
 #[derive(Clone)]
@@ -19,11 +18,13 @@ impl Declarator {
     /// Reads the words of a type, without its stars, if one comes next.
     pub fn parse(text: &mut Scanner) -> Result<Option<Self>> {
         let start = text.start();
+        // The qualifiers before and after the base type. The base is either some words, as in
+        // `unsigned long`, or the type in the brackets of `_Atomic(int)`.
         let mut before = Vec::new();
         let mut after = Vec::new();
         let mut words = Vec::new();
         let mut bracketed = None;
-        while let Some(word) = text.attempt(|text| text.word().filter(|word| is_type_word(word))) {
+        while let Some(word) = type_word(text) {
             let has_base = !words.is_empty() || bracketed.is_some();
             match word {
                 "volatile" | "const" | "_Atomic" if has_base => after.push(word),
@@ -31,10 +32,13 @@ impl Declarator {
                 _ => words.push(word),
             }
             if word == "_Atomic" && text.eat("(") {
-                bracketed = Some(text.nested(Self::expect)?.with_stars(text));
+                let inner = text.nested(Self::expect)?;
+                bracketed = Some(inner.with_stars(text));
                 text.expect(")")?;
-            } else if word == "struct" {
-                words.extend(text.word());
+            } else if word == "struct"
+                && let Some(name) = text.word()
+            {
+                words.push(name);
             }
         }
         refuse_other_type(text, start)?;
@@ -43,6 +47,7 @@ impl Declarator {
             None if words.is_empty() && before.is_empty() => return Ok(None),
             None => Self::named(&words).map_err(|error| text.since(start).error(error))?,
         };
+        // Qualifiers apply from the base outwards.
         for qualifier in before.iter().rev().chain(&after) {
             declarator.qualify(qualifier);
         }
@@ -55,9 +60,11 @@ impl Declarator {
             return Ok(declarator);
         }
         let span = text.here();
-        Err(span.error(Syntax::unknown("type", text.expect_word("a type")?)))
+        let name = text.expect_word("a type")?;
+        Err(span.error(Syntax::unknown("type", name)))
     }
 
+    /// The base type that these words name. With no words, as in `volatile x`, it is `int`.
     fn named(words: &[&str]) -> std::result::Result<Self, Syntax> {
         let name = if words.is_empty() {
             "int".into()
@@ -76,20 +83,21 @@ impl Declarator {
             pointers: 0,
         };
         // The kernel's `atomic_t` and `atomic_long_t` are no C11 atomics.
-        let atomic = name
+        let atomic_of = name
             .strip_prefix("atomic_")
             .filter(|rest| *rest != "t" && !rest.ends_with("_t"));
         let mut declarator = Self {
             ty,
-            spelling: atomic.unwrap_or(&name).into(),
+            spelling: atomic_of.unwrap_or(&name).into(),
             is_bare: true,
         };
-        if atomic.is_some() {
+        if atomic_of.is_some() {
             declarator.qualify("_Atomic");
         }
         Ok(declarator)
     }
 
+    /// Adds a qualifier to the spelling. None changes the values that the type holds.
     fn qualify(&mut self, qualifier: &str) {
         let inner = &self.spelling;
         self.spelling = match qualifier {
@@ -104,10 +112,7 @@ impl Declarator {
     pub fn with_stars(mut self, text: &mut Scanner) -> Self {
         while text.eat("*") {
             self = self.pointer();
-            while let Some(qualifier) = ["volatile", "const"]
-                .into_iter()
-                .find(|word| text.keyword(word))
-            {
+            while let Some(qualifier) = pointer_qualifier(text) {
                 self.qualify(qualifier);
             }
         }
@@ -124,13 +129,30 @@ impl Declarator {
     }
 }
 
+/// Reads a word of a type, if one comes next.
+fn type_word<'a>(text: &mut Scanner<'a>) -> Option<&'a str> {
+    text.attempt(|text| text.word().filter(|word| is_type_word(word)))
+}
+
+/// Reads a qualifier that may follow a star, if one comes next.
+fn pointer_qualifier(text: &mut Scanner) -> Option<&'static str> {
+    if text.keyword("volatile") {
+        Some("volatile")
+    } else if text.keyword("const") {
+        Some("const")
+    } else {
+        None
+    }
+}
+
 fn is_type_word(word: &str) -> bool {
-    // These also name functions and variables, or mean a type only after `atomic_`.
-    let is_fragment = [
-        "flag", "uint", "ulong", "llong", "ullong", "uchar", "schar", "ushort", "long_t",
-    ]
-    .contains(&word);
-    matches!(word, "void" | "struct") || !is_fragment && Type::named(word).is_some()
+    match word {
+        "void" | "struct" => true,
+        // These also name functions and variables, or mean a type only after `atomic_`.
+        "flag" | "uint" | "ulong" | "llong" | "ullong" | "uchar" | "schar" | "ushort"
+        | "long_t" => false,
+        _ => Type::named(word).is_some(),
+    }
 }
 
 /// Fails if the next word names a type that tests cannot have. The type's words began at `start`.
@@ -147,16 +169,18 @@ fn refuse_other_type(text: &mut Scanner, start: usize) -> Result<()> {
     if matches!(word, "goto" | "return" | "do" | "else" | "asm") {
         return Ok(());
     }
-    // No expression goes on like `name other`, `name *)` or `name *other =`, and no variable with a
-    // star.
+    // The word is unknown, so only what follows it can show that it is meant as a type.
     let stars = ahead.take_while(|byte| byte == b'*');
-    let is_type = match stars {
-        "" => ahead.word().is_some(),
-        _ => {
-            has_words
-                || ahead.sees(")")
-                || ahead.word().is_some() && ahead.sees("=") && !ahead.sees("==")
-        }
+    let is_type = if stars.is_empty() {
+        // No expression starts with two names.
+        ahead.word().is_some()
+    } else if has_words || ahead.sees(")") {
+        // In `const name *`, it cannot be the declared variable. `name *)` ends a cast.
+        true
+    } else {
+        // A product cannot be assigned to, so `name *other =` is a declaration.
+        let has_name = ahead.word().is_some();
+        has_name && ahead.sees("=") && !ahead.sees("==")
     };
     if is_type {
         return Err(text.here().error(Syntax::unknown("type", word)));
