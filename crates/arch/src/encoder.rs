@@ -5,6 +5,7 @@
 //! assembler text, so that one emitter serves running in process, the listing and the export as C.
 
 use crate::Instruction;
+use crate::bit_field::BitField;
 use crate::ir::Reg;
 use crate::risc::Gpr;
 use litmuskit_format::Syntax;
@@ -16,6 +17,12 @@ use std::ops::Range;
 pub type Machine = u8;
 /// The bytes of one line of assembly.
 pub type Bytes = SmallVec<[u8; 16]>;
+
+/// The size of an instruction on the load-store architectures.
+pub(crate) const WORD_BYTES: i64 = 4;
+
+/// Why the runner's own steps cannot fail to be encoded.
+pub(crate) const PRIMITIVES_ENCODE: &str = "the runner's own operands suit its instructions";
 
 /// A place in emitted code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,6 +131,15 @@ pub trait Operands {
         match gpr {
             Gpr::Number(number) => self.register(Reg((*number).into())),
             Gpr::Symbolic(name) => self.variable(name),
+        }
+    }
+}
+
+/// Replaces each of a test's `registers`, but for the `zero` register, by the one that plays it.
+pub(crate) fn rename_registers(registers: Vec<&mut Gpr>, zero: &Gpr, names: &mut dyn Operands) {
+    for gpr in registers {
+        if gpr != zero {
+            *gpr = Gpr::Number(names.gpr(gpr));
         }
     }
 }
@@ -249,12 +265,17 @@ impl Assembly {
         }
     }
 
-    /// Adds a jump of four bytes whose distance in words goes in the `bits` of `word`.
-    pub fn word_jump(&mut self, to: Label, word: u32, bits: Range<u32>, text: impl fmt::Display) {
+    /// Adds a jump of four bytes: `word`, with the distance in words in its `distance_field`.
+    pub(crate) fn word_jump(
+        &mut self,
+        to: Label,
+        word: u32,
+        distance_field: BitField,
+        text: impl fmt::Display,
+    ) {
         self.jump(to, text, move |distance| {
-            let field = signed_field(distance / 4, bits.len() as u32)?;
-            let encoded = word | (field << bits.start);
-            Some(Bytes::from_slice(&encoded.to_le_bytes()))
+            let distance = distance_field.with_signed(distance / WORD_BYTES)?;
+            Some(bytes_of(&[word | distance]))
         });
     }
 
@@ -298,14 +319,9 @@ impl Assembly {
     }
 }
 
-/// The low `bits` of a number, if they hold it with its sign.
-pub fn signed_field(value: i64, bits: u32) -> Option<u32> {
-    let limit = 1 << (bits - 1);
-    if !(-limit..limit).contains(&value) {
-        return None;
-    }
-    let mask = u32::MAX >> (u32::BITS - bits);
-    Some(value as u32 & mask)
+/// The bytes of some instructions of four bytes each, in little-endian order.
+pub(crate) fn bytes_of(words: &[u32]) -> Bytes {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
 }
 
 /// The error for an instruction that the simulator understands but the processor has no encoding

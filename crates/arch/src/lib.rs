@@ -5,6 +5,8 @@
 
 pub mod analysis;
 mod architecture;
+mod bit_field;
+mod carry;
 pub mod encoder;
 pub mod idioms;
 pub mod ir;

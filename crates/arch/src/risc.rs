@@ -1,7 +1,7 @@
-//! What the load-store architectures share: numbered and symbolic registers, and tables of
-//! mnemonics.
+//! What the load-store architectures share: numbered and symbolic registers, and the reading and
+//! printing of mnemonics.
 
-use crate::ir::{Builder, Reg};
+use crate::ir::{Builder, Reg, Width};
 use litmuskit_format::{Name, Scanner, Span, Syntax, SyntaxError};
 use smol_str::{StrExt, format_smolstr};
 use std::fmt;
@@ -80,13 +80,87 @@ pub(crate) fn numbered(name: &str, prefix: &str, count: u8) -> Option<u8> {
     (number < count).then_some(number)
 }
 
-/// Reads a mnemonic, in lower case.
-pub(crate) fn mnemonic(text: &mut Scanner) -> Result<(Name, Span), SyntaxError> {
-    let start = text.start();
-    let word = text
-        .dotted_word()
-        .ok_or_else(|| text.expected("an instruction"))?;
-    Ok((word.to_ascii_lowercase_smolstr(), text.since(start)))
+/// Prints registers with commas between them, each as [`Gpr::with_prefix`] does.
+pub(crate) fn register_list<const N: usize>(
+    prefix: &'static str,
+    registers: [&Gpr; N],
+) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        for (index, gpr) in registers.into_iter().enumerate() {
+            if index > 0 {
+                f.write_str(",")?;
+            }
+            fmt::Display::fmt(&gpr.with_prefix(prefix), f)?;
+        }
+        Ok(())
+    })
+}
+
+/// `text` if the condition holds, and otherwise nothing: an optional part of a mnemonic.
+pub(crate) fn text_if(condition: bool, text: &'static str) -> &'static str {
+    if condition { text } else { "" }
+}
+
+/// The letter of a width in the mnemonics of Power and RISC-V.
+pub(crate) fn width_letter(width: Width) -> &'static str {
+    match width {
+        Width::Byte => "b",
+        Width::Half => "h",
+        Width::Word => "w",
+        Width::Double => "d",
+    }
+}
+
+/// The width that has this [letter](width_letter).
+pub(crate) fn width_of_letter(letter: &str) -> Option<Width> {
+    Width::ALL
+        .into_iter()
+        .find(|&width| width_letter(width) == letter)
+}
+
+/// A feature that an architecture has, and that tests cannot use.
+pub(crate) struct RefusedFeature {
+    /// What errors call it.
+    pub name: &'static str,
+    /// What the mnemonics of its instructions start with.
+    pub prefixes: &'static [&'static str],
+}
+
+/// The first word of an instruction.
+pub(crate) struct Mnemonic<'a> {
+    /// The word in lower case.
+    pub name: Name,
+    /// The word as the test has it.
+    written: &'a str,
+    pub span: Span,
+}
+
+impl<'a> Mnemonic<'a> {
+    pub fn parse(text: &mut Scanner<'a>) -> Result<Self, SyntaxError> {
+        let start = text.start();
+        let Some(written) = text.dotted_word() else {
+            return Err(text.expected("an instruction"));
+        };
+        Ok(Self {
+            name: written.to_ascii_lowercase_smolstr(),
+            written,
+            span: text.since(start),
+        })
+    }
+
+    /// The error for when the parser does not know it. That names its feature, if it is among
+    /// those `refused`.
+    pub fn unknown(&self, refused: &[RefusedFeature]) -> SyntaxError {
+        let written = self.written;
+        let starts_name = |prefix: &&str| self.name.starts_with(prefix);
+        for feature in refused {
+            if feature.prefixes.iter().any(starts_name) {
+                let what = format_smolstr!("{} (`{written}`)", feature.name);
+                return self.span.error(Syntax::unsupported(what));
+            }
+        }
+        self.span.error(Syntax::unknown("instruction", written))
+    }
 }
 
 /// Reads the label that a branch goes to.
@@ -102,22 +176,6 @@ pub(crate) fn label(text: &mut Scanner) -> Result<Name, SyntaxError> {
         Some(name) => Ok(name.into()),
         None => Err(text.expected("a label")),
     }
-}
-
-/// The error for a mnemonic that no parser knows. `mnemonic` is in lower case, and `written` as the
-/// test has it. `refused` lists the features that the architecture has and tests cannot use, each
-/// with the prefixes of its mnemonics.
-pub(crate) fn unknown_instruction(
-    mnemonic: &str,
-    written: &str,
-    refused: &[(&str, &[&str])],
-) -> Syntax {
-    for (feature, prefixes) in refused {
-        if prefixes.iter().any(|prefix| mnemonic.starts_with(prefix)) {
-            return Syntax::unsupported(format_smolstr!("{feature} (`{written}`)"));
-        }
-    }
-    Syntax::unknown("instruction", written)
 }
 
 /// Declares an enum whose variants have names in assembly. The first of a variant's names is the

@@ -57,6 +57,15 @@ impl Dependency {
             select: false,
         }
     }
+
+    /// A dependency through a conditional select.
+    pub(crate) const fn selected(name: &'static str, kind: DependencyKind) -> Self {
+        Dependency {
+            name,
+            kind,
+            select: true,
+        }
+    }
 }
 
 /// The ordering that an access carries by itself.
@@ -147,6 +156,34 @@ pub struct Annotation {
     pub only: Option<Dir>,
 }
 
+impl Annotation {
+    /// An annotation for one load or store with an ordering.
+    pub(crate) const fn single(name: &'static str, ordering: Ordering) -> Self {
+        Self {
+            name,
+            form: AccessForm::Single(ordering),
+            only: None,
+        }
+    }
+
+    /// An annotation for an atomic read and write with these orderings.
+    pub(crate) const fn atomic(name: &'static str, read: Ordering, write: Ordering) -> Self {
+        Self {
+            name,
+            form: AccessForm::Atomic { read, write },
+            only: None,
+        }
+    }
+
+    /// The same, for accesses of one direction only.
+    pub(crate) const fn only_for(self, dir: Dir) -> Self {
+        Self {
+            only: Some(dir),
+            ..self
+        }
+    }
+}
+
 /// What an atomic operation does to the old value and its operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Combine {
@@ -184,6 +221,12 @@ pub struct Rmw {
     pub tag: &'static str,
     /// What performs it.
     pub kind: RmwKind,
+}
+
+impl Rmw {
+    pub(crate) const fn new(name: &'static str, tag: &'static str, kind: RmwKind) -> Self {
+        Self { name, tag, kind }
+    }
 }
 
 /// All the names that one architecture adds to cycles. The order of each list decides which

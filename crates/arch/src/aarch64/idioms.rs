@@ -1,251 +1,194 @@
-//! The idioms of AArch64.
+//! How AArch64 writes the accesses, dependencies and locks of generated and hardened tests.
 
+use super::ordering::{self, HARDENING, VOCABULARY};
 use super::{
-    AArch64, Address, AtomicOp, Barrier, BarrierOption, BinaryOp, Cond, Extend, FLAGS, Gpr,
-    Instruction, Offset, Operand, Register, SelectOp, Shift, ZERO,
+    AArch64, Address, AtomicOp, Barrier, BinaryOp, Cond, Extend, FLAGS, Gpr, Instruction, Offset,
+    Operand, Register, SelectOp, Shift, ZERO,
 };
-use crate::Instruction as Any;
-use crate::idioms::{
-    Code, Hardening, Idioms, Mapping, Protection, Refusal, Technique, Update, Written,
-};
+use crate::Instruction as AnyInstruction;
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, AcquirePc, Plain, Release};
-use crate::vocabulary::{
-    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind,
-    Vocabulary,
-};
+use crate::vocabulary::{AccessForm, Combine, FenceId, RmwKind, Vocabulary};
 use litmuskit_format::Name;
 
-const DMB_LD: FenceId = FenceId(10);
-const DMB_ST: FenceId = FenceId(11);
-const DMB_SY: FenceId = FenceId(12);
+/// `X29`. New code keeps off it and off `X30`, the link register.
+const FRAME_POINTER: u16 = 29;
 
-const fn exclusive(name: &'static str, read: Ordering, write: Ordering) -> Annotation {
-    Annotation {
-        name,
-        form: AccessForm::Atomic { read, write },
-        only: None,
-    }
-}
-
-const fn selected(name: &'static str, kind: DependencyKind) -> Dependency {
-    Dependency {
-        name,
-        kind,
-        select: true,
-    }
-}
-
-#[rustfmt::skip]
-static VOCABULARY: Vocabulary = Vocabulary {
-    fences: &[
-        "ISB",
-        "DMB.NSHLD", "DMB.NSHST", "DMB.NSH", "DMB.ISHLD", "DMB.ISHST", "DMB.ISH",
-        "DMB.OSHLD", "DMB.OSHST", "DMB.OSH", "DMB.LD", "DMB.ST", "DMB.SY",
-        "DSB.NSHLD", "DSB.NSHST", "DSB.NSH", "DSB.ISHLD", "DSB.ISHST", "DSB.ISH",
-        "DSB.OSHLD", "DSB.OSHST", "DSB.OSH", "DSB.LD", "DSB.ST", "DSB.SY",
-    ],
-    full_fence: DMB_SY,
-    dependencies: &[
-        Dependency::direct("Addr", DependencyKind::Addr),
-        Dependency::direct("Data", DependencyKind::Data),
-        Dependency::direct("Ctrl", DependencyKind::Ctrl),
-        Dependency::direct("CtrlIsb", DependencyKind::CtrlFence),
-        selected("AddrCsel", DependencyKind::Addr),
-        selected("DataCsel", DependencyKind::Data),
-        selected("CtrlCsel", DependencyKind::Ctrl),
-        selected("CtrlIsbCsel", DependencyKind::CtrlFence),
-    ],
-    plain: "P",
-    annotations: &[
-        Annotation { name: "A", form: AccessForm::Single(Acquire), only: Some(Dir::R) },
-        Annotation { name: "Q", form: AccessForm::Single(AcquirePc), only: Some(Dir::R) },
-        Annotation { name: "L", form: AccessForm::Single(Release), only: Some(Dir::W) },
-        exclusive("X", Plain, Plain), exclusive("XA", Acquire, Plain),
-        exclusive("XL", Plain, Release), exclusive("XAL", Acquire, Release),
-    ],
-    rmws: &[
-        Rmw { name: "LxSx", tag: "rmw", kind: RmwKind::Exclusive },
-        Rmw { name: "Amo.Swp", tag: "amo.swp", kind: RmwKind::Swap },
-        Rmw { name: "Amo.Cas", tag: "amo.cas", kind: RmwKind::CompareSwap },
-        Rmw { name: "Amo.LdAdd", tag: "amo.ldadd", kind: RmwKind::Fetch(Combine::Add) },
-        Rmw { name: "Amo.LdEor", tag: "amo.ldeor", kind: RmwKind::Fetch(Combine::Xor) },
-        Rmw { name: "Amo.LdSet", tag: "amo.ldset", kind: RmwKind::Fetch(Combine::Set) },
-        Rmw { name: "Amo.LdClr", tag: "amo.ldclr", kind: RmwKind::Fetch(Combine::Clear) },
-        Rmw { name: "Amo.StAdd", tag: "amo.stadd", kind: RmwKind::Blind(Combine::Add) },
-        Rmw { name: "Amo.StEor", tag: "amo.steor", kind: RmwKind::Blind(Combine::Xor) },
-        Rmw { name: "Amo.StSet", tag: "amo.stset", kind: RmwKind::Blind(Combine::Set) },
-        Rmw { name: "Amo.StClr", tag: "amo.stclr", kind: RmwKind::Blind(Combine::Clear) },
-    ],
-};
-
-/// Its atomic accesses are `LDAR` and `STLR`, which is what compilers make of sequentially
-/// consistent ones.
-static HARDENING: Hardening = Hardening {
-    keeps_order: |first, second| {
-        first.has(&["A", "Q"]) || second.has(&["L"]) || (first.has(&["L"]) && second.has(&["A"]))
-    },
-    separates: |tags, first, second| {
-        tags.iter()
-            .filter(|tag| tag.starts_with("DMB") || tag.starts_with("DSB"))
-            .any(|tag| match &tag[tag.len() - 2..] {
-                "LD" => first == Dir::R,
-                "ST" => (first, second) == (Dir::W, Dir::W),
-                _ => true,
-            })
-    },
-    dependencies_suffice: true,
-    branch_fence: Some("ISB"),
-    mappings: &[
-        Mapping {
-            technique: Technique::Fence,
-            protect: |first, second| match (first, second) {
-                (Dir::R, _) => Protection::fence(DMB_LD),
-                (Dir::W, Dir::W) => Protection::fence(DMB_ST),
-                (Dir::W, Dir::R) => Protection::fence(DMB_SY),
-            },
-        },
-        Mapping {
-            technique: Technique::Atom,
-            protect: |first, second| match (first, second) {
-                (Dir::R, _) => Protection::first(AccessForm::Single(Acquire)),
-                (Dir::W, Dir::W) => Protection::second(AccessForm::Single(Release)),
-                (Dir::W, Dir::R) => Protection {
-                    first: Some(AccessForm::Single(Release)),
-                    ..Protection::second(AccessForm::Single(Acquire))
-                },
-            },
-        },
-    ],
-    repair_fences: &[DMB_LD, DMB_ST, DMB_SY],
-    can_upgrade: |tags| !tags.contains(&"NoRet"),
-};
-
-fn own(instruction: &Any) -> &Instruction {
-    let Any::AArch64(own) = instruction else {
-        unreachable!("idioms are given their own architecture's instructions")
+fn own(instruction: &AnyInstruction) -> &Instruction {
+    let AnyInstruction::AArch64(own) = instruction else {
+        unreachable!("{ONLY_OWN}")
     };
     own
 }
 
-/// The register that holds an access of this width.
-fn holding(gpr: impl Into<Gpr>, width: Width) -> Register {
-    Register {
-        gpr: gpr.into(),
-        width: width.max(Width::Word),
+/// `MOV to,#value`.
+fn move_constant(to: &Register, value: i64) -> Instruction {
+    Instruction::Move {
+        to: to.clone(),
+        from: Operand::constant(value),
     }
 }
 
-fn w(gpr: impl Into<Gpr>) -> Register {
-    holding(gpr, Width::Word)
+/// `MOV to,from`, on `X` registers.
+fn copy_address(to: &Gpr, from: &Gpr) -> Instruction {
+    Instruction::Move {
+        to: Register::x(to.clone()),
+        from: Operand::plain(Register::x(from.clone())),
+    }
 }
 
-fn x(gpr: impl Into<Gpr>) -> Register {
-    holding(gpr, Width::Double)
-}
-
-fn plain(register: Register) -> Operand {
-    Operand::Shifted(register, Shift::Lsl, 0)
-}
-
-fn binary(op: BinaryOp, to: Register, left: Register, right: Operand) -> Instruction {
-    Instruction::Binary {
+/// `op to,base,offset`, on `X` registers.
+fn address_arithmetic(op: BinaryOp, to: &Gpr, base: &Gpr, offset: Operand) -> Instruction {
+    Instruction::binary(
         op,
-        flags: false,
-        to,
-        left,
-        right,
-    }
-}
-
-fn at(base: impl Into<Gpr>) -> Address {
-    Address {
-        base: base.into(),
-        offset: Offset::Immediate(0),
-    }
-}
-
-fn add_constant(to: Gpr, from: Gpr, value: i32) -> Instruction {
-    binary(
-        if value < 0 {
-            BinaryOp::Sub
-        } else {
-            BinaryOp::Add
-        },
-        x(to),
-        x(from),
-        Operand::Immediate(value.abs().into(), 0),
+        Register::x(to.clone()),
+        Register::x(base.clone()),
+        offset,
     )
+}
+
+/// `to = base + bytes`, by `SUB` if that is negative.
+fn add_constant(to: &Gpr, base: &Gpr, bytes: i32) -> Instruction {
+    let op = if bytes < 0 {
+        BinaryOp::Sub
+    } else {
+        BinaryOp::Add
+    };
+    address_arithmetic(op, to, base, Operand::constant(bytes.abs().into()))
+}
+
+/// `CBNZ register,label`.
+fn branch_unless_zero(register: Register, label: Name) -> Instruction {
+    Instruction::BranchOnZero {
+        negated: true,
+        register,
+        bit: None,
+        label,
+    }
+}
+
+/// The index of an address, with its extension and its shift, as an operand of `ADD`.
+fn index_operand(index: Register, extend: Option<Extend>, count: u8) -> Operand {
+    let Some(extend) = extend else {
+        return Operand::Shifted(index, Shift::Lsl, count);
+    };
+    let index = Register::holding(index.gpr, extend.width());
+    Operand::Extended(index, extend, (count != 0).then_some(count))
 }
 
 /// The address in one register, as ordered and atomic accesses need it. Any change to the base is
 /// made here.
-fn base_only(code: &mut Code, Address { base, offset }: Address) -> Written<Gpr> {
-    if offset == Offset::Immediate(0) {
-        return Ok(base);
+fn base_only(code: &mut Code, address: &Address) -> Written<Gpr> {
+    let base = &address.base;
+    if !address.has_offset() {
+        return Ok(base.clone());
     }
     let sum = Gpr::from(code.scratch()?);
-    code.push(match offset.clone() {
-        Offset::Immediate(by) | Offset::PreIndex(by) => add_constant(sum.clone(), base.clone(), by),
-        Offset::PostIndex(_) => Instruction::Move {
-            to: x(sum.clone()),
-            from: plain(x(base.clone())),
-        },
-        Offset::Register(index, None, count) => binary(
-            BinaryOp::Add,
-            x(sum.clone()),
-            x(base.clone()),
-            Operand::Shifted(index, Shift::Lsl, count),
-        ),
-        Offset::Register(index, Some(extend), count) => {
-            let index = Operand::Extended(
-                holding(index.gpr, extend.width()),
-                extend,
-                (count != 0).then_some(count),
-            );
-            binary(BinaryOp::Add, x(sum.clone()), x(base.clone()), index)
+    match address.offset.clone() {
+        Offset::Immediate(bytes) => code.push(add_constant(&sum, base, bytes)),
+        Offset::PreIndex(bytes) => {
+            code.push(add_constant(&sum, base, bytes));
+            code.push(add_constant(base, base, bytes));
         }
-    });
-    if let Offset::PreIndex(by) | Offset::PostIndex(by) = offset {
-        code.push(add_constant(base.clone(), base, by));
+        Offset::PostIndex(bytes) => {
+            code.push(copy_address(&sum, base));
+            code.push(add_constant(base, base, bytes));
+        }
+        Offset::Register(index, extend, count) => {
+            let index = index_operand(index, extend, count);
+            code.push(address_arithmetic(BinaryOp::Add, &sum, base, index));
+        }
     }
     Ok(sum)
 }
 
-/// Loads `old` and stores `new` until the two are atomic.
-fn exchange(
-    code: &mut Code,
-    width: Width,
-    [read, write]: [Ordering; 2],
-    old: Register,
-    new: Register,
-    base: Gpr,
-) -> Written {
-    let (status, label) = (w(code.scratch()?), code.start_loop());
-    code.push(Instruction::LoadExclusive {
-        acquire: read.acquires(),
-        width,
-        to: old,
-        base: base.clone(),
-    });
-    code.push(Instruction::StoreExclusive {
-        release: write.releases(),
-        width,
-        status: status.clone(),
-        from: new,
-        base,
-    });
-    code.push(Instruction::BranchOnZero {
-        negated: true,
-        register: status,
-        bit: None,
-        label,
-    });
+/// Changes an address to the same one with no offset, by way of [`base_only`].
+fn remove_offset(code: &mut Code, address: &mut Address) -> Written {
+    let base = base_only(code, address)?;
+    *address = Address::new(base, 0);
     Ok(())
 }
 
-/// Writes an access with more ordering, of which it takes the part that applies to it.
-fn ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Written {
+/// A loop that loads `old` and stores `new` until the two are atomic.
+struct ExclusiveLoop {
+    width: Width,
+    /// The ordering of the load.
+    read: Ordering,
+    /// The ordering of the store.
+    write: Ordering,
+    old: Register,
+    new: Register,
+    base: Gpr,
+}
+
+impl ExclusiveLoop {
+    fn write_to(self, code: &mut Code) -> Written {
+        let status = Register::w(code.scratch()?);
+        let retry = code.start_loop();
+        code.push(Instruction::LoadExclusive {
+            acquire: self.read.acquires(),
+            width: self.width,
+            to: self.old,
+            base: self.base.clone(),
+        });
+        code.push(Instruction::StoreExclusive {
+            release: self.write.releases(),
+            width: self.width,
+            status: status.clone(),
+            from: self.new,
+            base: self.base,
+        });
+        code.push(branch_unless_zero(status, retry));
+        Ok(())
+    }
+}
+
+/// Writes a plain load or store as a loop of exclusive accesses, with these orderings.
+fn write_as_loop(code: &mut Code, access: Instruction, read: Ordering, write: Ordering) -> Written {
+    let exchange = match access {
+        // `LDXR` extends with zeros, and `STXR` needs the base after the load.
+        Instruction::Load {
+            width,
+            signed: false,
+            to,
+            address,
+            ..
+        } if to.gpr != address.base => {
+            let base = base_only(code, &address)?;
+            ExclusiveLoop {
+                width,
+                read,
+                write,
+                old: to.clone(),
+                new: to,
+                base,
+            }
+        }
+        Instruction::Store {
+            width,
+            from,
+            address,
+            ..
+        } => {
+            let base = base_only(code, &address)?;
+            let old = Register::holding(code.scratch()?, width);
+            ExclusiveLoop {
+                width,
+                read,
+                write,
+                old,
+                new: from,
+                base,
+            }
+        }
+        _ => return Err(Refusal::NO_SUCH_FORM),
+    };
+    exchange.write_to(code)
+}
+
+/// Writes an access with `more` ordering, of which it takes the part that applies to it.
+fn write_ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Written {
     match &mut access {
         Instruction::Load {
             ordering,
@@ -255,30 +198,19 @@ fn ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Written 
             address,
             ..
         } if more.acquires() => {
-            *ordering = if *ordering == Acquire || more != AcquirePc {
-                Acquire
-            } else {
-                AcquirePc
-            };
-            *address = at(base_only(code, address.clone())?);
-            if std::mem::take(signed) {
-                let extend =
-                    [Extend::Sxtb, Extend::Sxth, Extend::Sxtw][width.bytes().ilog2() as usize];
-                let extension = Instruction::Extend {
-                    extend,
-                    to: to.clone(),
-                    from: w(to.gpr.clone()),
-                };
-                to.width = Width::Word;
-                code.push(access);
-                code.push(extension);
+            let is_pc_enough = more == AcquirePc && *ordering != Acquire;
+            *ordering = if is_pc_enough { AcquirePc } else { Acquire };
+            remove_offset(code, address)?;
+            if *signed {
+                write_load_then_extension(code, *ordering, *width, to, address);
                 return Ok(());
             }
         }
         Instruction::Store {
             ordering, address, ..
         } if more.releases() => {
-            (*ordering, *address) = (Release, at(base_only(code, address.clone())?));
+            *ordering = Release;
+            remove_offset(code, address)?;
         }
         Instruction::LoadExclusive { acquire, .. }
         | Instruction::LoadExclusivePair { acquire, .. } => *acquire |= more.acquires(),
@@ -291,10 +223,91 @@ fn ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Written 
         | Instruction::CompareSwapPair { ordering, .. }
         | Instruction::Atomic { ordering, .. } => *ordering = ordering.with(more),
         _ if more == Plain => {}
-        _ => return Err(Refusal::Missing("such form of this access")),
+        _ => return Err(Refusal::NO_SUCH_FORM),
     }
     code.push(access);
     Ok(())
+}
+
+/// Writes a load that extends the sign as two instructions, since `LDAR` and `LDAPR` do not.
+fn write_load_then_extension(
+    code: &mut Code,
+    ordering: Ordering,
+    width: Width,
+    to: &Register,
+    address: &Address,
+) {
+    let loaded = Register::w(to.gpr.clone());
+    code.push(Instruction::load(
+        ordering,
+        width,
+        loaded.clone(),
+        address.clone(),
+    ));
+    let extend = match width {
+        Width::Byte => Extend::Sxtb,
+        Width::Half => Extend::Sxth,
+        _ => Extend::Sxtw,
+    };
+    code.push(Instruction::Extend {
+        extend,
+        to: to.clone(),
+        from: loaded,
+    });
+}
+
+/// Writes `LDP` or one of its kin as two loads.
+fn split_load_pair(
+    code: &mut Code,
+    signed: bool,
+    to: &[Register; 2],
+    address: &Address,
+) -> Written {
+    let mut base = base_only(code, address)?;
+    if base == to[0].gpr {
+        // The first load would overwrite the base of the second.
+        let copy = Gpr::from(code.scratch()?);
+        code.push(copy_address(&copy, &base));
+        base = copy;
+    }
+    let width = if signed { Width::Word } else { to[0].width };
+    for (register, address) in to.iter().zip(pair_addresses(base, width)) {
+        code.push(Instruction::Load {
+            ordering: Plain,
+            width,
+            signed,
+            to: register.clone(),
+            address,
+            is_ldur: false,
+        });
+    }
+    Ok(())
+}
+
+/// Writes `STP` or `STNP` as two stores.
+fn split_store_pair(code: &mut Code, from: &[Register; 2], address: &Address) -> Written {
+    let base = base_only(code, address)?;
+    let width = from[0].width;
+    for (register, address) in from.iter().zip(pair_addresses(base, width)) {
+        code.push(Instruction::store(Plain, width, register.clone(), address));
+    }
+    Ok(())
+}
+
+/// The addresses of two adjacent accesses of `width`, the first at `base`.
+fn pair_addresses(base: Gpr, width: Width) -> [Address; 2] {
+    let first = Address::new(base.clone(), 0);
+    let second = Address::new(base, width.bytes() as i32);
+    [first, second]
+}
+
+fn atomic_op(combine: Combine) -> AtomicOp {
+    match combine {
+        Combine::Add => AtomicOp::Add,
+        Combine::Xor => AtomicOp::Eor,
+        Combine::Set => AtomicOp::Set,
+        Combine::Clear => AtomicOp::Clear,
+    }
 }
 
 impl Idioms for AArch64 {
@@ -307,24 +320,23 @@ impl Idioms for AArch64 {
     }
 
     fn registers(&self) -> Vec<Reg> {
-        (0..29).map(Reg).collect()
+        (0..FRAME_POINTER).map(Reg).collect()
     }
 
     fn register_name(&self, reg: Reg) -> Name {
-        smol_str::format_smolstr!("{}", x(reg))
+        smol_str::format_smolstr!("{}", Register::x(reg))
     }
 
-    fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
-        let address = at(code.address(location)?);
-        Ok(Instruction::Load {
-            ordering: Plain,
-            width,
-            signed: false,
-            to: holding(to, width),
-            address,
-            is_ldur: false,
-        }
-        .into())
+    fn load(
+        &self,
+        code: &mut Code,
+        to: Reg,
+        location: &str,
+        width: Width,
+    ) -> Written<AnyInstruction> {
+        let to = Register::holding(to, width);
+        let base = code.address(location)?;
+        Ok(Instruction::load(Plain, width, to, Address::new(base, 0)).into())
     }
 
     fn store(
@@ -334,82 +346,84 @@ impl Idioms for AArch64 {
         zero: Option<Reg>,
         location: &str,
         width: Width,
-    ) -> Written<Any> {
-        let (from, value) = (
-            holding(zero.map_or_else(|| code.scratch(), Ok)?, width),
-            Operand::Immediate(value, 0),
-        );
-        code.push(match zero {
-            Some(_) => binary(BinaryOp::Add, from.clone(), from.clone(), value),
-            None => Instruction::Move {
-                to: from.clone(),
-                from: value,
-            },
-        });
-        Ok(Instruction::Store {
-            ordering: Plain,
-            width,
-            from,
-            address: at(code.address(location)?),
-        }
-        .into())
+    ) -> Written<AnyInstruction> {
+        let from = if let Some(zero) = zero {
+            let from = Register::holding(zero, width);
+            let value = Operand::constant(value);
+            code.push(Instruction::binary(
+                BinaryOp::Add,
+                from.clone(),
+                from.clone(),
+                value,
+            ));
+            from
+        } else {
+            let from = Register::holding(code.scratch()?, width);
+            code.push(move_constant(&from, value));
+            from
+        };
+        let base = code.address(location)?;
+        Ok(Instruction::store(Plain, width, from, Address::new(base, 0)).into())
     }
 
-    fn fence(&self, fence: FenceId) -> Any {
-        let name = VOCABULARY.fences[usize::from(fence.0)].to_ascii_lowercase();
-        Any::from(Instruction::Barrier(
-            match name
-                .split_once('.')
-                .map(|(kind, option)| (kind, BarrierOption::named(option)))
-            {
-                Some(("dmb", Some(option))) => Barrier::Memory(option),
-                Some((_, Some(option))) => Barrier::Synchronization(option),
-                _ => Barrier::Instruction,
-            },
-        ))
+    fn fence(&self, fence: FenceId) -> AnyInstruction {
+        Instruction::Barrier(ordering::barrier(fence)).into()
     }
 
-    fn loaded(&self, instruction: &Any) -> Option<Reg> {
-        match own(instruction) {
-            Instruction::Load { to, .. }
-            | Instruction::LoadExclusive { to, .. }
-            | Instruction::LoadExclusivePair { to: [to, _], .. }
-            | Instruction::CompareSwapPair {
-                expected: [to, _], ..
-            }
-            | Instruction::CompareSwap { expected: to, .. }
-            | Instruction::Atomic { to: Some(to), .. } => to.gpr.fixed().filter(|_| to.gpr != ZERO),
-            _ => None,
+    fn loaded(&self, instruction: &AnyInstruction) -> Option<Reg> {
+        let register = match own(instruction) {
+            Instruction::Load { to, .. } | Instruction::LoadExclusive { to, .. } => to,
+            Instruction::LoadExclusivePair { to, .. } => &to[0],
+            Instruction::CompareSwap { expected, .. } => expected,
+            Instruction::CompareSwapPair { expected, .. } => &expected[0],
+            Instruction::Atomic { to, .. } => to.as_ref()?,
+            _ => return None,
+        };
+        if register.is_zero() {
+            None
+        } else {
+            register.gpr.fixed()
         }
     }
 
     fn zero(&self, code: &mut Code, to: Reg, from: Reg, select: bool) -> Written {
+        let to = Register::w(to);
+        let from = Register::w(from);
+        let same = Operand::plain(from.clone());
         if !select {
-            code.push(binary(BinaryOp::Eor, w(to), w(from), plain(w(from))));
-        } else if FLAGS.into_iter().any(|flag| code.is_in_use(flag)) {
-            return Err(Refusal::FlagsLive);
-        } else {
-            code.push(Instruction::Binary {
-                op: BinaryOp::Sub,
-                flags: true,
-                to: w(ZERO),
-                left: w(from),
-                right: plain(w(from)),
-            });
-            code.push(Instruction::Select {
-                is_alias: false,
-                op: SelectOp::Keep,
-                to: w(to),
-                then: w(ZERO),
-                otherwise: w(ZERO),
-                cond: Cond::Eq,
-            });
+            code.push(Instruction::binary(BinaryOp::Eor, to, from, same));
+            return Ok(());
         }
+        if FLAGS.into_iter().any(|flag| code.is_in_use(flag)) {
+            return Err(Refusal::FlagsLive);
+        }
+        // Compare the register with itself, and let that choose between 0 and 0.
+        code.push(Instruction::Binary {
+            op: BinaryOp::Sub,
+            flags: true,
+            to: Register::w(ZERO),
+            left: from,
+            right: same,
+        });
+        code.push(Instruction::Select {
+            op: SelectOp::Keep,
+            to,
+            then: Register::w(ZERO),
+            otherwise: Register::w(ZERO),
+            cond: Cond::Eq,
+            is_alias: false,
+        });
         Ok(())
     }
 
-    fn offset(&self, code: &mut Code, access: &Any, zero: Reg) -> Written<Any> {
+    fn offset(
+        &self,
+        code: &mut Code,
+        access: &AnyInstruction,
+        zero: Reg,
+    ) -> Written<AnyInstruction> {
         let mut access = own(access).clone();
+        let zero = Register::w(zero);
         let base = match &mut access {
             Instruction::Load {
                 ordering, address, ..
@@ -417,11 +431,12 @@ impl Idioms for AArch64 {
             | Instruction::Store {
                 ordering, address, ..
             } => {
-                if *ordering == Plain && address.offset == Offset::Immediate(0) {
-                    address.offset = Offset::Register(w(zero), Some(Extend::Sxtw), 0);
+                // Only a plain access can have an index.
+                if *ordering == Plain && !address.has_offset() {
+                    address.offset = Offset::Register(zero, Some(Extend::Sxtw), 0);
                     return Ok(access.into());
                 }
-                *address = at(base_only(code, address.clone())?);
+                remove_offset(code, address)?;
                 &mut address.base
             }
             Instruction::LoadExclusive { base, .. }
@@ -431,67 +446,33 @@ impl Idioms for AArch64 {
             | Instruction::StoreExclusivePair { base, .. }
             | Instruction::CompareSwapPair { base, .. }
             | Instruction::Atomic { base, .. } => base,
-            _ => return Err(Refusal::Missing("dependent form of this access")),
+            _ => return Err(Refusal::NO_DEPENDENT_FORM),
         };
-        let sum = code.scratch()?;
-        let index = Operand::Extended(w(zero), Extend::Sxtw, None);
-        code.push(binary(
-            BinaryOp::Add,
-            x(sum),
-            x(std::mem::replace(base, sum.into())),
-            index,
-        ));
+        let sum = Gpr::from(code.scratch()?);
+        let index = Operand::Extended(zero, Extend::Sxtw, None);
+        code.push(address_arithmetic(BinaryOp::Add, &sum, base, index));
+        *base = sum;
         Ok(access.into())
     }
 
     fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
-        let label = code.label("LC");
-        code.push(Instruction::BranchOnZero {
-            negated: true,
-            register: w(from),
-            bit: None,
-            label: label.clone(),
-        });
-        code.place(label);
+        code.branch_to_next(|label| branch_unless_zero(Register::w(from), label));
         if fence {
             code.push(Instruction::Barrier(Barrier::Instruction));
         }
         Ok(())
     }
 
-    fn perform(&self, code: &mut Code, access: &Any, form: AccessForm) -> Written {
-        match (form, own(access).clone()) {
-            (AccessForm::Single(ordering), access) => ordered(code, access, ordering),
-            (
-                AccessForm::Atomic { read, write },
-                Instruction::Load {
-                    width,
-                    signed: false,
-                    to,
-                    address,
-                    ..
-                },
-            ) if to.gpr != address.base => {
-                let base = base_only(code, address)?;
-                exchange(code, width, [read, write], to.clone(), to, base)
-            }
-            (
-                AccessForm::Atomic { read, write },
-                Instruction::Store {
-                    width,
-                    from,
-                    address,
-                    ..
-                },
-            ) => {
-                let (base, old) = (base_only(code, address)?, holding(code.scratch()?, width));
-                exchange(code, width, [read, write], old, from, base)
-            }
-            _ => Err(Refusal::Missing("such form of this access")),
+    fn perform(&self, code: &mut Code, access: &AnyInstruction, form: AccessForm) -> Written {
+        let access = own(access).clone();
+        match form {
+            AccessForm::Single(ordering) => write_ordered(code, access, ordering),
+            AccessForm::Atomic { read, write } => write_as_loop(code, access, read, write),
+            AccessForm::Reserved | AccessForm::Amo(_) => Err(Refusal::NO_SUCH_FORM),
         }
     }
 
-    fn update(&self, code: &mut Code, store: &Any, update: Update) -> Written {
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
         let Instruction::Store {
             width,
             from,
@@ -499,31 +480,28 @@ impl Idioms for AArch64 {
             ..
         } = own(store).clone()
         else {
-            return Err(Refusal::Missing("atomic form of this instruction"));
+            return Err(Refusal::NO_ATOMIC_FORM);
         };
         if update.read == AcquirePc {
             return Err(Refusal::Missing("atomic operation with an acquire-PC read"));
         }
-        let (base, old, ordering) = (
-            base_only(code, address)?,
-            holding(update.old, width),
-            update.read.with(update.write),
-        );
-        let combined = |combine| match combine {
-            Combine::Add => AtomicOp::Add,
-            Combine::Xor => AtomicOp::Eor,
-            Combine::Set => AtomicOp::Set,
-            Combine::Clear => AtomicOp::Clear,
-        };
+        let base = base_only(code, &address)?;
+        let old = Register::holding(update.old, width);
+        let ordering = update.read.with(update.write);
         let (op, to) = match update.kind {
             RmwKind::Exclusive => {
-                return exchange(code, width, [update.read, update.write], old, from, base);
+                let exchange = ExclusiveLoop {
+                    width,
+                    read: update.read,
+                    write: update.write,
+                    old,
+                    new: from,
+                    base,
+                };
+                return exchange.write_to(code);
             }
             RmwKind::CompareSwap => {
-                code.push(Instruction::Move {
-                    to: old.clone(),
-                    from: Operand::Immediate(update.expected, 0),
-                });
+                code.push(move_constant(&old, update.expected));
                 code.push(Instruction::CompareSwap {
                     ordering,
                     width,
@@ -534,8 +512,8 @@ impl Idioms for AArch64 {
                 return Ok(());
             }
             RmwKind::Swap => (AtomicOp::Swap, Some(old)),
-            RmwKind::Fetch(combine) => (combined(combine), Some(old)),
-            RmwKind::Blind(combine) => (combined(combine), None),
+            RmwKind::Fetch(combine) => (atomic_op(combine), Some(old)),
+            RmwKind::Blind(combine) => (atomic_op(combine), None),
         };
         code.push(Instruction::Atomic {
             op,
@@ -548,30 +526,21 @@ impl Idioms for AArch64 {
         Ok(())
     }
 
-    fn locked(&self, code: &mut Code, access: &Any, lock: &str) -> Written {
-        let (base, value, status) = (
-            Gpr::from(code.address(lock)?),
-            w(code.scratch()?),
-            w(code.scratch()?),
-        );
-        let (width, label) = (Width::Word, code.start_loop());
-        let retry = |register| Instruction::BranchOnZero {
-            negated: true,
-            register,
-            bit: None,
-            label: label.clone(),
-        };
+    fn locked(&self, code: &mut Code, access: &AnyInstruction, lock: &str) -> Written {
+        let base = Gpr::from(code.address(lock)?);
+        let value = Register::w(code.scratch()?);
+        let status = Register::w(code.scratch()?);
+        let width = Width::Word;
+        // Wait for a 0, and change it to 1.
+        let retry = code.start_loop();
         code.push(Instruction::LoadExclusive {
             acquire: true,
             width,
             to: value.clone(),
             base: base.clone(),
         });
-        code.push(retry(value.clone()));
-        code.push(Instruction::Move {
-            to: value.clone(),
-            from: Operand::Immediate(1, 0),
-        });
+        code.push(branch_unless_zero(value.clone(), retry.clone()));
+        code.push(move_constant(&value, 1));
         code.push(Instruction::StoreExclusive {
             release: false,
             width,
@@ -579,68 +548,27 @@ impl Idioms for AArch64 {
             from: value,
             base: base.clone(),
         });
-        code.push(retry(status));
+        code.push(branch_unless_zero(status, retry));
+
         code.push(access.clone());
-        code.push(Instruction::Store {
-            ordering: Release,
-            width,
-            from: w(ZERO),
-            address: at(base),
-        });
+        let unlock = Instruction::store(Release, width, Register::w(ZERO), Address::new(base, 0));
+        code.push(unlock);
         Ok(())
     }
 
-    fn split(&self, code: &mut Code, instruction: &Any) -> Written {
-        let (registers, address, signed) = match own(instruction).clone() {
+    fn split(&self, code: &mut Code, instruction: &AnyInstruction) -> Written {
+        match own(instruction) {
             Instruction::LoadPair {
                 signed,
                 to,
                 address,
                 ..
-            } => (to, address, Some(signed)),
-            Instruction::StorePair { from, address, .. } => (from, address, None),
-            _ => return self.expand(code, instruction),
-        };
-        let mut base = base_only(code, address)?;
-        if signed.is_some() && base == registers[0].gpr {
-            let copy = Gpr::from(code.scratch()?);
-            code.push(Instruction::Move {
-                to: x(copy.clone()),
-                from: plain(x(std::mem::replace(&mut base, copy))),
-            });
+            } => split_load_pair(code, *signed, to, address),
+            Instruction::StorePair { from, address, .. } => split_store_pair(code, from, address),
+            _ => {
+                code.push(instruction.clone());
+                Ok(())
+            }
         }
-        let width = if signed == Some(true) {
-            Width::Word
-        } else {
-            registers[0].width
-        };
-        for (register, offset) in registers.into_iter().zip([0, width.bytes() as i32]) {
-            let address = Address {
-                base: base.clone(),
-                offset: Offset::Immediate(offset),
-            };
-            code.push(match signed {
-                Some(signed) => Instruction::Load {
-                    ordering: Plain,
-                    width,
-                    signed,
-                    to: register,
-                    address,
-                    is_ldur: false,
-                },
-                None => Instruction::Store {
-                    ordering: Plain,
-                    width,
-                    from: register,
-                    address,
-                },
-            });
-        }
-        Ok(())
-    }
-
-    fn expand(&self, code: &mut Code, instruction: &Any) -> Written {
-        code.push(instruction.clone());
-        Ok(())
     }
 }

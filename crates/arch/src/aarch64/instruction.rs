@@ -3,6 +3,7 @@
 //!
 //! Constants and offsets are kept as written. Published tests use some that have no encoding.
 
+use super::ZERO;
 use crate::ir::Width;
 use crate::risc::{Gpr, named};
 use crate::vocabulary::Ordering;
@@ -15,6 +16,40 @@ pub struct Register {
     pub gpr: Gpr,
     /// A word for `W`, a double word for `X`.
     pub width: Width,
+}
+
+impl Register {
+    /// The `W` register of that number or name.
+    pub(super) fn w(gpr: impl Into<Gpr>) -> Self {
+        Self::holding(gpr, Width::Word)
+    }
+
+    /// The `X` register of that number or name.
+    pub(super) fn x(gpr: impl Into<Gpr>) -> Self {
+        Self::holding(gpr, Width::Double)
+    }
+
+    /// The narrower of the two that can hold a value of this width.
+    pub(super) fn holding(gpr: impl Into<Gpr>, width: Width) -> Self {
+        Self {
+            gpr: gpr.into(),
+            width: width.max(Width::Word),
+        }
+    }
+
+    /// The zero register that is as wide as this one.
+    pub(super) fn zero_alike(&self) -> Self {
+        Self::holding(ZERO, self.width)
+    }
+
+    pub(super) fn is_zero(&self) -> bool {
+        self.gpr == ZERO
+    }
+
+    /// The number of its highest bit.
+    pub(super) fn highest_bit(&self) -> i64 {
+        i64::from(self.width.bits() - 1)
+    }
 }
 
 /// An instruction. A `width` is that of the access, which may be less than the register's.
@@ -183,21 +218,72 @@ pub enum Instruction {
 }
 
 impl Instruction {
+    /// `op to,left,right`, in its form that sets no flags.
+    pub(super) fn binary(op: BinaryOp, to: Register, left: Register, right: Operand) -> Self {
+        Self::Binary {
+            op,
+            flags: false,
+            to,
+            left,
+            right,
+        }
+    }
+
+    /// A load that extends with zeros.
+    pub(super) fn load(ordering: Ordering, width: Width, to: Register, address: Address) -> Self {
+        Self::Load {
+            ordering,
+            width,
+            signed: false,
+            to,
+            address,
+            is_ldur: false,
+        }
+    }
+
+    /// A load that extends the sign.
+    pub(super) fn signed_load(
+        ordering: Ordering,
+        width: Width,
+        to: Register,
+        address: Address,
+    ) -> Self {
+        Self::Load {
+            ordering,
+            width,
+            signed: true,
+            to,
+            address,
+            is_ldur: false,
+        }
+    }
+
+    pub(super) fn store(
+        ordering: Ordering,
+        width: Width,
+        from: Register,
+        address: Address,
+    ) -> Self {
+        Self::Store {
+            ordering,
+            width,
+            from,
+            address,
+        }
+    }
+
     /// Whether it is `LDAPUR` or `STLUR`, which came with Armv8.4.
     pub(super) fn is_unscaled_ordered(&self) -> bool {
         match self {
             Self::Load {
-                ordering: Ordering::Plain,
+                ordering,
+                signed,
+                address,
                 ..
-            }
-            | Self::Store {
-                ordering: Ordering::Plain,
-                ..
-            } => false,
-            Self::Load { signed: true, .. } => true,
-            Self::Load { address, .. } | Self::Store { address, .. } => {
-                address.offset != Offset::Immediate(0)
-            }
+            } => *ordering != Ordering::Plain && (*signed || address.has_offset()),
+            Self::Store {
+                ordering, address, ..
+            } => *ordering != Ordering::Plain && address.has_offset(),
             _ => false,
         }
     }
@@ -214,6 +300,18 @@ pub enum Operand {
     Extended(Register, Extend, Option<u8>),
 }
 
+impl Operand {
+    /// A constant with no shift.
+    pub(super) fn constant(value: i64) -> Self {
+        Self::Immediate(value, 0)
+    }
+
+    /// A register with no shift or extension.
+    pub(super) fn plain(register: Register) -> Self {
+        Self::Shifted(register, Shift::Lsl, 0)
+    }
+}
+
 /// Where an access goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
@@ -221,6 +319,21 @@ pub struct Address {
     pub base: Gpr,
     /// What is added to it.
     pub offset: Offset,
+}
+
+impl Address {
+    /// `[base,#offset]`.
+    pub(super) fn new(base: impl Into<Gpr>, offset: i32) -> Self {
+        Self {
+            base: base.into(),
+            offset: Offset::Immediate(offset),
+        }
+    }
+
+    /// Whether it is anything but `[base]`.
+    pub(super) fn has_offset(&self) -> bool {
+        self.offset != Offset::Immediate(0)
+    }
 }
 
 /// What is added to a base register.
@@ -252,16 +365,39 @@ pub enum Barrier {
 named! {
     /// The domain and the accesses that a barrier covers.
     BarrierOption {
-        Sy = "sy", Ld = "ld", St = "st", Ish = "ish", IshLd = "ishld", IshSt = "ishst",
-        Osh = "osh", OshLd = "oshld", OshSt = "oshst", Nsh = "nsh", NshLd = "nshld", NshSt = "nshst",
+        Sy = "sy",
+        Ld = "ld",
+        St = "st",
+        Ish = "ish",
+        IshLd = "ishld",
+        IshSt = "ishst",
+        Osh = "osh",
+        OshLd = "oshld",
+        OshSt = "oshst",
+        Nsh = "nsh",
+        NshLd = "nshld",
+        NshSt = "nshst",
     }
 }
 
 named! {
     /// A condition on the flags, in the order of their encodings.
     Cond {
-        Eq = "eq", Ne = "ne", Cs = "cs" | "hs", Cc = "cc" | "lo", Mi = "mi", Pl = "pl", Vs = "vs", Vc = "vc",
-        Hi = "hi", Ls = "ls", Ge = "ge", Lt = "lt", Gt = "gt", Le = "le", Al = "al",
+        Eq = "eq",
+        Ne = "ne",
+        Cs = "cs" | "hs",
+        Cc = "cc" | "lo",
+        Mi = "mi",
+        Pl = "pl",
+        Vs = "vs",
+        Vc = "vc",
+        Hi = "hi",
+        Ls = "ls",
+        Ge = "ge",
+        Lt = "lt",
+        Gt = "gt",
+        Le = "le",
+        Al = "al",
     }
 }
 
@@ -269,70 +405,152 @@ impl Cond {
     /// The opposite condition. "Always" has none.
     pub fn inverse(self) -> Option<Self> {
         use Cond::*;
-        [Ne, Eq, Cc, Cs, Pl, Mi, Vc, Vs, Ls, Hi, Lt, Ge, Le, Gt]
-            .get(self as usize)
-            .copied()
+        Some(match self {
+            Eq => Ne,
+            Ne => Eq,
+            Cs => Cc,
+            Cc => Cs,
+            Mi => Pl,
+            Pl => Mi,
+            Vs => Vc,
+            Vc => Vs,
+            Hi => Ls,
+            Ls => Hi,
+            Ge => Lt,
+            Lt => Ge,
+            Gt => Le,
+            Le => Gt,
+            Al => return None,
+        })
     }
 }
 
 named! {
     /// Arithmetic.
     BinaryOp {
-        Add = "add", Sub = "sub", Mul = "mul", And = "and", Bic = "bic", Orr = "orr", Orn = "orn", Eor = "eor",
-        Eon = "eon", Lsl = "lsl" | "lslv", Lsr = "lsr" | "lsrv", Asr = "asr" | "asrv", Ror = "ror" | "rorv",
-        Udiv = "udiv", Sdiv = "sdiv",
+        Add = "add",
+        Sub = "sub",
+        Mul = "mul",
+        And = "and",
+        Bic = "bic",
+        Orr = "orr",
+        Orn = "orn",
+        Eor = "eor",
+        Eon = "eon",
+        Lsl = "lsl" | "lslv",
+        Lsr = "lsr" | "lsrv",
+        Asr = "asr" | "asrv",
+        Ror = "ror" | "rorv",
+        Udiv = "udiv",
+        Sdiv = "sdiv",
     }
 }
 
 named! {
-    /// A shift of an operand.
-    Shift { Lsl = "lsl", Lsr = "lsr", Asr = "asr", Ror = "ror", }
+    /// A shift of an operand, in the order of their encodings.
+    Shift {
+        Lsl = "lsl",
+        Lsr = "lsr",
+        Asr = "asr",
+        Ror = "ror",
+    }
 }
 
 named! {
-    /// A reversal of bits, or of the bytes in each 16 bits, each 32, or the whole register.
-    ReverseOp { Bits = "rbit", Halves = "rev16", Words = "rev32", Whole = "rev" | "rev64", }
+    /// A reversal of bits, or of the bytes in each 16 bits, each 32, or the whole register, in the
+    /// order of their encodings.
+    ReverseOp {
+        Bits = "rbit",
+        Halves = "rev16",
+        Words = "rev32",
+        Whole = "rev" | "rev64",
+    }
 }
 
 named! {
     /// What a bitfield move puts around the field, in the order of their encodings: its sign, the
     /// old bits, or zeros.
-    BitfieldOp { Signed = "sbfm", Insert = "bfm", Unsigned = "ubfm", }
+    BitfieldOp {
+        Signed = "sbfm",
+        Insert = "bfm",
+        Unsigned = "ubfm",
+    }
 }
 
 named! {
     /// An extension of an operand, in the order of their encodings.
     Extend {
-        Uxtb = "uxtb", Uxth = "uxth", Uxtw = "uxtw", Uxtx = "uxtx", Sxtb = "sxtb", Sxth = "sxth", Sxtw = "sxtw", Sxtx = "sxtx",
+        Uxtb = "uxtb",
+        Uxth = "uxth",
+        Uxtw = "uxtw",
+        Uxtx = "uxtx",
+        Sxtb = "sxtb",
+        Sxth = "sxth",
+        Sxtw = "sxtw",
+        Sxtx = "sxtx",
     }
 }
 
 impl Extend {
     /// Whether it copies the sign.
     pub fn signed(self) -> bool {
-        self as usize >= 4
+        matches!(self, Self::Sxtb | Self::Sxth | Self::Sxtw | Self::Sxtx)
     }
 
     /// How much it keeps.
     pub fn width(self) -> Width {
-        Width::ALL[self as usize % 4]
+        match self {
+            Self::Uxtb | Self::Sxtb => Width::Byte,
+            Self::Uxth | Self::Sxth => Width::Half,
+            Self::Uxtw | Self::Sxtw => Width::Word,
+            Self::Uxtx | Self::Sxtx => Width::Double,
+        }
     }
 }
 
 named! {
     /// A move of 16 bits.
-    MoveWideOp { Zero = "movz", Not = "movn", Keep = "movk", }
+    MoveWideOp {
+        Zero = "movz",
+        Not = "movn",
+        Keep = "movk",
+    }
 }
 
 named! {
     /// What a conditional select does to its second choice.
-    SelectOp { Keep = "csel", Increment = "csinc", Invert = "csinv", Negate = "csneg", }
+    SelectOp {
+        Keep = "csel",
+        Increment = "csinc",
+        Invert = "csinv",
+        Negate = "csneg",
+    }
 }
 
 named! {
     /// An atomic operation. All but the swap have `ld` or `st` before their names.
     AtomicOp {
-        Swap = "swp", Add = "add", Clear = "clr", Eor = "eor", Set = "set",
-        Smax = "smax", Smin = "smin", Umax = "umax", Umin = "umin",
+        Swap = "swp",
+        Add = "add",
+        Clear = "clr",
+        Eor = "eor",
+        Set = "set",
+        Smax = "smax",
+        Smin = "smin",
+        Umax = "umax",
+        Umin = "umin",
+    }
+}
+
+impl BinaryOp {
+    /// The shift that it is, if it is one.
+    pub(super) fn as_shift(self) -> Option<Shift> {
+        match self {
+            Self::Lsl => Some(Shift::Lsl),
+            Self::Lsr => Some(Shift::Lsr),
+            Self::Asr => Some(Shift::Asr),
+            Self::Ror => Some(Shift::Ror),
+            _ => None,
+        }
     }
 }

@@ -5,6 +5,8 @@ mod encode;
 mod idioms;
 mod instruction;
 mod lower;
+mod ordering;
+mod overlap;
 mod parse;
 mod print;
 
@@ -25,10 +27,14 @@ pub struct AArch64;
 
 /// `XZR` or `WZR`, which reads as 0 and ignores writes. The stack pointer, which shares its number,
 /// is refused.
-pub const ZERO: Gpr = Gpr::Number(31);
+pub const ZERO: Gpr = Gpr::Number(ZERO_NUMBER);
+/// The number of the zero register, which follows those of all the others.
+const ZERO_NUMBER: u8 = 31;
 
 /// The flags N, Z, C and V. The general registers come before them, under their numbers.
 pub const FLAGS: [Reg; 4] = [Reg(32), Reg(33), Reg(34), Reg(35)];
+/// One past the number of the last flag.
+const FLAGS_END: u16 = FLAGS[3].0 + 1;
 
 impl Architecture for AArch64 {
     fn name(&self) -> &'static str {
@@ -44,12 +50,12 @@ impl Architecture for AArch64 {
     }
 
     fn register_count(&self) -> u16 {
-        FLAGS[3].0 + 1
+        FLAGS_END
     }
 
     fn register(&self, name: &str) -> Option<RegisterView> {
-        let (number, width) = parse::register_name(name)?;
-        let reg = Reg(number.into());
+        let Register { gpr, width } = parse::named_register(name)?;
+        let reg = gpr.fixed()?;
         Some(RegisterView {
             reg,
             canonical: self.register_name(reg),
@@ -92,10 +98,9 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Self::Branch { label, .. } | Self::BranchOnZero { label, .. } = self {
-            Some(label)
-        } else {
-            None
+        match self {
+            Self::Branch { label, .. } | Self::BranchOnZero { label, .. } => Some(label),
+            _ => None,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::Macros;
 use super::syntax::{Expr, Function, If, Jump, Loop, Parameter, Statement};
 use super::types::CType;
-use crate::ir::{BinOp, Builder, DeclaredType, Label, Operand, Reg};
+use crate::ir::{Builder, DeclaredType, Label, Operand, Reg};
 use litmuskit_format::{Name, Span, Syntax};
 
 /// How many statements and expressions one thread may have once its macros are expanded.
@@ -202,7 +202,7 @@ impl FunctionLowering<'_, '_> {
         in_macro: InMacro,
     ) -> Result<()> {
         let value = self.value(test, in_macro)?;
-        let fails = self.ir.binary(BinOp::Eq, value.operand, 0);
+        let fails = self.ir.is_zero(value.operand);
         self.ir.local_branch(fails, target, Some(until));
         Ok(())
     }

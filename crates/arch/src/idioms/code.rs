@@ -219,6 +219,17 @@ impl<'a> Code<'a> {
         });
     }
 
+    /// Appends the branch that `branch_to` makes for a new label, and then that label. So the code
+    /// goes on at the same place either way, but what follows depends on the branch.
+    pub(crate) fn branch_to_next<I: Into<Instruction>>(
+        &mut self,
+        branch_to: impl FnOnce(Name) -> I,
+    ) {
+        let label = self.label("LC");
+        self.push(branch_to(label.clone()));
+        self.place(label);
+    }
+
     /// Appends a new label for a loop to come back to.
     pub fn start_loop(&mut self) -> Name {
         let label = self.label("Loop");

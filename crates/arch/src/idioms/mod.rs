@@ -30,6 +30,16 @@ pub enum Refusal {
     Missing(&'static str),
 }
 
+impl Refusal {
+    pub(crate) const NO_SUCH_FORM: Self = Self::Missing("such form of this access");
+    pub(crate) const NO_DEPENDENT_FORM: Self = Self::Missing("dependent form of this access");
+    pub(crate) const NO_ATOMIC_FORM: Self = Self::Missing("atomic form of this instruction");
+    pub(crate) const NO_SUCH_OPERATION: Self = Self::Missing("such atomic operation");
+}
+
+/// Why an architecture's idioms need not handle the instructions of another.
+pub(crate) const ONLY_OWN: &str = "idioms are given their own architecture's instructions";
+
 /// The result of writing an idiom.
 pub type Written<T = ()> = Result<T, Refusal>;
 
@@ -104,11 +114,17 @@ pub trait Idioms: Sync {
 
     /// Writes an instruction that makes several accesses, not atomically, as one instruction for
     /// each. Any other instruction is written as it is.
-    fn split(&self, code: &mut Code, instruction: &Instruction) -> Written;
+    fn split(&self, code: &mut Code, instruction: &Instruction) -> Written {
+        code.push(instruction.clone());
+        Ok(())
+    }
 
     /// Writes a macro as the instructions that it stands for. Any other instruction is written as
     /// it is.
-    fn expand(&self, code: &mut Code, instruction: &Instruction) -> Written;
+    fn expand(&self, code: &mut Code, instruction: &Instruction) -> Written {
+        code.push(instruction.clone());
+        Ok(())
+    }
 }
 
 /// Why a test cannot be rewritten.

@@ -328,6 +328,21 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// 1 if `value` is 0, and otherwise 0.
+    pub fn is_zero(&mut self, value: impl Into<Operand>) -> Operand {
+        self.binary(BinOp::Eq, value, 0)
+    }
+
+    /// `value` with every bit inverted.
+    pub fn invert(&mut self, value: impl Into<Operand>) -> Operand {
+        self.binary(BinOp::Xor, value, -1)
+    }
+
+    /// The highest bit of a `value` that is zero-extended from `width`.
+    pub fn top_bit(&mut self, value: impl Into<Operand>, width: Width) -> Operand {
+        self.binary(BinOp::ShiftRight, value, i64::from(width.bits() - 1))
+    }
+
     /// 1 for a `truth` of 0, and 0 for one of 1.
     pub fn negate(&mut self, truth: impl Into<Operand>) -> Operand {
         self.binary(BinOp::Xor, truth, 1)

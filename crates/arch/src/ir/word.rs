@@ -38,6 +38,12 @@ impl Width {
         8 * self.bytes()
     }
 
+    /// The base-2 logarithm of the size in bytes: 0 for a byte, up to 3. Machines encode sizes so,
+    /// and it is also the position in [`ALL`](Self::ALL).
+    pub(crate) fn log2_bytes(self) -> u32 {
+        self.bytes().ilog2()
+    }
+
     /// A word in which that many low bits are set.
     pub(crate) fn mask(self) -> u64 {
         u64::MAX >> (u64::BITS - self.bits())

@@ -1,236 +1,280 @@
-//! The idioms of Power.
+//! How Power writes the accesses, dependencies and locks of generated and hardened tests.
 
+use super::ordering::{FENCES, HARDENING, VOCABULARY};
 use super::{
-    Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, Operand, Ppc, UnaryOp,
-    condition_field,
+    Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, GPR_COUNT, Gpr, ImmediateOp,
+    Instruction, Macro, Operand, Ppc, R0, UnaryOp,
 };
-use crate::Instruction as Any;
-use crate::idioms::{
-    Code, Hardening, Idioms, Mapping, Protection, Refusal, Technique, Update, Written,
-};
+use crate::Instruction as AnyInstruction;
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
 use crate::ir::{Reg, Width};
-use crate::vocabulary::{
-    AccessForm, Annotation, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind, Vocabulary,
-};
+use crate::vocabulary::{AccessForm, FenceId, RmwKind, Vocabulary};
 use litmuskit_format::Name;
 
-const SYNC: FenceId = FenceId(0);
-const LWSYNC: FenceId = FenceId(1);
-const EIEIO: FenceId = FenceId(3);
-const R0: Gpr = Gpr::Number(0);
-const ATOMIC: Option<AccessForm> = Some(AccessForm::ATOMIC);
+const CR0: ConditionField = ConditionField::CR0;
 
-static VOCABULARY: Vocabulary = Vocabulary {
-    fences: &["Sync", "LwSync", "ISync", "Eieio"],
-    full_fence: SYNC,
-    dependencies: &[
-        Dependency::direct("Addr", DependencyKind::Addr),
-        Dependency::direct("Data", DependencyKind::Data),
-        Dependency::direct("Ctrl", DependencyKind::Ctrl),
-        Dependency::direct("CtrlIsync", DependencyKind::CtrlFence),
-    ],
-    plain: "Na",
-    annotations: &[
-        Annotation {
-            name: "A",
-            form: AccessForm::ATOMIC,
-            only: None,
-        },
-        Annotation {
-            name: "R",
-            form: AccessForm::Reserved,
-            only: Some(Dir::R),
-        },
-    ],
-    rmws: &[Rmw {
-        name: "LxSx",
-        tag: "rmw",
-        kind: RmwKind::Exclusive,
-    }],
-};
-
-/// A pair that ends in a read needs `sync`: `lwsync` lets a read pass a write, and between two
-/// reads it allows IRIW.
-fn fence_for(second: Dir) -> Protection {
-    Protection::fence(if second == Dir::R { SYNC } else { LWSYNC })
-}
-
-static HARDENING: Hardening = Hardening {
-    keeps_order: |first, second| first.has(&["X"]) && second.has(&["X"]),
-    separates: |tags, _, second| {
-        tags.contains(&"SYNC") || (tags.contains(&"LWSYNC") && second == Dir::W)
-    },
-    dependencies_suffice: false,
-    branch_fence: None,
-    mappings: &[
-        Mapping {
-            technique: Technique::Fence,
-            protect: |_, second| fence_for(second),
-        },
-        Mapping {
-            technique: Technique::Atom,
-            protect: |_, _| Protection {
-                first: ATOMIC,
-                fence: None,
-                second: ATOMIC,
-            },
-        },
-        Mapping {
-            technique: Technique::AtomAlt,
-            protect: |first, second| Protection {
-                first: ATOMIC.filter(|_| first == Dir::R),
-                ..fence_for(second)
-            },
-        },
-    ],
-    repair_fences: &[LWSYNC, EIEIO, SYNC],
-    can_upgrade: |_| false,
-};
-
-fn own(instruction: &Any) -> &Instruction {
-    let Any::Ppc(own) = instruction else {
-        unreachable!("idioms are given their own architecture's instructions")
+fn own(instruction: &AnyInstruction) -> &Instruction {
+    let AnyInstruction::Ppc(own) = instruction else {
+        unreachable!("{ONLY_OWN}")
     };
     own
 }
 
-fn binary(op: BinaryOp, to: Gpr, left: Gpr, right: Gpr) -> Instruction {
+fn binary(op: BinaryOp, to: &Gpr, left: &Gpr, right: &Gpr) -> Instruction {
     Instruction::Binary {
         op,
         record: false,
-        to,
-        left,
+        to: to.clone(),
+        left: left.clone(),
+        right: right.clone(),
+    }
+}
+
+fn unary(op: UnaryOp, to: &Gpr, from: &Gpr) -> Instruction {
+    Instruction::Unary {
+        op,
+        record: false,
+        to: to.clone(),
+        from: from.clone(),
+    }
+}
+
+/// `addi register,register,value`.
+fn add_to(register: &Gpr, value: i32) -> Instruction {
+    Instruction::Immediate {
+        op: ImmediateOp::Addi,
+        record: false,
+        to: register.clone(),
+        from: register.clone(),
+        value,
+    }
+}
+
+/// `li to,value`.
+fn load_immediate(to: &Gpr, value: i32) -> Instruction {
+    Instruction::LoadImmediate {
+        shifted: false,
+        to: to.clone(),
+        value,
+    }
+}
+
+/// `cmpw` or `cmpwi`.
+fn compare_words(field: ConditionField, left: &Gpr, right: Operand) -> Instruction {
+    Instruction::Compare {
+        signed: true,
+        width: Width::Word,
+        field,
+        left: left.clone(),
         right,
     }
 }
 
-fn unary(op: UnaryOp, to: Gpr, from: Gpr) -> Instruction {
-    Instruction::Unary {
-        op,
-        record: false,
-        to,
-        from,
+/// `bne label`.
+fn branch_unless_equal(label: &Name) -> Instruction {
+    Instruction::Branch {
+        condition: Some(BranchCondition::NOT_EQUAL),
+        label: label.clone(),
     }
 }
 
+/// Writes code that puts `value` in a scratch register, and gives that register.
 fn constant(code: &mut Code, value: i32) -> Written<Gpr> {
     let to = Gpr::from(code.scratch()?);
-    code.push(Instruction::LoadImmediate {
-        shifted: false,
-        to: to.clone(),
-        value,
-    });
+    code.push(load_immediate(&to, value));
     Ok(to)
 }
 
 /// A condition field that holds nothing of use here.
-fn free_field(code: &Code) -> Written<u8> {
-    (0..8)
-        .find(|field| {
-            !condition_field(*field)
-                .into_iter()
-                .any(|bit| code.is_in_use(bit))
-        })
-        .ok_or(Refusal::FlagsLive)
+fn free_field(code: &Code) -> Written<ConditionField> {
+    let is_free = |field: &ConditionField| !field.bits().into_iter().any(|bit| code.is_in_use(bit));
+    let mut fields = (0..ConditionField::COUNT).map(ConditionField);
+    fields.find(is_free).ok_or(Refusal::FlagsLive)
 }
 
 /// Writes code that changes `cr0`, and keeps what it held in another field if that still matters.
 fn keeping_cr0(code: &mut Code, write: impl FnOnce(&mut Code) -> Written) -> Written {
-    if !condition_field(0)
-        .into_iter()
-        .any(|bit| code.is_live_before(bit))
-    {
+    let is_live = CR0.bits().into_iter().any(|bit| code.is_live_before(bit));
+    if !is_live {
         return write(code);
     }
     let spare = free_field(code)?;
-    code.push(Instruction::MoveField { to: spare, from: 0 });
+    code.push(Instruction::MoveField {
+        to: spare,
+        from: CR0,
+    });
     write(code)?;
-    code.push(Instruction::MoveField { to: 0, from: spare });
+    code.push(Instruction::MoveField {
+        to: CR0,
+        from: spare,
+    });
     Ok(())
 }
 
-/// The same address as a base, which may be `r0` for none, and an index: all that reserved accesses
-/// take.
-fn indexed(code: &mut Code, address: &Address) -> Written<(Gpr, Gpr)> {
-    Ok(match address {
-        Address::Indexed(base, index) => (base.clone(), index.clone()),
-        Address::Displaced(displacement, R0) => (R0, constant(code, (*displacement).into())?),
-        Address::Displaced(0, base) => (R0, base.clone()),
-        Address::Displaced(displacement, base) => {
-            (constant(code, (*displacement).into())?, base.clone())
+/// An address as the sum of two registers, which is the only form that reserved accesses take.
+struct IndexedAddress {
+    /// It is `r0` if there is none.
+    base: Gpr,
+    index: Gpr,
+}
+
+impl IndexedAddress {
+    /// The same address as `address`. A displacement is first put in a scratch register.
+    fn of(code: &mut Code, address: &Address) -> Written<Self> {
+        Ok(match address.clone() {
+            Address::Indexed(base, index) => Self { base, index },
+            Address::Displaced(displacement, R0) => Self {
+                base: R0,
+                index: constant(code, displacement.into())?,
+            },
+            Address::Displaced(0, index) => Self { base: R0, index },
+            Address::Displaced(displacement, index) => Self {
+                base: constant(code, displacement.into())?,
+                index,
+            },
+        })
+    }
+
+    /// The address of a macro. What a macro calls its index is the machine's base.
+    fn of_macro(index: Option<Gpr>, address: Gpr) -> Self {
+        Self {
+            base: index.unwrap_or(R0),
+            index: address,
         }
-    })
+    }
+
+    /// What a macro at this address has for its index.
+    fn macro_index(&self) -> Option<Gpr> {
+        (self.base != R0).then(|| self.base.clone())
+    }
+
+    /// Whether the address depends on what `register` holds.
+    fn uses(&self, register: &Gpr) -> bool {
+        *register == self.index || (*register == self.base && self.base != R0)
+    }
+
+    fn load_reserve(&self, width: Width, to: &Gpr) -> Instruction {
+        Instruction::LoadReserve {
+            width,
+            to: to.clone(),
+            base: self.base.clone(),
+            index: self.index.clone(),
+        }
+    }
+
+    fn store_conditional(&self, width: Width, from: &Gpr) -> Instruction {
+        Instruction::StoreConditional {
+            width,
+            from: from.clone(),
+            base: self.base.clone(),
+            index: self.index.clone(),
+        }
+    }
 }
 
 /// Loads `old` and stores `new` until the two are atomic.
-fn exchange(code: &mut Code, width: Width, old: Gpr, new: Gpr, (base, index): (Gpr, Gpr)) {
-    let label = code.start_loop();
-    code.push(Instruction::LoadReserve {
-        width,
-        to: old,
-        base: base.clone(),
-        index: index.clone(),
-    });
-    code.push(Instruction::StoreConditional {
-        width,
-        from: new,
-        base,
-        index,
-    });
-    code.push(Instruction::Branch {
-        condition: Some((Cond::Ne, 0)),
-        label,
-    });
+fn exchange(code: &mut Code, width: Width, old: &Gpr, new: &Gpr, address: &IndexedAddress) {
+    let retry = code.start_loop();
+    code.push(address.load_reserve(width, old));
+    code.push(address.store_conditional(width, new));
+    code.push(branch_unless_equal(&retry));
 }
 
-/// `FNO`, written out. A retry needs the address again, so the value must not land on it before the
-/// loop ends.
-fn fetch_no_op(code: &mut Code, width: Width, to: &Gpr, at: (Gpr, Gpr)) -> Written {
-    let through = if *to == at.1 || (*to == at.0 && *to != R0) {
+/// `FNO`, written out.
+fn fetch_no_op(code: &mut Code, width: Width, to: &Gpr, address: &IndexedAddress) -> Written {
+    // The store and any retry need the address again, so the value must not land on it yet.
+    let through = if address.uses(to) {
         code.scratch()?.into()
     } else {
         to.clone()
     };
-    exchange(code, width, through.clone(), through.clone(), at);
+    exchange(code, width, &through, &through, address);
     if through != *to {
-        code.push(unary(UnaryOp::Mr, to.clone(), through));
+        code.push(unary(UnaryOp::Mr, to, &through));
     }
     Ok(())
 }
 
-fn sign_extend(code: &mut Code, width: Width, register: &Gpr) {
-    code.push(unary(
-        if width == Width::Half {
-            UnaryOp::Extsh
-        } else {
-            UnaryOp::Extsw
-        },
-        register.clone(),
-        register.clone(),
-    ));
+/// `STA`, written out.
+fn store_atomic(code: &mut Code, width: Width, from: &Gpr, address: &IndexedAddress) -> Written {
+    let old = code.scratch()?.into();
+    exchange(code, width, &old, from, address);
+    Ok(())
 }
 
-/// Moves the base of an update form to the address, so that the access needs no offset.
-fn apply_update(code: &mut Code, address: &Address) -> Address {
-    let base = address.base().clone();
-    code.push(match address {
-        Address::Indexed(_, index) => {
-            binary(BinaryOp::Add, base.clone(), base.clone(), index.clone())
-        }
-        Address::Displaced(value, _) => Instruction::Immediate {
-            op: ImmediateOp::Addi,
-            record: false,
-            to: base.clone(),
-            from: base.clone(),
-            value: (*value).into(),
-        },
+/// `LOCK`, written out.
+fn take_lock(code: &mut Code, lock: Gpr) -> Written {
+    let address = IndexedAddress::of_macro(None, lock);
+    let value = Gpr::from(code.scratch()?);
+    let retry = code.start_loop();
+    code.push(address.load_reserve(Width::Word, &value));
+    code.push(compare_words(CR0, &value, Operand::Immediate(0)));
+    code.push(branch_unless_equal(&retry));
+    code.push(load_immediate(&value, 1));
+    code.push(address.store_conditional(Width::Word, &value));
+    code.push(branch_unless_equal(&retry));
+    code.push(Instruction::Fence(Fence::ISync));
+    Ok(())
+}
+
+/// `UNLOCK`, written out.
+fn release_lock(code: &mut Code, lock: Gpr) -> Written {
+    code.push(Instruction::Fence(Fence::LwSync));
+    // `r0` can hold an address only as an index.
+    let address = if lock == R0 {
+        Address::Indexed(R0, lock)
+    } else {
+        Address::Displaced(0, lock)
+    };
+    let from = constant(code, 0)?;
+    code.push(Instruction::Store {
+        width: Width::Word,
+        update: false,
+        from,
+        address,
     });
-    Address::Displaced(0, base)
+    Ok(())
 }
 
-/// Words use the macros. Other widths have none, and are written out.
-fn atomic(code: &mut Code, access: &Instruction) -> Written {
-    let index = |base: Gpr| (base != R0).then_some(base);
+/// Writes what an update form does to its base: moves it to the address.
+fn update_base(code: &mut Code, address: &Address) {
+    match address {
+        Address::Indexed(base, index) => code.push(binary(BinaryOp::Add, base, base, index)),
+        Address::Displaced(displacement, base) => code.push(add_to(base, (*displacement).into())),
+    }
+}
+
+/// Writes a plain load as an atomic one that extends with zeros. A word uses the macro. Other
+/// widths have none, and are written out.
+fn atomic_load(code: &mut Code, width: Width, to: &Gpr, address: &Address) -> Written {
+    let address = IndexedAddress::of(code, address)?;
+    if width != Width::Word {
+        return fetch_no_op(code, width, to, &address);
+    }
+    code.push(Instruction::Macro(Macro::FetchNoOp {
+        to: to.clone(),
+        index: address.macro_index(),
+        address: address.index,
+    }));
+    Ok(())
+}
+
+/// The same for a plain store.
+fn atomic_store(code: &mut Code, width: Width, from: &Gpr, address: &Address) -> Written {
+    let address = IndexedAddress::of(code, address)?;
+    if width != Width::Word {
+        return store_atomic(code, width, from, &address);
+    }
+    code.push(Instruction::Macro(Macro::StoreAtomic {
+        from: from.clone(),
+        index: address.macro_index(),
+        address: address.index,
+    }));
+    Ok(())
+}
+
+/// Writes a plain load or store as an atomic one, with all else that it does.
+fn write_as_atomic(code: &mut Code, access: &Instruction) -> Written {
     match access {
         Instruction::Load {
             width,
@@ -239,23 +283,20 @@ fn atomic(code: &mut Code, access: &Instruction) -> Written {
             to,
             address,
         } => {
-            let address = if *update {
-                apply_update(code, address)
+            if *update {
+                // The base changes first, since the load may overwrite the index.
+                update_base(code, address);
+                let at_base = Address::Displaced(0, address.base().clone());
+                atomic_load(code, *width, to, &at_base)?;
             } else {
-                address.clone()
-            };
-            match (width, indexed(code, &address)?) {
-                (Width::Word, (base, address)) => {
-                    code.push(Instruction::Macro(Macro::FetchNoOp {
-                        to: to.clone(),
-                        index: index(base),
-                        address,
-                    }));
-                }
-                (_, at) => fetch_no_op(code, *width, to, at)?,
+                atomic_load(code, *width, to, address)?;
             }
             if *signed {
-                sign_extend(code, *width, to);
+                let extension = match width {
+                    Width::Half => UnaryOp::Extsh,
+                    _ => UnaryOp::Extsw,
+                };
+                code.push(unary(extension, to, to));
             }
         }
         Instruction::Store {
@@ -264,26 +305,37 @@ fn atomic(code: &mut Code, access: &Instruction) -> Written {
             from,
             address,
         } => {
-            match (width, indexed(code, address)?) {
-                (Width::Word, (base, address)) => {
-                    code.push(Instruction::Macro(Macro::StoreAtomic {
-                        from: from.clone(),
-                        index: index(base),
-                        address,
-                    }));
-                }
-                (_, at) => {
-                    let old = code.scratch()?.into();
-                    exchange(code, *width, old, from.clone(), at);
-                }
-            }
+            // The base changes last, since it may be the register stored.
+            atomic_store(code, *width, from, address)?;
             if *update {
-                apply_update(code, address);
+                update_base(code, address);
             }
         }
         _ => unreachable!("the caller passes only plain accesses"),
     }
     Ok(())
+}
+
+/// Writes code that adds `zero` to one of the registers of an address, into a scratch register that
+/// then takes its place.
+fn add_dependency(code: &mut Code, register: &mut Gpr, zero: &Gpr) -> Written {
+    let sum = Gpr::from(code.scratch()?);
+    code.push(binary(BinaryOp::Add, &sum, register, zero));
+    *register = sum;
+    Ok(())
+}
+
+/// Makes the address of a plain access depend on `zero`.
+fn make_dependent(code: &mut Code, address: &mut Address, zero: Gpr) -> Written {
+    match address {
+        Address::Displaced(_, R0) => Err(Refusal::Missing("dependent form of an absolute address")),
+        Address::Displaced(0, base) => {
+            *address = Address::Indexed(zero, base.clone());
+            Ok(())
+        }
+        Address::Displaced(_, base) => add_dependency(code, base, &zero),
+        Address::Indexed(_, index) => add_dependency(code, index, &zero),
+    }
 }
 
 impl Idioms for Ppc {
@@ -295,24 +347,31 @@ impl Idioms for Ppc {
         &HARDENING
     }
 
+    /// `r0` is left out, since it cannot be a base.
     fn registers(&self) -> Vec<Reg> {
-        (1..32).map(Reg).collect()
+        (1..GPR_COUNT.into()).map(Reg).collect()
     }
 
     fn register_name(&self, reg: Reg) -> Name {
         smol_str::format_smolstr!("r{}", reg.0)
     }
 
-    fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
-        let address = Address::Displaced(0, code.address(location)?.into());
-        Ok(Instruction::Load {
+    fn load(
+        &self,
+        code: &mut Code,
+        to: Reg,
+        location: &str,
+        width: Width,
+    ) -> Written<AnyInstruction> {
+        let base = code.address(location)?.into();
+        let load = Instruction::Load {
             width,
             signed: false,
             update: false,
             to: to.into(),
-            address,
-        }
-        .into())
+            address: Address::Displaced(0, base),
+        };
+        Ok(load.into())
     }
 
     fn store(
@@ -322,164 +381,129 @@ impl Idioms for Ppc {
         zero: Option<Reg>,
         location: &str,
         width: Width,
-    ) -> Written<Any> {
-        let value = value as i32;
+    ) -> Written<AnyInstruction> {
         let from = match zero.map(Gpr::from) {
             Some(zero) => {
-                code.push(Instruction::Immediate {
-                    op: ImmediateOp::Addi,
-                    record: false,
-                    to: zero.clone(),
-                    from: zero.clone(),
-                    value,
-                });
+                code.push(add_to(&zero, value as i32));
                 zero
             }
-            None => constant(code, value)?,
+            None => constant(code, value as i32)?,
         };
-        Ok(Instruction::Store {
+        let base = code.address(location)?.into();
+        let store = Instruction::Store {
             width,
             update: false,
             from,
-            address: Address::Displaced(0, code.address(location)?.into()),
-        }
-        .into())
+            address: Address::Displaced(0, base),
+        };
+        Ok(store.into())
     }
 
-    fn fence(&self, fence: FenceId) -> Any {
-        Instruction::Fence(
-            [Fence::Sync, Fence::LwSync, Fence::ISync, Fence::Eieio][usize::from(fence.0)],
-        )
-        .into()
+    fn fence(&self, fence: FenceId) -> AnyInstruction {
+        Instruction::Fence(FENCES[usize::from(fence.0)]).into()
     }
 
-    fn loaded(&self, instruction: &Any) -> Option<Reg> {
+    fn loaded(&self, instruction: &AnyInstruction) -> Option<Reg> {
         match own(instruction) {
-            Instruction::Load { to, .. } | Instruction::LoadReserve { to, .. } => to.fixed(),
-            Instruction::Macro(Macro::FetchNoOp { to, .. }) => to.fixed(),
+            Instruction::Load { to, .. }
+            | Instruction::LoadReserve { to, .. }
+            | Instruction::Macro(Macro::FetchNoOp { to, .. }) => to.fixed(),
             _ => None,
         }
     }
 
-    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _: bool) -> Written {
-        code.push(binary(BinaryOp::Xor, to.into(), from.into(), from.into()));
+    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _select: bool) -> Written {
+        let from = Gpr::from(from);
+        code.push(binary(BinaryOp::Xor, &to.into(), &from, &from));
         Ok(())
     }
 
-    fn offset(&self, code: &mut Code, access: &Any, zero: Reg) -> Written<Any> {
+    fn offset(
+        &self,
+        code: &mut Code,
+        access: &AnyInstruction,
+        zero: Reg,
+    ) -> Written<AnyInstruction> {
         let mut access = own(access).clone();
-        let base = match &mut access {
+        let zero = Gpr::from(zero);
+        match &mut access {
             Instruction::Load {
-                update: false,
-                address,
-                ..
+                update, address, ..
             }
             | Instruction::Store {
-                update: false,
-                address,
-                ..
-            } => match address {
-                Address::Displaced(_, R0) => {
-                    return Err(Refusal::Missing("dependent form of an absolute address"));
-                }
-                Address::Displaced(0, base) => {
-                    *address = Address::Indexed(zero.into(), base.clone());
-                    return Ok(access.into());
-                }
-                Address::Displaced(_, register) | Address::Indexed(_, register) => register,
-            },
+                update, address, ..
+            } if !*update => make_dependent(code, address, zero)?,
             Instruction::LoadReserve { index, .. }
-            | Instruction::StoreConditional { index, .. } => index,
+            | Instruction::StoreConditional { index, .. } => add_dependency(code, index, &zero)?,
             Instruction::Macro(
                 Macro::FetchNoOp { address, .. } | Macro::StoreAtomic { address, .. },
-            ) => address,
-            _ => return Err(Refusal::Missing("dependent form of this access")),
-        };
-        let sum = Gpr::from(code.scratch()?);
-        code.push(binary(
-            BinaryOp::Add,
-            sum.clone(),
-            std::mem::replace(base, sum),
-            zero.into(),
-        ));
+            ) => add_dependency(code, address, &zero)?,
+            _ => return Err(Refusal::NO_DEPENDENT_FORM),
+        }
         Ok(access.into())
     }
 
     fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
-        let (field, label, right) = (
-            free_field(code)?,
-            code.label("LC"),
-            Operand::Register(from.into()),
-        );
-        code.push(Instruction::Compare {
-            signed: true,
-            width: Width::Word,
+        let field = free_field(code)?;
+        let from = Gpr::from(from);
+        code.push(compare_words(field, &from, Operand::Register(from.clone())));
+        let condition = Some(BranchCondition {
+            cond: Cond::Eq,
             field,
-            left: from.into(),
-            right,
         });
-        code.push(Instruction::Branch {
-            condition: Some((Cond::Eq, field)),
-            label: label.clone(),
-        });
-        code.place(label);
+        code.branch_to_next(|label| Instruction::Branch { condition, label });
         if fence {
             code.push(Instruction::Fence(Fence::ISync));
         }
         Ok(())
     }
 
-    fn perform(&self, code: &mut Code, access: &Any, form: AccessForm) -> Written {
-        match (form, own(access)) {
-            (
-                AccessForm::Atomic { .. },
-                plain @ (Instruction::Load { .. } | Instruction::Store { .. }),
-            ) => {
-                return keeping_cr0(code, |code| atomic(code, plain));
+    fn perform(&self, code: &mut Code, access: &AnyInstruction, form: AccessForm) -> Written {
+        let access = own(access);
+        let is_plain = matches!(access, Instruction::Load { .. } | Instruction::Store { .. });
+        match form {
+            AccessForm::Atomic { .. } if is_plain => {
+                keeping_cr0(code, |code| write_as_atomic(code, access))?;
             }
-            (
-                AccessForm::Reserved,
-                Instruction::Load {
+            AccessForm::PLAIN | AccessForm::Atomic { .. } => code.push(access.clone()),
+            AccessForm::Reserved => {
+                let Instruction::Load {
                     width,
                     signed: false,
                     update: false,
                     to,
                     address,
-                },
-            ) => {
-                let (base, index) = indexed(code, address)?;
-                code.push(Instruction::LoadReserve {
-                    width: *width,
-                    to: to.clone(),
-                    base,
-                    index,
-                });
+                } = access
+                else {
+                    return Err(Refusal::NO_SUCH_FORM);
+                };
+                let address = IndexedAddress::of(code, address)?;
+                code.push(address.load_reserve(*width, to));
             }
-            (AccessForm::PLAIN | AccessForm::Atomic { .. }, _) => code.push(access.clone()),
-            _ => return Err(Refusal::Missing("such form of this access")),
+            _ => return Err(Refusal::NO_SUCH_FORM),
         }
         Ok(())
     }
 
-    fn update(&self, code: &mut Code, store: &Any, update: Update) -> Written {
-        let (
-            Instruction::Store {
-                width,
-                from,
-                address,
-                ..
-            },
-            RmwKind::Exclusive,
-        ) = (own(store), update.kind)
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
+        let Instruction::Store {
+            width,
+            from,
+            address,
+            ..
+        } = own(store)
         else {
-            return Err(Refusal::Missing("such atomic operation"));
+            return Err(Refusal::NO_SUCH_OPERATION);
         };
-        let at = indexed(code, address)?;
-        exchange(code, *width, update.old.into(), from.clone(), at);
+        if update.kind != RmwKind::Exclusive {
+            return Err(Refusal::NO_SUCH_OPERATION);
+        }
+        let address = IndexedAddress::of(code, address)?;
+        exchange(code, *width, &update.old.into(), from, &address);
         Ok(())
     }
 
-    fn locked(&self, code: &mut Code, access: &Any, lock: &str) -> Written {
+    fn locked(&self, code: &mut Code, access: &AnyInstruction, lock: &str) -> Written {
         let lock = Gpr::from(code.address(lock)?);
         keeping_cr0(code, |code| {
             code.push(Instruction::Macro(Macro::Lock(lock.clone())));
@@ -490,78 +514,26 @@ impl Idioms for Ppc {
         Ok(())
     }
 
-    fn split(&self, code: &mut Code, instruction: &Any) -> Written {
-        code.push(instruction.clone());
-        Ok(())
-    }
-
-    fn expand(&self, code: &mut Code, instruction: &Any) -> Written {
-        let width = Width::Word;
-        let Instruction::Macro(call) = own(instruction).clone() else {
-            return self.split(code, instruction);
+    fn expand(&self, code: &mut Code, instruction: &AnyInstruction) -> Written {
+        let Instruction::Macro(call) = own(instruction) else {
+            code.push(instruction.clone());
+            return Ok(());
         };
-        match call {
+        match call.clone() {
             Macro::FetchNoOp { to, index, address } => {
-                fetch_no_op(code, width, &to, (index.unwrap_or(R0), address))?
+                let address = IndexedAddress::of_macro(index, address);
+                fetch_no_op(code, Width::Word, &to, &address)
             }
             Macro::StoreAtomic {
                 from,
                 index,
                 address,
             } => {
-                let old = code.scratch()?.into();
-                exchange(code, width, old, from, (index.unwrap_or(R0), address));
+                let address = IndexedAddress::of_macro(index, address);
+                store_atomic(code, Width::Word, &from, &address)
             }
-            Macro::Lock(index) => {
-                let (value, label) = (Gpr::from(code.scratch()?), code.start_loop());
-                let retry = Instruction::Branch {
-                    condition: Some((Cond::Ne, 0)),
-                    label,
-                };
-                code.push(Instruction::LoadReserve {
-                    width,
-                    to: value.clone(),
-                    base: R0,
-                    index: index.clone(),
-                });
-                code.push(Instruction::Compare {
-                    signed: true,
-                    width,
-                    field: 0,
-                    left: value.clone(),
-                    right: Operand::Immediate(0),
-                });
-                code.push(retry.clone());
-                code.push(Instruction::LoadImmediate {
-                    shifted: false,
-                    to: value.clone(),
-                    value: 1,
-                });
-                code.push(Instruction::StoreConditional {
-                    width,
-                    from: value,
-                    base: R0,
-                    index,
-                });
-                code.push(retry);
-                code.push(Instruction::Fence(Fence::ISync));
-            }
-            Macro::Unlock(lock) => {
-                code.push(Instruction::Fence(Fence::LwSync));
-                let address = if lock == R0 {
-                    Address::Indexed(R0, lock)
-                } else {
-                    Address::Displaced(0, lock)
-                };
-                let from = constant(code, 0)?;
-                code.push(Instruction::Store {
-                    width,
-                    update: false,
-                    from,
-                    address,
-                });
-            }
+            Macro::Lock(lock) => take_lock(code, lock),
+            Macro::Unlock(lock) => release_lock(code, lock),
         }
-        Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! The Power instructions that tests may use.
 
-use crate::ir::Width;
+use super::GPR_COUNT;
+use crate::ir::{Reg, Width};
 use crate::risc::{Gpr, named};
 use litmuskit_format::Name;
+use std::ops::Range;
 
 /// An instruction. Operands are in the order of the assembly; `record` is the final `.`, which sets
 /// `cr0`.
@@ -15,10 +17,9 @@ pub enum Instruction {
     Return,
     /// A fence.
     Fence(Fence),
-    /// Goes to `label`, if the `condition` holds in that field of the condition register or there
-    /// is none.
+    /// Goes to `label`, if the `condition` holds or there is none.
     Branch {
-        condition: Option<(Cond, u8)>,
+        condition: Option<BranchCondition>,
         label: Name,
     },
     /// `to` gets the `width` at `address`, sign-extended if `signed`. With `update`, the base gets
@@ -83,22 +84,76 @@ pub enum Instruction {
         record: bool,
         to: Gpr,
         from: Gpr,
-        shift: u8,
-        begin: u8,
-        end: u8,
+        rotation: Rotation,
     },
     /// Compares `left` with `right` at `width` (a word or a double word) into a condition `field`.
     Compare {
         signed: bool,
         width: Width,
-        field: u8,
+        field: ConditionField,
         left: Gpr,
         right: Operand,
     },
     /// `mcrf to,from`: copies a condition field.
-    MoveField { to: u8, from: u8 },
+    MoveField {
+        to: ConditionField,
+        from: ConditionField,
+    },
     /// A macro. [`expand_macros`](crate::idioms::expand_macros) writes it out.
     Macro(Macro),
+}
+
+/// One of the eight fields of the condition register, by its number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConditionField(pub u8);
+
+impl ConditionField {
+    pub(super) const COUNT: u8 = 8;
+    /// The field that is meant where none is named.
+    pub(super) const CR0: Self = Self(0);
+
+    /// How many bits of a field the IR has. It leaves out the fourth, which records overflow.
+    const BITS: u16 = 3;
+    /// The registers of the IR that stand for the bits of all the fields.
+    pub(super) const REGISTERS: Range<u16> = {
+        let first = GPR_COUNT as u16;
+        first..first + Self::COUNT as u16 * Self::BITS
+    };
+
+    /// Its less, greater and equal bits, as registers of the IR.
+    pub fn bits(self) -> [Reg; 3] {
+        let less = Self::REGISTERS.start + Self::BITS * u16::from(self.0);
+        [Reg(less), Reg(less + 1), Reg(less + 2)]
+    }
+}
+
+/// What a conditional branch tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BranchCondition {
+    /// What must hold.
+    pub cond: Cond,
+    /// Of which field.
+    pub field: ConditionField,
+}
+
+impl BranchCondition {
+    /// `bne`, which after a conditional store is taken if that failed.
+    pub(super) const NOT_EQUAL: Self = Self {
+        cond: Cond::Ne,
+        field: ConditionField::CR0,
+    };
+}
+
+/// A rotation of a word, and the bits that are kept of it. Power numbers the bits of a word from 0,
+/// the highest, to 31.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rotation {
+    /// How many bits the word goes to the left.
+    pub shift: u8,
+    /// The first bit kept.
+    pub begin: u8,
+    /// The last bit kept. If it comes before the first, the run wraps round.
+    pub end: u8,
 }
 
 /// Where an access goes. A base of `r0` is 0.
@@ -153,40 +208,124 @@ pub enum Macro {
 
 named! {
     /// A fence.
-    Fence { Sync = "sync" | "hwsync", LwSync = "lwsync", ISync = "isync", Eieio = "eieio", }
+    Fence {
+        Sync = "sync" | "hwsync",
+        LwSync = "lwsync",
+        ISync = "isync",
+        Eieio = "eieio",
+    }
 }
 
 named! {
     /// A condition on a field of the condition register.
-    Cond { Eq = "eq", Ne = "ne", Lt = "lt", Ge = "ge" | "nl", Gt = "gt", Le = "le" | "ng", }
+    Cond {
+        Eq = "eq",
+        Ne = "ne",
+        Lt = "lt",
+        Ge = "ge" | "nl",
+        Gt = "gt",
+        Le = "le" | "ng",
+    }
 }
 
 named! {
     /// An operation on one register.
-    UnaryOp { Mr = "mr", Not = "not", Neg = "neg", Extsb = "extsb", Extsh = "extsh", Extsw = "extsw", }
+    UnaryOp {
+        Mr = "mr",
+        Not = "not",
+        Neg = "neg",
+        Extsb = "extsb",
+        Extsh = "extsh",
+        Extsw = "extsw",
+    }
 }
 
 named! {
     /// An operation on two registers.
     BinaryOp {
-        Add = "add", Sub = "sub", Subf = "subf", Mullw = "mullw", Mulld = "mulld",
-        Divw = "divw", Divwu = "divwu", Divd = "divd", Divdu = "divdu",
-        And = "and", Andc = "andc", Nand = "nand", Or = "or", Orc = "orc", Nor = "nor", Xor = "xor", Eqv = "eqv",
-        Slw = "slw", Srw = "srw", Sraw = "sraw", Sld = "sld", Srd = "srd", Srad = "srad",
+        Add = "add",
+        Sub = "sub",
+        Subf = "subf",
+        Mullw = "mullw",
+        Mulld = "mulld",
+        Divw = "divw",
+        Divwu = "divwu",
+        Divd = "divd",
+        Divdu = "divdu",
+        And = "and",
+        Andc = "andc",
+        Nand = "nand",
+        Or = "or",
+        Orc = "orc",
+        Nor = "nor",
+        Xor = "xor",
+        Eqv = "eqv",
+        Slw = "slw",
+        Srw = "srw",
+        Sraw = "sraw",
+        Sld = "sld",
+        Srd = "srd",
+        Srad = "srad",
     }
 }
 
 named! {
     /// An operation on a register and a constant.
     ImmediateOp {
-        Addi = "addi", Addis = "addis", Mulli = "mulli",
-        Andi = "andi", Andis = "andis", Ori = "ori", Oris = "oris", Xori = "xori", Xoris = "xoris",
-        Slwi = "slwi", Srwi = "srwi", Srawi = "srawi", Clrlwi = "clrlwi",
-        Sldi = "sldi", Srdi = "srdi", Sradi = "sradi", Clrldi = "clrldi",
+        Addi = "addi",
+        Addis = "addis",
+        Mulli = "mulli",
+        Andi = "andi",
+        Andis = "andis",
+        Ori = "ori",
+        Oris = "oris",
+        Xori = "xori",
+        Xoris = "xoris",
+        Slwi = "slwi",
+        Srwi = "srwi",
+        Srawi = "srawi",
+        Clrlwi = "clrlwi",
+        Sldi = "sldi",
+        Srdi = "srdi",
+        Sradi = "sradi",
+        Clrldi = "clrldi",
     }
 }
 
-/// The letter of a width in mnemonics.
-pub(super) fn width_letter(width: Width) -> &'static str {
-    ["b", "h", "w", "d"][width.bytes().ilog2() as usize]
+/// The number that `li` loads, or that `lis` does if `shifted`.
+pub(super) fn loaded_constant(shifted: bool, value: i32) -> i64 {
+    if shifted {
+        i64::from(value << 16)
+    } else {
+        i64::from(value)
+    }
+}
+
+impl ImmediateOp {
+    /// Whether the machine has its form that sets `cr0`, if `record`, or else its form that does
+    /// not.
+    pub(super) fn has_form(self, record: bool) -> bool {
+        use ImmediateOp::*;
+        match self {
+            Andi | Andis => record,
+            Addi | Addis | Mulli | Ori | Oris | Xori | Xoris => !record,
+            Slwi | Srwi | Srawi | Clrlwi | Sldi | Srdi | Sradi | Clrldi => true,
+        }
+    }
+}
+
+/// The letter of a load's mnemonic that says how it extends its value, if it has to.
+pub(super) fn extension_letter(width: Width, signed: bool) -> &'static str {
+    if signed {
+        "a"
+    } else if width == Width::Double {
+        ""
+    } else {
+        "z"
+    }
+}
+
+/// The end of the mnemonic of an instruction that sets `cr0`, if it does.
+pub(super) fn record_suffix(record: bool) -> &'static str {
+    if record { "." } else { "" }
 }

@@ -1,10 +1,13 @@
 //! The meaning of Power instructions.
 
+use super::instruction::loaded_constant;
 use super::{
-    Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, UnaryOp, condition_field,
+    Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, Gpr, ImmediateOp, Instruction,
+    Macro, R0, Rotation, UnaryOp,
 };
 use crate::ir::{Access, BinOp, Builder, Label, LoadKind, Operand, StoreKind, Success, Width};
 
+#[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
     match instruction {
         Instruction::Nop => {}
@@ -13,7 +16,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
         Instruction::Branch { condition, label } => {
             let target = ir.label(label);
             match condition {
-                Some((cond, field)) => branch(ir, *cond, *field, target),
+                Some(condition) => branch(ir, *condition, target),
                 None => ir.jump(target),
             }
         }
@@ -25,16 +28,14 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             address,
         } => {
             let access = plain_access(ir, address, *width);
-            let value = ir.load(access, LoadKind::Plain);
-            let value = if *signed {
-                ir.sign_extend(value, *width)
-            } else {
-                value
-            };
-            if *update {
-                set(ir, address.base(), access.address, false);
+            let mut value = ir.load(access, LoadKind::Plain);
+            if *signed {
+                value = ir.sign_extend(value, *width);
             }
-            set(ir, to, value, false);
+            if *update {
+                set(ir, address.base(), access.address);
+            }
+            set(ir, to, value);
         }
         Instruction::Store {
             width,
@@ -42,10 +43,11 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
             address,
         } => {
-            let (access, value) = (plain_access(ir, address, *width), get(ir, from));
+            let access = plain_access(ir, address, *width);
+            let value = get(ir, from);
             ir.store(access, value, StoreKind::Plain);
             if *update {
-                set(ir, address.base(), access.address, false);
+                set(ir, address.base(), access.address);
             }
         }
         Instruction::LoadReserve {
@@ -54,9 +56,9 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             base,
             index,
         } => {
-            let access = reserved_access(ir, Some(base), index, *width);
+            let access = reserved_access(ir, base, index, *width);
             let value = ir.load(access, LoadKind::Reserve);
-            set(ir, to, value, false);
+            set(ir, to, value);
         }
         Instruction::StoreConditional {
             width,
@@ -64,19 +66,12 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             base,
             index,
         } => {
-            let (access, value) = (
-                reserved_access(ir, Some(base), index, *width),
-                get(ir, from),
-            );
+            let access = reserved_access(ir, base, index, *width);
+            let value = get(ir, from);
             store_conditional(ir, access, value);
         }
         Instruction::LoadImmediate { shifted, to, value } => {
-            set(
-                ir,
-                to,
-                i64::from(if *shifted { value << 16 } else { *value }).into(),
-                false,
-            );
+            set(ir, to, loaded_constant(*shifted, *value).into());
         }
         Instruction::Unary {
             op,
@@ -85,15 +80,8 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
         } => {
             let value = get(ir, from);
-            let result = match op {
-                UnaryOp::Mr => value,
-                UnaryOp::Not => not(ir, value),
-                UnaryOp::Neg => ir.binary(BinOp::Sub, 0, value),
-                UnaryOp::Extsb => ir.sign_extend(value, Width::Byte),
-                UnaryOp::Extsh => ir.sign_extend(value, Width::Half),
-                UnaryOp::Extsw => ir.sign_extend(value, Width::Word),
-            };
-            set(ir, to, result, *record);
+            let result = unary(ir, *op, value);
+            set_result(ir, to, result, *record);
         }
         Instruction::Binary {
             op,
@@ -102,9 +90,10 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             left,
             right,
         } => {
-            let (left, right) = (get(ir, left), get(ir, right));
+            let left = get(ir, left);
+            let right = get(ir, right);
             let result = binary(ir, *op, left, right);
-            set(ir, to, result, *record);
+            set_result(ir, to, result, *record);
         }
         Instruction::Immediate {
             op,
@@ -114,31 +103,25 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             value,
         } => {
             let result = immediate(ir, *op, from, *value);
-            set(ir, to, result, *record);
+            set_result(ir, to, result, *record);
         }
         Instruction::Rotate {
             insert,
             record,
             to,
             from,
-            shift,
-            begin,
-            end,
+            rotation,
         } => {
-            let (old, value) = (get(ir, to), get(ir, from));
-            let (from_begin, to_end) = (u64::MAX >> (32 + begin), u64::MAX << (31 - end));
-            let mask = (if begin <= end {
-                from_begin & to_end
-            } else {
-                from_begin | to_end
-            }) as i64;
-            let mut result = rotate_word(ir, value, *shift);
-            result = ir.binary(BinOp::And, result, mask);
+            let old = get(ir, to);
+            let value = get(ir, from);
+            let rotated = rotate_word(ir, value, rotation.shift);
+            let mask = kept_bits(*rotation);
+            let mut result = ir.binary(BinOp::And, rotated, mask);
             if *insert {
-                let kept = ir.binary(BinOp::And, old, !mask);
-                result = ir.binary(BinOp::Or, result, kept);
+                let around = ir.binary(BinOp::And, old, !mask);
+                result = ir.binary(BinOp::Or, result, around);
             }
-            set(ir, to, result, *record);
+            set_result(ir, to, result, *record);
         }
         Instruction::Compare {
             signed,
@@ -146,99 +129,110 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             field,
             left,
             right,
-        } => {
-            let extend = if *signed {
-                BinOp::SignExtend
-            } else {
-                BinOp::ZeroExtend
-            };
-            let extended = |ir: &mut Builder, gpr: &Gpr| {
-                let value = get(ir, gpr);
-                ir.binary(extend, value, i64::from(width.bits()))
-            };
-            let first = extended(ir, left);
-            let second = match right {
-                super::Operand::Register(right) if right == left => first,
-                super::Operand::Register(right) => extended(ir, right),
-                super::Operand::Immediate(value) => i64::from(*value).into(),
-            };
-            compare(
-                ir,
-                *field,
-                if *signed {
-                    BinOp::Less
-                } else {
-                    BinOp::LessUnsigned
-                },
-                first,
-                second,
-            );
-        }
-        Instruction::MoveField { to, from } => {
-            condition_field(*to)
-                .into_iter()
-                .zip(condition_field(*from))
-                .for_each(|(to, from)| ir.assign(to, from));
-        }
+        } => compare(ir, *signed, *width, *field, left, right),
+        Instruction::MoveField { to, from } => set_field(ir, *to, from.bits().map(Operand::from)),
         Instruction::Macro(call) => macro_call(ir, call),
     }
 }
 
+/// What a register holds.
 fn get(ir: &mut Builder, gpr: &Gpr) -> Operand {
     gpr.reg(ir).into()
 }
 
-/// As a base, `r0` is the number 0.
+/// What a register counts for as a base, where `r0` is the number 0.
 fn get_base(ir: &mut Builder, gpr: &Gpr) -> Operand {
-    if *gpr == Gpr::Number(0) {
-        0.into()
-    } else {
-        get(ir, gpr)
-    }
+    if *gpr == R0 { 0.into() } else { get(ir, gpr) }
 }
 
-fn set(ir: &mut Builder, gpr: &Gpr, value: Operand, record: bool) {
-    if record {
-        compare(ir, 0, BinOp::Less, value, 0.into());
-    }
+/// Gives a register a value.
+fn set(ir: &mut Builder, gpr: &Gpr, value: Operand) {
     let reg = gpr.reg(ir);
     ir.assign(reg, value);
 }
 
-fn not(ir: &mut Builder, value: Operand) -> Operand {
-    ir.binary(BinOp::Xor, value, -1)
+/// Gives a register the result of arithmetic. With `record`, `cr0` gets how that compares with 0.
+fn set_result(ir: &mut Builder, gpr: &Gpr, result: Operand, record: bool) {
+    if record {
+        set_comparison(ir, ConditionField::CR0, BinOp::Less, result, 0.into());
+    }
+    set(ir, gpr, result);
+}
+
+/// Gives the less, greater and equal bits of a field these values.
+fn set_field(ir: &mut Builder, field: ConditionField, values: [Operand; 3]) {
+    for (bit, value) in field.bits().into_iter().zip(values) {
+        ir.assign(bit, value);
+    }
+}
+
+/// Sets a field to how `left` compares with `right`, in the order that `less_than` stands for.
+fn set_comparison(
+    ir: &mut Builder,
+    field: ConditionField,
+    less_than: BinOp,
+    left: Operand,
+    right: Operand,
+) {
+    let [less, greater, equal] = field.bits();
+    let is_less = ir.binary(less_than, left, right);
+    ir.assign(less, is_less);
+    let is_greater = ir.binary(less_than, right, left);
+    ir.assign(greater, is_greater);
+    let is_equal = ir.binary(BinOp::Eq, left, right);
+    ir.assign(equal, is_equal);
 }
 
 fn fence(ir: &mut Builder, fence: Fence) {
-    ir.fence(&[match fence {
+    let tag = match fence {
         Fence::Sync => "SYNC",
         Fence::LwSync => "LWSYNC",
         Fence::ISync => "ISYNC",
         Fence::Eieio => "EIEIO",
-    }]);
+    };
+    ir.fence(&[tag]);
 }
 
-fn compare(ir: &mut Builder, field: u8, less: BinOp, left: Operand, right: Operand) {
-    let bits = [
-        (less, left, right),
-        (less, right, left),
-        (BinOp::Eq, left, right),
-    ];
-    for (reg, (op, a, b)) in condition_field(field).into_iter().zip(bits) {
-        let bit = ir.binary(op, a, b);
-        ir.assign(reg, bit);
-    }
+fn compare(
+    ir: &mut Builder,
+    signed: bool,
+    width: Width,
+    field: ConditionField,
+    left: &Gpr,
+    right: &super::Operand,
+) {
+    let extended = |ir: &mut Builder, gpr: &Gpr| {
+        let value = get(ir, gpr);
+        if signed {
+            ir.sign_extend(value, width)
+        } else {
+            ir.zero_extend(value, width)
+        }
+    };
+    let first = extended(ir, left);
+    let second = match right {
+        // One operand for both sides lets the result of `cmpw r1,r1` be known without the value.
+        super::Operand::Register(right) if right == left => first,
+        super::Operand::Register(right) => extended(ir, right),
+        super::Operand::Immediate(value) => i64::from(*value).into(),
+    };
+    let less_than = if signed {
+        BinOp::Less
+    } else {
+        BinOp::LessUnsigned
+    };
+    set_comparison(ir, field, less_than, first, second);
 }
 
-fn branch(ir: &mut Builder, cond: Cond, field: u8, target: Label) {
-    let [less, greater, equal] = condition_field(field);
-    let holds = match cond {
+fn branch(ir: &mut Builder, condition: BranchCondition, target: Label) {
+    let [less, greater, equal] = condition.field.bits();
+    let holds = match condition.cond {
         Cond::Lt => less.into(),
         Cond::Gt => greater.into(),
         Cond::Eq => equal.into(),
-        Cond::Ge => ir.binary(BinOp::Eq, less, 0),
-        Cond::Le => ir.binary(BinOp::Eq, greater, 0),
-        Cond::Ne => ir.binary(BinOp::Eq, equal, 0),
+        Cond::Ge => ir.is_zero(less),
+        Cond::Le => ir.is_zero(greater),
+        Cond::Ne => ir.is_zero(equal),
     };
     ir.branch(holds, target);
 }
@@ -253,89 +247,123 @@ fn plain_access(ir: &mut Builder, address: &Address, width: Width) -> Access {
     ir.access(address, width, &[])
 }
 
-fn reserved_access(ir: &mut Builder, base: Option<&Gpr>, index: &Gpr, width: Width) -> Access {
-    let (base, index) = (
-        base.map_or(0.into(), |base| get_base(ir, base)),
-        get(ir, index),
-    );
+/// The access of a reserved load or a conditional store.
+fn reserved_access(ir: &mut Builder, base: &Gpr, index: &Gpr, width: Width) -> Access {
+    let base = get_base(ir, base);
+    let index = get(ir, index);
     let address = ir.binary(BinOp::Add, index, base);
     ir.access(address, width, &["X"])
 }
 
+/// A conditional store, after which the equal bit of `cr0` says whether it stored.
+///
 /// The store cannot be known to succeed before its reserved load and its own registers are. That is
 /// why `lwarx; stwcx.; bne; isync` acquires, with no comparison of the value loaded.
 fn store_conditional(ir: &mut Builder, access: Access, value: Operand) {
     let stored = ir.store_conditional(access, value, Success::FromInputs);
-    for (reg, bit) in condition_field(0)
-        .into_iter()
-        .zip([0.into(), 0.into(), stored])
-    {
-        ir.assign(reg, bit);
+    set_field(ir, ConditionField::CR0, [0.into(), 0.into(), stored]);
+}
+
+fn unary(ir: &mut Builder, op: UnaryOp, value: Operand) -> Operand {
+    match op {
+        UnaryOp::Mr => value,
+        UnaryOp::Not => ir.invert(value),
+        UnaryOp::Neg => ir.binary(BinOp::Sub, 0, value),
+        UnaryOp::Extsb => ir.sign_extend(value, Width::Byte),
+        UnaryOp::Extsh => ir.sign_extend(value, Width::Half),
+        UnaryOp::Extsw => ir.sign_extend(value, Width::Word),
     }
 }
 
 fn binary(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Operand {
-    use BinaryOp::*;
-    let core = match op {
-        Add => BinOp::Add,
-        Sub | Subf => BinOp::Sub,
-        Mullw | Mulld => BinOp::Mul,
-        Divw | Divd => BinOp::Div,
-        Divwu | Divdu => BinOp::DivUnsigned,
-        And | Andc | Nand => BinOp::And,
-        Or | Orc | Nor => BinOp::Or,
-        Xor | Eqv => BinOp::Xor,
-        Slw | Sld => BinOp::ShiftLeft,
-        Srw | Srd => BinOp::ShiftRight,
-        Sraw | Srad => BinOp::ShiftRightSigned,
-    };
-    let (left, right) = match op {
-        Subf => (right, left),
-        Andc | Orc => (left, not(ir, right)),
-        Mullw | Divw => (
-            ir.sign_extend(left, Width::Word),
-            ir.sign_extend(right, Width::Word),
-        ),
-        Divwu => (
-            ir.zero_extend(left, Width::Word),
-            ir.zero_extend(right, Width::Word),
-        ),
-        Slw | Srw => (ir.zero_extend(left, Width::Word), right),
-        Sraw => (ir.sign_extend(left, Width::Word), right),
-        _ => (left, right),
-    };
-    let right = match op {
-        Divw => signed_divisor(ir, left, right, i32::MIN.into()),
-        Divd => signed_divisor(ir, left, right, i64::MIN),
-        _ => right,
-    };
-    let result = ir.binary(core, left, right);
     match op {
-        Divw | Divwu => ir.undefined(
-            result,
-            u64::MAX << 32,
-            "the high word of a quotient of words",
-        ),
-        Nand | Nor | Eqv => not(ir, result),
-        Slw => ir.zero_extend(result, Width::Word),
-        // The count has seven bits, and the highest shifts everything out: by 32, twice.
-        Sld | Srd | Srad => {
-            let highest = ir.binary(BinOp::And, right, 64);
-            let half = ir.binary(BinOp::ShiftRight, highest, 1);
-            let once = ir.binary(core, result, half);
-            ir.binary(core, once, half)
+        BinaryOp::Add => ir.binary(BinOp::Add, left, right),
+        BinaryOp::Sub => ir.binary(BinOp::Sub, left, right),
+        BinaryOp::Subf => ir.binary(BinOp::Sub, right, left),
+        BinaryOp::Mulld => ir.binary(BinOp::Mul, left, right),
+        BinaryOp::Mullw => {
+            let left = ir.sign_extend(left, Width::Word);
+            let right = ir.sign_extend(right, Width::Word);
+            ir.binary(BinOp::Mul, left, right)
         }
-        _ => result,
+        BinaryOp::Divd => signed_quotient(ir, left, right, i64::MIN),
+        BinaryOp::Divdu => ir.binary(BinOp::DivUnsigned, left, right),
+        BinaryOp::Divw => {
+            let left = ir.sign_extend(left, Width::Word);
+            let right = ir.sign_extend(right, Width::Word);
+            let quotient = signed_quotient(ir, left, right, i32::MIN.into());
+            without_high_word(ir, quotient)
+        }
+        BinaryOp::Divwu => {
+            let left = ir.zero_extend(left, Width::Word);
+            let right = ir.zero_extend(right, Width::Word);
+            let quotient = ir.binary(BinOp::DivUnsigned, left, right);
+            without_high_word(ir, quotient)
+        }
+        BinaryOp::And => ir.binary(BinOp::And, left, right),
+        BinaryOp::Or => ir.binary(BinOp::Or, left, right),
+        BinaryOp::Xor => ir.binary(BinOp::Xor, left, right),
+        BinaryOp::Andc => with_inverted_operand(ir, BinOp::And, left, right),
+        BinaryOp::Orc => with_inverted_operand(ir, BinOp::Or, left, right),
+        BinaryOp::Nand => with_inverted_result(ir, BinOp::And, left, right),
+        BinaryOp::Nor => with_inverted_result(ir, BinOp::Or, left, right),
+        BinaryOp::Eqv => with_inverted_result(ir, BinOp::Xor, left, right),
+        // The count for a word has six bits, as in the IR.
+        BinaryOp::Slw => {
+            let word = ir.zero_extend(left, Width::Word);
+            let shifted = ir.binary(BinOp::ShiftLeft, word, right);
+            ir.zero_extend(shifted, Width::Word)
+        }
+        BinaryOp::Srw => {
+            let word = ir.zero_extend(left, Width::Word);
+            ir.binary(BinOp::ShiftRight, word, right)
+        }
+        BinaryOp::Sraw => {
+            let word = ir.sign_extend(left, Width::Word);
+            ir.binary(BinOp::ShiftRightSigned, word, right)
+        }
+        BinaryOp::Sld => shift_double(ir, BinOp::ShiftLeft, left, right),
+        BinaryOp::Srd => shift_double(ir, BinOp::ShiftRight, left, right),
+        BinaryOp::Srad => shift_double(ir, BinOp::ShiftRightSigned, left, right),
     }
 }
 
+/// `left op !right`.
+fn with_inverted_operand(ir: &mut Builder, op: BinOp, left: Operand, right: Operand) -> Operand {
+    let inverted = ir.invert(right);
+    ir.binary(op, left, inverted)
+}
+
+/// `!(left op right)`.
+fn with_inverted_result(ir: &mut Builder, op: BinOp, left: Operand, right: Operand) -> Operand {
+    let result = ir.binary(op, left, right);
+    ir.invert(result)
+}
+
+/// A shift whose count has seven bits, where the IR's has six. The seventh shifts everything out,
+/// which is done here as two more shifts by 32.
+fn shift_double(ir: &mut Builder, op: BinOp, value: Operand, count: Operand) -> Operand {
+    let shifted = ir.binary(op, value, count);
+    let seventh_bit = ir.binary(BinOp::And, count, 64);
+    let half = ir.binary(BinOp::ShiftRight, seventh_bit, 1);
+    let once_more = ir.binary(op, shifted, half);
+    ir.binary(op, once_more, half)
+}
+
 /// Dividing the `least` number by -1 has no defined result, just as dividing by 0 has none. So the
-/// divisor is 0 in that case.
-fn signed_divisor(ir: &mut Builder, dividend: Operand, divisor: Operand, least: i64) -> Operand {
+/// divisor is made 0 in that case.
+fn signed_quotient(ir: &mut Builder, dividend: Operand, divisor: Operand, least: i64) -> Operand {
     let is_not_least = ir.binary(BinOp::Ne, dividend, least);
     let is_not_minus_one = ir.binary(BinOp::Ne, divisor, -1);
     let fits = ir.binary(BinOp::Or, is_not_least, is_not_minus_one);
-    ir.binary(BinOp::Mul, divisor, fits)
+    let divisor = ir.binary(BinOp::Mul, divisor, fits);
+    ir.binary(BinOp::Div, dividend, divisor)
+}
+
+/// A quotient of words, whose high word is undefined.
+fn without_high_word(ir: &mut Builder, quotient: Operand) -> Operand {
+    let high_word = !Width::Word.mask();
+    ir.undefined(quotient, high_word, "the high word of a quotient of words")
 }
 
 fn immediate(ir: &mut Builder, op: ImmediateOp, from: &Gpr, value: i32) -> Operand {
@@ -348,6 +376,7 @@ fn immediate(ir: &mut Builder, op: ImmediateOp, from: &Gpr, value: i32) -> Opera
     let number = i64::from(value);
     match op {
         Addi => ir.binary(BinOp::Add, from, number),
+        // Unlike the logical operations, this one extends the sign of its shifted constant.
         Addis => ir.binary(BinOp::Add, from, i64::from(value << 16)),
         Mulli => ir.binary(BinOp::Mul, from, number),
         Andi => ir.binary(BinOp::And, from, number),
@@ -370,42 +399,68 @@ fn immediate(ir: &mut Builder, op: ImmediateOp, from: &Gpr, value: i32) -> Opera
 /// The low word rotated left, in both halves of the result.
 fn rotate_word(ir: &mut Builder, value: Operand, shift: u8) -> Operand {
     let word = ir.zero_extend(value, Width::Word);
-    let doubled = ir.binary(BinOp::Mul, word, (1 << 32) + 1);
-    let high = ir.binary(BinOp::ShiftLeft, doubled, i64::from(shift));
-    let low = ir.binary(BinOp::ShiftRight, word, i64::from(32 - shift));
-    ir.binary(BinOp::Or, high, low)
+    let in_both_halves = ir.binary(BinOp::Mul, word, 0x1_0000_0001);
+    let shifted = ir.binary(BinOp::ShiftLeft, in_both_halves, i64::from(shift));
+    let wrapped = ir.binary(BinOp::ShiftRight, word, i64::from(32 - shift));
+    ir.binary(BinOp::Or, shifted, wrapped)
+}
+
+/// The mask of the bits that a rotation keeps. A run that wraps round takes in the high word too.
+fn kept_bits(Rotation { begin, end, .. }: Rotation) -> i64 {
+    let from_begin = u64::MAX >> (32 + begin);
+    let to_end = u64::MAX << (31 - end);
+    let mask = if begin <= end {
+        from_begin & to_end
+    } else {
+        from_begin | to_end
+    };
+    mask as i64
 }
 
 fn macro_call(ir: &mut Builder, call: &Macro) {
-    let (index, address) = match call {
-        Macro::FetchNoOp { index, address, .. } | Macro::StoreAtomic { index, address, .. } => {
-            (index.as_ref(), address)
+    match call {
+        Macro::FetchNoOp { to, index, address } => {
+            let old = exchange_loop(ir, index.as_ref(), address, |_, old, _| old);
+            set(ir, to, old);
         }
-        Macro::Lock(address) => (None, address),
+        Macro::StoreAtomic {
+            from,
+            index,
+            address,
+        } => {
+            exchange_loop(ir, index.as_ref(), address, |ir, _, _| get(ir, from));
+        }
+        Macro::Lock(address) => {
+            exchange_loop(ir, None, address, |ir, old, retry| {
+                // Go round again while the lock is held.
+                ir.branch(old, retry);
+                1.into()
+            });
+            fence(ir, Fence::ISync);
+        }
         Macro::Unlock(address) => {
             fence(ir, Fence::LwSync);
             let address = get(ir, address);
             let access = ir.access(address, Width::Word, &[]);
-            return ir.store(access, 0, StoreKind::Plain);
+            ir.store(access, 0, StoreKind::Plain);
         }
-    };
-    let access = reserved_access(ir, index, address, Width::Word);
+    }
+}
+
+/// Loads a word with a reservation and stores another there, until the store succeeds, and gives
+/// the word loaded. `new_value` is told that word, and the label at which the loop starts.
+fn exchange_loop(
+    ir: &mut Builder,
+    index: Option<&Gpr>,
+    address: &Gpr,
+    new_value: impl FnOnce(&mut Builder, Operand, Label) -> Operand,
+) -> Operand {
+    let access = reserved_access(ir, index.unwrap_or(&R0), address, Width::Word);
     let retry = ir.fresh_label();
     ir.bind(retry);
     let old = ir.load(access, LoadKind::Reserve);
-    let new = match call {
-        Macro::FetchNoOp { .. } => old,
-        Macro::StoreAtomic { from, .. } => get(ir, from),
-        _ => {
-            ir.branch(old, retry);
-            1.into()
-        }
-    };
+    let new = new_value(ir, old, retry);
     store_conditional(ir, access, new);
-    branch(ir, Cond::Ne, 0, retry);
-    match call {
-        Macro::FetchNoOp { to, .. } => set(ir, to, old, false),
-        Macro::Lock(_) => fence(ir, Fence::ISync),
-        _ => {}
-    }
+    branch(ir, BranchCondition::NOT_EQUAL, retry);
+    old
 }

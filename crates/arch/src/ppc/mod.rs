@@ -4,12 +4,14 @@ mod encode;
 mod idioms;
 mod instruction;
 mod lower;
+mod ordering;
 mod parse;
 mod print;
 
 pub use crate::risc::Gpr;
 pub use instruction::{
-    Address, BinaryOp, Cond, Fence, ImmediateOp, Instruction, Macro, Operand, UnaryOp,
+    Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, ImmediateOp, Instruction,
+    Macro, Operand, Rotation, UnaryOp,
 };
 
 use crate::idioms::Idioms;
@@ -21,11 +23,11 @@ use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
 #[derive(Clone, Copy, Debug)]
 pub struct Ppc;
 
-/// The less, greater and equal bits of a condition field. The general registers come before them,
-/// under their numbers.
-pub fn condition_field(field: u8) -> [Reg; 3] {
-    [0, 1, 2].map(|bit| Reg(32 + 3 * u16::from(field) + bit))
-}
+/// How many general registers there are. In the IR, the bits of the condition fields follow them.
+const GPR_COUNT: u8 = 32;
+
+/// `r0`, which as the base of an address is the number 0.
+const R0: Gpr = Gpr::Number(0);
 
 impl Architecture for Ppc {
     fn name(&self) -> &'static str {
@@ -41,11 +43,12 @@ impl Architecture for Ppc {
     }
 
     fn register_count(&self) -> u16 {
-        condition_field(8)[0].0
+        ConditionField::REGISTERS.end
     }
 
     fn register(&self, name: &str) -> Option<RegisterView> {
-        let reg = Reg(crate::risc::numbered(name, "r", 32)?.into());
+        let number = crate::risc::numbered(name, "r", GPR_COUNT)?;
+        let reg = Reg(number.into());
         Some(RegisterView {
             reg,
             canonical: self.register_name(reg),
@@ -77,10 +80,9 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Self::Branch { label, .. } = self {
-            Some(label)
-        } else {
-            None
+        match self {
+            Self::Branch { label, .. } => Some(label),
+            _ => None,
         }
     }
 

@@ -1,189 +1,334 @@
 //! Reads Power instructions.
 
-use super::instruction::width_letter;
 use super::{
-    Address, BinaryOp, Cond, Fence, Gpr, ImmediateOp, Instruction, Macro, Operand, UnaryOp,
+    Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, GPR_COUNT, Gpr, ImmediateOp,
+    Instruction, Macro, Operand, R0, Rotation, UnaryOp,
 };
 use crate::ir::Width;
-use crate::risc::{self, numbered};
+use crate::risc::{self, Mnemonic, RefusedFeature, numbered, width_of_letter};
 use litmuskit_format::{Scanner, Syntax, SyntaxError};
 use std::ops::RangeInclusive;
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
+// The numbers that can be written for a constant of 16 bits.
 const SIGNED: RangeInclusive<i64> = -0x8000..=0x7fff;
 const UNSIGNED: RangeInclusive<i64> = 0..=0xffff;
+const SIGNED_OR_UNSIGNED: RangeInclusive<i64> = -0x8000..=0xffff;
+const NEGATED_SIGNED: RangeInclusive<i64> = -0x7fff..=0x8000;
 
-const REFUSED: &[(&str, &[&str])] = &[
-    ("cache management", &["dcb", "icb"]),
-    ("page tables", &["tlb", "slb", "ptesync"]),
-    (
-        "calls and special registers",
-        &["bl", "bctr", "bdn", "mt", "mf"],
-    ),
-    ("multiple-word accesses", &["lmw", "stmw", "lq", "stq"]),
-    (
-        "vectors and floating point",
-        &["lv", "stv", "lxv", "stxv", "lf", "stf"],
-    ),
+// The counts of shifts, and the numbers of bits.
+const BITS_OF_WORD: RangeInclusive<i64> = 0..=31;
+const BITS_OF_DOUBLE: RangeInclusive<i64> = 0..=63;
+
+const REFUSED: &[RefusedFeature] = &[
+    RefusedFeature {
+        name: "cache management",
+        prefixes: &["dcb", "icb"],
+    },
+    RefusedFeature {
+        name: "page tables",
+        prefixes: &["tlb", "slb", "ptesync"],
+    },
+    RefusedFeature {
+        name: "calls and special registers",
+        prefixes: &["bl", "bctr", "bdn", "mt", "mf"],
+    },
+    RefusedFeature {
+        name: "multiple-word accesses",
+        prefixes: &["lmw", "stmw", "lq", "stq"],
+    },
+    RefusedFeature {
+        name: "vectors and floating point",
+        prefixes: &["lv", "stv", "lxv", "stxv", "lf", "stf"],
+    },
 ];
 
 pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
-    let (mnemonic, span) = risc::mnemonic(text)?;
-    let written = text.slice(span);
-    let found = Parser(text).instruction(&mnemonic)?;
-    let found =
-        found.ok_or_else(|| span.error(risc::unknown_instruction(&mnemonic, written, REFUSED)))?;
-    let updates_badly = match &found {
+    let mnemonic = Mnemonic::parse(text)?;
+    let mut parser = Parser { text };
+    let Some(instruction) = parser.instruction(&mnemonic.name)? else {
+        return Err(mnemonic.unknown(REFUSED));
+    };
+    if is_invalid_update(&instruction) {
+        let rule = "the base of an update form cannot be r0, or the register loaded";
+        return Err(mnemonic.span.error(Syntax::invalid(rule)));
+    }
+    Ok(instruction)
+}
+
+/// Whether an access updates a base that it cannot.
+fn is_invalid_update(instruction: &Instruction) -> bool {
+    match instruction {
         Instruction::Load {
             update: true,
             to,
             address,
             ..
-        } => [to, &Gpr::Number(0)].contains(&address.base()),
+        } => *address.base() == R0 || address.base() == to,
         Instruction::Store {
             update: true,
             address,
             ..
-        } => *address.base() == Gpr::Number(0),
+        } => *address.base() == R0,
         _ => false,
-    };
-    if updates_badly {
-        return Err(span.error(Syntax::invalid(
-            "the base of an update form cannot be r0, or the register loaded",
-        )));
     }
-    Ok(found)
 }
 
-/// Splits the letter of a width from the start of `rest`.
-fn width(rest: &str) -> Option<(Width, &str)> {
-    Width::ALL
-        .into_iter()
-        .find_map(|width| Some((width, rest.strip_prefix(width_letter(width))?)))
+/// A mnemonic from the letter of its width onwards, such as the `wzx` of `lwzx`.
+struct SizedSuffix<'a> {
+    width: Width,
+    /// What follows that letter.
+    rest: &'a str,
 }
 
-/// Whether the end of a load's or a store's mnemonic says "update", and "indexed".
-fn form(rest: &str) -> Option<(bool, bool)> {
-    ["", "u", "x", "ux"]
-        .contains(&rest)
-        .then(|| (rest.starts_with('u'), rest.ends_with('x')))
+impl<'a> SizedSuffix<'a> {
+    /// What follows `prefix` in a mnemonic, if that is the letter of a width.
+    fn after(prefix: &str, mnemonic: &'a str) -> Option<Self> {
+        let (letter, rest) = mnemonic.strip_prefix(prefix)?.split_at_checked(1)?;
+        let width = width_of_letter(letter)?;
+        Some(Self { width, rest })
+    }
 }
 
-struct Parser<'a, 'b>(&'a mut Scanner<'b>);
+/// How a plain load or store has its address, which the end of its mnemonic says.
+#[derive(Clone, Copy)]
+struct AddressForm {
+    /// Whether the base gets the address: `u`.
+    update: bool,
+    /// Whether the offset is a register: `x`.
+    indexed: bool,
+}
+
+impl AddressForm {
+    fn named(suffix: &str) -> Option<Self> {
+        if !matches!(suffix, "" | "u" | "x" | "ux") {
+            return None;
+        }
+        Some(Self {
+            update: suffix.starts_with('u'),
+            indexed: suffix.ends_with('x'),
+        })
+    }
+}
+
+/// The number of a register. Assemblers also write one as its bare number.
+fn register_number(name: &str) -> Option<u8> {
+    numbered(name, "r", GPR_COUNT).or_else(|| numbered(name, "", GPR_COUNT))
+}
+
+/// Reads a condition field by its name, such as `cr1`.
+fn named_field(text: &mut Scanner) -> Option<ConditionField> {
+    numbered(text.dotted_word()?, "cr", ConditionField::COUNT).map(ConditionField)
+}
+
+/// Reads a condition field by its name or by its bare number.
+fn named_or_bare_field(text: &mut Scanner) -> Option<ConditionField> {
+    if let Some(field) = text.attempt(named_field) {
+        return Some(field);
+    }
+    numbered(text.dotted_word()?, "", ConditionField::COUNT).map(ConditionField)
+}
+
+/// Reads the operands of one instruction. A method that starts with `next_` reads a comma first,
+/// and one that returns `None` has not recognised its mnemonic.
+struct Parser<'a, 'b> {
+    text: &'a mut Scanner<'b>,
+}
 
 impl Parser<'_, '_> {
-    /// Assemblers also write a register as its bare number.
     fn register(&mut self) -> Result<Gpr> {
-        Gpr::parse(self.0, |name| {
-            numbered(name, "r", 32).or_else(|| numbered(name, "", 32))
-        })
+        Gpr::parse(self.text, register_number)
     }
 
     fn next_register(&mut self) -> Result<Gpr> {
-        self.0.expect(",")?;
+        self.text.expect(",")?;
         self.register()
     }
 
     fn next_number(&mut self, range: RangeInclusive<i64>) -> Result<i32> {
-        self.0.expect(",")?;
-        Ok(self.0.integer_in(range)? as i32)
+        self.text.expect(",")?;
+        Ok(self.text.integer_in(range)? as i32)
     }
 
-    /// A condition field and its comma, if one is named; `bare` also takes a number for one.
-    fn field(&mut self, bare: bool) -> u8 {
-        let field = |text: &mut Scanner| {
-            let name = text.dotted_word()?;
-            numbered(name, "cr", 8)
-                .or(numbered(name, "", 8).filter(|_| bare))
-                .filter(|_| text.eat(","))
-        };
-        self.0.attempt(field).unwrap_or(0)
+    /// Reads a field with `read_field`, and its comma, if both come next. If not, it is `cr0`.
+    fn optional_field(
+        &mut self,
+        read_field: fn(&mut Scanner) -> Option<ConditionField>,
+    ) -> ConditionField {
+        let field = self.text.attempt(|text| {
+            let field = read_field(text)?;
+            text.eat(",").then_some(field)
+        });
+        field.unwrap_or(ConditionField::CR0)
     }
 
-    fn address(&mut self, indexed: bool) -> Result<Address> {
-        if indexed {
-            return Ok(Address::Indexed(
-                self.next_register()?,
-                self.next_register()?,
-            ));
+    fn next_address(&mut self, form: AddressForm) -> Result<Address> {
+        if form.indexed {
+            let base = self.next_register()?;
+            let index = self.next_register()?;
+            return Ok(Address::Indexed(base, index));
         }
-        self.0.expect(",")?;
-        let displacement = if self.0.sees("(") {
+        self.text.expect(",")?;
+        let displacement = if self.text.sees("(") {
             0
         } else {
-            self.0.integer_in(SIGNED)? as i16
+            self.text.integer_in(SIGNED)? as i16
         };
-        if !self.0.eat("(") {
-            return Ok(Address::Displaced(displacement, self.next_register()?));
-        }
-        let base = self.register()?;
-        self.0.expect(")")?;
+        // Both `0(r2)` and `0,r2` are read.
+        let base = if self.text.eat("(") {
+            let base = self.register()?;
+            self.text.expect(")")?;
+            base
+        } else {
+            self.next_register()?
+        };
         Ok(Address::Displaced(displacement, base))
     }
 
     fn instruction(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
-        if let Some(access) = self.access(mnemonic)? {
-            return Ok(Some(access));
-        }
-        let (stem, record) = mnemonic
-            .strip_suffix('.')
-            .map_or((mnemonic, false), |stem| (stem, true));
-        Ok(Some(match mnemonic {
+        let instruction = match mnemonic {
             "nop" => Instruction::Nop,
             "blr" => Instruction::Return,
-            "sync" if self.0.sees_integer() => {
-                Instruction::Fence(if self.0.integer_in(0..=1)? == 0 {
-                    Fence::Sync
-                } else {
-                    Fence::LwSync
-                })
-            }
-            "li" | "lis" => {
-                let range = if mnemonic == "li" {
-                    i32::MIN.into()..=i32::MAX.into()
-                } else {
-                    -0x8000..=0xffff
-                };
-                Instruction::LoadImmediate {
-                    shifted: mnemonic == "lis",
-                    to: self.register()?,
-                    value: self.next_number(range)?,
-                }
-            }
+            "sync" if self.text.sees_integer() => match self.text.integer_in(0..=1)? {
+                0 => Instruction::Fence(Fence::Sync),
+                _ => Instruction::Fence(Fence::LwSync),
+            },
+            "li" => Instruction::LoadImmediate {
+                shifted: false,
+                to: self.register()?,
+                value: self.next_number(i32::MIN.into()..=i32::MAX.into())?,
+            },
+            "lis" => Instruction::LoadImmediate {
+                shifted: true,
+                to: self.register()?,
+                value: self.next_number(SIGNED_OR_UNSIGNED)?,
+            },
+            "subi" => Instruction::Immediate {
+                op: ImmediateOp::Addi,
+                record: false,
+                to: self.register()?,
+                from: self.next_register()?,
+                value: -self.next_number(NEGATED_SIGNED)?,
+            },
             "b" => Instruction::Branch {
                 condition: None,
-                label: risc::label(self.0)?,
+                label: risc::label(self.text)?,
             },
-            "subi" => {
-                let (to, from, value) = (
-                    self.register()?,
-                    self.next_register()?,
-                    self.next_number(-0x7fff..=0x8000)?,
-                );
-                Instruction::Immediate {
-                    op: ImmediateOp::Addi,
-                    record,
-                    to,
-                    from,
-                    value: -value,
-                }
-            }
-            "mcrf" => {
-                let to = self.field(true);
-                let from = self
-                    .0
-                    .dotted_word()
-                    .and_then(|name| numbered(name, "cr", 8).or(numbered(name, "", 8)));
-                Instruction::MoveField {
-                    to,
-                    from: from.ok_or_else(|| self.0.expected("a condition field"))?,
-                }
-            }
+            "mcrf" => self.move_field()?,
             "fno" | "fnox" | "sta" | "stax" | "lock" | "unlock" => {
                 Instruction::Macro(self.macro_call(mnemonic)?)
             }
             _ if let Some(fence) = Fence::named(mnemonic) => Instruction::Fence(fence),
+            _ if let Some(suffix) = SizedSuffix::after("l", mnemonic) => return self.load(suffix),
+            _ if let Some(suffix) = SizedSuffix::after("st", mnemonic) => {
+                return self.store(suffix);
+            }
+            _ if mnemonic.starts_with("cmp") => return self.compare(mnemonic),
+            _ if let Some(cond) = mnemonic.strip_prefix('b').and_then(Cond::named) => {
+                self.conditional_branch(cond)?
+            }
+            _ => return self.arithmetic(mnemonic),
+        };
+        Ok(Some(instruction))
+    }
+
+    fn move_field(&mut self) -> Result<Instruction> {
+        let to = self.optional_field(named_or_bare_field);
+        let Some(from) = named_or_bare_field(self.text) else {
+            return Err(self.text.expected("a condition field"));
+        };
+        Ok(Instruction::MoveField { to, from })
+    }
+
+    fn conditional_branch(&mut self, cond: Cond) -> Result<Instruction> {
+        // A hint of which way the branch goes changes nothing that a test can see.
+        if !self.text.eat("-") {
+            self.text.eat("+");
+        }
+        let field = self.optional_field(named_or_bare_field);
+        Ok(Instruction::Branch {
+            condition: Some(BranchCondition { cond, field }),
+            label: risc::label(self.text)?,
+        })
+    }
+
+    fn load(&mut self, SizedSuffix { width, rest }: SizedSuffix) -> Result<Option<Instruction>> {
+        if rest == "arx" {
+            return self.load_reserve(width).map(Some);
+        }
+        // A load of less than a double word says how it extends: `z` with zeros, `a` with the sign.
+        // The machine has no `lba` of any form, and no `lwau`.
+        let signed = rest.starts_with('a');
+        let form_suffix = match width {
+            Width::Double => Some(rest),
+            Width::Word if rest == "au" => None,
+            Width::Word | Width::Half => rest.strip_prefix(['z', 'a']),
+            Width::Byte => rest.strip_prefix('z'),
+        };
+        let Some(form) = form_suffix.and_then(AddressForm::named) else {
+            return Ok(None);
+        };
+        Ok(Some(Instruction::Load {
+            width,
+            signed,
+            update: form.update,
+            to: self.register()?,
+            address: self.next_address(form)?,
+        }))
+    }
+
+    fn load_reserve(&mut self, width: Width) -> Result<Instruction> {
+        let load = Instruction::LoadReserve {
+            width,
+            to: self.register()?,
+            base: self.next_register()?,
+            index: self.next_register()?,
+        };
+        // A last operand is only a hint that the reservation is for a lock.
+        if self.text.sees(",") {
+            self.next_number(0..=1)?;
+        }
+        Ok(load)
+    }
+
+    fn store(&mut self, SizedSuffix { width, rest }: SizedSuffix) -> Result<Option<Instruction>> {
+        let store = match AddressForm::named(rest) {
+            Some(form) => Instruction::Store {
+                width,
+                update: form.update,
+                from: self.register()?,
+                address: self.next_address(form)?,
+            },
+            None if rest == "cx." => Instruction::StoreConditional {
+                width,
+                from: self.register()?,
+                base: self.next_register()?,
+                index: self.next_register()?,
+            },
+            None => return Ok(None),
+        };
+        Ok(Some(store))
+    }
+
+    /// The instructions whose mnemonics may end in `.`, to set `cr0`.
+    fn arithmetic(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
+        let record = mnemonic.ends_with('.');
+        let stem = mnemonic.strip_suffix('.').unwrap_or(mnemonic);
+        let instruction = match stem {
+            "rlwinm" | "rlwimi" => Instruction::Rotate {
+                insert: stem == "rlwimi",
+                record,
+                to: self.register()?,
+                from: self.next_register()?,
+                rotation: self.next_rotation()?,
+            },
+            _ if let Some(op) = UnaryOp::named(stem) => Instruction::Unary {
+                op,
+                record,
+                to: self.register()?,
+                from: self.next_register()?,
+            },
             _ if let Some(op) = BinaryOp::named(stem) => Instruction::Binary {
                 op,
                 record,
@@ -191,142 +336,53 @@ impl Parser<'_, '_> {
                 left: self.next_register()?,
                 right: self.next_register()?,
             },
-            _ if let Some(op) = ImmediateOp::named(stem) => return self.immediate(op, record),
-            _ if let Some(op) = UnaryOp::named(stem) => Instruction::Unary {
-                op,
-                record,
-                to: self.register()?,
-                from: self.next_register()?,
-            },
-            _ if let Some(rest) = mnemonic.strip_prefix("cmp") => return self.compare(rest),
-            _ if let Some(cond) = mnemonic.strip_prefix('b').and_then(Cond::named) => {
-                // A hint of which way the branch goes changes nothing that a test can see.
-                let _ = self.0.eat("-") || self.0.eat("+");
-                Instruction::Branch {
-                    condition: Some((cond, self.field(true))),
-                    label: risc::label(self.0)?,
-                }
-            }
-            _ if stem == "rlwinm" || stem == "rlwimi" => {
-                let (to, from) = (self.register()?, self.next_register()?);
-                let mut bit = || self.next_number(0..=31).map(|bit| bit as u8);
-                Instruction::Rotate {
-                    insert: stem == "rlwimi",
+            _ if let Some(op) = ImmediateOp::named(stem)
+                && op.has_form(record) =>
+            {
+                Instruction::Immediate {
+                    op,
                     record,
-                    to,
-                    from,
-                    shift: bit()?,
-                    begin: bit()?,
-                    end: bit()?,
+                    to: self.register()?,
+                    from: self.next_register()?,
+                    value: self.next_number(constants_of(op))?,
                 }
             }
             _ => return Ok(None),
-        }))
+        };
+        Ok(Some(instruction))
     }
 
-    fn access(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
-        if let Some((width, rest)) = mnemonic.strip_prefix("st").and_then(width) {
-            return Ok(match form(rest) {
-                Some((update, indexed)) => Some(Instruction::Store {
-                    width,
-                    update,
-                    from: self.register()?,
-                    address: self.address(indexed)?,
-                }),
-                None if rest == "cx." => {
-                    let (from, base, index) = (
-                        self.register()?,
-                        self.next_register()?,
-                        self.next_register()?,
-                    );
-                    Some(Instruction::StoreConditional {
-                        width,
-                        from,
-                        base,
-                        index,
-                    })
-                }
-                None => None,
-            });
-        }
-        let Some((width, rest)) = mnemonic.strip_prefix('l').and_then(width) else {
-            return Ok(None);
-        };
-        if rest == "arx" {
-            let (to, base, index) = (
-                self.register()?,
-                self.next_register()?,
-                self.next_register()?,
-            );
-            if self.0.sees(",") {
-                // The hint that the reservation is for a lock.
-                self.next_number(0..=1)?;
-            }
-            return Ok(Some(Instruction::LoadReserve {
-                width,
-                to,
-                base,
-                index,
-            }));
-        }
-        let extension = match (width, rest.split_at_checked(1)) {
-            (Width::Double, _) => Some((false, rest)),
-            (_, Some(("z", rest))) => Some((false, rest)),
-            (Width::Half | Width::Word, Some(("a", rest))) if mnemonic != "lwau" => {
-                Some((true, rest))
-            }
-            _ => None,
-        };
-        let Some((signed, (update, indexed))) =
-            extension.and_then(|(signed, rest)| Some((signed, form(rest)?)))
-        else {
-            return Ok(None);
-        };
-        Ok(Some(Instruction::Load {
-            width,
-            signed,
-            update,
-            to: self.register()?,
-            address: self.address(indexed)?,
-        }))
+    fn next_rotation(&mut self) -> Result<Rotation> {
+        Ok(Rotation {
+            shift: self.next_number(BITS_OF_WORD)? as u8,
+            begin: self.next_number(BITS_OF_WORD)? as u8,
+            end: self.next_number(BITS_OF_WORD)? as u8,
+        })
     }
 
-    fn immediate(&mut self, op: ImmediateOp, record: bool) -> Result<Option<Instruction>> {
-        use ImmediateOp::*;
-        let (range, exists) = match op {
-            Addi | Mulli => (SIGNED, !record),
-            Addis => (-0x8000..=0xffff, !record),
-            Andi | Andis => (UNSIGNED, record),
-            Ori | Oris | Xori | Xoris => (UNSIGNED, !record),
-            Slwi | Srwi | Srawi | Clrlwi => (0..=31, true),
-            Sldi | Srdi | Sradi | Clrldi => (0..=63, true),
+    /// `cmpw`, `cmpldi` and their kin. An `l` makes the comparison unsigned.
+    fn compare(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
+        let signed = !mnemonic.starts_with("cmpl");
+        let prefix = if signed { "cmp" } else { "cmpl" };
+        let Some(SizedSuffix { width, rest }) = SizedSuffix::after(prefix, mnemonic) else {
+            return Ok(None);
         };
-        if !exists {
+        if width < Width::Word || !matches!(rest, "" | "i") {
             return Ok(None);
         }
-        let (to, from) = (self.register()?, self.next_register()?);
-        Ok(Some(Instruction::Immediate {
-            op,
-            record,
-            to,
-            from,
-            value: self.next_number(range)?,
-        }))
-    }
-
-    /// `rest` is what follows `cmp`.
-    fn compare(&mut self, rest: &str) -> Result<Option<Instruction>> {
-        let signed = !rest.starts_with('l');
-        let Some((width @ (Width::Word | Width::Double), rest @ ("" | "i"))) =
-            width(&rest[usize::from(!signed)..])
-        else {
-            return Ok(None);
+        // With only two operands, a bare number at the start is a register.
+        let has_three_operands = self.text.rest().matches(',').count() == 2;
+        let field = if has_three_operands {
+            self.optional_field(named_or_bare_field)
+        } else {
+            self.optional_field(named_field)
         };
-        let field = self.field(self.0.rest().matches(',').count() == 2);
         let left = self.register()?;
-        let right = match rest {
-            "" => Operand::Register(self.next_register()?),
-            _ => Operand::Immediate(self.next_number(if signed { SIGNED } else { UNSIGNED })?),
+        let right = if rest == "i" {
+            let range = if signed { SIGNED } else { UNSIGNED };
+            Operand::Immediate(self.next_number(range)?)
+        } else {
+            Operand::Register(self.next_register()?)
         };
         Ok(Some(Instruction::Compare {
             signed,
@@ -338,12 +394,13 @@ impl Parser<'_, '_> {
     }
 
     fn macro_call(&mut self, name: &str) -> Result<Macro> {
-        self.0.expect("(")?;
+        self.text.expect("(")?;
         let first = self.register()?;
-        let index = name
-            .ends_with('x')
-            .then(|| self.next_register())
-            .transpose()?;
+        let index = if name.ends_with('x') {
+            Some(self.next_register()?)
+        } else {
+            None
+        };
         let call = match name {
             "lock" => Macro::Lock(first),
             "unlock" => Macro::Unlock(first),
@@ -358,7 +415,19 @@ impl Parser<'_, '_> {
                 address: self.next_register()?,
             },
         };
-        self.0.expect(")")?;
+        self.text.expect(")")?;
         Ok(call)
+    }
+}
+
+/// The constants that an operation takes.
+fn constants_of(op: ImmediateOp) -> RangeInclusive<i64> {
+    use ImmediateOp::*;
+    match op {
+        Addi | Mulli => SIGNED,
+        Addis => SIGNED_OR_UNSIGNED,
+        Andi | Andis | Ori | Oris | Xori | Xoris => UNSIGNED,
+        Slwi | Srwi | Srawi | Clrlwi => BITS_OF_WORD,
+        Sldi | Srdi | Sradi | Clrldi => BITS_OF_DOUBLE,
     }
 }

@@ -1,74 +1,58 @@
 //! Prints Power instructions.
 
-use super::instruction::width_letter;
-use super::{Address, Gpr, Instruction, Macro, Operand, UnaryOp};
+use super::instruction::{extension_letter, record_suffix};
+use super::{
+    Address, BranchCondition, ConditionField, Gpr, Instruction, Macro, Operand, Rotation, UnaryOp,
+};
 use crate::ir::Width;
+use crate::risc::{register_list, text_if, width_letter};
 use litmuskit_format::Style;
 use std::fmt::{self, Display, Write};
 
-fn r(gpr: &Gpr) -> impl Display {
+fn register(gpr: &Gpr) -> impl Display {
     gpr.with_prefix("r")
 }
 
-fn when(condition: bool, text: &'static str) -> &'static str {
-    if condition { text } else { "" }
+fn registers<const N: usize>(gprs: [&Gpr; N]) -> impl Display {
+    register_list("r", gprs)
 }
 
-/// The end of a load's or a store's mnemonic, and its operands.
-fn operands(update: bool, data: &Gpr, address: &Address, out: &mut String) -> fmt::Result {
-    out.push_str(when(update, "u"));
-    match address {
-        Address::Displaced(displacement, base) => {
-            write!(out, " {},{displacement}({})", r(data), r(base))
-        }
-        Address::Indexed(base, index) => write!(out, "x {},{},{}", r(data), r(base), r(index)),
-    }
-}
-
-fn field(field: u8) -> impl Display {
-    fmt::from_fn(move |f| {
-        if field == 0 {
-            Ok(())
-        } else {
-            write!(f, "cr{field},")
-        }
+/// A condition field and its comma, or nothing for `cr0`.
+fn optional_field(field: ConditionField) -> impl Display {
+    fmt::from_fn(move |f| match field {
+        ConditionField::CR0 => Ok(()),
+        ConditionField(number) => write!(f, "cr{number},"),
     })
 }
 
+/// The width that a plain load or store is printed with. Hashes do not tell a double word from a
+/// word.
+fn printed_width(width: Width, style: Style) -> Width {
+    match (style, width) {
+        (Style::Hash, Width::Double) => Width::Word,
+        _ => width,
+    }
+}
+
+#[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub(super) fn instruction(
     instruction: &Instruction,
     style: Style,
     out: &mut String,
 ) -> fmt::Result {
-    // Hashes have odd spacing in places, and do not tell a double word from a word.
-    let hash = style == Style::Hash;
-    let hashed = |width: Width| {
-        if hash && width == Width::Double {
-            Width::Word
-        } else {
-            width
-        }
-    };
+    // Hashes have more spaces in some places.
+    let hash_space = text_if(style == Style::Hash, " ");
     match instruction {
         Instruction::Nop => out.write_str("nop"),
         Instruction::Return => out.write_str("blr"),
         Instruction::Fence(fence) => out.write_str(fence.name()),
-        Instruction::Branch {
-            condition: None,
-            label,
-        } => write!(out, "b {}{label}", when(hash, "  ")),
-        Instruction::Branch {
-            condition: Some((cond, number)),
-            label,
-        } => {
-            write!(
-                out,
-                "b{} {}{}{label}",
-                cond.name(),
-                when(hash, " "),
-                field(*number)
-            )
-        }
+        Instruction::Branch { condition, label } => match *condition {
+            None => write!(out, "b {hash_space}{hash_space}{label}"),
+            Some(BranchCondition { cond, field }) => {
+                let field = optional_field(field);
+                write!(out, "b{} {hash_space}{field}{label}", cond.name())
+            }
+        },
         Instruction::Load {
             width,
             signed,
@@ -76,17 +60,10 @@ pub(super) fn instruction(
             to,
             address,
         } => {
-            let width = hashed(*width);
-            out.extend([
-                "l",
-                width_letter(width),
-                if *signed {
-                    "a"
-                } else {
-                    when(width != Width::Double, "z")
-                },
-            ]);
-            operands(*update, to, address, out)
+            let width = printed_width(*width, style);
+            let extension = extension_letter(width, *signed);
+            out.extend(["l", width_letter(width), extension, text_if(*update, "u")]);
+            end_of_access(to, address, out)
         }
         Instruction::Store {
             width,
@@ -94,8 +71,9 @@ pub(super) fn instruction(
             from,
             address,
         } => {
-            out.extend(["st", width_letter(hashed(*width))]);
-            operands(*update, from, address, out)
+            let width = printed_width(*width, style);
+            out.extend(["st", width_letter(width), text_if(*update, "u")]);
+            end_of_access(from, address, out)
         }
         Instruction::LoadReserve {
             width,
@@ -103,14 +81,8 @@ pub(super) fn instruction(
             base,
             index,
         } => {
-            write!(
-                out,
-                "l{}arx {},{},{}",
-                width_letter(*width),
-                r(to),
-                r(base),
-                r(index)
-            )
+            let operands = registers([to, base, index]);
+            write!(out, "l{}arx {operands}", width_letter(*width))
         }
         Instruction::StoreConditional {
             width,
@@ -118,17 +90,11 @@ pub(super) fn instruction(
             base,
             index,
         } => {
-            write!(
-                out,
-                "st{}cx. {},{},{}",
-                width_letter(*width),
-                r(from),
-                r(base),
-                r(index)
-            )
+            let operands = registers([from, base, index]);
+            write!(out, "st{}cx. {operands}", width_letter(*width))
         }
         Instruction::LoadImmediate { shifted, to, value } => {
-            write!(out, "li{} {},{value}", when(*shifted, "s"), r(to))
+            write!(out, "li{} {},{value}", text_if(*shifted, "s"), register(to))
         }
         Instruction::Unary {
             op,
@@ -136,15 +102,9 @@ pub(super) fn instruction(
             to,
             from,
         } => {
-            let space = when(hash && *op == UnaryOp::Extsw, " ");
-            write!(
-                out,
-                "{}{} {},{space}{}",
-                op.name(),
-                when(*record, "."),
-                r(to),
-                r(from)
-            )
+            let space = text_if(*op == UnaryOp::Extsw, hash_space);
+            out.extend([op.name(), record_suffix(*record)]);
+            write!(out, " {},{space}{}", register(to), register(from))
         }
         Instruction::Binary {
             op,
@@ -153,15 +113,8 @@ pub(super) fn instruction(
             left,
             right,
         } => {
-            write!(
-                out,
-                "{}{} {},{},{}",
-                op.name(),
-                when(*record, "."),
-                r(to),
-                r(left),
-                r(right)
-            )
+            out.extend([op.name(), record_suffix(*record)]);
+            write!(out, " {}", registers([to, left, right]))
         }
         Instruction::Immediate {
             op,
@@ -170,75 +123,65 @@ pub(super) fn instruction(
             from,
             value,
         } => {
-            write!(
-                out,
-                "{}{} {},{},{value}",
-                op.name(),
-                when(*record, "."),
-                r(to),
-                r(from)
-            )
+            out.extend([op.name(), record_suffix(*record)]);
+            write!(out, " {},{value}", registers([to, from]))
         }
         Instruction::Rotate {
             insert,
             record,
             to,
             from,
-            shift,
-            begin,
-            end,
+            rotation: Rotation { shift, begin, end },
         } => {
-            out.extend([
-                if *insert { "rlwimi" } else { "rlwinm" },
-                when(*record, "."),
-            ]);
-            write!(
-                out,
-                " {},{},{shift},{}{begin},{end}",
-                r(to),
-                r(from),
-                when(hash, " ")
-            )
+            let name = if *insert { "rlwimi" } else { "rlwinm" };
+            out.extend([name, record_suffix(*record)]);
+            let operands = registers([to, from]);
+            write!(out, " {operands},{shift},{hash_space}{begin},{end}")
         }
         Instruction::Compare {
             signed,
             width,
-            field: number,
+            field,
             left,
             right,
         } => {
-            out.extend(["cmp", when(!signed, "l"), width_letter(*width)]);
+            out.extend(["cmp", text_if(!signed, "l"), width_letter(*width)]);
+            let field = optional_field(*field);
             match right {
-                Operand::Register(right) => {
-                    write!(out, " {}{},{}", field(*number), r(left), r(right))
-                }
-                Operand::Immediate(value) => write!(out, "i {}{},{value}", field(*number), r(left)),
+                Operand::Register(right) => write!(out, " {field}{}", registers([left, right])),
+                Operand::Immediate(value) => write!(out, "i {field}{},{value}", register(left)),
             }
         }
-        Instruction::MoveField { to, from } => write!(out, "mcrf cr{to},cr{from}"),
-        Instruction::Macro(Macro::Lock(address)) => write!(out, "LOCK({})", r(address)),
-        Instruction::Macro(Macro::Unlock(address)) => write!(out, "UNLOCK({})", r(address)),
-        Instruction::Macro(
-            call @ (Macro::FetchNoOp {
-                to: data,
-                index,
-                address,
-            }
-            | Macro::StoreAtomic {
-                from: data,
-                index,
-                address,
-            }),
-        ) => {
-            out.push_str(if matches!(call, Macro::FetchNoOp { .. }) {
-                "FNO"
-            } else {
-                "STA"
-            });
-            match index {
-                Some(index) => write!(out, "X({},{},{})", r(data), r(index), r(address)),
-                None => write!(out, "({},{})", r(data), r(address)),
-            }
+        Instruction::MoveField { to, from } => write!(out, "mcrf cr{},cr{}", to.0, from.0),
+        Instruction::Macro(call) => macro_call(call, out),
+    }
+}
+
+/// Prints the `x` that ends the mnemonic of an indexed load or store, and the operands of any.
+fn end_of_access(data: &Gpr, address: &Address, out: &mut String) -> fmt::Result {
+    match address {
+        Address::Displaced(offset, base) => {
+            write!(out, " {},{offset}({})", register(data), register(base))
         }
+        Address::Indexed(base, index) => write!(out, "x {}", registers([data, base, index])),
+    }
+}
+
+fn macro_call(call: &Macro, out: &mut String) -> fmt::Result {
+    match call {
+        Macro::Lock(address) => write!(out, "LOCK({})", register(address)),
+        Macro::Unlock(address) => write!(out, "UNLOCK({})", register(address)),
+        Macro::FetchNoOp { to, index, address } => match index {
+            Some(index) => write!(out, "FNOX({})", registers([to, index, address])),
+            None => write!(out, "FNO({})", registers([to, address])),
+        },
+        Macro::StoreAtomic {
+            from,
+            index,
+            address,
+        } => match index {
+            Some(index) => write!(out, "STAX({})", registers([from, index, address])),
+            None => write!(out, "STA({})", registers([from, address])),
+        },
     }
 }

@@ -1,141 +1,47 @@
-//! The idioms of RISC-V.
+//! How RISC-V writes the accesses, dependencies and locks of generated and hardened tests.
 
-use super::{AmoOp, BinaryOp, Cond, FenceSet, Gpr, Instruction, Operand, RiscV, ZERO};
-use crate::Instruction as Any;
-use crate::idioms::{
-    Code, Hardening, Idioms, Mapping, Marks, Protection, Refusal, Technique, Update, Written,
-};
+use super::ordering::{self, HARDENING, VOCABULARY};
+use super::{AmoOp, BinaryOp, Cond, GPR_COUNT, Gpr, Instruction, Operand, RiscV, ZERO};
+use crate::Instruction as AnyInstruction;
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
 use crate::ir::{Reg, Width};
-use crate::vocabulary::Ordering::{self, Acquire, AcquireRelease, Plain, Release};
-use crate::vocabulary::{
-    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind,
-    Vocabulary,
-};
+use crate::vocabulary::Ordering::{self, Acquire, Plain, Release};
+use crate::vocabulary::{AccessForm, Combine, FenceId, RmwKind, Vocabulary};
 use litmuskit_format::Name;
 
-const TSO: FenceId = FenceId(1);
-const R_RW: FenceId = FenceId(4);
-const W_W: FenceId = FenceId(6);
-const W_RW: FenceId = FenceId(7);
-const RW_R: FenceId = FenceId(8);
-const RW_W: FenceId = FenceId(9);
-const RW_RW: FenceId = FenceId(10);
+/// `t0`, the first register to which the calling convention gives no special use.
+const FIRST_FREE_REGISTER: u16 = 5;
 
-const fn single(name: &'static str, ordering: Ordering) -> Annotation {
-    Annotation {
-        name,
-        form: AccessForm::Single(ordering),
-        only: None,
-    }
-}
-
-const fn exclusive(name: &'static str, read: Ordering, write: Ordering) -> Annotation {
-    Annotation {
-        name,
-        form: AccessForm::Atomic { read, write },
-        only: None,
-    }
-}
-
-#[rustfmt::skip]
-static VOCABULARY: Vocabulary = Vocabulary {
-    fences: &[
-        "Fence.i", "Fence.tso", "Fence.r.r", "Fence.r.w", "Fence.r.rw", "Fence.w.r", "Fence.w.w", "Fence.w.rw",
-        "Fence.rw.r", "Fence.rw.w", "Fence.rw.rw", "Fence.iorw.iorw",
-    ],
-    full_fence: RW_RW,
-    dependencies: &[
-        Dependency::direct("Addr", DependencyKind::Addr),
-        Dependency::direct("Data", DependencyKind::Data),
-        Dependency::direct("Ctrl", DependencyKind::Ctrl),
-        Dependency::direct("CtrlFenceI", DependencyKind::CtrlFence),
-    ],
-    plain: "P",
-    annotations: &[
-        single("Aq", Acquire), single("Rl", Release), single("AR", AcquireRelease),
-        exclusive("X", Plain, Plain), exclusive("XPAq", Plain, Acquire),
-        exclusive("XPRl", Plain, Release), exclusive("XPAR", Plain, AcquireRelease),
-        exclusive("XAqP", Acquire, Plain), exclusive("XAqAq", Acquire, Acquire),
-        exclusive("XAqRl", Acquire, Release), exclusive("XAqAR", Acquire, AcquireRelease),
-        exclusive("XRlP", Release, Plain), exclusive("XRlAq", Release, Acquire),
-        exclusive("XRlRl", Release, Release), exclusive("XRlAR", Release, AcquireRelease),
-        exclusive("XARP", AcquireRelease, Plain), exclusive("XARAq", AcquireRelease, Acquire),
-        exclusive("XARRl", AcquireRelease, Release), exclusive("XARAR", AcquireRelease, AcquireRelease),
-    ],
-    rmws: &[
-        Rmw { name: "Exch", tag: "rmw", kind: RmwKind::Swap },
-        Rmw { name: "LxSx", tag: "lxsx", kind: RmwKind::Exclusive },
-        Rmw { name: "Amo.Add", tag: "amo.add", kind: RmwKind::Fetch(Combine::Add) },
-        Rmw { name: "Amo.Xor", tag: "amo.xor", kind: RmwKind::Fetch(Combine::Xor) },
-        Rmw { name: "Amo.Or", tag: "amo.or", kind: RmwKind::Fetch(Combine::Set) },
-    ],
-};
-
-static HARDENING: Hardening = Hardening {
-    keeps_order: |first, second| {
-        let is_rcsc =
-            |access: Marks| access.has(&["X", "EX"]) && access.has(&["Acq", "Rel", "AcqRel"]);
-        first.has(&["Acq", "AcqRel"])
-            || second.has(&["Rel", "AcqRel"])
-            || (is_rcsc(first) && is_rcsc(second))
-    },
-    separates: |tags, first, second| {
-        let covers = |side: &str, dir: Dir| side.contains(dir.letter().to_ascii_lowercase());
-        tags.iter()
-            .filter_map(|tag| tag.strip_prefix("Fence."))
-            .any(|sides| match sides.split_once('.') {
-                Some((before, after)) => covers(before, first) && covers(after, second),
-                None => sides == "tso" && (first, second) != (Dir::W, Dir::R),
-            })
-    },
-    dependencies_suffice: true,
-    branch_fence: None,
-    mappings: &[
-        Mapping {
-            technique: Technique::Fence,
-            protect: |first, second| match (first, second) {
-                (Dir::R, _) => Protection::fence(R_RW),
-                (Dir::W, Dir::W) => Protection::fence(W_W),
-                (Dir::W, Dir::R) => Protection::fence(RW_RW),
-            },
-        },
-        Mapping {
-            technique: Technique::Atom,
-            protect: |first, second| match (first, second) {
-                (Dir::W, Dir::W) => Protection::second(AccessForm::Amo(Release)),
-                _ => Protection::first(AccessForm::Amo(Acquire)),
-            },
-        },
-    ],
-    repair_fences: &[R_RW, RW_W, W_RW, RW_R, TSO, RW_RW],
-    can_upgrade: |tags| tags.contains(&"X") || tags.contains(&"EX"),
-};
-
-fn own(instruction: &Any) -> &Instruction {
-    let Any::RiscV(own) = instruction else {
-        unreachable!("idioms are given their own architecture's instructions")
+fn own(instruction: &AnyInstruction) -> &Instruction {
+    let AnyInstruction::RiscV(own) = instruction else {
+        unreachable!("{ONLY_OWN}")
     };
     own
 }
 
-fn binary(op: BinaryOp, to: Gpr, left: Gpr, right: Operand) -> Instruction {
-    Instruction::Binary {
-        op,
-        word: false,
-        to,
-        left,
-        right,
+/// `bnez register,label`.
+fn branch_unless_zero(register: Gpr, label: Name) -> Instruction {
+    Instruction::Branch {
+        cond: Cond::Ne,
+        left: register,
+        right: ZERO,
+        label,
     }
 }
 
-/// An access's base, and its ordering.
-fn parts(access: &mut Instruction) -> Written<(&mut Gpr, &mut Ordering)> {
+/// The fields that every access has, to be changed.
+struct AccessFields<'a> {
+    base: &'a mut Gpr,
+    ordering: &'a mut Ordering,
+}
+
+fn access_fields(access: &mut Instruction) -> Written<AccessFields<'_>> {
     match access {
         Instruction::Load { base, ordering, .. }
         | Instruction::Store { base, ordering, .. }
         | Instruction::LoadReserve { base, ordering, .. }
         | Instruction::StoreConditional { base, ordering, .. }
-        | Instruction::Amo { base, ordering, .. } => Ok((base, ordering)),
+        | Instruction::Amo { base, ordering, .. } => Ok(AccessFields { base, ordering }),
         _ => Err(Refusal::Missing("such form of this instruction")),
     }
 }
@@ -149,45 +55,145 @@ fn atomic_base(code: &mut Code, width: Width, offset: i16, base: &Gpr) -> Writte
         return Ok(base.clone());
     }
     let sum = Gpr::from(code.scratch()?);
-    code.push(binary(
-        BinaryOp::Add,
-        sum.clone(),
-        base.clone(),
-        Operand::Immediate(offset),
-    ));
+    let offset = Operand::Immediate(offset);
+    code.push(Instruction::binary(BinaryOp::Add, &sum, base, offset));
     Ok(sum)
 }
 
-/// Loads `old` and stores `new` until the two are atomic.
-fn exchange(
-    code: &mut Code,
+/// A loop that loads `old` and stores `new` until the two are atomic.
+struct ExchangeLoop {
     width: Width,
-    [read, write]: [Ordering; 2],
+    /// The ordering of the load.
+    read: Ordering,
+    /// The ordering of the store.
+    write: Ordering,
     old: Gpr,
     new: Gpr,
     base: Gpr,
-) -> Written {
-    let (status, label) = (Gpr::from(code.scratch()?), code.start_loop());
-    code.push(Instruction::LoadReserve {
-        width,
-        ordering: read,
-        to: old,
-        base: base.clone(),
-    });
-    code.push(Instruction::StoreConditional {
-        width,
-        ordering: write,
-        status: status.clone(),
-        from: new,
-        base,
-    });
-    code.push(Instruction::Branch {
-        cond: Cond::Ne,
-        left: status,
-        right: ZERO,
-        label,
-    });
+}
+
+impl ExchangeLoop {
+    fn write_to(self, code: &mut Code) -> Written {
+        let status = Gpr::from(code.scratch()?);
+        let retry = code.start_loop();
+        code.push(Instruction::LoadReserve {
+            width: self.width,
+            ordering: self.read,
+            to: self.old,
+            base: self.base.clone(),
+        });
+        code.push(Instruction::StoreConditional {
+            width: self.width,
+            ordering: self.write,
+            status: status.clone(),
+            from: self.new,
+            base: self.base,
+        });
+        code.push(branch_unless_zero(status, retry));
+        Ok(())
+    }
+}
+
+/// An access with `more` ordering than it has.
+fn with_ordering(mut access: Instruction, more: Ordering) -> Written<Instruction> {
+    let ordering = access_fields(&mut access)?.ordering;
+    *ordering = ordering.with(more);
+    Ok(access)
+}
+
+/// Writes a plain load as an `amoor` of 0, and a plain store as an `amoswap`. Any other access is
+/// written as it is.
+fn write_as_amo(code: &mut Code, access: Instruction) -> Written {
+    match access {
+        Instruction::Load {
+            width,
+            signed,
+            ordering,
+            to,
+            offset,
+            base,
+        } => {
+            let base = atomic_base(code, width, offset, &base)?;
+            code.push(Instruction::Amo {
+                op: AmoOp::Or,
+                width,
+                ordering,
+                to: to.clone(),
+                from: ZERO,
+                base,
+            });
+            if !signed {
+                // The operation has extended the sign of the word, so clear the high half again.
+                for shift in [BinaryOp::Sll, BinaryOp::Srl] {
+                    code.push(Instruction::binary(shift, &to, &to, Operand::Immediate(32)));
+                }
+            }
+        }
+        Instruction::Store {
+            width,
+            ordering,
+            from,
+            offset,
+            base,
+        } => {
+            let base = atomic_base(code, width, offset, &base)?;
+            code.push(Instruction::Amo {
+                op: AmoOp::Swap,
+                width,
+                ordering,
+                to: ZERO,
+                from,
+                base,
+            });
+        }
+        _ => code.push(access),
+    }
     Ok(())
+}
+
+/// Writes a plain load or store as a loop of `lr` and `sc`, with these orderings.
+fn write_as_loop(code: &mut Code, access: Instruction, read: Ordering, write: Ordering) -> Written {
+    let exchange = match access {
+        // `lr` extends the sign, and `sc` needs the base after the load.
+        Instruction::Load {
+            width,
+            signed: true,
+            to,
+            offset,
+            base,
+            ..
+        } if to != base => {
+            let base = atomic_base(code, width, offset, &base)?;
+            ExchangeLoop {
+                width,
+                read,
+                write,
+                old: to.clone(),
+                new: to,
+                base,
+            }
+        }
+        Instruction::Store {
+            width,
+            from,
+            offset,
+            base,
+            ..
+        } => {
+            let base = atomic_base(code, width, offset, &base)?;
+            let old = code.scratch()?.into();
+            ExchangeLoop {
+                width,
+                read,
+                write,
+                old,
+                new: from,
+                base,
+            }
+        }
+        _ => return Err(Refusal::NO_SUCH_FORM),
+    };
+    exchange.write_to(code)
 }
 
 impl Idioms for RiscV {
@@ -200,24 +206,30 @@ impl Idioms for RiscV {
     }
 
     fn registers(&self) -> Vec<Reg> {
-        (5..32).map(Reg).collect()
+        (FIRST_FREE_REGISTER..GPR_COUNT.into()).map(Reg).collect()
     }
 
     fn register_name(&self, reg: Reg) -> Name {
         smol_str::format_smolstr!("x{}", reg.0)
     }
 
-    fn load(&self, code: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
+    fn load(
+        &self,
+        code: &mut Code,
+        to: Reg,
+        location: &str,
+        width: Width,
+    ) -> Written<AnyInstruction> {
         let base = code.address(location)?.into();
-        Ok(Instruction::Load {
+        let load = Instruction::Load {
             width,
             signed: true,
             ordering: Plain,
             to: to.into(),
             offset: 0,
             base,
-        }
-        .into())
+        };
+        Ok(load.into())
     }
 
     fn store(
@@ -227,186 +239,86 @@ impl Idioms for RiscV {
         zero: Option<Reg>,
         location: &str,
         width: Width,
-    ) -> Written<Any> {
-        let from = Gpr::from(zero.map_or_else(|| code.scratch(), Ok)?);
-        code.push(binary(
-            BinaryOp::Or,
-            from.clone(),
-            zero.map_or(ZERO, Gpr::from),
-            Operand::Immediate(value as i16),
-        ));
-        Ok(Instruction::Store {
+    ) -> Written<AnyInstruction> {
+        let from = match zero {
+            Some(zero) => Gpr::from(zero),
+            None => Gpr::from(code.scratch()?),
+        };
+        let zero = zero.map_or(ZERO, Gpr::from);
+        let value = Operand::Immediate(value as i16);
+        code.push(Instruction::binary(BinaryOp::Or, &from, &zero, value));
+        let base = code.address(location)?.into();
+        let store = Instruction::Store {
             width,
             ordering: Plain,
             from,
             offset: 0,
-            base: code.address(location)?.into(),
-        }
-        .into())
+            base,
+        };
+        Ok(store.into())
     }
 
-    fn fence(&self, fence: FenceId) -> Any {
-        let side = |index: u8| FenceSet([2, 1, 3][usize::from(index)]);
-        Any::from(match fence.0 {
-            0 => Instruction::FenceI,
-            1 => Instruction::FenceTso,
-            number @ 2..=10 => Instruction::Fence {
-                before: side((number - 2) / 3),
-                after: side((number - 2) % 3),
-            },
-            _ => Instruction::Fence {
-                before: FenceSet(15),
-                after: FenceSet(15),
-            },
-        })
+    fn fence(&self, fence: FenceId) -> AnyInstruction {
+        ordering::fence(fence).into()
     }
 
-    fn loaded(&self, instruction: &Any) -> Option<Reg> {
+    fn loaded(&self, instruction: &AnyInstruction) -> Option<Reg> {
         match own(instruction) {
             Instruction::Load { to, .. }
             | Instruction::LoadReserve { to, .. }
-            | Instruction::Amo { to, .. } => to.fixed().filter(|_| *to != ZERO),
+            | Instruction::Amo { to, .. }
+                if *to != ZERO =>
+            {
+                to.fixed()
+            }
             _ => None,
         }
     }
 
-    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _: bool) -> Written {
-        code.push(binary(
-            BinaryOp::Xor,
-            to.into(),
-            from.into(),
-            Operand::Register(from.into()),
-        ));
+    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _select: bool) -> Written {
+        let from = Gpr::from(from);
+        let same = Operand::Register(from.clone());
+        code.push(Instruction::binary(BinaryOp::Xor, &to.into(), &from, same));
         Ok(())
     }
 
-    fn offset(&self, code: &mut Code, access: &Any, zero: Reg) -> Written<Any> {
-        let (mut access, sum) = (own(access).clone(), Gpr::from(code.scratch()?));
-        let base = std::mem::replace(parts(&mut access)?.0, sum.clone());
-        code.push(binary(
-            BinaryOp::Add,
-            sum,
-            base,
-            Operand::Register(zero.into()),
-        ));
+    fn offset(
+        &self,
+        code: &mut Code,
+        access: &AnyInstruction,
+        zero: Reg,
+    ) -> Written<AnyInstruction> {
+        let mut access = own(access).clone();
+        let sum = Gpr::from(code.scratch()?);
+        let base = access_fields(&mut access)?.base;
+        let zero = Operand::Register(zero.into());
+        code.push(Instruction::binary(BinaryOp::Add, &sum, base, zero));
+        *base = sum;
         Ok(access.into())
     }
 
     fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
-        let label = code.label("LC");
-        code.push(Instruction::Branch {
-            cond: Cond::Ne,
-            left: from.into(),
-            right: ZERO,
-            label: label.clone(),
-        });
-        code.place(label);
+        code.branch_to_next(|label| branch_unless_zero(from.into(), label));
         if fence {
             code.push(Instruction::FenceI);
         }
         Ok(())
     }
 
-    fn perform(&self, code: &mut Code, access: &Any, form: AccessForm) -> Written {
-        let mut access = own(access).clone();
-        if let AccessForm::Single(more) | AccessForm::Amo(more) = form {
-            let ordering = parts(&mut access)?.1;
-            *ordering = ordering.with(more);
+    fn perform(&self, code: &mut Code, access: &AnyInstruction, form: AccessForm) -> Written {
+        let access = own(access).clone();
+        match form {
+            AccessForm::Single(more) => {
+                code.push(with_ordering(access, more)?);
+                Ok(())
+            }
+            AccessForm::Amo(more) => write_as_amo(code, with_ordering(access, more)?),
+            AccessForm::Atomic { read, write } => write_as_loop(code, access, read, write),
+            AccessForm::Reserved => Err(Refusal::NO_SUCH_FORM),
         }
-        match (form, access) {
-            (
-                AccessForm::Amo(_),
-                Instruction::Load {
-                    width,
-                    signed,
-                    ordering,
-                    to,
-                    offset,
-                    base,
-                },
-            ) => {
-                let base = atomic_base(code, width, offset, &base)?;
-                code.push(Instruction::Amo {
-                    op: AmoOp::Or,
-                    width,
-                    ordering,
-                    to: to.clone(),
-                    from: ZERO,
-                    base,
-                });
-                if !signed {
-                    code.push(binary(
-                        BinaryOp::Sll,
-                        to.clone(),
-                        to.clone(),
-                        Operand::Immediate(32),
-                    ));
-                    code.push(binary(
-                        BinaryOp::Srl,
-                        to.clone(),
-                        to,
-                        Operand::Immediate(32),
-                    ));
-                }
-            }
-            (
-                AccessForm::Amo(_),
-                Instruction::Store {
-                    width,
-                    ordering,
-                    from,
-                    offset,
-                    base,
-                },
-            ) => {
-                let base = atomic_base(code, width, offset, &base)?;
-                code.push(Instruction::Amo {
-                    op: AmoOp::Swap,
-                    width,
-                    ordering,
-                    to: ZERO,
-                    from,
-                    base,
-                });
-            }
-            (
-                AccessForm::Atomic { read, write },
-                Instruction::Load {
-                    width,
-                    signed: true,
-                    to,
-                    offset,
-                    base,
-                    ..
-                },
-            ) if to != base => {
-                let base = atomic_base(code, width, offset, &base)?;
-                exchange(code, width, [read, write], to.clone(), to, base)?;
-            }
-            (
-                AccessForm::Atomic { read, write },
-                Instruction::Store {
-                    width,
-                    from,
-                    offset,
-                    base,
-                    ..
-                },
-            ) => {
-                let (base, old) = (
-                    atomic_base(code, width, offset, &base)?,
-                    code.scratch()?.into(),
-                );
-                exchange(code, width, [read, write], old, from, base)?;
-            }
-            (AccessForm::Single(_) | AccessForm::Amo(_), access) => code.push(access),
-            _ => return Err(Refusal::Missing("such form of this access")),
-        }
-        Ok(())
     }
 
-    fn update(&self, code: &mut Code, store: &Any, update: Update) -> Written {
-        let missing = Err(Refusal::Missing("such atomic operation"));
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
         let Instruction::Store {
             width,
             from,
@@ -415,37 +327,43 @@ impl Idioms for RiscV {
             ..
         } = own(store).clone()
         else {
-            return missing;
+            return Err(Refusal::NO_SUCH_OPERATION);
         };
-        let (base, to) = (atomic_base(code, width, offset, &base)?, update.old.into());
+        let base = atomic_base(code, width, offset, &base)?;
+        let old = update.old.into();
         let op = match update.kind {
             RmwKind::Exclusive => {
-                return exchange(code, width, [update.read, update.write], to, from, base);
+                let exchange = ExchangeLoop {
+                    width,
+                    read: update.read,
+                    write: update.write,
+                    old,
+                    new: from,
+                    base,
+                };
+                return exchange.write_to(code);
             }
             RmwKind::Swap => AmoOp::Swap,
             RmwKind::Fetch(Combine::Add) => AmoOp::Add,
             RmwKind::Fetch(Combine::Xor) => AmoOp::Xor,
             RmwKind::Fetch(Combine::Set) => AmoOp::Or,
-            _ => return missing,
+            _ => return Err(Refusal::NO_SUCH_OPERATION),
         };
         code.push(Instruction::Amo {
             op,
             width,
             ordering: update.read.with(update.write),
-            to,
+            to: old,
             from,
             base,
         });
         Ok(())
     }
 
-    fn locked(&self, code: &mut Code, access: &Any, lock: &str) -> Written {
-        let (base, value, label) = (
-            Gpr::from(code.address(lock)?),
-            Gpr::from(code.scratch()?),
-            code.start_loop(),
-        );
-        let swap = |ordering, register: Gpr| Instruction::Amo {
+    fn locked(&self, code: &mut Code, access: &AnyInstruction, lock: &str) -> Written {
+        let base = Gpr::from(code.address(lock)?);
+        let value = Gpr::from(code.scratch()?);
+        let swap_with_lock = |ordering, register: Gpr| Instruction::Amo {
             op: AmoOp::Swap,
             width: Width::Word,
             ordering,
@@ -453,28 +371,17 @@ impl Idioms for RiscV {
             from: register,
             base: base.clone(),
         };
+        // Swap in 1 until a 0 comes out.
+        let retry = code.start_loop();
         code.push(Instruction::LoadImmediate {
             to: value.clone(),
             value: 1,
         });
-        code.push(swap(Acquire, value.clone()));
-        code.push(Instruction::Branch {
-            cond: Cond::Ne,
-            left: value,
-            right: ZERO,
-            label,
-        });
+        code.push(swap_with_lock(Acquire, value.clone()));
+        code.push(branch_unless_zero(value, retry));
+
         code.push(access.clone());
-        code.push(swap(Release, ZERO));
+        code.push(swap_with_lock(Release, ZERO));
         Ok(())
-    }
-
-    fn split(&self, code: &mut Code, instruction: &Any) -> Written {
-        code.push(instruction.clone());
-        Ok(())
-    }
-
-    fn expand(&self, code: &mut Code, instruction: &Any) -> Written {
-        self.split(code, instruction)
     }
 }

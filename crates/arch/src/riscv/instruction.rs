@@ -99,36 +99,113 @@ pub enum Operand {
     Immediate(i16),
 }
 
-/// One side of a fence, as the instruction encodes it: input 8, output 4, reads 2, writes 1.
+/// One side of a fence: the kinds of access that it covers, as the instruction encodes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FenceSet(pub u8);
 
 impl FenceSet {
-    pub(super) const LETTERS: [(char, u8); 4] = [('i', 8), ('o', 4), ('r', 2), ('w', 1)];
+    const INPUT: Self = Self(0b1000);
+    const OUTPUT: Self = Self(0b0100);
+    pub(super) const READS: Self = Self(0b0010);
+    pub(super) const WRITES: Self = Self(0b0001);
+    /// `rw`.
+    pub(super) const MEMORY: Self = Self(Self::READS.0 | Self::WRITES.0);
+    /// `iorw`.
+    pub(super) const ALL: Self = Self(Self::INPUT.0 | Self::OUTPUT.0 | Self::MEMORY.0);
+
+    /// The set of the one kind of access that has this letter, in lower case.
+    pub(super) fn of_letter(letter: char) -> Option<Self> {
+        match letter {
+            'i' => Some(Self::INPUT),
+            'o' => Some(Self::OUTPUT),
+            'r' => Some(Self::READS),
+            'w' => Some(Self::WRITES),
+            _ => None,
+        }
+    }
+
+    /// The kinds of access that are in both sets.
+    pub(super) fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
 }
 
 named! {
     /// A comparison of two registers.
-    Cond { Eq = "eq", Ne = "ne", Lt = "lt", Ge = "ge", Ltu = "ltu", Geu = "geu", }
+    Cond {
+        Eq = "eq",
+        Ne = "ne",
+        Lt = "lt",
+        Ge = "ge",
+        Ltu = "ltu",
+        Geu = "geu",
+    }
 }
 
 named! {
     /// Arithmetic.
     BinaryOp {
-        Add = "add", Sub = "sub", Mul = "mul", And = "and", Or = "or", Xor = "xor",
-        Slt = "slt", Sltu = "sltu", Sll = "sll", Srl = "srl", Sra = "sra",
+        Add = "add",
+        Sub = "sub",
+        Mul = "mul",
+        And = "and",
+        Or = "or",
+        Xor = "xor",
+        Slt = "slt",
+        Sltu = "sltu",
+        Sll = "sll",
+        Srl = "srl",
+        Sra = "sra",
     }
 }
 
 named! {
     /// An atomic memory operation.
     AmoOp {
-        Swap = "amoswap", Add = "amoadd", And = "amoand", Or = "amoor", Xor = "amoxor",
-        Min = "amomin", Max = "amomax", Minu = "amominu", Maxu = "amomaxu",
+        Swap = "amoswap",
+        Add = "amoadd",
+        And = "amoand",
+        Or = "amoor",
+        Xor = "amoxor",
+        Min = "amomin",
+        Max = "amomax",
+        Minu = "amominu",
+        Maxu = "amomaxu",
     }
 }
 
 /// The letter of a width in mnemonics.
-pub(super) fn width_letter(width: Width) -> &'static str {
-    ["b", "h", "w", "d"][width.bytes().ilog2() as usize]
+impl BinaryOp {
+    pub(super) fn is_shift(self) -> bool {
+        matches!(self, Self::Sll | Self::Srl | Self::Sra)
+    }
+}
+
+impl Instruction {
+    /// `op to,left,right` on whole registers.
+    pub(super) fn binary(op: BinaryOp, to: &Gpr, left: &Gpr, right: Operand) -> Self {
+        Self::Binary {
+            op,
+            word: false,
+            to: to.clone(),
+            left: left.clone(),
+            right,
+        }
+    }
+}
+
+/// The ordering that counts on `lr`. The manual promises nothing of `.rl` there without `.aq`.
+pub(super) fn load_reserve_ordering(written: Ordering) -> Ordering {
+    match written {
+        Ordering::Release => Ordering::Plain,
+        _ => written,
+    }
+}
+
+/// The ordering that counts on `sc`. The manual promises nothing of `.aq` there without `.rl`.
+pub(super) fn store_conditional_ordering(written: Ordering) -> Ordering {
+    match written {
+        Ordering::Acquire => Ordering::Plain,
+        _ => written,
+    }
 }

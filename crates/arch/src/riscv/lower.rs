@@ -1,31 +1,20 @@
 //! The meaning of RISC-V instructions.
 
+use super::instruction::{load_reserve_ordering, store_conditional_ordering};
 use super::{AmoOp, BinaryOp, Cond, FenceSet, Gpr, Instruction, ZERO};
 use crate::ir::{Access, BinOp, Builder, LoadKind, Operand, StoreKind, Success, Width};
 use crate::vocabulary::Ordering;
 use smallvec::SmallVec;
 
-/// By the write and read bits of each side, less one.
-const FENCE_TAGS: [[&str; 3]; 3] = [
-    ["Fence.w.w", "Fence.w.r", "Fence.w.rw"],
-    ["Fence.r.w", "Fence.r.r", "Fence.r.rw"],
-    ["Fence.rw.w", "Fence.rw.r", "Fence.rw.rw"],
-];
-
+#[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
     match instruction {
         Instruction::Nop => {}
         Instruction::Return => ir.exit(),
-        Instruction::Fence { before, after } => {
-            // Tests touch no devices, so a side that names only input or output orders nothing.
-            let side = |set: &FenceSet| usize::from(set.0 & 3).checked_sub(1);
-            ir.fence(
-                side(before)
-                    .zip(side(after))
-                    .map(|(before, after)| FENCE_TAGS[before][after])
-                    .as_slice(),
-            );
-        }
+        Instruction::Fence { before, after } => match fence_tag(*before, *after) {
+            Some(tag) => ir.fence(&[tag]),
+            None => ir.fence(&[]),
+        },
         Instruction::FullFence => ir.fence(&["Fence.rw.rw"]),
         Instruction::FenceTso => ir.fence(&["Fence.tso"]),
         Instruction::FenceI => ir.fence(&["Fence.i"]),
@@ -38,24 +27,13 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             left,
             right,
             label,
-        } => {
-            let (left, right, target) = (get(ir, left), get(ir, right), ir.label(label));
-            let op = match cond {
-                Cond::Eq => BinOp::Eq,
-                Cond::Ne => BinOp::Ne,
-                Cond::Lt | Cond::Ge => BinOp::Less,
-                Cond::Ltu | Cond::Geu => BinOp::LessUnsigned,
-            };
-            let holds = ir.binary(op, left, right);
-            let holds = if matches!(cond, Cond::Ge | Cond::Geu) {
-                ir.binary(BinOp::Eq, holds, 0)
-            } else {
-                holds
-            };
-            ir.branch(holds, target);
-        }
+        } => branch(ir, *cond, left, right, label),
         Instruction::LoadImmediate { to, value } => set(ir, to, (*value).into()),
-        Instruction::LoadUpper { to, value } => set(ir, to, i64::from((value << 12) as i32).into()),
+        Instruction::LoadUpper { to, value } => {
+            // The constant is the top 20 bits of a word, whose sign is extended.
+            let word = (value << 12) as i32;
+            set(ir, to, i64::from(word).into());
+        }
         Instruction::Binary {
             op,
             word,
@@ -68,7 +46,11 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
                 super::Operand::Immediate(value) => i64::from(*value).into(),
             };
             let left = get(ir, left);
-            let result = binary(ir, *op, *word, left, right);
+            let result = if *word {
+                on_words(ir, *op, left, right)
+            } else {
+                ir.binary(ir_op(*op), left, right)
+            };
             set(ir, to, result);
         }
         Instruction::SignExtendWord { to, from } => {
@@ -84,13 +66,11 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             offset,
             base,
         } => {
-            let access = access(ir, base, *offset, *width, *ordering, None);
-            let value = ir.load(access, LoadKind::Plain);
-            let value = if *signed {
-                ir.sign_extend(value, *width)
-            } else {
-                value
-            };
+            let access = plain_access(ir, base, *offset, *width, *ordering);
+            let mut value = ir.load(access, LoadKind::Plain);
+            if *signed {
+                value = ir.sign_extend(value, *width);
+            }
             set(ir, to, value);
         }
         Instruction::Store {
@@ -100,10 +80,8 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             offset,
             base,
         } => {
-            let (access, value) = (
-                access(ir, base, *offset, *width, *ordering, None),
-                get(ir, from),
-            );
+            let access = plain_access(ir, base, *offset, *width, *ordering);
+            let value = get(ir, from);
             ir.store(access, value, StoreKind::Plain);
         }
         Instruction::LoadReserve {
@@ -112,15 +90,9 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             to,
             base,
         } => {
-            // The manual promises nothing of `lr.rl` without `aq`, nor of `sc.aq` without `rl`.
-            let ordering = if *ordering == Ordering::Release {
-                Ordering::Plain
-            } else {
-                *ordering
-            };
-            let access = access(ir, base, 0, *width, ordering, Some("EX"));
-            let value = ir.load(access, LoadKind::Reserve);
-            let value = ir.sign_extend(value, *width);
+            let access = atomic_access(ir, base, *width, load_reserve_ordering(*ordering), "EX");
+            let loaded = ir.load(access, LoadKind::Reserve);
+            let value = ir.sign_extend(loaded, *width);
             set(ir, to, value);
         }
         Instruction::StoreConditional {
@@ -130,17 +102,11 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
             base,
         } => {
-            let ordering = if *ordering == Ordering::Acquire {
-                Ordering::Plain
-            } else {
-                *ordering
-            };
-            let (access, value) = (
-                access(ir, base, 0, *width, ordering, Some("EX")),
-                get(ir, from),
-            );
+            let ordering = store_conditional_ordering(*ordering);
+            let access = atomic_access(ir, base, *width, ordering, "EX");
+            let value = get(ir, from);
             let stored = ir.store_conditional(access, value, Success::FromStore);
-            let failed = ir.binary(BinOp::Eq, stored, 0);
+            let failed = ir.is_zero(stored);
             set(ir, status, failed);
         }
         Instruction::Amo {
@@ -151,19 +117,18 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
             base,
         } => {
-            let (access, operand) = (
-                access(ir, base, 0, *width, *ordering, Some("X")),
-                get(ir, from),
-            );
-            let old = ir.load(access, LoadKind::Atomic);
-            let old = ir.sign_extend(old, *width);
-            let new = amo(ir, *op, *width, old, operand);
+            let access = atomic_access(ir, base, *width, *ordering, "X");
+            let operand = get(ir, from);
+            let loaded = ir.load(access, LoadKind::Atomic);
+            let old = ir.sign_extend(loaded, *width);
+            let new = amo_result(ir, *op, *width, old, operand);
             ir.store(access, new, StoreKind::Fused);
             set(ir, to, old);
         }
     }
 }
 
+/// What a register holds.
 fn get(ir: &mut Builder, gpr: &Gpr) -> Operand {
     if *gpr == ZERO {
         0.into()
@@ -172,6 +137,7 @@ fn get(ir: &mut Builder, gpr: &Gpr) -> Operand {
     }
 }
 
+/// Gives a register a value.
 fn set(ir: &mut Builder, gpr: &Gpr, value: Operand) {
     if *gpr != ZERO {
         let reg = gpr.reg(ir);
@@ -179,31 +145,79 @@ fn set(ir: &mut Builder, gpr: &Gpr, value: Operand) {
     }
 }
 
-fn access(
+/// The tag of a fence. Tests touch no devices, so a side that names only input or output orders
+/// nothing, and the fence then has no tag.
+fn fence_tag(before: FenceSet, after: FenceSet) -> Option<&'static str> {
+    let before = before.intersection(FenceSet::MEMORY);
+    let after = after.intersection(FenceSet::MEMORY);
+    match (before, after) {
+        (FenceSet::READS, FenceSet::READS) => Some("Fence.r.r"),
+        (FenceSet::READS, FenceSet::WRITES) => Some("Fence.r.w"),
+        (FenceSet::READS, FenceSet::MEMORY) => Some("Fence.r.rw"),
+        (FenceSet::WRITES, FenceSet::READS) => Some("Fence.w.r"),
+        (FenceSet::WRITES, FenceSet::WRITES) => Some("Fence.w.w"),
+        (FenceSet::WRITES, FenceSet::MEMORY) => Some("Fence.w.rw"),
+        (FenceSet::MEMORY, FenceSet::READS) => Some("Fence.rw.r"),
+        (FenceSet::MEMORY, FenceSet::WRITES) => Some("Fence.rw.w"),
+        (FenceSet::MEMORY, FenceSet::MEMORY) => Some("Fence.rw.rw"),
+        _ => None,
+    }
+}
+
+fn branch(ir: &mut Builder, cond: Cond, left: &Gpr, right: &Gpr, label: &str) {
+    let left = get(ir, left);
+    let right = get(ir, right);
+    let op = match cond {
+        Cond::Eq => BinOp::Eq,
+        Cond::Ne => BinOp::Ne,
+        Cond::Lt | Cond::Ge => BinOp::Less,
+        Cond::Ltu | Cond::Geu => BinOp::LessUnsigned,
+    };
+    let mut holds = ir.binary(op, left, right);
+    if matches!(cond, Cond::Ge | Cond::Geu) {
+        holds = ir.is_zero(holds);
+    }
+    let target = ir.label(label);
+    ir.branch(holds, target);
+}
+
+fn ordering_tags(ordering: Ordering) -> &'static [&'static str] {
+    match ordering {
+        Ordering::Plain => &[],
+        Ordering::Acquire | Ordering::AcquirePc => &["Acq"],
+        Ordering::Release => &["Rel"],
+        Ordering::AcquireRelease => &["AcqRel"],
+    }
+}
+
+fn plain_access(
     ir: &mut Builder,
     base: &Gpr,
     offset: i16,
     width: Width,
     ordering: Ordering,
-    kind: Option<&str>,
 ) -> Access {
-    let ordering = match ordering {
-        Ordering::Plain => None,
-        Ordering::Acquire | Ordering::AcquirePc => Some("Acq"),
-        Ordering::Release => Some("Rel"),
-        Ordering::AcquireRelease => Some("AcqRel"),
-    };
     let base = get(ir, base);
     let address = ir.binary(BinOp::Add, base, i64::from(offset));
-    ir.access(
-        address,
-        width,
-        &SmallVec::<[&str; 2]>::from_iter(ordering.into_iter().chain(kind)),
-    )
+    ir.access(address, width, ordering_tags(ordering))
 }
 
-fn binary(ir: &mut Builder, op: BinaryOp, word: bool, left: Operand, right: Operand) -> Operand {
-    let core = match op {
+/// An access that has the tag `kind` besides that of its ordering.
+fn atomic_access(
+    ir: &mut Builder,
+    base: &Gpr,
+    width: Width,
+    ordering: Ordering,
+    kind: &str,
+) -> Access {
+    let address = get(ir, base);
+    let mut tags = SmallVec::<[&str; 2]>::from_slice(ordering_tags(ordering));
+    tags.push(kind);
+    ir.access(address, width, &tags)
+}
+
+fn ir_op(op: BinaryOp) -> BinOp {
+    match op {
         BinaryOp::Add => BinOp::Add,
         BinaryOp::Sub => BinOp::Sub,
         BinaryOp::Mul => BinOp::Mul,
@@ -215,28 +229,34 @@ fn binary(ir: &mut Builder, op: BinaryOp, word: bool, left: Operand, right: Oper
         BinaryOp::Sll => BinOp::ShiftLeft,
         BinaryOp::Srl => BinOp::ShiftRight,
         BinaryOp::Sra => BinOp::ShiftRightSigned,
-    };
-    if !word {
-        return ir.binary(core, left, right);
     }
-    let (left, right) = match op {
-        BinaryOp::Sll | BinaryOp::Srl => (
-            ir.zero_extend(left, Width::Word),
-            ir.binary(BinOp::And, right, 31),
-        ),
-        BinaryOp::Sra => (
-            ir.sign_extend(left, Width::Word),
-            ir.binary(BinOp::And, right, 31),
-        ),
-        _ => (left, right),
-    };
-    let result = ir.binary(core, left, right);
+}
+
+/// The form of an operation that ends in `w`: it works on the low words, and extends the sign of
+/// the result.
+fn on_words(ir: &mut Builder, op: BinaryOp, mut left: Operand, mut right: Operand) -> Operand {
+    if op.is_shift() {
+        // The high word must not be shifted into the result, and the count has only five bits.
+        left = if op == BinaryOp::Sra {
+            ir.sign_extend(left, Width::Word)
+        } else {
+            ir.zero_extend(left, Width::Word)
+        };
+        right = ir.binary(BinOp::And, right, 0b1_1111);
+    }
+    let result = ir.binary(ir_op(op), left, right);
     ir.sign_extend(result, Width::Word)
 }
 
-/// Sign extension keeps the order of unsigned words too, so `old` serves every comparison.
-fn amo(ir: &mut Builder, op: AmoOp, width: Width, old: Operand, operand: Operand) -> Operand {
-    let core = match op {
+/// What an atomic memory operation writes, when it has read `old`, with its sign extended.
+fn amo_result(
+    ir: &mut Builder,
+    op: AmoOp,
+    width: Width,
+    old: Operand,
+    operand: Operand,
+) -> Operand {
+    let op = match op {
         AmoOp::Swap => return operand,
         AmoOp::Add => BinOp::Add,
         AmoOp::And => BinOp::And,
@@ -247,6 +267,7 @@ fn amo(ir: &mut Builder, op: AmoOp, width: Width, old: Operand, operand: Operand
         AmoOp::Minu => BinOp::MinUnsigned,
         AmoOp::Maxu => BinOp::MaxUnsigned,
     };
+    // Sign extension keeps the order of unsigned words too, so it serves every comparison.
     let operand = ir.sign_extend(operand, width);
-    ir.binary(core, old, operand)
+    ir.binary(op, old, operand)
 }

@@ -4,6 +4,7 @@ mod encode;
 mod idioms;
 mod instruction;
 mod lower;
+mod ordering;
 mod parse;
 mod print;
 
@@ -18,6 +19,9 @@ use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
 /// The architecture `RISCV`.
 #[derive(Clone, Copy, Debug)]
 pub struct RiscV;
+
+/// How many general registers there are.
+const GPR_COUNT: u8 = 32;
 
 /// `x0`, which reads as 0 and ignores writes.
 pub const ZERO: Gpr = Gpr::Number(0);
@@ -36,7 +40,7 @@ impl Architecture for RiscV {
     }
 
     fn register_count(&self) -> u16 {
-        32
+        GPR_COUNT.into()
     }
 
     fn register(&self, name: &str) -> Option<RegisterView> {
@@ -79,10 +83,9 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Self::Jump(label) | Self::Branch { label, .. } = self {
-            Some(label)
-        } else {
-            None
+        match self {
+            Self::Jump(label) | Self::Branch { label, .. } => Some(label),
+            _ => None,
         }
     }
 

@@ -1,16 +1,21 @@
 //! Prints RISC-V instructions.
 
-use super::instruction::width_letter;
+use super::instruction::{load_reserve_ordering, store_conditional_ordering};
 use super::{BinaryOp, FenceSet, Gpr, Instruction, Operand};
+use crate::risc::{register_list, text_if, width_letter};
 use crate::vocabulary::Ordering;
 use litmuskit_format::Style;
 use std::fmt::{self, Display, Write};
 
-fn x(gpr: &Gpr) -> impl Display {
+fn register(gpr: &Gpr) -> impl Display {
     gpr.with_prefix("x")
 }
 
-fn suffix(ordering: Ordering) -> &'static str {
+fn registers<const N: usize>(gprs: [&Gpr; N]) -> impl Display {
+    register_list("x", gprs)
+}
+
+fn ordering_suffix(ordering: Ordering) -> &'static str {
     match ordering {
         Ordering::Plain => "",
         Ordering::Acquire | Ordering::AcquirePc => ".aq",
@@ -19,38 +24,32 @@ fn suffix(ordering: Ordering) -> &'static str {
     }
 }
 
-/// Hashes leave out the one ordering that promises nothing on an instruction.
-fn suffix_unless(ordering: Ordering, idle: Ordering, style: Style) -> &'static str {
-    if style == Style::Hash && ordering == idle {
-        ""
-    } else {
-        suffix(ordering)
-    }
-}
-
 impl Display for FenceSet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Self::LETTERS
-            .iter()
-            .filter(|(_, bit)| self.0 & bit != 0)
-            .try_for_each(|(letter, _)| f.write_char(*letter))
+        for letter in "iorw".chars() {
+            if let Some(kind) = Self::of_letter(letter)
+                && self.intersection(kind) == kind
+            {
+                f.write_char(letter)?;
+            }
+        }
+        Ok(())
     }
 }
 
+#[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub(super) fn instruction(
     instruction: &Instruction,
     style: Style,
     out: &mut String,
 ) -> fmt::Result {
+    let is_hash = style == Style::Hash;
     match instruction {
         Instruction::Nop => out.write_str("nop"),
         Instruction::Return => out.write_str("ret"),
         Instruction::Fence { before, after } => write!(out, "fence {before},{after}"),
-        Instruction::FullFence => out.write_str(if style == Style::Hash {
-            "fence rw,rw"
-        } else {
-            "fence"
-        }),
+        Instruction::FullFence if is_hash => out.write_str("fence rw,rw"),
+        Instruction::FullFence => out.write_str("fence"),
         Instruction::FenceTso => out.write_str("fence.tso"),
         Instruction::FenceI => out.write_str("fence.i"),
         Instruction::Jump(label) => write!(out, "j {label}"),
@@ -59,11 +58,9 @@ pub(super) fn instruction(
             left,
             right,
             label,
-        } => {
-            write!(out, "b{} {},{},{label}", cond.name(), x(left), x(right))
-        }
-        Instruction::LoadImmediate { to, value } => write!(out, "li {},{value}", x(to)),
-        Instruction::LoadUpper { to, value } => write!(out, "lui {},{value}", x(to)),
+        } => write!(out, "b{} {},{label}", cond.name(), registers([left, right])),
+        Instruction::LoadImmediate { to, value } => write!(out, "li {},{value}", register(to)),
+        Instruction::LoadUpper { to, value } => write!(out, "lui {},{value}", register(to)),
         Instruction::Binary {
             op,
             word,
@@ -71,21 +68,23 @@ pub(super) fn instruction(
             left,
             right,
         } => {
-            let (name, w, to, left) = (op.name(), if *word { "w" } else { "" }, x(to), x(left));
-            match (op, right) {
-                (_, Operand::Register(right)) => write!(out, "{name}{w} {to},{left},{}", x(right)),
-                (BinaryOp::Add, Operand::Immediate(0)) if !word => write!(out, "mv {to},{left}"),
-                (BinaryOp::Sltu, Operand::Immediate(value)) => {
-                    write!(out, "sltiu {to},{left},{value}")
+            let name = op.name();
+            let size = text_if(*word, "w");
+            let first_two = registers([to, left]);
+            match right {
+                Operand::Register(right) => {
+                    write!(out, "{name}{size} {first_two},{}", register(right))
                 }
-                // Hashes have a space before this one mnemonic.
-                (BinaryOp::Xor, Operand::Immediate(value)) if style == Style::Hash => {
-                    write!(out, " xori {to},{left},{value}")
-                }
-                (_, Operand::Immediate(value)) => write!(out, "{name}i{w} {to},{left},{value}"),
+                Operand::Immediate(value) => match op {
+                    BinaryOp::Add if *value == 0 && !word => write!(out, "mv {first_two}"),
+                    BinaryOp::Sltu => write!(out, "sltiu {first_two},{value}"),
+                    // Hashes have a space before this one mnemonic.
+                    BinaryOp::Xor if is_hash => write!(out, " xori {first_two},{value}"),
+                    _ => write!(out, "{name}i{size} {first_two},{value}"),
+                },
             }
         }
-        Instruction::SignExtendWord { to, from } => write!(out, "sext.w {},{}", x(to), x(from)),
+        Instruction::SignExtendWord { to, from } => write!(out, "sext.w {}", registers([to, from])),
         Instruction::Load {
             width,
             signed,
@@ -94,13 +93,14 @@ pub(super) fn instruction(
             offset,
             base,
         } => {
+            let unsigned = text_if(!signed, "u");
             out.extend([
                 "l",
                 width_letter(*width),
-                if *signed { "" } else { "u" },
-                suffix(*ordering),
+                unsigned,
+                ordering_suffix(*ordering),
             ]);
-            write!(out, " {},{offset}({})", x(to), x(base))
+            write!(out, " {},{offset}({})", register(to), register(base))
         }
         Instruction::Store {
             width,
@@ -109,29 +109,23 @@ pub(super) fn instruction(
             offset,
             base,
         } => {
-            write!(
-                out,
-                "s{}{} {},{offset}({})",
-                width_letter(*width),
-                suffix(*ordering),
-                x(from),
-                x(base)
-            )
+            out.extend(["s", width_letter(*width), ordering_suffix(*ordering)]);
+            write!(out, " {},{offset}({})", register(from), register(base))
         }
+        // On these two, hashes leave out an ordering that promises nothing.
         Instruction::LoadReserve {
             width,
             ordering,
             to,
             base,
         } => {
-            let suffix = suffix_unless(*ordering, Ordering::Release, style);
-            write!(
-                out,
-                "lr.{}{suffix} {},0({})",
-                width_letter(*width),
-                x(to),
-                x(base)
-            )
+            let shown = if is_hash {
+                load_reserve_ordering(*ordering)
+            } else {
+                *ordering
+            };
+            out.extend(["lr.", width_letter(*width), ordering_suffix(shown)]);
+            write!(out, " {},0({})", register(to), register(base))
         }
         Instruction::StoreConditional {
             width,
@@ -140,15 +134,13 @@ pub(super) fn instruction(
             from,
             base,
         } => {
-            let suffix = suffix_unless(*ordering, Ordering::Acquire, style);
-            write!(
-                out,
-                "sc.{}{suffix} {},{},0({})",
-                width_letter(*width),
-                x(status),
-                x(from),
-                x(base)
-            )
+            let shown = if is_hash {
+                store_conditional_ordering(*ordering)
+            } else {
+                *ordering
+            };
+            out.extend(["sc.", width_letter(*width), ordering_suffix(shown)]);
+            write!(out, " {},0({})", registers([status, from]), register(base))
         }
         Instruction::Amo {
             op,
@@ -158,16 +150,9 @@ pub(super) fn instruction(
             from,
             base,
         } => {
-            write!(
-                out,
-                "{}.{}{} {},{},({})",
-                op.name(),
-                width_letter(*width),
-                suffix(*ordering),
-                x(to),
-                x(from),
-                x(base)
-            )
+            let suffix = ordering_suffix(*ordering);
+            out.extend([op.name(), ".", width_letter(*width), suffix]);
+            write!(out, " {},({})", registers([to, from]), register(base))
         }
     }
 }

@@ -1,120 +1,173 @@
-//! The idioms of x86.
+//! How x86 writes the accesses and locks of generated and hardened tests.
 
+use super::ordering::{FENCES, HARDENING, VOCABULARY};
 use super::{
-    BinaryOp, CARRY, Cc, Fence, Flavour, Gpr, Instruction, Kind, OVERFLOW, Operand, SIGN, Size,
-    UnaryOp, ZERO,
+    Action, Address, BinaryOp, CARRY_FLAG, Cond, Flavour, Gpr, OVERFLOW_FLAG, Operand, SIGN_FLAG,
+    Size, UnaryOp, ZERO_FLAG,
 };
-use crate::idioms::{
-    Code, Hardening, Idioms, Mapping, Protection, Refusal, Technique, Update, Written,
-};
+use crate::Instruction as AnyInstruction;
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
 use crate::ir::{Reg, Width};
-use crate::vocabulary::{AccessForm, Annotation, Dir, FenceId, Rmw, RmwKind, Vocabulary};
-use crate::{Architecture, Instruction as Any};
+use crate::vocabulary::{AccessForm, FenceId, Vocabulary};
 use litmuskit_format::Name;
 
-const MFENCE: FenceId = FenceId(0);
 const NO_DEPENDENCIES: Refusal = Refusal::Missing("dependency idioms");
 
-static VOCABULARY: Vocabulary = Vocabulary {
-    fences: &["MFence", "SFence", "LFence"],
-    full_fence: MFENCE,
-    dependencies: &[],
-    plain: "Na",
-    annotations: &[Annotation {
-        name: "A",
-        form: AccessForm::ATOMIC,
-        only: Some(Dir::W),
-    }],
-    rmws: &[Rmw {
-        name: "Exch",
-        tag: "rmw",
-        kind: RmwKind::Swap,
-    }],
-};
+/// The registers that new code takes first: `eax`, `ebx`, `ecx`, `edx`, `esi` and `edi`.
+const FIRST_REGISTERS: [u16; 6] = [0, 3, 1, 2, 6, 7];
 
-/// Only a write and a later read can be reordered, and a locked instruction is a full fence.
-static HARDENING: Hardening = Hardening {
-    keeps_order: |first, second| {
-        (first.dir, second.dir) != (Dir::W, Dir::R) || first.has(&["X"]) || second.has(&["X"])
-    },
-    separates: |tags, _, _| tags.contains(&"MFENCE") || tags.contains(&"X"),
-    dependencies_suffice: true,
-    branch_fence: None,
-    mappings: &[
-        Mapping {
-            technique: Technique::Fence,
-            protect: |_, _| Protection::fence(MFENCE),
-        },
-        Mapping {
-            technique: Technique::Atom,
-            protect: |_, _| Protection::first(AccessForm::ATOMIC),
-        },
-    ],
-    repair_fences: &[MFENCE],
-    can_upgrade: |_| false,
-};
-
-fn kind(instruction: &Any) -> &Kind {
-    let Any::X86(own) = instruction else {
-        unreachable!("idioms are given their own architecture's instructions")
+fn action_of(instruction: &AnyInstruction) -> &Action {
+    let AnyInstruction::X86(own) = instruction else {
+        unreachable!("{ONLY_OWN}")
     };
-    &own.kind
+    &own.action
+}
+
+/// Whether an instruction is locked, by a prefix or by being `xchg`.
+fn is_atomic(action: &Action) -> bool {
+    match action {
+        Action::Binary { op, lock, .. } => *lock || *op == BinaryOp::Xchg,
+        Action::Unary { lock, .. } => *lock,
+        _ => false,
+    }
+}
+
+/// The operand in memory that an instruction changes, where it is neither a `mov` nor atomic.
+struct UnlockedTarget<'a> {
+    operand: &'a mut Operand,
+    width: Width,
+    /// Whether the instruction reads it first.
+    is_read: bool,
+}
+
+impl<'a> UnlockedTarget<'a> {
+    fn of(action: &'a mut Action) -> Option<Self> {
+        if is_atomic(action) {
+            return None;
+        }
+        let target = match action {
+            Action::Binary { op, size, to, .. }
+                if !matches!(op, BinaryOp::Mov | BinaryOp::Cmp | BinaryOp::Test) =>
+            {
+                Self {
+                    operand: to,
+                    width: size.width,
+                    is_read: true,
+                }
+            }
+            Action::Unary {
+                op, size, operand, ..
+            } => Self {
+                operand,
+                width: size.width,
+                is_read: !matches!(op, UnaryOp::Set(_)),
+            },
+            _ => return None,
+        };
+        target.operand.is_memory().then_some(target)
+    }
+}
+
+/// Whether an instruction sets a register of `address`, besides its destination. `xadd` sets its
+/// source, and `cmpxchg` the accumulator.
+fn changes_address(action: &Action, address: &Address) -> bool {
+    let Action::Binary { op, from, size, .. } = action else {
+        return false;
+    };
+    let changed = match (op, from) {
+        (BinaryOp::Xadd, Operand::Register(source)) => *source,
+        (BinaryOp::Cmpxchg, _) => Gpr::accumulator(size.width),
+        _ => return false,
+    };
+    address
+        .registers()
+        .any(|used| used.gpr.number == changed.number)
 }
 
 impl Flavour {
-    fn instruction(self, kind: Kind) -> Any {
-        Instruction {
-            flavour: self,
-            kind,
-        }
-        .into()
-    }
-
-    fn size(self, width: Width) -> Size {
-        Size {
-            width,
-            suffix: self == Self::Att || width != Width::Word,
-        }
-    }
-
-    fn binary(self, op: BinaryOp, width: Width, to: Operand, from: Operand) -> Any {
-        self.instruction(Kind::Binary {
+    /// `op to, from`. In Intel syntax it states its size only if that is not 32 bits.
+    fn binary(self, op: BinaryOp, width: Width, to: Operand, from: Operand) -> AnyInstruction {
+        let suffix = self == Self::Att || width != Width::Word;
+        self.instruction(Action::Binary {
             op,
             lock: false,
-            size: self.size(width),
+            size: Size { width, suffix },
             to,
             from,
         })
     }
 
-    fn part(self, reg: Reg, width: Width) -> Written<Operand> {
-        let gpr = Gpr::new(reg.0 as u8, width);
-        let missing = if width == Width::Double {
-            Refusal::Missing("64-bit registers")
-        } else {
-            Refusal::NoRegister
-        };
-        Gpr::named(gpr.name(), self)
-            .map(Operand::Register)
-            .ok_or(missing)
+    fn mov(self, width: Width, to: Operand, from: Operand) -> AnyInstruction {
+        self.binary(BinaryOp::Mov, width, to, from)
     }
 
-    /// Exchanges the value of a plain store with memory, through `through`.
-    fn exchange(self, code: &mut Code, store: &Any, through: Reg) -> Written {
-        let Kind::Binary {
+    fn compare_with_zero(self, width: Width, operand: Operand) -> AnyInstruction {
+        self.binary(BinaryOp::Cmp, width, operand, Operand::Immediate(0))
+    }
+
+    /// Fails if the flavour has no registers as wide as `width`.
+    fn check_width(self, width: Width) -> Written {
+        if !Gpr::accumulator(width).exists_in(self) {
+            return Err(Refusal::Missing("64-bit registers"));
+        }
+        Ok(())
+    }
+
+    /// The low `width` of a register, if the flavour has a name for that.
+    fn low_part(self, reg: Reg, width: Width) -> Written<Operand> {
+        self.check_width(width)?;
+        let gpr = Gpr::new(reg.0 as u8, width);
+        if !gpr.exists_in(self) {
+            return Err(Refusal::NoRegister);
+        }
+        Ok(Operand::Register(gpr))
+    }
+
+    /// Writes a plain store as an exchange with memory, through the register `through`.
+    fn exchange(self, code: &mut Code, store: &AnyInstruction, through: Reg) -> Written {
+        let Action::Binary {
             op: BinaryOp::Mov,
             size,
             to: to @ Operand::Memory(_),
             from,
             ..
-        } = kind(store)
+        } = action_of(store)
         else {
-            return Err(Refusal::Missing("atomic form of this instruction"));
+            return Err(Refusal::NO_ATOMIC_FORM);
         };
-        let register = self.part(through, size.width)?;
-        code.push(self.binary(BinaryOp::Mov, size.width, register.clone(), from.clone()));
+        let register = self.low_part(through, size.width)?;
+        code.push(self.mov(size.width, register.clone(), from.clone()));
         code.push(self.binary(BinaryOp::Xchg, size.width, to.clone(), register));
         Ok(())
+    }
+
+    /// Writes a loop that exchanges 1 with a lock until it gets 0. It changes the flags.
+    fn take_lock(self, code: &mut Code, lock: &str) -> Written {
+        let through = code.scratch()?;
+        let retry = code.start_loop();
+        let store_one = self.store(code, 1, None, lock, Width::Word)?;
+        self.exchange(code, &store_one, through)?;
+        let old = self.low_part(through, Width::Word)?;
+        code.push(self.compare_with_zero(Width::Word, old));
+        code.push(self.instruction(Action::Jump(Some(Cond::NotEqual), retry)));
+        Ok(())
+    }
+
+    /// Writes code that keeps the zero flag in a scratch byte, and gives that byte. Comparing it
+    /// with 0 brings the flag back.
+    fn save_zero_flag(self, code: &mut Code) -> Written<Operand> {
+        let scratch = code.scratch()?;
+        let saved = self.low_part(scratch, Width::Byte)?;
+        code.push(self.instruction(Action::Unary {
+            op: UnaryOp::Set(Cond::NotEqual),
+            lock: false,
+            size: Size {
+                width: Width::Byte,
+                suffix: false,
+            },
+            operand: saved.clone(),
+        }));
+        Ok(saved)
     }
 }
 
@@ -128,27 +181,20 @@ impl Idioms for Flavour {
     }
 
     fn registers(&self) -> Vec<Reg> {
-        let more = if *self == Self::Att { 8..16 } else { 0..0 };
-        [0, 3, 1, 2, 6, 7]
-            .into_iter()
-            .chain(more)
-            .map(Reg)
-            .collect()
+        let mut registers = Vec::from(FIRST_REGISTERS.map(Reg));
+        if *self == Self::Att {
+            registers.extend((8..=15).map(Reg));
+        }
+        registers
     }
 
     fn register_name(&self, reg: Reg) -> Name {
-        self.register(Gpr::new(reg.0 as u8, Width::Word).name())
-            .expect("a general register has a name")
-            .canonical
+        self.canonical_name(reg.0 as u8)
     }
 
-    fn load(&self, _: &mut Code, to: Reg, location: &str, width: Width) -> Written<Any> {
-        Ok(self.binary(
-            BinaryOp::Mov,
-            width,
-            self.part(to, width)?,
-            Operand::location(location),
-        ))
+    fn load(&self, _: &mut Code, to: Reg, location: &str, width: Width) -> Written<AnyInstruction> {
+        let to = self.low_part(to, width)?;
+        Ok(self.mov(width, to, Operand::location(location)))
     }
 
     fn store(
@@ -158,26 +204,20 @@ impl Idioms for Flavour {
         zero: Option<Reg>,
         location: &str,
         width: Width,
-    ) -> Written<Any> {
-        self.part(Reg(0), width)?;
-        match zero {
-            None => Ok(self.binary(
-                BinaryOp::Mov,
-                width,
-                Operand::location(location),
-                Operand::Immediate(value),
-            )),
-            Some(_) => Err(NO_DEPENDENCIES),
+    ) -> Written<AnyInstruction> {
+        self.check_width(width)?;
+        if zero.is_some() {
+            return Err(NO_DEPENDENCIES);
         }
+        let to = Operand::location(location);
+        Ok(self.mov(width, to, Operand::Immediate(value)))
     }
 
-    fn fence(&self, fence: FenceId) -> Any {
-        self.instruction(Kind::Fence(
-            [Fence::Full, Fence::Store, Fence::Load][usize::from(fence.0)],
-        ))
+    fn fence(&self, fence: FenceId) -> AnyInstruction {
+        self.instruction(Action::Fence(FENCES[usize::from(fence.0)]))
     }
 
-    fn loaded(&self, _: &Any) -> Option<Reg> {
+    fn loaded(&self, _: &AnyInstruction) -> Option<Reg> {
         None
     }
 
@@ -185,7 +225,7 @@ impl Idioms for Flavour {
         Err(NO_DEPENDENCIES)
     }
 
-    fn offset(&self, _: &mut Code, _: &Any, _: Reg) -> Written<Any> {
+    fn offset(&self, _: &mut Code, _: &AnyInstruction, _: Reg) -> Written<AnyInstruction> {
         Err(NO_DEPENDENCIES)
     }
 
@@ -193,17 +233,8 @@ impl Idioms for Flavour {
         Err(NO_DEPENDENCIES)
     }
 
-    fn perform(&self, code: &mut Code, access: &Any, form: AccessForm) -> Written {
-        let is_atomic = matches!(
-            kind(access),
-            Kind::Binary { lock: true, .. }
-                | Kind::Unary { lock: true, .. }
-                | Kind::Binary {
-                    op: BinaryOp::Xchg,
-                    ..
-                }
-        );
-        if form == AccessForm::PLAIN || is_atomic {
+    fn perform(&self, code: &mut Code, access: &AnyInstruction, form: AccessForm) -> Written {
+        if form == AccessForm::PLAIN || is_atomic(action_of(access)) {
             code.push(access.clone());
             return Ok(());
         }
@@ -211,50 +242,23 @@ impl Idioms for Flavour {
         self.exchange(code, access, through)
     }
 
-    fn update(&self, code: &mut Code, store: &Any, update: Update) -> Written {
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
         self.exchange(code, store, update.old)
     }
 
-    /// The spin changes the flags. The zero flag alone, which is what most branches need, can be
-    /// set aside.
-    fn locked(&self, code: &mut Code, access: &Any, lock: &str) -> Written {
-        if [SIGN, CARRY, OVERFLOW]
-            .into_iter()
-            .any(|flag| code.is_live_before(flag))
-        {
+    /// Taking the lock changes the flags. The zero flag alone, which is what most branches need,
+    /// can be set aside.
+    fn locked(&self, code: &mut Code, access: &AnyInstruction, lock: &str) -> Written {
+        let lost_flags = [SIGN_FLAG, CARRY_FLAG, OVERFLOW_FLAG];
+        if lost_flags.into_iter().any(|flag| code.is_live_before(flag)) {
             return Err(Refusal::FlagsLive);
         }
-        let saved = code
-            .is_live_before(ZERO)
-            .then(|| self.part(code.scratch()?, Width::Byte))
-            .transpose()?;
-        if let Some(saved) = saved.clone() {
-            let (op, size) = (
-                UnaryOp::Set(Cc::NotEqual),
-                Size {
-                    width: Width::Byte,
-                    suffix: false,
-                },
-            );
-            code.push(self.instruction(Kind::Unary {
-                op,
-                lock: false,
-                size,
-                operand: saved,
-            }));
-        }
-        let (through, retry) = (code.scratch()?, code.start_loop());
-        let take = self.store(code, 1, None, lock, Width::Word)?;
-        self.exchange(code, &take, through)?;
-        code.push(self.binary(
-            BinaryOp::Cmp,
-            Width::Word,
-            self.part(through, Width::Word)?,
-            Operand::Immediate(0),
-        ));
-        code.push(self.instruction(Kind::Jump(Some(Cc::NotEqual), retry)));
-        if let Some(saved) = saved {
-            code.push(self.binary(BinaryOp::Cmp, Width::Byte, saved, Operand::Immediate(0)));
+        if code.is_live_before(ZERO_FLAG) {
+            let saved = self.save_zero_flag(code)?;
+            self.take_lock(code, lock)?;
+            code.push(self.compare_with_zero(Width::Byte, saved));
+        } else {
+            self.take_lock(code, lock)?;
         }
         code.push(access.clone());
         let release = self.store(code, 0, None, lock, Width::Word)?;
@@ -262,71 +266,34 @@ impl Idioms for Flavour {
         Ok(())
     }
 
+    /// An unlocked change to memory becomes a load, the same change to a register, and a store.
     /// `setcc` is split too, though it only writes, so that every store that is left is a `mov`.
-    fn split(&self, code: &mut Code, instruction: &Any) -> Written {
-        let mut middle = kind(instruction).clone();
-        let (reads, width, target) = match &mut middle {
-            Kind::Binary {
-                op: BinaryOp::Mov | BinaryOp::Xchg | BinaryOp::Cmp | BinaryOp::Test,
-                ..
-            } => (false, Width::Word, None),
-            Kind::Binary {
-                lock: false,
-                size,
-                to,
-                ..
-            } => (true, size.width, Some(to)),
-            Kind::Unary {
-                op,
-                lock: false,
-                size,
-                operand,
-            } => (!matches!(op, UnaryOp::Set(_)), size.width, Some(operand)),
-            _ => (false, Width::Word, None),
-        };
-        let Some(target) = target.filter(|target| target.is_memory()) else {
+    fn split(&self, code: &mut Code, instruction: &AnyInstruction) -> Written {
+        let mut change = action_of(instruction).clone();
+        let Some(UnlockedTarget {
+            operand,
+            width,
+            is_read,
+        }) = UnlockedTarget::of(&mut change)
+        else {
             code.push(instruction.clone());
             return Ok(());
         };
-        let register = self.part(code.scratch()?, width)?;
-        let memory = std::mem::replace(target, register.clone());
-        // `xadd` and `cmpxchg` set a register, which must not be one that the store's address
-        // needs.
-        if let (
-            Operand::Memory(at),
-            Kind::Binary {
-                op: op @ (BinaryOp::Xadd | BinaryOp::Cmpxchg),
-                from,
-                ..
-            },
-        ) = (&memory, &middle)
+        let scratch = code.scratch()?;
+        let register = self.low_part(scratch, width)?;
+        let memory = std::mem::replace(operand, register.clone());
+        // The store needs the address as it was before the change.
+        if let Operand::Memory(address) = &memory
+            && changes_address(&change, address)
         {
-            let changed = if let (BinaryOp::Xadd, Operand::Register(gpr)) = (op, from) {
-                gpr.number
-            } else {
-                0
-            };
-            if at
-                .base
-                .iter()
-                .chain(at.index.iter().map(|(gpr, _)| gpr))
-                .any(|gpr| gpr.number == changed)
-            {
-                return Err(Refusal::Missing(
-                    "way to split an instruction that changes its own address",
-                ));
-            }
+            let what = "way to split an instruction that changes its own address";
+            return Err(Refusal::Missing(what));
         }
-        if reads {
-            code.push(self.binary(BinaryOp::Mov, width, register.clone(), memory.clone()));
+        if is_read {
+            code.push(self.mov(width, register.clone(), memory.clone()));
         }
-        code.push(self.instruction(middle));
-        code.push(self.binary(BinaryOp::Mov, width, memory, register));
-        Ok(())
-    }
-
-    fn expand(&self, code: &mut Code, instruction: &Any) -> Written {
-        code.push(instruction.clone());
+        code.push(self.instruction(change));
+        code.push(self.mov(width, memory, register));
         Ok(())
     }
 }

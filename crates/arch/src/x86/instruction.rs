@@ -2,6 +2,7 @@
 
 use super::{Flavour, Gpr};
 use crate::ir::Width;
+use crate::risc::named;
 use litmuskit_format::Name;
 
 /// An instruction, and the syntax that it is written in.
@@ -10,14 +11,14 @@ pub struct Instruction {
     /// The syntax.
     pub flavour: Flavour,
     /// What it does.
-    pub kind: Kind,
+    pub action: Action,
 }
 
 /// What an instruction does. Operands are in Intel order, and the parser admits only forms that the
 /// machine has.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant's comment names its fields")]
-pub enum Kind {
+pub enum Action {
     /// Nothing.
     Nop,
     /// The hint for a spin loop.
@@ -27,7 +28,7 @@ pub enum Kind {
     /// A fence.
     Fence(Fence),
     /// Jumps to a label, if the condition holds or there is none.
-    Jump(Option<Cc>, Name),
+    Jump(Option<Cond>, Name),
     /// `op to, from`, perhaps with a `lock` prefix. If one operand of `xchg` is in memory, it may
     /// be either.
     Binary {
@@ -68,30 +69,54 @@ pub enum Operand {
     /// A register.
     Register(Gpr),
     /// A place in memory.
-    Memory(Memory),
+    Memory(Address),
     /// A constant.
     Immediate(i64),
 }
 
 /// An address: the sum of all its parts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Memory {
+pub struct Address {
     /// A location, by name.
     pub symbol: Option<Name>,
     /// A register.
     pub base: Option<Gpr>,
-    /// A register, times 1, 2, 4 or 8.
-    pub index: Option<(Gpr, u8)>,
+    /// A multiple of a register.
+    pub index: Option<ScaledRegister>,
     /// A constant.
     pub displacement: i32,
+}
+
+/// A register in an address, times a scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ScaledRegister {
+    /// The register.
+    pub gpr: Gpr,
+    /// 1, 2, 4 or 8.
+    pub scale: u8,
+}
+
+impl ScaledRegister {
+    /// A register that counts once.
+    pub(super) fn unscaled(gpr: Gpr) -> Self {
+        Self { gpr, scale: 1 }
+    }
+}
+
+impl Address {
+    /// Its base and then its index, of those that it has.
+    pub(super) fn registers(&self) -> impl Iterator<Item = ScaledRegister> {
+        let base = self.base.map(ScaledRegister::unscaled);
+        base.into_iter().chain(self.index)
+    }
 }
 
 impl Operand {
     /// The location of that name.
     pub fn location(name: impl Into<Name>) -> Self {
-        Self::Memory(Memory {
+        Self::Memory(Address {
             symbol: Some(name.into()),
-            ..Memory::default()
+            ..Address::default()
         })
     }
 
@@ -99,47 +124,74 @@ impl Operand {
     pub fn is_memory(&self) -> bool {
         matches!(self, Self::Memory(_))
     }
+
+    /// The register that it is, if it is one.
+    pub(super) fn register(&self) -> Option<Gpr> {
+        match self {
+            Self::Register(gpr) => Some(*gpr),
+            _ => None,
+        }
+    }
 }
 
-/// Declares an enum whose variants have mnemonics. The first of a variant's mnemonics is the one
-/// printed.
-macro_rules! mnemonics {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $first:literal $(| $other:literal)*,)* } $($with_condition:ident = $prefix:literal)?) => {
+/// The letter at the end of a mnemonic that states a width, as in `movl`.
+pub(super) fn size_suffix(width: Width) -> &'static str {
+    match width {
+        Width::Byte => "b",
+        Width::Half => "w",
+        Width::Word => "l",
+        Width::Double => "q",
+    }
+}
+
+/// Declares an enum of operations, as [`named`] does. It has one more variant, after the braces,
+/// whose mnemonic is a stem and then a condition.
+macro_rules! operations {
+    (
+        $(#[$doc:meta])*
+        $name:ident { $($variant:ident = $first:literal $(| $other:literal)*,)* }
+        $conditional:ident = $stem:literal
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum $name {
             $(#[doc = concat!("`", $first, "`")] $variant,)*
-            $(#[doc = concat!("`", $prefix, "`, on a condition")] $with_condition(Cc),)?
+            #[doc = concat!("`", $stem, "`, on a condition")]
+            $conditional(Cond),
         }
 
         impl $name {
+            /// The operation of that mnemonic, in lower case.
             pub(super) fn named(mnemonic: &str) -> Option<Self> {
                 match mnemonic {
                     $($first $(| $other)* => Some(Self::$variant),)*
-                    $(_ if let Some(rest) = mnemonic.strip_prefix($prefix) => Cc::named(rest).map(Self::$with_condition),)?
-                    _ => None,
+                    _ => Cond::named(mnemonic.strip_prefix($stem)?).map(Self::$conditional),
                 }
             }
 
-            /// The mnemonic in lower case: its stem, and its condition or nothing.
-            pub fn mnemonic(self) -> [&'static str; 2] {
+            /// Its mnemonic in lower case, in two parts: the stem, and the condition or nothing.
+            pub(super) fn mnemonic(self) -> [&'static str; 2] {
                 match self {
                     $(Self::$variant => [$first, ""],)*
-                    $(Self::$with_condition(cc) => [$prefix, cc.mnemonic()[0]],)?
+                    Self::$conditional(cond) => [$stem, cond.name()],
                 }
             }
         }
     };
 }
 
-mnemonics! {
+named! {
     /// A fence.
-    Fence { Full = "mfence", Store = "sfence", Load = "lfence", }
+    Fence {
+        Full = "mfence",
+        Store = "sfence",
+        Load = "lfence",
+    }
 }
 
-mnemonics! {
+named! {
     /// A condition on the flags.
-    Cc {
+    Cond {
         Equal = "e" | "z",
         NotEqual = "ne" | "nz",
         Less = "l" | "nge",
@@ -157,7 +209,7 @@ mnemonics! {
     }
 }
 
-mnemonics! {
+operations! {
     /// An operation with two operands.
     BinaryOp {
         Mov = "mov" | "movabs",
@@ -179,8 +231,24 @@ mnemonics! {
     Cmov = "cmov"
 }
 
-mnemonics! {
+operations! {
     /// An operation with one operand.
-    UnaryOp { Inc = "inc", Dec = "dec", Neg = "neg", Not = "not", }
+    UnaryOp {
+        Inc = "inc",
+        Dec = "dec",
+        Neg = "neg",
+        Not = "not",
+    }
     Set = "set"
+}
+
+impl BinaryOp {
+    pub(super) fn is_shift(self) -> bool {
+        matches!(self, Self::Shl | Self::Shr | Self::Sar)
+    }
+}
+
+/// What follows the `j` in the mnemonic of a jump.
+pub(super) fn jump_suffix(cond: Option<Cond>) -> &'static str {
+    cond.map_or("mp", Cond::name)
 }

@@ -1,73 +1,77 @@
 //! The meaning of x86 instructions.
 
 use super::{
-    BinaryOp, CARRY, Cc, Fence, Gpr, Kind, Memory, OVERFLOW, Operand, SIGN, UnaryOp, ZERO,
+    Action, Address, BinaryOp, CARRY_FLAG, Cond, Fence, Gpr, OVERFLOW_FLAG, Operand, SIGN_FLAG,
+    ScaledRegister, UnaryOp, ZERO_FLAG,
 };
+use crate::carry::Calculation;
 use crate::ir::{self, BinOp, Builder, LoadKind, StoreKind, Width, Word};
 
-pub(super) fn instruction(kind: &Kind, ir: &mut Builder) {
-    match kind {
-        Kind::Nop | Kind::Pause => {}
-        Kind::Ret => ir.exit(),
-        Kind::Fence(Fence::Full) => ir.fence(&["MFENCE"]),
-        Kind::Fence(Fence::Store) => ir.fence(&["SFENCE"]),
-        Kind::Fence(Fence::Load) => ir.fence(&["LFENCE"]),
-        Kind::Jump(cc, label) => {
+pub(super) fn instruction(action: &Action, ir: &mut Builder) {
+    match action {
+        Action::Nop | Action::Pause => {}
+        Action::Ret => ir.exit(),
+        Action::Fence(Fence::Full) => ir.fence(&["MFENCE"]),
+        Action::Fence(Fence::Store) => ir.fence(&["SFENCE"]),
+        Action::Fence(Fence::Load) => ir.fence(&["LFENCE"]),
+        Action::Jump(None, label) => {
             let target = ir.label(label);
-            match cc.map(|cc| condition(ir, cc)) {
-                Some(holds) => ir.branch(holds, target),
-                None => ir.jump(target),
-            }
+            ir.jump(target);
         }
-        Kind::Binary {
+        Action::Jump(Some(cond), label) => {
+            let target = ir.label(label);
+            let holds = condition(ir, *cond);
+            ir.branch(holds, target);
+        }
+        Action::Binary {
             op,
             lock,
             size,
             to,
             from,
         } => {
-            let (to, from) = if *op == BinaryOp::Xchg && from.is_memory() {
-                (from, to)
-            } else {
-                (to, from)
-            };
-            let alu = Alu {
+            let mut to = resolve(ir, to);
+            let mut from = resolve(ir, from);
+            // `xchg` is locked even without the prefix. Its memory, if it has any, is taken as its
+            // destination.
+            let is_exchange = *op == BinaryOp::Xchg;
+            if is_exchange && matches!(from, ResolvedOperand::Memory(_)) {
+                std::mem::swap(&mut to, &mut from);
+            }
+            let operation = SizedOperation {
                 width: size.width,
-                locked: *lock || *op == BinaryOp::Xchg,
+                locked: *lock || is_exchange,
             };
-            let (to, from) = (place(ir, to), place(ir, from));
-            alu.binary(ir, *op, to, from);
+            operation.binary(ir, *op, to, from);
         }
-        Kind::Unary {
+        Action::Unary {
             op,
             lock,
             size,
             operand,
         } => {
-            let operand = place(ir, operand);
-            Alu {
+            let operand = resolve(ir, operand);
+            let operation = SizedOperation {
                 width: size.width,
                 locked: *lock,
-            }
-            .unary(ir, *op, operand);
+            };
+            operation.unary(ir, *op, operand);
         }
-        Kind::Extend {
+        Action::Extend {
             signed,
             width,
             to,
             from,
         } => {
-            let from = place(ir, from);
-            let value = Alu {
+            let from = resolve(ir, from);
+            let operation = SizedOperation {
                 width: *width,
                 locked: false,
-            }
-            .read(ir, from);
-            let value = if *signed {
-                ir.sign_extend(value, *width)
-            } else {
-                value
             };
+            let mut value = operation.read(ir, from);
+            if *signed {
+                value = ir.sign_extend(value, *width);
+            }
             set_register(ir, *to, value);
         }
     }
@@ -76,32 +80,27 @@ pub(super) fn instruction(kind: &Kind, ir: &mut Builder) {
 /// An operand with its address worked out, which happens before the instruction changes any
 /// register.
 #[derive(Clone, Copy)]
-enum Place {
+enum ResolvedOperand {
     Register(Gpr),
     Memory(ir::Operand),
     Immediate(i64),
 }
 
-fn place(ir: &mut Builder, operand: &Operand) -> Place {
+fn resolve(ir: &mut Builder, operand: &Operand) -> ResolvedOperand {
     match operand {
-        Operand::Register(gpr) => Place::Register(*gpr),
-        Operand::Immediate(value) => Place::Immediate(*value),
-        Operand::Memory(memory) => Place::Memory(address(ir, memory)),
+        Operand::Register(gpr) => ResolvedOperand::Register(*gpr),
+        Operand::Immediate(value) => ResolvedOperand::Immediate(*value),
+        Operand::Memory(address) => ResolvedOperand::Memory(sum_of_parts(ir, address)),
     }
 }
 
-fn address(ir: &mut Builder, memory: &Memory) -> ir::Operand {
-    let symbol = memory
-        .symbol
-        .as_ref()
-        .map_or(0.into(), |name| ir.location(name));
-    let mut sum = ir.binary(BinOp::Add, symbol, i64::from(memory.displacement));
-    for (gpr, scale) in memory
-        .base
-        .map(|base| (base, 1))
-        .into_iter()
-        .chain(memory.index)
-    {
+fn sum_of_parts(ir: &mut Builder, address: &Address) -> ir::Operand {
+    let location = match &address.symbol {
+        Some(name) => ir.location(name),
+        None => 0.into(),
+    };
+    let mut sum = ir.binary(BinOp::Add, location, i64::from(address.displacement));
+    for ScaledRegister { gpr, scale } in address.registers() {
         // A 32-bit sum wraps, so a 32-bit register with its top bit set counts backwards.
         let value = ir.sign_extend(gpr.reg(), gpr.width);
         let scaled = ir.binary(BinOp::Mul, value, i64::from(scale));
@@ -114,91 +113,101 @@ fn address(ir: &mut Builder, memory: &Memory) -> ir::Operand {
 fn set_register(ir: &mut Builder, gpr: Gpr, value: ir::Operand) {
     let mut value = ir.zero_extend(value, gpr.width);
     if gpr.width < Width::Word {
-        let kept = ir.binary(
-            BinOp::And,
-            gpr.reg(),
-            !(((1i64 << gpr.width.bits()) - 1) << gpr.shift()),
-        );
+        let written_bits = (gpr.width.mask() << gpr.shift()) as i64;
+        let kept = ir.binary(BinOp::And, gpr.reg(), !written_bits);
         let placed = ir.binary(BinOp::ShiftLeft, value, i64::from(gpr.shift()));
         value = ir.binary(BinOp::Or, kept, placed);
     }
     ir.assign(gpr.reg(), value);
 }
 
-fn condition(ir: &mut Builder, cc: Cc) -> ir::Operand {
-    let positive = match cc {
-        Cc::Equal | Cc::NotEqual => ZERO.into(),
-        Cc::Below | Cc::AboveOrEqual => CARRY.into(),
-        Cc::Sign | Cc::NotSign => SIGN.into(),
-        Cc::Overflow | Cc::NotOverflow => OVERFLOW.into(),
-        Cc::Less | Cc::GreaterOrEqual => ir.binary(BinOp::Xor, SIGN, OVERFLOW),
-        Cc::BelowOrEqual | Cc::Above => ir.binary(BinOp::Or, CARRY, ZERO),
-        Cc::LessOrEqual | Cc::Greater => {
-            let less = condition(ir, Cc::Less);
-            ir.binary(BinOp::Or, less, ZERO)
-        }
+/// 1 if the flags satisfy a condition, and otherwise 0.
+fn condition(ir: &mut Builder, cond: Cond) -> ir::Operand {
+    let negation_of = |ir: &mut Builder, opposite| {
+        let holds = condition(ir, opposite);
+        ir.is_zero(holds)
     };
-    use Cc::*;
-    let negated = matches!(
-        cc,
-        NotEqual | AboveOrEqual | NotSign | NotOverflow | GreaterOrEqual | Above | Greater
-    );
-    if negated {
-        ir.binary(BinOp::Eq, positive, 0)
-    } else {
-        positive
+    match cond {
+        Cond::Equal => ZERO_FLAG.into(),
+        Cond::Below => CARRY_FLAG.into(),
+        Cond::Sign => SIGN_FLAG.into(),
+        Cond::Overflow => OVERFLOW_FLAG.into(),
+        Cond::Less => ir.binary(BinOp::Xor, SIGN_FLAG, OVERFLOW_FLAG),
+        Cond::BelowOrEqual => ir.binary(BinOp::Or, CARRY_FLAG, ZERO_FLAG),
+        Cond::LessOrEqual => {
+            let less = condition(ir, Cond::Less);
+            ir.binary(BinOp::Or, less, ZERO_FLAG)
+        }
+        Cond::NotEqual => negation_of(ir, Cond::Equal),
+        Cond::AboveOrEqual => negation_of(ir, Cond::Below),
+        Cond::NotSign => negation_of(ir, Cond::Sign),
+        Cond::NotOverflow => negation_of(ir, Cond::Overflow),
+        Cond::GreaterOrEqual => negation_of(ir, Cond::Less),
+        Cond::Above => negation_of(ir, Cond::BelowOrEqual),
+        Cond::Greater => negation_of(ir, Cond::LessOrEqual),
     }
 }
 
-/// Arithmetic at one width. Its values are zero-extended from that width.
+/// What a sum or a difference does to the carry flag.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CarryFlag {
+    Set,
+    /// It is left as it is, as by `inc` and `dec`.
+    Kept,
+}
+
+/// What all the steps of one instruction share. Its values are zero-extended from its width.
 #[derive(Clone, Copy)]
-struct Alu {
+struct SizedOperation {
     width: Width,
+    /// Whether its read and its write of memory are one atomic operation.
     locked: bool,
 }
 
-impl Alu {
+impl SizedOperation {
     fn access(self, ir: &mut Builder, address: ir::Operand) -> ir::Access {
-        ir.access(address, self.width, if self.locked { &["X"] } else { &[] })
+        let tags: &[&str] = if self.locked { &["X"] } else { &[] };
+        ir.access(address, self.width, tags)
     }
 
-    fn read(self, ir: &mut Builder, place: Place) -> ir::Operand {
-        match place {
-            Place::Immediate(value) => ir.zero_extend(value, self.width),
-            Place::Register(gpr) if gpr.width == Width::Double => ir.copy(gpr.reg()),
-            Place::Register(gpr) => {
+    fn read(self, ir: &mut Builder, operand: ResolvedOperand) -> ir::Operand {
+        match operand {
+            ResolvedOperand::Immediate(value) => ir.zero_extend(value, self.width),
+            // The value must outlast any change that the instruction makes to the register.
+            ResolvedOperand::Register(gpr) if gpr.width == Width::Double => ir.copy(gpr.reg()),
+            ResolvedOperand::Register(gpr) => {
                 let shifted = ir.binary(BinOp::ShiftRight, gpr.reg(), i64::from(gpr.shift()));
                 ir.zero_extend(shifted, gpr.width)
             }
-            Place::Memory(address) => {
+            ResolvedOperand::Memory(address) => {
                 let access = self.access(ir, address);
-                ir.load(
-                    access,
-                    if self.locked {
-                        LoadKind::Atomic
-                    } else {
-                        LoadKind::Plain
-                    },
-                )
+                let kind = if self.locked {
+                    LoadKind::Atomic
+                } else {
+                    LoadKind::Plain
+                };
+                ir.load(access, kind)
             }
         }
     }
 
-    fn write(self, ir: &mut Builder, place: Place, value: ir::Operand) {
-        match place {
-            Place::Register(gpr) => set_register(ir, gpr, value),
-            Place::Memory(address) => {
+    fn write(self, ir: &mut Builder, operand: ResolvedOperand, value: ir::Operand) {
+        match operand {
+            ResolvedOperand::Register(gpr) => set_register(ir, gpr, value),
+            ResolvedOperand::Memory(address) => {
                 let access = self.access(ir, address);
                 ir.store(access, value, StoreKind::Plain);
             }
-            Place::Immediate(_) => unreachable!("the parser refuses a constant as a destination"),
+            ResolvedOperand::Immediate(_) => {
+                unreachable!("the parser refuses a constant as a destination")
+            }
         }
     }
 
-    /// Writes a place that the instruction has just read.
-    fn rewrite(self, ir: &mut Builder, place: Place, value: ir::Operand) {
-        let Place::Memory(address) = place else {
-            return self.write(ir, place, value);
+    /// Writes an operand that the instruction has just read.
+    fn rewrite(self, ir: &mut Builder, operand: ResolvedOperand, value: ir::Operand) {
+        let ResolvedOperand::Memory(address) = operand else {
+            return self.write(ir, operand, value);
         };
         let access = self.access(ir, address);
         let kind = if self.locked {
@@ -211,119 +220,131 @@ impl Alu {
         ir.store(access, value, kind);
     }
 
-    fn top_bit(self, ir: &mut Builder, value: ir::Operand) -> ir::Operand {
-        ir.binary(BinOp::ShiftRight, value, i64::from(self.width.bits() - 1))
+    fn set_zero_and_sign(self, ir: &mut Builder, calculation: Calculation) {
+        let is_zero = calculation.is_zero(ir);
+        ir.assign(ZERO_FLAG, is_zero);
+        let sign = ir.top_bit(calculation.result, self.width);
+        ir.assign(SIGN_FLAG, sign);
     }
 
-    fn set_zero_and_sign(self, ir: &mut Builder, zero: ir::Operand, result: ir::Operand) {
-        ir.assign(ZERO, zero);
-        let sign = self.top_bit(ir, result);
-        ir.assign(SIGN, sign);
+    /// `left op right`, with no flags set yet.
+    fn calculate(
+        self,
+        ir: &mut Builder,
+        op: BinOp,
+        left: ir::Operand,
+        right: ir::Operand,
+    ) -> Calculation {
+        let mut result = ir.binary(op, left, right);
+        // Only the logical operations keep within the width of their operands.
+        if !matches!(op, BinOp::And | BinOp::Or | BinOp::Xor) {
+            result = ir.zero_extend(result, self.width);
+        }
+        Calculation {
+            op,
+            width: self.width,
+            left,
+            right,
+            result,
+        }
     }
 
-    /// Adds or subtracts, and sets the flags; the carry flag only if `carries`.
+    /// Adds or subtracts, and sets the flags.
     fn arithmetic(
         self,
         ir: &mut Builder,
         op: BinOp,
-        a: ir::Operand,
-        b: ir::Operand,
-        carries: bool,
+        left: ir::Operand,
+        right: ir::Operand,
+        carry_flag: CarryFlag,
     ) -> ir::Operand {
-        let wide = ir.binary(op, a, b);
-        let result = ir.zero_extend(wide, self.width);
-        let subtracts = op == BinOp::Sub;
-        // Two addresses have no difference, but they can be compared.
-        let zero = if subtracts {
-            ir.binary(BinOp::Eq, a, b)
-        } else {
-            ir.binary(BinOp::Eq, result, 0)
-        };
-        self.set_zero_and_sign(ir, zero, result);
-        if carries {
-            let (low, high) = if subtracts { (a, b) } else { (result, a) };
-            let carry = ir.binary(BinOp::LessUnsigned, low, high);
-            ir.assign(CARRY, carry);
+        let calculation = self.calculate(ir, op, left, right);
+        self.set_zero_and_sign(ir, calculation);
+        if carry_flag == CarryFlag::Set {
+            let carry = calculation.wraps(ir);
+            ir.assign(CARRY_FLAG, carry);
         }
-        let changed = ir.binary(BinOp::Xor, a, result);
-        let other = ir.binary(BinOp::Xor, if subtracts { a } else { result }, b);
-        let both = ir.binary(BinOp::And, changed, other);
-        let overflow = self.top_bit(ir, both);
-        ir.assign(OVERFLOW, overflow);
-        result
+        let overflow = calculation.overflows(ir);
+        ir.assign(OVERFLOW_FLAG, overflow);
+        calculation.result
     }
 
-    fn logic(self, ir: &mut Builder, op: BinOp, a: ir::Operand, b: ir::Operand) -> ir::Operand {
-        let result = ir.binary(op, a, b);
-        let zero = ir.binary(BinOp::Eq, result, 0);
-        self.set_zero_and_sign(ir, zero, result);
-        ir.assign(CARRY, 0);
-        ir.assign(OVERFLOW, 0);
-        result
+    /// Does `And`, `Or` or `Xor`, and sets the flags.
+    fn logic(
+        self,
+        ir: &mut Builder,
+        op: BinOp,
+        left: ir::Operand,
+        right: ir::Operand,
+    ) -> ir::Operand {
+        let calculation = self.calculate(ir, op, left, right);
+        self.set_zero_and_sign(ir, calculation);
+        ir.assign(CARRY_FLAG, 0);
+        ir.assign(OVERFLOW_FLAG, 0);
+        calculation.result
     }
 
-    /// A count of 0 leaves the flags alone. Only a count of 1 defines the overflow flag, and `shl`
-    /// and `shr` define the carry flag only for a count below the width.
+    /// Shifts, and sets the flags unless the count is 0.
     fn shift(
         self,
         ir: &mut Builder,
         op: BinOp,
-        value: ir::Operand,
+        mut value: ir::Operand,
         count: ir::Operand,
     ) -> ir::Operand {
-        let mask = if self.width == Width::Double { 63 } else { 31 };
-        let count = ir.binary(BinOp::And, count, mask);
+        // The count has five bits even for a byte, so it can pass the width.
+        let count_mask = if self.width == Width::Double { 63 } else { 31 };
+        let count = ir.binary(BinOp::And, count, count_mask);
         let largest_count = match count {
             ir::Operand::Const(Word::Int(constant)) => constant,
-            _ => mask,
+            _ => count_mask,
         };
-        let value = if op == BinOp::ShiftRightSigned {
-            ir.sign_extend(value, self.width)
-        } else {
-            value
-        };
-        let wide = ir.binary(op, value, count);
-        let result = ir.zero_extend(wide, self.width);
+        if op == BinOp::ShiftRightSigned {
+            value = ir.sign_extend(value, self.width);
+        }
+        let shift = self.calculate(ir, op, value, count);
         let set_flags = |ir: &mut Builder| {
-            let zero = ir.binary(BinOp::Eq, result, 0);
-            self.set_zero_and_sign(ir, zero, result);
-            let one_less = ir.binary(BinOp::Sub, count, 1);
-            let almost = ir.binary(op, value, one_less);
-            let last_out = if op == BinOp::ShiftLeft {
-                self.top_bit(ir, almost)
-            } else {
-                almost
-            };
-            let mut carry = ir.binary(BinOp::And, last_out, 1);
-            if op != BinOp::ShiftRightSigned && largest_count >= self.width.bits().into() {
-                carry = ir.undefined(
-                    carry,
-                    1,
-                    "the carry flag of a shift whose count may reach the width",
-                );
-            }
-            ir.assign(CARRY, carry);
-            let mut overflow = match op {
-                BinOp::ShiftLeft => ir.binary(BinOp::Xor, SIGN, CARRY),
-                BinOp::ShiftRight => self.top_bit(ir, value),
-                _ => 0.into(),
-            };
-            if largest_count > 1 {
-                overflow = ir.undefined(
-                    overflow,
-                    1,
-                    "the overflow flag of a shift whose count may be over 1",
-                );
-            }
-            ir.assign(OVERFLOW, overflow);
+            self.set_zero_and_sign(ir, shift);
+            self.set_carry_of_shift(ir, shift, largest_count);
+            self.set_overflow_of_shift(ir, shift, largest_count);
         };
         ir.when(count, set_flags, |_| {});
-        result
+        shift.result
     }
 
-    fn binary(self, ir: &mut Builder, op: BinaryOp, to: Place, from: Place) {
+    /// The carry flag gets the last bit shifted out. `shl` and `shr` define it only for a count
+    /// below the width.
+    fn set_carry_of_shift(self, ir: &mut Builder, shift: Calculation, largest_count: i64) {
+        let one_less = ir.binary(BinOp::Sub, shift.right, 1);
+        let mut last_out = ir.binary(shift.op, shift.left, one_less);
+        if shift.op == BinOp::ShiftLeft {
+            last_out = ir.top_bit(last_out, self.width);
+        }
+        let mut carry = ir.binary(BinOp::And, last_out, 1);
+        if shift.op != BinOp::ShiftRightSigned && largest_count >= self.width.bits().into() {
+            let what = "the carry flag of a shift whose count may reach the width";
+            carry = ir.undefined(carry, 1, what);
+        }
+        ir.assign(CARRY_FLAG, carry);
+    }
+
+    /// The overflow flag says whether the sign changed. Only a count of 1 defines it.
+    fn set_overflow_of_shift(self, ir: &mut Builder, shift: Calculation, largest_count: i64) {
+        let mut overflow = match shift.op {
+            BinOp::ShiftLeft => ir.binary(BinOp::Xor, SIGN_FLAG, CARRY_FLAG),
+            BinOp::ShiftRight => ir.top_bit(shift.left, self.width),
+            _ => 0.into(),
+        };
+        if largest_count > 1 {
+            let what = "the overflow flag of a shift whose count may be over 1";
+            overflow = ir.undefined(overflow, 1, what);
+        }
+        ir.assign(OVERFLOW_FLAG, overflow);
+    }
+
+    fn binary(self, ir: &mut Builder, op: BinaryOp, to: ResolvedOperand, from: ResolvedOperand) {
         let source = match from {
-            Place::Memory(address) if op == BinaryOp::Lea => address,
+            ResolvedOperand::Memory(address) if op == BinaryOp::Lea => address,
             _ => self.read(ir, from),
         };
         if matches!(op, BinaryOp::Mov | BinaryOp::Lea) {
@@ -331,8 +352,12 @@ impl Alu {
         }
         let old = self.read(ir, to);
         let new = match op {
-            BinaryOp::Add | BinaryOp::Xadd => self.arithmetic(ir, BinOp::Add, old, source, true),
-            BinaryOp::Sub | BinaryOp::Cmp => self.arithmetic(ir, BinOp::Sub, old, source, true),
+            BinaryOp::Add | BinaryOp::Xadd => {
+                self.arithmetic(ir, BinOp::Add, old, source, CarryFlag::Set)
+            }
+            BinaryOp::Sub | BinaryOp::Cmp => {
+                self.arithmetic(ir, BinOp::Sub, old, source, CarryFlag::Set)
+            }
             BinaryOp::And | BinaryOp::Test => self.logic(ir, BinOp::And, old, source),
             BinaryOp::Or => self.logic(ir, BinOp::Or, old, source),
             BinaryOp::Xor => self.logic(ir, BinOp::Xor, old, source),
@@ -341,8 +366,9 @@ impl Alu {
             BinaryOp::Sar => self.shift(ir, BinOp::ShiftRightSigned, old, source),
             BinaryOp::Mov | BinaryOp::Lea | BinaryOp::Xchg => source,
             BinaryOp::Cmpxchg => return self.compare_exchange(ir, to, old, source),
-            BinaryOp::Cmov(cc) => {
-                let holds = condition(ir, cc);
+            BinaryOp::Cmov(cond) => {
+                // A move that is not made still writes its register, which clears any high half.
+                let holds = condition(ir, cond);
                 return ir.when(
                     holds,
                     |ir| self.write(ir, to, source),
@@ -359,31 +385,39 @@ impl Alu {
     }
 
     /// When the comparison fails, memory is still written, with the value that it had.
-    fn compare_exchange(self, ir: &mut Builder, to: Place, old: ir::Operand, new: ir::Operand) {
-        let accumulator = Place::Register(Gpr::new(0, self.width));
+    fn compare_exchange(
+        self,
+        ir: &mut Builder,
+        to: ResolvedOperand,
+        old: ir::Operand,
+        new: ir::Operand,
+    ) {
+        let accumulator = ResolvedOperand::Register(Gpr::accumulator(self.width));
         let expected = self.read(ir, accumulator);
-        self.arithmetic(ir, BinOp::Sub, expected, old, true);
+        self.arithmetic(ir, BinOp::Sub, expected, old, CarryFlag::Set);
         let fail = |ir: &mut Builder| {
             self.write(ir, accumulator, old);
-            if let Place::Memory(_) = to {
+            if let ResolvedOperand::Memory(_) = to {
                 self.rewrite(ir, to, old);
             }
         };
-        ir.when(ZERO.into(), |ir| self.rewrite(ir, to, new), fail);
+        let succeed = |ir: &mut Builder| self.rewrite(ir, to, new);
+        ir.when(ZERO_FLAG.into(), succeed, fail);
     }
 
-    fn unary(self, ir: &mut Builder, op: UnaryOp, place: Place) {
-        if let UnaryOp::Set(cc) = op {
-            let holds = condition(ir, cc);
-            return self.write(ir, place, holds);
+    fn unary(self, ir: &mut Builder, op: UnaryOp, operand: ResolvedOperand) {
+        if let UnaryOp::Set(cond) = op {
+            let holds = condition(ir, cond);
+            return self.write(ir, operand, holds);
         }
-        let old = self.read(ir, place);
+        let old = self.read(ir, operand);
         let new = match op {
-            UnaryOp::Inc => self.arithmetic(ir, BinOp::Add, old, 1.into(), false),
-            UnaryOp::Dec => self.arithmetic(ir, BinOp::Sub, old, 1.into(), false),
-            UnaryOp::Neg => self.arithmetic(ir, BinOp::Sub, 0.into(), old, true),
-            _ => ir.binary(BinOp::Xor, old, -1),
+            UnaryOp::Inc => self.arithmetic(ir, BinOp::Add, old, 1.into(), CarryFlag::Kept),
+            UnaryOp::Dec => self.arithmetic(ir, BinOp::Sub, old, 1.into(), CarryFlag::Kept),
+            UnaryOp::Neg => self.arithmetic(ir, BinOp::Sub, 0.into(), old, CarryFlag::Set),
+            UnaryOp::Not => ir.invert(old),
+            UnaryOp::Set(_) => unreachable!("`set` is dealt with above"),
         };
-        self.rewrite(ir, place, new);
+        self.rewrite(ir, operand, new);
     }
 }

@@ -4,16 +4,20 @@ mod encode;
 mod idioms;
 mod instruction;
 mod lower;
+mod ordering;
 mod parse;
 mod print;
 mod register;
 
-pub use instruction::{BinaryOp, Cc, Fence, Instruction, Kind, Memory, Operand, Size, UnaryOp};
+pub use instruction::{
+    Action, Address, BinaryOp, Cond, Fence, Instruction, Operand, ScaledRegister, Size, UnaryOp,
+};
 pub use register::Gpr;
 
 use crate::ir::{Builder, Reg, Width};
 use crate::{Architecture, ByteOrder, Operation, RegisterView};
 use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
+use smol_str::StrExt;
 
 /// The two ways of writing x86, each of which is an architecture to the .litmus format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,15 +34,33 @@ pub static X86: Flavour = Flavour::Intel;
 pub static X86_64: Flavour = Flavour::Att;
 
 /// The zero flag. The general registers come before it, under their machine numbers.
-pub const ZERO: Reg = Reg(16);
+pub const ZERO_FLAG: Reg = Reg(16);
 /// The sign flag.
-pub const SIGN: Reg = Reg(17);
+pub const SIGN_FLAG: Reg = Reg(17);
 /// The carry flag.
-pub const CARRY: Reg = Reg(18);
+pub const CARRY_FLAG: Reg = Reg(18);
 /// The overflow flag.
-pub const OVERFLOW: Reg = Reg(19);
+pub const OVERFLOW_FLAG: Reg = Reg(19);
 /// `rip`, which published tests name in their states. No instruction reads or sets it.
 pub const INSTRUCTION_POINTER: Reg = Reg(20);
+
+impl Flavour {
+    /// The name that logs give a whole register: `EAX` or `rax`.
+    fn canonical_name(self, number: u8) -> Name {
+        match self {
+            Self::Intel => Gpr::new(number, Width::Word)
+                .name()
+                .to_ascii_uppercase_smolstr(),
+            Self::Att => Name::new_static(Gpr::new(number, Width::Double).name()),
+        }
+    }
+
+    /// An instruction in this syntax.
+    fn instruction(self, action: Action) -> crate::Instruction {
+        let flavour = self;
+        Instruction { flavour, action }.into()
+    }
+}
 
 impl Architecture for Flavour {
     fn name(&self) -> &'static str {
@@ -61,26 +83,18 @@ impl Architecture for Flavour {
     }
 
     fn register(&self, name: &str) -> Option<RegisterView> {
-        let Some(gpr) = Gpr::named(name, *self) else {
-            let view = RegisterView {
+        if name.eq_ignore_ascii_case("rip") {
+            return Some(RegisterView {
                 reg: INSTRUCTION_POINTER,
                 canonical: "rip".into(),
                 width: Width::Double,
                 shift: 0,
-            };
-            return name.eq_ignore_ascii_case("rip").then_some(view);
-        };
-        let canonical = match self {
-            Self::Intel => Gpr::new(gpr.number, Width::Word)
-                .name()
-                .bytes()
-                .map(|c| c.to_ascii_uppercase() as char)
-                .collect(),
-            Self::Att => Name::new_static(Gpr::new(gpr.number, Width::Double).name()),
-        };
+            });
+        }
+        let gpr = Gpr::named(name, *self)?;
         Some(RegisterView {
             reg: gpr.reg(),
-            canonical,
+            canonical: self.canonical_name(gpr.number),
             width: gpr.width,
             shift: gpr.shift(),
         })
@@ -95,11 +109,8 @@ impl Architecture for Flavour {
     }
 
     fn parse(&self, text: &mut Scanner, _: ThreadId) -> Result<crate::Instruction, SyntaxError> {
-        Ok(Instruction {
-            flavour: *self,
-            kind: parse::instruction(text, *self)?,
-        }
-        .into())
+        let action = parse::instruction(text, *self)?;
+        Ok(self.instruction(action))
     }
 
     fn idioms(&self) -> Option<&dyn crate::idioms::Idioms> {
@@ -113,15 +124,14 @@ impl Operation for Instruction {
     }
 
     fn target_mut(&mut self) -> Option<&mut Name> {
-        if let Kind::Jump(_, label) = &mut self.kind {
-            Some(label)
-        } else {
-            None
+        match &mut self.action {
+            Action::Jump(_, label) => Some(label),
+            _ => None,
         }
     }
 
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {
-        lower::instruction(&self.kind, ir);
+        lower::instruction(&self.action, ir);
         Ok(())
     }
 }

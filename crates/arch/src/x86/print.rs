@@ -1,195 +1,213 @@
 //! Prints x86 instructions, in the syntax that they were read in.
 
-use super::{BinaryOp, Cc, Flavour, Gpr, Instruction, Kind, Memory, Operand, Size, UnaryOp};
-use crate::ir::Width;
+use super::instruction::{jump_suffix, size_suffix};
+use super::{Action, Address, BinaryOp, Cond, Flavour, Gpr, Instruction, Operand, Size, UnaryOp};
 use litmuskit_format::Style;
 use std::fmt::{Result, Write};
 
 pub(super) fn instruction(instruction: &Instruction, style: Style, out: &mut String) -> Result {
-    Printer {
+    let mut printer = Printer {
         out,
-        intel: instruction.flavour == Flavour::Intel,
-        hash: style == Style::Hash,
-    }
-    .kind(&instruction.kind)
+        is_intel: instruction.flavour == Flavour::Intel,
+        is_hash: style == Style::Hash,
+    };
+    printer.action(&instruction.action)
 }
 
-fn letter(width: Width) -> &'static str {
-    ["b", "w", "l", "q"][width.bytes().ilog2() as usize]
-}
-
+/// Appends one instruction to a text.
 struct Printer<'a> {
     out: &'a mut String,
-    intel: bool,
-    /// Hashes fix some odd spellings: doubled spaces, and an order of operands.
-    hash: bool,
+    is_intel: bool,
+    /// Whether it is for a hash, whose odd spellings are fixed by the logs that users have.
+    is_hash: bool,
 }
 
 impl Printer<'_> {
-    /// Words that Intel syntax has in upper case.
-    fn words(&mut self, words: &[&str]) -> Result {
+    /// Prints parts of mnemonics or of registers' names, which Intel syntax has in upper case.
+    fn words(&mut self, words: &[&str]) {
         let start = self.out.len();
         self.out.extend(words.iter().copied());
-        if self.intel {
+        if self.is_intel {
             self.out[start..].make_ascii_uppercase();
         }
-        Ok(())
     }
 
-    fn mnemonic(
-        &mut self,
-        lock: bool,
-        [stem, condition]: [&str; 2],
-        size: Size,
-        padded: bool,
-    ) -> Result {
-        let prefix = match (lock, self.hash || self.intel) {
-            (false, _) => "",
-            (true, true) => "lock; ",
-            (true, false) => "lock ",
-        };
-        let hidden = self.intel && self.hash && stem == "mov";
-        let suffix = if size.suffix && !hidden {
-            letter(size.width)
-        } else {
-            ""
-        };
-        self.words(&[
-            prefix,
-            stem,
-            condition,
-            suffix,
-            if padded && self.intel && self.hash {
-                "  "
-            } else {
-                " "
-            },
-        ])
-    }
-
-    fn kind(&mut self, kind: &Kind) -> Result {
-        match kind {
-            Kind::Nop => self.words(&[if self.hash { "NOP" } else { "nop" }]),
-            Kind::Pause => self.words(&["pause"]),
-            Kind::Ret => self.words(&["ret"]),
-            Kind::Fence(fence) => self.words(&fence.mnemonic()),
-            Kind::Jump(cc, label) => {
-                self.words(&["j", cc.map_or("mp", |cc| cc.mnemonic()[0]), " "])?;
-                self.out.write_str(label)
+    fn action(&mut self, action: &Action) -> Result {
+        match action {
+            Action::Nop if self.is_hash => self.out.push_str("NOP"),
+            Action::Nop => self.words(&["nop"]),
+            Action::Pause => self.words(&["pause"]),
+            Action::Ret => self.words(&["ret"]),
+            Action::Fence(fence) => self.words(&[fence.name()]),
+            Action::Jump(cond, label) => {
+                self.words(&["j", jump_suffix(*cond), " "]);
+                self.out.push_str(label);
             }
-            Kind::Binary {
+            Action::Binary {
                 op,
                 lock,
                 size,
                 to,
                 from,
             } => {
-                let is_cmovc = self.hash && *op == BinaryOp::Cmov(Cc::Below);
-                let mnemonic = if is_cmovc {
-                    ["cmov", "c"]
-                } else {
-                    op.mnemonic()
-                };
-                self.mnemonic(*lock, mnemonic, *size, *op == BinaryOp::Cmp)?;
-                if self.hash && !self.intel && *op == BinaryOp::Cmpxchg && to.is_memory() {
-                    self.pair(from, to)
-                } else {
-                    self.pair(to, from)
+                if *lock {
+                    self.lock_prefix();
                 }
+                self.binary(*op, *size, to, from)?;
             }
-            Kind::Unary {
+            Action::Unary {
                 op,
                 lock,
                 size,
                 operand,
             } => {
-                self.mnemonic(
-                    *lock,
-                    op.mnemonic(),
-                    *size,
-                    matches!(op, UnaryOp::Inc | UnaryOp::Dec),
-                )?;
-                self.operand(operand)
+                if *lock {
+                    self.lock_prefix();
+                }
+                self.mnemonic(op.mnemonic(), *size);
+                if matches!(op, UnaryOp::Inc | UnaryOp::Dec) {
+                    self.pad_intel_hash();
+                }
+                self.operand(operand)?;
             }
-            Kind::Extend {
+            Action::Extend {
                 signed,
                 width,
                 to,
                 from,
             } => {
-                self.words(&[
-                    if *signed { "movs" } else { "movz" },
-                    letter(*width),
-                    letter(to.width),
-                    " ",
-                ])?;
-                self.pair(&Operand::Register(*to), from)
+                let stem = if *signed { "movs" } else { "movz" };
+                self.words(&[stem, size_suffix(*width), size_suffix(to.width), " "]);
+                self.operand_pair(&Operand::Register(*to), from)?;
             }
+        }
+        Ok(())
+    }
+
+    fn lock_prefix(&mut self) {
+        let has_semicolon = self.is_hash || self.is_intel;
+        let prefix = if has_semicolon { "lock; " } else { "lock " };
+        self.words(&[prefix]);
+    }
+
+    /// Prints a mnemonic, its size if that was stated, and a space.
+    fn mnemonic(&mut self, [stem, condition]: [&str; 2], size: Size) {
+        self.words(&[stem, condition]);
+        let is_size_hidden = self.is_intel && self.is_hash && stem == "mov";
+        if size.suffix && !is_size_hidden {
+            self.words(&[size_suffix(size.width)]);
+        }
+        self.out.push(' ');
+    }
+
+    /// Prints the second space that hashes have after some mnemonics in Intel syntax.
+    fn pad_intel_hash(&mut self) {
+        if self.is_intel && self.is_hash {
+            self.out.push(' ');
         }
     }
 
-    fn pair(&mut self, to: &Operand, from: &Operand) -> Result {
-        let (first, second) = if self.intel { (to, from) } else { (from, to) };
+    fn binary(&mut self, op: BinaryOp, size: Size, to: &Operand, from: &Operand) -> Result {
+        let mnemonic = match op {
+            BinaryOp::Cmov(Cond::Below) if self.is_hash => ["cmov", "c"],
+            _ => op.mnemonic(),
+        };
+        self.mnemonic(mnemonic, size);
+        if op == BinaryOp::Cmp {
+            self.pad_intel_hash();
+        }
+        // Hashes have the memory of `cmpxchg` first in AT&T syntax too.
+        let is_reversed =
+            self.is_hash && !self.is_intel && op == BinaryOp::Cmpxchg && to.is_memory();
+        if is_reversed {
+            self.operand_pair(from, to)
+        } else {
+            self.operand_pair(to, from)
+        }
+    }
+
+    fn operand_pair(&mut self, to: &Operand, from: &Operand) -> Result {
+        let (first, second) = if self.is_intel {
+            (to, from)
+        } else {
+            (from, to)
+        };
         self.operand(first)?;
         self.out.push(',');
         self.operand(second)
     }
 
-    fn register(&mut self, gpr: Gpr) -> Result {
-        self.words(&[if self.intel { "" } else { "%" }, gpr.name()])
+    fn register(&mut self, gpr: Gpr) {
+        if !self.is_intel {
+            self.out.push('%');
+        }
+        self.words(&[gpr.name()]);
     }
 
     fn operand(&mut self, operand: &Operand) -> Result {
         match operand {
-            Operand::Register(gpr) => self.register(*gpr),
+            Operand::Register(gpr) => {
+                self.register(*gpr);
+                Ok(())
+            }
             Operand::Immediate(value) => write!(self.out, "${value}"),
-            Operand::Memory(memory) if self.intel => self.intel_memory(memory),
-            Operand::Memory(memory) => self.att_memory(memory),
+            Operand::Memory(address) if self.is_intel => self.intel_address(address),
+            Operand::Memory(address) => self.att_address(address),
         }
     }
 
-    fn intel_memory(&mut self, memory: &Memory) -> Result {
+    /// Prints `[x+EAX+EBX*4+8]`, or those parts of it that the address has.
+    fn intel_address(&mut self, address: &Address) -> Result {
         self.out.push('[');
-        let start = self.out.len();
-        self.out.extend(memory.symbol.as_deref());
-        for (gpr, scale) in memory
-            .base
-            .map(|base| (base, None))
-            .into_iter()
-            .chain(memory.index.map(|(gpr, scale)| (gpr, Some(scale))))
-        {
-            if self.out.len() > start {
+        let mut has_terms = false;
+        if let Some(symbol) = &address.symbol {
+            self.out.push_str(symbol);
+            has_terms = true;
+        }
+        for register in address.registers() {
+            if has_terms {
                 self.out.push('+');
             }
-            self.register(gpr)?;
-            scale.map_or(Ok(()), |scale| write!(self.out, "*{scale}"))?;
+            self.register(register.gpr);
+            has_terms = true;
         }
-        if memory.displacement != 0 || self.out.len() == start {
-            write!(self.out, "{:+}", memory.displacement)?;
+        // The index is the last of the registers.
+        if let Some(index) = address.index {
+            write!(self.out, "*{}", index.scale)?;
+        }
+        if address.displacement != 0 || !has_terms {
+            write!(self.out, "{:+}", address.displacement)?;
         }
         self.out.write_char(']')
     }
 
-    fn att_memory(&mut self, memory: &Memory) -> Result {
-        let direct = memory.base.is_none() && memory.index.is_none();
-        if direct {
+    /// Prints `x+8(%rax,%rbx,4)`, or `(x+8)` if the address has no register.
+    fn att_address(&mut self, address: &Address) -> Result {
+        if address.registers().next().is_none() {
             self.out.push('(');
+            self.att_constant_part(address)?;
+            return self.out.write_char(')');
         }
-        self.out.extend(memory.symbol.as_deref());
-        match (memory.displacement, &memory.symbol) {
-            (0, _) => {}
-            (displacement, Some(_)) => write!(self.out, "{displacement:+}")?,
-            (displacement, None) => write!(self.out, "{displacement}")?,
+        self.att_constant_part(address)?;
+        self.out.push('(');
+        if let Some(base) = address.base {
+            self.register(base);
         }
-        if !direct {
-            self.out.push('(');
-        }
-        memory.base.map_or(Ok(()), |base| self.register(base))?;
-        if let Some((index, scale)) = memory.index {
-            self.out.push_str(if self.hash { ", " } else { "," });
-            self.register(index)?;
-            write!(self.out, ",{scale}")?;
+        if let Some(index) = address.index {
+            let comma = if self.is_hash { ", " } else { "," };
+            self.out.push_str(comma);
+            self.register(index.gpr);
+            write!(self.out, ",{}", index.scale)?;
         }
         self.out.write_char(')')
+    }
+
+    fn att_constant_part(&mut self, address: &Address) -> Result {
+        match (&address.symbol, address.displacement) {
+            (Some(symbol), 0) => self.out.write_str(symbol),
+            (Some(symbol), displacement) => write!(self.out, "{symbol}{displacement:+}"),
+            (None, 0) => Ok(()),
+            (None, displacement) => write!(self.out, "{displacement}"),
+        }
     }
 }

@@ -22,6 +22,7 @@ const NAMES: [[&str; 4]; 16] = [
     ["r14b", "r14w", "r14d", "r14"],
     ["r15b", "r15w", "r15d", "r15"],
 ];
+/// By machine number, the names of bits 8 to 15, which only the first four registers have.
 const HIGH_NAMES: [&str; 4] = ["ah", "ch", "dh", "bh"];
 
 /// A general register, or part of one.
@@ -36,6 +37,14 @@ pub struct Gpr {
 }
 
 impl Gpr {
+    /// `cl`, the only register that can hold the count of a shift.
+    pub(super) const CL: Self = Self::new(1, Width::Byte);
+
+    /// The part of `rax` that has this width. `cmpxchg` uses it without naming it.
+    pub(super) const fn accumulator(width: Width) -> Self {
+        Self::new(0, width)
+    }
+
     /// The low `width` of a register.
     pub const fn new(number: u8, width: Width) -> Self {
         Self {
@@ -47,20 +56,33 @@ impl Gpr {
 
     /// The register of that name, in either letter case, if the flavour has it.
     pub fn named(name: &str, flavour: Flavour) -> Option<Self> {
-        let is = |known: &&str| known.eq_ignore_ascii_case(name);
-        let low = (0..).zip(&NAMES).find_map(|(number, names)| {
-            Some(Self::new(number, Width::ALL[names.iter().position(is)?]))
-        });
-        let gpr = low.or_else(|| {
-            Some(Self {
-                number: HIGH_NAMES.iter().position(is)? as u8,
-                width: Width::Byte,
-                high: true,
-            })
-        })?;
-        let in_32_bit_mode =
-            gpr.width < Width::Double && gpr.number < if gpr.width == Width::Byte { 4 } else { 8 };
-        (flavour == Flavour::Att || in_32_bit_mode).then_some(gpr)
+        Self::of_any_flavour(name).filter(|gpr| gpr.exists_in(flavour))
+    }
+
+    fn of_any_flavour(name: &str) -> Option<Self> {
+        let is_name = |known: &&str| known.eq_ignore_ascii_case(name);
+        for (number, names) in (0..).zip(&NAMES) {
+            if let Some(index) = names.iter().position(is_name) {
+                return Some(Self::new(number, Width::ALL[index]));
+            }
+        }
+        let number = HIGH_NAMES.iter().position(is_name)?;
+        Some(Self {
+            number: number as u8,
+            width: Width::Byte,
+            high: true,
+        })
+    }
+
+    /// Whether a flavour has it. Intel syntax is for 32-bit code, which has eight registers and can
+    /// name the bytes of only four.
+    pub(super) fn exists_in(self, flavour: Flavour) -> bool {
+        match (flavour, self.width) {
+            (Flavour::Att, _) => true,
+            (Flavour::Intel, Width::Byte) => self.number < 4,
+            (Flavour::Intel, Width::Half | Width::Word) => self.number < 8,
+            (Flavour::Intel, Width::Double) => false,
+        }
     }
 
     /// Its name, in lower case.
@@ -69,7 +91,7 @@ impl Gpr {
         if self.high {
             HIGH_NAMES[number]
         } else {
-            NAMES[number][self.width.bytes().ilog2() as usize]
+            NAMES[number][self.width.log2_bytes() as usize]
         }
     }
 

@@ -1,22 +1,49 @@
-//! AArch64 machine code: the runner's steps, branches and constants. `word` has the other
-//! instructions.
+//! AArch64 machine code: the runner's steps, branches and constants. `word` and `access` have the
+//! other instructions.
 
+mod access;
+mod fields;
 mod word;
 
 use super::{
-    Address, BinaryOp, Gpr, Instruction, MoveWideOp, Offset, Operand, Register, Shift, ZERO,
+    Address, BinaryOp, Cond, FLAGS, FLAGS_END, Gpr, Instruction, MoveWideOp, Offset, Operand,
+    Register, ZERO,
 };
+use crate::bit_field::{BitField, sign_extended};
 use crate::encoder::{
-    Assembly, Conventions, Encoder, Label, Machine, Operands, Primitive, unencodable,
+    Assembly, Conventions, Encoder, Label, Machine, Operands, PRIMITIVES_ENCODE, Primitive,
+    rename_registers, unencodable,
 };
 use crate::ir::Width;
+use crate::risc::text_if;
 use crate::vocabulary::Ordering;
+use fields::{RD, operand_size, rd};
 use litmuskit_format::Syntax;
 
 /// The encoder.
 pub struct A64;
 
 const SCRATCH: Machine = 17;
+
+/// The constants that `ADD` and `SUB` take without a shift are below this.
+const CONSTANT_LIMIT: i32 = 1 << 12;
+
+// The words of instructions, with 0 in every field that varies.
+const B: u32 = 0x1400_0000;
+const B_COND: u32 = 0x5400_0000;
+const CBZ: u32 = 0x3400_0000;
+const TBZ: u32 = 0x3600_0000;
+const MRS_NZCV: u32 = 0xd53b_4200;
+const MSR_NZCV: u32 = 0xd51b_4200;
+const DC_CIVAC: u32 = 0xd50b_7e20;
+const CLREX: u32 = 0xd503_3f5f;
+
+/// The distance of `B`, in words.
+const IMM26: BitField = BitField::new(25, 0);
+/// The distance of `B.cond` and of `CBZ`, in words.
+const IMM19: BitField = BitField::new(23, 5);
+/// The distance of `TBZ`, in words.
+const IMM14: BitField = BitField::new(18, 5);
 
 static CONVENTIONS: Conventions = Conventions {
     host: "aarch64",
@@ -31,7 +58,7 @@ static CONVENTIONS: Conventions = Conventions {
     ],
     fixed: &[],
     preserved: &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28],
-    flags: super::FLAGS[0].0..super::FLAGS[3].0 + 1,
+    flags: FLAGS[0].0..FLAGS_END,
     flag_clobbers: &["cc"],
     directives: [&[".arch_extension lse", ".arch_extension rcpc"], &[]],
     cache_line: 64,
@@ -57,27 +84,15 @@ impl Encoder for A64 {
             return Err(unencodable(test));
         };
         let mut instruction = instruction.clone();
-        for gpr in registers(&mut instruction)
-            .into_iter()
-            .filter(|gpr| **gpr != ZERO)
-        {
-            *gpr = Gpr::Number(names.gpr(gpr));
-        }
+        rename_registers(registers(&mut instruction), &ZERO, names);
         match &instruction {
-            Instruction::Return => self.primitive(Primitive::Jump(names.exit()), out),
-            Instruction::Branch { cond: None, label } => {
-                self.primitive(Primitive::Jump(names.label(label)), out)
-            }
-            Instruction::Branch {
-                cond: Some(cond),
-                label,
-            } => {
-                out.word_jump(
-                    names.label(label),
-                    0x5400_0000 | *cond as u32,
-                    5..24,
-                    format_args!("B.{} ", cond.name()),
-                );
+            Instruction::Return => jump(names.exit(), out),
+            Instruction::Branch { cond, label } => {
+                let target = names.label(label);
+                match cond {
+                    Some(cond) => branch(*cond, target, out),
+                    None => jump(target, out),
+                }
             }
             Instruction::BranchOnZero {
                 negated,
@@ -97,208 +112,221 @@ impl Encoder for A64 {
     }
 
     fn primitive(&self, primitive: Primitive, out: &mut Assembly) {
-        let (width, ordering) = (Width::Double, Ordering::Plain);
-        let x = |number| Register {
-            gpr: Gpr::Number(number),
-            width,
-        };
-        let at = |base, offset| Address {
-            base: Gpr::Number(base),
-            offset: Offset::Immediate(offset),
-        };
-        let add = |to, left, right| Instruction::Binary {
-            op: BinaryOp::Add,
-            flags: false,
-            to: x(to),
-            left: x(left),
-            right,
-        };
-        let instruction = match primitive {
-            Primitive::Constant { to, value } => return constant(&x(to), value, out),
-            Primitive::Address { to, base, offset } if offset.abs() < 1 << 12 => {
-                add(to, base, Operand::Immediate(offset.into(), 0))
-            }
+        let x = |number| Register::x(Gpr::Number(number));
+        let at = |base, offset| Address::new(Gpr::Number(base), offset);
+        let add = |to, left, right| Instruction::binary(BinaryOp::Add, x(to), x(left), right);
+        match primitive {
+            Primitive::Constant { to, value } => constant(&x(to), value, out),
             Primitive::Address { to, base, offset } => {
-                constant(&x(SCRATCH), offset.into(), out);
-                add(to, base, Operand::Shifted(x(SCRATCH), Shift::Lsl, 0))
+                let addend = if offset.abs() < CONSTANT_LIMIT {
+                    Operand::constant(offset.into())
+                } else {
+                    constant(&x(SCRATCH), offset.into(), out);
+                    Operand::plain(x(SCRATCH))
+                };
+                emit_own(add(to, base, addend), out);
             }
-            Primitive::Add { to, from } => add(to, to, Operand::Shifted(x(from), Shift::Lsl, 0)),
-            Primitive::Load { to, base, offset } => Instruction::Load {
-                ordering,
-                width,
-                signed: false,
-                to: x(to),
-                address: at(base, offset),
-                is_ldur: false,
-            },
-            Primitive::Store { from, base, offset } => Instruction::Store {
-                ordering,
-                width,
-                from: x(from),
-                address: at(base, offset),
-            },
-            Primitive::Jump(to) => return out.word_jump(to, 0x1400_0000, 0..26, "B "),
+            Primitive::Add { to, from } => emit_own(add(to, to, Operand::plain(x(from))), out),
+            Primitive::Load { to, base, offset } => {
+                let address = at(base, offset);
+                let load = Instruction::load(Ordering::Plain, Width::Double, x(to), address);
+                emit_own(load, out);
+            }
+            Primitive::Store { from, base, offset } => {
+                let address = at(base, offset);
+                let store = Instruction::store(Ordering::Plain, Width::Double, x(from), address);
+                emit_own(store, out);
+            }
+            Primitive::Jump(to) => jump(to, out),
             Primitive::Branch { test, if_zero, to } => {
-                return branch_on_zero(!if_zero, &x(test), None, to, out);
+                branch_on_zero(!if_zero, &x(test), None, to, out);
             }
             Primitive::ReadFlags(to) => {
-                return out.word(0xd53b_4200 | u32::from(to), format_args!("MRS X{to},NZCV"));
+                out.word(MRS_NZCV | RD.with(to), format_args!("MRS X{to},NZCV"));
             }
             Primitive::WriteFlags(from) => {
-                return out.word(
-                    0xd51b_4200 | u32::from(from),
-                    format_args!("MSR NZCV,X{from}"),
-                );
+                out.word(MSR_NZCV | RD.with(from), format_args!("MSR NZCV,X{from}"));
             }
             Primitive::Flush(base) => {
-                return out.word(
-                    0xd50b_7e20 | u32::from(base),
-                    format_args!("DC CIVAC,X{base}"),
-                );
+                out.word(DC_CIVAC | RD.with(base), format_args!("DC CIVAC,X{base}"));
             }
-            Primitive::DropReservation(_) => return out.word(0xd503_3f5f, "CLREX"),
-            Primitive::Return => Instruction::Return,
-        };
-        emit(instruction, out).expect("the runner's own operands suit its instructions");
+            Primitive::DropReservation(_) => out.word(CLREX, "CLREX"),
+            Primitive::Return => emit_own(Instruction::Return, out),
+        }
     }
 }
 
+/// Every register that an instruction names, with any base last.
 fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
     use Instruction::*;
-    fn last(operand: &mut Operand) -> Option<&mut Register> {
-        if let Operand::Shifted(register, ..) | Operand::Extended(register, ..) = operand {
-            Some(register)
-        } else {
-            None
-        }
-    }
-    fn through<'a>(
-        data: &'a mut [Register],
-        address: &'a mut Address,
-    ) -> (Vec<&'a mut Register>, Option<&'a mut Gpr>) {
-        let index = if let Offset::Register(index, ..) = &mut address.offset {
-            Some(index)
-        } else {
-            None
-        };
-        (
-            data.iter_mut().chain(index).collect(),
-            Some(&mut address.base),
-        )
-    }
-    let (sized, base) = match instruction {
-        Nop | Yield | Return | Barrier(_) | Branch { .. } => (vec![], None),
-        BranchOnZero { register, .. } | MoveWide { to: register, .. } => (vec![register], None),
-        Move { to, from } => ([to].into_iter().chain(last(from)).collect(), None),
+    match instruction {
+        Nop | Yield | Return | Barrier(_) | Branch { .. } => Vec::new(),
+        BranchOnZero { register, .. } => gprs([register]),
+        MoveWide { to, .. } => gprs([to]),
+        Move { to, from } => with_operand([to], from),
         Binary {
             to, left, right, ..
-        } => ([to, left].into_iter().chain(last(right)).collect(), None),
+        } => with_operand([to, left], right),
         Extend { to, from, .. } | Reverse { to, from, .. } | Bitfield { to, from, .. } => {
-            (vec![to, from], None)
+            gprs([to, from])
         }
         MultiplyAdd {
             to,
             factors: [left, right],
             addend,
             ..
-        } => (vec![to, left, right, addend], None),
+        } => gprs([to, left, right, addend]),
         Select {
             to,
             then,
             otherwise,
             ..
-        } => (vec![to, then, otherwise], None),
-        Load {
-            to: data, address, ..
-        }
-        | Store {
-            from: data,
-            address,
-            ..
-        } => through(std::slice::from_mut(data), address),
-        LoadPair {
-            to: data, address, ..
-        }
-        | StorePair {
-            from: data,
-            address,
-            ..
-        } => through(data, address),
-        LoadExclusive { to, base, .. } => (vec![to], Some(base)),
+        } => gprs([to, then, otherwise]),
+        Load { to, address, .. } => with_address([to], address),
+        Store { from, address, .. } => with_address([from], address),
+        LoadPair { to, address, .. } => with_address(to, address),
+        StorePair { from, address, .. } => with_address(from, address),
+        LoadExclusive { to, base, .. } => with_base([to], base),
         StoreExclusive {
-            status: first,
-            from: second,
+            status, from, base, ..
+        } => with_base([status, from], base),
+        CompareSwap {
+            expected,
+            new,
             base,
             ..
-        }
-        | CompareSwap {
-            expected: first,
-            new: second,
-            base,
-            ..
-        } => (vec![first, second], Some(base)),
-        LoadExclusivePair { to, base, .. } => (to.iter_mut().collect(), Some(base)),
+        } => with_base([expected, new], base),
+        LoadExclusivePair { to, base, .. } => with_base(to, base),
         StoreExclusivePair {
             status,
             from: [low, high],
             base,
             ..
-        } => (vec![status, low, high], Some(base)),
+        } => with_base([status, low, high], base),
         CompareSwapPair {
             expected,
             new,
             base,
             ..
-        } => (expected.iter_mut().chain(new).collect(), Some(base)),
-        Atomic { from, to, base, .. } => ([from].into_iter().chain(to).collect(), Some(base)),
-    };
-    sized
+        } => with_base(expected.iter_mut().chain(new), base),
+        Atomic { from, to, base, .. } => match to {
+            Some(to) => with_base([from, to], base),
+            None => with_base([from], base),
+        },
+    }
+}
+
+fn gprs<'a>(registers: impl IntoIterator<Item = &'a mut Register>) -> Vec<&'a mut Gpr> {
+    registers
         .into_iter()
         .map(|register| &mut register.gpr)
-        .chain(base)
         .collect()
 }
 
-/// Emits an instruction that has no label and is one word long.
+/// Some registers, and then that of an operand, if it has one.
+fn with_operand<'a>(
+    registers: impl IntoIterator<Item = &'a mut Register>,
+    operand: &'a mut Operand,
+) -> Vec<&'a mut Gpr> {
+    let mut all = gprs(registers);
+    if let Operand::Shifted(register, ..) | Operand::Extended(register, ..) = operand {
+        all.push(&mut register.gpr);
+    }
+    all
+}
+
+/// Some registers, and then a base.
+fn with_base<'a>(
+    registers: impl IntoIterator<Item = &'a mut Register>,
+    base: &'a mut Gpr,
+) -> Vec<&'a mut Gpr> {
+    let mut all = gprs(registers);
+    all.push(base);
+    all
+}
+
+/// Some registers, and then those of an address.
+fn with_address<'a>(
+    registers: impl IntoIterator<Item = &'a mut Register>,
+    address: &'a mut Address,
+) -> Vec<&'a mut Gpr> {
+    let mut all = gprs(registers);
+    if let Offset::Register(index, ..) = &mut address.offset {
+        all.push(&mut index.gpr);
+    }
+    all.push(&mut address.base);
+    all
+}
+
+/// Emits an instruction that has no label and is one word long, if the machine has it.
 fn emit(mut instruction: Instruction, out: &mut Assembly) -> Option<()> {
-    // The machine has only the opposite operation, on the opposite constant.
-    if let Instruction::Binary {
-        op,
-        right: Operand::Immediate(value, shift),
-        ..
-    } = &mut instruction
-    {
-        (*op, *value, *shift) = match *op {
-            BinaryOp::Add if *value < 0 => (BinaryOp::Sub, value.checked_neg()?, *shift),
-            BinaryOp::Sub if *value < 0 => (BinaryOp::Add, value.checked_neg()?, *shift),
-            BinaryOp::Add | BinaryOp::Sub => (*op, *value, *shift),
-            BinaryOp::Bic => (BinaryOp::And, !(*value << *shift), 0),
-            BinaryOp::Orn => (BinaryOp::Orr, !(*value << *shift), 0),
-            BinaryOp::Eon => (BinaryOp::Eor, !(*value << *shift), 0),
-            op => (op, *value << *shift, 0),
-        };
-    }
-    if let Instruction::Load { address, .. } | Instruction::Store { address, .. } = &mut instruction
-        && let Offset::Register(index, Some(extend), _) = &mut address.offset
-    {
-        index.width = extend.width();
-    }
-    // The offset decides between `LDR` and `LDUR`, here as in assemblers.
-    if let Instruction::Load { is_ldur, .. } = &mut instruction {
-        *is_ldur = false;
-    }
-    let level = if instruction.is_unscaled_ordered() {
-        ".arch armv8.4-a; "
-    } else {
-        ""
-    };
-    out.word(
-        word::of(&instruction)?,
-        format_args!("{level}{}", crate::Instruction::from(instruction)),
-    );
+    respell(&mut instruction)?;
+    let word = word::of(&instruction)?;
+    let directive = text_if(instruction.is_unscaled_ordered(), ".arch armv8.4-a; ");
+    let instruction = crate::Instruction::from(instruction);
+    out.word(word, format_args!("{directive}{instruction}"));
     Some(())
 }
 
+/// The same for an instruction that the encoder has made itself.
+fn emit_own(instruction: Instruction, out: &mut Assembly) {
+    emit(instruction, out).expect(PRIMITIVES_ENCODE);
+}
+
+/// Changes what a test may write into the same thing as the machine and its assemblers have it.
+fn respell(instruction: &mut Instruction) -> Option<()> {
+    match instruction {
+        Instruction::Binary {
+            op,
+            right: Operand::Immediate(value, shift),
+            ..
+        } => {
+            if !matches!(op, BinaryOp::Add | BinaryOp::Sub) {
+                // Only those two can shift their constant.
+                *value <<= *shift;
+                *shift = 0;
+            }
+            // For these the machine has only the opposite operation, on the opposite constant.
+            (*op, *value) = match *op {
+                BinaryOp::Add if *value < 0 => (BinaryOp::Sub, value.checked_neg()?),
+                BinaryOp::Sub if *value < 0 => (BinaryOp::Add, value.checked_neg()?),
+                BinaryOp::Bic => (BinaryOp::And, !*value),
+                BinaryOp::Orn => (BinaryOp::Orr, !*value),
+                BinaryOp::Eon => (BinaryOp::Eor, !*value),
+                _ => return Some(()),
+            };
+        }
+        Instruction::Load {
+            address, is_ldur, ..
+        } => {
+            // The offset decides between `LDR` and `LDUR`, here as in assemblers.
+            *is_ldur = false;
+            narrow_index(address);
+        }
+        Instruction::Store { address, .. } => narrow_index(address),
+        _ => {}
+    }
+    Some(())
+}
+
+/// Names an extended index by the part of it that is used.
+fn narrow_index(address: &mut Address) {
+    if let Offset::Register(index, Some(extend), _) = &mut address.offset {
+        index.width = extend.width();
+    }
+}
+
+fn jump(to: Label, out: &mut Assembly) {
+    out.word_jump(to, B, IMM26, "B ");
+}
+
+fn branch(cond: Cond, to: Label, out: &mut Assembly) {
+    const COND: BitField = BitField::new(3, 0);
+    let word = B_COND | COND.with(cond as u32);
+    out.word_jump(to, word, IMM19, format_args!("B.{} ", cond.name()));
+}
+
+/// Emits `CBZ`, or `TBZ` if there is a `bit`; `CBNZ` or `TBNZ` if `negated`.
 fn branch_on_zero(
     negated: bool,
     register: &Register,
@@ -306,51 +334,45 @@ fn branch_on_zero(
     to: Label,
     out: &mut Assembly,
 ) {
-    let (word, n) = (
-        u32::from(negated) << 24 | register.gpr.bits(),
-        if negated { "N" } else { "" },
-    );
-    match bit.map(u32::from) {
-        None => out.word_jump(
-            to,
-            word::wide(register) | 0x3400_0000 | word,
-            5..24,
-            format_args!("CB{n}Z {register},"),
-        ),
-        Some(bit) => {
-            let word = (bit / 32) << 31 | 0x3600_0000 | (bit % 32) << 19 | word;
-            out.word_jump(to, word, 5..19, format_args!("TB{n}Z {register},#{bit},"));
-        }
+    const NEGATED: BitField = BitField::bit(24);
+    // The number of the bit is in two parts: its own bit 5, and its bits 4 to 0.
+    const B5: BitField = BitField::bit(31);
+    const B40: BitField = BitField::new(23, 19);
+    let test = NEGATED.with(negated) | rd(register);
+    let not = text_if(negated, "N");
+    if let Some(bit) = bit {
+        let word = TBZ | test | B5.with(bit / 32) | B40.with(bit % 32);
+        out.word_jump(to, word, IMM14, format_args!("TB{not}Z {register},#{bit},"));
+    } else {
+        let word = CBZ | test | operand_size(register);
+        out.word_jump(to, word, IMM19, format_args!("CB{not}Z {register},"));
     }
 }
 
-/// Sets every sixteen bits that are not all zeroes, or all ones if the value is negative.
+/// Sets a register to any number, sixteen bits at a time. The first move fills the rest with zeros,
+/// or with ones if the number is negative, so only the parts that differ from that need a move.
 fn constant(to: &Register, value: i64, out: &mut Assembly) {
-    let negative = value << (64 - to.width.bits()) < 0;
-    let parts = (0..to.width.bits() as u8)
-        .step_by(16)
-        .map(|shift| ((value >> shift) as u16, shift));
-    let background = if negative { u16::MAX } else { 0 };
-    let mut parts = parts.filter(|(part, _)| *part != background);
-    let (first, shift) = parts.next().unwrap_or((background, 0));
-    let first = if negative {
-        (MoveWideOp::Not, !first, shift)
-    } else {
-        (MoveWideOp::Zero, first, shift)
+    let is_negative = sign_extended(value, to.width.bits()) < 0;
+    let filling = if is_negative { u16::MAX } else { 0 };
+    let part_at = |shift: u8| (value >> shift) as u16;
+    let all_shifts = (0..to.width.bits() as u8).step_by(16);
+    let mut shifts = all_shifts.filter(|&shift| part_at(shift) != filling);
+    let mut emit_move = |op, value, shift: u8| {
+        let instruction = Instruction::MoveWide {
+            op,
+            to: to.clone(),
+            value,
+            shift: (shift != 0).then_some(shift),
+        };
+        emit_own(instruction, out);
     };
-    for (op, value, shift) in [first]
-        .into_iter()
-        .chain(parts.map(|(part, shift)| (MoveWideOp::Keep, part, shift)))
-    {
-        let shift = (shift != 0).then_some(shift);
-        emit(
-            Instruction::MoveWide {
-                op,
-                to: to.clone(),
-                value,
-                shift,
-            },
-            out,
-        );
+    let first = shifts.next().unwrap_or(0);
+    if is_negative {
+        emit_move(MoveWideOp::Not, !part_at(first), first);
+    } else {
+        emit_move(MoveWideOp::Zero, part_at(first), first);
+    }
+    for shift in shifts {
+        emit_move(MoveWideOp::Keep, part_at(shift), shift);
     }
 }

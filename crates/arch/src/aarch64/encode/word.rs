@@ -1,97 +1,56 @@
-//! The word of each AArch64 instruction that has no label. `None` means that the machine has no
-//! such form, or leaves its effect unpredictable.
+//! The word of each AArch64 instruction that has no label and does not access memory.
+//!
+//! A constant that is named after an instruction is its word with 0 in every field that varies.
+//! `None` means that the machine has no such form.
 
+use super::access;
+use super::fields::{OPTION, operand_size, rd, rm, rn};
 use crate::aarch64::{
-    Address, AtomicOp, Barrier, BarrierOption, BinaryOp, BitfieldOp, Extend, Gpr, Instruction,
-    MoveWideOp, Offset, Operand, Register, ReverseOp, Shift, ZERO,
+    Barrier, BarrierOption, BinaryOp, BitfieldOp, Cond, Extend, Gpr, Instruction, MoveWideOp,
+    Operand, Register, ReverseOp, SelectOp, Shift, ZERO,
 };
-use crate::encoder::signed_field;
+use crate::bit_field::BitField;
 use crate::ir::Width;
-use crate::vocabulary::Ordering;
 
-/// The top bit, which chooses 64-bit operands.
-pub fn wide(register: &Register) -> u32 {
-    u32::from(register.width == Width::Double) << 31
-}
+const NOP: u32 = 0xd503_201f;
+const YIELD: u32 = 0xd503_203f;
+const RET: u32 = 0xd65f_03c0;
 
-/// The three usual register fields.
-fn fields(to: &Register, first: &Gpr, second: &Gpr) -> u32 {
-    to.gpr.bits() | first.bits() << 5 | second.bits() << 16
-}
-
-/// Fills a register field that the instruction does not have.
-const NONE: Gpr = Gpr::Number(0);
-
-fn size(width: Width) -> u32 {
-    width.bytes().ilog2()
-}
+/// The addend of a multiplication.
+const RA: BitField = BitField::new(14, 10);
+/// Chooses among the logical operations, the wide moves or the bitfield moves.
+const OPC: BitField = BitField::new(30, 29);
+/// Whether a bitfield move or `EXTR` works on 64 bits. In a logical constant, whether its pattern
+/// is that long.
+const N: BitField = BitField::bit(22);
+/// The rotation of a bitfield move, or of a logical constant.
+const IMMR: BitField = BitField::new(21, 16);
+/// The top bit of a bitfield move, the count of `EXTR`, or the shape of a logical constant.
+const IMMS: BitField = BitField::new(15, 10);
 
 /// The word of an instruction whose registers are all the machine's.
 pub fn of(instruction: &Instruction) -> Option<u32> {
-    let bit = |set: bool, position: u32| u32::from(set) << position;
-    // As a base, register 31 is the stack pointer.
-    let atomic = |word: u32, width: &Width, data: &Register, base: &Gpr, other: &Gpr| {
-        (*base != ZERO).then(|| size(*width) << 30 | word | fields(data, base, other))
-    };
-    Some(match instruction {
-        Instruction::Nop => 0xd503_201f,
-        Instruction::Yield => 0xd503_203f,
-        Instruction::Return => 0xd65f_03c0,
-        Instruction::Barrier(Barrier::Instruction) => 0xd503_3fdf,
-        Instruction::Barrier(Barrier::Memory(option)) => 0xd503_30bf | domain(*option) << 8,
-        Instruction::Barrier(Barrier::Synchronization(option)) => {
-            0xd503_309f | domain(*option) << 8
-        }
-        Instruction::Branch { .. } | Instruction::BranchOnZero { .. } => return None,
-        Instruction::Move { to, from } => binary(BinaryOp::Orr, false, to, &ZERO, from)?,
+    match instruction {
+        Instruction::Nop => Some(NOP),
+        Instruction::Yield => Some(YIELD),
+        Instruction::Return => Some(RET),
+        Instruction::Barrier(kind) => Some(barrier(*kind)),
+        Instruction::Branch { .. } | Instruction::BranchOnZero { .. } => None,
+        Instruction::Move { to, from } => binary(BinaryOp::Orr, false, to, &ZERO, from),
         Instruction::MoveWide {
             op,
             to,
             value,
             shift,
-        } => {
-            let kind = match op {
-                MoveWideOp::Not => 0,
-                MoveWideOp::Zero => 2,
-                MoveWideOp::Keep => 3,
-            };
-            let part = shift.unwrap_or(0) / 16;
-            wide(to)
-                | kind << 29
-                | 0x1280_0000
-                | u32::from(part) << 21
-                | u32::from(*value) << 5
-                | to.gpr.bits()
-        }
+        } => Some(move_wide(*op, to, *value, shift.unwrap_or(0))),
         Instruction::Binary {
             op,
             flags,
             to,
             left,
             right,
-        } => binary(*op, *flags, to, &left.gpr, right)?,
-        Instruction::Extend { extend, to, from } => {
-            // Zero extension to 64 bits is the same as to 32.
-            let to = &Register {
-                width: if extend.signed() {
-                    to.width
-                } else {
-                    Width::Word
-                },
-                ..to.clone()
-            };
-            match extend {
-                Extend::Uxtw => 0x2a00_0000 | fields(to, &ZERO, &from.gpr),
-                _ if extend.width() >= to.width => return None,
-                _ => bitfield(
-                    filling(extend.signed()),
-                    to,
-                    &from.gpr,
-                    0,
-                    extend.width().bits() - 1,
-                ),
-            }
-        }
+        } => binary(*op, *flags, to, &left.gpr, right),
+        Instruction::Extend { extend, to, from } => extension(*extend, to, &from.gpr),
         Instruction::MultiplyAdd {
             subtract,
             extend,
@@ -99,30 +58,23 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
             factors: [left, right],
             addend,
         } => {
-            let long = extend.map_or(0, |extend| 1 << 21 | bit(!extend.signed(), 23));
-            wide(to)
-                | 0x1b00_0000
-                | long
-                | bit(*subtract, 15)
-                | addend.gpr.bits() << 10
-                | fields(to, &left.gpr, &right.gpr)
+            let registers = rd(to) | rn(&left.gpr) | rm(&right.gpr) | RA.with(addend.gpr.bits());
+            Some(multiply_add(*subtract, *extend) | operand_size(to) | registers)
         }
-        Instruction::Reverse { op, to, from } => {
-            // The whole of a `W` register is its one word.
-            let op = if (*op, to.width) == (ReverseOp::Whole, Width::Word) {
-                ReverseOp::Words
-            } else {
-                *op
-            };
-            wide(to) | 0x5ac0_0000 | (op as u32) << 10 | fields(to, &from.gpr, &NONE)
-        }
+        Instruction::Reverse { op, to, from } => Some(reverse(*op, to, &from.gpr)),
         Instruction::Bitfield {
             op,
             to,
             from,
             rotate,
             top,
-        } => bitfield(*op, to, &from.gpr, (*rotate).into(), (*top).into()),
+        } => Some(bitfield(
+            *op,
+            to,
+            &from.gpr,
+            (*rotate).into(),
+            (*top).into(),
+        )),
         Instruction::Select {
             op,
             to,
@@ -131,361 +83,283 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
             cond,
             ..
         } => {
-            let kind = (*op as u32 >> 1) << 30 | (*op as u32 & 1) << 10;
-            wide(to)
-                | 0x1a80_0000
-                | kind
-                | (*cond as u32) << 12
-                | fields(to, &then.gpr, &otherwise.gpr)
+            let registers = rd(to) | rn(&then.gpr) | rm(&otherwise.gpr);
+            Some(select(*op, *cond) | operand_size(to) | registers)
         }
-        Instruction::Load {
-            ordering: Ordering::Plain,
-            width,
-            signed,
-            to,
-            address,
-            ..
-        } => access(load_kind(*signed, to), *width, to, address)?,
-        Instruction::Store {
-            ordering: Ordering::Plain,
-            width,
-            from,
-            address,
-        } => access(0, *width, from, address)?,
-        Instruction::Load {
-            width,
-            signed,
-            to,
-            address,
-            ..
-        } if instruction.is_unscaled_ordered() => atomic(
-            unscaled_ordered(load_kind(*signed, to), address)?,
-            width,
-            to,
-            &address.base,
-            &NONE,
-        )?,
-        Instruction::Store {
-            width,
-            from,
-            address,
-            ..
-        } if instruction.is_unscaled_ordered() => atomic(
-            unscaled_ordered(0, address)?,
-            width,
-            from,
-            &address.base,
-            &NONE,
-        )?,
-        Instruction::Load {
-            ordering,
-            width,
-            to,
-            address,
-            ..
-        } => {
-            let word = if *ordering == Ordering::AcquirePc {
-                0x38bf_c000
-            } else {
-                0x08df_fc00
-            };
-            atomic(word, width, to, &address.base, &NONE)?
-        }
-        Instruction::Store {
-            width,
-            from,
-            address,
-            ..
-        } => atomic(0x089f_fc00, width, from, &address.base, &NONE)?,
-        Instruction::LoadPair { to, .. } if to[0] == to[1] => return None,
-        Instruction::LoadPair {
-            signed: true,
-            to,
-            address,
-            ..
-        } => 1 << 30 | 1 << 22 | pair(false, to, Width::Word, address)?,
-        Instruction::LoadPair {
-            non_temporal,
-            to,
-            address,
-            ..
-        } => wide(&to[0]) | 1 << 22 | pair(*non_temporal, to, to[0].width, address)?,
-        Instruction::StorePair {
-            non_temporal,
-            from,
-            address,
-        } => wide(&from[0]) | pair(*non_temporal, from, from[0].width, address)?,
-        Instruction::LoadExclusive {
-            acquire,
-            width,
-            to,
-            base,
-        } => atomic(0x085f_7c00 | bit(*acquire, 15), width, to, base, &NONE)?,
-        Instruction::StoreExclusive {
-            status, from, base, ..
-        } if [&from.gpr, base].contains(&&status.gpr) => {
-            return None;
-        }
-        Instruction::StoreExclusive {
-            release,
-            width,
-            status,
-            from,
-            base,
-        } => atomic(
-            0x0800_7c00 | bit(*release, 15),
-            width,
-            from,
-            base,
-            &status.gpr,
-        )?,
-        Instruction::LoadExclusivePair {
-            to: [low, high], ..
-        } if low == high => return None,
-        Instruction::LoadExclusivePair {
-            acquire,
-            to: [low, high],
-            base,
-        } => atomic(
-            0x087f_0000 | bit(*acquire, 15) | high.gpr.bits() << 10,
-            &Width::Word,
-            low,
-            base,
-            &NONE,
-        )?,
-        Instruction::StoreExclusivePair {
-            status, from, base, ..
-        } if from.contains(status) || *base == status.gpr => {
-            return None;
-        }
-        Instruction::StoreExclusivePair {
-            release,
-            status,
-            from: [low, high],
-            base,
-        } => atomic(
-            0x0820_0000 | bit(*release, 15) | high.gpr.bits() << 10,
-            &Width::Word,
-            low,
-            base,
-            &status.gpr,
-        )?,
-        // Its registers come in aligned pairs, which the runner's renaming does not keep.
-        Instruction::CompareSwapPair { .. } => return None,
-        Instruction::CompareSwap {
-            ordering,
-            width,
-            expected,
-            new,
-            base,
-        } => {
-            let word = 0x08a0_7c00 | bit(ordering.acquires(), 22) | bit(ordering.releases(), 15);
-            atomic(word, width, new, base, &expected.gpr)?
-        }
-        Instruction::Atomic {
-            op,
-            ordering,
-            width,
-            from,
-            to,
-            base,
-        } => {
-            let operation = if *op == AtomicOp::Swap {
-                8
-            } else {
-                *op as u32 - AtomicOp::Add as u32
-            };
-            let word = 0x3820_0000
-                | bit(ordering.acquires(), 23)
-                | bit(ordering.releases(), 22)
-                | operation << 12;
-            atomic(
-                word,
-                width,
-                to.as_ref().unwrap_or(&Register {
-                    gpr: ZERO,
-                    width: from.width,
-                }),
-                base,
-                &from.gpr,
-            )?
-        }
-    })
-}
-
-fn domain(option: BarrierOption) -> u32 {
-    use BarrierOption::*;
-    let (domain, all) = match option {
-        Osh | OshLd | OshSt => (0, Osh),
-        Nsh | NshLd | NshSt => (1, Nsh),
-        Ish | IshLd | IshSt => (2, Ish),
-        Sy | Ld | St => (3, Sy),
-    };
-    // Each domain's options are declared in the order: all accesses, loads, stores.
-    domain << 2 | [3, 1, 2][option as usize - all as usize]
-}
-
-fn filling(signed: bool) -> BitfieldOp {
-    if signed {
-        BitfieldOp::Signed
-    } else {
-        BitfieldOp::Unsigned
+        _ => access::word_of(instruction),
     }
 }
 
+fn barrier(barrier: Barrier) -> u32 {
+    const DMB: u32 = 0xd503_30bf;
+    const DSB: u32 = 0xd503_309f;
+    const ISB_SY: u32 = 0xd503_3fdf;
+    match barrier {
+        Barrier::Memory(option) => DMB | barrier_option(option),
+        Barrier::Synchronization(option) => DSB | barrier_option(option),
+        Barrier::Instruction => ISB_SY,
+    }
+}
+
+/// The field `CRm` of a barrier, which is two bits of domain and two of accesses.
+fn barrier_option(option: BarrierOption) -> u32 {
+    use BarrierOption::*;
+    const DOMAIN: BitField = BitField::new(11, 10);
+    const ACCESSES: BitField = BitField::new(9, 8);
+    let domain: u32 = match option {
+        Osh | OshLd | OshSt => 0b00,
+        Nsh | NshLd | NshSt => 0b01,
+        Ish | IshLd | IshSt => 0b10,
+        Sy | Ld | St => 0b11,
+    };
+    let accesses: u32 = match option {
+        OshLd | NshLd | IshLd | Ld => 0b01,
+        OshSt | NshSt | IshSt | St => 0b10,
+        Osh | Nsh | Ish | Sy => 0b11,
+    };
+    DOMAIN.with(domain) | ACCESSES.with(accesses)
+}
+
+fn move_wide(op: MoveWideOp, to: &Register, value: u16, shift: u8) -> u32 {
+    const MOVN: u32 = 0x1280_0000;
+    const MOVZ: u32 = 0x5280_0000;
+    const MOVK: u32 = 0x7280_0000;
+    /// Which sixteen bits of the register are meant.
+    const HW: BitField = BitField::new(22, 21);
+    const IMM16: BitField = BitField::new(20, 5);
+    let opcode = match op {
+        MoveWideOp::Not => MOVN,
+        MoveWideOp::Zero => MOVZ,
+        MoveWideOp::Keep => MOVK,
+    };
+    opcode | operand_size(to) | HW.with(shift / 16) | IMM16.with(value) | rd(to)
+}
+
+/// An extension, which the machine has as a bitfield move.
+fn extension(extend: Extend, to: &Register, from: &Gpr) -> Option<u32> {
+    let top = extend.width().bits() - 1;
+    if extend.signed() {
+        let widens = extend.width() < to.width;
+        return widens.then(|| bitfield(BitfieldOp::Signed, to, from, 0, top));
+    }
+    // Writing a `W` register clears the rest, so that serves for 64 bits too.
+    let to = Register::w(to.gpr.clone());
+    match extend.width() {
+        Width::Byte | Width::Half => Some(bitfield(BitfieldOp::Unsigned, &to, from, 0, top)),
+        Width::Word => {
+            let from = Operand::plain(Register::w(from.clone()));
+            binary(BinaryOp::Orr, false, &to, &ZERO, &from)
+        }
+        Width::Double => None,
+    }
+}
+
+/// `MADD` or one of its kin, without its size and its registers.
+fn multiply_add(subtract: bool, extend: Option<Extend>) -> u32 {
+    const MADD: u32 = 0x1b00_0000;
+    const SMADDL: u32 = 0x1b20_0000;
+    const UMADDL: u32 = 0x1ba0_0000;
+    const SUBTRACTS: BitField = BitField::bit(15);
+    let opcode = match extend {
+        None => MADD,
+        Some(extend) if extend.signed() => SMADDL,
+        Some(_) => UMADDL,
+    };
+    opcode | SUBTRACTS.with(subtract)
+}
+
+fn reverse(op: ReverseOp, to: &Register, from: &Gpr) -> u32 {
+    const RBIT: u32 = 0x5ac0_0000;
+    /// Chooses among `RBIT` and its kin.
+    const KIND: BitField = BitField::new(11, 10);
+    let op = match (op, to.width) {
+        // The whole of a `W` register is its one word.
+        (ReverseOp::Whole, Width::Word) => ReverseOp::Words,
+        _ => op,
+    };
+    RBIT | KIND.with(op as u32) | operand_size(to) | rd(to) | rn(from)
+}
+
 fn bitfield(op: BitfieldOp, to: &Register, from: &Gpr, rotate: u32, top: u32) -> u32 {
-    let word = 0x1300_0000 | (op as u32) << 29;
-    wide(to) | wide(to) >> 9 | word | rotate << 16 | top << 10 | fields(to, from, &NONE)
+    const SBFM: u32 = 0x1300_0000;
+    let size = operand_size(to) | N.with(to.width == Width::Double);
+    let field = IMMR.with(rotate) | IMMS.with(top);
+    SBFM | OPC.with(op as u32) | size | field | rd(to) | rn(from)
+}
+
+/// `CSEL` or one of its kin, without its size and its registers.
+fn select(op: SelectOp, cond: Cond) -> u32 {
+    const CSEL: u32 = 0x1a80_0000;
+    const CSINC: u32 = 0x1a80_0400;
+    const CSINV: u32 = 0x5a80_0000;
+    const CSNEG: u32 = 0x5a80_0400;
+    const COND: BitField = BitField::new(15, 12);
+    let opcode = match op {
+        SelectOp::Keep => CSEL,
+        SelectOp::Increment => CSINC,
+        SelectOp::Invert => CSINV,
+        SelectOp::Negate => CSNEG,
+    };
+    opcode | COND.with(cond as u32)
 }
 
 fn binary(op: BinaryOp, flags: bool, to: &Register, left: &Gpr, right: &Operand) -> Option<u32> {
     use BinaryOp::*;
-    let bits = to.width.bits();
-    let shifted = |shift: &Shift, count: &u8| (*shift as u32) << 22 | u32::from(*count) << 10;
-    // Where an operation has a constant or an extension, register 31 may be the stack pointer.
-    let writes_stack = to.gpr == ZERO && !flags;
-    let arithmetic = u32::from(op == Sub) << 30 | u32::from(flags) << 29;
-    let logical = match op {
-        Orr | Orn => 1 << 29,
-        Eor | Eon => 2 << 29,
-        _ => (3 * u32::from(flags)) << 29,
+    const UDIV: u32 = 0x1ac0_0800;
+    const SDIV: u32 = 0x1ac0_0c00;
+    /// With the kind of shift in `KIND`, it is also `LSRV`, `ASRV` and `RORV`.
+    const LSLV: u32 = 0x1ac0_2000;
+    const KIND: BitField = BitField::new(11, 10);
+    if flags && !matches!(op, Add | Sub | And | Bic) {
+        return None;
+    }
+    let operation = match (op, op.as_shift(), right) {
+        (Add | Sub, ..) => add_or_subtract(op, flags, to, left, right)?,
+        (And | Bic | Orr | Orn | Eor | Eon, ..) => logical(op, flags, to, right)?,
+        (_, Some(shift), Operand::Immediate(count, 0)) => {
+            return shift_by_constant(shift, to, left, *count);
+        }
+        (_, Some(shift), Operand::Shifted(count, _, 0)) => {
+            LSLV | KIND.with(shift as u32) | rm(&count.gpr)
+        }
+        (Mul, _, Operand::Shifted(right, _, 0)) => {
+            multiply_add(false, None) | RA.with(ZERO.bits()) | rm(&right.gpr)
+        }
+        (Udiv, _, Operand::Shifted(right, _, 0)) => UDIV | rm(&right.gpr),
+        (Sdiv, _, Operand::Shifted(right, _, 0)) => SDIV | rm(&right.gpr),
+        _ => return None,
     };
-    let (word, second) = match (op, right) {
-        (Mul | Udiv | Sdiv | Orr | Orn | Eor | Eon | Lsl | Lsr | Asr | Ror, _) if flags => {
-            return None;
+    Some(operation | operand_size(to) | rd(to) | rn(left))
+}
+
+/// The fields of a shifted register as the last operand.
+fn shifted_register(register: &Register, shift: Shift, count: u8) -> u32 {
+    const SHIFT: BitField = BitField::new(23, 22);
+    const IMM6: BitField = BitField::new(15, 10);
+    rm(&register.gpr) | SHIFT.with(shift as u32) | IMM6.with(count)
+}
+
+/// Whether the machine would take `to` for the stack pointer, in an instruction with a constant or
+/// an extension. That shares its number with the zero register.
+fn would_write_stack_pointer(to: &Register, flags: bool) -> bool {
+    to.is_zero() && !flags
+}
+
+/// `ADD` or `SUB`, without its size and its first two registers.
+fn add_or_subtract(
+    op: BinaryOp,
+    flags: bool,
+    to: &Register,
+    left: &Gpr,
+    right: &Operand,
+) -> Option<u32> {
+    const ADD_SHIFTED: u32 = 0x0b00_0000;
+    const ADD_EXTENDED: u32 = 0x0b20_0000;
+    const ADD_IMMEDIATE: u32 = 0x1100_0000;
+    const SUBTRACTS: BitField = BitField::bit(30);
+    const SETS_FLAGS: BitField = BitField::bit(29);
+    /// The shift after an extension.
+    const IMM3: BitField = BitField::new(12, 10);
+    let form = match right {
+        Operand::Shifted(right, shift, count) => {
+            ADD_SHIFTED | shifted_register(right, *shift, *count)
         }
-        (Add | Sub, Operand::Shifted(right, shift, count)) => {
-            (0x0b00_0000 | arithmetic | shifted(shift, count), &right.gpr)
+        // In the other forms, a first source of 31 is the stack pointer too.
+        _ if would_write_stack_pointer(to, flags) || *left == ZERO => return None,
+        Operand::Extended(right, extend, count) => {
+            let extension = OPTION.with(*extend as u32) | IMM3.with(count.unwrap_or(0));
+            ADD_EXTENDED | rm(&right.gpr) | extension
         }
-        (Add | Sub, _) if writes_stack || *left == ZERO => return None,
-        (Add | Sub, Operand::Extended(right, extend, count)) => (
-            0x0b20_0000 | arithmetic | (*extend as u32) << 13 | u32::from(count.unwrap_or(0)) << 10,
-            &right.gpr,
-        ),
-        (Add | Sub, &Operand::Immediate(value, shift)) => {
-            let (value, high) = if shift == 0 && value >= 1 << 12 && value % (1 << 12) == 0 {
-                (value >> 12, true)
-            } else {
-                (value, shift > 0)
-            };
-            (
-                0x1100_0000
-                    | arithmetic
-                    | u32::from(high) << 22
-                    | u32::try_from(value).ok().filter(|v| *v < 1 << 12)? << 10,
-                &NONE,
-            )
+        Operand::Immediate(value, shift) => ADD_IMMEDIATE | arithmetic_constant(*value, *shift)?,
+    };
+    Some(form | SUBTRACTS.with(op == BinaryOp::Sub) | SETS_FLAGS.with(flags))
+}
+
+/// The fields of a constant of twelve bits, which may be shifted left by twelve. As in assemblers,
+/// a larger one that was written without a shift gets one if that makes it fit.
+fn arithmetic_constant(value: i64, shift: u8) -> Option<u32> {
+    const IMM12: BitField = BitField::new(21, 10);
+    const IS_SHIFTED: BitField = BitField::bit(22);
+    if let Some(constant) = IMM12.with_unsigned(value) {
+        return Some(constant | IS_SHIFTED.with(shift > 0));
+    }
+    if shift > 0 || value % (1 << 12) != 0 {
+        return None;
+    }
+    Some(IMM12.with_unsigned(value >> 12)? | IS_SHIFTED.with(true))
+}
+
+/// `AND` or one of its kin, without its size and its first two registers.
+fn logical(op: BinaryOp, flags: bool, to: &Register, right: &Operand) -> Option<u32> {
+    use BinaryOp::{Bic, Eon, Eor, Orn, Orr};
+    const AND_SHIFTED: u32 = 0x0a00_0000;
+    const AND_IMMEDIATE: u32 = 0x1200_0000;
+    /// Whether the last register is inverted.
+    const INVERTS: BitField = BitField::bit(21);
+    let opc: u32 = match op {
+        Orr | Orn => 0b01,
+        Eor | Eon => 0b10,
+        // `ANDS` and `BICS`, and then `AND` and `BIC`.
+        _ if flags => 0b11,
+        _ => 0b00,
+    };
+    let inverts = matches!(op, Bic | Orn | Eon);
+    let form = match right {
+        Operand::Shifted(right, shift, count) => {
+            AND_SHIFTED | INVERTS.with(inverts) | shifted_register(right, *shift, *count)
         }
-        (And | Bic | Orr | Orn | Eor | Eon, Operand::Shifted(right, shift, count)) => (
-            0x0a00_0000
-                | logical
-                | u32::from(matches!(op, Bic | Orn | Eon)) << 21
-                | shifted(shift, count),
-            &right.gpr,
-        ),
-        (And | Orr | Eor, Operand::Immediate(value, 0)) if !writes_stack => {
-            (0x1200_0000 | logical | bitmask(*value, bits)? << 10, &NONE)
-        }
-        (Mul, Operand::Shifted(right, _, 0)) => (0x1b00_7c00, &right.gpr),
-        (Udiv | Sdiv, Operand::Shifted(right, _, 0)) => {
-            (0x1ac0_0800 | u32::from(op == Sdiv) << 10, &right.gpr)
-        }
-        // It is `EXTR`, with one register for both halves.
-        (Ror, Operand::Immediate(count, 0)) => (
-            0x1380_0000 | wide(to) >> 9 | u32::try_from(*count).ok()? << 10,
-            left,
-        ),
-        (Lsl | Lsr | Asr | Ror, Operand::Shifted(right, _, 0)) => {
-            (0x1ac0_2000 | (op as u32 - Lsl as u32) << 10, &right.gpr)
-        }
-        (Lsl | Lsr | Asr, Operand::Immediate(count, 0)) => {
-            let count = u32::try_from(*count).ok().filter(|count| *count < bits)?;
-            let (rotate, top) = if op == Lsl {
-                ((bits - count) % bits, bits - 1 - count)
-            } else {
-                (count, bits - 1)
-            };
-            return Some(bitfield(filling(op == Asr), to, left, rotate, top));
+        Operand::Immediate(value, 0) if !inverts && !would_write_stack_pointer(to, flags) => {
+            AND_IMMEDIATE | logical_constant(*value, to.width)?
         }
         _ => return None,
     };
-    Some(wide(to) | word | fields(to, left, second))
+    Some(form | OPC.with(opc))
 }
 
-/// The fields `N:immr:imms` of a constant that is a repeated, rotated run of ones.
-fn bitmask(value: i64, bits: u32) -> Option<u32> {
-    let value = if bits == 32 {
-        u64::from(value as u32) * 0x1_0000_0001
-    } else {
-        value as u64
-    };
-    let period = [2, 4, 8, 16, 32, 64]
-        .into_iter()
-        .find(|period| value.rotate_right(*period) == value)?;
-    let element = u64::MAX >> (64 - period);
-    let ones = (value & element).count_ones();
-    let run = 1u64
-        .checked_shl(ones)
-        .filter(|_| ones > 0 && ones < period)?
-        - 1;
-    let rotation = (0..period).find(|rotation| value.rotate_left(*rotation) & element == run)?;
-    Some((period / 64) << 12 | rotation << 6 | (!(2 * period - 1) & 63) | (ones - 1))
-}
-
-/// The `opc` field of a load.
-fn load_kind(signed: bool, to: &Register) -> u32 {
-    if signed { 3 - (wide(to) >> 31) } else { 1 }
-}
-
-/// `LDAPUR` or `STLUR`, less its size and registers.
-fn unscaled_ordered(kind: u32, address: &Address) -> Option<u32> {
-    let Offset::Immediate(by) = address.offset else {
+/// The fields of a logical constant. It must be one element, repeated, that is a rotated run of
+/// ones with at least one zero.
+fn logical_constant(value: i64, width: Width) -> Option<u32> {
+    let mut value = value as u64 & width.mask();
+    if width == Width::Word {
+        value |= value << 32;
+    }
+    let repeats_every = |bits: &u32| value.rotate_right(*bits) == value;
+    let element_bits = [2, 4, 8, 16, 32, 64].into_iter().find(repeats_every)?;
+    let element_mask = u64::MAX >> (64 - element_bits);
+    let ones = (value & element_mask).count_ones();
+    if ones == 0 || ones == element_bits {
         return None;
-    };
-    Some(0x1900_0000 | kind << 22 | signed_field(by.into(), 9)? << 12)
+    }
+    let run = (1 << ones) - 1;
+    let brings_run_down = |rotation: &u32| value.rotate_left(*rotation) & element_mask == run;
+    let rotation = (0..element_bits).find(brings_run_down)?;
+    // `IMMS` starts with a prefix for the size of the element: 0 for 32 bits, 10 for 16, 110 for 8
+    // and so on, and none for 64. The rest is the number of ones, less one.
+    let size_prefix = !(2 * element_bits - 1);
+    let shape = N.with(element_bits == 64) | IMMS.with(size_prefix | (ones - 1));
+    Some(shape | IMMR.with(rotation))
 }
 
-/// A plain load or store; `kind` is its `opc` field.
-fn access(kind: u32, width: Width, data: &Register, address: &Address) -> Option<u32> {
-    let unscaled =
-        |offset: i32, mode: u32| Some(signed_field(offset.into(), 9)? << 12 | mode << 10);
-    let step = width.bytes() as i32;
-    let offset = match &address.offset {
-        _ if address.base == ZERO => return None,
-        Offset::PreIndex(_) | Offset::PostIndex(_) if data.gpr == address.base => return None,
-        &Offset::Immediate(by) if by % step == 0 && (0..step << 12).contains(&by) => {
-            1 << 24 | ((by / step) as u32) << 10
+/// A shift by a constant, which the machine has as a bitfield move or an extraction.
+fn shift_by_constant(shift: Shift, to: &Register, from: &Gpr, count: i64) -> Option<u32> {
+    const EXTR: u32 = 0x1380_0000;
+    let bits = to.width.bits();
+    let count = u32::try_from(count).ok().filter(|count| *count < bits)?;
+    let top = bits - 1;
+    Some(match shift {
+        Shift::Lsl => bitfield(
+            BitfieldOp::Unsigned,
+            to,
+            from,
+            (bits - count) % bits,
+            top - count,
+        ),
+        Shift::Lsr => bitfield(BitfieldOp::Unsigned, to, from, count, top),
+        Shift::Asr => bitfield(BitfieldOp::Signed, to, from, count, top),
+        // It takes bits from two registers side by side, and here both are the same.
+        Shift::Ror => {
+            let size = operand_size(to) | N.with(to.width == Width::Double);
+            EXTR | size | IMMS.with(count) | rd(to) | rn(from) | rm(from)
         }
-        Offset::Immediate(by) => unscaled(*by, 0)?,
-        Offset::PostIndex(by) => unscaled(*by, 1)?,
-        Offset::PreIndex(by) => unscaled(*by, 3)?,
-        Offset::Register(index, extend, count) => {
-            let extend = extend.unwrap_or(Extend::Uxtx);
-            let scaled = [0, size(width)]
-                .iter()
-                .position(|allowed| *allowed == u32::from(*count))? as u32;
-            0x0020_0800 | index.gpr.bits() << 16 | (extend as u32) << 13 | scaled << 12
-        }
-    };
-    Some(size(width) << 30 | 0x3800_0000 | kind << 22 | offset | fields(data, &address.base, &NONE))
-}
-
-fn pair(non_temporal: bool, data: &[Register; 2], width: Width, address: &Address) -> Option<u32> {
-    let (mode, by) = match address.offset {
-        Offset::Immediate(by) => (if non_temporal { 0 } else { 2 }, by),
-        _ if data.iter().any(|register| register.gpr == address.base) => return None,
-        Offset::PostIndex(by) => (1, by),
-        Offset::PreIndex(by) => (3, by),
-        Offset::Register(..) => return None,
-    };
-    let step = width.bytes() as i32;
-    let offset =
-        signed_field((by / step).into(), 7).filter(|_| by % step == 0 && address.base != ZERO)?;
-    Some(
-        0x2800_0000
-            | mode << 23
-            | offset << 15
-            | data[1].gpr.bits() << 10
-            | fields(&data[0], &address.base, &NONE),
-    )
+    })
 }

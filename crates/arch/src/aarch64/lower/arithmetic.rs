@@ -2,10 +2,12 @@
 
 use super::{extended, get, set};
 use crate::aarch64::{
-    self, BinaryOp, BitfieldOp, Cond, FLAGS, Register, ReverseOp, SelectOp, Shift,
+    self, BinaryOp, BitfieldOp, Cond, FLAGS, MoveWideOp, Register, ReverseOp, SelectOp, Shift,
 };
+use crate::carry::Calculation;
 use crate::ir::{BinOp, Builder, Operand, Width};
 
+/// Shifts a value that is zero-extended from `width`. The result may have bits above that.
 fn shifted(
     ir: &mut Builder,
     shift: Shift,
@@ -22,10 +24,8 @@ fn shifted(
         }
         Shift::Ror => {
             let rest = ir.binary(BinOp::Sub, i64::from(width.bits()), count);
-            let (low, high) = (
-                ir.binary(BinOp::ShiftRight, value, count),
-                ir.binary(BinOp::ShiftLeft, value, rest),
-            );
+            let low = ir.binary(BinOp::ShiftRight, value, count);
+            let high = ir.binary(BinOp::ShiftLeft, value, rest);
             ir.binary(BinOp::Or, low, high)
         }
     }
@@ -48,77 +48,122 @@ pub(super) fn operand(ir: &mut Builder, operand: &aarch64::Operand, width: Width
     ir.zero_extend(value, width)
 }
 
+pub(super) fn move_wide(ir: &mut Builder, op: MoveWideOp, to: &Register, value: u16, shift: u8) {
+    let placed = i64::from(value) << shift;
+    let result = match op {
+        MoveWideOp::Zero => placed.into(),
+        MoveWideOp::Not => (!placed).into(),
+        MoveWideOp::Keep => {
+            let old = get(ir, to);
+            let replaced_bits = i64::from(u16::MAX) << shift;
+            let kept = ir.binary(BinOp::And, old, !replaced_bits);
+            ir.binary(BinOp::Or, kept, placed)
+        }
+    };
+    set(ir, to, result);
+}
+
 pub(super) fn binary(
+    ir: &mut Builder,
+    op: BinaryOp,
+    flags: bool,
+    to: &Register,
+    left: &Register,
+    right: &aarch64::Operand,
+) {
+    let width = to.width;
+    let first = get(ir, left);
+    let second = match right {
+        // One operand for both sides lets `EOR W1,W0,W0` be seen to give 0.
+        aarch64::Operand::Shifted(right, _, 0) if right == left => first,
+        _ => operand(ir, right, width),
+    };
+    let result = result_of(ir, op, width, first, second);
+    if flags {
+        set_flags(ir, op, width, first, second, result);
+    }
+    set(ir, to, result);
+}
+
+/// `left op right`, on operands that are zero-extended from `width`. The result may have bits above
+/// that.
+fn result_of(
     ir: &mut Builder,
     op: BinaryOp,
     width: Width,
     left: Operand,
     right: Operand,
 ) -> Operand {
-    use BinaryOp::*;
-    let right = match op {
-        Bic | Orn | Eon => ir.binary(BinOp::Xor, right, -1),
-        Lsl | Lsr | Asr | Ror => ir.binary(BinOp::And, right, i64::from(width.bits() - 1)),
-        _ => right,
+    let with_inverted = |ir: &mut Builder, op| {
+        let inverted = ir.invert(right);
+        ir.binary(op, left, inverted)
+    };
+    let shift_by_register = |ir: &mut Builder, shift| {
+        let count = ir.binary(BinOp::And, right, i64::from(width.bits() - 1));
+        shifted(ir, shift, width, left, count)
     };
     match op {
-        Add => ir.binary(BinOp::Add, left, right),
-        Sub => ir.binary(BinOp::Sub, left, right),
-        Mul => ir.binary(BinOp::Mul, left, right),
-        And | Bic => ir.binary(BinOp::And, left, right),
-        Orr | Orn => ir.binary(BinOp::Or, left, right),
-        Eor | Eon => ir.binary(BinOp::Xor, left, right),
-        Lsl => shifted(ir, Shift::Lsl, width, left, right),
-        Lsr => shifted(ir, Shift::Lsr, width, left, right),
-        Asr => shifted(ir, Shift::Asr, width, left, right),
-        Ror => shifted(ir, Shift::Ror, width, left, right),
-        Udiv => quotient(ir, BinOp::DivUnsigned, left, right),
-        Sdiv => {
-            let [left, right] = [left, right].map(|value| ir.sign_extend(value, width));
+        BinaryOp::Add => ir.binary(BinOp::Add, left, right),
+        BinaryOp::Sub => ir.binary(BinOp::Sub, left, right),
+        BinaryOp::Mul => ir.binary(BinOp::Mul, left, right),
+        BinaryOp::And => ir.binary(BinOp::And, left, right),
+        BinaryOp::Orr => ir.binary(BinOp::Or, left, right),
+        BinaryOp::Eor => ir.binary(BinOp::Xor, left, right),
+        BinaryOp::Bic => with_inverted(ir, BinOp::And),
+        BinaryOp::Orn => with_inverted(ir, BinOp::Or),
+        BinaryOp::Eon => with_inverted(ir, BinOp::Xor),
+        BinaryOp::Lsl => shift_by_register(ir, Shift::Lsl),
+        BinaryOp::Lsr => shift_by_register(ir, Shift::Lsr),
+        BinaryOp::Asr => shift_by_register(ir, Shift::Asr),
+        BinaryOp::Ror => shift_by_register(ir, Shift::Ror),
+        BinaryOp::Udiv => quotient(ir, BinOp::DivUnsigned, left, right),
+        BinaryOp::Sdiv => {
+            let left = ir.sign_extend(left, width);
+            let right = ir.sign_extend(right, width);
             quotient(ir, BinOp::Div, left, right)
         }
     }
 }
 
-/// Division by 0 gives 0.
+/// Division by 0 gives 0 here, but has no result in the IR. So it is done as 0 divided by 1.
 fn quotient(ir: &mut Builder, op: BinOp, left: Operand, right: Operand) -> Operand {
-    let (is_zero, is_not) = (
-        ir.binary(BinOp::Eq, right, 0),
-        ir.binary(BinOp::Ne, right, 0),
-    );
-    let (dividend, divisor) = (
-        ir.binary(BinOp::Mul, left, is_not),
-        ir.binary(BinOp::Or, right, is_zero),
-    );
+    let is_zero = ir.is_zero(right);
+    let is_not_zero = ir.binary(BinOp::Ne, right, 0);
+    let dividend = ir.binary(BinOp::Mul, left, is_not_zero);
+    let divisor = ir.binary(BinOp::Or, right, is_zero);
     ir.binary(op, dividend, divisor)
 }
 
-/// Swaps neighbouring groups of bits, for each size of group in turn.
-pub(super) fn reversed(ir: &mut Builder, op: ReverseOp, width: Width, value: Operand) -> Operand {
-    let (smallest, within) = match op {
-        ReverseOp::Bits => (1u32, width),
-        ReverseOp::Halves => (8, Width::Half),
-        ReverseOp::Words => (8, Width::Word),
-        ReverseOp::Whole => (8, width),
+/// Reverses the order of bits or of bytes within each part of a register. That is to swap
+/// neighbouring groups of bits, for each size of group in turn.
+pub(super) fn reverse(ir: &mut Builder, op: ReverseOp, to: &Register, from: &Register) {
+    let part = match op {
+        ReverseOp::Bits | ReverseOp::Whole => to.width,
+        ReverseOp::Halves => Width::Half,
+        ReverseOp::Words => Width::Word,
     };
-    (smallest.ilog2()..within.bits().ilog2())
-        .map(|log| 1i64 << log)
-        .fold(value, |value, size| {
-            let even_groups = (u64::MAX / ((1 << size) + 1)) as i64;
-            let (low, high) = (
-                ir.binary(BinOp::And, value, even_groups),
-                ir.binary(BinOp::ShiftRight, value, size),
-            );
-            let (up, down) = (
-                ir.binary(BinOp::ShiftLeft, low, size),
-                ir.binary(BinOp::And, high, even_groups),
-            );
-            ir.binary(BinOp::Or, up, down)
-        })
+    let mut group_bits = if op == ReverseOp::Bits { 1 } else { 8 };
+    let mut value = get(ir, from);
+    while group_bits < i64::from(part.bits()) {
+        value = swap_neighbours(ir, value, group_bits);
+        group_bits *= 2;
+    }
+    set(ir, to, value);
 }
 
-/// Bits `rotate..=top` go to the bottom, or, if there are none such, bits `0..=top` go where the
-/// rotation takes them.
+/// Swaps each even-numbered group of `group_bits` bits with the group above it.
+fn swap_neighbours(ir: &mut Builder, value: Operand, group_bits: i64) -> Operand {
+    // This is 0x5555... for groups of one bit, and 0x00ff00ff... for bytes.
+    let even_groups = (u64::MAX / ((1 << group_bits) + 1)) as i64;
+    let even = ir.binary(BinOp::And, value, even_groups);
+    let lowered = ir.binary(BinOp::ShiftRight, value, group_bits);
+    let moved_up = ir.binary(BinOp::ShiftLeft, even, group_bits);
+    let moved_down = ir.binary(BinOp::And, lowered, even_groups);
+    ir.binary(BinOp::Or, moved_up, moved_down)
+}
+
+/// `UBFM` and its kin. Bits `rotate..=top` go to the bottom, or, if there are none such, bits
+/// `0..=top` go where the rotation takes them.
 pub(super) fn bitfield(
     ir: &mut Builder,
     op: BitfieldOp,
@@ -126,66 +171,71 @@ pub(super) fn bitfield(
     from: &Register,
     rotate: i64,
     top: i64,
-) -> Operand {
-    let (lowest, at) = if top >= rotate {
+) {
+    let (lowest_in_source, lowest_in_result) = if top >= rotate {
         (rotate, 0)
     } else {
         (0, i64::from(to.width.bits()) - rotate)
     };
-    let (size, value) = (top - lowest + 1, get(ir, from));
-    let field = ir.binary(BinOp::ShiftRight, value, lowest);
-    let field = ir.binary(
-        if op == BitfieldOp::Signed {
-            BinOp::SignExtend
-        } else {
-            BinOp::ZeroExtend
-        },
-        field,
-        size,
-    );
-    let placed = ir.binary(BinOp::ShiftLeft, field, at);
-    if op != BitfieldOp::Insert {
-        return placed;
+    let size = top - lowest_in_source + 1;
+    let extension = match op {
+        BitfieldOp::Signed => BinOp::SignExtend,
+        BitfieldOp::Unsigned | BitfieldOp::Insert => BinOp::ZeroExtend,
+    };
+    let source = get(ir, from);
+    let lowered = ir.binary(BinOp::ShiftRight, source, lowest_in_source);
+    let field = ir.binary(extension, lowered, size);
+    let mut result = ir.binary(BinOp::ShiftLeft, field, lowest_in_result);
+    if op == BitfieldOp::Insert {
+        let old = get(ir, to);
+        let field_bits = (u64::MAX >> (64 - size)) << lowest_in_result;
+        let kept = ir.binary(BinOp::And, old, !field_bits as i64);
+        result = ir.binary(BinOp::Or, kept, result);
     }
-    let old = get(ir, to);
-    let kept = ir.binary(BinOp::And, old, !(u64::MAX >> (64 - size) << at) as i64);
-    ir.binary(BinOp::Or, kept, placed)
+    set(ir, to, result);
 }
 
-pub(super) fn set_flags(
+/// Sets the flags for `result = left op right`. A logical operation clears C and V.
+fn set_flags(
     ir: &mut Builder,
     op: BinaryOp,
     width: Width,
-    [left, right, result]: [Operand; 3],
+    left: Operand,
+    right: Operand,
+    result: Operand,
 ) {
-    let top_bit =
-        |ir: &mut Builder, value| ir.binary(BinOp::ShiftRight, value, i64::from(width.bits() - 1));
-    let (result, subtracts) = (ir.zero_extend(result, width), op == BinaryOp::Sub);
-    // Two addresses have no difference, but they can be compared.
-    let zero = if subtracts {
-        ir.binary(BinOp::Eq, left, right)
-    } else {
-        ir.binary(BinOp::Eq, result, 0)
+    let op = match op {
+        BinaryOp::Add => BinOp::Add,
+        BinaryOp::Sub => BinOp::Sub,
+        // Only `ANDS` and `BICS` are left.
+        _ => BinOp::And,
     };
-    let mut flags = [top_bit(ir, result), zero, 0.into(), 0.into()];
-    if subtracts || op == BinaryOp::Add {
-        let wrapped = ir.binary(
-            BinOp::LessUnsigned,
-            if subtracts { left } else { result },
-            if subtracts { right } else { left },
-        );
-        flags[2] = ir.binary(BinOp::Xor, wrapped, i64::from(subtracts));
-        let changed = ir.binary(BinOp::Xor, left, result);
-        let other = ir.binary(BinOp::Xor, if subtracts { left } else { result }, right);
-        let both = ir.binary(BinOp::And, changed, other);
-        flags[3] = top_bit(ir, both);
+    let result = ir.zero_extend(result, width);
+    let calculation = Calculation {
+        op,
+        width,
+        left,
+        right,
+        result,
+    };
+    let zero = calculation.is_zero(ir);
+    let negative = ir.top_bit(result, width);
+    let mut carry = 0.into();
+    let mut overflow = 0.into();
+    if op != BinOp::And {
+        carry = calculation.wraps(ir);
+        if op == BinOp::Sub {
+            // Unlike x86's, this flag is set when a subtraction does not borrow.
+            carry = ir.negate(carry);
+        }
+        overflow = calculation.overflows(ir);
     }
-    FLAGS
-        .into_iter()
-        .zip(flags)
-        .for_each(|(flag, value)| ir.assign(flag, value));
+    for (flag, value) in FLAGS.into_iter().zip([negative, zero, carry, overflow]) {
+        ir.assign(flag, value);
+    }
 }
 
+/// 1 if the flags satisfy a condition, and otherwise 0.
 pub(super) fn condition(ir: &mut Builder, cond: Cond) -> Operand {
     let [negative, zero, carry, overflow] = FLAGS;
     match cond {
@@ -194,6 +244,7 @@ pub(super) fn condition(ir: &mut Builder, cond: Cond) -> Operand {
         Cond::Cs => carry.into(),
         Cond::Mi => negative.into(),
         Cond::Vs => overflow.into(),
+        // Between two bits, `a < b` says that `a` is clear and `b` is set.
         Cond::Hi => ir.binary(BinOp::Less, zero, carry),
         Cond::Ge => ir.binary(BinOp::Eq, negative, overflow),
         Cond::Gt => {
@@ -201,18 +252,21 @@ pub(super) fn condition(ir: &mut Builder, cond: Cond) -> Operand {
             ir.binary(BinOp::Less, zero, at_least)
         }
         _ => {
-            let opposite = condition(ir, cond.inverse().expect("only AL has no inverse"));
-            ir.binary(BinOp::Eq, opposite, 0)
+            let opposite = cond.inverse().expect("only AL has no inverse");
+            let opposite_holds = condition(ir, opposite);
+            ir.is_zero(opposite_holds)
         }
     }
 }
 
-/// The result depends on the register chosen, and on the flags only by a pick dependency.
+/// `CSEL` and its kin. The result depends on the register chosen, and on the flags only by a pick
+/// dependency.
 pub(super) fn select(
     ir: &mut Builder,
     op: SelectOp,
     to: &Register,
-    [then, otherwise]: [&Register; 2],
+    then: &Register,
+    otherwise: &Register,
     cond: Cond,
 ) {
     let holds = condition(ir, cond);
@@ -221,7 +275,7 @@ pub(super) fn select(
         let value = match op {
             SelectOp::Keep => value,
             SelectOp::Increment => ir.binary(BinOp::Add, value, 1),
-            SelectOp::Invert => ir.binary(BinOp::Xor, value, -1),
+            SelectOp::Invert => ir.invert(value),
             SelectOp::Negate => ir.binary(BinOp::Sub, 0, value),
         };
         let picked = ir.pick(value, holds);

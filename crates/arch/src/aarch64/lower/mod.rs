@@ -1,27 +1,30 @@
 //! The meaning of AArch64 instructions.
 
 mod arithmetic;
+mod atomic;
 mod memory;
 
-use super::{Extend, Gpr, Instruction, MoveWideOp, Register, ZERO};
-use crate::ir::{BinOp, Builder, LoadKind, Operand, StoreKind, Width};
-use arithmetic::{binary, bitfield, condition, operand, reversed, select, set_flags};
-use memory::{
-    compare_swap, effective, load_exclusive, ordering_tag, pair, read_modify_write,
-    store_exclusive, write_back,
-};
-use std::slice::from_ref as one;
+use super::{Extend, Gpr, Instruction, Register, ZERO};
+use crate::ir::{BinOp, Builder, Operand, Width};
+use atomic::AtomicAccess;
+use std::slice;
 
+#[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
     match instruction {
         Instruction::Nop | Instruction::Yield => {}
         Instruction::Return => ir.exit(),
-        Instruction::Barrier(barrier) => ir.fence(&[&smol_str::format_smolstr!("{barrier:#}")]),
+        Instruction::Barrier(barrier) => {
+            let tag = smol_str::format_smolstr!("{barrier:#}");
+            ir.fence(&[&tag]);
+        }
         Instruction::Branch { cond, label } => {
             let target = ir.label(label);
-            match cond.map(|cond| condition(ir, cond)) {
-                Some(holds) => ir.branch(holds, target),
-                None => ir.jump(target),
+            if let Some(cond) = cond {
+                let holds = arithmetic::condition(ir, *cond);
+                ir.branch(holds, target);
+            } else {
+                ir.jump(target);
             }
         }
         Instruction::BranchOnZero {
@@ -30,13 +33,17 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             bit,
             label,
         } => {
-            let (value, target) = (get(ir, register), ir.label(label));
-            let value = ir.binary(BinOp::And, value, bit.map_or(-1, |bit| 1i64 << bit));
-            let holds = ir.binary(if *negated { BinOp::Ne } else { BinOp::Eq }, value, 0);
+            let mut tested = get(ir, register);
+            if let Some(bit) = bit {
+                tested = ir.binary(BinOp::And, tested, 1_i64 << bit);
+            }
+            let comparison = if *negated { BinOp::Ne } else { BinOp::Eq };
+            let holds = ir.binary(comparison, tested, 0);
+            let target = ir.label(label);
             ir.branch(holds, target);
         }
         Instruction::Move { to, from } => {
-            let value = operand(ir, from, to.width);
+            let value = arithmetic::operand(ir, from, to.width);
             set(ir, to, value);
         }
         Instruction::MoveWide {
@@ -44,41 +51,14 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             to,
             value,
             shift,
-        } => {
-            let shift = shift.unwrap_or(0);
-            let placed = i64::from(*value) << shift;
-            let value = match op {
-                MoveWideOp::Zero => placed.into(),
-                MoveWideOp::Not => (!placed).into(),
-                MoveWideOp::Keep => {
-                    let old = get(ir, to);
-                    let kept = ir.binary(BinOp::And, old, !(0xffff_i64 << shift));
-                    ir.binary(BinOp::Or, kept, placed)
-                }
-            };
-            set(ir, to, value);
-        }
+        } => arithmetic::move_wide(ir, *op, to, *value, shift.unwrap_or(0)),
         Instruction::Binary {
             op,
             flags,
             to,
             left,
             right,
-        } => {
-            let first = get(ir, left);
-            // One operand for both sides lets `EOR W1,W0,W0` be seen to give 0.
-            let same = matches!(right, super::Operand::Shifted(right, _, 0) if right == left);
-            let second = if same {
-                first
-            } else {
-                operand(ir, right, to.width)
-            };
-            let result = binary(ir, *op, to.width, first, second);
-            if *flags {
-                set_flags(ir, *op, to.width, [first, second, result]);
-            }
-            set(ir, to, result);
-        }
+        } => arithmetic::binary(ir, *op, *flags, to, left, right),
         Instruction::Extend { extend, to, from } => {
             let value = extended(ir, from, *extend);
             set(ir, to, value);
@@ -87,35 +67,26 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             subtract,
             extend,
             to,
-            factors,
+            factors: [left, right],
             addend,
         } => {
-            let [left, right] = factors
-                .each_ref()
-                .map(|factor| extended(ir, factor, extend.unwrap_or(Extend::Uxtx)));
-            let (product, addend) = (ir.binary(BinOp::Mul, left, right), get(ir, addend));
-            let result = ir.binary(
-                if *subtract { BinOp::Sub } else { BinOp::Add },
-                addend,
-                product,
-            );
+            let extend = extend.unwrap_or(Extend::Uxtx);
+            let left = extended(ir, left, extend);
+            let right = extended(ir, right, extend);
+            let product = ir.binary(BinOp::Mul, left, right);
+            let addend = get(ir, addend);
+            let op = if *subtract { BinOp::Sub } else { BinOp::Add };
+            let result = ir.binary(op, addend, product);
             set(ir, to, result);
         }
-        Instruction::Reverse { op, to, from } => {
-            let value = get(ir, from);
-            let result = reversed(ir, *op, to.width, value);
-            set(ir, to, result);
-        }
+        Instruction::Reverse { op, to, from } => arithmetic::reverse(ir, *op, to, from),
         Instruction::Bitfield {
             op,
             to,
             from,
             rotate,
             top,
-        } => {
-            let result = bitfield(ir, *op, to, from, (*rotate).into(), (*top).into());
-            set(ir, to, result);
-        }
+        } => arithmetic::bitfield(ir, *op, to, from, (*rotate).into(), (*top).into()),
         Instruction::Select {
             op,
             to,
@@ -123,7 +94,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             otherwise,
             cond,
             ..
-        } => select(ir, *op, to, [then, otherwise], *cond),
+        } => arithmetic::select(ir, *op, to, then, otherwise, *cond),
         Instruction::Load {
             ordering,
             width,
@@ -131,29 +102,13 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             to,
             address,
             ..
-        } => {
-            let (at, new_base) = effective(ir, address);
-            let access = ir.access(at, *width, ordering_tag(*ordering));
-            let value = ir.load(access, LoadKind::Plain);
-            let value = if *signed {
-                ir.sign_extend(value, *width)
-            } else {
-                value
-            };
-            write_back(ir, address, new_base);
-            set(ir, to, value);
-        }
+        } => memory::load(ir, *ordering, *width, *signed, to, address),
         Instruction::Store {
             ordering,
             width,
             from,
             address,
-        } => {
-            let ((at, new_base), value) = (effective(ir, address), whole(ir, &from.gpr));
-            let access = ir.access(at, *width, ordering_tag(*ordering));
-            ir.store(access, value, StoreKind::Plain);
-            write_back(ir, address, new_base);
-        }
+        } => memory::store(ir, *ordering, *width, from, address),
         Instruction::LoadPair {
             signed,
             non_temporal,
@@ -161,35 +116,21 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             address,
         } => {
             let width = if *signed { Width::Word } else { to[0].width };
-            let (at, new_base) = effective(ir, address);
-            let values =
-                pair(ir, at, width, *non_temporal).map(|access| ir.load(access, LoadKind::Plain));
-            write_back(ir, address, new_base);
-            for (to, value) in to.iter().zip(values) {
-                let value = ir.sign_extend(value, width);
-                set(ir, to, value);
-            }
+            memory::load_pair(ir, width, *non_temporal, to, address);
         }
         Instruction::StorePair {
             non_temporal,
             from,
             address,
-        } => {
-            let (at, new_base) = effective(ir, address);
-            for (from, access) in from.iter().zip(pair(ir, at, from[0].width, *non_temporal)) {
-                let value = whole(ir, &from.gpr);
-                ir.store(access, value, StoreKind::Plain);
-            }
-            write_back(ir, address, new_base);
-        }
+        } => memory::store_pair(ir, *non_temporal, from, address),
         Instruction::LoadExclusive {
             acquire,
             width,
             to,
             base,
-        } => load_exclusive(ir, *acquire, *width, one(to), base),
+        } => atomic::load_exclusive(ir, *acquire, *width, slice::from_ref(to), base),
         Instruction::LoadExclusivePair { acquire, to, base } => {
-            load_exclusive(ir, *acquire, Width::Double, to, base)
+            atomic::load_exclusive(ir, *acquire, Width::Double, to, base);
         }
         Instruction::StoreExclusive {
             release,
@@ -197,26 +138,32 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             status,
             from,
             base,
-        } => store_exclusive(ir, *release, *width, status, one(from), base),
+        } => atomic::store_exclusive(ir, *release, *width, status, slice::from_ref(from), base),
         Instruction::StoreExclusivePair {
             release,
             status,
             from,
             base,
-        } => store_exclusive(ir, *release, Width::Double, status, from, base),
+        } => atomic::store_exclusive(ir, *release, Width::Double, status, from, base),
         Instruction::CompareSwap {
             ordering,
             width,
             expected,
             new,
             base,
-        } => compare_swap(ir, *ordering, *width, one(expected), one(new), base),
+        } => {
+            let access = AtomicAccess::new(ir, *ordering, *width, base);
+            access.compare_swap(ir, slice::from_ref(expected), slice::from_ref(new));
+        }
         Instruction::CompareSwapPair {
             ordering,
             expected,
             new,
             base,
-        } => compare_swap(ir, *ordering, Width::Double, expected, new, base),
+        } => {
+            let access = AtomicAccess::new(ir, *ordering, Width::Double, base);
+            access.compare_swap(ir, expected, new);
+        }
         Instruction::Atomic {
             op,
             ordering,
@@ -224,10 +171,14 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
             to,
             base,
-        } => read_modify_write(ir, *op, *ordering, *width, from, to.as_ref(), base),
+        } => {
+            let access = AtomicAccess::new(ir, *ordering, *width, base);
+            access.read_modify_write(ir, *op, from, to.as_ref());
+        }
     }
 }
 
+/// All 64 bits of a register.
 fn whole(ir: &mut Builder, gpr: &Gpr) -> Operand {
     if *gpr == ZERO {
         0.into()
@@ -236,19 +187,22 @@ fn whole(ir: &mut Builder, gpr: &Gpr) -> Operand {
     }
 }
 
+/// What a register holds, zero-extended from its width.
 fn get(ir: &mut Builder, register: &Register) -> Operand {
     let value = whole(ir, &register.gpr);
     ir.zero_extend(value, register.width)
 }
 
-/// Writing a `W` register clears the rest of it.
+/// Gives a register a value. Writing a `W` register clears the rest of it.
 fn set(ir: &mut Builder, register: &Register, value: Operand) {
-    if register.gpr != ZERO {
-        let (value, reg) = (ir.zero_extend(value, register.width), register.gpr.reg(ir));
+    if !register.is_zero() {
+        let value = ir.zero_extend(value, register.width);
+        let reg = register.gpr.reg(ir);
         ir.assign(reg, value);
     }
 }
 
+/// What a register holds, with an extension applied.
 fn extended(ir: &mut Builder, register: &Register, extend: Extend) -> Operand {
     let value = whole(ir, &register.gpr);
     if extend.signed() {

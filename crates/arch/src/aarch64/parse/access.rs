@@ -3,310 +3,176 @@
 use super::{Parser, Result};
 use crate::aarch64::{Address, AtomicOp, Extend, Gpr, Instruction, Offset, Register, ZERO};
 use crate::ir::Width;
-use crate::vocabulary::Ordering;
+use crate::vocabulary::Ordering::{self, Acquire, AcquirePc, Plain, Release};
 use litmuskit_format::Syntax;
+use std::ops::RangeInclusive;
 
-/// Splits an atomic operation's `a`, `l` or `al` from what follows it.
-fn ordering(rest: &str) -> (Ordering, &str) {
-    let after_a = rest.strip_prefix('a');
-    let after_l = after_a.unwrap_or(rest).strip_prefix('l');
-    (
-        Ordering::from_bits(after_a.is_some(), after_l.is_some()),
-        after_l.or(after_a).unwrap_or(rest),
-    )
+/// The offsets that some instruction can have in brackets: from the least of a pair of `X`
+/// registers to the greatest of a single one.
+const OFFSETS: RangeInclusive<i64> = -512..=32760;
+/// The same after the brackets, where pairs reach furthest both ways.
+const POST_INDEX_OFFSETS: RangeInclusive<i64> = -512..=504;
+
+/// Takes any `b` or `h` off the end of a mnemonic, and gives the width that it states.
+fn take_width(mnemonic: &mut &str) -> Option<Width> {
+    for (letter, width) in [('b', Width::Byte), ('h', Width::Half)] {
+        if let Some(stem) = mnemonic.strip_suffix(letter) {
+            *mnemonic = stem;
+            return Some(width);
+        }
+    }
+    None
 }
 
-/// The width that the end of a mnemonic states, if it can be read as one. Without a letter the
-/// register decides.
-fn narrow(letter: &str) -> Option<Option<Width>> {
-    match letter {
-        "" => Some(None),
-        "b" => Some(Some(Width::Byte)),
-        "h" => Some(Some(Width::Half)),
-        _ => None,
-    }
+/// Takes any `a`, `l` or `al` off the end of an atomic operation's mnemonic.
+fn take_ordering(mnemonic: &mut &str) -> Ordering {
+    let release = mnemonic.ends_with('l');
+    *mnemonic = mnemonic.strip_suffix('l').unwrap_or(mnemonic);
+    let acquire = mnemonic.ends_with('a');
+    *mnemonic = mnemonic.strip_suffix('a').unwrap_or(mnemonic);
+    Ordering::from_bits(acquire, release)
+}
+
+/// The operation of a mnemonic such as `ldadd`, where `prefix` is its `ld` or its `st`.
+fn atomic_op_after(prefix: &str, mnemonic: &str) -> Option<AtomicOp> {
+    let name = mnemonic.strip_prefix(prefix)?;
+    AtomicOp::named(name).filter(|op| *op != AtomicOp::Swap)
+}
+
+/// The addresses that a load or a store of one register takes.
+#[derive(Clone, Copy)]
+enum Addressing {
+    /// All of them.
+    Any,
+    /// Only `[base]`.
+    BaseOnly,
+    /// `[base,#offset]`, with an offset of nine bits.
+    Unscaled,
+}
+
+/// The register that an access reads or writes.
+struct DataRegister {
+    register: Register,
+    /// The width of the access.
+    width: Width,
 }
 
 impl Parser<'_, '_> {
-    fn next_address(&mut self, width: Width) -> Result<Address> {
-        self.0.expect(",")?;
-        self.0.expect("[")?;
-        let (start, base) = (self.0.start(), self.sized(Some(Width::Double))?.gpr);
-        if base == ZERO {
-            return self.invalid(start, "the zero register cannot be a base");
-        }
-        let mut offset = Offset::Immediate(0);
-        if self.0.eat(",") {
-            offset = if self.sees_number() {
-                Offset::Immediate(self.number(-512..=32760)? as i32)
-            } else {
-                self.index(width)?
-            };
-        }
-        self.0.expect("]")?;
-        let offset = match offset {
-            Offset::Immediate(by) if self.0.eat("!") => Offset::PreIndex(by),
-            Offset::Immediate(0) if self.0.eat(",") => {
-                Offset::PostIndex(self.number(-512..=504)? as i32)
-            }
-            offset => offset,
-        };
-        Ok(Address { base, offset })
-    }
-
-    fn index(&mut self, width: Width) -> Result<Offset> {
-        let (start, index) = (self.0.start(), self.register()?);
-        let (mut extend, mut count) = (None, 0);
-        if self.0.eat(",") {
-            let named = |name: &str| {
-                if name == "lsl" {
-                    Some(None)
-                } else {
-                    Extend::named(name).map(Some)
-                }
-            };
-            extend = self.word("a shift or an extension", named)?;
-            count = if self.sees_number() {
-                self.number(0..=3)? as u32
-            } else {
-                0
-            };
-        }
-        // Published tests name the whole X register where only its low half is extended.
-        let width_used = extend.map_or(Width::Double, Extend::width);
-        if !(Width::Word..=index.width).contains(&width_used) || extend == Some(Extend::Uxtx) {
-            return self.invalid(
-                start,
-                "an index is an X register, or a W register with SXTW or UXTW",
-            );
-        }
-        if count != 0 && count != width.bytes().ilog2() {
-            return self.invalid(
-                start,
-                "an index can be scaled only by the size of the access",
-            );
-        }
-        Ok(Offset::Register(index, extend, count as u8))
-    }
-
-    /// An address that may have no offset.
-    fn next_base(&mut self) -> Result<Gpr> {
-        let start = self.0.start();
-        match self.next_address(Width::Byte)? {
-            Address {
-                base,
-                offset: Offset::Immediate(0),
-            } => Ok(base),
-            _ => self.invalid(start, "this instruction's address takes no offset"),
-        }
-    }
-
-    /// The address of `LDAPUR` or `STLUR`.
-    fn next_unscaled(&mut self) -> Result<Address> {
-        let start = self.0.start();
-        match self.next_address(Width::Byte)? {
-            address @ Address {
-                offset: Offset::Immediate(-256..=255),
-                ..
-            } => Ok(address),
-            _ => self.invalid(
-                start,
-                "this instruction's offset must be a constant from -256 to 255",
-            ),
-        }
-    }
-
-    /// The register that an access reads or writes, and the width of the access.
-    fn data(&mut self, stated: Option<Width>) -> Result<(Register, Width)> {
-        let register = self.sized(stated)?;
-        let width = stated.unwrap_or(register.width);
-        Ok((register, width))
-    }
-
     pub(super) fn access(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
-        let stem = |stems: &[&str]| {
-            stems
-                .iter()
-                .find_map(|stem| narrow(mnemonic.strip_prefix(stem)?))
-        };
-        let signed = |stems: &[&str]| {
-            stems
-                .iter()
-                .find_map(|stem| match mnemonic.strip_prefix(stem)? {
-                    "w" => Some(Width::Word),
-                    letter => narrow(letter)?,
-                })
-        };
-        let bare = |base| Address {
-            base,
-            offset: Offset::Immediate(0),
-        };
-        Ok(Some(match mnemonic.as_bytes() {
-            [b'l', b'd', ..] | [b's', b't' | b'w', ..] | [b'c', b'a', ..] => {
-                if let Some(stated) = stem(&["ldr", "ldur"]) {
-                    let (to, width) = self.data(stated)?;
-                    let address = self.next_address(width)?;
-                    let is_ldur =
-                        mnemonic == "ldur" && matches!(address.offset, Offset::Immediate(_));
-                    Instruction::Load {
-                        ordering: Ordering::Plain,
-                        width,
-                        signed: false,
-                        to,
-                        address,
-                        is_ldur,
-                    }
-                } else if let Some(stated) = stem(&["str", "stur"]) {
-                    let (from, width) = self.data(stated)?;
-                    Instruction::Store {
-                        ordering: Ordering::Plain,
-                        width,
-                        from,
-                        address: self.next_address(width)?,
-                    }
-                } else if let Some(stated) = stem(&["ldar", "ldapr"]) {
-                    let ordering = if mnemonic.starts_with("ldar") {
-                        Ordering::Acquire
-                    } else {
-                        Ordering::AcquirePc
-                    };
-                    let (to, width) = self.data(stated)?;
-                    let address = bare(self.next_base()?);
-                    Instruction::Load {
-                        ordering,
-                        width,
-                        signed: false,
-                        to,
-                        address,
-                        is_ldur: false,
-                    }
-                } else if let Some(stated) = stem(&["stlr"]) {
-                    let (from, width) = self.data(stated)?;
-                    Instruction::Store {
-                        ordering: Ordering::Release,
-                        width,
-                        from,
-                        address: bare(self.next_base()?),
-                    }
-                } else if let Some(stated) = stem(&["ldapur"]) {
-                    let ((to, width), address) = (self.data(stated)?, self.next_unscaled()?);
-                    Instruction::Load {
-                        ordering: Ordering::AcquirePc,
-                        width,
-                        signed: false,
-                        to,
-                        address,
-                        is_ldur: false,
-                    }
-                } else if let Some(stated) = stem(&["stlur"]) {
-                    let (from, width) = self.data(stated)?;
-                    Instruction::Store {
-                        ordering: Ordering::Release,
-                        width,
-                        from,
-                        address: self.next_unscaled()?,
-                    }
-                } else if let Some(stated) = stem(&["ldxr", "ldaxr"]) {
-                    let (to, width) = self.data(stated)?;
-                    Instruction::LoadExclusive {
-                        acquire: mnemonic.starts_with("lda"),
-                        width,
-                        to,
-                        base: self.next_base()?,
-                    }
-                } else if let Some(stated) = stem(&["stxr", "stlxr"]) {
-                    let status = self.sized(Some(Width::Word))?;
-                    self.0.expect(",")?;
-                    let ((from, width), base) = (self.data(stated)?, self.next_base()?);
-                    Instruction::StoreExclusive {
-                        release: mnemonic.starts_with("stl"),
-                        width,
-                        status,
-                        from,
-                        base,
-                    }
-                } else if let Some(width) = signed(&["ldrs", "ldurs"]) {
-                    let (to, address) = (self.wider_than(width)?, self.next_address(width)?);
-                    Instruction::Load {
-                        ordering: Ordering::Plain,
-                        width,
-                        signed: true,
-                        to,
-                        address,
-                        is_ldur: false,
-                    }
-                } else if let Some(width) = signed(&["ldapurs"]) {
-                    let (to, address) = (self.wider_than(width)?, self.next_unscaled()?);
-                    Instruction::Load {
-                        ordering: Ordering::AcquirePc,
-                        width,
-                        signed: true,
-                        to,
-                        address,
-                        is_ldur: false,
-                    }
-                } else if matches!(mnemonic, "ldp" | "ldpsw" | "stp" | "ldnp" | "stnp") {
-                    self.pair(mnemonic)?
-                } else if matches!(mnemonic, "ldxp" | "ldaxp") {
-                    let (to, base) = (self.halves()?, self.next_base()?);
-                    Instruction::LoadExclusivePair {
-                        acquire: mnemonic == "ldaxp",
-                        to,
-                        base,
-                    }
-                } else if matches!(mnemonic, "stxp" | "stlxp") {
-                    let status = self.sized(Some(Width::Word))?;
-                    self.0.expect(",")?;
-                    let (from, base) = (self.halves()?, self.next_base()?);
-                    Instruction::StoreExclusivePair {
-                        release: mnemonic == "stlxp",
-                        status,
-                        from,
-                        base,
-                    }
-                } else if let Some((ordering, "")) = mnemonic.strip_prefix("casp").map(ordering) {
-                    let expected = self.halves()?;
-                    self.0.expect(",")?;
-                    Instruction::CompareSwapPair {
-                        ordering,
-                        expected,
-                        new: self.halves()?,
-                        base: self.next_base()?,
-                    }
-                } else {
-                    return self.atomic(mnemonic);
+        use Addressing::{Any, BaseOnly, Unscaled};
+        let mut stem = mnemonic;
+        let stated = take_width(&mut stem);
+        let instruction = match (stem, stated) {
+            ("ldur", None) => self.ldur()?,
+            ("ldr" | "ldur", _) => self.load(Plain, stated, Any)?,
+            ("ldar", _) => self.load(Acquire, stated, BaseOnly)?,
+            ("ldapr", _) => self.load(AcquirePc, stated, BaseOnly)?,
+            ("ldapur", _) => self.load(AcquirePc, stated, Unscaled)?,
+
+            ("ldrs" | "ldurs", Some(width)) => self.signed_load(Plain, width, Any)?,
+            ("ldrsw" | "ldursw", None) => self.signed_load(Plain, Width::Word, Any)?,
+            ("ldapurs", Some(width)) => self.signed_load(AcquirePc, width, Unscaled)?,
+            ("ldapursw", None) => self.signed_load(AcquirePc, Width::Word, Unscaled)?,
+
+            ("str" | "stur", _) => self.store(Plain, stated, Any)?,
+            ("stlr", _) => self.store(Release, stated, BaseOnly)?,
+            ("stlur", _) => self.store(Release, stated, Unscaled)?,
+
+            ("ldp" | "ldpsw" | "stp" | "ldnp" | "stnp", None) => self.pair(stem)?,
+            ("ldxr" | "ldaxr", _) => {
+                let DataRegister { register, width } = self.data_register(stated)?;
+                Instruction::LoadExclusive {
+                    acquire: stem == "ldaxr",
+                    width,
+                    to: register,
+                    base: self.next_base()?,
                 }
             }
-            _ => return Ok(None),
-        }))
+            ("stxr" | "stlxr", _) => {
+                let status = self.status_register()?;
+                let DataRegister { register, width } = self.data_register(stated)?;
+                Instruction::StoreExclusive {
+                    release: stem == "stlxr",
+                    width,
+                    status,
+                    from: register,
+                    base: self.next_base()?,
+                }
+            }
+            ("ldxp" | "ldaxp", None) => Instruction::LoadExclusivePair {
+                acquire: stem == "ldaxp",
+                to: self.halves()?,
+                base: self.next_base()?,
+            },
+            ("stxp" | "stlxp", None) => Instruction::StoreExclusivePair {
+                release: stem == "stlxp",
+                status: self.status_register()?,
+                from: self.halves()?,
+                base: self.next_base()?,
+            },
+            _ => return self.atomic(stem, stated),
+        };
+        Ok(Some(instruction))
     }
 
-    /// The register of a load that extends the sign.
-    fn wider_than(&mut self, width: Width) -> Result<Register> {
-        self.sized((width == Width::Word).then_some(Width::Double))
+    fn load(
+        &mut self,
+        ordering: Ordering,
+        stated: Option<Width>,
+        addressing: Addressing,
+    ) -> Result<Instruction> {
+        let DataRegister { register, width } = self.data_register(stated)?;
+        let address = self.next_address_of(addressing, width)?;
+        Ok(Instruction::load(ordering, width, register, address))
     }
 
-    /// The two registers of an atomic access to a pair.
-    fn halves(&mut self) -> Result<[Register; 2]> {
-        let (start, first) = (self.0.start(), self.register()?);
-        if first.width == Width::Double {
-            return Err(self
-                .0
-                .since(start)
-                .error(Syntax::unsupported("atomic accesses of 128 bits")));
+    /// `LDUR`, which is `LDR` to all but hashes.
+    fn ldur(&mut self) -> Result<Instruction> {
+        let mut load = self.load(Plain, None, Addressing::Any)?;
+        if let Instruction::Load {
+            is_ldur, address, ..
+        } = &mut load
+        {
+            *is_ldur = matches!(address.offset, Offset::Immediate(_));
         }
-        Ok([first, self.next(Width::Word)?])
+        Ok(load)
     }
 
+    fn signed_load(
+        &mut self,
+        ordering: Ordering,
+        width: Width,
+        addressing: Addressing,
+    ) -> Result<Instruction> {
+        // The register must be wider than the access.
+        let to = self.register_x_if(width == Width::Word)?;
+        let address = self.next_address_of(addressing, width)?;
+        Ok(Instruction::signed_load(ordering, width, to, address))
+    }
+
+    fn store(
+        &mut self,
+        ordering: Ordering,
+        stated: Option<Width>,
+        addressing: Addressing,
+    ) -> Result<Instruction> {
+        let DataRegister { register, width } = self.data_register(stated)?;
+        let address = self.next_address_of(addressing, width)?;
+        Ok(Instruction::store(ordering, width, register, address))
+    }
+
+    /// `LDP`, `STP` and their kin.
     fn pair(&mut self, mnemonic: &str) -> Result<Instruction> {
-        let (signed, non_temporal) = (mnemonic == "ldpsw", mnemonic.ends_with("np"));
-        let first = self.sized(signed.then_some(Width::Double))?;
-        let second = self.next(first.width)?;
-        let (start, address) = (self.0.start(), self.next_address(first.width)?);
+        let signed = mnemonic == "ldpsw";
+        let non_temporal = mnemonic.ends_with("np");
+        let first = self.register_x_if(signed)?;
+        let second = self.next_register(first.width)?;
+        let start = self.text.start();
+        let address = self.next_address(first.width)?;
         match address.offset {
-            Offset::Register(..) => self.invalid(start, "a pair's offset must be a constant"),
+            Offset::Register(..) => Err(self.invalid(start, "a pair's offset must be a constant")),
             Offset::PreIndex(_) | Offset::PostIndex(_) if non_temporal => {
-                self.invalid(start, "this instruction cannot change its base")
+                Err(self.invalid(start, "this instruction cannot change its base"))
             }
             _ if mnemonic.starts_with("st") => Ok(Instruction::StorePair {
                 non_temporal,
@@ -322,52 +188,189 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn atomic(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
-        let operation = |length: usize| {
-            let (name, rest) = mnemonic[2..].split_at_checked(length)?;
-            Some((
-                Some(AtomicOp::named(name).filter(|op| *op != AtomicOp::Swap)?),
-                rest,
-            ))
-        };
-        let (op, rest) = match mnemonic.split_at_checked(3) {
-            Some(("cas", rest)) => (None, rest),
-            Some(("swp", rest)) => (Some(AtomicOp::Swap), rest),
-            _ if let Some(found) = operation(3)
-                .or(operation(4))
-                .filter(|_| matches!(&mnemonic[..2], "ld" | "st")) =>
-            {
-                found
-            }
-            _ => return Ok(None),
-        };
-        let ((ordering, letter), returns) = (ordering(rest), !mnemonic.starts_with("st"));
-        let Some(stated) = narrow(letter).filter(|_| returns || !ordering.acquires()) else {
-            return Ok(None);
-        };
-        let (from, width) = self.data(stated)?;
-        Ok(Some(match op {
-            Some(op) => {
-                let to = returns.then(|| self.next(from.width)).transpose()?;
-                Instruction::Atomic {
-                    op,
-                    ordering,
-                    width,
-                    from,
-                    to,
-                    base: self.next_base()?,
-                }
-            }
-            None => {
-                let new = self.next(from.width)?;
+    /// `CAS`, `SWP`, `LDADD` and their kin. `stem` is the mnemonic without the letter of the width
+    /// that it has `stated`.
+    fn atomic(&mut self, mut stem: &str, stated: Option<Width>) -> Result<Option<Instruction>> {
+        let ordering = take_ordering(&mut stem);
+        let instruction = match stem {
+            "cas" => {
+                let DataRegister { register, width } = self.data_register(stated)?;
+                let new = self.next_register(register.width)?;
                 Instruction::CompareSwap {
                     ordering,
                     width,
-                    expected: from,
+                    expected: register,
                     new,
                     base: self.next_base()?,
                 }
             }
-        }))
+            "casp" if stated.is_none() => {
+                let expected = self.halves()?;
+                self.text.expect(",")?;
+                Instruction::CompareSwapPair {
+                    ordering,
+                    expected,
+                    new: self.halves()?,
+                    base: self.next_base()?,
+                }
+            }
+            "swp" => self.fetching_atomic(AtomicOp::Swap, ordering, stated)?,
+            _ if let Some(op) = atomic_op_after("ld", stem) => {
+                self.fetching_atomic(op, ordering, stated)?
+            }
+            // An operation that returns nothing has no acquire form.
+            _ if let Some(op) = atomic_op_after("st", stem)
+                && !ordering.acquires() =>
+            {
+                let DataRegister { register, width } = self.data_register(stated)?;
+                Instruction::Atomic {
+                    op,
+                    ordering,
+                    width,
+                    from: register,
+                    to: None,
+                    base: self.next_base()?,
+                }
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(instruction))
+    }
+
+    /// An atomic operation that returns the old value.
+    fn fetching_atomic(
+        &mut self,
+        op: AtomicOp,
+        ordering: Ordering,
+        stated: Option<Width>,
+    ) -> Result<Instruction> {
+        let DataRegister { register, width } = self.data_register(stated)?;
+        let to = self.next_register(register.width)?;
+        Ok(Instruction::Atomic {
+            op,
+            ordering,
+            width,
+            from: register,
+            to: Some(to),
+            base: self.next_base()?,
+        })
+    }
+
+    /// The register of an access. It decides the width, unless the mnemonic has `stated` one.
+    fn data_register(&mut self, stated: Option<Width>) -> Result<DataRegister> {
+        let register = match stated {
+            Some(width) => self.register_for(width)?,
+            None => self.register()?,
+        };
+        let width = stated.unwrap_or(register.width);
+        Ok(DataRegister { register, width })
+    }
+
+    /// The register that says whether a store-exclusive failed, and the comma after it.
+    fn status_register(&mut self) -> Result<Register> {
+        let status = self.register_for(Width::Word)?;
+        self.text.expect(",")?;
+        Ok(status)
+    }
+
+    /// The two registers of an atomic access to a pair.
+    fn halves(&mut self) -> Result<[Register; 2]> {
+        let start = self.text.start();
+        let first = self.register()?;
+        if first.width == Width::Double {
+            let refusal = Syntax::unsupported("atomic accesses of 128 bits");
+            return Err(self.text.since(start).error(refusal));
+        }
+        let second = self.next_register(Width::Word)?;
+        Ok([first, second])
+    }
+
+    /// The address of an access of `width`, which must be one that `addressing` allows.
+    fn next_address_of(&mut self, addressing: Addressing, width: Width) -> Result<Address> {
+        match addressing {
+            Addressing::Any => self.next_address(width),
+            Addressing::BaseOnly => Ok(Address::new(self.next_base()?, 0)),
+            Addressing::Unscaled => self.next_unscaled_address(),
+        }
+    }
+
+    /// An address that must have no offset.
+    fn next_base(&mut self) -> Result<Gpr> {
+        let start = self.text.start();
+        let address = self.next_address(Width::Byte)?;
+        if address.has_offset() {
+            return Err(self.invalid(start, "this instruction's address takes no offset"));
+        }
+        Ok(address.base)
+    }
+
+    /// The address of `LDAPUR` or `STLUR`.
+    fn next_unscaled_address(&mut self) -> Result<Address> {
+        let start = self.text.start();
+        let address = self.next_address(Width::Byte)?;
+        if !matches!(address.offset, Offset::Immediate(-256..=255)) {
+            let rule = "this instruction's offset must be a constant from -256 to 255";
+            return Err(self.invalid(start, rule));
+        }
+        Ok(address)
+    }
+
+    /// Any address. An index in it may be scaled by `width`.
+    fn next_address(&mut self, width: Width) -> Result<Address> {
+        self.text.expect(",")?;
+        self.text.expect("[")?;
+        let start = self.text.start();
+        let base = self.register_for(Width::Double)?.gpr;
+        if base == ZERO {
+            return Err(self.invalid(start, "the zero register cannot be a base"));
+        }
+        let mut offset = Offset::Immediate(0);
+        if self.text.eat(",") {
+            offset = if self.sees_number() {
+                Offset::Immediate(self.number(OFFSETS)? as i32)
+            } else {
+                self.index(width)?
+            };
+        }
+        self.text.expect("]")?;
+        if let Offset::Immediate(bytes) = offset {
+            if self.text.eat("!") {
+                offset = Offset::PreIndex(bytes);
+            } else if bytes == 0 && self.text.eat(",") {
+                offset = Offset::PostIndex(self.number(POST_INDEX_OFFSETS)? as i32);
+            }
+        }
+        Ok(Address { base, offset })
+    }
+
+    /// A register as an offset, with any extension and shift.
+    fn index(&mut self, width: Width) -> Result<Offset> {
+        let start = self.text.start();
+        let index = self.register()?;
+        let mut extend = None;
+        let mut count = 0;
+        if self.text.eat(",") {
+            if !self.text.keyword("lsl") {
+                extend = Some(self.word("a shift or an extension", Extend::named)?);
+            }
+            if self.sees_number() {
+                count = self.number(0..=3)? as u32;
+            }
+        }
+        let is_allowed = match extend {
+            None | Some(Extend::Sxtx) => index.width == Width::Double,
+            // Published tests name the whole X register where only its low half is extended.
+            Some(Extend::Sxtw | Extend::Uxtw) => true,
+            Some(_) => false,
+        };
+        if !is_allowed {
+            let rule = "an index is an X register, or a W register with SXTW or UXTW";
+            return Err(self.invalid(start, rule));
+        }
+        if count != 0 && count != width.log2_bytes() {
+            let rule = "an index can be scaled only by the size of the access";
+            return Err(self.invalid(start, rule));
+        }
+        Ok(Offset::Register(index, extend, count as u8))
     }
 }

@@ -1,216 +1,262 @@
-//! Reads AArch64 instructions.
+//! Reads AArch64 instructions. This file has their registers, numbers and other operands.
 
 mod access;
 mod computation;
-mod overlap;
 
-use super::{Cond, Extend, Gpr, Instruction, Operand, Register, Shift};
+use super::{Cond, Extend, Gpr, Instruction, Operand, Register, Shift, ZERO_NUMBER, overlap};
 use crate::ir::Width;
-use crate::risc::{self, numbered};
+use crate::risc::{Mnemonic, RefusedFeature, numbered};
 use litmuskit_format::{Scanner, Syntax, SyntaxError};
 use smol_str::StrExt;
 use std::ops::RangeInclusive;
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
-const REFUSED: &[(&str, &[&str])] = &[
-    ("page tables", &["tlbi", "at"]),
-    (
-        "memory tags",
-        &["stg", "stzg", "st2g", "stz2g", "ldg", "irg", "addg"],
-    ),
-    (
-        "instruction fetch and cache management",
-        &["ic", "dc", "prfm"],
-    ),
-    (
-        "system registers and exceptions",
-        &[
+/// The one shift, other than 0, that a constant of arithmetic can have.
+const CONSTANT_SHIFT: i64 = 12;
+
+const REFUSED: &[RefusedFeature] = &[
+    RefusedFeature {
+        name: "page tables",
+        prefixes: &["tlbi", "at"],
+    },
+    RefusedFeature {
+        name: "memory tags",
+        prefixes: &["stg", "stzg", "st2g", "stz2g", "ldg", "irg", "addg"],
+    },
+    RefusedFeature {
+        name: "instruction fetch and cache management",
+        prefixes: &["ic", "dc", "prfm"],
+    },
+    RefusedFeature {
+        name: "system registers and exceptions",
+        prefixes: &[
             "msr", "mrs", "svc", "hvc", "eret", "udf", "brk", "wf", "sev",
         ],
-    ),
-    ("clearing a reservation", &["clrex"]),
-    (
-        "conditional compares and arithmetic with carry",
-        &["ccmp", "ccmn", "adc", "sbc", "ngc"],
-    ),
-    (
-        "bit counts, extractions and high products",
-        &["clz", "cls", "ctz", "cnt", "extr", "smulh", "umulh"],
-    ),
-    (
-        "absolute values, minima and maxima of registers",
-        &["abs", "smin", "smax", "umin", "umax"],
-    ),
-    (
-        "calls and code addresses",
-        &["bl", "br", "adr", "gcs", "pac", "aut", "xpac"],
-    ),
-    (
-        "ordered accesses to pairs",
-        &["ldiapp", "stilp", "ldap", "stlp"],
-    ),
-    (
-        "vectors",
-        &[
+    },
+    RefusedFeature {
+        name: "clearing a reservation",
+        prefixes: &["clrex"],
+    },
+    RefusedFeature {
+        name: "conditional compares and arithmetic with carry",
+        prefixes: &["ccmp", "ccmn", "adc", "sbc", "ngc"],
+    },
+    RefusedFeature {
+        name: "bit counts, extractions and high products",
+        prefixes: &["clz", "cls", "ctz", "cnt", "extr", "smulh", "umulh"],
+    },
+    RefusedFeature {
+        name: "absolute values, minima and maxima of registers",
+        prefixes: &["abs", "smin", "smax", "umin", "umax"],
+    },
+    RefusedFeature {
+        name: "calls and code addresses",
+        prefixes: &["bl", "br", "adr", "gcs", "pac", "aut", "xpac"],
+    },
+    RefusedFeature {
+        name: "ordered accesses to pairs",
+        prefixes: &["ldiapp", "stilp", "ldap", "stlp"],
+    },
+    RefusedFeature {
+        name: "vectors",
+        prefixes: &[
             "ld1", "ld2", "ld3", "ld4", "st1", "st2", "st3", "st4", "movi", "dup", "ptrue",
             "while", "index", "fmov",
         ],
-    ),
+    },
 ];
 
 pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
-    let (mnemonic, span) = risc::mnemonic(text)?;
-    let written = text.slice(span);
-    let mut parser = Parser(text);
-    let found = match parser.access(&mnemonic)? {
-        None => parser.computation(&mnemonic)?,
-        access => access,
+    let start = text.start();
+    let mnemonic = Mnemonic::parse(text)?;
+    let mut parser = Parser { text };
+    let instruction = if let Some(access) = parser.access(&mnemonic.name)? {
+        access
+    } else if let Some(computation) = parser.computation(&mnemonic.name)? {
+        computation
+    } else {
+        return Err(mnemonic.unknown(REFUSED));
     };
-    let found =
-        found.ok_or_else(|| span.error(risc::unknown_instruction(&mnemonic, written, REFUSED)))?;
-    overlap::check(&found).map_err(|error| text.since(span.range().start).error(error))?;
-    Ok(found)
+    overlap::check(&instruction).map_err(|error| text.since(start).error(error))?;
+    Ok(instruction)
 }
 
-/// The number and width of a register such as `X3` or `WZR`.
-pub(super) fn register_name(name: &str) -> Option<(u8, Width)> {
-    let (width, rest) = match name.split_at_checked(1)? {
-        ("X" | "x", rest) => (Width::Double, rest),
-        ("W" | "w", rest) => (Width::Word, rest),
-        _ => return None,
-    };
-    Some((
-        if rest.eq_ignore_ascii_case("zr") {
-            31
-        } else {
-            numbered(rest, "", 31)?
-        },
-        width,
-    ))
+/// The register of a name such as `X3` or `WZR`, in either letter case.
+pub(super) fn named_register(name: &str) -> Option<Register> {
+    let gpr = Gpr::Number(register_number(name)?);
+    if name.starts_with(['W', 'w']) {
+        Some(Register::w(gpr))
+    } else {
+        Some(Register::x(gpr))
+    }
 }
 
-struct Parser<'a, 'b>(&'a mut Scanner<'b>);
+fn register_number(name: &str) -> Option<u8> {
+    let rest = name.strip_prefix(['X', 'x', 'W', 'w'])?;
+    if rest.eq_ignore_ascii_case("zr") {
+        Some(ZERO_NUMBER)
+    } else {
+        numbered(rest, "", ZERO_NUMBER)
+    }
+}
+
+/// The error for the name of a register that the machine has and tests cannot use, if it is one.
+fn refused_register(name: &str) -> Option<Syntax> {
+    let vector_prefixes = ["B", "H", "S", "D", "Q", "V", "Z", "P"];
+    let starts_name = |prefix: &&str| numbered(name, prefix, 32).is_some();
+    if name.eq_ignore_ascii_case("SP") {
+        Some(Syntax::unsupported("the stack pointer"))
+    } else if vector_prefixes.iter().any(starts_name) {
+        Some(Syntax::unsupported(format!("vectors (`{name}`)")))
+    } else {
+        None
+    }
+}
+
+/// Reads the letter of a width that comes before the `%` of a symbolic register.
+fn symbolic_width_letter<'a>(text: &mut Scanner<'a>) -> Option<&'a str> {
+    let letter = text.word()?;
+    (letter.len() == 1 && text.sees("%")).then_some(letter)
+}
+
+/// Reads the operands of one instruction. A method that starts with `next_` reads a comma first,
+/// and one that returns `None` has not recognised its mnemonic.
+struct Parser<'a, 'b> {
+    text: &'a mut Scanner<'b>,
+}
 
 impl Parser<'_, '_> {
-    fn invalid<T>(&self, start: usize, rule: &'static str) -> Result<T> {
-        Err(self.0.since(start).error(Syntax::invalid(rule)))
+    /// The error for what has been read since `start`, which breaks a rule.
+    fn invalid(&self, start: usize, rule: &'static str) -> SyntaxError {
+        self.text.since(start).error(Syntax::invalid(rule))
     }
 
     /// Reads `X3`, `WZR`, or a symbolic register: `%r`, `X%r` or `W%r`.
     fn register(&mut self) -> Result<Register> {
-        let (start, narrow) = (self.0.start(), matches!(self.0.peek(), Some(b'W' | b'w')));
-        let _ = self
-            .0
-            .attempt(|text| text.word().filter(|word| word.len() == 1 && text.sees("%")));
-        let gpr = Gpr::parse(self.0, |name| Some(register_name(name)?.0)).map_err(|error| {
-            let name = self.0.slice(self.0.since(start));
-            let is_vector = ["B", "H", "S", "D", "Q", "V", "Z", "P"]
-                .iter()
-                .any(|kind| numbered(name, kind, 32).is_some());
-            match name.eq_ignore_ascii_case("SP") {
-                true => error.span.error(Syntax::unsupported("the stack pointer")),
-                false if is_vector => error
-                    .span
-                    .error(Syntax::unsupported(format!("vectors (`{name}`)"))),
-                false => error,
+        let start = self.text.start();
+        let width = match self.text.peek() {
+            Some(b'W' | b'w') => Width::Word,
+            _ => Width::Double,
+        };
+        self.text.attempt(symbolic_width_letter);
+        match Gpr::parse(self.text, register_number) {
+            Ok(gpr) => Ok(Register { gpr, width }),
+            Err(error) => {
+                let name = self.text.slice(self.text.since(start));
+                match refused_register(name) {
+                    Some(refusal) => Err(error.span.error(refusal)),
+                    None => Err(error),
+                }
             }
-        })?;
-        Ok(Register {
-            gpr,
-            width: if narrow { Width::Word } else { Width::Double },
-        })
-    }
-
-    /// A register that must have the given width, if one is given.
-    fn sized(&mut self, width: Option<Width>) -> Result<Register> {
-        let start = self.0.start();
-        match (self.register()?, width) {
-            (
-                Register {
-                    width: Width::Double,
-                    ..
-                },
-                Some(Width::Byte | Width::Half | Width::Word),
-            ) => self.invalid(start, "this must be a W register"),
-            (
-                Register {
-                    width: Width::Word, ..
-                },
-                Some(Width::Double),
-            ) => self.invalid(start, "this must be an X register"),
-            (register, _) => Ok(register),
         }
     }
 
-    fn next(&mut self, width: Width) -> Result<Register> {
-        self.0.expect(",")?;
-        self.sized(Some(width))
+    /// A register that holds a value of `width`: an `X` for a double word, and otherwise a `W`.
+    fn register_for(&mut self, width: Width) -> Result<Register> {
+        let start = self.text.start();
+        let register = self.register()?;
+        if register.width == width.max(Width::Word) {
+            Ok(register)
+        } else if width == Width::Double {
+            Err(self.invalid(start, "this must be an X register"))
+        } else {
+            Err(self.invalid(start, "this must be a W register"))
+        }
+    }
+
+    /// An `X` register if `must_be_x`, and otherwise either.
+    fn register_x_if(&mut self, must_be_x: bool) -> Result<Register> {
+        if must_be_x {
+            self.register_for(Width::Double)
+        } else {
+            self.register()
+        }
+    }
+
+    fn next_register(&mut self, width: Width) -> Result<Register> {
+        self.text.expect(",")?;
+        self.register_for(width)
     }
 
     fn sees_number(&mut self) -> bool {
-        self.0.sees("#") || self.0.sees_integer()
+        self.text.sees("#") || self.text.sees_integer()
     }
 
+    /// A number in `range`, with or without `#`.
     fn number(&mut self, range: RangeInclusive<i64>) -> Result<i64> {
-        self.0.eat("#");
-        self.0.integer_in(range)
+        self.text.eat("#");
+        self.text.integer_in(range)
     }
 
+    fn next_number(&mut self, range: RangeInclusive<i64>) -> Result<i64> {
+        self.text.expect(",")?;
+        self.number(range)
+    }
+
+    /// The next word, if `named` knows it in lower case.
+    fn optional_word<T>(&mut self, named: impl Fn(&str) -> Option<T>) -> Option<T> {
+        self.text.attempt(|text| {
+            let word = text.word()?;
+            named(&word.to_ascii_lowercase_smolstr())
+        })
+    }
+
+    /// The same for a word that must come next. `what` says what it stands for.
     fn word<T>(&mut self, what: &'static str, named: impl Fn(&str) -> Option<T>) -> Result<T> {
-        self.0
-            .attempt(|text| named(&text.word()?.to_ascii_lowercase_smolstr()))
-            .ok_or_else(|| self.0.expected(what))
+        let found = self.optional_word(named);
+        found.ok_or_else(|| self.text.expected(what))
     }
 
     fn next_cond(&mut self) -> Result<Cond> {
-        self.0.expect(",")?;
+        self.text.expect(",")?;
         self.word("a condition", Cond::named)
     }
 
-    /// `,LSL #count` with a count that is a multiple of `step`, or nothing.
-    fn left_shift(&mut self, step: i64, most: i64) -> Result<Option<u8>> {
-        if !self.0.eat(",") {
+    /// `,LSL #count` with a count that is a multiple of `step` up to `most`, or nothing.
+    fn optional_left_shift(&mut self, step: i64, most: i64) -> Result<Option<u8>> {
+        if !self.text.eat(",") {
             return Ok(None);
         }
-        let start = self.0.start();
-        self.word("`LSL`", |name| (name == "lsl").then_some(()))?;
-        let count = self.number(0..=most)?;
-        if count % step == 0 {
-            Ok(Some(count as u8))
-        } else {
-            self.invalid(start, "the instruction cannot shift by this much")
+        let start = self.text.start();
+        if !self.text.keyword("lsl") {
+            return Err(self.text.expected("`LSL`"));
         }
+        let count = self.number(0..=most)?;
+        if count % step != 0 {
+            return Err(self.invalid(start, "the instruction cannot shift by this much"));
+        }
+        Ok(Some(count as u8))
     }
 
-    fn next_operand(&mut self, width: Width) -> Result<Operand> {
-        self.0.expect(",")?;
+    /// The last operand of arithmetic whose result goes in `to`.
+    fn next_operand(&mut self, to: &Register) -> Result<Operand> {
+        self.text.expect(",")?;
         if self.sees_number() {
-            self.0.eat("#");
-            return Ok(Operand::Immediate(
-                self.0.integer()? as i64,
-                self.left_shift(12, 12)?.unwrap_or(0),
-            ));
+            self.text.eat("#");
+            let value = self.text.integer()? as i64;
+            let shift = self.optional_left_shift(CONSTANT_SHIFT, CONSTANT_SHIFT)?;
+            return Ok(Operand::Immediate(value, shift.unwrap_or(0)));
         }
-        let (start, register) = (self.0.start(), self.register()?);
-        let (mut shift, mut count) = (Shift::Lsl, 0);
-        if self.0.eat(",") {
-            if let Ok(extend) = self.word("an extension", Extend::named) {
-                let count = self.sees_number().then(|| self.number(0..=4)).transpose()?;
-                return Ok(Operand::Extended(
-                    register,
-                    extend,
-                    count.map(|count| count as u8),
-                ));
+        let start = self.text.start();
+        let register = self.register()?;
+        let mut shift = Shift::Lsl;
+        let mut count = 0;
+        if self.text.eat(",") {
+            if let Some(extend) = self.optional_word(Extend::named) {
+                let count = if self.sees_number() {
+                    Some(self.number(0..=4)? as u8)
+                } else {
+                    None
+                };
+                return Ok(Operand::Extended(register, extend, count));
             }
             shift = self.word("a shift or an extension", Shift::named)?;
-            count = self.number(0..=i64::from(width.bits() - 1))? as u8;
+            count = self.number(0..=to.highest_bit())? as u8;
         }
-        if register.width != width {
-            return self.invalid(
-                start,
-                "this register must be as wide as the others, or be extended",
-            );
+        if register.width != to.width {
+            let rule = "this register must be as wide as the others, or be extended";
+            return Err(self.invalid(start, rule));
         }
         Ok(Operand::Shifted(register, shift, count))
     }

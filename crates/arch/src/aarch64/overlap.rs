@@ -1,21 +1,17 @@
 //! The choices of registers for which Arm's manual gives an instruction no one meaning.
 
-use crate::aarch64::{Address, Gpr, Instruction, Offset, Register};
+use super::{Address, Gpr, Instruction, Offset, Register};
 use litmuskit_format::Syntax;
-use std::slice::from_ref as one;
+use std::slice;
 
 /// Refuses what the manual calls CONSTRAINED UNPREDICTABLE or UNDEFINED. A processor may trap, skip
 /// such an instruction, or give it any value, so no verdict would be true of all of them.
 pub(super) fn check(instruction: &Instruction) -> Result<(), Syntax> {
     match instruction {
-        Instruction::Load {
-            to: data, address, ..
+        Instruction::Load { to, address, .. } => check_write_back(slice::from_ref(to), address),
+        Instruction::Store { from, address, .. } => {
+            check_write_back(slice::from_ref(from), address)
         }
-        | Instruction::Store {
-            from: data,
-            address,
-            ..
-        } => check_write_back(one(data), address),
         Instruction::LoadPair { to, address, .. } => {
             check_loaded_pair(to)?;
             check_write_back(to, address)
@@ -24,7 +20,7 @@ pub(super) fn check(instruction: &Instruction) -> Result<(), Syntax> {
         Instruction::LoadExclusivePair { to, .. } => check_loaded_pair(to),
         Instruction::StoreExclusive {
             status, from, base, ..
-        } => check_status(status, one(from), base),
+        } => check_status(status, slice::from_ref(from), base),
         Instruction::StoreExclusivePair {
             status, from, base, ..
         } => check_status(status, from, base),
@@ -36,10 +32,10 @@ pub(super) fn check(instruction: &Instruction) -> Result<(), Syntax> {
     }
 }
 
+/// Refuses `what` an instruction does.
 fn unpredictable(what: &str) -> Result<(), Syntax> {
-    Err(Syntax::unsupported(format!(
-        "{what}, which the architecture leaves unpredictable"
-    )))
+    let feature = format!("{what}, which the architecture leaves unpredictable");
+    Err(Syntax::unsupported(feature))
 }
 
 fn is_among(gpr: &Gpr, registers: &[Register]) -> bool {
@@ -70,7 +66,8 @@ fn check_status(status: &Register, data: &[Register], base: &Gpr) -> Result<(), 
     Ok(())
 }
 
-/// Symbolic registers have no numbers yet, but must at least differ.
+/// Checks one of the pairs of `CASP`. Symbolic registers have no numbers yet, but must at least
+/// differ.
 fn check_consecutive([first, second]: &[Register; 2]) -> Result<(), Syntax> {
     let is_pair = match (&first.gpr, &second.gpr) {
         (Gpr::Number(low), Gpr::Number(high)) => low % 2 == 0 && *high == low + 1,

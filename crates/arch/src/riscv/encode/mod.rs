@@ -1,0 +1,240 @@
+//! RISC-V machine code, without compressed instructions: the runner's steps, branches and
+//! constants. `word` has the bits of each instruction.
+
+mod word;
+
+use super::{BinaryOp, Cond, Gpr, Instruction, Operand, ZERO};
+use crate::bit_field::{fits_signed, sign_extended};
+use crate::encoder::{
+    Assembly, Conventions, Encoder, Label, Machine, Operands, PRIMITIVES_ENCODE, Primitive,
+    WORD_BYTES, bytes_of, rename_registers, unencodable,
+};
+use crate::ir::Width;
+use crate::vocabulary::Ordering;
+use litmuskit_format::Syntax;
+
+/// The encoder.
+pub struct Rv64;
+
+const SCRATCH: Machine = 31;
+
+/// How many bits the constant of `addi` has, with its sign.
+const IMMEDIATE_BITS: u32 = 12;
+/// The bits that the constant of `lui` has.
+const UPPER_IMMEDIATE_MASK: u32 = 0xf_ffff;
+
+static CONVENTIONS: Conventions = Conventions {
+    host: "riscv64",
+    c_condition: "defined(__riscv) && __riscv_xlen == 64",
+    call: 10,
+    memory: 29,
+    frame: 30,
+    scratch: SCRATCH,
+    pool: &[
+        28, 17, 16, 15, 14, 13, 12, 11, 7, 6, 5, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 8,
+    ],
+    fixed: &[],
+    preserved: &[8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27],
+    flags: 0..0,
+    flag_clobbers: &[],
+    directives: [
+        &[".option push", ".option norvc", ".option norelax"],
+        &[".option pop"],
+    ],
+    cache_line: 64,
+    // `cbo.flush` is optional, and most systems forbid it to user code.
+    flushes: false,
+};
+
+impl Encoder for Rv64 {
+    fn conventions(&self) -> &Conventions {
+        &CONVENTIONS
+    }
+
+    fn register_name(&self, register: Machine) -> String {
+        format!("x{register}")
+    }
+
+    fn instruction(
+        &self,
+        test: &crate::Instruction,
+        names: &mut dyn Operands,
+        out: &mut Assembly,
+    ) -> Result<(), Syntax> {
+        let crate::Instruction::RiscV(instruction) = test else {
+            return Err(unencodable(test));
+        };
+        let mut instruction = instruction.clone();
+        rename_registers(registers(&mut instruction), &ZERO, names);
+        match &instruction {
+            Instruction::Return => jump(names.exit(), out),
+            Instruction::Jump(label) => jump(names.label(label), out),
+            Instruction::Branch {
+                cond,
+                left,
+                right,
+                label,
+            } => branch(*cond, left, right, names.label(label), out),
+            Instruction::LoadImmediate { to, value } => constant(to, *value, out),
+            Instruction::Load { ordering, .. } | Instruction::Store { ordering, .. }
+                if *ordering != Ordering::Plain =>
+            {
+                return Err(Syntax::unsupported(
+                    "plain loads and stores with `.aq` or `.rl` on hardware, as RV64GC has none",
+                ));
+            }
+            _ => emit(instruction, out).ok_or_else(|| unencodable(test))?,
+        }
+        Ok(())
+    }
+
+    fn primitive(&self, primitive: Primitive, out: &mut Assembly) {
+        let gpr = Gpr::Number;
+        let width = Width::Double;
+        let ordering = Ordering::Plain;
+        let add = |to, left, right| Instruction::binary(BinaryOp::Add, &gpr(to), &gpr(left), right);
+        match primitive {
+            Primitive::Constant { to, value } => constant(&gpr(to), value, out),
+            Primitive::Address { to, base, offset } => {
+                let addend = if fits_signed(offset.into(), IMMEDIATE_BITS) {
+                    Operand::Immediate(offset as i16)
+                } else {
+                    constant(&gpr(SCRATCH), offset.into(), out);
+                    Operand::Register(gpr(SCRATCH))
+                };
+                emit_own(add(to, base, addend), out);
+            }
+            Primitive::Add { to, from } => emit_own(add(to, to, Operand::Register(gpr(from))), out),
+            Primitive::Load { to, base, offset } => {
+                let load = Instruction::Load {
+                    width,
+                    signed: true,
+                    ordering,
+                    to: gpr(to),
+                    offset: offset as i16,
+                    base: gpr(base),
+                };
+                emit_own(load, out);
+            }
+            Primitive::Store { from, base, offset } => {
+                let store = Instruction::Store {
+                    width,
+                    ordering,
+                    from: gpr(from),
+                    offset: offset as i16,
+                    base: gpr(base),
+                };
+                emit_own(store, out);
+            }
+            Primitive::Jump(to) => jump(to, out),
+            Primitive::Branch { test, if_zero, to } => {
+                let cond = if if_zero { Cond::Eq } else { Cond::Ne };
+                branch(cond, &gpr(test), &ZERO, to, out);
+            }
+            // A conditional store ends the reservation whether or not it succeeds.
+            Primitive::DropReservation(base) => {
+                let store = Instruction::StoreConditional {
+                    width,
+                    ordering,
+                    status: ZERO,
+                    from: ZERO,
+                    base: gpr(base),
+                };
+                emit_own(store, out);
+            }
+            Primitive::Return => emit_own(Instruction::Return, out),
+            Primitive::ReadFlags(_) | Primitive::WriteFlags(_) | Primitive::Flush(_) => {}
+        }
+    }
+}
+
+/// Every register that an instruction names.
+fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
+    use Instruction::*;
+    match instruction {
+        Nop | Return | Fence { .. } | FullFence | FenceTso | FenceI | Jump(_) => vec![],
+        LoadImmediate { to, .. } | LoadUpper { to, .. } => vec![to],
+        SignExtendWord { to, from } => vec![to, from],
+        Branch { left, right, .. } => vec![left, right],
+        Binary {
+            to, left, right, ..
+        } => match right {
+            Operand::Register(right) => vec![to, left, right],
+            Operand::Immediate(_) => vec![to, left],
+        },
+        Load { to, base, .. } | LoadReserve { to, base, .. } => vec![to, base],
+        Store { from, base, .. } => vec![from, base],
+        StoreConditional {
+            status, from, base, ..
+        } => vec![status, from, base],
+        Amo { to, from, base, .. } => vec![to, from, base],
+    }
+}
+
+/// Emits an instruction that has no label and is one word long, if the machine has it.
+fn emit(instruction: Instruction, out: &mut Assembly) -> Option<()> {
+    let word = word::of(&instruction)?;
+    out.word(word, crate::Instruction::from(instruction));
+    Some(())
+}
+
+/// The same for an instruction that the encoder has made itself.
+fn emit_own(instruction: Instruction, out: &mut Assembly) {
+    emit(instruction, out).expect(PRIMITIVES_ENCODE);
+}
+
+fn jump(to: Label, out: &mut Assembly) {
+    out.jump(to, "j ", |distance| {
+        let jump = word::jump(distance)?;
+        Some(bytes_of(&[jump]))
+    });
+}
+
+/// As in assemblers, a branch that cannot reach becomes the opposite branch over a jump.
+fn branch(cond: Cond, left: &Gpr, right: &Gpr, to: Label, out: &mut Assembly) {
+    let branch = word::branch(cond, left, right);
+    let text = format_args!("b{} x{},x{},", cond.name(), left.bits(), right.bits());
+    out.jump(to, text, move |distance| {
+        if let Some(distance) = word::branch_distance(distance) {
+            return Some(bytes_of(&[branch | distance]));
+        }
+        let skip_jump = word::opposite_branch(branch) | word::branch_distance(2 * WORD_BYTES)?;
+        let jump = word::jump(distance - WORD_BYTES)?;
+        Some(bytes_of(&[skip_jump, jump]))
+    });
+}
+
+/// Sets a register to any number: first to its high bits, and then adds the low twelve.
+fn constant(to: &Gpr, value: i64, out: &mut Assembly) {
+    // `addi` takes the low bits as a signed number, which the high ones must make up for.
+    let low = sign_extended(value, IMMEDIATE_BITS);
+    let high = value.wrapping_sub(low) >> IMMEDIATE_BITS;
+    let addend = Operand::Immediate(low as i16);
+    if high == 0 {
+        emit_own(Instruction::binary(BinaryOp::Add, to, &ZERO, addend), out);
+        return;
+    }
+    let fits_word = i32::try_from(value).is_ok();
+    if fits_word {
+        let load_upper = Instruction::LoadUpper {
+            to: to.clone(),
+            value: high as u32 & UPPER_IMMEDIATE_MASK,
+        };
+        emit_own(load_upper, out);
+    } else {
+        constant(to, high, out);
+        let count = Operand::Immediate(IMMEDIATE_BITS as i16);
+        emit_own(Instruction::binary(BinaryOp::Sll, to, to, count), out);
+    }
+    if low != 0 {
+        // Just below 2^31, `lui` gives a negative number, and only a sum of words comes out right.
+        let add_low = Instruction::Binary {
+            op: BinaryOp::Add,
+            word: fits_word,
+            to: to.clone(),
+            left: to.clone(),
+            right: addend,
+        };
+        emit_own(add_low, out);
+    }
+}

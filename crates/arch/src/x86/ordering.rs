@@ -1,0 +1,46 @@
+//! x86's means of ordering: their names in cycles, and the pairs that each keeps in order.
+
+use super::Fence;
+use crate::idioms::{Hardening, Mapping, Marks, Protection, Technique};
+use crate::vocabulary::Ordering::Plain;
+use crate::vocabulary::{AccessForm, Annotation, Dir, FenceId, Rmw, RmwKind, Vocabulary};
+
+/// The fences, in the order of the vocabulary.
+pub(super) const FENCES: [Fence; 3] = [Fence::Full, Fence::Store, Fence::Load];
+
+const MFENCE: FenceId = FenceId(0);
+
+pub(super) static VOCABULARY: Vocabulary = Vocabulary {
+    fences: &["MFence", "SFence", "LFence"],
+    full_fence: MFENCE,
+    dependencies: &[],
+    plain: "Na",
+    annotations: &[Annotation::atomic("A", Plain, Plain).only_for(Dir::W)],
+    rmws: &[Rmw::new("Exch", "rmw", RmwKind::Swap)],
+};
+
+/// Only a write and a later read can be reordered. A locked instruction, whose events have the tag
+/// `X`, is a full fence.
+pub(super) static HARDENING: Hardening = Hardening {
+    keeps_order,
+    separates: |tags, _, _| tags.contains(&"MFENCE") || tags.contains(&"X"),
+    dependencies_suffice: true,
+    branch_fence: None,
+    mappings: &[
+        Mapping {
+            technique: Technique::Fence,
+            protect: |_, _| Protection::fence(MFENCE),
+        },
+        Mapping {
+            technique: Technique::Atom,
+            protect: |_, _| Protection::first(AccessForm::ATOMIC),
+        },
+    ],
+    repair_fences: &[MFENCE],
+    can_upgrade: |_| false,
+};
+
+fn keeps_order(first: Marks, second: Marks) -> bool {
+    let is_write_then_read = first.dir == Dir::W && second.dir == Dir::R;
+    !is_write_then_read || first.has(&["X"]) || second.has(&["X"])
+}

@@ -1,0 +1,225 @@
+//! Reads x86 instructions, in Intel or AT&T syntax.
+
+mod forms;
+mod operand;
+
+use super::instruction::size_suffix;
+use super::{Action, BinaryOp, Cond, Fence, Flavour, Operand, Size, UnaryOp};
+use crate::ir::Width;
+use litmuskit_format::{Scanner, Span, Syntax, SyntaxError};
+use operand::OperandPair;
+use smol_str::StrExt;
+
+type Result<T> = std::result::Result<T, SyntaxError>;
+
+pub(super) fn instruction(text: &mut Scanner, flavour: Flavour) -> Result<Action> {
+    let start = text.start();
+    let lock = text.keyword("lock");
+    if lock {
+        text.eat(";");
+    }
+    let mnemonic_span = text.here();
+    let mnemonic = text.expect_word("an instruction")?;
+    let mut parser = Parser {
+        text,
+        flavour,
+        lock,
+        mnemonic_span,
+        operand_width: None,
+    };
+    let action = parser.action(&mnemonic.to_ascii_lowercase_smolstr())?;
+    forms::check(&action, lock).map_err(|rule| text.since(start).error(Syntax::invalid(rule)))?;
+    Ok(action)
+}
+
+fn width_of_suffix(letter: &str) -> Option<Width> {
+    Width::ALL
+        .into_iter()
+        .find(|&width| size_suffix(width) == letter)
+}
+
+/// An operation, and the width that the end of its mnemonic states, if it does.
+struct SuffixedOp<T> {
+    op: T,
+    width: Option<Width>,
+}
+
+impl<T> SuffixedOp<T> {
+    /// Looks a mnemonic up with `named`: first as a whole, so that the `l` of `shl` or `setl` is
+    /// not taken for a size.
+    fn named(mnemonic: &str, named: fn(&str) -> Option<T>) -> Option<Self> {
+        if let Some(op) = named(mnemonic) {
+            return Some(Self { op, width: None });
+        }
+        let (stem, letter) = mnemonic.split_at(mnemonic.len() - 1);
+        let op = named(stem)?;
+        let width = Some(width_of_suffix(letter)?);
+        Some(Self { op, width })
+    }
+}
+
+/// What the mnemonic of an extension says: `movzx`, `movsxd`, `movzbl` and the like.
+struct ExtensionMnemonic {
+    signed: bool,
+    /// The width of the source, if it is stated.
+    width: Option<Width>,
+}
+
+impl ExtensionMnemonic {
+    fn named(mnemonic: &str) -> Option<Self> {
+        let (stem, sizes) = mnemonic.split_at_checked("movs".len())?;
+        let signed = match stem {
+            "movs" => true,
+            "movz" => false,
+            _ => return None,
+        };
+        let width = match sizes {
+            "x" => None,
+            "xd" => Some(Width::Word),
+            _ => {
+                // The second letter must be a size too, but it is the register that counts.
+                let (source, destination) = sizes.split_at_checked(1)?;
+                width_of_suffix(destination)?;
+                Some(width_of_suffix(source)?)
+            }
+        };
+        Some(Self { signed, width })
+    }
+}
+
+fn register_width(operand: &Operand) -> Option<Width> {
+    operand.register().map(|gpr| gpr.width)
+}
+
+/// Reads what follows the mnemonic of one instruction.
+struct Parser<'a, 'b> {
+    text: &'a mut Scanner<'b>,
+    flavour: Flavour,
+    /// Whether the instruction has the prefix `lock`.
+    lock: bool,
+    mnemonic_span: Span,
+    /// The width that `BYTE PTR` or its like gave an operand.
+    operand_width: Option<Width>,
+}
+
+impl Parser<'_, '_> {
+    /// The error for an instruction that breaks a rule.
+    fn invalid(&self, rule: &'static str) -> SyntaxError {
+        self.mnemonic_span.error(Syntax::invalid(rule))
+    }
+
+    fn action(&mut self, mnemonic: &str) -> Result<Action> {
+        if let Some(op) = SuffixedOp::named(mnemonic, BinaryOp::named) {
+            return self.binary(op);
+        }
+        if let Some(op) = SuffixedOp::named(mnemonic, UnaryOp::named) {
+            return self.unary(op);
+        }
+        match mnemonic {
+            "nop" | "nopl" | "nopw" | "endbr64" => {
+                // The operand of a long nop only pads it, so the rest of the cell is skipped.
+                self.text.until(b"");
+                Ok(Action::Nop)
+            }
+            "pause" => Ok(Action::Pause),
+            "ret" | "retq" => Ok(Action::Ret),
+            "jmp" => self.jump(None),
+            _ if let Some(cond) = mnemonic.strip_prefix('j').and_then(Cond::named) => {
+                self.jump(Some(cond))
+            }
+            _ if let Some(fence) = Fence::named(mnemonic) => Ok(Action::Fence(fence)),
+            _ if let Some(parts) = ExtensionMnemonic::named(mnemonic) => self.extension(parts),
+            _ => Err(self.unknown(mnemonic)),
+        }
+    }
+
+    /// The error for a mnemonic that is not read.
+    fn unknown(&self, mnemonic: &str) -> SyntaxError {
+        let error = if mnemonic.starts_with("movnt") {
+            Syntax::unsupported("non-temporal accesses")
+        } else if mnemonic.starts_with("clflush") {
+            Syntax::unsupported("cache flushes")
+        } else {
+            Syntax::unknown("instruction", self.text.slice(self.mnemonic_span))
+        };
+        self.mnemonic_span.error(error)
+    }
+
+    fn jump(&mut self, cond: Option<Cond>) -> Result<Action> {
+        match self.text.dotted_word() {
+            Some(label) => Ok(Action::Jump(cond, label.into())),
+            None => Err(self.text.expected("a label")),
+        }
+    }
+
+    fn unary(&mut self, SuffixedOp { op, width }: SuffixedOp<UnaryOp>) -> Result<Action> {
+        let operand = self.operand()?;
+        let default = match op {
+            UnaryOp::Set(_) => Width::Byte,
+            _ => Width::Word,
+        };
+        let size = self.size(width, register_width(&operand), default)?;
+        Ok(Action::Unary {
+            op,
+            lock: self.lock,
+            size,
+            operand,
+        })
+    }
+
+    fn binary(&mut self, SuffixedOp { op, width }: SuffixedOp<BinaryOp>) -> Result<Action> {
+        let OperandPair { mut to, mut from } = self.operand_pair()?;
+        // Older files have these operands in the order that no assembler takes.
+        if matches!(op, BinaryOp::Cmpxchg | BinaryOp::Xadd) && from.is_memory() {
+            std::mem::swap(&mut to, &mut from);
+        }
+        // The count of a shift is a byte, whatever is shifted.
+        let source_width = if op.is_shift() {
+            None
+        } else {
+            register_width(&from)
+        };
+        let either_width = register_width(&to).or(source_width);
+        let size = self.size(width, either_width, Width::Word)?;
+        if source_width.is_some_and(|width| width != size.width) {
+            return Err(self.invalid("the operands differ in size"));
+        }
+        Ok(Action::Binary {
+            op,
+            lock: self.lock,
+            size,
+            to,
+            from,
+        })
+    }
+
+    fn extension(&mut self, mnemonic: ExtensionMnemonic) -> Result<Action> {
+        let OperandPair { to, from } = self.operand_pair()?;
+        let stated = mnemonic.width.or(self.operand_width);
+        match (to, stated.or(register_width(&from))) {
+            (Operand::Register(to), Some(width)) => Ok(Action::Extend {
+                signed: mnemonic.signed,
+                width,
+                to,
+                from,
+            }),
+            _ => Err(self.invalid("an extension needs a source of stated size, and a register")),
+        }
+    }
+
+    /// The size of the operands: the one that the mnemonic's `suffix` or an operand states, or else
+    /// that of a `register` among them, or else the `default`.
+    fn size(&self, suffix: Option<Width>, register: Option<Width>, default: Width) -> Result<Size> {
+        let stated = suffix.or(self.operand_width);
+        if stated.is_some() && register.is_some() && stated != register {
+            return Err(self.invalid("the register is not of the instruction's size"));
+        }
+        if self.flavour == Flavour::Intel && stated == Some(Width::Double) {
+            return Err(self.invalid("X86 has no 64-bit operands: write an X86_64 test"));
+        }
+        Ok(Size {
+            width: stated.or(register).unwrap_or(default),
+            suffix: stated.is_some(),
+        })
+    }
+}
