@@ -141,6 +141,7 @@ impl BinOp {
         let unsigned_b = b as u64;
         // An extension shifts out the bits above the `b` that it keeps, and then shifts back.
         let dropped_bits = u64::BITS.wrapping_sub(b as u32);
+        let kept_at_top = a.wrapping_shl(dropped_bits);
         Some(match self {
             Self::Add => a.wrapping_add(b),
             Self::Sub => a.wrapping_sub(b),
@@ -164,10 +165,8 @@ impl BinOp {
             Self::Max => a.max(b),
             Self::MinUnsigned => unsigned_a.min(unsigned_b) as i64,
             Self::MaxUnsigned => unsigned_a.max(unsigned_b) as i64,
-            Self::ZeroExtend => unsigned_a
-                .wrapping_shl(dropped_bits)
-                .wrapping_shr(dropped_bits) as i64,
-            Self::SignExtend => a.wrapping_shl(dropped_bits).wrapping_shr(dropped_bits),
+            Self::ZeroExtend => (kept_at_top as u64).wrapping_shr(dropped_bits) as i64,
+            Self::SignExtend => kept_at_top.wrapping_shr(dropped_bits),
         })
     }
 

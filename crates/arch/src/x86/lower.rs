@@ -292,7 +292,7 @@ impl SizedOperation {
         mut value: ir::Operand,
         count: ir::Operand,
     ) -> ir::Operand {
-        // The count has five bits even for a byte, so it can pass the width.
+        // Below 64 bits the count has five bits, even for a byte, so it can pass the width.
         let count_mask = if self.width == Width::Double { 63 } else { 31 };
         let count = ir.binary(BinOp::And, count, count_mask);
         let largest_count = match count {

@@ -222,7 +222,7 @@ fn load_pair(
     /// Whether it is `LDPSW`.
     const EXTENDS_WORDS: BitField = BitField::bit(30);
     let sized_store = if signed {
-        store_pair(false, to, Width::Word, address)? | EXTENDS_WORDS.with(true)
+        store_pair(non_temporal, to, Width::Word, address)? | EXTENDS_WORDS.with(true)
     } else {
         store_pair(non_temporal, to, to[0].width, address)? | operand_size(&to[0])
     };

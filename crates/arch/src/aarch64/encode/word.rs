@@ -15,10 +15,11 @@ use crate::ir::Width;
 const NOP: u32 = 0xd503_201f;
 const YIELD: u32 = 0xd503_203f;
 const RET: u32 = 0xd65f_03c0;
+const MADD: u32 = 0x1b00_0000;
 
 /// The addend of a multiplication.
 const RA: BitField = BitField::new(14, 10);
-/// Chooses among the logical operations, the wide moves or the bitfield moves.
+/// Chooses among the logical operations, or among the bitfield moves.
 const OPC: BitField = BitField::new(30, 29);
 /// Whether a bitfield move or `EXTR` works on 64 bits. In a logical constant, whether its pattern
 /// is that long.
@@ -36,7 +37,7 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
         Instruction::Return => Some(RET),
         Instruction::Barrier(kind) => Some(barrier(*kind)),
         Instruction::Branch { .. } | Instruction::BranchOnZero { .. } => None,
-        Instruction::Move { to, from } => binary(BinaryOp::Orr, false, to, &ZERO, from),
+        Instruction::Move { to, from } => mov(to, from),
         Instruction::MoveWide {
             op,
             to,
@@ -120,6 +121,12 @@ fn barrier_option(option: BarrierOption) -> u32 {
     DOMAIN.with(domain) | ACCESSES.with(accesses)
 }
 
+/// `MOV`, which the machine has as `ORR` with the zero register.
+fn mov(to: &Register, from: &Operand) -> Option<u32> {
+    let sets_flags = false;
+    binary(BinaryOp::Orr, sets_flags, to, &ZERO, from)
+}
+
 fn move_wide(op: MoveWideOp, to: &Register, value: u16, shift: u8) -> u32 {
     const MOVN: u32 = 0x1280_0000;
     const MOVZ: u32 = 0x5280_0000;
@@ -148,7 +155,7 @@ fn extension(extend: Extend, to: &Register, from: &Gpr) -> Option<u32> {
         Width::Byte | Width::Half => Some(bitfield(BitfieldOp::Unsigned, &to, from, 0, top)),
         Width::Word => {
             let from = Operand::plain(Register::w(from.clone()));
-            binary(BinaryOp::Orr, false, &to, &ZERO, &from)
+            mov(&to, &from)
         }
         Width::Double => None,
     }
@@ -156,7 +163,6 @@ fn extension(extend: Extend, to: &Register, from: &Gpr) -> Option<u32> {
 
 /// `MADD` or one of its kin, without its size and its registers.
 fn multiply_add(subtract: bool, extend: Option<Extend>) -> u32 {
-    const MADD: u32 = 0x1b00_0000;
     const SMADDL: u32 = 0x1b20_0000;
     const UMADDL: u32 = 0x1ba0_0000;
     const SUBTRACTS: BitField = BitField::bit(15);
@@ -222,9 +228,7 @@ fn binary(op: BinaryOp, flags: bool, to: &Register, left: &Gpr, right: &Operand)
         (_, Some(shift), Operand::Shifted(count, _, 0)) => {
             LSLV | KIND.with(shift as u32) | rm(&count.gpr)
         }
-        (Mul, _, Operand::Shifted(right, _, 0)) => {
-            multiply_add(false, None) | RA.with(ZERO.bits()) | rm(&right.gpr)
-        }
+        (Mul, _, Operand::Shifted(right, _, 0)) => MADD | RA.with(ZERO.bits()) | rm(&right.gpr),
         (Udiv, _, Operand::Shifted(right, _, 0)) => UDIV | rm(&right.gpr),
         (Sdiv, _, Operand::Shifted(right, _, 0)) => SDIV | rm(&right.gpr),
         _ => return None,

@@ -304,11 +304,12 @@ fn multiply_add(
     addend: &Register,
     out: &mut String,
 ) -> fmt::Result {
-    let stem = match (addend.is_zero(), subtract) {
-        (true, false) => "MUL",
-        (true, true) => "MNEG",
-        (false, false) => "MADD",
-        (false, true) => "MSUB",
+    let stem = if addend.is_zero() {
+        if subtract { "MNEG" } else { "MUL" }
+    } else if subtract {
+        "MSUB"
+    } else {
+        "MADD"
     };
     match extend {
         Some(extend) if extend.signed() => out.extend(["S", stem, "L"]),

@@ -133,8 +133,9 @@ impl PlainAccess {
 
     /// Emits one of the runner's own accesses, at `offset(base)`.
     pub fn emit_own(self, data: Machine, base: Machine, offset: i32, out: &mut Assembly) {
+        let update = false;
         let word = self
-            .displaced_word(data, base, offset, false)
+            .displaced_word(data, base, offset, update)
             .expect(PRIMITIVES_ENCODE);
         let name = self.mnemonic;
         out.word(word, format_args!("{name} {data},{offset}({base})"));

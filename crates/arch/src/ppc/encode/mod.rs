@@ -88,7 +88,7 @@ impl Encoder for Power {
             Primitive::Branch { test, if_zero, to } => {
                 let field = ConditionField::CR0;
                 let fields = word::comparison_fields(Width::Double, field);
-                let word = word::compare_immediate(true, test, 0) | fields;
+                let word = d_form(primary::CMPI, 0, test, 0) | fields;
                 out.word(word, format_args!("cmpdi 0,{test},0"));
                 let cond = if if_zero { Cond::Eq } else { Cond::Ne };
                 branch(BranchCondition { cond, field }, to, out);
@@ -288,7 +288,8 @@ fn branch(condition: BranchCondition, to: Label, out: &mut Assembly) {
 
 /// Emits `op to,from,value`, in its form that does not set `cr0`.
 fn with_constant(op: ImmediateOp, to: Machine, from: Machine, value: i32, out: &mut Assembly) {
-    let word = word::immediate(op, false, to, from, value);
+    let record = false;
+    let word = word::immediate(op, record, to, from, value);
     out.word(word, format_args!("{} {to},{from},{value}", op.name()));
 }
 

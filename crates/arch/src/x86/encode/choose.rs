@@ -158,7 +158,7 @@ fn shortest(mnemonic: Mnemonic, width: Width, operands: &[MachineOperand]) -> Op
     let accesses_memory =
         mnemonic != Mnemonic::Lea && operands.iter().any(MachineOperand::is_memory);
     let mut best = None;
-    let mut best_cost = (usize::MAX, true);
+    let mut best_length = usize::MAX;
     for &code in CODES.get(&mnemonic)? {
         // The short form of `xchg eax,eax` is `nop`, which would not clear the upper half.
         if code == Code::Xchg_r32_EAX && operands[0] == operands[1] {
@@ -173,12 +173,12 @@ fn shortest(mnemonic: Mnemonic, width: Width, operands: &[MachineOperand]) -> Op
         let Ok(bytes) = encode(&form) else {
             continue;
         };
-        // On 16 bits, the form for the accumulator is as short as that with a one-byte constant.
-        // The second is preferred.
-        let cost = (bytes.len(), form.op1_kind() != OpKind::Immediate8to16);
-        if cost < best_cost {
+        // On 16 bits, the form for the accumulator is as short as that with a constant of one byte.
+        // GNU as takes the second.
+        let wins_tie = bytes.len() == best_length && form.op1_kind() == OpKind::Immediate8to16;
+        if bytes.len() < best_length || wins_tie {
             best = Some(form);
-            best_cost = cost;
+            best_length = bytes.len();
         }
     }
     best

@@ -111,27 +111,22 @@ impl Parser<'_, '_> {
         let name = self.text.expect_word("a location or a register")?;
         // A narrower register cannot be in an address, so a location may be called `ax` or `al`.
         let register = Gpr::named(name, self.flavour).filter(|gpr| gpr.width >= Width::Word);
-        let is_repeated;
-        if let Some(gpr) = register {
-            let scale = if self.text.eat("*") {
-                Some(self.scale()?)
-            } else {
-                None
-            };
-            if scale.is_none() && address.base.is_none() {
-                address.base = Some(gpr);
-                return Ok(());
-            }
-            is_repeated = address.index.is_some();
-            let scale = scale.unwrap_or(1);
-            address.index = Some(ScaledRegister { gpr, scale });
+        let scale = if register.is_some() && self.text.eat("*") {
+            Some(self.scale()?)
         } else {
-            is_repeated = address.symbol.is_some();
-            address.symbol = Some(name.into());
-        }
-        if is_repeated {
-            let rule = "an address has at most one location, base and index";
-            return Err(span.error(Syntax::invalid(rule)));
+            None
+        };
+        match register {
+            None if address.symbol.is_none() => address.symbol = Some(name.into()),
+            Some(gpr) if scale.is_none() && address.base.is_none() => address.base = Some(gpr),
+            Some(gpr) if address.index.is_none() => {
+                let scale = scale.unwrap_or(1);
+                address.index = Some(ScaledRegister { gpr, scale });
+            }
+            _ => {
+                let rule = "an address has at most one location, base and index";
+                return Err(span.error(Syntax::invalid(rule)));
+            }
         }
         Ok(())
     }
