@@ -196,8 +196,9 @@ fn write_ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Wr
             signed,
             to,
             address,
-            ..
+            is_ldur,
         } if more.acquires() => {
+            *is_ldur = false;
             let is_pc_enough = more == AcquirePc && *ordering != Acquire;
             *ordering = if is_pc_enough { AcquirePc } else { Acquire };
             remove_offset(code, address)?;
@@ -434,6 +435,10 @@ impl Idioms for AArch64 {
                 // Only a plain access can have an index.
                 if *ordering == Plain && !address.has_offset() {
                     address.offset = Offset::Register(zero, Some(Extend::Sxtw), 0);
+                    // `LDUR` has no form with an index, but `LDR` means the same.
+                    if let Instruction::Load { is_ldur, .. } = &mut access {
+                        *is_ldur = false;
+                    }
                     return Ok(access.into());
                 }
                 remove_offset(code, address)?;
