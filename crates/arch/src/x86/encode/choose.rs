@@ -44,7 +44,8 @@ fn renamed(gpr: Gpr, names: &mut dyn Operands) -> Gpr {
     Gpr { number, ..gpr }
 }
 
-/// A test's address, unless it needs more than two registers or its offset is too large.
+/// A test's address, unless its registers are too many or differ in width, or its offset is too
+/// large.
 fn machine_address(address: &Address, names: &mut dyn Operands) -> Option<MemoryOperand> {
     let mut registers = Vec::new();
     let mut offset = address.displacement;
@@ -73,7 +74,9 @@ fn machine_address(address: &Address, names: &mut dyn Operands) -> Option<Memory
             offset,
         )),
         [index] => Some(with_index(Register::None, index)),
-        [base, index] => Some(with_index(register(base.gpr), index)),
+        [base, index] if base.gpr.width == index.gpr.width => {
+            Some(with_index(register(base.gpr), index))
+        }
         _ => None,
     }
 }
