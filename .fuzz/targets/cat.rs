@@ -4,35 +4,36 @@
 use litmuskit::arch::{Lower, parse_test};
 use litmuskit::cat::Library;
 use litmuskit::format::Source;
-use litmuskit::shell::builtin;
+use litmuskit::shell::System;
 use litmuskit::sim::{Options, Simulator};
+use litmuskit::toolkit::Environment;
+use litmuskit::toolkit::builtin::Shelf;
 use std::time::Duration;
+
+const X006: &str = include_str!("../../litmus-tests/X006.litmus");
 
 struct BuiltIn;
 
 impl Library for BuiltIn {
     fn include(&self, name: &str, _: &Source) -> Result<Source, String> {
-        builtin::get(&format!("models/lib/{name}")).ok_or_else(String::new)
+        Shelf::MODEL_LIBRARY
+            .get(&System, name)
+            .ok_or_else(String::new)
     }
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let files = vec![
-        builtin::get("models/lib/stdlib.cat").unwrap(),
+        Shelf::MODEL_LIBRARY.get(&System, "stdlib.cat").unwrap(),
         Source::new("fuzz", text),
     ];
     let Ok(simulator) = Simulator::new(files, &BuiltIn, Vec::new()) else {
         return;
     };
-    let program = parse_test(&Source::new(
-        "X006",
-        include_str!("../../litmus-tests/X006.litmus"),
-    ))
-    .unwrap()
-    .lower()
-    .unwrap();
+    let test = parse_test(&Source::new("X006", X006)).unwrap();
+    let program = test.lower().unwrap();
     let options = Options {
-        timeout: Some(Duration::from_millis(50)),
+        deadline: System.deadline_after(Duration::from_millis(50)),
         ..Options::default()
     };
     let _ = simulator.simulate(&program, &options);

@@ -1,7 +1,7 @@
 //! Any text is refused, or is an index, a .cfg file of memevents, or a configuration of diy.
 #![no_main]
 
-use litmuskit::commands::diy::{Plan, Settings};
+use litmuskit::commands::diy::{DiySettings, Generation};
 use litmuskit::models::{ModelOptions, Models};
 use litmuskit::shell::Status;
 use litmuskit::shell::inputs::Inputs;
@@ -11,12 +11,10 @@ static FOLDER: LazyLock<tempfile::TempDir> = LazyLock::new(|| tempfile::tempdir(
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // These files name others, which must stay inside the folder.
-    let (text, path) = (
-        text.replace('/', "_").replace("..", "_"),
-        FOLDER.path().join("@file"),
-    );
+    let text = text.replace('/', "_").replace("..", "_");
+    let path = FOLDER.path().join("@file");
     std::fs::write(&path, text).unwrap();
-    let _ = Plan::new(Some(&path), Settings::default());
+    let _ = Generation::new(Some(&path), DiySettings::default());
     let _ = Models::new(&ModelOptions {
         conf: vec![path.clone()],
         ..ModelOptions::default()

@@ -4,7 +4,9 @@
 use litmuskit::arch::{Lower, parse_test};
 use litmuskit::format::Source;
 use litmuskit::models::Models;
+use litmuskit::shell::System;
 use litmuskit::sim::Options;
+use litmuskit::toolkit::Environment;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -19,14 +21,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         .unwrap_or_else(|error| panic!("{error} in\n{test}"));
     assert_eq!(again.hash(), test.hash(), "{test}");
     let options = Options {
-        timeout: Some(Duration::from_millis(20)),
+        deadline: System.deadline_after(Duration::from_millis(20)),
         ..Options::default()
     };
-    if let Ok(outcome) = MODELS
-        .simulator(test.arch)
-        .unwrap()
-        .simulate(&program, &options)
-    {
+    let simulator = MODELS.simulator(test.arch).unwrap();
+    if let Ok(outcome) = simulator.simulate(&program, &options) {
         outcome.record(&test, &program).to_string();
     }
 });

@@ -18,8 +18,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let test = parse_test(&Source::new("SB", STORE_BUFFERING))?;
 
     // A simulator is compiled once, and then serves any number of tests and threads.
-    let (own, sequential) = (Models::default(), Models::named("sc")?);
-    let (tso, sc) = (own.simulator(test.arch)?, sequential.simulator(test.arch)?);
+    let own_models = Models::default();
+    let sc_models = Models::named("sc")?;
+    let tso = own_models.simulator(test.arch)?;
+    let sc = sc_models.simulator(test.arch)?;
     print!("{}", tso.record(&test, &Options::default())?);
 
     let hardened = Hardener::new(tso, sc)
@@ -33,11 +35,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         settings: &Settings::default(),
         stop: &|| false,
     };
-    for test in [test, hardened]
-        .iter()
-        .filter(|test| runner.host.runs(test))
-    {
-        print!("{}", runner.run(test, None)?);
+    for test in [test, hardened] {
+        if runner.host.runs(&test) {
+            print!("{}", runner.run(&test, None)?);
+        }
     }
     Ok(())
 }

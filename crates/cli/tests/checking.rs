@@ -2,7 +2,7 @@
 //! on this machine.
 
 use crate::tools::{command, folder, read, status_unread, write};
-use litmuskit::shell::batch::{Next, in_order};
+use litmuskit::shell::batch::{AfterResult, in_order};
 use std::path::PathBuf;
 use tempfile::TempDir;
 
@@ -236,7 +236,7 @@ fn a_panic_is_our_fault_and_costs_one_test() {
         let mut results = Vec::new();
         let emit = |result: Result<String, litmuskit::shell::Problem>| {
             results.push(result.unwrap_or_else(|problem| problem.to_string()));
-            Ok(Next::GoOn)
+            Ok(AfterResult::GoOn)
         };
         in_order(&tests, jobs, work, emit).unwrap();
         let apology = "b.litmus: this is a fault in litmuskit and not in your input; please report it: \

@@ -1,6 +1,6 @@
 //! Why a test was not run to its end.
 
-use litmuskit_format::{Located, Span, Syntax, ThreadId};
+use litmuskit_format::{Located, Span, ThreadId};
 use serde::{Deserialize, Serialize};
 
 /// What test code did wrong.
@@ -26,33 +26,30 @@ pub enum Fault {
 /// Why a test was not run to its end.
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
-    /// The test is wrong, or cannot be encoded.
+    /// The test cannot be made into machine code.
     #[error(transparent)]
-    Test(#[from] Syntax),
-    /// Its macros cannot be written out.
-    #[error(transparent)]
-    Macro(#[from] litmuskit_arch::idioms::RewriteError),
-    /// Its language has no machine code.
-    #[error("{0} tests can be simulated, but not run on a processor")]
-    NoEncoder(&'static str),
+    Code(#[from] litmuskit_emit::Cause),
     /// It is for another machine.
     #[error(
-        "this is a test for {0}, and this machine is {host}; `litmus -o DIR` exports it as C, and a machine file's \
-         launch_command runs it elsewhere",
+        "this is a test for {0}, and this machine is {host}; `litmus -o DIR` exports it as C, and \
+         a machine file's launch_command runs it elsewhere",
         host = std::env::consts::ARCH
     )]
     OtherProcessor(&'static str),
-    /// Code cannot be emitted in process here.
-    #[error("tests run in process only on little-endian Linux; `litmus -o DIR` exports them as C")]
+    /// No test can be run on this operating system.
+    #[error(
+        "tests cannot run on this system ({os}): the runner needs little-endian Linux, to pin \
+         threads and to contain a test that faults; `litmus -o DIR` exports them as C, and a \
+         machine file's launch_command runs them elsewhere",
+        os = std::env::consts::OS
+    )]
     OtherSystem,
     /// Its results would mean something else on this machine.
     #[error(
-        "not supported: accesses of mixed sizes on a machine whose byte order is not the one simulated"
+        "not supported: accesses of mixed sizes on a machine whose byte order is not the one \
+         simulated"
     )]
     ByteOrder,
-    /// The runner's loop needs some registers for itself.
-    #[error("{0} uses more than {1} registers, which is the limit on hardware")]
-    Registers(ThreadId, usize),
     /// Folding was forbidden.
     #[error("the test has {threads} threads but only {cpus} CPUs to run on, and `fold` is `never`")]
     TooFewCpus {
@@ -77,12 +74,6 @@ pub enum Cause {
 
 /// A failed run, with the place in the test if there is one.
 pub type RunError = Located<Cause>;
-
-impl From<std::io::Error> for Cause {
-    fn from(error: std::io::Error) -> Self {
-        Cause::System(error.to_string())
-    }
-}
 
 impl Cause {
     /// The error, about the test as a whole.

@@ -22,24 +22,25 @@ pub struct Profile(pub Vec<String>);
 
 impl std::fmt::Display for Profile {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&if self.0.is_empty() {
-            "default".into()
+        if self.0.is_empty() {
+            f.pad("default")
         } else {
-            self.0.join("+")
-        })
+            f.pad(&self.0.join("+"))
+        }
     }
 }
 
 /// Every set of flags in which each has what it requires, the smallest first.
 pub fn profiles(flags: &[Flag]) -> Vec<Profile> {
-    let closed = |set: &Vec<&Flag>| {
-        set.iter()
-            .flat_map(|flag| &flag.requires)
-            .all(|r| set.iter().any(|f| f.name == *r))
-    };
-    let sets = flags.iter().powerset().filter(closed);
-    sets.map(|set| Profile(set.into_iter().map(|flag| flag.name.clone()).collect()))
-        .collect()
+    let mut profiles = Vec::new();
+    for set in flags.iter().powerset() {
+        let names: Vec<String> = set.iter().map(|flag| flag.name.clone()).collect();
+        let mut required = set.iter().flat_map(|flag| &flag.requires);
+        if required.all(|name| names.contains(name)) {
+            profiles.push(Profile(names));
+        }
+    }
+    profiles
 }
 
 /// What a test, or a group of tests, asks of the cells that it runs in.
@@ -86,35 +87,36 @@ pub enum Skip {
 impl Constraints {
     /// Whether a preset of that shape will do.
     pub fn admit_preset(&self, shape: Shape) -> Result<(), Skip> {
-        let bounds = [
-            ("min_sockets", self.min_sockets, shape.sockets),
-            ("min_llcs", self.min_llcs, shape.llcs),
-            ("min_cpus", self.min_cpus, shape.cpus()),
-        ];
-        match bounds.into_iter().find(|(_, wanted, has)| has < wanted) {
-            Some((what, wanted, has)) => Err(Skip::TooFew { what, wanted, has }),
-            None if self.requires_smt && shape.threads < 2 => Err(Skip::NoSmt),
-            None => Ok(()),
+        at_least("min_sockets", self.min_sockets, shape.sockets)?;
+        at_least("min_llcs", self.min_llcs, shape.llcs)?;
+        at_least("min_cpus", self.min_cpus, shape.cpus())?;
+        if self.requires_smt && shape.threads < 2 {
+            return Err(Skip::NoSmt);
         }
+        Ok(())
     }
 
     /// Whether a profile will do.
     pub fn admit_profile(&self, profile: &Profile) -> Result<(), Skip> {
-        let lacking = self
-            .required_flags
-            .iter()
-            .find(|flag| !profile.0.contains(flag))
-            .cloned()
-            .map(Skip::Lacks);
-        let unwanted = || {
-            self.excluded_flags
-                .iter()
-                .find(|flag| profile.0.contains(flag))
-                .cloned()
-                .map(Skip::Has)
-        };
-        lacking.or_else(unwanted).map_or(Ok(()), Err)
+        for flag in &self.required_flags {
+            if !profile.0.contains(flag) {
+                return Err(Skip::Lacks(flag.clone()));
+            }
+        }
+        for flag in &self.excluded_flags {
+            if profile.0.contains(flag) {
+                return Err(Skip::Has(flag.clone()));
+            }
+        }
+        Ok(())
     }
+}
+
+fn at_least(what: &'static str, wanted: usize, has: usize) -> Result<(), Skip> {
+    if has < wanted {
+        return Err(Skip::TooFew { what, wanted, has });
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -125,7 +127,7 @@ mod tests {
     fn a_required_flag_and_an_excluded_one_leave_two_profiles() {
         let flag = |name: &str, requires: &[&str]| Flag {
             name: name.into(),
-            requires: requires.iter().map(|r| (*r).into()).collect(),
+            requires: requires.iter().map(ToString::to_string).collect(),
         };
         let all = profiles(&[
             flag("llc", &[]),

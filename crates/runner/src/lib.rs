@@ -9,23 +9,18 @@
 //! # Ok(()) }
 //! ```
 
-mod addresses;
-mod emit;
 mod error;
-mod export;
 pub mod gauntlet;
 mod harness;
-#[allow(unsafe_code)]
 mod host;
+pub mod os;
+mod record;
 mod run;
 pub mod settings;
-mod subject;
 mod topology;
 mod tune;
 
-pub use emit::assembly;
 pub use error::{Cause, Fault, RunError};
-pub use export::Export;
 pub use host::Host;
 pub use run::Runner;
 pub use settings::Settings;

@@ -1,11 +1,10 @@
 //! Sockets, caches and cores: those of the host, or of a machine described by its shape.
 
 use std::fmt;
-use std::fs;
-use std::path::Path;
+use std::num::NonZeroU16;
 use std::str::FromStr;
 
-use itertools::Itertools;
+use crate::os;
 
 /// The most CPUs that a shape may describe.
 const MAX_CPUS: usize = 1 << 16;
@@ -13,11 +12,27 @@ const MAX_CPUS: usize = 1 << 16;
 /// One hardware thread. Each level is named by a number that only has to tell its members from the
 /// rest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Cpu {
-    socket: usize,
-    llc: usize,
-    core: usize,
-    id: usize,
+pub(crate) struct Cpu {
+    // The fields go from the outermost level to the innermost, so sorting brings neighbours
+    // together.
+    pub socket: usize,
+    /// The last-level cache.
+    pub llc: usize,
+    pub core: usize,
+    /// The number by which the system knows it.
+    pub id: usize,
+}
+
+impl Cpu {
+    /// A CPU of which nothing is known: a core of its own, in the one socket and cache.
+    pub fn flat(id: usize) -> Cpu {
+        Cpu {
+            socket: 0,
+            llc: 0,
+            core: id,
+            id,
+        }
+    }
 }
 
 /// The CPUs of a machine, with neighbours next to each other.
@@ -40,8 +55,9 @@ pub struct Shape {
 /// Text that describes no machine.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "`{0}` is no machine shape: write sockets, last-level caches in all (optional), cores a socket and threads a \
-     core, as in 2s4c2t or 1s2l8c1t, with caches and cores shared out evenly"
+    "`{0}` is no machine shape: write sockets, last-level caches in all (optional), cores a \
+     socket and threads a core, as in 2s4c2t or 1s2l8c1t, with caches and cores shared out \
+     evenly"
 )]
 pub struct ShapeError(String);
 
@@ -58,36 +74,46 @@ impl Shape {
     fn cores_per_llc(&self) -> usize {
         self.cores / self.llcs_per_socket()
     }
+
+    /// Whether sockets have equally many caches, and caches equally many cores.
+    fn is_even(&self) -> bool {
+        self.llcs.is_multiple_of(self.sockets) && self.cores.is_multiple_of(self.llcs_per_socket())
+    }
 }
 
 impl FromStr for Shape {
     type Err = ShapeError;
 
     fn from_str(text: &str) -> Result<Shape, ShapeError> {
-        let lower = text.trim().to_ascii_lowercase();
-        let mut rest = lower.as_str();
-        let mut field = |unit: char| {
-            let (digits, after) = rest.split_once(unit)?;
-            let number = digits.parse::<u16>().ok().filter(|n| *n > 0)?;
-            rest = after;
-            Some(usize::from(number))
-        };
-        let (sockets, llcs, cores, threads) = (field('s'), field('l'), field('c'), field('t'));
-        let shape = || {
-            Some(Shape {
-                sockets: sockets?,
-                llcs: llcs.or(sockets)?,
-                cores: cores?,
-                threads: threads?,
-            })
-        };
-        let even = |s: &Shape| {
-            s.llcs.is_multiple_of(s.sockets) && s.cores.is_multiple_of(s.llcs_per_socket())
-        };
-        shape()
-            .filter(|s| rest.is_empty() && even(s) && s.cpus() <= MAX_CPUS)
-            .ok_or_else(|| ShapeError(text.into()))
+        match parse_shape(&text.trim().to_ascii_lowercase()) {
+            Some(shape) if shape.is_even() && shape.cpus() <= MAX_CPUS => Ok(shape),
+            _ => Err(ShapeError(text.into())),
+        }
     }
+}
+
+fn parse_shape(mut text: &str) -> Option<Shape> {
+    let sockets = take_count(&mut text, 's')?;
+    let llcs = take_count(&mut text, 'l').unwrap_or(sockets);
+    let cores = take_count(&mut text, 'c')?;
+    let threads = take_count(&mut text, 't')?;
+    if !text.is_empty() {
+        return None;
+    }
+    Some(Shape {
+        sockets,
+        llcs,
+        cores,
+        threads,
+    })
+}
+
+/// Takes a number above 0 and its unit off the start of a text, if they are there.
+fn take_count(text: &mut &str, unit: char) -> Option<usize> {
+    let (digits, rest) = text.split_once(unit)?;
+    let count: NonZeroU16 = digits.parse().ok()?;
+    *text = rest;
+    Some(count.get().into())
 }
 
 impl fmt::Display for Shape {
@@ -103,34 +129,12 @@ impl fmt::Display for Shape {
 impl Topology {
     /// The CPUs that this process may use.
     pub fn host() -> Topology {
-        Topology::read(
-            Path::new("/sys/devices/system/cpu"),
-            &crate::host::allowed_cpus(),
-        )
+        Topology::new(os::allowed_cpus())
     }
 
-    /// The CPUs `ids`, as a sysfs folder describes them. A level that it leaves out is taken to be
-    /// flat.
-    pub fn read(folder: &Path, ids: &[usize]) -> Topology {
-        let cpu = |&id: &usize| {
-            let folder = folder.join(format!("cpu{id}"));
-            let socket = first_number(&folder.join("topology/physical_package_id")).unwrap_or(0);
-            let core = first_number(&folder.join("topology/thread_siblings_list")).unwrap_or(id);
-            let caches = (0..).map(|index| folder.join(format!("cache/index{index}")));
-            let last = caches
-                .map_while(|cache| Some((first_number(&cache.join("level"))?, cache)))
-                .max();
-            let llc = last
-                .and_then(|(_, cache)| first_number(&cache.join("shared_cpu_list")))
-                .unwrap_or(0);
-            Cpu {
-                socket,
-                llc,
-                core,
-                id,
-            }
-        };
-        Topology(ids.iter().map(cpu).sorted().collect())
+    pub(crate) fn new(mut cpus: Vec<Cpu>) -> Topology {
+        cpus.sort();
+        Topology(cpus)
     }
 
     /// A machine of that shape, its CPUs numbered in order.
@@ -154,38 +158,39 @@ impl Topology {
 
     /// The smallest shape that holds this machine.
     pub fn shape(&self) -> Shape {
-        let sockets = || self.0.chunk_by(|a, b| a.socket == b.socket);
-        let cores = |cpus: &[Cpu]| cpus.chunk_by(|a, b| a.core == b.core).count();
-        Shape {
-            sockets: sockets().count(),
-            llcs: self
-                .0
-                .chunk_by(|a, b| (a.socket, a.llc) == (b.socket, b.llc))
-                .count(),
-            cores: sockets().map(cores).max().unwrap_or(1),
-            threads: self
-                .0
-                .chunk_by(|a, b| a.core == b.core)
-                .map(<[Cpu]>::len)
-                .max()
-                .unwrap_or(1),
+        let mut shape = Shape {
+            sockets: 0,
+            llcs: 0,
+            cores: 1,
+            threads: 1,
+        };
+        for socket in groups(&self.0, |cpu| cpu.socket) {
+            shape.sockets += 1;
+            shape.llcs += groups(socket, |cpu| cpu.llc).count();
+            shape.cores = shape.cores.max(groups(socket, |cpu| cpu.core).count());
         }
+        for core in groups(&self.0, |cpu| cpu.core) {
+            shape.threads = shape.threads.max(core.len());
+        }
+        shape
     }
 
     /// CPUs that form a machine of that shape, if there are any.
     pub fn select(&self, shape: Shape) -> Option<Vec<usize>> {
-        let core = |cpus: &[Cpu]| {
-            pick(
-                cpus,
-                |cpu| cpu.id,
-                shape.threads,
-                |cpu| Some(vec![cpu[0].id]),
-            )
+        let from_core = |core: &[Cpu]| {
+            let threads = core.get(..shape.threads)?;
+            Some(threads.iter().map(|cpu| cpu.id).collect())
         };
-        let llc = |cpus: &[Cpu]| pick(cpus, |cpu| cpu.core, shape.cores_per_llc(), core);
-        let socket = |cpus: &[Cpu]| pick(cpus, |cpu| cpu.llc, shape.llcs_per_socket(), llc);
-        pick(&self.0, |cpu| cpu.socket, shape.sockets, socket)
+        let from_llc = |llc: &[Cpu]| pick(llc, |cpu| cpu.core, shape.cores_per_llc(), from_core);
+        let from_socket =
+            |socket: &[Cpu]| pick(socket, |cpu| cpu.llc, shape.llcs_per_socket(), from_llc);
+        pick(&self.0, |cpu| cpu.socket, shape.sockets, from_socket)
     }
+}
+
+/// Parts CPUs, which are sorted, by the socket, the cache or the core that `level` gives.
+fn groups(cpus: &[Cpu], level: fn(&Cpu) -> usize) -> impl Iterator<Item = &[Cpu]> {
+    cpus.chunk_by(move |one, next| level(one) == level(next))
 }
 
 /// What `inside` picks from each of the first `count` groups of a level in which it succeeds.
@@ -195,30 +200,16 @@ fn pick(
     count: usize,
     inside: impl Fn(&[Cpu]) -> Option<Vec<usize>>,
 ) -> Option<Vec<usize>> {
-    let groups: Vec<_> = cpus
-        .chunk_by(|a, b| level(a) == level(b))
-        .filter_map(inside)
-        .take(count)
-        .collect();
-    (groups.len() == count).then(|| groups.concat())
-}
-
-fn first_number(path: &Path) -> Option<usize> {
-    fs::read_to_string(path)
-        .ok()?
-        .split(|c: char| !c.is_ascii_digit())
-        .next()?
-        .parse()
-        .ok()
+    let picked: Vec<_> = groups(cpus, level).filter_map(inside).take(count).collect();
+    if picked.len() < count {
+        return None;
+    }
+    Some(picked.concat())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn select(machine: &Topology, shape: &str) -> Option<Vec<usize>> {
-        machine.select(shape.parse().unwrap())
-    }
 
     #[test]
     fn shapes_print_as_they_are_read() {
@@ -237,42 +228,5 @@ mod tests {
         ] {
             assert!(bad.parse::<Shape>().is_err(), "{bad}");
         }
-    }
-
-    #[test]
-    fn a_preset_picks_from_sysfs_within_the_mask() {
-        // Two sockets of two cores; CPUs n and n + 4 are siblings.
-        let sysfs = tempfile::tempdir().unwrap();
-        for id in 0..8 {
-            let (core, socket) = (id % 4, id % 4 / 2);
-            for (file, text) in [
-                ("topology/physical_package_id", format!("{socket}\n")),
-                (
-                    "topology/thread_siblings_list",
-                    format!("{core},{}\n", core + 4),
-                ),
-                ("cache/index0/level", "1\n".into()),
-                (
-                    "cache/index0/shared_cpu_list",
-                    format!("{core},{}\n", core + 4),
-                ),
-                ("cache/index1/level", "3\n".into()),
-                (
-                    "cache/index1/shared_cpu_list",
-                    format!("{}-{}\n", socket * 2, socket * 2 + 1),
-                ),
-            ] {
-                let path = sysfs.path().join(format!("cpu{id}/{file}"));
-                fs::create_dir_all(path.parent().unwrap()).unwrap();
-                fs::write(path, text).unwrap();
-            }
-        }
-        let machine = Topology::read(sysfs.path(), &[0, 1, 2, 3, 5, 6, 7]);
-        assert_eq!(machine.shape().to_string(), "2s2c2t");
-        assert_eq!(select(&machine, "1s1c2t"), Some(vec![1, 5]));
-        assert_eq!(select(&machine, "2s1c1t"), Some(vec![0, 2]));
-        assert_eq!(select(&machine, "1s2c2t"), Some(vec![2, 6, 3, 7]));
-        assert_eq!(select(&machine, "2s2c2t"), None);
-        assert_eq!(select(&machine, "1s2l2c1t"), None);
     }
 }

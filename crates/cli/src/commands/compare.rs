@@ -1,23 +1,29 @@
 //! `litmuskit compare`: did the hardware show a state that the model forbids?
 
-use crate::hardware::check::Check;
-use crate::hardware::logs;
-use crate::models::{ModelOptions, Models};
-use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::Stdout;
-use crate::shell::{Problem, Status, guard, note};
-use itertools::Itertools;
-use litmuskit_format::log::{Comparison, Origin, Record};
-use litmuskit_sim::Mode;
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use litmuskit_format::log::{Comparison, Record, Row};
+use litmuskit_sim::Mode;
+use litmuskit_toolkit::Loaded;
+use litmuskit_toolkit::check::HardwareCheck;
+use litmuskit_toolkit::logs::ModelLog;
+
+use crate::hardware::check::{conclude, explain};
+use crate::models::Models;
+use crate::shell::folder::INDEX;
+use crate::shell::inputs::{Inputs, read_log, read_test};
+use crate::shell::output::Stdout;
+use crate::shell::{ModelArguments, Problem, Status, guard, note, warn};
 
 const EXAMPLES: &str = "\
 Examples:
   litmus tests > run.log; memevents tests > tso.log
   litmuskit compare run.log tso.log
-  litmuskit compare run.log sc.log tests -model sc   with an explanation of each state that is not SC";
+  litmuskit compare run.log sc.log tests -model sc   with an explanation of each state that is \
+not SC";
 
 /// Says whether hardware showed a state that a model forbids.
 ///
@@ -44,41 +50,44 @@ pub struct Options {
     json: bool,
 }
 
+/// Tests by their names, which several may share.
+type TestsByName = HashMap<String, Vec<Loaded>>;
+
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     let mut status = Status::Done;
-    let observed = logs::read(&options.hardware, &mut status)?;
-    let allowed = logs::read(&options.model_log, &mut status)?;
-    require_states(&options.model_log, &allowed)?;
-    let by_name = allowed
-        .iter()
-        .into_group_map_by(|record| record.name.as_str());
-    let models = Models::for_command(&ModelOptions {
-        model: options.model.clone(),
-        ..ModelOptions::default()
-    })?;
+    let observed = read_log(&options.hardware, &mut status)?;
+    let allowed = read_log(&options.model_log, &mut status)?;
+    let model_log = ModelLog::new(&allowed)?;
+    let models = ModelArguments::only_model(options.model.as_deref()).load()?;
     // Tests are read only if there is something to explain.
     let tests = LazyCell::new(|| find_tests(&options));
-    let mut check = Check::default();
+
+    let mut check = HardwareCheck::default();
     let mut missing = Vec::new();
-    let mut unexplained = false;
-    for record in &observed {
-        let Some(namesakes) = by_name.get(record.name.as_str()) else {
-            missing.push(&record.name);
-            continue;
+    let mut is_some_unexplained = false;
+    for run in &observed.records {
+        let entry = match model_log.entry_for(run) {
+            Ok(Some(entry)) => entry,
+            Ok(None) => {
+                missing.push(&run.name);
+                continue;
+            }
+            Err(error) => {
+                status.report(error);
+                continue;
+            }
         };
-        let Some(model) = status.absorb(entry_for(record, namesakes, &options.model_log)) else {
-            continue;
-        };
-        let is_violation =
-            Comparison::new(record, model).is_ok_and(|comparison| comparison.is_violation());
-        let mut source = None;
-        if is_violation {
-            source = source_of(record, model, &tests, &models);
-            unexplained |= source.is_none();
+        let comparison = Comparison::new(run, entry);
+        let mut test = None;
+        if comparison.is_ok_and(|comparison| comparison.is_violation()) {
+            test = test_behind(run, entry, &tests, &models);
+            is_some_unexplained |= test.is_none();
         }
-        status.absorb(check.add(record, model, source.map(|loaded| (&models, loaded))));
+        let explain_row = |row: &Row| explain(&models, test?, run, row);
+        status.absorb(check.add(run, entry, explain_row));
     }
+
     if !missing.is_empty() {
         let log = options.model_log.display();
         let names = missing.iter().unique().join(" ");
@@ -86,88 +95,56 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             "missing from {log}, and so not checked: {names}"
         )));
     }
-    if unexplained {
+    if is_some_unexplained {
         note(
-            "note: to have forbidden states explained, name the tests after the logs, and the log's model with -model",
+            "note: to have forbidden states explained, name the tests after the logs, and the \
+             log's model with -model",
         );
     }
     let mut out = Stdout::default();
-    let status = check.conclude(status, options.json, &mut out)?;
-    out.finish().map(|()| status)
-}
-
-/// The entry of a model's log that a run is judged by, among the `namesakes` of its test, of which
-/// there is one at least.
-fn entry_for<'a>(
-    run: &Record,
-    namesakes: &[&'a Record],
-    path: &Path,
-) -> Result<&'a Record, Problem> {
-    let may_be_its_test =
-        |entry: &&Record| entry.hash.is_none() || run.hash.is_none() || entry.hash == run.hash;
-    let candidates = namesakes
-        .iter()
-        .copied()
-        .filter(may_be_its_test)
-        .collect_vec();
-    match candidates.split_first() {
-        Some((first, others)) => logs::agreed(path, first, others),
-        // The check then says how the hashes differ.
-        None => Ok(namesakes[0]),
-    }
+    let status = conclude(&check, status, options.json, &mut out)?;
+    out.finish()?;
+    Ok(status)
 }
 
 /// The test that a run is of, if it is at hand and `models` give it the very states that are
 /// `logged`. An explanation under another model than the log's would be about something else.
-fn source_of<'a>(
+fn test_behind<'a>(
     run: &Record,
     logged: &Record,
-    tests: &'a HashMap<String, Vec<Loaded>>,
+    tests: &'a TestsByName,
     models: &Models,
 ) -> Option<&'a Loaded> {
-    let has_its_hash = |loaded: &&Loaded| {
-        run.hash
-            .as_ref()
-            .is_none_or(|hash| *hash == loaded.test.hash())
+    let mut namesakes = tests.get(&run.name)?.iter();
+    let loaded = match &run.hash {
+        Some(hash) => namesakes.find(|loaded| loaded.test.hash() == *hash)?,
+        None => namesakes.next()?,
     };
-    let loaded = tests.get(&run.name)?.iter().find(has_its_hash)?;
     let own = guard(loaded.source.name(), || models.record(loaded, Mode::States)).ok()?;
     own.allows_the_same_as(logged).then_some(loaded)
 }
 
-/// The tests that the options name or that lie beside the logs, by name. One that cannot be read
-/// goes unexplained.
-fn find_tests(options: &Options) -> HashMap<String, Vec<Loaded>> {
-    let beside = [&options.hardware, &options.model_log].map(|log| log.with_file_name("@all"));
-    let beside = beside
-        .into_iter()
-        .filter(|index| index.is_file())
-        .unique()
-        .collect_vec();
-    let inputs = Inputs::expand(
-        if options.tests.is_empty() {
-            &beside
-        } else {
-            &options.tests
-        },
-        &mut Status::Done,
-    );
-    let tests = inputs
-        .tests
-        .iter()
-        .filter_map(|path| Loaded::read(path).inspect_err(Problem::warn).ok());
-    tests.into_group_map_by(|loaded| loaded.test.name.clone())
-}
-
-/// Only a model's list of states can forbid another.
-fn require_states(path: &Path, records: &[Record]) -> Result<(), Problem> {
-    if records
-        .iter()
-        .any(|record| record.origin == Origin::Hardware)
-    {
-        let reason =
-            "this log has histograms; the hardware's log comes first, and the model's second";
-        return Err(Problem::new(format!("{}: {reason}", path.display())));
+/// The tests that the options name, or else those that lie beside the logs. One that cannot be read
+/// only goes unexplained, so it does not worsen the check's status.
+fn find_tests(options: &Options) -> TestsByName {
+    let mut arguments = options.tests.clone();
+    if arguments.is_empty() {
+        for log in [&options.hardware, &options.model_log] {
+            let index = log.with_file_name(INDEX);
+            if index.is_file() && !arguments.contains(&index) {
+                arguments.push(index);
+            }
+        }
     }
-    Ok(())
+    let mut tests = TestsByName::new();
+    for path in Inputs::expand(&arguments, &mut Status::Done).tests {
+        match read_test(&path) {
+            Ok(loaded) => tests
+                .entry(loaded.test.name.clone())
+                .or_default()
+                .push(loaded),
+            Err(problem) => warn(problem),
+        }
+    }
+    tests
 }

@@ -1,18 +1,24 @@
 //! `litmus`: runs tests on hardware, prints their code, or exports them as C.
 
-use crate::hardware::check::Check;
-use crate::hardware::{Machine, SettingOptions, export, launch, test_layers};
-use crate::models::{ModelOptions, Models};
-use crate::shell::batch::{Shard, progress};
-use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::Stdout;
-use crate::shell::{Problem, Status, guard};
-use clap::Parser;
-use litmuskit_runner::Export;
-use litmuskit_runner::settings::Layers;
-use litmuskit_sim::Mode;
 use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use litmuskit_emit::{Cuts, Export, listing};
+use litmuskit_format::log::{Record, Row};
+use litmuskit_runner::settings::{Fold, Layers, SettingValue};
+use litmuskit_sim::Mode;
+use litmuskit_toolkit::Loaded;
+use litmuskit_toolkit::check::HardwareCheck;
+use serde::Serialize;
+
+use crate::hardware::check::{conclude, explain};
+use crate::hardware::{SettingOptions, Target, export, launch, test_layers};
+use crate::models::Models;
+use crate::shell::folder::Folder;
+use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::output::Stdout;
+use crate::shell::progress::progress;
+use crate::shell::{ModelArguments, Problem, Shard, Status, guard};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,36 +70,19 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     if options.serve {
         return launch::serve();
     }
-    let (layers, mut status) = (options.settings.layers()?, Status::Done);
+    let layers = options.settings.layers()?;
+    let mut status = Status::Done;
     let mut inputs = Inputs::expand(&options.tests, &mut status);
-    options
-        .shard
-        .inspect(|shard| shard.select(&mut inputs.tests));
+    if let Some(shard) = options.shard {
+        inputs.tests = shard.select(inputs.tests);
+    }
     let mut out = Stdout::default();
     if let Some(folder) = &options.output {
         export_tests(&inputs, folder, &mut status)?;
     } else if options.show_settings && options.tests.is_empty() {
         show_settings(None, &layers, options.json, &mut out)?;
     } else if options.show_settings || options.assembly {
-        for path in &inputs.tests {
-            let Some(loaded) = status.absorb(Loaded::read(path)) else {
-                continue;
-            };
-            let Some(layers) = status.absorb(test_layers(&layers, &loaded)) else {
-                continue;
-            };
-            if options.show_settings {
-                show_settings(Some(&loaded.test.name), &layers, options.json, &mut out)?;
-            } else {
-                let listing = guard(loaded.source.name(), || {
-                    let listing = litmuskit_runner::assembly(&loaded.test, layers.settings());
-                    listing.map_err(Problem::within(&loaded.source))
-                });
-                if let Some(text) = status.absorb(listing) {
-                    out.print(text)?;
-                }
-            }
-        }
+        describe_tests(&options, &inputs, &layers, &mut out, &mut status)?;
     } else {
         run_tests(&options, &inputs, &layers, &mut out, &mut status)?;
     }
@@ -108,38 +97,27 @@ fn run_tests(
     out: &mut Stdout,
     status: &mut Status,
 ) -> Result<(), Problem> {
-    let models = Models::for_command(&ModelOptions {
-        model: options.model.clone(),
-        ..ModelOptions::default()
-    })?;
-    let (mut machine, mut check) = (Machine::new()?, Check::default());
+    let models = ModelArguments::only_model(options.model.as_deref()).load()?;
+    let mut target = Target::new()?;
+    let mut check = HardwareCheck::default();
     let bar = progress("Running", inputs.tests.len());
     for path in bar.wrap_iter(inputs.tests.iter()) {
-        let Some(loaded) = status.absorb(Loaded::read(path)) else {
+        let Some(loaded) = status.absorb(read_test(path)) else {
             continue;
         };
         bar.set_message(loaded.test.name.clone());
-        let Some(result) = status.absorb(machine.run(&loaded, layers)) else {
+        let Some(result) = status.absorb(target.run(&loaded, layers)) else {
             break;
         };
         if let Some(record) = status.absorb(result) {
-            if options.json {
-                out.json(&record)
-            } else {
-                out.print(&record)
-            }?;
+            out.result(&record, options.json)?;
             out.flush()?;
             if options.check {
-                let allowed = guard(loaded.source.name(), || {
-                    models.record(&loaded, Mode::States)
-                });
-                status
-                    .absorb(allowed.and_then(|allowed| {
-                        check.add(&record, &allowed, Some((&models, &loaded)))
-                    }));
+                status.absorb(judge(&mut check, &record, &loaded, &models));
             }
         }
-        if status.absorb(machine.may_go_on()).is_none() {
+        if let Err(interruption) = target.may_go_on() {
+            status.report(interruption);
             break;
         }
         // A check goes on for the sake of its exit status.
@@ -149,41 +127,111 @@ fn run_tests(
     }
     bar.finish_and_clear();
     if options.check {
-        *status = check.conclude(*status, options.json, out)?;
+        *status = conclude(&check, *status, options.json, out)?;
     }
+    Ok(())
+}
+
+/// Simulates a test, and adds its run to the check.
+fn judge(
+    check: &mut HardwareCheck,
+    observed: &Record,
+    loaded: &Loaded,
+    models: &Models,
+) -> Result<(), Problem> {
+    let allowed = guard(loaded.source.name(), || models.record(loaded, Mode::States))?;
+    let explain_row = |row: &Row| explain(models, loaded, observed, row);
+    check.add(observed, &allowed, explain_row)?;
     Ok(())
 }
 
 fn export_tests(inputs: &Inputs, path: &Path, status: &mut Status) -> Result<(), Problem> {
     let mut sources = Export::default();
     for test in &inputs.tests {
-        status.absorb(Loaded::read(test).and_then(|loaded| export::add(&mut sources, &loaded)));
+        if let Some(loaded) = status.absorb(read_test(test)) {
+            status.absorb(export::add(&mut sources, &loaded));
+        }
     }
     let mut folder = Folder::create(path, "export", inputs)?;
     export::write(&sources, &mut folder, "")?;
     folder.finish(*status)
 }
 
+/// Prints each test's settings or its assembly, as the options say.
+fn describe_tests(
+    options: &Options,
+    inputs: &Inputs,
+    batch_layers: &Layers,
+    out: &mut Stdout,
+    status: &mut Status,
+) -> Result<(), Problem> {
+    for path in &inputs.tests {
+        let Some(loaded) = status.absorb(read_test(path)) else {
+            continue;
+        };
+        let Some(layers) = status.absorb(test_layers(batch_layers, &loaded)) else {
+            continue;
+        };
+        if options.show_settings {
+            show_settings(Some(&loaded.test.name), &layers, options.json, out)?;
+        } else if let Some(text) = status.absorb(assembly(&loaded, &layers)) {
+            out.print(text)?;
+        }
+    }
+    Ok(())
+}
+
+fn assembly(loaded: &Loaded, layers: &Layers) -> Result<String, Problem> {
+    let cuts = match layers.settings().levers.fold {
+        Some(Fold::Always) => Cuts::Everywhere,
+        _ => Cuts::Nowhere,
+    };
+    guard(loaded.source.name(), || {
+        listing(&loaded.test, cuts).map_err(Problem::within(&loaded.source))
+    })
+}
+
+/// A line of `-show-settings -json`.
+#[derive(Serialize)]
+struct SettingLine<'a> {
+    origin: String,
+    setting: &'a str,
+    /// None for the batch's settings.
+    test: Option<&'a str>,
+    value: String,
+}
+
+/// Prints the settings of a test, or else those of the batch.
 fn show_settings(
     test: Option<&str>,
     layers: &Layers,
     json: bool,
     out: &mut Stdout,
 ) -> Result<(), Problem> {
-    if let (Some(test), false) = (test, json) {
+    if json {
+        for setting in layers.values() {
+            out.json(&SettingLine {
+                test,
+                setting: setting.name,
+                value: setting.value,
+                origin: setting.origin.to_string(),
+            })?;
+        }
+        return Ok(());
+    }
+    if let Some(test) = test {
         out.print(format_args!("# {test}\n"))?;
     }
-    for (name, value, origin) in layers.values() {
-        if json {
-            out.json(
-                &serde_json::json!({ "test": test, "setting": name, "value": value, "origin": origin.to_string() }),
-            )?;
-        } else {
-            out.print(format_args!("{name:<14} = {value:<10} # {origin}\n"))?;
-        }
+    for SettingValue {
+        name,
+        value,
+        origin,
+    } in layers.values()
+    {
+        out.print(format_args!("{name:<14} = {value:<10} # {origin}\n"))?;
     }
-    let mut others = layers.without_effect().filter(|_| !json);
-    others.try_for_each(|(name, reason)| {
-        out.print(format_args!("# {name} has no effect: {reason}\n"))
-    })
+    for (name, reason) in layers.without_effect() {
+        out.print(format_args!("# {name} has no effect: {reason}\n"))?;
+    }
+    Ok(())
 }

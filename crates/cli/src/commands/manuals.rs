@@ -41,10 +41,10 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     for command in commands() {
         let mut command = command.disable_help_subcommand(true);
         command.build();
-        for page in std::iter::once(&command)
-            .chain(command.get_subcommands().filter(|page| !page.is_hide_set()))
-        {
-            let (manual, mut text) = (clap_mangen::Man::new(page.clone()), Vec::new());
+        let subcommands = command.get_subcommands().filter(|page| !page.is_hide_set());
+        for page in std::iter::once(&command).chain(subcommands) {
+            let manual = clap_mangen::Man::new(page.clone());
+            let mut text = Vec::new();
             manual.render(&mut text).map_err(Problem::new)?;
             folder.write(&manual.get_filename(), text)?;
         }
@@ -55,11 +55,13 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
 /// Prints the completions.
 pub fn complete(options: Completions) -> Result<Status, Problem> {
-    let (mut script, mut out) = (Vec::new(), Stdout::default());
+    let mut script = Vec::new();
     for mut command in commands() {
         let name = command.get_name().to_string();
         clap_complete::generate(options.shell, &mut command, name, &mut script);
     }
+    let mut out = Stdout::default();
     out.print(String::from_utf8_lossy(&script))?;
-    out.finish().map(|()| Status::Done)
+    out.finish()?;
+    Ok(Status::Done)
 }

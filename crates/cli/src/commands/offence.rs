@@ -1,22 +1,20 @@
 //! `offence`: makes tests sequentially consistent.
 
-use crate::models::{ModelOptions, Models, in_test};
-use crate::shell::batch::{self, Next};
-use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::Stdout;
-use crate::shell::{Problem, Status};
-use clap::ValueEnum;
-use litmuskit_format::Span;
-use litmuskit_offence::{Error, Goal, Hardened, Hardener, Technique};
-use litmuskit_sim::Mode;
-use serde::Serialize;
-use std::fmt;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
-/// How long the checks of one test may take, unless `-timeout` says otherwise.
-const TIME_LIMIT: Duration = Duration::from_secs(120);
+use clap::ValueEnum;
+use litmuskit_arch::Test;
+use litmuskit_offence::{Goal, Technique};
+use litmuskit_toolkit::hardening::{Hardening, RepairSummary, Repaired};
+use serde::Serialize;
+
+use crate::models::Models;
+use crate::shell::batch::{self, AfterResult};
+use crate::shell::folder::Folder;
+use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::output::Stdout;
+use crate::shell::progress::progress;
+use crate::shell::{ModelArguments, Problem, Status, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +32,7 @@ pub struct Options {
     tests: Vec<PathBuf>,
     /// How to harden
     #[arg(long, default_value = "fence")]
-    technique: Family,
+    technique: TechniqueOption,
     /// With -technique atom: atomic loads and fences, in place of atomic loads and stores (NAME-B,
     /// Power only)
     #[arg(long)]
@@ -44,7 +42,7 @@ pub struct Options {
     expand: bool,
     /// With -technique minimal: what the repair must achieve [default: sc]
     #[arg(long)]
-    goal: Option<Aim>,
+    goal: Option<GoalOption>,
     /// The folder for the tests and @all; without it, the tests are printed
     #[arg(short, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -55,11 +53,12 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    model: ModelOptions,
+    model: ModelArguments,
 }
 
+/// The values of `-technique`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum Family {
+enum TechniqueOption {
     /// Fences in fragile pairs (NAME-F)
     Fence,
     /// Atomic accesses in fragile pairs (NAME-A)
@@ -70,241 +69,130 @@ enum Family {
     Minimal,
 }
 
+/// The values of `-goal`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-enum Aim {
+enum GoalOption {
     /// No execution that is not SC
     Sc,
     /// The `exists` outcome cannot happen, or the `forall` holds
     Condition,
 }
 
-/// Hardens tests against the models that a command line chose.
-#[derive(Debug)]
-pub struct Offence<'a> {
-    models: &'a Models,
-    sc: Models,
-    /// What a cheapest repair must achieve.
-    pub goal: Goal,
-    /// Whether macros are written out.
-    pub expand: bool,
-}
-
-impl<'a> Offence<'a> {
-    /// Restores SC, and leaves macros as they are.
-    pub fn new(models: &'a Models) -> Result<Self, Problem> {
-        Ok(Self {
-            models,
-            sc: Models::named("sc")?,
-            goal: Goal::Sc,
-            expand: false,
-        })
-    }
-
-    fn hardener(&self, loaded: &Loaded) -> Result<Hardener<'_>, Problem> {
-        let (arch, mut options) = (loaded.test.arch, self.models.options(loaded, Mode::States));
-        let limit = self.models.time_limit().unwrap_or(TIME_LIMIT);
-        options.deadline = crate::shell::clock::deadline_after(limit);
-        let model = self.models.simulator_for(loaded)?;
-        let sc = self.sc.simulator(arch)?;
-        Ok(Hardener {
-            model,
-            sc,
-            options,
-            goal: self.goal,
-            expand: self.expand,
-        })
-    }
-
-    /// Hardens one test.
-    pub fn harden(&self, loaded: &Loaded, technique: Technique) -> Result<Hardened, Problem> {
-        self.models.lower(loaded)?;
-        self.hardener(loaded)?
-            .harden(&loaded.test, technique)
-            .map_err(|error| match error {
-                Error::Simulation(error) => in_test(&loaded.source)(error),
-                error => Problem::at(&loaded.source, error.span(), error),
-            })
-    }
-}
-
-/// What was done to one test.
-#[derive(Serialize)]
-struct Summary {
-    test: String,
-    original: String,
-    repairs: Vec<Repair>,
-    cost: Option<u32>,
-    /// For a cheapest repair, what mapping F costs.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    fence_cost: Option<u32>,
-    /// Whether the check went past every loop.
-    complete: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Repair {
-    thread: u16,
-    line: usize,
-    what: String,
-    cost: Option<u32>,
-}
-
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: cost {}", self.test, self.cost.unwrap_or_default())?;
-        self.fence_cost
-            .iter()
-            .try_for_each(|cost| write!(f, " (mapping F: {cost})"))?;
-        writeln!(
-            f,
-            "{}",
-            if self.repairs.is_empty() {
-                ", no repair is needed"
-            } else {
-                ""
-            }
-        )?;
-        self.repairs.iter().try_for_each(
-            |Repair {
-                 thread,
-                 line,
-                 what,
-                 cost,
-             }| {
-                writeln!(
-                    f,
-                    "  P{thread}, line {line}: {what} ({})",
-                    cost.unwrap_or_default()
-                )
-            },
-        )
-    }
-}
-
 impl Options {
+    fn goal(&self) -> Goal {
+        match self.goal {
+            None | Some(GoalOption::Sc) => Goal::Sc,
+            Some(GoalOption::Condition) => Goal::Condition,
+        }
+    }
+
+    /// The technique, unless the options do not go together.
     fn technique(&self) -> Result<Technique, Problem> {
-        Ok(match self.technique {
-            Family::Minimal if !self.alt => Technique::Minimal,
-            _ if self.goal == Some(Aim::Condition) => {
-                return Err(Problem::new("-goal condition needs -technique minimal"));
-            }
-            Family::Atom if self.alt => Technique::AtomAlt,
-            _ if self.alt => return Err(Problem::new("-alt needs -technique atom")),
-            Family::Atom => Technique::Atom,
-            Family::Lock => Technique::Lock,
-            _ => Technique::Fence,
-        })
+        if self.goal() == Goal::Condition && self.technique != TechniqueOption::Minimal {
+            return Err(Problem::new("-goal condition needs -technique minimal"));
+        }
+        match self.technique {
+            TechniqueOption::Atom if self.alt => Ok(Technique::AtomAlt),
+            _ if self.alt => Err(Problem::new("-alt needs -technique atom")),
+            TechniqueOption::Fence => Ok(Technique::Fence),
+            TechniqueOption::Atom => Ok(Technique::Atom),
+            TechniqueOption::Lock => Ok(Technique::Lock),
+            TechniqueOption::Minimal => Ok(Technique::Minimal),
+        }
     }
 }
 
-fn harden(
-    offence: &Offence,
-    technique: Technique,
-    path: &Path,
-) -> Result<(Hardened, Summary, Option<Problem>), Problem> {
-    let loaded = Loaded::read(path)?;
-    let hardened = offence.harden(&loaded, technique)?;
-    let repairs = hardened.repairs.iter().map(|repair| Repair {
-        thread: repair.thread.0,
-        line: loaded.source.line(repair.span),
-        what: repair.what.clone(),
-        cost: repair.cost,
-    });
-    // Mapping F is only there to be compared with, so a test that it cannot harden still gets its
-    // repair.
-    let hardener = offence.hardener(&loaded)?;
-    let fence_cost = (technique == Technique::Minimal)
-        .then(|| hardener.fence_cost(&loaded.test).ok())
-        .flatten();
-    let summary = Summary {
-        test: hardened.test.name.clone(),
-        original: loaded.test.name.clone(),
-        repairs: repairs.collect(),
-        cost: hardened.cost(),
-        fence_cost,
-        complete: !hardened.bounded,
-        file: None,
-        text: None,
-    };
-    let bounded = format!(
-        "{} has a loop that could be followed only to a bound, and was checked only that far",
-        summary.test
-    );
-    let warning = hardened
-        .bounded
-        .then(|| Problem::at(&loaded.source, Span::default(), bounded));
-    Ok((hardened, summary, warning))
+/// Where a hardened test goes.
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Delivery {
+    /// It has been written in the file at this path.
+    File(String),
+    /// This text is to be printed.
+    Text(String),
+}
+
+/// A line of `-json`.
+#[derive(Serialize)]
+struct JsonLine<'a> {
+    #[serde(flatten)]
+    summary: &'a RepairSummary,
+    #[serde(flatten)]
+    delivery: &'a Delivery,
 }
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     let technique = options.technique()?;
-    let models = Models::for_command(&options.model)?;
-    let mut status = Status::Done;
-    let goal = if options.goal == Some(Aim::Condition) {
-        Goal::Condition
-    } else {
-        Goal::Sc
-    };
-    let offence = Offence {
-        goal,
+    let models = options.model.load()?;
+    let hardening = Hardening {
+        models: &models,
+        sc: &Models::named("sc")?,
+        goal: options.goal(),
         expand: options.expand,
-        ..Offence::new(&models)?
     };
+    let mut status = Status::Done;
     let inputs = Inputs::expand(&options.tests, &mut status);
-    // Each technique names its tests in its own way, so several can share a folder.
-    let set = format!("offence {}", technique.letter());
-    let create = |path| Folder::create_for_rewriting(path, &set, &inputs);
-    let mut folder = options.output.as_deref().map(create).transpose()?;
-    let (progress, mut out) = (
-        batch::progress("hardening", inputs.tests.len()),
-        Stdout::default(),
-    );
-    let emit = |result: Result<(Hardened, Summary, Option<Problem>), Problem>| {
-        progress.inc(1);
-        let Some((hardened, mut summary, warning)) = status.absorb(result) else {
-            return Ok(Next::GoOn);
+    let mut folder = None;
+    if let Some(path) = &options.output {
+        // Each technique names its tests in its own way, so several can share a folder.
+        let set = format!("offence {}", technique.letter());
+        folder = Some(Folder::create_for_rewriting(path, &set, &inputs)?);
+    }
+    let bar = progress("hardening", inputs.tests.len());
+    let mut out = Stdout::default();
+
+    let work = |path: &PathBuf| Ok(hardening.repair(&read_test(path)?, technique)?);
+    let emit = |result: Result<Repaired, Problem>| {
+        bar.inc(1);
+        let Some(repaired) = status.absorb(result) else {
+            return Ok(AfterResult::GoOn);
         };
-        warning.iter().for_each(Problem::warn);
-        match &mut folder {
-            Some(folder) => match status.absorb(folder.write_test(&hardened.test)) {
-                Some(path) => summary.file = Some(path.display().to_string()),
-                None => return Ok(Next::GoOn),
-            },
-            None => summary.text = Some(hardened.test.to_string()),
+        if let Some(warning) = repaired.warning {
+            warn(warning);
         }
-        match (&summary.text, technique) {
-            _ if options.json => out.json(&summary),
-            // As a comment, so that what is printed is still a test.
-            (Some(text), Technique::Minimal) => out.print(format_args!(
-                "{text}(*\n{}*)\n",
-                summary
-                    .to_string()
-                    .replace("*)", "* )")
-                    .replace("(*", "( *")
-            )),
-            (Some(text), _) => out.print(text),
-            (None, Technique::Minimal) => out.print(&summary),
-            (None, _) => Ok(()),
-        }?;
-        Ok(if out.is_unread() && folder.is_none() {
-            Next::Stop
+        let Some(delivery) = status.absorb(deliver(&repaired.test, folder.as_mut())) else {
+            return Ok(AfterResult::GoOn);
+        };
+        let summary = &repaired.summary;
+        if options.json {
+            let delivery = &delivery;
+            out.json(&JsonLine { summary, delivery })?;
         } else {
-            Next::GoOn
-        })
+            out.print(in_words(summary, delivery, technique))?;
+        }
+        Ok(AfterResult::end_if(out.is_unread() && folder.is_none()))
     };
-    batch::in_order(
-        &inputs.tests,
-        batch::jobs(options.jobs),
-        |path| harden(&offence, technique, path),
-        emit,
-    )?;
+    batch::in_order(&inputs.tests, batch::jobs(options.jobs), work, emit)?;
     if let Some(folder) = folder {
         folder.finish_tests(status)?;
     }
-    out.finish().map(|()| status)
+    out.finish()?;
+    Ok(status)
+}
+
+/// Writes a test in the folder, if there is one.
+fn deliver(test: &Test, folder: Option<&mut Folder>) -> Result<Delivery, Problem> {
+    let Some(folder) = folder else {
+        return Ok(Delivery::Text(test.to_string()));
+    };
+    let path = folder.write_test(test)?;
+    Ok(Delivery::File(path.display().to_string()))
+}
+
+/// What is printed for one test. Only a cheapest repair comes with its summary.
+fn in_words(summary: &RepairSummary, delivery: Delivery, technique: Technique) -> String {
+    match (delivery, technique) {
+        (Delivery::Text(text), Technique::Minimal) => {
+            // The summary is a comment, so that what is printed is still a test.
+            let comment = summary
+                .to_string()
+                .replace("*)", "* )")
+                .replace("(*", "( *");
+            format!("{text}(*\n{comment}*)\n")
+        }
+        (Delivery::Text(text), _) => text,
+        (Delivery::File(_), Technique::Minimal) => summary.to_string(),
+        (Delivery::File(_), _) => String::new(),
+    }
 }

@@ -1,14 +1,14 @@
 //! `litmuskit races`: lists the pairs of accesses that race.
 
-use crate::models::{ModelOptions, Models, in_test};
-use crate::shell::batch::{self, Next};
-use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::{Stdout, json_line};
-use crate::shell::{Problem, Status};
-use litmuskit_report::why::{Narrator, RaceReport};
-use litmuskit_sim::Mode;
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use litmuskit_toolkit::races::RaceList;
+
+use crate::shell::batch::{self, AfterResult};
+use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::output::Stdout;
+use crate::shell::progress::progress;
+use crate::shell::{ModelArguments, Problem, Status};
 
 const EXAMPLES: &str = "\
 Exits with 1 if there is a race, and with 2 if a loop's bound leaves it open whether there is one.
@@ -31,98 +31,37 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    model: ModelOptions,
-}
-
-#[derive(serde::Serialize)]
-struct Report {
-    test: String,
-    races: Vec<RaceReport>,
-    /// The line of a loop whose bound was reached, which makes the list partial.
-    partial: Option<usize>,
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let count = match self.races.len() {
-            0 => "no race".into(),
-            1 => "1 race".into(),
-            many => format!("{many} races"),
-        };
-        match self.partial {
-            Some(line) => writeln!(
-                f,
-                "Test {}: {count} so far\nPartial: the loop on line {line} reached its bound; raise -unroll to see further",
-                self.test
-            ),
-            None => writeln!(f, "Test {}: {count}", self.test),
-        }?;
-        self.races
-            .iter()
-            .try_for_each(|race| write!(f, "\n{race}"))?;
-        writeln!(f)
-    }
+    model: ModelArguments,
 }
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let models = Models::for_command(&options.model)?;
+    let models = options.model.load()?;
     let mut status = Status::Done;
-    let mut out = Stdout::default();
     let tests = Inputs::expand(&options.tests, &mut status).tests;
-    let progress = batch::progress("looking for races", tests.len());
-    let mut found_race = false;
-    let emit = |result: Result<Report, Problem>| {
-        progress.inc(1);
-        let Some(report) = status.absorb(result) else {
-            return Ok(Next::GoOn);
+    let bar = progress("looking for races", tests.len());
+    let mut out = Stdout::default();
+    let mut has_found_race = false;
+
+    let work = |path: &PathBuf| Ok(RaceList::of(&read_test(path)?, &models)?);
+    let emit = |result: Result<RaceList, Problem>| {
+        bar.inc(1);
+        let Some(list) = status.absorb(result) else {
+            return Ok(AfterResult::GoOn);
         };
-        found_race |= !report.races.is_empty();
-        if report.partial.is_some() {
+        has_found_race |= !list.races.is_empty();
+        if list.partial.is_some() {
             status.worsen(Status::Failed);
         }
-        out.print(if options.json {
-            json_line(&report)?
-        } else {
-            report.to_string()
-        })?;
+        out.result(&list, options.json)?;
         // Once there is a race, the rest can change only what is printed.
-        Ok(if found_race && out.is_unread() {
-            Next::Stop
-        } else {
-            Next::GoOn
-        })
+        Ok(AfterResult::end_if(has_found_race && out.is_unread()))
     };
-    batch::in_order(
-        &tests,
-        batch::jobs(options.jobs),
-        |path| report(&models, path),
-        emit,
-    )?;
+    batch::in_order(&tests, batch::jobs(options.jobs), work, emit)?;
     out.finish()?;
     // As in the other checks, a finding outranks whatever was left undecided.
-    Ok(if found_race {
-        Status::Violation
-    } else {
-        status
-    })
-}
-
-fn report(models: &Models, path: &Path) -> Result<Report, Problem> {
-    let loaded = Loaded::read(path)?;
-    let program = models.lower(&loaded)?;
-    let simulator = models.race_simulator_for(&loaded)?;
-    let found = simulator
-        .races(&program, &models.options(&loaded, Mode::States))
-        .map_err(in_test(&loaded.source))?;
-    let subject = Narrator {
-        source: &loaded.source,
-        program: &program,
-    };
-    let races = found.races.iter().map(|race| subject.race(race)).collect();
-    Ok(Report {
-        races,
-        partial: found.cut.map(|stop| loaded.source.line(stop.span)),
-        test: loaded.test.name,
-    })
+    if has_found_race {
+        return Ok(Status::Violation);
+    }
+    Ok(status)
 }

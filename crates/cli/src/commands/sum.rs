@@ -1,9 +1,12 @@
 //! `litmuskit sum`: adds hardware logs up.
 
-use crate::hardware::logs;
+use std::path::PathBuf;
+
+use litmuskit_format::log::Sum;
+
+use crate::shell::inputs::read_log;
 use crate::shell::output::Stdout;
 use crate::shell::{Problem, Status};
-use std::path::PathBuf;
 
 /// Adds hardware logs up.
 ///
@@ -21,13 +24,17 @@ pub struct Options {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let (mut status, mut out) = (Status::Done, Stdout::default());
-    for record in logs::sum(&options.logs, &mut status).records() {
-        if options.json {
-            out.json(record)
-        } else {
-            out.print(record)
-        }?;
+    let mut status = Status::Done;
+    let mut sum = Sum::default();
+    for path in &options.logs {
+        match read_log(path, &mut status) {
+            Ok(log) => log.add_to(&mut sum, |error| status.report(error)),
+            Err(problem) => status.report(problem),
+        }
+    }
+    let mut out = Stdout::default();
+    for record in sum.records() {
+        out.result(record, options.json)?;
     }
     out.finish()?;
     Ok(status)

@@ -4,46 +4,74 @@
 //! output, a line of JSON each, so nothing that a test holds ever reaches a command line, and no
 //! file system has to be shared.
 
-use super::Machine;
-use crate::shell::inputs::Loaded;
-use crate::shell::output::{Stdout, json_line};
-use crate::shell::{Problem, Status};
-use litmuskit_format::log::{self, Record};
-use litmuskit_format::{Source, Span};
-use litmuskit_runner::settings::{Layers, Origin};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde::{Deserialize, Serialize};
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Command, Stdio};
+use std::io::{self, BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::Duration;
+
+use litmuskit_format::log;
+use litmuskit_format::{Source, Span};
+use litmuskit_runner::os;
+use litmuskit_runner::settings::{Layers, Origin};
+use litmuskit_toolkit::Loaded;
+use serde::{Deserialize, Serialize};
+
+use super::target::{Target, TestResult};
+use crate::shell::output::{Stdout, json_line};
+use crate::shell::{Problem, Status, guard};
 
 /// The version of the two messages below.
 const PROTOCOL: u32 = 1;
 /// How often a wait for the other side looks up to see whether the user has interrupted.
 const TICK: Duration = Duration::from_millis(50);
 
+/// Asks for one test to be run.
 #[derive(Serialize, Deserialize)]
 struct Request {
     protocol: u32,
+    /// What messages call the test.
     file: String,
     text: String,
+    /// As [`Layers::given`] writes them.
     settings: String,
 }
 
+/// The answer to a request.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Reply {
+    /// The test's entry.
     Log(String),
     Error {
         message: String,
-        span: Option<(u32, u32)>,
+        /// The start and the end of its place in the test's text, if it has one.
+        span: Option<[u32; 2]>,
     },
+}
+
+impl Reply {
+    fn of(result: TestResult) -> Reply {
+        let problem = match result {
+            Ok(record) => return Reply::Log(record.to_string()),
+            Err(problem) => problem,
+        };
+        match problem.located() {
+            Some(located) => Reply::Error {
+                message: located.error.to_owned(),
+                span: Some([located.span.start, located.span.end]),
+            },
+            None => Reply::Error {
+                message: problem.to_string(),
+                span: None,
+            },
+        }
+    }
 }
 
 /// A `litmus -serve` that has been started.
 pub struct Launched {
+    /// Its command, for messages.
     command: String,
     child: Child,
     replies: Receiver<Reply>,
@@ -53,24 +81,16 @@ impl Launched {
     /// Starts it. No shell is involved on this side.
     pub fn start(words: &[String]) -> Result<Self, Problem> {
         let command = words.join(" ");
-        let mut launch = Command::new(&words[0]);
-        launch
+        let mut child = Command::new(&words[0])
             .args(&words[1..])
             .arg("-serve")
             .stdin(Stdio::piped())
-            .stdout(Stdio::piped());
-        let mut child = launch
+            .stdout(Stdio::piped())
             .spawn()
             .map_err(|error| Problem::new(format!("cannot launch `{command}`: {error}")))?;
+        let output = child.stdout.take().expect("its output is piped");
         let (sender, replies) = mpsc::channel();
-        let lines = child
-            .stdout
-            .take()
-            .into_iter()
-            .flat_map(|out| BufReader::new(out).split(b'\n').map_while(Result::ok));
-        // A login script or a scheduler may print lines of its own.
-        let mut parsed = lines.filter_map(|line| serde_json::from_slice(&line).ok());
-        std::thread::spawn(move || parsed.try_for_each(|reply| sender.send(reply)));
+        std::thread::spawn(move || forward_replies(output, &sender));
         Ok(Self {
             command,
             child,
@@ -78,63 +98,66 @@ impl Launched {
         })
     }
 
-    /// Runs one test there. The outer error means that the launch is dead; the inner one is about
-    /// the test.
+    /// Runs one test there. The outer error means that the launch is dead.
     pub fn run(
         &mut self,
         loaded: &Loaded,
         layers: &Layers,
-        stop: &AtomicBool,
-    ) -> Result<Result<Record, Problem>, Problem> {
-        let (file, text) = (loaded.source.name().into(), loaded.source.text().into());
+        is_interrupted: &AtomicBool,
+    ) -> Result<TestResult, Problem> {
         let request = json_line(&Request {
             protocol: PROTOCOL,
-            file,
-            text,
+            file: loaded.source.name().into(),
+            text: loaded.source.text().into(),
             settings: layers.given(),
         })?;
-        // If the other side has gone, waiting for its reply finds that out.
-        let _ = self
-            .child
-            .stdin
-            .as_mut()
-            .map(|input| input.write_all(request.as_bytes()));
-        let reply = loop {
+        if let Some(input) = &mut self.child.stdin {
+            // If the other side has gone, waiting for its reply finds that out.
+            let _ = input.write_all(request.as_bytes());
+        }
+        match self.wait_for_reply(is_interrupted) {
+            Some(Reply::Log(text)) => self.read_entry(text),
+            Some(Reply::Error { message, span }) => Ok(Err(match span {
+                Some([start, end]) => Problem::at(&loaded.source, Span { start, end }, message),
+                None => Problem::new(message),
+            })),
+            None => Err(self.death(&loaded.test.name)),
+        }
+    }
+
+    /// The next reply, or none if the other side ends without one.
+    fn wait_for_reply(&mut self, is_interrupted: &AtomicBool) -> Option<Reply> {
+        loop {
             match self.replies.recv_timeout(TICK) {
-                Ok(reply) => break reply,
-                Err(RecvTimeoutError::Timeout) if stop.load(Ordering::Relaxed) => {
-                    drop(self.child.stdin.take())
-                }
+                Ok(reply) => return Some(reply),
+                Err(RecvTimeoutError::Disconnected) => return None,
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => {
-                    let end = self
-                        .child
-                        .wait()
-                        .map_or_else(|error| error.to_string(), |status| status.to_string());
-                    let (command, name) = (&self.command, &loaded.test.name);
-                    return Err(Problem::new(format!(
-                        "`{command}` ended ({end}) before it had finished {name}"
-                    )));
-                }
             }
+            // Closing its input has it reply at once, with what it has seen.
+            if is_interrupted.load(Ordering::Relaxed) {
+                self.child.stdin = None;
+            }
+        }
+    }
+
+    fn read_entry(&self, text: String) -> Result<TestResult, Problem> {
+        let source = Source::new(format!("the log from `{}`", self.command), text);
+        let Some(entry) = log::read(&source).next() else {
+            return Err(Problem::at(&source, Span::default(), "it is empty"));
         };
-        Ok(match reply {
-            Reply::Error {
-                message,
-                span: Some((start, end)),
-            } => Err(Problem::at(&loaded.source, Span { start, end }, message)),
-            Reply::Error {
-                message,
-                span: None,
-            } => Err(Problem::new(message)),
-            Reply::Log(text) => {
-                let source = Source::new(format!("the log from `{}`", self.command), text);
-                let record = log::read(&source)
-                    .next()
-                    .ok_or_else(|| Problem::at(&source, Span::default(), "it is empty"))?;
-                record.map_err(Problem::within(&source))
-            }
-        })
+        Ok(entry.map_err(Problem::within(&source)))
+    }
+
+    /// The error for a launch that has ended during a test.
+    fn death(&mut self, test: &str) -> Problem {
+        let ending = match self.child.wait() {
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        let command = &self.command;
+        Problem::new(format!(
+            "`{command}` ended ({ending}) before it had finished {test}"
+        ))
     }
 }
 
@@ -145,23 +168,26 @@ impl Drop for Launched {
     }
 }
 
+/// Sends on each reply in a launch's output, until that ends or nobody listens.
+fn forward_replies(output: ChildStdout, sender: &Sender<Reply>) {
+    for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
+        // A login script or a scheduler may print lines of its own.
+        let Ok(reply) = serde_json::from_slice(&line) else {
+            continue;
+        };
+        if sender.send(reply).is_err() {
+            return;
+        }
+    }
+}
+
 /// The other end: answers requests until standard input ends, which also stops the test that is
 /// running.
 pub fn serve() -> Result<Status, Problem> {
-    let mut machine = Machine::new()?;
+    let mut target = Target::new()?;
     let mut out = Stdout::default();
-    for line in std::io::stdin().lines().map_while(Result::ok) {
-        let reply = match answer(&mut machine, &line) {
-            Ok(record) => Reply::Log(record.to_string()),
-            Err(Problem::At { span, message, .. }) => Reply::Error {
-                message,
-                span: Some((span.start, span.end)),
-            },
-            Err(problem) => Reply::Error {
-                message: problem.to_string(),
-                span: None,
-            },
-        };
+    for line in io::stdin().lines().map_while(Result::ok) {
+        let reply = Reply::of(answer(&mut target, &line));
         // The blank line parts the reply from whatever was printed before it without a newline.
         out.print(format_args!("\n{}", json_line(&reply)?))?;
         out.flush()?;
@@ -172,30 +198,18 @@ pub fn serve() -> Result<Status, Problem> {
     Ok(Status::Done)
 }
 
-fn answer(machine: &mut Machine, line: &str) -> Result<Record, Problem> {
-    let request = serde_json::from_str(line)
-        .ok()
-        .filter(|request: &Request| request.protocol == PROTOCOL);
-    let request =
-        request.ok_or_else(|| Problem::new("the launched litmus is of another version"))?;
+fn answer(target: &mut Target, line: &str) -> TestResult {
+    let request = match serde_json::from_str::<Request>(line) {
+        Ok(request) if request.protocol == PROTOCOL => request,
+        _ => return Err(Problem::new("the launched litmus is of another version")),
+    };
+    // They count as a test's own, so that a request cannot have this side launch anything.
     let mut layers = Layers::default();
     layers
         .assignments(&request.settings, &Origin::Test)
         .map_err(Problem::new)?;
-    machine.run_here(
-        &Loaded::parse(Source::new(request.file, request.text))?,
-        layers.settings(),
-        input_has_ended,
-    )
-}
-
-/// No request comes while a test runs, so anything to read is the end. A thread could wait for it
-/// instead, but qemu cannot start threads in the child of a process that has several.
-fn input_has_ended() -> bool {
-    let input = std::io::stdin();
-    poll(
-        &mut [PollFd::new(&input, PollFlags::IN)],
-        Some(&Timespec::default()),
-    )
-    .is_ok_and(|ready| ready > 0)
+    let source = Source::new(&request.file, request.text);
+    let loaded = guard(&request.file, || Loaded::parse(source))?;
+    // No request comes while a test runs, so whatever there is to read meanwhile is the end.
+    target.run_here(&loaded, layers.settings(), os::input_has_ended)
 }

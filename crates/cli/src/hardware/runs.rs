@@ -5,23 +5,23 @@
 //! finished. A manifest says what they are logs of. It holds the text of each test, because a hash
 //! covers neither the condition nor the filter, and may change from one release to the next.
 
-use super::logs;
-use crate::shell::inputs::Loaded;
-use crate::shell::output::write_durably;
-use crate::shell::{Problem, Status};
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
 use indexmap::IndexMap;
 use itertools::Itertools;
-use litmuskit_arch::Test;
 use litmuskit_format::Source;
 use litmuskit_format::log::Record;
-use rustix::fs::{FlockOperation, fcntl_lock};
-use rustix::io::Errno;
+use litmuskit_runner::os;
+use litmuskit_toolkit::Loaded;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
-use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+
+use crate::shell::inputs::read_log;
+use crate::shell::output::write_durably;
+use crate::shell::{Problem, Status};
 
 /// The version of the manifest's layout.
 const VERSION: u32 = 2;
@@ -30,7 +30,7 @@ const LOCK: &str = ".lock";
 /// The sole right to run tests for a folder, until it is dropped.
 #[derive(Debug)]
 pub struct Lock {
-    _file: fs::File,
+    _file: File,
 }
 
 impl Lock {
@@ -38,20 +38,15 @@ impl Lock {
     pub fn take(folder: &Path) -> Result<Self, Problem> {
         fs::create_dir_all(folder).map_err(Problem::file(folder))?;
         let path = folder.join(LOCK);
-        let file = fs::File::options()
+        let file = File::options()
             .append(true)
             .create(true)
             .open(&path)
             .map_err(Problem::file(&path))?;
-        // This kind of lock is not inherited, so it ends with this process and not with a test's,
-        // which dies a little later. Some file systems have no locks, which is no reason not to
-        // run.
-        if let Err(Errno::AGAIN | Errno::ACCESS) =
-            fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive)
-        {
-            let reason =
-                io::Error::other("another campaign or experiment is running in this folder");
-            return Err(Problem::file(folder)(reason));
+        // Some file systems have no locks, which is no reason not to run.
+        if let Err(TryLockError::WouldBlock) = os::try_lock(&file) {
+            let reason = "another campaign or experiment is running in this folder";
+            return Err(Problem::about(folder, reason));
         }
         Ok(Self { _file: file })
     }
@@ -59,7 +54,7 @@ impl Lock {
 
 /// The tests that share a log.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
+pub struct PlannedRun {
     /// The name of its log.
     pub log: String,
     /// Every setting that is not built in.
@@ -68,11 +63,11 @@ pub struct Run {
     pub tests: Vec<String>,
 }
 
-/// What is to be run: the contents of a manifest.
+/// A plan of what is to be run, as a folder keeps it.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Plan {
+pub struct Manifest {
     version: u32,
-    runs: Vec<Run>,
+    runs: Vec<PlannedRun>,
     /// The text of each test, by name.
     tests: IndexMap<String, String>,
 }
@@ -105,28 +100,29 @@ pub enum Conflict {
 impl Conflict {
     /// The error for a folder whose `log` has this conflict.
     pub fn refuse(&self, log: &Path) -> Problem {
-        Problem::new(format!(
-            "{}: this log is of other tests, runs or settings: {self}; choose another folder with -o, or remove the \
-             log to have its run done again",
-            log.display()
-        ))
+        let message = format!(
+            "this log is of other tests, runs or settings: {self}; choose another folder with -o, \
+             or remove the log to have its run done again"
+        );
+        Problem::about(log, message)
     }
 }
 
 /// A test's text without what cannot bear on a run: its layout, its comments and its description.
 fn essence(text: &str) -> Option<String> {
-    let loaded = Loaded::parse(Source::new("a stored test", text)).ok()?;
-    Some(
-        Test {
-            doc: None,
-            ..loaded.test
-        }
-        .to_string(),
-    )
+    let mut test = Loaded::parse(Source::new("a stored test", text)).ok()?.test;
+    test.doc = None;
+    Some(test.to_string())
 }
 
 fn are_the_same_test(one: &str, other: &str) -> bool {
-    one == other || essence(one).is_some_and(|one| Some(one) == essence(other))
+    if one == other {
+        return true;
+    }
+    match (essence(one), essence(other)) {
+        (Some(one), Some(other)) => one == other,
+        _ => false,
+    }
 }
 
 /// The part of a manifest that every version has.
@@ -145,16 +141,12 @@ pub fn read_manifest<Layout: DeserializeOwned>(
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         result => result.map_err(Problem::file(path))?,
     };
-    let damaged =
-        |error| Problem::new(format!("{}: this file is damaged: {error}", path.display()));
-    let found = serde_json::from_slice::<Versioned>(&bytes)
-        .map_err(damaged)?
-        .version;
+    let damaged = |error| Problem::about(path, format!("this file is damaged: {error}"));
+    let versioned: Versioned = serde_json::from_slice(&bytes).map_err(damaged)?;
+    let found = versioned.version;
     if found > VERSION {
-        return Err(Problem::new(format!(
-            "{}: it is of version {found}, from a later release",
-            path.display()
-        )));
+        let message = format!("it is of version {found}, from a later release");
+        return Err(Problem::about(path, message));
     }
     if found != version {
         return Ok(None);
@@ -162,9 +154,9 @@ pub fn read_manifest<Layout: DeserializeOwned>(
     serde_json::from_slice(&bytes).map(Some).map_err(damaged)
 }
 
-impl Plan {
+impl Manifest {
     /// A plan of runs, whose tests are among `tests`.
-    pub fn new(runs: Vec<Run>, tests: &[&Loaded]) -> Self {
+    pub fn new(runs: Vec<PlannedRun>, tests: &[&Loaded]) -> Self {
         let texts = tests
             .iter()
             .map(|loaded| (loaded.test.name.clone(), loaded.source.text().to_owned()));
@@ -181,7 +173,7 @@ impl Plan {
     }
 
     /// Checks that a run which was finished under the `stored` plan is one of this plan's.
-    fn admit(&self, finished: &Run, stored: &Plan) -> Result<(), Conflict> {
+    fn admit(&self, finished: &PlannedRun, stored: &Manifest) -> Result<(), Conflict> {
         let planned = self
             .runs
             .iter()
@@ -208,31 +200,36 @@ impl Plan {
 
 /// A plan, and the logs of those of its runs that have finished.
 #[derive(Debug)]
-pub struct Runs<'a> {
+pub struct StoredRuns<'a> {
     manifest: PathBuf,
-    plan: Plan,
+    plan: Manifest,
     _lock: &'a Lock,
 }
 
-impl<'a> Runs<'a> {
+impl<'a> StoredRuns<'a> {
     /// Takes up a plan whose logs go beside `manifest`. Every log that is there already must be one
     /// of its runs.
-    pub fn open(manifest: &Path, plan: Plan, lock: &'a Lock) -> Result<Self, Problem> {
+    pub fn open(manifest: &Path, plan: Manifest, lock: &'a Lock) -> Result<Self, Problem> {
         let runs = Self {
             manifest: manifest.into(),
             plan,
             _lock: lock,
         };
-        let stored =
-            read_manifest(manifest, VERSION)?.unwrap_or_else(|| Plan::new(Vec::new(), &[]));
-        for finished in stored.runs.iter().filter(|run| runs.is_done(run)) {
-            runs.plan
-                .admit(finished, &stored)
-                .map_err(|conflict| conflict.refuse(&runs.log(finished)))?;
+        let stored = match read_manifest(manifest, VERSION)? {
+            Some(stored) => stored,
+            None => Manifest::new(Vec::new(), &[]),
+        };
+        for run in &stored.runs {
+            if runs.is_done(run)
+                && let Err(conflict) = runs.plan.admit(run, &stored)
+            {
+                return Err(conflict.refuse(&runs.log(run)));
+            }
         }
-        for finished in runs.all().iter().filter(|run| runs.is_done(run)) {
-            if !stored.runs.iter().any(|run| run.log == finished.log) {
-                return Err(Conflict::Unknown.refuse(&runs.log(finished)));
+        for run in runs.all() {
+            let was_planned = stored.runs.iter().any(|earlier| earlier.log == run.log);
+            if runs.is_done(run) && !was_planned {
+                return Err(Conflict::Unknown.refuse(&runs.log(run)));
             }
         }
         if let Some(folder) = manifest.parent() {
@@ -243,36 +240,37 @@ impl<'a> Runs<'a> {
     }
 
     /// Every run of the plan.
-    pub fn all(&self) -> &[Run] {
+    pub fn all(&self) -> &[PlannedRun] {
         &self.plan.runs
     }
 
-    fn log(&self, run: &Run) -> PathBuf {
+    fn log(&self, run: &PlannedRun) -> PathBuf {
         self.manifest.with_file_name(&run.log)
     }
 
     /// Whether a run has finished.
-    pub fn is_done(&self, run: &Run) -> bool {
+    pub fn is_done(&self, run: &PlannedRun) -> bool {
         self.log(run).exists()
     }
 
     /// Keeps the results of a run that was not interrupted. One with no result at all is left to be
     /// done again.
-    pub fn keep(&self, run: &Run, records: &[Record]) -> Result<(), Problem> {
+    pub fn keep(&self, run: &PlannedRun, records: &[Record]) -> Result<(), Problem> {
         if records.is_empty() {
-            Ok(())
-        } else {
-            write_durably(&self.log(run), records.iter().join(""))
+            return Ok(());
         }
+        write_durably(&self.log(run), records.iter().join(""))
     }
 
     /// The results of a run. A test that has none, having failed now or before a restart, is
     /// reported.
-    pub fn results(&self, run: &Run, status: &mut Status) -> Vec<Record> {
+    pub fn results(&self, run: &PlannedRun, status: &mut Status) -> Vec<Record> {
         let mut records = Vec::new();
         if self.is_done(run) {
-            let read = logs::read(&self.log(run), status);
-            records = status.absorb(read).unwrap_or_default();
+            match read_log(&self.log(run), status) {
+                Ok(log) => records = log.records,
+                Err(problem) => status.report(problem),
+            }
         }
         let present: HashSet<_> = records.iter().map(|record| &record.name).collect();
         let absent = run

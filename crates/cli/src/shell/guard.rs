@@ -27,31 +27,32 @@ pub(super) fn take_over_panics() {
 
 /// Does `work`, which is about `subject`. If it panics, the error names the subject and says whose
 /// fault it is.
-pub fn guard<T>(
+pub fn guard<T, E: Into<Problem>>(
     subject: impl Display,
-    work: impl FnOnce() -> Result<T, Problem>,
+    work: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, Problem> {
     // Tests share only caches, which take an entry whole or not at all, so the next test finds them
     // sound.
-    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let mut cause = message_of(&*payload).to_owned();
-        // A panic that was handed on from another thread has left no place in this one.
-        if let Some(place) = PANICKED_AT.take() {
-            cause = format!("{cause}, at {place}");
-        }
-        Err(Problem::Internal {
-            subject: subject.to_string(),
-            cause,
-        })
-    })
+    let payload = match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => return result.map_err(Into::into),
+        Err(payload) => payload,
+    };
+    let mut cause = message_of(&*payload).to_owned();
+    // A panic that was handed on from another thread has left no place in this one.
+    if let Some(place) = PANICKED_AT.take() {
+        cause = format!("{cause}, at {place}");
+    }
+    Err(Problem::new(format!(
+        "{subject}: this is a fault in litmuskit and not in your input; please report it: {cause}"
+    )))
 }
 
 fn message_of(payload: &(dyn Any + Send)) -> &str {
     if let Some(text) = payload.downcast_ref::<String>() {
-        return text;
+        text
+    } else if let Some(text) = payload.downcast_ref::<&str>() {
+        text
+    } else {
+        "a panic with no message"
     }
-    payload
-        .downcast_ref::<&str>()
-        .copied()
-        .unwrap_or("a panic with no message")
 }

@@ -1,21 +1,25 @@
 //! What every command shares: options, input and output files, messages and exit codes.
 
 pub mod batch;
-pub mod builtin;
-pub mod clock;
 pub mod folder;
 mod guard;
 pub mod inputs;
-pub mod ledger;
+mod model_arguments;
 mod options;
 pub mod output;
 mod problem;
-
-pub use guard::guard;
-pub use options::parse_options;
-pub use problem::{Problem, note, warn};
+pub mod progress;
+mod shard;
+mod system;
 
 use std::process::ExitCode;
+
+pub use guard::guard;
+pub use model_arguments::ModelArguments;
+pub use options::parse_options;
+pub use problem::{Problem, note, warn};
+pub use shard::Shard;
+pub use system::System;
 
 /// How a command ended, from the best to the worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,14 +40,20 @@ impl Status {
     }
 
     /// Reports a problem that costs one test but not the batch.
-    pub fn report(&mut self, problem: Problem) {
-        problem.report();
+    pub fn report(&mut self, problem: impl Into<Problem>) {
+        problem.into().report();
         self.worsen(Status::Failed);
     }
 
     /// The same for a step that may have failed. Gives what there is to go on with.
-    pub fn absorb<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
-        result.map_err(|problem| self.report(problem)).ok()
+    pub fn absorb<T>(&mut self, result: Result<T, impl Into<Problem>>) -> Option<T> {
+        match result {
+            Ok(value) => Some(value),
+            Err(problem) => {
+                self.report(problem);
+                None
+            }
+        }
     }
 }
 

@@ -2,10 +2,16 @@
 //! safe names.
 
 use super::Problem;
+use super::progress::without_progress;
 use std::fmt::Display;
 use std::fs;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::Path;
+
+const BUFFER_BYTES: usize = 1 << 16;
+
+/// The marks that a file's name may keep, anywhere but at its start.
+const SAFE_MARKS: &str = "+-.,=@[]~";
 
 /// Standard output, buffered unless it is a terminal. Call [`finish`](Self::finish), so that a full
 /// disk is noticed.
@@ -21,7 +27,7 @@ pub struct Stdout {
 
 impl Default for Stdout {
     fn default() -> Self {
-        let out = BufWriter::with_capacity(1 << 16, io::stdout());
+        let out = BufWriter::with_capacity(BUFFER_BYTES, io::stdout());
         Self {
             out,
             is_terminal: io::stdout().is_terminal(),
@@ -36,6 +42,7 @@ impl Stdout {
         self.is_unread
     }
 
+    /// Takes a step of writing, unless the reader is gone.
     fn attempt(
         &mut self,
         step: impl FnOnce(&mut BufWriter<io::Stdout>) -> io::Result<()>,
@@ -56,10 +63,9 @@ impl Stdout {
     pub fn print(&mut self, text: impl Display) -> Result<(), Problem> {
         self.attempt(|out| write!(out, "{text}"))?;
         if self.is_terminal {
-            self.flush()
-        } else {
-            Ok(())
+            self.flush()?;
         }
+        Ok(())
     }
 
     /// Prints a value as one line of JSON.
@@ -67,9 +73,22 @@ impl Stdout {
         self.print(json_line(value)?)
     }
 
+    /// Prints a result in the one or the other way, as `-json` says.
+    pub fn result(
+        &mut self,
+        result: &(impl Display + serde::Serialize),
+        json: bool,
+    ) -> Result<(), Problem> {
+        if json {
+            self.json(result)
+        } else {
+            self.print(result)
+        }
+    }
+
     /// Hands on what was printed so far.
     pub fn flush(&mut self) -> Result<(), Problem> {
-        self.attempt(|out| super::batch::without_progress(|| out.flush()))
+        self.attempt(|out| without_progress(|| out.flush()))
     }
 
     /// Hands on the rest.
@@ -80,7 +99,8 @@ impl Stdout {
 
 /// A value as one line of JSON, with its newline.
 pub fn json_line(value: &impl serde::Serialize) -> Result<String, Problem> {
-    Ok(serde_json::to_string(value).map_err(Problem::new)? + "\n")
+    let json = serde_json::to_string(value).map_err(Problem::new)?;
+    Ok(json + "\n")
 }
 
 /// Writes a file that appears whole or not at all.
@@ -100,27 +120,35 @@ pub fn write_durably(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Prob
 
 /// Fills a new file beside `path`, and then renames it.
 fn replace(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> io::Result<()> {
-    let folder = path
-        .parent()
-        .filter(|parent| !parent.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
+    // The library's own way to make it would let only its owner read it.
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new()
         .prefix(".litmuskit-")
-        .make_in(folder, create)?;
+        .make_in(folder_of(path), create)?;
     fill(file.as_file_mut())?;
-    file.persist(path)
-        .map(drop)
-        .map_err(|failure| failure.error)
+    file.persist(path)?;
+    Ok(())
+}
+
+/// The folder that a file is in, which for a bare name is the current one.
+pub fn folder_of(path: &Path) -> &Path {
+    match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => parent,
+        _ => Path::new("."),
+    }
 }
 
 /// A test's name as part of a file's name: it cannot leave a folder, hide, or pass for an option,
 /// an index or a comment.
 pub fn file_stem(name: &str) -> String {
-    let is_safe = |index: usize, c: char| {
-        c.is_alphanumeric() || c == '_' || index > 0 && "+-.,=@[]~".contains(c)
-    };
-    name.char_indices()
-        .map(|(index, c)| if is_safe(index, c) { c } else { '_' })
-        .collect()
+    let mut stem = String::with_capacity(name.len());
+    for character in name.chars() {
+        let is_safe_mark = !stem.is_empty() && SAFE_MARKS.contains(character);
+        if character.is_alphanumeric() || is_safe_mark {
+            stem.push(character);
+        } else {
+            stem.push('_');
+        }
+    }
+    stem
 }

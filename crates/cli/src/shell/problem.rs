@@ -1,63 +1,46 @@
 //! Errors and warnings, as users see them.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
-use litmuskit_format::{Located, Source, Span};
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-/// Something that stops a command, or one test of its batch.
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use litmuskit_format::{Located, Source, Span};
+use litmuskit_toolkit::{Placed, Site};
+
+use super::progress::without_progress;
+
+/// Something that stops a command, or one test of its batch, or that a user is warned of.
+///
+/// It is only ever printed, so its cause is already in words. Any library's error or warning that
+/// is [`Placed`] converts to one.
 #[derive(Debug, thiserror::Error)]
-pub enum Problem {
-    /// A fault at a place in a file.
-    #[error("{}:{}: {message}", file.name(), file.line(*span))]
-    At {
-        /// The file.
-        file: Box<Source>,
-        /// The place. The default span means the file as a whole.
-        span: Span,
-        /// The cause.
-        message: String,
-    },
-    /// A file could not be read or written.
-    #[error("{}: {error}", path.display())]
-    File {
-        /// The file.
-        path: PathBuf,
-        /// What the system said.
-        error: io::Error,
-    },
-    /// A fault that has no place, such as options that do not go together.
-    #[error("{0}")]
-    Plain(String),
-    /// A panic.
-    #[error(
-        "{subject}: this is a fault in litmuskit and not in your input; please report it: {cause}"
-    )]
-    Internal {
-        /// What was being worked on.
-        subject: String,
-        /// What the panic said, and where.
-        cause: String,
-    },
+#[error(transparent)]
+pub struct Problem(Placed<String>);
+
+impl<C: Display> From<Placed<C>> for Problem {
+    fn from(placed: Placed<C>) -> Self {
+        Self(Placed {
+            site: placed.site,
+            cause: placed.cause.to_string(),
+        })
+    }
 }
 
 impl Problem {
-    /// A fault that has no place.
+    /// A fault that has no place, such as options that do not go together.
     pub fn new(message: impl Display) -> Self {
-        Self::Plain(message.to_string())
+        Self(Placed::nowhere(message.to_string()))
     }
 
-    /// A fault at `span` in `file`.
+    /// A fault of the whole file or folder at a path.
+    pub fn about(path: impl AsRef<Path>, message: impl Display) -> Self {
+        Self(Placed::about(path.as_ref().display(), message.to_string()))
+    }
+
+    /// A fault at `span` in `file`. The default span stands for the whole file.
     pub fn at(file: &Source, span: Span, message: impl Display) -> Self {
-        if span == Span::default() && !file.text().is_empty() {
-            return Self::Plain(format!("{}: {message}", file.name()));
-        }
-        Self::At {
-            file: Box::new(file.clone()),
-            span,
-            message: message.to_string(),
-        }
+        Self(Placed::at(file, span, message.to_string()))
     }
 
     /// For `map_err`: places a library's error in the file that it is about.
@@ -67,9 +50,14 @@ impl Problem {
 
     /// For `map_err`: names the file that could not be read or written.
     pub fn file(path: impl AsRef<Path>) -> impl Fn(io::Error) -> Self {
-        move |error| Self::File {
-            path: path.as_ref().into(),
-            error,
+        move |error| Self::about(&path, error)
+    }
+
+    /// Its place in a text and its cause alone, if it has such a place.
+    pub fn located(&self) -> Option<Located<&str>> {
+        match self.0.site {
+            Site::At { span, .. } => Some(span.error(&self.0.cause)),
+            Site::Nowhere | Site::Whole(_) => None,
         }
     }
 
@@ -78,47 +66,43 @@ impl Problem {
         self.print(Level::ERROR);
     }
 
-    /// Prints it on standard error, as a warning.
-    pub fn warn(&self) {
-        self.print(Level::WARNING);
-    }
-
     fn print(&self, level: Level<'_>) {
-        let colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let renderer = if colour {
-            Renderer::styled()
-        } else {
-            Renderer::plain()
-        };
-        let group = match self {
-            Self::At {
-                file,
-                span,
-                message,
-            } => {
+        let group = match &self.0.site {
+            Site::At { file, span } => {
                 // A span of many lines, such as a whole function, is shown by its first.
-                let length = file.slice(*span).lines().next().map_or(0, str::len);
+                let first_line = file.slice(*span).lines().next().unwrap_or_default();
                 let start = span.range().start.min(file.text().len());
-                let mark = AnnotationKind::Primary.span(start..start + length);
-                level.primary_title(message).element(
-                    Snippet::source(file.text())
-                        .path(file.name())
-                        .annotation(mark),
-                )
+                let mark = AnnotationKind::Primary.span(start..start + first_line.len());
+                let snippet = Snippet::source(file.text())
+                    .path(file.name())
+                    .annotation(mark);
+                level.primary_title(&self.0.cause).element(snippet)
             }
-            _ => Group::with_title(level.primary_title(self.to_string())),
+            Site::Nowhere | Site::Whole(_) => {
+                Group::with_title(level.primary_title(self.to_string()))
+            }
         };
-        note(renderer.render(&[group]));
+        note(renderer().render(&[group]));
     }
 }
 
-/// Prints a warning that has no place.
-pub fn warn(message: impl Display) {
-    Problem::new(message).warn();
+/// Colours are for a terminal that shows them, unless `NO_COLOR` is set.
+fn renderer() -> Renderer {
+    let wants_colour = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    if wants_colour && console::Term::stderr().features().colors_supported() {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    }
+}
+
+/// Prints a problem on standard error, as a warning.
+pub fn warn(problem: impl Into<Problem>) {
+    problem.into().print(Level::WARNING);
 }
 
 /// Prints a line on standard error, above any progress bar.
 pub fn note(message: impl Display) {
     // With standard error gone there is nowhere left to complain.
-    super::batch::without_progress(|| _ = writeln!(io::stderr(), "{message}"));
+    let _ = without_progress(|| writeln!(io::stderr(), "{message}"));
 }

@@ -12,8 +12,8 @@ use crate::tools::{own_model, parse, record};
 use litmuskit::format::Source;
 use litmuskit::format::log::Observation;
 use litmuskit::models::Models;
-use litmuskit::shell::inputs::Loaded;
 use litmuskit::sim::Mode;
+use litmuskit::toolkit::Loaded;
 use std::path::Path;
 
 /// The text of a test in the folder of cases.

@@ -16,9 +16,8 @@ pub use cases::{case, path as case_path};
 use litmuskit::format::Source;
 use litmuskit::format::log::Record;
 use litmuskit::models::Models;
-use litmuskit::shell::Problem;
-use litmuskit::shell::inputs::Loaded;
 use litmuskit::sim::Mode;
+use litmuskit::toolkit::{Error, Loaded};
 use std::sync::LazyLock;
 
 pub static OWN: LazyLock<Models> = LazyLock::new(Models::default);
@@ -31,11 +30,11 @@ const SB: &str = "X86 SB
 exists (0:EAX=0 /\\ 1:EAX=0)
 ";
 
-pub fn load(text: &str) -> Result<Loaded, Problem> {
+pub fn load(text: &str) -> Result<Loaded, Error> {
     Loaded::parse(Source::new("test", text))
 }
 
-pub fn try_record(models: &Models, text: &str) -> Result<Record, Problem> {
+pub fn try_record(models: &Models, text: &str) -> Result<Record, Error> {
     models.record(&load(text)?, Mode::Executions)
 }
 
@@ -53,7 +52,7 @@ pub fn summary(record: &Record) -> String {
     )
 }
 
-pub fn try_model(text: &str) -> Result<Models, Problem> {
+pub fn try_model(text: &str) -> Result<Models, Error> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("model.cat"), text).unwrap();
     Models::named(folder.path().join("model.cat"))

@@ -3,6 +3,7 @@
 
 use super::{OWN, load, model, record, summary, table};
 use litmuskit::sim::{Mode, Options};
+use litmuskit::toolkit::Environment;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
@@ -194,7 +195,7 @@ fn every_width_of_matrix_gives_the_same_answer() {
 fn a_search_that_runs_out_of_time_gives_no_verdict() {
     let loaded = load(&stores(8, 6)).unwrap();
     let options = Options {
-        deadline: litmuskit::shell::clock::deadline_after(std::time::Duration::from_millis(20)),
+        deadline: litmuskit::shell::System.deadline_after(std::time::Duration::from_millis(20)),
         ..Options::default()
     };
     let result = OWN

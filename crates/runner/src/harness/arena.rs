@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use crate::host;
+use crate::os;
 
 /// Zeroed low memory that several cores read and write at once. It lives until the child process
 /// exits.
@@ -12,33 +12,13 @@ pub struct Arena {
     length: usize,
 }
 
-/// The size of a page.
-pub fn page_size() -> usize {
-    // SAFETY: takes no pointer.
-    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
-}
-
 impl Arena {
     /// Maps `length` bytes at the first of `starts` that is free.
     pub fn new(length: usize, starts: impl Iterator<Item = usize>) -> io::Result<Arena> {
-        for hint in starts {
-            let (access, kind) = (
-                libc::PROT_READ | libc::PROT_WRITE,
-                libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
-            );
-            // SAFETY: without MAP_FIXED the address is only a hint, so no mapping is replaced.
-            let start = unsafe { libc::mmap(hint as *mut _, length, access, kind, -1, 0) };
-            if start == libc::MAP_FAILED {
-                return Err(io::Error::last_os_error());
+        for start in starts {
+            if os::map_at(start, length)? {
+                return Ok(Arena { start, length });
             }
-            if start as usize == hint {
-                return Ok(Arena {
-                    start: hint,
-                    length,
-                });
-            }
-            // SAFETY: this is the mapping just made, which nothing refers to.
-            unsafe { libc::munmap(start, length) };
         }
         Err(io::Error::other(
             "no room below 2 GiB for the test's memory",
@@ -54,18 +34,16 @@ impl Arena {
     pub fn forbid(&self, pages: Range<usize>) -> io::Result<()> {
         assert!(pages.end <= self.length);
         // SAFETY: the pages are the arena's, and it hands out no references into them.
-        host::check(unsafe {
-            libc::mprotect(
-                self.address(pages.start) as *mut _,
-                pages.len(),
-                libc::PROT_NONE,
-            )
-        })
+        unsafe { os::forbid_access(self.address(pages.start), pages.len()) }
     }
 
+    /// The address of a cell, whose size is a power of two. It is inside the arena, and aligned.
     #[inline(always)]
     fn cell(&self, offset: usize, size: u8) -> usize {
-        assert!(offset + usize::from(size) <= self.length && offset & (usize::from(size) - 1) == 0);
+        let size = usize::from(size);
+        let is_inside = offset + size <= self.length;
+        let is_aligned = offset & (size - 1) == 0;
+        assert!(is_inside && is_aligned);
         self.start + offset
     }
 
@@ -83,6 +61,12 @@ impl Arena {
                 _ => (cell as *const u64).read_volatile(),
             }
         }
+    }
+
+    /// Reads an aligned cell of 8 bytes, as every value in a frame is.
+    #[inline(always)]
+    pub fn read_word(&self, offset: usize) -> u64 {
+        self.read(offset, 8)
     }
 
     /// Writes an aligned cell of 1, 2, 4 or 8 bytes.

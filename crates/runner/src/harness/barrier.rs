@@ -1,5 +1,6 @@
 //! A spinning barrier that uses only plain stores and loads.
 
+use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// After this many looks at a flag its owner has probably lost its core, so the waiter offers its
@@ -12,28 +13,38 @@ const PATIENCE: u32 = 1 << 20;
 #[repr(align(128))]
 pub struct Padded<T>(pub T);
 
+impl<T> Deref for Padded<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
 /// Each core counts its arrivals in a line of its own and watches the others' counts. No locked
 /// instruction is involved, so a meeting costs one transfer of a line.
-pub struct Barrier(Vec<Padded<AtomicU64>>);
+pub struct SpinBarrier {
+    arrivals: Vec<Padded<AtomicU64>>,
+}
 
-impl Barrier {
+impl SpinBarrier {
     /// A barrier for that many cores.
-    pub fn new(cores: usize) -> Barrier {
-        Barrier((0..cores).map(|_| Padded::default()).collect())
+    pub fn new(cores: usize) -> SpinBarrier {
+        SpinBarrier {
+            arrivals: (0..cores).map(|_| Padded::default()).collect(),
+        }
     }
 
     /// Returns when every core has arrived `round` times. Rounds count from 1.
     #[inline]
     pub fn wait(&self, core: usize, round: u64) {
-        self.0[core].0.store(round, Ordering::Release);
-        for (_, other) in self
-            .0
-            .iter()
-            .enumerate()
-            .filter(|(other, _)| *other != core)
-        {
+        self.arrivals[core].store(round, Ordering::Release);
+        for (other, arrivals) in self.arrivals.iter().enumerate() {
+            if other == core {
+                continue;
+            }
             let mut looks = 0;
-            while other.0.load(Ordering::Acquire) < round {
+            while arrivals.load(Ordering::Acquire) < round {
                 looks += 1;
                 if looks > PATIENCE {
                     std::thread::yield_now();
@@ -43,17 +54,18 @@ impl Barrier {
     }
 
     /// A number that grows for as long as the cores keep meeting.
-    pub fn progress(&self) -> u64 {
-        self.0[0].0.load(Ordering::Relaxed)
+    pub fn meetings(&self) -> u64 {
+        self.arrivals[0].load(Ordering::Relaxed)
     }
 }
 
 /// Idles for about `turns` cycles, without a store: the store buffer is part of the experiment.
 #[inline]
 pub fn delay(turns: u32) {
+    // It is always 0. Loading it keeps the compiler from removing the loop.
     static STILL: Padded<AtomicU64> = Padded(AtomicU64::new(0));
     let mut done = 0;
     while done < turns {
-        done += 1 + STILL.0.load(Ordering::Relaxed) as u32;
+        done += 1 + STILL.load(Ordering::Relaxed) as u32;
     }
 }

@@ -5,96 +5,123 @@ use std::io;
 use std::sync::{Arc, Mutex};
 
 use litmuskit_arch::encoder::Assembly;
+use litmuskit_emit::{Call, Prepared, ThreadForm, Usage, emit_thread};
 use memmap2::{Mmap, MmapMut};
 
 use super::geometry::{Geometry, Region};
-use crate::emit::{self, Call, Usage, Variant};
-use crate::host;
-use crate::subject::Subject;
+use super::{CodePlace, lock};
+use crate::os;
 
 /// Past this many functions, those not in use are dropped: a test may have many threads.
 const MAX_FUNCTIONS: usize = 1024;
 
 /// Machine code for this processor.
-pub struct Executable(Mmap);
+pub struct Executable {
+    bytes: Mmap,
+}
 
 impl Executable {
     /// Makes linked code executable. It must be a whole function for this processor that takes a
     /// [`Call`].
     pub fn new(assembly: &Assembly) -> io::Result<Executable> {
-        let bytes: Vec<u8> = assembly
-            .lines
-            .iter()
-            .flat_map(|line| line.bytes.iter().copied())
-            .collect();
-        let mut map = MmapMut::map_anon(bytes.len())?;
-        map.copy_from_slice(&bytes);
-        let map = map.make_exec()?;
-        host::publish_code(&map);
-        Ok(Executable(map))
+        let mut code = Vec::new();
+        for line in &assembly.lines {
+            code.extend_from_slice(&line.bytes);
+        }
+        let mut writable = MmapMut::map_anon(code.len())?;
+        writable.copy_from_slice(&code);
+        let bytes = writable.make_exec()?;
+        os::publish_code(&bytes)?;
+        Ok(Executable { bytes })
     }
 
     /// Runs it.
     #[inline]
     pub fn call(&self, call: &mut Call) {
+        type Function = extern "C" fn(&mut Call);
         // SAFETY: the emitter keeps to the C calling convention. A test's own instructions may
         // touch any address, which is why this only happens in a child process that is thrown away.
-        unsafe { std::mem::transmute::<*const u8, extern "C" fn(&mut Call)>(self.0.as_ptr())(call) }
+        let function = unsafe { std::mem::transmute::<*const u8, Function>(self.bytes.as_ptr()) };
+        function(call);
+    }
+
+    /// How far into this code an address is, if it is in it.
+    fn offset_of(&self, address: usize) -> Option<usize> {
+        let offset = address.checked_sub(self.bytes.as_ptr() as usize)?;
+        (offset < self.bytes.len()).then_some(offset)
     }
 }
 
-/// One form of one thread.
-pub struct Code {
+/// One form of one thread, ready to be called.
+pub struct ThreadCode {
     pub executable: Executable,
-    pub thread: usize,
     /// The size of its frames.
-    pub frame: usize,
-    /// The offset of each instruction, and the test's line that it came from.
-    origins: Vec<(usize, Option<usize>)>,
+    pub frame_size: usize,
+    thread: usize,
+    /// The offset of each instruction, in rising order.
+    offsets: Vec<usize>,
+    /// For each instruction, the test's line that it came from, if any.
+    origins: Vec<Option<usize>>,
 }
 
-/// The functions of one test.
-#[derive(Default)]
-pub struct Library(Mutex<HashMap<(Variant, Region), Arc<Code>>>);
+impl ThreadCode {
+    fn locate(&self, address: usize) -> Option<CodePlace> {
+        let offset = self.executable.offset_of(address)?;
+        let instruction = self.offsets.iter().rposition(|start| *start <= offset)?;
+        Some(CodePlace {
+            thread: self.thread,
+            line: self.origins[instruction],
+        })
+    }
+}
 
-impl Library {
+/// All that a thread's code depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct CodeKey {
+    form: ThreadForm,
+    region: Region,
+}
+
+/// The functions of one test, which all its teams share.
+#[derive(Default)]
+pub struct CodeCache {
+    functions: Mutex<HashMap<CodeKey, Arc<ThreadCode>>>,
+}
+
+impl CodeCache {
     /// One form of one thread.
     pub fn get(
         &self,
-        subject: &Subject,
-        variant: Variant,
+        prepared: &Prepared,
+        form: ThreadForm,
         geometry: &Geometry,
-    ) -> io::Result<Arc<Code>> {
-        let mut known = super::lock(&self.0);
-        if let Some(code) = known.get(&(variant, geometry.region)) {
+    ) -> io::Result<Arc<ThreadCode>> {
+        let region = geometry.region;
+        let key = CodeKey { form, region };
+        let mut functions = lock(&self.functions);
+        if let Some(code) = functions.get(&key) {
             return Ok(code.clone());
         }
-        if known.len() >= MAX_FUNCTIONS {
-            known.retain(|_, code| Arc::strong_count(code) > 1);
+        if functions.len() >= MAX_FUNCTIONS {
+            functions.retain(|_, code| Arc::strong_count(code) > 1);
         }
-        let function = emit::thread(subject, variant, &geometry.locations, Usage::Run)
+        let function = emit_thread(prepared, form, &geometry.locations, Usage::Run)
             .map_err(io::Error::other)?;
-        let code = Arc::new(Code {
+        let code = Arc::new(ThreadCode {
             executable: Executable::new(&function.assembly)?,
-            thread: variant.thread,
-            frame: function.frame,
-            origins: function.offsets.into_iter().zip(function.origins).collect(),
+            frame_size: function.frame_size,
+            thread: form.thread,
+            offsets: function.offsets,
+            origins: function.origins,
         });
-        known.insert((variant, geometry.region), code.clone());
+        functions.insert(key, code.clone());
         Ok(code)
     }
 
-    /// The thread whose code is at an address, and the test's line if it is one of the test's
-    /// instructions.
-    pub fn locate(&self, address: usize) -> Option<(usize, Option<usize>)> {
-        self.0.try_lock().ok()?.values().find_map(|code| {
-            let offset = address
-                .checked_sub(code.executable.0.as_ptr() as usize)
-                .filter(|o| *o < code.executable.0.len())?;
-            Some((
-                code.thread,
-                code.origins.iter().rfind(|(start, _)| *start <= offset)?.1,
-            ))
-        })
+    /// What the instruction at an address is part of, if it is of some thread's code.
+    pub fn locate(&self, address: usize) -> Option<CodePlace> {
+        // The watchdog asks, and must not wait for a lock that a faulted thread may hold.
+        let functions = self.functions.try_lock().ok()?;
+        functions.values().find_map(|code| code.locate(address))
     }
 }

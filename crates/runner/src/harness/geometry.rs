@@ -1,19 +1,17 @@
 //! Where each instance of each location lies.
 //!
-//! Location `l` of instance `i` is at `locations[l] + i * stride`. Only `locations` is compiled
-//! into code, so the layouts that differ in their stride share it.
+//! Location `l` of the `i`th instance of a batch is at `locations[l] + i * stride`. Only
+//! `locations` is compiled into code, so the layouts that differ in their stride share it.
 
 use std::ops::Range;
 
-use super::arena::page_size;
+use litmuskit_emit::{Areas, Prepared};
+
 use crate::settings::Layout;
-use crate::subject::Subject;
 
 /// The most instances that are reset, run and tallied in one go. They should fit a core's own
 /// caches.
 pub const SWEEP: usize = 2048;
-/// The room for all the instances of one location, unless it is a large array.
-const AREA: usize = 64 << 10;
 /// The instances of a sweep when each has guard pages.
 const GUARDED_SWEEP: usize = 32;
 
@@ -28,6 +26,123 @@ pub enum Region {
     AfterGuard,
     /// Each ends just before one.
     BeforeGuard,
+}
+
+/// What all the layouts of one test on this machine have in common.
+pub struct Ground<'a> {
+    prepared: &'a Prepared,
+    areas: Areas,
+    /// The size of a page.
+    page: usize,
+    /// The size of a cache line.
+    line: usize,
+}
+
+impl<'a> Ground<'a> {
+    pub fn new(prepared: &'a Prepared, page: usize) -> Self {
+        Ground {
+            prepared,
+            areas: Areas::of(prepared),
+            page,
+            line: prepared.encoder.conventions().cache_line,
+        }
+    }
+
+    /// How many bytes the locations need under any layout.
+    pub fn extent(&self) -> usize {
+        if !self.prepared.strays {
+            return self.areas.extent();
+        }
+        // The room of one more location gives the last its closing guard.
+        (self.areas.starts.len() + 1) * GUARDED_SWEEP * self.guarded_stride()
+    }
+
+    /// The pages that no access may touch.
+    pub fn guards(&self) -> Vec<Range<usize>> {
+        if !self.prepared.strays {
+            return Vec::new();
+        }
+        let starts = (0..self.extent()).step_by(self.guarded_stride());
+        starts.map(|start| start..start + self.page).collect()
+    }
+
+    /// The distance between guarded instances: a guard, and then their own pages.
+    fn guarded_stride(&self) -> usize {
+        self.page + self.areas.largest_location.next_multiple_of(self.page)
+    }
+
+    /// Lays batches of up to `batch` instances out. A test that may stray gets guard pages whatever
+    /// the layout, on the side that the parity of the trial's number picks.
+    pub fn lay_out(&self, layout: Layout, batch: usize, trial: u64) -> Geometry {
+        if self.prepared.strays {
+            let region = if trial.is_multiple_of(2) {
+                Region::BeforeGuard
+            } else {
+                Region::AfterGuard
+            };
+            return self.guarded(region, batch);
+        }
+        let size = self.areas.largest_location;
+        match layout {
+            Layout::Packed => self.apart(size, batch),
+            Layout::Sparse => self.apart(size.max(self.line / 2), batch),
+            Layout::Together if self.may_lie_together() => self.together(batch),
+            Layout::Line | Layout::Together => self.apart(size.max(self.line), batch),
+        }
+    }
+
+    fn may_lie_together(&self) -> bool {
+        let fits_a_line = self.areas.starts.len() * self.areas.largest_location <= self.line;
+        // Side by side, an address past one location could not be told from an address of the next.
+        fits_a_line && !self.prepared.addresses.are_seen
+    }
+
+    fn apart(&self, stride: usize, batch: usize) -> Geometry {
+        let batch = batch.min(self.areas.size / stride);
+        // Processors fetch lines in pairs.
+        let pitch = (batch * stride).next_multiple_of(2 * self.line);
+        let batches = (self.areas.size / pitch).min(SWEEP / batch);
+        Geometry {
+            region: Region::Apart,
+            locations: self.areas.starts.clone(),
+            stride,
+            pitch,
+            batch,
+            sweep: batches * batch,
+        }
+    }
+
+    fn together(&self, batch: usize) -> Geometry {
+        let indices = 0..self.areas.starts.len();
+        let locations = indices.map(|index| index * self.areas.largest_location);
+        Geometry {
+            region: Region::Together,
+            locations: locations.collect(),
+            ..self.apart(self.line, batch)
+        }
+    }
+
+    fn guarded(&self, region: Region, batch: usize) -> Geometry {
+        let stride = self.guarded_stride();
+        let batch = batch.min(GUARDED_SWEEP);
+        let mut locations = Vec::new();
+        for (index, location) in self.prepared.program.locations.iter().enumerate() {
+            let inset = if region == Region::AfterGuard {
+                self.page
+            } else {
+                stride - location.size() as usize
+            };
+            locations.push(index * GUARDED_SWEEP * stride + inset);
+        }
+        Geometry {
+            region,
+            locations,
+            stride,
+            pitch: batch * stride,
+            batch,
+            sweep: GUARDED_SWEEP / batch * batch,
+        }
+    }
 }
 
 /// A layout, worked out for one test and one size of batch.
@@ -46,153 +161,40 @@ pub struct Geometry {
     pub sweep: usize,
 }
 
-/// The size of each location, rounded up so that copies side by side stay aligned.
-fn sizes(subject: &Subject) -> impl Iterator<Item = usize> {
-    subject
-        .program
-        .locations
-        .iter()
-        .map(|location| (location.size() as usize).next_power_of_two())
-}
-
-fn largest(subject: &Subject) -> usize {
-    sizes(subject).max().unwrap_or(8)
-}
-
-fn area(subject: &Subject) -> usize {
-    AREA.max(16 * largest(subject))
-}
-
-/// The distance between guarded instances: their pages and a guard.
-fn guarded_stride(subject: &Subject) -> usize {
-    largest(subject).next_multiple_of(page_size()) + page_size()
+/// The instances that run between two barriers.
+pub struct InstanceBatch {
+    /// The offset in memory of the first.
+    pub offset: usize,
+    /// Their indices in the sweep.
+    pub instances: Range<usize>,
 }
 
 impl Geometry {
-    /// How many bytes the locations need under any layout.
-    pub fn extent(subject: &Subject) -> usize {
-        let each = if subject.strays {
-            GUARDED_SWEEP * guarded_stride(subject)
-        } else {
-            2 * area(subject)
-        };
-        (subject.program.locations.len() + 1) * each
-    }
-
-    /// The pages that no access may touch.
-    pub fn guards(subject: &Subject) -> impl Iterator<Item = Range<usize>> {
-        let end = if subject.strays {
-            Geometry::extent(subject)
-        } else {
-            0
-        };
-        (0..end)
-            .step_by(guarded_stride(subject))
-            .map(|start| start..start + page_size())
-    }
-
-    /// The layout of listings and exports, which is the same on any machine.
-    pub fn portable(subject: &Subject) -> Geometry {
-        Geometry::apart(subject, largest(subject), 1)
-    }
-
-    /// A test that may stray gets guard pages whatever the layout, on the side that `trial`'s
-    /// parity picks.
-    pub fn new(subject: &Subject, layout: Layout, batch: usize, trial: u64) -> Geometry {
-        let (line, size, count) = (
-            subject.encoder.conventions().cache_line,
-            largest(subject),
-            sizes(subject).count(),
-        );
-        if subject.strays {
-            let (stride, batch) = (guarded_stride(subject), batch.min(GUARDED_SWEEP));
-            let region = if trial.is_multiple_of(2) {
-                Region::BeforeGuard
-            } else {
-                Region::AfterGuard
-            };
-            let place = |(index, location): (usize, &litmuskit_arch::Location)| {
-                let inset = if region == Region::AfterGuard {
-                    page_size()
-                } else {
-                    stride - location.size() as usize
-                };
-                index * GUARDED_SWEEP * stride + inset
-            };
-            let locations = subject
-                .program
-                .locations
-                .iter()
-                .enumerate()
-                .map(place)
-                .collect();
-            let sweep = GUARDED_SWEEP / batch * batch;
-            return Geometry {
-                region,
-                locations,
-                stride,
-                pitch: batch * stride,
-                batch,
-                sweep,
-            };
-        }
-        match layout {
-            Layout::Packed => Geometry::apart(subject, size, batch),
-            Layout::Sparse => Geometry::apart(subject, size.max(line / 2), batch),
-            // Side by side, an address past one location could not be told from an address of the
-            // next.
-            Layout::Together if count * size <= line && !subject.addresses.are_seen => {
-                let locations = (0..count).map(|index| index * size).collect();
-                Geometry {
-                    region: Region::Together,
-                    locations,
-                    ..Geometry::apart(subject, line, batch)
-                }
-            }
-            Layout::Line | Layout::Together => Geometry::apart(subject, size.max(line), batch),
-        }
-    }
-
-    fn apart(subject: &Subject, stride: usize, batch: usize) -> Geometry {
-        let (line, area) = (subject.encoder.conventions().cache_line, area(subject));
-        let batch = batch.min(area / stride);
-        // Processors fetch lines in pairs.
-        let pitch = (batch * stride).next_multiple_of(2 * line);
-        // Areas start at different places in a page, or a load would seem to depend on a store to
-        // another location.
-        let start = |index: usize| index * 2 * area + index * 11 % 32 * 2 * line;
-        let locations = (0..subject.program.locations.len()).map(start).collect();
-        let sweep = (area / pitch).min(SWEEP / batch) * batch;
-        Geometry {
-            region: Region::Apart,
-            locations,
-            stride,
-            pitch,
-            batch,
-            sweep,
-        }
-    }
-
-    /// The batches of a sweep of `count` instances: the offset of each in memory, and its
-    /// instances.
-    pub fn batches(&self, count: usize) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let starts = (0..count).step_by(self.batch).enumerate();
-        starts
-            .map(move |(number, start)| (number * self.pitch, start..count.min(start + self.batch)))
+    /// The batches of a sweep of `count` instances.
+    pub fn batches(&self, count: usize) -> impl Iterator<Item = InstanceBatch> {
+        let firsts = (0..count).step_by(self.batch);
+        firsts
+            .enumerate()
+            .map(move |(number, first)| InstanceBatch {
+                offset: number * self.pitch,
+                instances: first..count.min(first + self.batch),
+            })
     }
 
     /// The offset in memory of an instance.
     pub fn instance(&self, index: usize) -> usize {
-        index / self.batch * self.pitch + index % self.batch * self.stride
+        let batch_number = index / self.batch;
+        let within_batch = index % self.batch;
+        batch_number * self.pitch + within_batch * self.stride
     }
 
     /// Calls `visit` with the index and the offset in memory of each of `count` instances.
     #[inline(always)]
     pub fn each(&self, count: usize, mut visit: impl FnMut(usize, usize)) {
-        for (start, instances) in self.batches(count) {
-            instances
-                .enumerate()
-                .for_each(|(n, index)| visit(index, start + n * self.stride));
+        for batch in self.batches(count) {
+            for (within_batch, index) in batch.instances.enumerate() {
+                visit(index, batch.offset + within_batch * self.stride);
+            }
         }
     }
 }

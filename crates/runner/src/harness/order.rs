@@ -3,16 +3,17 @@
 use std::io;
 use std::sync::Arc;
 
-use super::Job;
-use super::code::{Code, Library};
-use super::geometry::Geometry;
-use crate::emit::Variant;
-use crate::settings::Prime;
-use crate::tune::{Arm, Timing};
+use litmuskit_emit::ThreadForm;
 
-/// One call of a thread's function.
+use super::code::{CodeCache, ThreadCode};
+use super::geometry::Geometry;
+use super::{Job, ThreadSwitch};
+use crate::settings::Prime;
+use crate::tune::{FoldPlan, Lane, Timing, Trial};
+
+/// One call of a thread's function, which runs one piece of it.
 #[derive(Clone, Copy)]
-pub struct Piece {
+pub struct PieceCall {
     pub thread: usize,
     /// Whether an earlier piece has started the thread.
     pub resume: bool,
@@ -23,9 +24,18 @@ pub struct Piece {
 }
 
 /// What one core does in one phase.
-pub struct Lane {
-    pub pieces: Vec<Piece>,
+pub struct LaneOrder {
+    pub calls: Vec<PieceCall>,
     pub timing: Timing,
+}
+
+/// How a location is made ready for a sweep.
+#[derive(Clone, Copy)]
+pub struct Reset {
+    /// The core that writes its initial value, and that afterwards reads its final one.
+    pub core: usize,
+    /// What else is done to it.
+    pub prime: Prime,
 }
 
 /// What a team does in one trial.
@@ -33,93 +43,98 @@ pub struct Order {
     pub geometry: Geometry,
     pub instances: u64,
     /// The function of each thread.
-    pub code: Vec<Arc<Code>>,
+    pub code: Vec<Arc<ThreadCode>>,
     /// For each phase, the lane of each core.
-    pub phases: Vec<Vec<Lane>>,
+    pub phases: Vec<Vec<LaneOrder>>,
     /// For each thread, the core on which it ends.
-    pub cores: Vec<usize>,
+    pub last_cores: Vec<usize>,
     /// For each core, the threads that it goes on running in turn until their loops have ended.
     pub waiting: Vec<Vec<usize>>,
-    /// For each location, the core that resets it, and what else is done to it.
-    pub homes: Vec<(usize, Prime)>,
+    /// For each location.
+    pub resets: Vec<Reset>,
 }
 
 impl Order {
-    /// Emits whatever code the arm needs.
+    /// Emits whatever code the trial needs.
     pub fn new(
         job: &Job,
-        library: &Library,
-        arm: &Arm,
-        instances: u64,
-        trial: u64,
+        cache: &CodeCache,
+        trial: &Trial,
+        geometry: Geometry,
     ) -> io::Result<Order> {
-        let subject = job.subject;
-        let geometry = Geometry::new(subject, arm.layout, arm.batch as usize, trial);
-        let threads = 0..subject.flows.len();
-        let yields = |thread: usize| arm.plan.folded && subject.flows[thread].loops;
-        let variant = |thread| Variant {
-            thread,
-            cuts: arm.plan.cuts[thread],
-            yields: yields(thread),
-        };
-        let code = threads
-            .clone()
-            .map(|thread| library.get(subject, variant(thread), &geometry));
-        let code = code.collect::<io::Result<_>>()?;
-
-        let mut started = vec![false; threads.len()];
-        let mut lane = |threads: &[usize], timing: Timing| {
-            // A fence drains the store buffer, so only the stretch after the last one is worth
-            // holding up.
-            let last_fence = threads
-                .iter()
-                .rposition(|thread| job.fenced && Some(thread) != threads.last());
-            let stretch = last_fence.map_or(0, |at| at + 1);
-            let piece = |(at, &thread): (usize, &usize)| Piece {
+        let plan = &trial.arm.plan;
+        let mut code = Vec::new();
+        let mut last_cores = Vec::new();
+        let mut waiting = vec![Vec::new(); job.space.cores];
+        for (thread, known) in job.prepared.threads.iter().enumerate() {
+            // A spinner that kept its core would never let a writer on that core run.
+            let form = ThreadForm {
                 thread,
-                resume: std::mem::replace(&mut started[thread], true),
-                stall: if at == stretch || at > stretch && timing.restall {
-                    timing.stall
-                } else {
-                    0
-                },
-                fence: job.fenced && arm.plan.folded && threads.get(at + 1) != Some(&thread),
+                cuts: plan.cuts[thread],
+                yields: plan.folded && known.flow.loops,
             };
-            Lane {
-                pieces: threads.iter().enumerate().map(piece).collect(),
-                timing,
+            code.push(cache.get(job.prepared, form, &geometry)?);
+            let last_core = plan.last_core(thread);
+            last_cores.push(last_core);
+            if form.yields {
+                waiting[last_core].push(thread);
             }
-        };
-        let phases = arm
-            .plan
-            .lanes()
-            .map(|lanes| lanes.iter().map(|l| lane(&l.threads, l.timing)).collect())
-            .collect();
-
-        let cores: Vec<_> = threads
-            .clone()
-            .map(|thread| arm.plan.last_core(thread))
-            .collect();
-        let waiting = |core| {
-            threads
-                .clone()
-                .filter(|thread| yields(*thread) && cores[*thread] == core)
-                .collect()
-        };
-        let waiting = (0..job.space.cores).map(waiting).collect();
-        let homes = arm
-            .homes
-            .iter()
-            .map(|home| (cores[home.thread], home.prime))
-            .collect();
+        }
+        let resets = trial.arm.homes.iter().map(|home| Reset {
+            core: last_cores[home.thread],
+            prime: home.prime,
+        });
         Ok(Order {
+            resets: resets.collect(),
+            phases: phases(job, plan),
             geometry,
-            instances,
+            instances: trial.instances,
             code,
-            phases,
-            cores,
+            last_cores,
             waiting,
-            homes,
         })
+    }
+}
+
+fn phases(job: &Job, plan: &FoldPlan) -> Vec<Vec<LaneOrder>> {
+    let fences = plan.folded && job.switch == ThreadSwitch::Fenced;
+    let mut has_started = vec![false; job.prepared.threads.len()];
+    let mut phases = Vec::new();
+    for lanes in plan.lanes() {
+        let mut orders = Vec::with_capacity(lanes.len());
+        for lane in &lanes {
+            orders.push(lane_order(lane, fences, &mut has_started));
+        }
+        phases.push(orders);
+    }
+    phases
+}
+
+/// The calls of one lane. `fences` says whether the core fences between threads. `has_started` says
+/// which threads earlier lanes have started, and is brought up to date.
+fn lane_order(lane: &Lane, fences: bool, has_started: &mut [bool]) -> LaneOrder {
+    let threads = &lane.threads;
+    // A fence drains the store buffer, so only the stretch after the last one is worth holding up.
+    let mut last_stretch = 0;
+    if fences && let Some(last_switch) = threads.iter().rposition(|own| Some(own) != threads.last())
+    {
+        last_stretch = last_switch + 1;
+    }
+
+    let mut calls = Vec::with_capacity(threads.len());
+    for (index, &thread) in threads.iter().enumerate() {
+        let stalls = index == last_stretch || (index > last_stretch && lane.timing.restall);
+        let leaves_thread = threads.get(index + 1) != Some(&thread);
+        calls.push(PieceCall {
+            thread,
+            resume: has_started[thread],
+            stall: if stalls { lane.timing.stall } else { 0 },
+            fence: fences && leaves_thread,
+        });
+        has_started[thread] = true;
+    }
+    LaneOrder {
+        calls,
+        timing: lane.timing,
     }
 }

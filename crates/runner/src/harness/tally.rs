@@ -1,25 +1,31 @@
-//! Counts final states. Nearly always every value is small, and a whole state packs into one word.
+//! Counts final states. Nearly always every value is small, and a whole state packs into one word,
+//! its *key*.
 
 use litmuskit_arch::ir::Word;
+use litmuskit_emit::{Prepared, SlotSource};
 use litmuskit_format::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Job;
-use crate::subject::{Source, Subject};
-use crate::tune::Interest;
+use crate::tune::{Interest, Sighting};
+
+/// The most bits that a slot gets in a key. An address must never fit, since it differs from one
+/// instance to the next.
+const MAX_SLOT_BITS: usize = 16;
 
 /// How a state's values share the bits of a key.
 #[derive(Clone, Copy)]
 pub struct Packing {
+    /// The share of each.
     bits: usize,
 }
 
 impl Packing {
     /// Equal shares for the slots of a test.
-    pub fn new(subject: &Subject) -> Packing {
-        // Addresses must never fit, since they differ from one instance to the next.
+    pub fn new(prepared: &Prepared) -> Packing {
+        let slots = prepared.sources.len().max(1);
         Packing {
-            bits: (64 / subject.sources.len().max(1)).min(16),
+            bits: MAX_SLOT_BITS.min(u64::BITS as usize / slots),
         }
     }
 
@@ -28,118 +34,145 @@ impl Packing {
         slot * self.bits
     }
 
-    /// Whether values whose union is `all` fit their shares.
-    pub fn fits(self, all: u64) -> bool {
-        all >> self.bits == 0
+    /// Whether values fit their shares, given the union of their bits.
+    pub fn fits(self, union: u64) -> bool {
+        union >> self.bits == 0
     }
 
-    fn unpack(self, key: u64, subject: &Subject) -> Vec<Word> {
-        let value = |(slot, source): (usize, &Source)| match source {
-            Source::Constant(word) => *word,
-            _ => Word::Int((key >> self.shift(slot) & ((1 << self.bits) - 1)) as i64),
-        };
-        subject.sources.iter().enumerate().map(value).collect()
+    fn unpack(self, key: u64, prepared: &Prepared) -> Vec<Word> {
+        let mask = (1 << self.bits) - 1;
+        let mut state = Vec::with_capacity(prepared.sources.len());
+        for (slot, source) in prepared.sources.iter().enumerate() {
+            state.push(match source {
+                SlotSource::Constant(word) => *word,
+                _ => Word::Int(((key >> self.shift(slot)) & mask) as i64),
+            });
+        }
+        state
     }
 }
 
 /// What one core has counted in one trial.
 #[derive(Default)]
-pub struct Tally {
+pub struct CoreTally {
     keys: FxHashMap<u64, u64>,
+    /// The states that do not pack.
     states: FxHashMap<Vec<Word>, u64>,
 }
 
-impl Tally {
+impl CoreTally {
     /// Counts packed states. Neighbours mostly end alike, so they are counted in runs.
     pub fn count_keys(&mut self, keys: &[u64]) {
-        for run in keys.chunk_by(|a, b| a == b) {
+        for run in keys.chunk_by(|key, next| key == next) {
             *self.keys.entry(run[0]).or_default() += run.len() as u64;
         }
     }
 
     /// Counts a state that does not pack.
     pub fn count_state(&mut self, state: &[Word]) {
-        match self.states.get_mut(state) {
-            Some(count) => *count += 1,
-            None => _ = self.states.insert(state.to_vec(), 1),
+        if let Some(count) = self.states.get_mut(state) {
+            *count += 1;
+        } else {
+            self.states.insert(state.to_vec(), 1);
         }
     }
 }
 
 /// A state that a team has seen.
-pub struct Seen {
+pub struct SeenState {
     /// The view of every slot.
     pub state: Vec<Word>,
     pub count: u64,
     /// Whether the condition asks about it.
-    pub target: bool,
+    pub is_target: bool,
     interest: Interest,
 }
 
-/// All that a team has seen, numbered in the order of first sight.
+/// All that a team has seen.
 #[derive(Default)]
 pub struct Histogram {
-    pub seen: Vec<Seen>,
+    /// In the order of first sight. A state's index here is its *number*.
+    pub seen: Vec<SeenState>,
     /// The SC states among them, as logs show them.
     pub sc_seen: FxHashSet<Vec<Value>>,
-    by_key: FxHashMap<u64, usize>,
-    by_state: FxHashMap<Vec<Word>, usize>,
+    numbers_by_key: FxHashMap<u64, usize>,
+    numbers_by_state: FxHashMap<Vec<Word>, usize>,
 }
 
 impl Histogram {
-    /// Empties a core's tally into this, and lists what it held.
+    /// Empties a core's tally into this, and adds what it held to `sightings`.
     pub fn absorb(
         &mut self,
-        tally: &mut Tally,
+        tally: &mut CoreTally,
         packing: Packing,
         job: &Job,
-        news: &mut Vec<(usize, u64, Interest)>,
+        sightings: &mut Vec<Sighting>,
     ) {
         for (key, count) in tally.keys.drain() {
-            let number = self.by_key.get(&key).copied().unwrap_or_else(|| {
-                let number = self.number(packing.unpack(key, job.subject), job);
-                *self.by_key.entry(key).or_insert(number)
-            });
-            news.push(self.add(number, count));
+            let number = self.number_of_key(key, packing, job);
+            sightings.push(self.add(number, count));
         }
         for (state, count) in tally.states.drain() {
-            let number = self.number(state, job);
-            news.push(self.add(number, count));
+            let number = self.number_of_state(state, job);
+            sightings.push(self.add(number, count));
         }
     }
 
-    fn add(&mut self, number: usize, count: u64) -> (usize, u64, Interest) {
-        self.seen[number].count += count;
-        (number, count, self.seen[number].interest)
+    fn add(&mut self, number: usize, count: u64) -> Sighting {
+        let seen = &mut self.seen[number];
+        seen.count += count;
+        Sighting {
+            state: number,
+            count,
+            interest: seen.interest,
+        }
     }
 
-    fn number(&mut self, mut state: Vec<Word>, job: &Job) -> usize {
-        let program = &job.subject.program;
-        state
-            .iter_mut()
-            .zip(&program.slots)
-            .for_each(|(word, slot)| *word = slot.view(*word));
-        *self.by_state.entry(state).or_insert_with_key(|state| {
-            let kept = program.keeps(state);
-            let target = kept && job.subject.is_target(state);
-            let weak = job
-                .sc_states
-                .map(|states| kept && !states.contains(&program.values(state)));
-            self.sc_seen
-                .extend((kept && weak == Some(false)).then(|| program.values(state)));
-            let interest = match (target, weak) {
-                (true, None | Some(true)) => Interest::Target,
-                (true, Some(false)) if job.settings.until_seen => Interest::Target,
-                (false, Some(true)) => Interest::Weak,
-                _ => Interest::Ordinary,
+    fn number_of_key(&mut self, key: u64, packing: Packing, job: &Job) -> usize {
+        if let Some(&number) = self.numbers_by_key.get(&key) {
+            return number;
+        }
+        let number = self.number_of_state(packing.unpack(key, job.prepared), job);
+        self.numbers_by_key.insert(key, number);
+        number
+    }
+
+    /// The number of a state whose words are as they were read. A new one is added, with no count.
+    fn number_of_state(&mut self, mut state: Vec<Word>, job: &Job) -> usize {
+        let program = &job.prepared.program;
+        for (word, slot) in state.iter_mut().zip(&program.slots) {
+            *word = slot.view(*word);
+        }
+        if let Some(&number) = self.numbers_by_state.get(&state) {
+            return number;
+        }
+
+        let mut is_target = false;
+        let mut interest = Interest::Ordinary;
+        if program.keeps(&state) {
+            let values = program.values(&state);
+            let is_sc = job.sc_states.map(|states| states.contains(&values));
+            is_target = job.prepared.is_target(&state);
+            interest = match (is_target, is_sc) {
+                // A target that an interleaving explains is worth seeking only to end the run.
+                (true, Some(true)) if !job.settings.until_seen => Interest::Ordinary,
+                (true, _) => Interest::Target,
+                (false, Some(false)) => Interest::Weak,
+                (false, _) => Interest::Ordinary,
             };
-            self.seen.push(Seen {
-                state: state.clone(),
-                count: 0,
-                target,
-                interest,
-            });
-            self.seen.len() - 1
-        })
+            if is_sc == Some(true) {
+                self.sc_seen.insert(values);
+            }
+        }
+
+        let number = self.seen.len();
+        self.numbers_by_state.insert(state.clone(), number);
+        self.seen.push(SeenState {
+            state,
+            count: 0,
+            is_target,
+            interest,
+        });
+        number
     }
 }

@@ -4,154 +4,197 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use litmuskit_arch::ir::{Loc, Word};
+use litmuskit_emit::{MAX_FRAME_BYTES, REACH, SlotSource, emit_flush};
 
-use super::arena::{Arena, page_size};
-use super::barrier::{Barrier, Padded};
-use super::code::Executable;
-use super::geometry::{Geometry, SWEEP};
+use super::arena::Arena;
+use super::barrier::{Padded, SpinBarrier};
+use super::budget::Budget;
+use super::code::{CodeCache, Executable};
+use super::geometry::{Ground, SWEEP};
 use super::order::Order;
-use super::tally::{Histogram, Packing, Tally};
+use super::tally::{CoreTally, Histogram, Packing};
 use super::worker::Worker;
-use super::{Failure, Job, Shared, lock};
-use crate::addresses::REACH;
-use crate::emit;
-use crate::subject::Source;
-use crate::tune::Tuner;
-
-/// No frame is larger: it holds each register at most twice.
-const MAX_FRAME: usize = 8 * (2 * 32 + 2);
+use super::{Failure, Job, lock};
+use crate::os;
+use crate::tune::{Sighting, Trial, Tuner};
 
 /// How long a test that has a core for each thread gets to show all its SC states without being
 /// folded.
 const UNFOLDED_TRIALS: u64 = 1500;
 
+/// The room for one thread's frames in a sweep.
+const FRAMES_BYTES: usize = SWEEP * MAX_FRAME_BYTES;
+/// How far into a page the frames start. The first location starts a page, and a load from it
+/// would seem to depend on a store to a frame at the same place in another page.
+const FRAMES_INSET: usize = 1792;
+
 /// What one core shows the others.
 pub struct Post {
     /// Its part of each instance's key.
     pub keys: Vec<AtomicU64>,
-    /// Whether some value did not fit.
-    pub overflow: AtomicBool,
-    pub tally: Mutex<Tally>,
+    /// Whether some value did not fit its part.
+    pub has_overflowed: AtomicBool,
+    pub tally: Mutex<CoreTally>,
+}
+
+impl Post {
+    fn new() -> Post {
+        Post {
+            keys: (0..SWEEP).map(|_| AtomicU64::new(0)).collect(),
+            has_overflowed: AtomicBool::new(false),
+            tally: Mutex::default(),
+        }
+    }
 }
 
 /// What a team has found so far.
 #[derive(Default)]
 pub struct Findings {
     pub histogram: Histogram,
-    /// The arm that did best.
-    pub tuned: Option<String>,
+    /// The arm that did best, in words.
+    pub best_arm: Option<String>,
     /// How many instances ran folded.
-    pub folded: u64,
+    pub folded_instances: u64,
 }
 
 /// The memory and the meeting places of a team.
 pub struct Team<'a> {
     pub job: &'a Job<'a>,
-    /// The locations, then a page for each core to miss on, then each thread's frames.
+    code: &'a CodeCache,
+    budget: &'a Budget,
+    /// The seed of its tuner.
+    seed: u64,
+    ground: Ground<'a>,
+    /// The locations, then a page for each core to miss on and one more, then each thread's frames
+    /// and a page.
     pub arena: Arena,
-    extent: usize,
+    /// Where the pages to miss on start in the arena.
+    stall_pages: usize,
+    /// Where the room for frames starts in the arena.
+    frame_pages: usize,
+    /// The size of a page.
     page: usize,
-    pub barrier: Barrier,
+    pub barrier: SpinBarrier,
+    /// For each core.
     pub posts: Vec<Padded<Post>>,
     pub packing: Packing,
+    /// The function that evicts a cache line.
     pub flush: Executable,
+    /// The present trial's, or none to end the followers. It is written only before a meeting, and
+    /// read only after it.
     order: Mutex<Option<Arc<Order>>>,
     pub findings: Mutex<Findings>,
-    pub done: AtomicBool,
+    pub is_done: AtomicBool,
 }
 
+/// The team's memory.
 impl<'a> Team<'a> {
     /// Maps a team's memory.
-    pub fn new(job: &'a Job<'a>) -> io::Result<Team<'a>> {
-        let (subject, cores, page) = (job.subject, job.space.cores, page_size());
-        let extent = Geometry::extent(subject);
-        let length = extent + (cores + 1) * page + subject.flows.len() * (SWEEP * MAX_FRAME + page);
-        let arena = Arena::new(length, subject.addresses.starts(length))?;
-        Geometry::guards(subject).try_for_each(|pages| arena.forbid(pages))?;
-        let post = |_| {
-            let keys = (0..SWEEP).map(|_| AtomicU64::new(0)).collect();
-            Padded(Post {
-                keys,
-                overflow: AtomicBool::new(false),
-                tally: Mutex::default(),
-            })
-        };
+    pub fn new(
+        job: &'a Job<'a>,
+        code: &'a CodeCache,
+        budget: &'a Budget,
+        seed: u64,
+    ) -> io::Result<Team<'a>> {
+        let prepared = job.prepared;
+        let cores = job.space.cores;
+        let page = os::page_size()?;
+        let ground = Ground::new(prepared, page);
+
+        let stall_pages = ground.extent();
+        let frame_pages = stall_pages + (cores + 1) * page;
+        let length = frame_pages + prepared.threads.len() * (FRAMES_BYTES + page);
+        let arena = Arena::new(length, prepared.addresses.starts(length))?;
+        for guard in ground.guards() {
+            arena.forbid(guard)?;
+        }
         Ok(Team {
             job,
+            code,
+            budget,
+            seed,
+            ground,
             arena,
-            extent,
+            stall_pages,
+            frame_pages,
             page,
-            barrier: Barrier::new(cores),
-            posts: (0..cores).map(post).collect(),
-            packing: Packing::new(subject),
-            flush: Executable::new(&emit::flush(subject.encoder))?,
+            barrier: SpinBarrier::new(cores),
+            posts: (0..cores).map(|_| Padded(Post::new())).collect(),
+            packing: Packing::new(prepared),
+            flush: Executable::new(&emit_flush(prepared.encoder))?,
             order: Mutex::default(),
             findings: Mutex::default(),
-            done: AtomicBool::new(false),
+            is_done: AtomicBool::new(false),
         })
     }
 
     /// The address on which a core's stores miss. Where lines cannot be flushed, the cores fight
     /// over one.
     pub fn stall_line(&self, core: usize) -> usize {
-        let core = if self.job.subject.encoder.conventions().flushes {
-            core
-        } else {
-            0
-        };
-        self.arena
-            .address(self.extent + core * self.page + self.page / 2)
+        let can_flush = self.job.prepared.encoder.conventions().flushes;
+        let page_number = if can_flush { core } else { 0 };
+        let page_start = self.stall_pages + page_number * self.page;
+        self.arena.address(page_start + self.page / 2)
     }
 
-    /// The offset of a thread's frames.
+    /// The offset of a thread's frames in the arena.
     #[inline]
     pub fn frames(&self, thread: usize) -> usize {
-        self.extent
-            + (self.posts.len() + 1) * self.page
-            + thread * (SWEEP * MAX_FRAME + self.page)
-            + 1792
+        self.frame_pages + thread * (FRAMES_BYTES + self.page) + FRAMES_INSET
     }
 
-    /// Reads the final state of one instance, naming addresses after the nearest of its locations.
+    /// Reads the final state of the instance with this index into `state`.
     pub fn read_state(&self, order: &Order, index: usize, state: &mut Vec<Word>) {
-        let (subject, at) = (self.job.subject, order.geometry.instance(index));
+        let prepared = self.job.prepared;
+        let instance = order.geometry.instance(index);
         state.clear();
-        state.extend(
-            subject
-                .sources
-                .iter()
-                .zip(&subject.pointers)
-                .map(|(source, &pointer)| {
-                    let bits = match *source {
-                        Source::Constant(word) => return word,
-                        Source::Frame(thread, offset) => self.arena.read(
-                            self.frames(thread) + index * order.code[thread].frame + offset,
-                            8,
-                        ),
-                        Source::Memory(loc, offset, size) => self
-                            .arena
-                            .read(order.geometry.locations[loc] + at + offset, size),
-                    } as i64;
-                    let starts = order.geometry.locations.iter().filter(|_| pointer).zip(0..);
-                    let offsets = starts.map(|(start, loc)| {
-                        (
-                            bits.wrapping_sub(self.arena.address(start + at) as i64),
-                            loc,
-                        )
-                    });
-                    match offsets.min_by_key(|(offset, _)| offset.unsigned_abs()) {
-                        Some((offset, loc)) if offset.unsigned_abs() < REACH as u64 => {
-                            Word::Address(Loc(loc), offset)
-                        }
-                        _ => Word::Int(bits),
-                    }
-                }),
-        );
+        for (source, &may_be_address) in prepared.sources.iter().zip(&prepared.may_be_address) {
+            let bits = match *source {
+                SlotSource::Constant(word) => {
+                    state.push(word);
+                    continue;
+                }
+                SlotSource::Frame { thread, offset } => {
+                    let frame = self.frames(thread) + index * order.code[thread].frame_size;
+                    self.arena.read_word(frame + offset)
+                }
+                SlotSource::Memory {
+                    location,
+                    offset,
+                    size,
+                } => {
+                    let start = order.geometry.locations[location] + instance;
+                    self.arena.read(start + offset, size)
+                }
+            };
+            if may_be_address {
+                state.push(self.name_address(order, instance, bits as i64));
+            } else {
+                state.push(Word::Int(bits as i64));
+            }
+        }
     }
 
+    /// Names a value after the nearest location of the instance at this offset, if one is in reach.
+    fn name_address(&self, order: &Order, instance: usize, value: i64) -> Word {
+        let mut word = Word::Int(value);
+        let mut nearest = REACH as u64;
+        for (index, start) in order.geometry.locations.iter().enumerate() {
+            let offset = value.wrapping_sub(self.arena.address(start + instance) as i64);
+            if offset.unsigned_abs() < nearest {
+                nearest = offset.unsigned_abs();
+                word = Word::Address(Loc(index as u16), offset);
+            }
+        }
+        word
+    }
+}
+
+/// The lives of the team's cores.
+impl Team<'_> {
     /// The life of every core but the first.
     pub fn follow(&self, core: usize) {
         let mut worker = Worker::new(self, core);
@@ -165,71 +208,86 @@ impl<'a> Team<'a> {
     }
 
     /// The life of the first core.
-    pub fn lead(&self, shared: &Shared, seed: u64) -> Result<(), Failure> {
-        let job = self.job;
+    pub fn lead(&self) -> Result<(), Failure> {
         let mut worker = Worker::new(self, 0);
-        let mut tuner = Tuner::new(job.space.clone(), seed, job.outcomes());
-        let mut news = Vec::new();
+        let mut tuner = Tuner::new(self.job.space.clone(), self.seed, self.job.outcomes());
+        let mut sightings = Vec::new();
         for number in 0.. {
-            let mut trial = tuner.next();
-            trial.instances = shared.claim(job, trial.instances, number == 0);
+            let mut trial = tuner.next_trial();
+            trial.instances = self.budget.claim(trial.instances, number);
             if trial.instances == 0 {
                 break;
             }
-            let order = Arc::new(Order::new(
-                job,
-                &shared.library,
-                &trial.arm,
-                trial.instances,
-                number,
-            )?);
-            *lock(&self.order) = Some(order.clone());
-            worker.meet();
-            let start = Instant::now();
-            worker.obey(&order);
-            let elapsed = start.elapsed();
-
-            let Findings {
-                histogram, folded, ..
-            } = &mut *lock(&self.findings);
-            *folded += if trial.arm.plan.folded {
-                trial.instances
-            } else {
-                0
-            };
-            news.clear();
-            self.posts.iter().for_each(|post| {
-                histogram.absorb(&mut lock(&post.0.tally), self.packing, job, &mut news)
-            });
-            if histogram.seen.len() > job.max_states() {
-                return Err(Failure::States(job.max_states()));
-            }
-            news.sort_unstable();
-            news.dedup_by(|next, first| {
-                first.1 += if next.0 == first.0 { next.1 } else { 0 };
-                next.0 == first.0
-            });
-            shared.saw_target(
-                news.iter()
-                    .filter(|new| histogram.seen[new.0].target)
-                    .map(|new| new.1)
-                    .sum(),
-            );
-            tuner.record(&trial, elapsed, &news);
-            // Two stores to one line leave a core together, so some interleavings never happen
-            // unless a thread is cut.
-            let lacking = || {
-                job.sc_states
-                    .is_some_and(|states| histogram.sc_seen.len() < states.len())
-            };
-            if number == UNFOLDED_TRIALS && job.settings.levers.fold.is_none() && lacking() {
+            let elapsed = self.run_trial(&mut worker, &trial, number)?;
+            self.collect(&trial, &mut sightings)?;
+            tuner.record(&trial, elapsed, &sightings);
+            if number == UNFOLDED_TRIALS && self.needs_folding() {
                 tuner.allow_folds();
             }
         }
-        lock(&self.findings).tuned = tuner.best().map(ToString::to_string);
+        lock(&self.findings).best_arm = tuner.best().map(ToString::to_string);
         *lock(&self.order) = None;
         worker.meet();
-        self.done.store(true, Ordering::Release);
+        self.is_done.store(true, Ordering::Release);
         Ok(())
     }
+
+    /// Has the whole team run the trial of this number, and gives the time that it took.
+    fn run_trial(&self, worker: &mut Worker, trial: &Trial, number: u64) -> io::Result<Duration> {
+        let arm = &trial.arm;
+        let geometry = self.ground.lay_out(arm.layout, arm.batch as usize, number);
+        let order = Arc::new(Order::new(self.job, self.code, trial, geometry)?);
+        *lock(&self.order) = Some(order.clone());
+        worker.meet();
+        let start = Instant::now();
+        worker.obey(&order);
+        Ok(start.elapsed())
+    }
+
+    /// Adds the cores' tallies of a trial to the findings. Leaves in `sightings` one entry for each
+    /// state that showed, by rising number.
+    fn collect(&self, trial: &Trial, sightings: &mut Vec<Sighting>) -> Result<(), Failure> {
+        let mut findings = lock(&self.findings);
+        if trial.arm.plan.folded {
+            findings.folded_instances += trial.instances;
+        }
+        let histogram = &mut findings.histogram;
+        sightings.clear();
+        for post in &self.posts {
+            histogram.absorb(&mut lock(&post.tally), self.packing, self.job, sightings);
+        }
+        if histogram.seen.len() > self.job.max_states() {
+            return Err(Failure::States(self.job.max_states()));
+        }
+        merge_equal_states(sightings);
+
+        let targets = sightings
+            .iter()
+            .filter(|sighting| histogram.seen[sighting.state].is_target);
+        let count = targets.map(|sighting| sighting.count).sum();
+        self.budget.note_sightings(count);
+        Ok(())
+    }
+
+    /// Whether some SC state has not shown, and folding is left to the tuner. Two stores to one
+    /// line leave a core together, so some interleavings never happen unless a thread is cut.
+    fn needs_folding(&self) -> bool {
+        let Some(sc_states) = self.job.sc_states else {
+            return false;
+        };
+        let sc_states_seen = lock(&self.findings).histogram.sc_seen.len();
+        self.job.settings.levers.fold.is_none() && sc_states_seen < sc_states.len()
+    }
+}
+
+/// Sorts sightings by their states, and adds up those of one state.
+fn merge_equal_states(sightings: &mut Vec<Sighting>) {
+    sightings.sort_unstable_by_key(|sighting| sighting.state);
+    sightings.dedup_by(|later, kept| {
+        if later.state != kept.state {
+            return false;
+        }
+        kept.count += later.count;
+        true
+    });
 }

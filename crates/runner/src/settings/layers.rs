@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::Settings;
 use super::keys::{KEYS, Key, WITHOUT_EFFECT};
 
@@ -60,12 +62,45 @@ pub enum SettingError {
     LaunchInTest,
 }
 
+/// An environment variable that cannot be applied.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{variable}: {error}")]
+pub struct VariableError {
+    /// Its name.
+    pub variable: String,
+    /// What is wrong with it.
+    pub error: SettingError,
+}
+
+/// A line of a machine file that cannot be applied.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("line {line}: {error}")]
+pub struct LineError {
+    /// Its number, from 1.
+    pub line: usize,
+    /// What is wrong with it.
+    pub error: SettingError,
+}
+
+/// One setting as it stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SettingValue<'a> {
+    /// Its name in a machine file.
+    pub name: &'static str,
+    /// Its value, as a machine file would give it.
+    pub value: String,
+    /// Where that came from.
+    pub origin: &'a Origin,
+}
+
 /// Settings under construction. Clone it to apply a test's own layer, so that the batch's stays as
 /// it was.
 #[derive(Clone, Debug, Default)]
 pub struct Layers {
     settings: Settings,
+    /// The origin of each setting that has been given.
     origins: BTreeMap<&'static str, Origin>,
+    /// Those of litmus7's settings that have been given, each with the reason why it means nothing.
     without_effect: BTreeMap<String, &'static str>,
 }
 
@@ -78,70 +113,78 @@ impl Layers {
     /// Overrides one setting.
     pub fn set(&mut self, name: &str, value: &str, origin: &Origin) -> Result<(), SettingError> {
         let name = name.trim().to_ascii_lowercase().replace('-', "_");
-        let Some(key) = KEYS
-            .iter()
-            .find(|key| key.name == name || key.aliases.contains(&name.as_str()))
-        else {
-            let group = WITHOUT_EFFECT
-                .iter()
-                .find(|(names, _)| names.contains(&name.as_str()));
-            let (_, reason) = group.ok_or_else(|| SettingError::Unknown(name.clone()))?;
-            self.without_effect.insert(name, reason);
-            return Ok(());
+        let Some(key) = Key::named(&name) else {
+            return self.ignore(name);
         };
         if key.name == LAUNCH && *origin == Origin::Test {
             return Err(SettingError::LaunchInTest);
         }
+        let mut value = value.trim();
         // A command has quoting of its own.
-        let value = if key.name == LAUNCH {
-            value.trim()
-        } else {
-            value.trim().trim_matches(['"', '\''])
-        };
-        (key.set)(&mut self.settings, value).map_err(|expected| SettingError::Value {
-            key: key.name,
-            value: value.into(),
-            expected,
-        })?;
+        if key.name != LAUNCH {
+            value = value.trim_matches(['"', '\'']);
+        }
+        if let Err(expected) = (key.set)(&mut self.settings, value) {
+            return Err(SettingError::Value {
+                key: key.name,
+                value: value.into(),
+                expected: expected.0,
+            });
+        }
         self.origins.insert(key.name, origin.clone());
+
         // A count asked for in a later layer must win over a time from an earlier one.
         let is_count = matches!(key.name, "size_of_test" | "number_of_run");
-        if is_count && self.settings.time.is_some() && self.origins.get("time") != Some(origin) {
+        let has_earlier_time =
+            self.settings.time.is_some() && self.origins.get("time") != Some(origin);
+        if is_count && has_earlier_time {
             self.settings.time = None;
             self.origins.insert("time", origin.clone());
         }
         Ok(())
     }
 
-    /// Applies the variables named `LITMUS_` and a key in capitals; an error comes with its
-    /// variable's name.
+    /// Notes a name that is no key of ours, provided that it is one of litmus7's.
+    fn ignore(&mut self, name: String) -> Result<(), SettingError> {
+        let mut groups = WITHOUT_EFFECT.iter();
+        let Some(group) = groups.find(|group| group.names.contains(&name.as_str())) else {
+            return Err(SettingError::Unknown(name));
+        };
+        self.without_effect.insert(name, group.reason);
+        Ok(())
+    }
+
+    /// Applies the variables named `LITMUS_` and a key in capitals. An empty one counts as unset.
     pub fn environment(
         &mut self,
         lookup: impl Fn(&str) -> Option<String>,
-    ) -> Result<(), (String, SettingError)> {
+    ) -> Result<(), VariableError> {
         for key in KEYS {
             let variable = format!("LITMUS_{}", key.name.to_ascii_uppercase());
-            if let Some(value) = lookup(&variable).filter(|value| !value.is_empty()) {
+            let value = lookup(&variable).unwrap_or_default();
+            if !value.is_empty() {
                 self.set(key.name, &value, &Origin::Environment)
-                    .map_err(|error| (variable, error))?;
+                    .map_err(|error| VariableError { variable, error })?;
             }
         }
         Ok(())
     }
 
-    /// Applies a machine file; an error comes with its line number, from 1.
-    pub fn machine_file(&mut self, name: &str, text: &str) -> Result<(), (usize, SettingError)> {
+    /// Applies the text of the machine file called `name`.
+    pub fn machine_file(&mut self, name: &str, text: &str) -> Result<(), LineError> {
         let origin = Origin::File(name.into());
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        let text = text.trim_start_matches('\u{feff}');
+        for (index, line) in text.lines().enumerate() {
             let line = line.replace(char::is_whitespace, " ");
             // A `#` inside a word, as a launch command may hold, starts no comment.
-            let line = line
-                .split_once(" #")
-                .map_or(line.as_str(), |(before, _)| before)
-                .trim();
-            if !line.is_empty() && !line.starts_with('#') {
-                self.assignment(line, &origin)
-                    .map_err(|error| (number, error))?;
+            let end = line.find(" #").unwrap_or(line.len());
+            let entry = line[..end].trim();
+            if entry.is_empty() || entry.starts_with('#') {
+                continue;
+            }
+            if let Err(error) = self.assignment(entry, &origin) {
+                let line = index + 1;
+                return Err(LineError { line, error });
             }
         }
         Ok(())
@@ -149,38 +192,39 @@ impl Layers {
 
     /// Applies a list such as `time=2 layout=line`, as in a test's `Settings=` line.
     pub fn assignments(&mut self, text: &str, origin: &Origin) -> Result<(), SettingError> {
-        let text = text.split('=').map(str::trim).collect::<Vec<_>>().join("=");
-        let words = text
-            .split(|c: char| c.is_whitespace() || c == ';')
-            .map(|word| word.trim_end_matches(','));
-        words
-            .filter(|word| !word.is_empty())
-            .try_for_each(|word| self.assignment(word, origin))
+        // With no space left around any `=`, each word is one assignment.
+        let text = text.split('=').map(str::trim).join("=");
+        for word in text.split(|c: char| c.is_whitespace() || c == ';') {
+            let word = word.trim_end_matches(',');
+            if !word.is_empty() {
+                self.assignment(word, origin)?;
+            }
+        }
+        Ok(())
     }
 
     fn assignment(&mut self, text: &str, origin: &Origin) -> Result<(), SettingError> {
-        let (name, value) = text
-            .split_once('=')
-            .ok_or_else(|| SettingError::Syntax(text.into()))?;
+        let Some((name, value)) = text.split_once('=') else {
+            return Err(SettingError::Syntax(text.into()));
+        };
         self.set(name, value, origin)
     }
 
-    /// Every setting with its value and origin.
-    pub fn values(&self) -> impl Iterator<Item = (&'static str, String, &Origin)> {
-        let origin = |key: &Key| self.origins.get(key.name).unwrap_or(&Origin::BuiltIn);
-        KEYS.iter()
-            .map(move |key| (key.name, (key.get)(&self.settings), origin(key)))
+    /// Every setting.
+    pub fn values(&self) -> impl Iterator<Item = SettingValue<'_>> {
+        KEYS.iter().map(|key| SettingValue {
+            name: key.name,
+            value: (key.get)(&self.settings),
+            origin: self.origins.get(key.name).unwrap_or(&Origin::BuiltIn),
+        })
     }
 
     /// The settings that were given, in the syntax of [`assignments`](Self::assignments), but for
     /// the launch command.
     pub fn given(&self) -> String {
-        let given = self
-            .values()
-            .filter(|(name, ..)| self.origins.contains_key(name) && *name != LAUNCH);
-        given
-            .map(|(name, value, _)| format!("{name}={value}"))
-            .collect::<Vec<_>>()
+        self.values()
+            .filter(|setting| self.origins.contains_key(setting.name) && setting.name != LAUNCH)
+            .map(|setting| format!("{}={}", setting.name, setting.value))
             .join(" ")
     }
 
@@ -218,26 +262,22 @@ mod tests {
             .unwrap();
 
         let batch = layers.settings();
-        assert_eq!(
-            (batch.avail, batch.size, batch.runs, batch.time),
-            (4, 5000, 1_000_000, None)
-        );
+        assert_eq!(batch.avail, 4);
+        assert_eq!(batch.size, 5000);
+        assert_eq!(batch.runs, 1_000_000);
+        assert_eq!(batch.time, None);
         assert_eq!(batch.levers.layout, None);
-        assert_eq!(
-            (own.settings().levers.layout, &own.settings().cpus),
-            (Some(Layout::Line), &vec![0, 2, 3])
-        );
+        assert_eq!(own.settings().levers.layout, Some(Layout::Line));
+        assert_eq!(own.settings().cpus, [0, 2, 3]);
+
         let origin = |name| {
-            own.values()
-                .find(|value| value.0 == name)
-                .unwrap()
-                .2
-                .to_string()
+            let setting = own.values().find(|setting| setting.name == name);
+            setting.unwrap().origin.to_string()
         };
-        assert_eq!(
-            ["avail", "number_of_run", "layout", "seed"].map(origin),
-            ["m.cfg", "command line", "test header", "built-in"]
-        );
+        assert_eq!(origin("avail"), "m.cfg");
+        assert_eq!(origin("number_of_run"), "command line");
+        assert_eq!(origin("layout"), "test header");
+        assert_eq!(origin("seed"), "built-in");
     }
 
     #[test]
@@ -249,6 +289,10 @@ mod tests {
                 &Origin::CommandLine,
             )
             .unwrap();
+        assert_survives_a_round_trip(&layers);
+    }
+
+    fn assert_survives_a_round_trip(layers: &Layers) {
         let mut copy = Layers::default();
         copy.assignments(&layers.given(), &Origin::CommandLine)
             .unwrap();
@@ -290,20 +334,12 @@ mod tests {
             "65535",
             "18446744073709551615",
         ];
-        for (key, a, b, c) in itertools::iproduct!(
-            KEYS.iter().filter(|key| key.name != LAUNCH),
-            parts,
-            parts,
-            &parts[..9]
-        ) {
-            let (mut layers, mut copy) = (Layers::default(), Layers::default());
-            if layers
-                .set(key.name, &[a, b, c].concat(), &Origin::CommandLine)
-                .is_ok()
-            {
-                copy.assignments(&layers.given(), &Origin::CommandLine)
-                    .unwrap();
-                assert_eq!(copy.settings(), layers.settings());
+        let keys = KEYS.iter().filter(|key| key.name != LAUNCH);
+        for (key, start, middle, end) in itertools::iproduct!(keys, parts, parts, &parts[..9]) {
+            let value = [start, middle, end].concat();
+            let mut layers = Layers::default();
+            if layers.set(key.name, &value, &Origin::CommandLine).is_ok() {
+                assert_survives_a_round_trip(&layers);
             }
         }
     }
@@ -313,7 +349,10 @@ mod tests {
         let mut layers = Layers::default();
         assert_eq!(
             layers.machine_file("m", "\navial = 2"),
-            Err((2, SettingError::Unknown("avial".into())))
+            Err(LineError {
+                line: 2,
+                error: SettingError::Unknown("avial".into())
+            })
         );
         for bad in [
             "s=0",

@@ -2,12 +2,13 @@
 
 mod keys;
 mod layers;
+mod values;
 
 use std::fmt;
 use std::time::Duration;
 
-pub use keys::{KEYS, Key, WITHOUT_EFFECT};
-pub use layers::{Layers, Origin, SettingError};
+pub use keys::{IgnoredKeys, KEYS, Key, WITHOUT_EFFECT};
+pub use layers::{Layers, LineError, Origin, SettingError, SettingValue, VariableError};
 
 /// The largest batch: a store buffer holds far fewer instances than this.
 pub const MAX_BATCH: u32 = 1024;
@@ -92,8 +93,12 @@ pub trait Choice: Copy + PartialEq + 'static {
     const ALL: &'static [(&'static str, Self)];
 }
 
+/// Declares such an enum, each of whose variants is followed by its word, and prints it by those.
 macro_rules! choice {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum $name { $($(#[$variant_doc])* $variant,)* }

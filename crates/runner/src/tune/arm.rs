@@ -4,11 +4,39 @@ use std::fmt;
 
 use itertools::Itertools;
 use rand::Rng;
-use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::seq::IteratorRandom;
 
-use super::plan::{Plan, nudge, sometimes};
-use super::{Random, Space};
+use super::draw::{Random, any_magnitude, nudge, weighted};
+use super::plan::FoldPlan;
+use super::{ArmSpace, ThreadTraits};
 use crate::settings::{Layout, MAX_BATCH, Prime};
+
+/// The largest batch of a random arm. Nudges reach the larger ones.
+const LARGEST_FIRST_BATCH: u32 = 96;
+/// How far a nudge may move a small batch.
+const BATCH_STEP: u32 = 2;
+
+/// How often a random arm leaves every location in its reader's cache, which tends to work.
+const ALL_READERS_CHANCE: f64 = 0.4;
+/// How often a folded arm simply takes the packed layout. Its plan orders accesses by itself, so it
+/// needs only the layout that moves the fewest lines.
+const FOLDED_PACKED_CHANCE: f64 = 0.6;
+
+/// Each after its weight.
+const LAYOUTS: [(u32, Layout); 4] = [
+    (3, Layout::Packed),
+    (1, Layout::Sparse),
+    (2, Layout::Line),
+    (1, Layout::Together),
+];
+
+/// Each after its weight.
+const PRIMES: [(u32, Prime); 4] = [
+    (2, Prime::Reader),
+    (2, Prime::Writer),
+    (1, Prime::Shared),
+    (1, Prime::Flushed),
+];
 
 /// Which caches hold a location when a batch starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,30 +48,44 @@ pub struct Home {
 }
 
 impl Home {
-    fn random(location: usize, prime: Prime, space: &Space, random: &mut Random) -> Home {
+    /// A home with one of the threads that suit `prime` best, unless another priming is pinned.
+    fn random(location: usize, prime: Prime, space: &ArmSpace, random: &mut Random) -> Home {
         let prime = space.levers.prime.unwrap_or(prime);
-        let suits = |thread: &usize| {
-            let facts = &space.threads[*thread];
-            let (reads, writes) = (
-                facts.reads.contains(&location),
-                facts.writes.contains(&location),
-            );
-            if prime == Prime::Writer {
-                (writes, !reads)
-            } else {
-                (reads, writes != reads)
-            }
-        };
-        let threads = 0..space.threads.len();
-        let best = threads.clone().map(|thread| suits(&thread)).max();
-        Home {
-            thread: threads
-                .filter(|thread| Some(suits(thread)) == best)
-                .choose(random)
-                .unwrap_or(0),
-            prime,
-        }
+        let rank = |traits: &ThreadTraits| suitability(traits, location, prime);
+        let best = space.threads.iter().map(rank).max();
+        let suited = space
+            .threads
+            .iter()
+            .positions(|traits| Some(rank(traits)) == best);
+        let thread = suited.choose(random).expect("a test has a thread");
+        Home { thread, prime }
     }
+}
+
+/// How well a thread suits as the home of a location. The higher is the better.
+fn suitability(traits: &ThreadTraits, location: usize, prime: Prime) -> u8 {
+    let reads = traits.reads.contains(&location);
+    let writes = traits.writes.contains(&location);
+    match (prime, reads, writes) {
+        (Prime::Writer, false, true) => 3,
+        (Prime::Writer, true, true) => 2,
+        (Prime::Writer, false, false) => 1,
+        (Prime::Writer, true, false) => 0,
+        (_, true, false) => 3,
+        (_, true, true) => 2,
+        (_, false, true) => 1,
+        (_, false, false) => 0,
+    }
+}
+
+/// What one step of a mutation changes.
+#[derive(Clone, Copy)]
+enum Mutation {
+    Batch,
+    Layout,
+    Home,
+    Timing,
+    Arrangement,
 }
 
 /// An arm of the bandit.
@@ -56,76 +98,79 @@ pub struct Arm {
     /// The priming of each location.
     pub homes: Vec<Home>,
     /// Placement and timing.
-    pub plan: Plan,
+    pub plan: FoldPlan,
 }
 
 impl Arm {
     /// Any arm, with a leaning to those that tend to work.
-    pub fn random(space: &Space, random: &mut Random) -> Arm {
-        let usual = random.random_bool(0.4);
-        let home = |location| {
-            let prime = if usual {
+    pub fn random(space: &ArmSpace, random: &mut Random) -> Arm {
+        let all_readers = random.random_bool(ALL_READERS_CHANCE);
+        let mut homes = Vec::with_capacity(space.locations);
+        for location in 0..space.locations {
+            let prime = if all_readers {
                 Prime::Reader
             } else {
-                any_prime(random)
+                weighted(random, &PRIMES)
             };
-            Home::random(location, prime, space, random)
-        };
-        let homes = (0..space.locations).map(home).collect();
-        let batch = space
-            .levers
-            .batch
-            .unwrap_or_else(|| sometimes(random, 1.0, 96));
+            homes.push(Home::random(location, prime, space, random));
+        }
+        let batch = any_magnitude(random, LARGEST_FIRST_BATCH);
         Arm {
-            batch,
+            batch: space.levers.batch.unwrap_or(batch),
             layout: any_layout(space, random),
             homes,
-            plan: Plan::random(space, random),
+            plan: FoldPlan::random(space, random),
         }
     }
 
     /// An arm that differs from this one in a lever or a few.
-    pub fn mutated(&self, space: &Space, random: &mut Random) -> Arm {
+    pub fn mutated(&self, space: &ArmSpace, random: &mut Random) -> Arm {
+        // A folded arm has more to change, so it takes more steps.
+        let chance_to_stop = if space.folded { 0.35 } else { 0.5 };
         let mut arm = self.clone();
         loop {
-            match random.random_range(0..if space.folded { 22 } else { 10 }) {
-                0 | 1 => {
-                    arm.batch = space
-                        .levers
-                        .batch
-                        .unwrap_or(nudge(random, arm.batch, 2, MAX_BATCH).max(1))
-                }
-                2 => arm.layout = any_layout(space, random),
-                3 | 4 if space.locations > 0 => {
-                    let location = random.random_range(0..space.locations);
-                    arm.homes[location] = Home::random(location, any_prime(random), space, random);
-                }
-                3..=8 => arm.plan.retime(space, random),
-                _ => arm.plan.rearrange(space, random),
-            }
-            if random.random_bool(if space.folded { 0.35 } else { 0.5 }) {
+            arm.mutate_once(space, random);
+            if random.random_bool(chance_to_stop) {
                 return arm;
             }
         }
     }
+
+    fn mutate_once(&mut self, space: &ArmSpace, random: &mut Random) {
+        // Which states a folded arm gives is mostly a matter of its arrangement.
+        let arrangement_weight = if space.folded { 13 } else { 1 };
+        let mutations = [
+            (2, Mutation::Batch),
+            (1, Mutation::Layout),
+            (2, Mutation::Home),
+            (4, Mutation::Timing),
+            (arrangement_weight, Mutation::Arrangement),
+        ];
+        match weighted(random, &mutations) {
+            Mutation::Batch => {
+                let batch = nudge(random, self.batch, BATCH_STEP, MAX_BATCH).max(1);
+                self.batch = space.levers.batch.unwrap_or(batch);
+            }
+            Mutation::Layout => self.layout = any_layout(space, random),
+            Mutation::Home if space.locations > 0 => {
+                let location = random.random_range(0..space.locations);
+                let prime = weighted(random, &PRIMES);
+                self.homes[location] = Home::random(location, prime, space, random);
+            }
+            Mutation::Home | Mutation::Timing => self.plan.retime(space, random),
+            Mutation::Arrangement => self.plan.rearrange(space, random),
+        }
+    }
 }
 
-fn any_layout(space: &Space, random: &mut Random) -> Layout {
-    use Layout::{Line, Packed, Sparse, Together};
-    let layouts = [Packed, Packed, Packed, Sparse, Line, Line, Together];
-    // A fold plan orders accesses by itself, and needs only the layout that moves the fewest lines.
-    let plain = space.folded && random.random_bool(0.6);
-    space
-        .levers
-        .layout
-        .unwrap_or_else(|| *layouts.choose(random).filter(|_| !plain).unwrap_or(&Packed))
-}
-
-fn any_prime(random: &mut Random) -> Prime {
-    use Prime::{Flushed, Reader, Shared, Writer};
-    *[Reader, Reader, Writer, Writer, Shared, Flushed]
-        .choose(random)
-        .unwrap_or(&Reader)
+fn any_layout(space: &ArmSpace, random: &mut Random) -> Layout {
+    if let Some(pinned) = space.levers.layout {
+        return pinned;
+    }
+    if space.folded && random.random_bool(FOLDED_PACKED_CHANCE) {
+        return Layout::Packed;
+    }
+    weighted(random, &LAYOUTS)
 }
 
 impl fmt::Display for Arm {
@@ -145,16 +190,15 @@ mod tests {
 
     use super::*;
     use crate::settings::{Fold, Levers, Placement};
-    use crate::tune::ThreadFacts;
 
     fn arms(threads: usize, cores: usize, levers: Levers) -> Vec<Arm> {
-        let facts = ThreadFacts {
+        let traits = ThreadTraits {
             cuts: 9,
             reads: vec![0],
             writes: vec![1],
         };
-        let space = Space {
-            threads: vec![facts; threads],
+        let space = ArmSpace {
+            threads: vec![traits; threads],
             locations: 2,
             cores,
             folded: threads > cores,
@@ -163,11 +207,12 @@ mod tests {
         let mut random = Random::seed_from_u64(1);
         let mut arms = Vec::new();
         for _ in 0..50 {
-            let first = Arm::random(&space, &mut random);
-            arms.extend(
-                std::iter::successors(Some(first), |arm| Some(arm.mutated(&space, &mut random)))
-                    .take(40),
-            );
+            let mut arm = Arm::random(&space, &mut random);
+            for _ in 0..40 {
+                let next = arm.mutated(&space, &mut random);
+                arms.push(arm);
+                arm = next;
+            }
         }
         arms
     }
@@ -177,24 +222,15 @@ mod tests {
         for arm in arms(4, 2, Levers::default()) {
             let mut pieces = [0; 4];
             for lanes in arm.plan.lanes() {
-                assert!(
-                    lanes
-                        .iter()
-                        .flat_map(|lane| lane.threads.iter().unique())
-                        .all_unique()
-                );
-                lanes
-                    .iter()
-                    .flat_map(|lane| &lane.threads)
-                    .for_each(|thread| pieces[*thread] += 1);
+                let mut placed = lanes.iter().flat_map(|lane| lane.threads.iter().unique());
+                assert!(placed.all_unique());
+                for &thread in lanes.iter().flat_map(|lane| &lane.threads) {
+                    pieces[thread] += 1;
+                }
             }
-            assert!(
-                arm.plan
-                    .cuts
-                    .iter()
-                    .map(|cuts| cuts.count_ones() + 1)
-                    .eq(pieces)
-            );
+            for (cuts, pieces) in arm.plan.cuts.iter().zip(pieces) {
+                assert_eq!(cuts.count_ones() + 1, pieces);
+            }
         }
     }
 
@@ -218,18 +254,16 @@ mod tests {
             fold: Some(Fold::Threads),
         };
         for arm in arms(3, 2, levers) {
-            assert_eq!(
-                (arm.batch, arm.layout, &arm.plan.cuts[..]),
-                (7, Layout::Line, &[0; 3][..])
-            );
+            assert_eq!(arm.batch, 7);
+            assert_eq!(arm.layout, Layout::Line);
+            assert_eq!(arm.plan.cuts, [0; 3]);
             assert!(arm.homes.iter().all(|home| home.prime == Prime::Flushed));
-            for (core, lane) in arm
-                .plan
-                .lanes()
-                .flat_map(|lanes| lanes.into_iter().enumerate())
-            {
-                assert_eq!((lane.timing.stall, lane.timing.skew), (3, 0));
-                assert!(lane.threads.iter().all(|thread| thread % 2 == core));
+            for lanes in arm.plan.lanes() {
+                for (core, lane) in lanes.iter().enumerate() {
+                    assert_eq!(lane.timing.stall, 3);
+                    assert_eq!(lane.timing.skew, 0);
+                    assert!(lane.threads.iter().all(|thread| thread % 2 == core));
+                }
             }
         }
     }

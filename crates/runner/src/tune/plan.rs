@@ -11,115 +11,50 @@ use itertools::Itertools;
 use rand::Rng;
 use rand::seq::{IteratorRandom, SliceRandom};
 
-use super::{Random, Space};
+use super::ArmSpace;
+use super::draw::{Random, weighted};
+use super::timing::Timing;
 
 /// Enough for a lead-in, two races and a tail.
 const PHASES: usize = 4;
-/// The longest delay that the tuner tries: a few microseconds, which is as long as a store buffer
-/// is held.
-const LONGEST_DELAY: u32 = 1 << 14;
-/// The longest hold that the tuner tries.
-const LONGEST_STALL: u32 = 16;
 
 /// Each set of cuts is code to emit, so a long thread's cuts are made and unmade in this many
 /// groups.
 const CUT_GROUPS: usize = 4;
+/// The shares of those groups at which a random plan cuts its threads, each after its weight.
+const CUT_DENSITIES: [(u32, f64); 3] = [(1, 0.0), (1, 0.5), (2, 1.0)];
+
+/// How often a random folded phase gives one thread a core to itself.
+const LONE_THREAD_CHANCE: f64 = 0.85;
+/// How often that core is then timed to open a window for the others.
+const WINDOW_CHANCE: f64 = 0.4;
+/// How often a change of timing draws a new one instead of nudging the old.
+const FRESH_TIMING_CHANCE: f64 = 0.2;
 
 /// One group of a thread's `count` cuts, as a set.
 fn cut_group(group: usize, count: usize) -> u32 {
     (group..count).step_by(CUT_GROUPS).map(|cut| 1 << cut).sum()
 }
 
-/// How one core starts one phase.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Timing {
-    /// The delay after the barrier.
-    pub skew: u32,
-    /// The number of cache misses queued ahead of the lane's stores.
-    pub stall: u32,
-    /// The delay between two pieces.
-    pub pause: u32,
-    /// Whether the misses are queued again for each piece, so that the pieces' stores come out one
-    /// by one.
-    pub restall: bool,
-}
-
-impl Timing {
-    fn random(space: &Space, random: &mut Random) -> Timing {
-        let mut timing = Timing {
-            skew: sometimes(random, 0.5, LONGEST_DELAY / 4),
-            stall: sometimes(random, 0.6, LONGEST_STALL / 2),
-            pause: if space.folded {
-                sometimes(random, 0.4, LONGEST_DELAY / 2)
-            } else {
-                0
-            },
-            restall: space.folded && random.random(),
-        };
-        timing.pin(space);
-        timing
-    }
-
-    /// The timing of a window: one core starts at once and holds its stores back, and the others
-    /// run meanwhile.
-    fn in_window(holds: bool, space: &Space, random: &mut Random) -> Timing {
-        let mut timing = Timing::random(space, random);
-        if holds {
-            (timing.skew, timing.stall) = (0, random.random_range(2..=LONGEST_STALL / 2));
-        } else {
-            (timing.skew, timing.stall) = (random.random_range(256..2048), timing.stall / 2);
-        }
-        timing.pin(space);
-        timing
-    }
-
-    fn nudge(&mut self, space: &Space, random: &mut Random) {
-        match random.random_range(0..if space.folded { 4 } else { 2 }) {
-            0 => self.skew = nudge(random, self.skew, 64, LONGEST_DELAY),
-            1 => self.stall = nudge(random, self.stall, 1, LONGEST_STALL),
-            2 => self.pause = nudge(random, self.pause, 256, LONGEST_DELAY),
-            _ => self.restall ^= true,
-        }
-        self.pin(space);
-    }
-
-    fn pin(&mut self, space: &Space) {
-        self.stall = space.levers.stall.unwrap_or(self.stall);
-        if let Some(longest) = space.levers.skew {
-            // The same delay on every core would be no skew at all.
-            (self.skew, self.pause) = (self.skew.min(longest), self.pause.min(longest));
+/// A set of a thread's `count` cuts, which has each group with the probability `density`.
+fn random_cuts(count: usize, density: f64, random: &mut Random) -> u32 {
+    let mut cuts = 0;
+    for group in 0..CUT_GROUPS {
+        if random.random_bool(density) {
+            cuts |= cut_group(group, count);
         }
     }
+    cuts
 }
 
-/// With the given probability a number up to `most`, each order of magnitude as likely as the next;
-/// else 0.
-pub fn sometimes(random: &mut Random, probability: f64, most: u32) -> u32 {
-    if !random.random_bool(probability) {
-        return 0;
-    }
-    let most = f64::from(most);
-    let least = (most / 128.0).max(1.0);
-    (least * (most / least).powf(random.random())).round() as u32
-}
-
-/// A number near `value`: within half of it, or within `step` when it is small.
-pub fn nudge(random: &mut Random, value: u32, step: u32, most: u32) -> u32 {
-    let distance = random.random_range(1..=(value / 2).max(step));
-    let moved = if random.random() {
-        value + distance
-    } else {
-        value.saturating_sub(distance)
-    };
-    moved.min(most)
-}
-
+/// One stretch of a thread between two cuts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Piece {
     thread: usize,
     phase: usize,
 }
 
+/// What happens between two barriers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Phase {
     /// The core of each thread.
@@ -129,33 +64,51 @@ struct Phase {
 }
 
 impl Phase {
-    fn random(space: &Space, random: &mut Random) -> Phase {
-        let mut cores: Vec<_> = (0..space.threads.len())
-            .map(|thread| thread % space.cores)
-            .collect();
+    fn random(space: &ArmSpace, random: &mut Random) -> Phase {
+        let threads = 0..space.threads.len();
+        let mut cores: Vec<usize> = threads.map(|thread| thread % space.cores).collect();
+        // The core that holds its stores back while the others run, if one does.
         let mut holder = None;
         if space.levers.placement.is_none() {
-            let turn = random.random_range(0..space.cores);
-            if space.folded && space.cores > 1 && random.random_bool(0.85) {
-                // One thread has a core to itself: its stores can wait there while all the others
-                // run.
+            // Cores are numbered from a random one, so that none is special.
+            let first_core = random.random_range(0..space.cores);
+            if space.folded && space.cores > 1 && random.random_bool(LONE_THREAD_CHANCE) {
+                // One thread has the first core to itself: its stores can wait there while all the
+                // others run.
                 cores.fill_with(|| random.random_range(1..space.cores));
                 cores[0] = 0;
-                holder = random.random_bool(0.4).then_some(turn);
+                if random.random_bool(WINDOW_CHANCE) {
+                    holder = Some(first_core);
+                }
             }
             cores.shuffle(random);
-            cores
-                .iter_mut()
-                .for_each(|core| *core = (*core + turn) % space.cores);
+            for core in &mut cores {
+                *core = (*core + first_core) % space.cores;
+            }
         }
-        let timing = |core| match holder {
-            Some(holder) => Timing::in_window(core == holder, space, random),
-            None => Timing::random(space, random),
-        };
-        Phase {
-            cores,
-            timings: (0..space.cores).map(timing).collect(),
+
+        let mut timings = Vec::with_capacity(space.cores);
+        for core in 0..space.cores {
+            timings.push(match holder {
+                Some(holder) if holder == core => Timing::holding_window(space, random),
+                Some(_) => Timing::inside_window(space, random),
+                None => Timing::random(space, random),
+            });
         }
+        Phase { cores, timings }
+    }
+
+    /// The lane of each core, given the pieces that run in this phase.
+    fn lanes(&self, pieces: &[Piece]) -> Vec<Lane> {
+        let mut lanes = Vec::with_capacity(self.timings.len());
+        for &timing in &self.timings {
+            let threads = Vec::new();
+            lanes.push(Lane { threads, timing });
+        }
+        for piece in pieces {
+            lanes[self.cores[piece.thread]].threads.push(piece.thread);
+        }
+        lanes
     }
 }
 
@@ -168,180 +121,185 @@ pub struct Lane {
     pub timing: Timing,
 }
 
+/// A small change to a plan, at one of its pieces.
+#[derive(Clone, Copy)]
+enum Rearrangement {
+    /// The threads of its phase get other cores.
+    Place,
+    /// Its phase gets other cores and other timings.
+    RedrawPhase,
+    /// It goes to another phase.
+    Move,
+    /// A group of its thread's cuts is made or unmade.
+    Recut,
+    /// It changes places with another piece.
+    Swap,
+}
+
+/// Each after its weight.
+const FOLDED_REARRANGEMENTS: [(u32, Rearrangement); 5] = [
+    (1, Rearrangement::Place),
+    (1, Rearrangement::RedrawPhase),
+    (2, Rearrangement::Move),
+    (2, Rearrangement::Recut),
+    (2, Rearrangement::Swap),
+];
+
 /// A placement of threads, or of their pieces, on cores.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Plan {
+pub struct FoldPlan {
     /// Whether threads may be cut or share a core.
     pub folded: bool,
     /// For each thread, the set of its possible cuts at which it is cut.
     pub cuts: Vec<u32>,
-    /// In the order of their phases.
+    /// In the order of their phases. A thread has one more than it has cuts.
     pieces: Vec<Piece>,
     phases: Vec<Phase>,
 }
 
-impl Plan {
+impl FoldPlan {
     /// Any plan that the space allows.
-    pub fn random(space: &Space, random: &mut Random) -> Plan {
-        let density = if space.cuts_threads() {
-            [0.0, 0.5, 1.0, 1.0][random.random_range(0..4)]
-        } else {
-            0.0
-        };
-        let mut cuts_of = |count| {
-            (0..CUT_GROUPS)
-                .filter(|_| random.random_bool(density))
-                .map(|group| cut_group(group, count))
-                .sum()
-        };
-        let cuts: Vec<u32> = space
-            .threads
-            .iter()
-            .map(|thread| cuts_of(thread.cuts))
-            .collect();
-        let used = if space.folded {
-            random.random_range(1..=PHASES)
-        } else {
-            1
-        };
-        let pieces = cuts
-            .iter()
-            .enumerate()
-            .flat_map(|(t, cuts)| (0..=cuts.count_ones()).map(move |_| t));
-        let mut pieces: Vec<_> = pieces
-            .map(|thread| Piece {
-                thread,
-                phase: random.random_range(0..used),
-            })
-            .collect();
+    pub fn random(space: &ArmSpace, random: &mut Random) -> FoldPlan {
+        let mut density = 0.0;
+        if space.cuts_threads() {
+            density = weighted(random, &CUT_DENSITIES);
+        }
+        let mut cuts = Vec::with_capacity(space.threads.len());
+        for thread in &space.threads {
+            cuts.push(random_cuts(thread.cuts, density, random));
+        }
+
+        // A folded plan has all its phases, though it may use fewer, so that a piece can move to
+        // any.
+        let phase_count = if space.folded { PHASES } else { 1 };
+        let phases_used = random.random_range(1..=phase_count);
+        let mut pieces = Vec::new();
+        for (thread, own_cuts) in cuts.iter().enumerate() {
+            for _ in 0..=own_cuts.count_ones() {
+                let phase = random.random_range(0..phases_used);
+                pieces.push(Piece { thread, phase });
+            }
+        }
         pieces.shuffle(random);
         pieces.sort_by_key(|piece| piece.phase);
-        let phases = (0..if space.folded { PHASES } else { 1 })
-            .map(|_| Phase::random(space, random))
-            .collect();
-        Plan {
+
+        let phases = (0..phase_count).map(|_| Phase::random(space, random));
+        FoldPlan {
             folded: space.folded,
             cuts,
             pieces,
-            phases,
+            phases: phases.collect(),
         }
     }
 
-    /// Changes the timing of one lane a little.
-    pub fn retime(&mut self, space: &Space, random: &mut Random) {
+    /// Changes the timing of one lane.
+    pub fn retime(&mut self, space: &ArmSpace, random: &mut Random) {
         let piece = self.pieces[random.random_range(0..self.pieces.len())];
         let phase = &mut self.phases[piece.phase];
         let timing = &mut phase.timings[phase.cores[piece.thread]];
-        if random.random_bool(0.2) {
-            *timing = Timing::random(space, random)
+        *timing = if random.random_bool(FRESH_TIMING_CHANCE) {
+            Timing::random(space, random)
         } else {
-            timing.nudge(space, random)
-        }
+            timing.nudged(space, random)
+        };
     }
 
     /// Changes the order, the cuts or the placement a little.
-    pub fn rearrange(&mut self, space: &Space, random: &mut Random) {
-        let at = random.random_range(0..self.pieces.len());
-        let Piece { thread, phase } = self.pieces[at];
-        match if space.folded {
-            random.random_range(0..8)
+    pub fn rearrange(&mut self, space: &ArmSpace, random: &mut Random) {
+        let index = random.random_range(0..self.pieces.len());
+        let piece = self.pieces[index];
+        let can_be_cut = space.cuts_threads() && space.threads[piece.thread].cuts > 0;
+        let rearrangement = if space.folded {
+            weighted(random, &FOLDED_REARRANGEMENTS)
         } else {
-            0
-        } {
-            0 => self.phases[phase].cores = Phase::random(space, random).cores,
-            1 => self.phases[phase] = Phase::random(space, random),
-            2 | 3 => self.pieces[at].phase = random.random_range(0..PHASES),
-            4 | 5 if space.cuts_threads() && space.threads[thread].cuts > 0 => {
-                let count = space.threads[thread].cuts;
-                let group = cut_group(random.random_range(0..count.min(CUT_GROUPS)), count);
-                self.cuts[thread] ^= group;
-                for _ in 0..group.count_ones() {
-                    if self.cuts[thread] & group == 0 {
-                        let own = self
-                            .pieces
-                            .iter()
-                            .positions(|piece| piece.thread == thread)
-                            .choose(random);
-                        self.pieces.remove(own.unwrap_or(0));
-                    } else {
-                        let to = random.random_range(0..=self.pieces.len());
-                        let phase = if random.random() {
-                            phase
-                        } else {
-                            random.random_range(0..PHASES)
-                        };
-                        self.pieces.insert(to, Piece { thread, phase });
-                    }
-                }
+            Rearrangement::Place
+        };
+        match rearrangement {
+            Rearrangement::Place => {
+                self.phases[piece.phase].cores = Phase::random(space, random).cores;
             }
-            _ => {
+            Rearrangement::RedrawPhase => self.phases[piece.phase] = Phase::random(space, random),
+            Rearrangement::Move => self.pieces[index].phase = random.random_range(0..PHASES),
+            Rearrangement::Recut if can_be_cut => self.recut(piece, space, random),
+            Rearrangement::Recut | Rearrangement::Swap => {
                 let other = random.random_range(0..self.pieces.len());
-                self.pieces[at].thread = std::mem::replace(&mut self.pieces[other].thread, thread);
+                self.pieces[index].thread = self.pieces[other].thread;
+                self.pieces[other].thread = piece.thread;
             }
         }
         self.pieces.sort_by_key(|piece| piece.phase);
     }
 
+    /// Makes or unmakes one group of the cuts of a piece's thread, and adds or removes a piece for
+    /// each cut.
+    fn recut(&mut self, piece: Piece, space: &ArmSpace, random: &mut Random) {
+        let thread = piece.thread;
+        let count = space.threads[thread].cuts;
+        let group = cut_group(random.random_range(0..count.min(CUT_GROUPS)), count);
+        let was_cut = self.cuts[thread] & group != 0;
+        self.cuts[thread] ^= group;
+        for _ in 0..group.count_ones() {
+            if was_cut {
+                let own = self.pieces.iter().positions(|other| other.thread == thread);
+                let index = own.choose(random).expect("each cut has added a piece");
+                self.pieces.remove(index);
+            } else {
+                let index = random.random_range(0..=self.pieces.len());
+                let stays_in_phase: bool = random.random();
+                let phase = if stays_in_phase {
+                    piece.phase
+                } else {
+                    random.random_range(0..PHASES)
+                };
+                self.pieces.insert(index, Piece { thread, phase });
+            }
+        }
+    }
+
     /// For each phase that runs anything, the lane of each core.
     pub fn lanes(&self) -> impl Iterator<Item = Vec<Lane>> {
-        self.pieces
-            .chunk_by(|a, b| a.phase == b.phase)
-            .map(|pieces| {
-                let phase = &self.phases[pieces[0].phase];
-                let on = |core| {
-                    pieces
-                        .iter()
-                        .map(|piece| piece.thread)
-                        .filter(|t| phase.cores[*t] == core)
-                        .collect()
-                };
-                phase
-                    .timings
-                    .iter()
-                    .enumerate()
-                    .map(|(core, &timing)| Lane {
-                        threads: on(core),
-                        timing,
-                    })
-                    .collect()
-            })
+        let by_phase = self.pieces.chunk_by(|one, next| one.phase == next.phase);
+        by_phase.map(|pieces| self.phases[pieces[0].phase].lanes(pieces))
     }
 
     /// The core that runs the last piece of a thread.
     pub fn last_core(&self, thread: usize) -> usize {
         let last = self.pieces.iter().rfind(|piece| piece.thread == thread);
-        last.map_or(0, |piece| self.phases[piece.phase].cores[thread])
+        let last = last.expect("every thread has a piece");
+        self.phases[last.phase].cores[thread]
     }
 }
 
-/// Prints lanes between bars and phases between slashes: `P1(stall 2) | P0 P2(skew 80) / P1 |`.
-impl fmt::Display for Plan {
+/// Prints its threads, and then what is not 0 of its timing: `P0 P2 (skew 80, stall 2)`.
+impl fmt::Display for Lane {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lane = |lane: &Lane| {
-            let Timing {
-                skew, stall, pause, ..
-            } = lane.timing;
-            let pause = if lane.threads.len() > 1 { pause } else { 0 };
-            let timing = [("skew", skew), ("stall", stall), ("pause", pause)]
-                .into_iter()
-                .filter(|(_, n)| *n > 0);
-            let timing = timing.map(|(name, n)| format!("{name} {n}")).join(", ");
-            match lane
-                .threads
-                .iter()
-                .map(|thread| format!("P{thread}"))
-                .join(" ")
-            {
-                threads if threads.is_empty() => "idle".into(),
-                threads if timing.is_empty() => threads,
-                threads => format!("{threads} ({timing})"),
-            }
-        };
-        f.write_str(
-            &self
-                .lanes()
-                .map(|lanes| lanes.iter().map(lane).join(" | "))
-                .join(" / "),
-        )
+        if self.threads.is_empty() {
+            return f.write_str("idle");
+        }
+        let mut names = self.threads.iter().map(|thread| format!("P{thread}"));
+        f.write_str(&names.join(" "))?;
+
+        let mut levers = Vec::new();
+        if self.timing.skew > 0 {
+            levers.push(format!("skew {}", self.timing.skew));
+        }
+        if self.timing.stall > 0 {
+            levers.push(format!("stall {}", self.timing.stall));
+        }
+        if self.timing.pause > 0 && self.threads.len() > 1 {
+            levers.push(format!("pause {}", self.timing.pause));
+        }
+        if !levers.is_empty() {
+            write!(f, " ({})", levers.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+/// Prints lanes between bars and phases between slashes: `P1 (stall 2) | P0 P2 / P1 | idle`.
+impl fmt::Display for FoldPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut phases = self.lanes().map(|lanes| lanes.iter().join(" | "));
+        f.write_str(&phases.join(" / "))
     }
 }

@@ -1,17 +1,24 @@
 //! Reads a campaign file.
 
-use crate::shell::Problem;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
 use indexmap::IndexMap;
 use litmuskit_format::{Source, Span, Syntax};
 use litmuskit_runner::gauntlet::{Constraints, Flag, MAX_FLAGS};
 use litmuskit_runner::settings::{Layers, Origin};
+use litmuskit_toolkit::builtin::Shelf;
 use serde::Deserialize;
-use std::fmt::Display;
-use std::path::{Path, PathBuf};
 use toml::Spanned;
+
+use crate::shell::Problem;
+use crate::shell::output::file_stem;
 
 /// The version of the format.
 const VERSION: u32 = 1;
+
+/// What the names of logs start with, unless the file says.
+const DEFAULT_PREFIX: &str = "S";
 
 /// Settings by name, as in a machine file.
 pub type SettingTable = IndexMap<String, Spanned<toml::Value>>;
@@ -19,12 +26,12 @@ pub type SettingTable = IndexMap<String, Spanned<toml::Value>>;
 /// What a campaign file says.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Contents {
+pub struct CampaignTables {
     version: Option<Spanned<u32>>,
     /// Names the folder and the record of runs.
-    pub name: Option<String>,
+    name: Option<String>,
     /// Starts the name of every log.
-    pub prefix: Option<String>,
+    prefix: Option<String>,
     /// A machine file.
     pub mach: Option<PathBuf>,
     #[serde(default)]
@@ -82,72 +89,68 @@ impl Group {
 }
 
 /// A campaign file that has been read and checked.
-pub struct File {
+pub struct CampaignFile {
     pub source: Source,
-    pub contents: Contents,
+    pub contents: CampaignTables,
 }
 
-impl File {
+impl CampaignFile {
     /// Reads a text.
     pub fn parse(source: Source) -> Result<Self, Problem> {
-        let placed = |error: toml::de::Error| {
-            Problem::at(
-                &source,
-                error.span().map(Span::new).unwrap_or_default(),
-                error.message().trim_end(),
-            )
-        };
-        let file = Self {
-            contents: toml::from_str(source.text()).map_err(placed)?,
-            source,
-        };
-        let Contents {
-            version,
-            flags,
-            tests,
-            ..
-        } = &file.contents;
-        if let Some(version) = version
-            .as_ref()
-            .filter(|version| *version.get_ref() != VERSION)
+        let contents = toml::from_str(source.text()).map_err(|error| {
+            let span = error.span().map(Span::new).unwrap_or_default();
+            Problem::at(&source, span, error.message().trim_end())
+        })?;
+        let file = Self { source, contents };
+        file.check_outline()?;
+        file.check_flags()?;
+        Ok(file)
+    }
+
+    /// Checks the version, the number of flags, and that each group has tests.
+    fn check_outline(&self) -> Result<(), Problem> {
+        if let Some(version) = &self.contents.version
+            && *version.get_ref() != VERSION
         {
-            return Err(file.blame(
-                version,
-                format!("this release reads campaign files of version {VERSION}"),
-            ));
+            let message = format!("this release reads campaign files of version {VERSION}");
+            return Err(self.blame(version, message));
         }
-        if flags.len() > MAX_FLAGS {
-            return Err(Problem::at(
-                &file.source,
-                Span::default(),
-                Syntax::Limit {
-                    what: "flags",
-                    limit: MAX_FLAGS,
-                },
-            ));
+        if self.contents.flags.len() > MAX_FLAGS {
+            let limit = Syntax::Limit {
+                what: "flags",
+                limit: MAX_FLAGS,
+            };
+            return Err(Problem::at(&self.source, Span::default(), limit));
         }
-        if let Some(group) = tests
-            .iter()
-            .find(|it| it.get_ref().paths.is_empty() && it.get_ref().conf.is_none())
-        {
-            return Err(file.blame(group, "a group of tests needs `paths` or `conf`"));
+        for group in &self.contents.tests {
+            if group.get_ref().paths.is_empty() && group.get_ref().conf.is_none() {
+                return Err(self.blame(group, "a group of tests needs `paths` or `conf`"));
+            }
         }
-        let in_groups = tests
-            .iter()
-            .map(Spanned::get_ref)
-            .flat_map(|it| it.required_flags.iter().chain(&it.excluded_flags));
-        let mut used = flags
-            .values()
-            .flat_map(|flag| &flag.requires)
-            .chain(in_groups);
-        if let Some(name) = used.find(|name| !flags.contains_key(name.get_ref())) {
-            return Err(file.blame(name, Syntax::unknown("flag", name.get_ref())));
+        Ok(())
+    }
+
+    /// Checks that each flag which is named is declared, and that each has valid settings.
+    fn check_flags(&self) -> Result<(), Problem> {
+        let flags = &self.contents.flags;
+        let mut named = Vec::new();
+        for flag in flags.values() {
+            named.extend(&flag.requires);
+        }
+        for group in &self.contents.tests {
+            named.extend(&group.get_ref().required_flags);
+            named.extend(&group.get_ref().excluded_flags);
+        }
+        for name in named {
+            if !flags.contains_key(name.get_ref()) {
+                return Err(self.blame(name, Syntax::unknown("flag", name.get_ref())));
+            }
         }
         // A flag's faults must show even if no run has it.
-        flags
-            .values()
-            .try_for_each(|flag| file.apply(&flag.settings, &mut Layers::default()))?;
-        Ok(file)
+        for flag in flags.values() {
+            self.apply(&flag.settings, &mut Layers::default())?;
+        }
+        Ok(())
     }
 
     /// A problem with one of the file's values.
@@ -155,30 +158,54 @@ impl File {
         Problem::at(&self.source, Span::new(value.span()), message)
     }
 
+    /// The campaign's name, or else the file's, made safe for the names of files.
+    pub fn name(&self) -> String {
+        match self.contents.name.as_deref() {
+            None | Some("") => {
+                let own_stem = Path::new(self.source.name())
+                    .file_stem()
+                    .unwrap_or_default();
+                file_stem(&own_stem.to_string_lossy())
+            }
+            Some(name) => file_stem(name),
+        }
+    }
+
+    /// What the names of its logs start with.
+    pub fn prefix(&self) -> String {
+        match self.contents.prefix.as_deref() {
+            None | Some("") => DEFAULT_PREFIX.into(),
+            Some(prefix) => file_stem(prefix),
+        }
+    }
+
     /// The flags, in the order of the file.
     pub fn flags(&self) -> Vec<Flag> {
-        self.contents
-            .flags
-            .iter()
-            .map(|(name, flag)| Flag {
-                name: name.clone(),
-                requires: names(&flag.requires),
-            })
-            .collect()
+        let flags = self.contents.flags.iter().map(|(name, flag)| Flag {
+            name: name.clone(),
+            requires: names(&flag.requires),
+        });
+        flags.collect()
+    }
+
+    /// The origin of the settings that it gives.
+    pub fn origin(&self) -> Origin {
+        Origin::File(self.source.name().into())
     }
 
     /// Overrides settings with one of the file's tables.
     pub fn apply(&self, table: &SettingTable, layers: &mut Layers) -> Result<(), Problem> {
-        let origin = Origin::File(self.source.name().into());
-        table.iter().try_for_each(|(name, value)| {
-            let text = value
-                .get_ref()
-                .as_str()
-                .map_or_else(|| value.get_ref().to_string(), str::to_owned);
+        for (name, value) in table {
+            let text = match value.get_ref() {
+                // Printing it would add quotes.
+                toml::Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
             layers
-                .set(name, &text, &origin)
-                .map_err(|error| self.blame(value, error))
-        })
+                .set(name, &text, &self.origin())
+                .map_err(|error| self.blame(value, error))?;
+        }
+        Ok(())
     }
 
     /// A path that the file names: beside the file, wherever the command is run.
@@ -186,13 +213,12 @@ impl File {
         Path::new(self.source.name()).with_file_name("").join(path)
     }
 
-    /// The same for a file that may be built in instead.
-    pub fn beside_or_built_in(&self, path: &Path, extension: &str) -> PathBuf {
+    /// The same for a file that may be on a shelf of built-in ones instead.
+    pub fn beside_or_built_in(&self, path: &Path, shelf: Shelf) -> PathBuf {
         let own = self.beside(path);
-        if own.is_file() || own.with_added_extension(extension).is_file() {
-            own
-        } else {
-            path.into()
+        if own.is_file() || own.with_added_extension(shelf.extension).is_file() {
+            return own;
         }
+        path.into()
     }
 }

@@ -1,14 +1,18 @@
 //! Expands a campaign into cells, one for each test, preset and profile, and the cells into runs.
 
-use super::file::File;
-use crate::commands::experiment;
-use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::{Problem, Status};
 use indexmap::IndexMap;
 use itertools::{Itertools, iproduct};
 use litmuskit_format::{Span, Syntax};
-use litmuskit_runner::gauntlet::{Constraints, Profile, profiles};
+use litmuskit_runner::gauntlet::{Constraints, Profile, Skip, profiles};
 use litmuskit_runner::{Shape, Topology};
+use litmuskit_toolkit::Loaded;
+use litmuskit_toolkit::builtin::Shelf;
+
+use super::file::{CampaignFile, Group};
+use super::header;
+use crate::commands::experiment;
+use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::{Problem, Status};
 
 /// Stands for all of the machine's CPUs, as a preset's shape.
 const HOST: &str = "host";
@@ -20,19 +24,50 @@ pub struct Preset {
     pub name: String,
     pub shape: Shape,
     /// Whether it is simply the whole machine, which need not be regular.
-    pub whole: bool,
+    pub is_whole_machine: bool,
     /// Its CPUs, if the machine has them.
     pub cpus: Option<Vec<usize>>,
 }
 
-/// A test, and the constraints of each group that it is in.
-pub struct Entry {
+impl Preset {
+    fn whole_machine(name: &str, machine: &Topology) -> Self {
+        Self {
+            name: name.into(),
+            shape: machine.shape(),
+            is_whole_machine: true,
+            cpus: Some(machine.cpus()),
+        }
+    }
+}
+
+/// One of a campaign's tests.
+pub struct CampaignTest {
     pub loaded: Loaded,
+    /// Those of each group that it is in, of which there is at least one.
     constraints: Vec<Constraints>,
 }
 
+impl CampaignTest {
+    /// A test runs where any of its groups wants it. If none does, the last says why.
+    fn admit(&self, preset: &Preset, profile: &Profile) -> Result<(), Skip> {
+        let mut verdict = Ok(());
+        for constraints in &self.constraints {
+            verdict = constraints.admit_preset(preset.shape);
+            if verdict.is_ok() {
+                verdict = constraints.admit_profile(profile);
+            }
+            if verdict.is_ok() {
+                break;
+            }
+        }
+        verdict
+    }
+}
+
 /// The tests that share a preset and a profile, and so a log.
-pub struct Run<'a> {
+pub struct CampaignRun<'a> {
+    /// The name of its log.
+    pub log: String,
     pub preset: &'a Preset,
     pub profile: &'a Profile,
     pub tests: Vec<&'a Loaded>,
@@ -40,7 +75,7 @@ pub struct Run<'a> {
 
 /// Tests x presets x profiles.
 pub struct Matrix {
-    pub tests: Vec<Entry>,
+    pub tests: Vec<CampaignTest>,
     pub presets: Vec<Preset>,
     pub profiles: Vec<Profile>,
     machine: Shape,
@@ -49,42 +84,21 @@ pub struct Matrix {
 impl Matrix {
     /// The matrix of a file on a machine. A test that cannot be read is reported and worsens
     /// `status`.
-    pub fn new(file: &File, machine: &Topology, status: &mut Status) -> Result<Self, Problem> {
-        let whole = |name: &str| Preset {
-            name: name.into(),
-            shape: machine.shape(),
-            whole: true,
-            cpus: Some(machine.cpus()),
-        };
-        let mut presets = Vec::new();
-        for (name, text) in &file.contents.presets {
-            presets.push(match text.get_ref().parse() {
-                _ if text.get_ref().eq_ignore_ascii_case(HOST) => whole(name),
-                Ok(shape) => Preset {
-                    name: name.clone(),
-                    shape,
-                    whole: false,
-                    cpus: machine.select(shape),
-                },
-                Err(error) => return Err(file.blame(text, error)),
-            });
-        }
-        presets.extend(presets.is_empty().then(|| whole(HOST)));
-        let (tests, profiles) = (tests(file, status)?, profiles(&file.flags()));
-        if tests
-            .len()
-            .saturating_mul(presets.len())
-            .saturating_mul(profiles.len())
-            > MOST_CELLS
-        {
-            return Err(Problem::at(
-                &file.source,
-                Span::default(),
-                Syntax::Limit {
-                    what: "cells",
-                    limit: MOST_CELLS,
-                },
-            ));
+    pub fn new(
+        file: &CampaignFile,
+        machine: &Topology,
+        status: &mut Status,
+    ) -> Result<Self, Problem> {
+        let presets = presets(file, machine)?;
+        let tests = tests(file, status)?;
+        let profiles = profiles(&file.flags());
+        let cells_per_test = presets.len().saturating_mul(profiles.len());
+        if tests.len().saturating_mul(cells_per_test) > MOST_CELLS {
+            let limit = Syntax::Limit {
+                what: "cells",
+                limit: MOST_CELLS,
+            };
+            return Err(Problem::at(&file.source, Span::default(), limit));
         }
         Ok(Self {
             tests,
@@ -94,133 +108,133 @@ impl Matrix {
         })
     }
 
-    /// Why a cell is skipped, if it is. A test runs where any of its groups wants it.
-    pub fn skip(&self, entry: &Entry, preset: &Preset, profile: &Profile) -> Option<String> {
-        let verdicts = entry
-            .constraints
-            .iter()
-            .map(|it| it.admit_preset(preset.shape).and(it.admit_profile(profile)));
-        match verdicts.reduce(Result::or) {
-            Some(Err(skip)) => Some(skip.to_string()),
-            _ => preset.cpus.is_none().then(|| {
-                format!(
-                    "the machine is {}, with no room for {}",
-                    self.machine, preset.shape
-                )
-            }),
+    /// Why a cell is skipped, if it is.
+    pub fn skip(&self, test: &CampaignTest, preset: &Preset, profile: &Profile) -> Option<String> {
+        if let Err(skip) = test.admit(preset, profile) {
+            return Some(skip.to_string());
         }
+        if preset.cpus.is_none() {
+            let machine = self.machine;
+            return Some(format!(
+                "the machine is {machine}, with no room for {}",
+                preset.shape
+            ));
+        }
+        None
     }
 
-    /// The runs that have any test, in the order of their logs.
-    pub fn runs(&self) -> Vec<Run<'_>> {
-        let runs = iproduct!(&self.presets, &self.profiles).map(|(preset, profile)| {
-            let kept = self
+    /// The runs that have any test, in order. The names of their logs start with `prefix`.
+    pub fn runs(&self, prefix: &str) -> Vec<CampaignRun<'_>> {
+        let mut runs = Vec::new();
+        for (preset, profile) in iproduct!(&self.presets, &self.profiles) {
+            let tests = self
                 .tests
                 .iter()
-                .filter(|entry| self.skip(entry, preset, profile).is_none());
-            Run {
-                preset,
-                profile,
-                tests: kept.map(|entry| &entry.loaded).collect(),
+                .filter(|test| self.skip(test, preset, profile).is_none())
+                .map(|test| &test.loaded)
+                .collect_vec();
+            if !tests.is_empty() {
+                runs.push(CampaignRun {
+                    log: format!("{prefix}.{:02}", runs.len()),
+                    preset,
+                    profile,
+                    tests,
+                });
             }
+        }
+        runs
+    }
+}
+
+/// The file's presets. If it has none, there is one for the whole machine.
+fn presets(file: &CampaignFile, machine: &Topology) -> Result<Vec<Preset>, Problem> {
+    let mut presets = Vec::new();
+    for (name, text) in &file.contents.presets {
+        if text.get_ref().eq_ignore_ascii_case(HOST) {
+            presets.push(Preset::whole_machine(name, machine));
+            continue;
+        }
+        let shape: Shape = text
+            .get_ref()
+            .parse()
+            .map_err(|error| file.blame(text, error))?;
+        presets.push(Preset {
+            name: name.clone(),
+            shape,
+            is_whole_machine: false,
+            cpus: machine.select(shape),
         });
-        runs.filter(|run| !run.tests.is_empty()).collect()
     }
+    if presets.is_empty() {
+        presets.push(Preset::whole_machine(HOST, machine));
+    }
+    Ok(presets)
 }
 
-fn tests(file: &File, status: &mut Status) -> Result<Vec<Entry>, Problem> {
-    let mut entries: IndexMap<String, Entry> = IndexMap::new();
-    for group in file.contents.tests.iter().map(toml::Spanned::get_ref) {
-        let mut tests = Vec::new();
-        if let Some(conf) = &group.conf {
-            let families =
-                experiment::prepare(&file.beside_or_built_in(conf, "conf"), |_| true, status)?;
-            tests.extend(
-                families
-                    .iter()
-                    .flat_map(experiment::Family::members)
-                    .cloned()
-                    .map(Ok),
-            );
-        }
-        let paths = group
-            .paths
-            .iter()
-            .map(|path| file.beside(path))
-            .collect_vec();
-        tests.extend(
-            Inputs::expand(&paths, status)
-                .tests
-                .iter()
-                .map(|path| Loaded::read(path)),
-        );
-        for loaded in tests {
-            status.absorb(loaded.and_then(|loaded| {
-                let constraints = tightened(group.constraints(), &loaded, file)?;
-                match entries.get_mut(&loaded.test.name) {
-                    Some(entry) if entry.loaded.test.to_string() == loaded.test.to_string() => {
-                        entry.constraints.push(constraints)
-                    }
-                    Some(entry) => {
-                        let message = format!(
-                            "{} has a different test of the same name",
-                            entry.loaded.source.name()
-                        );
-                        return Err(Problem::at(&loaded.source, Span::default(), message));
-                    }
-                    None => {
-                        _ = entries.insert(
-                            loaded.test.name.clone(),
-                            Entry {
-                                loaded,
-                                constraints: vec![constraints],
-                            },
-                        )
-                    }
-                }
-                Ok(())
-            }));
+/// The tests of all the file's groups, each once.
+fn tests(file: &CampaignFile, status: &mut Status) -> Result<Vec<CampaignTest>, Problem> {
+    let mut by_name = IndexMap::new();
+    for group in &file.contents.tests {
+        let group = group.get_ref();
+        for loaded in members(group, file, status)? {
+            let constraints = header::tightened(group.constraints(), &loaded, file);
+            if let Some(constraints) = status.absorb(constraints) {
+                status.absorb(enrol(loaded, constraints, &mut by_name));
+            }
         }
     }
-    Ok(entries.into_values().collect())
+    Ok(by_name.into_values().collect())
 }
 
-/// A group's constraints, together with those in a test's own header.
-fn tightened(mut all: Constraints, loaded: &Loaded, file: &File) -> Result<Constraints, Problem> {
-    let bad = |message: String| Problem::at(&loaded.source, Span::default(), message);
-    let text = |key| loaded.test.info(key).map(str::trim);
-    for (key, least) in [
-        ("min_sockets", &mut all.min_sockets),
-        ("min_llcs", &mut all.min_llcs),
-        ("min_cpus", &mut all.min_cpus),
-    ] {
-        let own = text(key)
-            .map_or(Ok(0), str::parse)
-            .map_err(|_| bad(format!("{key} must be a whole number")))?;
-        *least = own.max(*least);
+/// The tests of one group.
+fn members(
+    group: &Group,
+    file: &CampaignFile,
+    status: &mut Status,
+) -> Result<Vec<Loaded>, Problem> {
+    let mut tests = Vec::new();
+    if let Some(conf) = &group.conf {
+        let conf = file.beside_or_built_in(conf, Shelf::CONFIGURATIONS);
+        for family in experiment::prepare(&conf, |_| true, status)? {
+            tests.extend(family.members().cloned());
+        }
     }
-    let smt = text("requires_smt").map_or(Ok(false), |text| text.to_ascii_lowercase().parse());
-    all.requires_smt |= smt.map_err(|_| bad("requires_smt must be true or false".into()))?;
-    for (key, flags) in [
-        ("required_flags", &mut all.required_flags),
-        ("excluded_flags", &mut all.excluded_flags),
-    ] {
-        flags.extend(
-            text(key)
-                .unwrap_or_default()
-                .split([',', ' '])
-                .filter(|name| !name.is_empty())
-                .map(str::to_owned),
-        );
-    }
-    match all
-        .required_flags
+    let paths = group
+        .paths
         .iter()
-        .find(|name| !file.contents.flags.contains_key(*name))
-    {
-        Some(name) => Err(bad(format!(
-            "it requires the flag `{name}`, which the campaign does not declare"
-        ))),
-        None => Ok(all),
+        .map(|path| file.beside(path))
+        .collect_vec();
+    for path in Inputs::expand(&paths, status).tests {
+        if let Some(loaded) = status.absorb(read_test(&path)) {
+            tests.push(loaded);
+        }
     }
+    Ok(tests)
+}
+
+/// Adds a test with one group's constraints. Another group may have added the same test already.
+fn enrol(
+    loaded: Loaded,
+    constraints: Constraints,
+    by_name: &mut IndexMap<String, CampaignTest>,
+) -> Result<(), Problem> {
+    let Some(known) = by_name.get_mut(&loaded.test.name) else {
+        let name = loaded.test.name.clone();
+        let constraints = vec![constraints];
+        by_name.insert(
+            name,
+            CampaignTest {
+                loaded,
+                constraints,
+            },
+        );
+        return Ok(());
+    };
+    if known.loaded.test.to_string() != loaded.test.to_string() {
+        let first_file = known.loaded.source.name();
+        let message = format!("{first_file} has a different test of the same name");
+        return Err(Problem::at(&loaded.source, Span::default(), message));
+    }
+    known.constraints.push(constraints);
+    Ok(())
 }

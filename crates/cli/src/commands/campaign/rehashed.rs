@@ -4,9 +4,9 @@
 //! these tests alone a hash that differs does not show an edit. The list is kept narrow for that
 //! reason. It leaves out C, which version 1 could not run.
 
-use crate::shell::inputs::Loaded;
 use litmuskit_arch::Arch;
 use litmuskit_format::{Dialect, Item, Place, Style};
+use litmuskit_toolkit::Loaded;
 
 /// The header lines that hashes now cover.
 const HEADER_KEYS: [&str; 3] = ["MemoryType", "MT", "CacheType"];
@@ -37,7 +37,7 @@ fn is_respelt_on_riscv(mnemonic: &str, operands: &str) -> bool {
 
 fn is_respelt_on_x86(mnemonic: &str, operands: &str) -> bool {
     let is_between_registers = !operands.contains(['(', '[']);
-    mnemonic.starts_with("cmovb") || mnemonic.starts_with("cmpxchg") && is_between_registers
+    mnemonic.starts_with("cmovb") || (mnemonic.starts_with("cmpxchg") && is_between_registers)
 }
 
 /// Whether hashes now spell an instruction in another way, given how it is printed, which undoes
@@ -65,7 +65,9 @@ pub fn had_another_hash(loaded: &Loaded) -> bool {
     }
     let initialised = test.init.iter().map(|init| &init.place);
     let mut places = initialised.chain(test.observed().into_iter().map(|(place, _)| place));
-    if places.any(|place| matches!(place, Place::Register(_, name) if name.starts_with('%'))) {
+    let is_symbolic =
+        |place: &Place| matches!(place, Place::Register(_, name) if name.starts_with('%'));
+    if places.any(is_symbolic) {
         return true;
     }
     test.threads.iter().flatten().any(|line| {

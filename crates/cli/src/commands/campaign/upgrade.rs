@@ -6,20 +6,22 @@
 //! present hashes, so that new runs add up with them. The manifest is written last, so an upgrade
 //! that is killed is simply done again.
 
-use super::rehashed::had_another_hash;
-use crate::hardware::logs;
-use crate::hardware::runs::{Conflict, Plan, Run, read_manifest};
-use crate::models::Models;
-use crate::shell::inputs::Loaded;
-use crate::shell::output::write_durably;
-use crate::shell::{Problem, Status, guard, note};
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use itertools::Itertools;
 use litmuskit_format::log::{Comparison, Record};
 use litmuskit_sim::Mode;
+use litmuskit_toolkit::Loaded;
 use serde::Deserialize;
-use std::collections::HashMap;
-use std::fs;
-use std::path::Path;
+
+use super::rehashed::had_another_hash;
+use crate::hardware::runs::{Conflict, Manifest, PlannedRun, read_manifest};
+use crate::models::Models;
+use crate::shell::inputs::read_log;
+use crate::shell::output::write_durably;
+use crate::shell::{Problem, Status, guard, note};
 
 #[derive(Deserialize)]
 struct ManifestV1 {
@@ -45,6 +47,12 @@ struct Rehashed {
     name: String,
     old: String,
     new: String,
+}
+
+/// A log that has the old hashes of some tests.
+struct OutdatedLog {
+    log: PathBuf,
+    rehashed: Vec<Rehashed>,
 }
 
 /// Whether a run shows a test's places, and only states that its model allows. Where hashes cannot
@@ -105,11 +113,9 @@ fn rehash(log: &Path, tests: &[Rehashed]) -> Result<(), Problem> {
         .iter()
         .map(|test| (format!("Hash={}", test.old), &test.new))
         .collect();
+    let old_text = fs::read_to_string(log).map_err(Problem::file(log))?;
     let mut text = String::new();
-    for line in fs::read_to_string(log)
-        .map_err(Problem::file(log))?
-        .split_inclusive('\n')
-    {
+    for line in old_text.split_inclusive('\n') {
         match changes.get(line.trim_end()) {
             Some(new) => text += &format!("Hash={new}\n"),
             None => text += line,
@@ -137,20 +143,20 @@ pub fn from_version_1(path: &Path, tests: &[&Loaded]) -> Result<bool, Problem> {
             continue;
         }
         // A damaged entry counts against the campaign when its logs are added up.
-        let records = logs::read(&log, &mut Status::Done)?;
+        let records = read_log(&log, &mut Status::Done)?.records;
         let rehashed =
             verify(&run, &records, &by_name, &models).map_err(|conflict| conflict.refuse(&log))?;
         if !rehashed.is_empty() {
-            logs_to_rehash.push((log, rehashed));
+            logs_to_rehash.push(OutdatedLog { log, rehashed });
         }
         let names = run.tests.into_iter().map(|test| test.name).collect();
-        finished.push(Run {
+        finished.push(PlannedRun {
             log: run.log,
             settings: run.settings,
             tests: names,
         });
     }
-    for (log, rehashed) in &logs_to_rehash {
+    for OutdatedLog { log, rehashed } in &logs_to_rehash {
         rehash(log, rehashed)?;
         let names = rehashed.iter().map(|test| &test.name).join(", ");
         note(format_args!(
@@ -158,6 +164,6 @@ pub fn from_version_1(path: &Path, tests: &[&Loaded]) -> Result<bool, Problem> {
             log.display()
         ));
     }
-    write_durably(path, Plan::new(finished, tests).to_json()?)?;
+    write_durably(path, Manifest::new(finished, tests).to_json()?)?;
     Ok(true)
 }

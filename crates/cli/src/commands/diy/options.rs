@@ -1,11 +1,10 @@
 //! The options of `diy`, which a command line and a .conf file write in the same way.
 
-use crate::shell::{Problem, builtin, parse_options};
+use std::path::PathBuf;
+
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
-use litmuskit_format::{Source, Span};
 use litmuskit_gen::{MAX_EDGES, Mode, Observers};
-use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -17,7 +16,8 @@ Examples:
 
 /// Generates litmus tests from cycles of relaxations.
 #[derive(Clone, Debug, Default, Parser)]
-#[command(name = "diy", version, after_help = EXAMPLES, args_override_self = true, arg_required_else_help = true)]
+#[command(name = "diy", version, after_help = EXAMPLES)]
+#[command(args_override_self = true, arg_required_else_help = true)]
 pub struct Options {
     /// Reads options from a file, one a line; the command line overrides them. X.conf, PPC.conf,
     /// AArch64.conf and RISCV.conf are built in
@@ -28,18 +28,18 @@ pub struct Options {
     pub cycle: Option<String>,
     /// Lists what an architecture's cycles may be made of
     #[arg(long, value_name = "WHAT")]
-    pub show: Option<Show>,
+    pub show: Option<ShowOption>,
     /// Prints one JSON object a line: name, edges, and the test or its file
     #[arg(long)]
     pub json: bool,
     /// What a .conf file may set too.
     #[command(flatten)]
-    pub settings: Settings,
+    pub settings: DiySettings,
 }
 
 /// What `-show` lists.
 #[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Show {
+pub enum ShowOption {
     /// Every edge
     Edges,
     /// The fences that edges may start with
@@ -74,19 +74,20 @@ const OBSERVERS: [(&str, Observers); 4] = [
     ("local", Observers::Local),
 ];
 
+/// A parser for the names of a table, which gives their values.
 fn one_of<T: Copy + Send + Sync>(
     table: &'static [(&'static str, T)],
 ) -> impl TypedValueParser<Value = T> {
-    let value = |name: String| {
-        table
-            .iter()
-            .find(|(known, _)| *known == name)
-            .expect("the name was checked")
-            .1
+    let value_of = |name: String| {
+        let entry = table.iter().find(|(known, _)| *known == name);
+        let (_, value) = entry.expect("the name has been checked");
+        *value
     };
-    PossibleValuesParser::new(table.iter().map(|(name, _)| *name)).map(value)
+    let names = table.iter().map(|(name, _)| *name);
+    PossibleValuesParser::new(names).map(value_of)
 }
 
+/// A parser for a number of edges, threads, accesses or digits.
 fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=MAX_EDGES as u64)
 }
@@ -96,26 +97,29 @@ macro_rules! settings {
     ($($(#[$attribute:meta])* $field:ident: $type:ident $(<$inner:ident>)?,)*) => {
         /// What to generate.
         #[derive(Clone, Debug, Default, Args)]
-        pub struct Settings {
+        pub struct DiySettings {
             $($(#[$attribute])* pub $field: $type $(<$inner>)?,)*
         }
 
-        impl Settings {
+        impl DiySettings {
             /// Lists add up, and for anything else the later setting wins.
-            pub(super) fn overlay(&mut self, later: Settings) {
+            pub(super) fn overlay(&mut self, later: DiySettings) {
                 $(self.$field.overlay(later.$field);)*
             }
         }
     };
 }
 
+/// A setting that can take a later value on top of its own.
 trait Overlay {
     fn overlay(&mut self, later: Self);
 }
 
 impl<T> Overlay for Option<T> {
     fn overlay(&mut self, later: Self) {
-        *self = later.or(self.take());
+        if later.is_some() {
+            *self = later;
+        }
     }
 }
 
@@ -219,56 +223,4 @@ settings! {
     /// Accepted for files written for diy7: every fence can always be named
     #[arg(long, hide = true)]
     moreedges: Option<bool>,
-}
-
-/// One line of a .conf file.
-#[derive(Parser)]
-#[command(name = "diy", disable_help_flag = true, args_override_self = true)]
-struct ConfLine {
-    #[command(flatten)]
-    settings: Settings,
-}
-
-/// Reads the .conf file of that name, or else the built-in one.
-pub(super) fn read_conf(name: &Path) -> Result<(Source, Settings), Problem> {
-    let source = builtin::find("configuration", name, "", "conf")?;
-    let (mut settings, mut offset) = (Settings::default(), 0);
-    for whole in source.text().split_inclusive('\n') {
-        let line = whole.split('#').next().unwrap_or_default().trim_end();
-        let span = Span::new(offset + line.len() - line.trim_start().len()..offset + line.len());
-        offset += whole.len();
-        let parsed: ConfLine =
-            parse_options(arguments(line).into_iter().map(Into::into)).map_err(|error| {
-                let message = error.to_string();
-                let lines = message
-                    .lines()
-                    .map(str::trim)
-                    .take_while(|line| !line.starts_with("Usage") && !line.starts_with("For more"));
-                let cause = Vec::from_iter(lines.filter(|line| !line.is_empty()))
-                    .join("; ")
-                    .replace("'--", "'-");
-                Problem::at(&source, span, cause.trim_start_matches("error: "))
-            })?;
-        settings.overlay(parsed.settings);
-    }
-    Ok((source, settings))
-}
-
-/// A line as a command line: all that comes between one option and the next is one value, with or
-/// without quotes.
-fn arguments(line: &str) -> Vec<String> {
-    let mut arguments = vec!["diy".to_owned()];
-    let mut in_value = false;
-    for word in line
-        .split_whitespace()
-        .map(|word| word.trim_matches(['"', '\'']))
-    {
-        let is_option = word.starts_with('-');
-        match arguments.last_mut() {
-            Some(value) if in_value && !is_option => value.extend([" ", word]),
-            _ => arguments.push(word.to_owned()),
-        }
-        in_value = !is_option;
-    }
-    arguments
 }

@@ -1,15 +1,19 @@
 //! What the experiment keeps in its folder besides the tables and the report: its tests, its logs
 //! and its export.
 
-use super::Family;
-use crate::hardware::{export, logs};
-use crate::shell::folder::{Folder, INDEX, test_file};
-use crate::shell::inputs::Loaded;
-use crate::shell::{Problem, Status};
-use itertools::Itertools;
-use litmuskit_format::log::Record;
-use litmuskit_runner::Export;
 use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+use litmuskit_emit::Export;
+use litmuskit_format::log::Record;
+use litmuskit_offence::Technique;
+use litmuskit_toolkit::Loaded;
+use litmuskit_toolkit::experiment::TestFamily;
+
+use crate::hardware::export;
+use crate::shell::folder::{Folder, INDEX, test_file};
+use crate::shell::inputs::read_log;
+use crate::shell::{Problem, Status};
 
 /// The set of results that every experiment writes afresh.
 pub const RESULTS: &str = "experiment";
@@ -20,19 +24,24 @@ const MEASURED: &str = "experiment on ";
 pub const EXPORT: &str = "export";
 
 /// Writes each batch in a subfolder of its own, and an index of them all.
-pub fn write_tests(families: &[Family], folder: &mut Folder) -> Result<(), Problem> {
+pub fn write_tests(families: &[TestFamily], folder: &mut Folder) -> Result<(), Problem> {
     // The initial tests, which have no technique, come first.
-    let mut batches: BTreeMap<_, Vec<&Loaded>> = BTreeMap::new();
+    let mut batches: BTreeMap<Option<Technique>, Vec<&Loaded>> = BTreeMap::new();
     for family in families {
         batches.entry(None).or_default().push(&family.initial);
-        for (technique, form) in &family.hardened {
-            batches.entry(Some(*technique)).or_default().push(form);
+        for form in &family.hardened {
+            batches
+                .entry(Some(form.technique))
+                .or_default()
+                .push(&form.loaded);
         }
     }
     let mut index_of_batches = String::new();
     for (technique, tests) in batches {
-        let subfolder =
-            technique.map_or("initial".into(), |technique| technique.letter().to_string());
+        let subfolder = match technique {
+            Some(technique) => technique.letter().to_string(),
+            None => "initial".into(),
+        };
         let mut index = String::new();
         for loaded in tests {
             let file = test_file(&loaded.test);
@@ -62,10 +71,11 @@ pub fn retire_measured(tests: &[&Loaded], folder: &Folder) -> Result<(), Problem
         .map(|loaded| (&loaded.test.name, loaded.test.hash()))
         .collect();
     for name in folder.leftovers(|set| set.starts_with(MEASURED)) {
-        let Ok(records) = logs::read(&folder.path().join(&name), &mut Status::Done) else {
+        let Ok(log) = read_log(&folder.path().join(&name), &mut Status::Done) else {
             continue;
         };
-        let namesakes = records
+        let namesakes = log
+            .records
             .iter()
             .filter(|record| hashes.contains_key(&record.name))
             .collect_vec();

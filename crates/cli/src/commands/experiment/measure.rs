@@ -6,19 +6,21 @@
 //! the tests, the settings and the machine. So an experiment that differs in any of them neither
 //! takes up those logs nor destroys them.
 
-use super::Family;
-use super::schedule::Schedule;
-use crate::hardware::Machine;
-use crate::hardware::runs::{Lock, Plan, Run, Runs};
-use crate::shell::batch::progress;
-use crate::shell::ledger::digest;
-use crate::shell::output::file_stem;
-use crate::shell::{Problem, Status, note};
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
 use itertools::Itertools;
 use litmuskit_format::log::{Record, Sum};
 use litmuskit_runner::settings::Layers;
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use litmuskit_toolkit::experiment::{TestFamily, run_family};
+
+use super::testbed::HardwareTestbed;
+use crate::hardware::Target;
+use crate::hardware::runs::{Lock, Manifest, PlannedRun, StoredRuns};
+use crate::shell::folder::digest;
+use crate::shell::output::file_stem;
+use crate::shell::progress::progress;
+use crate::shell::{Problem, Status, note};
 
 const UNFINISHED: &str = "unfinished";
 const MANIFEST: &str = "experiment.json";
@@ -27,23 +29,23 @@ const NAME_LENGTH: usize = 12;
 
 /// The runs of one experiment on one machine.
 pub struct Measurement<'a> {
-    families: &'a [Family],
+    families: &'a [TestFamily],
     layers: &'a Layers,
     /// A run for each family, in the same order.
-    runs: Runs<'a>,
+    runs: StoredRuns<'a>,
     subfolder: PathBuf,
 }
 
 impl<'a> Measurement<'a> {
     /// Begins it, or takes it up again, in the experiment's `folder`.
     pub fn open(
-        families: &'a [Family],
+        families: &'a [TestFamily],
         layers: &'a Layers,
-        machine: &Machine,
+        target: &Target,
         folder: &Path,
         lock: &'a Lock,
     ) -> Result<Self, Problem> {
-        let run_of = |family: &Family| Run {
+        let run_of = |family: &TestFamily| PlannedRun {
             log: file_stem(&family.initial.test.name) + ".part",
             settings: layers.given(),
             tests: family
@@ -51,17 +53,17 @@ impl<'a> Measurement<'a> {
                 .map(|loaded| loaded.test.name.clone())
                 .collect(),
         };
-        let tests = families.iter().flat_map(Family::members).collect_vec();
-        let plan = Plan::new(families.iter().map(run_of).collect(), &tests);
+        let tests = families.iter().flat_map(TestFamily::members).collect_vec();
+        let plan = Manifest::new(families.iter().map(run_of).collect(), &tests);
         let launch = &layers.settings().launch;
         let place = if launch.is_empty() {
-            machine.host.description.clone()
+            target.host.description.clone()
         } else {
             launch.join(" ")
         };
         let identity = digest([plan.to_json()?, place.into_bytes()].concat());
         let subfolder = folder.join(UNFINISHED).join(&identity[..NAME_LENGTH]);
-        let runs = Runs::open(&subfolder.join(MANIFEST), plan, lock)?;
+        let runs = StoredRuns::open(&subfolder.join(MANIFEST), plan, lock)?;
         Ok(Self {
             families,
             layers,
@@ -72,18 +74,15 @@ impl<'a> Measurement<'a> {
 
     /// How far it has got, in words.
     fn progress_so_far(&self) -> Option<String> {
-        let done = self
-            .runs
-            .all()
-            .iter()
-            .filter(|run| self.runs.is_done(run))
-            .count();
-        (done > 0).then(|| {
-            format!(
-                "{done} of {} initial tests and their hardened forms",
-                self.families.len()
-            )
-        })
+        let runs = self.runs.all().iter();
+        let done = runs.filter(|run| self.runs.is_done(run)).count();
+        if done == 0 {
+            return None;
+        }
+        let all = self.families.len();
+        Some(format!(
+            "{done} of {all} initial tests and their hardened forms"
+        ))
     }
 
     /// Runs the families that are left, and gives the results of all. `allowed` is what the model
@@ -91,33 +90,33 @@ impl<'a> Measurement<'a> {
     pub fn finish(
         &self,
         allowed: &[Record],
-        machine: &mut Machine,
+        target: &mut Target,
         status: &mut Status,
     ) -> Result<Vec<Record>, Problem> {
         if let Some(done) = self.progress_so_far() {
             note(format_args!("Resuming: {done} are already done"));
         }
-        if let Err(problem) = self.run_the_rest(allowed, machine, status) {
+        if let Err(problem) = self.run_the_rest(allowed, target, status) {
             if let Some(done) = self.progress_so_far() {
                 let subfolder = self.subfolder.display();
                 note(format_args!(
-                    "The results of {done} are in {subfolder}; the same command goes on from there"
+                    "The results of {done} are in {subfolder}; the same command goes on from \
+                     there"
                 ));
             }
             return Err(problem);
         }
-        Ok(self
-            .runs
-            .all()
-            .iter()
-            .flat_map(|run| self.runs.results(run, status))
-            .collect())
+        let mut records = Vec::new();
+        for run in self.runs.all() {
+            records.append(&mut self.runs.results(run, status));
+        }
+        Ok(records)
     }
 
     fn run_the_rest(
         &self,
         allowed: &[Record],
-        machine: &mut Machine,
+        target: &mut Target,
         status: &mut Status,
     ) -> Result<(), Problem> {
         let holds: HashMap<_, _> = allowed
@@ -131,20 +130,18 @@ impl<'a> Measurement<'a> {
             }
             let name = &family.initial.test.name;
             bar.set_message(name.clone());
-            let may_fail = holds.get(name) != Some(&true);
-            let mut schedule = Schedule {
-                machine,
+            // The initial test requires SC, so it holds if the model allows it nothing else.
+            let is_always_sc = holds.get(name) == Some(&true);
+            let may_show_weak = !is_always_sc && target.has_several_cpus(self.layers);
+            let mut testbed = HardwareTestbed {
+                target,
                 layers: self.layers,
                 status,
                 sum: Sum::default(),
             };
-            schedule.family(family, may_fail)?;
-            let records = run
-                .tests
-                .iter()
-                .filter_map(|name| schedule.sum.get(name))
-                .cloned()
-                .collect_vec();
+            run_family(&mut testbed, family, may_show_weak)?;
+            let results = run.tests.iter().filter_map(|name| testbed.sum.get(name));
+            let records = results.cloned().collect_vec();
             self.runs.keep(run, &records)?;
         }
         bar.finish_and_clear();

@@ -4,32 +4,39 @@
 mod files;
 mod measure;
 mod prepare;
-mod schedule;
+mod testbed;
 
-pub use prepare::{Family, prepare};
+use std::path::{Path, PathBuf};
 
-use super::report::Contents;
+use itertools::Itertools;
+use litmuskit_format::log::Record;
+use litmuskit_offence::Technique;
+use litmuskit_runner::settings::{Layers, Origin};
+use litmuskit_sim::Mode;
+use litmuskit_toolkit::Loaded;
+use litmuskit_toolkit::experiment::{TestFamily, adopt_results};
+use litmuskit_toolkit::report::{NamedResults, ReportContents};
+
+pub use prepare::prepare;
+
 use crate::hardware::runs::Lock;
-use crate::hardware::{Machine, SettingOptions, logs, publish};
+use crate::hardware::{SettingOptions, Target, publish};
 use crate::models::Models;
-use crate::shell::batch::{Next, in_order, jobs};
+use crate::shell::batch::{AfterResult, in_order, jobs};
 use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, Loaded};
+use crate::shell::inputs::{Inputs, read_log};
 use crate::shell::output::file_stem;
 use crate::shell::{Problem, Status, note, warn};
-use itertools::Itertools;
-use litmuskit_format::log::{Origin, Record};
-use litmuskit_offence::Technique;
-use litmuskit_runner::settings::Layers;
-use litmuskit_sim::Mode;
 use measure::Measurement;
-use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
   litmuskit experiment                                  x86, on this machine
   litmuskit experiment -conf PPC.conf -o ppc            without a Power machine: the model's verdicts, and ppc/export
   litmuskit experiment -conf PPC.conf -o ppc -logs P.X  the same, with a column for a log brought back";
+
+/// The letters of the techniques.
+const BATCH_LETTERS: &str = "FABLM";
 
 /// Each test's outcomes, in runs of the built-in size, unless the settings say otherwise.
 const RUNS: &str = "3";
@@ -62,123 +69,135 @@ pub struct Options {
     settings: SettingOptions,
 }
 
+/// Reads the value of `-batches`.
 fn letters(text: &str) -> Result<String, &'static str> {
     let letters = text.to_ascii_uppercase().replace(',', "");
-    if letters.chars().all(|letter| "FABLM".contains(letter)) {
-        Ok(letters)
-    } else {
-        Err("the batches are F, A, B, L and M")
+    if !letters.chars().all(|letter| BATCH_LETTERS.contains(letter)) {
+        return Err("the batches are F, A, B, L and M");
     }
+    Ok(letters)
 }
 
-fn stem(path: &Path) -> String {
-    file_stem(&path.file_stem().unwrap_or_default().to_string_lossy())
+impl Options {
+    fn layers(&self) -> Result<Layers, Problem> {
+        let mut layers = Layers::default();
+        layers
+            .set("number_of_run", RUNS, &Origin::BuiltIn)
+            .map_err(Problem::new)?;
+        self.settings.apply_machines(&mut layers)?;
+        self.settings.apply_command_line(&mut layers)?;
+        Ok(layers)
+    }
+
+    fn wants(&self, technique: Technique) -> bool {
+        match &self.batches {
+            Some(letters) => letters.contains(technique.letter()),
+            None => true,
+        }
+    }
+
+    /// What the measured log and its column are called. The name of the `model` is taken by its own
+    /// log.
+    fn name_of_machine(&self, model: &str) -> String {
+        let Some(file) = self.settings.machines.last() else {
+            return "hardware".into();
+        };
+        let name = stem(file);
+        if name.eq_ignore_ascii_case(model) {
+            return format!("{name}-hardware");
+        }
+        name
+    }
 }
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let mut defaults = Layers::default();
-    defaults
-        .set(
-            "number_of_run",
-            RUNS,
-            &litmuskit_runner::settings::Origin::BuiltIn,
-        )
-        .map_err(Problem::new)?;
-    let layers = options.settings.layers_over(defaults, |_| Ok(()))?;
+    let layers = options.layers()?;
     let mut status = Status::Done;
-    let is_wanted = |technique: Technique| {
-        options
-            .batches
-            .as_ref()
-            .is_none_or(|letters| letters.contains(technique.letter()))
+    let families = prepare(
+        &options.conf,
+        |technique| options.wants(technique),
+        &mut status,
+    )?;
+    let tests = families.iter().flat_map(TestFamily::members).collect_vec();
+    let Some(first) = tests.first() else {
+        return Err(Problem::new("there is no test to run"));
     };
-    let families = prepare(&options.conf, is_wanted, &mut status)?;
-    let tests = families.iter().flat_map(Family::members).collect_vec();
-    let first = &tests
-        .first()
-        .ok_or_else(|| Problem::new("there is no test to run"))?
-        .test;
+    let hardened = tests.len() - families.len();
     note(format_args!(
-        "{} initial tests, and {} hardened",
-        families.len(),
-        tests.len() - families.len()
+        "{} initial tests, and {hardened} hardened",
+        families.len()
     ));
 
     let title = format!("experiment-{}", stem(&options.conf));
     let path = options.output.as_deref().unwrap_or(Path::new(&title));
     let lock = Lock::take(path)?;
-    let mut inputs = Inputs::default();
-    inputs.tests = options.logs.clone();
+    // The logs may lie in the folder, and as inputs they are safe there.
+    let inputs = Inputs {
+        tests: options.logs.clone(),
+        ..Inputs::default()
+    };
     let mut folder = Folder::create(path, files::RESULTS, &inputs)?;
     let models = Models::default();
-    let model = models.name(first.arch);
-    let allowed = simulate(&tests, &models, &mut status)?;
+    let allowed = NamedResults {
+        name: models.name(first.test.arch),
+        records: simulate(&tests, &models, &mut status)?,
+    };
 
     // Nothing in the folder is replaced until there are results to go with it.
-    let mut machine = Machine::new()?;
+    let mut target = Target::new()?;
+    let can_run = target.host.runs(&first.test) || !layers.settings().launch.is_empty();
     let mut columns = Vec::new();
     if !options.logs.is_empty() {
-        columns.push((model.clone(), allowed.clone()));
-        for log in &options.logs {
-            columns.push((
-                log.display().to_string(),
-                brought_back(log, &allowed, &mut status),
-            ));
-        }
-        if columns[1..].iter().all(|(_, records)| records.is_empty()) {
+        let mut logged = bring_back(&options.logs, &allowed.records, &mut status);
+        if logged.iter().all(|column| column.records.is_empty()) {
             return Err(no_results(path));
         }
-    } else if machine.host.runs(first) || !layers.settings().launch.is_empty() {
-        let measurement = Measurement::open(&families, &layers, &machine, path, &lock)?;
-        let records = measurement.finish(&allowed, &mut machine, &mut status)?;
+        columns.push(allowed.clone());
+        columns.append(&mut logged);
+    } else if can_run {
+        let measurement = Measurement::open(&families, &layers, &target, path, &lock)?;
+        let records = measurement.finish(&allowed.records, &mut target, &mut status)?;
         if records.is_empty() {
             measurement.discard()?;
             return Err(no_results(path));
         }
-        let name = name_of_machine(&options.settings.machines, &model);
+        let name = options.name_of_machine(&allowed.name);
         files::write_measured(&name, &records, &mut folder)?;
         measurement.discard()?;
-        columns.push((name, records));
+        columns.push(NamedResults { name, records });
     } else {
-        columns.push((model.clone(), allowed.clone()));
+        columns.push(allowed.clone());
         note_export(path, &options.conf);
     }
+
     // The export is written with logs too, or bringing one back would remove the export that it
     // came from.
-    if !machine.host.runs(first) && layers.settings().launch.is_empty() {
+    if !can_run {
         files::write_export(&tests, &mut folder, &mut status)?;
     }
     files::write_tests(&families, &mut folder)?;
-    folder.write(&format!("{model}.log"), allowed.iter().join(""))?;
+    let model_log = format!("{}.log", allowed.name);
+    folder.write(&model_log, allowed.records.iter().join(""))?;
     files::retire_measured(&tests, &folder)?;
-    let contents = Contents {
+    let contents = ReportContents {
         title: &title,
         tests: &tests,
         columns,
         parts: Vec::new(),
     };
-    publish::conclude(contents, folder, options.json, status)
+    publish::conclude(&contents, folder, options.json, status)
 }
 
-/// What the measured log and its column are called. The name of the `model` is taken by its own
-/// log.
-fn name_of_machine(machine_files: &[PathBuf], model: &str) -> String {
-    let Some(file) = machine_files.last() else {
-        return "hardware".into();
-    };
-    let name = stem(file);
-    if name.eq_ignore_ascii_case(model) {
-        format!("{name}-hardware")
-    } else {
-        name
-    }
+/// The name of a file without its folder and its extension, made safe for another file's name.
+fn stem(path: &Path) -> String {
+    file_stem(&path.file_stem().unwrap_or_default().to_string_lossy())
 }
 
 fn no_results(folder: &Path) -> Problem {
+    let folder = folder.display();
     Problem::new(format!(
-        "no test has a result, so {} is left as it was",
-        folder.display()
+        "no test has a result, so {folder} is left as it was"
     ))
 }
 
@@ -189,69 +208,59 @@ fn simulate(
     status: &mut Status,
 ) -> Result<Vec<Record>, Problem> {
     let mut allowed = Vec::new();
-    let keep = |result| {
+    let work = |loaded: &&Loaded| Ok(models.record(loaded, Mode::States)?);
+    in_order(tests, jobs(None), work, |result| {
         if let Some(record) = status.absorb(result) {
             allowed.push(record);
         }
-        Ok(Next::GoOn)
-    };
-    in_order(
-        tests,
-        jobs(None),
-        |loaded| models.record(loaded, Mode::States),
-        keep,
-    )?;
+        Ok(AfterResult::GoOn)
+    })?;
     Ok(allowed)
 }
 
 fn note_export(folder: &Path, conf: &Path) {
+    let export = folder.join(files::EXPORT);
     note(format_args!(
-        "This machine cannot run these tests, so the tables give the model's verdicts. On one that can, in a copy of {}:\n  \
-         make && ./run.exe > machine.log\nThen, here:\n  litmuskit experiment -conf {} -logs machine.log",
-        folder.join(files::EXPORT).display(),
+        "This machine cannot run these tests, so the tables give the model's verdicts. On one that \
+         can, in a copy of {}:",
+        export.display()
+    ));
+    note("  make && ./run.exe > machine.log");
+    note("Then, here:");
+    note(format_args!(
+        "  litmuskit experiment -conf {} -logs machine.log",
         conf.display()
     ));
 }
 
-/// A log's results for the experiment's tests, judged by the experiment's conditions whatever the
-/// log's own were.
-fn brought_back(path: &Path, allowed: &[Record], status: &mut Status) -> Vec<Record> {
-    let sum = logs::sum(&[path.into()], status);
-    let mut records = Vec::new();
-    for (model, run) in allowed
-        .iter()
-        .filter_map(|model| Some((model, sum.get(&model.name)?)))
-    {
-        let mut record = Record {
-            origin: Origin::Hardware,
-            rows: Vec::new(),
-            satisfying: 0,
-            others: 0,
-            ..model.clone()
-        };
-        // With no condition of its own, the run's marks are not trusted.
-        let run = Record {
-            condition: String::new(),
-            ..run.clone()
-        };
-        let added = record
-            .add(&run)
-            .map_err(|error| Problem::new(format!("{}: {error}", path.display())));
-        records.extend(status.absorb(added).map(|()| record));
+/// A column for each log from another machine. That of a log which cannot be used is empty.
+fn bring_back(paths: &[PathBuf], allowed: &[Record], status: &mut Status) -> Vec<NamedResults> {
+    let mut columns = Vec::new();
+    for path in paths {
+        let records = results_in(path, allowed, status);
+        columns.push(NamedResults {
+            name: path.display().to_string(),
+            records: status.absorb(records).unwrap_or_default(),
+        });
     }
-    match allowed.len() - records.len() {
-        0 => {}
-        _ if records.is_empty() => {
-            _ = status.absorb::<()>(Err(Problem::new(format!(
-                "{}: none of the experiment's tests is in it",
-                path.display()
-            ))))
-        }
-        missing => warn(format_args!(
-            "{} has no result for {missing} of the {} tests",
-            path.display(),
-            allowed.len()
-        )),
+    columns
+}
+
+/// A log's results for the experiment's tests, with a warning if it lacks some.
+fn results_in(
+    path: &Path,
+    allowed: &[Record],
+    status: &mut Status,
+) -> Result<Vec<Record>, Problem> {
+    let log = read_log(path, status)?;
+    let records = adopt_results(log, allowed, |error| status.report(error))?;
+    let all = allowed.len();
+    let missing = all - records.len();
+    if missing > 0 {
+        let log = path.display();
+        warn(Problem::new(format!(
+            "{log} has no result for {missing} of the {all} tests"
+        )));
     }
-    records
+    Ok(records)
 }

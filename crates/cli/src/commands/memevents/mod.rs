@@ -2,19 +2,23 @@
 
 mod pictures;
 
-use crate::models::{ModelOptions, Models, in_test};
-use crate::shell::batch::{self, Next, Shard};
-use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, Loaded};
-use crate::shell::output::{Stdout, json_line};
-use crate::shell::{Problem, Status, guard};
-use litmuskit_arch::{Program, Test};
-use litmuskit_format::log::Record;
-use litmuskit_format::{Quantifier, Span};
-use litmuskit_report::why::{Narrator, Why};
-use litmuskit_sim::{CodePoint, Mode, Options as Settings, Outcome, Simulator};
 use std::path::PathBuf;
 use std::time::Instant;
+
+use litmuskit_arch::Test;
+use litmuskit_format::log::Record;
+use litmuskit_report::why::Why;
+use litmuskit_sim::Mode;
+use litmuskit_toolkit::{Loaded, Warning};
+
+use crate::models::Models;
+use crate::shell::batch::{self, AfterResult};
+use crate::shell::folder::Folder;
+use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::output::{Stdout, json_line};
+use crate::shell::progress::progress;
+use crate::shell::{ModelArguments, Problem, Shard, Status, guard, warn};
+use pictures::{PictureFile, PictureOptions};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -54,23 +58,25 @@ pub struct Options {
     #[arg(long, hide = true)]
     optace: Option<String>,
     #[command(flatten)]
-    model: ModelOptions,
+    model: ModelArguments,
     #[command(flatten)]
-    pictures: pictures::PictureOptions,
+    pictures: PictureOptions,
 }
 
 /// What one test gives.
 #[derive(Default)]
-struct Answer {
+struct Products {
+    /// What is printed.
     text: String,
-    warnings: Vec<Problem>,
+    warnings: Vec<Warning>,
+    /// The test with its new condition, for `-require`.
     required: Option<Test>,
-    files: Vec<(String, String)>,
+    pictures: Vec<PictureFile>,
 }
 
 /// A line of `-json`.
 #[derive(serde::Serialize)]
-struct Json<'a> {
+struct JsonLine<'a> {
     #[serde(flatten)]
     record: &'a Record,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -80,7 +86,7 @@ struct Json<'a> {
 /// A test that could be read, and what became of it.
 struct Attempt {
     name: String,
-    answer: Result<Answer, Problem>,
+    products: Result<Products, Problem>,
 }
 
 impl Options {
@@ -89,46 +95,44 @@ impl Options {
         let Some(path) = &self.output else {
             return Ok(None);
         };
+        if !self.require {
+            return Folder::create(path, "memevents", inputs).map(Some);
+        }
+        // Shards may fill one folder between them, so each has a set of its own.
         let set = match self.shard {
-            _ if !self.require => "memevents".into(),
-            // Shards may fill one folder between them.
             Some(shard) => format!("memevents -require -shard {shard}"),
             None => "memevents -require".into(),
         };
-        let create = if self.require {
-            Folder::create_for_rewriting
-        } else {
-            Folder::create
-        };
-        create(path, &set, inputs).map(Some)
+        Folder::create_for_rewriting(path, &set, inputs).map(Some)
     }
 }
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let models = Models::for_command(&options.model)?;
+    let models = options.model.load()?;
     let mut status = Status::Done;
     let inputs = Inputs::expand(&options.tests, &mut status);
     let mut folder = options.folder(&inputs)?;
     let mut tests = inputs.tests;
     if let Some(shard) = options.shard {
-        shard.select(&mut tests);
+        tests = shard.select(tests);
     }
     let jobs = batch::jobs(options.jobs);
-    let progress = batch::progress("simulating", tests.len());
+    let bar = progress("simulating", tests.len());
     let mut out = Stdout::default();
+
     let work = |path: &PathBuf| {
-        let loaded = Loaded::read(path)?;
-        let answer = guard(path.display(), || answer(&options, &models, &loaded, jobs));
-        Ok(Attempt {
-            name: loaded.test.name,
-            answer,
-        })
+        let loaded = read_test(path)?;
+        let products = guard(path.display(), || {
+            simulate(&options, &models, &loaded, jobs)
+        });
+        let name = loaded.test.name;
+        Ok(Attempt { name, products })
     };
     let emit = |result: Result<Attempt, Problem>| {
-        progress.inc(1);
+        bar.inc(1);
         let Some(attempt) = status.absorb(result) else {
-            return Ok(Next::GoOn);
+            return Ok(AfterResult::GoOn);
         };
         // A test's old pictures are stale even if it gets no new ones. Those of other tests stay.
         if let Some(folder) = &mut folder
@@ -136,156 +140,82 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         {
             folder.begin(format!("pictures of {}", attempt.name));
         }
-        let Some(answer) = status.absorb(attempt.answer) else {
-            return Ok(Next::GoOn);
+        let Some(products) = status.absorb(attempt.products) else {
+            return Ok(AfterResult::GoOn);
         };
-        for warning in &answer.warnings {
-            warning.warn();
+        for warning in products.warnings {
+            warn(warning);
         }
         if let Some(folder) = &mut folder {
-            if let Some(test) = &answer.required {
+            if let Some(test) = &products.required {
                 status.absorb(folder.write_test(test));
             }
-            for (name, text) in &answer.files {
-                status.absorb(folder.write(name, text));
+            for picture in &products.pictures {
+                status.absorb(folder.write(&picture.name, &picture.text));
             }
         }
-        out.print(answer.text)?;
-        Ok(if out.is_unread() && folder.is_none() {
-            Next::Stop
-        } else {
-            Next::GoOn
-        })
+        out.print(products.text)?;
+        Ok(AfterResult::end_if(out.is_unread() && folder.is_none()))
     };
     batch::in_order(&tests, jobs, work, emit)?;
+
     match folder {
         Some(folder) if options.require => folder.finish_tests(status)?,
         Some(mut folder) => folder.remove_stale()?,
         None => {}
     }
-    out.finish().map(|()| status)
+    out.finish()?;
+    Ok(status)
 }
 
-fn answer(
+/// Does all that the options ask for one test, on up to so many threads.
+fn simulate(
     options: &Options,
     models: &Models,
     loaded: &Loaded,
     threads: usize,
-) -> Result<Answer, Problem> {
-    let started = Instant::now();
-    let program = models.lower(loaded)?;
-    let simulator = models.simulator_for(loaded)?;
+) -> Result<Products, Problem> {
+    let start = Instant::now();
     let mode = if options.require {
         Mode::States
     } else {
         Mode::Executions
     };
-    let settings = Settings {
-        threads,
-        ..models.options(loaded, mode)
+    let mut simulation = models.simulation(loaded, mode)?;
+    simulation.options.threads = threads;
+    let outcome = simulation.outcome()?;
+    let mut record = simulation.record(&outcome);
+    let mut products = Products {
+        warnings: simulation.warnings(&outcome),
+        ..Products::default()
     };
-    let outcome = simulator
-        .simulate(&program, &settings)
-        .map_err(in_test(&loaded.source))?;
-    let mut record = outcome.record(&loaded.test, &program);
-    let mut answer = Answer {
-        warnings: warnings(loaded, &outcome, settings.unroll),
-        ..Answer::default()
-    };
-    answer.warnings.extend(
-        program
-            .warnings
-            .iter()
-            .cloned()
-            .map(Problem::within(&loaded.source)),
-    );
     if options.require {
-        let required = litmuskit_sim::require(&loaded.test, &record);
-        answer.required =
-            Some(required.map_err(|error| Problem::at(&loaded.source, Span::default(), error))?);
-        return Ok(answer);
+        products.required = Some(simulation.requiring(&record)?);
+        return Ok(products);
     }
-    if settings.mode == Mode::Verdict {
-        record.info.push((Record::SPEEDCHECK.into(), "true".into()));
+    record.seconds = Some(start.elapsed().as_secs_f64());
+
+    if let Some(request) = options.pictures.request() {
+        let drawn = litmuskit_toolkit::pictures::draw(&simulation, request)?;
+        products.pictures = options.pictures.files(&record.name, &drawn.pictures);
+        if let Some(warning) = drawn.warning {
+            products.warnings.push(warning);
+        }
     }
-    record.seconds = Some(started.elapsed().as_secs_f64());
-    let drawn = options
-        .pictures
-        .draw(&record.name, &program, simulator, &settings)
-        .map_err(in_test(&loaded.source))?;
-    answer.files = drawn.files;
-    answer.warnings.extend(
-        drawn
-            .notes
-            .iter()
-            .map(|note| Problem::at(&loaded.source, Span::default(), note)),
-    );
-    let explanation = options
-        .explain
-        .then(|| explain(loaded, &program, simulator, &settings))
-        .transpose()?;
-    answer.text = match explanation {
-        _ if options.json => json_line(&Json {
-            record: &record,
+    let mut explanation = None;
+    if options.explain {
+        explanation = Some(simulation.explain()?);
+    }
+    products.text = if options.json {
+        let record = &record;
+        json_line(&JsonLine {
+            record,
             explanation,
-        })?,
-        Some(why) => format!("{record}Explanation {}\n{why}\n", record.name),
-        None => record.to_string(),
+        })?
+    } else if let Some(why) = explanation {
+        format!("{record}Explanation {}\n{why}\n", record.name)
+    } else {
+        record.to_string()
     };
-    Ok(answer)
-}
-
-/// Explains the outcome that a test is about: for `forall`, that of its proposition failing.
-fn explain(
-    loaded: &Loaded,
-    program: &Program,
-    simulator: &Simulator,
-    settings: &Settings,
-) -> Result<Why, Problem> {
-    let (mut written, mut prop) = (
-        loaded.test.condition.prop.clone(),
-        program.condition.clone(),
-    );
-    if loaded.test.condition.quantifier == Quantifier::Forall {
-        (written, prop) = (written.negated(), prop.negated());
-    }
-    let explanation = simulator
-        .explain(program, &prop, settings)
-        .map_err(in_test(&loaded.source))?;
-    Ok(Narrator {
-        source: &loaded.source,
-        program,
-    }
-    .why(written, &explanation))
-}
-
-fn warnings(loaded: &Loaded, outcome: &Outcome, unroll: u32) -> Vec<Problem> {
-    let at = |span, message: String| Problem::at(&loaded.source, span, message);
-    let mut warnings = Vec::new();
-    if let Some(CodePoint { thread, span }) = outcome.cut {
-        let cause = format!("{thread} can stay in this loop past its bound (-unroll {unroll})");
-        warnings.push(at(span, format!("{cause}, so there may be more states")));
-    }
-    for &CodePoint { thread, span } in &outcome.stuck {
-        warnings.push(at(span, format!("{thread} can never leave this loop")));
-    }
-    if let Some(CodePoint { thread, span }) = outcome.stray_store {
-        let cause = format!("{thread} has reserved other bytes, so this store fails in the model");
-        warnings.push(at(
-            span,
-            format!("{cause}, but a processor may let it succeed"),
-        ));
-    }
-    if outcome.states.is_empty() && warnings.is_empty() {
-        let cause = if loaded.test.filter.is_some() {
-            "its filter keeps none, or it deadlocks"
-        } else {
-            "it deadlocks, or the model allows nothing"
-        };
-        warnings.push(at(
-            Span::default(),
-            format!("the test has no execution at all: {cause}"),
-        ));
-    }
-    warnings
+    Ok(products)
 }

@@ -1,14 +1,15 @@
-//! Draws the executions that `-show` asks for.
+//! The options that ask for pictures, and the files that those go in.
+
+use std::num::NonZeroUsize;
+
+use litmuskit_report::picture::Picture;
+use litmuskit_toolkit::pictures::{PictureRequest, Shown};
 
 use crate::shell::output::file_stem;
-use litmuskit_arch::Program;
-use litmuskit_format::Prop;
-use litmuskit_report::picture::Picture;
-use litmuskit_sim::{Error, Options, Simulator, Wanted};
 
-/// Which executions to draw.
+/// The values of `-show`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Show {
+enum ShowOption {
     /// Those that satisfy the proposition; if there are none, the cycles that forbid it
     Prop,
     /// The same, for its negation
@@ -30,10 +31,10 @@ pub(super) struct PictureOptions {
         conflicts_with = "require",
         ignore_case = true
     )]
-    show: Option<Show>,
+    show: Option<ShowOption>,
     /// Draw at most this many executions of a test
     #[arg(long, value_name = "N", default_value = "64")]
-    nshow: std::num::NonZeroUsize,
+    nshow: NonZeroUsize,
     /// Also draw these relations of the model
     #[arg(long, value_delimiter = ',', value_name = "NAMES", requires = "show")]
     doshow: Vec<String>,
@@ -42,87 +43,52 @@ pub(super) struct PictureOptions {
     dot: bool,
 }
 
-/// A test's pictures, as the names and contents of files.
-#[derive(Default)]
-pub(super) struct Drawn {
-    pub files: Vec<(String, String)>,
-    /// What the user should know about them.
-    pub notes: Vec<String>,
+/// One picture, ready to be written.
+pub(super) struct PictureFile {
+    pub name: String,
+    pub text: String,
 }
 
 impl PictureOptions {
-    pub fn are_wanted(&self) -> bool {
-        !matches!(self.show, None | Some(Show::None))
+    /// What to draw, if anything.
+    pub fn request(&self) -> Option<PictureRequest<'_>> {
+        let shown = match self.show? {
+            ShowOption::Prop => Shown::Satisfying,
+            ShowOption::Neg => Shown::Others,
+            ShowOption::All => Shown::All,
+            ShowOption::None => return None,
+        };
+        Some(PictureRequest {
+            shown,
+            most: self.nshow,
+            relations: &self.doshow,
+        })
     }
 
-    pub fn draw(
-        &self,
-        name: &str,
-        program: &Program,
-        simulator: &Simulator,
-        options: &Options,
-    ) -> Result<Drawn, Error> {
-        let (prop, most, mut drawn) = match self.show {
-            None | Some(Show::None) => return Ok(Drawn::default()),
-            Some(Show::Prop) => (
-                program.condition.clone(),
-                self.nshow.get(),
-                Drawn::default(),
-            ),
-            Some(Show::Neg) => (
-                program.condition.clone().negated(),
-                self.nshow.get(),
-                Drawn::default(),
-            ),
-            Some(Show::All) => (Prop::And(Vec::new()), self.nshow.get(), Drawn::default()),
-        };
-        if let Some(unknown) = self.doshow.iter().find(|name| !simulator.names(name)) {
-            return Err(Error::Undefined(unknown.into()));
-        }
-        let (executions, _) = simulator.executions(
-            program,
-            Wanted::Outcome(&prop),
-            options,
-            most.saturating_add(1),
-        )?;
-        let pictures = if executions.is_empty() {
-            Picture::of_explanation(
-                name,
-                program,
-                &simulator.explain(program, &prop, options)?,
-                &self.doshow,
-            )
-        } else {
-            executions
-                .iter()
-                .take(most)
-                .map(|execution| Picture::of_allowed(name, program, execution, &self.doshow))
-                .collect()
-        };
-        if executions.len() > most {
-            drawn.notes.push(format!(
-                "only the first {most} executions are drawn: raise -nshow for more"
-            ));
-        } else if pictures.is_empty() {
-            drawn
-                .notes
-                .push("there is nothing to draw: no candidate execution has that outcome".into());
-        }
+    pub fn are_wanted(&self) -> bool {
+        self.request().is_some()
+    }
+
+    /// The files for the pictures of the test that has this name.
+    pub fn files(&self, test: &str, pictures: &[Picture]) -> Vec<PictureFile> {
+        let mut files = Vec::new();
         for (index, picture) in pictures.iter().enumerate() {
-            let number = if index == 0 {
-                String::new()
+            let mut stem = file_stem(test);
+            if index > 0 {
+                stem += &format!(".{}", index + 1);
+            }
+            files.push(if self.dot {
+                PictureFile {
+                    name: stem + ".dot",
+                    text: picture.dot(),
+                }
             } else {
-                format!(".{}", index + 1)
-            };
-            let (extension, text) = if self.dot {
-                ("dot", picture.dot())
-            } else {
-                ("svg", picture.svg())
-            };
-            drawn
-                .files
-                .push((format!("{}{number}.{extension}", file_stem(name)), text));
+                PictureFile {
+                    name: stem + ".svg",
+                    text: picture.svg(),
+                }
+            });
         }
-        Ok(drawn)
+        files
     }
 }

@@ -1,0 +1,149 @@
+//! Where tests run: on this machine, or on one that a launch command reaches.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use litmuskit_format::Value;
+use litmuskit_format::log::Record;
+use litmuskit_runner::settings::Layers;
+use litmuskit_runner::{Host, Runner, Settings, os};
+use litmuskit_sim::Mode;
+use litmuskit_toolkit::Loaded;
+
+use super::launch::Launched;
+use super::test_layers;
+use crate::models::Models;
+use crate::shell::{Problem, guard, note};
+
+/// How long the SC states of a test may take to find. They only steer the tuner, so a run can do
+/// without them.
+const SC_TIME: Duration = Duration::from_millis(100);
+
+/// The result of one test, or a problem that costs only that test.
+pub type TestResult = Result<Record, Problem>;
+
+/// Where tests run.
+pub struct Target {
+    /// This machine.
+    pub host: Host,
+    sc: Models,
+    is_interrupted: Arc<AtomicBool>,
+    /// The other machine, once a test has been sent there.
+    launched: Option<Launched>,
+    /// The notes already printed: each is printed once.
+    said: HashSet<String>,
+}
+
+impl Target {
+    /// From here on the first Ctrl-C ends the running test early, and only the second ends the
+    /// process.
+    pub fn new() -> Result<Self, Problem> {
+        Ok(Self {
+            is_interrupted: os::catch_interruptions().map_err(Problem::new)?,
+            host: Host::detect(),
+            sc: Models::yardstick()?,
+            launched: None,
+            said: HashSet::new(),
+        })
+    }
+
+    /// Fails once the user has interrupted.
+    pub fn may_go_on(&self) -> Result<(), Problem> {
+        if self.is_interrupted.load(Ordering::Relaxed) {
+            return Err(Problem::new("interrupted"));
+        }
+        Ok(())
+    }
+
+    /// Runs a test under the batch's settings and its own. The outer error, a launch that has died,
+    /// ends the batch.
+    pub fn run(&mut self, loaded: &Loaded, batch: &Layers) -> Result<TestResult, Problem> {
+        let layers = match test_layers(batch, loaded) {
+            Ok(layers) => layers,
+            Err(problem) => return Ok(Err(problem)),
+        };
+        for (name, reason) in layers.without_effect() {
+            self.say(&format!("`{name}` has no effect: {reason}"));
+        }
+        let command = &layers.settings().launch;
+        if command.is_empty() {
+            return Ok(self.run_here(loaded, layers.settings(), || false));
+        }
+        let launched = match &mut self.launched {
+            Some(launched) => launched,
+            None => self.launched.insert(Launched::start(command)?),
+        };
+        launched.run(loaded, &layers, &self.is_interrupted)
+    }
+
+    /// Whether a weak outcome can appear at all. A machine that is launched is taken to be large
+    /// enough.
+    pub fn has_several_cpus(&self, layers: &Layers) -> bool {
+        let settings = layers.settings();
+        !settings.launch.is_empty() || self.host.cpus(settings).len() > 1
+    }
+
+    /// Runs a test on this machine, until its end, an interruption, or `is_abandoned`.
+    pub(super) fn run_here(
+        &mut self,
+        loaded: &Loaded,
+        settings: &Settings,
+        is_abandoned: fn() -> bool,
+    ) -> TestResult {
+        self.note_cpus(settings);
+        let stop = || self.is_interrupted.load(Ordering::Relaxed) || is_abandoned();
+        let runner = Runner {
+            host: &self.host,
+            settings,
+            stop: &stop,
+        };
+        guard(loaded.source.name(), || {
+            // This refuses the variants whose meaning a run would not have.
+            self.sc.lower(loaded)?;
+            let mut sc_states = None;
+            if self.host.runs(&loaded.test) {
+                sc_states = self.sc_states(loaded);
+            }
+            let result = runner.run(&loaded.test, sc_states.as_ref());
+            result.map_err(Problem::within(&loaded.source))
+        })
+    }
+
+    /// All the states that a test has under SC, if they can be found quickly.
+    fn sc_states(&self, loaded: &Loaded) -> Option<HashSet<Vec<Value>>> {
+        let mut simulation = self.sc.simulation(loaded, Mode::States).ok()?;
+        simulation.options = self.sc.options_within(loaded, Mode::States, SC_TIME);
+        let record = simulation.record(&simulation.outcome().ok()?);
+        if record.cut {
+            return None;
+        }
+        Some(record.rows.into_iter().map(|row| row.values).collect())
+    }
+
+    /// Says so if there are fewer CPUs than the settings ask for, or only one.
+    fn note_cpus(&mut self, settings: &Settings) {
+        let asked = match settings.avail {
+            0 => settings.cpus.len(),
+            avail => avail,
+        };
+        let cpus = self.host.cpus(settings).len();
+        // With none at all, the run fails and says why.
+        if cpus > 0 && cpus < asked {
+            self.say(&format!(
+                "the settings ask for {asked} CPUs; using the {cpus} available"
+            ));
+        }
+        if cpus == 1 {
+            self.say("with one CPU, threads take turns and no weak outcome can appear");
+        }
+    }
+
+    fn say(&mut self, message: &str) {
+        let is_new = self.said.insert(message.to_owned());
+        if is_new {
+            note(format_args!("note: {message}"));
+        }
+    }
+}

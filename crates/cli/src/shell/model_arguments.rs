@@ -1,0 +1,77 @@
+//! The options that choose a model, which every command that simulates takes.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use litmuskit_toolkit::models::{parse_seconds, parse_speedcheck};
+
+use super::{Problem, warn};
+use crate::models::{ModelOptions, Models};
+
+/// [`ModelOptions`], as a command line gives them.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Model")]
+pub struct ModelArguments {
+    /// The model: sc, tso, power, aarch64, riscv, ztso, cpp20, rc11, or a .cat file [default: the
+    /// test's architecture's]
+    #[arg(long, visible_alias = "cat", value_name = "MODEL")]
+    model: Option<PathBuf>,
+    /// A .cfg file of these options, such as the kernel's linux-kernel.cfg
+    #[arg(long, value_name = "FILE")]
+    conf: Vec<PathBuf>,
+    /// A bell file, which is read before the model
+    #[arg(long, value_name = "FILE")]
+    bell: Option<PathBuf>,
+    /// A .def file of macros for C tests
+    #[arg(long, value_name = "FILE")]
+    macros: Option<PathBuf>,
+    /// Another folder to look for these files and their includes in
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Variants to set, for the model's `if "name"`. One that nothing uses is refused
+    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
+    variant: Vec<String>,
+    /// How many rounds to follow of a loop that is neither a wait loop nor bounded by its own
+    /// values [default: 2]
+    #[arg(long, value_name = "N")]
+    unroll: Option<u32>,
+    /// Decide the verdict alone, and print one state for each way that the condition can go
+    #[arg(long, value_parser = parse_speedcheck, value_name = "true|false")]
+    speedcheck: Option<bool>,
+    /// Give up on a test after this long
+    #[arg(long, value_parser = parse_seconds, value_name = "SECONDS")]
+    timeout: Option<Duration>,
+    /// Use the model of standard C, cpp20, unless another is named
+    #[arg(long)]
+    c11: bool,
+}
+
+impl ModelArguments {
+    /// For a command whose only such option is `-model`.
+    pub fn only_model(model: Option<&Path>) -> Self {
+        Self {
+            model: model.map(Path::to_owned),
+            ..Self::default()
+        }
+    }
+
+    /// Reads the models, and prints a warning for each fault in them that does no harm.
+    pub fn load(&self) -> Result<Models, Problem> {
+        let models = Models::new(&ModelOptions {
+            model: self.model.clone(),
+            conf: self.conf.clone(),
+            bell: self.bell.clone(),
+            macros: self.macros.clone(),
+            include: self.include.clone(),
+            variant: self.variant.clone(),
+            unroll: self.unroll,
+            speedcheck: self.speedcheck,
+            timeout: self.timeout,
+            c11: self.c11,
+        })?;
+        for warning in models.warnings() {
+            warn(warning);
+        }
+        Ok(models)
+    }
+}

@@ -1,0 +1,153 @@
+//! What a test does with addresses, so that the place of its memory cannot show in a state.
+//!
+//! To the simulator an address equals no number, and no address in another location. A processor
+//! has only numbers. So memory is put where the test's numbers are not, and locations are kept
+//! apart if an address of one could be taken for an address of the next.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use litmuskit_arch::analysis::{Possible, Values};
+use litmuskit_arch::ir::{BinOp, Op, Word};
+use litmuskit_arch::{Compare, Program};
+use litmuskit_format::Syntax;
+
+/// Tests keep pointers in 32-bit registers and locations, so their memory lies below 2 GiB.
+const LOW_MEMORY: Range<usize> = 0x3A70_0000..0x7FF0_0000;
+/// How far from a location an address is still named after it.
+pub const REACH: usize = 1 << 20;
+/// How far outside its location an address is still nearer to it than to any other, in any layout
+/// that keeps them apart.
+const NEAR: i64 = 16 << 10;
+
+/// The uses that a test makes of addresses.
+#[derive(Debug, Default)]
+pub struct Addresses {
+    /// Whether it may compare two addresses, or end with one.
+    pub are_seen: bool,
+    /// Whether one of those may be so far from its location that it could be in another.
+    are_far: bool,
+    /// The numbers that it names or is known to compute, and that could be addresses.
+    numbers: BTreeSet<usize>,
+}
+
+/// What one analysis of a program finds.
+pub struct Survey {
+    pub addresses: Addresses,
+    /// The values that its registers and locations may hold.
+    pub values: Values,
+}
+
+/// Analyses a program, and refuses one whose states would depend on where its memory is.
+pub fn survey(program: &Program) -> Result<Survey, Syntax> {
+    let mut addresses = Addresses::default();
+    let values = Values::watched(program, &mut |op, registers| {
+        addresses.note_operation(program, op, registers);
+    });
+    addresses.note_final_values(program, &values)?;
+    addresses.note_written_numbers(program);
+    if addresses.are_far {
+        return Err(Syntax::unsupported(format!(
+            "comparing or showing an address over {NEAR} bytes outside its location, on hardware"
+        )));
+    }
+    Ok(Survey { addresses, values })
+}
+
+/// Whether one of the values is an address.
+pub fn may_point(possible: &Possible) -> bool {
+    possible.locations().next().is_some()
+}
+
+impl Addresses {
+    /// The places where `length` bytes of memory can start, out of reach of the test's numbers.
+    pub fn starts(&self, length: usize) -> impl Iterator<Item = usize> {
+        let step = (length + REACH).next_multiple_of(REACH);
+        let candidates = LOW_MEMORY.start..LOW_MEMORY.end.saturating_sub(length);
+        candidates.step_by(step).filter(move |start| {
+            let within_reach = start - REACH..start + length + REACH;
+            self.numbers.range(within_reach).next().is_none()
+        })
+    }
+
+    /// Notes an operation, given what the registers may hold before it.
+    fn note_operation(&mut self, program: &Program, op: &Op, registers: &[Possible]) {
+        for operand in op.operands() {
+            let possible = Possible::of(operand, registers);
+            self.note_numbers(possible.words().unwrap_or_default());
+        }
+        if let Op::Binary {
+            op: BinOp::Eq | BinOp::Ne,
+            left,
+            right,
+            ..
+        } = *op
+        {
+            let left = Possible::of(left, registers);
+            let right = Possible::of(right, registers);
+            if may_point(&left) && may_point(&right) {
+                self.note_seen(program, &left);
+                self.note_seen(program, &right);
+            }
+        }
+    }
+
+    /// Notes what the observed places may end with.
+    fn note_final_values(&mut self, program: &Program, values: &Values) -> Result<(), Syntax> {
+        for slot in &program.slots {
+            let last = values.at_end(slot.storage);
+            self.note_numbers(last.words().unwrap_or_default());
+            if !may_point(last) {
+                continue;
+            }
+            if !slot.fits_address() {
+                return Err(Syntax::unsupported(
+                    "showing only some bits of a place that may hold an address",
+                ));
+            }
+            self.note_seen(program, last);
+        }
+        Ok(())
+    }
+
+    /// Notes the numbers in the initial memory, the filter and the condition.
+    fn note_written_numbers(&mut self, program: &Program) {
+        for location in &program.locations {
+            self.note_numbers(&location.initial);
+        }
+        for prop in program.filter.iter().chain([&program.condition]) {
+            prop.for_each_atom(&mut |atom| {
+                if let Compare::Is(_, word) = atom {
+                    self.note_numbers(&[*word]);
+                }
+            });
+        }
+    }
+
+    fn note_numbers(&mut self, words: &[Word]) {
+        let near_memory = LOW_MEMORY.start - REACH..LOW_MEMORY.end + REACH;
+        for word in words {
+            if let Word::Int(number) = *word
+                && let Ok(number) = usize::try_from(number)
+                && near_memory.contains(&number)
+            {
+                self.numbers.insert(number);
+            }
+        }
+    }
+
+    /// Notes that the addresses among these values may be compared or shown.
+    fn note_seen(&mut self, program: &Program, possible: &Possible) {
+        self.are_seen = true;
+        for word in possible.words().unwrap_or_default() {
+            let Word::Address(loc, offset) = *word else {
+                continue;
+            };
+            let size = i64::from(program.locations[loc.index()].size());
+            let near_location = -NEAR..size + NEAR;
+            if !near_location.contains(&offset) {
+                self.are_far = true;
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Where a thread may be switched out, and what must then be kept.
+
+use itertools::Itertools;
+use litmuskit_arch::analysis::Liveness;
+use litmuskit_arch::ir::{LoadKind, Op, Reg, Step};
+use litmuskit_arch::{Program, Test};
+use litmuskit_format::ThreadId;
+
+/// A form of a thread names its cuts by the bits of one word.
+const MAX_CUTS: usize = u32::BITS as usize;
+
+/// A thread's control flow, by line.
+pub struct ThreadFlow {
+    /// The lines before which the thread may be cut: every access but the first, outside
+    /// reservations.
+    pub cuts: Vec<usize>,
+    /// Whether it has a jump backwards.
+    pub loops: bool,
+    /// For each line, and for the end, the first step at or after it.
+    first_steps: Vec<usize>,
+    liveness: Liveness,
+    /// For each step, whether a conditional store may yet use a reservation taken before it.
+    reserved: Vec<bool>,
+}
+
+impl ThreadFlow {
+    /// Analyses one thread.
+    pub(crate) fn of(test: &Test, program: &Program, thread: ThreadId) -> ThreadFlow {
+        let steps = &program.threads[thread.index()].steps;
+        let line_count = test.threads[thread.index()].len();
+        let first_steps = (0..=line_count)
+            .map(|line| steps.partition_point(|step| step.line < line))
+            .collect();
+        let mut flow = ThreadFlow {
+            cuts: Vec::new(),
+            loops: jumps_backwards(steps),
+            first_steps,
+            liveness: Liveness::of(program, thread),
+            reserved: reserved(steps),
+        };
+
+        let lines_with_accesses = steps
+            .iter()
+            .filter(|step| step.op.access().is_some())
+            .map(|step| step.line)
+            .dedup();
+        // A cut before the first access would part it from nothing that another thread can see.
+        flow.cuts = lines_with_accesses
+            .skip(1)
+            .filter(|line| !flow.in_reservation(*line))
+            .take(MAX_CUTS)
+            .collect();
+        flow
+    }
+
+    /// The registers whose values still matter before a line.
+    pub(crate) fn live(&self, line: usize) -> impl Iterator<Item = Reg> {
+        self.liveness.before(self.first_steps[line])
+    }
+
+    /// Whether a reservation still matters before a line.
+    pub(crate) fn in_reservation(&self, line: usize) -> bool {
+        self.reserved[self.first_steps[line]]
+    }
+}
+
+fn jumps_backwards(steps: &[Step]) -> bool {
+    let mut numbered = steps.iter().enumerate();
+    numbered.any(|(index, step)| step.op.target().is_some_and(|target| target <= index))
+}
+
+fn reserved(steps: &[Step]) -> Vec<bool> {
+    let mut live = vec![false; steps.len() + 1];
+    let mut changed = true;
+    while changed {
+        changed = false;
+        for (index, step) in steps.iter().enumerate().rev() {
+            let needed = match step.op {
+                Op::StoreConditional { .. } => true,
+                Op::Load {
+                    kind: LoadKind::Reserve,
+                    ..
+                } => false,
+                _ => step.op.successors(index).any(|next| live[next]),
+            };
+            changed |= needed != live[index];
+            live[index] = needed;
+        }
+    }
+    live
+}

@@ -1,0 +1,226 @@
+//! A test made ready to run: everything about it that does not depend on how it is run.
+
+use litmuskit_arch::analysis::{Possible, Values};
+use litmuskit_arch::encoder::Encoder;
+use litmuskit_arch::idioms::expand_macros;
+use litmuskit_arch::ir::{Access, Loc, Op, Reg, Word};
+use litmuskit_arch::{Lower, Program, Storage, Test, Thread};
+use litmuskit_format::{Located, Prop, Quantifier, Syntax, ThreadId};
+
+use crate::addresses::{Addresses, Survey, may_point, survey};
+use crate::error::unsupported;
+use crate::flow::ThreadFlow;
+use crate::registers::Registers;
+use crate::{Cause, EmitError};
+
+/// Where the final value of a slot is found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotSource {
+    /// In a whole word of a thread's frame.
+    Frame {
+        /// The thread's index.
+        thread: usize,
+        /// The offset in its frame.
+        offset: usize,
+    },
+    /// In a location.
+    Memory {
+        /// The location's index.
+        location: usize,
+        /// The offset in it.
+        offset: usize,
+        /// The size of the value, in bytes.
+        size: u8,
+    },
+    /// Nowhere: it is a register that the code never mentions, and so keeps this initial value.
+    Constant(Word),
+}
+
+/// What is known of one thread.
+pub struct PreparedThread {
+    /// Where it may be cut, and whether it loops.
+    pub flow: ThreadFlow,
+    pub(crate) registers: Registers,
+    /// The indices of the locations that it may read.
+    pub reads: Vec<usize>,
+    /// The indices of the locations that it may write.
+    pub writes: Vec<usize>,
+}
+
+/// A test and what is known of it.
+pub struct Prepared {
+    /// The test, with its macros written out.
+    pub test: Test,
+    /// Its meaning.
+    pub program: Program,
+    /// The encoder of its architecture.
+    pub encoder: &'static dyn Encoder,
+    /// Its threads, of which there is at least one.
+    pub threads: Vec<PreparedThread>,
+    /// For each slot, where its final value is.
+    pub sources: Vec<SlotSource>,
+    /// For each slot, whether a large number in it may be an address.
+    pub may_be_address: Vec<bool>,
+    /// Whether memory may hold addresses.
+    pub stores_pointers: bool,
+    /// What it does with addresses.
+    pub addresses: Addresses,
+    /// Whether some access may miss its location, so that the locations need guard pages.
+    pub strays: bool,
+    /// Whether some access is not to exactly one element, so that byte order matters.
+    pub mixes_sizes: bool,
+}
+
+impl Prepared {
+    /// Analyses a test.
+    pub fn new(test: &Test) -> Result<Prepared, EmitError> {
+        let Some(encoder) = test.arch.encoder() else {
+            return Err(Cause::NoEncoder(test.arch.name()).anywhere());
+        };
+        let test = expand_macros(test).map_err(Located::widen)?;
+        let program = test.lower().map_err(Located::widen)?;
+        if program.threads.is_empty() {
+            return Err(Cause::Test(Syntax::invalid("the test has no threads")).anywhere());
+        }
+
+        let mut threads = Vec::new();
+        for index in 0..program.threads.len() {
+            let thread = ThreadId(index as u16);
+            threads.push(PreparedThread {
+                flow: ThreadFlow::of(&test, &program, thread),
+                registers: Registers::allocate(&test, &program, thread, encoder)?,
+                reads: Vec::new(),
+                writes: Vec::new(),
+            });
+        }
+        let mut sources = Vec::new();
+        for slot in &program.slots {
+            sources.push(source_of(slot.storage, &program, &threads, encoder)?);
+        }
+
+        let Survey { addresses, values } =
+            survey(&program).map_err(|error| Cause::Test(error).anywhere())?;
+        let may_end_as_address = |storage| may_point(values.at_end(storage));
+        let may_be_address = program
+            .slots
+            .iter()
+            .map(|slot| may_end_as_address(slot.storage))
+            .collect();
+        let mut locations = (0..program.locations.len() as u16).map(Loc);
+        let stores_pointers = locations.any(|loc| may_end_as_address(Storage::Memory(loc, 0)));
+
+        let mut prepared = Prepared {
+            test,
+            program,
+            encoder,
+            threads,
+            sources,
+            may_be_address,
+            stores_pointers,
+            addresses,
+            strays: false,
+            mixes_sizes: false,
+        };
+        prepared.survey_accesses(&values);
+        Ok(prepared)
+    }
+
+    /// Whether a state is the kind that the condition asks about: a witness, or under `forall` a
+    /// counterexample.
+    pub fn is_target(&self, state: &[Word]) -> bool {
+        let asks_nothing = matches!(&self.program.condition, Prop::And(parts) if parts.is_empty());
+        if asks_nothing {
+            return false;
+        }
+        self.program.satisfies(state) != (self.test.condition.quantifier == Quantifier::Forall)
+    }
+
+    /// Finds what each thread reads and writes, and whether any access strays or mixes sizes.
+    fn survey_accesses(&mut self, values: &Values) {
+        for (index, thread) in self.threads.iter_mut().enumerate() {
+            let steps = &self.program.threads[index].steps;
+            for (step_index, step) in steps.iter().enumerate() {
+                let Some(access) = step.op.access() else {
+                    continue;
+                };
+                let address = values.address(ThreadId(index as u16), step_index);
+                let touched = address.locations().map(Loc::index);
+                if matches!(step.op, Op::Load { .. }) {
+                    thread.reads.extend(touched);
+                } else {
+                    thread.writes.extend(touched);
+                }
+                self.strays |= may_stray(&self.program, access, address);
+                self.mixes_sizes |= may_mix_sizes(&self.program, access, address);
+            }
+        }
+    }
+}
+
+/// What a register holds when a thread starts.
+pub fn initial_value(thread: &Thread, reg: Reg) -> Word {
+    match thread.initial.iter().find(|(known, _)| *known == reg) {
+        Some((_, word)) => *word,
+        None => Word::Int(0),
+    }
+}
+
+fn source_of(
+    storage: Storage,
+    program: &Program,
+    threads: &[PreparedThread],
+    encoder: &dyn Encoder,
+) -> Result<SlotSource, EmitError> {
+    match storage {
+        Storage::Memory(loc, element) => {
+            let size = program.locations[loc.index()].width.bytes();
+            Ok(SlotSource::Memory {
+                location: loc.index(),
+                offset: (element * size) as usize,
+                size: size as u8,
+            })
+        }
+        Storage::Register(_, reg) if encoder.conventions().flags.contains(&reg.0) => {
+            Err(unsupported("flags in a final state on hardware"))
+        }
+        Storage::Register(thread, reg) => {
+            let thread = thread.index();
+            Ok(match threads[thread].registers.result_offset(reg) {
+                Some(offset) => SlotSource::Frame { thread, offset },
+                None => SlotSource::Constant(initial_value(&program.threads[thread], reg)),
+            })
+        }
+    }
+}
+
+/// The size in bytes of an access to a location. One with no width of its own has the location's.
+fn size_of_access(program: &Program, access: &Access, loc: Loc) -> i64 {
+    let width = access.width.unwrap_or(program.locations[loc.index()].width);
+    i64::from(width.bytes())
+}
+
+/// Whether an access at one of these addresses may fall outside the location that it starts from.
+fn may_stray(program: &Program, access: &Access, address: &Possible) -> bool {
+    // The analysis has lost track of the values, so nothing can be ruled out.
+    let Some(words) = address.words() else {
+        return true;
+    };
+    words.iter().any(|word| {
+        let Word::Address(loc, offset) = *word else {
+            return false;
+        };
+        let room = i64::from(program.locations[loc.index()].size());
+        offset < 0 || offset > room - size_of_access(program, access, loc)
+    })
+}
+
+/// Whether an access at one of these addresses may be to anything but one whole element.
+fn may_mix_sizes(program: &Program, access: &Access, address: &Possible) -> bool {
+    let has_other_width = |loc: Loc| access.width != Some(program.locations[loc.index()].width);
+    let is_misaligned = |word: &Word| match *word {
+        Word::Address(loc, offset) => offset % size_of_access(program, access, loc) != 0,
+        _ => false,
+    };
+    let words = address.words().unwrap_or_default();
+    address.locations().any(has_other_width) || words.iter().any(is_misaligned)
+}

@@ -1,0 +1,146 @@
+//! Gives a thread's registers machine registers: their own where the loop around the test leaves
+//! those free.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use litmuskit_arch::encoder::{Assembly, Conventions, Encoder, Label, Machine, Operands};
+use litmuskit_arch::ir::Reg;
+use litmuskit_arch::{Program, Storage, Test, Thread};
+use litmuskit_format::{Item, ThreadId};
+
+use crate::frame::FrameLayout;
+use crate::{Cause, EmitError};
+
+/// The registers that a thread's code mentions.
+pub struct Registers {
+    /// The machine register of each.
+    pub machine: BTreeMap<Reg, Machine>,
+    /// Those that final states need, in the order of a frame.
+    pub results: Vec<Reg>,
+}
+
+impl Registers {
+    /// Allocates for one thread.
+    pub fn allocate(
+        test: &Test,
+        program: &Program,
+        thread: ThreadId,
+        encoder: &dyn Encoder,
+    ) -> Result<Self, EmitError> {
+        let conventions = encoder.conventions();
+        let mentioned = mentioned_registers(test, program, thread, encoder);
+
+        let mut machine = BTreeMap::new();
+        let mut displaced = Vec::new();
+        for reg in mentioned {
+            match own_register(reg, test, conventions) {
+                Some(number) => {
+                    machine.insert(reg, number);
+                }
+                None => displaced.push(reg),
+            }
+        }
+
+        let mut spare = conventions.pool.to_vec();
+        spare.retain(|number| !machine.values().any(|taken| taken == number));
+        if displaced.len() > spare.len() {
+            let limit = conventions.pool.len();
+            return Err(Cause::Registers { thread, limit }.anywhere());
+        }
+        machine.extend(displaced.into_iter().zip(spare));
+
+        let is_observed = |reg: &Reg| {
+            let storage = Storage::Register(thread, *reg);
+            program.slots.iter().any(|slot| slot.storage == storage)
+        };
+        let results = machine.keys().copied().filter(is_observed).collect();
+        Ok(Registers { machine, results })
+    }
+
+    /// Where the thread's frames hold each value.
+    pub fn frame(&self) -> FrameLayout {
+        FrameLayout {
+            results: self.results.len(),
+            registers: self.machine.len(),
+        }
+    }
+
+    /// Where in a frame the final value of a register is, if the code mentions it.
+    pub fn result_offset(&self, reg: Reg) -> Option<usize> {
+        let index = self.results.iter().position(|result| *result == reg)?;
+        Some(self.frame().result(index))
+    }
+}
+
+/// The register behind a symbolic name.
+pub fn symbolic_register(thread: &Thread, name: &str) -> Reg {
+    let (_, reg) = thread
+        .variables
+        .iter()
+        .find(|(known, _)| known == name)
+        .expect("lowering has numbered every symbolic register");
+    *reg
+}
+
+/// The machine register of the same number as `reg`, if there is one and a test may have it.
+fn own_register(reg: Reg, test: &Test, conventions: &Conventions) -> Option<Machine> {
+    // Symbolic registers are numbered after the architecture's own.
+    if reg.0 >= test.arch.register_count() {
+        return None;
+    }
+    let number = Machine::try_from(reg.0).ok()?;
+    let is_for_tests = conventions.pool.contains(&number) || conventions.fixed.contains(&number);
+    is_for_tests.then_some(number)
+}
+
+/// Finds the registers that a thread's code mentions, by encoding it and seeing what is asked for.
+fn mentioned_registers(
+    test: &Test,
+    program: &Program,
+    thread: ThreadId,
+    encoder: &dyn Encoder,
+) -> BTreeSet<Reg> {
+    let mut census = Census {
+        thread: &program.threads[thread.index()],
+        stand_in: encoder.conventions().memory,
+        seen: BTreeSet::new(),
+    };
+    for line in &test.threads[thread.index()] {
+        if let Item::Instruction(instruction) = &line.item {
+            // Whether it can be encoded shows only once the registers are the real ones.
+            let _ = encoder.instruction(instruction, &mut census, &mut Assembly::new(false));
+        }
+    }
+    census.seen
+}
+
+/// Notes which registers an encoder asks for. Its answers mean nothing.
+struct Census<'a> {
+    thread: &'a Thread,
+    /// The register that is given for every one.
+    stand_in: Machine,
+    seen: BTreeSet<Reg>,
+}
+
+impl Operands for Census<'_> {
+    fn register(&mut self, reg: Reg) -> Machine {
+        self.seen.insert(reg);
+        self.stand_in
+    }
+
+    fn variable(&mut self, name: &str) -> Machine {
+        self.register(symbolic_register(self.thread, name))
+    }
+
+    fn location(&self, _name: &str) -> i32 {
+        0
+    }
+
+    fn label(&mut self, _name: &str) -> Label {
+        self.exit()
+    }
+
+    fn exit(&self) -> Label {
+        Label(0)
+    }
+}

@@ -1,0 +1,406 @@
+//! Finds, compiles and keeps the models that tests are simulated with.
+
+mod conf;
+mod library;
+mod options;
+mod variants;
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use elsa::sync::FrozenMap;
+use litmuskit_arch::c::Macros;
+use litmuskit_arch::{Arch, Lower, Program};
+use litmuskit_cat::ModelError;
+use litmuskit_format::log::Record;
+use litmuskit_format::{Place, Source, Value};
+use litmuskit_report::why::Why;
+use litmuskit_sim::{Mode, Options, Simulator};
+
+pub use options::{BadValue, ModelOptions, parse_seconds, parse_speedcheck};
+
+use crate::simulation::Simulation;
+use crate::{Cause, Caution, Environment, Error, Loaded, Warning};
+use library::SearchPath;
+use variants::{LITERAL_TAGS, NO_DEPENDENCY_CYCLES, Variants};
+
+/// How a model is changed for the question that it is to answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Adaptation {
+    /// It is taken as it is.
+    None,
+    /// It leaves out executions with a cycle of dependencies, to find races by its own definition.
+    NoDependencyCycles,
+    /// It gets a definition of races.
+    AddedRaces,
+}
+
+impl Adaptation {
+    /// For assembly, a model that does not define races gets a definition. One that needs no
+    /// change, such as the kernel's, is not compiled again.
+    fn for_races(arch: Arch, model: &Simulator) -> Self {
+        if !arch.has_functions() && !model.defines_races() {
+            Self::AddedRaces
+        } else if model.uses_variant(NO_DEPENDENCY_CYCLES) {
+            Self::NoDependencyCycles
+        } else {
+            Self::None
+        }
+    }
+}
+
+/// One way to compile a model.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Recipe {
+    /// The architecture's own model, unless the options name another.
+    built_in: Option<&'static str>,
+    variants: Variants,
+    adaptation: Adaptation,
+}
+
+/// A model that is compiled by the first thread to need it, while any others wait.
+type Compiled = OnceLock<Result<Simulator, ModelError>>;
+
+/// What a simulator is wanted for.
+#[derive(Clone, Copy)]
+enum Client<'a> {
+    /// Any test of an architecture.
+    Architecture(Arch),
+    /// One test, which may set variants of its own.
+    Test(&'a Loaded),
+}
+
+impl Client<'_> {
+    fn arch(self) -> Arch {
+        match self {
+            Client::Architecture(arch) => arch,
+            Client::Test(loaded) => loaded.test.arch,
+        }
+    }
+
+    fn refuse(self, cause: impl Into<Cause>) -> Error {
+        match self {
+            Client::Architecture(_) => Error::nowhere(cause),
+            Client::Test(loaded) => loaded.blame(cause),
+        }
+    }
+}
+
+/// The model that the options name, or else each architecture's own, compiled when it is first
+/// needed. The default has no options.
+#[derive(Debug, Default)]
+pub struct Models<E> {
+    environment: E,
+    /// With what their .cfg files say.
+    options: ModelOptions,
+    macros: Macros,
+    /// The variants of the options. A test may add its own.
+    variants: Variants,
+    /// The files of the model that the options name, if they name one.
+    chosen: Vec<Source>,
+    /// Whether another model has the last word on a test's variants.
+    is_yardstick: bool,
+    compiled: FrozenMap<Recipe, Box<Compiled>>,
+}
+
+/// For an environment that has no state, such as the operating system.
+impl<E: Environment + Default> Models<E> {
+    /// Reads the files that the options name. A fault in a model is found here, before any test
+    /// runs.
+    pub fn new(options: &ModelOptions) -> Result<Self, Error> {
+        Self::in_environment(E::default(), options)
+    }
+
+    /// One model, built in or in a file, for every test.
+    pub fn named(model: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::new(&ModelOptions {
+            model: Some(model.as_ref().into()),
+            ..ModelOptions::default()
+        })
+    }
+
+    /// Sequential consistency, to set beside another model. It lets pass the variants that are
+    /// meant for that one.
+    pub fn yardstick() -> Result<Self, Error> {
+        Ok(Self {
+            is_yardstick: true,
+            ..Self::named("sc")?
+        })
+    }
+}
+
+/// Reading and compiling.
+impl<E: Environment> Models<E> {
+    /// The same as [`new`](Self::new), with the files and the clock of this environment.
+    pub fn in_environment(environment: E, options: &ModelOptions) -> Result<Self, Error> {
+        let options = conf::apply(&environment, options.clone())?;
+        let variants = Variants::default()
+            .with(&options.variant.join(","))
+            .map_err(Error::nowhere)?;
+        let search_path = SearchPath {
+            environment: &environment,
+            folders: &options.include,
+        };
+        let mut macros = read_macros(&search_path, &options)?;
+        macros.literal_tags = variants.has(LITERAL_TAGS);
+        let chosen = read_model(&search_path, &options)?;
+
+        let models = Self {
+            environment,
+            options,
+            macros,
+            variants,
+            chosen,
+            is_yardstick: false,
+            compiled: FrozenMap::default(),
+        };
+        if let Some(model) = models.chosen_model()? {
+            let variants = &models.variants;
+            variants.refuse_unused(model).map_err(Error::nowhere)?;
+        }
+        Ok(models)
+    }
+
+    /// The faults in the model that the options name, if any, which do no harm.
+    pub fn warnings(&self) -> Vec<Warning> {
+        // A model that cannot be compiled has been refused already.
+        let Ok(Some(model)) = self.chosen_model() else {
+            return Vec::new();
+        };
+        let mut warnings = Vec::new();
+        for error in model.unused_faults() {
+            let caution = Caution::UnusedFault(error.fault.clone());
+            warnings.push(Warning::at(&error.file, error.span, caution));
+        }
+        warnings
+    }
+
+    /// The model that the options name, if they name one.
+    fn chosen_model(&self) -> Result<Option<&Simulator>, Error> {
+        if self.chosen.is_empty() {
+            return Ok(None);
+        }
+        let recipe = Recipe {
+            built_in: None,
+            variants: self.variants.clone(),
+            adaptation: Adaptation::None,
+        };
+        self.compiled(&recipe).map(Some)
+    }
+
+    fn compiled(&self, recipe: &Recipe) -> Result<&Simulator, Error> {
+        let slot = match self.compiled.get(recipe) {
+            Some(slot) => slot,
+            // If another thread has just put a slot there, this gives that one.
+            None => self.compiled.insert(recipe.clone(), Box::default()),
+        };
+        match slot.get_or_init(|| self.compile(recipe)) {
+            Ok(simulator) => Ok(simulator),
+            Err(error) => Err(error.clone().into()),
+        }
+    }
+
+    fn compile(&self, recipe: &Recipe) -> Result<Simulator, ModelError> {
+        let search_path = SearchPath {
+            environment: &self.environment,
+            folders: &self.options.include,
+        };
+        let built_in = |name: &str| {
+            let file = search_path.built_in(&format!("{name}.cat"));
+            file.expect("the front end embeds all of configs")
+        };
+        let mut files = vec![built_in("stdlib")];
+        files.extend_from_slice(&self.chosen);
+        if let Some(name) = recipe.built_in {
+            files.push(built_in(name));
+        }
+        let mut variants = recipe.variants.names();
+        match recipe.adaptation {
+            Adaptation::None => {}
+            Adaptation::NoDependencyCycles => variants.push(NO_DEPENDENCY_CYCLES.into()),
+            Adaptation::AddedRaces => files.push(built_in("races")),
+        }
+        Simulator::new(files, &search_path, variants)
+    }
+
+    /// The client's model, unless that is for another architecture or ignores a variant.
+    fn serve(&self, client: Client, adaptation: Adaptation) -> Result<&Simulator, Error> {
+        let arch = client.arch();
+        let recipe = Recipe {
+            built_in: self.chosen.is_empty().then(|| arch.default_model()),
+            variants: self.variants_of(client)?,
+            adaptation,
+        };
+        let simulator = self.compiled(&recipe)?;
+        if let Err(error) = simulator.admit_architecture(arch) {
+            return Err(client.refuse(error));
+        }
+        if !self.is_yardstick
+            && let Err(error) = recipe.variants.refuse_unused(simulator)
+        {
+            return Err(client.refuse(error));
+        }
+        Ok(simulator)
+    }
+
+    fn serve_for_races(&self, client: Client) -> Result<&Simulator, Error> {
+        let plain = self.serve(client, Adaptation::None)?;
+        self.serve(client, Adaptation::for_races(client.arch(), plain))
+    }
+
+    /// The variants of the options, and those of a test's own `Variant=` lines.
+    fn variants_of(&self, client: Client) -> Result<Variants, Error> {
+        let mut variants = self.variants.clone();
+        let Client::Test(loaded) = client else {
+            return Ok(variants);
+        };
+        for (key, list) in &loaded.test.info {
+            if key.eq_ignore_ascii_case("Variant") {
+                variants = variants.with(list).map_err(|error| client.refuse(error))?;
+            }
+        }
+        Ok(variants)
+    }
+}
+
+/// Serving tests.
+impl<E: Environment> Models<E> {
+    /// The name of the model that tests of an architecture are simulated with.
+    pub fn name(&self, arch: Arch) -> String {
+        match &self.options.model {
+            Some(model) => model.display().to_string(),
+            None => arch.default_model().into(),
+        }
+    }
+
+    /// That model, with the variants of the options alone.
+    pub fn simulator(&self, arch: Arch) -> Result<&Simulator, Error> {
+        self.serve(Client::Architecture(arch), Adaptation::None)
+    }
+
+    /// The model for one test, with the test's own variants too.
+    pub fn simulator_for(&self, loaded: &Loaded) -> Result<&Simulator, Error> {
+        self.serve(Client::Test(loaded), Adaptation::None)
+    }
+
+    /// The model for an architecture, to find races with.
+    pub fn race_simulator(&self, arch: Arch) -> Result<&Simulator, Error> {
+        self.serve_for_races(Client::Architecture(arch))
+    }
+
+    /// The model for one test, to find races with.
+    pub fn race_simulator_for(&self, loaded: &Loaded) -> Result<&Simulator, Error> {
+        self.serve_for_races(Client::Test(loaded))
+    }
+
+    /// Gives a test its meaning.
+    pub fn lower(&self, loaded: &Loaded) -> Result<Program, Error> {
+        let mut macros = Cow::Borrowed(&self.macros);
+        let variants = self.variants_of(Client::Test(loaded))?;
+        if variants.has(LITERAL_TAGS) && !macros.literal_tags {
+            macros.to_mut().literal_tags = true;
+        }
+        let lowered = loaded.test.lower_with(&macros);
+        lowered.map_err(Error::within(&loaded.source))
+    }
+
+    /// How to simulate a test. Its own `Unroll=` line counts unless the options give a bound. If
+    /// they give a time limit, that runs from now.
+    pub fn options(&self, loaded: &Loaded, mode: Mode) -> Options {
+        let mut options = Options {
+            mode,
+            ..Options::default()
+        };
+        if mode == Mode::Executions && self.options.speedcheck == Some(true) {
+            options.mode = Mode::Verdict;
+        }
+        let own_unroll = loaded
+            .test
+            .info("Unroll")
+            .and_then(|text| text.parse().ok());
+        if let Some(unroll) = self.options.unroll.or(own_unroll) {
+            options.unroll = unroll;
+        }
+        if let Some(limit) = self.options.timeout {
+            options.deadline = self.environment.deadline_after(limit);
+        }
+        options
+    }
+
+    /// The same, with a time limit for when the options give none.
+    pub fn options_within(&self, loaded: &Loaded, mode: Mode, default_limit: Duration) -> Options {
+        let limit = self.options.timeout.unwrap_or(default_limit);
+        Options {
+            deadline: self.environment.deadline_after(limit),
+            ..self.options(loaded, mode)
+        }
+    }
+
+    /// A test with its meaning, its model and its options, ready to be asked about.
+    pub fn simulation<'a>(
+        &'a self,
+        loaded: &'a Loaded,
+        mode: Mode,
+    ) -> Result<Simulation<'a>, Error> {
+        Ok(Simulation {
+            loaded,
+            program: self.lower(loaded)?,
+            simulator: self.simulator_for(loaded)?,
+            options: self.options(loaded, mode),
+        })
+    }
+
+    /// What the model allows a test to do, as the entry of a log.
+    pub fn record(&self, loaded: &Loaded, mode: Mode) -> Result<Record, Error> {
+        let simulation = self.simulation(loaded, mode)?;
+        Ok(simulation.record(&simulation.outcome()?))
+    }
+
+    /// Why the model allows or forbids one final state of a test: these `values` in these `places`.
+    pub fn explain_state(
+        &self,
+        loaded: &Loaded,
+        places: &[Place],
+        values: &[Value],
+    ) -> Result<Why, Error> {
+        self.simulation(loaded, Mode::States)?
+            .explain_state(places, values)
+    }
+}
+
+/// The macros that the options name, or else none.
+fn read_macros(
+    search_path: &SearchPath<impl Environment>,
+    options: &ModelOptions,
+) -> Result<Macros, Error> {
+    let Some(name) = &options.macros else {
+        return Ok(Macros::default());
+    };
+    let file = search_path.find("macro file", name)?;
+    Macros::parse(&file).map_err(Error::within(&file))
+}
+
+/// The files of the model that the options name, in the order in which they are compiled.
+fn read_model(
+    search_path: &SearchPath<impl Environment>,
+    options: &ModelOptions,
+) -> Result<Vec<Source>, Error> {
+    let mut files = Vec::new();
+    let Some(name) = &options.model else {
+        if options.bell.is_some() {
+            return Err(Error::nowhere(Cause::BellWithoutModel));
+        }
+        return Ok(files);
+    };
+    if let Some(bell) = &options.bell {
+        files.push(search_path.find("bell file", bell)?);
+    }
+    let model = search_path.find_model(name)?;
+    if model.text().trim().is_empty() {
+        return Err(Error::about(model.name(), Cause::EmptyModel));
+    }
+    files.push(model);
+    Ok(files)
+}
