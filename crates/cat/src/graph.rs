@@ -2,14 +2,17 @@
 
 use crate::{Choice, Node, NodeId, Pair, Primitive};
 use indexmap::IndexMap;
+use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
+/// The empty relation, which is also the empty set.
 pub(crate) const EMPTY: NodeId = NodeId(0);
 /// The identity relation, which is also the set of all events.
 pub(crate) const IDENTITY: NodeId = NodeId(1);
 
+/// What is known of a node from the way that it was built.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Facts {
+pub(crate) struct NodeFacts {
     /// A bit for each level of `let rec` whose variables the node depends on.
     pub open: u64,
     /// Those of the levels whose variables it depends on from the right of a `\`.
@@ -22,15 +25,21 @@ pub(crate) struct Facts {
 
 /// The equations of one `let rec`.
 pub(crate) struct Equations {
+    /// How many other `let rec` it is inside.
     pub level: usize,
     pub variables: Vec<NodeId>,
+    /// What each variable equals.
     pub definitions: Vec<NodeId>,
 }
 
+/// The operations that a model has asked for so far.
 pub(crate) struct Graph {
-    nodes: IndexMap<Node, Facts, FxBuildHasher>,
+    /// A node's position here is its [`NodeId`].
+    nodes: IndexMap<Node, NodeFacts, FxBuildHasher>,
     pub fixpoints: Vec<Equations>,
+    /// Each choice point, with the node that holds its result.
     pub choices: Vec<(Choice, NodeId)>,
+    /// The greatest depth of any node.
     pub deepest: u32,
 }
 
@@ -42,7 +51,8 @@ impl Graph {
             choices: Vec::new(),
             deepest: 0,
         };
-        graph.add(Node::Empty, true);
+        // These become `EMPTY` and `IDENTITY`.
+        graph.add_set(Node::Empty);
         graph.primitive(Primitive::Identity);
         graph
     }
@@ -52,37 +62,47 @@ impl Graph {
     }
 
     pub fn node(&self, id: NodeId) -> &Node {
-        self.nodes
-            .get_index(id.index())
-            .map_or(&Node::Empty, |(node, _)| node)
+        match self.nodes.get_index(id.index()) {
+            Some((node, _)) => node,
+            None => &Node::Empty,
+        }
     }
 
-    pub fn facts(&self, id: NodeId) -> Facts {
+    pub fn facts(&self, id: NodeId) -> NodeFacts {
         self.nodes[id.index()]
     }
 
-    fn joined(&self, operands: impl IntoIterator<Item = NodeId>, diagonal: bool) -> Facts {
-        operands.into_iter().map(|id| self.facts(id)).fold(
-            Facts {
-                diagonal,
-                ..Facts::default()
-            },
-            |all, one| Facts {
-                open: all.open | one.open,
-                opposed: all.opposed | one.opposed,
-                depth: all.depth.max(one.depth + 1),
-                diagonal,
-            },
-        )
+    /// The facts of a relation that is computed from these operands.
+    fn joined(&self, operands: impl IntoIterator<Item = NodeId>) -> NodeFacts {
+        let mut joined = NodeFacts::default();
+        for operand in operands {
+            let facts = self.facts(operand);
+            joined.open |= facts.open;
+            joined.opposed |= facts.opposed;
+            joined.depth = joined.depth.max(facts.depth + 1);
+        }
+        joined
     }
 
-    fn insert(&mut self, node: Node, facts: Facts) -> NodeId {
+    /// Adds a node, unless the graph has an equal one.
+    fn insert(&mut self, node: Node, facts: NodeFacts) -> NodeId {
         self.deepest = self.deepest.max(facts.depth);
-        NodeId(self.nodes.insert_full(node, facts).0 as u32)
+        let (index, _) = self.nodes.insert_full(node, facts);
+        NodeId(index as u32)
     }
 
+    fn add_set(&mut self, node: Node) -> NodeId {
+        self.add(node, true)
+    }
+
+    fn add_relation(&mut self, node: Node) -> NodeId {
+        self.add(node, false)
+    }
+
+    /// Adds an operation, which is known to be within the identity relation if `diagonal`.
     fn add(&mut self, node: Node, diagonal: bool) -> NodeId {
-        let mut facts = self.joined(node.operands(), diagonal);
+        let mut facts = self.joined(node.operands());
+        facts.diagonal = diagonal;
         if let Node::Difference(_, right) = node {
             facts.opposed |= self.facts(right).open;
         }
@@ -94,14 +114,12 @@ impl Graph {
     }
 
     pub fn primitive(&mut self, primitive: Primitive) -> NodeId {
-        self.add(
-            Node::Primitive(primitive),
-            primitive.is_set() || primitive == Primitive::Identity,
-        )
+        let diagonal = primitive.is_set() || primitive == Primitive::Identity;
+        self.add(Node::Primitive(primitive), diagonal)
     }
 
     pub fn tag(&mut self, name: &str) -> NodeId {
-        self.add(Node::Tag(name.into()), true)
+        self.add_set(Node::Tag(name.into()))
     }
 
     /// `pairs` must be sorted.
@@ -128,13 +146,13 @@ impl Graph {
             (EMPTY, other) | (other, EMPTY) => other,
             _ if a == b => a,
             _ if let Some((left, right)) = self.known(a).zip(self.known(b)) => {
-                use itertools::Itertools;
-                self.literal(left.iter().merge(right).dedup().copied().collect())
+                let pairs = left.iter().merge(right).dedup().copied().collect();
+                self.literal(pairs)
             }
-            _ => self.add(
-                Node::Union(a, b),
-                self.is_diagonal(a) && self.is_diagonal(b),
-            ),
+            _ => {
+                let diagonal = self.is_diagonal(a) && self.is_diagonal(b);
+                self.add(Node::Union(a, b), diagonal)
+            }
         }
     }
 
@@ -143,10 +161,10 @@ impl Graph {
             (EMPTY, _) | (_, EMPTY) => EMPTY,
             (IDENTITY, other) | (other, IDENTITY) if self.is_diagonal(other) => other,
             _ if a == b => a,
-            _ => self.add(
-                Node::Intersection(a, b),
-                self.is_diagonal(a) || self.is_diagonal(b),
-            ),
+            _ => {
+                let diagonal = self.is_diagonal(a) || self.is_diagonal(b);
+                self.add(Node::Intersection(a, b), diagonal)
+            }
         }
     }
 
@@ -162,28 +180,33 @@ impl Graph {
         if a == EMPTY || b == EMPTY {
             EMPTY
         } else {
-            self.add(Node::Product(a, b), false)
+            self.add_relation(Node::Product(a, b))
         }
     }
 
     /// A set on either side only selects rows or columns, which is an intersection and far cheaper.
     pub fn sequence(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let (relation, mask) = match (a, b) {
-            (EMPTY, _) | (_, EMPTY) => return EMPTY,
-            (IDENTITY, other) | (other, IDENTITY) => return other,
-            _ if self.is_diagonal(a) && self.is_diagonal(b) => (a, b),
-            _ if self.is_diagonal(a) => (b, self.product(a, IDENTITY)),
-            _ if self.is_diagonal(b) => (a, self.product(IDENTITY, b)),
-            _ => return self.add(Node::Sequence(a, b), false),
-        };
-        self.intersection(relation, mask)
+        match (a, b) {
+            (EMPTY, _) | (_, EMPTY) => EMPTY,
+            (IDENTITY, other) | (other, IDENTITY) => other,
+            _ if self.is_diagonal(a) && self.is_diagonal(b) => self.intersection(a, b),
+            _ if self.is_diagonal(a) => {
+                let rows = self.product(a, IDENTITY);
+                self.intersection(b, rows)
+            }
+            _ if self.is_diagonal(b) => {
+                let columns = self.product(IDENTITY, b);
+                self.intersection(a, columns)
+            }
+            _ => self.add_relation(Node::Sequence(a, b)),
+        }
     }
 
     pub fn inverse(&mut self, a: NodeId) -> NodeId {
         match *self.node(a) {
             _ if self.is_diagonal(a) => a,
             Node::Inverse(original) => original,
-            _ => self.add(Node::Inverse(a), false),
+            _ => self.add_relation(Node::Inverse(a)),
         }
     }
 
@@ -191,7 +214,7 @@ impl Graph {
         if self.is_diagonal(a) || matches!(self.node(a), Node::Closure(_)) {
             a
         } else {
-            self.add(Node::Closure(a), false)
+            self.add_relation(Node::Closure(a))
         }
     }
 
@@ -199,7 +222,7 @@ impl Graph {
         if self.is_diagonal(a) {
             a
         } else {
-            self.add(Node::Domain(a), true)
+            self.add_set(Node::Domain(a))
         }
     }
 
@@ -207,32 +230,31 @@ impl Graph {
         if self.is_diagonal(a) {
             a
         } else {
-            self.add(Node::Range(a), true)
+            self.add_set(Node::Range(a))
         }
     }
 
+    /// Adds a choice point, and gives the node that holds its result.
     pub fn choose(&mut self, choice: Choice) -> NodeId {
-        let facts = self.joined(choice.inputs(), false);
+        let facts = self.joined(choice.inputs());
         let node = self.insert(Node::Chosen(self.choices.len()), facts);
         self.choices.push((choice, node));
         node
     }
 
     /// Starts a `let rec` inside `level` others, with a variable for each flag, which says whether
-    /// it is a set.
+    /// it is a set. Gives its index among the fixpoints.
     pub fn open_fixpoint(&mut self, level: usize, are_sets: impl Iterator<Item = bool>) -> usize {
         let index = self.fixpoints.len();
-        let variable = |(position, diagonal)| {
-            self.insert(
-                Node::Variable(index, position),
-                Facts {
-                    open: 1 << level,
-                    diagonal,
-                    ..Facts::default()
-                },
-            )
-        };
-        let variables = are_sets.enumerate().map(variable).collect();
+        let mut variables = Vec::new();
+        for (position, is_set) in are_sets.enumerate() {
+            let facts = NodeFacts {
+                open: 1 << level,
+                diagonal: is_set,
+                ..NodeFacts::default()
+            };
+            variables.push(self.insert(Node::Variable(index, position), facts));
+        }
         self.fixpoints.push(Equations {
             level,
             variables,
@@ -243,28 +265,29 @@ impl Graph {
 
     /// Ends a `let rec`, and gives the value of each variable.
     pub fn close_fixpoint(&mut self, index: usize, definitions: Vec<NodeId>) -> Vec<NodeId> {
-        let own = 1 << self.fixpoints[index].level;
-        let all = self.joined(definitions.iter().copied(), false);
-        if all.open & own == 0 {
+        let own_level = 1 << self.fixpoints[index].level;
+        let all = self.joined(definitions.iter().copied());
+        let is_recursive = all.open & own_level != 0;
+        if !is_recursive {
             return definitions;
         }
         self.fixpoints[index].definitions = definitions;
-        let open = all.open & !own;
-        let opposed = if all.opposed & own == 0 {
-            all.opposed
-        } else {
-            open
-        };
-        let variables = self.fixpoints[index].variables.clone();
-        let solved = |variable| {
-            let facts = Facts {
+
+        // The solution depends only on the variables of outer levels. If its own equations are not
+        // monotone, it may go either way with any of those.
+        let open = all.open & !own_level;
+        let is_monotone = all.opposed & own_level == 0;
+        let opposed = if is_monotone { all.opposed } else { open };
+        let mut solutions = Vec::new();
+        for variable in self.fixpoints[index].variables.clone() {
+            let facts = NodeFacts {
                 open,
                 opposed,
                 depth: all.depth,
                 diagonal: self.is_diagonal(variable),
             };
-            self.insert(Node::Solved(variable), facts)
-        };
-        variables.into_iter().map(solved).collect()
+            solutions.push(self.insert(Node::Solved(variable), facts));
+        }
+        solutions
     }
 }

@@ -9,12 +9,13 @@ mod eval;
 mod graph;
 mod model;
 mod plan;
+mod primitive;
 mod schedule;
 mod syntax;
 
 pub use error::{Fault, ModelError};
 pub use model::{Context, Header, Library, Model};
 pub use plan::{
-    Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Primitive, Question, Task,
-    Test,
+    Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Question, Task, Test,
 };
+pub use primitive::Primitive;

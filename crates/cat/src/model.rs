@@ -33,8 +33,10 @@ pub struct Header {
 /// A model, parsed.
 #[derive(Debug)]
 pub struct Model {
+    /// In the order in which they were read, which is how [`At`] numbers them.
     pub(crate) files: Vec<Arc<Source>>,
     pub(crate) symbols: Symbols,
+    /// Those of all its files, with each `include` replaced by what it stands for.
     pub(crate) statements: Vec<Statement>,
     pub(crate) context: Context,
     headers: Vec<Header>,
@@ -86,8 +88,8 @@ impl Model {
     /// primitives.
     pub fn may_need(&self, sought: impl Fn(Primitive) -> bool) -> bool {
         let is_sought = |symbol| Primitive::named(self.symbols.name(symbol)).is_some_and(&sought);
-        Reach::from(self.symbols.all().filter(|&symbol| is_sought(symbol)))
-            .affects(&self.statements)
+        let names = self.symbols.all().filter(|&symbol| is_sought(symbol));
+        Reach::new(names).affects(&self.statements)
     }
 
     pub(crate) fn error(&self, at: At, fault: Fault) -> ModelError {
@@ -98,6 +100,7 @@ impl Model {
         }
     }
 
+    /// Parses a file that is inside `depth` includes, and those that it includes.
     fn read(
         &mut self,
         source: Source,
@@ -106,20 +109,11 @@ impl Model {
     ) -> Result<Vec<Statement>, ModelError> {
         let file = self.files.len();
         self.files.push(Arc::new(source));
-        let mut parsed = syntax::parse(
-            self.files[file].text(),
-            file,
-            &mut self.symbols,
-            &self.context.variants,
-        )
-        .map_err(|error| {
-            self.error(
-                At {
-                    file,
-                    span: error.span,
-                },
-                error.error.into(),
-            )
+        let text = self.files[file].text();
+        let parsed = syntax::parse(text, file, &mut self.symbols, &self.context.variants);
+        let mut parsed = parsed.map_err(|located| {
+            let span = located.span;
+            self.error(At { file, span }, located.error.into())
         })?;
         if let Some(first_word) = parsed.first_word {
             self.headers.push(Header {
@@ -132,6 +126,7 @@ impl Model {
         Ok(parsed.statements)
     }
 
+    /// Replaces each `include` among some statements by those of its file.
     fn expand(
         &mut self,
         statements: &mut [Statement],
@@ -141,39 +136,41 @@ impl Model {
         for statement in statements {
             match statement {
                 Statement::Block(body)
-                | Statement::Forall(.., body)
-                | Statement::Procedure(.., body) => {
-                    self.expand(body, library, depth)?;
-                }
-                Statement::Include(name, at) => {
-                    if depth == limits::INCLUDE_DEPTH {
-                        let limit = Syntax::Limit {
-                            what: "includes within includes",
-                            limit: limits::INCLUDE_DEPTH,
-                        };
-                        return Err(self.error(*at, limit.into()));
-                    }
-                    let source = library
-                        .include(name, &self.files[at.file])
-                        .map_err(|reason| {
-                            self.error(
-                                *at,
-                                Fault::Include {
-                                    name: name.clone(),
-                                    reason,
-                                },
-                            )
-                        })?;
-                    let is_new = self.files.iter().all(|file| file.name() != source.name());
-                    *statement = Statement::Block(if is_new {
-                        self.read(source, library, depth + 1)?
-                    } else {
-                        Vec::new()
-                    });
+                | Statement::Forall { body, .. }
+                | Statement::Procedure { body, .. } => self.expand(body, library, depth)?,
+                Statement::Include { name, at } => {
+                    let included = self.include(name, *at, library, depth)?;
+                    *statement = Statement::Block(included);
                 }
                 _ => {}
             }
         }
         Ok(())
+    }
+
+    /// The statements that an `include` stands for. A file that has been read already gives none.
+    fn include(
+        &mut self,
+        name: &Name,
+        at: At,
+        library: &dyn Library,
+        depth: usize,
+    ) -> Result<Vec<Statement>, ModelError> {
+        if depth == limits::INCLUDE_DEPTH {
+            let limit = Syntax::Limit {
+                what: "includes within includes",
+                limit: limits::INCLUDE_DEPTH,
+            };
+            return Err(self.error(at, limit.into()));
+        }
+        let found = library.include(name, &self.files[at.file]);
+        let source = found.map_err(|reason| {
+            let name = name.clone();
+            self.error(at, Fault::Include { name, reason })
+        })?;
+        if self.files.iter().any(|file| file.name() == source.name()) {
+            return Ok(Vec::new());
+        }
+        self.read(source, library, depth + 1)
     }
 }

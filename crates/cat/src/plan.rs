@@ -3,7 +3,7 @@
 //! Every value is a relation between events. A set is kept as the identity relation on its members,
 //! so that sets and relations share their operations.
 
-use crate::ModelError;
+use crate::{ModelError, Primitive};
 use litmuskit_format::Name;
 
 /// An index into [`Plan::nodes`].
@@ -19,136 +19,6 @@ impl NodeId {
 
 /// Two events, by their numbers in an execution.
 pub type Pair = (u16, u16);
-
-macro_rules! primitives {
-    (sets { $($(#[$set_doc:meta])* $set:ident = $set_name:literal,)* }
-     relations { $($(#[$doc:meta])* $relation:ident = $name:literal,)* }) => {
-        /// A set or a relation that the engine supplies.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Primitive {
-            $($(#[$set_doc])* $set,)*
-            $($(#[$doc])* $relation,)*
-        }
-
-        impl Primitive {
-            /// The primitive that models know by this name.
-            pub fn named(name: &str) -> Option<Self> {
-                match name {
-                    $($set_name => Some(Self::$set),)*
-                    $($name => Some(Self::$relation),)*
-                    _ => None,
-                }
-            }
-
-            /// The name that models know it by.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$set => $set_name,)*
-                    $(Self::$relation => $name,)*
-                }
-            }
-
-            /// Whether it is a set of events.
-            pub fn is_set(self) -> bool {
-                matches!(self, $(Self::$set)|*)
-            }
-        }
-    };
-}
-
-primitives! {
-    sets {
-        /// Reads.
-        Reads = "R",
-        /// Writes, the initial ones included.
-        Writes = "W",
-        /// Fences.
-        Fences = "F",
-        /// The initial write of each location.
-        InitialWrites = "IW",
-        /// The write that each observed location is left with.
-        FinalWrites = "FW",
-        /// Reads of registers. These events exist only for a model that uses them.
-        RegisterReads = "Rreg",
-        /// Writes of registers, likewise.
-        RegisterWrites = "Wreg",
-        /// Conditional branches, likewise.
-        Branches = "BCC",
-        /// Decisions inside an instruction, likewise.
-        Decisions = "Pred",
-    }
-    relations {
-        /// Each event with itself.
-        Identity = "id",
-        /// Program order.
-        ProgramOrder = "po",
-        /// Events on the same location, or the same register.
-        SameLocation = "loc",
-        /// Events of the same thread.
-        Internal = "int",
-        /// Events of different threads, where the initial writes count as one more.
-        External = "ext",
-        /// From a write to the reads that take its value.
-        ReadsFrom = "rf",
-        /// Address dependencies.
-        Address = "addr",
-        /// Data dependencies.
-        Data = "data",
-        /// Control dependencies.
-        Control = "ctrl",
-        /// Dependencies into an address that pass through a selection or a comparison.
-        PickAddress = "addr-pick",
-        /// The same, into a stored value.
-        PickData = "data-pick",
-        /// The same, into a branch.
-        PickControl = "ctrl-pick",
-        /// From a read to the writes whose values are really computed from it, as `r xor r` is not.
-        ValueData = "data-value",
-        /// From the read to the write of one atomic instruction.
-        Atomic = "amo",
-        /// From a reserving load to the conditional store that succeeded on it.
-        Reserved = "lxsx",
-        /// The parts of one access, when accesses of mixed sizes split it.
-        SameAccess = "sm",
-        /// The events of one run of an instruction.
-        SameInstance = "same-instance",
-        /// Events that read or write different values.
-        DifferentValues = "values-differ",
-        /// Flow inside an instruction, into an address.
-        IntrinsicAddress = "iico_addr",
-        /// Flow inside an instruction, into a value or a decision.
-        IntrinsicValue = "iico_value",
-        /// Flow of control inside an instruction.
-        IntrinsicControl = "iico_ctrl",
-    }
-}
-
-impl Primitive {
-    /// Whether it follows values through a thread's registers.
-    pub fn is_dependency(self) -> bool {
-        use Primitive::*;
-        matches!(
-            self,
-            Address | Data | Control | PickAddress | PickData | PickControl | ValueData
-        )
-    }
-
-    /// Whether it is about the events inside instructions, which exist only for a model that uses
-    /// them.
-    pub fn is_internal(self) -> bool {
-        use Primitive::*;
-        matches!(
-            self,
-            RegisterReads
-                | RegisterWrites
-                | Branches
-                | Decisions
-                | IntrinsicAddress
-                | IntrinsicValue
-                | IntrinsicControl
-        )
-    }
-}
 
 /// One operation. Its operands come before it, except through a [`Node::Variable`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -191,18 +61,19 @@ pub enum Node {
 impl Node {
     /// The nodes that it is computed from. Those of a choice are the choice's.
     pub fn operands(&self) -> impl Iterator<Item = NodeId> + use<> {
+        // Going through a copy saves listing the operations twice. A tag or a literal has no
+        // operands, and may be dear to copy.
         let mut copy = match self {
             Self::Tag(_) | Self::Literal(_) => Self::Empty,
             _ => self.clone(),
         };
-        let mut operands = [None; 2];
-        operands
-            .iter_mut()
-            .zip(copy.operands_mut())
-            .for_each(|(slot, operand)| *slot = Some(*operand));
-        operands.into_iter().flatten()
+        let mut operands = copy.operands_mut().map(|operand| *operand);
+        let first = operands.next();
+        let second = operands.next();
+        [first, second].into_iter().flatten()
     }
 
+    /// The same, to be changed.
     pub(crate) fn operands_mut(&mut self) -> impl Iterator<Item = &mut NodeId> {
         use Node::*;
         let operands = match self {

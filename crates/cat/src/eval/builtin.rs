@@ -1,33 +1,37 @@
 //! The functions that the compiler supplies, among them those that make lazy sets of orders.
 
-use super::value::{Kind, Value};
-use super::{Evaluator, Result, mistyped, within_limit};
-use crate::graph::EMPTY;
+use super::value::Value;
+use super::{Evaluator, Result, mistyped};
 use crate::syntax::At;
-use crate::{Choice, NodeId, Pair, Primitive};
+use crate::{Choice, NodeId, Primitive};
 use itertools::Itertools;
 use std::rc::Rc;
 
-/// How many relations a lazy set may have when a model takes it apart, so that it must be listed.
-const MOST_LISTED: usize = 50_000;
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Builtin {
     Domain,
     Range,
+    /// The pairs of a relation whose events have different values.
     DifferentValues,
+    /// The events that carry a tag.
     TagToEvents,
+    /// Given a function, the function that applies it to each element of a set.
     Map,
+    /// A set of events, divided by location.
     Partition,
+    /// The classes of an equivalence.
     Classes,
+    /// The total orders of a set that agree with an order.
     Linearisations,
+    /// The same, where each location's events are ordered apart from the others'.
     OrdersByLocation,
+    /// Given some sets of relations, every union of one relation from each.
     Cross,
 }
 
 impl Builtin {
     pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
+        let builtin = match name {
             "domain" => Self::Domain,
             "range" => Self::Range,
             "different-values" => Self::DifferentValues,
@@ -39,201 +43,103 @@ impl Builtin {
             "generate_orders" => Self::OrdersByLocation,
             "cross" => Self::Cross,
             _ => return None,
-        })
+        };
+        Some(builtin)
     }
 }
 
 impl<'m> Evaluator<'m> {
+    /// Applies a built-in function to an argument that is written at `at`.
     pub(super) fn builtin(
         &mut self,
         builtin: Builtin,
         argument: Value<'m>,
         at: At,
     ) -> Result<Value<'m>> {
-        Ok(match (builtin, &argument) {
-            (Builtin::Domain, _) => Value::Node(
-                Kind::Set,
-                self.relation(&argument, at)
-                    .map(|node| self.graph.domain(node))?,
-            ),
-            (Builtin::Range, _) => Value::Node(
-                Kind::Set,
-                self.relation(&argument, at)
-                    .map(|node| self.graph.range(node))?,
-            ),
-            (Builtin::DifferentValues, _) => {
-                let (relation, differ) = (
-                    self.relation(&argument, at)?,
-                    self.graph.primitive(Primitive::DifferentValues),
-                );
-                Value::Node(Kind::Relation, self.graph.intersection(relation, differ))
+        match builtin {
+            Builtin::Domain => {
+                let relation = self.relation(&argument, at)?;
+                Ok(Value::set(self.graph.domain(relation)))
             }
-            (Builtin::TagToEvents, Value::Tag(tag)) => Value::Node(Kind::Set, self.graph.tag(tag)),
-            (Builtin::TagToEvents, _) => return mistyped(at, "a tag", &argument),
-            (Builtin::Map, _) => Value::Mapping(Rc::new(argument)),
-            (Builtin::Partition | Builtin::Classes, _) => {
-                let equivalence = match builtin {
-                    Builtin::Partition => {
-                        self.set(&argument, at).map(|set| self.same_location(set))?
-                    }
-                    _ => self.relation(&argument, at)?,
+            Builtin::Range => {
+                let relation = self.relation(&argument, at)?;
+                Ok(Value::set(self.graph.range(relation)))
+            }
+            Builtin::DifferentValues => {
+                let relation = self.relation(&argument, at)?;
+                let differ = self.graph.primitive(Primitive::DifferentValues);
+                Ok(Value::relation(self.graph.intersection(relation, differ)))
+            }
+            Builtin::TagToEvents => match &argument {
+                Value::Tag(tag) => Ok(Value::set(self.graph.tag(tag))),
+                other => mistyped(at, "a tag", other),
+            },
+            Builtin::Map => Ok(Value::Mapping(Rc::new(argument))),
+            Builtin::Partition => {
+                let set = self.set(&argument, at)?;
+                let equivalence = self.same_location(set);
+                self.set_of_classes(equivalence, at)
+            }
+            Builtin::Classes => {
+                let equivalence = self.relation(&argument, at)?;
+                self.set_of_classes(equivalence, at)
+            }
+            Builtin::Linearisations | Builtin::OrdersByLocation => {
+                let [set, base] = match &argument {
+                    Value::Tuple(parts) if let Some(both) = parts.as_array() => both,
+                    other => return mistyped(at, "a set and an order", other),
                 };
-                let classes = self.classes(equivalence, at)?.into_iter();
-                let sets = classes.map(|class| {
-                    self.graph
-                        .literal(class.into_iter().map(|event| (event, event)).collect())
-                });
-                let sets = sets.map(|node| Value::Node(Kind::Set, node)).collect();
-                self.set_of(sets, at)?
+                let order = Choice::Order {
+                    set: self.set(set, at)?,
+                    base: self.relation(base, at)?,
+                    by_location: builtin == Builtin::OrdersByLocation,
+                };
+                Ok(Value::Lazy([order].into()))
             }
-            (Builtin::Linearisations | Builtin::OrdersByLocation, Value::Tuple(parts))
-                if parts.len() == 2 =>
-            {
-                let (set, base) = (self.set(&parts[0], at)?, self.relation(&parts[1], at)?);
-                let by_location = matches!(builtin, Builtin::OrdersByLocation);
-                Value::Lazy(
-                    [Choice::Order {
-                        set,
-                        base,
-                        by_location,
-                    }]
-                    .into(),
-                )
-            }
-            (Builtin::Linearisations | Builtin::OrdersByLocation, _) => {
-                return mistyped(at, "a set and an order", &argument);
-            }
-            (Builtin::Cross, _) => {
-                let mut choices = Vec::new();
-                for factor in self.elements(&argument, at)? {
-                    if let Value::Lazy(inner) = &factor {
-                        choices.extend_from_slice(inner);
-                    } else {
-                        let options = self.elements(&factor, at)?;
-                        choices.push(Choice::OneOf(
-                            options
-                                .iter()
-                                .map(|option| self.relation(option, at))
-                                .try_collect()?,
-                        ));
-                    }
-                }
-                Value::Lazy(choices.into())
-            }
-        })
+            Builtin::Cross => self.cross(&argument, at),
+        }
     }
 
-    fn same_location(&mut self, set: NodeId) -> NodeId {
-        let (square, loc) = (
-            self.graph.product(set, set),
-            self.graph.primitive(Primitive::SameLocation),
-        );
+    /// The lazy set with a choice for each factor. A factor that is lazy itself is not listed.
+    fn cross(&mut self, factors: &Value<'m>, at: At) -> Result<Value<'m>> {
+        let mut choices = Vec::new();
+        for factor in self.elements(factors, at)? {
+            if let Value::Lazy(own_choices) = &factor {
+                choices.extend_from_slice(own_choices);
+                continue;
+            }
+            let mut options = Vec::new();
+            for option in self.elements(&factor, at)? {
+                options.push(self.relation(&option, at)?);
+            }
+            choices.push(Choice::OneOf(options));
+        }
+        Ok(Value::Lazy(choices.into()))
+    }
+
+    /// The pairs of a set's events that are on the same location.
+    pub(super) fn same_location(&mut self, set: NodeId) -> NodeId {
+        let square = self.graph.product(set, set);
+        let loc = self.graph.primitive(Primitive::SameLocation);
         self.graph.intersection(loc, square)
     }
 
-    fn classes(&mut self, equivalence: NodeId, at: At) -> Result<Vec<Vec<u16>>> {
+    /// The events of each class of an equivalence, in the execution at hand.
+    pub(super) fn classes(&mut self, equivalence: NodeId, at: At) -> Result<Vec<Vec<u16>>> {
         let pairs = self.contents(equivalence, at)?;
-        Ok(pairs
-            .chunk_by(|a, b| a.0 == b.0)
-            .map(|row| row.iter().map(|pair| pair.1).collect_vec())
-            .unique()
-            .collect())
+        // All that one event is related to is its class.
+        let rows = pairs.chunk_by(|(from, _), (next_from, _)| from == next_from);
+        let classes = rows.map(|row| row.iter().map(|&(_, to)| to).collect_vec());
+        Ok(classes.unique().collect())
     }
 
-    /// Lists a lazy set of relations, for a model that takes it apart.
-    pub(super) fn list(&mut self, choices: &[Choice], at: At) -> Result<Vec<Value<'m>>> {
-        let mut factors = Vec::new();
-        for choice in choices {
-            match *choice {
-                Choice::OneOf(ref options) => factors.push(options.clone()),
-                Choice::Order {
-                    set,
-                    base,
-                    by_location,
-                } => {
-                    let classes = if by_location {
-                        let equivalence = self.same_location(set);
-                        self.classes(equivalence, at)?
-                    } else {
-                        vec![
-                            self.contents(set, at)?
-                                .into_iter()
-                                .map(|pair| pair.0)
-                                .collect(),
-                        ]
-                    };
-                    let base = self.contents(base, at)?;
-                    for class in classes {
-                        let mut orders = Vec::new();
-                        self.extend_order(&mut Vec::new(), &class, &base, &mut orders, at)?;
-                        factors.push(orders);
-                    }
-                }
-            }
+    /// The same, as a set of sets of events.
+    fn set_of_classes(&mut self, equivalence: NodeId, at: At) -> Result<Value<'m>> {
+        let mut sets = Vec::new();
+        for class in self.classes(equivalence, at)? {
+            let pairs = class.into_iter().map(|event| (event, event)).collect();
+            sets.push(Value::set(self.graph.literal(pairs)));
         }
-        let mut unions = vec![EMPTY];
-        for factor in factors {
-            within_limit(
-                at,
-                unions.len() * factor.len(),
-                MOST_LISTED,
-                "relations in a set that is taken apart",
-            )?;
-            unions = unions
-                .into_iter()
-                .cartesian_product(factor)
-                .map(|(a, b)| self.graph.union(a, b))
-                .collect();
-        }
-        Ok(unions
-            .into_iter()
-            .unique()
-            .map(|node| Value::Node(Kind::Relation, node))
-            .collect())
-    }
-
-    /// Adds to `orders` every way of putting `rest` after `placed` that agrees with `base`.
-    fn extend_order(
-        &mut self,
-        placed: &mut Vec<u16>,
-        rest: &[u16],
-        base: &[Pair],
-        orders: &mut Vec<NodeId>,
-        at: At,
-    ) -> Result<()> {
-        if rest.is_empty() {
-            orders.push(
-                self.graph.literal(
-                    placed
-                        .iter()
-                        .copied()
-                        .tuple_combinations()
-                        .sorted()
-                        .collect(),
-                ),
-            );
-            return within_limit(
-                at,
-                orders.len(),
-                MOST_LISTED,
-                "relations in a set that is taken apart",
-            );
-        }
-        for &next in rest.iter().filter(|&&next| {
-            rest.iter()
-                .all(|&other| base.binary_search(&(other, next)).is_err())
-        }) {
-            placed.push(next);
-            let others = rest
-                .iter()
-                .copied()
-                .filter(|&other| other != next)
-                .collect_vec();
-            self.deeper(at, |this| {
-                this.extend_order(placed, &others, base, orders, at)
-            })?;
-            placed.pop();
-        }
-        Ok(())
+        self.set_of(sets, at)
     }
 }

@@ -1,317 +1,205 @@
-//! Evaluates names, functions, definitions and matches.
+//! Evaluates names, functions and matches.
 
 use super::builtin::Builtin;
-use super::value::{Function, Kind, Scope, Value};
-use super::{Evaluator, Result, Stop, fail, mistyped, within_limit};
-use crate::graph::{EMPTY, IDENTITY};
-use crate::syntax::{At, Definitions, Expr, Form, Pattern, Symbol};
+use super::value::{Function, NameScope, Value};
+use super::{ELEMENTS_PER_STEP, Evaluator, Interruption, Result, fail, mistyped};
+use crate::graph::IDENTITY;
+use crate::syntax::{At, Conditional, Expr, Form, SetMatch, Symbol, TagClause};
 use crate::{Fault, Primitive};
 use litmuskit_format::Syntax;
 use std::rc::Rc;
 
-const MOST_DEPTH: usize = 2000;
-const MOST_STEPS: usize = 5_000_000;
-const MOST_NODES: usize = 200_000;
-const MOST_STATEMENTS: usize = 20_000;
-const MOST_LEVELS: usize = 12;
+/// Where the two parts of a call are written.
+#[derive(Clone, Copy)]
+struct CallSite {
+    function: At,
+    argument: At,
+}
 
 impl<'m> Evaluator<'m> {
-    /// Runs `work` one level deeper, within the limits that stop a model that recurses for ever.
-    pub(super) fn deeper<T>(
-        &mut self,
-        at: At,
-        work: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
-        self.steps += 1;
-        within_limit(at, self.depth, MOST_DEPTH, "levels of calls")?;
-        within_limit(
-            at,
-            self.plan.bindings.len() + self.plan.checks.len(),
-            MOST_STATEMENTS,
-            "definitions and checks",
-        )?;
-        within_limit(at, self.steps, MOST_STEPS, "steps of evaluation")?;
-        within_limit(at, self.graph.len(), MOST_NODES, "operations")?;
-        self.depth += 1;
-        let result = work(self);
-        self.depth -= 1;
-        within_limit(
-            at,
-            self.graph.deepest as usize,
-            MOST_DEPTH,
-            "operations in a row",
-        )?;
-        result
-    }
-
-    pub(super) fn eval(&mut self, expr: &'m Expr, scope: &Scope<'m>) -> Result<Value<'m>> {
-        self.deeper(expr.at, |this| this.form(expr, scope))
+    pub(super) fn eval(&mut self, expr: &'m Expr, scope: &NameScope<'m>) -> Result<Value<'m>> {
+        self.deeper(expr.at, |this| this.eval_form(expr, scope))
     }
 
     /// The value, or nothing if the expression has a fault.
     pub(super) fn attempt(
         &mut self,
         expr: &'m Expr,
-        scope: &Scope<'m>,
+        scope: &NameScope<'m>,
     ) -> Result<Option<Value<'m>>> {
         match self.eval(expr, scope) {
-            Err(stop) if matches!(*stop, Stop::Fault(..)) => Ok(None),
-            result => result.map(Some),
+            Ok(value) => Ok(Some(value)),
+            Err(interruption) if matches!(*interruption, Interruption::Fault(..)) => Ok(None),
+            Err(interruption) => Err(interruption),
         }
     }
 
-    fn each(&mut self, exprs: &'m [Expr], scope: &Scope<'m>) -> Result<Vec<Value<'m>>> {
+    fn eval_each(&mut self, exprs: &'m [Expr], scope: &NameScope<'m>) -> Result<Vec<Value<'m>>> {
         exprs.iter().map(|expr| self.eval(expr, scope)).collect()
     }
 
-    fn form(&mut self, expr: &'m Expr, scope: &Scope<'m>) -> Result<Value<'m>> {
+    fn eval_form(&mut self, expr: &'m Expr, scope: &NameScope<'m>) -> Result<Value<'m>> {
         match &expr.form {
-            Form::Empty => Ok(Value::Node(Kind::Either, EMPTY)),
-            Form::Universe => Ok(Value::Node(Kind::Set, IDENTITY)),
+            Form::Empty => Ok(Value::EMPTY),
+            Form::Universe => Ok(Value::set(IDENTITY)),
             Form::Name(name) => self.look_up(*name, expr.at, scope),
             Form::Tag(tag) if self.plan.declared_tags.contains(tag) => Ok(Value::Tag(tag.clone())),
             Form::Tag(tag) => fail(expr.at, Syntax::unknown("tag", tag.clone())),
-            Form::Tuple(parts) => Ok(Value::Tuple(self.each(parts, scope)?.into())),
-            Form::Explicit(parts) => self
-                .each(parts, scope)
-                .and_then(|elements| self.set_of(elements, expr.at)),
-            Form::Unary(operator, operand) => self
-                .eval(operand, scope)
-                .and_then(|value| self.unary(*operator, &value, operand.at)),
-            Form::Chain(operator, operands) => self
-                .each(operands, scope)
-                .and_then(|values| self.chain(*operator, values, operands)),
-            Form::Apply(parts) => {
-                let (function, argument) =
-                    (self.eval(&parts[0], scope)?, self.eval(&parts[1], scope)?);
-                self.apply(&function, argument, [parts[0].at, parts[1].at])
+            Form::Tuple(parts) => {
+                let parts = self.eval_each(parts, scope)?;
+                Ok(Value::Tuple(parts.into()))
             }
-            Form::Function(parameter, body) => Ok(Value::Function(Rc::new(Function {
-                parameter,
-                body,
-                scope: scope.clone(),
-                siblings: None,
-            }))),
-            Form::Let(definitions, body) => {
+            Form::Explicit(elements) => {
+                let elements = self.eval_each(elements, scope)?;
+                self.set_of(elements, expr.at)
+            }
+            Form::Unary(operator, operand) => {
+                let value = self.eval(operand, scope)?;
+                self.unary(*operator, &value, operand.at)
+            }
+            Form::Chain(operator, operands) => {
+                let values = self.eval_each(operands, scope)?;
+                self.chain(*operator, values, operands)
+            }
+            Form::Apply { function, argument } => {
+                let site = CallSite {
+                    function: function.at,
+                    argument: argument.at,
+                };
+                let function = self.eval(function, scope)?;
+                let argument = self.eval(argument, scope)?;
+                self.apply(&function, argument, site)
+            }
+            Form::Function { parameter, body } => {
+                let function = Function {
+                    parameter,
+                    body,
+                    scope: scope.clone(),
+                    siblings: None,
+                };
+                Ok(Value::Function(Rc::new(function)))
+            }
+            Form::Let { definitions, body } => {
                 let mut inner = scope.clone();
                 self.define(definitions, &mut inner)?;
                 self.eval(body, &inner)
             }
-            Form::MatchTag(subject, clauses) => match self.eval(subject, scope)? {
-                Value::Tag(tag) => match clauses
-                    .iter()
-                    .find(|(own, _)| own.as_ref().is_none_or(|own| *own == tag))
-                {
-                    Some((_, result)) => self.eval(result, scope),
-                    None => fail(expr.at, Fault::NoClause(tag)),
-                },
-                other => mistyped(subject.at, "a tag", &other),
+            Form::MatchTag { subject, clauses } => self.match_tag(subject, clauses, expr.at, scope),
+            Form::MatchSet(matching) => self.match_set(matching, scope),
+            Form::Try { attempt, fallback } => match self.attempt(attempt, scope)? {
+                Some(value) => Ok(value),
+                None => self.eval(fallback, scope),
             },
-            Form::MatchSet(parts, names) => self.match_set(parts, *names, scope),
-            Form::Try(parts) => self
-                .attempt(&parts[0], scope)?
-                .map_or_else(|| self.eval(&parts[1], scope), Ok),
-            Form::If(comparison, parts) => {
-                let sides = self.each(&parts[..2], scope)?;
-                let holds = self.compare(*comparison, &sides[0], &sides[1], expr.at)?;
-                self.eval(&parts[if holds { 2 } else { 3 }], scope)
-            }
+            Form::If(conditional) => self.conditional(conditional, expr.at, scope),
         }
     }
 
-    fn look_up(&mut self, symbol: Symbol, at: At, scope: &Scope<'m>) -> Result<Value<'m>> {
+    /// What a name means: the model's own definition, or else a primitive, a built-in function or
+    /// a tag of an architecture.
+    fn look_up(&mut self, symbol: Symbol, at: At, scope: &NameScope<'m>) -> Result<Value<'m>> {
+        match scope.get(symbol) {
+            Some(Value::Unbound(at, name)) => return fail(*at, Fault::Unbound(name.clone())),
+            Some(value) => return Ok(value.clone()),
+            None => {}
+        }
         let name = self.model.symbols.name(symbol);
-        Ok(if let Some(value) = scope.get(symbol) {
-            if let Value::Unbound(at, name) = value {
-                return fail(*at, Fault::Unbound(name.clone()));
+        if let Some(primitive) = Primitive::named(name) {
+            let node = self.graph.primitive(primitive);
+            if primitive.is_set() {
+                return Ok(Value::set(node));
             }
-            value.clone()
-        } else if let Some(primitive) = Primitive::named(name) {
-            Value::Node(
-                if primitive.is_set() {
-                    Kind::Set
-                } else {
-                    Kind::Relation
-                },
-                self.graph.primitive(primitive),
-            )
-        } else if let Some(builtin) = Builtin::named(name) {
-            Value::Builtin(builtin)
-        } else if self.model.context.tags.contains(&name.as_str()) {
-            Value::Node(Kind::Set, self.graph.tag(name))
-        } else {
-            return fail(at, Fault::Unbound(name.clone()));
-        })
+            return Ok(Value::relation(node));
+        }
+        if let Some(builtin) = Builtin::named(name) {
+            return Ok(Value::Builtin(builtin));
+        }
+        if self.model.context.tags.contains(&name.as_str()) {
+            return Ok(Value::set(self.graph.tag(name)));
+        }
+        fail(at, Fault::Unbound(name.clone()))
     }
 
-    fn match_set(
+    fn conditional(
         &mut self,
-        parts: &'m [Expr; 3],
-        [element, rest]: [Symbol; 2],
-        scope: &Scope<'m>,
+        conditional: &'m Conditional,
+        at: At,
+        scope: &NameScope<'m>,
     ) -> Result<Value<'m>> {
-        let set = self.eval(&parts[0], scope)?;
-        let mut elements = self.elements(&set, parts[0].at)?;
-        if elements.is_empty() {
-            return self.eval(&parts[1], scope);
+        let left = self.eval(&conditional.left, scope)?;
+        let right = self.eval(&conditional.right, scope)?;
+        let holds = self.compare(conditional.comparison, &left, &right, at)?;
+        if holds {
+            self.eval(&conditional.if_true, scope)
+        } else {
+            self.eval(&conditional.if_false, scope)
         }
-        self.steps += elements.len() / 16;
-        let mut inner = scope.clone();
-        inner.bind(element, elements.remove(0));
-        let others = match set {
-            Value::Node(..) => self.set_of(elements, parts[0].at)?,
-            _ if elements.is_empty() => Value::Node(Kind::Either, EMPTY),
+    }
+
+    /// `at` is the place of the whole `match`.
+    fn match_tag(
+        &mut self,
+        subject: &'m Expr,
+        clauses: &'m [TagClause],
+        at: At,
+        scope: &NameScope<'m>,
+    ) -> Result<Value<'m>> {
+        let tag = match self.eval(subject, scope)? {
+            Value::Tag(tag) => tag,
+            other => return mistyped(subject.at, "a tag", &other),
+        };
+        let matches = |clause: &&TagClause| clause.tag.as_ref().is_none_or(|own| *own == tag);
+        match clauses.iter().find(matches) {
+            Some(clause) => self.eval(&clause.result, scope),
+            None => fail(at, Fault::NoClause(tag)),
+        }
+    }
+
+    fn match_set(&mut self, matching: &'m SetMatch, scope: &NameScope<'m>) -> Result<Value<'m>> {
+        let at = matching.set.at;
+        let set = self.eval(&matching.set, scope)?;
+        let mut elements = self.elements(&set, at)?;
+        if elements.is_empty() {
+            return self.eval(&matching.if_empty, scope);
+        }
+        self.steps += elements.len() / ELEMENTS_PER_STEP;
+        let first = elements.remove(0);
+        let rest = match set {
+            Value::Node(..) => self.set_of(elements, at)?,
+            _ if elements.is_empty() => Value::EMPTY,
+            // They are distinct already.
             _ => Value::Values(elements.into()),
         };
-        inner.bind(rest, others);
-        self.eval(&parts[2], &inner)
+        let mut inner = scope.clone();
+        inner.bind(matching.element, first);
+        inner.bind(matching.rest, rest);
+        self.eval(&matching.otherwise, &inner)
     }
 
-    /// `at` has the places of the function and of its argument.
-    pub(super) fn apply(
+    fn apply(
         &mut self,
         function: &Value<'m>,
         argument: Value<'m>,
-        at: [At; 2],
+        site: CallSite,
     ) -> Result<Value<'m>> {
         match function {
             Value::Function(function) => {
                 let mut inner = function.scope.clone();
                 if let Some(siblings) = function.siblings {
-                    bind_functions(siblings, &mut inner);
+                    inner.bind_functions(siblings);
                 }
-                self.bind(function.parameter, argument, at[1], &mut inner)?;
+                inner.bind_pattern(function.parameter, argument, site.argument)?;
                 self.eval(function.body, &inner)
             }
-            Value::Builtin(builtin) => self.builtin(*builtin, argument, at[1]),
+            Value::Builtin(builtin) => self.builtin(*builtin, argument, site.argument),
             Value::Mapping(function) => {
-                let elements = self.elements(&argument, at[1])?.into_iter();
-                let images = elements
-                    .map(|element| self.deeper(at[0], |this| this.apply(function, element, at)));
-                let images = images.collect::<Result<_>>()?;
-                self.set_of(images, at[0])
+                let mut images = Vec::new();
+                for element in self.elements(&argument, site.argument)? {
+                    let apply = |this: &mut Self| this.apply(function, element, site);
+                    images.push(self.deeper(site.function, apply)?);
+                }
+                self.set_of(images, site.function)
             }
-            other => mistyped(at[0], "a function", other),
-        }
-    }
-
-    pub(super) fn bind(
-        &self,
-        pattern: &Pattern,
-        value: Value<'m>,
-        at: At,
-        scope: &mut Scope<'m>,
-    ) -> Result<()> {
-        match (pattern, value) {
-            (Pattern::Name(name), value) => scope.bind(*name, value),
-            (Pattern::Tuple(names), Value::Tuple(values)) if names.len() == values.len() => {
-                names
-                    .iter()
-                    .zip(values.iter())
-                    .for_each(|(name, value)| scope.bind(*name, value.clone()));
-            }
-            (Pattern::Tuple(names), _) => {
-                return fail(
-                    at,
-                    Syntax::invalid(format!("expected a tuple of {}", names.len())),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn define(
-        &mut self,
-        definitions: &'m Definitions,
-        scope: &mut Scope<'m>,
-    ) -> Result<()> {
-        let each = &definitions.each;
-        let values = if !definitions.recursive {
-            each.iter()
-                .map(|(_, expr)| self.eval(expr, scope))
-                .collect::<Result<_>>()?
-        } else if each.iter().all(|definition| {
-            matches!(
-                definition,
-                (
-                    Pattern::Name(_),
-                    Expr {
-                        form: Form::Function(..),
-                        ..
-                    }
-                )
-            )
-        }) {
-            bind_functions(definitions, scope);
-            return Ok(());
-        } else {
-            within_limit(
-                each[0].1.at,
-                self.level + 1,
-                MOST_LEVELS,
-                "levels of `let rec`",
-            )?;
-            self.level += 1;
-            let solution = self.fixpoint(each, scope);
-            self.level -= 1;
-            solution?
-        };
-        each.iter()
-            .zip(values)
-            .try_for_each(|((pattern, expr), value)| self.bind(pattern, value, expr.at, scope))
-    }
-
-    /// Sets up the equations again and again, until it is settled which variables are sets and
-    /// which relations.
-    fn fixpoint(
-        &mut self,
-        equations: &'m [(Pattern, Expr)],
-        scope: &Scope<'m>,
-    ) -> Result<Vec<Value<'m>>> {
-        let mut kinds = vec![Kind::Either; equations.len()];
-        loop {
-            let index = self
-                .graph
-                .open_fixpoint(self.level - 1, kinds.iter().map(|&kind| kind == Kind::Set));
-            let mut inner = scope.clone();
-            for (((pattern, expr), &kind), &variable) in equations
-                .iter()
-                .zip(&kinds)
-                .zip(&self.graph.fixpoints[index].variables)
-            {
-                self.bind(pattern, Value::Node(kind, variable), expr.at, &mut inner)?;
-            }
-            let (mut definitions, mut settled) = (Vec::new(), true);
-            for ((_, expr), kind) in equations.iter().zip(&mut kinds) {
-                let value = self.eval(expr, &inner)?;
-                let (found, node) = self.node(&value, *kind, expr.at)?;
-                settled &= std::mem::replace(kind, found) == found;
-                definitions.push(node);
-            }
-            if settled {
-                let solved = self.graph.close_fixpoint(index, definitions);
-                return Ok(kinds
-                    .into_iter()
-                    .zip(solved)
-                    .map(|(kind, node)| Value::Node(kind, node))
-                    .collect());
-            }
-        }
-    }
-}
-
-/// Binds the functions of a `let rec`, each of which binds them all again when it is called.
-fn bind_functions<'m>(definitions: &'m Definitions, scope: &mut Scope<'m>) {
-    let outer = scope.clone();
-    for (pattern, expr) in &definitions.each {
-        if let (Pattern::Name(name), Form::Function(parameter, body)) = (pattern, &expr.form) {
-            let function = Function {
-                parameter,
-                body,
-                scope: outer.clone(),
-                siblings: Some(definitions),
-            };
-            scope.bind(*name, Value::Function(Rc::new(function)));
+            other => mistyped(site.function, "a function", other),
         }
     }
 }

@@ -1,53 +1,59 @@
 //! Evaluates operators, on sets of events, on relations and on explicit sets.
 
-use super::value::{Kind, Value};
-use super::{Evaluator, Result, mistyped};
+use super::value::{NodeKind, TypedNode, Value};
+use super::{ELEMENTS_PER_STEP, Evaluator, Result, mistyped};
 use crate::NodeId;
 use crate::graph::{EMPTY, IDENTITY};
 use crate::syntax::{At, Comparison, Expr, Operator, Unary};
 
-/// The kind that is both, if there is one.
-pub(super) fn unify(a: Kind, b: Kind) -> Option<Kind> {
-    match (a, b) {
-        (Kind::Either, other) | (other, Kind::Either) => Some(other),
-        _ => (a == b).then_some(a),
-    }
-}
-
-/// Whether a value is an element of a set of events, or of a relation.
-fn is_elementary(value: &Value) -> bool {
-    matches!(value, Value::Event(_))
-        || matches!(value, Value::Tuple(parts) if matches!(parts[..], [Value::Event(_), Value::Event(_)]))
+/// A value, with the place to blame if it is of the wrong type.
+struct Operand<'m> {
+    value: Value<'m>,
+    at: At,
 }
 
 impl<'m> Evaluator<'m> {
     /// A value as a node of the `wanted` kind. An event, or a pair of them, stands for the set of
     /// itself.
-    pub(super) fn node(&mut self, value: &Value, wanted: Kind, at: At) -> Result<(Kind, NodeId)> {
-        let found = match value {
-            &Value::Node(kind, node) => Some((kind, node)),
-            &Value::Event(event) => Some((Kind::Set, self.graph.literal(vec![(event, event)]))),
-            Value::Tuple(parts) if let [Value::Event(a), Value::Event(b)] = parts[..] => {
-                Some((Kind::Relation, self.graph.literal(vec![(a, b)])))
-            }
-            _ => None,
-        };
+    pub(super) fn node(&mut self, value: &Value, wanted: NodeKind, at: At) -> Result<TypedNode> {
+        if let Some(found) = self.node_of(value)
+            && let Some(kind) = found.kind.unify(wanted)
+        {
+            return Ok(TypedNode { kind, ..found });
+        }
         let expected = match wanted {
-            Kind::Set => "a set of events",
-            Kind::Relation => "a relation",
-            Kind::Either => "a set of events or a relation",
+            NodeKind::Set => "a set of events",
+            NodeKind::Relation => "a relation",
+            NodeKind::Either => "a set of events or a relation",
         };
-        found
-            .and_then(|(kind, node)| Some((unify(kind, wanted)?, node)))
-            .map_or_else(|| mistyped(at, expected, value), Ok)
+        mistyped(at, expected, value)
     }
 
+    fn node_of(&mut self, value: &Value) -> Option<TypedNode> {
+        match *value {
+            Value::Node(kind, node) => Some(TypedNode { kind, node }),
+            Value::Event(event) => Some(TypedNode {
+                kind: NodeKind::Set,
+                node: self.graph.literal(vec![(event, event)]),
+            }),
+            _ => {
+                let pair = value.as_pair()?;
+                Some(TypedNode {
+                    kind: NodeKind::Relation,
+                    node: self.graph.literal(vec![pair]),
+                })
+            }
+        }
+    }
+
+    /// The node of a value that must be a relation.
     pub(super) fn relation(&mut self, value: &Value, at: At) -> Result<NodeId> {
-        Ok(self.node(value, Kind::Relation, at)?.1)
+        Ok(self.node(value, NodeKind::Relation, at)?.node)
     }
 
+    /// The node of a value that must be a set of events.
     pub(super) fn set(&mut self, value: &Value, at: At) -> Result<NodeId> {
-        Ok(self.node(value, Kind::Set, at)?.1)
+        Ok(self.node(value, NodeKind::Set, at)?.node)
     }
 
     /// The elements of any kind of set. Those of a set of events or a relation depend on the
@@ -55,15 +61,12 @@ impl<'m> Evaluator<'m> {
     pub(super) fn elements(&mut self, set: &Value<'m>, at: At) -> Result<Vec<Value<'m>>> {
         match set {
             &Value::Node(kind, node) => {
-                let pair = |a, b| Value::Tuple([Value::Event(a), Value::Event(b)].into());
-                let element = |(a, b)| {
-                    if kind == Kind::Set {
-                        Value::Event(a)
-                    } else {
-                        pair(a, b)
-                    }
+                let element = |(a, b)| match kind {
+                    NodeKind::Set => Value::Event(a),
+                    _ => Value::Tuple([Value::Event(a), Value::Event(b)].into()),
                 };
-                Ok(self.contents(node, at)?.into_iter().map(element).collect())
+                let pairs = self.contents(node, at)?;
+                Ok(pairs.into_iter().map(element).collect())
             }
             Value::Values(values) => Ok(values.to_vec()),
             Value::Lazy(choices) => self.list(choices, at),
@@ -73,18 +76,11 @@ impl<'m> Evaluator<'m> {
 
     /// The set of some values.
     pub(super) fn set_of(&mut self, elements: Vec<Value<'m>>, at: At) -> Result<Value<'m>> {
-        if elements.iter().all(is_elementary) {
-            let (mut kind, mut pairs) = (Kind::Either, Vec::new());
-            for element in &elements {
-                let node;
-                (kind, node) = self.node(element, kind, at)?;
-                pairs.extend_from_slice(self.graph.known(node).unwrap_or_default());
-            }
-            pairs.sort_unstable();
-            pairs.dedup();
-            return Ok(Value::Node(kind, self.graph.literal(pairs)));
+        if elements.iter().all(Value::is_elementary) {
+            return self.literal_of(&elements, at);
         }
-        self.steps += elements.len() * elements.len() / 256;
+        // Each element is compared with all before it.
+        self.steps += elements.len().pow(2) / ELEMENTS_PER_STEP.pow(2);
         let mut distinct: Vec<Value> = Vec::with_capacity(elements.len());
         for element in elements {
             if !distinct.iter().any(|known| known.is(&element)) {
@@ -94,124 +90,149 @@ impl<'m> Evaluator<'m> {
         Ok(Value::Values(distinct.into()))
     }
 
-    pub(super) fn unary(&mut self, operator: Unary, value: &Value, at: At) -> Result<Value<'m>> {
-        let wanted = match operator {
-            Unary::Complement => Kind::Either,
-            Unary::Identity => Kind::Set,
-            _ => Kind::Relation,
-        };
-        let (kind, node) = self.node(value, wanted, at)?;
-        let graph = &mut self.graph;
-        let result = match operator {
-            Unary::Complement if kind == Kind::Set || node == EMPTY && kind == Kind::Either => {
-                return Ok(Value::Node(Kind::Set, graph.difference(IDENTITY, node)));
-            }
-            Unary::Complement => {
-                let everything = graph.product(IDENTITY, IDENTITY);
-                return Ok(Value::Node(kind, graph.difference(everything, node)));
-            }
-            Unary::Identity => node,
-            Unary::Inverse => graph.inverse(node),
-            Unary::Closure => graph.closure(node),
-            Unary::Optional => graph.union(IDENTITY, node),
-            Unary::ReflexiveClosure => {
-                let closure = graph.closure(node);
-                graph.union(IDENTITY, closure)
-            }
-        };
-        Ok(Value::Node(Kind::Relation, result))
+    /// The set of some events, or the relation of some pairs of them.
+    fn literal_of(&mut self, elements: &[Value<'m>], at: At) -> Result<Value<'m>> {
+        let mut kind = NodeKind::Either;
+        let mut pairs = Vec::new();
+        for element in elements {
+            let single = self.node(element, kind, at)?;
+            kind = single.kind;
+            pairs.extend_from_slice(self.graph.known(single.node).unwrap_or_default());
+        }
+        pairs.sort_unstable();
+        pairs.dedup();
+        Ok(Value::Node(kind, self.graph.literal(pairs)))
     }
 
+    pub(super) fn unary(&mut self, operator: Unary, value: &Value, at: At) -> Result<Value<'m>> {
+        let wanted = match operator {
+            Unary::Complement => NodeKind::Either,
+            Unary::Identity => NodeKind::Set,
+            _ => NodeKind::Relation,
+        };
+        let operand = self.node(value, wanted, at)?;
+        let node = operand.node;
+        let result = match operator {
+            Unary::Complement => return Ok(self.complement(operand)),
+            // A set is already kept as the identity on its members.
+            Unary::Identity => node,
+            Unary::Inverse => self.graph.inverse(node),
+            Unary::Closure => self.graph.closure(node),
+            Unary::Optional => self.graph.union(IDENTITY, node),
+            Unary::ReflexiveClosure => {
+                let closure = self.graph.closure(node);
+                self.graph.union(IDENTITY, closure)
+            }
+        };
+        Ok(Value::relation(result))
+    }
+
+    /// `~a`. That of `0` is taken to be the set of all events.
+    fn complement(&mut self, TypedNode { kind, node }: TypedNode) -> Value<'m> {
+        let is_plain_empty = kind == NodeKind::Either && node == EMPTY;
+        if kind == NodeKind::Set || is_plain_empty {
+            return Value::set(self.graph.difference(IDENTITY, node));
+        }
+        let every_pair = self.graph.product(IDENTITY, IDENTITY);
+        Value::Node(kind, self.graph.difference(every_pair, node))
+    }
+
+    /// Joins by one operator the `values` of some expressions.
     pub(super) fn chain(
         &mut self,
         operator: Operator,
         values: Vec<Value<'m>>,
-        operands: &[Expr],
+        exprs: &[Expr],
     ) -> Result<Value<'m>> {
-        let mut operands = Vec::from_iter(
-            values
-                .into_iter()
-                .zip(operands.iter().map(|operand| operand.at)),
-        );
+        let mut operands: Vec<Operand> = std::iter::zip(values, exprs)
+            .map(|(value, expr)| Operand { value, at: expr.at })
+            .collect();
         // `++` groups to the right. The others group to the left, or it makes no difference.
         if operator == Operator::Add {
             operands.reverse();
         }
         let mut operands = operands.into_iter();
-        let first = operands
-            .next()
-            .unwrap_or_else(|| unreachable!("a chain has operands"));
-        let result = operands.try_fold(first, |so_far, next| {
-            self.binary(operator, &so_far, &next)
-                .map(|value| (value, next.1))
-        });
-        Ok(result?.0)
+        let Some(mut so_far) = operands.next() else {
+            unreachable!("a chain has operands");
+        };
+        for next in operands {
+            let value = self.binary(operator, &so_far, &next)?;
+            so_far = Operand { value, at: next.at };
+        }
+        Ok(so_far.value)
     }
 
+    /// `a operator b`, except that for `++` it is `b ++ a`.
     fn binary(
         &mut self,
         operator: Operator,
-        (a, a_at): &(Value<'m>, At),
-        (b, b_at): &(Value<'m>, At),
+        a: &Operand<'m>,
+        b: &Operand<'m>,
     ) -> Result<Value<'m>> {
-        let explicit = |value: &Value| matches!(value, Value::Values(_) | Value::Lazy(_));
-        let (kind, node) = match operator {
+        let has_set_of_values = a.value.is_set_of_values() || b.value.is_set_of_values();
+        match operator {
             Operator::Sequence => {
-                let (a, b) = (self.relation(a, *a_at)?, self.relation(b, *b_at)?);
-                (Kind::Relation, self.graph.sequence(a, b))
+                let a = self.relation(&a.value, a.at)?;
+                let b = self.relation(&b.value, b.at)?;
+                Ok(Value::relation(self.graph.sequence(a, b)))
             }
             Operator::Product => {
-                let (a, b) = (self.set(a, *a_at)?, self.set(b, *b_at)?);
-                (Kind::Relation, self.graph.product(a, b))
+                let a = self.set(&a.value, a.at)?;
+                let b = self.set(&b.value, b.at)?;
+                Ok(Value::relation(self.graph.product(a, b)))
             }
-            Operator::Add if !is_elementary(b) => {
-                if !explicit(a) && !matches!(a, Value::Node(_, EMPTY)) {
-                    return mistyped(*a_at, "a set of values", a);
-                }
-                let mut elements = self.elements(a, *a_at)?;
-                self.steps += elements.len() / 16;
-                if !elements.iter().any(|known| known.is(b)) {
-                    elements.insert(0, b.clone());
-                }
-                return Ok(Value::Values(elements.into()));
-            }
-            _ if explicit(a) || explicit(b) => {
-                let (mut elements, others) = (self.elements(a, *a_at)?, self.elements(b, *b_at)?);
-                if operator == Operator::Union {
-                    elements.extend(others);
-                } else {
-                    let (all, keep) = (
-                        std::mem::take(&mut elements),
-                        operator == Operator::Intersection,
-                    );
-                    for element in all {
-                        if self.is_member(&element, &others, *a_at)? == keep {
-                            elements.push(element);
-                        }
-                    }
-                }
-                return self.set_of(elements, *a_at);
-            }
+            Operator::Add if !b.value.is_elementary() => self.add_value(a, &b.value),
+            _ if has_set_of_values => self.combine_elements(operator, a, b),
             _ => {
-                let (kind, a) = self.node(a, Kind::Either, *a_at)?;
-                let (kind, b) = self.node(b, kind, *b_at)?;
-                match operator {
-                    Operator::Intersection => (kind, self.graph.intersection(a, b)),
-                    Operator::Difference => (kind, self.graph.difference(a, b)),
-                    _ => (kind, self.graph.union(a, b)),
-                }
-            }
-        };
-        Ok(Value::Node(kind, node))
-    }
-
-    fn is_member(&mut self, element: &Value<'m>, elements: &[Value<'m>], at: At) -> Result<bool> {
-        for other in elements {
-            if self.compare(Comparison::Equal, element, other, at)? {
-                return Ok(true);
+                let a = self.node(&a.value, NodeKind::Either, a.at)?;
+                let b = self.node(&b.value, a.kind, b.at)?;
+                let node = match operator {
+                    Operator::Intersection => self.graph.intersection(a.node, b.node),
+                    Operator::Difference => self.graph.difference(a.node, b.node),
+                    // Adding an event, or a pair, is a union with the set of itself.
+                    _ => self.graph.union(a.node, b.node),
+                };
+                Ok(Value::Node(b.kind, node))
             }
         }
-        Ok(false)
+    }
+
+    /// `element ++ set`, for an element that is neither an event nor a pair of them.
+    fn add_value(&mut self, set: &Operand<'m>, element: &Value<'m>) -> Result<Value<'m>> {
+        let is_empty = matches!(set.value, Value::Node(_, EMPTY));
+        if !is_empty && !set.value.is_set_of_values() {
+            return mistyped(set.at, "a set of values", &set.value);
+        }
+        let mut elements = self.elements(&set.value, set.at)?;
+        self.steps += elements.len() / ELEMENTS_PER_STEP;
+        if !elements.iter().any(|known| known.is(element)) {
+            elements.insert(0, element.clone());
+        }
+        Ok(Value::Values(elements.into()))
+    }
+
+    /// A union, an intersection or a difference, worked out element by element.
+    fn combine_elements(
+        &mut self,
+        operator: Operator,
+        a: &Operand<'m>,
+        b: &Operand<'m>,
+    ) -> Result<Value<'m>> {
+        let mut left = self.elements(&a.value, a.at)?;
+        let right = self.elements(&b.value, b.at)?;
+        if operator == Operator::Union {
+            left.extend(right);
+            return self.set_of(left, a.at);
+        }
+        let keeps_shared = operator == Operator::Intersection;
+        let mut kept = Vec::new();
+        for element in left {
+            let is_shared = self.is_member(&element, &right, a.at)?;
+            if is_shared == keeps_shared {
+                kept.push(element);
+            }
+        }
+        self.set_of(kept, a.at)
     }
 
     /// Decides a comparison for the execution at hand.
@@ -222,26 +243,52 @@ impl<'m> Evaluator<'m> {
         b: &Value<'m>,
         at: At,
     ) -> Result<bool> {
-        let is_set =
-            |value: &Value| matches!(value, Value::Node(..) | Value::Values(_) | Value::Lazy(_));
-        self.deeper(at, |this| match (comparison, a, b) {
-            (Comparison::Member, ..) => this
-                .elements(b, at)
-                .and_then(|elements| this.is_member(a, &elements, at)),
-            (Comparison::Subset, ..) => {
-                let rest = this.binary(Operator::Difference, &(a.clone(), at), &(b.clone(), at))?;
-                Ok(this.elements(&rest, at)?.is_empty())
+        self.deeper(at, |this| match comparison {
+            Comparison::Equal => this.is_equal(a, b, at),
+            Comparison::Subset => this.is_subset(a, b, at),
+            Comparison::Member => {
+                let elements = this.elements(b, at)?;
+                this.is_member(a, &elements, at)
             }
-            (Comparison::Equal, ..) if is_set(a) && is_set(b) => {
-                Ok(this.compare(Comparison::Subset, a, b, at)?
-                    && this.compare(Comparison::Subset, b, a, at)?)
-            }
-            (Comparison::Equal, Value::Tuple(a), Value::Tuple(b)) if a.len() == b.len() => {
-                a.iter().zip(b.iter()).try_fold(true, |same, (a, b)| {
-                    Ok(same && this.compare(Comparison::Equal, a, b, at)?)
-                })
-            }
-            (Comparison::Equal, ..) => Ok(a.is(b)),
         })
+    }
+
+    fn is_equal(&mut self, a: &Value<'m>, b: &Value<'m>, at: At) -> Result<bool> {
+        if a.has_elements() && b.has_elements() {
+            if !self.compare(Comparison::Subset, a, b, at)? {
+                return Ok(false);
+            }
+            return self.compare(Comparison::Subset, b, a, at);
+        }
+        if let Value::Tuple(a) = a
+            && let Value::Tuple(b) = b
+            && a.len() == b.len()
+        {
+            for (a, b) in a.iter().zip(b.iter()) {
+                if !self.compare(Comparison::Equal, a, b, at)? {
+                    return Ok(false);
+                }
+            }
+            return Ok(true);
+        }
+        Ok(a.is(b))
+    }
+
+    fn is_subset(&mut self, a: &Value<'m>, b: &Value<'m>, at: At) -> Result<bool> {
+        let operand = |value: &Value<'m>| Operand {
+            value: value.clone(),
+            at,
+        };
+        let rest = self.binary(Operator::Difference, &operand(a), &operand(b))?;
+        Ok(self.elements(&rest, at)?.is_empty())
+    }
+
+    fn is_member(&mut self, element: &Value<'m>, elements: &[Value<'m>], at: At) -> Result<bool> {
+        for other in elements {
+            if self.compare(Comparison::Equal, element, other, at)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }

@@ -1,23 +1,45 @@
 //! The values of the cat language at compile time, and the scopes that name them.
 
 use super::builtin::Builtin;
+use crate::graph::EMPTY;
 use crate::syntax::{At, Definitions, Expr, Pattern, Statement, Symbol};
-use crate::{Choice, NodeId};
+use crate::{Choice, NodeId, Pair};
 use litmuskit_format::Name;
 use std::rc::Rc;
 
 /// What a node of the graph stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(super) enum NodeKind {
     Set,
     Relation,
     /// Either will do: `0`, `{}`, or a variable of `let rec` whose kind is being worked out.
     Either,
 }
 
+impl NodeKind {
+    /// The kind that is both this and another, if there is one.
+    pub fn unify(self, other: Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Either, kind) | (kind, Self::Either) => Some(kind),
+            _ if self == other => Some(self),
+            _ => None,
+        }
+    }
+}
+
+/// A set of events or a relation: a node of the graph, and which of the two it stands for.
+#[derive(Clone, Copy)]
+pub(super) struct TypedNode {
+    pub kind: NodeKind,
+    pub node: NodeId,
+}
+
+/// A value of the model `'m`.
 #[derive(Clone)]
 pub(super) enum Value<'m> {
-    Node(Kind, NodeId),
+    /// A set of events or a relation, whose contents depend on the execution.
+    Node(NodeKind, NodeId),
+    /// An event of the execution at hand, by its number.
     Event(u16),
     Tag(Name),
     Tuple(Rc<[Value<'m>]>),
@@ -30,31 +52,78 @@ pub(super) enum Value<'m> {
     Builtin(Builtin),
     /// `map`, given its function.
     Mapping(Rc<Value<'m>>),
-    Procedure(&'m Pattern, &'m [Statement], Scope<'m>),
+    Procedure(Procedure<'m>),
     /// What a definition with this unbound name in it stands for. Using it is the fault.
     Unbound(At, Name),
+}
+
+#[derive(Clone)]
+pub(super) struct Procedure<'m> {
+    pub parameter: &'m Pattern,
+    pub body: &'m [Statement],
+    /// The names that were in sight where it was defined.
+    pub scope: NameScope<'m>,
 }
 
 pub(super) struct Function<'m> {
     pub parameter: &'m Pattern,
     pub body: &'m Expr,
-    pub scope: Scope<'m>,
+    /// The names that were in sight where it was defined.
+    pub scope: NameScope<'m>,
     /// The `let rec` that defines it, whose names its body sees.
     pub siblings: Option<&'m Definitions>,
 }
 
 impl Value<'_> {
+    /// `0` or `{}`.
+    pub const EMPTY: Self = Self::Node(NodeKind::Either, EMPTY);
+
+    pub fn set(node: NodeId) -> Self {
+        Self::Node(NodeKind::Set, node)
+    }
+
+    pub fn relation(node: NodeId) -> Self {
+        Self::Node(NodeKind::Relation, node)
+    }
+
+    /// The two events of a pair of them.
+    pub fn as_pair(&self) -> Option<Pair> {
+        let Self::Tuple(parts) = self else {
+            return None;
+        };
+        match parts[..] {
+            [Self::Event(a), Self::Event(b)] => Some((a, b)),
+            _ => None,
+        }
+    }
+
+    /// Whether it is an element of a set of events, or of a relation.
+    pub fn is_elementary(&self) -> bool {
+        matches!(self, Self::Event(_)) || self.as_pair().is_some()
+    }
+
+    /// Whether it is a set of anything but events and pairs of them.
+    pub fn is_set_of_values(&self) -> bool {
+        matches!(self, Self::Values(_) | Self::Lazy(_))
+    }
+
+    /// Whether it is a set of any sort.
+    pub fn has_elements(&self) -> bool {
+        matches!(self, Self::Node(..)) || self.is_set_of_values()
+    }
+
+    /// Its type, as messages name it.
     pub fn describe(&self) -> &'static str {
         match self {
-            Self::Node(Kind::Set, _) => "a set of events",
-            Self::Node(Kind::Relation, _) => "a relation",
-            Self::Node(Kind::Either, _) => "empty",
+            Self::Node(NodeKind::Set, _) => "a set of events",
+            Self::Node(NodeKind::Relation, _) => "a relation",
+            Self::Node(NodeKind::Either, _) => "empty",
             Self::Event(_) => "an event",
             Self::Tag(_) => "a tag",
             Self::Tuple(_) => "a tuple",
             Self::Values(_) | Self::Lazy(_) => "a set of values",
             Self::Function(_) | Self::Builtin(_) | Self::Mapping(_) => "a function",
-            Self::Procedure(..) => "a procedure",
+            Self::Procedure(_) => "a procedure",
             Self::Unbound(..) => "undefined",
         }
     }
@@ -77,27 +146,38 @@ impl Value<'_> {
     }
 }
 
-/// Names and their values, the newest first.
+/// Names and their values, as a list with the newest first. Scopes share their older entries, so
+/// they are cheap to clone.
 #[derive(Clone, Default)]
-pub(super) struct Scope<'m>(Option<Rc<(Symbol, Value<'m>, Scope<'m>)>>);
+pub(super) struct NameScope<'m>(Option<Rc<NameScopeEntry<'m>>>);
 
-impl<'m> Scope<'m> {
+struct NameScopeEntry<'m> {
+    name: Symbol,
+    value: Value<'m>,
+    older: NameScope<'m>,
+}
+
+impl<'m> NameScope<'m> {
     pub fn bind(&mut self, name: Symbol, value: Value<'m>) {
-        self.0 = Some(Rc::new((name, value, Scope(self.0.take()))));
+        let older = NameScope(self.0.take());
+        self.0 = Some(Rc::new(NameScopeEntry { name, value, older }));
     }
 
     pub fn get(&self, name: Symbol) -> Option<&Value<'m>> {
-        let mut entries = std::iter::successors(self.0.as_deref(), |entry| entry.2.0.as_deref());
-        entries.find(|entry| entry.0 == name).map(|entry| &entry.1)
+        let mut entry = self.0.as_deref()?;
+        while entry.name != name {
+            entry = entry.older.0.as_deref()?;
+        }
+        Some(&entry.value)
     }
 }
 
-impl Drop for Scope<'_> {
+impl Drop for NameScope<'_> {
     /// Frees the list in a loop, since recursion over a long one would overflow the stack.
     fn drop(&mut self) {
         let mut next = self.0.take();
-        while let Some((_, _, mut rest)) = next.and_then(Rc::into_inner) {
-            next = rest.0.take();
+        while let Some(mut entry) = next.and_then(Rc::into_inner) {
+            next = entry.older.0.take();
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Reads cat expressions.
 
 use super::lexer::{Parser, Result};
-use super::{Comparison, Definitions, Expr, Form, Operator, Pattern, Unary};
+use super::{
+    Comparison, Conditional, Definition, Definitions, Expr, Form, Operator, Pattern, SetMatch,
+    TagClause, Unary,
+};
 
 /// The infix operators, from the loosest.
 const OPERATORS: [(Operator, &str); 6] = [
@@ -18,20 +21,28 @@ impl Parser<'_> {
         self.nested(|parser| parser.infix(0))
     }
 
-    /// The next infix operator, with its position in [`OPERATORS`].
+    /// The position in [`OPERATORS`] of the operator that comes next, if one does.
     fn operator(&mut self) -> Option<usize> {
+        // This moves past any space and comments.
         self.text.peek();
         let rest = self.text.rest();
+        // This separates the clauses of a `match`, and is no union.
+        if rest.starts_with("||") {
+            return None;
+        }
         OPERATORS
             .iter()
             .position(|(_, token)| rest.starts_with(token))
-            .filter(|_| !rest.starts_with("||"))
     }
 
+    /// An expression whose infix operators are no looser than the one at this position of
+    /// [`OPERATORS`].
     fn infix(&mut self, loosest: usize) -> Result<Expr> {
         let start = self.text.start();
         let mut left = self.prefix()?;
-        while let Some(level) = self.operator().filter(|&level| level >= loosest) {
+        while let Some(level) = self.operator()
+            && level >= loosest
+        {
             let (operator, token) = OPERATORS[level];
             let mut operands = vec![left];
             while self.operator() == Some(level) {
@@ -43,22 +54,26 @@ impl Parser<'_> {
         Ok(left)
     }
 
+    /// An operand of an infix operator.
     fn prefix(&mut self) -> Result<Expr> {
         let start = self.text.start();
         let form = if self.text.eat("~") {
-            Form::Unary(Unary::Complement, Box::new(self.nested(Self::prefix)?))
+            let operand = self.nested(Self::prefix)?;
+            Form::Unary(Unary::Complement, Box::new(operand))
         } else if self.keyword("fun") {
-            let pattern = self.pattern()?;
-            self.text.expect("->")?;
-            Form::Function(pattern, Box::new(self.expression()?))
+            let parameter = self.pattern()?;
+            let body = Box::new(self.result()?);
+            Form::Function { parameter, body }
         } else if self.keyword("let") {
             let definitions = self.definitions()?;
             self.expect_keyword("in")?;
-            Form::Let(definitions, Box::new(self.expression()?))
+            let body = Box::new(self.expression()?);
+            Form::Let { definitions, body }
         } else if self.keyword("try") {
-            let attempt = self.expression()?;
+            let attempt = Box::new(self.expression()?);
             self.expect_keyword("with")?;
-            Form::Try(Box::new([attempt, self.expression()?]))
+            let fallback = Box::new(self.expression()?);
+            Form::Try { attempt, fallback }
         } else if self.keyword("if") {
             return self.conditional(start);
         } else {
@@ -67,32 +82,42 @@ impl Parser<'_> {
         Ok(self.expr(start, form))
     }
 
+    /// An atom, then any arguments, then any postfix operators. Each of those makes the tree one
+    /// level deeper, and so counts towards the limit on nesting.
     fn postfix(&mut self) -> Result<Expr> {
         let start = self.text.start();
         let mut value = self.atom()?;
-        let callable = matches!(
+        let is_callable = matches!(
             value.form,
-            Form::Name(_) | Form::Apply(_) | Form::Function(..)
+            Form::Name(_) | Form::Apply { .. } | Form::Function { .. }
         );
-        while callable && self.sees_atom() {
+        while is_callable && self.sees_atom() {
             self.text.deepen()?;
-            let argument = self.atom()?;
-            value = self.expr(start, Form::Apply(Box::new([value, argument])));
+            let function = Box::new(value);
+            let argument = Box::new(self.atom()?);
+            value = self.expr(start, Form::Apply { function, argument });
         }
-        loop {
-            let operator = if self.text.eat("^-1") {
-                Unary::Inverse
-            } else if self.text.eat("?") {
-                Unary::Optional
-            } else if self.text.eat("^+") || !self.text.sees("++") && self.text.eat("+") {
-                Unary::Closure
-            } else if self.text.eat("^*") || self.postfix_star() {
-                Unary::ReflexiveClosure
-            } else {
-                return Ok(value);
-            };
+        while let Some(operator) = self.postfix_operator() {
             self.text.deepen()?;
             value = self.expr(start, Form::Unary(operator, Box::new(value)));
+        }
+        Ok(value)
+    }
+
+    /// Consumes a postfix operator, if one comes next.
+    fn postfix_operator(&mut self) -> Option<Unary> {
+        if self.text.sees("++") {
+            None
+        } else if self.text.eat("^-1") {
+            Some(Unary::Inverse)
+        } else if self.text.eat("?") {
+            Some(Unary::Optional)
+        } else if self.text.eat("^+") || self.text.eat("+") {
+            Some(Unary::Closure)
+        } else if self.text.eat("^*") || self.postfix_star() {
+            Some(Unary::ReflexiveClosure)
+        } else {
+            None
         }
     }
 
@@ -110,20 +135,19 @@ impl Parser<'_> {
     }
 
     fn sees_atom(&mut self) -> bool {
-        self.text
-            .peek()
-            .is_some_and(|byte| b"([{0'".contains(&byte))
-            || self.sees_name()
-            || self.peek_word() == "begin"
+        let starts_atom = |byte: u8| b"([{0'".contains(&byte);
+        self.text.peek().is_some_and(starts_atom) || self.sees_name() || self.peek_word() == "begin"
     }
 
+    /// An expression that needs no brackets to be an argument.
     pub fn atom(&mut self) -> Result<Expr> {
         let start = self.text.start();
         let form = if self.text.eat("(") {
-            match <[Expr; 1]>::try_from(self.list(")", Self::expression)?) {
-                Ok([only]) => return Ok(only),
-                Err(parts) => Form::Tuple(parts),
+            let mut parts = self.list(")", Self::expression)?;
+            if parts.len() == 1 {
+                return Ok(parts.remove(0));
             }
+            Form::Tuple(parts)
         } else if self.text.eat("[") {
             let set = self.expression()?;
             self.text.expect("]")?;
@@ -138,7 +162,8 @@ impl Parser<'_> {
             Form::Universe
         } else if self.keyword("begin") {
             let inner = self.expression()?;
-            return self.expect_keyword("end").map(|()| inner);
+            self.expect_keyword("end")?;
+            return Ok(inner);
         } else if self.keyword("match") {
             self.matching()?
         } else if self.sees_name() {
@@ -149,98 +174,138 @@ impl Parser<'_> {
         Ok(self.expr(start, form))
     }
 
+    /// What follows an `if` that began at `start`. One on variants is settled here.
     fn conditional(&mut self, start: usize) -> Result<Expr> {
-        let results = |parser: &mut Self| {
-            parser.expect_keyword("then")?;
-            let yes = parser.expression()?;
-            parser.expect_keyword("else")?;
-            Ok((yes, parser.expression()?))
-        };
         if self.sees_variants() {
             let holds = self.variant_condition()?;
-            return results(self).map(|(yes, no)| if holds { yes } else { no });
+            let if_true = self.expression_after("then")?;
+            let if_false = self.expression_after("else")?;
+            return Ok(if holds { if_true } else { if_false });
         }
-        let left = self.expression()?;
-        let comparison = match () {
-            () if self.text.eat("=") => Comparison::Equal,
-            () if self.keyword("subset") => Comparison::Subset,
-            () if self.keyword("in") => Comparison::Member,
-            () => return Err(self.text.expected("`=`, `subset` or `in`")),
+        let conditional = Conditional {
+            left: self.expression()?,
+            comparison: self.comparison()?,
+            right: self.expression()?,
+            if_true: self.expression_after("then")?,
+            if_false: self.expression_after("else")?,
         };
-        let right = self.expression()?;
-        let (yes, no) = results(self)?;
-        Ok(self.expr(
-            start,
-            Form::If(comparison, Box::new([left, right, yes, no])),
-        ))
+        Ok(self.expr(start, Form::If(Box::new(conditional))))
     }
 
+    fn comparison(&mut self) -> Result<Comparison> {
+        if self.text.eat("=") {
+            Ok(Comparison::Equal)
+        } else if self.keyword("subset") {
+            Ok(Comparison::Subset)
+        } else if self.keyword("in") {
+            Ok(Comparison::Member)
+        } else {
+            Err(self.text.expected("`=`, `subset` or `in`"))
+        }
+    }
+
+    fn expression_after(&mut self, keyword: &str) -> Result<Expr> {
+        self.expect_keyword(keyword)?;
+        self.expression()
+    }
+
+    /// `-> result`
     fn result(&mut self) -> Result<Expr> {
         self.text.expect("->")?;
         self.expression()
     }
 
+    /// What follows `match`.
     fn matching(&mut self) -> Result<Form> {
         let subject = self.expression()?;
         self.expect_keyword("with")?;
         self.text.eat("||");
-        let form = if self.text.sees("'") || self.peek_word() == "_" {
-            let mut clauses = Vec::new();
-            while clauses.is_empty() || self.text.eat("||") {
-                let tag = if self.keyword("_") {
-                    None
-                } else {
-                    Some(self.tag()?)
-                };
-                clauses.push((tag, self.result()?));
+        let is_on_tags = self.text.sees("'") || self.peek_word() == "_";
+        let form = if is_on_tags {
+            Form::MatchTag {
+                subject: Box::new(subject),
+                clauses: self.tag_clauses()?,
             }
-            Form::MatchTag(Box::new(subject), clauses)
         } else {
-            let empty = |parser: &mut Self| {
-                parser
-                    .text
-                    .expect("{")
-                    .and_then(|()| parser.text.expect("}"))
-                    .and_then(|()| parser.result())
-            };
-            let early = if self.text.sees("{") {
-                Some(empty(self).and_then(|e| self.text.expect("||").map(|()| e))?)
-            } else {
-                None
-            };
-            let element = self.symbol()?;
-            self.text.expect("++")?;
-            let (rest, otherwise) = (self.symbol()?, self.result()?);
-            let if_empty = match early {
-                Some(result) => result,
-                None => self.text.expect("||").and_then(|()| empty(self))?,
-            };
-            Form::MatchSet(Box::new([subject, if_empty, otherwise]), [element, rest])
+            Form::MatchSet(Box::new(self.set_clauses(subject)?))
         };
-        self.expect_keyword("end").map(|()| form)
+        self.expect_keyword("end")?;
+        Ok(form)
+    }
+
+    fn tag_clauses(&mut self) -> Result<Vec<TagClause>> {
+        let mut clauses = Vec::new();
+        loop {
+            let tag = if self.keyword("_") {
+                None
+            } else {
+                Some(self.tag()?)
+            };
+            let result = self.result()?;
+            clauses.push(TagClause { tag, result });
+            if !self.text.eat("||") {
+                return Ok(clauses);
+            }
+        }
+    }
+
+    /// The two clauses of a match on a set, which may come in either order.
+    fn set_clauses(&mut self, set: Expr) -> Result<SetMatch> {
+        let mut if_empty = None;
+        if self.text.sees("{") {
+            if_empty = Some(self.empty_clause()?);
+            self.text.expect("||")?;
+        }
+        let element = self.symbol()?;
+        self.text.expect("++")?;
+        let rest = self.symbol()?;
+        let otherwise = self.result()?;
+        let if_empty = match if_empty {
+            Some(result) => result,
+            None => {
+                self.text.expect("||")?;
+                self.empty_clause()?
+            }
+        };
+        Ok(SetMatch {
+            set,
+            if_empty,
+            element,
+            rest,
+            otherwise,
+        })
+    }
+
+    /// `{} -> result`
+    fn empty_clause(&mut self) -> Result<Expr> {
+        self.text.expect("{")?;
+        self.text.expect("}")?;
+        self.result()
     }
 
     /// What follows `let`.
     pub fn definitions(&mut self) -> Result<Definitions> {
-        let mut definitions = Definitions {
-            recursive: self.keyword("rec"),
-            each: Vec::new(),
-        };
-        while definitions.each.is_empty() || self.keyword("and") {
-            let mut pattern = self.pattern()?;
-            while self.text.eat(",") {
-                let mut names = match pattern {
-                    Pattern::Name(name) => vec![name],
-                    Pattern::Tuple(names) => names,
-                };
-                names.push(self.symbol()?);
-                pattern = Pattern::Tuple(names);
-            }
-            definitions
-                .each
-                .push((pattern, self.nested(Self::defined_value)?));
+        let recursive = self.keyword("rec");
+        let mut each = vec![self.definition()?];
+        while self.keyword("and") {
+            each.push(self.definition()?);
         }
-        Ok(definitions)
+        Ok(Definitions { recursive, each })
+    }
+
+    fn definition(&mut self) -> Result<Definition> {
+        let mut pattern = self.pattern()?;
+        // Here a tuple needs no brackets.
+        while self.text.eat(",") {
+            let mut names = match pattern {
+                Pattern::Name(name) => vec![name],
+                Pattern::Tuple(names) => names,
+            };
+            names.push(self.symbol()?);
+            pattern = Pattern::Tuple(names);
+        }
+        let value = self.nested(Self::defined_value)?;
+        Ok(Definition { pattern, value })
     }
 
     /// `= value`, after any parameters.
@@ -250,7 +315,8 @@ impl Parser<'_> {
             return self.expression();
         }
         let start = self.text.start();
-        let (parameter, body) = (self.pattern()?, self.nested(Self::defined_value)?);
-        Ok(self.expr(start, Form::Function(parameter, Box::new(body))))
+        let parameter = self.pattern()?;
+        let body = Box::new(self.nested(Self::defined_value)?);
+        Ok(self.expr(start, Form::Function { parameter, body }))
     }
 }

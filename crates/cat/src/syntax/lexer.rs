@@ -46,10 +46,13 @@ fn is_keyword(word: &str) -> bool {
     )
 }
 
+/// Reads one file of a model.
 pub(super) struct Parser<'a> {
     pub text: Scanner<'a>,
+    /// The number of the file in its model.
     pub file: usize,
     pub symbols: &'a mut Symbols,
+    /// The variants that are set.
     pub variants: &'a [Name],
     /// The variants that the text has asked about.
     pub asked: Vec<Name>,
@@ -58,30 +61,30 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     /// The next word, which may hold dots and dashes and end in primes; empty if none comes next.
     pub fn peek_word(&mut self) -> &'a str {
-        if !self
-            .text
-            .peek()
-            .is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'_')
-        {
+        let starts_word = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_';
+        if !self.text.peek().is_some_and(starts_word) {
             return "";
         }
         let rest = self.text.rest();
-        let mut length = rest
-            .bytes()
-            .take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
-            .count();
+        let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.-".contains(byte);
+        let mut length = rest.bytes().take_while(is_in_word).count();
+        // In `fun x->y`, the dash belongs to the arrow.
         if rest[length - 1..].starts_with("->") {
             length -= 1;
         }
-        &rest[..length
-            + rest[length..]
-                .bytes()
-                .take_while(|&byte| byte == b'\'')
-                .count()]
+        let after = rest[length..].bytes();
+        let primes = after.take_while(|&byte| byte == b'\'').count();
+        &rest[..length + primes]
     }
 
+    /// Consumes a keyword if it is the whole of the next word, and says whether it was.
     pub fn keyword(&mut self, keyword: &str) -> bool {
-        self.text.sees(keyword) && self.peek_word() == keyword && self.text.eat(keyword)
+        // The first test is the quicker, and nearly always fails.
+        let is_next = self.text.sees(keyword) && self.peek_word() == keyword;
+        if is_next {
+            self.text.eat(keyword);
+        }
+        is_next
     }
 
     pub fn expect_keyword(&mut self, keyword: &str) -> Result<()> {
@@ -118,16 +121,17 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The text between two double quotes.
     pub fn string(&mut self) -> Result<&'a str> {
         self.text.expect("\"")?;
-        let length = self
-            .text
-            .rest()
-            .find('"')
-            .ok_or_else(|| self.text.expected("a closing `\"`"))?;
-        Ok(&self.text.advance(length + 1)[..length])
+        let Some(length) = self.text.rest().find('"') else {
+            return Err(self.text.expected("a closing `\"`"));
+        };
+        let with_quote = self.text.advance(length + 1);
+        Ok(&with_quote[..length])
     }
 
+    /// The place from `start` to what was last read.
     pub fn at(&self, start: usize) -> At {
         At {
             file: self.file,
@@ -135,6 +139,7 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// The expression that began at `start`, and has just been read.
     pub fn expr(&self, start: usize, form: Form) -> Expr {
         Expr {
             at: self.at(start),
@@ -168,11 +173,10 @@ impl<'a> Parser<'a> {
             return self.symbol().map(Pattern::Name);
         }
         let names = self.list(")", Self::symbol)?;
-        Ok(if let [only] = names[..] {
-            Pattern::Name(only)
-        } else {
-            Pattern::Tuple(names)
-        })
+        match names[..] {
+            [only] => Ok(Pattern::Name(only)),
+            _ => Ok(Pattern::Tuple(names)),
+        }
     }
 
     /// Whether a condition on variants comes next, rather than a comparison of values.
@@ -198,20 +202,22 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// Reads and decides one operand of such a condition.
     fn variant(&mut self) -> Result<bool> {
         if self.keyword("not") {
-            return self.nested(Self::variant).map(|set| !set);
+            let holds = self.nested(Self::variant)?;
+            return Ok(!holds);
         }
         if self.text.eat("(") {
             let holds = self.nested(Self::variant_condition)?;
-            return self.text.expect(")").map(|()| holds);
+            self.text.expect(")")?;
+            return Ok(holds);
         }
+        // The word `variant` may be left out.
         self.keyword("variant");
         let name = self.string()?;
         self.asked.push(name.into());
-        Ok(self
-            .variants
-            .iter()
-            .any(|variant| variant.eq_ignore_ascii_case(name)))
+        let mut variants = self.variants.iter();
+        Ok(variants.any(|variant| variant.eq_ignore_ascii_case(name)))
     }
 }

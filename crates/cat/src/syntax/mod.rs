@@ -17,16 +17,18 @@ use rustc_hash::FxBuildHasher;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Symbol(u32);
 
+/// The identifiers of a model, each once.
 #[derive(Debug, Default)]
 pub(crate) struct Symbols(IndexSet<Name, FxBuildHasher>);
 
 impl Symbols {
     pub fn intern(&mut self, name: &str) -> Symbol {
-        Symbol(
-            self.0
-                .get_index_of(name)
-                .unwrap_or_else(|| self.0.insert_full(name.into()).0) as u32,
-        )
+        // Looking it up first saves copying a name that is already known.
+        if let Some(index) = self.0.get_index_of(name) {
+            return Symbol(index as u32);
+        }
+        let (index, _) = self.0.insert_full(name.into());
+        Symbol(index as u32)
     }
 
     pub fn name(&self, symbol: Symbol) -> &Name {
@@ -50,10 +52,12 @@ pub(crate) struct File {
 /// A place in one of a model's files.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct At {
+    /// The number of the file in its model.
     pub file: usize,
     pub span: Span,
 }
 
+/// An expression, with its place.
 #[derive(Debug)]
 pub(crate) struct Expr {
     pub at: At,
@@ -62,85 +66,211 @@ pub(crate) struct Expr {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unary {
+    /// `a+`
     Closure,
+    /// `a*`
     ReflexiveClosure,
+    /// `a?`
     Optional,
+    /// `a^-1`
     Inverse,
+    /// `~a`
     Complement,
+    /// `[A]`
     Identity,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operator {
+    /// `a | b`
     Union,
+    /// `element ++ set`
     Add,
+    /// `a ; b`
     Sequence,
+    /// `a \ b`
     Difference,
+    /// `a & b`
     Intersection,
+    /// `A * B`
     Product,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Comparison {
+    /// `a = b`
     Equal,
+    /// `a subset b`
     Subset,
+    /// `a in b`
     Member,
 }
 
+/// What sort of expression one is, with its parts.
 #[derive(Debug)]
 pub(crate) enum Form {
+    /// `0`
     Empty,
+    /// `_`
     Universe,
     Name(Symbol),
+    /// `'name`
     Tag(Name),
+    /// `(a, b)`
     Tuple(Vec<Expr>),
+    /// `{a, b}`
     Explicit(Vec<Expr>),
     Unary(Unary, Box<Expr>),
     /// Two or more operands of the same operator.
     Chain(Operator, Vec<Expr>),
-    Apply(Box<[Expr; 2]>),
-    Function(Pattern, Box<Expr>),
-    Let(Definitions, Box<Expr>),
-    MatchTag(Box<Expr>, Vec<(Option<Name>, Expr)>),
-    /// The set, the result if it is empty, and the result in terms of an element and the rest.
-    MatchSet(Box<[Expr; 3]>, [Symbol; 2]),
-    Try(Box<[Expr; 2]>),
-    /// The two sides of the comparison, then the two results.
-    If(Comparison, Box<[Expr; 4]>),
+    /// `function argument`
+    Apply {
+        function: Box<Expr>,
+        argument: Box<Expr>,
+    },
+    /// `fun parameter -> body`
+    Function {
+        parameter: Pattern,
+        body: Box<Expr>,
+    },
+    /// `let definitions in body`
+    Let {
+        definitions: Definitions,
+        body: Box<Expr>,
+    },
+    /// `match subject with || 'tag -> result ... end`
+    MatchTag {
+        subject: Box<Expr>,
+        clauses: Vec<TagClause>,
+    },
+    MatchSet(Box<SetMatch>),
+    /// `try attempt with fallback`
+    Try {
+        attempt: Box<Expr>,
+        fallback: Box<Expr>,
+    },
+    If(Box<Conditional>),
 }
 
+/// `'tag -> result`
+#[derive(Debug)]
+pub(crate) struct TagClause {
+    /// None for `_`, which matches any tag.
+    pub tag: Option<Name>,
+    pub result: Expr,
+}
+
+/// `match set with || {} -> if_empty || element ++ rest -> otherwise end`
+#[derive(Debug)]
+pub(crate) struct SetMatch {
+    pub set: Expr,
+    pub if_empty: Expr,
+    pub element: Symbol,
+    pub rest: Symbol,
+    pub otherwise: Expr,
+}
+
+/// `if left comparison right then if_true else if_false`
+#[derive(Debug)]
+pub(crate) struct Conditional {
+    pub left: Expr,
+    pub comparison: Comparison,
+    pub right: Expr,
+    pub if_true: Expr,
+    pub if_false: Expr,
+}
+
+/// The names that a value is bound to.
 #[derive(Debug)]
 pub(crate) enum Pattern {
     Name(Symbol),
     Tuple(Vec<Symbol>),
 }
 
+impl Pattern {
+    pub fn names(&self) -> &[Symbol] {
+        match self {
+            Self::Name(name) => std::slice::from_ref(name),
+            Self::Tuple(names) => names,
+        }
+    }
+}
+
+/// `pattern = value`
+#[derive(Debug)]
+pub(crate) struct Definition {
+    pub pattern: Pattern,
+    pub value: Expr,
+}
+
+/// What one `let` or `let rec` defines: one definition, or several that are joined by `and`.
 #[derive(Debug)]
 pub(crate) struct Definitions {
     pub recursive: bool,
-    pub each: Vec<(Pattern, Expr)>,
+    pub each: Vec<Definition>,
+}
+
+/// One tag of an `enum`.
+#[derive(Debug)]
+pub(crate) struct DeclaredTag {
+    pub tag: Name,
+    /// The name of the set of the events that carry it: the tag's, with a capital letter.
+    pub set: Symbol,
+}
+
+/// An axiom or a flag, with the fields of a [`Check`](crate::Check).
+#[derive(Debug)]
+pub(crate) struct CheckStatement {
+    pub test: Test,
+    pub negated: bool,
+    pub subject: Expr,
+    pub name: Name,
+    pub flag: Option<Name>,
 }
 
 #[derive(Debug)]
 pub(crate) enum Statement {
     Let(Definitions),
-    Check {
-        test: Test,
-        negated: bool,
+    Check(CheckStatement),
+    /// `enum name = 'a || 'b`
+    Enum {
+        name: Symbol,
+        tags: Vec<DeclaredTag>,
+    },
+    /// `procedure name parameter = body end`
+    Procedure {
+        name: Symbol,
+        parameter: Pattern,
+        body: Vec<Statement>,
+    },
+    /// `call procedure argument`
+    Call {
+        procedure: Expr,
+        argument: Expr,
+    },
+    /// `show subject as name`
+    Show {
         subject: Expr,
         name: Name,
-        flag: Option<Name>,
     },
-    /// The enum's name, and each tag with the name of its set of events.
-    Enum(Symbol, Vec<(Name, Symbol)>),
-    Procedure(Symbol, Pattern, Vec<Statement>),
-    Call(Expr, Expr),
-    Show(Expr, Name),
     Unshow(Name),
-    Forall(Symbol, Expr, Vec<Statement>),
-    With(Symbol, Expr),
+    /// `forall name in set do body end`
+    Forall {
+        name: Symbol,
+        set: Expr,
+        body: Vec<Statement>,
+    },
+    /// `with name from set`
+    With {
+        name: Symbol,
+        set: Expr,
+    },
     /// Statements in the enclosing scope: the chosen side of an `if`, or what an `include` stood
     /// for.
     Block(Vec<Statement>),
-    Include(Name, At),
+    /// `include "name"`, until its file has been read.
+    Include {
+        name: Name,
+        at: At,
+    },
 }

@@ -3,7 +3,7 @@
 //! Compiling follows one answer to each question, so it never sees the rest of a `match`. This
 //! looks at every branch. It may say yes when no execution gets there, but never says no wrongly.
 
-use super::{Definitions, Expr, Form, Pattern, Statement, Symbol};
+use super::{Definitions, Expr, Form, Statement, Symbol};
 use rustc_hash::FxHashSet;
 
 /// The names whose values may depend on those that are sought, at some point of a model.
@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 pub(crate) struct Reach(FxHashSet<Symbol>);
 
 impl Reach {
-    pub fn from(sought: impl IntoIterator<Item = Symbol>) -> Self {
+    pub fn new(sought: impl IntoIterator<Item = Symbol>) -> Self {
         Self(sought.into_iter().collect())
     }
 
@@ -22,34 +22,40 @@ impl Reach {
             .any(|statement| self.affects_one(statement))
     }
 
+    /// The same for one statement, whose definitions are noted for those after it.
     fn affects_one(&mut self, statement: &Statement) -> bool {
         match statement {
             Statement::Let(definitions) => {
                 self.define(definitions);
                 false
             }
-            Statement::Procedure(name, parameter, body) => {
+            Statement::Procedure {
+                name,
+                parameter,
+                body,
+            } => {
                 let is_reached = self.hiding(parameter.names()).affects(body);
                 self.set(*name, is_reached);
                 false
             }
-            Statement::Check { subject, .. } => self.reaches(subject),
-            Statement::Call(procedure, argument) => {
-                self.reaches(procedure) || self.reaches(argument)
-            }
-            Statement::Forall(name, set, body) => {
+            Statement::Check(check) => self.reaches(&check.subject),
+            Statement::Call {
+                procedure,
+                argument,
+            } => self.reaches(procedure) || self.reaches(argument),
+            Statement::Forall { name, set, body } => {
                 self.reaches(set) || self.hiding(&[*name]).affects(body)
             }
-            Statement::With(name, set) => {
+            Statement::With { name, set } => {
                 let is_reached = self.reaches(set);
                 self.set(*name, is_reached);
                 is_reached
             }
             Statement::Block(body) => self.affects(body),
-            Statement::Enum(..)
-            | Statement::Show(..)
+            Statement::Enum { .. }
+            | Statement::Show { .. }
             | Statement::Unshow(_)
-            | Statement::Include(..) => false,
+            | Statement::Include { .. } => false,
         }
     }
 
@@ -64,22 +70,24 @@ impl Reach {
     /// The same, where these names are bound anew. What they are bound to is looked at where it is
     /// written.
     fn hiding(&self, names: &[Symbol]) -> Self {
-        Self::from(self.0.iter().copied().filter(|name| !names.contains(name)))
+        Self::new(self.0.iter().copied().filter(|name| !names.contains(name)))
     }
 
     fn define(&mut self, definitions: &Definitions) {
-        let mut reached =
-            Vec::from_iter(definitions.each.iter().map(|(_, expr)| self.reaches(expr)));
+        let values = definitions.each.iter().map(|definition| &definition.value);
+        let mut reached: Vec<bool> = values.map(|value| self.reaches(value)).collect();
+        // The definitions of a `let rec` may all use each other.
         if definitions.recursive && reached.contains(&true) {
             reached.fill(true);
         }
-        for ((pattern, _), is_reached) in definitions.each.iter().zip(reached) {
-            for &name in pattern.names() {
+        for (definition, is_reached) in definitions.each.iter().zip(reached) {
+            for &name in definition.pattern.names() {
                 self.set(name, is_reached);
             }
         }
     }
 
+    /// Whether an expression's value may depend on a name that is sought.
     fn reaches(&self, expr: &Expr) -> bool {
         let any = |parts: &[Expr]| parts.iter().any(|part| self.reaches(part));
         match &expr.form {
@@ -87,29 +95,29 @@ impl Reach {
             Form::Name(name) => self.0.contains(name),
             Form::Tuple(parts) | Form::Explicit(parts) | Form::Chain(_, parts) => any(parts),
             Form::Unary(_, operand) => self.reaches(operand),
-            Form::Apply(parts) | Form::Try(parts) => any(&parts[..]),
-            Form::If(_, parts) => any(&parts[..]),
-            Form::Function(parameter, body) => self.hiding(parameter.names()).reaches(body),
-            Form::Let(definitions, body) => {
+            Form::Apply { function, argument } => self.reaches(function) || self.reaches(argument),
+            Form::Try { attempt, fallback } => self.reaches(attempt) || self.reaches(fallback),
+            Form::If(conditional) => {
+                self.reaches(&conditional.left)
+                    || self.reaches(&conditional.right)
+                    || self.reaches(&conditional.if_true)
+                    || self.reaches(&conditional.if_false)
+            }
+            Form::Function { parameter, body } => self.hiding(parameter.names()).reaches(body),
+            Form::Let { definitions, body } => {
                 let mut inner = self.clone();
                 inner.define(definitions);
                 inner.reaches(body)
             }
-            Form::MatchTag(subject, clauses) => {
-                self.reaches(subject) || clauses.iter().any(|(_, result)| self.reaches(result))
+            Form::MatchTag { subject, clauses } => {
+                self.reaches(subject) || clauses.iter().any(|clause| self.reaches(&clause.result))
             }
-            Form::MatchSet(parts, names) => {
-                any(&parts[..2]) || self.hiding(names).reaches(&parts[2])
+            Form::MatchSet(matching) => {
+                let inner = self.hiding(&[matching.element, matching.rest]);
+                self.reaches(&matching.set)
+                    || self.reaches(&matching.if_empty)
+                    || inner.reaches(&matching.otherwise)
             }
-        }
-    }
-}
-
-impl Pattern {
-    pub fn names(&self) -> &[Symbol] {
-        match self {
-            Self::Name(name) => std::slice::from_ref(name),
-            Self::Tuple(names) => names,
         }
     }
 }
