@@ -1,8 +1,8 @@
 //! A program's accesses: what each may touch, which conflict, and which follow which.
 
-use crate::flow::Flow;
+use crate::flow::ControlFlow;
 use fixedbitset::FixedBitSet;
-use itertools::{Itertools, iproduct};
+use itertools::iproduct;
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::idioms::Marks;
 use litmuskit_arch::ir::{Loc, Op, Tags, Word};
@@ -10,28 +10,90 @@ use litmuskit_arch::vocabulary::Dir;
 use litmuskit_arch::{Program, Test};
 use litmuskit_format::ThreadId;
 use smallvec::SmallVec;
-use std::ops::Range;
+use std::ops::{Index, Range};
 
-/// An index into [`Accesses::all`].
-pub(crate) type AccessId = usize;
+/// An access, by its position among a program's [`Accesses`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct AccessId(usize);
+
+/// Two accesses of one thread, the second of which may come after the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AccessPair {
+    pub first: AccessId,
+    pub second: AccessId,
+}
 
 /// Some bytes of a location.
-pub(crate) type Cell = (Loc, Range<i64>);
+#[derive(PartialEq, Eq)]
+pub(crate) struct Region {
+    pub loc: Loc,
+    bytes: Range<i64>,
+}
+
+impl Region {
+    fn whole(loc: Loc) -> Self {
+        let bytes = 0..i64::MAX;
+        Self { loc, bytes }
+    }
+
+    fn overlaps(&self, other: &Self) -> bool {
+        self.loc == other.loc
+            && self.bytes.start < other.bytes.end
+            && other.bytes.start < self.bytes.end
+    }
+}
 
 /// A load or a store in the code. An atomic instruction has one of each.
-pub(crate) struct Access<'a> {
+pub(crate) struct StaticAccess<'a> {
     pub thread: ThreadId,
+    /// The index of its instruction among its thread's lines.
     pub line: usize,
+    /// The index of its step in its thread's IR.
     pub step: usize,
+    pub op: &'a Op,
     pub dir: Dir,
     pub tags: Vec<&'a str>,
     /// All that it may touch.
-    pub cells: SmallVec<[Cell; 1]>,
-    /// Whether it is sure to touch exactly its one cell.
+    pub regions: SmallVec<[Region; 1]>,
+    /// Whether it is sure to touch exactly its one region.
     is_exact: bool,
 }
 
-impl Access<'_> {
+impl<'a> StaticAccess<'a> {
+    /// The access that a step of a thread makes, if it makes one.
+    fn at(program: &'a Program, values: &Values, thread: ThreadId, index: usize) -> Option<Self> {
+        let step = &program.threads[thread.index()].steps[index];
+        let access = step.op.access()?;
+        let region_at = |&address: &Word| {
+            let Word::Address(loc, offset) = address else {
+                return None;
+            };
+            let end = offset.saturating_add(access.width?.bytes().into());
+            let bytes = offset..end;
+            Some(Region { loc, bytes })
+        };
+        let address = values.address(thread, index);
+        let regions: SmallVec<_> = match address.words() {
+            Some(words) => words.iter().filter_map(region_at).collect(),
+            None => address.locations().map(Region::whole).collect(),
+        };
+        let dir = match step.op {
+            Op::Load { .. } => Dir::R,
+            _ => Dir::W,
+        };
+        Some(Self {
+            thread,
+            line: step.line,
+            step: index,
+            op: &step.op,
+            dir,
+            tags: tag_names(program, access.tags),
+            is_exact: address.words().is_some() && regions.len() == 1,
+            regions,
+        })
+    }
+
+    /// What an architecture needs to know of it, to say what it is ordered with.
     pub fn marks(&self) -> Marks<'_> {
         Marks {
             dir: self.dir,
@@ -39,116 +101,137 @@ impl Access<'_> {
         }
     }
 
-    /// The cell that it touches, if that is certain.
-    pub fn cell(&self) -> Option<&Cell> {
-        self.cells.first().filter(|_| self.is_exact)
+    /// The region that it touches, if that is certain.
+    pub fn exact_region(&self) -> Option<&Region> {
+        self.regions.first().filter(|_| self.is_exact)
+    }
+
+    /// Whether `other`, of the same thread, is a later step of the same instruction.
+    pub fn is_earlier_in_instruction(&self, other: &Self) -> bool {
+        self.line == other.line && self.step < other.step
+    }
+
+    /// Whether `other`, of the same thread, is sure to touch the same bytes, so that coherence
+    /// orders the two.
+    pub fn has_same_region(&self, other: &Self) -> bool {
+        if self.is_exact && self.exact_region() == other.exact_region() {
+            return true;
+        }
+        let address = |op: &Op| op.access().map(|access| access.address);
+        self.is_earlier_in_instruction(other) && address(self.op) == address(other.op)
     }
 
     fn conflicts_with(&self, other: &Self) -> bool {
-        let overlap =
-            |((a, x), (b, y)): (&Cell, &Cell)| a == b && x.start < y.end && y.start < x.end;
+        let has_write = self.dir == Dir::W || other.dir == Dir::W;
         self.thread != other.thread
-            && (self.dir == Dir::W || other.dir == Dir::W)
-            && iproduct!(&self.cells, &other.cells).any(overlap)
+            && has_write
+            && iproduct!(&self.regions, &other.regions).any(|(a, b)| a.overlaps(b))
     }
 }
 
-/// All the accesses of a program, by thread and then in the order of the code.
+/// All the accesses of a program.
 pub(crate) struct Accesses<'a> {
     pub program: &'a Program,
-    pub all: Vec<Access<'a>>,
-    flows: Vec<Flow<'a>>,
-    /// For each access, those of other threads that may touch the same bytes, where one of the two
-    /// writes.
-    pub conflicts: Vec<Vec<AccessId>>,
-    /// For each access, those of its thread that may come after it.
-    pub later: Vec<Vec<AccessId>>,
+    /// By thread, and then in the order of the code.
+    all: Vec<StaticAccess<'a>>,
+    /// For each access, what [`Self::conflicts`] gives.
+    conflicts: Vec<Vec<AccessId>>,
+    /// For each access, what [`Self::later`] gives.
+    later: Vec<Vec<AccessId>>,
+    /// One for each thread.
+    flows: Vec<ControlFlow<'a>>,
+    /// For each thread, its lines that are inside reservations.
     reservations: Vec<FixedBitSet>,
 }
 
+impl<'a> Index<AccessId> for Accesses<'a> {
+    type Output = StaticAccess<'a>;
+
+    fn index(&self, id: AccessId) -> &StaticAccess<'a> {
+        &self.all[id.0]
+    }
+}
+
 impl<'a> Accesses<'a> {
+    /// Those of `test`, which is lowered to `program`.
     pub fn of(test: &Test, program: &'a Program) -> Self {
         let values = Values::of(program);
         let mut all = Vec::new();
-        for (code, thread) in program.threads.iter().zip((0..).map(ThreadId)) {
-            for (index, step) in code.steps.iter().enumerate() {
-                let Some(access) = step.op.access() else {
-                    continue;
-                };
-                let address = values.address(thread, index);
-                let cell = |word: &Word| match (*word, access.width) {
-                    (Word::Address(loc, offset), Some(width)) => {
-                        Some((loc, offset..offset.saturating_add(width.bytes().into())))
-                    }
-                    _ => None,
-                };
-                let cells: SmallVec<[Cell; 1]> = match address.words() {
-                    Some(words) => words.iter().filter_map(cell).collect(),
-                    None => address.locations().map(|loc| (loc, 0..i64::MAX)).collect(),
-                };
-                let dir = if matches!(step.op, Op::Load { .. }) {
-                    Dir::R
-                } else {
-                    Dir::W
-                };
-                let is_exact = address.words().is_some() && cells.len() == 1;
-                all.push(Access {
-                    thread,
-                    line: step.line,
-                    step: index,
-                    dir,
-                    tags: tag_names(program, access.tags),
-                    cells,
-                    is_exact,
-                });
-            }
+        let mut flows = Vec::new();
+        for (number, code) in (0..).zip(&program.threads) {
+            let thread = ThreadId(number);
+            let access_at = |step| StaticAccess::at(program, &values, thread, step);
+            all.extend((0..code.steps.len()).filter_map(access_at));
+            flows.push(ControlFlow::of(&test.threads[thread.index()], code));
         }
-        let flows = test
-            .threads
-            .iter()
-            .zip(&program.threads)
-            .map(|(lines, code)| Flow::of(lines, code))
-            .collect_vec();
-        let later = all.iter().map(|a| {
-            let reached = flows[a.thread.index()].reach(a.line, |_| true);
-            let follows =
-                |b: &Access| reached.contains(b.line) || (b.line == a.line && b.step > a.step);
-            all.iter()
-                .positions(|b| b.thread == a.thread && follows(b))
-                .collect()
-        });
+
+        let select = |test: &dyn Fn(&StaticAccess) -> bool| {
+            let positions = (0..all.len()).filter(|&index| test(&all[index]));
+            positions.map(AccessId).collect()
+        };
+        let mut conflicts = Vec::new();
+        let mut later = Vec::new();
+        for access in &all {
+            conflicts.push(select(&|other| access.conflicts_with(other)));
+            let later_lines = flows[access.thread.index()].lines_after(access.line);
+            later.push(select(&|other| {
+                other.thread == access.thread
+                    && (later_lines.contains(other.line) || access.is_earlier_in_instruction(other))
+            }));
+        }
         Self {
             program,
-            conflicts: all
-                .iter()
-                .map(|a| all.iter().positions(|b| a.conflicts_with(b)).collect())
-                .collect(),
-            later: later.collect(),
-            reservations: flows.iter().map(Flow::reservations).collect(),
-            flows,
             all,
+            conflicts,
+            later,
+            reservations: flows.iter().map(ControlFlow::reservations).collect(),
+            flows,
         }
     }
 
-    pub fn flow(&self, thread: ThreadId) -> &Flow<'a> {
+    pub fn ids(&self) -> impl Iterator<Item = AccessId> + use<> {
+        (0..self.all.len()).map(AccessId)
+    }
+
+    pub fn of_thread(&self, thread: ThreadId) -> impl Iterator<Item = &StaticAccess<'a>> {
+        let all = self.all.iter();
+        all.filter(move |access| access.thread == thread)
+    }
+
+    /// The accesses of other threads that may touch the same bytes as one, where either writes.
+    pub fn conflicts(&self, id: AccessId) -> &[AccessId] {
+        &self.conflicts[id.0]
+    }
+
+    pub fn has_conflict(&self, id: AccessId) -> bool {
+        !self.conflicts(id).is_empty()
+    }
+
+    /// The accesses of its own thread that may come after one.
+    fn later(&self, id: AccessId) -> &[AccessId] {
+        &self.later[id.0]
+    }
+
+    /// The pairs that start with an access, and that coherence is not sure to order.
+    pub fn pairs_from(&self, first: AccessId) -> impl Iterator<Item = AccessPair> {
+        self.later(first)
+            .iter()
+            .filter(move |&&second| !self[first].has_same_region(&self[second]))
+            .map(move |&second| AccessPair { first, second })
+    }
+
+    /// Every pair that coherence is not sure to order.
+    pub fn pairs(&self) -> impl Iterator<Item = AccessPair> {
+        self.ids().flat_map(|first| self.pairs_from(first))
+    }
+
+    pub fn flow(&self, thread: ThreadId) -> &ControlFlow<'a> {
         &self.flows[thread.index()]
     }
 
     /// Whether an access is a reserved load, its conditional store, or between the two.
-    pub fn is_in_reservation(&self, access: &Access) -> bool {
+    pub fn is_in_reservation(&self, access: &StaticAccess) -> bool {
         self.reservations[access.thread.index()].contains(access.line)
-    }
-
-    /// Whether two accesses of a thread are sure to touch the same bytes, so that coherence orders
-    /// them.
-    pub fn same_cell(&self, a: &Access, b: &Access) -> bool {
-        let address = |access: &Access| self.op(access).access().map(|access| access.address);
-        (a.cell().is_some() && a.cell() == b.cell())
-            || (a.line == b.line && a.step < b.step && address(a) == address(b))
-    }
-
-    pub fn op(&self, access: &Access) -> &'a Op {
-        &self.program.threads[access.thread.index()].steps[access.step].op
     }
 }
 

@@ -4,84 +4,116 @@
 //! thread, to different locations, and at most three to a location (Shasha and Snir, as in Alglave
 //! and Maranget, CAV 2011).
 
-use crate::accesses::{AccessId, Accesses, Cell};
+use crate::accesses::{AccessId, AccessPair, Accesses, Region};
 use litmuskit_arch::vocabulary::Dir;
+use litmuskit_format::ThreadId;
 
 /// Finding one is NP-hard. After this many steps a pair is taken to be on a cycle, which can only
 /// add protection.
 const STEPS_PER_PAIR: u32 = 20_000;
 
-/// Two accesses of one thread, in program order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Pair {
-    pub first: AccessId,
-    pub second: AccessId,
-}
-
 /// Every pair that is on a critical cycle.
-pub(crate) fn critical_pairs(accesses: &Accesses) -> Vec<Pair> {
-    let pairs = (0..accesses.all.len())
-        .flat_map(|first| hops(accesses, first).map(move |second| Pair { first, second }));
-    let is_critical = |pair: &Pair| {
-        let (second, goal) = (&accesses.all[pair.second], pair.first);
-        let mut search = Search {
-            accesses,
-            goal,
-            cells: Vec::from_iter(second.cell()),
-            steps: STEPS_PER_PAIR,
-        };
-        !accesses.conflicts[goal].is_empty()
-            && search.leave(pair.second, 1 << second.thread.0, true)
-    };
-    pairs.filter(is_critical).collect()
+pub(crate) fn critical_pairs(accesses: &Accesses) -> Vec<AccessPair> {
+    let pairs = accesses.pairs();
+    pairs.filter(|&pair| is_critical(accesses, pair)).collect()
 }
 
-/// The accesses by which a cycle that enters a thread at `entry` can leave it.
-fn hops<'a>(accesses: &'a Accesses, entry: AccessId) -> impl Iterator<Item = AccessId> + 'a {
-    let leaves = move |exit: &AccessId| {
-        !accesses.conflicts[*exit].is_empty()
-            && !accesses.same_cell(&accesses.all[entry], &accesses.all[*exit])
+fn is_critical(accesses: &Accesses, pair: AccessPair) -> bool {
+    if !accesses.has_conflict(pair.first) || !accesses.has_conflict(pair.second) {
+        return false;
+    }
+    let second = &accesses[pair.second];
+    let mut search = CycleSearch {
+        accesses,
+        goal: pair.first,
+        regions: Vec::from_iter(second.exact_region()),
+        steps_left: STEPS_PER_PAIR,
     };
-    accesses.later[entry].iter().copied().filter(leaves)
+    let used = ThreadSet::default().with(second.thread);
+    search.leave(pair.second, used, Stay::TwoAccesses)
 }
 
-struct Search<'a> {
+/// Some threads, a bit each.
+#[derive(Clone, Copy, Default)]
+struct ThreadSet(u64);
+
+impl ThreadSet {
+    fn with(self, thread: ThreadId) -> Self {
+        Self(self.0 | (1 << thread.0))
+    }
+
+    fn contains(self, thread: ThreadId) -> bool {
+        self.0 & (1 << thread.0) != 0
+    }
+
+    fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+}
+
+/// How many accesses a cycle has in one thread.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stay {
+    /// This is of use only for a write between two reads, which do not conflict with each other.
+    OneAccess,
+    TwoAccesses,
+}
+
+/// A depth-first search for the way from the second access of a pair back to the first.
+struct CycleSearch<'a> {
     accesses: &'a Accesses<'a>,
+    /// The first access of the pair.
     goal: AccessId,
-    /// The cells that the cycle has been through.
-    cells: Vec<&'a Cell>,
-    steps: u32,
+    /// The regions at which the cycle has left a thread so far, as far as they are certain.
+    regions: Vec<&'a Region>,
+    steps_left: u32,
 }
 
-impl Search<'_> {
-    /// Whether the cycle can get from `exit` to the goal through threads outside `used`. A thread
-    /// with one access is of use only as a write between two reads, which do not conflict with each
-    /// other; `relay` allows one.
-    fn leave(&mut self, exit: AccessId, used: u64, relay: bool) -> bool {
+impl CycleSearch<'_> {
+    /// Whether the cycle can get from `exit` to the goal through threads outside `used`. `stay` is
+    /// the one that it has just made, in the thread of `exit`.
+    fn leave(&mut self, exit: AccessId, used: ThreadSet, stay: Stay) -> bool {
         let accesses = self.accesses;
-        for &entry in &accesses.conflicts[exit] {
-            if (entry == self.goal && used.count_ones() > 1) || self.steps == 0 {
+        let may_stay_for_one = stay == Stay::TwoAccesses && accesses[exit].dir == Dir::R;
+        for &entry in accesses.conflicts(exit) {
+            let is_closed = entry == self.goal && used.len() > 1;
+            if is_closed || self.steps_left == 0 {
                 return true;
             }
-            self.steps -= 1;
-            let thread = 1 << accesses.all[entry].thread.0;
-            if used & thread != 0 {
+            self.steps_left -= 1;
+            let thread = accesses[entry].thread;
+            if used.contains(thread) {
                 continue;
             }
-            if relay && accesses.all[exit].dir == Dir::R && self.leave(entry, used | thread, false)
-            {
+            let used = used.with(thread);
+            if may_stay_for_one && self.leave(entry, used, Stay::OneAccess) {
                 return true;
             }
-            for next in hops(accesses, entry) {
-                let (cell, depth) = (accesses.all[next].cell(), self.cells.len());
-                if cell.is_none_or(|cell| !self.cells.contains(&cell)) {
-                    self.cells.extend(cell);
-                    if self.leave(next, used | thread, true) {
-                        return true;
-                    }
-                    self.cells.truncate(depth);
-                }
+            if self.pass_through(entry, used) {
+                return true;
             }
+        }
+        false
+    }
+
+    /// Whether the cycle can get to the goal by going from `entry` to a later access of its thread.
+    fn pass_through(&mut self, entry: AccessId, used: ThreadSet) -> bool {
+        let accesses = self.accesses;
+        for AccessPair { second: exit, .. } in accesses.pairs_from(entry) {
+            if !accesses.has_conflict(exit) {
+                continue;
+            }
+            let depth = self.regions.len();
+            if let Some(region) = accesses[exit].exact_region() {
+                if self.regions.contains(&region) {
+                    continue;
+                }
+                self.regions.push(region);
+            }
+            if self.leave(exit, used, Stay::TwoAccesses) {
+                return true;
+            }
+            self.regions.truncate(depth);
         }
         false
     }

@@ -25,7 +25,8 @@ pub enum Error {
     },
     /// Even with every repair, the model allows an execution that is not SC.
     #[error(
-        "no repair exists: with every fence in place, the model still allows an execution that is not SC"
+        "no repair exists: with every fence in place, the model still allows an execution that is \
+         not SC"
     )]
     StaysWeak,
     /// Even with every repair, the outcome can happen.
@@ -33,7 +34,8 @@ pub enum Error {
     StaysReachable,
     /// The check of the result failed.
     #[error(
-        "the hardened test does not have exactly the SC states of the original under this model, so it is not written"
+        "the hardened test does not have exactly the SC states of the original under this model, \
+         so it is not written"
     )]
     StatesDiffer,
     /// There are too many possible repairs to search.

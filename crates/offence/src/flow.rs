@@ -3,56 +3,60 @@
 use fixedbitset::FixedBitSet;
 use litmuskit_arch::ir::{LoadKind, Op, Step};
 use litmuskit_arch::{Line, Thread};
-use litmuskit_format::Item;
+use litmuskit_format::{Item, Name};
 use smallvec::SmallVec;
 use std::collections::HashMap;
 
+pub(crate) fn is_reserving_load(op: &Op) -> bool {
+    matches!(op, Op::Load { kind, .. } if *kind == LoadKind::Reserve)
+}
+
+pub(crate) fn is_conditional_store(op: &Op) -> bool {
+    matches!(op, Op::StoreConditional { .. })
+}
+
+/// The label that a line may jump to.
+fn target_of(line: &Line) -> Option<Name> {
+    let Item::Instruction(instruction) = &line.item else {
+        return None;
+    };
+    // An instruction shows its target only to those who may change it.
+    let mut copy = instruction.clone();
+    copy.operation_mut().target_mut().cloned()
+}
+
 /// Which lines of a thread may follow which. Labels are lines too.
-pub(crate) struct Flow<'a> {
+pub(crate) struct ControlFlow<'a> {
+    /// For each line, those that may come straight after it.
     successors: Vec<SmallVec<[usize; 2]>>,
+    /// For each line, the steps that it is lowered to.
     steps: Vec<&'a [Step]>,
 }
 
-impl<'a> Flow<'a> {
+impl<'a> ControlFlow<'a> {
+    /// That of the thread with these lines, which are lowered to `code`.
     pub fn of(lines: &[Line], code: &'a Thread) -> Self {
         let mut steps: Vec<&[Step]> = vec![&[]; lines.len()];
-        for own in code.steps.chunk_by(|a, b| a.line == b.line) {
-            steps[own[0].line] = own;
+        for of_one_line in code.steps.chunk_by(|a, b| a.line == b.line) {
+            steps[of_one_line[0].line] = of_one_line;
         }
-        let label = |(index, line): (usize, &Line)| {
+        let mut labels = HashMap::new();
+        for (index, line) in lines.iter().enumerate() {
             if let Item::Label(name) = &line.item {
-                Some((name.clone(), index))
-            } else {
-                None
+                labels.insert(name, index);
             }
-        };
-        let labels: HashMap<_, _> = lines.iter().enumerate().filter_map(label).collect();
-        let successors = lines.iter().enumerate().map(|(index, line)| {
-            let falls_through = index + 1 < lines.len()
-                && !matches!(
-                    steps[index],
-                    [Step {
-                        op: Op::Jump { .. },
-                        ..
-                    }]
-                );
-            let target = match line.item.clone() {
-                Item::Instruction(mut instruction) => instruction
-                    .operation_mut()
-                    .target_mut()
-                    .map(|name| labels[name]),
-                Item::Label(_) => None,
-            };
-            falls_through
-                .then_some(index + 1)
-                .into_iter()
-                .chain(target)
-                .collect()
-        });
-        Self {
-            successors: successors.collect(),
-            steps,
         }
+        let mut successors = vec![SmallVec::new(); lines.len()];
+        for (index, line) in lines.iter().enumerate() {
+            let always_jumps = matches!(steps[index], [step] if matches!(step.op, Op::Jump { .. }));
+            if !always_jumps && index + 1 < lines.len() {
+                successors[index].push(index + 1);
+            }
+            if let Some(label) = target_of(line) {
+                successors[index].push(labels[&label]);
+            }
+        }
+        Self { successors, steps }
     }
 
     /// The operations of a line.
@@ -66,37 +70,44 @@ impl<'a> Flow<'a> {
         let mut reached = FixedBitSet::with_capacity(self.successors.len());
         let mut pending = self.successors[from].to_vec();
         while let Some(line) = pending.pop() {
-            if !reached.put(line) && passes(line) {
+            let was_reached = reached.put(line);
+            if !was_reached && passes(line) {
                 pending.extend(&self.successors[line]);
             }
         }
         reached
     }
 
+    /// The lines that may come after one.
+    pub fn lines_after(&self, line: usize) -> FixedBitSet {
+        self.reach(line, |_| true)
+    }
+
+    pub fn is_in_loop(&self, line: usize) -> bool {
+        self.lines_after(line).contains(line)
+    }
+
     /// The lines from a reserved load to its conditional store, both included, where those are
     /// separate instructions. Code that takes a reservation of its own cannot go there.
     pub fn reservations(&self) -> FixedBitSet {
-        let has =
-            |line: usize, test: fn(&Op) -> bool| self.steps[line].iter().any(|step| test(&step.op));
-        let reserves = |line| {
-            has(line, |op| {
-                matches!(
-                    op,
-                    Op::Load {
-                        kind: LoadKind::Reserve,
-                        ..
-                    }
-                )
-            })
-        };
-        let stores = |line| has(line, |op| matches!(op, Op::StoreConditional { .. }));
-        let onwards = |from| self.reach(from, |line| !stores(line) && !reserves(line));
-        let ends = |line: usize| stores(line) && !reserves(line);
-        let mut inside = FixedBitSet::with_capacity(self.successors.len());
-        for start in (0..self.successors.len()).filter(|line| reserves(*line) && !stores(*line)) {
-            let between =
-                |line: &usize| ends(*line) || (!reserves(*line) && onwards(*line).ones().any(ends));
-            inside.extend(onwards(start).ones().filter(between).chain([start]));
+        let ops_of = |line: usize| self.steps[line].iter().map(|step| &step.op);
+        let reserves = |line| ops_of(line).any(is_reserving_load);
+        let stores = |line| ops_of(line).any(is_conditional_store);
+        let is_start = |line| reserves(line) && !stores(line);
+        let is_end = |line| stores(line) && !reserves(line);
+        // The lines that a reservation held after `from` lasts into.
+        let still_held = |from| self.reach(from, |line| !stores(line) && !reserves(line));
+
+        let lines = self.successors.len();
+        let mut inside = FixedBitSet::with_capacity(lines);
+        for start in (0..lines).filter(|&line| is_start(line)) {
+            inside.insert(start);
+            for line in still_held(start).ones() {
+                let leads_to_end = || !reserves(line) && still_held(line).ones().any(is_end);
+                if is_end(line) || leads_to_end() {
+                    inside.insert(line);
+                }
+            }
         }
         inside
     }

@@ -1,54 +1,58 @@
 //! Whether the architecture, or the code between them, already keeps two accesses in order.
 
-use crate::accesses::{Access, Accesses, tag_names};
-use crate::critical::Pair;
+use crate::accesses::{AccessPair, Accesses, StaticAccess, tag_names};
 use crate::repair::Gap;
 use fixedbitset::FixedBitSet;
+use litmuskit_arch::Program;
 use litmuskit_arch::idioms::Hardening;
-use litmuskit_arch::ir::{Control, Op, Operand, Step};
+use litmuskit_arch::ir::{Control, Op, Operand, Reg, Step};
 use litmuskit_arch::vocabulary::Dir;
 
 /// Whether a pair needs protection.
-pub(crate) fn is_fragile(accesses: &Accesses, hardening: &Hardening, pair: Pair) -> bool {
-    let (first, second) = (&accesses.all[pair.first], &accesses.all[pair.second]);
-    let by_dependency =
-        || hardening.dependencies_suffice && depends(accesses, hardening, first, second);
-    !(hardening.keeps_order)(first.marks(), second.marks())
-        && is_open(accesses, Some(hardening), pair, &[])
-        && !by_dependency()
+pub(crate) fn is_fragile(accesses: &Accesses, hardening: &Hardening, pair: AccessPair) -> bool {
+    let first = &accesses[pair.first];
+    let second = &accesses[pair.second];
+    if (hardening.keeps_order)(first.marks(), second.marks()) {
+        return false;
+    }
+    if !is_open(accesses, Some(hardening), pair, &[]) {
+        return false;
+    }
+    let is_held_back =
+        hardening.dependencies_suffice && depends(accesses.program, hardening, first, second);
+    !is_held_back
 }
 
-/// Whether some path from a pair's first access to its second passes none of the gaps in `fenced`,
-/// nor, if `existing` is given, anything in the code that separates the two.
+/// Whether some path from a pair's first access to its second passes none of the gaps in `fenced`.
+/// If `existing` is given, the path must also pass nothing in the code that it says separates the
+/// two.
 pub(crate) fn is_open(
     accesses: &Accesses,
     existing: Option<&Hardening>,
-    pair: Pair,
+    pair: AccessPair,
     fenced: &[Gap],
 ) -> bool {
-    let (first, second) = (&accesses.all[pair.first], &accesses.all[pair.second]);
-    let (thread, steps) = (
-        first.thread,
-        &accesses.program.threads[first.thread.index()].steps,
-    );
+    let first = &accesses[pair.first];
+    let second = &accesses[pair.second];
+    let thread = first.thread;
     let separates = |step: &Step| {
+        let Some(hardening) = existing else {
+            return false;
+        };
         let tags = match &step.op {
-            Op::Fence { tags } => Some(*tags),
-            op => op.access().map(|access| access.tags),
+            Op::Fence { tags } => *tags,
+            op if let Some(access) = op.access() => access.tags,
+            _ => return false,
         };
-        let orders = |(hardening, tags): (&Hardening, _)| {
-            (hardening.separates)(&tag_names(accesses.program, tags), first.dir, second.dir)
-        };
-        existing.zip(tags).is_some_and(orders)
+        let tags = tag_names(accesses.program, tags);
+        (hardening.separates)(&tags, first.dir, second.dir)
     };
-    let (flow, before, after) = (
-        accesses.flow(thread),
-        |line| Gap::before(thread, line),
-        |line| Gap::after(thread, line),
-    );
-    if first.line == second.line && first.step < second.step {
+
+    let steps = &accesses.program.threads[thread.index()].steps;
+    if first.is_earlier_in_instruction(second) {
         return !steps[first.step + 1..second.step].iter().any(separates);
     }
+    // Every path has the rest of the first instruction, and the start of the second.
     let leaving = steps[first.step + 1..]
         .iter()
         .take_while(|step| step.line == first.line);
@@ -56,82 +60,134 @@ pub(crate) fn is_open(
         .iter()
         .rev()
         .take_while(|step| step.line == second.line);
-    let passes = |line| {
-        !fenced.contains(&before(line))
-            && !fenced.contains(&after(line))
-            && !flow.steps(line).iter().any(separates)
+    if leaving.chain(arriving).any(separates) {
+        return false;
+    }
+    let has_fence_before = |line| fenced.contains(&Gap::before(thread, line));
+    let has_fence_after = |line| fenced.contains(&Gap::after(thread, line));
+    if has_fence_after(first.line) || has_fence_before(second.line) {
+        return false;
+    }
+    let flow = accesses.flow(thread);
+    let lets_through = |line| {
+        !has_fence_before(line) && !has_fence_after(line) && !flow.steps(line).iter().any(separates)
     };
-    !leaving.chain(arriving).any(separates)
-        && !fenced.contains(&after(first.line))
-        && !fenced.contains(&before(second.line))
-        && flow.reach(first.line, passes).contains(second.line)
+    flow.reach(first.line, lets_through).contains(second.line)
+}
+
+/// What is sure to depend on one read, at some point after it.
+#[derive(Clone)]
+struct Dependents {
+    registers: FixedBitSet,
+    /// Whether every later write waits for the read.
+    writes_wait: bool,
+    /// Whether every later read does.
+    reads_wait: bool,
+}
+
+impl Dependents {
+    fn has_register(&self, reg: Reg) -> bool {
+        self.registers.contains(reg.index())
+    }
+
+    fn has(&self, operand: Operand) -> bool {
+        matches!(operand, Operand::Reg(reg) if self.has_register(reg))
+    }
+
+    fn is_within(&self, other: &Self) -> bool {
+        self.registers.is_subset(&other.registers)
+            && (other.writes_wait || !self.writes_wait)
+            && (other.reads_wait || !self.reads_wait)
+    }
+
+    /// Keeps only what also holds on another path.
+    fn intersect_with(&mut self, other: &Self) {
+        self.registers.intersect_with(&other.registers);
+        self.writes_wait &= other.writes_wait;
+        self.reads_wait &= other.reads_wait;
+    }
+
+    /// Whether an operation computes its result from something that depends on the read.
+    fn flows_through(&self, op: &Op) -> bool {
+        match *op {
+            Op::Move { value, .. } | Op::Pick { value, .. } => self.has(value),
+            Op::Binary { left, right, .. } => self.has(left) || self.has(right),
+            _ => false,
+        }
+    }
+
+    /// Notes the accesses that an operation makes wait. Writes wait once a branch or an address
+    /// depends on the read. Reads do once the architecture's fence for branches has followed that.
+    fn note_waiting(&mut self, program: &Program, hardening: &Hardening, op: &Op) {
+        match *op {
+            Op::Branch {
+                condition, control, ..
+            } => self.writes_wait |= control == Control::Rest && self.has(condition),
+            Op::Fence { tags } => {
+                if let Some(tag) = hardening.branch_fence
+                    && tag_names(program, tags).contains(&tag)
+                {
+                    self.reads_wait = self.writes_wait;
+                }
+            }
+            _ => {
+                if let Some(access) = op.access() {
+                    self.writes_wait |= self.has(access.address);
+                }
+            }
+        }
+    }
 }
 
 /// Whether, on every path between them, a dependency on the read `first` holds `second` back.
-fn depends(accesses: &Accesses, hardening: &Hardening, first: &Access, second: &Access) -> bool {
-    let Op::Load { to, .. } = *accesses.op(first) else {
+fn depends(
+    program: &Program,
+    hardening: &Hardening,
+    first: &StaticAccess,
+    second: &StaticAccess,
+) -> bool {
+    let Op::Load { to, .. } = *first.op else {
         return false;
     };
-    let code = &accesses.program.threads[first.thread.index()];
-    // Beside the registers that depend on the read: whether later writes wait for it, and whether
-    // later reads do.
-    let (writes_wait, reads_wait) = (code.registers, code.registers + 1);
-    let holds = |facts: &FixedBitSet, operand| matches!(operand, Operand::Reg(reg) if facts.contains(reg.index()));
-    let mut known: Vec<Option<FixedBitSet>> = vec![None; code.steps.len() + 1];
-    let mut start = FixedBitSet::with_capacity(code.registers + 2);
-    start.insert(to.index());
+    let code = &program.threads[first.thread.index()];
+    let mut start = Dependents {
+        registers: FixedBitSet::with_capacity(code.registers),
+        writes_wait: false,
+        reads_wait: false,
+    };
+    start.registers.insert(to.index());
+
+    // For each step, and for the end of the thread, what holds on all the paths to it so far.
+    let mut known: Vec<Option<Dependents>> = vec![None; code.steps.len() + 1];
     let mut pending = vec![(first.step + 1, start)];
-    while let Some((index, mut facts)) = pending.pop() {
-        match &known[index] {
-            Some(old) if old.is_subset(&facts) => continue,
-            Some(old) => facts.intersect_with(old),
-            None => {}
+    while let Some((index, mut dependents)) = pending.pop() {
+        if let Some(old) = &known[index] {
+            if old.is_within(&dependents) {
+                continue;
+            }
+            dependents.intersect_with(old);
         }
-        known[index] = Some(facts.clone());
+        known[index] = Some(dependents.clone());
         let Some(Step { op, .. }) = code.steps.get(index) else {
             continue;
         };
-        let flows = match *op {
-            Op::Move { value, .. } | Op::Pick { value, .. } => holds(&facts, value),
-            Op::Binary { left, right, .. } => holds(&facts, left) || holds(&facts, right),
-            _ => index == first.step,
-        };
-        match *op {
-            Op::Branch {
-                condition,
-                control: Control::Rest,
-                ..
-            } if holds(&facts, condition) => facts.insert(writes_wait),
-            Op::Fence { tags }
-                if hardening
-                    .branch_fence
-                    .is_some_and(|tag| tag_names(accesses.program, tags).contains(&tag)) =>
-            {
-                facts.set(reads_wait, facts.contains(writes_wait));
-            }
-            _ if op
-                .access()
-                .is_some_and(|access| holds(&facts, access.address)) =>
-            {
-                facts.insert(writes_wait)
-            }
-            _ => {}
+        dependents.note_waiting(program, hardening, op);
+        if let Some(reg) = op.written() {
+            // A loop may run the read itself again.
+            let is_dependent = index == first.step || dependents.flows_through(op);
+            dependents.registers.set(reg.index(), is_dependent);
         }
-        op.written()
-            .into_iter()
-            .for_each(|reg| facts.set(reg.index(), flows));
-        pending.extend(op.successors(index).map(|next| (next, facts.clone())));
+        for next in op.successors(index) {
+            pending.push((next, dependents.clone()));
+        }
     }
-    known[second.step].as_ref().is_some_and(|facts| {
-        let waits = if second.dir == Dir::W {
-            writes_wait
-        } else {
-            reads_wait
-        };
-        facts.contains(waits)
-            || accesses
-                .op(second)
-                .read()
-                .any(|reg| facts.contains(reg.index()))
-    })
+
+    let Some(dependents) = &known[second.step] else {
+        return false;
+    };
+    let waits = match second.dir {
+        Dir::W => dependents.writes_wait,
+        Dir::R => dependents.reads_wait,
+    };
+    waits || second.op.read().any(|reg| dependents.has_register(reg))
 }

@@ -2,70 +2,97 @@
 
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
+use std::cmp::Reverse;
+
+/// Some indices into a list of costs, and what they cost together.
+#[derive(Clone)]
+pub(crate) struct CostedSet {
+    pub members: FixedBitSet,
+    pub cost: u32,
+}
 
 /// A cheapest set of indices into `costs` that meets every clause, none of which is empty. The
 /// search ends early if it finds one that costs `floor`, which the caller knows cannot be beaten.
-pub(crate) fn cheapest(clauses: &[FixedBitSet], costs: &[u32], floor: u32) -> (FixedBitSet, u32) {
-    let empty = FixedBitSet::with_capacity(costs.len());
-    let mut search = Search {
+pub(crate) fn cheapest(clauses: &[FixedBitSet], costs: &[u32], floor: u32) -> CostedSet {
+    let empty = CostedSet {
+        members: FixedBitSet::with_capacity(costs.len()),
+        cost: 0,
+    };
+    let mut search = HittingSearch {
         costs,
         floor,
-        best: (empty.clone(), u32::MAX),
+        best: CostedSet {
+            cost: u32::MAX,
+            ..empty.clone()
+        },
     };
-    search.branch(clauses.to_vec(), empty, 0);
+    search.branch(clauses.to_vec(), empty);
     search.best
 }
 
-struct Search<'a> {
+struct HittingSearch<'a> {
     costs: &'a [u32],
     floor: u32,
-    best: (FixedBitSet, u32),
+    /// The cheapest set so far that meets every clause. Until there is one, its cost is the most.
+    best: CostedSet,
 }
 
-impl Search<'_> {
-    /// `open` has the clauses that `chosen` does not meet, less the members that are ruled out.
-    fn branch(&mut self, mut open: Vec<FixedBitSet>, chosen: FixedBitSet, cost: u32) {
+impl HittingSearch<'_> {
+    /// Looks among the sets that include `chosen`. `open` has the clauses that it does not meet,
+    /// less the members that are ruled out.
+    fn branch(&mut self, mut open: Vec<FixedBitSet>, chosen: CostedSet) {
         open.sort_by_cached_key(|clause| clause.count_ones(..));
         let Some(shortest) = open.first() else {
-            if cost < self.best.1 {
-                self.best = (chosen, cost);
+            if chosen.cost < self.best.cost {
+                self.best = chosen;
             }
             return;
         };
-        let meets = |member: usize| open.iter().filter(|clause| clause.contains(member)).count();
-        for member in shortest
-            .ones()
-            .sorted_by_key(|member| (self.costs[*member], std::cmp::Reverse(meets(*member))))
-        {
-            if self.best.1 <= self.floor
-                || self
-                    .lower_bound(&open)
-                    .is_none_or(|bound| cost + bound >= self.best.1)
-            {
+        // Some member of the shortest clause must be taken. The cheapest are tried first, and among
+        // those the ones that meet the most clauses.
+        let rank = |&member: &usize| {
+            let met = open.iter().filter(|clause| clause.contains(member)).count();
+            (self.costs[member], Reverse(met))
+        };
+        for member in shortest.ones().sorted_by_key(rank) {
+            if !self.may_improve(&open, chosen.cost) {
                 return;
             }
             let mut more = chosen.clone();
-            more.insert(member);
-            self.branch(
-                open.iter()
-                    .filter(|clause| !clause.contains(member))
-                    .cloned()
-                    .collect(),
-                more,
-                cost + self.costs[member],
-            );
-            open.iter_mut().for_each(|clause| clause.remove(member));
+            more.members.insert(member);
+            more.cost += self.costs[member];
+            let still_open = open.iter().filter(|clause| !clause.contains(member));
+            self.branch(still_open.cloned().collect(), more);
+            // Every set with this member has now been looked at.
+            for clause in &mut open {
+                clause.remove(member);
+            }
         }
     }
 
-    /// Charges each clause the least that any of its members has left to give. `None` if a clause
-    /// cannot be met.
+    /// Whether a set that costs so much already may meet the `open` clauses too, and beat the best.
+    fn may_improve(&self, open: &[FixedBitSet], cost: u32) -> bool {
+        if self.best.cost <= self.floor {
+            return false;
+        }
+        self.lower_bound(open)
+            .is_some_and(|bound| cost + bound < self.best.cost)
+    }
+
+    /// No more than it costs to meet these clauses; `None` if one cannot be met.
+    ///
+    /// Each clause is charged the least that any of its members has left of its cost, and each of
+    /// its members gives up that much. So no member's cost is counted twice.
     fn lower_bound(&self, open: &[FixedBitSet]) -> Option<u32> {
         let mut left = self.costs.to_vec();
-        open.iter().try_fold(0, |bound, clause| {
+        let mut bound = 0;
+        for clause in open {
             let charge = clause.ones().map(|member| left[member]).min()?;
-            clause.ones().for_each(|member| left[member] -= charge);
-            Some(bound + charge)
-        })
+            for member in clause.ones() {
+                left[member] -= charge;
+            }
+            bound += charge;
+        }
+        Some(bound)
     }
 }

@@ -1,25 +1,60 @@
 //! Asks the simulator about one test and its repairs.
 
-use crate::repair::{Repair, apply};
+use crate::apply::apply;
+use crate::repair::Repair;
 use crate::{Error, Goal, Hardener};
 use litmuskit_arch::idioms::Idioms;
 use litmuskit_arch::{Lower, Program, Test};
 use litmuskit_format::Value;
-use litmuskit_sim::{Deadline, Found, Mode, Options, Simulator, Wanted, sought_outcome};
+use litmuskit_sim::{Found, Mode, Options, Simulator, Wanted, sought_outcome};
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
 
-/// How long to follow locked loops past their first round. Each further one multiplies the orders
-/// of taking the locks.
-const FURTHER_ROUNDS: Duration = Duration::from_secs(3);
+/// How many steps of search are spent on following locked loops past their first round. Each
+/// further round multiplies the orders of taking the locks.
+const FURTHER_ROUNDS_STEPS: u64 = 10_000_000;
+
+/// Where a hardened test takes locks.
+#[derive(Clone, Copy)]
+pub(crate) enum Locks {
+    NoneInLoops,
+    SomeInLoops,
+}
+
+/// The final states of a program, as far as they are known.
+struct States {
+    found: BTreeSet<Vec<Value>>,
+    /// Whether it is sure to have no others.
+    is_complete: bool,
+}
+
+impl States {
+    fn of(
+        model: &Simulator,
+        program: &Program,
+        options: &Options,
+    ) -> Result<Self, litmuskit_sim::Error> {
+        let outcome = model.simulate(program, options)?;
+        let states = outcome.states.iter();
+        Ok(Self {
+            found: states.map(|(state, _)| program.values(state)).collect(),
+            is_complete: outcome.cut.is_none(),
+        })
+    }
+
+    /// Whether the program is sure to lack one of another's states.
+    fn lacks_any_of(&self, other: &Self) -> bool {
+        self.is_complete && !other.found.is_subset(&self.found)
+    }
+}
 
 /// The judge of one test's repairs.
 pub(crate) struct Judge<'a> {
     hardener: &'a Hardener<'a>,
     pub idioms: &'a dyn Idioms,
     pub test: &'a Test,
-    pub program: &'a Program,
+    /// The test, lowered.
+    program: &'a Program,
     /// Whether an answer held only up to a loop's bound.
     pub bounded: Cell<bool>,
 }
@@ -40,13 +75,13 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The time limit is for all the questions about one test.
-    fn options(&self, unroll: u32) -> Result<Options, Error> {
-        Ok(Options {
+    /// The hardener's options, for states alone and with this bound on loops.
+    fn options(&self, unroll: u32) -> Options {
+        Options {
             mode: Mode::States,
             unroll,
             ..self.hardener.options.clone()
-        })
+        }
     }
 
     /// The test with these repairs made.
@@ -57,17 +92,19 @@ impl<'a> Judge<'a> {
         Ok(apply(self.test, self.program, self.idioms, repairs)?)
     }
 
+    /// Whether the architecture has a way to make a repair, in this test.
+    pub fn can_write(&self, repair: &Repair) -> bool {
+        self.repaired([repair]).is_ok()
+    }
+
     /// Looks for an execution that the goal forbids, with loops followed to this bound.
     fn look(&self, goal: Goal, program: &Program, unroll: u32) -> Result<Found, Error> {
-        let unwanted = sought_outcome(self.test, &program.condition);
         let wanted = match goal {
             Goal::Sc => Wanted::NonSc,
-            Goal::Condition => Wanted::Outcome(&unwanted),
+            Goal::Condition => Wanted::Outcome(&sought_outcome(self.test, &program.condition)),
         };
-        Ok(self
-            .hardener
-            .model
-            .witness(program, wanted, &self.options(unroll)?)?)
+        let options = self.options(unroll);
+        Ok(self.hardener.model.witness(program, wanted, &options)?)
     }
 
     /// Whether these repairs leave an execution that the goal forbids, within this bound on loops.
@@ -77,10 +114,9 @@ impl<'a> Judge<'a> {
         repairs: impl IntoIterator<Item = &'r Repair>,
         unroll: u32,
     ) -> Result<bool, Error> {
-        Ok(self
-            .look(goal, &self.repaired(repairs)?.lower()?, unroll)?
-            .execution
-            .is_some())
+        let program = self.repaired(repairs)?.lower()?;
+        let found = self.look(goal, &program, unroll)?;
+        Ok(found.execution.is_some())
     }
 
     /// The least bound on loops at which these repairs leave an execution that the goal forbids;
@@ -89,69 +125,59 @@ impl<'a> Judge<'a> {
     pub fn failure(&self, goal: Goal, repairs: &[Repair]) -> Result<Option<u32>, Error> {
         let program = self.repaired(repairs)?.lower()?;
         for unroll in 0..=self.hardener.options.unroll {
-            match self.look(goal, &program, unroll)? {
-                Found {
-                    execution: Some(_), ..
-                } => return Ok(Some(unroll)),
-                Found { cut: None, .. } => return Ok(None),
-                _ => {}
+            let found = self.look(goal, &program, unroll)?;
+            if found.execution.is_some() {
+                return Ok(Some(unroll));
+            }
+            if found.cut.is_none() {
+                return Ok(None);
             }
         }
         self.bounded.set(true);
         Ok(None)
     }
 
-    /// The states of a program, and whether no loop reached its bound.
-    fn states(
-        model: &Simulator,
-        program: &Program,
-        options: &Options,
-    ) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
-        let outcome = model.simulate(program, options)?;
-        Ok((
-            outcome
-                .states
-                .iter()
-                .map(|(state, _)| program.values(state))
-                .collect(),
-            outcome.cut.is_none(),
-        ))
+    /// Whether these repairs meet the goal, as far as loops may be followed.
+    pub fn meets(&self, goal: Goal, repairs: &[Repair]) -> Result<bool, Error> {
+        Ok(self.failure(goal, repairs)?.is_none())
     }
 
     /// The least bound on loops that no execution of the test, as it was given, reaches.
     fn sufficient_bound(&self) -> Result<Option<u32>, Error> {
         for unroll in 0..=self.hardener.options.unroll {
-            if self.look(Goal::Sc, self.program, unroll)?.cut.is_none() {
+            let found = self.look(Goal::Sc, self.program, unroll)?;
+            if found.cut.is_none() {
                 return Ok(Some(unroll));
             }
         }
         Ok(None)
     }
 
-    /// The states of the test with locks in its loops, and whether those are all of them.
+    /// The states of the test with locks in its loops.
     ///
     /// A lock in a wait loop writes in every round, so the simulator drops none, and reaches any
     /// bound. But a round that was idle without the lock can still be taken out of an execution,
     /// together with its turn at the lock. Only the other rounds count, and locks allow no more of
     /// those than the test had. So a bound that covers the test covers its locked form too. If
-    /// there is no such bound, or it takes too long, the lowest has to do.
-    fn locked_states(&self, locked: &Program) -> Result<(BTreeSet<Vec<Value>>, bool), Error> {
-        let (model, sufficient) = (self.hardener.model, self.sufficient_bound()?);
+    /// there is no such bound, or it takes too many steps, the lowest has to do.
+    fn locked_states(&self, locked: &Program) -> Result<States, Error> {
+        let model = self.hardener.model;
+        let sufficient = self.sufficient_bound()?;
         if let Some(unroll @ 1..) = sufficient {
-            let mut options = self.options(unroll)?;
-            let started = Instant::now();
-            let outer = options.deadline.clone();
-            options.deadline =
-                Deadline::when(move || outer.has_passed() || started.elapsed() > FURTHER_ROUNDS);
-            match Self::states(model, locked, &options) {
-                Err(Error::Simulation(
-                    litmuskit_sim::Error::Timeout | litmuskit_sim::Error::Limit { .. },
-                )) => {}
-                result => return Ok((result?.0, true)),
+            let mut options = self.options(unroll);
+            options.most_steps.get_or_insert(FURTHER_ROUNDS_STEPS);
+            match States::of(model, locked, &options) {
+                Ok(mut states) => {
+                    states.is_complete = true;
+                    return Ok(states);
+                }
+                Err(litmuskit_sim::Error::Limit { .. }) => {}
+                Err(error) => return Err(error.into()),
             }
         }
-        let (states, is_uncut) = Self::states(model, locked, &self.options(0)?)?;
-        Ok((states, is_uncut || sufficient == Some(0)))
+        let mut states = States::of(model, locked, &self.options(0))?;
+        states.is_complete |= sufficient == Some(0);
+        Ok(states)
     }
 
     /// Checks that `hardened` has, under the model, exactly the states that `original` has under
@@ -160,22 +186,21 @@ impl<'a> Judge<'a> {
         &self,
         original: &Program,
         hardened: &Test,
-        locks_in_loops: bool,
+        locks: Locks,
     ) -> Result<(), Error> {
-        let (most, hardened) = (self.hardener.options.unroll, hardened.lower()?);
-        let (wanted, all_wanted) = Self::states(self.hardener.sc, original, &self.options(most)?)?;
-        let (found, all_found) = match locks_in_loops {
-            true => self.locked_states(&hardened)?,
-            false => Self::states(self.hardener.model, &hardened, &self.options(most)?)?,
+        let hardened = hardened.lower()?;
+        let options = self.options(self.hardener.options.unroll);
+        let wanted = States::of(self.hardener.sc, original, &options)?;
+        let actual = match locks {
+            Locks::SomeInLoops => self.locked_states(&hardened)?,
+            Locks::NoneInLoops => States::of(self.hardener.model, &hardened, &options)?,
         };
-        self.bounded
-            .update(|bounded| bounded || !all_wanted || !all_found);
-        let differ =
-            (all_wanted && !found.is_subset(&wanted)) || (all_found && !wanted.is_subset(&found));
-        if differ {
-            Err(Error::StatesDiffer)
-        } else {
-            Ok(())
+        if !wanted.is_complete || !actual.is_complete {
+            self.bounded.set(true);
         }
+        if wanted.lacks_any_of(&actual) || actual.lacks_any_of(&wanted) {
+            return Err(Error::StatesDiffer);
+        }
+        Ok(())
     }
 }

@@ -6,8 +6,10 @@
 //! result. All that is known of an architecture comes from its [idioms](litmuskit_arch::idioms).
 
 mod accesses;
+mod apply;
 mod critical;
 mod error;
+mod fences;
 mod flow;
 mod fragile;
 mod hitting;
@@ -16,20 +18,19 @@ mod lock;
 mod mapping;
 mod minimal;
 mod repair;
+mod split;
 
 pub use error::Error;
 pub use litmuskit_arch::idioms::Technique;
 pub use repair::Described;
 
 use accesses::Accesses;
-use judge::Judge;
-use litmuskit_arch::idioms::{Idioms, Mapping, RewriteError, expand_macros, rewrite};
+use judge::{Judge, Locks};
+use litmuskit_arch::idioms::{Idioms, Mapping, RewriteError, expand_macros};
 use litmuskit_arch::{Arch, Lower, Program, Test};
-use litmuskit_format::{Item, ThreadId};
 use litmuskit_sim::{MOST_EVENTS, Options, Simulator};
-use mapping::{Planner, strengthen, tidy};
-use repair::{Change, Repair};
-use std::collections::HashSet;
+use mapping::Planner;
+use repair::{Change, Repair, tidy};
 
 /// What [`Technique::Minimal`] must achieve. The other techniques always restore SC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,10 +44,10 @@ pub enum Goal {
 
 /// The techniques that an architecture has, in the order of the experiment's tables.
 pub fn techniques(arch: Arch) -> Vec<Technique> {
-    arch.idioms()
-        .into_iter()
-        .flat_map(|idioms| idioms.hardening().techniques())
-        .collect()
+    match arch.idioms() {
+        Some(idioms) => idioms.hardening().techniques().collect(),
+        None => Vec::new(),
+    }
 }
 
 /// Hardens tests against one model.
@@ -56,7 +57,7 @@ pub struct Hardener<'a> {
     pub model: &'a Simulator,
     /// Sequential consistency.
     pub sc: &'a Simulator,
-    /// The loop bound of each check, and the time limit for all the checks of one test.
+    /// The loop bound of each check, and the deadline for all the checks of one test.
     pub options: Options,
     /// What a cheapest repair must achieve.
     pub goal: Goal,
@@ -82,6 +83,60 @@ impl Hardened {
     }
 }
 
+/// How a technique chooses its repairs.
+#[derive(Clone, Copy)]
+enum Method {
+    Table(&'static Mapping),
+    Locks,
+    Search,
+}
+
+impl Method {
+    fn of(technique: Technique, idioms: &dyn Idioms) -> Self {
+        let mut mappings = idioms.hardening().mappings.iter();
+        match mappings.find(|mapping| mapping.technique == technique) {
+            Some(mapping) => Self::Table(mapping),
+            None if technique == Technique::Lock => Self::Locks,
+            None => Self::Search,
+        }
+    }
+
+    /// The repairs that it chooses without asking the simulator.
+    fn first_plan(self, accesses: &Accesses, idioms: &dyn Idioms) -> Vec<Repair> {
+        match self {
+            Self::Table(mapping) => Planner::new(accesses, idioms, mapping).table(),
+            Self::Locks => lock::locks(accesses, idioms.vocabulary().full_fence),
+            Self::Search => Vec::new(),
+        }
+    }
+
+    /// All its repairs, in the order of the code. Only a search heeds the `goal`.
+    fn repairs(self, judge: &Judge, accesses: &Accesses, goal: Goal) -> Result<Vec<Repair>, Error> {
+        let idioms = judge.idioms;
+        let full_fence = idioms.vocabulary().full_fence;
+        match self {
+            Self::Table(mapping) => {
+                let repairs = Planner::new(accesses, idioms, mapping).checked_repairs(judge)?;
+                Ok(tidy(repairs, full_fence))
+            }
+            Self::Locks => Ok(tidy(lock::locks(accesses, full_fence), full_fence)),
+            Self::Search => {
+                let candidates = minimal::candidates(judge, accesses)?;
+                let mut repairs = minimal::search(judge, goal, candidates)?;
+                repairs.sort_by_key(|repair| repair.at);
+                Ok(repairs)
+            }
+        }
+    }
+}
+
+/// Whether the states of a hardened test are compared with those that SC gives its original.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FinalCheck {
+    CompareStates,
+    Skip,
+}
+
 impl<'a> Hardener<'a> {
     /// A hardener that restores SC, with the simulator's default bounds.
     pub fn new(model: &'a Simulator, sc: &'a Simulator) -> Self {
@@ -98,160 +153,92 @@ impl<'a> Hardener<'a> {
     pub fn harden(&self, original: &Test, technique: Technique) -> Result<Hardened, Error> {
         // A cheapest repair is checked against its own goal as it is found, and that goal need not
         // be SC's states.
-        self.repair(original, technique, technique != Technique::Minimal)
+        let check = match technique {
+            Technique::Minimal => FinalCheck::Skip,
+            _ => FinalCheck::CompareStates,
+        };
+        self.repair(original, technique, check)
     }
 
     /// What mapping F costs a test.
     pub fn fence_cost(&self, test: &Test) -> Result<u32, Error> {
-        Ok(self
-            .repair(test, Technique::Fence, false)?
-            .repairs
-            .iter()
-            .filter_map(|repair| repair.cost)
-            .sum())
+        let fenced = self.repair(test, Technique::Fence, FinalCheck::Skip)?;
+        Ok(fenced.repairs.iter().filter_map(|repair| repair.cost).sum())
     }
 
     fn repair(
         &self,
         original: &Test,
         technique: Technique,
-        compare_states: bool,
+        check: FinalCheck,
     ) -> Result<Hardened, Error> {
         let arch = original.arch.name();
         let idioms = original.arch.idioms().ok_or(Error::NoIdioms(arch))?;
         if !techniques(original.arch).contains(&technique) {
             return Err(Error::NoMapping { arch, technique });
         }
-        let mapping = idioms
-            .hardening()
-            .mappings
-            .iter()
-            .find(|mapping| mapping.technique == technique);
+        let method = Method::of(technique, idioms);
         let original_program = original.lower()?;
-        let accesses = original_program
-            .threads
-            .iter()
-            .flat_map(|code| &code.steps)
-            .filter(|step| step.op.access().is_some());
-        if accesses.count() > MOST_EVENTS {
-            return Err(litmuskit_sim::Error::Limit {
-                what: "accesses",
-                limit: MOST_EVENTS,
-            }
-            .into());
-        }
-        let split = split(original, &original_program, idioms, technique, mapping)?;
-        let (test, program) = split
-            .as_ref()
-            .map_or((original, &original_program), |(test, program)| {
-                (test, program)
-            });
-        let (judge, accesses) = (
-            Judge::new(self, idioms, test, program),
-            Accesses::of(test, program),
-        );
-        let full_fence = idioms.vocabulary().full_fence;
-        let mut repairs = match mapping {
-            Some(mapping) => tidy(
-                by_table(&judge, &Planner::new(&accesses, idioms, mapping))?,
-                full_fence,
-            ),
-            None if technique == Technique::Lock => {
-                tidy(lock::locks(&accesses, full_fence), full_fence)
-            }
-            None => minimal::search(&judge, self.goal, minimal::candidates(&judge, &accesses)?)?,
-        };
-        repairs.sort_by_key(|repair| (repair.thread, repair.line));
+        refuse_too_many_accesses(&original_program)?;
+
+        // The repairs are made to the test with its instructions split, where they need to be.
+        let original_accesses = Accesses::of(original, &original_program);
+        let planned = method.first_plan(&original_accesses, idioms);
+        let split_test = split::split(original, &original_accesses, idioms, &planned)?;
+        let split_program = split_test.as_ref().map(Test::lower).transpose()?;
+        let test = split_test.as_ref().unwrap_or(original);
+        let program = split_program.as_ref().unwrap_or(&original_program);
+
+        let judge = Judge::new(self, idioms, test, program);
+        let accesses = Accesses::of(test, program);
+        let repairs = method.repairs(&judge, &accesses, self.goal)?;
         let mut hardened = judge.repaired(&repairs)?;
         hardened.name = format!("{}-{}", original.name, technique.letter());
         if self.expand {
-            hardened = expand_macros(&hardened).map_err(|located| match located.error {
-                RewriteError::Syntax(error) => Error::from(located.span.error(error)),
-                RewriteError::Refused(refusal) => located.span.error(refusal).into(),
-            })?;
+            hardened = expand(&hardened)?;
         }
-        if compare_states {
-            let loops = |repair: &Repair| {
-                accesses
-                    .flow(repair.thread)
-                    .reach(repair.line, |_| true)
-                    .contains(repair.line)
-            };
-            let locks_in_loops = repairs
-                .iter()
-                .any(|repair| matches!(repair.change, Change::Lock(_)) && loops(repair));
-            judge.check_states(&original_program, &hardened, locks_in_loops)?;
+        if check == FinalCheck::CompareStates {
+            let locks = place_of_locks(&repairs, &accesses);
+            judge.check_states(&original_program, &hardened, locks)?;
         }
-        let repairs = repairs
-            .iter()
-            .map(|repair| repair.describe(test, idioms))
-            .collect();
+        let described = repairs.iter().map(|repair| repair.describe(test, idioms));
         Ok(Hardened {
             test: hardened,
-            repairs,
+            repairs: described.collect(),
             bounded: judge.bounded.get(),
         })
     }
 }
 
-/// The table's repairs, strengthened until the simulator finds no execution that is not SC.
-fn by_table(judge: &Judge, planner: &Planner) -> Result<Vec<Repair>, Error> {
-    let passes = |repairs: &[Repair]| Ok::<_, Error>(judge.failure(Goal::Sc, repairs)?.is_none());
-    let table = planner.table();
-    if passes(&table)? {
-        return Ok(table);
+/// Refuses a program that is too large for the simulator, before its accesses are paired up.
+fn refuse_too_many_accesses(program: &Program) -> Result<(), litmuskit_sim::Error> {
+    let steps = program.threads.iter().flat_map(|code| &code.steps);
+    let accesses = steps.filter(|step| step.op.access().is_some()).count();
+    if accesses > MOST_EVENTS {
+        return Err(litmuskit_sim::Error::Limit {
+            what: "accesses",
+            limit: MOST_EVENTS,
+        });
     }
-    let mut reserves = planner.reserves(&table);
-    reserves
-        .iter_mut()
-        .for_each(|round| round.retain(|repair| judge.repaired([repair]).is_ok()));
-    strengthen(&table, reserves, passes)?.ok_or(Error::StaysWeak)
+    Ok(())
 }
 
-/// The test with an instruction for each access wherever the technique must treat an instruction's
-/// accesses apart, if there is such a place. Making `INC [n]` atomic as a whole would remove states
-/// that SC has.
-fn split(
-    test: &Test,
-    program: &Program,
-    idioms: &dyn Idioms,
-    technique: Technique,
-    mapping: Option<&Mapping>,
-) -> Result<Option<(Test, Program)>, Error> {
-    let accesses = Accesses::of(test, program);
-    let repairs = match mapping {
-        Some(mapping) => Planner::new(&accesses, idioms, mapping).table(),
-        None if technique == Technique::Lock => {
-            lock::locks(&accesses, idioms.vocabulary().full_fence)
-        }
-        None => Vec::new(),
+/// The test with its macros written out.
+fn expand(test: &Test) -> Result<Test, Error> {
+    expand_macros(test).map_err(|located| match located.error {
+        RewriteError::Syntax(error) => Error::from(located.span.error(error)),
+        RewriteError::Refused(refusal) => Error::from(located.span.error(refusal)),
+    })
+}
+
+fn place_of_locks(repairs: &[Repair], accesses: &Accesses) -> Locks {
+    let is_lock_in_loop = |repair: &Repair| {
+        let flow = accesses.flow(repair.at.thread);
+        matches!(repair.change, Change::Lock(_)) && flow.is_in_loop(repair.at.line)
     };
-    let changed = repairs
-        .iter()
-        .filter(|repair| matches!(repair.change, Change::Form(_) | Change::Lock(_)));
-    let pairs = critical::critical_pairs(&accesses)
-        .into_iter()
-        .map(|pair| (&accesses.all[pair.first], &accesses.all[pair.second]));
-    let within = pairs
-        .filter(|(first, second)| first.line == second.line && first.step != second.step)
-        .map(|(first, _)| (first.thread, first.line));
-    let lines: HashSet<(ThreadId, usize)> = changed
-        .map(|repair| (repair.thread, repair.line))
-        .chain(within)
-        .collect();
-    if lines.is_empty() {
-        return Ok(None);
+    if repairs.iter().any(is_lock_in_loop) {
+        Locks::SomeInLoops
+    } else {
+        Locks::NoneInLoops
     }
-    let split = rewrite(test, program, idioms, |code, thread, index, line| {
-        match &line.item {
-            Item::Instruction(instruction) if lines.contains(&(thread, index)) => {
-                idioms.split(code, instruction)?
-            }
-            Item::Instruction(instruction) => code.push(instruction.clone()),
-            Item::Label(name) => code.place(name.clone()),
-        }
-        Ok(())
-    })?;
-    let program = split.lower()?;
-    Ok(Some((split, program)))
 }

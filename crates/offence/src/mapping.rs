@@ -1,14 +1,25 @@
 //! The techniques that protect each fragile pair as a table says, and strengthen that where it is
 //! not enough.
 
-use crate::accesses::Accesses;
-use crate::critical::{Pair, critical_pairs};
-use crate::fragile::{is_fragile, is_open};
-use crate::repair::{Change, Gap, Repair};
+use crate::accesses::{AccessPair, Accesses, StaticAccess};
+use crate::critical::critical_pairs;
+use crate::fences::{Fencer, WantedFence};
+use crate::flow::{is_conditional_store, is_reserving_load};
+use crate::fragile::is_fragile;
+use crate::judge::Judge;
+use crate::repair::{Change, PlacedFence, Repair, tidy};
+use crate::{Error, Goal};
 use itertools::Itertools;
 use litmuskit_arch::idioms::{Hardening, Idioms, Mapping};
-use litmuskit_arch::ir::{LoadKind, Op};
 use litmuskit_arch::vocabulary::FenceId;
+
+/// What a mapping does for one pair.
+struct Remedy {
+    /// The stronger forms that its accesses take.
+    forms: Vec<Repair>,
+    /// The fence that it wants between them.
+    fence: Option<FenceId>,
+}
 
 /// One mapping, for one program.
 pub(crate) struct Planner<'a> {
@@ -16,16 +27,15 @@ pub(crate) struct Planner<'a> {
     hardening: &'static Hardening,
     full_fence: FenceId,
     mapping: &'a Mapping,
-    critical: Vec<Pair>,
+    critical: Vec<AccessPair>,
 }
 
 impl<'a> Planner<'a> {
     pub fn new(accesses: &'a Accesses<'a>, idioms: &dyn Idioms, mapping: &'a Mapping) -> Self {
-        let (hardening, full_fence) = (idioms.hardening(), idioms.vocabulary().full_fence);
         Self {
             accesses,
-            hardening,
-            full_fence,
+            hardening: idioms.hardening(),
+            full_fence: idioms.vocabulary().full_fence,
             mapping,
             critical: critical_pairs(accesses),
         }
@@ -33,192 +43,110 @@ impl<'a> Planner<'a> {
 
     /// What the table asks for the fragile pairs.
     pub fn table(&self) -> Vec<Repair> {
-        let fragile = self
-            .critical
-            .iter()
-            .copied()
-            .filter(|pair| is_fragile(self.accesses, self.hardening, *pair));
-        let (mut repairs, mut wanted) = (Vec::new(), Vec::new());
-        for pair in fragile {
-            let (forms, fence) = self.protect(pair);
-            repairs.extend(forms);
-            wanted.extend(fence.map(|fence| (pair, fence)));
+        let mut repairs = Vec::new();
+        let mut wanted = Vec::new();
+        for &pair in &self.critical {
+            if !is_fragile(self.accesses, self.hardening, pair) {
+                continue;
+            }
+            let remedy = self.remedy(pair);
+            repairs.extend(remedy.forms);
+            if let Some(fence) = remedy.fence {
+                wanted.push(WantedFence { pair, fence });
+            }
         }
-        repairs.extend(place(
-            self.accesses,
-            wanted,
-            self.full_fence,
-            Some(self.hardening),
-            Vec::new(),
-        ));
+        let mut fencer = Fencer::new(self.accesses, self.full_fence);
+        fencer.existing = Some(self.hardening);
+        repairs.extend(fencer.fence(wanted));
         tidy(repairs, self.full_fence)
     }
 
-    /// Repairs that go beyond `table`, in rounds: the mapping's stronger accesses, and then full
-    /// fences; each first in the critical pairs, and then in all. A load that is made atomic writes
-    /// too, which can make more pairs critical.
-    pub fn reserves(&self, table: &[Repair]) -> Vec<Vec<Repair>> {
-        let Accesses { all, later, .. } = self.accesses;
-        let pairs = later
-            .iter()
-            .enumerate()
-            .flat_map(|(first, later)| later.iter().map(move |&second| Pair { first, second }));
-        let every = pairs
-            .filter(|pair| !self.accesses.same_cell(&all[pair.first], &all[pair.second]))
-            .collect_vec();
-        let forms = |pairs: &[Pair]| {
-            pairs
-                .iter()
-                .flat_map(|pair| self.protect(*pair).0)
-                .collect()
-        };
-        let fences = |pairs: &[Pair]| {
-            let upgrades = table
-                .iter()
-                .filter_map(Repair::fence)
-                .map(|(gap, _)| (gap, self.full_fence))
-                .collect();
-            place(
-                self.accesses,
-                pairs.iter().map(|pair| (*pair, self.full_fence)).collect(),
-                self.full_fence,
-                None,
-                upgrades,
-            )
-        };
-        [
-            forms(&self.critical),
-            forms(&every),
-            fences(&self.critical),
-            fences(&every),
-        ]
-        .map(|round| tidy(round, self.full_fence))
-        .into()
-    }
-
-    /// The stronger accesses that a pair gets, and the fence that it wants.
-    fn protect(&self, pair: Pair) -> (Vec<Repair>, Option<FenceId>) {
-        let (first, second) = (
-            &self.accesses.all[pair.first],
-            &self.accesses.all[pair.second],
-        );
-        let protection = (self.mapping.protect)(first.dir, second.dir);
-        let forms = [(first, protection.first), (second, protection.second)].into_iter();
-        let forms = forms
-            .filter_map(|(access, form)| Some((access, form?)))
-            .collect_vec();
-        // An atomic access inside someone's reservation would break it, so a fence has to do.
-        let is_reserved = |op: &Op| {
-            matches!(
-                op,
-                Op::Load {
-                    kind: LoadKind::Reserve,
-                    ..
-                } | Op::StoreConditional { .. }
-            )
-        };
-        if forms.iter().any(|(access, _)| {
-            self.accesses.is_in_reservation(access) && !is_reserved(self.accesses.op(access))
-        }) {
-            return (Vec::new(), Some(self.full_fence));
+    /// The table's repairs, strengthened until the simulator finds no execution that is not SC.
+    ///
+    /// Rounds of [reserves](Self::reserves) are added until that is so. Then each added repair that
+    /// turns out not to be needed is taken away again.
+    pub fn checked_repairs(&self, judge: &Judge) -> Result<Vec<Repair>, Error> {
+        let mut repairs = self.table();
+        if judge.meets(Goal::Sc, &repairs)? {
+            return Ok(repairs);
         }
-        let repairs = forms.into_iter().map(|(access, form)| Repair {
-            thread: access.thread,
-            line: access.line,
-            change: Change::Form(form),
-        });
-        (repairs.collect(), protection.fence)
-    }
-}
-
-/// Adds fences to `placed` until each pair has the one it wants, or a full one, on every path.
-/// Taking pairs by their second access and fencing as late as possible gives the fewest in
-/// straight-line code.
-pub(crate) fn place(
-    accesses: &Accesses,
-    mut wanted: Vec<(Pair, FenceId)>,
-    full_fence: FenceId,
-    existing: Option<&Hardening>,
-    mut placed: Vec<(Gap, FenceId)>,
-) -> Vec<Repair> {
-    wanted.sort_by_key(|(pair, fence)| (*fence != full_fence, pair.second));
-    for (pair, fence) in wanted {
-        let enough = placed
-            .iter()
-            .filter(|(_, other)| *other == fence || *other == full_fence);
-        if is_open(
-            accesses,
-            existing,
-            pair,
-            &enough.map(|(gap, _)| *gap).collect_vec(),
-        ) {
-            let (first, second) = (&accesses.all[pair.first], &accesses.all[pair.second]);
-            // A fence stays out of a loop that it would only slow down.
-            let spins = accesses
-                .flow(first.thread)
-                .reach(second.line, |line| line != first.line)
-                .contains(second.line);
-            let gap = if spins {
-                Gap::after(first.thread, first.line)
-            } else {
-                Gap::before(first.thread, second.line)
-            };
-            placed.push((gap, fence));
-        }
-    }
-    placed
-        .into_iter()
-        .map(|(gap, fence)| gap.fence(fence))
-        .collect()
-}
-
-/// Puts repairs in the order of the code, each once, with one full fence where a gap has different
-/// ones.
-pub(crate) fn tidy(repairs: Vec<Repair>, full_fence: FenceId) -> Vec<Repair> {
-    let mut tidied: Vec<Repair> = Vec::with_capacity(repairs.len());
-    for repair in repairs
-        .into_iter()
-        .sorted_by_key(|repair| (repair.thread, repair.line))
-    {
-        let same_line = tidied
-            .iter_mut()
-            .rev()
-            .take_while(|other| (other.thread, other.line) == (repair.thread, repair.line));
-        let gap = repair.fence().map(|(gap, _)| gap);
-        match (
-            same_line.into_iter().find(|other| {
-                **other == repair || (gap.is_some() && other.fence().map(|(gap, _)| gap) == gap)
-            }),
-            gap,
-        ) {
-            (Some(other), Some(gap)) if *other != repair => *other = gap.fence(full_fence),
-            (Some(_), _) => {}
-            (None, _) => tidied.push(repair),
-        }
-    }
-    tidied
-}
-
-/// The first of the `reserves` that make `table` pass, less every repair that it turns out not to
-/// need.
-pub(crate) fn strengthen<E>(
-    table: &[Repair],
-    reserves: Vec<Vec<Repair>>,
-    mut passes: impl FnMut(&[Repair]) -> Result<bool, E>,
-) -> Result<Option<Vec<Repair>>, E> {
-    let mut repairs = table.to_vec();
-    for mut round in reserves {
-        round.retain(|repair| !repairs.contains(repair));
-        repairs.extend_from_slice(&round);
-        if !round.is_empty() && passes(&repairs)? {
-            for index in (table.len()..repairs.len()).rev() {
+        let from_table = repairs.len();
+        for mut round in self.reserves(&repairs) {
+            round.retain(|repair| judge.can_write(repair) && !repairs.contains(repair));
+            if round.is_empty() {
+                continue;
+            }
+            repairs.append(&mut round);
+            if !judge.meets(Goal::Sc, &repairs)? {
+                continue;
+            }
+            for index in (from_table..repairs.len()).rev() {
                 let removed = repairs.remove(index);
-                if !passes(&repairs)? {
+                if !judge.meets(Goal::Sc, &repairs)? {
                     repairs.insert(index, removed);
                 }
             }
-            return Ok(Some(repairs));
+            return Ok(repairs);
+        }
+        Err(Error::StaysWeak)
+    }
+
+    /// Repairs that go beyond `table`, in rounds: the mapping's stronger accesses, and then full
+    /// fences; each first in the critical pairs, and then in all. Other pairs can matter because a
+    /// load that is made atomic writes too, which can make them critical.
+    fn reserves(&self, table: &[Repair]) -> [Vec<Repair>; 4] {
+        let every_pair = self.accesses.pairs().collect_vec();
+        let rounds = [
+            self.stronger_forms(&self.critical),
+            self.stronger_forms(&every_pair),
+            self.full_fences(&self.critical, table),
+            self.full_fences(&every_pair, table),
+        ];
+        rounds.map(|round| tidy(round, self.full_fence))
+    }
+
+    fn stronger_forms(&self, pairs: &[AccessPair]) -> Vec<Repair> {
+        let remedies = pairs.iter().map(|&pair| self.remedy(pair));
+        remedies.flat_map(|remedy| remedy.forms).collect()
+    }
+
+    /// A full fence wherever `table` has a fence, and wherever else these pairs need one.
+    fn full_fences(&self, pairs: &[AccessPair], table: &[Repair]) -> Vec<Repair> {
+        let fence = self.full_fence;
+        let mut fencer = Fencer::new(self.accesses, fence);
+        for gap in table.iter().filter_map(Repair::gap) {
+            fencer.placed.push(PlacedFence { gap, fence });
+        }
+        fencer.fence_fully(pairs)
+    }
+
+    fn remedy(&self, pair: AccessPair) -> Remedy {
+        let first = &self.accesses[pair.first];
+        let second = &self.accesses[pair.second];
+        let protection = (self.mapping.protect)(first.dir, second.dir);
+        let mut forms = Vec::new();
+        for (access, form) in [(first, protection.first), (second, protection.second)] {
+            let Some(form) = form else {
+                continue;
+            };
+            // An atomic access inside someone's reservation would break it, so a fence has to do.
+            if self.is_inside_other_reservation(access) {
+                return Remedy {
+                    forms: Vec::new(),
+                    fence: Some(self.full_fence),
+                };
+            }
+            forms.push(Repair::of_access(access, Change::Form(form)));
+        }
+        Remedy {
+            forms,
+            fence: protection.fence,
         }
     }
-    Ok(None)
+
+    /// Whether an access stands between a reserved load and its conditional store.
+    fn is_inside_other_reservation(&self, access: &StaticAccess) -> bool {
+        let is_own = is_reserving_load(access.op) || is_conditional_store(access.op);
+        self.accesses.is_in_reservation(access) && !is_own
+    }
 }

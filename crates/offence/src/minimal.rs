@@ -9,87 +9,89 @@
 use crate::accesses::Accesses;
 use crate::hitting::cheapest;
 use crate::judge::Judge;
-use crate::repair::{Change, FULL_FENCE_COST, Gap, Repair};
+use crate::repair::{Change, FULL_FENCE_COST, Repair, Side, ThreadLine};
 use crate::{Error, Goal};
 use fixedbitset::FixedBitSet;
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering};
 use litmuskit_format::{Item, ThreadId};
 
 /// The most repairs that are searched among.
 const MOST_REPAIRS: usize = 5000;
 
-/// Every single repair that can be made to a test. A fence after each access and each label stands
-/// for every place, since any other place orders no pair that the nearest of those before it does
-/// not.
+/// Every single repair that can be made to a test.
 pub(crate) fn candidates(judge: &Judge, accesses: &Accesses) -> Result<Vec<Repair>, Error> {
-    let (idioms, hardening) = (judge.idioms, judge.idioms.hardening());
     let mut repairs = Vec::new();
-    for (lines, thread) in judge.test.threads.iter().zip((0..).map(ThreadId)) {
-        let flow = accesses.flow(thread);
-        let own = accesses
-            .all
-            .iter()
-            .filter(|access| access.thread == thread)
-            .collect_vec();
-        let access_lines = own.iter().map(|access| access.line).dedup().collect_vec();
-        let mut after_an_access = FixedBitSet::with_capacity(lines.len());
-        access_lines
-            .iter()
-            .for_each(|line| after_an_access.union_with(&flow.reach(*line, |_| true)));
-        for (line, entry) in lines.iter().enumerate() {
-            let onwards = flow.reach(line, |_| true);
-            let later = access_lines
-                .iter()
-                .copied()
-                .filter(|later| onwards.contains(*later))
-                .collect_vec();
-            let at = |line, change| Repair {
-                thread,
-                line,
-                change,
-            };
-            let is_place = match &entry.item {
-                Item::Label(_) => after_an_access.contains(line),
-                Item::Instruction(_) => access_lines.contains(&line),
-            };
-            if is_place && !later.is_empty() {
-                repairs.extend(
-                    hardening
-                        .repair_fences
-                        .iter()
-                        .map(|fence| Gap::after(thread, line).fence(*fence)),
-                );
-                if matches!(&entry.item, Item::Instruction(instruction) if idioms.loaded(instruction).is_some())
-                {
-                    repairs.push(at(line, Change::BranchAfter));
-                    repairs.extend(
-                        later
-                            .iter()
-                            .map(|target| at(*target, Change::AddressFrom(line))),
-                    );
-                }
-            }
-            if repairs.len() > MOST_REPAIRS {
-                return Err(Error::TooManyRepairs(MOST_REPAIRS));
-            }
-        }
-        for (access, (dir, ordering)) in iproduct!(
-            own,
-            [(Dir::R, Ordering::Acquire), (Dir::W, Ordering::Release)]
-        ) {
-            if access.dir == dir && (hardening.can_upgrade)(&access.tags) {
-                repairs.push(Repair {
-                    thread,
-                    line: access.line,
-                    change: Change::Form(AccessForm::Single(ordering)),
-                });
-            }
-        }
+    for thread in (0..).map(ThreadId).take(judge.test.threads.len()) {
+        add_fences_and_dependencies(judge, accesses, thread, &mut repairs)?;
+        add_upgrades(judge, accesses, thread, &mut repairs);
     }
     // What cannot be written, for want of a register or of free flags, is no repair.
-    repairs.retain(|repair| judge.repaired([repair]).is_ok());
+    repairs.retain(|repair| judge.can_write(repair));
     Ok(repairs)
+}
+
+/// Adds the repairs that go between two accesses of a thread. A fence after each access and each
+/// label stands for every place, since any other place orders no pair that the nearest of those
+/// before it does not.
+fn add_fences_and_dependencies(
+    judge: &Judge,
+    accesses: &Accesses,
+    thread: ThreadId,
+    repairs: &mut Vec<Repair>,
+) -> Result<(), Error> {
+    let lines = &judge.test.threads[thread.index()];
+    let flow = accesses.flow(thread);
+    let mut has_access = FixedBitSet::with_capacity(lines.len());
+    let mut follows_access = FixedBitSet::with_capacity(lines.len());
+    for access in accesses.of_thread(thread) {
+        has_access.insert(access.line);
+        follows_access.union_with(&flow.lines_after(access.line));
+    }
+    let repair = |line, change| Repair {
+        at: ThreadLine { thread, line },
+        change,
+    };
+    for (index, line) in lines.iter().enumerate() {
+        let is_place = match &line.item {
+            Item::Label(_) => follows_access.contains(index),
+            Item::Instruction(_) => has_access.contains(index),
+        };
+        let mut later_accesses = flow.lines_after(index);
+        later_accesses.intersect_with(&has_access);
+        if is_place && !later_accesses.is_clear() {
+            for &fence in judge.idioms.hardening().repair_fences {
+                repairs.push(repair(index, Change::Fence(Side::After, fence)));
+            }
+            if let Item::Instruction(instruction) = &line.item
+                && judge.idioms.loaded(instruction).is_some()
+            {
+                repairs.push(repair(index, Change::BranchAfter));
+                for target in later_accesses.ones() {
+                    repairs.push(repair(target, Change::AddressFrom(index)));
+                }
+            }
+        }
+        if repairs.len() > MOST_REPAIRS {
+            return Err(Error::TooManyRepairs(MOST_REPAIRS));
+        }
+    }
+    Ok(())
+}
+
+/// Adds the repairs that make a load of a thread an acquire, or a store a release.
+fn add_upgrades(judge: &Judge, accesses: &Accesses, thread: ThreadId, repairs: &mut Vec<Repair>) {
+    let can_upgrade = judge.idioms.hardening().can_upgrade;
+    for access in accesses.of_thread(thread) {
+        let ordering = match access.dir {
+            Dir::R => Ordering::Acquire,
+            Dir::W => Ordering::Release,
+        };
+        if can_upgrade(&access.tags) {
+            let change = Change::Form(AccessForm::Single(ordering));
+            repairs.push(Repair::of_access(access, change));
+        }
+    }
 }
 
 /// A cheapest subset of `candidates` that meets the goal.
@@ -106,62 +108,43 @@ pub(crate) fn search(
     // Cheap repairs are added first, so that clauses hold dear ones and raise the bound quickly.
     candidates.sort_by_key(cost);
     let costs = candidates.iter().map(cost).collect_vec();
-    let mut search = Search {
+    let mut learner = ClauseLearner {
         judge,
         goal,
         candidates: &candidates,
+        costs: &costs,
         unroll: 0,
         passing: Vec::new(),
     };
-    let (mut clauses, mut floor) = (Vec::new(), 0);
+    let mut clauses = Vec::new();
+    // A further clause never makes the cheapest set cheaper, so each cost is a floor for the next.
+    let mut floor = 0;
     loop {
-        let mut chosen;
-        (chosen, floor) = cheapest(&clauses, &costs, floor);
-        let proposal = chosen
-            .ones()
-            .map(|index| candidates[index].clone())
-            .collect_vec();
-        let Some(unroll) = judge.failure(goal, &proposal)? else {
-            return Ok(proposal);
+        let proposal = cheapest(&clauses, &costs, floor);
+        floor = proposal.cost;
+        let repairs = learner.repairs(&proposal.members).cloned().collect_vec();
+        let Some(unroll) = judge.failure(goal, &repairs)? else {
+            return Ok(repairs);
         };
-        if unroll > search.unroll {
-            (search.unroll, search.passing) = (unroll, Vec::new());
-        }
-        let (cheap, dear): (Vec<_>, Vec<_>) = chosen
-            .zeroes()
-            .partition(|index| costs[*index] < FULL_FENCE_COST);
-        search.grow(&mut chosen, &cheap)?;
-        // Where a lighter fence could not be added, neither will the full one be. Not trying can
-        // only lengthen the clause.
-        let gap = |index: usize| candidates[index].fence().map(|(gap, _)| gap);
-        let refused = cheap
-            .iter()
-            .filter(|index| !chosen.contains(**index))
-            .filter_map(|index| gap(*index))
-            .collect_vec();
-        search.grow(
-            &mut chosen,
-            &dear
-                .into_iter()
-                .filter(|index| gap(*index).is_none_or(|gap| !refused.contains(&gap)))
-                .collect_vec(),
-        )?;
-        if chosen.is_full() {
-            return Err(if goal == Goal::Sc {
-                Error::StaysWeak
-            } else {
-                Error::StaysReachable
+        let clause = learner.clause_against(proposal.members, unroll)?;
+        // The goal is not met even with every repair.
+        if clause.is_clear() {
+            return Err(match goal {
+                Goal::Sc => Error::StaysWeak,
+                Goal::Condition => Error::StaysReachable,
             });
         }
-        chosen.toggle_range(..);
-        clauses.push(chosen);
+        clauses.push(clause);
     }
 }
 
-struct Search<'a> {
+/// Turns sets of repairs that fail into clauses. Sets are of indices into the candidates.
+struct ClauseLearner<'a> {
     judge: &'a Judge<'a>,
     goal: Goal,
     candidates: &'a [Repair],
+    /// That of each candidate.
+    costs: &'a [u32],
     /// The bound on loops while a set grows. One that is too low can only make a clause longer,
     /// never wrong.
     unroll: u32,
@@ -169,28 +152,52 @@ struct Search<'a> {
     passing: Vec<FixedBitSet>,
 }
 
-impl Search<'_> {
-    fn passes(&mut self, set: &FixedBitSet) -> Result<bool, Error> {
-        if self.passing.iter().any(|known| known.is_subset(set)) {
-            return Ok(true);
-        }
-        let passes = !self.judge.fails_within(
-            self.goal,
-            set.ones().map(|index| &self.candidates[index]),
-            self.unroll,
-        )?;
-        self.passing.extend(passes.then(|| set.clone()));
-        Ok(passes)
+impl ClauseLearner<'_> {
+    fn repairs(&self, set: &FixedBitSet) -> impl Iterator<Item = &Repair> {
+        set.ones().map(|index| &self.candidates[index])
     }
 
-    /// Adds to a failing set as many of `others` as leave it failing.
+    /// Some repairs of which every solution has one, and of which a set that fails with loops
+    /// followed to `unroll` has none.
+    fn clause_against(
+        &mut self,
+        mut failing: FixedBitSet,
+        unroll: u32,
+    ) -> Result<FixedBitSet, Error> {
+        if unroll > self.unroll {
+            self.unroll = unroll;
+            self.passing.clear();
+        }
+        let is_cheap = |&index: &usize| self.costs[index] < FULL_FENCE_COST;
+        let (cheap, mut dear): (Vec<_>, Vec<_>) = failing.zeroes().partition(is_cheap);
+        self.grow(&mut failing, &cheap)?;
+
+        // Where a lighter fence could not be added, neither will the full one be. Not trying can
+        // only lengthen the clause.
+        let gap_of = |index: usize| self.candidates[index].gap();
+        let refused_gaps = cheap
+            .into_iter()
+            .filter(|&index| !failing.contains(index))
+            .filter_map(gap_of)
+            .collect_vec();
+        dear.retain(|&index| gap_of(index).is_none_or(|gap| !refused_gaps.contains(&gap)));
+        self.grow(&mut failing, &dear)?;
+
+        let mut left_out = failing;
+        left_out.toggle_range(..);
+        Ok(left_out)
+    }
+
+    /// Adds to a failing set as many of `others` as leave it failing. It tries them all at once,
+    /// and then each half.
     fn grow(&mut self, failing: &mut FixedBitSet, others: &[usize]) -> Result<(), Error> {
         if others.is_empty() {
             return Ok(());
         }
         let mut more = failing.clone();
         more.extend(others.iter().copied());
-        if !self.passes(&more)? {
+        let passes = self.passes(&more)?;
+        if !passes {
             *failing = more;
         } else if others.len() > 1 {
             let (first, second) = others.split_at(others.len() / 2);
@@ -198,5 +205,18 @@ impl Search<'_> {
             self.grow(failing, second)?;
         }
         Ok(())
+    }
+
+    /// Whether a set meets the goal, within the bound on loops.
+    fn passes(&mut self, set: &FixedBitSet) -> Result<bool, Error> {
+        if self.passing.iter().any(|known| known.is_subset(set)) {
+            return Ok(true);
+        }
+        let repairs = self.repairs(set);
+        if self.judge.fails_within(self.goal, repairs, self.unroll)? {
+            return Ok(false);
+        }
+        self.passing.push(set.clone());
+        Ok(true)
     }
 }

@@ -1,62 +1,75 @@
-//! The changes that can be made to a test, and making them.
+//! The changes that can be made to a test, and what they cost.
 
-use itertools::Itertools;
-use litmuskit_arch::idioms::{Code, Idioms, Refusal, Written, rewrite};
-use litmuskit_arch::ir::Reg;
+use crate::accesses::StaticAccess;
+use litmuskit_arch::Test;
+use litmuskit_arch::idioms::Idioms;
 use litmuskit_arch::vocabulary::{AccessForm, FenceId};
-use litmuskit_arch::{Instruction, Program, Test};
-use litmuskit_format::{Item, Located, Name, Span, ThreadId};
-use std::collections::HashMap;
+use litmuskit_format::{Item, Name, Span, ThreadId};
 
-/// A lighter fence costs 2, and anything else on the scale 1.
 pub(crate) const FULL_FENCE_COST: u32 = 3;
+const LIGHT_FENCE_COST: u32 = 2;
+/// That of a dependency, an acquire or a release.
+const LEAST_COST: u32 = 1;
+
+/// A line of a thread. They sort in the order of the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ThreadLine {
+    pub thread: ThreadId,
+    /// Its index among the thread's lines, labels included.
+    pub line: usize,
+}
+
+impl ThreadLine {
+    pub fn of(access: &StaticAccess) -> Self {
+        Self {
+            thread: access.thread,
+            line: access.line,
+        }
+    }
+}
+
+/// A side of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Side {
+    Before,
+    After,
+}
 
 /// The place just before or just after a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Gap {
-    pub thread: ThreadId,
-    pub line: usize,
-    pub is_after: bool,
+    at: ThreadLine,
+    side: Side,
 }
 
 impl Gap {
     pub fn before(thread: ThreadId, line: usize) -> Self {
         Self {
-            thread,
-            line,
-            is_after: false,
+            at: ThreadLine { thread, line },
+            side: Side::Before,
         }
     }
 
     pub fn after(thread: ThreadId, line: usize) -> Self {
         Self {
-            thread,
-            line,
-            is_after: true,
-        }
-    }
-
-    pub fn fence(self, fence: FenceId) -> Repair {
-        let change = if self.is_after {
-            Change::FenceAfter(fence)
-        } else {
-            Change::FenceBefore(fence)
-        };
-        Repair {
-            thread: self.thread,
-            line: self.line,
-            change,
+            at: ThreadLine { thread, line },
+            side: Side::After,
         }
     }
 }
 
+/// A fence in a gap.
+#[derive(Clone, Copy)]
+pub(crate) struct PlacedFence {
+    pub gap: Gap,
+    pub fence: FenceId,
+}
+
 /// What is done to one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Change {
-    /// A fence goes before it.
-    FenceBefore(FenceId),
-    /// A fence goes after it.
-    FenceAfter(FenceId),
+pub(crate) enum Change {
+    /// A fence goes on one side of it.
+    Fence(Side, FenceId),
     /// Its access takes a stronger form.
     Form(AccessForm),
     /// Its address is made to depend on the value that the line at this index loads.
@@ -69,12 +82,8 @@ pub enum Change {
 
 /// One change to one line of a thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Repair {
-    /// The thread.
-    pub thread: ThreadId,
-    /// The index of the line in its thread, labels included.
-    pub line: usize,
-    /// The change.
+pub(crate) struct Repair {
+    pub at: ThreadLine,
     pub change: Change,
 }
 
@@ -92,41 +101,56 @@ pub struct Described {
     pub cost: Option<u32>,
 }
 
+impl From<PlacedFence> for Repair {
+    fn from(PlacedFence { gap, fence }: PlacedFence) -> Self {
+        Self {
+            at: gap.at,
+            change: Change::Fence(gap.side, fence),
+        }
+    }
+}
+
 impl Repair {
-    pub(crate) fn fence(&self) -> Option<(Gap, FenceId)> {
+    /// A change to the line of an access.
+    pub fn of_access(access: &StaticAccess, change: Change) -> Self {
+        Self {
+            at: ThreadLine::of(access),
+            change,
+        }
+    }
+
+    /// The gap in which it puts a fence, if it does.
+    pub fn gap(&self) -> Option<Gap> {
         match self.change {
-            Change::FenceBefore(fence) => Some((Gap::before(self.thread, self.line), fence)),
-            Change::FenceAfter(fence) => Some((Gap::after(self.thread, self.line), fence)),
+            Change::Fence(side, _) => Some(Gap { at: self.at, side }),
             _ => None,
         }
     }
 
-    pub(crate) fn cost(&self, idioms: &dyn Idioms) -> Option<u32> {
+    /// As for [`Described::cost`].
+    pub fn cost(&self, idioms: &dyn Idioms) -> Option<u32> {
         match self.change {
-            Change::FenceBefore(fence) | Change::FenceAfter(fence) => {
-                Some(if fence == idioms.vocabulary().full_fence {
-                    FULL_FENCE_COST
-                } else {
-                    2
-                })
+            Change::Fence(_, fence) if fence == idioms.vocabulary().full_fence => {
+                Some(FULL_FENCE_COST)
             }
+            Change::Fence(..) => Some(LIGHT_FENCE_COST),
             Change::Form(AccessForm::Single(_)) | Change::AddressFrom(_) | Change::BranchAfter => {
-                Some(1)
+                Some(LEAST_COST)
             }
             Change::Form(_) | Change::Lock(_) => None,
         }
     }
 
-    pub(crate) fn describe(&self, test: &Test, idioms: &dyn Idioms) -> Described {
-        let lines = &test.threads[self.thread.index()];
+    pub fn describe(&self, test: &Test, idioms: &dyn Idioms) -> Described {
+        let lines = &test.threads[self.at.thread.index()];
         let text = |line: usize| match &lines[line].item {
             Item::Label(name) => format!("`{name}:`"),
             Item::Instruction(instruction) => format!("`{instruction}`"),
         };
-        let here = text(self.line);
+        let here = text(self.at.line);
         let what = match &self.change {
-            Change::FenceBefore(fence) => format!("{} before {here}", idioms.fence(*fence)),
-            Change::FenceAfter(fence) => format!("{} after {here}", idioms.fence(*fence)),
+            Change::Fence(Side::Before, fence) => format!("{} before {here}", idioms.fence(*fence)),
+            Change::Fence(Side::After, fence) => format!("{} after {here}", idioms.fence(*fence)),
             Change::Form(AccessForm::Single(ordering)) if ordering.acquires() => {
                 format!("acquire on {here}")
             }
@@ -139,131 +163,34 @@ impl Repair {
             Change::Lock(lock) => format!("lock {lock} around {here}"),
         };
         Described {
-            thread: self.thread,
-            span: lines[self.line].span,
+            thread: self.at.thread,
+            span: lines[self.at.line].span,
             what,
             cost: self.cost(idioms),
         }
     }
 }
 
-/// The test with these repairs made.
-pub(crate) fn apply<'a>(
-    test: &Test,
-    program: &Program,
-    idioms: &dyn Idioms,
-    repairs: impl IntoIterator<Item = &'a Repair>,
-) -> Result<Test, Located<Refusal>> {
-    let by_line = repairs
-        .into_iter()
-        .map(|repair| ((repair.thread, repair.line), &repair.change))
-        .into_group_map();
-    let source = |(&(thread, _), changes): (&(ThreadId, usize), &Vec<&Change>)| {
-        changes
-            .iter()
-            .filter_map(|change| {
-                if let Change::AddressFrom(line) = change {
-                    Some((thread, *line))
-                } else {
-                    None
-                }
-            })
-            .collect_vec()
-    };
-    let sources = by_line
-        .iter()
-        .flat_map(source)
-        .sorted()
-        .dedup()
-        .collect_vec();
-    // For each load that an address depends on, a register that always holds 0 and carries the
-    // dependency.
-    let mut zeros = HashMap::new();
-    rewrite(test, program, idioms, |code, thread, index, line| {
-        if index == 0 {
-            for &(_, source) in sources.iter().filter(|(owner, _)| *owner == thread) {
-                zeros.insert((thread, source), code.zeroed()?);
-            }
+/// Puts repairs in the order of the code, each once, with one full fence where a gap has different
+/// ones.
+pub(crate) fn tidy(mut repairs: Vec<Repair>, full_fence: FenceId) -> Vec<Repair> {
+    repairs.sort_by_key(|repair| repair.at);
+    let mut tidied: Vec<Repair> = Vec::with_capacity(repairs.len());
+    for repair in repairs {
+        let line_start = tidied.partition_point(|other| other.at < repair.at);
+        let of_same_line = &mut tidied[line_start..];
+        if of_same_line.contains(&repair) {
+            continue;
         }
-        let changes = by_line.get(&(thread, index)).map_or(&[][..], Vec::as_slice);
-        let fences = |code: &mut Code, pick: fn(&Change) -> Option<FenceId>| {
-            changes
-                .iter()
-                .filter_map(|change| pick(change))
-                .sorted()
-                .dedup()
-                .for_each(|fence| code.push(idioms.fence(fence)));
-        };
-        fences(code, |change| {
-            if let Change::FenceBefore(fence) = change {
-                Some(*fence)
-            } else {
-                None
-            }
-        });
-        match &line.item {
-            Item::Label(name) => code.place(name.clone()),
-            Item::Instruction(instruction) => {
-                access(code, idioms, instruction, changes, |source| {
-                    zeros[&(thread, source)]
-                })?;
-                let loaded = || {
-                    idioms
-                        .loaded(instruction)
-                        .ok_or(Refusal::Missing("dependency from this instruction"))
-                };
-                if let Some(&zero) = zeros.get(&(thread, index)) {
-                    idioms.zero(code, zero, loaded()?, false)?;
-                }
-                if changes.contains(&&Change::BranchAfter) {
-                    idioms.branch_on(code, loaded()?, false)?;
-                }
-            }
-        }
-        fences(code, |change| {
-            if let Change::FenceAfter(fence) = change {
-                Some(*fence)
-            } else {
-                None
-            }
-        });
-        Ok(())
-    })
-}
-
-/// Writes an instruction with the changes that are to the access itself.
-fn access(
-    code: &mut Code,
-    idioms: &dyn Idioms,
-    instruction: &Instruction,
-    changes: &[&Change],
-    zero: impl Fn(usize) -> Reg,
-) -> Written {
-    let (mut instruction, mut form, mut is_offset) = (instruction.clone(), None, false);
-    for change in changes {
-        match (change, form) {
-            (Change::AddressFrom(source), _) => {
-                // Each sum replaces the last, so any number of dependencies fit in the same scratch
-                // registers.
-                if std::mem::replace(&mut is_offset, true) {
-                    code.release();
-                }
-                instruction = idioms.offset(code, &instruction, zero(*source))?;
-            }
-            (Change::Form(AccessForm::Single(more)), Some(AccessForm::Single(old))) => {
-                form = Some(AccessForm::Single(old.with(*more)))
-            }
-            (Change::Form(AccessForm::Amo(more)), Some(AccessForm::Amo(old))) => {
-                form = Some(AccessForm::Amo(old.with(*more)))
-            }
-            (Change::Form(new), _) => form = Some(*new),
-            (Change::Lock(lock), _) => return idioms.locked(code, &instruction, lock),
-            _ => {}
+        if let Some(gap) = repair.gap()
+            && let Some(other) = of_same_line
+                .iter_mut()
+                .find(|other| other.gap() == Some(gap))
+        {
+            other.change = Change::Fence(gap.side, full_fence);
+        } else {
+            tidied.push(repair);
         }
     }
-    match form {
-        Some(form) => return idioms.perform(code, &instruction, form),
-        None => code.push(instruction),
-    }
-    Ok(())
+    tidied
 }
