@@ -1,10 +1,10 @@
 //! A cycle of edges in its normal rotation, and what makes one well formed.
 
-use crate::candidate::{CandidateError, parse_list};
-use crate::edge::{Edge, Kind, spell};
+use crate::candidate::{Candidate, CandidateError, parse_list};
+use crate::edge::{Edge, EdgeKind, End, spell};
+use crate::rotation::normal_start;
 use itertools::Itertools;
-use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering, RmwKind, Vocabulary};
-use smallvec::SmallVec;
+use litmuskit_arch::vocabulary::{AccessForm, Ordering, RmwKind, Vocabulary};
 
 /// The most edges in a cycle.
 pub const MAX_EDGES: usize = 64;
@@ -43,7 +43,8 @@ pub enum ShapeError {
     TooLong,
     /// One external edge, or no communication at all.
     #[error(
-        "a cycle needs two external edges, to leave a thread and come back, or none and an internal communication"
+        "a cycle needs two external edges, to leave a thread and come back, or none and an \
+         internal communication"
     )]
     OneThread,
     /// One `d` edge.
@@ -54,104 +55,42 @@ pub enum ShapeError {
     Annotation,
     /// Communications only.
     #[error(
-        "a cycle on one location needs an edge of program order: communications alone never form a cycle"
+        "a cycle on one location needs an edge of program order: communications alone never form \
+         a cycle"
     )]
     NoProgramOrder,
-}
-
-/// A thread's first and last access, in the order that picks a cycle's first thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(clippy::upper_case_acronyms, reason = "the papers' names")]
-pub(crate) enum Label {
-    W,
-    WW,
-    RR,
-    RW,
-    WR,
-    R,
-}
-
-impl Label {
-    /// The label of a thread's edges, the external one that leaves it included.
-    pub fn of(thread: &[Edge]) -> Label {
-        match (
-            thread.len(),
-            thread[0].source.dir,
-            thread[thread.len() - 1].source.dir,
-        ) {
-            (1, Dir::W, _) => Label::W,
-            (1, Dir::R, _) => Label::R,
-            (_, Dir::W, Dir::W) => Label::WW,
-            (_, Dir::R, Dir::R) => Label::RR,
-            (_, Dir::R, Dir::W) => Label::RW,
-            (_, Dir::W, Dir::R) => Label::WR,
-        }
-    }
 }
 
 impl Cycle {
     /// Reads one cycle. A wildcard is accepted where its neighbours leave it one meaning.
     pub fn parse(text: &str, words: &Vocabulary) -> Result<Cycle, CycleError> {
         let mut items = parse_list(text, words)?;
-        let count = items.len();
-        if count > MAX_EDGES {
+        if items.len() > MAX_EDGES {
             return Err(ShapeError::TooLong.into());
         }
-        // Each round drops a reading that no neighbour fits, or else nothing more can change.
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for (i, j) in (0..count).map(|i| (i, (i + 1) % count)) {
-                let (before, after) = (items[i].clone(), items[j].clone());
-                let fits = |a: Edge, b: Edge| a.target.merge(b.source).is_some();
-                items[i].retain(|a| after.iter().any(|b| fits(a.last(), b.first())));
-                items[j].retain(|b| before.iter().any(|a| fits(a.last(), b.first())));
-                if items[i].is_empty() || items[j].is_empty() {
-                    return Err(CycleError::Mismatch(
-                        before[0].name(words),
-                        after[0].name(words),
-                    ));
-                }
-                changed |= items[i].len() < before.len() || items[j].len() < after.len();
+        drop_misfits(&mut items, words)?;
+        let mut edges = Vec::new();
+        for readings in &items {
+            if let [one, other, ..] = &readings[..] {
+                return Err(CycleError::Ambiguous(one.name(words), other.name(words)));
             }
+            edges.extend_from_slice(readings[0].edges());
         }
-        if let Some(item) = items.iter().find(|item| item.len() > 1) {
-            return Err(CycleError::Ambiguous(
-                item[0].name(words),
-                item[1].name(words),
-            ));
-        }
-        Ok(Cycle::close(
-            items
-                .iter()
-                .flat_map(|item| item[0].0.iter().copied())
-                .collect(),
-            words,
-        )?)
+        Ok(Cycle::close(edges, words)?)
     }
 
     /// Makes a cycle of edges whose directions agree all the way round.
     pub(crate) fn close(mut edges: Vec<Edge>, words: &Vocabulary) -> Result<Cycle, ShapeError> {
-        if edges.len() > MAX_EDGES {
-            return Err(ShapeError::TooLong);
-        }
-        let externals = edges.iter().filter(|edge| edge.is_external()).count();
-        if externals == 1 || edges.iter().all(|edge| edge.communication().is_none()) {
-            return Err(ShapeError::OneThread);
-        }
-        match edges.iter().filter(|edge| edge.changes_location()).count() {
-            0 if !edges.iter().any(|edge| edge.is_program_order()) => {
-                return Err(ShapeError::NoProgramOrder);
+        check_shape(&edges)?;
+        let is_annotated = |edge: &Edge| edge.kind == EdgeKind::Note || edge.has_annotation();
+        if edges.iter().any(is_annotated) {
+            absorb_notes(&mut edges)?;
+            spread_annotations(&mut edges)?;
+            if !edges.iter().all(|&edge| can_carry_annotations(edge, words)) {
+                return Err(ShapeError::Annotation);
             }
-            1 => return Err(ShapeError::OneChange),
-            _ => {}
         }
-        if edges
-            .iter()
-            .any(|e| e.kind == Kind::Note || e.source.annotation.or(e.target.annotation).is_some())
-        {
-            spread_annotations(&mut edges, words)?;
-        }
-        let start = least_rotation(&edges);
+        let start = normal_start(&edges);
         edges.rotate_left(start);
         Ok(Cycle { edges })
     }
@@ -173,20 +112,14 @@ impl Cycle {
 
     /// The number of locations.
     pub fn locations(&self) -> usize {
-        self.edges
-            .iter()
-            .filter(|edge| edge.changes_location())
-            .count()
-            .max(1)
+        changes_of_location(&self.edges).max(1)
     }
 
     /// Whether a thread leaves a location and ends on it again, which it does when it holds every
     /// change of location.
     pub(crate) fn has_return(&self) -> bool {
-        self.threads()
-            .filter(|thread| thread.iter().any(|edge| edge.changes_location()))
-            .count()
-            == 1
+        let has_change = |thread: &&[Edge]| thread.iter().any(|edge| edge.changes_location());
+        self.threads().filter(has_change).count() == 1
     }
 
     /// The accesses to each location, as indices into the edges, in the order in which they take
@@ -194,119 +127,119 @@ impl Cycle {
     pub(crate) fn accesses_by_location(
         &self,
     ) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
-        let count = self.edges.len();
-
-        // On one location some edge must go against coherence order, and the final state can
-        // witness any communication, so that edge is one of program order.
-        let find = |test: fn(Edge) -> bool| self.edges.iter().rposition(|edge| test(*edge));
-        let cut = find(Edge::changes_location)
-            .or(find(Edge::is_program_order))
+        // The first location starts after the last change of location. With a single location, some
+        // edge must go against coherence order. The final state can witness any communication, so
+        // that edge is one of program order.
+        let last = |test: fn(Edge) -> bool| self.edges.iter().rposition(|edge| test(*edge));
+        let cut = last(Edge::changes_location)
+            .or(last(Edge::is_program_order))
             .expect("checked by `close`");
+
+        // Positions count on past the last edge, and are brought back round at the end.
+        let count = self.edges.len();
+        let ends_location = move |&position: &usize| {
+            position == cut + count || self.edges[position % count].changes_location()
+        };
+        let ends = (cut + 1..=cut + count).filter(ends_location);
         let mut start = cut + 1;
-        (cut + 1..=cut + count)
-            .filter(move |i| *i == cut + count || self.edges[i % count].changes_location())
-            .map(move |end| {
-                let range = std::mem::replace(&mut start, end + 1)..=end;
-                range.map(move |i| i % count)
-            })
-    }
-}
-
-/// Gives both edges at each access that access's annotation, and removes annotations written by
-/// themselves.
-fn spread_annotations(edges: &mut Vec<Edge>, words: &Vocabulary) -> Result<(), ShapeError> {
-    while let Some(at) = edges.iter().position(|edge| edge.kind == Kind::Note) {
-        let note = edges.remove(at);
-        let next = at % edges.len();
-        edges[next].source = edges[next]
-            .source
-            .merge(note.target)
-            .ok_or(ShapeError::Annotation)?;
-        if edges[next].kind == Kind::Note {
-            edges[next].target = edges[next].source;
-        }
-    }
-    for (i, j) in (0..edges.len()).circular_tuple_windows() {
-        let end = edges[i]
-            .target
-            .merge(edges[j].source)
-            .ok_or(ShapeError::Annotation)?;
-        (edges[i].target, edges[j].source) = (end, end);
-    }
-    let ordering_only = |edge: &Edge| {
-        let ends = [edge.source.annotation, edge.target.annotation]
-            .into_iter()
-            .flatten();
-        ends.map(|id| words.annotations[usize::from(id.0)].form)
-            .all(|form| matches!(form, AccessForm::Single(ordering) if ordering != Ordering::AcquirePc))
-    };
-    let acquires_blindly = |edge: &Edge, rmw: RmwKind| {
-        matches!(rmw, RmwKind::Blind(_)) && edge.source.annotation.is_some()
-    };
-    let fits = |edge: &Edge| match edge.kind {
-        Kind::Rmw(id) => {
-            ordering_only(edge) && !acquires_blindly(edge, words.rmws[usize::from(id.0)].kind)
-        }
-        _ => true,
-    };
-    if edges.iter().all(fits) {
-        Ok(())
-    } else {
-        Err(ShapeError::Annotation)
-    }
-}
-
-/// Where the normal rotation starts: at the least labels, then the shortest first thread, then the
-/// least edges.
-fn least_rotation(edges: &[Edge]) -> usize {
-    let count = edges.len();
-    let one_thread = !edges.iter().any(|edge| edge.is_external());
-    let ends_thread =
-        |edge: Edge| edge.is_external() || (one_thread && edge.communication().is_some());
-    let starts: SmallVec<[usize; 8]> = (0..count)
-        .filter(|i| ends_thread(edges[(i + count - 1) % count]))
-        .collect();
-    let threads: SmallVec<[(Label, usize); 8]> = (starts.iter().zip(starts.iter().cycle().skip(1)))
-        .map(|(&start, &next)| {
-            let next = if one_thread { start } else { next };
-            let length = (next + count - start - 1) % count + 1;
-            let ends = [edges[start], edges[(next + count - 1) % count]];
-            (Label::of(&ends[..length.min(2)]), length)
+        ends.map(move |end| {
+            let positions = start..=end;
+            start = end + 1;
+            positions.map(move |position| position % count)
         })
-        .collect();
-    let threads_from = if one_thread { 1 } else { threads.len() };
-    let labels = |first: usize| {
-        threads[first..]
-            .iter()
-            .chain(&threads[..first])
-            .take(threads_from)
-            .map(|thread| thread.0)
-    };
-    let ranks = |first: usize| {
-        edges[starts[first]..]
-            .iter()
-            .chain(&edges[..starts[first]])
-            .map(rank)
-    };
-    let least = (0..starts.len()).min_by(|&a, &b| {
-        labels(a)
-            .cmp(labels(b))
-            .then(threads[a].1.cmp(&threads[b].1))
-            .then_with(|| ranks(a).cmp(ranks(b)))
-    });
-    starts[least.expect("a cycle has a communication")]
+    }
 }
 
-/// Stronger edges come first in names: `MP+sync+po`, not `MP+po+sync`, where both are the same
-/// test.
-fn rank(edge: &Edge) -> impl Ord {
-    let class = match edge.kind {
-        Kind::Fr(_) | Kind::Co(_) => 0,
-        Kind::Fenced(..) => 1,
-        Kind::Dp(..) => 2,
-        Kind::Rf(_) => 3,
-        Kind::Po(_) => 4,
-        Kind::Rmw(_) | Kind::Note => 5,
+fn changes_of_location(edges: &[Edge]) -> usize {
+    edges.iter().filter(|edge| edge.changes_location()).count()
+}
+
+/// Drops each reading of a cycle's items that fits no reading of a neighbour, until all fit.
+fn drop_misfits(items: &mut [Vec<Candidate>], words: &Vocabulary) -> Result<(), CycleError> {
+    let fits = |a: &Candidate, b: &Candidate| a.last().fits_before(b.first());
+    let mut has_dropped = true;
+    while has_dropped {
+        has_dropped = false;
+        for this in 0..items.len() {
+            let next = (this + 1) % items.len();
+            let before = items[this].clone();
+            let after = items[next].clone();
+            items[this].retain(|a| after.iter().any(|b| fits(a, b)));
+            items[next].retain(|b| before.iter().any(|a| fits(a, b)));
+            if items[this].is_empty() || items[next].is_empty() {
+                let before = before[0].name(words);
+                let after = after[0].name(words);
+                return Err(CycleError::Mismatch(before, after));
+            }
+            has_dropped |= items[this].len() < before.len() || items[next].len() < after.len();
+        }
+    }
+    Ok(())
+}
+
+/// Refuses edges whose threads or locations could not come back round to the start.
+fn check_shape(edges: &[Edge]) -> Result<(), ShapeError> {
+    if edges.len() > MAX_EDGES {
+        return Err(ShapeError::TooLong);
+    }
+    let externals = edges.iter().filter(|edge| edge.is_external()).count();
+    let has_communication = edges.iter().any(|edge| edge.communication().is_some());
+    if externals == 1 || !has_communication {
+        return Err(ShapeError::OneThread);
+    }
+    if !edges.iter().any(|edge| edge.is_program_order()) {
+        return Err(ShapeError::NoProgramOrder);
+    }
+    if changes_of_location(edges) == 1 {
+        return Err(ShapeError::OneChange);
+    }
+    Ok(())
+}
+
+/// The one access that two ends describe.
+fn merged(one: End, other: End) -> Result<End, ShapeError> {
+    one.merge(other).ok_or(ShapeError::Annotation)
+}
+
+/// Removes each annotation that is written by itself, and gives it to the start of the next edge.
+fn absorb_notes(edges: &mut Vec<Edge>) -> Result<(), ShapeError> {
+    while let Some(index) = edges.iter().position(|edge| edge.kind == EdgeKind::Note) {
+        let note = edges.remove(index);
+        let next = index % edges.len();
+        let next = &mut edges[next];
+        next.source = merged(next.source, note.target)?;
+        // Both ends of a note are the same access.
+        if next.kind == EdgeKind::Note {
+            next.target = next.source;
+        }
+    }
+    Ok(())
+}
+
+/// Gives both edges at each access that access's annotation.
+fn spread_annotations(edges: &mut [Edge]) -> Result<(), ShapeError> {
+    for (this, next) in (0..edges.len()).circular_tuple_windows() {
+        let access = merged(edges[this].target, edges[next].source)?;
+        edges[this].target = access;
+        edges[next].source = access;
+    }
+    Ok(())
+}
+
+/// Whether an edge's accesses can have their annotations. Only a read-modify-write is limited: it
+/// takes just an acquire or a release, and on its read nothing at all if it returns no value.
+fn can_carry_annotations(edge: Edge, words: &Vocabulary) -> bool {
+    let EdgeKind::Rmw(rmw) = edge.kind else {
+        return true;
     };
-    (class, *edge)
+    let is_blind = matches!(rmw.look_up(words).kind, RmwKind::Blind(_));
+    if is_blind && edge.source.annotation.is_some() {
+        return false;
+    }
+    let annotations = [edge.source.annotation, edge.target.annotation];
+    let mut annotations = annotations.into_iter().flatten();
+    annotations.all(|annotation| match annotation.look_up(words).form {
+        AccessForm::Single(ordering) => ordering != Ordering::AcquirePc,
+        _ => false,
+    })
 }

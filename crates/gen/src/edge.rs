@@ -1,23 +1,43 @@
 //! Edges between accesses, and their names.
 
-use litmuskit_arch::vocabulary::{Dir, FenceId, Vocabulary};
+use litmuskit_arch::vocabulary::{Annotation, Dependency, Dir, FenceId, Rmw, Vocabulary};
 
 /// Whether a communication stays in its thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Scope {
+pub enum ThreadScope {
     /// Within one thread.
     Internal,
     /// From one thread to another.
     External,
 }
 
+impl ThreadScope {
+    /// Its letter in an edge's name.
+    fn letter(self) -> char {
+        match self {
+            Self::Internal => 'i',
+            Self::External => 'e',
+        }
+    }
+}
+
 /// Whether the two ends of a program-order edge share a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Place {
+pub enum Locality {
     /// One location.
     Same,
     /// Two locations.
     Different,
+}
+
+impl Locality {
+    /// Its letter in an edge's name.
+    fn letter(self) -> char {
+        match self {
+            Self::Same => 's',
+            Self::Different => 'd',
+        }
+    }
 }
 
 /// An index into [`Vocabulary::dependencies`].
@@ -32,21 +52,43 @@ pub struct RmwId(pub u8);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AnnotationId(pub u8);
 
+impl DependencyId {
+    pub(crate) fn look_up(self, words: &Vocabulary) -> &'static Dependency {
+        &words.dependencies[usize::from(self.0)]
+    }
+}
+
+impl RmwId {
+    pub(crate) fn look_up(self, words: &Vocabulary) -> &'static Rmw {
+        &words.rmws[usize::from(self.0)]
+    }
+}
+
+impl AnnotationId {
+    pub(crate) fn look_up(self, words: &Vocabulary) -> &'static Annotation {
+        &words.annotations[usize::from(self.0)]
+    }
+}
+
+pub(crate) fn fence_name(words: &Vocabulary, fence: FenceId) -> &'static str {
+    words.fences[usize::from(fence.0)]
+}
+
 /// The relation that an edge belongs to. Enumeration tries kinds in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
+pub enum EdgeKind {
     /// Reads-from.
-    Rf(Scope),
+    Rf(ThreadScope),
     /// From-reads.
-    Fr(Scope),
+    Fr(ThreadScope),
     /// Coherence.
-    Co(Scope),
+    Co(ThreadScope),
     /// Program order.
-    Po(Place),
+    Po(Locality),
     /// Program order, with a fence.
-    Fenced(FenceId, Place),
+    Fenced(FenceId, Locality),
     /// A dependency.
-    Dp(DependencyId, Place),
+    Dp(DependencyId, Locality),
     /// From the read of an atomic operation to its write.
     Rmw(RmwId),
     /// No edge: an annotation written by itself, which belongs to the access between its
@@ -77,7 +119,10 @@ impl End {
         let clash = self.annotation.is_some()
             && other.annotation.is_some()
             && self.annotation != other.annotation;
-        (self.dir == other.dir && !clash).then_some(End {
+        if clash || self.dir != other.dir {
+            return None;
+        }
+        Some(End {
             dir: self.dir,
             annotation: self.annotation.or(other.annotation),
         })
@@ -88,23 +133,23 @@ impl End {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Edge {
     /// Its relation.
-    pub kind: Kind,
+    pub kind: EdgeKind,
     /// Where it starts.
     pub source: End,
     /// Where it ends.
     pub target: End,
 }
 
+/// The order in which enumeration tries edges. Those with no annotation come first.
 impl Ord for Edge {
     fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        let key = |e: &Edge| {
-            (
-                e.source.annotation,
-                e.target.annotation,
-                e.kind,
-                e.source.dir,
-                e.target.dir,
-            )
+        let key = |&Edge {
+                       kind,
+                       source,
+                       target,
+                   }: &Edge| {
+            let annotations = [source.annotation, target.annotation];
+            (annotations, kind, source.dir, target.dir)
         };
         key(self).cmp(&key(other))
     }
@@ -118,7 +163,7 @@ impl PartialOrd for Edge {
 
 impl Edge {
     /// An edge with no annotations.
-    pub const fn new(kind: Kind, source: Dir, target: Dir) -> Edge {
+    pub const fn new(kind: EdgeKind, source: Dir, target: Dir) -> Edge {
         Edge {
             kind,
             source: End::plain(source),
@@ -127,58 +172,80 @@ impl Edge {
     }
 
     /// The scope, if this is `Rf`, `Fr` or `Co`.
-    pub fn communication(self) -> Option<Scope> {
+    pub fn communication(self) -> Option<ThreadScope> {
         match self.kind {
-            Kind::Rf(scope) | Kind::Fr(scope) | Kind::Co(scope) => Some(scope),
+            EdgeKind::Rf(scope) | EdgeKind::Fr(scope) | EdgeKind::Co(scope) => Some(scope),
             _ => None,
         }
     }
 
     /// Whether the edge leads to another thread.
     pub fn is_external(self) -> bool {
-        self.communication() == Some(Scope::External)
+        self.communication() == Some(ThreadScope::External)
     }
 
     /// Whether this is `Po`, a fence or a dependency.
     pub fn is_program_order(self) -> bool {
-        matches!(self.kind, Kind::Po(_) | Kind::Fenced(..) | Kind::Dp(..))
+        self.locality().is_some()
+    }
+
+    /// Whether its ends share a location, if this is `Po`, a fence or a dependency.
+    pub(crate) fn locality(self) -> Option<Locality> {
+        match self.kind {
+            EdgeKind::Po(locality) | EdgeKind::Fenced(_, locality) | EdgeKind::Dp(_, locality) => {
+                Some(locality)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether another edge can start with the access that this one ends on.
+    pub(crate) fn fits_before(self, next: Edge) -> bool {
+        self.target.merge(next.source).is_some()
+    }
+
+    pub(crate) fn has_annotation(self) -> bool {
+        self.source.annotation.is_some() || self.target.annotation.is_some()
     }
 
     /// Whether the edge leads to another location.
     pub fn changes_location(self) -> bool {
-        matches!(self.kind, Kind::Po(place) | Kind::Fenced(_, place) | Kind::Dp(_, place) if place == Place::Different)
+        self.locality() == Some(Locality::Different)
     }
 
     /// Appends the edge's name, such as `LwSyncdWW` or `RfeLA`.
     pub fn write(self, words: &Vocabulary, out: &mut String) {
-        let scope = |scope| if scope == Scope::External { 'e' } else { 'i' };
-        let place = |place| if place == Place::Same { 's' } else { 'd' };
-        let (source, target) = (self.source.dir.letter(), self.target.dir.letter());
+        let source = self.source.dir.letter();
+        let target = self.target.dir.letter();
         match self.kind {
-            Kind::Rf(s) => out.extend(['R', 'f', scope(s)]),
-            Kind::Fr(s) => out.extend(['F', 'r', scope(s)]),
-            Kind::Co(s) => out.extend(['C', 'o', scope(s)]),
-            Kind::Po(p) => out.extend(['P', 'o', place(p), source, target]),
-            Kind::Fenced(fence, p) => {
-                out.push_str(words.fences[usize::from(fence.0)]);
-                out.extend([place(p), source, target]);
+            EdgeKind::Rf(scope) => out.extend(['R', 'f', scope.letter()]),
+            EdgeKind::Fr(scope) => out.extend(['F', 'r', scope.letter()]),
+            EdgeKind::Co(scope) => out.extend(['C', 'o', scope.letter()]),
+            EdgeKind::Po(locality) => out.extend(['P', 'o', locality.letter(), source, target]),
+            EdgeKind::Fenced(fence, locality) => {
+                out.push_str(fence_name(words, fence));
+                out.extend([locality.letter(), source, target]);
             }
-            Kind::Dp(dependency, p) => {
-                out.extend(["Dp", words.dependencies[usize::from(dependency.0)].name]);
-                out.extend([place(p), target]);
+            // A dependency always starts at a read, so its name leaves that out.
+            EdgeKind::Dp(dependency, locality) => {
+                out.extend(["Dp", dependency.look_up(words).name]);
+                out.extend([locality.letter(), target]);
             }
-            Kind::Rmw(rmw) => out.push_str(words.rmws[usize::from(rmw.0)].name),
-            Kind::Note => return out.push_str(annotation_name(words, self.source.annotation)),
+            EdgeKind::Rmw(rmw) => out.push_str(rmw.look_up(words).name),
+            EdgeKind::Note => {
+                out.push_str(annotation_name(words, self.source.annotation));
+                return;
+            }
         }
         out.extend(self.annotation_names(words));
     }
 
     /// The names of the two annotations, both empty if neither end has one.
     pub(crate) fn annotation_names(self, words: &Vocabulary) -> [&'static str; 2] {
-        match [self.source.annotation, self.target.annotation] {
-            [None, None] => ["", ""],
-            both => both.map(|annotation| annotation_name(words, annotation)),
+        if !self.has_annotation() {
+            return ["", ""];
         }
+        [self.source, self.target].map(|end| annotation_name(words, end.annotation))
     }
 
     /// The edge's name.
@@ -187,16 +254,21 @@ impl Edge {
     }
 }
 
+/// The name of an annotation, or of the lack of one.
 pub(crate) fn annotation_name(
     words: &Vocabulary,
     annotation: Option<AnnotationId>,
 ) -> &'static str {
-    annotation.map_or(words.plain, |id| words.annotations[usize::from(id.0)].name)
+    match annotation {
+        Some(id) => id.look_up(words).name,
+        None => words.plain,
+    }
 }
 
 /// The names of `edges`, with `separator` between them.
 pub(crate) fn spell(edges: &[Edge], words: &Vocabulary, separator: char) -> String {
-    let mut out = String::with_capacity(edges.len() * 10);
+    const USUAL_LENGTH: usize = 10;
+    let mut out = String::with_capacity(edges.len() * USUAL_LENGTH);
     for edge in edges {
         if !out.is_empty() {
             out.push(separator);

@@ -1,13 +1,14 @@
 //! Finds every cycle that a set of candidates makes, within bounds.
 
 use crate::candidate::Candidate;
-use crate::cycle::Cycle;
-use crate::edge::Kind;
+use crate::cycle::{Cycle, MAX_EDGES};
+use crate::edge::{Edge, EdgeKind};
 use crate::mode::{Mode, Rules};
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::Vocabulary;
 use rustc_hash::FxHashMap;
-use std::ops::RangeInclusive;
+use std::collections::hash_map::Entry;
+use std::ops::{Range, RangeInclusive};
 
 /// The most cycles that one enumeration may give.
 pub const MAX_CYCLES: usize = 5_000_000;
@@ -75,7 +76,8 @@ pub struct Enumeration {
 /// An enumeration is too large to finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "the enumeration passes its limit of {MAX_CYCLES} cycles or {MAX_STEPS} steps: lower -size, -nprocs or -ins, or list fewer candidates"
+    "the enumeration passes its limit of {MAX_CYCLES} cycles or {MAX_STEPS} steps: lower -size, \
+     -nprocs or -ins, or list fewer candidates"
 )]
 pub struct TooLarge;
 
@@ -86,85 +88,31 @@ impl Search {
         words: &Vocabulary,
         keep: impl Fn(&Cycle) -> bool,
     ) -> Result<Enumeration, TooLarge> {
-        let relax = self.relax.iter().sorted().dedup().collect_vec();
-        let safe = self
-            .safe
-            .iter()
-            .sorted()
-            .dedup()
-            .filter(|candidate| !relax.contains(candidate))
-            .collect_vec();
-        let pieces = relax
-            .iter()
-            .chain(&safe)
-            .copied()
-            .chain(&self.prefixes)
-            .map(Piece::new)
-            .collect_vec();
-        let (relaxed, listed) = (relax.len(), relax.len() + safe.len());
-        let rules = Rules {
-            words,
-            mode: self.mode,
-            safe: &self.safe,
-            cumulativity: self.cumulativity,
-        };
-        let follows = |a: &Piece| {
-            pieces
-                .iter()
-                .map(|b| rules.allow(a.candidate, b.candidate))
-                .collect()
-        };
-        let mut walk = Walk {
+        let pieces = Pieces::of(self, words);
+        let mut enumerator = Enumerator {
             search: self,
             words,
             keep: &keep,
-            follows: pieces.iter().map(follows).collect(),
             pieces: &pieces,
-            relaxed,
-            before: Vec::new(),
+            predecessors: Vec::new(),
             path: Vec::new(),
             steps: 0,
             seen: FxHashMap::default(),
-            used: vec![false; relaxed],
-            found: Enumeration {
-                cycles: Vec::new(),
-                left_out: 0,
-                unused: Vec::new(),
-            },
+            is_used: vec![false; pieces.relaxed.len()],
+            cycles: Vec::new(),
+            left_out: 0,
         };
-        let groups = match self.mix {
-            None if relaxed > 0 => (0..relaxed).map(|one| one..one + 1).collect_vec(),
-            _ => std::iter::once(0..relaxed).collect(),
-        };
-        for group in groups {
-            let mut allowed = group.clone().chain(relaxed..listed).collect_vec();
-            for prefix in listed..pieces.len() {
-                walk.start(prefix, &allowed, 0)?;
-            }
-            if self.prefixes.is_empty() {
-                for first in if relaxed > 0 { group } else { 0..listed } {
-                    walk.start(first, &allowed, 1)?;
-                    // Every cycle that holds `first` has now been seen, in some rotation.
-                    allowed.retain(|piece| *piece != first);
-                }
+        if self.mix.is_some() || pieces.relaxed.is_empty() {
+            enumerator.enumerate(pieces.relaxed.clone())?;
+        } else {
+            for relaxed in pieces.relaxed.clone() {
+                enumerator.enumerate(relaxed..relaxed + 1)?;
             }
         }
-        // An annotation by itself is a candidate for each direction, and has been used if either
-        // has.
-        let used = relax
-            .iter()
-            .zip(&walk.used)
-            .filter(|(_, used)| **used)
-            .map(|(candidate, _)| candidate.name(words))
-            .collect_vec();
-        let unused = relax
-            .into_iter()
-            .filter(|candidate| !used.contains(&candidate.name(words)))
-            .cloned()
-            .collect();
         Ok(Enumeration {
-            unused,
-            ..walk.found
+            unused: enumerator.unused(),
+            cycles: enumerator.cycles,
+            left_out: enumerator.left_out,
         })
     }
 }
@@ -172,146 +120,301 @@ impl Search {
 /// A candidate with the counts that bound a search.
 struct Piece<'a> {
     candidate: &'a Candidate,
+    /// How many of its edges are external.
     externals: usize,
-    /// The internal edges before the first external one, and after the last.
+    /// How many internal edges it starts with.
     head: usize,
+    /// How many it ends with.
     tail: usize,
 }
 
 impl<'a> Piece<'a> {
     fn new(candidate: &'a Candidate) -> Self {
-        let edges = || candidate.0.iter().filter(|edge| edge.kind != Kind::Note);
+        let edges = candidate.edges().iter();
+        let edges = edges.filter(|edge| edge.kind != EdgeKind::Note);
+        let is_internal = |edge: &&Edge| !edge.is_external();
         Piece {
             candidate,
-            externals: edges().filter(|edge| edge.is_external()).count(),
-            head: edges().take_while(|edge| !edge.is_external()).count(),
-            tail: edges().rev().take_while(|edge| !edge.is_external()).count(),
+            externals: edges.clone().filter(|edge| edge.is_external()).count(),
+            head: edges.clone().take_while(is_internal).count(),
+            tail: edges.rev().take_while(is_internal).count(),
         }
     }
 }
 
-/// A depth-first search that grows a sequence backwards from its last candidate.
-struct Walk<'a> {
+/// What the cycles of one enumeration are made of. A piece is known by its index in `all`.
+struct Pieces<'a> {
+    /// The relaxed candidates, then the other safe ones, then the prefixes.
+    all: Vec<Piece<'a>>,
+    relaxed: Range<usize>,
+    safe: Range<usize>,
+    prefixes: Range<usize>,
+    /// `may_precede[a][b]` says whether the piece `b` may come right after `a`.
+    may_precede: Vec<Vec<bool>>,
+}
+
+impl<'a> Pieces<'a> {
+    fn of(search: &'a Search, words: &Vocabulary) -> Self {
+        let mut candidates = search.relax.iter().sorted().dedup().collect_vec();
+        let relaxed = 0..candidates.len();
+        let safe = search.safe.iter().sorted().dedup();
+        candidates.extend(safe.filter(|candidate| !search.relax.contains(candidate)));
+        let safe = relaxed.end..candidates.len();
+        candidates.extend(&search.prefixes);
+        let prefixes = safe.end..candidates.len();
+
+        let rules = Rules {
+            words,
+            mode: search.mode,
+            safe: &search.safe,
+            cumulativity: search.cumulativity,
+        };
+        let mut may_precede = Vec::new();
+        for before in &candidates {
+            let row = candidates.iter().map(|next| rules.allow(before, next));
+            may_precede.push(row.collect());
+        }
+        Self {
+            all: candidates.into_iter().map(Piece::new).collect(),
+            relaxed,
+            safe,
+            prefixes,
+            may_precede,
+        }
+    }
+}
+
+/// The counts of a sequence of pieces, which the bounds of an enumeration are on.
+#[derive(Clone, Copy)]
+struct Counts {
+    /// How many candidates it has, besides any prefix.
+    size: usize,
+    externals: usize,
+    /// How many internal edges it starts with.
+    head: usize,
+}
+
+/// A depth-first search that grows a sequence backwards from its last piece.
+struct Enumerator<'a> {
     search: &'a Search,
     words: &'a Vocabulary,
     keep: &'a dyn Fn(&Cycle) -> bool,
-    pieces: &'a [Piece<'a>],
-    /// The pieces below this index are the relaxed ones.
-    relaxed: usize,
-    follows: Vec<Vec<bool>>,
+    pieces: &'a Pieces<'a>,
     /// For each piece, those that may now come before it.
-    before: Vec<Vec<usize>>,
+    predecessors: Vec<Vec<usize>>,
     /// The pieces so far, last first.
     path: Vec<usize>,
     steps: u64,
     /// Each cycle met, and whether it was kept.
     seen: FxHashMap<Cycle, bool>,
-    used: Vec<bool>,
-    found: Enumeration,
+    /// For each relaxed piece, whether it is in a cycle that was kept.
+    is_used: Vec<bool>,
+    /// The cycles that were kept, in the order found.
+    cycles: Vec<Cycle>,
+    /// How many were not.
+    left_out: usize,
 }
 
-impl Walk<'_> {
-    fn start(&mut self, last: usize, allowed: &[usize], size: usize) -> Result<(), TooLarge> {
-        let before = |next: usize| {
-            allowed
-                .iter()
-                .copied()
-                .filter(|piece| self.follows[*piece][next])
-                .collect()
-        };
-        self.before = (0..self.pieces.len()).map(before).collect();
-        self.path = vec![last];
-        self.grow(size, self.pieces[last].externals, self.pieces[last].head)
-    }
-
-    /// `run` is the number of internal edges that the sequence starts with.
-    fn grow(&mut self, size: usize, externals: usize, run: usize) -> Result<(), TooLarge> {
-        let search = self.search;
-        self.steps += 1;
-        if self.steps > MAX_STEPS || self.seen.len() > MAX_CYCLES {
-            return Err(TooLarge);
-        }
-        let (last, first) = (self.path[0], self.path[self.path.len() - 1]);
-        let threads_fit = (externals > 0 || matches!(search.mode, Mode::Uni | Mode::Free))
-            && search.threads.contains(&externals.max(1));
-        if self.follows[last][first] && externals != 1 && threads_fit && search.size.contains(&size)
-        {
-            self.close();
-        }
-        if size >= *search.size.end() || self.path.len() >= crate::cycle::MAX_EDGES {
+impl Enumerator<'_> {
+    /// Finds the cycles of the safe pieces and of these relaxed ones.
+    fn enumerate(&mut self, relaxed: Range<usize>) -> Result<(), TooLarge> {
+        let Pieces { safe, prefixes, .. } = self.pieces;
+        let mut allowed = relaxed.clone().chain(safe.clone()).collect_vec();
+        if !prefixes.is_empty() {
+            for prefix in prefixes.clone() {
+                self.start(prefix, &allowed)?;
+            }
             return Ok(());
         }
-        for choice in 0..self.before[first].len() {
-            let index = self.before[first][choice];
-            let piece = &self.pieces[index];
-            if externals + piece.externals <= *search.threads.end()
-                && run + piece.tail < search.accesses
-            {
-                self.path.push(index);
-                self.grow(
-                    size + 1,
-                    externals + piece.externals,
-                    piece.head + if piece.externals == 0 { run } else { 0 },
-                )?;
-                self.path.pop();
-            }
+        // A cycle holds a relaxed piece if there are any, and can be turned so as to end with it.
+        let lasts = if relaxed.is_empty() {
+            safe.clone()
+        } else {
+            relaxed
+        };
+        for last in lasts {
+            self.start(last, &allowed)?;
+            // Every cycle that holds this piece has now been seen, in some rotation.
+            allowed.retain(|&piece| piece != last);
         }
         Ok(())
     }
 
-    fn close(&mut self) {
+    /// Finds the cycles that end with the piece `last`, and are otherwise of `allowed` ones.
+    fn start(&mut self, last: usize, allowed: &[usize]) -> Result<(), TooLarge> {
+        let pieces = self.pieces;
+        let predecessors_of = |next: usize| {
+            let may_precede = |&piece: &usize| pieces.may_precede[piece][next];
+            allowed.iter().copied().filter(may_precede).collect()
+        };
+        self.predecessors = (0..pieces.all.len()).map(predecessors_of).collect();
+        self.path = vec![last];
+        let is_prefix = pieces.prefixes.contains(&last);
+        self.grow(Counts {
+            size: if is_prefix { 0 } else { 1 },
+            externals: pieces.all[last].externals,
+            head: pieces.all[last].head,
+        })
+    }
+
+    /// Tries the path, which has these counts, as a cycle, and then with each piece before it.
+    fn grow(&mut self, counts: Counts) -> Result<(), TooLarge> {
         let search = self.search;
-        let relaxed = || {
-            self.path
-                .iter()
-                .copied()
-                .filter(|piece| *piece < self.relaxed)
+        let pieces = self.pieces;
+        self.steps += 1;
+        if self.steps > MAX_STEPS || self.seen.len() > MAX_CYCLES {
+            return Err(TooLarge);
+        }
+        let last = self.path[0];
+        let first = self.path[self.path.len() - 1];
+        if pieces.may_precede[last][first] && self.suits_cycle(counts) {
+            self.close();
+        }
+        if counts.size >= *search.size.end() || self.path.len() >= MAX_EDGES {
+            return Ok(());
+        }
+        for position in 0..self.predecessors[first].len() {
+            let index = self.predecessors[first][position];
+            let piece = &pieces.all[index];
+            let externals = counts.externals + piece.externals;
+            // The piece's tail and the path's head are of one thread, which has one access more
+            // than it has internal edges.
+            let accesses = piece.tail + counts.head + 1;
+            if externals > *search.threads.end() || accesses > search.accesses {
+                continue;
+            }
+            let head = if piece.externals == 0 {
+                piece.head + counts.head
+            } else {
+                piece.head
+            };
+            self.path.push(index);
+            self.grow(Counts {
+                size: counts.size + 1,
+                externals,
+                head,
+            })?;
+            self.path.pop();
+        }
+        Ok(())
+    }
+
+    /// Whether a cycle with these counts is within the bounds on size and on threads.
+    #[inline]
+    fn suits_cycle(&self, counts: Counts) -> bool {
+        let search = self.search;
+        let threads = match counts.externals {
+            0 if matches!(search.mode, Mode::Uni | Mode::Free) => 1,
+            0 | 1 => return false,
+            externals => externals,
         };
-        let different = || {
-            relaxed()
-                .enumerate()
-                .filter(|(i, piece)| !relaxed().take(*i).contains(piece))
-                .count()
-        };
-        if self.relaxed > 0 && !search.mix.clone().unwrap_or(1..=1).contains(&different()) {
+        search.threads.contains(&threads) && search.size.contains(&counts.size)
+    }
+
+    /// Records the cycle that the path makes, if it is one that is wanted.
+    fn close(&mut self) {
+        if !self.has_wanted_mix() {
             return;
         }
-        let mut edges = Vec::with_capacity(
-            self.path
-                .iter()
-                .map(|piece| self.pieces[*piece].candidate.0.len())
-                .sum(),
-        );
-        for piece in self.path.iter().rev() {
-            edges.extend_from_slice(&self.pieces[*piece].candidate.0);
-        }
-        let starts_at = |Candidate(run): &Candidate, start| {
-            run.iter()
-                .zip(edges.iter().cycle().skip(start))
-                .all(|(a, b)| a == b)
-        };
-        if search
-            .reject
-            .iter()
-            .any(|run| (0..edges.len()).any(|start| starts_at(run, start)))
-        {
+        let edges = self.edges();
+        let mut rejected = self.search.reject.iter();
+        if rejected.any(|sequence| holds_sequence(&edges, sequence.edges())) {
             return;
         }
         let Ok(cycle) = Cycle::close(edges, self.words) else {
             return;
         };
-        if cycle.threads().any(|thread| thread.len() > search.accesses)
-            || (cycle.locations() == 1 && search.mode != Mode::Uni && !search.one_location)
-            || (!search.mode.allows_return() && cycle.has_return())
-        {
+        if !self.has_wanted_shape(&cycle) {
             return;
         }
-        let kept = *self.seen.entry(cycle).or_insert_with_key(|cycle| {
-            let kept = (self.keep)(cycle);
-            self.found.cycles.extend(kept.then(|| cycle.clone()));
-            self.found.left_out += usize::from(!kept);
-            kept
-        });
-        relaxed().for_each(|piece| self.used[piece] |= kept);
+        let is_kept = self.record(cycle);
+        for &piece in &self.path {
+            if is_kept && self.pieces.relaxed.contains(&piece) {
+                self.is_used[piece] = true;
+            }
+        }
     }
+
+    /// Whether the path has as many different relaxed pieces as it should.
+    fn has_wanted_mix(&self) -> bool {
+        let relaxed = &self.pieces.relaxed;
+        if relaxed.is_empty() {
+            return true;
+        }
+        let mut different = 0;
+        for (position, piece) in self.path.iter().enumerate() {
+            if relaxed.contains(piece) && !self.path[..position].contains(piece) {
+                different += 1;
+            }
+        }
+        match &self.search.mix {
+            Some(mix) => mix.contains(&different),
+            None => different == 1,
+        }
+    }
+
+    /// The edges of the path, first to last.
+    fn edges(&self) -> Vec<Edge> {
+        let edges_of = |&piece: &usize| self.pieces.all[piece].candidate.edges();
+        let count = self.path.iter().map(|piece| edges_of(piece).len()).sum();
+        let mut edges = Vec::with_capacity(count);
+        for piece in self.path.iter().rev() {
+            edges.extend_from_slice(edges_of(piece));
+        }
+        edges
+    }
+
+    /// Whether a cycle keeps to the bounds that only a whole one can be held to.
+    fn has_wanted_shape(&self, cycle: &Cycle) -> bool {
+        let search = self.search;
+        if cycle.threads().any(|thread| thread.len() > search.accesses) {
+            return false;
+        }
+        let may_have_one_location = search.mode == Mode::Uni || search.one_location;
+        if !may_have_one_location && cycle.locations() == 1 {
+            return false;
+        }
+        search.mode.allows_return() || !cycle.has_return()
+    }
+
+    /// Puts a cycle to the caller's filter, unless it has been met before. Says whether it is kept.
+    fn record(&mut self, cycle: Cycle) -> bool {
+        let entry = match self.seen.entry(cycle) {
+            Entry::Occupied(known) => return *known.get(),
+            Entry::Vacant(entry) => entry,
+        };
+        let is_kept = (self.keep)(entry.key());
+        if is_kept {
+            self.cycles.push(entry.key().clone());
+        } else {
+            self.left_out += 1;
+        }
+        entry.insert(is_kept);
+        is_kept
+    }
+
+    /// The relaxed candidates that are in no cycle that was kept. They are compared by name, since
+    /// an annotation by itself is a candidate for each direction, and is used if either is.
+    fn unused(&self) -> Vec<Candidate> {
+        let candidate = |piece: usize| self.pieces.all[piece].candidate;
+        let relaxed = self.pieces.relaxed.clone();
+        let used_names = relaxed
+            .clone()
+            .filter(|&piece| self.is_used[piece])
+            .map(|piece| candidate(piece).name(self.words))
+            .collect_vec();
+        relaxed
+            .map(candidate)
+            .filter(|candidate| !used_names.contains(&candidate.name(self.words)))
+            .cloned()
+            .collect()
+    }
+}
+
+/// Whether a cycle has these edges in a row, anywhere round it.
+fn holds_sequence(cycle: &[Edge], sequence: &[Edge]) -> bool {
+    (0..cycle.len()).any(|start| {
+        let from_start = cycle.iter().cycle().skip(start);
+        std::iter::zip(sequence, from_start).all(|(a, b)| a == b)
+    })
 }

@@ -21,12 +21,15 @@ pub mod edge;
 mod enumerate;
 mod mode;
 mod name;
-mod witness;
+mod rotation;
+mod values;
+mod word;
 
 pub use build::{BuildError, Generator, Question};
-pub use candidate::{Candidate, CandidateError, all_edges, parse_list};
+pub use candidate::{Candidate, CandidateError, parse_list};
 pub use cycle::{Cycle, CycleError, MAX_EDGES, ShapeError};
 pub use enumerate::{Enumeration, MAX_CYCLES, Search, TooLarge};
 pub use mode::Mode;
 pub use name::{Naming, descriptive_name, family};
-pub use witness::{Observers, Unobservable};
+pub use values::{Observers, Unobservable};
+pub use word::all_edges;

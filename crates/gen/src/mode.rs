@@ -1,8 +1,11 @@
 //! Which candidate may follow which, in each mode of enumeration.
 
 use crate::candidate::Candidate;
-use crate::edge::{Edge, Kind, Place, Scope};
+use crate::edge::{Edge, EdgeKind, Locality, ThreadScope};
 use litmuskit_arch::vocabulary::{DependencyKind, Dir, Vocabulary};
+
+const RFE: EdgeKind = EdgeKind::Rf(ThreadScope::External);
+const RFI: EdgeKind = EdgeKind::Rf(ThreadScope::Internal);
 
 /// A set of rules that keeps enumeration to the cycles worth testing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +46,7 @@ impl Mode {
 pub(crate) struct Rules<'a> {
     pub words: &'a Vocabulary,
     pub mode: Mode,
+    /// The candidates that are taken to keep their order.
     pub safe: &'a [Candidate],
     /// Whether a fence may stand next to `Rfe`.
     pub cumulativity: bool,
@@ -51,86 +55,104 @@ pub(crate) struct Rules<'a> {
 impl Rules<'_> {
     /// Whether `next` may come right after `before`.
     pub fn allow(&self, before: &Candidate, next: &Candidate) -> bool {
-        let (a, b) = (before.last(), next.first());
-        if a.target.merge(b.source).is_none() {
+        let a = before.last();
+        let b = next.first();
+        if !a.fits_before(b) {
             return false;
         }
         match (a.kind, b.kind) {
-            (Kind::Note, Kind::Note) => false,
-            (Kind::Note, _) | (_, Kind::Note) => true,
-            (Kind::Co(x) | Kind::Fr(x), Kind::Co(y)) | (Kind::Rf(x), Kind::Fr(y)) => x != y,
-            (Kind::Rf(Scope::External), Kind::Fenced(..))
-            | (Kind::Fenced(..), Kind::Rf(Scope::External))
-                if !self.cumulativity =>
-            {
+            (EdgeKind::Note, EdgeKind::Note) => false,
+            (EdgeKind::Note, _) | (_, EdgeKind::Note) => true,
+            // Two such communications amount to a single `co` or `fr`. They are kept only where one
+            // is internal and the other external.
+            (EdgeKind::Co(first) | EdgeKind::Fr(first), EdgeKind::Co(second))
+            | (EdgeKind::Rf(first), EdgeKind::Fr(second)) => first != second,
+            (RFE, EdgeKind::Fenced(..)) | (EdgeKind::Fenced(..), RFE) if !self.cumulativity => {
                 false
             }
-            _ => match self.mode {
-                Mode::Free => true,
-                Mode::Ppo => a != b && (b.is_external() || !self.orders_all_after(a)),
-                Mode::Uni => !matches!((a.kind, b.kind), (Kind::Po(_), Kind::Po(_))),
-                Mode::Critical => {
-                    matches!((a.kind, b.kind), (Kind::Co(_) | Kind::Fr(_), Kind::Rf(_)))
-                        || matches!((a.kind, b.kind), (Kind::Rmw(_), _) | (_, Kind::Rmw(_)))
-                        || a.is_external() != b.is_external()
-                }
-                Mode::Sc => a.is_external() || b.is_external() || self.sc_allows(a, b),
-                Mode::Default => {
-                    a.is_external()
-                        || b.is_external()
-                        || default_allows(a, b)
-                        || default_allows(b, a)
-                }
-            },
+            _ => self.mode_allows(a, b),
+        }
+    }
+
+    /// Whether the mode's own rules let `b` come right after `a`.
+    fn mode_allows(&self, a: Edge, b: Edge) -> bool {
+        let has_external = a.is_external() || b.is_external();
+        match self.mode {
+            Mode::Free => true,
+            Mode::Ppo => a != b && (b.is_external() || !self.orders_all_after(a)),
+            Mode::Uni => !matches!((a.kind, b.kind), (EdgeKind::Po(_), EdgeKind::Po(_))),
+            Mode::Critical => critical_allows(a, b),
+            Mode::Sc => has_external || self.sc_allows(a, b),
+            Mode::Default => has_external || default_allows(a, b) || default_allows(b, a),
         }
     }
 
     /// A branch with an instruction fence orders every later access, so a longer path after it
     /// tests nothing new.
     fn orders_all_after(&self, edge: Edge) -> bool {
-        matches!(edge.kind, Kind::Dp(id, _) if self.words.dependencies[usize::from(id.0)].kind == DependencyKind::CtrlFence)
+        let EdgeKind::Dp(dependency, _) = edge.kind else {
+            return false;
+        };
+        dependency.look_up(self.words).kind == DependencyKind::CtrlFence
     }
 
+    /// Whether two internal edges may meet in [`Mode::Sc`]. Most may only if no safe edge of
+    /// program order spans the two.
     fn sc_allows(&self, a: Edge, b: Edge) -> bool {
-        const RFI: Kind = Kind::Rf(Scope::Internal);
         let changes = a.changes_location() || b.changes_location();
         let is_safe =
             |edge: Edge| self.is_safe_po(edge.changes_location(), edge.source.dir, edge.target.dir);
         let span_is_safe = self.is_safe_po(changes, a.source.dir, b.target.dir);
         match (a.kind, b.kind) {
-            (Kind::Rmw(_), _) | (_, Kind::Rmw(_)) => true,
-            (_, Kind::Dp(..)) if forwards(a) => true,
-            (Kind::Dp(..), _) if communicates(b) => forwards(b) || !span_is_safe,
-            (Kind::Po(_), Kind::Po(_)) => !span_is_safe,
-            (Kind::Po(_), Kind::Dp(..)) => !span_is_safe && !is_safe(a),
-            (Kind::Dp(..), Kind::Po(_)) => !span_is_safe && !is_safe(b),
-            (Kind::Po(_), RFI) => !span_is_safe && is_safe(a),
-            (RFI, Kind::Po(_)) => !span_is_safe && is_safe(b),
+            (EdgeKind::Rmw(_), _) | (_, EdgeKind::Rmw(_)) => true,
+            (_, EdgeKind::Dp(..)) if forwards(a) => true,
+            (EdgeKind::Dp(..), _) if communicates(b) => forwards(b) || !span_is_safe,
+            (EdgeKind::Po(_), EdgeKind::Po(_)) => !span_is_safe,
+            (EdgeKind::Po(_), EdgeKind::Dp(..)) => !span_is_safe && !is_safe(a),
+            (EdgeKind::Dp(..), EdgeKind::Po(_)) => !span_is_safe && !is_safe(b),
+            (EdgeKind::Po(_), RFI) => !span_is_safe && is_safe(a),
+            (RFI, EdgeKind::Po(_)) => !span_is_safe && is_safe(b),
             _ => false,
         }
     }
 
+    /// Whether plain program order between such accesses is a safe candidate by itself.
     fn is_safe_po(&self, changes_location: bool, source: Dir, target: Dir) -> bool {
-        let place = if changes_location {
-            Place::Different
+        let locality = if changes_location {
+            Locality::Different
         } else {
-            Place::Same
+            Locality::Same
         };
-        let is_it = |edge: Edge| {
-            (edge.kind, edge.source.dir, edge.target.dir) == (Kind::Po(place), source, target)
-        };
-        self.safe
-            .iter()
-            .any(|candidate| candidate.0.len() == 1 && is_it(candidate.first()))
+        self.safe.iter().any(|candidate| {
+            let [edge] = candidate.edges() else {
+                return false;
+            };
+            edge.kind == EdgeKind::Po(locality)
+                && edge.source.dir == source
+                && edge.target.dir == target
+        })
+    }
+}
+
+/// Whether `b` may follow `a` in a critical cycle. Internal and external edges take turns, except
+/// that a write may be passed through on the way to its read, and an atomic operation goes
+/// anywhere.
+fn critical_allows(a: Edge, b: Edge) -> bool {
+    match (a.kind, b.kind) {
+        (EdgeKind::Co(_) | EdgeKind::Fr(_), EdgeKind::Rf(_))
+        | (EdgeKind::Rmw(_), _)
+        | (_, EdgeKind::Rmw(_)) => true,
+        _ => a.is_external() != b.is_external(),
     }
 }
 
 /// Whether two internal edges may meet in the default mode; the caller tries both orders.
 fn default_allows(a: Edge, b: Edge) -> bool {
     match (a.kind, b.kind) {
-        (Kind::Rmw(_), _) | (Kind::Dp(_, Place::Different), Kind::Po(Place::Different)) => true,
-        (_, Kind::Po(Place::Same)) => forwards(a),
-        (_, Kind::Dp(..) | Kind::Po(Place::Different)) => communicates(a),
+        (EdgeKind::Rmw(_), _)
+        | (EdgeKind::Dp(_, Locality::Different), EdgeKind::Po(Locality::Different)) => true,
+        (_, EdgeKind::Po(Locality::Same)) => forwards(a),
+        (_, EdgeKind::Dp(..) | EdgeKind::Po(Locality::Different)) => communicates(a),
         _ => false,
     }
 }
@@ -139,10 +161,10 @@ fn default_allows(a: Edge, b: Edge) -> bool {
 /// two reads.
 fn communicates(edge: Edge) -> bool {
     let writes = edge.source.dir == Dir::W || edge.target.dir == Dir::W;
-    edge.communication().is_some() || (edge.kind == Kind::Po(Place::Same) && writes)
+    edge.communication().is_some() || (edge.kind == EdgeKind::Po(Locality::Same) && writes)
 }
 
 /// Whether an internal edge leads from a write to a read of the same location.
 fn forwards(edge: Edge) -> bool {
-    communicates(edge) && (edge.source.dir, edge.target.dir) == (Dir::W, Dir::R)
+    communicates(edge) && edge.source.dir == Dir::W && edge.target.dir == Dir::R
 }

@@ -1,12 +1,13 @@
 //! Families and descriptive names: `MP`, and `MP+lwsync+addr`.
 
-use crate::cycle::{Cycle, Label};
-use crate::edge::{Edge, Kind, Place, annotation_name};
+use crate::cycle::Cycle;
+use crate::edge::{Edge, EdgeKind, Locality, annotation_name, fence_name};
+use crate::rotation::Label;
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::Vocabulary;
 use rustc_hash::FxHashMap;
 
-/// The families that the literature has a name for.
+/// The families that the literature has a name for, each with that name.
 const NICKNAMES: &[(&str, &str)] = &[
     ("WW+WW", "2+2W"),
     ("RW+RW", "LB"),
@@ -59,80 +60,88 @@ pub fn family(cycle: &Cycle) -> String {
     }
     let name = labels
         .iter()
-        .format_with("+", |label, f| f(&format_args!("{label:?}")))
+        .format_with("+", |label, write| write(&format_args!("{label:?}")))
         .to_string();
-    let coherence = if cycle.locations() == 1 {
-        COHERENCE_NICKNAMES
-    } else {
-        &[]
-    };
-    NICKNAMES
-        .iter()
-        .chain(coherence)
-        .find(|(long, _)| *long == name)
-        .map_or(name, |(_, short)| short.to_string())
+    if let Some(nickname) = look_up(NICKNAMES, &name) {
+        return nickname.into();
+    }
+    if cycle.locations() == 1
+        && let Some(nickname) = look_up(COHERENCE_NICKNAMES, &name)
+    {
+        return nickname.into();
+    }
+    name
+}
+
+fn look_up(nicknames: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
+    let &(_, nickname) = nicknames.iter().find(|&&(long, _)| long == name)?;
+    Some(nickname)
 }
 
 /// The family, then a tag for each thread's internal edges, then the annotations of threads that
 /// have no such edge.
 pub fn descriptive_name(cycle: &Cycle, words: &Vocabulary) -> String {
-    let mut name = family(cycle);
-    let tags = cycle
-        .threads()
-        .filter(|thread| thread.len() > 1)
-        .map(|thread| thread_tag(thread, words))
-        .collect_vec();
-    match tags.iter().all_equal_value() {
-        Err(None) => {}
-        Ok(tag) if tag == "po" || (tag == "pos" && name.starts_with("Co")) => {}
-        Ok(tag) if tags.len() > 1 => name.extend(["+", tag, "s"]),
-        _ => name.extend(tags.iter().flat_map(|tag| ["+", tag])),
+    let mut tags = Vec::new();
+    let mut lone_annotations = Vec::new();
+    for thread in cycle.threads() {
+        match thread {
+            [only] => lone_annotations.push(only.source.annotation),
+            _ => tags.push(thread_tag(thread, words)),
+        }
     }
-    let lone = cycle
-        .threads()
-        .filter(|thread| thread.len() == 1)
-        .map(|thread| thread[0].source.annotation)
-        .collect_vec();
-    if lone.iter().any(Option::is_some) {
+
+    let mut name = family(cycle);
+    match tags.iter().all_equal_value() {
+        // Plain program order goes without saying, as does one location in a coherence test.
+        Ok(tag) if tag == "po" || (tag == "pos" && name.starts_with("Co")) => {}
+        // A tag that several threads share is written once, in the plural.
+        Ok(tag) if tags.len() > 1 => name.extend(["+", tag, "s"]),
+        _ => {
+            for tag in &tags {
+                name.extend(["+", tag]);
+            }
+        }
+    }
+    if lone_annotations.iter().any(Option::is_some) {
         name.push('+');
-        name.extend(
-            lone.into_iter()
-                .map(|annotation| annotation_name(words, annotation)),
-        );
+        for annotation in lone_annotations {
+            name.push_str(annotation_name(words, annotation));
+        }
     }
     name
 }
 
+/// The tags of a thread's internal edges, with dashes between them.
 fn thread_tag(thread: &[Edge], words: &Vocabulary) -> String {
-    let tags = thread
+    thread
         .iter()
         .circular_tuple_windows()
         .filter(|(edge, _)| !edge.is_external())
-        .map(|(edge, next)| {
-            let (stem, place) = match edge.kind {
-                Kind::Rf(_) => ("rfi", None),
-                Kind::Fr(_) => ("fri", None),
-                Kind::Co(_) => ("coi", None),
-                Kind::Po(place) => ("po", Some(place)),
-                Kind::Fenced(fence, place) => (words.fences[usize::from(fence.0)], Some(place)),
-                Kind::Dp(dependency, place) => (
-                    words.dependencies[usize::from(dependency.0)].name,
-                    Some(place),
-                ),
-                Kind::Rmw(rmw) => (words.rmws[usize::from(rmw.0)].tag, None),
-                Kind::Note => unreachable!("a cycle holds no annotation by itself"),
-            };
-            let mut tag = stem.to_lowercase();
-            if place == Some(Place::Same) {
-                tag.push('s');
-            }
-            // The direction is spelt out only where neither edge implies it.
-            if place.is_some() && matches!(next.kind, Kind::Po(_) | Kind::Fenced(..)) {
-                tag.push(edge.target.dir.letter());
-            }
-            tag + &edge.annotation_names(words).concat().to_lowercase()
-        });
-    tags.format("-").to_string()
+        .map(|(&edge, &next)| edge_tag(edge, next, words))
+        .join("-")
+}
+
+/// The tag of an internal edge, which `next` follows.
+fn edge_tag(edge: Edge, next: Edge, words: &Vocabulary) -> String {
+    let stem = match edge.kind {
+        EdgeKind::Rf(_) => "rfi",
+        EdgeKind::Fr(_) => "fri",
+        EdgeKind::Co(_) => "coi",
+        EdgeKind::Po(_) => "po",
+        EdgeKind::Fenced(fence, _) => fence_name(words, fence),
+        EdgeKind::Dp(dependency, _) => dependency.look_up(words).name,
+        EdgeKind::Rmw(rmw) => rmw.look_up(words).tag,
+        EdgeKind::Note => unreachable!("a cycle holds no annotation by itself"),
+    };
+    let mut tag = stem.to_lowercase();
+    if edge.locality() == Some(Locality::Same) {
+        tag.push('s');
+    }
+    // The direction is spelt out only where neither edge implies it.
+    if edge.is_program_order() && matches!(next.kind, EdgeKind::Po(_) | EdgeKind::Fenced(..)) {
+        tag.push(edge.target.dir.letter());
+    }
+    tag + &edge.annotation_names(words).concat().to_lowercase()
 }
 
 /// How a batch names its tests.
@@ -160,28 +169,37 @@ impl Naming {
     /// A distinct name for each cycle. A descriptive name that is taken gets a number, from 1.
     pub fn names(&self, cycles: &[Cycle], words: &Vocabulary) -> Vec<String> {
         let digits = self.digits;
-        if let (true, Some(base)) = (self.numeric, &self.base) {
-            return (0..cycles.len())
-                .map(|number| format!("{base}{number:0digits$}"))
-                .collect();
+        let numbered = |stem: &str, number: usize| format!("{stem}{number:0digits$}");
+        if self.numeric
+            && let Some(base) = &self.base
+        {
+            let numbers = 0..cycles.len();
+            return numbers.map(|number| numbered(base, number)).collect();
         }
         let mut uses = FxHashMap::<String, usize>::default();
-        let name = |cycle| {
-            let stem = match &self.base {
-                _ if self.numeric => family(cycle),
-                Some(base) => descriptive_name(cycle, words).replacen(&family(cycle), base, 1),
-                None => descriptive_name(cycle, words),
-            };
-            let number = *uses
-                .entry(stem.clone())
-                .and_modify(|count| *count += 1)
-                .or_default();
-            if number == 0 && !self.numeric {
-                stem
+        let mut names = Vec::with_capacity(cycles.len());
+        for cycle in cycles {
+            let stem = self.stem(cycle, words);
+            let earlier_uses = uses.entry(stem.clone()).or_default();
+            if self.numeric || *earlier_uses > 0 {
+                names.push(numbered(&stem, *earlier_uses));
             } else {
-                format!("{stem}{number:0digits$}")
+                names.push(stem);
             }
-        };
-        cycles.iter().map(name).collect()
+            *earlier_uses += 1;
+        }
+        names
+    }
+
+    /// A cycle's name before any number, unless all are numbered after one base.
+    fn stem(&self, cycle: &Cycle, words: &Vocabulary) -> String {
+        if self.numeric {
+            return family(cycle);
+        }
+        let name = descriptive_name(cycle, words);
+        match &self.base {
+            Some(base) => name.replacen(&family(cycle), base, 1),
+            None => name,
+        }
     }
 }
