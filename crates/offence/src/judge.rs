@@ -11,8 +11,9 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 
 /// How many steps of search are spent on following locked loops past their first round. Each
-/// further round multiplies the orders of taking the locks.
-const FURTHER_ROUNDS_STEPS: u64 = 10_000_000;
+/// further round multiplies the orders of taking the locks. Dekker's algorithm needs about 60,000,
+/// and Lamport's fast lock far more than this.
+const FURTHER_ROUNDS_STEPS: u64 = 500_000;
 
 /// Where a hardened test takes locks.
 #[derive(Clone, Copy)]

@@ -41,7 +41,8 @@ pub struct Options {
     /// When to give up.
     pub deadline: Deadline,
     /// How many steps the searches for one answer may take, before they end in [`Error::Limit`].
-    /// A step tries one path through each thread, or one option of a choice.
+    /// A step tries one path through each thread, or one option of a choice. It counts
+    /// twice in an execution of more than 64 events, and eight times in one of more than 128.
     ///
     /// Unlike a deadline, this gives the same result on every machine. To that end a search that
     /// has such a limit runs on one thread.

@@ -174,6 +174,8 @@ impl Job<'_> {
     }
 
     fn start<R: Row>(&mut self) -> SearchFlow {
+        // Every operation on a relation takes longer as its rows take more words.
+        self.pace.tick_cost = R::BITS.div_ceil(64) as u64;
         self.pace.tick()?;
         match Candidates::<R>::of(self.skeleton, self.goal) {
             Some(candidates) => self.answer(&candidates, &mut Vec::new()),

@@ -26,6 +26,8 @@ pub(crate) struct Pace {
     /// After how many ticks to give up with [`Halt::Large`].
     pub patience: u64,
     pub ticks: u64,
+    /// How many steps of the budget a tick counts as, on the skeleton in hand.
+    pub tick_cost: u64,
     pub share: Share,
     /// A hash of the choices so far, and about how many subtrees there are at this depth.
     pub route: (u64, u64),
@@ -44,6 +46,7 @@ impl Pace {
             budget,
             patience: u64::MAX,
             ticks: 0,
+            tick_cost: 1,
             share: Share::WHOLE,
             route: (0, 1),
         }
@@ -64,7 +67,7 @@ impl Pace {
         if self.deadline.has_passed() {
             return Err(Error::Timeout.into());
         }
-        self.budget.spend(Self::BATCH)?;
+        self.budget.spend(Self::BATCH * self.tick_cost)?;
         if self.ticks > self.patience {
             return Err(Halt::Large);
         }
@@ -73,7 +76,8 @@ impl Pace {
 
     /// Charges the budget for the ticks since the last full batch, once the search is over.
     pub fn finish(&self) -> Result<(), Error> {
-        self.budget.spend(self.ticks % Self::BATCH)
+        let ticks = self.ticks % Self::BATCH;
+        self.budget.spend(ticks * self.tick_cost)
     }
 
     fn is_divided(&self) -> bool {
