@@ -1,11 +1,21 @@
-# Sourced, after lib.sh, by the checks that run other instruction sets under qemu. Such runs prove the encodings and
-# the harness. They show at most the host's reorderings, and say nothing about real Power, Arm or RISC-V processors.
+# Sourced, after lib.sh, by the checks that build for other targets.
+
+CROSS_FOLDER=${CARGO_TARGET_DIR:-$PWD/target}/cross
+
+# cross_cargo COMMAND TARGET ARGUMENT...: runs cargo for a target, whose standard library it builds from source.
+cross_cargo() {
+    local command=$1 target=$2
+    shift 2
+    RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$RUST_LIBRARY CARGO_INCREMENTAL=0 \
+        cargo "$command" --quiet --locked -Zbuild-std=std,panic_abort --target "$target" --target-dir "$CROSS_FOLDER" "$@"
+}
 
 # cross_litmus TARGET PREFIX: builds a static litmus with the C compiler PREFIX-gcc, and prints its path.
+#
+# Runs of it under qemu prove the encodings and the harness. They show at most the host's reorderings, and say nothing
+# about real Power, Arm or RISC-V processors.
 cross_litmus() {
-    local folder=${CARGO_TARGET_DIR:-$PWD/target}/cross
-    RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$RUST_LIBRARY RUSTFLAGS="-C target-feature=+crt-static" \
-        CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false cargo build --quiet -Zbuild-std --bin litmus \
-        --target "$1" --target-dir "$folder" --config "target.$1.linker='$2-gcc'" >&2 &&
-        echo "$folder/$1/debug/litmus"
+    RUSTFLAGS="-C target-feature=+crt-static" CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false \
+        cross_cargo build "$1" --bin litmus --config "target.$1.linker='$2-gcc'" >&2 &&
+        echo "$CROSS_FOLDER/$1/debug/litmus"
 }

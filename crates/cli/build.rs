@@ -3,7 +3,8 @@
 
 use std::env;
 
-/// What Linux and macOS give the main thread. Deeply nested input, within the limits, needs it.
+/// What Linux and macOS give the main thread. Input that nests or recurses up to the limits
+/// needs more than 1 MiB.
 const STACK_BYTES: usize = 8 << 20;
 
 fn main() {
