@@ -12,8 +12,14 @@ const WEAK_STATE: &str = "0:EAX=0; 1:EAX=0;";
 /// A run of SB that always ended in one state, with further `Key=value` lines.
 fn run_of_sb(state: &str, keys: &str) -> String {
     format!(
-        "Test SB Allowed\nHistogram (1 states)\n9 :>{state}\nNo\nWitnesses\nPositive: 0, Negative: 9\n\
-         Condition exists (0:EAX=2) is NOT validated\n{keys}Observation SB Never 0 9\n\n"
+        "Test SB Allowed\n\
+         Histogram (1 states)\n\
+         9 :>{state}\n\
+         No\n\
+         Witnesses\n\
+         Positive: 0, Negative: 9\n\
+         Condition exists (0:EAX=2) is NOT validated\n\
+         {keys}Observation SB Never 0 9\n\n"
     )
 }
 
@@ -24,41 +30,42 @@ fn logs_of_sb() -> TempDir {
         ("weak-run.log", &run_of_sb(WEAK_STATE, "")),
     ]);
     for model in ["sc", "tso"] {
-        let (_, log, _) = command(&folder, &format!("memevents -model {model} SB.litmus"));
-        write(&folder, &format!("{model}.log"), &log);
+        let output = command(&folder, &format!("memevents -model {model} SB.litmus"));
+        write(&folder, &format!("{model}.log"), &output.stdout);
     }
     folder
 }
 
+/// Checks the verdict and the exit status of `compare`, and a part of its messages.
 #[track_caller]
 fn assert_compare(folder: &TempDir, logs: &str, verdict: &str, message: &str) {
-    let (status, out, errors) = command(folder, &format!("litmuskit compare {logs}"));
-    let expected_status = ["PASS", "FAIL", "INCOMPLETE"]
-        .iter()
-        .position(|word| *word == verdict)
-        .unwrap();
-    assert_eq!(status, expected_status as i32, "{out}{errors}");
-    assert!(out.lines().last().unwrap().starts_with(verdict), "{out}");
-    assert!(errors.contains(message), "{errors}");
+    let output = command(folder, &format!("litmuskit compare {logs}"));
+    let expected_status = match verdict {
+        "PASS" => 0,
+        "FAIL" => 1,
+        "INCOMPLETE" => 2,
+        _ => panic!("there is no verdict {verdict}"),
+    };
+    output.assert_status(expected_status);
+    assert!(output.last_line().starts_with(verdict), "{output}");
+    output.assert_stderr_has(message);
 }
 
 #[test]
 fn a_closed_pipe_changes_no_exit_status() {
     let folder = logs_of_sb();
     // Enough output to fill the buffer long before the test that matters.
-    write(
-        &folder,
-        "safe.litmus",
-        &format!(
-            "X86 {}\n{{}}\nP0;\nMOV [x],$1;\nexists (x=1)",
-            "S".repeat(200)
-        ),
+    let long_name = "S".repeat(200);
+    let safe = format!(
+        "X86 {long_name}
+         {{}}
+         P0         ;
+         MOV [x],$1 ;
+         exists (x=1)"
     );
-    write(
-        &folder,
-        "@late",
-        &("safe.litmus\n".repeat(1000) + "SB.litmus\n"),
-    );
+    write(&folder, "safe.litmus", &safe);
+    let index = "safe.litmus\n".repeat(1000) + "SB.litmus\n";
+    write(&folder, "@late", &index);
     for (line, status) in [
         ("litmuskit compare weak-run.log sc.log", 1),
         ("litmuskit compare weak-run.log tso.log", 0),
@@ -77,8 +84,8 @@ fn a_closed_pipe_changes_no_exit_status() {
 #[test]
 fn a_speedcheck_log_decides_nothing() {
     let folder = logs_of_sb();
-    let (_, quick, _) = command(&folder, "memevents -model sc -speedcheck true SB.litmus");
-    write(&folder, "quick.log", &quick);
+    let output = command(&folder, "memevents -model sc -speedcheck true SB.litmus");
+    write(&folder, "quick.log", &output.stdout);
     // Whether or not the state that was seen is the one that it lists.
     for state in [SC_STATE, "0:EAX=0; 1:EAX=1;", "0:EAX=1; 1:EAX=0;"] {
         write(&folder, "run.log", &run_of_sb(state, ""));
@@ -92,8 +99,13 @@ fn a_speedcheck_log_of_herd7_is_known_without_a_mark() {
     let folder = logs_of_sb();
     let entry = |name: &str, states: &str, positive: u32, observation: &str| {
         format!(
-            "Test {name} Allowed\nStates {positive}\n{states}Ok\nWitnesses\nPositive: {positive} Negative: 0\n\
-             Condition exists (0:EAX=0 /\\ 1:EAX=0)\nObservation {name} {observation} {positive} 0\n\n"
+            "Test {name} Allowed\n\
+             States {positive}\n\
+             {states}Ok\n\
+             Witnesses\n\
+             Positive: {positive} Negative: 0\n\
+             Condition exists (0:EAX=0 /\\ 1:EAX=0)\n\
+             Observation {name} {observation} {positive} 0\n\n"
         )
     };
     let weak = format!("{WEAK_STATE}\n");
@@ -125,16 +137,10 @@ fn a_speedcheck_log_of_herd7_is_known_without_a_mark() {
 #[test]
 fn a_first_log_that_was_cut_can_fail_but_not_pass() {
     let folder = logs_of_sb();
-    write(
-        &folder,
-        "cut-sc.log",
-        &read(&folder, "sc.log").replace("\nNo\n", "\nLoop No\n"),
-    );
-    write(
-        &folder,
-        "cut-tso.log",
-        &read(&folder, "tso.log").replace("\nOk\n", "\nLoop Ok\n"),
-    );
+    let cut_sc = read(&folder, "sc.log").replace("\nNo\n", "\nLoop No\n");
+    write(&folder, "cut-sc.log", &cut_sc);
+    let cut_tso = read(&folder, "tso.log").replace("\nOk\n", "\nLoop Ok\n");
+    write(&folder, "cut-tso.log", &cut_tso);
     assert_compare(&folder, "cut-sc.log sc.log", "INCOMPLETE", "loop's bound");
     assert_compare(&folder, "cut-tso.log sc.log", "FAIL", "");
 }
@@ -142,23 +148,14 @@ fn a_first_log_that_was_cut_can_fail_but_not_pass() {
 #[test]
 fn entries_for_one_test_must_agree() {
     let folder = logs_of_sb();
+    let ambiguous = "2 entries for SB that differ";
     let sc = read(&folder, "sc.log");
     let tso = read(&folder, "tso.log");
     write(&folder, "sc-tso.log", &format!("{sc}{tso}"));
     write(&folder, "tso-sc.log", &format!("{tso}{sc}"));
     write(&folder, "twice.log", &format!("{sc}{sc}"));
-    assert_compare(
-        &folder,
-        "weak-run.log sc-tso.log",
-        "INCOMPLETE",
-        "2 entries for SB that differ",
-    );
-    assert_compare(
-        &folder,
-        "weak-run.log tso-sc.log",
-        "INCOMPLETE",
-        "2 entries for SB that differ",
-    );
+    assert_compare(&folder, "weak-run.log sc-tso.log", "INCOMPLETE", ambiguous);
+    assert_compare(&folder, "weak-run.log tso-sc.log", "INCOMPLETE", ambiguous);
     assert_compare(&folder, "weak-run.log twice.log", "FAIL", "");
     assert_compare(&folder, "sc-run.log twice.log", "PASS", "");
 
@@ -170,25 +167,20 @@ fn entries_for_one_test_must_agree() {
         &folder,
         "weak-run.log namesakes.log",
         "INCOMPLETE",
-        "2 entries for SB that differ",
+        ambiguous,
     );
 
-    let (status, _, errors) = command(&folder, "litmuskit report weak-run.log sc-tso.log");
-    assert!(
-        status == 2 && errors.contains("2 entries for SB that differ"),
-        "{errors}"
-    );
+    let output = command(&folder, "litmuskit report weak-run.log sc-tso.log");
+    output.assert_status(2);
+    output.assert_stderr_has(ambiguous);
 }
 
 #[test]
 fn the_verdict_line_says_what_a_run_could_not_show() {
     let folder = logs_of_sb();
     let undefined = read(&folder, "tso.log").replace("\nOk\n", "\nUndef\n");
-    write(
-        &folder,
-        "undefined.log",
-        &undefined.replace("Condition", "Flag *undef*\nCondition"),
-    );
+    let text = undefined.replace("Condition", "Flag *undef*\nCondition");
+    write(&folder, "undefined.log", &text);
     for (keys, model, limit) in [
         ("", "tso", ""),
         ("Folded=in part\nFoldedOutcomes=3\n", "tso", ""),
@@ -215,9 +207,9 @@ fn the_verdict_line_says_what_a_run_could_not_show() {
         ),
     ] {
         write(&folder, "run.log", &run_of_sb(SC_STATE, keys));
-        let (_, out, _) = command(&folder, &format!("litmuskit compare run.log {model}.log"));
+        let output = command(&folder, &format!("litmuskit compare run.log {model}.log"));
         assert_eq!(
-            out,
+            output.stdout,
             format!(
                 "PASS: no forbidden state in 1 test; {limit}saw 1 of 4 allowed states (25.0%)\n"
             )
@@ -239,8 +231,8 @@ fn a_panic_is_our_fault_and_costs_one_test() {
             Ok(AfterResult::GoOn)
         };
         in_order(&tests, jobs, work, emit).unwrap();
-        let apology = "b.litmus: this is a fault in litmuskit and not in your input; please report it: \
-                       a broken invariant";
+        let apology = "b.litmus: this is a fault in litmuskit and not in your input; \
+            please report it: a broken invariant";
         assert_eq!(results, ["a.litmus is done", apology, "c.litmus is done"]);
     }
 }
@@ -254,19 +246,22 @@ fn a_conditional_store_that_succeeds_beside_its_reservation_is_no_violation() {
     ]);
     for (name, result) in [("failed", 1), ("succeeded", 0)] {
         let run = format!(
-            "Test rv-sc-neighbour Allowed\nHistogram (1 states)\n9 :>0:x9={result};\nNo\nWitnesses\n\
-             Positive: 0, Negative: 9\nCondition exists (0:x9=2) is NOT validated\n\
+            "Test rv-sc-neighbour Allowed\n\
+             Histogram (1 states)\n\
+             9 :>0:x9={result};\n\
+             No\n\
+             Witnesses\n\
+             Positive: 0, Negative: 9\n\
+             Condition exists (0:x9=2) is NOT validated\n\
              Observation rv-sc-neighbour Never 0 9\n\n"
         );
         write(&folder, &format!("{name}.log"), &run);
     }
-    let (_, log, warning) = command(&folder, "memevents near.litmus");
-    assert!(
-        log.contains("States 1\n0:x9=1;\n") && log.contains("\nStrayStore=P0\n"),
-        "{log}"
-    );
-    assert!(warning.contains("near.litmus:6"), "{warning}");
-    write(&folder, "near.log", &log);
+    let output = command(&folder, "memevents near.litmus");
+    output.assert_stdout_has("States 1\n0:x9=1;\n");
+    output.assert_stdout_has("\nStrayStore=P0\n");
+    output.assert_stderr_has("near.litmus:6");
+    write(&folder, "near.log", &output.stdout);
     assert_compare(&folder, "failed.log near.log", "PASS", "");
     assert_compare(
         &folder,
@@ -274,16 +269,10 @@ fn a_conditional_store_that_succeeds_beside_its_reservation_is_no_violation() {
         "INCOMPLETE",
         "reservation",
     );
-    assert_eq!(
-        command(&folder, "memevents -require -o required near.litmus").0,
-        2
-    );
+    command(&folder, "memevents -require -o required near.litmus").assert_status(2);
 
     // With no reservation at all, the store must fail.
-    write(
-        &folder,
-        "none.log",
-        &command(&folder, "memevents none.litmus").1,
-    );
+    let text = command(&folder, "memevents none.litmus").stdout;
+    write(&folder, "none.log", &text);
     assert_compare(&folder, "succeeded.log none.log", "FAIL", "");
 }

@@ -2,7 +2,6 @@
 
 use crate::reporting::{data_of, entry, sb};
 use crate::tools::{command, folder, read, write};
-use itertools::Itertools;
 use tempfile::TempDir;
 
 const TESTS: &str = "a.litmus b.litmus";
@@ -19,32 +18,33 @@ fn run(name: &str, weak: u64, keys: &str) -> String {
 fn experiment(runs: &[String]) -> TempDir {
     folder(&[
         ("a.litmus", &sb("SB", "")),
-        ("b.litmus", &sb("SB-F", "MFENCE|MFENCE;\n")),
+        ("b.litmus", &sb("SB-F", "MFENCE | MFENCE ;")),
         ("box.log", &runs.concat()),
     ])
+}
+
+/// Saves what a command line prints.
+fn save_log(folder: &TempDir, name: &str, line: &str) {
+    write(folder, name, &command(folder, line).stdout);
 }
 
 /// Checks a conclusion's lines: its tone and headline, each finding with its links, and then the
 /// columns' sentences. Those last may be left out of `expected`.
 #[track_caller]
 fn assert_concludes(folder: &TempDir, inputs: &str, expected: &[&str]) {
-    let (status, _, errors) = command(folder, &format!("litmuskit report -o report.html {inputs}"));
-    assert_eq!(status, 0, "{errors}");
+    let output = command(folder, &format!("litmuskit report -o report.html {inputs}"));
+    output.assert_status(0);
     let conclusion = &data_of(&read(folder, "report.html"))["conclusion"];
     let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
-    let mut lines = vec![format!(
-        "{}: {}",
-        text(&conclusion["tone"]),
-        text(&conclusion["headline"])
-    )];
+    let tone = text(&conclusion["tone"]);
+    let headline = text(&conclusion["headline"]);
+    let mut lines = vec![format!("{tone}: {headline}")];
     for finding in conclusion["findings"].as_array().unwrap() {
-        let links = finding["tests"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|name| format!(" [{}]", text(name)))
-            .join("");
-        lines.push(text(&finding["text"]) + &links);
+        let mut line = text(&finding["text"]);
+        for name in finding["tests"].as_array().unwrap() {
+            line += &format!(" [{}]", text(name));
+        }
+        lines.push(line);
     }
     if expected.len() > lines.len() {
         lines.extend(conclusion["columns"].as_array().unwrap().iter().map(text));
@@ -79,11 +79,7 @@ fn no_hardened_test_ran_on_hardware() {
         &[headline, absent, processor],
     );
 
-    write(
-        &folder,
-        "tso.log",
-        &command(&folder, &format!("memevents {TESTS}")).1,
-    );
+    save_log(&folder, "tso.log", &format!("memevents {TESTS}"));
     let by_model =
         "1 of 1 hardened test had only a model's result, and did not run on hardware [SB-F]";
     assert_concludes(
@@ -99,8 +95,8 @@ fn no_hardened_test_ran_on_hardware() {
 #[test]
 fn the_initial_test_was_never_weak_on_that_machine() {
     let folder = experiment(&[run("SB", 0, NATIVE), run("SB-F", 0, NATIVE)]);
-    let never_weak = "1 of 1 hardened test stayed SC on hardware, but the initial test was never seen to be weak there \
-                      [SB-F]";
+    let never_weak = "1 of 1 hardened test stayed SC on hardware, \
+        but the initial test was never seen to be weak there [SB-F]";
     let on_box = "On box (Zen), 2 tests showed no state that tso forbids";
     let headline =
         "open: Hardening was not put to the test. The processor kept to its model in 2 tests.";
@@ -112,7 +108,8 @@ fn the_initial_test_was_never_weak_on_that_machine() {
 
     write(&folder, "far.log", &run("SB", 7, ""));
     let expected = [
-        "open: Hardening was not put to the test. The processor of box kept to its model in 2 tests. \
+        "open: Hardening was not put to the test. \
+         The processor of box kept to its model in 2 tests. \
          The processor of far kept to its model in 1 test.",
         never_weak,
         on_box,
@@ -124,7 +121,7 @@ fn the_initial_test_was_never_weak_on_that_machine() {
 #[test]
 fn some_hardened_tests_ran_and_others_did_not() {
     let folder = experiment(&[run("SB", 7, NATIVE), run("SB-F", 0, NATIVE)]);
-    write(&folder, "c.litmus", &sb("SB-M", "MFENCE|MFENCE;\n"));
+    write(&folder, "c.litmus", &sb("SB-M", "MFENCE | MFENCE ;"));
     let expected = [
         "open: Hardening restored sequential consistency in 1 of 2 hardened tests. \
          The processor kept to its model in 2 tests.",
@@ -162,9 +159,11 @@ fn all_ran_emulated() {
 fn all_ran_on_one_cpu() {
     let folder = experiment(&[run("SB", 0, ONE_CPU), run("SB-F", 0, ONE_CPU)]);
     let expected = [
-        "open: Hardening was not put to the test. The processor could not show a weak outcome in 2 of 2 tests.",
+        "open: Hardening was not put to the test. \
+         The processor could not show a weak outcome in 2 of 2 tests.",
         "1 of 1 hardened test ran only on one CPU, where no weak outcome can appear [SB-F]",
-        "On box (Zen), 2 tests showed no state that tso forbids, but 2 ran on one CPU, where no weak outcome can appear",
+        "On box (Zen), 2 tests showed no state that tso forbids, but 2 ran on one CPU, \
+         where no weak outcome can appear",
     ];
     assert_concludes(&folder, &format!("{TESTS} box.log"), &expected);
 }
@@ -173,7 +172,7 @@ fn all_ran_on_one_cpu() {
 fn each_kind_of_failure_is_named_with_its_own_tests() {
     let impossible = run("SB", 7, NATIVE).replace("0:EAX=0; 1:EAX=0;", "0:EAX=5; 1:EAX=0;");
     let folder = experiment(&[impossible, run("SB-F", 1, NATIVE)]);
-    write(&folder, "b.litmus", &sb("SB-F", "MFENCE|;\n"));
+    write(&folder, "b.litmus", &sb("SB-F", "MFENCE | ;"));
     let expected = [
         "failed: Hardening did not restore sequential consistency on hardware. \
          The processor did not keep to its model.",
@@ -193,20 +192,12 @@ fn each_kind_of_failure_is_named_with_its_own_tests() {
 #[test]
 fn logs_alone_check_a_processor_only_against_a_whole_model() {
     let folder = experiment(&[run("SB", 7, NATIVE)]);
-    write(
-        &folder,
-        "tso.log",
-        &command(&folder, "memevents a.litmus").1,
-    );
-    write(
-        &folder,
-        "sc.log",
-        &command(&folder, "memevents -model sc a.litmus").1,
-    );
-    write(
+    save_log(&folder, "tso.log", "memevents a.litmus");
+    save_log(&folder, "sc.log", "memevents -model sc a.litmus");
+    save_log(
         &folder,
         "quick.log",
-        &command(&folder, "memevents -model sc -speedcheck true a.litmus").1,
+        "memevents -model sc -speedcheck true a.litmus",
     );
     let expected = [
         "passed: The processor kept to its model in 1 test.",
@@ -215,7 +206,8 @@ fn logs_alone_check_a_processor_only_against_a_whole_model() {
     assert_concludes(&folder, "box.log tso.log", &expected);
 
     let headline = "open: The processor was not checked against a model.";
-    let unchecked = "On box (Zen), 1 test could not be checked, for want of all the states that a model allows [SB]";
+    let unchecked = "On box (Zen), 1 test could not be checked, \
+        for want of all the states that a model allows [SB]";
     assert_concludes(&folder, "box.log", &[headline, unchecked]);
     assert_concludes(&folder, "box.log sc.log", &[headline, unchecked]);
     let headline = format!("{headline} States may be missing in 1 of 1 test.");
@@ -227,25 +219,25 @@ fn logs_alone_check_a_processor_only_against_a_whole_model() {
         &[&headline, unchecked, partial],
     );
 
-    write(
-        &folder,
-        "box.log",
-        &(run("SB", 7, NATIVE) + &run("SB-F", 0, NATIVE)),
-    );
+    let both = run("SB", 7, NATIVE) + &run("SB-F", 0, NATIVE);
+    write(&folder, "box.log", &both);
     let expected = [
         "open: Hardening restored sequential consistency in 1 of 1 hardened test. \
          The processor was not checked against a model.",
         "1 of 1 hardened test stayed SC on a processor on which the initial test did not",
-        "On box (Zen), 2 tests could not be checked, for want of all the states that a model allows [SB] [SB-F]",
+        "On box (Zen), 2 tests could not be checked, \
+         for want of all the states that a model allows [SB] [SB-F]",
     ];
     assert_concludes(&folder, "box.log", &expected);
 
     let expected = [
         "open: Hardening restored sequential consistency in 1 of 1 hardened test. \
-         The processor kept to its model in 1 test. The processor was not checked against a model in 1 more.",
+         The processor kept to its model in 1 test. \
+         The processor was not checked against a model in 1 more.",
         expected[1],
         "On box (Zen), 1 test showed no state that tso forbids",
-        "On box (Zen), 1 test could not be checked, for want of all the states that a model allows [SB-F]",
+        "On box (Zen), 1 test could not be checked, \
+         for want of all the states that a model allows [SB-F]",
     ];
     assert_concludes(&folder, "box.log tso.log", &expected);
 }
@@ -270,18 +262,16 @@ fn undefined_behaviour_is_a_failure() {
 #[test]
 fn a_cut_search_and_a_flag_are_told() {
     let folder = experiment(&[]);
-    let log = command(&folder, "memevents a.litmus").1;
-    write(
-        &folder,
-        "m.log",
-        &log.replace("\nNo\n", "\nLoop No\n")
-            .replace("Condition", "Flag data-race\nCondition"),
-    );
+    let log = command(&folder, "memevents a.litmus").stdout;
+    let log = log.replace("\nNo\n", "\nLoop No\n");
+    let log = log.replace("Condition", "Flag data-race\nCondition");
+    write(&folder, "m.log", &log);
     let expected = [
         "open: Nothing ran on a real processor. States may be missing in 1 of 1 test. \
          1 of 1 test raised the model's flag data-race.",
         "Whether a processor keeps to its model was not checked",
-        "1 of 1 test could be followed only to a loop's bound (Loop), so states may be missing [SB]",
+        "1 of 1 test could be followed only to a loop's bound (Loop), \
+         so states may be missing [SB]",
         "1 of 1 test raised the model's flag data-race [SB]",
         "m (model, not hardware): 0 Ok, 0 No, 1 Loop No.",
     ];
@@ -293,12 +283,8 @@ fn a_cut_search_and_a_flag_are_told() {
 fn assert_no_evidence(initial: String, hardened: String, reason: &str) {
     let conclusion = conclusion_of(initial, hardened);
     assert_eq!(conclusion["tone"], "open");
-    assert!(
-        conclusion["headline"]
-            .as_str()
-            .unwrap()
-            .starts_with("Hardening was not put to the test.")
-    );
+    let headline = conclusion["headline"].as_str().unwrap();
+    assert!(headline.starts_with("Hardening was not put to the test."));
     assert_eq!(
         conclusion["findings"][0]["text"],
         format!("1 of 1 hardened test stayed SC, but {reason}")
@@ -308,8 +294,8 @@ fn assert_no_evidence(initial: String, hardened: String, reason: &str) {
 
 fn conclusion_of(initial: String, hardened: String) -> serde_json::Value {
     let folder = experiment(&[initial, hardened]);
-    let (status, _, errors) = command(&folder, &format!("litmuskit report {TESTS} box.log"));
-    assert_eq!(status, 0, "{errors}");
+    let output = command(&folder, &format!("litmuskit report {TESTS} box.log"));
+    output.assert_status(0);
     data_of(&read(&folder, "report.html"))["conclusion"].clone()
 }
 

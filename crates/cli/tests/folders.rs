@@ -10,9 +10,9 @@ const ONE_TEST: &str = "diy -arch X86 -name T -nprocs 2 -size 4 -relax PodWR -sa
 /// Runs a command that must work, and gives its messages.
 #[track_caller]
 fn succeed(folder: &TempDir, line: &str) -> String {
-    let (status, _, messages) = command(folder, line);
-    assert_eq!(status, 0, "{line}: {messages}");
-    messages
+    let output = command(folder, line);
+    output.assert_status(0);
+    output.stderr
 }
 
 fn with_two_tests() -> TempDir {
@@ -39,8 +39,9 @@ fn diy_removes_its_own_old_tests_and_no_others() {
         ]
     );
     assert_eq!(read(&folder, "d/@all"), "T000.litmus\n");
+    assert!(messages.contains("removed 1 file"), "{messages}");
     assert!(
-        messages.contains("removed 1 file") && messages.contains("2 tests that @all does not list"),
+        messages.contains("2 tests that @all does not list"),
         "{messages}"
     );
 }
@@ -52,9 +53,9 @@ fn what_a_user_wrote_or_edited_is_never_lost() {
     write(&folder, "d/T000.litmus", "edited, and in the way");
     write(&folder, "d/T001.litmus", "edited");
     succeed(&folder, ONE_TEST);
-    let kept =
-        ["d/T000.litmus.~1~", "d/T000.litmus.~2~", "d/T001.litmus"].map(|name| read(&folder, name));
-    assert_eq!(kept, ["mine", "edited, and in the way", "edited"]);
+    assert_eq!(read(&folder, "d/T000.litmus.~1~"), "mine");
+    assert_eq!(read(&folder, "d/T000.litmus.~2~"), "edited, and in the way");
+    assert_eq!(read(&folder, "d/T001.litmus"), "edited");
 
     succeed(&folder, "litmus -o c SB.litmus");
     assert_eq!(read(&folder, "c/Makefile.~1~"), "all:");
@@ -73,7 +74,7 @@ fn rewritten_and_hardened_tests_are_those_of_the_last_batch() {
         assert_eq!(files_in(&folder, output), ["@all", file]);
 
         // A mistyped name costs nothing.
-        assert_eq!(command(&folder, &format!("{line} SB.litmsu")).0, 2);
+        command(&folder, &format!("{line} SB.litmsu")).assert_status(2);
         assert_eq!(files_in(&folder, output), ["@all", file]);
         assert_eq!(
             read(&folder, &format!("{output}/@all")),
@@ -165,11 +166,8 @@ fn a_program_built_from_an_earlier_export_is_moved_aside() {
 fn a_closed_pipe_leaves_a_whole_folder() {
     let folder = folder(&[]);
     for number in 0..400 {
-        write(
-            &folder,
-            &format!("in/{number}.litmus"),
-            &SB.replace("SB", &format!("SB{number}")),
-        );
+        let test = SB.replace("SB", &format!("SB{number}"));
+        write(&folder, &format!("in/{number}.litmus"), &test);
     }
     assert_eq!(status_unread(&folder, "offence -json -o F in"), 0);
     assert_eq!(read(&folder, "F/@all").lines().count(), 400);
@@ -181,11 +179,8 @@ fn a_ledger_reaches_nothing_outside_its_folder() {
     succeed(&folder, TWO_TESTS);
     write(&folder, "outside.litmus", &read(&folder, "d/T001.litmus"));
     let ledger = read(&folder, "d/.written-by-litmuskit");
-    write(
-        &folder,
-        "d/.written-by-litmuskit",
-        &(ledger.replace("T001", "../outside") + "{\"cut short"),
-    );
+    let damaged = ledger.replace("T001", "../outside") + "{\"cut short";
+    write(&folder, "d/.written-by-litmuskit", &damaged);
     succeed(&folder, ONE_TEST);
     assert!(folder.path().join("outside.litmus").exists());
 }

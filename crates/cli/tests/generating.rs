@@ -1,8 +1,8 @@
 //! The generator: against a plain enumeration, against the simulator, and as a command.
 
-use crate::tools::{own_model, parse, record, run, sc};
+use crate::tools::{Output, own_model, parse, record, run, sc, shipped};
 use itertools::Itertools;
-use litmuskit::arch::architecture;
+use litmuskit::arch::{Test, architecture};
 use litmuskit::commands::diy::generate;
 use litmuskit::format::log::Observation;
 use litmuskit::generate::{
@@ -15,15 +15,27 @@ fn generator(arch: &str) -> Generator {
     Generator::new(architecture(arch).unwrap(), None).unwrap()
 }
 
+fn diy(arguments: &[&str]) -> Output {
+    run(Path::new("."), "diy", arguments)
+}
+
+#[track_caller]
+fn assert_forbidden_by_sc(test: &Test) {
+    let observation = record(sc(test), test).observation();
+    assert_eq!(observation, Observation::Never, "{test}");
+}
+
+fn is_allowed_by_own_model(test: &Test) -> bool {
+    record(own_model(test), test).satisfying > 0
+}
+
 #[test]
 fn the_shipped_batches_are_what_the_configurations_give() {
     for (name, count) in [("X", 58), ("PPC", 209)] {
         let tests = generate(Path::new(name)).unwrap();
         assert_eq!(tests.len(), count);
         for test in tests {
-            let shipped =
-                std::fs::read_to_string(format!("litmus-tests/{name}/{}.litmus", test.name))
-                    .unwrap();
+            let shipped = shipped(&format!("{name}/{}", test.name));
             assert_eq!(shipped, test.to_string());
         }
     }
@@ -33,21 +45,14 @@ fn the_shipped_batches_are_what_the_configurations_give() {
 fn every_built_in_batch_is_forbidden_by_sc_and_has_tests_that_its_model_allows() {
     for name in ["X", "PPC", "AArch64", "RISCV"] {
         let tests = generate(Path::new(name)).unwrap();
-        tests.iter().for_each(|test| {
-            assert_eq!(
-                record(sc(test), test).observation(),
-                Observation::Never,
-                "{test}"
-            )
-        });
-        assert!(
-            tests
-                .iter()
-                .filter(|test| record(own_model(test), test).satisfying > 0)
-                .count()
-                * 2
-                > tests.len()
-        );
+        let mut allowed = 0;
+        for test in &tests {
+            assert_forbidden_by_sc(test);
+            if is_allowed_by_own_model(test) {
+                allowed += 1;
+            }
+        }
+        assert!(2 * allowed > tests.len(), "only {allowed} of {name}");
     }
 }
 
@@ -56,29 +61,33 @@ fn every_built_in_batch_is_forbidden_by_sc_and_has_tests_that_its_model_allows()
 fn enumeration_equals_trying_every_sequence() {
     let words = generator("PPC").vocabulary();
     let edges = ["Rfe", "Fre", "Coe", "PodWW", "PodRR", "SyncdWR", "DpAddrdW"];
-    let is_external = |edge: &str| edge.len() == 3;
+    let is_external = |edge: &str| ["Rfe", "Fre", "Coe"].contains(&edge);
+    // External and internal edges alternate, except that Rfe may follow Fre or Coe.
     let may_follow = |a: &str, b: &str| {
         is_external(a) != is_external(b) || (["Fre", "Coe"].contains(&a) && b == "Rfe")
     };
-    let sequences =
-        (2..=6).flat_map(|length| std::iter::repeat_n(edges, length).multi_cartesian_product());
-    let expected: HashSet<Cycle> = sequences
-        .filter(|sequence| {
-            sequence
-                .iter()
-                .circular_tuple_windows()
-                .all(|(a, b)| may_follow(a, b))
-        })
-        .filter_map(|sequence| Cycle::parse(&sequence.join(" "), words).ok())
-        .filter(|cycle| cycle.locations() > 1)
-        .collect();
+    let mut expected = HashSet::new();
+    for length in 2..=6 {
+        for sequence in std::iter::repeat_n(edges, length).multi_cartesian_product() {
+            let mut neighbours = sequence.iter().circular_tuple_windows();
+            if !neighbours.all(|(a, b)| may_follow(a, b)) {
+                continue;
+            }
+            if let Ok(cycle) = Cycle::parse(&sequence.join(" "), words)
+                && cycle.locations() > 1
+            {
+                expected.insert(cycle);
+            }
+        }
+    }
     let search = Search {
         safe: parse_list(&edges.join(","), words).unwrap().concat(),
         mode: Mode::Critical,
         ..Search::default()
     };
     let found = search.run(words, |_| true).unwrap().cycles;
-    assert_eq!((found.len(), expected.len()), (26, 26));
+    assert_eq!(found.len(), 26);
+    assert_eq!(expected.len(), 26);
     assert_eq!(HashSet::from_iter(found), expected);
 }
 
@@ -124,11 +133,7 @@ fn every_condition_witnesses_its_cycle() {
             for cycle in cycles.iter().step_by(step) {
                 assert_eq!(Cycle::parse(&cycle.spell(words), words).as_ref(), Ok(cycle));
                 let test = generator.test(cycle, "T").unwrap();
-                assert_eq!(
-                    record(sc(&test), &test).observation(),
-                    Observation::Never,
-                    "{test}"
-                );
+                assert_forbidden_by_sc(&test);
             }
         }
     }
@@ -191,59 +196,46 @@ fn edges_order_what_they_say() {
         let cycle = Cycle::parse(edges, generator.vocabulary()).unwrap();
         assert_eq!(descriptive_name(&cycle, generator.vocabulary()), name);
         let test = generator.test(&cycle, name).unwrap();
-        assert_eq!(
-            record(own_model(&test), &test).satisfying > 0,
-            allowed,
-            "{test}"
-        );
+        assert_eq!(is_allowed_by_own_model(&test), allowed, "{test}");
     }
 }
 
 #[test]
 fn one_cycle_gets_the_observer_that_three_writes_need() {
-    let (status, text, _) = run(
-        Path::new("."),
-        "diy",
-        &["-arch", "X86_64", "-cycle", "Rfe PosRW Coe PodWW Rfe PodRW"],
-    );
-    let test = parse(&text);
-    assert_eq!((status, test.threads.len()), (0, 4));
-    assert_eq!(record(sc(&test), &test).observation(), Observation::Never);
+    let output = diy(&["-arch", "X86_64", "-cycle", "Rfe PosRW Coe PodWW Rfe PodRW"]);
+    output.assert_status(0);
+    let test = parse(&output.stdout);
+    assert_eq!(test.threads.len(), 4);
+    assert_forbidden_by_sc(&test);
 }
 
 #[test]
 fn nothing_is_lost_silently() {
-    let diy = |relax| {
-        run(
-            Path::new("."),
-            "diy",
-            &[
-                "-cycleonly",
-                "true",
-                "-safe",
-                "Fre,Coe,PodWW",
-                "-relax",
-                relax,
-            ],
-        )
+    let relaxing = |edges| {
+        diy(&[
+            "-cycleonly",
+            "true",
+            "-safe",
+            "Fre,Coe,PodWW",
+            "-relax",
+            edges,
+        ])
     };
-    let (status, cycles, messages) = diy("PodWR,PodRW");
-    assert!(status == 0 && cycles.contains(": PodWR Fre PodWR Fre\n"));
+    let output = relaxing("PodWR,PodRW");
+    output.assert_status(0);
+    output.assert_stdout_has(": PodWR Fre PodWR Fre\n");
     assert_eq!(
-        messages,
+        output.stderr,
         "warning: no cycle uses the relaxed candidate PodRW\n"
     );
-    let (status, cycles, messages) = diy("PodRW");
-    assert!(
-        status == 2 && cycles.is_empty() && messages.contains("no cycle can use PodRW"),
-        "{messages}"
-    );
-    let (_, _, messages) = run(
-        Path::new("."),
-        "diy",
-        &["-cycleonly", "true", "-safe", "Rfe,Coe,PodWW,PosRW,PodRW"],
-    );
-    assert!(messages.starts_with("left out "), "{messages}");
+
+    let output = relaxing("PodRW");
+    output.assert_status(2);
+    assert_eq!(output.stdout, "");
+    output.assert_stderr_has("no cycle can use PodRW");
+
+    let output = diy(&["-cycleonly", "true", "-safe", "Rfe,Coe,PodWW,PosRW,PodRW"]);
+    assert!(output.stderr.starts_with("left out "), "{output}");
 }
 
 #[test]
@@ -258,13 +250,10 @@ fn a_configuration_reads_the_same_however_it_was_saved_and_its_faults_are_placed
         )
     };
     let clean = diy("-arch X86\n-name U\n-safe Fre,Coe,PodWW\n-relax PodWR\n");
-    assert!(clean.1.starts_with("T000: "));
-    assert_eq!(
-        diy(
-            "\u{feff}# mine\r\n\r\n  -arch\tx86 # old\r\n-safe \"Fre, Wse\" -safe\u{a0}PodWW\r\n--relax PodWR"
-        ),
-        clean
-    );
+    assert!(clean.stdout.starts_with("T000: "));
+    let untidy = "\u{feff}# mine\r\n\r\n  -arch\tx86 # old\r\n\
+                  -safe \"Fre, Wse\" -safe\u{a0}PodWW\r\n--relax PodWR";
+    assert_eq!(diy(untidy), clean);
     for (text, cause) in [
         ("-arch X86\n-safe Fre,SyncdWW\n", "`SyncdWW` is not an edge"),
         ("-arch X86\n-safe [Rfi,PodRR\n", "brackets"),
@@ -273,19 +262,19 @@ fn a_configuration_reads_the_same_however_it_was_saved_and_its_faults_are_placed
         ("# x\n-arch MIPS\n", "unknown architecture"),
         ("-arch X86\n-type uint64_t\n", "64-bit registers"),
     ] {
-        let (status, _, message) = diy(text);
-        assert!(
-            status == 2 && message.contains(cause) && message.contains("my file.conf:2:"),
-            "{message}"
-        );
+        let output = diy(text);
+        output.assert_status(2);
+        output.assert_stderr_has(cause);
+        output.assert_stderr_has("my file.conf:2:");
     }
     for (cycle, cause) in [
         ("Rfe Rfe", "cannot follow"),
         ("Rfe PodRR Fre", "exactly once"),
         ("", "two external"),
     ] {
-        let (status, _, message) = run(folder.path(), "diy", &["-cycle", cycle]);
-        assert!(status == 2 && message.contains(cause), "{message}");
+        let output = run(folder.path(), "diy", &["-cycle", cycle]);
+        output.assert_status(2);
+        output.assert_stderr_has(cause);
     }
 }
 
@@ -304,10 +293,9 @@ fn shorthands_give_the_cycles_of_what_they_stand_for() {
             "-cycleonly",
             "true",
         ];
-        let (status, printed, messages) =
-            run(std::path::Path::new("."), "diy", &[&common, more].concat());
-        assert_eq!(status, 0, "{messages}");
-        printed
+        let output = diy(&[&common, more].concat());
+        output.assert_status(0);
+        output.stdout
     };
     for (short, long) in [
         ("ACLwSyncdRR", "[Rfe,LwSyncdRR]"),
@@ -329,5 +317,6 @@ fn shorthands_give_the_cycles_of_what_they_stand_for() {
     );
     assert!(cycles(&["-relax", "PodW*"]).contains("PodWW"));
     let rest = cycles(&["-relax", "PodW*", "-reject", "[Fre,PodWW] [Coe,PodWW]"]);
-    assert!(rest.contains("PodWR") && !rest.contains("PodWW"), "{rest}");
+    assert!(rest.contains("PodWR"), "{rest}");
+    assert!(!rest.contains("PodWW"), "{rest}");
 }

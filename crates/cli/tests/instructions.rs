@@ -8,10 +8,8 @@ use litmuskit::format::log::Observation;
 
 /// A test of one thread, whose lines are separated by `;`.
 pub fn text(arch: &str, init: &str, code: &str, condition: &str) -> String {
-    format!(
-        "{arch} T\n{{ {init} }}\n P0;\n{};\nforall ({condition})\n",
-        code.replace(';', ";\n")
-    )
+    let rows = code.replace(';', ";\n");
+    format!("{arch} T\n{{ {init} }}\n P0;\n{rows};\nforall ({condition})\n")
 }
 
 /// One thread, whose lines are separated by `;`, always ends with `condition` true.
@@ -121,8 +119,10 @@ fn aarch64_bits_products_and_pairs() {
     let check = |init, code, condition| check("AArch64", init, code, condition);
     check(
         "0:X0=0x12345678;",
-        "REV W1,W0; REV16 W2,W0; RBIT W3,W0; ROR W4,W0,#4; UBFX W5,W0,#8,#12; SBFIZ W6,W0,#4,#4; BFI W0,W5,#16,#8",
-        r"0:X1=0x78563412 /\ 0:X2=0x34127856 /\ 0:X3=0x1e6a2c48 /\ 0:W4=0x81234567 /\ 0:X5=0x456 /\ 0:W6=-128 /\ 0:X0=0x12565678",
+        "REV W1,W0; REV16 W2,W0; RBIT W3,W0; ROR W4,W0,#4; UBFX W5,W0,#8,#12; SBFIZ W6,W0,#4,#4; \
+         BFI W0,W5,#16,#8",
+        r"0:X1=0x78563412 /\ 0:X2=0x34127856 /\ 0:X3=0x1e6a2c48 /\ 0:W4=0x81234567
+          /\ 0:X5=0x456 /\ 0:W6=-128 /\ 0:X0=0x12565678",
     );
     check(
         "0:X0=7; 0:X1=-2;",
@@ -131,7 +131,8 @@ fn aarch64_bits_products_and_pairs() {
     );
     check(
         "int t[2]={1,2}; 0:X9=t; 0:X2=3; 0:X3=4;",
-        "CASP W0,W1,W2,W3,[X9]; CASPAL W0,W1,W2,W3,[X9]; L: LDAXP W4,W5,[X9]; STXP W6,W5,W4,[X9]; CBNZ W6,L; LDAPUR W7,[X9,#4]",
+        "CASP W0,W1,W2,W3,[X9]; CASPAL W0,W1,W2,W3,[X9]; L: LDAXP W4,W5,[X9]; STXP W6,W5,W4,[X9]; \
+         CBNZ W6,L; LDAPUR W7,[X9,#4]",
         r"0:X0=1 /\ 0:X1=2 /\ t[0]=4 /\ 0:X7=3",
     );
 }
@@ -143,8 +144,14 @@ fn an_address_dependency_does_not_order_a_non_temporal_load() {
         ("LDNP", Observation::Sometimes),
     ] {
         let test = parse(&format!(
-            "AArch64 MP\n{{ int t[2]; 0:X0=1; 0:X1=t; 0:X2=y; 1:X1=t; 1:X2=y; }}\nP0|P1;\nSTR W0,[X1]|LDR W0,[X2];\n\
-             STLR W0,[X2]|EOR X3,X0,X0;\n|ADD X1,X1,X3;\n|{load} W4,W5,[X1];\nexists (1:X0=1 /\\ 1:X4=0)\n"
+            "AArch64 MP
+             {{ int t[2]; 0:X0=1; 0:X1=t; 0:X2=y; 1:X1=t; 1:X2=y; }}
+             P0           | P1                ;
+             STR W0,[X1]  | LDR W0,[X2]       ;
+             STLR W0,[X2] | EOR X3,X0,X0      ;
+                          | ADD X1,X1,X3      ;
+                          | {load} W4,W5,[X1] ;
+             exists (1:X0=1 /\\ 1:X4=0)"
         ));
         assert_eq!(
             record(own_model(&test), &test).observation(),
@@ -205,9 +212,8 @@ fn what_is_not_modelled_is_refused_by_name() {
         ("RISCV", "sfence.vma", "not supported: page tables"),
         ("RISCV", "lr.w x5,4(x6)", "out of range"),
     ] {
-        let error = parse_test(&Source::new("test", text(arch, "", code, "true")))
-            .unwrap_err()
-            .to_string();
+        let source = Source::new("test", text(arch, "", code, "true"));
+        let error = parse_test(&source).unwrap_err().to_string();
         assert!(error.contains(cause), "{code}: {error}");
     }
 }

@@ -9,55 +9,67 @@ use std::path::PathBuf;
 use std::process::Child;
 use tempfile::TempDir;
 
-const LITMUSKIT: &str = env!("CARGO_BIN_EXE_litmuskit");
-const CAMPAIGN: &str = "[settings]\ns = 100\nr = 1\navail = 1\n[flags]\na.settings.stall = 1\n\
-                        [[tests]]\npaths = ['SB.litmus']";
+/// A campaign of two short runs.
+const CAMPAIGN: &str = "[settings]
+    s = 100
+    r = 1
+    avail = 1
+    [flags]
+    a.settings.stall = 1
+    [[tests]]
+    paths = ['SB.litmus']";
 const TWO_TESTS: &str = "-arch X86 -name T -nprocs 2 -size 4 -relax PodWR -safe Fre,Wse,PodWW";
 const QUICK: &str = "litmuskit experiment -conf two.conf -a 1 -o out -s 10";
-const SLOW: &str = "experiment -conf two.conf -a 1 -o out -batches F -time 1";
+const SLOW: &str = "litmuskit experiment -conf two.conf -a 1 -o out -batches F -time 1";
+
+/// Ends a process without giving it a chance to tidy up.
+fn kill(mut child: Child) {
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
 
 #[test]
 fn a_killed_campaign_resumes_with_each_run_counted_once() {
-    let file = "name = 'saumur'\n[settings]\ns = '20k'\n[presets]\none = '1s1c1t'\n\
-                [flags]\na.settings.stall = 1\nb.settings.layout = 'line'\nc.settings.skew = 0\n[[tests]]\npaths = ['SB.litmus']";
+    let file = "name = 'saumur'
+        [settings]
+        s = '20k'
+        [presets]
+        one = '1s1c1t'
+        [flags]
+        a.settings.stall = 1
+        b.settings.layout = 'line'
+        c.settings.skew = 0
+        [[tests]]
+        paths = ['SB.litmus']";
     let folder = folder(&[("c.toml", file)]);
     let path = |name: &str| folder.path().join("saumur").join(name);
     for log in ["S.00", "S.03"] {
-        let mut campaign = start(&folder, LITMUSKIT, "campaign c.toml");
+        let campaign = start(&folder, "litmuskit campaign c.toml");
         wait_until(|| path(log).exists());
-        campaign.kill().and_then(|()| campaign.wait()).unwrap();
+        kill(campaign);
     }
     let finished = fs::read(path("S.00")).unwrap();
-    let (status, tables, errors) = command(&folder, "litmuskit campaign c.toml");
-    assert!(
-        status == 0 && tables.contains("0/1600000"),
-        "{tables}{errors}"
-    );
+    let output = command(&folder, "litmuskit campaign c.toml");
+    output.assert_status(0);
+    output.assert_stdout_has("0/1600000");
     assert_eq!(
-        observations(&fs::read_to_string(path("S.X")).unwrap()),
+        observations(&read(&folder, "saumur/S.X")),
         ["SB Never 0 1600000"]
     );
     assert_eq!(fs::read(path("S.00")).unwrap(), finished);
-    assert!(
-        fs::read_to_string(path("saumur.txt"))
-            .unwrap()
-            .lines()
-            .last()
-            .unwrap()
-            .contains("profile a+b+c")
-    );
+    let runs = read(&folder, "saumur/saumur.txt");
+    let last_run = runs.lines().last().unwrap();
+    assert!(last_run.contains("profile a+b+c"), "{runs}");
 
-    let (status, _, errors) = command(&folder, "litmuskit campaign c.toml -s 5");
-    assert!(
-        status == 2 && errors.contains("other tests, runs or settings"),
-        "{errors}"
-    );
+    let output = command(&folder, "litmuskit campaign c.toml -s 5");
+    output.assert_status(2);
+    output.assert_stderr_has("other tests, runs or settings");
 }
 
 #[test]
 fn a_campaign_keeps_no_verdict_of_a_test_that_was_edited() {
     let folder = folder(&[("c.toml", CAMPAIGN)]);
-    assert_eq!(command(&folder, "litmuskit campaign c.toml").0, 0);
+    command(&folder, "litmuskit campaign c.toml").assert_status(0);
     let sum = read(&folder, "c/S.X");
     let other_condition = SB.replace("EAX=0", "EAX=1");
     // None of these changes the hash.
@@ -68,31 +80,30 @@ fn a_campaign_keeps_no_verdict_of_a_test_that_was_edited() {
         SB.replace("SB\n", "SB\nSettings=s=5\n"),
     ] {
         write(&folder, "SB.litmus", &edited);
-        let (status, tables, errors) = command(&folder, "litmuskit campaign c.toml");
+        let output = command(&folder, "litmuskit campaign c.toml");
+        assert_eq!(output.status, 2, "{edited}{output}");
+        assert!(output.stdout.is_empty(), "{edited}{output}");
         assert!(
-            status == 2 && tables.is_empty() && errors.contains("the test SB has changed"),
-            "{edited}{errors}"
+            output.stderr.contains("the test SB has changed"),
+            "{edited}{output}"
         );
         assert_eq!(read(&folder, "c/S.X"), sum);
     }
 
-    write(
-        &folder,
-        "SB.litmus",
-        &SB.replace("SB\n", "SB\n\"Store buffering\"\n")
-            .replace("|", " (* on *) | "),
-    );
-    let (status, _, errors) = command(&folder, "litmuskit campaign c.toml");
-    assert!(
-        status == 0 && errors.matches("already done").count() == 2,
-        "{errors}"
-    );
+    // Nor does a title or a comment make it another test.
+    let annotated = SB
+        .replace("SB\n", "SB\n\"Store buffering\"\n")
+        .replace("|", " (* on *) | ");
+    write(&folder, "SB.litmus", &annotated);
+    let output = command(&folder, "litmuskit campaign c.toml");
+    output.assert_status(0);
+    assert_eq!(output.stderr.matches("already done").count(), 2, "{output}");
 
     write(&folder, "SB.litmus", &other_condition);
     for log in ["c/S.00", "c/S.01"] {
         fs::remove_file(folder.path().join(log)).unwrap();
     }
-    assert_eq!(command(&folder, "litmuskit campaign c.toml").0, 0);
+    command(&folder, "litmuskit campaign c.toml").assert_status(0);
     assert!(read(&folder, "c/S.X").contains("Condition exists (0:EAX=1 /\\ 1:EAX=1)"));
 }
 
@@ -103,9 +114,9 @@ fn a_campaign_with_runs_to_do_has_no_sum() {
     for log in ["c/S.00", "c/S.01"] {
         fs::remove_file(folder.path().join(log)).unwrap();
     }
-    let mut campaign = start(&folder, LITMUSKIT, "campaign c.toml -time 600");
+    let campaign = start(&folder, "litmuskit campaign c.toml -time 600");
     wait_until(|| files_in(&folder, "c") == ["c.txt", "campaign.json"]);
-    campaign.kill().and_then(|()| campaign.wait()).unwrap();
+    kill(campaign);
 }
 
 #[test]
@@ -118,11 +129,10 @@ fn a_manifest_that_cannot_be_read_costs_no_log() {
         ("{\"version\":3}", "a later release"),
     ] {
         write(&folder, "c/campaign.json", manifest);
-        let (status, _, errors) = command(&folder, "litmuskit campaign c.toml");
-        assert!(
-            status == 2 && errors.contains("campaign.json") && errors.contains(cause),
-            "{errors}"
-        );
+        let output = command(&folder, "litmuskit campaign c.toml");
+        output.assert_status(2);
+        output.assert_stderr_has("campaign.json");
+        output.assert_stderr_has(cause);
         assert_eq!(read(&folder, "c/campaign.json"), manifest);
         assert_eq!(read(&folder, "c/S.00"), log);
     }
@@ -139,7 +149,7 @@ fn first_part(folder: &TempDir) -> Option<PathBuf> {
 
 /// Starts a slow experiment, and waits until it is half done.
 fn half_done(folder: &TempDir) -> Child {
-    let experiment = start(folder, LITMUSKIT, SLOW);
+    let experiment = start(folder, SLOW);
     wait_until(|| first_part(folder).is_some());
     experiment
 }
@@ -147,7 +157,7 @@ fn half_done(folder: &TempDir) -> Child {
 #[test]
 fn an_interrupted_experiment_leaves_the_last_one_whole() {
     let folder = folder(&[("two.conf", TWO_TESTS)]);
-    assert_eq!(command(&folder, QUICK).0, 0);
+    command(&folder, QUICK).assert_status(0);
     let results = || {
         ["hardware.log", "tables.txt", "@all", "L/@all"]
             .map(|name| read(&folder, &format!("out/{name}")))
@@ -159,41 +169,34 @@ fn an_interrupted_experiment_leaves_the_last_one_whole() {
     assert_eq!(results(), before);
 
     // Other settings neither take up what it finished nor destroy it.
-    let (status, _, errors) = command(&folder, QUICK);
-    assert!(
-        status == 0 && !errors.contains("Resuming") && first_part(&folder).is_some(),
-        "{errors}"
-    );
+    let output = command(&folder, QUICK);
+    output.assert_status(0);
+    assert!(!output.stderr.contains("Resuming"), "{output}");
+    assert!(first_part(&folder).is_some(), "{output}");
 }
 
 #[test]
 fn a_killed_experiment_resumes_and_none_shares_its_folder() {
     let folder = folder(&[("two.conf", TWO_TESTS), ("c.toml", CAMPAIGN)]);
-    let mut experiment = start(&folder, LITMUSKIT, &SLOW.replace("-time 1", "-time 600"));
+    let experiment = start(&folder, &SLOW.replace("-time 1", "-time 600"));
     wait_until(|| folder.path().join("out/unfinished").exists());
     let intruders = [QUICK, "litmuskit campaign c.toml -o out"].map(|line| command(&folder, line));
-    experiment.kill().and_then(|()| experiment.wait()).unwrap();
-    for (status, _, errors) in intruders {
-        assert!(
-            status == 2 && errors.contains("is running in this folder"),
-            "{errors}"
-        );
+    kill(experiment);
+    for intruder in intruders {
+        intruder.assert_status(2);
+        intruder.assert_stderr_has("is running in this folder");
     }
     fs::remove_dir_all(folder.path().join("out")).unwrap();
 
-    let mut experiment = half_done(&folder);
-    experiment.kill().and_then(|()| experiment.wait()).unwrap();
+    let experiment = half_done(&folder);
+    kill(experiment);
     let finished = fs::read_to_string(first_part(&folder).unwrap()).unwrap();
-    let (status, _, errors) = command(&folder, &format!("litmuskit {SLOW}"));
-    assert!(
-        status == 0 && errors.contains("Resuming: 1 of 2"),
-        "{errors}"
-    );
+    let output = command(&folder, SLOW);
+    output.assert_status(0);
+    output.assert_stderr_has("Resuming: 1 of 2");
     let log = read(&folder, "out/hardware.log");
-    assert!(
-        log.starts_with(&finished) && observations(&log).len() == 4,
-        "{log}"
-    );
+    assert!(log.starts_with(&finished), "{log}");
+    assert_eq!(observations(&log).len(), 4, "{log}");
     assert!(!folder.path().join("out/unfinished").exists());
 }
 
@@ -211,10 +214,7 @@ fn an_experiment_leaves_nothing_of_a_larger_one_but_its_measurements() {
     write(&folder, "out/L/notes.txt", "mine");
     let log = read(&folder, "out/hardware.log");
 
-    assert_eq!(
-        command(&folder, &format!("{QUICK} -batches F -mach box.cfg")).0,
-        0
-    );
+    command(&folder, &format!("{QUICK} -batches F -mach box.cfg")).assert_status(0);
     let common = [
         "@all",
         "F",
@@ -229,30 +229,24 @@ fn an_experiment_leaves_nothing_of_a_larger_one_but_its_measurements() {
     assert_eq!(files_in(&folder, "out"), common);
     assert_eq!(files_in(&folder, "out/L"), ["notes.txt"]);
 
-    assert_eq!(
-        command(
-            &folder,
-            &format!("{} -batches F -mach box.cfg", QUICK.replace("two", "one"))
-        )
-        .0,
-        0
-    );
+    let smaller = QUICK.replace("two", "one");
+    command(&folder, &format!("{smaller} -batches F -mach box.cfg")).assert_status(0);
     assert_eq!(files_in(&folder, "out/F"), ["@all", "U000-F.litmus"]);
     assert!(!folder.path().join("out/hardware.log").exists());
     assert_eq!(read(&folder, "out/hardware.log.~1~"), log);
 
     // With no result at all, nothing changes.
     let tables = read(&folder, "out/tables.txt");
-    assert_eq!(command(&folder, &format!("{QUICK} -fold never")).0, 2);
-    assert_eq!(command(&folder, &format!("{QUICK} -logs none.log")).0, 2);
+    command(&folder, &format!("{QUICK} -fold never")).assert_status(2);
+    command(&folder, &format!("{QUICK} -logs none.log")).assert_status(2);
     assert_eq!(read(&folder, "out/tables.txt"), tables);
 }
 
 #[test]
 fn a_machine_may_have_the_name_of_its_model() {
     let folder = folder(&[("two.conf", TWO_TESTS), ("tso.cfg", "")]);
-    let (status, _, errors) = command(&folder, &format!("{QUICK} -batches F -mach tso.cfg"));
-    assert_eq!(status, 0, "{errors}");
+    let output = command(&folder, &format!("{QUICK} -batches F -mach tso.cfg"));
+    output.assert_status(0);
     assert!(read(&folder, "out/tso.log").contains("States"));
     assert!(read(&folder, "out/tso-hardware.log").contains("Histogram"));
 }
@@ -260,9 +254,9 @@ fn a_machine_may_have_the_name_of_its_model() {
 #[test]
 fn a_campaign_may_have_the_name_of_its_tables() {
     let folder = folder(&[("tables.toml", CAMPAIGN)]);
-    let (status, tables, errors) = command(&folder, "litmuskit campaign tables.toml");
-    assert_eq!(status, 0, "{errors}");
-    assert_eq!(read(&folder, "tables/tables.txt"), tables);
+    let output = command(&folder, "litmuskit campaign tables.toml");
+    output.assert_status(0);
+    assert_eq!(read(&folder, "tables/tables.txt"), output.stdout);
     assert!(read(&folder, "tables/tables-runs.txt").starts_with("S.00: preset"));
 }
 
@@ -276,11 +270,9 @@ fn an_experiment_replaces_a_report_that_was_made_again() {
         "litmuskit report -o out/report.html out",
         &experiment,
     ] {
-        let (status, _, errors) = command(&folder, line);
-        assert!(
-            status == 0 && !errors.contains("in the way"),
-            "{line}: {errors}"
-        );
+        let output = command(&folder, line);
+        output.assert_status(0);
+        assert!(!output.stderr.contains("in the way"), "{line}: {output}");
     }
     assert!(!folder.path().join("out/report.html.~1~").exists());
 }

@@ -16,12 +16,8 @@ fn stored() -> TempDir {
     let copy = folder(&[]);
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/cli/tests/stored");
     for subfolder in [".", "v1"] {
-        for entry in source
-            .join(subfolder)
-            .read_dir()
-            .unwrap()
-            .map(Result::unwrap)
-        {
+        for entry in source.join(subfolder).read_dir().unwrap() {
+            let entry = entry.unwrap();
             if entry.path().is_file() {
                 let name = format!("{subfolder}/{}", entry.file_name().display());
                 write(&copy, &name, &fs::read_to_string(entry.path()).unwrap());
@@ -51,11 +47,9 @@ fn a_finished_campaign_keeps_every_result() {
         if was_killed {
             write(&folder, "v1/campaign.json", &manifest);
         }
-        let (status, _, errors) = command(&folder, CAMPAIGN);
-        assert!(
-            status == 0 && errors.matches("already done").count() == 2,
-            "{errors}"
-        );
+        let output = command(&folder, CAMPAIGN);
+        output.assert_status(0);
+        assert_eq!(output.stderr.matches("already done").count(), 2, "{output}");
         assert_eq!(results(), expected);
     }
     assert_eq!(
@@ -68,12 +62,10 @@ fn a_finished_campaign_keeps_every_result() {
 fn new_runs_add_up_with_the_old() {
     let folder = stored();
     fs::remove_file(folder.path().join("v1/S.01")).unwrap();
-    let (status, tables, errors) = command(&folder, CAMPAIGN);
-    assert!(
-        status == 0 && errors.matches("already done").count() == 1,
-        "{errors}"
-    );
-    assert_eq!(tables.matches("/2000").count(), 2, "{tables}");
+    let output = command(&folder, CAMPAIGN);
+    output.assert_status(0);
+    assert_eq!(output.stderr.matches("already done").count(), 1, "{output}");
+    assert_eq!(output.stdout.matches("/2000").count(), 2, "{output}");
 }
 
 #[test]
@@ -91,10 +83,13 @@ fn an_edit_is_not_taken_for_a_change_of_hash() {
         let contents =
             || ["v1/S.00", "v1/S.01", "v1/S.X", "v1/campaign.json"].map(|name| read(&folder, name));
         let untouched = contents();
-        let (status, _, errors) = command(&folder, CAMPAIGN);
+        let output = command(&folder, CAMPAIGN);
+        assert_eq!(output.status, 2, "{after}: {output}");
         assert!(
-            status == 2 && errors.contains(&format!("the test {test} has changed")),
-            "{after}: {errors}"
+            output
+                .stderr
+                .contains(&format!("the test {test} has changed")),
+            "{after}: {output}"
         );
         assert_eq!(contents(), untouched);
     }
@@ -169,11 +164,24 @@ fn every_architecture_has_its_old_hashes_replaced() {
         let test = format!("{arch} T\n{{x=0; {init}}}\nP0;\n{instruction};\nexists (x=0)\n");
         let manifest = serde_json::json!({
             "version": 1,
-            "runs": [{ "log": "S.00", "preset": "host", "profile": "default", "settings": "", "tests": [["T", old_hash]] }],
+            "runs": [{
+                "log": "S.00",
+                "preset": "host",
+                "profile": "default",
+                "settings": "",
+                "tests": [["T", old_hash]],
+            }],
         });
         let log = format!(
-            "Test T Allowed\nHistogram (1 states)\n5     *>x=0;\nOk\n\nWitnesses\nPositive: 5, Negative: 0\n\
-             Condition exists (x=0) is validated\nHash={old_hash}\nObservation T Always 5 0\n\n"
+            "Test T Allowed\n\
+             Histogram (1 states)\n\
+             5     *>x=0;\n\
+             Ok\n\n\
+             Witnesses\n\
+             Positive: 5, Negative: 0\n\
+             Condition exists (x=0) is validated\n\
+             Hash={old_hash}\n\
+             Observation T Always 5 0\n\n"
         );
         let folder = folder(&[
             ("T.litmus", &test),
@@ -183,8 +191,8 @@ fn every_architecture_has_its_old_hashes_replaced() {
         ]);
         let hash = present_hash(&folder, "T.litmus");
         assert_ne!(hash, old_hash, "{instruction}");
-        let (status, _, errors) = command(&folder, CAMPAIGN);
-        assert_eq!(status, 0, "{instruction}: {errors}");
+        let output = command(&folder, CAMPAIGN);
+        assert_eq!(output.status, 0, "{instruction}: {output}");
         assert_eq!(read(&folder, "v1/S.X"), log.replace(old_hash, &hash));
     }
 }

@@ -15,30 +15,38 @@ use litmuskit_runner::{Cause, Fault, Host, RunError, Runner, Topology};
 /// Hardware runs want the cores to themselves.
 static ALONE: Mutex<()> = Mutex::new(());
 
-const SB: &str = "X86 SB\n{}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV EAX,[x];\nexists (0:EAX=0 /\\ 1:EAX=0)";
+const SB: &str = r"X86 SB
+{}
+P0          | P1          ;
+MOV [x],$1  | MOV [y],$1  ;
+MOV EAX,[y] | MOV EAX,[x] ;
+exists (0:EAX=0 /\ 1:EAX=0)";
 
 fn parse(text: &str) -> Test {
     parse_test(&Source::new("test", text)).unwrap()
 }
 
-fn try_run(
+/// Runs a test with settings such as `s=10 r=1`, until it ends or `stop` says so.
+fn run_on(
+    host: &Host,
     text: &str,
     settings: &str,
     stop: &(dyn Fn() -> bool + Sync),
 ) -> Result<Record, RunError> {
     let mut layers = Layers::default();
     layers.assignments(settings, &Origin::CommandLine).unwrap();
-    Runner {
-        host: &Host::detect(),
+    let runner = Runner {
+        host,
         settings: layers.settings(),
         stop,
-    }
-    .run(&parse(text), None)
+    };
+    runner.run(&parse(text), None)
 }
 
+/// Runs a test on this machine, while no other is running.
 fn run(text: &str, settings: &str) -> Result<Record, RunError> {
     let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
-    try_run(text, settings, &|| false)
+    run_on(&Host::detect(), text, settings, &|| false)
 }
 
 fn states(record: &Record) -> Vec<String> {
@@ -49,15 +57,19 @@ fn states(record: &Record) -> Vec<String> {
         .collect()
 }
 
+/// The states of a test, which must be the same with each of these settings.
+fn same_states(text: &str, all_settings: &[String]) -> Vec<String> {
+    let first = states(&run(text, &all_settings[0]).unwrap());
+    for settings in &all_settings[1..] {
+        assert_eq!(states(&run(text, settings).unwrap()), first, "{settings}");
+    }
+    first
+}
+
 /// The states of a test, which must be the same folded or not.
 fn certain_states(text: &str) -> Vec<String> {
-    let [first, others @ ..] = ["", "fold=always", "avail=1"]
-        .map(|how| states(&run(text, &format!("s=2k {how}")).unwrap()));
-    assert!(
-        others.iter().all(|other| *other == first),
-        "{first:?} {others:?}"
-    );
-    first
+    let all_settings = ["", "fold=always", "avail=1"].map(|how| format!("s=2k {how}"));
+    same_states(text, &all_settings)
 }
 
 fn line_of(text: &str, error: &RunError) -> usize {
@@ -70,18 +82,14 @@ fn store_buffering_shows_at_once() {
         // Left to its defaults on such a machine, a run must not show it, and must say that it
         // could not.
         let record = run(SB, "until_seen=true").unwrap();
-        assert_eq!(
-            (record.satisfying, record.handicaps()),
-            (0, vec![Handicap::OneCpu]),
-            "{record}"
-        );
+        assert_eq!(record.satisfying, 0, "{record}");
+        assert_eq!(record.handicaps(), [Handicap::OneCpu], "{record}");
         return;
     }
     let record = run(SB, "time=60 until_seen=true").unwrap();
-    assert!(
-        record.satisfying >= 3 && record.seconds < Some(60.0) && record.info("Folded").is_none(),
-        "{record}"
-    );
+    assert!(record.satisfying >= 3, "{record}");
+    assert!(record.seconds < Some(60.0), "{record}");
+    assert!(record.info("Folded").is_none(), "{record}");
 }
 
 #[test]
@@ -95,12 +103,8 @@ fn one_cpu_shows_exactly_the_interleavings() {
             "0:EAX=1; 1:EAX=1;"
         ]
     );
-    assert!(
-        record
-            .info("Folded")
-            .unwrap()
-            .contains("no weak outcome can appear")
-    );
+    let folded = record.info("Folded").unwrap();
+    assert!(folded.contains("no weak outcome can appear"), "{folded}");
 }
 
 #[test]
@@ -117,22 +121,26 @@ fn exactly_the_outcomes_asked_for_are_counted() {
 
 #[test]
 fn fences_hold_under_every_lever() {
-    let fenced = SB.replace("MOV EAX,[y]|", "MFENCE|MFENCE;\nMOV EAX,[y]|");
-    let levers = "layout=packed layout=sparse layout=line layout=together prime=reader prime=writer prime=shared \
-                  prime=flushed stall=0 stall=32 batch=1 batch=1024 skew=0 placement=fixed fold=always affinity=none";
-    for lever in levers.split(' ') {
-        assert_eq!(
-            run(&fenced, &format!("s=1k {lever}")).unwrap().satisfying,
-            0,
-            "{lever}"
-        );
+    let fenced = SB.replace("MOV EAX,[y]", "MFENCE | MFENCE ;\nMOV EAX,[y]");
+    let levers = "layout=packed layout=sparse layout=line layout=together
+        prime=reader prime=writer prime=shared prime=flushed
+        stall=0 stall=32 batch=1 batch=1024 skew=0 placement=fixed fold=always affinity=none";
+    for lever in levers.split_whitespace() {
+        let record = run(&fenced, &format!("s=1k {lever}")).unwrap();
+        assert_eq!(record.satisfying, 0, "{lever}");
     }
 }
 
 #[test]
 fn addresses_wide_values_and_arrays_are_read_back() {
-    let text = "X86_64 T\n{ int64_t t[2]={-1,4294967296}; p=t; int64_t 0:rsp=t; 0:r11=7; }\nP0;\nmovq (p),%rdi;\naddq $8,%rdi;\n\
-                movq (%rdi),%rsp;\nmovq %rdi,(p);\nlocations [0:rdi; 0:rsp; 0:r11; p; t;]";
+    let text = "X86_64 T
+        { int64_t t[2]={-1,4294967296}; p=t; int64_t 0:rsp=t; 0:r11=7; }
+        P0               ;
+        movq (p),%rdi    ;
+        addq $8,%rdi     ;
+        movq (%rdi),%rsp ;
+        movq %rdi,(p)    ;
+        locations [0:rdi; 0:rsp; 0:r11; p; t;]";
     assert_eq!(
         certain_states(text),
         ["0:r11=7; 0:rdi=t+8; 0:rsp=4294967296; p=t+8; t={-1,4294967296};"]
@@ -141,15 +149,31 @@ fn addresses_wide_values_and_arrays_are_read_back() {
 
 #[test]
 fn folded_threads_keep_their_registers_and_flags() {
-    let text = "X86 T\n{ a=5; }\nP0|P1;\nMOV EAX,[a]|MOV EAX,$0;\nCMP EAX,$5|CMP EAX,$1;\nMOV [b],EAX|MOV [c],$1;\n\
-                MOV EBX,[b]|MOV [d],$1;\nJE L0|JE L1;\nMOV EBX,$9|MOV EBX,$2;\nL0:|L1:;\nlocations [0:EBX; 1:EBX;]";
+    let text = "X86 T
+        { a=5; }
+        P0          | P1         ;
+        MOV EAX,[a] | MOV EAX,$0 ;
+        CMP EAX,$5  | CMP EAX,$1 ;
+        MOV [b],EAX | MOV [c],$1 ;
+        MOV EBX,[b] | MOV [d],$1 ;
+        JE L0       | JE L1      ;
+        MOV EBX,$9  | MOV EBX,$2 ;
+        L0:         | L1:        ;
+        locations [0:EBX; 1:EBX;]";
     assert_eq!(certain_states(text), ["0:EBX=5; 1:EBX=2;"]);
 }
 
 #[test]
 fn spinners_finish_when_folded_before_their_writers() {
-    let text = "X86 T\n{}\nP0|P1|P2;\nL0:|L1:|MOV [a],$1;\nCMP [b],$0|CMP [a],$0|L2:;\nJE L0|JE L1|CMP [c],$0;\n\
-                MOV [c],$3|MOV [b],$2|JE L2;\n||MOV EAX,[b];\nlocations [2:EAX; c;]";
+    let text = "X86 T
+        {}
+        P0         | P1         | P2          ;
+        L0:        | L1:        | MOV [a],$1  ;
+        CMP [b],$0 | CMP [a],$0 | L2:         ;
+        JE L0      | JE L1      | CMP [c],$0  ;
+        MOV [c],$3 | MOV [b],$2 | JE L2       ;
+                   |            | MOV EAX,[b] ;
+        locations [2:EAX; c;]";
     assert_eq!(certain_states(text), ["2:EAX=2; c=3;"]);
 }
 
@@ -158,46 +182,32 @@ fn spinners_finish_when_folded_before_their_writers() {
 #[test]
 fn teams_of_three_count_exactly() {
     let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
-    let text = "X86 T\n{}\nP0|P1|P2;\nLOCK INC [n]|LOCK INC [n]|LOCK INC [n];\nMOV EAX,$1|MOV EAX,$2|MOV EAX,$3;\n\
-                locations [n; 0:EAX; 1:EAX; 2:EAX;]";
+    let text = "X86 T
+        {}
+        P0           | P1           | P2           ;
+        LOCK INC [n] | LOCK INC [n] | LOCK INC [n] ;
+        MOV EAX,$1   | MOV EAX,$2   | MOV EAX,$3   ;
+        locations [n; 0:EAX; 1:EAX; 2:EAX;]";
     let host = Host {
         topology: Topology::described("1s7c1t".parse().unwrap()),
         ..Host::detect()
     };
-    let mut layers = Layers::default();
-    layers
-        .assignments("affinity=none batch=1000 s=4321 r=10", &Origin::CommandLine)
-        .unwrap();
-    let record = Runner {
-        host: &host,
-        settings: layers.settings(),
-        stop: &|| false,
-    }
-    .run(&parse(text), None)
-    .unwrap();
-    assert_eq!(
-        (states(&record), record.satisfying),
-        (vec!["0:EAX=1; 1:EAX=2; 2:EAX=3; n=3;".into()], 43_210)
-    );
-    assert_eq!(
-        (
-            record.info("Cpus").unwrap().split(' ').count(),
-            record.info("Folded")
-        ),
-        (2, None)
-    );
+    let settings = "affinity=none batch=1000 s=4321 r=10";
+    let record = run_on(&host, text, settings, &|| false).unwrap();
+    assert_eq!(states(&record), ["0:EAX=1; 1:EAX=2; 2:EAX=3; n=3;"]);
+    assert_eq!(record.satisfying, 43_210);
+    let teams = record.info("Cpus").unwrap().split(' ');
+    assert_eq!(teams.count(), 2);
+    assert_eq!(record.info("Folded"), None);
 }
 
 #[test]
 fn the_filter_drops_outcomes() {
-    let record = run(
-        &SB.replace(
-            "exists (0:EAX=0 /\\ 1:EAX=0)",
-            "filter (1:EAX=0)\nexists (0:EAX=1)",
-        ),
-        "avail=1 s=1k",
-    )
-    .unwrap();
+    let filtered = SB.replace(
+        "exists (0:EAX=0 /\\ 1:EAX=0)",
+        "filter (1:EAX=0)\nexists (0:EAX=1)",
+    );
+    let record = run(&filtered, "avail=1 s=1k").unwrap();
     assert_eq!(states(&record), ["0:EAX=1;"]);
 }
 
@@ -205,7 +215,12 @@ fn the_filter_drops_outcomes() {
 fn wild_pointers_are_placed() {
     for access in ["movq (%rbx),%rcx", "movq 8(%rax),%rcx", "movq $1,-8(%rax)"] {
         let text = format!(
-            "X86_64 T\n{{ x=8; 1:rax=x; }}\nP0|P1;\nnop|movq (%rax),%rbx;\n|{access};\nexists (1:rcx=0)"
+            "X86_64 T
+             {{ x=8; 1:rax=x; }}
+             P0  | P1               ;
+             nop | movq (%rax),%rbx ;
+                 | {access}         ;
+             exists (1:rcx=0)"
         );
         let error = run(&text, "").unwrap_err();
         assert!(
@@ -218,8 +233,14 @@ fn wild_pointers_are_placed() {
 
 #[test]
 fn hangs_are_placed() {
-    let text =
-        "X86 T\n{}\nP0|P1;\nMOV [y],$1|MOV [y],$2;\n|L:;\n|CMP [x],$0;\n|JE L;\nexists (y=1)";
+    let text = "X86 T
+        {}
+        P0         | P1         ;
+        MOV [y],$1 | MOV [y],$2 ;
+                   | L:         ;
+                   | CMP [x],$0 ;
+                   | JE L       ;
+        exists (y=1)";
     for how in ["", "avail=1"] {
         let error = run(text, &format!("watchdog=0.1 {how}")).unwrap_err();
         assert!(
@@ -232,61 +253,58 @@ fn hangs_are_placed() {
 
 #[test]
 fn what_cannot_run_is_refused() {
-    let other = run("PPC T\n{}\nP0;\nsync;\nexists (x=0)", "").unwrap_err();
+    let power = "PPC T
+        {}
+        P0   ;
+        sync ;
+        exists (x=0)";
+    let other = run(power, "").unwrap_err();
     assert!(matches!(other.error, Cause::OtherProcessor("PPC")));
+    let unfolded = run(SB, "avail=1 fold=never").unwrap_err();
     assert!(matches!(
-        run(SB, "avail=1 fold=never").unwrap_err().error,
+        unfolded.error,
         Cause::TooFewCpus {
             threads: 2,
             cpus: 1
         }
     ));
-    assert!(matches!(
-        run(SB, "procs=60000").unwrap_err().error,
-        Cause::NoCpus
-    ));
+    let absent = run(SB, "procs=60000").unwrap_err();
+    assert!(matches!(absent.error, Cause::NoCpus));
 }
 
 #[test]
 fn concurrent_runs_keep_their_own_settings_and_stop_alone() {
     let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    let host = Host::detect();
     let stop = AtomicBool::new(false);
+    let should_stop = || stop.load(Ordering::Relaxed);
     std::thread::scope(|scope| {
-        let long = scope.spawn(|| {
-            try_run(SB, "time=600 avail=1 seed=1", &|| {
-                stop.load(Ordering::Relaxed)
-            })
-            .unwrap()
-        });
-        let short = try_run(SB, "s=123 r=1 avail=1 seed=2", &|| false).unwrap();
+        let long = scope.spawn(|| run_on(&host, SB, "time=600 avail=1 seed=1", &should_stop));
+        let short = run_on(&host, SB, "s=123 r=1 avail=1 seed=2", &|| false).unwrap();
         std::thread::sleep(Duration::from_millis(200));
         stop.store(true, Ordering::Relaxed);
-        let long = long.join().unwrap();
-        assert_eq!(
-            (short.others, short.info("Seed"), short.info("Interrupted")),
-            (123, Some("2"), None)
-        );
-        assert_eq!(
-            (long.info("Seed"), long.info("Interrupted")),
-            (Some("1"), Some("true"))
-        );
+        let long = long.join().unwrap().unwrap();
+        assert_eq!(short.others, 123);
+        assert_eq!(short.info("Seed"), Some("2"));
+        assert_eq!(short.info("Interrupted"), None);
+        assert_eq!(long.info("Seed"), Some("1"));
+        assert_eq!(long.info("Interrupted"), Some("true"));
     });
 }
 
 /// The states of one thread, which must be the same under every layout.
 fn states_in_any_layout(init: &str, code: &str, shown: &str) -> Vec<String> {
+    let rows = code.replace(';', ";\n");
     let text = format!(
-        "X86_64 T\n{{ int x; int y; {init} }}\nP0;\n{};\nlocations [{shown}]",
-        code.replace(';', ";\n")
+        "X86_64 T
+         {{ int x; int y; {init} }}
+         P0     ;
+         {rows} ;
+         locations [{shown}]"
     );
     let layouts = ["packed", "sparse", "line", "together"];
-    let [first, others @ ..] =
-        layouts.map(|layout| states(&run(&text, &format!("s=500 r=1 layout={layout}")).unwrap()));
-    assert!(
-        others.iter().all(|other| *other == first),
-        "{first:?} {others:?}"
-    );
-    first
+    let all_settings = layouts.map(|layout| format!("s=500 r=1 layout={layout}"));
+    same_states(&text, &all_settings)
 }
 
 #[test]
@@ -333,7 +351,13 @@ fn what_only_the_layout_would_decide_is_refused() {
         ),
         ("movq %rsi,%rax", "0:al", "only some bits"),
     ] {
-        let text = format!("X86_64 T\n{{ 0:rsi=x; 0:rdi=y; }}\nP0;\n{code};\nlocations [{shown}]");
+        let text = format!(
+            "X86_64 T
+             {{ 0:rsi=x; 0:rdi=y; }}
+             P0     ;
+             {code} ;
+             locations [{shown}]"
+        );
         let error = run(&text, "s=10").unwrap_err().to_string();
         assert!(error.contains(cause), "{code}: {error}");
     }

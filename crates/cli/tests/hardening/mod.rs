@@ -2,14 +2,18 @@
 //! placement.
 
 mod programs;
+mod writing;
 
-use crate::tools::{has_weak_execution, own_model, parse, record, run, sc, states};
+use crate::simulating::model;
+use crate::tools::{
+    command, folder, has_weak_execution, own_model, parse, read, record, sc, shipped, states,
+};
 use itertools::Itertools;
-use litmuskit::arch::Test;
+use litmuskit::arch::{Test, architecture};
 use litmuskit::commands::diy::generate;
 use litmuskit::generate::{Cycle, Generator};
 use litmuskit::offence::{Error, Goal, Hardened, Hardener, Technique, techniques};
-use programs::{ARCHITECTURES, Fix, Step};
+use programs::{Arch, PlacedFix, Program, Repertoire};
 use std::path::Path;
 
 fn hardener(test: &Test) -> Hardener<'static> {
@@ -17,158 +21,134 @@ fn hardener(test: &Test) -> Hardener<'static> {
 }
 
 /// Hardens a test, and checks the result again from its text.
-fn harden(test: &Test, technique: Technique, expand: bool) -> Hardened {
-    let hardened = Hardener {
-        expand,
-        ..hardener(test)
-    }
-    .harden(test, technique);
-    let hardened = hardened.unwrap_or_else(|error| panic!("{technique:?}: {error} in\n{test}"));
-    assert_eq!(
-        states(own_model(test), &hardened.test),
-        states(sc(test), test),
-        "{test}{}",
-        hardened.test
-    );
-    assert_eq!(
-        hardened.test.condition.to_string(),
-        test.condition.to_string()
-    );
+fn harden(test: &Test, technique: Technique) -> Hardened {
+    harden_with(&hardener(test), test, technique)
+}
+
+fn harden_with(hardener: &Hardener, test: &Test, technique: Technique) -> Hardened {
+    let hardened = hardener
+        .harden(test, technique)
+        .unwrap_or_else(|error| panic!("{technique:?}: {error} in\n{test}"));
+    let result = &hardened.test;
+    let sc_states = states(sc(test), test);
+    assert_eq!(states(own_model(test), result), sc_states, "{test}{result}");
+    assert_eq!(result.condition.to_string(), test.condition.to_string());
     hardened
 }
 
 fn from_cycle(arch: &str, edges: &str) -> Test {
-    let generator = Generator::new(litmuskit::arch::architecture(arch).unwrap(), None).unwrap();
-    generator
-        .test(&Cycle::parse(edges, generator.vocabulary()).unwrap(), "T")
-        .unwrap()
+    let generator = Generator::new(architecture(arch).unwrap(), None).unwrap();
+    let cycle = Cycle::parse(edges, generator.vocabulary()).unwrap();
+    generator.test(&cycle, "T").unwrap()
 }
 
+/// The repairs without the instructions that they quote, such as `P0 sync before, P1 sync before`.
 fn summary(hardened: &Hardened) -> String {
-    hardened
-        .repairs
-        .iter()
-        .map(|repair| {
-            format!(
-                "{} {}",
-                repair.thread,
-                repair.what.split(" `").next().unwrap()
-            )
-        })
-        .join(", ")
+    let mut parts = Vec::new();
+    for repair in &hardened.repairs {
+        let action = repair.what.split(" `").next().unwrap();
+        parts.push(format!("{} {action}", repair.thread));
+    }
+    parts.join(", ")
 }
 
 #[test]
 fn every_batch_is_hardened_in_every_way() {
     for conf in ["X", "PPC", "AArch64", "RISCV"] {
         for test in generate(Path::new(conf)).unwrap() {
-            let all = techniques(test.arch)
-                .into_iter()
-                .map(|technique| (technique, harden(&test, technique, false)))
+            let techniques = techniques(test.arch);
+            let results = techniques
+                .iter()
+                .map(|&technique| harden(&test, technique))
                 .collect_vec();
-            let by = |wanted| {
-                &all.iter()
-                    .find(|(technique, _)| *technique == wanted)
-                    .unwrap()
-                    .1
+            let by = |wanted: Technique| {
+                let position = techniques.iter().position(|&technique| technique == wanted);
+                &results[position.unwrap()]
             };
-            assert!(by(Technique::Minimal).cost().unwrap() <= by(Technique::Fence).cost().unwrap());
-            assert!(
-                !summary(by(Technique::Atom)).contains("before")
-                    && !summary(by(Technique::Atom)).contains("after")
-            );
+            let minimal_cost = by(Technique::Minimal).cost().unwrap();
+            let fence_cost = by(Technique::Fence).cost().unwrap();
+            assert!(minimal_cost <= fence_cost, "{test}");
+            // Atomic forms need no fence before or after them.
+            let atomic_repairs = summary(by(Technique::Atom));
+            assert!(!atomic_repairs.contains("before"), "{test}");
+            assert!(!atomic_repairs.contains("after"), "{test}");
         }
     }
 }
 
 #[test]
 fn random_programs_get_exactly_their_sc_states() {
-    for arch in ARCHITECTURES {
+    for arch in Arch::ALL {
         let mut weak = 0;
         for seed in 0..100 {
-            let test = parse(&programs::text(
-                arch,
-                &programs::random(seed, arch, false),
-                &[],
-            ));
-            weak += usize::from(has_weak_execution(&test));
+            let program = Program::random(seed, arch, Repertoire::Everything);
+            let test = parse(&writing::text(&program, &[]));
+            if has_weak_execution(&test) {
+                weak += 1;
+            }
+            let hardener = Hardener {
+                expand: seed % 2 == 0,
+                ..hardener(&test)
+            };
             for technique in techniques(test.arch) {
-                let hardened = harden(&test, technique, seed % 2 == 0);
-                assert!(
-                    technique == Technique::Lock || !has_weak_execution(&hardened.test),
-                    "{}",
-                    hardened.test
-                );
+                let hardened = harden_with(&hardener, &test, technique).test;
+                if technique != Technique::Lock {
+                    assert!(!has_weak_execution(&hardened), "{hardened}");
+                }
             }
         }
         assert!(
             weak >= 5,
-            "only {weak} programs for {arch} needed hardening"
+            "only {weak} programs for {arch:?} needed hardening"
         );
     }
 }
 
-/// Whether some more of `fixes`, costing `budget` at most, leave no execution that is not SC.
+/// Whether `chosen` and some of the `candidates`, which cost `budget` at most, leave no execution
+/// that is not SC.
 fn is_enough(
-    arch: &str,
-    threads: &[Vec<Step>],
-    chosen: &mut Vec<(usize, usize, Fix)>,
-    fixes: &[(usize, usize, Fix)],
+    program: &Program,
+    chosen: &[PlacedFix],
+    candidates: &[PlacedFix],
     budget: u32,
 ) -> bool {
-    let cost = |fix: Fix| match fix {
-        Fix::FenceBefore(0) => 3,
-        Fix::FenceBefore(_) => 2,
-        _ => 1,
-    };
-    !has_weak_execution(&parse(&programs::text(arch, threads, chosen)))
-        || fixes
-            .iter()
-            .enumerate()
-            .filter(|(_, fix)| cost(fix.2) <= budget)
-            .any(|(index, fix)| {
-                chosen.push(*fix);
-                let enough = is_enough(
-                    arch,
-                    threads,
-                    chosen,
-                    &fixes[index + 1..],
-                    budget - cost(fix.2),
-                );
-                chosen.pop();
-                enough
-            })
+    let repaired = parse(&writing::text(program, chosen));
+    if !has_weak_execution(&repaired) {
+        return true;
+    }
+    for (position, &candidate) in candidates.iter().enumerate() {
+        let cost = program.cost(candidate.fix);
+        if cost > budget {
+            continue;
+        }
+        let with_candidate = [chosen, &[candidate]].concat();
+        let later = &candidates[position + 1..];
+        if is_enough(program, &with_candidate, later, budget - cost) {
+            return true;
+        }
+    }
+    false
 }
 
 #[test]
 fn minimal_costs_what_trying_every_placement_does() {
-    for arch in ARCHITECTURES {
-        let programs = (0..).map(|seed| programs::random(seed, arch, true));
-        let weak = programs
-            .map(|threads| (parse(&programs::text(arch, &threads, &[])), threads))
-            .filter(|(test, _)| has_weak_execution(test));
-        for (test, threads) in weak.take(25) {
-            let mut fixes = Vec::new();
-            for (thread, steps) in threads.iter().enumerate() {
-                for (index, step) in steps.iter().enumerate() {
-                    let reads = steps[..index]
-                        .iter()
-                        .positions(|step| matches!(step, Step::Read(_)));
-                    let dependencies = reads
-                        .map(Fix::AddressFrom)
-                        .chain(matches!(step, Step::Read(_)).then_some(Fix::BranchAfter));
-                    let fences = (0..programs::fences(arch).len())
-                        .filter(|_| index > 0)
-                        .map(Fix::FenceBefore);
-                    let all = fences
-                        .chain(dependencies.filter(|_| arch != "X86_64"))
-                        .chain((arch == "AArch64").then_some(Fix::Upgrade));
-                    fixes.extend(all.map(|fix| (thread, index, fix)));
-                }
+    for arch in Arch::ALL {
+        let mut weak = 0;
+        for seed in 0.. {
+            let program = Program::random(seed, arch, Repertoire::LoadsAndStores);
+            let test = parse(&writing::text(&program, &[]));
+            if !has_weak_execution(&test) {
+                continue;
             }
-            let cost = harden(&test, Technique::Minimal, false).cost().unwrap();
-            let enough = |budget| is_enough(arch, &threads, &mut Vec::new(), &fixes, budget);
-            assert!(enough(cost) && !enough(cost - 1), "cost {cost} for\n{test}");
+            let fixes = program.possible_fixes();
+            let cost = harden(&test, Technique::Minimal).cost().unwrap();
+            let suffices = |budget| is_enough(&program, &[], &fixes, budget);
+            assert!(suffices(cost), "cost {cost} is too low for\n{test}");
+            assert!(!suffices(cost - 1), "cost {cost} is too high for\n{test}");
+            weak += 1;
+            if weak == 25 {
+                break;
+            }
         }
     }
 }
@@ -236,7 +216,7 @@ fn only_fragile_pairs_are_protected() {
             "P1 fence r,rw before",
         ),
     ] {
-        let found = summary(&harden(&from_cycle(arch, edges), technique, false));
+        let found = summary(&harden(&from_cycle(arch, edges), technique));
         assert_eq!(
             found.replace("eieio", "lwsync"),
             repairs,
@@ -244,25 +224,58 @@ fn only_fragile_pairs_are_protected() {
         );
     }
     let acyclic = parse(
-        "X86 T\n{}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV [z],$1;\nlocations [0:EAX;]",
+        "X86 T
+         {}
+         P0          | P1         ;
+         MOV [x],$1  | MOV [y],$1 ;
+         MOV EAX,[y] | MOV [z],$1 ;
+         locations [0:EAX;]",
     );
-    assert!(harden(&acyclic, Technique::Fence, false).repairs.is_empty());
+    assert!(harden(&acyclic, Technique::Fence).repairs.is_empty());
 }
 
 #[test]
 fn accesses_of_every_shape_can_be_hardened() {
     for text in [
-        "PPC T\n{ uint64_t x; int16_t t[2]; 0:r1=x; 0:r2=t; 1:r1=x; 1:r2=t; }\nP0|P1;\nli r3,1|li r3,-1;\nstd r3,0(r1)|sthu r3,2(r2);\n\
-         lha r2,2(r2)|ld r1,0(r1);\nlocations [0:r2; 1:r1; 1:r2;]",
-        "AArch64 T\n{ int t[2]; 0:X1=t; 1:X1=t; }\nP0|P1;\nMOV W2,#1|LDP W3,W4,[X1];\nSTR W2,[X1],#4|;\nSTR W2,[X1]|;\nlocations [0:X1; 1:X3; 1:X4;]",
-        "RISCV T\n{ int t[2]; 0:x6=t; 1:x6=t; }\nP0|P1;\nli x5,-1|lwu x6,4(x6);\nsw x5,0(x6)|;\nsw x5,4(x6)|;\nlocations [1:x6;]",
-        "X86_64 T\n{ int *p=x; }\nP0|P1;\nmovl $1,(y)|movq (p),%rax;\nleaq (y),%rax|movl $2,(%rax);\nmovq %rax,(p)|movl (z),%ebx;\n\
-         incl (z)|;\nmovl (x),%ebx|;\nlocations [0:rbx; 1:rbx; y;]",
+        "PPC T
+         { uint64_t x; int16_t t[2]; 0:r1=x; 0:r2=t; 1:r1=x; 1:r2=t; }
+         P0           | P1            ;
+         li r3,1      | li r3,-1      ;
+         std r3,0(r1) | sthu r3,2(r2) ;
+         lha r2,2(r2) | ld r1,0(r1)   ;
+         locations [0:r2; 1:r1; 1:r2;]",
+        "AArch64 T
+         { int t[2]; 0:X1=t; 1:X1=t; }
+         P0             | P1             ;
+         MOV W2,#1      | LDP W3,W4,[X1] ;
+         STR W2,[X1],#4 |                ;
+         STR W2,[X1]    |                ;
+         locations [0:X1; 1:X3; 1:X4;]",
+        "RISCV T
+         { int t[2]; 0:x6=t; 1:x6=t; }
+         P0          | P1           ;
+         li x5,-1    | lwu x6,4(x6) ;
+         sw x5,0(x6) |              ;
+         sw x5,4(x6) |              ;
+         locations [1:x6;]",
+        "X86_64 T
+         { int *p=x; }
+         P0            | P1             ;
+         movl $1,(y)   | movq (p),%rax  ;
+         leaq (y),%rax | movl $2,(%rax) ;
+         movq %rax,(p) | movl (z),%ebx  ;
+         incl (z)      |                ;
+         movl (x),%ebx |                ;
+         locations [0:rbx; 1:rbx; y;]",
     ] {
         let test = parse(text);
-        techniques(test.arch)
-            .into_iter()
-            .for_each(|technique| drop(harden(&test, technique, true)));
+        let expanding = Hardener {
+            expand: true,
+            ..hardener(&test)
+        };
+        for technique in techniques(test.arch) {
+            harden_with(&expanding, &test, technique);
+        }
     }
 }
 
@@ -275,47 +288,54 @@ fn live_flags_and_registers_are_kept_or_the_test_is_refused() {
             .unwrap_err()
             .to_string()
     };
-    let flags = "X86 T\n{}\nP0|P1;\nCMP EAX,$1|MOV [x],$2;\nMOV [x],$1|;\nJL A|;\nMOV EBX,$1|;\nA:|;\nlocations [0:EBX;]";
+    let flags = "X86 T
+        {}
+        P0         | P1         ;
+        CMP EAX,$1 | MOV [x],$2 ;
+        MOV [x],$1 |            ;
+        JL A       |            ;
+        MOV EBX,$1 |            ;
+        A:         |            ;
+        locations [0:EBX;]";
     assert!(refusal(flags, Technique::Lock).contains("condition flags"));
-    let full = "X86 T\n{}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV EAX,[x];\nlocations [0:EBX; 0:ECX; 0:EDX; 0:ESI; 0:EDI;";
-    harden(&parse(&format!("{full} 0:EAX;]")), Technique::Atom, false);
-    let all_live = format!("{full} 0:EAX;]").replace("MOV EAX,[y]", "ADD EAX,[y]");
+    let full = "X86 T
+        {}
+        P0          | P1          ;
+        MOV [x],$1  | MOV [y],$1  ;
+        MOV EAX,[y] | MOV EAX,[x] ;
+        locations [0:EBX; 0:ECX; 0:EDX; 0:ESI; 0:EDI; 0:EAX;]";
+    harden(&parse(full), Technique::Atom);
+    let all_live = full.replace("MOV EAX,[y]", "ADD EAX,[y]");
     assert!(refusal(&all_live, Technique::Atom).contains("no register"));
 }
 
 #[test]
 fn the_goal_can_be_the_condition_alone() {
-    let with_goal = |test: &Test, goal| {
-        Hardener {
+    let cost = |condition: &str, goal| {
+        let test = parse(&format!(
+            "X86 T
+             {{}}
+             P0          | P1          ;
+             MOV [x],$1  | MOV [y],$1  ;
+             MOV EAX,[y] | MOV EAX,[x] ;
+             {condition}"
+        ));
+        let hardener = Hardener {
             goal,
-            ..hardener(test)
-        }
-        .harden(test, Technique::Minimal)
+            ..hardener(&test)
+        };
+        let hardened = hardener.harden(&test, Technique::Minimal);
+        hardened.map(|hardened| hardened.cost())
     };
-    let sb = |condition| {
-        parse(&format!(
-            "X86 T\n{{}}\nP0|P1;\nMOV [x],$1|MOV [y],$1;\nMOV EAX,[y]|MOV EAX,[x];\n{condition}"
-        ))
-    };
+    let impossible = "exists (0:EAX=2)";
+    assert_eq!(cost(impossible, Goal::Condition), Ok(Some(0)));
+    assert_eq!(cost(impossible, Goal::Sc), Ok(Some(6)));
+    let true_under_sc = r"forall (0:EAX=1 \/ 1:EAX=1)";
+    assert_eq!(cost(true_under_sc, Goal::Condition), Ok(Some(6)));
+    let reachable_under_sc = "exists (0:EAX=1)";
     assert_eq!(
-        with_goal(&sb("exists (0:EAX=2)"), Goal::Condition)
-            .unwrap()
-            .cost(),
-        Some(0)
-    );
-    assert_eq!(
-        with_goal(&sb("exists (0:EAX=2)"), Goal::Sc).unwrap().cost(),
-        Some(6)
-    );
-    assert_eq!(
-        with_goal(&sb(r"forall (0:EAX=1 \/ 1:EAX=1)"), Goal::Condition)
-            .unwrap()
-            .cost(),
-        Some(6)
-    );
-    assert_eq!(
-        with_goal(&sb("exists (0:EAX=1)"), Goal::Condition).unwrap_err(),
-        Error::StaysReachable
+        cost(reachable_under_sc, Goal::Condition),
+        Err(Error::StaysReachable)
     );
 }
 
@@ -323,9 +343,7 @@ fn the_goal_can_be_the_condition_alone() {
 fn a_cheapest_repair_is_for_the_model_given() {
     let test = from_cycle("PPC", "PodWW Rfe PodRR Fre");
     let under = |text: &str| {
-        let file = tempfile::Builder::new().suffix(".cat").tempfile().unwrap();
-        std::fs::write(file.path(), format!("\"M\"\ninclude \"cos.cat\"\n{text}")).unwrap();
-        let models = litmuskit::models::Models::named(file.path()).unwrap();
+        let models = model(&format!("\"M\"\ninclude \"cos.cat\"\n{text}"));
         let hardener = Hardener::new(models.simulator(test.arch).unwrap(), sc(&test));
         hardener
             .harden(&test, Technique::Minimal)
@@ -356,20 +374,15 @@ fn the_classic_algorithms_are_right_under_sc_and_once_repaired() {
             (format!("x86/{name}"), Some(x86_cost)),
             (format!("ppc/{name}-PPC"), None),
         ] {
-            let test = parse(
-                &std::fs::read_to_string(format!("litmus-tests/classic/{path}.litmus")).unwrap(),
-            );
+            let test = parse(&shipped(&format!("classic/{path}")));
             assert_eq!(record(sc(&test), &test).satisfying, 0, "{path}");
-            assert_eq!(
-                record(own_model(&test), &test).satisfying > 0,
-                cost != Some(0),
-                "{path}"
-            );
-            let repaired = harden(&test, Technique::Minimal, false);
-            assert!(
-                !repaired.bounded && cost.is_none_or(|cost| repaired.cost() == Some(cost)),
-                "{path}"
-            );
+            let goes_wrong = record(own_model(&test), &test).satisfying > 0;
+            assert_eq!(goes_wrong, cost != Some(0), "{path}");
+            let repaired = harden(&test, Technique::Minimal);
+            assert!(!repaired.bounded, "{path}");
+            if cost.is_some() {
+                assert_eq!(repaired.cost(), cost, "{path}");
+            }
         }
     }
 }
@@ -384,68 +397,40 @@ fn locks_in_a_wait_loop_are_checked_completely_unless_the_loop_has_no_bound() {
             .bounded
     };
     for path in ["x86/Peterson", "ppc/Peterson-PPC", "ppc/Ticket-PPC"] {
-        assert!(
-            !is_bounded(
-                &std::fs::read_to_string(format!("litmus-tests/classic/{path}.litmus")).unwrap()
-            ),
-            "{path}"
-        );
+        let text = shipped(&format!("classic/{path}"));
+        assert!(!is_bounded(&text), "{path}");
     }
-    assert!(is_bounded(
-        "X86 T\n{}\nP0|P1;\nL: INC EBX|MOV [x],$1;\nCMP [x],$0|;\nJE L|;\nlocations [0:EBX;]"
-    ));
+    let counting = "X86 T
+        {}
+        P0         | P1         ;
+        L: INC EBX | MOV [x],$1 ;
+        CMP [x],$0 |            ;
+        JE L       |            ;
+        locations [0:EBX;]";
+    assert!(is_bounded(counting));
 }
 
 #[test]
 fn the_command_goes_on_past_a_bad_test() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(
-        folder.path().join("bad.litmus"),
-        "X86 bad\n{}\nP0;\nFROB;\n",
-    )
-    .unwrap();
-    std::fs::copy(
-        "litmus-tests/X006.litmus",
-        folder.path().join("good.litmus"),
-    )
-    .unwrap();
-    let (status, printed, messages) = run(
-        folder.path(),
-        "offence",
-        &[
-            "-technique",
-            "minimal",
-            "-o",
-            "M",
-            "bad.litmus",
-            "good.litmus",
-        ],
+    let bad = "X86 bad
+        {}
+        P0   ;
+        FROB ;";
+    let folder = folder(&[("bad.litmus", bad), ("good.litmus", &shipped("X006"))]);
+    let output = command(
+        &folder,
+        "offence -technique minimal -o M bad.litmus good.litmus",
     );
-    assert!(
-        status == 2 && messages.contains("bad.litmus:4"),
-        "{messages}"
-    );
-    assert!(
-        printed.starts_with("X006-M: cost 6 (mapping F: 6)\n  P1, line 5: MFENCE after"),
-        "{printed}"
-    );
-    assert_eq!(
-        std::fs::read_to_string(folder.path().join("M/@all")).unwrap(),
-        "X006-M.litmus\n"
-    );
-    let (_, printed, _) = run(
-        folder.path(),
-        "offence",
-        &["-technique", "minimal", "good.litmus"],
-    );
-    assert_eq!(parse(&printed).name, "X006-M");
-    let (_, printed, _) = run(
-        folder.path(),
-        "offence",
-        &["-technique", "atom", "-json", "good.litmus"],
-    );
-    assert_eq!(
-        serde_json::from_str::<serde_json::Value>(&printed).unwrap()["repairs"][1]["thread"],
-        2
-    );
+    output.assert_status(2);
+    output.assert_stderr_has("bad.litmus:4");
+    let repairs = "X006-M: cost 6 (mapping F: 6)\n  P1, line 5: MFENCE after";
+    assert!(output.stdout.starts_with(repairs), "{output}");
+    assert_eq!(read(&folder, "M/@all"), "X006-M.litmus\n");
+
+    let output = command(&folder, "offence -technique minimal good.litmus");
+    assert_eq!(parse(&output.stdout).name, "X006-M");
+
+    let output = command(&folder, "offence -technique atom -json good.litmus");
+    let json: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(json["repairs"][1]["thread"], 2);
 }

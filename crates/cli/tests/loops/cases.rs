@@ -1,19 +1,11 @@
 //! Loops written for each way in which a round can matter, and loops that must keep complete
 //! answers.
 
-use crate::simulating::{OWN, case, case_path, load, model, record, summary};
+use crate::simulating::{OWN, case, load, model, record, small_kernel, summary};
 use litmuskit::arch::idioms::Technique;
-use litmuskit::models::{ModelOptions, Models};
+use litmuskit::models::Models;
 use litmuskit::offence::{Goal, Hardener};
-use litmuskit::sim::{Error, Options};
-
-fn small_kernel() -> Models {
-    Models::new(&ModelOptions {
-        conf: vec![case_path("small-kernel.cfg")],
-        ..ModelOptions::default()
-    })
-    .unwrap()
-}
+use litmuskit::sim::{Deadline, Error, Options};
 
 #[test]
 fn a_round_that_reloads_a_register_frees_it_of_its_dependency() {
@@ -30,17 +22,17 @@ fn a_dependency_can_take_several_rounds_to_wear_off() {
     // The first exchange reads the dependent store, and the second reads the first.
     let through_memory =
         "AArch64 memory { 0:X1=x; 0:X3=f; 0:X4=y; 0:X9=a; 1:X1=x; 1:X4=y; 2:X3=f; }
-        P0              | P1          | P2          ;
-        LDR W7,[X1]     | LDR W0,[X4] | MOV W5,#1   ;
-        EOR W0,W7,W7    | DMB SY      | STR W5,[X3] ;
-        STR W0,[X9]     | MOV W5,#1   |             ;
-        L: LDR W2,[X3]  | STR W5,[X1] |             ;
-        CBNZ W2,E       |             |             ;
-        SWP WZR,W0,[X9] |             |             ;
-        B L             |             |             ;
-        E: ADD W0,W0,#1 |             |             ;
-        STR W0,[X4]     |             |             ;
-        exists (0:X7=1 /\\ 1:X0=1)";
+         P0              | P1          | P2          ;
+         LDR W7,[X1]     | LDR W0,[X4] | MOV W5,#1   ;
+         EOR W0,W7,W7    | DMB SY      | STR W5,[X3] ;
+         STR W0,[X9]     | MOV W5,#1   |             ;
+         L: LDR W2,[X3]  | STR W5,[X1] |             ;
+         CBNZ W2,E       |             |             ;
+         SWP WZR,W0,[X9] |             |             ;
+         B L             |             |             ;
+         E: ADD W0,W0,#1 |             |             ;
+         STR W0,[X4]     |             |             ;
+         exists (0:X7=1 /\\ 1:X0=1)";
     assert_eq!(summary(&record(&OWN, through_memory)), "Sometimes 4");
 }
 
@@ -82,7 +74,12 @@ fn a_write_of_the_same_value_can_be_forwarded() {
 #[test]
 fn rounds_that_matter_only_together_are_found() {
     let text = "C both {}
-        P0(int *x, int *y, int *z) { WRITE_ONCE(*x, 1); smp_mb(); WRITE_ONCE(*y, 1); WRITE_ONCE(*z, 1); }
+        P0(int *x, int *y, int *z) {
+            WRITE_ONCE(*x, 1);
+            smp_mb();
+            WRITE_ONCE(*y, 1);
+            WRITE_ONCE(*z, 1);
+        }
         P1(int *x, int *y, int *z, int *f, int *g) {
             int c = 1;
             while (!READ_ONCE(*f)) cmpxchg_relaxed(y, 1, 1);
@@ -152,11 +149,11 @@ fn a_round_can_be_taken_thanks_to_a_store_after_its_loop() {
 #[test]
 fn a_model_that_can_count_events_is_asked_about_every_round() {
     let text = "X86 spaced {}
-        P0         | P1          | P2         ;
-        MOV [x],$1 | MOV EAX,[y] | MOV [f],$1 ;
-        MOV [y],$1 | L: CMP [f],$0 |          ;
-                   | JE L        |            ;
-                   | MOV EBX,[x] |            ;
+        P0         | P1            | P2         ;
+        MOV [x],$1 | MOV EAX,[y]   | MOV [f],$1 ;
+        MOV [y],$1 | L: CMP [f],$0 |            ;
+                   | JE L          |            ;
+                   | MOV EBX,[x]   |            ;
         exists (1:EAX=1 /\\ 1:EBX=0)";
     // Two reads are ordered only if exactly one event is between them, so a second round parts
     // these.
@@ -178,13 +175,18 @@ fn locks_and_retry_loops_keep_their_complete_answers() {
         format!("while (atomic_exchange_explicit(l, 1, {acquire})) ; {unlock}"),
         format!("int r = atomic_exchange(l, 1); while (r) r = atomic_exchange(l, 1); {unlock}"),
         format!("int e; do e = 0; while (!atomic_compare_exchange_weak(l, &e, 1)); {unlock}"),
-        format!("do while (atomic_load_explicit(l, {relaxed})) ; while (atomic_exchange(l, 1)); {unlock}"),
+        format!(
+            "do while (atomic_load_explicit(l, {relaxed})) ;
+             while (atomic_exchange(l, 1)); {unlock}"
+        ),
         format!(
             "int old; do old = atomic_load_explicit(c, {relaxed});
-             while (!atomic_compare_exchange_strong_explicit(c, &old, old + 1, {relaxed}, {relaxed}));"
+             while (!atomic_compare_exchange_strong_explicit(
+                 c, &old, old + 1, {relaxed}, {relaxed}));"
         ),
     ] {
-        let threads = (0..3).map(|thread| format!("P{thread}(atomic_int *l, atomic_int *c) {{ {body} }}\n"));
+        let threads =
+            (0..3).map(|thread| format!("P{thread}(atomic_int *l, atomic_int *c) {{ {body} }}\n"));
         let text = format!("C lock {{}} {} forall (c=3)", String::from_iter(threads));
         for models in [&*OWN, &Models::named("rc11").unwrap()] {
             let record = record(models, &text);
@@ -203,7 +205,8 @@ fn retry_loops_on_two_locations_keep_their_complete_answers() {
             let relaxed = "memory_order_relaxed";
             format!(
                 "e = atomic_load_explicit({at}, {relaxed});
-                 while (!atomic_compare_exchange_{strength}_explicit({at}, &e, e + 1, {relaxed}, {relaxed})) ;"
+                 while (!atomic_compare_exchange_{strength}_explicit(
+                     {at}, &e, e + 1, {relaxed}, {relaxed})) ;"
             )
         };
         let text = format!(
@@ -236,13 +239,12 @@ fn a_counted_loop_in_c_runs_to_its_end_or_to_the_time_limit() {
 
     let loaded = load(&case("delay")).unwrap();
     let options = Options {
-        deadline: litmuskit::sim::Deadline::when(|| true),
+        deadline: Deadline::when(|| true),
         ..Options::default()
     };
-    let result = OWN
-        .simulator_for(&loaded)
-        .unwrap()
-        .simulate(&OWN.lower(&loaded).unwrap(), &options);
+    let program = OWN.lower(&loaded).unwrap();
+    let simulator = OWN.simulator_for(&loaded).unwrap();
+    let result = simulator.simulate(&program, &options);
     assert_eq!(result, Err(Error::Timeout));
 }
 
@@ -258,12 +260,10 @@ fn offence_repairs_what_only_a_round_makes_weak() {
             goal: Goal::Sc,
             expand: false,
         };
-        let hardened = hardener
-            .harden(&loaded.test, Technique::Minimal)
-            .unwrap()
-            .test
-            .to_string();
+        let hardened = hardener.harden(&loaded.test, Technique::Minimal).unwrap();
+        let hardened = hardened.test.to_string();
         let repaired = record(&OWN, &hardened);
-        assert!(!repaired.holds() && !repaired.cut, "{hardened}");
+        assert!(!repaired.holds(), "{hardened}");
+        assert!(!repaired.cut, "{hardened}");
     }
 }

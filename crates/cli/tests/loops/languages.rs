@@ -1,7 +1,8 @@
 //! Writes a random program as a litmus test, in each language.
 
-use super::programs::{Condition, Location, Program, REGISTERS, Register, Statement, Value};
+use super::programs::{Condition, FIRST, Location, Program, REGISTERS, Register, Statement, Value};
 use crate::simulating::table;
+use Language::{AArch64, C11, Kernel, Power, RiscV};
 use itertools::Itertools;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,23 +16,22 @@ pub enum Language {
 
 impl Language {
     pub fn write(self, program: &Program) -> String {
-        let threads = program.threads.iter().map(|code| {
+        let mut threads = Vec::new();
+        for code in &program.threads {
             let mut writer = Writer {
                 language: self,
                 lines: Vec::new(),
                 labels: 0,
             };
             writer.block(code);
-            writer.lines
-        });
-        let threads = threads.collect_vec();
-        let observed = Program::OBSERVED
-            .map(|(thread, register)| format!("{thread}:{};", self.shown(register)));
-        let tail = format!(
-            "locations [{} z;]\nexists (0:{}=1)",
-            observed.join(" "),
-            self.shown(1)
-        );
+            threads.push(writer.lines);
+        }
+        let mut observed = String::new();
+        for (thread, register) in Program::OBSERVED {
+            observed += &format!("{thread}:{}; ", self.shown(register));
+        }
+        let first = self.shown(FIRST);
+        let tail = format!("locations [{observed}z;]\nexists (0:{first}=1)");
         match self {
             Self::AArch64 => assembly("AArch64", "X", &threads, &tail),
             Self::Power => assembly("PPC", "r", &threads, &tail),
@@ -51,6 +51,7 @@ impl Language {
         }
     }
 
+    /// The name of a register in a final state.
     fn shown(self, register: Register) -> String {
         self.register(register).replace('W', "X")
     }
@@ -67,26 +68,25 @@ impl Language {
     }
 }
 
+/// The register with the address of the first location. The others follow it.
 const FIRST_BASE: usize = 20;
+/// Holds a value to store or to compare with.
 const SCRATCH: Register = REGISTERS;
+/// Holds the part of an address that carries a dependency.
 const OFFSET: Register = REGISTERS + 1;
 
+/// A test in assembly, where the names of registers start with `prefix`.
 fn assembly(architecture: &str, prefix: &str, threads: &[Vec<String>], tail: &str) -> String {
     let mut initial = String::new();
     for (thread, location) in (0..threads.len()).cartesian_product(Location::ALL) {
-        initial += &format!(
-            "{thread}:{prefix}{}={}; ",
-            FIRST_BASE + location as usize,
-            location.name()
-        );
+        let base = FIRST_BASE + location as usize;
+        initial += &format!("{thread}:{prefix}{base}={}; ", location.name());
     }
-    table(
-        &format!("{architecture} random\n{{ {initial}}}"),
-        threads,
-        tail,
-    )
+    let head = format!("{architecture} random\n{{ {initial}}}");
+    table(&head, threads, tail)
 }
 
+/// A test in C, whose locations have the type `element`.
 fn functions(element: &str, threads: &[Vec<String>], tail: &str) -> String {
     let parameters = Location::ALL
         .map(|location| format!("{element} *{}", location.name()))
@@ -104,21 +104,20 @@ fn functions(element: &str, threads: &[Vec<String>], tail: &str) -> String {
     text + tail + "\n"
 }
 
+const RELAXED: &str = "memory_order_relaxed";
+
+/// Writes one thread.
 struct Writer {
     language: Language,
     lines: Vec<String>,
+    /// How many labels have been made.
     labels: usize,
 }
 
 impl Writer {
-    /// Adds the text for the language at hand, in the order of [`Language`]. `|` separates lines.
-    fn emit(&mut self, texts: [String; 5]) {
-        self.lines.extend(
-            texts[self.language as usize]
-                .split('|')
-                .filter(|line| !line.is_empty())
-                .map(Into::into),
-        );
+    /// Adds lines, which are separated by `|`.
+    fn emit(&mut self, lines: &str) {
+        self.lines.extend(lines.split('|').map(String::from));
     }
 
     fn label(&mut self) -> String {
@@ -127,7 +126,7 @@ impl Writer {
     }
 
     fn is_c(&self) -> bool {
-        matches!(self.language, Language::Kernel | Language::C11)
+        matches!(self.language, Kernel | C11)
     }
 
     fn block(&mut self, code: &[Statement]) {
@@ -150,78 +149,68 @@ impl Writer {
                 at,
                 amount,
             } => self.try_add(to, failed, at, amount),
-            Statement::Fence => self.emit(
-                [
-                    "DMB SY",
-                    "sync",
-                    "fence rw,rw",
-                    "smp_mb();",
-                    "atomic_thread_fence(memory_order_seq_cst);",
-                ]
-                .map(Into::into),
-            ),
-            Statement::EnterSection => self.lines.push("rcu_read_lock();".into()),
-            Statement::LeaveSection => self.lines.push("rcu_read_unlock();".into()),
-            Statement::Synchronize => self.lines.push("synchronize_rcu();".into()),
+            Statement::Fence => self.fence(),
+            Statement::EnterSection => self.emit("rcu_read_lock();"),
+            Statement::LeaveSection => self.emit("rcu_read_unlock();"),
+            Statement::Synchronize => self.emit("synchronize_rcu();"),
             Statement::If {
                 condition,
                 ref body,
-            } if self.is_c() => {
-                self.lines.push(format!("if ({}) {{", self.in_c(condition)));
-                self.block(body);
-                self.lines.push("}".into());
-            }
-            Statement::If {
-                condition,
-                ref body,
-            } => {
-                let end = self.label();
-                self.jump_unless(condition, &end);
-                self.block(body);
-                self.lines.push(format!("{end}:"));
-            }
+            } => self.conditional(condition, body),
             Statement::While {
                 ref test,
                 condition,
                 ref body,
-            } if self.is_c() => {
-                self.lines.push("while (1) {".into());
-                self.block(test);
-                self.lines
-                    .push(format!("if (!({})) break;", self.in_c(condition)));
-                self.block(body);
-                self.lines.push("}".into());
-            }
-            Statement::While {
-                ref test,
-                condition,
-                ref body,
-            } => {
-                let head = self.label();
-                let end = self.label();
-                self.lines.push(format!("{head}:"));
-                self.block(test);
-                self.jump_unless(condition, &end);
-                self.block(body);
-                self.emit([
-                    format!("B {head}"),
-                    format!("b {head}"),
-                    format!("j {head}"),
-                    "".into(),
-                    "".into(),
-                ]);
-                self.lines.push(format!("{end}:"));
-            }
+            } => self.repeat(test, condition, body),
+        }
+    }
+
+    fn conditional(&mut self, condition: Condition, body: &[Statement]) {
+        if self.is_c() {
+            self.emit(&format!("if ({}) {{", self.in_c(condition)));
+            self.block(body);
+            self.emit("}");
+        } else {
+            let end = self.label();
+            self.jump_unless(condition, &end);
+            self.block(body);
+            self.emit(&format!("{end}:"));
+        }
+    }
+
+    fn repeat(&mut self, test: &[Statement], condition: Condition, body: &[Statement]) {
+        if self.is_c() {
+            self.emit("while (1) {");
+            self.block(test);
+            self.emit(&format!("if (!({})) break;", self.in_c(condition)));
+            self.block(body);
+            self.emit("}");
+        } else {
+            let head = self.label();
+            let end = self.label();
+            self.emit(&format!("{head}:"));
+            self.block(test);
+            self.jump_unless(condition, &end);
+            self.block(body);
+            self.jump(&head);
+            self.emit(&format!("{end}:"));
         }
     }
 
     fn in_c(&self, condition: Condition) -> String {
+        let register = self.language.register(condition.register);
         let operator = if condition.is_equal { "==" } else { "!=" };
-        format!(
-            "{} {operator} {}",
-            self.language.register(condition.register),
-            condition.number
-        )
+        format!("{register} {operator} {}", condition.number)
+    }
+
+    fn jump(&mut self, label: &str) {
+        let line = match self.language {
+            AArch64 => format!("B {label}"),
+            Power => format!("b {label}"),
+            RiscV => format!("j {label}"),
+            Kernel | C11 => unreachable!("C is written without jumps"),
+        };
+        self.emit(&line);
     }
 
     fn jump_unless(&mut self, condition: Condition, label: &str) {
@@ -229,116 +218,120 @@ impl Writer {
         let scratch = self.language.register(SCRATCH);
         let number = condition.number;
         let when = if condition.is_equal { "ne" } else { "eq" };
-        self.emit([
-            format!("CMP {register},#{number}|B.{when} {label}"),
-            format!("cmpwi {register},{number}|b{when} {label}"),
-            format!("li {scratch},{number}|b{when} {register},{scratch},{label}"),
-            String::new(),
-            String::new(),
-        ]);
+        let lines = match self.language {
+            AArch64 => format!("CMP {register},#{number}|B.{when} {label}"),
+            Power => format!("cmpwi {register},{number}|b{when} {label}"),
+            RiscV => format!("li {scratch},{number}|b{when} {register},{scratch},{label}"),
+            Kernel | C11 => unreachable!("C is written without jumps"),
+        };
+        self.emit(&lines);
+    }
+
+    fn fence(&mut self) {
+        let line = match self.language {
+            AArch64 => "DMB SY",
+            Power => "sync",
+            RiscV => "fence rw,rw",
+            Kernel => "smp_mb();",
+            C11 => "atomic_thread_fence(memory_order_seq_cst);",
+        };
+        self.emit(line);
     }
 
     fn set(&mut self, to: Register, value: Value) {
         let to = self.language.register(to);
-        match value {
-            Value::Number(number) => {
-                let immediate = format!("li {to},{number}");
-                let in_c = format!("{to} = {number};");
-                self.emit([
-                    format!("MOV {to},#{number}"),
-                    immediate.clone(),
-                    immediate,
-                    in_c.clone(),
-                    in_c,
-                ]);
-            }
+        let lines = match value {
+            Value::Number(number) => match self.language {
+                AArch64 => format!("MOV {to},#{number}"),
+                Power | RiscV => format!("li {to},{number}"),
+                Kernel | C11 => format!("{to} = {number};"),
+            },
             Value::In(from) => {
                 let from = self.language.register(from);
-                let in_c = format!("{to} = {from};");
-                self.emit([
-                    format!("MOV {to},{from}"),
-                    format!("mr {to},{from}"),
-                    format!("mv {to},{from}"),
-                    in_c.clone(),
-                    in_c,
-                ]);
+                match self.language {
+                    AArch64 => format!("MOV {to},{from}"),
+                    Power => format!("mr {to},{from}"),
+                    RiscV => format!("mv {to},{from}"),
+                    Kernel | C11 => format!("{to} = {from};"),
+                }
             }
             Value::OneAfter(from) => {
                 let from = self.language.register(from);
-                let risc = format!("xor {to},{from},{from}|addi {to},{to},1");
-                let in_c = format!("{to} = ({from} ^ {from}) + 1;");
-                self.emit([
-                    format!("EOR {to},{from},{from}|ADD {to},{to},#1"),
-                    risc.clone(),
-                    risc,
-                    in_c.clone(),
-                    in_c,
-                ]);
+                match self.language {
+                    AArch64 => format!("EOR {to},{from},{from}|ADD {to},{to},#1"),
+                    Power | RiscV => format!("xor {to},{from},{from}|addi {to},{to},1"),
+                    Kernel | C11 => format!("{to} = ({from} ^ {from}) + 1;"),
+                }
             }
-        }
+        };
+        self.emit(&lines);
     }
 
-    /// The text of a location's address, made to depend on the register `after`.
+    /// The text of a location's address. If it must depend on the register `after`, this also adds
+    /// the lines that make it so.
     fn address(&mut self, location: Location, after: Option<Register>) -> String {
         let base = self.language.base(location);
-        let offset = self.language.register(OFFSET);
-        let Some(after) = after.map(|after| self.language.register(after)) else {
+        let Some(after) = after else {
             return match self.language {
-                Language::AArch64 => format!("[{base}]"),
-                Language::Power | Language::RiscV => format!("0({base})"),
-                Language::Kernel | Language::C11 => base,
+                AArch64 => format!("[{base}]"),
+                Power | RiscV => format!("0({base})"),
+                Kernel | C11 => base,
             };
         };
-        let risc = format!("xor {offset},{after},{after}|add {offset},{offset},{base}");
-        self.emit([
-            format!("EOR {offset},{after},{after}"),
-            risc.clone(),
-            risc,
-            String::new(),
-            String::new(),
-        ]);
+        let after = self.language.register(after);
+        let offset = self.language.register(OFFSET);
         match self.language {
-            Language::AArch64 => format!("[{base},{offset},SXTW]"),
-            Language::Power | Language::RiscV => format!("0({offset})"),
-            Language::Kernel | Language::C11 => format!("({base} + ({after} ^ {after}))"),
+            AArch64 => {
+                self.emit(&format!("EOR {offset},{after},{after}"));
+                format!("[{base},{offset},SXTW]")
+            }
+            Power | RiscV => {
+                self.emit(&format!("xor {offset},{after},{after}"));
+                self.emit(&format!("add {offset},{offset},{base}"));
+                format!("0({offset})")
+            }
+            Kernel | C11 => format!("({base} + ({after} ^ {after}))"),
         }
     }
 
     fn load(&mut self, to: Register, from: Location, after: Option<Register>) {
         let to = self.language.register(to);
         let address = self.address(from, after);
-        self.emit([
-            format!("LDR {to},{address}"),
-            format!("lwz {to},{address}"),
-            format!("lw {to},{address}"),
-            format!("{to} = READ_ONCE(*{address});"),
-            format!("{to} = atomic_load_explicit({address}, memory_order_relaxed);"),
-        ]);
+        let line = match self.language {
+            AArch64 => format!("LDR {to},{address}"),
+            Power => format!("lwz {to},{address}"),
+            RiscV => format!("lw {to},{address}"),
+            Kernel => format!("{to} = READ_ONCE(*{address});"),
+            C11 => format!("{to} = atomic_load_explicit({address}, {RELAXED});"),
+        };
+        self.emit(&line);
     }
 
     fn acquire(&mut self, to: Register, from: Location) {
         let to = self.language.register(to);
         let base = self.language.base(from);
-        self.emit([
-            format!("LDAR {to},[{base}]"),
-            format!("lwz {to},0({base})|lwsync"),
-            format!("lw {to},0({base})|fence r,rw"),
-            format!("{to} = smp_load_acquire({base});"),
-            format!("{to} = atomic_load_explicit({base}, memory_order_acquire);"),
-        ]);
+        let lines = match self.language {
+            AArch64 => format!("LDAR {to},[{base}]"),
+            Power => format!("lwz {to},0({base})|lwsync"),
+            RiscV => format!("lw {to},0({base})|fence r,rw"),
+            Kernel => format!("{to} = smp_load_acquire({base});"),
+            C11 => format!("{to} = atomic_load_explicit({base}, memory_order_acquire);"),
+        };
+        self.emit(&lines);
     }
 
     fn store(&mut self, to: Location, value: Value, after: Option<Register>) {
         self.set(SCRATCH, value);
         let value = self.language.register(SCRATCH);
         let address = self.address(to, after);
-        self.emit([
-            format!("STR {value},{address}"),
-            format!("stw {value},{address}"),
-            format!("sw {value},{address}"),
-            format!("WRITE_ONCE(*{address}, {value});"),
-            format!("atomic_store_explicit({address}, {value}, memory_order_relaxed);"),
-        ]);
+        let line = match self.language {
+            AArch64 => format!("STR {value},{address}"),
+            Power => format!("stw {value},{address}"),
+            RiscV => format!("sw {value},{address}"),
+            Kernel => format!("WRITE_ONCE(*{address}, {value});"),
+            C11 => format!("atomic_store_explicit({address}, {value}, {RELAXED});"),
+        };
+        self.emit(&line);
     }
 
     fn swap(&mut self, to: Register, at: Location) {
@@ -347,13 +340,14 @@ impl Writer {
         let to = self.language.register(to);
         let base = self.language.base(at);
         let again = self.label();
-        self.emit([
-            format!("SWP {one},{to},[{base}]"),
-            format!("{again}:|lwarx {to},0,{base}|stwcx. {one},0,{base}|bne {again}"),
-            format!("amoswap.w {to},{one},({base})"),
-            format!("{to} = xchg_relaxed({base}, 1);"),
-            format!("{to} = atomic_exchange_explicit({base}, 1, memory_order_relaxed);"),
-        ]);
+        let lines = match self.language {
+            AArch64 => format!("SWP {one},{to},[{base}]"),
+            Power => format!("{again}:|lwarx {to},0,{base}|stwcx. {one},0,{base}|bne {again}"),
+            RiscV => format!("amoswap.w {to},{one},({base})"),
+            Kernel => format!("{to} = xchg_relaxed({base}, 1);"),
+            C11 => format!("{to} = atomic_exchange_explicit({base}, 1, {RELAXED});"),
+        };
+        self.emit(&lines);
     }
 
     fn swap_one(&mut self, to: Register, at: Location) {
@@ -362,16 +356,21 @@ impl Writer {
         let to = self.language.register(to);
         let base = self.language.base(at);
         let end = self.label();
-        let orders = "memory_order_relaxed, memory_order_relaxed";
-        self.emit([
-            format!("MOV {to},#1|CAS {to},{one},[{base}]"),
-            format!("lwarx {to},0,{base}|cmpwi {to},1|bne {end}|stwcx. {one},0,{base}|{end}:"),
-            format!("lr.w {to},({base})|bne {to},{one},{end}|sc.w x0,{one},({base})|{end}:"),
-            format!("{to} = cmpxchg_relaxed({base}, 1, 1);"),
-            format!(
-                "{to} = 1; atomic_compare_exchange_strong_explicit({base}, &{to}, 1, {orders});"
+        let lines = match self.language {
+            AArch64 => format!("MOV {to},#1|CAS {to},{one},[{base}]"),
+            Power => {
+                format!("lwarx {to},0,{base}|cmpwi {to},1|bne {end}|stwcx. {one},0,{base}|{end}:")
+            }
+            RiscV => {
+                format!("lr.w {to},({base})|bne {to},{one},{end}|sc.w x0,{one},({base})|{end}:")
+            }
+            Kernel => format!("{to} = cmpxchg_relaxed({base}, 1, 1);"),
+            C11 => format!(
+                "{to} = 1; \
+                 atomic_compare_exchange_strong_explicit({base}, &{to}, 1, {RELAXED}, {RELAXED});"
             ),
-        ]);
+        };
+        self.emit(&lines);
     }
 
     fn try_add(&mut self, to: Register, failed: Register, at: Location, amount: u8) {
@@ -380,19 +379,27 @@ impl Writer {
         let sum = self.language.register(SCRATCH);
         let base = self.language.base(at);
         let end = self.label();
-        let relaxed = "memory_order_relaxed";
-        self.emit([
-            format!("LDXR {to},[{base}]|ADD {sum},{to},#{amount}|STXR {failed},{sum},[{base}]"),
-            format!(
+        let lines = match self.language {
+            AArch64 => {
+                format!("LDXR {to},[{base}]|ADD {sum},{to},#{amount}|STXR {failed},{sum},[{base}]")
+            }
+            Power => format!(
                 "lwarx {to},0,{base}|addi {sum},{to},{amount}|li {failed},0|stwcx. {sum},0,{base}|\
                  beq {end}|li {failed},1|{end}:"
             ),
-            format!("lr.w {to},({base})|addi {sum},{to},{amount}|sc.w {failed},{sum},({base})"),
-            format!("{to} = READ_ONCE(*{base});|{failed} = cmpxchg_relaxed({base}, {to}, {to} + {amount}) != {to};"),
-            format!(
-                "{to} = atomic_load_explicit({base}, {relaxed});|{failed} = \
-                 !atomic_compare_exchange_weak_explicit({base}, &{to}, {to} + {amount}, {relaxed}, {relaxed});"
+            RiscV => {
+                format!("lr.w {to},({base})|addi {sum},{to},{amount}|sc.w {failed},{sum},({base})")
+            }
+            Kernel => format!(
+                "{to} = READ_ONCE(*{base});|\
+                 {failed} = cmpxchg_relaxed({base}, {to}, {to} + {amount}) != {to};"
             ),
-        ]);
+            C11 => format!(
+                "{to} = atomic_load_explicit({base}, {RELAXED});|\
+                 {failed} = !atomic_compare_exchange_weak_explicit(\
+                 {base}, &{to}, {to} + {amount}, {RELAXED}, {RELAXED});"
+            ),
+        };
+        self.emit(&lines);
     }
 }

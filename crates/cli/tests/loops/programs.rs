@@ -11,7 +11,7 @@ pub type Register = usize;
 /// The register that carries the chain.
 const CARRIER: Register = 0;
 /// What the chain's first load returned, what its last did, and what a loop's body keeps.
-const FIRST: Register = 1;
+pub const FIRST: Register = 1;
 const LAST: Register = 2;
 const KEPT: Register = 3;
 /// Registers that no final state shows.
@@ -37,7 +37,12 @@ impl Location {
     pub const ALL: [Self; 4] = [Self::Start, Self::End, Self::Middle, Self::Flag];
 
     pub fn name(self) -> &'static str {
-        ["x", "y", "z", "f"][self as usize]
+        match self {
+            Self::Start => "x",
+            Self::End => "y",
+            Self::Middle => "z",
+            Self::Flag => "f",
+        }
     }
 }
 
@@ -121,6 +126,7 @@ impl Program {
     /// The registers that final states show, each after its thread.
     pub const OBSERVED: [(usize, Register); 4] = [(0, FIRST), (0, LAST), (0, KEPT), (1, FIRST)];
 
+    /// Whether a loop has an atomic operation.
     pub fn has_atomics(&self) -> bool {
         self.threads
             .iter()
@@ -168,6 +174,10 @@ fn peeled(code: &[Statement]) -> Vec<Statement> {
     result
 }
 
+fn set(to: Register, value: Value) -> Statement {
+    Statement::Set { to, value }
+}
+
 fn load(to: Register, from: Location) -> Statement {
     Statement::Load {
         to,
@@ -200,54 +210,36 @@ fn is_not(register: Register, number: u8) -> Condition {
     }
 }
 
-/// A random program. With `has_sections`, some rely on a read-side critical section instead of a
-/// chain.
-pub fn random(rng: &mut Pcg32, has_sections: bool) -> Program {
-    if has_sections && rng.random_bool(0.1) {
-        return critical_section(rng);
+/// A random program for the kernel. Some rely on a read-side critical section instead of a chain.
+pub fn random_for_kernel(rng: &mut Pcg32) -> Program {
+    if rng.random_bool(0.1) {
+        critical_section(rng)
+    } else {
+        random(rng)
     }
+}
+
+/// A random program for any language.
+pub fn random(rng: &mut Pcg32) -> Program {
     let is_load_buffering = rng.random_bool(0.5);
     let mut chain = vec![
         load(CARRIER, Location::Start),
-        Statement::Set {
-            to: FIRST,
-            value: Value::In(CARRIER),
-        },
+        set(FIRST, Value::In(CARRIER)),
     ];
-    let through_memory = match rng.random_range(0..5) {
-        0 => vec![Statement::Load {
-            to: CARRIER,
-            from: Location::Middle,
-            after: Some(CARRIER),
-        }],
-        1 => vec![
-            Statement::Store {
-                to: Location::Middle,
-                value: Value::In(CARRIER),
-                after: None,
-            },
-            load(CARRIER, Location::Middle),
-        ],
-        2 => vec![store(Location::Start, 1)],
-        _ => Vec::new(),
-    };
-    chain.extend(through_memory);
-    // A loop between these two would only separate a load from the copy that states show.
+    chain.extend(chain_middle(rng));
+
+    // A loop between the first two would only separate a load from the copy that states show.
     let places = Vec::from_iter((0..=chain.len()).filter(|&place| place != 1));
     let place = *places.choose(rng).unwrap();
-    let mut setter = Vec::new();
-    chain.insert(place, random_loop(rng, &mut setter));
-    chain.insert(
-        place,
-        Statement::Set {
-            to: BACKUP,
-            value: Value::In(CARRIER),
-        },
-    );
-    chain.push(chain_end(rng, is_load_buffering));
+    let RandomLoop { statement, setter } = random_loop(rng);
+    chain.insert(place, set(BACKUP, Value::In(CARRIER)));
+    chain.insert(place + 1, statement);
+
     let other = if is_load_buffering {
+        chain.push(last_store(rng));
         feeding_back(rng)
     } else {
+        chain.push(dependent_load(LAST, Location::End));
         vec![
             store(Location::End, 1),
             Statement::Fence,
@@ -263,14 +255,34 @@ pub fn random(rng: &mut Pcg32, has_sections: bool) -> Program {
     Program { threads }
 }
 
-fn chain_end(rng: &mut Pcg32, is_load_buffering: bool) -> Statement {
-    if !is_load_buffering {
-        return Statement::Load {
-            to: LAST,
-            from: Location::End,
-            after: Some(CARRIER),
-        };
+/// A load whose address depends on the carrier.
+fn dependent_load(to: Register, from: Location) -> Statement {
+    Statement::Load {
+        to,
+        from,
+        after: Some(CARRIER),
     }
+}
+
+/// What comes between the chain's ends, if anything does. Often it passes through memory.
+fn chain_middle(rng: &mut Pcg32) -> Vec<Statement> {
+    match rng.random_range(0..5) {
+        0 => vec![dependent_load(CARRIER, Location::Middle)],
+        1 => vec![
+            Statement::Store {
+                to: Location::Middle,
+                value: Value::In(CARRIER),
+                after: None,
+            },
+            load(CARRIER, Location::Middle),
+        ],
+        2 => vec![store(Location::Start, 1)],
+        _ => Vec::new(),
+    }
+}
+
+/// The store that ends the chain in load buffering. It may depend on the carrier or not.
+fn last_store(rng: &mut Pcg32) -> Statement {
     let stored = |value, after| Statement::Store {
         to: Location::End,
         value,
@@ -311,81 +323,96 @@ fn feeding_back(rng: &mut Pcg32) -> Vec<Statement> {
     code
 }
 
-/// A wait loop, a retry loop or a loop with stores. What another thread must do goes in `setter`.
-fn random_loop(rng: &mut Pcg32, setter: &mut Vec<Statement>) -> Statement {
-    let at = *[Location::Start, Location::Start, Location::Middle]
-        .choose(rng)
-        .unwrap();
-    let body_length = *[0, 1, 1, 1, 1, 2].choose(rng).unwrap();
-    let mut body = Vec::from_iter((0..body_length).map(|_| in_body(rng)));
-    if body.iter().all(is_atomic) {
-        body.truncate(1);
-    }
-    if rng.random_bool(0.1) {
-        body = vec![
-            Statement::Set {
-                to: CARRIER,
-                value: Value::In(BACKUP),
-            },
-            Statement::Set {
-                to: BACKUP,
-                value: Value::Number(1),
-            },
-        ];
-    }
-    let (test, condition) = match rng.random_range(0..12) {
+struct RandomLoop {
+    statement: Statement,
+    /// The stores to the flag that another thread makes for it.
+    setter: Vec<Statement>,
+}
+
+/// A wait loop, a retry loop or a loop with stores.
+fn random_loop(rng: &mut Pcg32) -> RandomLoop {
+    let at = location_on_chain(rng);
+    let mut body = random_body(rng);
+    let mut test = Vec::new();
+    let mut setter = Vec::new();
+    let condition = match rng.random_range(0..12) {
+        // Retries an addition until it works.
         0 | 1 => {
             // In C each attempt has two loads already, and the reference tries every value for
             // each.
             body.retain(|statement| matches!(statement, Statement::Set { .. } | Statement::Fence));
             let amount = rng.random_range(0..2);
             let to = *[CARRIER, SPARE].choose(rng).unwrap();
-            (
-                vec![Statement::TryAdd {
-                    to,
-                    failed: TESTED,
-                    at,
-                    amount,
-                }],
-                is_not(TESTED, 0),
-            )
+            test.push(Statement::TryAdd {
+                to,
+                failed: TESTED,
+                at,
+                amount,
+            });
+            is_not(TESTED, 0)
         }
+        // Takes the flag as a spin lock.
         2 => {
             body.retain(|statement| !is_atomic(statement));
             setter.extend([store(Location::Flag, 1), store(Location::Flag, 0)]);
-            (
-                vec![Statement::Swap {
-                    to: TESTED,
-                    at: Location::Flag,
-                }],
-                is_not(TESTED, 0),
-            )
+            test.push(Statement::Swap {
+                to: TESTED,
+                at: Location::Flag,
+            });
+            is_not(TESTED, 0)
         }
-        3 | 4 => (vec![load(TESTED, Location::Start)], is(TESTED, 1)),
+        // Goes round while the chain's start holds 1.
+        3 | 4 => {
+            test.push(load(TESTED, Location::Start));
+            is(TESTED, 1)
+        }
+        // Tests the carrier first, and loads it again in each round.
         5 => {
             body.push(load(CARRIER, Location::Start));
-            (Vec::new(), is(CARRIER, 0))
+            is(CARRIER, 0)
         }
+        // Waits for the flag, with or without acquiring it.
         6 => {
             setter.push(store(Location::Flag, 1));
-            (
-                vec![Statement::Acquire {
-                    to: TESTED,
-                    from: Location::Flag,
-                }],
-                is(TESTED, 0),
-            )
+            test.push(Statement::Acquire {
+                to: TESTED,
+                from: Location::Flag,
+            });
+            is(TESTED, 0)
         }
         _ => {
             setter.push(store(Location::Flag, 1));
-            (vec![load(TESTED, Location::Flag)], is(TESTED, 0))
+            test.push(load(TESTED, Location::Flag));
+            is(TESTED, 0)
         }
     };
-    Statement::While {
+    let statement = Statement::While {
         test,
         condition,
         body,
+    };
+    RandomLoop { statement, setter }
+}
+
+fn location_on_chain(rng: &mut Pcg32) -> Location {
+    let options = [Location::Start, Location::Start, Location::Middle];
+    *options.choose(rng).unwrap()
+}
+
+fn random_body(rng: &mut Pcg32) -> Vec<Statement> {
+    let length = *[0, 1, 1, 1, 1, 2].choose(rng).unwrap();
+    let mut body = Vec::from_iter((0..length).map(|_| in_body(rng)));
+    if body.iter().all(is_atomic) {
+        body.truncate(1);
     }
+    if rng.random_bool(0.1) {
+        // With this body instead, the carrier loses its dependency only in the second round.
+        return vec![
+            set(CARRIER, Value::In(BACKUP)),
+            set(BACKUP, Value::Number(1)),
+        ];
+    }
+    body
 }
 
 /// The reference tries every order of the writes to a location, so a round has at most one of
@@ -397,16 +424,12 @@ fn is_atomic(statement: &Statement) -> bool {
     )
 }
 
+/// A statement for the body of a loop.
 fn in_body(rng: &mut Pcg32) -> Statement {
-    let at = *[Location::Start, Location::Start, Location::Middle]
-        .choose(rng)
-        .unwrap();
+    let at = location_on_chain(rng);
     match rng.random_range(0..16) {
         0..4 => load(CARRIER, at),
-        4 => Statement::Set {
-            to: CARRIER,
-            value: Value::Number(1),
-        },
+        4 => set(CARRIER, Value::Number(1)),
         5 => load(KEPT, at),
         6 => load(SPARE, at),
         7 => Statement::Fence,
@@ -421,14 +444,8 @@ fn in_body(rng: &mut Pcg32) -> Statement {
             at,
             amount: 0,
         },
-        12 => Statement::Set {
-            to: KEPT,
-            value: Value::Number(1),
-        },
-        13 => Statement::Set {
-            to: KEPT,
-            value: Value::In(CARRIER),
-        },
+        12 => set(KEPT, Value::Number(1)),
+        13 => set(KEPT, Value::In(CARRIER)),
         _ => store(Location::Middle, 1),
     }
 }

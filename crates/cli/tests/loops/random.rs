@@ -15,11 +15,15 @@ use std::path::{Path, PathBuf};
 
 /// The programs of each language that are tried. `LOOP_PROGRAMS` asks for another number.
 fn programs_to_try() -> u64 {
-    std::env::var("LOOP_PROGRAMS").map_or(150, |count| count.parse().unwrap())
+    match std::env::var("LOOP_PROGRAMS") {
+        Ok(count) => count.parse().unwrap(),
+        Err(_) => 150,
+    }
 }
 
 struct Simulation {
     states: BTreeSet<Vec<Word>>,
+    /// Whether the engine claims that no number of rounds gives another state.
     is_complete: bool,
 }
 
@@ -37,11 +41,8 @@ fn simulate(models: &Models, text: &str, unroll: u32) -> Simulation {
     let outcome = simulator
         .simulate(&program, &options)
         .unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    let states = outcome
-        .states
-        .into_iter()
-        .map(|(state, _)| state.into_vec())
-        .collect();
+    let states = outcome.states.into_iter();
+    let states = states.map(|(state, _)| state.into_vec()).collect();
     Simulation {
         states,
         is_complete: outcome.cut.is_none(),
@@ -68,24 +69,20 @@ impl Trial<'_> {
             default + 2
         };
         let expected = reference::states(&lowered, self.reference, rounds);
-        let after_peeling = simulate(
-            self.models,
-            &self.language.write(&program.peeled().peeled()),
-            default,
-        )
-        .states;
+        let peeled = self.language.write(&program.peeled().peeled());
+        let after_peeling = simulate(self.models, &peeled, default).states;
         // A low bound is passed more often, so it is the harder test of whether the engine notices.
         for unroll in 0..=default {
             let found = simulate(self.models, &text, unroll);
             let describe = |what, state| {
                 format!("With -unroll {unroll} the engine {what}, {state:?}, in\n{text}")
             };
-            if let Some(state) = found.states.difference(&expected).next()
-                && !found
-                    .states
-                    .is_subset(&reference::states(&lowered, self.reference, rounds + 1))
-            {
-                return Some(describe("has a state that the reference lacks", state));
+            if let Some(state) = found.states.difference(&expected).next() {
+                // The reference may only have stopped a round too soon.
+                let with_more_rounds = reference::states(&lowered, self.reference, rounds + 1);
+                if !found.states.is_subset(&with_more_rounds) {
+                    return Some(describe("has a state that the reference lacks", state));
+                }
             }
             if !found.is_complete {
                 continue;
@@ -103,25 +100,26 @@ impl Trial<'_> {
         None
     }
 
+    /// Checks each random program that gets a complete answer, and that most do.
     fn run(&self) {
         let language = self.language;
         let count = programs_to_try();
         let mut complete = 0;
         let mut faults = Vec::new();
         for seed in 0..count {
-            let program = programs::random(
-                &mut Pcg32::seed_from_u64(seed),
-                language == Language::Kernel,
-            );
-            if simulate(
-                self.models,
-                &language.write(&program),
-                Options::default().unroll,
-            )
-            .is_complete
-            {
-                complete += 1;
-                faults.extend(self.fault(&program));
+            let mut rng = Pcg32::seed_from_u64(seed);
+            let program = match language {
+                Language::Kernel => programs::random_for_kernel(&mut rng),
+                _ => programs::random(&mut rng),
+            };
+            let text = language.write(&program);
+            let simulation = simulate(self.models, &text, Options::default().unroll);
+            if !simulation.is_complete {
+                continue;
+            }
+            complete += 1;
+            if let Some(fault) = self.fault(&program) {
+                faults.push(fault);
             }
         }
         println!(
@@ -195,8 +193,6 @@ fn loops_under_a_small_kernel_model_lose_no_state() {
 #[test]
 #[ignore = "needs KERNEL_MODEL, the tools/memory-model folder of Linux; .ci/checks/loops runs it"]
 fn loops_under_the_kernels_own_model_lose_no_state() {
-    check_kernel(
-        &PathBuf::from(std::env::var("KERNEL_MODEL").unwrap()),
-        "linux-kernel",
-    );
+    let folder = PathBuf::from(std::env::var("KERNEL_MODEL").unwrap());
+    check_kernel(&folder, "linux-kernel");
 }

@@ -22,6 +22,7 @@ pub struct Execution<'a> {
     events: Vec<Placed>,
     /// For each event, the write that it reads from, if it reads.
     pub sources: Vec<Option<usize>>,
+    /// The last write to each slot that is in memory, in the order of the slots.
     pub final_writes: Vec<usize>,
     /// The primitives that the events alone decide, once each has been asked for.
     settled: RefCell<HashMap<Primitive, Relation>>,
@@ -84,6 +85,7 @@ impl<'a> Execution<'a> {
             .collect()
     }
 
+    /// Every way to give each read a write of the value that it read.
     pub fn choices_of_sources(&self) -> impl Iterator<Item = Vec<Option<usize>>> + use<> {
         let options = |read: usize| {
             let Some(value) = self.event(read).read else {
@@ -100,10 +102,11 @@ impl<'a> Execution<'a> {
         let mut lists = Vec::new();
         for slot in &self.program.slots {
             if let Storage::Memory(loc, element) = slot.storage {
-                let mut writes = self.writes_to(Some(Cell {
+                let cell = Cell {
                     loc,
                     element: element as usize,
-                }));
+                };
+                let mut writes = self.writes_to(Some(cell));
                 // The initial write is the last only if it is the only one.
                 if writes.len() > 1 {
                     writes.remove(0);
@@ -121,7 +124,10 @@ impl<'a> Execution<'a> {
         for slot in &self.program.slots {
             let word = match slot.storage {
                 Storage::Register(thread, reg) => runs[thread.index()].registers[reg.index()].word,
-                Storage::Memory(..) => self.event(*final_writes.next().unwrap()).written.unwrap(),
+                Storage::Memory(..) => {
+                    let write = *final_writes.next().unwrap();
+                    self.event(write).written.unwrap()
+                }
             };
             state.push(slot.view(word));
         }
@@ -129,10 +135,9 @@ impl<'a> Execution<'a> {
     }
 
     pub fn computes_a_value_from_itself(&self) -> bool {
-        !self
-            .primitive(Primitive::ReadsFrom)
-            .sequence(&self.primitive(Primitive::ValueData))
-            .is_acyclic()
+        let rf = self.primitive(Primitive::ReadsFrom);
+        let data = self.primitive(Primitive::ValueData);
+        !rf.sequence(&data).is_acyclic()
     }
 
     pub fn tagged(&self, tag: &str) -> Relation {
@@ -149,10 +154,10 @@ impl<'a> Execution<'a> {
         let mut relation = Relation::empty(self.len());
         for (index, placed) in self.events.iter().enumerate() {
             let listed = earlier(&placed.event);
-            for position in
-                (0..=index - placed.first).filter(|position| listed >> position & 1 == 1)
-            {
-                relation.insert(placed.first + position, index);
+            for position in 0..=index - placed.first {
+                if (listed >> position) & 1 == 1 {
+                    relation.insert(placed.first + position, index);
+                }
             }
         }
         relation
@@ -163,22 +168,23 @@ impl<'a> Execution<'a> {
     }
 
     fn in_program_order(&self, a: usize, b: usize) -> bool {
-        let Some(thread) = self.events[a]
-            .thread
-            .filter(|_| a < b && self.in_one_thread(a, b))
-        else {
+        let Some(thread) = self.events[a].thread else {
             return false;
         };
+        if a >= b || !self.in_one_thread(a, b) {
+            return false;
+        }
         let first = self.event(a);
         let second = self.event(b);
-        let are_operands = |&[start, middle, end]: &[usize; 3]| {
+        if first.round != second.round {
+            return true;
+        }
+        // C does not order the two operands of an operator such as `+`.
+        let unordered = &self.program.threads[thread].unordered;
+        let are_operands = unordered.iter().any(|&[start, middle, end]| {
             (start..middle).contains(&first.step) && (middle..end).contains(&second.step)
-        };
-        first.round != second.round
-            || !self.program.threads[thread]
-                .unordered
-                .iter()
-                .any(are_operands)
+        });
+        !are_operands
     }
 
     fn values_differ(&self, a: usize, b: usize) -> bool {

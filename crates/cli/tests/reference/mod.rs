@@ -41,7 +41,11 @@ pub fn states(program: &Program, model: &ReferenceModel, rounds: u32) -> BTreeSe
                 continue;
             }
             state.truncate(program.shown());
-            if !states.contains(&state) && has_allowed_sources(&mut execution, model) {
+            if states.contains(&state) {
+                continue;
+            }
+            let is_allowed = has_allowed_sources(&mut execution, model);
+            if is_allowed {
                 states.insert(state);
             }
         }
@@ -52,14 +56,22 @@ pub fn states(program: &Program, model: &ReferenceModel, rounds: u32) -> BTreeSe
 /// Most choices of runs have no `rf` at all, and this is the quick way to see so.
 fn stores_all_that_is_loaded(program: &Program, runs: &[&Run]) -> bool {
     let events = || runs.iter().flat_map(|run| &run.events);
-    events().all(|load| match (load.cell, load.read) {
-        (Some(cell), Some(value)) if value != cell.initial(program) => {
-            events().any(|store| store.cell == load.cell && store.written == load.read)
+    for load in events() {
+        let (Some(cell), Some(value)) = (load.cell, load.read) else {
+            continue;
+        };
+        if value == cell.initial(program) {
+            continue;
         }
-        _ => true,
-    })
+        let is_stored = events().any(|store| store.cell == load.cell && store.written == load.read);
+        if !is_stored {
+            return false;
+        }
+    }
+    true
 }
 
+/// Whether the model allows the execution with some choice of `rf`.
 fn has_allowed_sources(execution: &mut Execution, model: &ReferenceModel) -> bool {
     for sources in execution.choices_of_sources() {
         execution.sources = sources;
@@ -85,9 +97,11 @@ fn all_runs(program: &Program, rounds: u32) -> Vec<Vec<Run>> {
             .collect_vec();
         let before = contents.clone();
         for event in threads.iter().flatten().flat_map(|run| &run.events) {
-            if let (Some(cell), Some(value)) = (event.cell, event.written)
-                && !matches!(value, Word::Int(number) if number > LARGEST_LOADED)
-            {
+            let (Some(cell), Some(value)) = (event.cell, event.written) else {
+                continue;
+            };
+            let is_too_large = matches!(value, Word::Int(number) if number > LARGEST_LOADED);
+            if !is_too_large {
                 contents.entry(cell).or_default().insert(value);
             }
         }

@@ -15,6 +15,7 @@ use std::rc::Rc;
 
 pub struct ReferenceModel {
     model: Model,
+    /// What the model compiles to, for each list of answers to its questions so far.
     plans: RefCell<HashMap<Vec<Answer>, Rc<Plan>>>,
 }
 
@@ -23,11 +24,8 @@ struct Folders(Vec<PathBuf>);
 
 impl Folders {
     fn read(&self, name: &str) -> Source {
-        let path = self
-            .0
-            .iter()
-            .map(|folder| folder.join(name))
-            .find(|path| path.exists());
+        let mut candidates = self.0.iter().map(|folder| folder.join(name));
+        let path = candidates.find(|path| path.exists());
         Source::new(name, std::fs::read_to_string(path.expect(name)).unwrap())
     }
 }
@@ -43,25 +41,14 @@ impl ReferenceModel {
     pub fn load(folder: &Path, files: &[&str]) -> Self {
         let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("configs/models");
         let folders = Folders(vec![folder.into(), built_in.join("lib"), built_in]);
-        let sources = ["stdlib.cat"]
-            .iter()
-            .chain(files)
-            .map(|name| folders.read(name))
-            .collect();
-        let tags = ARCHITECTURES
-            .iter()
-            .flat_map(|arch| arch.tags())
-            .copied()
-            .collect();
-        let model = Model::load(
-            sources,
-            &folders,
-            Context {
-                variants: Vec::new(),
-                tags,
-            },
-        )
-        .unwrap();
+        let mut sources = vec![folders.read("stdlib.cat")];
+        sources.extend(files.iter().map(|name| folders.read(name)));
+        let tags = ARCHITECTURES.iter().flat_map(|arch| arch.tags());
+        let context = Context {
+            variants: Vec::new(),
+            tags: tags.copied().collect(),
+        };
+        let model = Model::load(sources, &folders, context).unwrap();
         Self {
             model,
             plans: RefCell::default(),
@@ -109,60 +96,66 @@ impl ReferenceModel {
     }
 }
 
+/// The values of a plan's nodes in one execution.
 struct Evaluation<'a> {
     plan: &'a Plan,
     execution: &'a Execution<'a>,
+    /// The options taken for the plan's first choices.
     chosen: &'a [Relation],
+    /// The value of each node that has been computed.
     values: Vec<Option<Relation>>,
 }
 
 impl Evaluation<'_> {
     fn keeps_axioms(&mut self) -> bool {
         let plan = self.plan;
-        plan.checks
-            .iter()
-            .filter(|check| check.flag.is_none())
-            .all(|axiom| {
-                let relation = self.value(axiom.node);
-                let has_property = match axiom.test {
-                    Test::Acyclic => relation.is_acyclic(),
-                    Test::Irreflexive => relation.is_irreflexive(),
-                    Test::Empty => relation.is_empty(),
-                };
-                has_property != axiom.negated
-            })
+        for axiom in plan.checks.iter().filter(|check| check.flag.is_none()) {
+            let relation = self.value(axiom.node);
+            let has_property = match axiom.test {
+                Test::Acyclic => relation.is_acyclic(),
+                Test::Irreflexive => relation.is_irreflexive(),
+                Test::Empty => relation.is_empty(),
+            };
+            let holds = if axiom.negated {
+                !has_property
+            } else {
+                has_property
+            };
+            if !holds {
+                return false;
+            }
+        }
+        true
     }
 
+    /// Every relation that a choice can give.
     fn options(&mut self, choice: &Choice) -> Vec<Relation> {
-        let (set, base, by_location) = match *choice {
+        match *choice {
             Choice::OneOf(ref options) => {
-                return options.iter().map(|&option| self.value(option)).collect();
+                options.iter().map(|&option| self.value(option)).collect()
             }
             Choice::Order {
                 set,
                 base,
                 by_location,
-            } => (set, base, by_location),
-        };
-        let members = self.value(set).members();
-        let base = self.value(base);
-        let class = |&event: &usize| {
-            if by_location {
-                self.execution.cell(event)
-            } else {
-                None
+            } => {
+                let members = self.value(set).members();
+                let base = self.value(base);
+                let classes = if by_location {
+                    self.grouped_by_cell(members)
+                } else {
+                    vec![members]
+                };
+                orders_of_each(self.execution.len(), &classes, &base)
             }
-        };
-        let mut options = vec![Relation::empty(self.execution.len())];
-        for class in members.into_iter().into_group_map_by(class).into_values() {
-            let orders = orders(self.execution.len(), &class, &base);
-            options = options
-                .iter()
-                .cartesian_product(&orders)
-                .map(|(others, own)| others.union(own))
-                .collect();
         }
-        options
+    }
+
+    fn grouped_by_cell(&self, events: Vec<usize>) -> Vec<Vec<usize>> {
+        let groups = events
+            .into_iter()
+            .into_group_map_by(|&event| self.execution.cell(event));
+        groups.into_values().collect()
     }
 
     fn value(&mut self, node: NodeId) -> Relation {
@@ -223,6 +216,17 @@ impl Evaluation<'_> {
             }
         }
     }
+}
+
+/// Every union of one order for each class.
+fn orders_of_each(events: usize, classes: &[Vec<usize>], base: &Relation) -> Vec<Relation> {
+    let mut unions = vec![Relation::empty(events)];
+    for class in classes {
+        let own_orders = orders(events, class, base);
+        let pairs = unions.iter().cartesian_product(&own_orders);
+        unions = pairs.map(|(others, own)| others.union(own)).collect();
+    }
+    unions
 }
 
 /// Every strict total order of `class` that agrees with `base`.

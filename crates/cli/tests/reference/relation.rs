@@ -33,13 +33,14 @@ impl Relation {
     }
 
     pub fn has(&self, a: usize, b: usize) -> bool {
-        self.0[a] >> b & 1 == 1
+        (self.0[a] >> b) & 1 == 1
     }
 
     fn events(&self) -> usize {
         self.0.len()
     }
 
+    /// The events of a set.
     pub fn members(&self) -> Vec<usize> {
         (0..self.events())
             .filter(|&event| self.has(event, event))
@@ -54,13 +55,8 @@ impl Relation {
     }
 
     fn row_by_row(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        Self(
-            self.0
-                .iter()
-                .zip(&other.0)
-                .map(|(&own, &others)| combine(own, others))
-                .collect(),
-        )
+        let rows = self.0.iter().zip(&other.0);
+        Self(rows.map(|(&own, &others)| combine(own, others)).collect())
     }
 
     pub fn union(&self, other: &Self) -> Self {
@@ -85,14 +81,14 @@ impl Relation {
         result
     }
 
+    /// Relates each member of this set to each member of the other.
     pub fn product(&self, other: &Self) -> Self {
-        let right = other.0.iter().fold(0, |all, row| all | row);
-        Self(
-            self.0
-                .iter()
-                .map(|&row| if row == 0 { 0 } else { right })
-                .collect(),
-        )
+        let members_of_other = other.0.iter().fold(0, |all, row| all | row);
+        let mut result = Self::empty(self.events());
+        for a in (0..self.events()).filter(|&a| self.0[a] != 0) {
+            result.0[a] = members_of_other;
+        }
+        result
     }
 
     pub fn inverse(&self) -> Self {

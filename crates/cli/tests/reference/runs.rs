@@ -73,6 +73,12 @@ pub struct Value {
     origins: Origins,
 }
 
+impl Value {
+    fn is_true(self) -> bool {
+        self.word != Word::Int(0)
+    }
+}
+
 impl From<Word> for Value {
     fn from(word: Word) -> Self {
         Self {
@@ -84,6 +90,7 @@ impl From<Word> for Value {
 
 #[derive(Clone, Debug, Default)]
 pub struct Event {
+    /// The step of its thread that made it.
     pub step: usize,
     /// How many times its thread had jumped back.
     pub round: u32,
@@ -92,6 +99,7 @@ pub struct Event {
     pub read: Option<Word>,
     pub written: Option<Word>,
     pub tags: Tags,
+    /// What its address, its written value and the branches around it depend on.
     pub address: Origins,
     pub data: Origins,
     pub control: Origins,
@@ -107,16 +115,22 @@ struct Decision {
     until: usize,
 }
 
+/// One way through a thread, or the start of one.
 #[derive(Clone)]
 pub struct Run {
     pub events: Vec<Event>,
     pub registers: Vec<Value>,
     /// Whether it got to the end of the thread within the bound.
     pub is_finished: bool,
+    /// The step to run next.
     step: usize,
+    /// How many times it has jumped back.
     round: u32,
+    /// The branches that still matter, the oldest first.
     decisions: Vec<Decision>,
+    /// The latest of `events` that is a read.
     last_read: usize,
+    /// The read whose reservation is still held.
     reservation: Option<usize>,
 }
 
@@ -154,7 +168,6 @@ pub fn of(program: &Program, code: &Thread, contents: &Contents, rounds: u32) ->
 impl Run {
     /// What the run may be after one more operation.
     fn successors(mut self, op: &Op, program: &Program, contents: &Contents) -> Vec<Self> {
-        let mut others = Vec::new();
         match *op {
             Op::Move { to, value } => self.set(to, self.get(value)),
             Op::Binary {
@@ -168,35 +181,11 @@ impl Run {
                 value.origins.flow_or_pick |= self.get(by).origins.flow_or_pick;
                 self.set(to, value);
             }
-            Op::Load { to, access, kind } => {
-                let cell = self.cell(access.address, program);
-                let each = contents[&cell]
-                    .iter()
-                    .map(|&word| self.clone().load(to, access, kind, cell, word));
-                return each.map(Self::next).collect();
-            }
             Op::Store {
                 access,
                 value,
                 kind,
             } => self.store(access, value, kind, program),
-            Op::StoreConditional {
-                stored,
-                access,
-                value,
-                success,
-            } => {
-                let cell = self.cell(access.address, program);
-                let reservation = self.reservation.take();
-                if let Some(read) = reservation.filter(|&read| self.events[read].cell == Some(cell))
-                {
-                    let mut succeeded = self.clone();
-                    succeeded.store(access, value, StoreKind::Plain, program);
-                    succeeded.succeed(stored, read, success);
-                    others.push(succeeded.next());
-                }
-                self.set(stored, Word::Int(0).into());
-            }
             Op::Fence { tags } => self.push(Event {
                 is_fence: true,
                 tags,
@@ -208,55 +197,95 @@ impl Run {
                 tags,
                 value,
                 ..
-            } => {
-                let cell = Some(self.cell(address, program));
-                let origins = Origins::event(self.events.len());
-                self.push(Event {
-                    cell,
-                    tags,
-                    address: self.get(address).origins,
-                    ..Event::default()
-                });
-                self.set(
-                    to,
-                    Value {
-                        word: self.get(value).word,
-                        origins,
-                    },
-                );
+            } => self.mark(to, address, tags, value, program),
+            Op::Assume { condition } => {
+                if !self.get(condition).is_true() {
+                    return Vec::new();
+                }
             }
-            Op::Choose { to } => {
-                let mut other = self.clone();
-                other.set(to, Word::Int(1).into());
-                others.push(other.next());
-                self.set(to, Word::Int(0).into());
-            }
-            Op::Assume { condition } if self.get(condition).word == Word::Int(0) => {
-                return Vec::new();
-            }
-            Op::Assume { .. } => {}
             Op::Branch {
                 condition,
                 target,
                 control,
             } => {
-                let Value { word, origins } = self.get(condition);
-                match control {
-                    Control::None => {}
-                    Control::Rest => self.decisions.push(Decision {
-                        origins,
-                        until: usize::MAX,
-                    }),
-                    Control::Until(until) => self.decisions.push(Decision { origins, until }),
-                }
-                if word != Word::Int(0) {
+                let condition = self.get(condition);
+                self.decide(condition.origins, control);
+                if condition.is_true() {
                     return vec![self.go(target)];
                 }
             }
             Op::Jump { target } => return vec![self.go(target)],
+            Op::Load { to, access, kind } => {
+                let cell = self.cell(access.address, program);
+                let load = |&word| self.clone().load(to, access, kind, cell, word).next();
+                return contents[&cell].iter().map(load).collect();
+            }
+            Op::StoreConditional {
+                stored,
+                access,
+                value,
+                success,
+            } => {
+                return self.store_conditional(stored, access, value, success, program);
+            }
+            Op::Choose { to } => {
+                let mut other = self.clone();
+                other.set(to, Word::Int(1).into());
+                self.set(to, Word::Int(0).into());
+                return vec![other.next(), self.next()];
+            }
         }
-        others.push(self.next());
-        others
+        vec![self.next()]
+    }
+
+    /// A conditional store can always fail, and can succeed if its cell is the reserved one.
+    fn store_conditional(
+        mut self,
+        stored: Reg,
+        access: Access,
+        value: Operand,
+        success: Success,
+        program: &Program,
+    ) -> Vec<Self> {
+        let cell = self.cell(access.address, program);
+        let reservation = self.reservation.take();
+        let mut successors = Vec::new();
+        if let Some(read) = reservation
+            && self.events[read].cell == Some(cell)
+        {
+            let mut succeeded = self.clone();
+            succeeded.store(access, value, StoreKind::Plain, program);
+            succeeded.succeed(stored, read, success);
+            successors.push(succeeded.next());
+        }
+        self.set(stored, Word::Int(0).into());
+        successors.push(self.next());
+        successors
+    }
+
+    /// Adds an event that has a cell, but neither reads nor writes it.
+    fn mark(&mut self, to: Reg, address: Operand, tags: Tags, value: Operand, program: &Program) {
+        let result = Value {
+            word: self.get(value).word,
+            origins: Origins::event(self.events.len()),
+        };
+        self.push(Event {
+            cell: Some(self.cell(address, program)),
+            tags,
+            address: self.get(address).origins,
+            ..Event::default()
+        });
+        self.set(to, result);
+    }
+
+    /// Makes the events that a branch controls depend on the origins of its condition.
+    fn decide(&mut self, origins: Origins, control: Control) {
+        let until = match control {
+            Control::None => return,
+            Control::Rest => usize::MAX,
+            Control::Until(until) => until,
+        };
+        self.decisions.push(Decision { origins, until });
     }
 
     fn next(self) -> Self {
@@ -316,12 +345,10 @@ impl Run {
     }
 
     fn push(&mut self, event: Event) {
-        let control = self
-            .decisions
-            .iter()
-            .fold(Origins::default(), |all, decision| {
-                all.and(decision.origins)
-            });
+        let mut control = Origins::default();
+        for decision in &self.decisions {
+            control = control.and(decision.origins);
+        }
         self.events.push(Event {
             step: self.step,
             round: self.round,
@@ -343,13 +370,8 @@ impl Run {
             address,
             ..Event::default()
         });
-        self.set(
-            to,
-            Value {
-                word,
-                origins: Origins::event(self.last_read),
-            },
-        );
+        let origins = Origins::event(self.last_read);
+        self.set(to, Value { word, origins });
         self
     }
 
@@ -357,32 +379,29 @@ impl Run {
         let cell = self.cell(access.address, program);
         let bits = program.locations[cell.loc.index()].width.bits();
         let value = self.get(value);
+        let written = compute(BinOp::ZeroExtend, value.word, Word::Int(bits.into()));
         let mut event = Event {
             cell: Some(cell),
-            written: Some(compute(
-                BinOp::ZeroExtend,
-                value.word,
-                Word::Int(bits.into()),
-            )),
+            written: Some(written),
             tags: access.tags,
             address: self.get(access.address).origins,
             data: value.origins,
             ..Event::default()
         };
         let own_read: Earlier = 1 << self.last_read;
-        if !matches!(
-            kind,
-            StoreKind::Plain
-                | StoreKind::Atomic {
-                    own_read_in_data: true
-                }
-        ) {
+        let data_has_own_read = match kind {
+            StoreKind::Plain => true,
+            StoreKind::Atomic { own_read_in_data } => own_read_in_data,
+            _ => false,
+        };
+        if !data_has_own_read {
             event.data.flow &= !own_read;
         }
         if matches!(kind, StoreKind::Atomic { .. }) {
             event.atomic_with = own_read;
         }
         if kind == StoreKind::Fused {
+            // The read and the write are one event.
             event.data.flow_or_pick &= !own_read;
             let read = &mut self.events[self.last_read];
             read.written = event.written;
@@ -398,21 +417,14 @@ impl Run {
         let write = self.events.len() - 1;
         let store = &mut self.events[write];
         store.reserved_by = 1 << read;
-        let origins = match success {
+        let mut origins = match success {
             Success::Independent => Origins::default(),
             Success::FromStore => Origins::event(write),
             Success::FromInputs => Origins::event(read).and(store.address).and(store.data),
         };
-        self.set(
-            stored,
-            Value {
-                word: Word::Int(1),
-                origins: Origins {
-                    inputs: 0,
-                    ..origins
-                },
-            },
-        );
+        origins.inputs = 0;
+        let word = Word::Int(1);
+        self.set(stored, Value { word, origins });
     }
 }
 
@@ -437,8 +449,9 @@ fn compute(op: BinOp, left: Word, right: Word) -> Word {
             BinOp::ShiftRight => (a as u64 >> b) as i64,
             BinOp::Less => (a < b).into(),
             BinOp::LessUnsigned => ((a as u64) < b as u64).into(),
-            BinOp::ZeroExtend => ((a as u64) << (64 - b) >> (64 - b)) as i64,
-            BinOp::SignExtend => a << (64 - b) >> (64 - b),
+            // These two keep the low `b` bits.
+            BinOp::ZeroExtend => (((a as u64) << (64 - b)) >> (64 - b)) as i64,
+            BinOp::SignExtend => (a << (64 - b)) >> (64 - b),
             _ => panic!("the reference lacks {op:?}"),
         }),
         _ => panic!("the reference lacks {op:?} on addresses"),

@@ -6,33 +6,25 @@ use litmuskit::format::log::Observation::{Always, Never, Sometimes};
 #[test]
 fn an_offset_wraps_in_a_register_of_32_bits() {
     let back = "MOV EDI,ESI; ADD ESI,$4; ADD ESI,$-4; CMP ESI,EDI; SETE AL";
-    check(
-        &one_thread("X86", "int t[2]; 0:ESI=t;", back, r"0:EAX=1 /\ 0:ESI=t"),
-        Always,
+    let text = one_thread("X86", "int t[2]; 0:ESI=t;", back, r"0:EAX=1 /\ 0:ESI=t");
+    check(&text, Always);
+    let text = one_thread(
+        "AArch64",
+        "int t[2]={5,6}; 0:X1=t+4;",
+        "MOV W2,#-4; ADD W1,W1,W2; LDR W0,[X1]",
+        "0:X0=5",
     );
-    check(
-        &one_thread(
-            "AArch64",
-            "int t[2]={5,6}; 0:X1=t+4;",
-            "MOV W2,#-4; ADD W1,W1,W2; LDR W0,[X1]",
-            "0:X0=5",
-        ),
-        Always,
-    );
+    check(&text, Always);
 }
 
 #[test]
 fn a_state_cannot_show_part_of_an_address() {
     for condition in ["0:al=0", "0:ah=0", "0:ax=0"] {
-        check_refused(
-            &one_thread("X86_64", "0:rax=x;", "nop", condition),
-            "the bits of an address",
-        );
+        let text = one_thread("X86_64", "0:rax=x;", "nop", condition);
+        check_refused(&text, "the bits of an address");
     }
-    check_refused(
-        &one_thread("AArch64", "uint8_t 0:X1; 0:X0=x;", "MOV X1,X0", "0:X1=0"),
-        "the bits of an address",
-    );
+    let text = one_thread("AArch64", "uint8_t 0:X1; 0:X0=x;", "MOV X1,X0", "0:X1=0");
+    check_refused(&text, "the bits of an address");
     check(&one_thread("X86_64", "0:rax=x;", "nop", "0:eax=x"), Always);
 }
 

@@ -2,9 +2,10 @@
 //! cannot have.
 
 use super::{case, check, check_refused};
-use crate::tools::run;
+use crate::tools::{command, folder_of};
 use litmuskit::format::log::Observation::Always;
 
+/// A test of one thread, whose parameters are on line 3 and whose body starts on line 4.
 fn program(init: &str, parameters: &str, body: &str, condition: &str) -> String {
     format!("C T\n{{ {init} }}\nP0({parameters}) {{\n{body}\n}}\nforall ({condition})\n")
 }
@@ -115,57 +116,51 @@ fn a_condition_or_a_filter_cannot_name_a_variable_that_is_not_there() {
     let typo = |condition| program("", "int *x", "int r0 = *x;", condition);
     check_refused(&typo("0:r1=1"), "test:6: P0 has no variable `r1`");
     check_refused(&typo("0:r0=0:r1"), "P0 has no variable `r1`");
+    let text = typo("true").replace("forall", "filter (0:r1=0) forall");
+    check_refused(&text, "P0 has no variable `r1`");
     check_refused(
-        &typo("true").replace("forall", "filter (0:r1=0) forall"),
-        "P0 has no variable `r1`",
-    );
-    check_refused(
-        "PPC T { %a=x; }\nP0;\nlwz r1,0(%a);\nexists (0:%b=0)",
+        "PPC T { %a=x; }
+         P0           ;
+         lwz r1,0(%a) ;
+         exists (0:%b=0)",
         "P0 has no variable `%b`",
     );
     for condition in ["z=0", "0:r0=z", "z[0]=0"] {
+        let text = typo(condition);
         check_refused(
-            &typo(condition),
+            &text,
             "neither the code nor the initial state has a location `z",
         );
     }
-    check(
-        &program("0:r1=3;", "int *x", "int r0 = *x;", "0:r1=3"),
-        Always,
-    );
+    let text = program("0:r1=3;", "int *x", "int r0 = *x;", "0:r1=3");
+    check(&text, Always);
 }
 
 #[test]
 fn other_places_that_are_not_there_are_shown_as_0_with_a_warning() {
-    let folder = tempfile::tempdir().unwrap();
     let text = program("", "int *x", "int r0 = *x;", "x=0")
         .replace("forall", "locations [0:r1; 0:r0; z;]\nforall");
-    std::fs::write(folder.path().join("T.litmus"), text).unwrap();
-    let (status, log, errors) = run(folder.path(), "memevents", &["T.litmus"]);
-    assert_eq!(status, 0);
-    assert!(log.contains("\n0:r0=0; 0:r1=0; x=0; z=0;\n"), "{log}");
-    assert_eq!(errors.matches("warning:").count(), 2, "{errors}");
-    assert!(
-        errors.contains("no variable `r1`, so") && errors.contains("location `z`, so"),
-        "{errors}"
-    );
+    let folder = folder_of(&[("T.litmus", &text)]);
+    let output = command(&folder, "memevents T.litmus");
+    output.assert_status(0);
+    output.assert_stdout_has("\n0:r0=0; 0:r1=0; x=0; z=0;\n");
+    assert_eq!(output.stderr.matches("warning:").count(), 2, "{output}");
+    output.assert_stderr_has("no variable `r1`, so");
+    output.assert_stderr_has("location `z`, so");
 }
 
 #[test]
 fn a_condition_on_an_unused_location_of_an_assembly_test_gets_a_warning() {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(
-        folder.path().join("T.litmus"),
-        "X86 T {}\nP0;\nMOV [y],$1;\nexists (x=0)",
-    )
-    .unwrap();
-    let (status, log, errors) = run(folder.path(), "memevents", &["T.litmus"]);
-    assert_eq!(status, 0);
-    assert!(log.contains("Observation T Always"), "{log}");
-    assert!(
-        errors.starts_with("warning:") && errors.contains("location `x`"),
-        "{errors}"
-    );
+    let text = "X86 T {}
+        P0         ;
+        MOV [y],$1 ;
+        exists (x=0)";
+    let folder = folder_of(&[("T.litmus", text)]);
+    let output = command(&folder, "memevents T.litmus");
+    output.assert_status(0);
+    output.assert_stdout_has("Observation T Always");
+    assert!(output.stderr.starts_with("warning:"), "{output}");
+    output.assert_stderr_has("location `x`");
 }
 
 #[test]
@@ -205,14 +200,13 @@ fn a_type_that_tests_cannot_have_is_named() {
     ] {
         check_refused(&program(init, parameters, body, "true"), cause);
     }
-    let body = "int short s = 65537; int a = 2, b = 3; int r = (a * b == 6) + s; unsigned long long int u = -1;";
-    check(
-        &program(
-            "",
-            "_Atomic(int *) *p",
-            body,
-            r"0:r=2 /\ 0:u=0xffffffffffffffff",
-        ),
-        Always,
+    let body = "int short s = 65537; int a = 2, b = 3; int r = (a * b == 6) + s; \
+        unsigned long long int u = -1;";
+    let text = program(
+        "",
+        "_Atomic(int *) *p",
+        body,
+        r"0:r=2 /\ 0:u=0xffffffffffffffff",
     );
+    check(&text, Always);
 }

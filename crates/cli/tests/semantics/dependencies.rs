@@ -1,9 +1,9 @@
 //! Which dependencies enter, cross and leave atomic, conditional and non-temporal accesses.
 
 use super::{case, check, varied};
+use crate::simulating::model;
 use crate::tools::{parse, record};
 use litmuskit::format::log::Observation::{Never, Sometimes};
-use litmuskit::models::Models;
 
 #[test]
 fn a_successful_conditional_store_on_power_depends_on_its_reserved_load() {
@@ -43,23 +43,19 @@ fn so_does_the_branch_inside_a_macro() {
 fn it_also_depends_on_the_registers_of_the_store() {
     check(&case("ppc-stwcx-data"), Never);
     let constant = ("1:r6=z;", "1:r6=z; 1:r1=1;");
-    check(
-        &varied(
-            "ppc-stwcx-data",
-            &[constant, ("stwcx. r4,r0,r6", "stwcx. r1,r0,r6")],
-        ),
-        Sometimes,
+    let text = varied(
+        "ppc-stwcx-data",
+        &[constant, ("stwcx. r4,r0,r6", "stwcx. r1,r0,r6")],
     );
+    check(&text, Sometimes);
     let address = ("stwcx. r4,r0,r6", "xor r8,r4,r4 ;\n | stwcx. r1,r8,r6");
     check(&varied("ppc-stwcx-data", &[constant, address]), Never);
 }
 
 #[test]
 fn a_failed_conditional_store_on_power_depends_on_nothing() {
-    check(
-        &varied("ppc-stwcx-data", &[("bne", "beq"), ("z=1", "z=0")]),
-        Sometimes,
-    );
+    let text = varied("ppc-stwcx-data", &[("bne", "beq"), ("z=1", "z=0")]);
+    check(&text, Sometimes);
 }
 
 /// Atomic operations whose read orders nothing by itself, each with what it leaves after reading 1.
@@ -75,30 +71,24 @@ const BLIND: [(&str, &str); 6] = [
 #[test]
 fn a_load_may_take_its_value_early_from_an_atomic_operation() {
     for (operation, outcome) in BLIND {
-        check(
-            &varied(
-                "a64-stadd-forward",
-                &[("STADD W0", operation), ("1:X3=3", outcome)],
-            ),
-            Sometimes,
+        let text = varied(
+            "a64-stadd-forward",
+            &[("STADD W0", operation), ("1:X3=3", outcome)],
         );
+        check(&text, Sometimes);
     }
-    check(
-        &varied("a64-stadd-forward", &[("LDR W3", "LDAR W3")]),
-        Never,
-    );
+    let text = varied("a64-stadd-forward", &[("LDR W3", "LDAR W3")]);
+    check(&text, Never);
 }
 
 #[test]
 fn but_what_depends_on_that_load_waits_for_the_operation() {
     for (operation, outcome) in BLIND {
-        check(
-            &varied(
-                "a64-ldadd-forward-addr",
-                &[("STADD W0", operation), ("1:X3=3", outcome)],
-            ),
-            Never,
+        let text = varied(
+            "a64-ldadd-forward-addr",
+            &[("STADD W0", operation), ("1:X3=3", outcome)],
         );
+        check(&text, Never);
     }
     let twice = [
         (
@@ -120,43 +110,64 @@ fn unless_its_write_does_not_come_from_its_read() {
 
 /// Whether a model sees any pair in `data`.
 fn has_data(text: &str) -> bool {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("model.cat");
-    std::fs::write(
-        &path,
-        "enum Accesses = 'once || 'noreturn\nflag ~empty data as has-data\n",
-    )
-    .unwrap();
-    let models = Models::named(path).unwrap();
+    let models = model("enum Accesses = 'once || 'noreturn\nflag ~empty data as has-data\n");
     let test = parse(text);
-    record(models.simulator(test.arch).unwrap(), &test)
-        .to_string()
-        .contains("Flag has-data")
+    let record = record(models.simulator(test.arch).unwrap(), &test);
+    record.to_string().contains("Flag has-data")
 }
 
 #[test]
 fn data_relates_the_read_and_the_write_of_one_instruction_only_in_the_kernel_and_under_lock() {
     for (text, wanted) in [
         (
-            "AArch64 T { 0:X1=x; }\nP0;\nLDADD W0,W2,[X1];\nexists x=0",
+            "AArch64 T { 0:X1=x; }
+             P0               ;
+             LDADD W0,W2,[X1] ;
+             exists x=0",
             false,
         ),
         (
-            "AArch64 T { x=1; 0:X1=x; }\nP0;\nCAS W0,W2,[X1];\nexists x=0",
+            "AArch64 T { x=1; 0:X1=x; }
+             P0             ;
+             CAS W0,W2,[X1] ;
+             exists x=0",
             false,
         ),
         (
-            "AArch64 T { 0:X1=x; }\nP0;\nLDR W0,[X1];\nLDADD W0,W2,[X1];\nexists x=0",
+            "AArch64 T { 0:X1=x; }
+             P0               ;
+             LDR W0,[X1]      ;
+             LDADD W0,W2,[X1] ;
+             exists x=0",
             true,
         ),
         (
-            "RISCV T { 0:a0=x; }\nP0;\namoadd.w t0,t1,(a0);\nexists x=0",
+            "RISCV T { 0:a0=x; }
+             P0                  ;
+             amoadd.w t0,t1,(a0) ;
+             exists x=0",
             false,
         ),
-        ("X86_64 T { }\nP0;\nlock incl (x);\nexists x=0", true),
-        ("X86_64 T { }\nP0;\nincl (x);\nexists x=0", false),
         (
-            "X86_64 T { }\nP0;\nmovl (y),%eax;\naddl %eax,(x);\nexists x=0",
+            "X86_64 T { }
+             P0            ;
+             lock incl (x) ;
+             exists x=0",
+            true,
+        ),
+        (
+            "X86_64 T { }
+             P0       ;
+             incl (x) ;
+             exists x=0",
+            false,
+        ),
+        (
+            "X86_64 T { }
+             P0            ;
+             movl (y),%eax ;
+             addl %eax,(x) ;
+             exists x=0",
             true,
         ),
         (
@@ -225,15 +236,11 @@ fn a_dependency_passes_through_a_non_temporal_load() {
         "ADD X9,X2,W6,SXTW ;\n | LDNP W5,W6,[X9] ;\n | LDR W7,[X8,W5,SXTW]",
     )];
     check(&varied("a64-ldnp-chain", &twice), Never);
-    check(
-        &varied("a64-ldnp-chain", &[("LDR W7,[X8,W5,SXTW]", "LDR W7,[X8]")]),
-        Sometimes,
+    let text = varied("a64-ldnp-chain", &[("LDR W7,[X8,W5,SXTW]", "LDR W7,[X8]")]);
+    check(&text, Sometimes);
+    let text = varied(
+        "a64-ldnp-chain",
+        &[("LDR W7,[X8,W5,SXTW]", "DMB LD ;\n | LDR W7,[X8]")],
     );
-    check(
-        &varied(
-            "a64-ldnp-chain",
-            &[("LDR W7,[X8,W5,SXTW]", "DMB LD ;\n | LDR W7,[X8]")],
-        ),
-        Never,
-    );
+    check(&text, Never);
 }

@@ -1,7 +1,7 @@
 //! Numeric labels, as assemblers have them.
 
 use super::{case, check, check_refused, one_thread};
-use crate::tools::{own_model, parse, record, run};
+use crate::tools::{command, folder_of, parse};
 use litmuskit::format::log::Observation::{Always, Never};
 
 /// Each counts down from 3 in a loop, and then skips to the second label of the same number.
@@ -46,14 +46,10 @@ fn a_branch_goes_to_the_nearest_label_of_its_number() {
 
 #[test]
 fn the_names_that_they_get_are_new() {
-    check(
-        &one_thread("RISCV", "", "j 1f; L1_0: li t0,1; 1:", "0:t0=0"),
-        Always,
-    );
-    check_refused(
-        &one_thread("RISCV", "", "j L1_0; j 1f; 1:", "true"),
-        "unknown label `L1_0`",
-    );
+    let text = one_thread("RISCV", "", "j 1f; L1_0: li t0,1; 1:", "0:t0=0");
+    check(&text, Always);
+    let text = one_thread("RISCV", "", "j L1_0; j 1f; 1:", "true");
+    check_refused(&text, "unknown label `L1_0`");
 }
 
 #[test]
@@ -65,15 +61,17 @@ fn a_number_that_is_used_as_a_name_stays_one() {
 
 #[test]
 fn a_branch_with_no_label_on_its_side_is_an_error() {
+    let text = one_thread("RISCV", "", "1: nop; j 1f", "true");
+    check_refused(&text, "test:5: the thread has no label `1:` after");
+    let text = one_thread("PPC", "", "b 1b; 1:", "true");
+    check_refused(&text, "test:4: the thread has no label `1:` before");
     check_refused(
-        &one_thread("RISCV", "", "1: nop; j 1f", "true"),
-        "test:5: the thread has no label `1:` after",
+        "RISCV T {}
+         P0   | P1 ;
+         j 1f |    ;
+              | 1: ;",
+        "no label `1:` after",
     );
-    check_refused(
-        &one_thread("PPC", "", "b 1b; 1:", "true"),
-        "test:4: the thread has no label `1:` before",
-    );
-    check_refused("RISCV T {}\nP0|P1;\nj 1f|;\n|1:;\n", "no label `1:` after");
 }
 
 #[test]
@@ -86,23 +84,14 @@ fn a_test_with_them_is_hardened_and_assembled() {
         1:           | b 1f            ;
         stw r1,0(r3) | 1: lwz r5,0(r2) ;
         exists (1:r5=0)";
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("MP.litmus"), text).unwrap();
+    let folder = folder_of(&[("MP.litmus", text)]);
     for technique in ["minimal", "fence", "atom"] {
-        let (status, hardened, errors) = run(
-            folder.path(),
-            "offence",
-            &["-technique", technique, "MP.litmus"],
-        );
-        assert_eq!(status, 0, "{errors}");
-        let test = parse(&hardened);
-        assert_eq!(
-            record(own_model(&test), &test).observation(),
-            Never,
-            "{test}"
-        );
+        let line = format!("offence -technique {technique} MP.litmus");
+        let hardened = command(&folder, &line);
+        hardened.assert_status(0);
+        check(&hardened.stdout, Never);
     }
-    let (status, listing, errors) = run(folder.path(), "litmus", &["-S", "MP.litmus"]);
-    assert_eq!(status, 0, "{errors}");
-    assert!(listing.contains("<- beq L1_1"), "{listing}");
+    let listing = command(&folder, "litmus -S MP.litmus");
+    listing.assert_status(0);
+    listing.assert_stdout_has("<- beq L1_1");
 }

@@ -8,19 +8,13 @@ mod labels;
 mod undefined;
 
 use crate::instructions::text as one_thread;
+use crate::simulating::case;
 use crate::tools::{own_model, parse, record};
 use litmuskit::format::Source;
 use litmuskit::format::log::Observation;
 use litmuskit::models::Models;
 use litmuskit::sim::Mode;
 use litmuskit::toolkit::Loaded;
-use std::path::Path;
-
-/// The text of a test in the folder of cases.
-fn case(name: &str) -> String {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/cli/tests/cases");
-    std::fs::read_to_string(folder.join(format!("{name}.litmus"))).unwrap()
-}
 
 /// A case in which some text, which must be there, is replaced.
 fn varied(name: &str, replacements: &[(&str, &str)]) -> String {
@@ -44,11 +38,10 @@ fn check(text: &str, wanted: Observation) {
 #[track_caller]
 fn check_refused(text: &str, cause: &str) {
     let loaded = Loaded::parse(Source::new("test", text));
-    match loaded.and_then(|loaded| Models::default().record(&loaded, Mode::States)) {
+    let result = loaded.and_then(|loaded| Models::default().record(&loaded, Mode::States));
+    let problem = match result {
         Ok(record) => panic!("{text}\nis not refused:\n{record}"),
-        Err(problem) => assert!(
-            problem.to_string().contains(cause),
-            "{text}\ngives: {problem}"
-        ),
-    }
+        Err(problem) => problem.to_string(),
+    };
+    assert!(problem.contains(cause), "{text}\ngives: {problem}");
 }

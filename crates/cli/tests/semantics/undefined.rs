@@ -32,20 +32,16 @@ fn unpredictable_overlaps_of_registers_on_aarch64_are_refused() {
         "STLXP W3,W2,W3,[X1]",
         "STXP W1,W2,W3,[X1]",
     ] {
-        check_refused(
-            &one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true"),
-            "leaves unpredictable",
-        );
+        let text = one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true");
+        check_refused(&text, "leaves unpredictable");
     }
     for code in [
         "CASP W3,W4,W6,W7,[X1]",
         "CASPAL W2,W4,W6,W7,[X1]",
         "CASP W2,W3,W6,W6,[X1]",
     ] {
-        check_refused(
-            &one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true"),
-            "an even register",
-        );
+        let text = one_thread("AArch64", "long t[4]; 0:X1=t;", code, "true");
+        check_refused(&text, "an even register");
     }
 }
 
@@ -59,10 +55,8 @@ fn overlaps_that_have_a_meaning_keep_it() {
         ("MOV X2,#7; SWP X2,X2,[X1]", r"0:X2=1 /\ t[0]=7"),
         ("MOV X2,#1; CAS X2,X2,[X1]", r"0:X2=1 /\ t[0]=1"),
     ] {
-        check(
-            &one_thread("AArch64", "long t[2]={1,2}; 0:X1=t;", code, condition),
-            Always,
-        );
+        let text = one_thread("AArch64", "long t[2]={1,2}; 0:X1=t;", code, condition);
+        check(&text, Always);
     }
 }
 
@@ -73,10 +67,8 @@ fn invalid_forms_on_power_are_refused() {
             format!("{mnemonic}u r1,0(r1)"),
             format!("{mnemonic}ux r2,r0,r1"),
         ] {
-            check_refused(
-                &one_thread("PPC", "0:r1=x;", &code, "true"),
-                "the base of an update form",
-            );
+            let text = one_thread("PPC", "0:r1=x;", &code, "true");
+            check_refused(&text, "the base of an update form");
         }
     }
     for code in [
@@ -86,10 +78,8 @@ fn invalid_forms_on_power_are_refused() {
         "stwu r1,0(r0)",
         "stdux r1,r0,r1",
     ] {
-        check_refused(
-            &one_thread("PPC", "0:r1=x;", code, "true"),
-            "the base of an update form",
-        );
+        let text = one_thread("PPC", "0:r1=x;", code, "true");
+        check_refused(&text, "the base of an update form");
     }
 }
 
@@ -113,28 +103,20 @@ fn a_flag_that_a_shift_leaves_undefined_cannot_be_used() {
             "jle L; movl $1,%ebx; L:",
             "shll $0,%edx; setno %bl",
         ] {
-            check_refused(
-                &x86(&format!("{shift}; {user}"), "0:rbx=1"),
-                "using the overflow flag",
-            );
+            let text = x86(&format!("{shift}; {user}"), "0:rbx=1");
+            check_refused(&text, "using the overflow flag");
         }
     }
     for shift in ["shlb $8,%al", "shrw $17,%ax", "shrb %cl,%al"] {
         for user in ["setc %bl", "incl %edx; seta %bl"] {
-            check_refused(
-                &x86(&format!("{shift}; {user}"), "0:rbx=1"),
-                "using the carry flag",
-            );
+            let text = x86(&format!("{shift}; {user}"), "0:rbx=1");
+            check_refused(&text, "using the carry flag");
         }
     }
-    check_refused(
-        &x86("L: seto %bl; decl %ecx; shrl $2,%eax; jne L", "0:rbx=1"),
-        "test:6: not supported",
-    );
-    check_refused(
-        &one_thread("X86", "", "SHR EAX,$3; SETG BL", "0:EBX=1"),
-        "using the overflow flag",
-    );
+    let text = x86("L: seto %bl; decl %ecx; shrl $2,%eax; jne L", "0:rbx=1");
+    check_refused(&text, "test:6: not supported");
+    let text = one_thread("X86", "", "SHR EAX,$3; SETG BL", "0:EBX=1");
+    check_refused(&text, "using the overflow flag");
 }
 
 #[test]
@@ -173,10 +155,8 @@ fn the_high_word_of_a_quotient_of_words_cannot_be_used() {
             ". r3,r1,r2; beq L; li r4,1; L:",
             " r3,r1,r2; lbzx r4,r3,r9",
         ] {
-            check_refused(
-                &power(&format!("{divide}{code}"), r"0:r8=2 \/ 0:r4=1"),
-                "using the high word",
-            );
+            let text = power(&format!("{divide}{code}"), r"0:r8=2 \/ 0:r4=1");
+            check_refused(&text, "using the high word");
         }
         for code in [
             " r3,r1,r2; extsw r8,r3",
@@ -198,11 +178,9 @@ fn a_quotient_that_overflows_on_power_has_no_value() {
     ] {
         check_refused(&power(code, "0:r3=0"), "this has no value");
     }
-    check(
-        &power(
-            "li r2,-1; divw r3,r1,r2; divd r4,r1,r2",
-            r"0:r3=-6 /\ 0:r4=-6",
-        ),
-        Always,
+    let text = power(
+        "li r2,-1; divw r3,r1,r2; divd r4,r1,r2",
+        r"0:r3=-6 /\ 0:r4=-6",
     );
+    check(&text, Always);
 }

@@ -1,6 +1,6 @@
 //! C tests: the language, and the C11 model.
 
-use super::{OWN, record, summary, try_record};
+use super::{OWN, record, refusal, summary};
 use litmuskit::models::Models;
 
 #[test]
@@ -18,7 +18,8 @@ fn expressions_and_statements_have_the_values_that_c_gives_them() {
             -12,
         ),
         (
-            "int minus = -1; r = (minus == 0xffffffff) + (0xffffffffffffffff > 0) + (minus == 4294967295);",
+            "int minus = -1;
+             r = (minus == 0xffffffff) + (0xffffffffffffffff > 0) + (minus == 4294967295);",
             2,
         ),
         (
@@ -49,45 +50,52 @@ fn expressions_and_statements_have_the_values_that_c_gives_them() {
             4,
         ),
         (
-            "int seen = 4; while (!atomic_compare_exchange_weak(a, &seen, 5)) ; r = atomic_fetch_sub(a, 1); r += atomic_load(a);",
+            "int seen = 4; while (!atomic_compare_exchange_weak(a, &seen, 5)) ;
+             r = atomic_fetch_sub(a, 1); r += atomic_load(a);",
             9,
         ),
     ] {
         let text = format!(
-            "C t\n{{ int t[3]={{1,2,3}}; a=4; }}\nP0(int *x, int *t, atomic_int *a) {{ int r = 0; {body} }}\nforall (0:r={wanted})"
+            "C t
+             {{ int t[3]={{1,2,3}}; a=4; }}
+             P0(int *x, int *t, atomic_int *a) {{ int r = 0; {body} }}
+             forall (0:r={wanted})"
         );
         let record = record(&OWN, &text);
         assert_eq!(summary(&record), "Always 1", "{body}\n{record}");
     }
 }
 
+/// Message passing, with these memory orders on the flag.
 fn passing(store: &str, load: &str) -> String {
     format!(
-        "C MP\n{{}}
-         P0(int *data, atomic_int *flag) {{ *data = 1; atomic_store_explicit(flag, 1, memory_order_{store}); }}
-         P1(int *data, atomic_int *flag) {{ while (!atomic_load_explicit(flag, memory_order_{load})) ; int r = *data; }}
+        "C MP
+         {{}}
+         P0(int *data, atomic_int *flag) {{
+             *data = 1; atomic_store_explicit(flag, 1, memory_order_{store});
+         }}
+         P1(int *data, atomic_int *flag) {{
+             while (!atomic_load_explicit(flag, memory_order_{load})) ; int r = *data;
+         }}
          exists (1:r=0)"
     )
 }
 
 #[test]
 fn a_wait_loop_is_answered_completely_and_a_race_is_undefined() {
-    let [safe, racy] = [passing("release", "acquire"), passing("release", "relaxed")]
-        .map(|text| record(&OWN, &text));
-    assert_eq!((summary(&safe).as_str(), safe.verdict()), ("Never 1", "No"));
+    let safe = record(&OWN, &passing("release", "acquire"));
+    let racy = record(&OWN, &passing("release", "relaxed"));
+    assert_eq!(summary(&safe), "Never 1");
+    assert_eq!(safe.verdict(), "No");
     // Standard C shows the race through a read of the old value, and gives the new one no meaning.
-    assert_eq!(
-        (summary(&racy).as_str(), racy.verdict()),
-        ("Always 1", "Undef")
-    );
+    assert_eq!(summary(&racy), "Always 1");
+    assert_eq!(racy.verdict(), "Undef");
     let under_rc11 = record(
         &Models::named("rc11").unwrap(),
         &passing("release", "relaxed"),
     );
-    assert_eq!(
-        (summary(&under_rc11).as_str(), under_rc11.verdict()),
-        ("Sometimes 2", "Undef")
-    );
+    assert_eq!(summary(&under_rc11), "Sometimes 2");
+    assert_eq!(under_rc11.verdict(), "Undef");
 }
 
 #[test]
@@ -132,9 +140,7 @@ fn what_is_not_supported_or_not_c_is_refused() {
         ("x[1] = 1;", "outside every location"),
         ("if (1 / *x) *x = 1;", "divides by zero"),
     ] {
-        let problem = try_record(&OWN, &format!("C t\n{{}}\nP0(int *x) {{ {body} }}"))
-            .unwrap_err()
-            .to_string();
+        let problem = refusal(&OWN, &format!("C t\n{{}}\nP0(int *x) {{ {body} }}"));
         assert!(problem.contains(wanted), "{body}: {problem}");
     }
 }

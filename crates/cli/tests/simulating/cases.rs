@@ -1,6 +1,6 @@
 //! Small inputs, each of which stands for a kind of fault that users of other tools have met.
 
-use super::{OWN, SB, record, summary, try_record};
+use super::{OWN, SB, configured, model, record, refusal, summary};
 use litmuskit::models::{ModelOptions, Models};
 use std::path::{Path, PathBuf};
 
@@ -36,18 +36,10 @@ fn each_case_has_its_result() {
     ] {
         assert_eq!(summary(&record(&OWN, &case(name))), wanted, "{name}");
     }
-    assert!(
-        record(&OWN, &case("pointer-offset"))
-            .to_string()
-            .contains("\n0:r2=a+8;\n")
-    );
-    assert_eq!(
-        summary(&record(
-            &OWN,
-            &case("cmpxchg").replace("%ebx,(c)", "(c),%ebx")
-        )),
-        "Never 2"
-    );
+    let printed = record(&OWN, &case("pointer-offset")).to_string();
+    assert!(printed.contains("\n0:r2=a+8;\n"), "{printed}");
+    let other_operand_order = case("cmpxchg").replace("%ebx,(c)", "(c),%ebx");
+    assert_eq!(summary(&record(&OWN, &other_operand_order)), "Never 2");
 }
 
 #[test]
@@ -62,9 +54,7 @@ fn the_worked_example_has_ten_sc_states_and_twelve_under_tso() {
 
 #[test]
 fn a_wild_pointer_is_an_error_only_if_the_model_allows_it() {
-    let problem = try_record(&OWN, &case("wild-pointer"))
-        .unwrap_err()
-        .to_string();
+    let problem = refusal(&OWN, &case("wild-pointer"));
     assert_eq!(
         problem,
         "test:5: P0 accesses address 8, which is outside every location"
@@ -84,47 +74,30 @@ fn a_wild_pointer_is_an_error_only_if_the_model_allows_it() {
         )
     };
     assert_eq!(summary(&record(&OWN, &publish("lwsync"))), "Sometimes 2");
-    assert!(
-        try_record(&OWN, &publish("nop"))
-            .unwrap_err()
-            .to_string()
-            .contains("P1 accesses address 0")
-    );
+    assert!(refusal(&OWN, &publish("nop")).contains("P1 accesses address 0"));
 }
 
 #[test]
 fn the_operators_of_cat_bind_in_their_order_and_unbound_names_are_placed() {
-    assert_eq!(
-        summary(&record(&Models::named(path("precedence.cat")).unwrap(), SB)),
-        "Never 0"
-    );
-    assert!(
-        Models::named(path("unbound.cat"))
-            .unwrap_err()
-            .to_string()
-            .ends_with("unbound.cat:2: unbound name `nosuchrel`")
-    );
+    let precedence = Models::named(path("precedence.cat")).unwrap();
+    assert_eq!(summary(&record(&precedence, SB)), "Never 0");
+    let problem = Models::named(path("unbound.cat")).unwrap_err().to_string();
+    let wanted = "unbound.cat:2: unbound name `nosuchrel`";
+    assert!(problem.ends_with(wanted), "{problem}");
 }
 
 #[test]
 fn macros_and_a_bell_file_give_c_tests_their_events() {
-    let models = marked();
+    let models = configured("marked.cfg");
     assert_eq!(summary(&record(&models, &case("failed-cas"))), "Always 1");
     assert_eq!(summary(&record(&models, &case("lock-sb"))), "Never 3");
-    let unknown = try_record(&models, &case("failed-cas").replace("= xchg", "= swap"))
-        .unwrap_err()
-        .to_string();
+    let unknown = refusal(&models, &case("failed-cas").replace("= xchg", "= swap"));
     assert_eq!(unknown, "test:3: Unknown macro swap");
     let without_bell = Models::new(&ModelOptions {
         macros: Some(path("marked.def")),
         ..ModelOptions::default()
     });
-    assert!(
-        try_record(&without_bell.unwrap(), &case("lock-sb"))
-            .unwrap_err()
-            .to_string()
-            .contains("does not declare")
-    );
+    assert!(refusal(&without_bell.unwrap(), &case("lock-sb")).contains("does not declare"));
 }
 
 #[test]
@@ -136,10 +109,8 @@ fn a_loop_that_keeps_changing_memory_is_cut_and_says_so() {
         JE L        |            ;
         exists (n=9)";
     let record = record(&OWN, text);
-    assert_eq!(
-        (summary(&record).as_str(), record.verdict()),
-        ("Loop Never 3", "Loop No")
-    );
+    assert_eq!(summary(&record), "Loop Never 3");
+    assert_eq!(record.verdict(), "Loop No");
 }
 
 #[test]
@@ -147,7 +118,7 @@ fn a_value_that_justifies_itself_equals_no_constant() {
     let text = SB
         .replace("MOV [x],$1  | MOV [y],$1 ", "MOV EAX,[x] | MOV EAX,[y]")
         .replace("MOV EAX,[y] | MOV EAX,[x]", "MOV [y],EAX | MOV [x],EAX");
-    let printed = record(&super::model("\"anything\""), &text).to_string();
+    let printed = record(&model("\"anything\""), &text).to_string();
     assert!(
         printed.contains("States 2\n0:EAX=S1; 1:EAX=S1;\n0:EAX=0; 1:EAX=0;\n"),
         "{printed}"
@@ -167,36 +138,29 @@ fn overlapping_accesses_are_never_torn() {
     );
 }
 
-fn marked() -> Models {
-    Models::new(&ModelOptions {
-        conf: vec![path("marked.cfg")],
-        ..ModelOptions::default()
-    })
-    .unwrap()
-}
-
 #[test]
 fn a_thread_that_stops_early_is_seen_though_another_waits_for_it() {
+    let models = configured("marked.cfg");
     let test = |body: &str| {
         format!(
             "C wait {{}}
              P0(int *l, int *x, int **p) {{ spin_lock(l); {body} spin_unlock(l); }}
-             P1(int *l, int *x, int **p) {{ spin_lock(l); int r = *x; *x = 9; *p = x; spin_unlock(l); }}
+             P1(int *l, int *x, int **p) {{
+                 spin_lock(l); int r = *x; *x = 9; *p = x; spin_unlock(l);
+             }}
              exists (1:r=1)"
         )
     };
     assert_eq!(
-        summary(&record(&marked(), &test("while (*x == 0) *x = 1;"))),
+        summary(&record(&models, &test("while (*x == 0) *x = 1;"))),
         "Sometimes 2"
     );
-    let filtered = "C t {} P0(int *x, int *y) { while (*x == 0) *x = 1; *y = 1; } P1(int *y) { int r = *y; } filter (1:r=1)";
-    assert_eq!(summary(&record(&marked(), filtered)), "Always 1");
-    assert!(
-        try_record(&marked(), &test("int r = **p;"))
-            .unwrap_err()
-            .to_string()
-            .contains("P0 accesses address 0")
-    );
+    let filtered = "C t {}
+        P0(int *x, int *y) { while (*x == 0) *x = 1; *y = 1; }
+        P1(int *y) { int r = *y; }
+        filter (1:r=1)";
+    assert_eq!(summary(&record(&models, filtered)), "Always 1");
+    assert!(refusal(&models, &test("int r = **p;")).contains("P0 accesses address 0"));
 }
 
 #[test]
@@ -220,11 +184,14 @@ fn dependencies_survive_idle_rounds_and_gotos_as_they_should() {
         ("if (!r) goto out; out: *y = 1;", true),
     ] {
         let text = format!(
-            "C LB {{}} P0(int *x, int *y, int *f) {{ int r = *x; {body} }}
-             P1(int *x, int *y) {{ int r = *y; __fence{{mb}}; *x = 1; }} P2(int *f) {{ *f = 1; }}
+            "C LB {{}}
+             P0(int *x, int *y, int *f) {{ int r = *x; {body} }}
+             P1(int *x, int *y) {{ int r = *y; __fence{{mb}}; *x = 1; }}
+             P2(int *f) {{ *f = 1; }}
              exists (0:r=1 /\\ 1:r=1)"
         );
         let record = record(&Models::new(&options).unwrap(), &text);
-        assert_eq!((record.holds(), record.cut), (wanted, false), "{body}");
+        assert_eq!(record.holds(), wanted, "{body}");
+        assert!(!record.cut, "{body}");
     }
 }

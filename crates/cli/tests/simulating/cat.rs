@@ -1,58 +1,65 @@
 //! The cat language: other ways of writing a model must give the same results.
 
-use super::pruning::power_program;
-use super::{SB, model, record, summary, try_model, try_record};
+use super::power::power_program;
+use super::{SB, model, record, refusal, summary, try_model};
+use crate::tools::folder;
 use litmuskit::models::{ModelOptions, Models};
 use rand::SeedableRng;
 use rand_pcg::Pcg32;
 
+/// The start of a model, which defines `com` and makes atomic operations atomic.
 const COM: &str = "include \"cos.cat\" let com = rf | co | fr empty rmw & (fre; coe)";
 
 #[test]
 fn every_way_of_writing_sc_is_sc() {
     let with_com = [
         "let rec reach = po | com | reach; reach irreflexive reach",
-        "let rec odd = po | com | even; (po | com) and even = odd; (po | com) irreflexive odd | even",
-        "let close r = let rec t = r | t; t in t let twice f x = f (f x) empty twice close (po | com) & id",
-        "let both (a, b) = a | b procedure no-cycle(r) = acyclic r end call no-cycle(both(po, com)) as sc",
+        "let rec odd = po | com | even; (po | com)
+         and even = odd; (po | com)
+         irreflexive odd | even",
+        "let close r = let rec t = r | t; t in t
+         let twice f x = f (f x)
+         empty twice close (po | com) & id",
+        "let both (a, b) = a | b
+         procedure no-cycle(r) = acyclic r end
+         call no-cycle(both(po, com)) as sc",
         "let join = fun a -> fun b -> a | b acyclic join po (try nothing with com)",
-        "let rec union S = match S with || {} -> 0 || r ++ rest -> r | union rest end acyclic union {po, rf, co, fr}",
+        "let rec union S = match S with || {} -> 0 || r ++ rest -> r | union rest end
+         acyclic union {po, rf, co, fr}",
         "forall e in R | W do empty [{e}]; (po | com)^+; [{e}] end",
         "forall r in {po | com, 0} do acyclic r end",
-        "enum Part = 'own || 'shared let of t = match t with || 'own -> po || _ -> com end acyclic of 'own | of 'shared",
-        "if \"unset\" empty po else acyclic po | (if variant \"unset\" || not \"other\" then com else 0) end",
+        "enum Part = 'own || 'shared
+         let of t = match t with || 'own -> po || _ -> com end
+         acyclic of 'own | of 'shared",
+        "if \"unset\" empty po
+         else acyclic po | (if variant \"unset\" || not \"other\" then com else 0) end",
         "acyclic if (po | com)+ & id = 0 then 0 else id",
         "~empty id \\ ((_ * domain((po | com)+ & id)); (_ * _))",
         "let rec live = domain((po | com)+ & id) | domain(po; [live]) empty live",
         "empty ~(~((po | com)+) | ~id)",
     ];
     let others = [
-        "with co from cross(map (fun S -> linearisations(S, co0)) (partition W)) include \"com.cat\"
+        "with co from cross(map (fun S -> linearisations(S, co0)) (partition W))
+         include \"com.cat\"
          empty rmw & (fre; coe) acyclic po | rf | co | fr",
         "let rec pick S = match S with || {} -> {} || r ++ rest -> r ++ pick rest end
-         with co from pick (generate_orders(W, co0)) include \"com.cat\" empty rmw & (fre; coe) acyclic po | rf | ca",
+         with co from pick (generate_orders(W, co0)) include \"com.cat\"
+         empty rmw & (fre; coe) acyclic po | rf | ca",
         "with co from generate_orders(W, co0 | (rf; po-loc) & W * W) include \"com.cat\"
          empty rmw & (fre; coe) acyclic po | rf | ca",
     ];
-    let (sc, mut rng) = (Models::named("sc").unwrap(), Pcg32::seed_from_u64(5));
-    let tests = Vec::from_iter(
-        (0..12)
-            .map(|_| power_program(&mut rng, 2, 2))
-            .chain([SB.to_string()]),
-    );
-    for text in with_com
-        .map(|text| format!("{COM} {text}"))
-        .into_iter()
-        .chain(others.map(String::from))
-    {
+    let sc = Models::named("sc").unwrap();
+    let mut rng = Pcg32::seed_from_u64(5);
+    let mut tests = Vec::from_iter((0..12).map(|_| power_program(&mut rng, 2, 2)));
+    tests.push(SB.to_string());
+    let mut texts = Vec::from(with_com.map(|text| format!("{COM} {text}")));
+    texts.extend(others.map(String::from));
+    for text in texts {
         let written = model(&text);
-        tests.iter().for_each(|test| {
-            assert_eq!(
-                record(&written, test).rows,
-                record(&sc, test).rows,
-                "{text}\n{test}"
-            )
-        });
+        for test in &tests {
+            let sc_rows = record(&sc, test).rows;
+            assert_eq!(record(&written, test).rows, sc_rows, "{text}\n{test}");
+        }
     }
 }
 
@@ -81,12 +88,12 @@ fn nothing_is_assumed_that_a_model_does_not_state() {
 
 #[test]
 fn flags_are_raised_only_by_allowed_executions() {
-    let flags = "flag ~acyclic po | com as weak flag ~empty different-values(rf) as never undefined_unless empty rfe & (W \\ IW) * R";
+    let flags = "flag ~acyclic po | com as weak
+        flag ~empty different-values(rf) as never
+        undefined_unless empty rfe & (W \\ IW) * R";
     let weak = record(&model(&format!("{COM} {flags}")), SB);
-    assert_eq!(
-        (weak.flags.join(" ").as_str(), weak.verdict()),
-        ("*undef* weak", "Undef")
-    );
+    assert_eq!(weak.flags.join(" "), "*undef* weak");
+    assert_eq!(weak.verdict(), "Undef");
     assert_eq!(
         record(&model(&format!("{COM} {flags} acyclic po | com")), SB).flags,
         ["*undef*"]
@@ -99,11 +106,15 @@ fn dependencies_can_be_worked_out_from_register_events() {
         let found = [R]; flow; [ADDR]; iico_data; [M]
         flag ~empty found \\ addr | addr \\ found as differs
         flag ~empty found as some";
-    let (written, mut rng) = (model(text), Pcg32::seed_from_u64(6));
-    let flags = Vec::from_iter(
-        (0..40).flat_map(|_| record(&written, &power_program(&mut rng, 1, 5)).flags),
-    );
-    assert!(flags.len() > 5 && flags.iter().all(|flag| flag == "some"));
+    let written = model(text);
+    let mut rng = Pcg32::seed_from_u64(6);
+    let mut flags = Vec::new();
+    for _ in 0..40 {
+        let test = power_program(&mut rng, 1, 5);
+        flags.extend(record(&written, &test).flags);
+    }
+    assert!(flags.len() > 5);
+    assert!(flags.iter().all(|flag| flag == "some"));
 }
 
 #[test]
@@ -142,37 +153,24 @@ fn faults_are_placed_before_any_test_runs() {
         let problem = try_model(text).unwrap_err().to_string();
         assert!(problem.contains(wanted), "{text}: {problem}");
     }
-    assert!(
-        try_record(&model("let rec flip = po \\ flip acyclic flip"), SB)
-            .unwrap_err()
-            .to_string()
-            .contains("no fixpoint")
-    );
+    assert!(refusal(&model("let rec flip = po \\ flip acyclic flip"), SB).contains("no fixpoint"));
 }
 
 #[test]
 fn includes_are_found_beside_their_file_then_in_folders_then_built_in() {
-    let root = tempfile::tempdir().unwrap();
-    let write = |name: &str, text: &str| {
-        std::fs::create_dir_all(root.path().join(name).parent().unwrap()).unwrap();
-        std::fs::write(root.path().join(name), text).unwrap();
-    };
-    write(
-        "own/model.cat",
-        "include \"a.cat\" include \"b.cat\" include \"cos.cat\" include \"model.cat\"",
-    );
-    write("own/a.cat", "flag empty 0 as beside");
-    write("other/a.cat", "flag empty 0 as shadowed");
-    write("other/b.cat", "if \"chosen\" flag empty 0 as folder end");
-    let (model, include) = (
-        Some(root.path().join("own/model.cat")),
-        vec![root.path().join("other")],
-    );
-    let models = Models::new(&ModelOptions {
-        model,
-        include,
+    let includes = "include \"a.cat\" include \"b.cat\" include \"cos.cat\" include \"model.cat\"";
+    let root = folder(&[
+        ("own/model.cat", includes),
+        ("own/a.cat", "flag empty 0 as beside"),
+        ("other/a.cat", "flag empty 0 as shadowed"),
+        ("other/b.cat", "if \"chosen\" flag empty 0 as folder end"),
+    ]);
+    let options = ModelOptions {
+        model: Some(root.path().join("own/model.cat")),
+        include: vec![root.path().join("other")],
         variant: vec!["chosen".into()],
         ..ModelOptions::default()
-    });
-    assert_eq!(record(&models.unwrap(), SB).flags, ["beside", "folder"]);
+    };
+    let models = Models::new(&options).unwrap();
+    assert_eq!(record(&models, SB).flags, ["beside", "folder"]);
 }

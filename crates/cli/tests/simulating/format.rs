@@ -1,6 +1,6 @@
 //! The .litmus format: reading, writing, hashing and conditions.
 
-use super::{OWN, SB, load, record, summary, try_record};
+use super::{OWN, SB, load, record, refusal, summary};
 use litmuskit::format::{Place, Prop, Term, Value};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
@@ -32,7 +32,13 @@ fn a_file_as_people_save_it_reads_as_the_clean_one() {
 
 #[test]
 fn a_hash_is_the_one_in_users_logs() {
-    let text = "X86_64 SB\n{\n}\n P0 | P1 ;\n movl $1,(x) | movl $1,(y) ;\n movl (y),%eax | movl (x),%eax ;\nexists (0:rax=0 /\\ 1:rax=0)";
+    let text = "X86_64 SB
+        {
+        }
+        P0            | P1            ;
+        movl $1,(x)   | movl $1,(y)   ;
+        movl (y),%eax | movl (x),%eax ;
+        exists (0:rax=0 /\\ 1:rax=0)";
     assert_eq!(
         load(text).unwrap().test.hash(),
         "055f9747fd517835a93f2f188e15e163"
@@ -49,18 +55,20 @@ fn every_case_reads_back_as_it_was_written() {
     for path in tests {
         let test = load(&std::fs::read_to_string(path).unwrap()).unwrap().test;
         let again = load(&test.to_string()).unwrap().test;
-        assert_eq!(
-            (again.to_string(), again.hash()),
-            (test.to_string(), test.hash())
-        );
+        assert_eq!(again.to_string(), test.to_string());
+        assert_eq!(again.hash(), test.hash());
     }
 }
 
 #[test]
 fn types_arrays_filters_and_parts_of_registers() {
     let text = "X86_64 all
-        { int8_t t[3] = {1,-2,3}; uint64_t big = 0xffffffffffffffff; 0:rbx=t; 0:ah=7; 0:rdx=0x100000001; }
-        P0 ; movsbl 1(%rbx),%ecx ; movb %ah,t+2(%rip) ; movl %edx,(n) ;
+        { int8_t t[3] = {1,-2,3}; uint64_t big = 0xffffffffffffffff;
+          0:rbx=t; 0:ah=7; 0:rdx=0x100000001; }
+        P0                  ;
+        movsbl 1(%rbx),%ecx ;
+        movb %ah,t+2(%rip)  ;
+        movl %edx,(n)       ;
         locations [t; big; 0:ah;]
         filter (not n=2)
         forall (0:ecx=-2 /\\ t={1,-2,7} /\\ 0:rdx=0x100000001 /\\ 0:rdx!=1 /\\ (n=0 => false))";
@@ -132,38 +140,37 @@ fn bad_input_is_placed_and_its_cause_named() {
             "more than 512 events",
         ),
     ] {
-        let problem = try_record(&OWN, &SB.replace(from, to))
-            .unwrap_err()
-            .to_string();
+        let problem = refusal(&OWN, &SB.replace(from, to));
         assert!(problem.contains(wanted), "{to}: {problem}");
     }
 }
 
 #[test]
 fn a_required_condition_holds_in_exactly_the_given_states() {
-    let (mut rng, places) = (
-        Pcg32::seed_from_u64(10),
-        ["a", "b", "c", "d"].map(|name| Place::Memory(name.into())),
-    );
-    let all = Vec::from_iter(
-        (0..81).map(|number: i128| [1, 3, 9, 27].map(|unit| Value::Int(number / unit % 3))),
-    );
+    let mut rng = Pcg32::seed_from_u64(10);
+    let places = ["a", "b", "c", "d"].map(|name| Place::Memory(name.into()));
+    // Every state in which each place holds 0, 1 or 2: the digits of a number in base 3.
+    let digits = |number: i128| [1, 3, 9, 27].map(|unit| Value::Int(number / unit % 3));
+    let all = Vec::from_iter((0..81).map(digits));
     for density in [0.0, 0.05, 0.5, 0.95, 1.0] {
-        let chosen = Vec::from_iter(
-            all.iter()
-                .filter(|_| rng.random_bool(density))
-                .map(|state| &state[..]),
-        );
+        let mut chosen = Vec::new();
+        for state in &all {
+            if rng.random_bool(density) {
+                chosen.push(state.as_slice());
+            }
+        }
         let prop = Prop::exactly(&places, &chosen);
         for state in &all {
             let value = |place: &Place| {
-                Term::Value(state[places.iter().position(|own| own == place).unwrap()].clone())
+                let position = places.iter().position(|own| own == place).unwrap();
+                Term::Value(state[position].clone())
             };
-            assert_eq!(
-                prop.decide(&mut |atom| Some(value(&atom.place) == atom.equals)),
-                Some(chosen.contains(&&state[..]))
-            );
+            let holds = prop.decide(&mut |atom| Some(value(&atom.place) == atom.equals));
+            let is_chosen = chosen.contains(&state.as_slice());
+            assert_eq!(holds, Some(is_chosen));
         }
-        assert!(density < 1.0 || prop.to_string().len() < 100, "{prop}");
+        if density == 1.0 {
+            assert!(prop.to_string().len() < 100, "{prop}");
+        }
     }
 }

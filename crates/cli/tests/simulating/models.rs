@@ -1,6 +1,8 @@
 //! Which model a test gets, which tests a model takes, and what the library's names mean.
 
-use super::{OWN, SB, case, case_path, load, model, record, summary, try_model, try_record};
+use super::{
+    OWN, SB, case, case_path, load, model, record, refusal, small_kernel, summary, try_model,
+};
 use litmuskit::commands::memevents;
 use litmuskit::models::{ModelOptions, Models};
 use litmuskit::shell::parse_options;
@@ -14,18 +16,12 @@ fn from_case(name: &str) -> Models {
     Models::named(case_path(name)).unwrap()
 }
 
-fn refusal(models: &Models, text: &str) -> String {
-    try_record(models, text).unwrap_err().to_string()
-}
-
 fn count_races(models: &Models, text: &str) -> usize {
     let loaded = load(text).unwrap();
     let simulator = models.race_simulator_for(&loaded).unwrap();
-    simulator
-        .races(&models.lower(&loaded).unwrap(), &Options::default())
-        .unwrap()
-        .races
-        .len()
+    let program = models.lower(&loaded).unwrap();
+    let found = simulator.races(&program, &Options::default()).unwrap();
+    found.races.len()
 }
 
 #[test]
@@ -73,10 +69,8 @@ fn a_file_is_for_the_architecture_of_its_header_or_else_of_what_it_includes() {
         "\"mine\" include \"riscv.cat\"",
         "MIPS",
     ] {
-        assert!(
-            refusal(&model(text), SB).contains("but the test is for X86"),
-            "{text}"
-        );
+        let problem = refusal(&model(text), SB);
+        assert!(problem.contains("but the test is for X86"), "{text}");
     }
     for text in [
         "\"mine\"",
@@ -91,42 +85,30 @@ fn a_file_is_for_the_architecture_of_its_header_or_else_of_what_it_includes() {
 
 #[test]
 fn a_model_with_primitives_of_its_own_refuses_the_atomics_of_c11_and_assembly() {
-    let options = ModelOptions {
-        conf: vec![case_path("small-kernel.cfg")],
-        ..ModelOptions::default()
-    };
-    let models = Models::new(&options).unwrap();
+    let models = small_kernel();
     assert!(refusal(&models, &case("mp-rlx")).contains("ignores the order `RLX`"));
     assert!(refusal(&models, &case("sb-dmb")).contains("the test is in assembly"));
 }
 
 #[test]
 fn standard_c_allows_load_buffering_and_rc11_does_not() {
-    assert_eq!(
-        summary(&record(&OWN, &case("c-default-model"))),
-        "Sometimes 4"
-    );
-    let c11 = Models::new(&ModelOptions {
+    let text = case("c-default-model");
+    assert_eq!(summary(&record(&OWN, &text)), "Sometimes 4");
+    let options = ModelOptions {
         c11: true,
         ..ModelOptions::default()
-    })
-    .unwrap();
-    assert_eq!(
-        summary(&record(&c11, &case("c-default-model"))),
-        "Sometimes 4"
-    );
-    assert_eq!(
-        summary(&record(&named("rc11"), &case("c-default-model"))),
-        "Never 3"
-    );
+    };
+    let c11 = Models::new(&options).unwrap();
+    assert_eq!(summary(&record(&c11, &text)), "Sometimes 4");
+    assert_eq!(summary(&record(&named("rc11"), &text)), "Never 3");
     for option in ["-c11", "--c11", "-j2"] {
         parse_options::<memevents::Options>(["memevents", option, "t.litmus"].map(Into::into))
             .unwrap();
     }
 }
 
-/// Load buffering, where each thread runs `body` with its loaded value `r` and the other location
-/// `out`.
+/// Load buffering, where each thread runs `body`. In it, `own` is the location to load `r` from,
+/// `out` is the other one, and `RLX` is the relaxed order.
 fn load_buffering(body: &str) -> String {
     let thread = |number: usize, own: &str, other: &str| {
         let body = body
@@ -164,10 +146,8 @@ fn standard_c_computes_no_value_from_itself() {
 #[test]
 fn a_plain_read_of_standard_c_reads_an_earlier_write_and_races_are_still_found() {
     let guarded = record(&OWN, &load_buffering("int r = *own; if (r) *out = 1;"));
-    assert_eq!(
-        (summary(&guarded).as_str(), guarded.verdict()),
-        ("Never 1", "No")
-    );
+    assert_eq!(summary(&guarded), "Never 1");
+    assert_eq!(guarded.verdict(), "No");
     assert_eq!(
         record(&OWN, &load_buffering("int r = *own; *out = 1;")).verdict(),
         "Undef"
@@ -177,12 +157,15 @@ fn a_plain_read_of_standard_c_reads_an_earlier_write_and_races_are_still_found()
 #[test]
 fn races_leave_out_cycles_of_dependencies() {
     let text = load_buffering(
-        "int r = atomic_load_explicit(own, RLX); if (r) { atomic_store_explicit(out, 1, RLX); *d = 1; }",
+        "int r = atomic_load_explicit(own, RLX);
+         if (r) { atomic_store_explicit(out, 1, RLX); *d = 1; }",
     );
     assert_eq!(record(&OWN, &text).verdict(), "Undef");
     assert_eq!(count_races(&OWN, &text), 0);
     let free = load_buffering(
-        "int r = atomic_load_explicit(own, RLX); atomic_store_explicit(out, 1, RLX); if (r) *d = 1;",
+        "int r = atomic_load_explicit(own, RLX);
+         atomic_store_explicit(out, 1, RLX);
+         if (r) *d = 1;",
     );
     assert_eq!(count_races(&OWN, &free), 1);
 }
@@ -202,16 +185,11 @@ fn a_later_store_continues_a_release_sequence_only_in_rc11() {
         exists (1:a=2 /\\ 1:b=0)";
     assert!(record(&OWN, text).holds());
     assert!(!record(&named("rc11"), text).holds());
-    assert!(
-        !record(
-            &OWN,
-            &text.replace(
-                "atomic_store_explicit(f, 2",
-                "atomic_fetch_add_explicit(f, 1"
-            )
-        )
-        .holds()
+    let added = text.replace(
+        "atomic_store_explicit(f, 2",
+        "atomic_fetch_add_explicit(f, 1",
     );
+    assert!(!record(&OWN, &added).holds());
 }
 
 #[test]
@@ -219,7 +197,10 @@ fn ztso_orders_all_but_a_store_before_a_load() {
     let buffering = |store: &str| {
         format!(
             "RISCV SB {{ 0:a0=x; 0:a1=y; 0:t0=1; 1:a0=y; 1:a1=x; 1:t0=1; }}
-             P0 | P1; {store} | {store}; lw t1,0(a1) | lw t1,0(a1); exists (0:t1=0 /\\ 1:t1=0)"
+             P0          | P1          ;
+             {store}     | {store}     ;
+             lw t1,0(a1) | lw t1,0(a1) ;
+             exists (0:t1=0 /\\ 1:t1=0)"
         )
     };
     assert_eq!(summary(&record(&OWN, &case("ztso"))), "Sometimes 4");
@@ -244,9 +225,10 @@ fn a_tests_variant_reaches_the_model_and_one_that_nothing_uses_is_refused() {
         "Never 3"
     );
     assert_eq!(summary(&record(&switched, SB)), "Sometimes 4");
+    let problem = refusal(&OWN, &case("rv-lrscdiffok"));
     assert!(
-        refusal(&OWN, &case("rv-lrscdiffok"))
-            .contains("the variant `lrscdiffok`, which the model does not use")
+        problem.contains("the variant `lrscdiffok`, which the model does not use"),
+        "{problem}"
     );
 
     let with = |variant: &str| ModelOptions {
@@ -254,13 +236,11 @@ fn a_tests_variant_reaches_the_model_and_one_that_nothing_uses_is_refused() {
         ..ModelOptions::default()
     };
     assert!(refusal(&Models::new(&with("typo")).unwrap(), SB).contains("`typo`"));
-    assert!(
-        Models::new(&ModelOptions {
-            model: Some("tso".into()),
-            ..with("typo")
-        })
-        .is_err()
-    );
+    let with_model = ModelOptions {
+        model: Some("tso".into()),
+        ..with("typo")
+    };
+    assert!(Models::new(&with_model).is_err());
     for known in ["mixed", "Telechat"] {
         record(&Models::new(&with(known)).unwrap(), SB);
     }
@@ -283,7 +263,9 @@ fn the_librarys_names_mean_what_they_do_to_herd7() {
 
     let same = |a: &str, b: &str| {
         model(&format!(
-            "include \"filters.cat\" flag ~empty {a} as some flag ~empty {a} \\ {b} | {b} \\ {a} as differs"
+            "include \"filters.cat\"
+             flag ~empty {a} as some
+             flag ~empty {a} \\ {b} | {b} \\ {a} as differs"
         ))
     };
     let exchange = SB.replace("MOV [x],$1 ", "XCHG [x],EBX");
@@ -303,18 +285,15 @@ fn register_events_exist_if_any_answer_to_a_question_needs_them() {
 
 #[test]
 fn only_the_word_race_makes_a_flag_define_races() {
-    let quiet =
-        "X86 apart {} P0 | P1; MOV [x],$1 | MOV [y],$1; MOV [x],$2 | MOV [y],$2; exists (x=1)";
+    let quiet = "X86 apart {}
+        P0         | P1         ;
+        MOV [x],$1 | MOV [y],$1 ;
+        MOV [x],$2 | MOV [y],$2 ;
+        exists (x=1)";
     assert_eq!(count_races(&from_case("grace.cat"), quiet), 0);
     for name in ["race", "data-race", "unsequencedRace", "RACE_1"] {
-        assert_eq!(
-            count_races(
-                &model(&format!("include \"cos.cat\" flag ~empty po as {name}")),
-                quiet
-            ),
-            2,
-            "{name}"
-        );
+        let flagging = model(&format!("include \"cos.cat\" flag ~empty po as {name}"));
+        assert_eq!(count_races(&flagging, quiet), 2, "{name}");
     }
 }
 
@@ -344,11 +323,7 @@ fn an_unbound_name_is_a_fault_only_if_its_definition_is_used() {
 
 #[test]
 fn an_address_that_an_exchange_returned_can_be_explained() {
-    let options = ModelOptions {
-        conf: vec![case_path("small-kernel.cfg")],
-        ..ModelOptions::default()
-    };
-    let models = Models::new(&options).unwrap();
+    let models = small_kernel();
     let loaded = load(&case("explain-panic")).unwrap();
     let program = models.lower(&loaded).unwrap();
     let simulator = models.simulator_for(&loaded).unwrap();

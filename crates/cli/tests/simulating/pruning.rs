@@ -1,84 +1,22 @@
 //! The pruned search against one that judges each whole candidate on its own, and the search's
 //! other short cuts.
 
+use super::power::power_program;
 use super::{OWN, load, model, record, summary, table};
-use litmuskit::sim::{Mode, Options};
+use litmuskit::shell::System;
+use litmuskit::sim::{Error, Mode, Options};
 use litmuskit::toolkit::Environment;
-use rand::seq::IndexedRandom;
-use rand::{Rng, SeedableRng};
+use rand::SeedableRng;
 use rand_pcg::Pcg32;
-
-/// A random Power test, with fences, dependencies, branches and reservations.
-pub fn power_program(rng: &mut Pcg32, threads: usize, accesses: usize) -> String {
-    let (mut columns, mut observed, mut value) = (Vec::new(), String::new(), 0);
-    for number in 0..threads {
-        let (mut code, mut loaded) = (Vec::new(), 0);
-        for index in 0..accesses {
-            let base = if rng.random_bool(0.7) {
-                20 + (number + index) % 2
-            } else {
-                rng.random_range(20..22)
-            };
-            value += 1;
-            code.extend(match rng.random_range(0..8) {
-                0 | 1 if loaded > 0 => vec![format!("xor r15,r{loaded},r{loaded}")],
-                2 if loaded > 0 => {
-                    vec![
-                        format!("cmpwi r{loaded},0"),
-                        format!("beq L{value}"),
-                        "isync".into(),
-                        format!("L{value}:"),
-                    ]
-                }
-                3..6 => vec![["sync", "lwsync", "eieio"].choose(rng).unwrap().to_string()],
-                _ => vec!["li r15,0".into()],
-            });
-            if rng.random_bool(0.5) {
-                loaded += 1;
-                observed += &format!("{number}:r{loaded};");
-                code.push(format!(
-                    "{} r{loaded},r15,r{base}",
-                    if rng.random_bool(0.15) {
-                        "lwarx"
-                    } else {
-                        "lwzx"
-                    }
-                ));
-            } else {
-                code.push(format!("addi r14,r15,{value}"));
-                code.push(format!(
-                    "{} r14,0,r{base}",
-                    if rng.random_bool(0.15) {
-                        "stwcx."
-                    } else {
-                        "stwx"
-                    }
-                ));
-            }
-        }
-        columns.push(code);
-    }
-    let bases: String = (0..threads)
-        .map(|number| format!("{number}:r20=x; {number}:r21=y; "))
-        .collect();
-    table(
-        &format!("PPC random\n{{ {bases}}}"),
-        &columns,
-        &format!(
-            "locations [{observed}y;]\nexists (x={})",
-            rng.random_range(0..value)
-        ),
-    )
-}
+use std::time::Duration;
 
 /// Taking `rf` and `co` apart makes the engine fix each candidate before it sees any axiom.
 #[test]
 fn pruning_loses_and_adds_no_execution() {
-    let fixing = "include \"cos.cat\" let whole = match rf | co | id with || {} -> 0 || pair ++ rest -> 0 end";
-    let (unpruned, mut rng) = (
-        model(&format!("{fixing} include \"power.cat\"")),
-        Pcg32::seed_from_u64(2),
-    );
+    let fixing = "include \"cos.cat\"
+        let whole = match rf | co | id with || {} -> 0 || pair ++ rest -> 0 end";
+    let unpruned = model(&format!("{fixing} include \"power.cat\""));
+    let mut rng = Pcg32::seed_from_u64(2);
     for round in 0..40 {
         let text = power_program(&mut rng, 2 + round % 2, 3 - round % 2);
         assert_eq!(
@@ -101,7 +39,8 @@ fn power_has_the_ppo_of_the_papers_equations() {
          flag ~empty paper \\ ppo | ppo \\ paper as differs
          flag ~empty paper as ordered",
     );
-    let (mut rng, mut ordered) = (Pcg32::seed_from_u64(3), 0);
+    let mut rng = Pcg32::seed_from_u64(3);
+    let mut ordered = 0;
     for _ in 0..150 {
         let text = power_program(&mut rng, 2, 4);
         let flags = record(&equations, &text).flags;
@@ -116,76 +55,55 @@ fn deciding_the_verdict_alone_gives_the_same_verdict() {
     let mut rng = Pcg32::seed_from_u64(4);
     for _ in 0..150 {
         let loaded = load(&power_program(&mut rng, 3, 2)).unwrap();
-        let [all, quick] =
-            [Mode::Executions, Mode::Verdict].map(|mode| OWN.record(&loaded, mode).unwrap());
-        assert_eq!(
-            all.observation(),
-            quick.observation(),
-            "{}",
-            loaded.source.text()
-        );
-        assert!(
-            quick
-                .rows
-                .iter()
-                .all(|row| all.rows.iter().any(|other| other.values == row.values))
-        );
+        let all = OWN.record(&loaded, Mode::Executions).unwrap();
+        let quick = OWN.record(&loaded, Mode::Verdict).unwrap();
+        let text = loaded.source.text();
+        assert_eq!(all.observation(), quick.observation(), "{text}");
+        for row in &quick.rows {
+            let is_allowed = all.rows.iter().any(|other| other.values == row.values);
+            assert!(is_allowed, "{text}");
+        }
     }
 }
 
+/// A test in which each thread stores `each` values of its own in x.
 fn stores(threads: usize, each: usize) -> String {
-    let column = |number: usize| {
-        Vec::from_iter((0..each).map(|index| format!("MOV [x],${}", number * each + index + 1)))
-    };
-    table(
-        "X86 stores\n{}",
-        &Vec::from_iter((0..threads).map(column)),
-        "exists (x=1)",
-    )
+    let mut columns = Vec::new();
+    for thread in 0..threads {
+        let values = thread * each + 1..=(thread + 1) * each;
+        columns.push(values.map(|value| format!("MOV [x],${value}")).collect());
+    }
+    table("X86 stores\n{}", &columns, "exists (x=1)")
 }
 
 #[test]
 fn several_threads_share_one_large_search_exactly() {
     let loaded = load(&stores(4, 3)).unwrap();
-    let (program, simulator) = (
-        OWN.lower(&loaded).unwrap(),
-        OWN.simulator(loaded.test.arch).unwrap(),
-    );
-    let outcome = simulator
-        .simulate(
-            &program,
-            &Options {
-                threads: 3,
-                ..Options::default()
-            },
-        )
-        .unwrap();
+    let program = OWN.lower(&loaded).unwrap();
+    let simulator = OWN.simulator(loaded.test.arch).unwrap();
+    let options = Options {
+        threads: 3,
+        ..Options::default()
+    };
+    let outcome = simulator.simulate(&program, &options).unwrap();
+    let executions: u64 = outcome.states.iter().map(|(_, count)| count).sum();
     // There are 12! / 3!^4 ways to merge four runs of three.
-    assert_eq!(
-        outcome.states.iter().map(|state| state.1).sum::<u64>(),
-        369_600
-    );
+    assert_eq!(executions, 369_600);
 }
 
 #[test]
 fn every_width_of_matrix_gives_the_same_answer() {
     for padding in [0, 10, 25, 55, 200] {
         let column = |own: &str, other: &str, fence: &str| {
-            let lines = std::iter::repeat_n("LFENCE".to_string(), padding);
+            let mut lines = vec!["LFENCE".to_string(); padding];
+            lines.push(format!("MOV [{own}],$1"));
+            lines.push(fence.into());
+            lines.push(format!("MOV EAX,[{other}]"));
             lines
-                .chain([
-                    format!("MOV [{own}],$1"),
-                    fence.into(),
-                    format!("MOV EAX,[{other}]"),
-                ])
-                .collect()
         };
         for (fence, wanted) in [("SFENCE", "Sometimes 4"), ("MFENCE", "Never 3")] {
-            let text = table(
-                "X86 SB\n{}",
-                &[column("x", "y", fence), column("y", "x", fence)],
-                "exists (0:EAX=0 /\\ 1:EAX=0)",
-            );
+            let columns = [column("x", "y", fence), column("y", "x", fence)];
+            let text = table("X86 SB\n{}", &columns, r"exists (0:EAX=0 /\ 1:EAX=0)");
             assert_eq!(summary(&record(&OWN, &text)), wanted);
         }
     }
@@ -195,14 +113,13 @@ fn every_width_of_matrix_gives_the_same_answer() {
 fn a_search_that_runs_out_of_time_gives_no_verdict() {
     let loaded = load(&stores(8, 6)).unwrap();
     let options = Options {
-        deadline: litmuskit::shell::System.deadline_after(std::time::Duration::from_millis(20)),
+        deadline: System.deadline_after(Duration::from_millis(20)),
         ..Options::default()
     };
-    let result = OWN
-        .simulator(loaded.test.arch)
-        .unwrap()
-        .simulate(&OWN.lower(&loaded).unwrap(), &options);
-    assert_eq!(result, Err(litmuskit::sim::Error::Timeout));
+    let program = OWN.lower(&loaded).unwrap();
+    let simulator = OWN.simulator(loaded.test.arch).unwrap();
+    let result = simulator.simulate(&program, &options);
+    assert_eq!(result, Err(Error::Timeout));
 }
 
 #[test]

@@ -1,192 +1,294 @@
 //! Races are injected into race-free programs, and those reported are compared with a brute-force
 //! search.
 
-use super::{OWN, load};
+use super::{OWN, load, record, summary};
+use crate::tools::shipped;
 use litmuskit::sim::Options;
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 use std::collections::{BTreeSet, HashSet};
 
-/// One line of a thread. The flag of a synchronising step says whether it has the order that it
-/// needs.
+const MOST_THREADS: usize = 3;
+/// Element 0 of the array is guarded by the lock, 1 and 2 are handed from one thread to the next,
+/// and each of the rest is one thread's own.
+const ELEMENTS: usize = 6;
+const GUARDED: usize = 0;
+const FIRST_PRIVATE: usize = 3;
+
+/// The memory order of a synchronising step.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Step {
-    Read(usize),
-    Write(usize),
-    Lock(bool),
-    Unlock(bool),
-    Publish(usize, bool),
-    Await(usize, bool),
+enum Order {
+    /// Acquire or release, whichever the step needs.
+    Strong,
+    Relaxed,
 }
 
-/// Element 0 is guarded by the lock, 1 and 2 are handed from one thread to the next, and the rest
-/// are one thread's own.
-fn race_free(rng: &mut Pcg32) -> Vec<Vec<Step>> {
-    let mut threads = vec![Vec::new(); rng.random_range(2..4)];
-    let count = threads.len();
-    for (number, steps) in threads.iter_mut().enumerate() {
-        let access = |rng: &mut Pcg32, element| {
-            if rng.random() {
-                Step::Read(element)
-            } else {
-                Step::Write(element)
+impl Order {
+    fn in_c(self, strong: &str) -> String {
+        match self {
+            Self::Strong => format!("memory_order_{strong}"),
+            Self::Relaxed => "memory_order_relaxed".into(),
+        }
+    }
+}
+
+/// One line of a thread.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Step {
+    /// A plain access to this element of the array.
+    Read(usize),
+    Write(usize),
+    Lock(Order),
+    Unlock(Order),
+    /// Sets the flag with this number, or waits for it.
+    Publish(usize, Order),
+    Await(usize, Order),
+}
+
+impl Step {
+    fn conflicts_with(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Write(a), Self::Write(b) | Self::Read(b)) | (Self::Read(a), Self::Write(b)) => {
+                a == b
             }
-        };
-        let mut parts = vec![vec![access(rng, 3 + number)]];
-        parts.extend(
-            rng.random_bool(0.7)
-                .then(|| vec![Step::Lock(true), access(rng, 0), Step::Unlock(true)]),
-        );
-        parts
-            .extend((number > 0).then(|| vec![Step::Await(number - 1, true), access(rng, number)]));
-        parts.extend(
-            (number + 1 < count)
-                .then(|| vec![Step::Write(number + 1), Step::Publish(number, true)]),
-        );
-        rand::seq::SliceRandom::shuffle(&mut parts[..], rng);
-        *steps = parts.concat();
+            _ => false,
+        }
+    }
+
+    fn in_c(self, thread: usize) -> String {
+        match self {
+            Self::Read(element) => format!("r = a[{element}];"),
+            Self::Write(element) => format!("a[{element}] = {};", thread + 1),
+            Self::Lock(order) => {
+                let order = order.in_c("acquire");
+                format!("while (atomic_exchange_explicit(lock, 1, {order})) ;")
+            }
+            Self::Unlock(order) => {
+                let order = order.in_c("release");
+                format!("atomic_store_explicit(lock, 0, {order});")
+            }
+            Self::Publish(flag, order) => {
+                let order = order.in_c("release");
+                format!("atomic_store_explicit(&flags[{flag}], 1, {order});")
+            }
+            Self::Await(flag, order) => {
+                let order = order.in_c("acquire");
+                format!("while (!atomic_load_explicit(&flags[{flag}], {order})) ;")
+            }
+        }
+    }
+}
+
+fn random_access(rng: &mut Pcg32, element: usize) -> Step {
+    if rng.random() {
+        Step::Read(element)
+    } else {
+        Step::Write(element)
+    }
+}
+
+fn race_free(rng: &mut Pcg32) -> Vec<Vec<Step>> {
+    let count = rng.random_range(2..MOST_THREADS + 1);
+    let mut threads = Vec::new();
+    for thread in 0..count {
+        // Each part is safe by itself, so they may come in any order.
+        let private = random_access(rng, FIRST_PRIVATE + thread);
+        let mut parts = vec![vec![private]];
+        if rng.random_bool(0.7) {
+            let guarded = random_access(rng, GUARDED);
+            parts.push(vec![
+                Step::Lock(Order::Strong),
+                guarded,
+                Step::Unlock(Order::Strong),
+            ]);
+        }
+        if thread > 0 {
+            let received = random_access(rng, thread);
+            parts.push(vec![Step::Await(thread - 1, Order::Strong), received]);
+        }
+        if thread + 1 < count {
+            let handed_on = Step::Write(thread + 1);
+            parts.push(vec![handed_on, Step::Publish(thread, Order::Strong)]);
+        }
+        parts.shuffle(rng);
+        threads.push(parts.concat());
     }
     threads
 }
 
+/// Relaxes one synchronising step, or adds a stray write. Either may make a race.
 fn inject(rng: &mut Pcg32, threads: &mut [Vec<Step>]) {
-    let steps = &mut threads[rng.random_range(0..threads.len())];
+    let thread = rng.random_range(0..threads.len());
+    let steps = &mut threads[thread];
     let index = rng.random_range(0..steps.len());
     match &mut steps[index] {
-        Step::Lock(strong)
-        | Step::Unlock(strong)
-        | Step::Publish(_, strong)
-        | Step::Await(_, strong) => *strong = false,
-        _ => steps.insert(index, Step::Write(rng.random_range(0..6))),
+        Step::Lock(order)
+        | Step::Unlock(order)
+        | Step::Publish(_, order)
+        | Step::Await(_, order) => *order = Order::Relaxed,
+        Step::Read(_) | Step::Write(_) => {
+            let element = rng.random_range(0..ELEMENTS);
+            steps.insert(index, Step::Write(element));
+        }
     }
 }
 
-/// The test, and the line on which each thread's steps start.
-fn text(threads: &[Vec<Step>]) -> (String, Vec<usize>) {
-    let (mut lines, mut starts) = (
-        vec![
-            "C injected".to_string(),
-            "{ int a[6]; int flags[2]; }".into(),
-        ],
-        Vec::new(),
-    );
-    for (number, steps) in threads.iter().enumerate() {
+/// A program as a C test.
+struct Listing {
+    text: String,
+    /// The line of each thread's first step.
+    first_lines: Vec<usize>,
+}
+
+fn listing(threads: &[Vec<Step>]) -> Listing {
+    let mut lines = vec![
+        "C injected".to_string(),
+        format!("{{ int a[{ELEMENTS}]; int flags[2]; }}"),
+    ];
+    let mut first_lines = Vec::new();
+    for (thread, steps) in threads.iter().enumerate() {
         lines.push(format!(
-            "P{number}(int *a, atomic_int *flags, atomic_int *lock) {{"
+            "P{thread}(int *a, atomic_int *flags, atomic_int *lock) {{"
         ));
-        starts.push(lines.len() + 1);
-        let order = |strong: bool, order: &str| {
-            format!("memory_order_{}", if strong { order } else { "relaxed" })
-        };
-        lines.extend(steps.iter().map(|step| match *step {
-            Step::Read(element) => format!("r = a[{element}];"),
-            Step::Write(element) => format!("a[{element}] = {};", number + 1),
-            Step::Lock(strong) => format!(
-                "while (atomic_exchange_explicit(lock, 1, {})) ;",
-                order(strong, "acquire")
-            ),
-            Step::Unlock(strong) => format!(
-                "atomic_store_explicit(lock, 0, {});",
-                order(strong, "release")
-            ),
-            Step::Publish(flag, strong) => {
-                format!(
-                    "atomic_store_explicit(&flags[{flag}], 1, {});",
-                    order(strong, "release")
-                )
-            }
-            Step::Await(flag, strong) => {
-                format!(
-                    "while (!atomic_load_explicit(&flags[{flag}], {})) ;",
-                    order(strong, "acquire")
-                )
-            }
-        }));
+        first_lines.push(lines.len() + 1);
+        lines.extend(steps.iter().map(|step| step.in_c(thread)));
         lines.push("}".into());
     }
-    (lines.join("\n"), starts)
+    Listing {
+        text: lines.join("\n"),
+        first_lines,
+    }
 }
 
-/// How many steps of each thread happen before something.
-type Clock = [usize; 3];
+/// The lines of two accesses that race, the smaller first.
+type RacingLines = [usize; 2];
 
-/// Tries every interleaving, with vector clocks. The three slots are what the two flags and the
-/// free lock carry.
-fn brute_force(threads: &[Vec<Step>], starts: &[usize]) -> BTreeSet<[usize; 2]> {
-    let mut pending: Vec<([Clock; 3], [Option<Clock>; 3])> =
-        vec![([[0; 3]; 3], [None, None, Some([0; 3])])];
-    let (mut seen, mut races) = (HashSet::new(), BTreeSet::new());
-    while let Some(state @ (clocks, _)) = pending.pop() {
-        for number in (0..threads.len()).filter(|&number| seen.insert((state, number))) {
-            let (at, (mut clocks_after, mut slots)) = (clocks[number][number], state);
-            let Some(&step) = threads[number].get(at) else {
+/// A vector clock: how many steps of each thread happen before something.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Clock([usize; MOST_THREADS]);
+
+impl Clock {
+    /// What a store with this order passes on to the load that reads it.
+    fn release(self, order: Order) -> Self {
+        match order {
+            Order::Strong => self,
+            Order::Relaxed => Self::default(),
+        }
+    }
+
+    /// Takes in what a store passed on, unless the load is relaxed.
+    fn acquire(&mut self, released: Self, order: Order) {
+        if order == Order::Strong {
+            for (own, other) in self.0.iter_mut().zip(released.0) {
+                *own = other.max(*own);
+            }
+        }
+    }
+}
+
+/// A point in an interleaving.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Moment {
+    clocks: [Clock; MOST_THREADS],
+    /// What each flag passes on, once it is set.
+    flags: [Option<Clock>; 2],
+    /// What the lock passes on, while it is free.
+    lock: Option<Clock>,
+}
+
+impl Moment {
+    fn steps_done(&self, thread: usize) -> usize {
+        self.clocks[thread].0[thread]
+    }
+
+    /// The moment after a thread takes a step, unless it must wait for the lock or for a flag.
+    fn after(mut self, thread: usize, step: Step) -> Option<Self> {
+        let clock = &mut self.clocks[thread];
+        clock.0[thread] += 1;
+        match step {
+            Step::Read(_) | Step::Write(_) => {}
+            Step::Lock(order) => {
+                clock.acquire(self.lock?, order);
+                self.lock = None;
+            }
+            Step::Unlock(order) => self.lock = Some(clock.release(order)),
+            Step::Publish(flag, order) => self.flags[flag] = Some(clock.release(order)),
+            Step::Await(flag, order) => clock.acquire(self.flags[flag]?, order),
+        }
+        Some(self)
+    }
+}
+
+/// Tries every interleaving. A step races with each conflicting one that has been taken, but does
+/// not happen before it.
+fn brute_force(threads: &[Vec<Step>], first_lines: &[usize]) -> BTreeSet<RacingLines> {
+    let start = Moment {
+        clocks: Default::default(),
+        flags: [None, None],
+        lock: Some(Clock::default()),
+    };
+    let mut pending = vec![start];
+    let mut seen = HashSet::new();
+    let mut races = BTreeSet::new();
+    while let Some(moment) = pending.pop() {
+        let is_new = seen.insert(moment);
+        if !is_new {
+            continue;
+        }
+        for (thread, steps) in threads.iter().enumerate() {
+            let index = moment.steps_done(thread);
+            let Some(&step) = steps.get(index) else {
                 continue;
             };
-            let own = &mut clocks_after[number];
-            own[number] += 1;
-            let mut acquire = |carried: Option<Clock>, strong: bool| {
-                carried.inspect(|carried| {
-                    *own = std::array::from_fn(|index| {
-                        own[index].max(if strong { carried[index] } else { 0 })
-                    })
-                })
-            };
-            match step {
-                Step::Lock(strong) if acquire(slots[2].take(), strong).is_none() => continue,
-                Step::Await(flag, strong) if acquire(slots[flag], strong).is_none() => continue,
-                Step::Lock(_) | Step::Await(..) => {}
-                Step::Unlock(strong) => slots[2] = Some(if strong { *own } else { [0; 3] }),
-                Step::Publish(flag, strong) => {
-                    slots[flag] = Some(if strong { *own } else { [0; 3] })
-                }
-                Step::Read(element) | Step::Write(element) => {
-                    for (other, earlier) in (0..threads.len()).flat_map(|other| {
-                        (own[other]..clocks[other][other]).map(move |index| (other, index))
-                    }) {
-                        let theirs = threads[other][earlier];
-                        if theirs == Step::Write(element)
-                            || theirs == Step::Read(element) && step == Step::Write(element)
-                        {
-                            let (a, b) = (starts[other] + earlier, starts[number] + at);
-                            races.insert([a.min(b), a.max(b)]);
-                        }
+            let line = first_lines[thread] + index;
+            for (other, other_steps) in threads.iter().enumerate() {
+                let unordered = moment.clocks[thread].0[other]..moment.steps_done(other);
+                for other_index in unordered {
+                    if step.conflicts_with(other_steps[other_index]) {
+                        let other_line = first_lines[other] + other_index;
+                        races.insert([line.min(other_line), line.max(other_line)]);
                     }
                 }
             }
-            pending.push((clocks_after, slots));
+            pending.extend(moment.after(thread, step));
         }
     }
     races
 }
 
-fn reported(text: &str) -> BTreeSet<[usize; 2]> {
+fn reported(text: &str) -> BTreeSet<RacingLines> {
     let loaded = load(text).unwrap();
-    let found = OWN
-        .race_simulator(loaded.test.arch)
-        .unwrap()
-        .races(&OWN.lower(&loaded).unwrap(), &Options::default())
-        .unwrap();
-    found
-        .races
-        .iter()
-        .map(|race| {
-            race.events
-                .map(|event| loaded.source.line(race.execution.events[event].span))
-        })
-        .collect()
+    let program = OWN.lower(&loaded).unwrap();
+    let simulator = OWN.race_simulator(loaded.test.arch).unwrap();
+    let found = simulator.races(&program, &Options::default()).unwrap();
+    let mut races = BTreeSet::new();
+    for race in &found.races {
+        let spans = race.events.map(|event| race.execution.events[event].span);
+        races.insert(spans.map(|span| loaded.source.line(span)));
+    }
+    races
 }
 
 #[test]
 fn injected_races_are_all_found_and_no_others() {
-    let (mut rng, mut racy) = (Pcg32::seed_from_u64(7), 0);
+    let mut rng = Pcg32::seed_from_u64(7);
+    let mut racy = 0;
     for round in 0..160 {
         let mut threads = race_free(&mut rng);
-        (0..round % 3).for_each(|_| inject(&mut rng, &mut threads));
-        let (text, starts) = text(&threads);
-        let wanted = brute_force(&threads, &starts);
-        assert!(round % 3 != 0 || wanted.is_empty());
+        let injections = round % 3;
+        for _ in 0..injections {
+            inject(&mut rng, &mut threads);
+        }
+        let Listing { text, first_lines } = listing(&threads);
+        let wanted = brute_force(&threads, &first_lines);
+        if injections == 0 {
+            assert!(wanted.is_empty(), "{text}");
+        }
         assert_eq!(reported(&text), wanted, "{text}");
-        racy += usize::from(!wanted.is_empty());
+        if !wanted.is_empty() {
+            racy += 1;
+        }
     }
     assert!(racy > 50, "only {racy} programs had a race");
 }
@@ -198,19 +300,11 @@ fn the_examples_race_and_their_repairs_do_not() {
         ("shared-counter", [7, 13]),
         ("shared-id", [7, 13]),
     ] {
-        let read = |suffix: &str| {
-            std::fs::read_to_string(format!(
-                "{}/litmus-tests/races/{name}{suffix}.litmus",
-                env!("CARGO_MANIFEST_DIR")
-            ))
-            .unwrap()
-        };
-        assert!(reported(&read("")).contains(&lines), "{name}");
-        assert_eq!(reported(&read("-repaired")), BTreeSet::new(), "{name}");
-        assert_eq!(
-            super::summary(&super::record(&OWN, &read("-repaired"))),
-            "Always 1"
-        );
+        let racy = shipped(&format!("races/{name}"));
+        let repaired = shipped(&format!("races/{name}-repaired"));
+        assert!(reported(&racy).contains(&lines), "{name}");
+        assert_eq!(reported(&repaired), BTreeSet::new(), "{name}");
+        assert_eq!(summary(&record(&OWN, &repaired)), "Always 1");
     }
 }
 
