@@ -88,7 +88,7 @@ impl Search {
         words: &Vocabulary,
         keep: impl Fn(&Cycle) -> bool,
     ) -> Result<Enumeration, TooLarge> {
-        let pieces = Pieces::of(self, words);
+        let pieces = CyclePieces::of(self, words);
         let mut enumerator = Enumerator {
             search: self,
             words,
@@ -118,7 +118,7 @@ impl Search {
 }
 
 /// A candidate with the counts that bound a search.
-struct Piece<'a> {
+struct CyclePiece<'a> {
     candidate: &'a Candidate,
     /// How many of its edges are external.
     externals: usize,
@@ -128,12 +128,12 @@ struct Piece<'a> {
     tail: usize,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> CyclePiece<'a> {
     fn new(candidate: &'a Candidate) -> Self {
         let edges = candidate.edges().iter();
         let edges = edges.filter(|edge| edge.kind != EdgeKind::Note);
         let is_internal = |edge: &&Edge| !edge.is_external();
-        Piece {
+        CyclePiece {
             candidate,
             externals: edges.clone().filter(|edge| edge.is_external()).count(),
             head: edges.clone().take_while(is_internal).count(),
@@ -143,9 +143,9 @@ impl<'a> Piece<'a> {
 }
 
 /// What the cycles of one enumeration are made of. A piece is known by its index in `all`.
-struct Pieces<'a> {
+struct CyclePieces<'a> {
     /// The relaxed candidates, then the other safe ones, then the prefixes.
-    all: Vec<Piece<'a>>,
+    all: Vec<CyclePiece<'a>>,
     relaxed: Range<usize>,
     safe: Range<usize>,
     prefixes: Range<usize>,
@@ -153,7 +153,7 @@ struct Pieces<'a> {
     may_precede: Vec<Vec<bool>>,
 }
 
-impl<'a> Pieces<'a> {
+impl<'a> CyclePieces<'a> {
     fn of(search: &'a Search, words: &Vocabulary) -> Self {
         let mut candidates = search.relax.iter().sorted().dedup().collect_vec();
         let relaxed = 0..candidates.len();
@@ -175,7 +175,7 @@ impl<'a> Pieces<'a> {
             may_precede.push(row.collect());
         }
         Self {
-            all: candidates.into_iter().map(Piece::new).collect(),
+            all: candidates.into_iter().map(CyclePiece::new).collect(),
             relaxed,
             safe,
             prefixes,
@@ -199,7 +199,7 @@ struct Enumerator<'a> {
     search: &'a Search,
     words: &'a Vocabulary,
     keep: &'a dyn Fn(&Cycle) -> bool,
-    pieces: &'a Pieces<'a>,
+    pieces: &'a CyclePieces<'a>,
     /// For each piece, those that may now come before it.
     predecessors: Vec<Vec<usize>>,
     /// The pieces so far, last first.
@@ -218,7 +218,7 @@ struct Enumerator<'a> {
 impl Enumerator<'_> {
     /// Finds the cycles of the safe pieces and of these relaxed ones.
     fn enumerate(&mut self, relaxed: Range<usize>) -> Result<(), TooLarge> {
-        let Pieces { safe, prefixes, .. } = self.pieces;
+        let CyclePieces { safe, prefixes, .. } = self.pieces;
         let mut allowed = relaxed.clone().chain(safe.clone()).collect_vec();
         if !prefixes.is_empty() {
             for prefix in prefixes.clone() {

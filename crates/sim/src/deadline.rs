@@ -10,11 +10,12 @@ use std::sync::Arc;
 ///
 /// ```
 /// use litmuskit_sim::{Deadline, Options};
-/// use std::time::{Duration, Instant};
+/// use std::sync::atomic::{AtomicBool, Ordering};
 ///
-/// let end = Instant::now() + Duration::from_secs(10);
+/// // A timer or a button may set this. The callback could also read a clock itself.
+/// static IS_TIME_UP: AtomicBool = AtomicBool::new(false);
 /// let options = Options {
-///     deadline: Deadline::when(move || Instant::now() > end),
+///     deadline: Deadline::when(|| IS_TIME_UP.load(Ordering::Relaxed)),
 ///     ..Options::default()
 /// };
 /// ```

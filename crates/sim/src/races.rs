@@ -1,6 +1,6 @@
 //! Finds the pairs of accesses that race, by the model's own definition.
 
-use crate::search::{Goal, Leaf, SearchFlow, Visitor};
+use crate::search::{Leaf, SearchFlow, SearchGoal, Visitor};
 use crate::skeleton::{EventOrigin, Skeleton};
 use crate::space::{CodePoint, Selection, check_for_error};
 use crate::{Error, EventId, Execution, Options, Simulator, loops};
@@ -164,7 +164,7 @@ impl Simulator {
             Selection::Unfinished,
         ] {
             collector.selection = selection;
-            let flow = space.search(selection, Goal::default(), &mut collector);
+            let flow = space.search(selection, SearchGoal::default(), &mut collector);
             check_for_error(flow)?;
         }
         let examples = collector.examples.into_values();

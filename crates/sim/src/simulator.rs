@@ -1,7 +1,7 @@
 //! A model, ready to be asked about tests.
 
 use crate::audience::Audience;
-use crate::search::{Goal, Halt, Leaf};
+use crate::search::{Halt, Leaf, SearchGoal};
 use crate::space::{CodePoint, Selection, check_for_error};
 use crate::tally::tally;
 use crate::{Deadline, Error, Execution, Outcome, loops};
@@ -319,9 +319,9 @@ impl Simulator {
             Wanted::Outcome(prop) => Some(prop),
             Wanted::NonSc => None,
         };
-        let goal = Goal {
+        let goal = SearchGoal {
             outcome,
-            ..Goal::default()
+            ..SearchGoal::default()
         };
         let mut found = Vec::new();
         let mut keep = |leaf: &mut dyn Leaf| {

@@ -4,7 +4,7 @@ use crate::budget::StepBudget;
 use crate::loops::{Bound, Doubtful, Sensitivity, Standing};
 use crate::memory::Memory;
 use crate::paths::{End, Path, Paths, explore};
-use crate::search::{Goal, Halt, Job, Leaf, Pace, SearchFlow, Share, Visitor};
+use crate::search::{Halt, Job, Leaf, Pace, SearchFlow, SearchGoal, Share, Visitor};
 use crate::skeleton::Skeleton;
 use crate::{Error, Options, Simulator};
 use litmuskit_arch::Program;
@@ -144,7 +144,7 @@ impl<'a> Space<'a> {
     pub fn search(
         &self,
         selection: Selection,
-        goal: Goal,
+        goal: SearchGoal,
         visitor: &mut dyn Visitor,
     ) -> SearchFlow {
         self.search_within(u64::MAX, selection, goal, visitor)
@@ -155,7 +155,7 @@ impl<'a> Space<'a> {
         &self,
         patience: u64,
         selection: Selection,
-        goal: Goal,
+        goal: SearchGoal,
         visitor: &mut dyn Visitor,
     ) -> SearchFlow {
         self.search_at(
@@ -174,7 +174,7 @@ impl<'a> Space<'a> {
     pub fn search_widely<V: Visitor + Send>(
         &self,
         selection: Selection,
-        goal: Goal,
+        goal: SearchGoal,
         start: impl Fn() -> V + Sync,
     ) -> Result<Vec<V>, Error> {
         // Threads repeat some of each other's steps, so the count would depend on their number.
@@ -247,7 +247,7 @@ impl<'a> Space<'a> {
         &self,
         pace: &mut Pace,
         selection: Selection,
-        goal: Goal,
+        goal: SearchGoal,
         visitor: &mut dyn Visitor,
     ) -> SearchFlow {
         let flow = self.search_skeletons(pace, selection, goal, visitor);
@@ -261,7 +261,7 @@ impl<'a> Space<'a> {
         &self,
         pace: &mut Pace,
         selection: Selection,
-        goal: Goal,
+        goal: SearchGoal,
         visitor: &mut dyn Visitor,
     ) -> SearchFlow {
         let options = self.taken(selection);
@@ -312,9 +312,9 @@ impl<'a> Space<'a> {
     /// Whether a thread can take a path. What the filter asks of the others may need it to go on,
     /// so that is left out.
     fn is_taken(&self, id: PathId) -> Result<bool, Error> {
-        let goal = Goal {
+        let goal = SearchGoal {
             ignores_filter: true,
-            ..Goal::default()
+            ..SearchGoal::default()
         };
         let flow = self.search(Selection::Through(id), goal, &mut |_: &mut dyn Leaf| {
             Err(Halt::Satisfied)
@@ -346,7 +346,11 @@ impl<'a> Space<'a> {
                 }
                 .into())
             };
-            check_for_error(self.search(Selection::Through(id), Goal::default(), &mut report))?;
+            check_for_error(self.search(
+                Selection::Through(id),
+                SearchGoal::default(),
+                &mut report,
+            ))?;
         }
         Ok(())
     }

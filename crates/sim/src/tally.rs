@@ -1,7 +1,7 @@
 //! Collects the final states of a test's executions, and the flags that they raise.
 
 use crate::races::{defines_races, raises_other_flags};
-use crate::search::{Goal, Halt, Leaf, SearchFlow, Visitor};
+use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Visitor};
 use crate::space::{CodePoint, Selection, Space, check_for_error};
 use crate::{Error, Mode};
 use litmuskit_arch::ir::Word;
@@ -111,7 +111,7 @@ impl Tally {
         &mut self,
         space: &Space,
         selection: Selection,
-        goal: Goal,
+        goal: SearchGoal,
         collecting: Collecting,
     ) -> Result<(), Error> {
         // Each part starts with the flags that are known, so that it does not look for them again.
@@ -140,9 +140,9 @@ impl Tally {
         let holds = &space.program.condition;
         let fails = holds.clone().negated();
         for outcome in [holds, &fails] {
-            let goal = Goal {
+            let goal = SearchGoal {
                 outcome: Some(outcome),
-                ..Goal::default()
+                ..SearchGoal::default()
             };
             let mut first = Tally::new(Collecting::OneState);
             let flow = space.search(Selection::Counted, goal, &mut first);
@@ -207,7 +207,7 @@ impl Visitor for Tally {
 /// Searches a space for as much of the answer as `mode` asks for.
 pub(crate) fn tally(space: &Space, mode: Mode) -> Result<Outcome, Error> {
     let has_flags = space.simulator.has_flags;
-    let anything = Goal::default();
+    let anything = SearchGoal::default();
     let mut all = Tally::new(Collecting::EveryState);
     if mode == Mode::Verdict {
         all.gather_verdict(space)?;
@@ -215,7 +215,7 @@ pub(crate) fn tally(space: &Space, mode: Mode) -> Result<Outcome, Error> {
             all.gather(space, Selection::Counted, anything, Collecting::Flags)?;
         }
     } else {
-        let goal = Goal {
+        let goal = SearchGoal {
             skips_known: mode == Mode::States,
             ..anything
         };

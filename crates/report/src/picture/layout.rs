@@ -1,8 +1,8 @@
 //! Gives a picture's boxes, edges and labels their places on the page. Lengths are in pixels, and
 //! `y` grows downwards.
 
-use super::routes::{BOTTOM_ROW, Course, End, Ends, Side, Way};
-use super::{Node, Picture};
+use super::routes::{ArrowEnd, BOTTOM_ROW, Course, Ends, Side, Way};
+use super::{EventBox, Picture};
 use itertools::{Itertools, iproduct};
 
 pub(super) const BOX_HEIGHT: f64 = 30.0;
@@ -115,7 +115,7 @@ impl Picture {
     pub(super) fn layout(&self) -> Layout {
         let courses = self.courses();
         let mut layout = self.place_columns(&courses);
-        let place_box = |node: &Node| {
+        let place_box = |node: &EventBox| {
             let column = &layout.columns[node.column];
             Rectangle {
                 centre: Point {
@@ -169,7 +169,7 @@ impl Picture {
     fn room_beside(&self, courses: &[Course], column: usize, side: Side) -> f64 {
         let mut room: f64 = 0.0;
         for (arrow, course) in self.arrows.iter().zip(courses) {
-            for end in End::BOTH {
+            for end in ArrowEnd::BOTH {
                 let is_here = self.nodes[course.nodes.at(end)].column == column
                     && course.way.side(end) == Some(side);
                 if is_here && course.way.uses_tracks() {
@@ -184,8 +184,8 @@ impl Picture {
     /// Adds the routes to a layout that has its boxes, and with them its height.
     fn place_edges(&self, courses: &[Course], layout: &mut Layout) {
         let ports_of = |edge| Ends {
-            tail: self.port(courses, &layout.boxes, edge, End::Tail),
-            head: self.port(courses, &layout.boxes, edge, End::Head),
+            tail: self.port(courses, &layout.boxes, edge, ArrowEnd::Tail),
+            head: self.port(courses, &layout.boxes, edge, ArrowEnd::Head),
         };
         let ports = (0..courses.len()).map(ports_of).collect_vec();
 
@@ -219,7 +219,7 @@ impl Picture {
 
     /// Where an end of the edge at an index meets its box. The edges on one side are spread out, in
     /// the order of their other ends.
-    fn port(&self, courses: &[Course], boxes: &[Rectangle], edge: usize, end: End) -> Point {
+    fn port(&self, courses: &[Course], boxes: &[Rectangle], edge: usize, end: ArrowEnd) -> Point {
         let node = courses[edge].nodes.at(end);
         let Rectangle {
             centre,
@@ -228,20 +228,20 @@ impl Picture {
         } = boxes[node];
         let Some(side) = courses[edge].way.side(end) else {
             let y = match end {
-                End::Tail => centre.y + height / 2.0,
-                End::Head => centre.y - height / 2.0,
+                ArrowEnd::Tail => centre.y + height / 2.0,
+                ArrowEnd::Head => centre.y - height / 2.0,
             };
             return Point { y, ..centre };
         };
 
-        let is_on_this_side = |&(edge, end): &(usize, End)| {
+        let is_on_this_side = |&(edge, end): &(usize, ArrowEnd)| {
             courses[edge].nodes.at(end) == node && courses[edge].way.side(end) == Some(side)
         };
-        let far_row = |&(edge, end): &(usize, End)| match courses[edge].way {
+        let far_row = |&(edge, end): &(usize, ArrowEnd)| match courses[edge].way {
             Way::Under(_) => BOTTOM_ROW,
             _ => self.nodes[courses[edge].nodes.at(end.opposite())].row,
         };
-        let ends = iproduct!(0..courses.len(), End::BOTH)
+        let ends = iproduct!(0..courses.len(), ArrowEnd::BOTH)
             .filter(is_on_this_side)
             .sorted_by_key(far_row)
             .collect_vec();
@@ -259,18 +259,18 @@ impl Picture {
 /// The start, corners and end of an edge. If it goes under the boxes, it does so at height `lane`.
 fn points_of(course: &Course, ports: Ends<Point>, lane: f64) -> Vec<Point> {
     let Ends { tail, head } = ports;
-    let track_beside = |end: End, side: Side| {
+    let track_beside = |end: ArrowEnd, side: Side| {
         ports.at(end).x + side.sign() * track_distance(course.tracks.at(end))
     };
     match course.way {
         Way::Down | Way::Across(_) => vec![tail, head],
         Way::Loop(side) => {
-            let x = track_beside(End::Tail, side);
+            let x = track_beside(ArrowEnd::Tail, side);
             vec![tail, Point { x, ..tail }, Point { x, ..head }, head]
         }
         Way::Under(sides) => {
-            let down = track_beside(End::Tail, sides.tail);
-            let up = track_beside(End::Head, sides.head);
+            let down = track_beside(ArrowEnd::Tail, sides.tail);
+            let up = track_beside(ArrowEnd::Head, sides.head);
             vec![
                 tail,
                 Point { x: down, ..tail },

@@ -15,7 +15,7 @@ use litmuskit_sim::{
 
 /// An event, at its place in the grid.
 #[derive(Clone, Debug)]
-struct Node {
+struct EventBox {
     event: EventId,
     label: String,
     is_fence: bool,
@@ -68,7 +68,7 @@ pub struct Picture {
     /// The heading of each column.
     columns: Vec<String>,
     /// Column by column, from the top.
-    nodes: Vec<Node>,
+    nodes: Vec<EventBox>,
     arrows: Vec<Arrow>,
 }
 
@@ -161,7 +161,7 @@ impl Picture {
             self.columns.push(thread_name(thread));
             for (row, &id) in of_one_thread.iter().enumerate() {
                 let event = &execution.events[id];
-                self.nodes.push(Node {
+                self.nodes.push(EventBox {
                     event: id,
                     label: event.describe(program),
                     is_fence: event.kind == EventKind::Fence,

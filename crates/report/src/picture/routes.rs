@@ -38,12 +38,12 @@ impl Side {
 
 /// One of the two ends of an edge.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum End {
+pub(super) enum ArrowEnd {
     Tail,
     Head,
 }
 
-impl End {
+impl ArrowEnd {
     pub const BOTH: [Self; 2] = [Self::Tail, Self::Head];
 
     pub fn opposite(self) -> Self {
@@ -69,10 +69,10 @@ impl<T: Copy> Ends<T> {
         }
     }
 
-    pub fn at(self, end: End) -> T {
+    pub fn at(self, end: ArrowEnd) -> T {
         match end {
-            End::Tail => self.tail,
-            End::Head => self.head,
+            ArrowEnd::Tail => self.tail,
+            ArrowEnd::Head => self.head,
         }
     }
 }
@@ -92,7 +92,7 @@ pub(super) enum Way {
 
 impl Way {
     /// The side at which one end meets its box. An edge that goes straight down uses neither.
-    pub fn side(self, end: End) -> Option<Side> {
+    pub fn side(self, end: ArrowEnd) -> Option<Side> {
         match self {
             Self::Down => None,
             Self::Loop(side) => Some(side),

@@ -6,7 +6,7 @@ mod unfold;
 
 pub use interleaving::Turn;
 
-use crate::search::{Axioms, Goal, Halt, Leaf};
+use crate::search::{Axioms, Halt, Leaf, SearchGoal};
 use crate::space::{CodePoint, Selection, Space, check_for_error};
 use crate::{Error, EventId, Execution, Options, Simulator, loops};
 use litmuskit_arch::{Compare, Program};
@@ -108,10 +108,10 @@ struct Inquiry<'a> {
 impl Inquiry<'_> {
     /// Up to `most` of those that stand so to the axioms, found within `patience` steps.
     fn sample(&self, axioms: Axioms, most: usize, patience: u64) -> Result<Sample, Error> {
-        let goal = Goal {
+        let goal = SearchGoal {
             outcome: Some(self.outcome),
             axioms,
-            ..Goal::default()
+            ..SearchGoal::default()
         };
         let mut executions = Vec::new();
         let mut keep = |leaf: &mut dyn Leaf| {

@@ -11,7 +11,7 @@ use super::{Doubtful, IdleRound, Standing};
 use crate::ids::{CellId, by_thread};
 use crate::memory::observed_elements;
 use crate::paths::{Action, End, Extent, Path};
-use crate::search::{Goal, Halt, Leaf, SearchFlow, Visitor};
+use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Visitor};
 use crate::skeleton::{EventOrigin, Skeleton};
 use crate::space::{CodePoint, Selection, Space};
 use crate::{Error, EventId};
@@ -195,9 +195,9 @@ fn try_rounds(space: &Space) -> Result<Option<Doubt>, Error> {
     }
 
     // The filter would only hide evidence.
-    let goal = Goal {
+    let goal = SearchGoal {
         ignores_filter: true,
-        ..Goal::default()
+        ..SearchGoal::default()
     };
     let mut counted = FxHashSet::default();
     for Outlines(part) in space.search_widely(Selection::Counted, goal, Outlines::default)? {

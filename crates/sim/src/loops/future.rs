@@ -21,7 +21,7 @@ use crate::ids::by_thread;
 use crate::paths::{
     Action, Dependencies, End, Extent, Future, Path, PathWalk, Paths, Term, Terms, reachable,
 };
-use crate::search::{Goal, Halt, Leaf};
+use crate::search::{Halt, Leaf, SearchGoal};
 use crate::skeleton::Skeleton;
 use crate::space::{CodePoint, Selection, Space, check_for_error};
 use crate::{Error, EventKind};
@@ -81,10 +81,10 @@ pub(super) fn passed_bound(space: &Space) -> Result<Option<CodePoint>, Error> {
 /// A loop at which a thread is cut, in the first allowed execution of a selection.
 fn find_cut(space: &Space, selection: Selection) -> Result<Option<CodePoint>, Error> {
     // What the filter asks may need a thread to go on, so it is left out.
-    let goal = Goal {
+    let goal = SearchGoal {
         ignores_filter: true,
         is_partial: true,
-        ..Goal::default()
+        ..SearchGoal::default()
     };
     let mut cut = None;
     let mut keep = |leaf: &mut dyn Leaf| {

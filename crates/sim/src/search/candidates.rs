@@ -1,6 +1,6 @@
 //! What there is to choose from on one skeleton, and so the upper bounds of the plan's inputs.
 
-use super::Goal;
+use super::SearchGoal;
 use crate::EventId;
 use crate::ids::CellId;
 use crate::paths::Future;
@@ -44,7 +44,7 @@ pub(super) fn is_single<R: Row>(mut set: R) -> bool {
 }
 
 /// Whether the threads can still be on their paths, and end in a state that is sought.
-pub(super) fn is_viable(valuation: &mut Valuation, skeleton: &Skeleton, goal: Goal) -> bool {
+pub(super) fn is_viable(valuation: &mut Valuation, skeleton: &Skeleton, goal: SearchGoal) -> bool {
     valuation.on_paths() != Ok(false)
         && goal
             .props(skeleton.program)
@@ -52,7 +52,7 @@ pub(super) fn is_viable(valuation: &mut Valuation, skeleton: &Skeleton, goal: Go
 }
 
 /// Whether values alone can rule anything out.
-pub(super) fn is_constrained(skeleton: &Skeleton, goal: Goal) -> bool {
+pub(super) fn is_constrained(skeleton: &Skeleton, goal: SearchGoal) -> bool {
     goal.props(skeleton.program).next().is_some()
         || skeleton
             .paths
@@ -62,7 +62,7 @@ pub(super) fn is_constrained(skeleton: &Skeleton, goal: Goal) -> bool {
 
 impl<'a, R: Row> Candidates<'a, R> {
     /// Nothing, if values alone show that the skeleton has no execution that is sought.
-    pub fn of(skeleton: &'a Skeleton<'a>, goal: Goal) -> Option<Self> {
+    pub fn of(skeleton: &'a Skeleton<'a>, goal: SearchGoal) -> Option<Self> {
         let (by_cell, writes) = (
             skeleton.by_cell::<R>(),
             skeleton.select::<R>(|event| event.kind.writes()),
@@ -111,7 +111,7 @@ impl<'a, R: Row> Candidates<'a, R> {
 
     /// Drops each candidate whose value is enough to rule it out, and says whether every choice has
     /// one left.
-    fn narrow(&mut self, goal: Goal) -> bool {
+    fn narrow(&mut self, goal: SearchGoal) -> bool {
         let skeleton = self.skeleton;
         let mut valuation = Valuation::new(skeleton);
         let fits = |valuation: &mut Valuation| is_viable(valuation, skeleton, goal);

@@ -124,7 +124,7 @@ impl Axioms {
 
 /// Which executions are sought.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Goal<'a> {
+pub(crate) struct SearchGoal<'a> {
     /// What the final state must satisfy, besides the test's filter.
     pub outcome: Option<&'a Prop<Compare>>,
     pub axioms: Axioms,
@@ -136,7 +136,7 @@ pub(crate) struct Goal<'a> {
     pub is_partial: bool,
 }
 
-impl<'a> Goal<'a> {
+impl<'a> SearchGoal<'a> {
     /// What the final state must satisfy.
     fn props(self, program: &'a Program) -> impl Iterator<Item = &'a Prop<Compare>> {
         program
@@ -151,7 +151,7 @@ impl<'a> Goal<'a> {
 pub(crate) struct Job<'a> {
     pub simulator: &'a Simulator,
     pub skeleton: &'a Skeleton<'a>,
-    pub goal: Goal<'a>,
+    pub goal: SearchGoal<'a>,
     /// It is taken out while it looks at a leaf.
     pub visitor: Option<&'a mut dyn Visitor>,
     pub pace: &'a mut Pace,
