@@ -1,6 +1,7 @@
 //! What the caller of an emitted function hands to it.
 
-/// The argument of an emitted function. `export/driver.h` declares the same.
+/// The argument of an emitted function. `export/driver.h` declares the same, but for `saved`, which
+/// inline code never uses.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Call {

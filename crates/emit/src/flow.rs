@@ -7,7 +7,7 @@ use litmuskit_arch::{Program, Test};
 use litmuskit_format::ThreadId;
 
 /// A form of a thread names its cuts by the bits of one word.
-const MAX_CUTS: usize = u32::BITS as usize;
+const MOST_CUTS: usize = u32::BITS as usize;
 
 /// A thread's control flow, by line.
 pub struct ThreadFlow {
@@ -48,7 +48,7 @@ impl ThreadFlow {
         flow.cuts = lines_with_accesses
             .skip(1)
             .filter(|line| !flow.in_reservation(*line))
-            .take(MAX_CUTS)
+            .take(MOST_CUTS)
             .collect();
         flow
     }

@@ -8,12 +8,12 @@
 pub const WORD_BYTES: usize = 8;
 
 /// The most general registers that any of the processors has.
-const MAX_REGISTERS: usize = 32;
+const MOST_REGISTERS: usize = 32;
 /// The number of the place, and the flags.
 const CONTROL_WORDS: usize = 2;
 
 /// No frame is larger, since one holds each register at most twice.
-pub const MAX_FRAME_BYTES: usize = WORD_BYTES * (2 * MAX_REGISTERS + CONTROL_WORDS);
+pub const MOST_FRAME_BYTES: usize = WORD_BYTES * (2 * MOST_REGISTERS + CONTROL_WORDS);
 
 /// Where one thread's frames hold each value. Places are offsets in bytes.
 #[derive(Clone, Copy, Debug)]

@@ -24,7 +24,7 @@ pub use call::Call;
 pub use error::{Cause, EmitError};
 pub use export::{Export, ExportedFile};
 pub use flow::ThreadFlow;
-pub use frame::MAX_FRAME_BYTES;
+pub use frame::MOST_FRAME_BYTES;
 pub use function::{ThreadForm, ThreadFunction, Usage, emit_flush, emit_thread};
 pub use listing::{Cuts, listing};
 pub use prepared::{Prepared, PreparedThread, SlotSource};

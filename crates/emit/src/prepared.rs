@@ -125,8 +125,8 @@ impl Prepared {
         Ok(prepared)
     }
 
-    /// Whether a state is the kind that the condition asks about: a witness, or under `forall` a
-    /// counterexample.
+    /// Whether a state is a *target*, the kind that the condition asks about: a witness, or under
+    /// `forall` a counterexample.
     pub fn is_target(&self, state: &[Word]) -> bool {
         let asks_nothing = matches!(&self.program.condition, Prop::And(parts) if parts.is_empty());
         if asks_nothing {

@@ -9,8 +9,8 @@
 //! # Ok(()) }
 //! ```
 
+pub mod campaign;
 mod error;
-pub mod gauntlet;
 mod harness;
 mod host;
 pub mod os;

@@ -18,7 +18,7 @@ use crate::tune::{ArmSpace, ThreadTraits};
 use crate::{Cause, Host, RunError, os};
 
 /// More copies of a test than this would only use memory.
-const MAX_TEAMS: usize = 32;
+const MOST_TEAMS: usize = 32;
 
 /// How to run tests. It holds no state, so any number of runs may share it, at once or in turn.
 #[derive(Clone, Copy)]
@@ -63,8 +63,8 @@ impl Runner<'_> {
             seed,
             switch,
         };
-        let observations =
-            harness::run(&job, self.stop).map_err(|failure| explain(&prepared.test, failure))?;
+        let observations = harness::run(&job, self.stop)
+            .map_err(|failure| place_failure(&prepared.test, failure))?;
         let mut record = record(test, self.host, &job, &observations);
         record.seconds = Some(start.elapsed().as_secs_f64());
         Ok(record)
@@ -90,7 +90,8 @@ impl Runner<'_> {
         for thread in 0..prepared.threads.len() {
             let form = ThreadForm::whole(thread);
             if let Err(error) = emit_thread(&prepared, form, &areas.starts, Usage::Run) {
-                return Err(error.widen::<litmuskit_emit::Cause>().widen());
+                let cause = litmuskit_emit::Cause::Test(error.error);
+                return Err(error.span.error(Cause::Code(cause)));
             }
         }
         Ok(prepared)
@@ -132,7 +133,7 @@ fn share_out(
     settings: &Settings,
     seed: u64,
 ) -> Vec<Vec<usize>> {
-    let mut teams = MAX_TEAMS.min(cpus.len() / cores);
+    let mut teams = MOST_TEAMS.min(cpus.len() / cores);
     if settings.instances > 0 {
         teams = teams.min(settings.instances);
     }
@@ -149,7 +150,7 @@ fn share_out(
 }
 
 /// Places a failure in the test that was run, whose macros have been written out.
-fn explain(test: &Test, failure: Failure) -> RunError {
+fn place_failure(test: &Test, failure: Failure) -> RunError {
     match failure {
         Failure::Fault { place, fault } => {
             let thread = ThreadId(place.thread as u16);

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use crate::os;
 
 /// The most CPUs that a shape may describe.
-const MAX_CPUS: usize = 1 << 16;
+const MOST_CPUS: usize = 1 << 16;
 
 /// One hardware thread. Each level is named by a number that only has to tell its members from the
 /// rest.
@@ -86,7 +86,7 @@ impl FromStr for Shape {
 
     fn from_str(text: &str) -> Result<Shape, ShapeError> {
         match parse_shape(&text.trim().to_ascii_lowercase()) {
-            Some(shape) if shape.is_even() && shape.cpus() <= MAX_CPUS => Ok(shape),
+            Some(shape) if shape.is_even() && shape.cpus() <= MOST_CPUS => Ok(shape),
             _ => Err(ShapeError(text.into())),
         }
     }

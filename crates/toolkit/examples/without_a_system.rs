@@ -54,7 +54,7 @@ impl Environment for Bare {
 
 fn main() -> Result<()> {
     let models = Models::<Bare>::default();
-    let sc = Models::<Bare>::yardstick()?;
+    let sc = Models::<Bare>::yardstick();
     for arch in ["X86_64", "PPC", "AArch64", "RISCV"] {
         let test = store_buffering(arch)?;
         simulate(&test, &models)?;

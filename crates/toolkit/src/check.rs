@@ -51,8 +51,8 @@ fn find_doubt(observed: &Record, model: &Record, comparison: &Comparison) -> Opt
     if let Some(gap) = observed.gap() {
         return Some(Doubt::PartialRun(gap));
     }
-    // What a search with one of the first two gaps did find is allowed, so only a state that it did
-    // not find is in doubt.
+    // With `LoopBound` or `StrayStore`, what the search did find is allowed, so only a state that
+    // it did not find is in doubt.
     let unlisted = comparison.unlisted.first();
     let unlisted_state = unlisted.map(|row| observed.state(row).to_string());
     match model.gap()? {
@@ -73,7 +73,7 @@ struct ForbiddenState {
 
 /// How many of the judged tests were unable to fail in some way, for each reason.
 #[derive(Debug, Default, Serialize)]
-struct Limits {
+struct HandicapCounts {
     emulated: usize,
     one_cpu: usize,
     folded: usize,
@@ -81,7 +81,7 @@ struct Limits {
     undefined: usize,
 }
 
-impl Limits {
+impl HandicapCounts {
     fn add(&mut self, observed: &Record, model: &Record) {
         for handicap in observed.handicaps() {
             match handicap {
@@ -98,7 +98,7 @@ impl Limits {
 }
 
 /// Prints what the runs could not show, as clauses that each start with a semicolon.
-impl fmt::Display for Limits {
+impl fmt::Display for HandicapCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut clause = |tests: usize, what: &str| {
             if tests == 0 {
@@ -137,7 +137,7 @@ pub struct HardwareCheck {
     allowed: usize,
     /// How many of those showed.
     seen: usize,
-    limits: Limits,
+    limits: HandicapCounts,
     forbidden: Vec<ForbiddenState>,
 }
 

@@ -19,7 +19,8 @@ pub enum PathKind {
 
 /// The files and the clock of a front end: those of the operating system, say, or of an editor.
 pub trait Environment {
-    /// The project's `configs` folder, which the front end embeds.
+    /// The project's `configs` folder, which the front end embeds. It must be whole: the toolkit
+    /// panics if a model that it relies on is missing.
     fn built_in(&self) -> &'static Dir<'static>;
 
     /// What is at a path, if anything is.

@@ -19,7 +19,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(120);
 pub struct Hardening<'a, E> {
     /// The models under which a hardened test must be SC.
     pub models: &'a Models<E>,
-    /// Sequential consistency.
+    /// Sequential consistency: a [yardstick](Models::yardstick).
     pub sc: &'a Models<E>,
     /// What a cheapest repair must achieve.
     pub goal: Goal,
@@ -82,23 +82,21 @@ impl<'a, E: Environment> Hardening<'a, E> {
 
     /// Hardens one test.
     pub fn harden(&self, loaded: &Loaded, technique: Technique) -> Result<Hardened, Error> {
-        // This refuses the variants whose meaning the hardener would not have.
-        self.models.lower(loaded)?;
         let hardened = self.hardener(loaded)?.harden(&loaded.test, technique);
-        hardened.map_err(|error| match error {
-            litmuskit_offence::Error::Simulation(error) => Error::simulating(&loaded.source)(error),
-            error => Error::at(&loaded.source, error.span(), error),
-        })
+        hardened.map_err(placing(loaded))
     }
 
     /// Hardens one test, and gives an account of that.
     pub fn repair(&self, loaded: &Loaded, technique: Technique) -> Result<Repaired, Error> {
-        let hardened = self.harden(loaded, technique)?;
+        let hardener = self.hardener(loaded)?;
+        let hardened = hardener
+            .harden(&loaded.test, technique)
+            .map_err(placing(loaded))?;
         let mut fence_cost = None;
         if technique == Technique::Minimal {
             // Mapping F is only there to be compared with, so a test that it cannot harden still
             // gets its repair.
-            fence_cost = self.hardener(loaded)?.fence_cost(&loaded.test).ok();
+            fence_cost = hardener.fence_cost(&loaded.test).ok();
         }
         let repairs = hardened.repairs.iter().map(|repair| RepairLine {
             thread: repair.thread.0,
@@ -127,6 +125,8 @@ impl<'a, E: Environment> Hardening<'a, E> {
 
     /// The hardener for a test. Its time limit runs from now.
     fn hardener(&self, loaded: &Loaded) -> Result<Hardener<'a>, Error> {
+        // This refuses the variants whose meaning the hardener would not have.
+        self.models.lower(loaded)?;
         Ok(Hardener {
             model: self.models.simulator_for(loaded)?,
             sc: self.sc.simulator(loaded.test.arch)?,
@@ -134,6 +134,14 @@ impl<'a, E: Environment> Hardening<'a, E> {
             goal: self.goal,
             expand: self.expand,
         })
+    }
+}
+
+/// For `map_err`: places an error of the hardener in the test, or in its model.
+fn placing(loaded: &Loaded) -> impl Fn(litmuskit_offence::Error) -> Error {
+    |error| match error {
+        litmuskit_offence::Error::Simulation(error) => Error::simulating(&loaded.source)(error),
+        error => Error::at(&loaded.source, error.span(), error),
     }
 }
 

@@ -124,7 +124,8 @@ struct LoggedEntry<'a> {
     record: &'a Record,
 }
 
-/// A report that is being made.
+/// A report that is being made. Its methods panic on a name that is not among the
+/// [gathered](Gathered::names) ones.
 #[derive(Debug)]
 pub struct Assembler<'a, E> {
     gathered: &'a Gathered<'a>,

@@ -12,7 +12,7 @@ use litmuskit_toolkit::check::HardwareCheck;
 use serde::Serialize;
 
 use crate::hardware::check::{conclude, explain};
-use crate::hardware::{SettingOptions, Target, export, launch, test_layers};
+use crate::hardware::{SettingOptions, TestMachine, export, launch, test_layers};
 use crate::models::Models;
 use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, read_test};
@@ -98,7 +98,7 @@ fn run_tests(
     status: &mut Status,
 ) -> Result<(), Problem> {
     let models = ModelArguments::only_model(options.model.as_deref()).load()?;
-    let mut target = Target::new()?;
+    let mut machine = TestMachine::new()?;
     let mut check = HardwareCheck::default();
     let bar = progress("Running", inputs.tests.len());
     for path in bar.wrap_iter(inputs.tests.iter()) {
@@ -106,7 +106,7 @@ fn run_tests(
             continue;
         };
         bar.set_message(loaded.test.name.clone());
-        let Some(result) = status.absorb(target.run(&loaded, layers)) else {
+        let Some(result) = status.absorb(machine.run(&loaded, layers)) else {
             break;
         };
         if let Some(record) = status.absorb(result) {
@@ -116,7 +116,7 @@ fn run_tests(
                 status.absorb(judge(&mut check, &record, &loaded, &models));
             }
         }
-        if let Err(interruption) = target.may_go_on() {
+        if let Err(interruption) = machine.may_go_on() {
             status.report(interruption);
             break;
         }

@@ -127,7 +127,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let models = options.model.load()?;
     let hardening = Hardening {
         models: &models,
-        sc: &Models::named("sc")?,
+        sc: &Models::yardstick(),
         goal: options.goal(),
         expand: options.expand,
     };

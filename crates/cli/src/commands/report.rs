@@ -234,7 +234,7 @@ pub fn page(
     status: &mut Status,
 ) -> Result<Vec<u8>, Problem> {
     let gathered = contents.gather(|error| status.report(error))?;
-    let sc = Models::yardstick()?;
+    let sc = Models::yardstick();
     let assembler = Assembler::new(&gathered, models, &sc);
     let names = gathered.names();
     let groups = names.chunks(PACK_SIZE).map(PackOf).collect_vec();

@@ -17,7 +17,7 @@ use litmuskit_runner::settings::{Layers, Origin};
 use litmuskit_toolkit::Loaded;
 use serde::{Deserialize, Serialize};
 
-use super::target::{Target, TestResult};
+use super::machine::{TestMachine, TestResult};
 use crate::shell::output::{Stdout, json_line};
 use crate::shell::{Problem, Status, guard};
 
@@ -184,10 +184,10 @@ fn forward_replies(output: ChildStdout, sender: &Sender<Reply>) {
 /// The other end: answers requests until standard input ends, which also stops the test that is
 /// running.
 pub fn serve() -> Result<Status, Problem> {
-    let mut target = Target::new()?;
+    let mut machine = TestMachine::new()?;
     let mut out = Stdout::default();
     for line in io::stdin().lines().map_while(Result::ok) {
-        let reply = Reply::of(answer(&mut target, &line));
+        let reply = Reply::of(answer(&mut machine, &line));
         // The blank line parts the reply from whatever was printed before it without a newline.
         out.print(format_args!("\n{}", json_line(&reply)?))?;
         out.flush()?;
@@ -198,7 +198,7 @@ pub fn serve() -> Result<Status, Problem> {
     Ok(Status::Done)
 }
 
-fn answer(target: &mut Target, line: &str) -> TestResult {
+fn answer(machine: &mut TestMachine, line: &str) -> TestResult {
     let request = match serde_json::from_str::<Request>(line) {
         Ok(request) if request.protocol == PROTOCOL => request,
         _ => return Err(Problem::new("the launched litmus is of another version")),
@@ -211,5 +211,5 @@ fn answer(target: &mut Target, line: &str) -> TestResult {
     let source = Source::new(&request.file, request.text);
     let loaded = guard(&request.file, || Loaded::parse(source))?;
     // No request comes while a test runs, so whatever there is to read meanwhile is the end.
-    target.run_here(&loaded, layers.settings(), os::input_has_ended)
+    machine.run_here(&loaded, layers.settings(), os::input_has_ended)
 }

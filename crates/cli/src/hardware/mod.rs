@@ -3,10 +3,10 @@
 pub mod check;
 pub mod export;
 pub mod launch;
+mod machine;
 mod options;
 pub mod publish;
 pub mod runs;
-mod target;
 
+pub use machine::TestMachine;
 pub use options::{SettingOptions, test_layers};
-pub use target::Target;

@@ -104,6 +104,14 @@ impl Inputs {
         inputs
     }
 
+    /// Files of any kind that a command reads, and that it must therefore not overwrite.
+    pub fn of_files(files: &[PathBuf]) -> Self {
+        Self {
+            tests: files.to_vec(),
+            ..Self::default()
+        }
+    }
+
     /// The test file that was the only argument, if one was.
     pub fn lone_file(&self) -> Option<&Path> {
         self.is_one_file.then(|| self.tests[0].as_path())

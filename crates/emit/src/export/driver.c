@@ -16,12 +16,14 @@ enum {
     /* A sweep has at most this many instances, in at most this many bytes. */
     MAX_INSTANCES = 256,
     SWEEP_BYTES = 1 << 16,
-    /* The largest frame, in which a thread leaves the registers of one instance. */
+    /* The largest frame, in which a thread leaves the registers of one instance. The code in
+     * tests.c counts on this much. */
     MAX_FRAME = 528,
     /* The histogram is a hash table of this many rows, and is kept at most half full. */
     ROW_BITS = 16,
     ROWS = 1 << ROW_BITS,
-    /* A word this near to a location, in a slot that may hold an address, is an offset from it. */
+    /* A word this near to a location, in a slot that may hold an address, is an offset from it.
+     * Each test's `start` keeps its memory this far from its numbers. */
     ADDRESS_REACH = 1 << 20,
     /* The memory that each core has to itself, for the stores that stall it. */
     STALL_BYTES = 4096,
@@ -154,10 +156,16 @@ static char *location_in(char *memory, int location)
     return memory + test->location[location].offset;
 }
 
+/* The form in which a thread is run this time. */
+static const struct form *form_of(const struct thread *thread)
+{
+    return is_folded ? &thread->folded : &thread->plain;
+}
+
 static char *frame_of(int thread, int instance)
 {
     char *first = frames + thread * MAX_INSTANCES * MAX_FRAME;
-    return first + instance * test->thread[thread].frame[is_folded];
+    return first + instance * form_of(&test->thread[thread])->frame;
 }
 
 /* A word as an offset from the nearest location, if one is in reach, or else as a number. */
@@ -232,6 +240,7 @@ static void count_instance(int instance, char *memory)
 /* Deals the threads to the cores in a random order, and keeps those of this core. */
 static void deal_threads(struct sweep *sweep, int core, uint64_t *shared)
 {
+    /* An inside-out shuffle: each thread takes a random place, whose holder moves to the end. */
     int order[MAX_THREADS];
     for (int thread = 0; thread < test->threads; thread++) {
         int place = draw(shared, thread + 1);
@@ -294,14 +303,14 @@ static void run_batch(const struct sweep *sweep, struct call *call, int first, i
         for (int n = 0; n < sweep->thread_count; n++) {
             int number = sweep->threads[n];
             const struct thread *thread = &test->thread[number];
-            bool can_wait = thread->run[0] != thread->run[1];
+            bool can_wait = thread->plain.run != thread->folded.run;
             bool is_last = n == sweep->thread_count - 1;
 
             call->frame = (uintptr_t)frame_of(number, first);
             call->minus_end = -(uintptr_t)frame_of(number, end);
             call->stall = is_last && !call->resume ? sweep->stall : 0;
             if (!call->resume || can_wait)
-                thread->run[is_folded](call);
+                form_of(thread)->run(call);
             /* Without this, the next thread could read this one's stores before other cores can,
              * which would show states that the model forbids. */
             if (is_folded)
@@ -419,6 +428,7 @@ static void print_entry(double seconds)
     print_verdict(totals);
 
     printf("Hash=%s\n", test->hash);
+    /* `litmuskit compare` knows these keys, and the words "on 1 CPU". */
     if (settings->emulated_on)
         printf("Emulated=on %s, whose reorderings these are\n", settings->emulated_on);
     if (is_folded && cores > 1)

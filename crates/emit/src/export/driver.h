@@ -19,11 +19,17 @@ struct call {
     uint64_t line;
 };
 
-/* A thread in two forms, with the size of each one's frames. The second is for folding: it puts
- * an instance aside when it finds itself in a wait loop. */
+/* A function that runs a thread, and the size of its frames. */
+struct form {
+    void (*run)(struct call *);
+    int frame;
+};
+
 struct thread {
-    void (*run[2])(struct call *);
-    int frame[2];
+    /* For a thread that has a CPU to itself. */
+    struct form plain;
+    /* For one that shares a CPU: it puts an instance aside when it finds itself in a wait loop. */
+    struct form folded;
 };
 
 enum { NO_LOCATION = -1 };

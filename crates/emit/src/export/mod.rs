@@ -107,3 +107,19 @@ impl Export {
 fn identifier(index: usize) -> String {
     format!("t{index}")
 }
+
+#[cfg(test)]
+mod tests {
+    use litmuskit_format::limits;
+
+    use crate::{MOST_FRAME_BYTES, REACH};
+
+    #[test]
+    fn the_driver_has_the_numbers_that_emitted_code_counts_on() {
+        let driver = include_str!("driver.c");
+        let platform = include_str!("platform.h");
+        assert!(driver.contains(&format!("MAX_FRAME = {MOST_FRAME_BYTES},")));
+        assert!(driver.contains(&format!("ADDRESS_REACH = 1 << {},", REACH.ilog2())));
+        assert!(platform.contains(&format!("MAX_THREADS = {} ", limits::THREADS)));
+    }
+}

@@ -161,7 +161,11 @@ static void pin_this_thread(int cpu)
 static void choose_cpus(struct settings *settings)
 {
     long online = sysconf(_SC_NPROCESSORS_ONLN);
-    settings->cpu_count = online < 1 ? 1 : online > MAX_THREADS ? MAX_THREADS : (int)online;
+    if (online < 1)
+        online = 1;
+    if (online > MAX_THREADS)
+        online = MAX_THREADS;
+    settings->cpu_count = (int)online;
 }
 
 static const char *emulator_host(void)

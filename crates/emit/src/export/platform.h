@@ -6,7 +6,7 @@
 
 struct test;
 
-/* The most threads that a test may have. */
+/* The most threads that litmuskit lets a test have. */
 enum { MAX_THREADS = 64 };
 
 /* How to run each test. */

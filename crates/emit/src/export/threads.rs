@@ -50,7 +50,7 @@ pub fn define_threads(
         let folded = yielding.as_ref().unwrap_or(&plain);
         entries.push(format!(
             "{{{}, {}}}, {{{}, {}}}",
-            plain.name, folded.name, plain.frame_size, folded.frame_size
+            plain.name, plain.frame_size, folded.name, folded.frame_size
         ));
     }
     Ok(ThreadsInC { functions, entries })

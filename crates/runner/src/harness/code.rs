@@ -13,7 +13,7 @@ use super::{CodePlace, lock};
 use crate::os;
 
 /// Past this many functions, those not in use are dropped: a test may have many threads.
-const MAX_FUNCTIONS: usize = 1024;
+const MOST_FUNCTIONS: usize = 1024;
 
 /// Machine code for this processor.
 pub struct Executable {
@@ -102,7 +102,7 @@ impl CodeCache {
         if let Some(code) = functions.get(&key) {
             return Ok(code.clone());
         }
-        if functions.len() >= MAX_FUNCTIONS {
+        if functions.len() >= MOST_FUNCTIONS {
             functions.retain(|_, code| Arc::strong_count(code) > 1);
         }
         let function = emit_thread(prepared, form, &geometry.locations, Usage::Run)

@@ -29,7 +29,7 @@ pub enum Region {
 }
 
 /// What all the layouts of one test on this machine have in common.
-pub struct Ground<'a> {
+pub struct LayoutBasis<'a> {
     prepared: &'a Prepared,
     areas: Areas,
     /// The size of a page.
@@ -38,9 +38,9 @@ pub struct Ground<'a> {
     line: usize,
 }
 
-impl<'a> Ground<'a> {
+impl<'a> LayoutBasis<'a> {
     pub fn new(prepared: &'a Prepared, page: usize) -> Self {
-        Ground {
+        LayoutBasis {
             prepared,
             areas: Areas::of(prepared),
             page,

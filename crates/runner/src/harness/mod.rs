@@ -31,7 +31,7 @@ use crate::{Fault, os};
 use crew::Crew;
 
 /// The most words of state that a team may keep.
-const MAX_STATE_WORDS: usize = 1 << 19;
+const MOST_STATE_WORDS: usize = 1 << 19;
 /// About how many words each state costs besides its values.
 const STATE_OVERHEAD_WORDS: usize = 12;
 
@@ -69,8 +69,8 @@ impl Job<'_> {
     }
 
     /// How many different states a team may see.
-    fn max_states(&self) -> usize {
-        MAX_STATE_WORDS / (self.prepared.sources.len() + STATE_OVERHEAD_WORDS)
+    fn most_states(&self) -> usize {
+        MOST_STATE_WORDS / (self.prepared.sources.len() + STATE_OVERHEAD_WORDS)
     }
 }
 

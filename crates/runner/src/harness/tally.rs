@@ -11,7 +11,7 @@ use crate::tune::{Interest, Sighting};
 
 /// The most bits that a slot gets in a key. An address must never fit, since it differs from one
 /// instance to the next.
-const MAX_SLOT_BITS: usize = 16;
+const MOST_SLOT_BITS: usize = 16;
 
 /// How a state's values share the bits of a key.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl Packing {
     pub fn new(prepared: &Prepared) -> Packing {
         let slots = prepared.sources.len().max(1);
         Packing {
-            bits: MAX_SLOT_BITS.min(u64::BITS as usize / slots),
+            bits: MOST_SLOT_BITS.min(u64::BITS as usize / slots),
         }
     }
 

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use litmuskit_arch::ir::{Loc, Word};
-use litmuskit_emit::{MAX_FRAME_BYTES, REACH, SlotSource, emit_flush};
+use litmuskit_emit::{MOST_FRAME_BYTES, REACH, SlotSource, emit_flush};
 
 use super::arena::Arena;
 use super::barrier::{Padded, SpinBarrier};
 use super::budget::Budget;
 use super::code::{CodeCache, Executable};
-use super::geometry::{Ground, SWEEP};
+use super::geometry::{LayoutBasis, SWEEP};
 use super::order::Order;
 use super::tally::{CoreTally, Histogram, Packing};
 use super::worker::Worker;
@@ -26,7 +26,7 @@ use crate::tune::{Sighting, Trial, Tuner};
 const UNFOLDED_TRIALS: u64 = 1500;
 
 /// The room for one thread's frames in a sweep.
-const FRAMES_BYTES: usize = SWEEP * MAX_FRAME_BYTES;
+const FRAMES_BYTES: usize = SWEEP * MOST_FRAME_BYTES;
 /// How far into a page the frames start. The first location starts a page, and a load from it
 /// would seem to depend on a store to a frame at the same place in another page.
 const FRAMES_INSET: usize = 1792;
@@ -67,7 +67,7 @@ pub struct Team<'a> {
     budget: &'a Budget,
     /// The seed of its tuner.
     seed: u64,
-    ground: Ground<'a>,
+    basis: LayoutBasis<'a>,
     /// The locations, then a page for each core to miss on and one more, then each thread's frames
     /// and a page.
     pub arena: Arena,
@@ -102,13 +102,13 @@ impl<'a> Team<'a> {
         let prepared = job.prepared;
         let cores = job.space.cores;
         let page = os::page_size()?;
-        let ground = Ground::new(prepared, page);
+        let basis = LayoutBasis::new(prepared, page);
 
-        let stall_pages = ground.extent();
+        let stall_pages = basis.extent();
         let frame_pages = stall_pages + (cores + 1) * page;
         let length = frame_pages + prepared.threads.len() * (FRAMES_BYTES + page);
         let arena = Arena::new(length, prepared.addresses.starts(length))?;
-        for guard in ground.guards() {
+        for guard in basis.guards() {
             arena.forbid(guard)?;
         }
         Ok(Team {
@@ -116,7 +116,7 @@ impl<'a> Team<'a> {
             code,
             budget,
             seed,
-            ground,
+            basis,
             arena,
             stall_pages,
             frame_pages,
@@ -235,7 +235,7 @@ impl Team<'_> {
     /// Has the whole team run the trial of this number, and gives the time that it took.
     fn run_trial(&self, worker: &mut Worker, trial: &Trial, number: u64) -> io::Result<Duration> {
         let arm = &trial.arm;
-        let geometry = self.ground.lay_out(arm.layout, arm.batch as usize, number);
+        let geometry = self.basis.lay_out(arm.layout, arm.batch as usize, number);
         let order = Arc::new(Order::new(self.job, self.code, trial, geometry)?);
         *lock(&self.order) = Some(order.clone());
         worker.meet();
@@ -256,8 +256,8 @@ impl Team<'_> {
         for post in &self.posts {
             histogram.absorb(&mut lock(&post.tally), self.packing, self.job, sightings);
         }
-        if histogram.seen.len() > self.job.max_states() {
-            return Err(Failure::States(self.job.max_states()));
+        if histogram.seen.len() > self.job.most_states() {
+            return Err(Failure::States(self.job.most_states()));
         }
         merge_equal_states(sightings);
 

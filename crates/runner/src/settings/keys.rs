@@ -4,10 +4,10 @@ use super::values::{
     AUTO, Expected, affinity, choice, command, count, cpu_count, cpu_list, lever, optional,
     print_cpu_list, print_optional, print_seconds, seconds, shape, switch,
 };
-use super::{MAX_BATCH, MAX_SKEW, MAX_STALL, Settings};
+use super::{LARGEST_BATCH, MOST_SKEW_TURNS, MOST_STALL_MISSES, Settings};
 
 /// The largest size or number of runs; their product then fits a counter.
-const MAX_COUNT: u64 = 4_000_000_000;
+const LARGEST_COUNT: u64 = 4_000_000_000;
 
 /// One setting, as machine files, the environment, options and test headers name it.
 pub struct Key {
@@ -42,7 +42,7 @@ pub const KEYS: &[Key] = &[
         help: "Collect SIZE x RUNS outcomes; 100k and 1M are sizes",
         get: |settings| settings.size.to_string(),
         set: |settings, text| {
-            settings.size = count(text, 1..=MAX_COUNT)?;
+            settings.size = count(text, 1..=LARGEST_COUNT)?;
             Ok(())
         },
     },
@@ -53,7 +53,7 @@ pub const KEYS: &[Key] = &[
         help: "See -s",
         get: |settings| settings.runs.to_string(),
         set: |settings, text| {
-            settings.runs = count(text, 1..=MAX_COUNT)?;
+            settings.runs = count(text, 1..=LARGEST_COUNT)?;
             Ok(())
         },
     },
@@ -152,7 +152,7 @@ pub const KEYS: &[Key] = &[
         help: "Pin the number of instances between two barriers",
         get: |settings| print_optional(settings.levers.batch, AUTO),
         set: |settings, text| {
-            settings.levers.batch = optional(text, AUTO, |text| lever(text, 1..=MAX_BATCH))?;
+            settings.levers.batch = optional(text, AUTO, |text| lever(text, 1..=LARGEST_BATCH))?;
             Ok(())
         },
     },
@@ -185,7 +185,8 @@ pub const KEYS: &[Key] = &[
         help: "Pin the number of cache misses queued in the store buffer ahead of a batch",
         get: |settings| print_optional(settings.levers.stall, AUTO),
         set: |settings, text| {
-            settings.levers.stall = optional(text, AUTO, |text| lever(text, 0..=MAX_STALL))?;
+            settings.levers.stall =
+                optional(text, AUTO, |text| lever(text, 0..=MOST_STALL_MISSES))?;
             Ok(())
         },
     },
@@ -196,7 +197,7 @@ pub const KEYS: &[Key] = &[
         help: "Pin the longest start delay, in turns of an empty loop",
         get: |settings| print_optional(settings.levers.skew, AUTO),
         set: |settings, text| {
-            settings.levers.skew = optional(text, AUTO, |text| lever(text, 0..=MAX_SKEW))?;
+            settings.levers.skew = optional(text, AUTO, |text| lever(text, 0..=MOST_SKEW_TURNS))?;
             Ok(())
         },
     },

@@ -11,11 +11,11 @@ pub use keys::{IgnoredKeys, KEYS, Key, WITHOUT_EFFECT};
 pub use layers::{Layers, LineError, Origin, SettingError, SettingValue, VariableError};
 
 /// The largest batch: a store buffer holds far fewer instances than this.
-pub const MAX_BATCH: u32 = 1024;
+pub const LARGEST_BATCH: u32 = 1024;
 /// The longest hold on a store buffer, in cache misses.
-pub const MAX_STALL: u32 = 32;
+pub const MOST_STALL_MISSES: u32 = 32;
 /// The longest start delay, in turns of an empty loop.
-pub const MAX_SKEW: u32 = 1 << 16;
+pub const MOST_SKEW_TURNS: u32 = 1 << 16;
 
 /// Everything that one call of [`run`](crate::Runner::run) needs to know. Nothing is global.
 #[derive(Clone, Debug, PartialEq)]

@@ -14,11 +14,11 @@ pub const AUTO: &str = "auto";
 const ALL_CPUS: &str = "all";
 
 /// The highest CPU number that a list may name.
-const MAX_CPU: u64 = 65_535;
+const HIGHEST_CPU: u64 = 65_535;
 /// The most CPUs that a list may name, counting one each time that it is named.
-const MAX_LISTED_CPUS: usize = 1 << 20;
+const MOST_LISTED_CPUS: usize = 1 << 20;
 /// A time must be shorter than this, so that sums and multiples of it cannot overflow.
-const MAX_SECONDS: f64 = 1e9;
+const MOST_SECONDS: f64 = 1e9;
 
 /// What a setting takes, in words, when it was given something else.
 #[derive(Debug)]
@@ -59,7 +59,7 @@ fn scaled_number(text: &str) -> Option<u64> {
 
 /// How many CPUs, or how many copies of a test.
 pub fn cpu_count(text: &str) -> Result<usize, Expected> {
-    Ok(count(text, 0..=MAX_CPU + 1)? as usize)
+    Ok(count(text, 0..=HIGHEST_CPU + 1)? as usize)
 }
 
 /// The number that a lever is pinned to.
@@ -87,7 +87,7 @@ pub fn optional<T>(
 pub fn seconds(text: &str) -> Result<Duration, Expected> {
     let number = text.strip_suffix('s').unwrap_or(text);
     match number.parse::<f64>() {
-        Ok(seconds) if seconds > 0.0 && seconds < MAX_SECONDS => {
+        Ok(seconds) if seconds > 0.0 && seconds < MOST_SECONDS => {
             Ok(Duration::from_secs_f64(seconds))
         }
         _ => Err(Expected::new("a number of seconds above 0")),
@@ -132,7 +132,7 @@ pub fn cpu_list(text: &str) -> Result<Vec<usize>, Expected> {
     let expected = || Expected::new("a list of CPU numbers such as 0,2,8-11, or all");
     for item in text.split(',') {
         cpus.extend(cpu_range(item).map_err(|_| expected())?);
-        if cpus.len() > MAX_LISTED_CPUS {
+        if cpus.len() > MOST_LISTED_CPUS {
             return Err(expected());
         }
     }
@@ -142,8 +142,8 @@ pub fn cpu_list(text: &str) -> Result<Vec<usize>, Expected> {
 /// One CPU number, or two with a dash between them.
 fn cpu_range(text: &str) -> Result<RangeInclusive<usize>, Expected> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
-    let first = count(first.trim(), 0..=MAX_CPU)?;
-    let last = count(last.trim(), first..=MAX_CPU)?;
+    let first = count(first.trim(), 0..=HIGHEST_CPU)?;
+    let last = count(last.trim(), first..=HIGHEST_CPU)?;
     Ok(first as usize..=last as usize)
 }
 

@@ -9,7 +9,7 @@ use rand::seq::IteratorRandom;
 use super::draw::{Random, any_magnitude, nudge, weighted};
 use super::plan::FoldPlan;
 use super::{ArmSpace, ThreadTraits};
-use crate::settings::{Layout, MAX_BATCH, Prime};
+use crate::settings::{LARGEST_BATCH, Layout, Prime};
 
 /// The largest batch of a random arm. Nudges reach the larger ones.
 const LARGEST_FIRST_BATCH: u32 = 96;
@@ -148,7 +148,7 @@ impl Arm {
         ];
         match weighted(random, &mutations) {
             Mutation::Batch => {
-                let batch = nudge(random, self.batch, BATCH_STEP, MAX_BATCH).max(1);
+                let batch = nudge(random, self.batch, BATCH_STEP, LARGEST_BATCH).max(1);
                 self.batch = space.levers.batch.unwrap_or(batch);
             }
             Mutation::Layout => self.layout = any_layout(space, random),

@@ -34,7 +34,7 @@ pub struct HardenedForm {
 
 impl TestFamily {
     /// The family of a generated test, which has no hardened form yet.
-    pub fn found(generated: &Test, sc: &Models<impl Environment>) -> Result<Self, Error> {
+    pub fn from_generated(generated: &Test, sc: &Models<impl Environment>) -> Result<Self, Error> {
         let plain = Loaded::from_test(generated)?;
         let simulation = sc.simulation(&plain, Mode::States)?;
         let sc_states = simulation.record(&simulation.outcome()?);

@@ -21,6 +21,12 @@ impl<E: Environment> SearchPath<'_, E> {
         in_library.or_else(|| Shelf::MODELS.get(self.environment, name))
     }
 
+    /// A built-in file that the toolkit itself relies on, by its name without `.cat`.
+    pub fn required(&self, name: &str) -> Source {
+        let file = self.built_in(&format!("{name}.cat"));
+        file.expect("an environment has all of the configs folder")
+    }
+
     /// The first file called `name` in the folder `first` or in the others.
     fn locate(&self, first: &Path, name: &Path) -> Option<PathBuf> {
         let others = self.folders.iter().map(PathBuf::as_path);

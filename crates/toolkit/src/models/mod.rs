@@ -26,6 +26,9 @@ use crate::{Cause, Caution, Environment, Error, Loaded, Warning};
 use library::SearchPath;
 use variants::{LITERAL_TAGS, NO_DEPENDENCY_CYCLES, Variants};
 
+/// The name of the built-in model of sequential consistency.
+const SC: &str = "sc";
+
 /// How a model is changed for the question that it is to answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Adaptation {
@@ -65,25 +68,25 @@ type Compiled = OnceLock<Result<Simulator, ModelError>>;
 
 /// What a simulator is wanted for.
 #[derive(Clone, Copy)]
-enum Client<'a> {
+enum WantedFor<'a> {
     /// Any test of an architecture.
     Architecture(Arch),
     /// One test, which may set variants of its own.
     Test(&'a Loaded),
 }
 
-impl Client<'_> {
+impl WantedFor<'_> {
     fn arch(self) -> Arch {
         match self {
-            Client::Architecture(arch) => arch,
-            Client::Test(loaded) => loaded.test.arch,
+            WantedFor::Architecture(arch) => arch,
+            WantedFor::Test(loaded) => loaded.test.arch,
         }
     }
 
     fn refuse(self, cause: impl Into<Cause>) -> Error {
         match self {
-            Client::Architecture(_) => Error::nowhere(cause),
-            Client::Test(loaded) => loaded.blame(cause),
+            WantedFor::Architecture(_) => Error::nowhere(cause),
+            WantedFor::Test(loaded) => loaded.blame(cause),
         }
     }
 }
@@ -121,13 +124,15 @@ impl<E: Environment + Default> Models<E> {
         })
     }
 
-    /// Sequential consistency, to set beside another model. It lets pass the variants that are
-    /// meant for that one.
-    pub fn yardstick() -> Result<Self, Error> {
-        Ok(Self {
-            is_yardstick: true,
-            ..Self::named("sc")?
-        })
+    /// Sequential consistency, to set beside another model. It is always the built-in one, whatever
+    /// files the user has, and it lets pass the variants that are meant for the other model.
+    pub fn yardstick() -> Self {
+        let mut models = Self::default();
+        let sc = models.search_path().required(SC);
+        models.chosen.push(sc);
+        models.options.model = Some(SC.into());
+        models.is_yardstick = true;
+        models
     }
 }
 
@@ -202,63 +207,69 @@ impl<E: Environment> Models<E> {
         }
     }
 
-    fn compile(&self, recipe: &Recipe) -> Result<Simulator, ModelError> {
-        let search_path = SearchPath {
+    fn search_path(&self) -> SearchPath<'_, E> {
+        SearchPath {
             environment: &self.environment,
             folders: &self.options.include,
-        };
-        let built_in = |name: &str| {
-            let file = search_path.built_in(&format!("{name}.cat"));
-            file.expect("the front end embeds all of configs")
-        };
-        let mut files = vec![built_in("stdlib")];
+        }
+    }
+
+    fn compile(&self, recipe: &Recipe) -> Result<Simulator, ModelError> {
+        let search_path = self.search_path();
+        let mut files = vec![search_path.required("stdlib")];
         files.extend_from_slice(&self.chosen);
         if let Some(name) = recipe.built_in {
-            files.push(built_in(name));
+            files.push(search_path.required(name));
         }
         let mut variants = recipe.variants.names();
         match recipe.adaptation {
             Adaptation::None => {}
             Adaptation::NoDependencyCycles => variants.push(NO_DEPENDENCY_CYCLES.into()),
-            Adaptation::AddedRaces => files.push(built_in("races")),
+            Adaptation::AddedRaces => files.push(search_path.required("races")),
         }
         Simulator::new(files, &search_path, variants)
     }
 
-    /// The client's model, unless that is for another architecture or ignores a variant.
-    fn serve(&self, client: Client, adaptation: Adaptation) -> Result<&Simulator, Error> {
-        let arch = client.arch();
+    /// The model that is wanted, unless it is for another architecture or ignores a variant.
+    fn simulator_with(
+        &self,
+        wanted_for: WantedFor,
+        adaptation: Adaptation,
+    ) -> Result<&Simulator, Error> {
+        let arch = wanted_for.arch();
         let recipe = Recipe {
             built_in: self.chosen.is_empty().then(|| arch.default_model()),
-            variants: self.variants_of(client)?,
+            variants: self.variants_of(wanted_for)?,
             adaptation,
         };
         let simulator = self.compiled(&recipe)?;
         if let Err(error) = simulator.admit_architecture(arch) {
-            return Err(client.refuse(error));
+            return Err(wanted_for.refuse(error));
         }
         if !self.is_yardstick
             && let Err(error) = recipe.variants.refuse_unused(simulator)
         {
-            return Err(client.refuse(error));
+            return Err(wanted_for.refuse(error));
         }
         Ok(simulator)
     }
 
-    fn serve_for_races(&self, client: Client) -> Result<&Simulator, Error> {
-        let plain = self.serve(client, Adaptation::None)?;
-        self.serve(client, Adaptation::for_races(client.arch(), plain))
+    fn simulator_for_races(&self, wanted_for: WantedFor) -> Result<&Simulator, Error> {
+        let plain = self.simulator_with(wanted_for, Adaptation::None)?;
+        self.simulator_with(wanted_for, Adaptation::for_races(wanted_for.arch(), plain))
     }
 
     /// The variants of the options, and those of a test's own `Variant=` lines.
-    fn variants_of(&self, client: Client) -> Result<Variants, Error> {
+    fn variants_of(&self, wanted_for: WantedFor) -> Result<Variants, Error> {
         let mut variants = self.variants.clone();
-        let Client::Test(loaded) = client else {
+        let WantedFor::Test(loaded) = wanted_for else {
             return Ok(variants);
         };
         for (key, list) in &loaded.test.info {
             if key.eq_ignore_ascii_case("Variant") {
-                variants = variants.with(list).map_err(|error| client.refuse(error))?;
+                variants = variants
+                    .with(list)
+                    .map_err(|error| wanted_for.refuse(error))?;
             }
         }
         Ok(variants)
@@ -277,28 +288,28 @@ impl<E: Environment> Models<E> {
 
     /// That model, with the variants of the options alone.
     pub fn simulator(&self, arch: Arch) -> Result<&Simulator, Error> {
-        self.serve(Client::Architecture(arch), Adaptation::None)
+        self.simulator_with(WantedFor::Architecture(arch), Adaptation::None)
     }
 
     /// The model for one test, with the test's own variants too.
     pub fn simulator_for(&self, loaded: &Loaded) -> Result<&Simulator, Error> {
-        self.serve(Client::Test(loaded), Adaptation::None)
+        self.simulator_with(WantedFor::Test(loaded), Adaptation::None)
     }
 
     /// The model for an architecture, to find races with.
     pub fn race_simulator(&self, arch: Arch) -> Result<&Simulator, Error> {
-        self.serve_for_races(Client::Architecture(arch))
+        self.simulator_for_races(WantedFor::Architecture(arch))
     }
 
     /// The model for one test, to find races with.
     pub fn race_simulator_for(&self, loaded: &Loaded) -> Result<&Simulator, Error> {
-        self.serve_for_races(Client::Test(loaded))
+        self.simulator_for_races(WantedFor::Test(loaded))
     }
 
     /// Gives a test its meaning.
     pub fn lower(&self, loaded: &Loaded) -> Result<Program, Error> {
         let mut macros = Cow::Borrowed(&self.macros);
-        let variants = self.variants_of(Client::Test(loaded))?;
+        let variants = self.variants_of(WantedFor::Test(loaded))?;
         if variants.has(LITERAL_TAGS) && !macros.literal_tags {
             macros.to_mut().literal_tags = true;
         }
@@ -307,7 +318,8 @@ impl<E: Environment> Models<E> {
     }
 
     /// How to simulate a test. Its own `Unroll=` line counts unless the options give a bound. If
-    /// they give a time limit, that runs from now.
+    /// they give a time limit, that runs from now. With `speedcheck`, `Mode::Executions` becomes
+    /// `Mode::Verdict`.
     pub fn options(&self, loaded: &Loaded, mode: Mode) -> Options {
         let mut options = Options {
             mode,

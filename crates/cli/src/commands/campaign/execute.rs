@@ -14,7 +14,7 @@ use super::matrix::{CampaignRun, Matrix};
 use super::upgrade;
 use crate::commands::report;
 use crate::hardware::runs::{Lock, Manifest, PlannedRun, StoredRuns};
-use crate::hardware::{Target, publish};
+use crate::hardware::{TestMachine, publish};
 use crate::shell::folder::Folder;
 use crate::shell::inputs::Inputs;
 use crate::shell::progress::progress;
@@ -65,7 +65,7 @@ impl Campaign<'_> {
             folder.remove_stale()?;
         }
 
-        let mut target = Target::new()?;
+        let mut machine = TestMachine::new()?;
         for (run, layers, planned) in izip!(self.runs, &run_layers, stored.all()) {
             let log = &run.log;
             if stored.is_done(planned) {
@@ -76,7 +76,7 @@ impl Campaign<'_> {
                 "{log}: preset {}, profile {}",
                 run.preset.name, run.profile
             ));
-            let records = execute_run(run, layers, &mut target, &mut status)?;
+            let records = execute_run(run, layers, &mut machine, &mut status)?;
             stored.keep(planned, &records)?;
         }
 
@@ -191,17 +191,17 @@ fn plan(run: &CampaignRun, layers: &Layers) -> PlannedRun {
 fn execute_run(
     run: &CampaignRun,
     layers: &Layers,
-    target: &mut Target,
+    machine: &mut TestMachine,
     status: &mut Status,
 ) -> Result<Vec<Record>, Problem> {
     let mut records = Vec::new();
     let bar = progress("Running", run.tests.len());
     for loaded in bar.wrap_iter(run.tests.iter()) {
         bar.set_message(loaded.test.name.clone());
-        if let Some(record) = status.absorb(target.run(loaded, layers)?) {
+        if let Some(record) = status.absorb(machine.run(loaded, layers)?) {
             records.push(record);
         }
-        target.may_go_on()?;
+        machine.may_go_on()?;
     }
     Ok(records)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use litmuskit_format::{Source, Span, Syntax};
-use litmuskit_runner::gauntlet::{Constraints, Flag, MAX_FLAGS};
+use litmuskit_runner::campaign::{Constraints, Flag, MOST_FLAGS};
 use litmuskit_runner::settings::{Layers, Origin};
 use litmuskit_toolkit::builtin::Shelf;
 use serde::Deserialize;
@@ -115,10 +115,10 @@ impl CampaignFile {
             let message = format!("this release reads campaign files of version {VERSION}");
             return Err(self.blame(version, message));
         }
-        if self.contents.flags.len() > MAX_FLAGS {
+        if self.contents.flags.len() > MOST_FLAGS {
             let limit = Syntax::Limit {
                 what: "flags",
-                limit: MAX_FLAGS,
+                limit: MOST_FLAGS,
             };
             return Err(Problem::at(&self.source, Span::default(), limit));
         }

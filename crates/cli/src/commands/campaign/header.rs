@@ -1,7 +1,7 @@
 //! Reads the constraints that a test states in its own header.
 
 use litmuskit_format::Span;
-use litmuskit_runner::gauntlet::Constraints;
+use litmuskit_runner::campaign::Constraints;
 use litmuskit_toolkit::Loaded;
 
 use super::file::CampaignFile;

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use itertools::{Itertools, iproduct};
 use litmuskit_format::{Span, Syntax};
-use litmuskit_runner::gauntlet::{Constraints, Profile, Skip, profiles};
+use litmuskit_runner::campaign::{Constraints, Profile, Skip, profiles};
 use litmuskit_runner::{Shape, Topology};
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::builtin::Shelf;

@@ -15,7 +15,7 @@ use litmuskit_runner::settings::Layers;
 use litmuskit_toolkit::experiment::{TestFamily, run_family};
 
 use super::testbed::HardwareTestbed;
-use crate::hardware::Target;
+use crate::hardware::TestMachine;
 use crate::hardware::runs::{Lock, Manifest, PlannedRun, StoredRuns};
 use crate::shell::folder::digest;
 use crate::shell::output::file_stem;
@@ -41,7 +41,7 @@ impl<'a> Measurement<'a> {
     pub fn open(
         families: &'a [TestFamily],
         layers: &'a Layers,
-        target: &Target,
+        machine: &TestMachine,
         folder: &Path,
         lock: &'a Lock,
     ) -> Result<Self, Problem> {
@@ -57,7 +57,7 @@ impl<'a> Measurement<'a> {
         let plan = Manifest::new(families.iter().map(run_of).collect(), &tests);
         let launch = &layers.settings().launch;
         let place = if launch.is_empty() {
-            target.host.description.clone()
+            machine.host.description.clone()
         } else {
             launch.join(" ")
         };
@@ -90,13 +90,13 @@ impl<'a> Measurement<'a> {
     pub fn finish(
         &self,
         allowed: &[Record],
-        target: &mut Target,
+        machine: &mut TestMachine,
         status: &mut Status,
     ) -> Result<Vec<Record>, Problem> {
         if let Some(done) = self.progress_so_far() {
             note(format_args!("Resuming: {done} are already done"));
         }
-        if let Err(problem) = self.run_the_rest(allowed, target, status) {
+        if let Err(problem) = self.run_the_rest(allowed, machine, status) {
             if let Some(done) = self.progress_so_far() {
                 let subfolder = self.subfolder.display();
                 note(format_args!(
@@ -116,7 +116,7 @@ impl<'a> Measurement<'a> {
     fn run_the_rest(
         &self,
         allowed: &[Record],
-        target: &mut Target,
+        machine: &mut TestMachine,
         status: &mut Status,
     ) -> Result<(), Problem> {
         let holds: HashMap<_, _> = allowed
@@ -132,9 +132,9 @@ impl<'a> Measurement<'a> {
             bar.set_message(name.clone());
             // The initial test requires SC, so it holds if the model allows it nothing else.
             let is_always_sc = holds.get(name) == Some(&true);
-            let may_show_weak = !is_always_sc && target.has_several_cpus(self.layers);
+            let may_show_weak = !is_always_sc && machine.has_several_cpus(self.layers);
             let mut testbed = HardwareTestbed {
-                target,
+                machine,
                 layers: self.layers,
                 status,
                 sum: Sum::default(),

@@ -20,7 +20,7 @@ use litmuskit_toolkit::report::{NamedResults, ReportContents};
 pub use prepare::prepare;
 
 use crate::hardware::runs::Lock;
-use crate::hardware::{SettingOptions, Target, publish};
+use crate::hardware::{SettingOptions, TestMachine, publish};
 use crate::models::Models;
 use crate::shell::batch::{AfterResult, in_order, jobs};
 use crate::shell::folder::Folder;
@@ -133,10 +133,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let path = options.output.as_deref().unwrap_or(Path::new(&title));
     let lock = Lock::take(path)?;
     // The logs may lie in the folder, and as inputs they are safe there.
-    let inputs = Inputs {
-        tests: options.logs.clone(),
-        ..Inputs::default()
-    };
+    let inputs = Inputs::of_files(&options.logs);
     let mut folder = Folder::create(path, files::RESULTS, &inputs)?;
     let models = Models::default();
     let allowed = NamedResults {
@@ -145,8 +142,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     };
 
     // Nothing in the folder is replaced until there are results to go with it.
-    let mut target = Target::new()?;
-    let can_run = target.host.runs(&first.test) || !layers.settings().launch.is_empty();
+    let mut machine = TestMachine::new()?;
+    let can_run = machine.host.runs(&first.test) || !layers.settings().launch.is_empty();
     let mut columns = Vec::new();
     if !options.logs.is_empty() {
         let mut logged = bring_back(&options.logs, &allowed.records, &mut status);
@@ -156,8 +153,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         columns.push(allowed.clone());
         columns.append(&mut logged);
     } else if can_run {
-        let measurement = Measurement::open(&families, &layers, &target, path, &lock)?;
-        let records = measurement.finish(&allowed.records, &mut target, &mut status)?;
+        let measurement = Measurement::open(&families, &layers, &machine, path, &lock)?;
+        let records = measurement.finish(&allowed.records, &mut machine, &mut status)?;
         if records.is_empty() {
             measurement.discard()?;
             return Err(no_results(path));

@@ -28,11 +28,11 @@ pub fn prepare(
 ) -> Result<Vec<TestFamily>, Problem> {
     let generated = diy::generate(conf)?;
     let models = Models::default();
-    let sc = Models::named("sc")?;
+    let sc = Models::yardstick();
     let hardening = Hardening::new(&models, &sc);
 
     let work = |test: &Test| {
-        let mut family = TestFamily::found(test, &sc)?;
+        let mut family = TestFamily::from_generated(test, &sc)?;
         let label = family.initial.source.name().to_owned();
         let mut problems = Vec::new();
         for technique in techniques(test.arch) {

@@ -5,7 +5,7 @@ use litmuskit_runner::settings::{Layers, Origin};
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::experiment::{Amount, Testbed};
 
-use crate::hardware::Target;
+use crate::hardware::TestMachine;
 use crate::shell::{Problem, Status};
 
 /// The size of a run and the number of runs each have a limit, which this size is below.
@@ -13,7 +13,7 @@ const LARGEST_RUN: u64 = 1 << 30;
 
 /// The user's machine and settings, as the schedule sees them.
 pub struct HardwareTestbed<'a> {
-    pub target: &'a mut Target,
+    pub machine: &'a mut TestMachine,
     pub layers: &'a Layers,
     /// A test that fails worsens this.
     pub status: &'a mut Status,
@@ -28,13 +28,13 @@ impl Testbed for HardwareTestbed<'_> {
         layers
             .assignments(&settings_for(amount), &Origin::CommandLine)
             .map_err(Problem::new)?;
-        let result = self.target.run(test, &layers)?;
+        let result = self.machine.run(test, &layers)?;
         if let Some(record) = self.status.absorb(result)
             && let Err(error) = self.sum.add(record)
         {
             self.status.report(Problem::new(error));
         }
-        self.target.may_go_on()
+        self.machine.may_go_on()
     }
 
     fn result(&self, test: &Loaded) -> Option<&Record> {

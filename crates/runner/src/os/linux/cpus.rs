@@ -10,11 +10,11 @@ use crate::topology::Cpu;
 
 /// The most CPUs that Linux supports. The sets of rustix and of core_affinity stop at 1,024, and on
 /// a larger machine the kernel refuses them, which is why the masks here are our own.
-const MAX_CPUS: usize = 8192;
+const MOST_CPUS: usize = 8192;
 const MASK_WORD_BITS: usize = libc::c_ulong::BITS as usize;
 
 /// A set of CPUs, as the kernel takes it.
-type Mask = [libc::c_ulong; MAX_CPUS / MASK_WORD_BITS];
+type Mask = [libc::c_ulong; MOST_CPUS / MASK_WORD_BITS];
 
 /// Where the kernel describes each CPU.
 const SYSFS_CPUS: &str = "/sys/devices/system/cpu";
@@ -40,7 +40,7 @@ fn affinity() -> io::Result<Vec<usize>> {
     let status = unsafe { libc::sched_getaffinity(0, size_of::<Mask>(), mask.as_mut_ptr().cast()) };
     check(status)?;
     let is_allowed = |cpu: &usize| mask[cpu / MASK_WORD_BITS] & bit_of(*cpu) != 0;
-    Ok((0..MAX_CPUS).filter(is_allowed).collect())
+    Ok((0..MOST_CPUS).filter(is_allowed).collect())
 }
 
 /// Keeps the calling thread on one of the allowed CPUs.

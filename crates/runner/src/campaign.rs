@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::Shape;
 
 /// Profiles are a power set, so this many flags already give 65,536.
-pub const MAX_FLAGS: usize = 16;
+pub const MOST_FLAGS: usize = 16;
 
 /// A named group of settings that a profile either has or lacks.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -25,7 +25,7 @@ const SC_TIME: Duration = Duration::from_millis(100);
 pub type TestResult = Result<Record, Problem>;
 
 /// Where tests run.
-pub struct Target {
+pub struct TestMachine {
     /// This machine.
     pub host: Host,
     sc: Models,
@@ -36,14 +36,14 @@ pub struct Target {
     said: HashSet<String>,
 }
 
-impl Target {
+impl TestMachine {
     /// From here on the first Ctrl-C ends the running test early, and only the second ends the
     /// process.
     pub fn new() -> Result<Self, Problem> {
         Ok(Self {
             is_interrupted: os::catch_interruptions().map_err(Problem::new)?,
             host: Host::detect(),
-            sc: Models::yardstick()?,
+            sc: Models::yardstick(),
             launched: None,
             said: HashSet::new(),
         })
