@@ -2,14 +2,26 @@
 // Draws the report from its block of data. Strings from the data only ever become text nodes.
 
 const page = JSON.parse(document.getElementById("data").textContent);
+// The headings of the columns that the tables have. Heat-maps have the others too.
 const tabulated = page.columns.slice(0, page.tabulated);
-const byId = (id) => document.getElementById(id);
 const byName = new Map(page.tests.map((test) => [test.name, test]));
 const number = new Intl.NumberFormat("en");
 const natural = new Intl.Collator("en", { numeric: true });
 
 // A table starts with this many rows, so that thousands of tests open at once.
 const ROWS = 250;
+// Each request for more rows multiplies their number by this.
+const GROWTH = 4;
+// A finding links to this many of its tests.
+const LINKS = 20;
+// An initial state or a condition starts folded away if it has this many characters.
+const LONG_TEXT = 60;
+// The shade, from 0 to 1, of a state that a model allows.
+const MODEL_SHADE = 0.2;
+// Stands for the column of names, where the other columns have their indices.
+const NAME_COLUMN = -1;
+
+// Each label starts with its kind's mark.
 const KINDS = {
   forbidden: "✖ forbidden",
   weak: "▲ weak",
@@ -17,14 +29,21 @@ const KINDS = {
   allowed: "■ allowed",
   unknown: "? not classified",
 };
-// A finding links to this many of its tests.
-const LINKS = 20;
 const TONES = { passed: "✔", open: "?", failed: "✖" };
+const VERDICTS = ["Ok", "No", "Undef", "Loop"];
+
+// For each table: the column that it is sorted by, if any, and how many rows it shows.
 const views = page.batches.map(() => ({ column: null, descending: false, rows: ROWS }));
 
+const byId = (id) => document.getElementById(id);
+
+// Makes an element. A child may be an element, a string or an array of those. One that is null,
+// undefined or false is left out.
 function el(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
-  for (const child of children.flat()) if (child != null && child !== false) element.append(child);
+  for (const child of children.flat()) {
+    if (child != null && child !== false) element.append(child);
+  }
   return element;
 }
 
@@ -33,114 +52,209 @@ const onHardware = (test, column) => test.cells[column]?.origin === "hardware";
 const showed = (test, column, kind) => test.cells[column]?.kinds.includes(kind);
 const familyOf = (test) => test.original ?? test.name;
 
-// The test with its listing, heat-map and picture.
-async function unpacked(test) {
-  const bytes = Uint8Array.from(atob(page.packs[test.pack]), (letter) => letter.charCodeAt(0));
-  const pack = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
-  return { ...test, ...pack[test.name] };
+// The tables.
+
+// Whether a test passes the two filters: some text in lower case, and a choice from the menu.
+function matches(test, text, only) {
+  const description = `${test.name} ${test.doc ?? ""}`.toLowerCase();
+  if (!description.includes(text)) return false;
+  if (only === "") return true;
+  if (only === "unseen") return test.unseen;
+  if (VERDICTS.includes(only)) return test.cells.some((cell) => cell?.verdict.includes(only));
+  return test.cells.some((_, column) => showed(test, column, only));
 }
 
-function matches(test, text, only) {
-  if (!`${test.name} ${test.doc ?? ""}`.toLowerCase().includes(text)) return false;
-  if (["Ok", "No", "Undef", "Loop"].includes(only)) return test.cells.some((cell) => cell?.verdict.includes(only));
-  if (only === "unseen") return test.unseen;
-  return only === "" || test.cells.some((_, column) => showed(test, column, only));
+// What follows a result's numbers.
+function noteOn(cell) {
+  if (cell.origin === "model") return " states";
+  return cell.folded ? " folded" : "";
 }
 
 function resultCell(test, column) {
   const cell = test.cells[column];
   if (!cell) return el("td", { className: "unseen" }, "–");
-  const kind = ["forbidden", "weak"].find((kind) => showed(test, column, kind));
-  const note = cell.origin === "model" ? " states" : cell.folded ? " folded" : "";
-  return el("td", { title: kind ? `has a ${kind} state` : "" },
-    el("b", { className: kind ?? "" }, cell.verdict + (kind ? " " + KINDS[kind][0] : "")),
-    `${number.format(cell.found)} / ${number.format(cell.total)}`, el("small", {}, note));
+  const worst = ["forbidden", "weak"].find((kind) => showed(test, column, kind));
+  const title = worst ? `has a ${worst} state` : "";
+  const mark = worst ? " " + KINDS[worst][0] : "";
+  const verdict = el("b", { className: worst ?? "" }, cell.verdict + mark);
+  const counts = `${number.format(cell.found)} / ${number.format(cell.total)}`;
+  return el("td", { title }, verdict, counts, el("small", {}, noteOn(cell)));
+}
+
+// The share of a result's outcomes that its condition looks for. No result is less than any share.
+function shareFound(cell) {
+  if (!cell) return -1;
+  return cell.found / (cell.total || 1);
 }
 
 function sorted(tests, { column, descending }) {
-  const share = (test) => (test.cells[column] ? test.cells[column].found / (test.cells[column].total || 1) : -1);
-  const order = column === -1 ? (a, b) => natural.compare(a.name, b.name) : (a, b) => share(a) - share(b);
-  return column === null ? tests : tests.toSorted((a, b) => (descending ? order(b, a) : order(a, b)));
+  if (column === null) return tests;
+  const inNameOrder = (a, b) => natural.compare(a.name, b.name);
+  const inShareOrder = (a, b) => shareFound(a.cells[column]) - shareFound(b.cells[column]);
+  const order = column === NAME_COLUMN ? inNameOrder : inShareOrder;
+  return tests.toSorted((a, b) => (descending ? order(b, a) : order(a, b)));
 }
 
+// A heading that sorts by its column: names from the first, and results from the greatest. Choosing
+// it again turns the order round.
 function heading(view, column, text) {
   const onclick = () => {
-    Object.assign(view, { column, descending: view.column === column ? !view.descending : column >= 0 });
+    view.descending = view.column === column ? !view.descending : column !== NAME_COLUMN;
+    view.column = column;
     drawTables();
   };
-  const ariaSort = view.column !== column ? "none" : view.descending ? "descending" : "ascending";
-  return el("th", { scope: "col", ariaSort }, el("button", { type: "button", onclick }, text));
+  let ariaSort = "none";
+  if (view.column === column) ariaSort = view.descending ? "descending" : "ascending";
+  const button = el("button", { type: "button", onclick }, text);
+  return el("th", { scope: "col", ariaSort }, button);
+}
+
+function testRow(test) {
+  const results = tabulated.map((_, column) => resultCell(test, column));
+  return el("tr", {}, el("td", {}, link(test.name)), results);
+}
+
+function moreButton(view, hiddenRows) {
+  const onclick = () => {
+    view.rows *= GROWTH;
+    drawTables();
+  };
+  const text = `Show more (${number.format(hiddenRows)} left)`;
+  return el("button", { type: "button", className: "more", onclick }, text);
 }
 
 function batchTable(title, view, tests) {
-  const row = (test) => el("tr", {}, el("td", {}, link(test.name)), tabulated.map((_, column) => resultCell(test, column)));
-  const onclick = () => {
-    view.rows *= 4;
-    drawTables();
-  };
-  return el("section", {},
-    el("h2", {}, title, " ", el("small", {}, number.format(tests.length))),
-    el("table", {},
-      el("thead", {}, el("tr", {}, heading(view, -1, "Test"), tabulated.map((name, column) => heading(view, column, name)))),
-      el("tbody", {}, sorted(tests, view).slice(0, view.rows).map(row))),
-    tests.length > view.rows &&
-      el("button", { type: "button", className: "more", onclick }, `Show more (${number.format(tests.length - view.rows)} left)`));
+  const caption = el("h2", {}, title, " ", el("small", {}, number.format(tests.length)));
+  const headings = tabulated.map((name, column) => heading(view, column, name));
+  const head = el("thead", {}, el("tr", {}, heading(view, NAME_COLUMN, "Test"), headings));
+  const shown = sorted(tests, view).slice(0, view.rows);
+  const body = el("tbody", {}, shown.map(testRow));
+  const section = el("section", {}, caption, el("table", {}, head, body));
+  if (tests.length > view.rows) section.append(moreButton(view, tests.length - view.rows));
+  return section;
 }
 
 function drawTables() {
-  const [text, only] = [byId("filter").value.trim().toLowerCase(), byId("only").value];
+  const text = byId("filter").value.trim().toLowerCase();
+  const only = byId("only").value;
   const tests = page.tests.filter((test) => matches(test, text, only));
-  byId("matches").value = `${number.format(tests.length)} of ${number.format(page.tests.length)} tests`;
-  byId("tables").replaceChildren(...page.batches.flatMap((title, batch) => {
+  const total = number.format(page.tests.length);
+  byId("matches").value = `${number.format(tests.length)} of ${total} tests`;
+  const tables = [];
+  for (const [batch, title] of page.batches.entries()) {
     const own = tests.filter((test) => test.batch === batch);
-    return own.length ? [batchTable(title, views[batch], own)] : [];
-  }));
+    if (own.length > 0) tables.push(batchTable(title, views[batch], own));
+  }
+  byId("tables").replaceChildren(...tables);
+}
+
+// One test's own view.
+
+// The test with its listing, heat-map and picture.
+async function unpacked(test) {
+  const bytes = Uint8Array.from(atob(page.packs[test.pack]), (letter) => letter.charCodeAt(0));
+  const inflated = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
+  const pack = await new Response(inflated).json();
+  return { ...test, ...pack[test.name] };
+}
+
+// A line of a listing, whose first character says whether hardening added or removed it.
+function codeLine(text) {
+  const mark = text[0];
+  const tag = { "+": "ins", "-": "del" }[mark] ?? "span";
+  return el(tag, {}, `${mark} ${text.slice(1)}`);
+}
+
+function threadCode(lines, thread) {
+  return el("div", {}, el("b", {}, `  P${thread}`), lines.map(codeLine));
+}
+
+function foldable(label, text) {
+  if (!text) return null;
+  const open = text.length < LONG_TEXT;
+  return el("details", { open }, el("summary", {}, label), el("code", {}, text));
+}
+
+function listingParts(listing) {
+  if (!listing) return el("p", { className: "note" }, "The report was not given this test's file.");
+  return [
+    el("div", { className: "threads" }, listing.threads.map(threadCode)),
+    foldable("Initial state", listing.init),
+    foldable("Condition", listing.condition),
+  ];
 }
 
 function codeCard(test, current) {
-  const { listing } = test;
-  const line = (text) => el({ "+": "ins", "-": "del" }[text[0]] ?? "span", {}, `${text[0]} ${text.slice(1)}`);
-  const folded = (label, text) => text && el("details", { open: text.length < 60 }, el("summary", {}, label), el("code", {}, text));
-  return el("section", { className: test.name === current.name ? "card current" : "card" },
-    el("h3", {}, link(test.name), " ", el("small", {}, test.batch ? page.batches[test.batch].slice(3) : listing?.arch)),
-    listing
-      ? [el("div", { className: "threads" },
-          listing.threads.map((lines, thread) => el("div", {}, el("b", {}, `  P${thread}`), lines.map(line)))),
-        folded("Initial state", listing.init), folded("Condition", listing.condition)]
-      : el("p", { className: "note" }, "The report was not given this test's file."));
+  // A hardened batch has a title such as "F: fences", and the test's name has the letter already.
+  const isHardened = test.batch > 0;
+  const subtitle = isHardened ? page.batches[test.batch].slice("F: ".length) : test.listing?.arch;
+  const title = el("h3", {}, link(test.name), " ", el("small", {}, subtitle));
+  const className = test.name === current.name ? "card current" : "card";
+  return el("section", { className }, title, listingParts(test.listing));
+}
+
+// How often a column hit a state, shaded against the `most` that any hit any.
+function hitsCell(test, column, state, most) {
+  const count = state.hits[column];
+  const isCounted = onHardware(test, column);
+  if (!count) return el("td", { className: "hits unseen" }, isCounted ? "0" : "no");
+  const cell = el("td", { className: "hits seen" }, isCounted ? number.format(count) : "allowed");
+  const shade = isCounted ? Math.log1p(count) / Math.log1p(most) : MODEL_SHADE;
+  cell.style.setProperty("--level", shade);
+  return cell;
 }
 
 function heatMap(test) {
-  const columns = page.columns.map((_, column) => column).filter((column) => test.cells[column]);
-  const most = test.map.states.reduce((most, state) => Math.max(most, ...state.hits), 1);
-  const hits = (state, column) => {
-    const count = state.hits[column];
-    if (!count) return el("td", { className: "hits unseen" }, onHardware(test, column) ? "0" : "no");
-    const cell = el("td", { className: "hits seen" }, onHardware(test, column) ? number.format(count) : "allowed");
-    cell.style.setProperty("--level", onHardware(test, column) ? Math.log1p(count) / Math.log1p(most) : 0.2);
-    return cell;
+  const { model, states } = test.map;
+  const columns = [...page.columns.keys()].filter((column) => test.cells[column]);
+  let most = 1;
+  for (const state of states) most = Math.max(most, ...state.hits);
+
+  const row = (state) => {
+    const kind = el("td", { className: state.kind }, KINDS[state.kind]);
+    const text = el("td", { className: "state" }, state.text);
+    const hits = columns.map((column) => hitsCell(test, column, state, most));
+    const unseen = el("td", { className: "unseen" }, state.unseen && "○ unseen");
+    return el("tr", { className: "is-" + state.kind }, kind, text, hits, unseen);
   };
-  const row = (state) => el("tr", { className: "is-" + state.kind },
-    el("td", { className: state.kind }, KINDS[state.kind]),
-    el("td", { className: "state" }, state.text),
-    columns.map((column) => hits(state, column)),
-    el("td", { className: "unseen" }, state.unseen && "○ unseen"));
-  const headings = ["Kind", "State", ...columns.map((column) => page.columns[column]), ""];
-  return el("section", {},
-    el("h2", {}, `States of ${test.name}`, test.map.model && el("small", {}, ` under ${test.map.model}`)),
-    el("div", { className: "scroll" }, el("table", { className: "map" },
-      el("thead", {}, el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text)))),
-      el("tbody", {}, test.map.states.map(row)))),
-    el("p", { className: "note" }, "Shading is on a log scale. ● some interleaving gives it; ▲ none does;", el("br"),
-      "✖ the model forbids it; ○ the model allows it, and no run hit it."));
+  const names = ["Kind", "State", ...columns.map((column) => page.columns[column]), ""];
+  const headings = names.map((name) => el("th", { scope: "col" }, name));
+  const head = el("thead", {}, el("tr", {}, headings));
+  const table = el("table", { className: "map" }, head, el("tbody", {}, states.map(row)));
+
+  const title = el("h2", {}, `States of ${test.name}`, model && el("small", {}, ` under ${model}`));
+  const legend = el("p", { className: "note" }, [
+    "Shading is on a log scale. ● some interleaving gives it; ▲ none does;",
+    el("br"),
+    "✖ the model forbids it; ○ the model allows it, and no run hit it.",
+  ]);
+  return el("section", {}, title, el("div", { className: "scroll" }, table), legend);
 }
 
 function picture([svg, caption]) {
   // As an image, a picture can neither run a script nor reach the page.
   const src = "data:image/svg+xml;charset=utf-8," + encodeURIComponent(svg);
-  return el("section", {}, el("h2", {}, "Execution"), el("figure", {}, el("img", { src, alt: caption }), el("figcaption", {}, caption)));
+  const figure = el("figure", {}, el("img", { src, alt: caption }), el("figcaption", {}, caption));
+  return el("section", {}, el("h2", {}, "Execution"), figure);
 }
 
+// `family` is the initial test and then its hardened forms, all unpacked.
+function drawDetail(test, family) {
+  const drawn = test.picture ?? family[0].picture;
+  const cards = family.map((member) => codeCard(member, test));
+  byId("detail").replaceChildren(
+    el("p", { className: "eyebrow" }, el("a", { href: "#" }, "← All tests")),
+    el("h1", {}, test.name),
+    el("p", { className: "eyebrow" }, test.doc),
+    el("div", { className: "lower" }, heatMap(test), drawn && picture(drawn)),
+    el("h2", {}, family.length > 1 ? "Code, beside its hardened forms" : "Code"),
+    el("div", { className: "cards" }, cards),
+  );
+}
+
+// Going between the two.
+
+// The test that the address names, if any.
 function chosenTest() {
   try {
     return byName.get(decodeURIComponent(location.hash.slice(1)));
@@ -149,45 +263,55 @@ function chosenTest() {
   }
 }
 
+// Where the overview was scrolled to when it was last left.
 let overviewScroll = 0;
 
+// Shows the test that the address names, or else the overview.
 async function route() {
   const chosen = chosenTest();
   const members = page.tests.filter((other) => chosen && familyOf(other) === familyOf(chosen));
-  const family = await Promise.all(members.toSorted((a, b) => a.batch - b.batch).map(unpacked));
+  members.sort((a, b) => a.batch - b.batch);
+  const family = await Promise.all(members.map(unpacked));
+  // The reader may have gone elsewhere in the meantime.
   if (chosen !== chosenTest()) return;
+
   const test = family.find((member) => member.name === chosen.name);
   if (!byId("overview").hidden) overviewScroll = scrollY;
   byId("overview").hidden = Boolean(test);
   byId("detail").hidden = !test;
-  document.title = test ? `${test.name} – ${page.title}` : page.title;
-  if (!test) return scrollTo(0, overviewScroll);
-  const drawn = test.picture ?? family[0].picture;
-  byId("detail").replaceChildren(
-    el("p", { className: "eyebrow" }, el("a", { href: "#" }, "← All tests")),
-    el("h1", {}, test.name),
-    el("p", { className: "eyebrow" }, test.doc),
-    el("div", { className: "lower" }, heatMap(test), drawn && picture(drawn)),
-    el("h2", {}, family.length > 1 ? "Code, beside its hardened forms" : "Code"),
-    el("div", { className: "cards" }, family.map((member) => codeCard(member, test))));
-  scrollTo(0, 0);
+  if (test) {
+    document.title = `${test.name} – ${page.title}`;
+    drawDetail(test, family);
+    scrollTo(0, 0);
+  } else {
+    document.title = page.title;
+    scrollTo(0, overviewScroll);
+  }
 }
+
+// The conclusion.
 
 function findingLine({ tone, text, tests }) {
+  const ending = tests.length > 0 ? ": " : ".";
   const links = tests.slice(0, LINKS).flatMap((name) => [link(name), " "]);
-  return el("li", { className: tone },
-    `${TONES[tone]} ${text}${tests.length ? ": " : "."}`,
-    links,
-    tests.length > LINKS && `and ${number.format(tests.length - LINKS)} more`);
+  const line = el("li", { className: tone }, `${TONES[tone]} ${text}${ending}`, links);
+  if (tests.length > LINKS) line.append(`and ${number.format(tests.length - LINKS)} more`);
+  return line;
 }
 
-const { headline, tone, findings, columns } = page.conclusion;
+function drawConclusion({ headline, tone, findings, columns }) {
+  const mark = tone === "failed" ? TONES.failed + " " : "";
+  const sentences = columns.map((sentence) => el("p", {}, sentence));
+  byId("conclusion").className = tone;
+  byId("conclusion").append(
+    el("h1", {}, mark + headline),
+    el("ul", {}, findings.map(findingLine)),
+    ...sentences,
+  );
+}
+
 byId("title").append(page.title);
-byId("conclusion").className = tone;
-byId("conclusion").append(
-  el("h1", {}, (tone === "failed" ? TONES.failed + " " : "") + headline),
-  el("ul", {}, findings.map(findingLine)),
-  ...columns.map((sentence) => el("p", {}, sentence)));
+drawConclusion(page.conclusion);
 byId("controls").addEventListener("input", drawTables);
 byId("controls").addEventListener("submit", (event) => event.preventDefault());
 addEventListener("hashchange", route);
