@@ -66,8 +66,8 @@ pub struct Event {
     pub read: Option<Word>,
     /// The value that it writes.
     pub written: Option<Word>,
-    /// The position of the event that it reads from.
-    pub source: Option<usize>,
+    /// The event that it reads from.
+    pub source: Option<EventId>,
     /// Its tags.
     pub tags: Tags,
     /// The index of its step in its thread's IR.

@@ -5,7 +5,7 @@ use super::{OWN, SB, load, model};
 use itertools::Itertools;
 use litmuskit::format::Value;
 use litmuskit::report::picture::Picture;
-use litmuskit::sim::{Edge, Execution, Mode, Options, Verdict};
+use litmuskit::sim::{Edge, EventId, Execution, Mode, Options, Verdict};
 use rand::SeedableRng;
 use rand_pcg::Pcg32;
 
@@ -21,11 +21,11 @@ fn verdict(text: &str) -> Verdict {
 fn holds(execution: &Execution, edge: &Edge) -> bool {
     let from = if edge.inverse { edge.to } else { edge.from };
     let to = if edge.inverse { edge.from } else { edge.to };
-    let first = &execution.events[from];
-    let second = &execution.events[to];
-    let is_overwritten_by_second = |write: usize| {
+    let first = &execution.events[from.index()];
+    let second = &execution.events[to.index()];
+    let is_overwritten_by_second = |write: EventId| {
         let co = execution.relation("co").unwrap();
-        co.contains(&(write as u16, to as u16))
+        co.contains(&(write.0, to.0))
     };
     let same_place = first.extent == second.extent;
     let same_thread = first.thread == second.thread;

@@ -151,7 +151,7 @@ impl Picture {
     fn add_nodes(&mut self, program: &Program, execution: &Execution, cycle: &[Edge]) {
         let mut events = execution.visible().collect_vec();
         for edge in cycle {
-            events.extend([edge.from, edge.to].map(EventId::new));
+            events.extend([edge.from, edge.to]);
         }
         events.sort();
         events.dedup();
@@ -200,8 +200,7 @@ impl Picture {
     }
 
     fn add_cycle_edge(&mut self, execution: &Execution, edge: &Edge) {
-        let from = EventId::new(edge.from);
-        let to = EventId::new(edge.to);
+        let Edge { from, to, .. } = *edge;
         let relation = edge.relation.as_str();
         let whole = LabelledPair { from, to, relation };
         if edge.inverse {

@@ -145,13 +145,11 @@ impl Narrator<'_> {
 
     fn links(self, execution: &Execution, edges: &[Edge]) -> Vec<Link> {
         let link = |edge: &Edge| Link {
-            from: self.step(execution, EventId::new(edge.from)),
-            to: self.step(execution, EventId::new(edge.to)),
+            from: self.step(execution, edge.from),
+            to: self.step(execution, edge.to),
             relation: edge.relation.clone(),
             inverse: edge.inverse,
-            fence: edge
-                .fence
-                .map(|fence| self.step(execution, EventId::new(fence))),
+            fence: edge.fence.map(|fence| self.step(execution, fence)),
             within: edge.within.clone(),
         };
         edges.iter().map(link).collect()

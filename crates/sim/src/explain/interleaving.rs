@@ -47,7 +47,7 @@ impl Execution {
     /// `rf` as the events themselves have it, for a model that never mentions it.
     fn pairs_from_sources(&self) -> Vec<Pair> {
         let pair_into = |read: EventId| {
-            let write = EventId::new(self.events[read].source?);
+            let write = self.events[read].source?;
             Some(write.pair_to(read))
         };
         self.event_ids().filter_map(pair_into).collect()
@@ -97,7 +97,7 @@ impl Execution {
     /// to its place, or the initial write if they have none.
     fn is_unexplained(&self, event: EventId, turns: &[Turn]) -> bool {
         let read = &self.events[event];
-        let Some(source) = read.source.map(EventId::new) else {
+        let Some(source) = read.source else {
             return false;
         };
         let last_write = turns.iter().rfind(|turn| {
@@ -163,11 +163,11 @@ impl<'a> Queue<'a> {
         let is_next_of_thread = |&event: &EventId| !self.waits_of(event).contains(&"po");
         let mut heads = self.events.iter().copied().filter(is_next_of_thread);
 
-        let is_on_cycle = |event: &EventId| cycle.iter().any(|edge| edge.from == event.index());
+        let is_on_cycle = |event: &EventId| cycle.iter().any(|edge| edge.from == *event);
         if let Some(head) = heads.clone().find(is_on_cycle) {
             return Some(head);
         }
-        let start = EventId::new(cycle.first()?.from);
+        let start = cycle.first()?.from;
         heads.find(|&head| self.execution.same_thread(head, start))
     }
 }

@@ -44,16 +44,16 @@ impl<'a> LabelledPair<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edge {
     /// The event that it leaves.
-    pub from: usize,
+    pub from: EventId,
     /// The event that it reaches.
-    pub to: usize,
+    pub to: EventId,
     /// The relation: `po`, `addr`, `data`, `ctrl`, `rf`, `co`, `fr`, or another that cannot be
     /// unfolded.
     pub relation: Name,
     /// Whether the relation goes the other way, from `to` to `from`.
     pub inverse: bool,
     /// For program order, a fence that it passes through, and that the model relies on.
-    pub fence: Option<usize>,
+    pub fence: Option<EventId>,
     /// The model's names for relations that it is part of here, from the innermost.
     pub within: Vec<Name>,
 }

@@ -1,6 +1,7 @@
 //! Why each pair is in a relation, in terms of basic edges, and the shortest such reasons.
 
 use super::{Edge, LabelledPair};
+use crate::EventId;
 use itertools::{Itertools, iproduct};
 use litmuskit_cat::Pair;
 use litmuskit_format::Name;
@@ -228,8 +229,8 @@ impl EdgeWriter {
             std::mem::swap(&mut from, &mut to);
         }
         self.edges.push(Edge {
-            from: from.into(),
-            to: to.into(),
+            from: EventId(from),
+            to: EventId(to),
             relation: relation.clone(),
             inverse,
             fence: None,

@@ -5,7 +5,7 @@
 
 use super::Edge;
 use super::proof::{Proof, Table};
-use crate::{EventKind, Execution};
+use crate::{EventId, EventKind, Execution};
 use litmuskit_cat::{Check, Node, NodeId, Plan, Primitive, Task, Test};
 use litmuskit_format::Name;
 
@@ -25,7 +25,7 @@ pub(super) fn cycle(execution: &Execution, axiom: &Check) -> Vec<Edge> {
 
 /// Starts a cycle at its first access, and joins the two steps of program order around a fence.
 pub(super) fn tidy(execution: &Execution, mut edges: Vec<Edge>) -> Vec<Edge> {
-    let is_fence = |event: usize| execution.events[event].kind == EventKind::Fence;
+    let is_fence = |event: EventId| execution.events[event].kind == EventKind::Fence;
     if let Some(first) = edges.first()
         && let Some(last) = edges.last()
         && first.from == last.to

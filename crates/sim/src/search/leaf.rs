@@ -132,7 +132,7 @@ impl<'s, R: Row> Descent<'s, '_, R> {
                 .writes()
                 .then(|| self.valuation.written(index).ok())
                 .flatten(),
-            source: self.valuation.source(index).map(EventId::index),
+            source: self.valuation.source(index),
             tags: event.action().map(|action| action.tags).unwrap_or_default(),
             step: event.action().map_or(0, |action| action.step),
             line: step.map_or(0, |step| step.line),
