@@ -5,7 +5,6 @@ use crate::critical::critical_pairs;
 use crate::fences::Fencer;
 use crate::repair::{Change, Repair};
 use litmuskit_arch::Program;
-use litmuskit_arch::ir::Loc;
 use litmuskit_arch::vocabulary::FenceId;
 use litmuskit_format::Name;
 
@@ -20,12 +19,7 @@ pub(crate) fn locks(accesses: &Accesses, full_fence: FenceId) -> Vec<Repair> {
         .filter(|&id| accesses.has_conflict(id))
         .map(|id| &accesses[id])
         .collect();
-    let mut groups = LockGroups::new(program.locations.len());
-    for access in &conflicting {
-        for [one, next] in access.regions.array_windows() {
-            groups.merge(one.loc, next.loc);
-        }
-    }
+    let leaders = group_leaders(program, &conflicting);
 
     let prefix = unused_prefix(program);
     let mut repairs = Vec::new();
@@ -35,7 +29,8 @@ pub(crate) fn locks(accesses: &Accesses, full_fence: FenceId) -> Vec<Repair> {
             has_races = true;
             continue;
         }
-        let leader = &program.locations[groups.leader(access.regions[0].loc)];
+        let loc = access.regions[0].loc;
+        let leader = &program.locations[leaders[loc.index()]];
         let lock = Name::from(format!("{prefix}{}", leader.name));
         repairs.push(Repair::of_access(access, Change::Lock(lock)));
     }
@@ -59,44 +54,27 @@ fn unused_prefix(program: &Program) -> String {
     prefix
 }
 
-/// The groups of locations that share a lock, as a union-find forest over their indices. A lock is
-/// named after the root of its group.
-struct LockGroups {
-    parents: Vec<usize>,
-    /// For a root, the height of its tree.
-    heights: Vec<u32>,
-}
-
-impl LockGroups {
-    /// So many locations, each in a group of its own.
-    fn new(locations: usize) -> Self {
-        Self {
-            parents: (0..locations).collect(),
-            heights: vec![0; locations],
+/// For each location, the index of the one that its lock is named after. Locations that one access
+/// may reach form a group, and have the same leader.
+fn group_leaders(program: &Program, accesses: &[&StaticAccess]) -> Vec<usize> {
+    let mut leaders: Vec<usize> = (0..program.locations.len()).collect();
+    // When two groups join, the leader of higher rank stays. A tie promotes the first.
+    let mut ranks = vec![0; leaders.len()];
+    for access in accesses {
+        for [one, next] in access.regions.array_windows() {
+            let mut kept = leaders[one.loc.index()];
+            let mut replaced = leaders[next.loc.index()];
+            if ranks[kept] < ranks[replaced] {
+                std::mem::swap(&mut kept, &mut replaced);
+            } else if ranks[kept] == ranks[replaced] && kept != replaced {
+                ranks[kept] += 1;
+            }
+            for leader in &mut leaders {
+                if *leader == replaced {
+                    *leader = kept;
+                }
+            }
         }
     }
-
-    /// The index of the root of a location's group.
-    fn leader(&self, loc: Loc) -> usize {
-        let mut index = loc.index();
-        while self.parents[index] != index {
-            index = self.parents[index];
-        }
-        index
-    }
-
-    /// Hangs the lower tree under the root of the higher, or of two equal ones under the first.
-    fn merge(&mut self, first: Loc, second: Loc) {
-        let first = self.leader(first);
-        let second = self.leader(second);
-        if first == second {
-            return;
-        }
-        if self.heights[first] < self.heights[second] {
-            self.parents[first] = second;
-        } else {
-            self.parents[second] = first;
-            self.heights[first] = self.heights[first].max(self.heights[second] + 1);
-        }
-    }
+    leaders
 }
