@@ -154,12 +154,12 @@ impl Simulator {
         }
         let space = loops::follow(self, program, options)?;
         let mut collector = Collector {
-            selection: Selection::Counted,
+            selection: Selection::Answer,
             examples: BTreeMap::new(),
         };
         // One thread, so that the witnesses are the same every time.
         for selection in [
-            Selection::Counted,
+            Selection::Answer,
             Selection::Redundant,
             Selection::Unfinished,
         ] {

@@ -335,7 +335,7 @@ impl Simulator {
             }
             Halt::once_satisfied(found.len() >= most)
         };
-        let flow = space.search(Selection::Counted, goal, &mut keep);
+        let flow = space.search(Selection::Answer, goal, &mut keep);
         check_for_error(flow)?;
         Ok((found, space.cut))
     }

@@ -47,11 +47,11 @@ pub(crate) struct PathId {
 /// Which skeletons a search takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Selection {
-    /// Those that count: every thread finishes, on a path that does.
-    Counted,
+    /// Those of the answer: every thread finishes, on a path that is in the answer.
+    Answer,
     /// Those where every thread finishes, some with a round on trial, and none with a spare one.
     OnTrial,
-    /// Those where every thread finishes, but which do not count.
+    /// Those where every thread finishes, but some on a path that is not in the answer.
     Redundant,
     /// Those where some thread stops in a loop, or at a lock.
     Unfinished,
@@ -73,7 +73,7 @@ impl Selection {
                 path.standing != Standing::Spare && !matches!(path.end, End::Cut(_))
             }
             _ if path.is_only_with_futures() => false,
-            Self::Counted => is_finished && path.standing == Standing::Counted,
+            Self::Answer => is_finished && path.standing == Standing::InAnswer,
             Self::OnTrial => is_finished && path.standing != Standing::Spare,
             Self::Redundant => is_finished,
             Self::Unfinished => !matches!(path.end, End::Wild { .. }),
@@ -91,9 +91,9 @@ impl Selection {
         };
         let fits_trial = || doubtful != Doubtful::OneOnTrial || on_trial() <= 1;
         match self {
-            Self::Counted => true,
+            Self::Answer => true,
             Self::OnTrial => on_trial() > 0 && fits_trial(),
-            Self::Redundant => paths.iter().any(|path| path.standing != Standing::Counted),
+            Self::Redundant => paths.iter().any(|path| path.standing != Standing::InAnswer),
             Self::Unfinished => paths.iter().any(|path| !matches!(path.end, End::Finished)),
             Self::Through(_) => fits_trial(),
             Self::Cut => paths.iter().any(|path| matches!(path.end, End::Cut(_))) && fits_trial(),
@@ -389,7 +389,7 @@ impl<'a> Space<'a> {
             vec![None; self.program.threads.len()];
         for (id, path) in self
             .each_path()
-            .filter(|(_, path)| path.standing == Standing::Counted)
+            .filter(|(_, path)| path.standing == Standing::InAnswer)
         {
             let progress = match path.end {
                 End::Waiting(span) => (path.actions.len(), Some(span)),

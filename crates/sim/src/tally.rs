@@ -145,7 +145,7 @@ impl Tally {
                 ..SearchGoal::default()
             };
             let mut first = Tally::new(Collecting::OneState);
-            let flow = space.search(Selection::Counted, goal, &mut first);
+            let flow = space.search(Selection::Answer, goal, &mut first);
             check_for_error(flow)?;
             self.states.extend(first.states);
             self.flags.extend(first.flags);
@@ -212,14 +212,14 @@ pub(crate) fn tally(space: &Space, mode: Mode) -> Result<Outcome, Error> {
     if mode == Mode::Verdict {
         all.gather_verdict(space)?;
         if has_flags {
-            all.gather(space, Selection::Counted, anything, Collecting::Flags)?;
+            all.gather(space, Selection::Answer, anything, Collecting::Flags)?;
         }
     } else {
         let goal = SearchGoal {
             skips_known: mode == Mode::States,
             ..anything
         };
-        all.gather(space, Selection::Counted, goal, Collecting::EveryState)?;
+        all.gather(space, Selection::Answer, goal, Collecting::EveryState)?;
     }
     // The failed rounds of a wait loop add no state, but they may raise a flag.
     if has_flags && space.has_wait_loops() {

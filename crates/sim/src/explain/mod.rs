@@ -120,7 +120,7 @@ impl Inquiry<'_> {
         };
         let flow = self
             .space
-            .search_within(patience, Selection::Counted, goal, &mut keep);
+            .search_within(patience, Selection::Answer, goal, &mut keep);
         let gave_up = matches!(flow, Err(Halt::Large));
         check_for_error(flow)?;
         Ok(Sample {

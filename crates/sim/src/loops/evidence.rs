@@ -3,7 +3,7 @@
 //! An execution's *outline* is what is left of it without its idle rounds: the other events, the
 //! write that each of them reads, and the final state. A read of a round's write counts as a read
 //! of the write that the round took the value from. If each allowed execution with a round on trial
-//! has the outline of one that is counted, then it stays allowed without that round, with the same
+//! has the outline of one in the answer, then it stays allowed without that round, with the same
 //! state. Any execution at all that needs the round is evidence against, whether or not its state
 //! is new.
 
@@ -44,10 +44,10 @@ pub(super) fn doubt(space: &Space) -> Result<Option<Doubt>, Error> {
     if !space.has_wait_loops() || doubtful == Doubtful::Unrolled {
         return Ok(None);
     }
-    let are_tried_together = matches!(doubtful, Doubtful::Counted(_));
+    let are_tried_together = matches!(doubtful, Doubtful::Admitted(_));
     if !are_tried_together && let Some(waiting) = waiting_paths(space).find(Waiting::weakens_order)
     {
-        return Ok(Some(waiting.doubt(Doubtful::Counted(0))));
+        return Ok(Some(waiting.doubt(Doubtful::Admitted(0))));
     }
     if doubtful == Doubtful::Dropped {
         let visible = visible_round(space);
@@ -84,7 +84,7 @@ impl Waiting<'_> {
 fn waiting_paths<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
     space.each_path().filter_map(|(id, path)| {
         let is_waiting = matches!(path.end, End::Waiting(_));
-        if !is_waiting || path.standing != Standing::Counted {
+        if !is_waiting || path.standing != Standing::InAnswer {
             return None;
         }
         Some(Waiting {
@@ -199,12 +199,12 @@ fn try_rounds(space: &Space) -> Result<Option<Doubt>, Error> {
         ignores_filter: true,
         ..SearchGoal::default()
     };
-    let mut counted = FxHashSet::default();
-    for Outlines(part) in space.search_widely(Selection::Counted, goal, Outlines::default)? {
-        counted.extend(part);
+    let mut in_answer = FxHashSet::default();
+    for Outlines(part) in space.search_widely(Selection::Answer, goal, Outlines::default)? {
+        in_answer.extend(part);
     }
     let start = || Trial {
-        counted: &counted,
+        in_answer: &in_answer,
         doubtful,
         doubt: None,
     };
@@ -291,7 +291,7 @@ impl Visitor for Outlines {
 /// Looks for an execution that shows a round on trial to matter.
 struct Trial<'a> {
     /// The outlines of the executions that count.
-    counted: &'a FxHashSet<Outline>,
+    in_answer: &'a FxHashSet<Outline>,
     /// How far doubtful rounds are being followed.
     doubtful: Doubtful,
     /// What it has found.
@@ -300,10 +300,12 @@ struct Trial<'a> {
 
 impl Visitor for Trial<'_> {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
-        let needs_round = !self.counted.contains(&Outline::of(leaf));
+        let needs_round = !self.in_answer.contains(&Outline::of(leaf));
         let wanted = match self.doubtful {
-            Doubtful::Counted(rounds) if needs_round => Doubtful::Counted(rounds.saturating_add(1)),
-            Doubtful::OneOnTrial if needs_round || reads_own_round(leaf) => Doubtful::Counted(0),
+            Doubtful::Admitted(rounds) if needs_round => {
+                Doubtful::Admitted(rounds.saturating_add(1))
+            }
+            Doubtful::OneOnTrial if needs_round || reads_own_round(leaf) => Doubtful::Admitted(0),
             _ => return Ok(()),
         };
         self.doubt = loop_on_trial(leaf.skeleton()).map(|place| Doubt { place, wanted });

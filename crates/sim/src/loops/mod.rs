@@ -57,8 +57,9 @@ pub(crate) enum Doubtful {
     Dropped,
     /// One in the whole execution, on trial. That is enough for rounds that cannot help each other.
     OneOnTrial,
-    /// This many with each imprint in a row of idle rounds, and further ones on trial.
-    Counted(u32),
+    /// In a row of idle rounds, this many with each imprint are admitted to the answer, and further
+    /// ones are on trial.
+    Admitted(u32),
     /// They count towards the bound on unrolling, like any others. That needs no trial, but it cuts
     /// a loop that can go on having them.
     Unrolled,
@@ -67,7 +68,7 @@ pub(crate) enum Doubtful {
 impl Doubtful {
     /// Whether any round is put on trial.
     fn has_trial(self) -> bool {
-        matches!(self, Self::OneOnTrial | Self::Counted(_))
+        matches!(self, Self::OneOnTrial | Self::Admitted(_))
     }
 }
 
@@ -75,7 +76,7 @@ impl Doubtful {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Standing {
     /// Its executions are those of the answer.
-    Counted,
+    InAnswer,
     /// It has a doubtful round too many, and is searched to see whether that adds anything.
     OnTrial,
     /// It has an idle round that adds no state, and is searched only for flags and races.
@@ -125,12 +126,12 @@ pub(crate) fn follow<'a>(
             }
             Need::MoreDoubtfulRounds(doubt) => match doubt.wanted {
                 // That is more rounds than the caller allows, so the answer is cut at this loop.
-                Doubtful::Counted(rounds) if rounds > options.unroll => {
+                Doubtful::Admitted(rounds) if rounds > options.unroll => {
                     space.cut.get_or_insert(doubt.place);
                     return Ok(space);
                 }
                 // An answer that is cut anyway gains nothing from a trial.
-                Doubtful::Counted(_) if space.cut.is_some() => bound.doubtful = Doubtful::Unrolled,
+                Doubtful::Admitted(_) if space.cut.is_some() => bound.doubtful = Doubtful::Unrolled,
                 wanted => bound.doubtful = wanted,
             },
         }

@@ -411,24 +411,24 @@ impl Explorer<'_> {
         }
         match self.bound.doubtful {
             Doubtful::Dropped | Doubtful::Unrolled => Some(Standing::Spare),
-            Doubtful::OneOnTrial if walk.path.standing == Standing::Counted => {
+            Doubtful::OneOnTrial if walk.path.standing == Standing::InAnswer => {
                 Some(Standing::OnTrial)
             }
             Doubtful::OneOnTrial => None,
-            Doubtful::Counted(counted) => {
-                self.standing_by_imprint(walk, round, now, counted as usize)
+            Doubtful::Admitted(admitted) => {
+                self.standing_by_imprint(walk, round, now, admitted as usize)
             }
         }
     }
 
-    /// The same for a doubtful round, when the first `counted` with each imprint count and the next
-    /// are on trial. It notes the round's imprint in the visit.
+    /// The same for a doubtful round, when the first `admitted` with each imprint are in the answer
+    /// and the next are on trial. It notes the round's imprint in the visit.
     fn standing_by_imprint(
         &self,
         walk: &PathWalk,
         round: &IdleRound,
         now: &mut Visit,
-        counted: usize,
+        admitted: usize,
     ) -> Option<Standing> {
         let actions = &walk.path.actions[round.actions.clone()];
         let dependencies = now.live.iter().map(|live| live.on);
@@ -442,9 +442,9 @@ impl Explorer<'_> {
         } else {
             1
         };
-        if repeats < counted {
-            Some(Standing::Counted)
-        } else if repeats < counted + on_trial {
+        if repeats < admitted {
+            Some(Standing::InAnswer)
+        } else if repeats < admitted + on_trial {
             Some(Standing::OnTrial)
         } else {
             None

@@ -201,7 +201,7 @@ impl PathWalk {
             end: End::Finished,
             loads: Vec::new(),
             idle_rounds: Vec::new(),
-            standing: Standing::Counted,
+            standing: Standing::InAnswer,
             needs_future: false,
             stray_store: None,
         };
@@ -371,7 +371,7 @@ impl<'a> Explorer<'a> {
             }
         }
         let may_repeat = walk.is_shortened
-            && walk.path.standing == Standing::Counted
+            && walk.path.standing == Standing::InAnswer
             && matches!(end, End::Finished);
         if !(may_repeat && self.is_repeat(&walk)) {
             self.done.push(Path { end, ..walk.path });
