@@ -1,8 +1,8 @@
 //! Where a thread may be switched out, and what must then be kept.
 
 use itertools::Itertools;
-use litmuskit_arch::analysis::Liveness;
-use litmuskit_arch::ir::{LoadKind, Op, Reg, Step};
+use litmuskit_arch::analysis::{Liveness, ReservationLiveness};
+use litmuskit_arch::ir::{Reg, Step};
 use litmuskit_arch::{Program, Test};
 use litmuskit_format::ThreadId;
 
@@ -19,14 +19,14 @@ pub struct ThreadFlow {
     /// For each line, and for the end, the first step at or after it.
     first_steps: Vec<usize>,
     liveness: Liveness,
-    /// For each step, whether a conditional store may yet use a reservation taken before it.
-    reserved: Vec<bool>,
+    reservations: ReservationLiveness,
 }
 
 impl ThreadFlow {
     /// Analyses one thread.
     pub(crate) fn of(test: &Test, program: &Program, thread: ThreadId) -> ThreadFlow {
-        let steps = &program.threads[thread.index()].steps;
+        let code = &program.threads[thread.index()];
+        let steps = &code.steps;
         let line_count = test.threads[thread.index()].len();
         let first_steps = (0..=line_count)
             .map(|line| steps.partition_point(|step| step.line < line))
@@ -36,7 +36,7 @@ impl ThreadFlow {
             loops: jumps_backwards(steps),
             first_steps,
             liveness: Liveness::of(program, thread),
-            reserved: reserved(steps),
+            reservations: ReservationLiveness::of(code),
         };
 
         let lines_with_accesses = steps
@@ -60,32 +60,11 @@ impl ThreadFlow {
 
     /// Whether a reservation still matters before a line.
     pub(crate) fn in_reservation(&self, line: usize) -> bool {
-        self.reserved[self.first_steps[line]]
+        self.reservations.is_live_before(self.first_steps[line])
     }
 }
 
 fn jumps_backwards(steps: &[Step]) -> bool {
     let mut numbered = steps.iter().enumerate();
     numbered.any(|(index, step)| step.op.target().is_some_and(|target| target <= index))
-}
-
-fn reserved(steps: &[Step]) -> Vec<bool> {
-    let mut live = vec![false; steps.len() + 1];
-    let mut changed = true;
-    while changed {
-        changed = false;
-        for (index, step) in steps.iter().enumerate().rev() {
-            let needed = match step.op {
-                Op::StoreConditional { .. } => true,
-                Op::Load {
-                    kind: LoadKind::Reserve,
-                    ..
-                } => false,
-                _ => step.op.successors(index).any(|next| live[next]),
-            };
-            changed |= needed != live[index];
-            live[index] = needed;
-        }
-    }
-    live
 }

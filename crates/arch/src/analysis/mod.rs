@@ -2,8 +2,10 @@
 
 mod demand;
 mod liveness;
+mod reservations;
 mod values;
 
 pub(crate) use demand::demanded_bits;
 pub use liveness::Liveness;
+pub use reservations::ReservationLiveness;
 pub use values::{Possible, Values, Watcher};

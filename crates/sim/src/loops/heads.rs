@@ -1,8 +1,7 @@
 //! Finds a thread's loops, and the steps in them from which rounds are measured.
 
-use crate::paths::reachable;
-use litmuskit_arch::analysis::Liveness;
-use litmuskit_arch::ir::{LoadKind, Op, Reg};
+use litmuskit_arch::analysis::{Liveness, ReservationLiveness};
+use litmuskit_arch::ir::{Op, Reg};
 use litmuskit_arch::{Program, Thread};
 use litmuskit_format::ThreadId;
 use std::collections::BTreeMap;
@@ -34,6 +33,7 @@ impl Heads {
             return None;
         }
         let liveness = Liveness::of(program, thread);
+        let reservations = ReservationLiveness::of(code);
         let head_at = |step: usize| {
             let body = loops.innermost_around(step)?;
             let is_start = step == *body.start();
@@ -44,7 +44,7 @@ impl Heads {
             Some(Head {
                 body,
                 live: liveness.before(step).collect(),
-                reservation_is_live: is_reservation_live(code, step),
+                reservation_is_live: reservations.is_live_before(step),
             })
         };
         Some(Self((0..code.steps.len()).map(head_at).collect()))
@@ -82,11 +82,4 @@ impl Loops {
         let (&start, &last) = started.rfind(|&(_, &last)| last >= step)?;
         Some(start..=last)
     }
-}
-
-/// Whether a conditional store can run from a step on, with no new reservation taken on the way.
-fn is_reservation_live(code: &Thread, step: usize) -> bool {
-    let reserves = |op: &Op| matches!(op, Op::Load { kind, .. } if *kind == LoadKind::Reserve);
-    let mut later_steps = reachable(code, step, |op| !reserves(op));
-    later_steps.any(|later| matches!(code.steps[later].op, Op::StoreConditional { .. }))
 }
