@@ -5,7 +5,7 @@ use litmuskit_arch::encoder::Encoder;
 use litmuskit_arch::idioms::expand_macros;
 use litmuskit_arch::ir::{Access, Loc, Op, Reg, Word};
 use litmuskit_arch::{Lower, Program, Storage, Test, Thread};
-use litmuskit_format::{Located, Prop, Quantifier, Syntax, ThreadId};
+use litmuskit_format::{Located, Prop, Syntax, ThreadId};
 
 use crate::addresses::{Addresses, Survey, may_point, survey};
 use crate::error::unsupported;
@@ -132,7 +132,8 @@ impl Prepared {
         if asks_nothing {
             return false;
         }
-        self.program.satisfies(state) != (self.test.condition.quantifier == Quantifier::Forall)
+        let satisfies = self.program.satisfies(state);
+        self.test.condition.quantifier.seeks(satisfies)
     }
 
     /// Finds what each thread reads and writes, and whether any access strays or mixes sizes.

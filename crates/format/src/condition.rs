@@ -397,6 +397,21 @@ impl Quantifier {
             Self::Forall => others == 0,
         }
     }
+
+    /// Whether a test looks for a state, given whether that `satisfies` its proposition. One such
+    /// state settles the claim, so under `forall` it is a state that fails.
+    pub fn seeks(self, satisfies: bool) -> bool {
+        match self {
+            Self::Exists | Self::NotExists => satisfies,
+            Self::Forall => !satisfies,
+        }
+    }
+
+    /// Whether the states that a test [looks for](Self::seeks) are those that satisfy its
+    /// proposition.
+    pub fn seeks_satisfying(self) -> bool {
+        self.seeks(true)
+    }
 }
 
 impl fmt::Display for Quantifier {

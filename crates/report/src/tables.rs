@@ -131,7 +131,7 @@ impl<'a> Column<'a> {
             .any(|record| record.origin == Origin::Model);
         let is_emulated = records
             .values()
-            .any(|record| record.info("Emulated").is_some());
+            .any(|record| record.info(Record::EMULATED).is_some());
         let heading = if is_model {
             format!("{name} (model, not hardware)")
         } else if is_emulated {
@@ -158,8 +158,7 @@ impl<'a> Column<'a> {
         let mut total = 0;
         for row in &record.rows {
             total += hits(record, row);
-            // A `forall` looks for the states that fail its proposition.
-            if row.satisfies != is_forall {
+            if record.quantifier.seeks(row.satisfies) {
                 found += hits(record, row);
             }
         }
@@ -171,7 +170,7 @@ impl<'a> Column<'a> {
             verdict: record.verdict(),
             found,
             total,
-            folded: record.info("Folded").is_some(),
+            folded: record.info(Record::FOLDED).is_some(),
             broken: batch.hardened && is_forall && !record.holds(),
         })
     }

@@ -57,22 +57,25 @@ fn circumstances(
             add(key, value.to_owned());
         }
     }
-    add("Machine", host.description.clone());
+    add(Record::MACHINE, host.description.clone());
     if let Some(real) = &host.emulated_on {
         add(
-            "Emulated",
+            Record::EMULATED,
             format!("on {real}, whose reorderings these are"),
         );
     }
     let was_folded = observations.folded_instances > 0;
     if was_folded && job.space.threads.len() > 1 {
-        add("Folded", how_it_was_folded(job));
+        add(Record::FOLDED, how_it_was_folded(job));
     }
     if was_folded && !job.space.folded {
-        add("FoldedOutcomes", observations.folded_instances.to_string());
+        add(
+            Record::FOLDED_OUTCOMES,
+            observations.folded_instances.to_string(),
+        );
     }
     if observations.was_interrupted {
-        add("Interrupted", "true".into());
+        add(Record::INTERRUPTED, "true".into());
     }
     let mut teams = job.teams.iter().map(|cpus| cpus.iter().join(","));
     add("Cpus", teams.join(" "));
@@ -87,7 +90,8 @@ fn how_it_was_folded(job: &Job) -> String {
     let threads = job.space.threads.len();
     let cores = job.space.cores;
     if cores == 1 {
-        format!("{threads} threads on 1 CPU, where no weak outcome can appear")
+        let on_one_cpu = Record::ON_ONE_CPU;
+        format!("{threads} threads{on_one_cpu}, where no weak outcome can appear")
     } else if job.space.folded {
         format!("{threads} threads on {cores} CPUs")
     } else {

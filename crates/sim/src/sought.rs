@@ -1,7 +1,7 @@
 //! Which final states a test is about.
 
 use litmuskit_arch::Test;
-use litmuskit_format::{Prop, Quantifier};
+use litmuskit_format::Prop;
 
 /// The outcome that a test asks about: its proposition, or under `forall` the proposition's
 /// failure. One execution with this outcome settles the test's verdict.
@@ -9,8 +9,9 @@ use litmuskit_format::{Prop, Quantifier};
 /// `prop` is the test's proposition in whichever form is wanted back: `program.condition` to give
 /// to the simulator, or `test.condition.prop` to show.
 pub fn sought_outcome<Atom: Clone>(test: &Test, prop: &Prop<Atom>) -> Prop<Atom> {
-    match test.condition.quantifier {
-        Quantifier::Forall => prop.clone().negated(),
-        Quantifier::Exists | Quantifier::NotExists => prop.clone(),
+    if test.condition.quantifier.seeks_satisfying() {
+        prop.clone()
+    } else {
+        prop.clone().negated()
     }
 }

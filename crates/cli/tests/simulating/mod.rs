@@ -48,7 +48,11 @@ pub fn record(models: &Models, text: &str) -> Record {
 /// The observation and the number of states, such as `Never 3`, after `Loop` if the search was cut.
 pub fn summary(record: &Record) -> String {
     let prefix = if record.cut { "Loop " } else { "" };
-    format!("{prefix}{:?} {}", record.observation(), record.rows.len())
+    format!(
+        "{prefix}{} {}",
+        record.observation().word(),
+        record.rows.len()
+    )
 }
 
 /// The model with this text, read from a file called model.cat.

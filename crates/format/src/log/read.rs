@@ -297,7 +297,8 @@ fn read_row<'a>(
         if !has_star {
             text.expect(":>")?;
         }
-        row.satisfies = has_star == record.stars_satisfying_states();
+        // A star marks a state that the test looks for.
+        row.satisfies = has_star == record.quantifier.seeks_satisfying();
     }
     let is_first_row = record.rows.is_empty();
     let mut has_same_places = true;
@@ -348,7 +349,7 @@ fn detect_speedcheck(record: &mut Record, stated_observation: Option<&str>) {
     let Some(stated) = stated_observation else {
         return;
     };
-    let from_counts = format!("{:?}", record.observation());
+    let from_counts = record.observation().word();
     if stated != from_counts && record.info(Record::SPEEDCHECK).is_none() {
         record.push_info(Record::SPEEDCHECK, "true");
     }

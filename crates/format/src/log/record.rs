@@ -25,6 +25,17 @@ pub enum Observation {
     Always,
 }
 
+impl Observation {
+    /// Its word on the `Observation` line of a log.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Never => "Never",
+            Self::Sometimes => "Sometimes",
+            Self::Always => "Always",
+        }
+    }
+}
+
 /// One final state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Row {

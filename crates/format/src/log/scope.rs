@@ -3,22 +3,8 @@
 
 use super::{Origin, Record};
 
-/// The key that names the machine of a run.
-pub(super) const MACHINE: &str = "Machine";
-/// The key of a run under an emulator.
-pub(super) const EMULATED: &str = "Emulated";
-/// The key of a run that was folded: some of its threads had to share a core.
-pub(super) const FOLDED: &str = "Folded";
-/// The key that says how many outcomes were folded, if not all were.
-pub(super) const FOLDED_OUTCOMES: &str = "FoldedOutcomes";
-/// The key of a run that was stopped early.
-pub(super) const INTERRUPTED: &str = "Interrupted";
-
 /// Goes between the values of a key in a sum, which keeps those of every run.
 pub(super) const SEPARATOR: &str = " | ";
-
-/// How the `Folded=` line of a run on one CPU goes on after its number of threads.
-const ON_ONE_CPU: &str = " on 1 CPU";
 
 /// The value of [`Record::SPEEDCHECK`] where a log leaves it open.
 const PERHAPS: &str = "perhaps";
@@ -75,6 +61,19 @@ impl Record {
     pub const SPEEDCHECK: &str = "Speedcheck";
     /// The key of the line that names a thread with a [stray store](Gap::StrayStore).
     pub const STRAY_STORE: &str = "StrayStore";
+    /// The key that names the machine of a run.
+    pub const MACHINE: &str = "Machine";
+    /// The key of a run under an emulator.
+    pub const EMULATED: &str = "Emulated";
+    /// The key of a run that was folded: some of its threads had to share a core.
+    pub const FOLDED: &str = "Folded";
+    /// The key that says how many outcomes were folded, if not all were.
+    pub const FOLDED_OUTCOMES: &str = "FoldedOutcomes";
+    /// The key of a run that was stopped early.
+    pub const INTERRUPTED: &str = "Interrupted";
+    /// How the [`FOLDED`](Self::FOLDED) line of a run on one CPU goes on after its number of
+    /// threads.
+    pub const ON_ONE_CPU: &str = " on 1 CPU";
 
     /// Whether some execution has undefined behaviour, so that the model allows any state at all.
     pub fn is_undefined(&self) -> bool {
@@ -94,7 +93,7 @@ impl Record {
 
     /// The machines that this run, or sum of runs, says that it was made on.
     pub fn machines(&self) -> impl Iterator<Item = &str> {
-        self.values_of(MACHINE)
+        self.values_of(Self::MACHINE)
     }
 
     /// The values of a key, of which a sum may have several.
@@ -107,11 +106,13 @@ impl Record {
     /// How many of a run's outcomes came from threads that shared a core.
     pub fn folded_outcomes(&self) -> u64 {
         let stated = self
-            .info(FOLDED_OUTCOMES)
+            .info(Self::FOLDED_OUTCOMES)
             .and_then(|count| count.parse().ok());
         match stated {
             Some(count) => count,
-            None if self.info(FOLDED).is_some() => self.satisfying.saturating_add(self.others),
+            None if self.info(Self::FOLDED).is_some() => {
+                self.satisfying.saturating_add(self.others)
+            }
             None => 0,
         }
     }
@@ -120,20 +121,22 @@ impl Record {
     /// thread, so folding took nothing from it.
     pub fn handicaps(&self) -> Vec<Handicap> {
         let mut handicaps = Vec::new();
-        if self.info(EMULATED).is_some() {
+        if self.info(Self::EMULATED).is_some() {
             handicaps.push(Handicap::Emulated);
         }
-        if let Some(folded) = self.info(FOLDED)
-            && self.info(FOLDED_OUTCOMES).is_none()
+        if let Some(folded) = self.info(Self::FOLDED)
+            && self.info(Self::FOLDED_OUTCOMES).is_none()
         {
-            let always_on_one_cpu = folded.split(SEPARATOR).all(|run| run.contains(ON_ONE_CPU));
+            let always_on_one_cpu = folded
+                .split(SEPARATOR)
+                .all(|run| run.contains(Self::ON_ONE_CPU));
             if always_on_one_cpu {
                 handicaps.push(Handicap::OneCpu);
             } else {
                 handicaps.push(Handicap::Folded);
             }
         }
-        if self.info(INTERRUPTED).is_some() {
+        if self.info(Self::INTERRUPTED).is_some() {
             handicaps.push(Handicap::Interrupted);
         }
         handicaps

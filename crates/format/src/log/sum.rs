@@ -1,14 +1,19 @@
 //! Adds hardware logs up.
 
 use super::record::MOST_RUNS;
-use super::scope::{EMULATED, FOLDED, FOLDED_OUTCOMES, INTERRUPTED, MACHINE, SEPARATOR};
+use super::scope::SEPARATOR;
 use super::{Origin, Record, Row};
 use crate::Value;
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};
 
 /// Keys that qualify a result, so that a sum must keep every value that any of its parts had.
-const QUALIFIERS: [&str; 4] = [MACHINE, FOLDED, EMULATED, INTERRUPTED];
+const QUALIFIERS: [&str; 4] = [
+    Record::MACHINE,
+    Record::FOLDED,
+    Record::EMULATED,
+    Record::INTERRUPTED,
+];
 
 /// Why two records are not about the same test.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -138,12 +143,12 @@ impl Record {
             }
         }
         // Any other key stays only if both runs agree on it.
-        let is_plain = |key: &str| !QUALIFIERS.contains(&key) && key != FOLDED_OUTCOMES;
+        let is_plain = |key: &str| !QUALIFIERS.contains(&key) && key != Record::FOLDED_OUTCOMES;
         self.info
             .retain(|(key, value)| is_plain(key) && other.info(key) == Some(value));
         let is_partly_folded = 0 < folded && folded < self.satisfying + self.others;
         if is_partly_folded {
-            self.push_info(FOLDED_OUTCOMES, folded.to_string());
+            self.push_info(Record::FOLDED_OUTCOMES, folded.to_string());
         }
         self.info.extend(qualifiers);
     }

@@ -22,12 +22,6 @@ impl Record {
         })
     }
 
-    /// Whether a histogram's stars are on the states that satisfy the proposition. They mark what
-    /// the test looks for, and under `forall` that is a state that fails.
-    pub(super) fn stars_satisfying_states(&self) -> bool {
-        self.quantifier != Quantifier::Forall
-    }
-
     fn witnesses(&self) -> WitnessCounts {
         match self.quantifier {
             Quantifier::Exists | Quantifier::Forall => WitnessCounts {
@@ -62,7 +56,7 @@ impl Record {
     fn write_histogram(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Histogram ({} states)", self.rows.len())?;
         for row in &self.rows {
-            let has_star = row.satisfies == self.stars_satisfying_states();
+            let has_star = self.quantifier.seeks(row.satisfies);
             let mark = if has_star { '*' } else { ':' };
             writeln!(f, "{:<6}{mark}>{}", row.count, self.state(row))?;
         }
@@ -80,7 +74,7 @@ impl Record {
     }
 
     fn write_observation_and_time(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Observation {} {:?}", self.name, self.observation())?;
+        write!(f, "Observation {} {}", self.name, self.observation().word())?;
         writeln!(f, " {} {}", self.satisfying, self.others)?;
         if let Some(seconds) = self.seconds {
             writeln!(f, "Time {} {seconds:.2}", self.name)?;
