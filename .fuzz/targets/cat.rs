@@ -2,7 +2,7 @@
 #![no_main]
 
 use litmuskit::arch::{Lower, parse_test};
-use litmuskit::cat::Library;
+use litmuskit::cat::{IncludeError, Library};
 use litmuskit::format::Source;
 use litmuskit::shell::System;
 use litmuskit::sim::{Options, Simulator};
@@ -15,10 +15,11 @@ const X006: &str = include_str!("../../litmus-tests/X006.litmus");
 struct BuiltIn;
 
 impl Library for BuiltIn {
-    fn include(&self, name: &str, _: &Source) -> Result<Source, String> {
-        Shelf::MODEL_LIBRARY
-            .get(&System, name)
-            .ok_or_else(String::new)
+    fn include(&self, name: &str, _: &Source) -> Result<Source, IncludeError> {
+        let found = Shelf::MODEL_LIBRARY.get(&System, name);
+        found.ok_or(IncludeError::NotFound {
+            searched: "built in",
+        })
     }
 }
 

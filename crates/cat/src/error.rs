@@ -29,8 +29,22 @@ pub enum Fault {
         /// The file.
         name: Name,
         /// Why not.
-        reason: String,
+        reason: IncludeError,
     },
+}
+
+/// Why a [`Library`](crate::Library) cannot give a file.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum IncludeError {
+    /// It has no file of that name.
+    #[error("it is not {searched}")]
+    NotFound {
+        /// Where it looked, in words that can follow "it is not".
+        searched: &'static str,
+    },
+    /// It has the file, but reading that failed with this message.
+    #[error("{0}")]
+    Unreadable(String),
 }
 
 /// A fault in a model, with its file and place.

@@ -13,7 +13,7 @@ mod primitive;
 mod schedule;
 mod syntax;
 
-pub use error::{Fault, ModelError};
+pub use error::{Fault, IncludeError, ModelError};
 pub use model::{Context, Header, Library, Model};
 pub use plan::{
     Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Question, Task, Test,

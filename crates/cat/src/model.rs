@@ -1,7 +1,7 @@
 //! A model's files, read and joined.
 
 use crate::syntax::{self, At, Reach, Statement, Symbols};
-use crate::{Answer, Fault, ModelError, Plan, Primitive, eval};
+use crate::{Answer, Fault, IncludeError, ModelError, Plan, Primitive, eval};
 use litmuskit_format::{Name, Source, Syntax, limits};
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub trait Library {
     /// The file that `including` means by `name`, or why there is none. Two results with the same
     /// [name](Source::name) are the same file, which is included only once.
-    fn include(&self, name: &str, including: &Source) -> Result<Source, String>;
+    fn include(&self, name: &str, including: &Source) -> Result<Source, IncludeError>;
 }
 
 /// What a model is read in the light of.

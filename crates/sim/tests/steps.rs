@@ -1,7 +1,7 @@
 //! The limit on a search's steps, and the threads that a search runs on.
 
 use litmuskit_arch::{Lower, parse_test};
-use litmuskit_cat::Library;
+use litmuskit_cat::{IncludeError, Library};
 use litmuskit_format::Source;
 use litmuskit_sim::{Deadline, Error, Options, Simulator};
 use std::sync::Arc;
@@ -13,8 +13,10 @@ const ANY_ORDER: &str = "with co from generate_orders(W, IW * (W \\ IW))";
 struct NoIncludes;
 
 impl Library for NoIncludes {
-    fn include(&self, _name: &str, _including: &Source) -> Result<Source, String> {
-        Err("this model includes nothing".into())
+    fn include(&self, _name: &str, _including: &Source) -> Result<Source, IncludeError> {
+        Err(IncludeError::NotFound {
+            searched: "anywhere",
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use super::relation::Relation;
 use itertools::Itertools;
 use litmuskit::arch::ARCHITECTURES;
 use litmuskit::cat::{
-    Answer, Choice, Context, Library, Model, Node, NodeId, Plan, Question, Task, Test,
+    Answer, Choice, Context, IncludeError, Library, Model, Node, NodeId, Plan, Question, Task, Test,
 };
 use litmuskit::format::Source;
 use std::cell::RefCell;
@@ -31,7 +31,7 @@ impl Folders {
 }
 
 impl Library for Folders {
-    fn include(&self, name: &str, _including: &Source) -> Result<Source, String> {
+    fn include(&self, name: &str, _including: &Source) -> Result<Source, IncludeError> {
         Ok(self.read(name))
     }
 }

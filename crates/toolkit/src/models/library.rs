@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use litmuskit_cat::Library;
+use litmuskit_cat::{IncludeError, Library};
 use litmuskit_format::Source;
 
 use crate::builtin::{Shelf, is_builtin};
@@ -65,7 +65,7 @@ impl<E: Environment> SearchPath<'_, E> {
 }
 
 impl<E: Environment> Library for SearchPath<'_, E> {
-    fn include(&self, name: &str, including: &Source) -> Result<Source, String> {
+    fn include(&self, name: &str, including: &Source) -> Result<Source, IncludeError> {
         // A built-in file includes only built-in ones, so no file of the user's can change a
         // built-in model.
         if !is_builtin(including)
@@ -73,9 +73,11 @@ impl<E: Environment> Library for SearchPath<'_, E> {
             && let Some(path) = self.locate(folder, Path::new(name))
         {
             let path = self.environment.canonical(&path);
-            return self.read(&path).map_err(|error| error.to_string());
+            let source = self.read(&path);
+            return source.map_err(|error| IncludeError::Unreadable(error.to_string()));
         }
-        self.built_in(name)
-            .ok_or_else(|| "it is not beside this file, in a folder of -I, or built in".into())
+        self.built_in(name).ok_or(IncludeError::NotFound {
+            searched: "beside this file, in a folder of -I, or built in",
+        })
     }
 }
