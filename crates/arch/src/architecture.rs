@@ -64,10 +64,10 @@ pub trait Architecture: Sync {
         None
     }
 
-    /// Whether each thread is a function with variables of its own naming, rather than a column of
-    /// instructions.
-    fn has_functions(&self) -> bool {
-        false
+    /// Whether its tests are in a processor's assembly, where a thread is a column of instructions.
+    /// If not, they are in a programming language, where it is a function with its own variables.
+    fn is_assembly(&self) -> bool {
+        true
     }
 }
 
@@ -97,7 +97,7 @@ impl Dialect for Arch {
     }
 
     fn has_functions(self) -> bool {
-        Architecture::has_functions(self)
+        !self.is_assembly()
     }
 
     fn parse(self, text: &mut Scanner, thread: ThreadId) -> Result<Instruction, SyntaxError> {

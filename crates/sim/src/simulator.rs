@@ -133,7 +133,7 @@ fn is_memory_order(tag: &Name) -> bool {
 
 /// Whether the instructions of some assembly language carry a tag.
 fn is_tag_of_instruction(tag: &Name) -> bool {
-    let mut assembly = ARCHITECTURES.iter().filter(|arch| !arch.has_functions());
+    let mut assembly = ARCHITECTURES.iter().filter(|arch| arch.is_assembly());
     assembly.any(|arch| arch.tags().contains(&tag.as_str()))
 }
 

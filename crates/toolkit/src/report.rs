@@ -207,7 +207,7 @@ impl<'a, E: Environment> Assembler<'a, E> {
         let record = self.models.record(loaded, Mode::States)?;
         prediction.allowed = Some((self.models.name(arch), record));
         // Interleavings say nothing of a language whose races and locks only its own model knows.
-        if !arch.has_functions() {
+        if arch.is_assembly() {
             prediction.sc = Some(self.sc.record(loaded, Mode::States)?);
         }
         // A hardened test is shown with its original's picture: the execution that it was hardened
@@ -235,7 +235,7 @@ fn illustrate(simulation: &Simulation) -> Result<Option<(String, String)>, Error
     let test = &simulation.loaded.test;
     let name = &test.name;
     let program = &simulation.program;
-    if !test.arch.has_functions() {
+    if test.arch.is_assembly() {
         let found = simulation
             .simulator
             .witness(program, Wanted::NonSc, &simulation.options)

@@ -63,8 +63,8 @@ impl Architecture for C {
         Ok(Function(Arc::new(function)).into())
     }
 
-    fn has_functions(&self) -> bool {
-        true
+    fn is_assembly(&self) -> bool {
+        false
     }
 }
 

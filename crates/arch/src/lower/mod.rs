@@ -127,7 +127,7 @@ impl<'a> TestLowering<'a> {
         let lines = &self.test.threads[thread.index()];
         let mut ir = Builder::new(&mut self.names, macros, arch.register_count(), lines.len());
         ir.converts_reads = reads == Reads::Converted;
-        if arch.has_functions() {
+        if !arch.is_assembly() {
             // A function may use a variable that only the initial state declares.
             for init in &self.test.init {
                 if let Place::Register(owner, name) = &init.place
@@ -209,7 +209,7 @@ impl<'a> TestLowering<'a> {
         if let Some(view) = arch.register(name.trim_start_matches('%')) {
             return Ok(view);
         }
-        if !arch.has_functions() && !name.starts_with('%') {
+        if arch.is_assembly() && !name.starts_with('%') {
             return Err(Syntax::unknown("register", name.clone()));
         }
         // A variable that the code never mentions keeps its initial value.
@@ -405,7 +405,7 @@ impl<'a> TestLowering<'a> {
             }));
         }
         program.tags = std::mem::take(&mut self.names.tags);
-        if self.test.arch.has_functions() {
+        if !self.test.arch.is_assembly() {
             // C converts each value as it stores it, and may keep a pointer anywhere.
             for location in &mut program.locations {
                 location.width = Width::Double;

@@ -88,7 +88,7 @@ impl<'a> TestLowering<'a> {
     /// are never declared, and generated tests often ask about one that their code happens not to
     /// use.
     fn note_absent(&mut self, place: &Place, span: Span) -> Result<(), SyntaxError> {
-        if self.test.arch.has_functions() || matches!(place, Place::Register(..)) {
+        if !self.test.arch.is_assembly() || matches!(place, Place::Register(..)) {
             return Err(span.error(absence(place)));
         }
         let message = format!("{}, so it is a new one that holds 0", absence(place));
@@ -101,7 +101,7 @@ impl<'a> TestLowering<'a> {
         let arch = self.test.arch;
         match place {
             Place::Register(thread, name) => {
-                let is_variable = arch.has_functions() || name.starts_with('%');
+                let is_variable = !arch.is_assembly() || name.starts_with('%');
                 let lacks = |code: &Thread| code.variable(name).is_none();
                 is_variable
                     && arch.register(name.trim_start_matches('%')).is_none()

@@ -44,7 +44,7 @@ impl Adaptation {
     /// For assembly, a model that does not define races gets a definition. One that needs no
     /// change, such as the kernel's, is not compiled again.
     fn for_races(arch: Arch, model: &Simulator) -> Self {
-        if !arch.has_functions() && !model.defines_races() {
+        if arch.is_assembly() && !model.defines_races() {
             Self::AddedRaces
         } else if model.uses_variant(NO_DEPENDENCY_CYCLES) {
             Self::NoDependencyCycles
