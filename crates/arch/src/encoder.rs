@@ -14,7 +14,7 @@ use std::fmt::{self, Write};
 use std::ops::Range;
 
 /// A general register, by the number that the machine gives it.
-pub type Machine = u8;
+pub type MachineRegister = u8;
 /// The bytes of one line of assembly.
 pub type Bytes = SmallVec<[u8; 16]>;
 
@@ -26,7 +26,7 @@ pub(crate) const PRIMITIVES_ENCODE: &str = "the runner's own operands suit its i
 
 /// A place in emitted code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Label(pub usize);
+pub struct CodeLabel(pub usize);
 
 /// How an architecture's registers are shared between the runner's loop and a test, and what tools
 /// call it.
@@ -37,22 +37,22 @@ pub struct Conventions {
     /// A condition for C's preprocessor that holds on it.
     pub c_condition: &'static str,
     /// Holds the loop's one argument, as the C calling convention has it.
-    pub call: Machine,
+    pub call: MachineRegister,
     /// Points to the current instance's memory.
-    pub memory: Machine,
+    pub memory: MachineRegister,
     /// Points to where the current instance's registers are kept.
-    pub frame: Machine,
+    pub frame: MachineRegister,
     /// Holds nothing for long. [`Primitive::Address`] and [`Primitive::Flush`] may overwrite it
     /// too.
-    pub scratch: Machine,
+    pub scratch: MachineRegister,
     /// The registers that tests get, in the order in which they replace one that a test cannot
     /// have.
-    pub pool: &'static [Machine],
+    pub pool: &'static [MachineRegister],
     /// Registers with a meaning of their own: a test that names one gets it, but it never replaces
     /// another.
-    pub fixed: &'static [Machine],
+    pub fixed: &'static [MachineRegister],
     /// Those of the pool that a function must restore.
-    pub preserved: &'static [Machine],
+    pub preserved: &'static [MachineRegister],
     /// The IR registers that stand for the flags.
     pub flags: Range<u16>,
     /// What inline assembly must declare as overwritten, besides general registers and memory.
@@ -71,44 +71,47 @@ pub struct Conventions {
 #[allow(missing_docs, reason = "each variant's comment names its fields")]
 pub enum Primitive {
     /// `to = value`; keeps the flags.
-    Constant { to: Machine, value: i64 },
+    Constant { to: MachineRegister, value: i64 },
     /// `to = base + offset`; keeps the flags. If `base` is `to` or the scratch register, the offset
     /// is below 2,048.
     Address {
-        to: Machine,
-        base: Machine,
+        to: MachineRegister,
+        base: MachineRegister,
         offset: i32,
     },
     /// `to += from`.
-    Add { to: Machine, from: Machine },
+    Add {
+        to: MachineRegister,
+        from: MachineRegister,
+    },
     /// `to = [base + offset]`; keeps the flags.
     Load {
-        to: Machine,
-        base: Machine,
+        to: MachineRegister,
+        base: MachineRegister,
         offset: i32,
     },
     /// `[base + offset] = from`; keeps the flags.
     Store {
-        from: Machine,
-        base: Machine,
+        from: MachineRegister,
+        base: MachineRegister,
         offset: i32,
     },
     /// Goes to a label; keeps the flags.
-    Jump(Label),
+    Jump(CodeLabel),
     /// Goes to `to` if `test` is 0, when `if_zero` is set, or else if it is not 0.
     Branch {
-        test: Machine,
+        test: MachineRegister,
         if_zero: bool,
-        to: Label,
+        to: CodeLabel,
     },
     /// Copies the flags to a register.
-    ReadFlags(Machine),
+    ReadFlags(MachineRegister),
     /// Sets the flags from what `ReadFlags` gave. 0 clears them all.
-    WriteFlags(Machine),
+    WriteFlags(MachineRegister),
     /// Evicts the line at that address from every cache.
-    Flush(Machine),
+    Flush(MachineRegister),
     /// Ends any reservation. It may store to that address.
-    DropReservation(Machine),
+    DropReservation(MachineRegister),
     /// Returns to the caller.
     Return,
 }
@@ -116,18 +119,18 @@ pub enum Primitive {
 /// What the names in a test's instruction stand for in the code being emitted.
 pub trait Operands {
     /// The machine register that plays a test's register.
-    fn register(&mut self, reg: Reg) -> Machine;
+    fn register(&mut self, reg: Reg) -> MachineRegister;
     /// The same for a symbolic register, whose name has its `%`.
-    fn variable(&mut self, name: &str) -> Machine;
+    fn variable(&mut self, name: &str) -> MachineRegister;
     /// How far a location is from [`Conventions::memory`].
     fn location(&self, name: &str) -> i32;
     /// Where a jump to a test's label goes.
-    fn label(&mut self, name: &str) -> Label;
+    fn label(&mut self, name: &str) -> CodeLabel;
     /// Where the thread ends.
-    fn exit(&self) -> Label;
+    fn exit(&self) -> CodeLabel;
 
     /// The machine register that plays a numbered or a symbolic one.
-    fn gpr(&mut self, gpr: &Gpr) -> Machine {
+    fn gpr(&mut self, gpr: &Gpr) -> MachineRegister {
         match gpr {
             Gpr::Number(number) => self.register(Reg((*number).into())),
             Gpr::Symbolic(name) => self.variable(name),
@@ -160,7 +163,7 @@ pub trait Encoder: Sync {
     fn conventions(&self) -> &Conventions;
 
     /// What C compilers call a register.
-    fn register_name(&self, register: Machine) -> String;
+    fn register_name(&self, register: MachineRegister) -> String;
 
     /// Emits one of a test's instructions as it is written, but for the names in it.
     fn instruction(
@@ -186,9 +189,9 @@ pub struct Emitted {
     /// Its text, if text was asked for. That of a jump stops short of the label.
     pub text: String,
     /// The label that this line defines; it then has no bytes.
-    pub defines: Option<Label>,
+    pub defines: Option<CodeLabel>,
     /// Where it jumps.
-    pub target: Option<Label>,
+    pub target: Option<CodeLabel>,
     /// How a jump is encoded, once its distance is known.
     encode_jump: Option<JumpEncoder>,
 }
@@ -218,14 +221,14 @@ impl Assembly {
     }
 
     /// A label that is not yet defined.
-    pub fn label(&mut self) -> Label {
-        let label = Label(self.label_count);
+    pub fn label(&mut self) -> CodeLabel {
+        let label = CodeLabel(self.label_count);
         self.label_count += 1;
         label
     }
 
     /// Defines a label here.
-    pub fn define(&mut self, label: Label) {
+    pub fn define(&mut self, label: CodeLabel) {
         self.lines.push(Emitted {
             defines: Some(label),
             ..Emitted::default()
@@ -254,7 +257,7 @@ impl Assembly {
     /// one.
     pub fn jump(
         &mut self,
-        to: Label,
+        to: CodeLabel,
         text: impl fmt::Display,
         encode: impl Fn(i64) -> Option<Bytes> + 'static,
     ) {
@@ -268,7 +271,7 @@ impl Assembly {
     /// Adds a jump of four bytes: `word`, with the distance in words in its `distance_field`.
     pub(crate) fn word_jump(
         &mut self,
-        to: Label,
+        to: CodeLabel,
         word: u32,
         distance_field: BitField,
         text: impl fmt::Display,

@@ -1,19 +1,19 @@
 //! Instructions that can be simulated, but that no processor has.
 
-use litmuskit_arch::encoder::{Assembly, Label, Machine, Operands};
+use litmuskit_arch::encoder::{Assembly, CodeLabel, MachineRegister, Operands};
 use litmuskit_arch::ir::Reg;
 use litmuskit_arch::parse_test;
-use litmuskit_format::{Item, Source, Syntax};
+use litmuskit_format::{LineItem, Source, Syntax};
 
 /// Lets every register play itself, for code that names nothing else.
 struct SameRegisters;
 
 impl Operands for SameRegisters {
-    fn register(&mut self, reg: Reg) -> Machine {
-        reg.0 as Machine
+    fn register(&mut self, reg: Reg) -> MachineRegister {
+        reg.0 as MachineRegister
     }
 
-    fn variable(&mut self, _: &str) -> Machine {
+    fn variable(&mut self, _: &str) -> MachineRegister {
         unreachable!("the code has no symbolic register")
     }
 
@@ -21,11 +21,11 @@ impl Operands for SameRegisters {
         unreachable!("the code names no location")
     }
 
-    fn label(&mut self, _: &str) -> Label {
+    fn label(&mut self, _: &str) -> CodeLabel {
         unreachable!("the code has no label")
     }
 
-    fn exit(&self) -> Label {
+    fn exit(&self) -> CodeLabel {
         unreachable!("the code does not return")
     }
 }
@@ -33,7 +33,7 @@ impl Operands for SameRegisters {
 fn encode_x86_64(instruction: &str) -> Result<(), Syntax> {
     let text = format!("X86_64 t\n{{}}\nP0;\n{instruction};\n");
     let test = parse_test(&Source::new("test", text)).unwrap();
-    let Item::Instruction(instruction) = &test.threads[0][0].item else {
+    let LineItem::Instruction(instruction) = &test.threads[0][0].item else {
         unreachable!("the code has no label")
     };
     let encoder = test.arch.encoder().unwrap();

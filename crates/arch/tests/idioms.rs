@@ -4,7 +4,7 @@ use litmuskit_arch::idioms::{Code, Idioms, Written, rewrite};
 use litmuskit_arch::ir::Reg;
 use litmuskit_arch::vocabulary::{AccessForm, Ordering};
 use litmuskit_arch::{Instruction, Lower, Test, parse_test};
-use litmuskit_format::{Item, Source};
+use litmuskit_format::{LineItem, Source};
 
 const UNSCALED_LOAD: &str = "AArch64 t\n{ 0:X1=x; }\nP0;\nLDUR W0,[X1];\nexists (0:X0=1)\n";
 
@@ -19,8 +19,8 @@ fn rewritten(text: &str, write: impl Fn(&dyn Idioms, &mut Code, &Instruction) ->
     let idioms = test.arch.idioms().unwrap();
     let result = rewrite(&test, &program, idioms, |code, _, _, line| {
         match &line.item {
-            Item::Instruction(instruction) => write(idioms, code, instruction),
-            Item::Label(_) => unreachable!("these tests have no labels"),
+            LineItem::Instruction(instruction) => write(idioms, code, instruction),
+            LineItem::Label(_) => unreachable!("these tests have no labels"),
         }
     });
     result.unwrap()

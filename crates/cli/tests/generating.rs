@@ -6,7 +6,7 @@ use litmuskit::arch::{Test, architecture};
 use litmuskit::commands::diy::generate;
 use litmuskit::format::log::Observation;
 use litmuskit::generate::{
-    Cycle, Generator, Mode, Observers, Search, descriptive_name, parse_list,
+    Cycle, CycleQuery, Generator, Mode, Observers, descriptive_name, parse_list,
 };
 use std::collections::HashSet;
 use std::path::Path;
@@ -80,12 +80,12 @@ fn enumeration_equals_trying_every_sequence() {
             }
         }
     }
-    let search = Search {
+    let query = CycleQuery {
         safe: parse_list(&edges.join(","), words).unwrap().concat(),
         mode: Mode::Critical,
-        ..Search::default()
+        ..CycleQuery::default()
     };
-    let found = search.run(words, |_| true).unwrap().cycles;
+    let found = query.run(words, |_| true).unwrap().cycles;
     assert_eq!(found.len(), 26);
     assert_eq!(expected.len(), 26);
     assert_eq!(HashSet::from_iter(found), expected);
@@ -117,14 +117,14 @@ fn every_condition_witnesses_its_cycle() {
             let safe = parse_list(&format!("{common} {more}"), words)
                 .unwrap()
                 .concat();
-            let search = Search {
+            let query = CycleQuery {
                 safe,
                 mode: Mode::Free,
                 size: 1..=size,
                 one_location: true,
-                ..Search::default()
+                ..CycleQuery::default()
             };
-            let cycles = search
+            let cycles = query
                 .run(words, |cycle| observers.suffice_for(cycle, words))
                 .unwrap()
                 .cycles;

@@ -22,9 +22,11 @@ use std::collections::HashMap;
 use std::mem::offset_of;
 
 use litmuskit_arch::Thread;
-use litmuskit_arch::encoder::{Assembly, Conventions, Encoder, Label, Machine, Primitive};
+use litmuskit_arch::encoder::{
+    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Primitive,
+};
 use litmuskit_arch::ir::{Reg, Word};
-use litmuskit_format::{Item, Span, Syntax, SyntaxError};
+use litmuskit_format::{LineItem, Span, Syntax, SyntaxError};
 
 use crate::flow::ThreadFlow;
 use crate::frame::{FrameLayout, WORD_BYTES};
@@ -148,22 +150,22 @@ struct Suspension {
     /// The test's line before which it is.
     line: usize,
     /// The code that saves the instance.
-    save: Label,
+    save: CodeLabel,
     /// Where the instance goes on.
-    after: Label,
+    after: CodeLabel,
 }
 
 /// A register whose value still matters at some place.
 struct LiveRegister {
     reg: Reg,
-    machine: Machine,
+    machine_register: MachineRegister,
     /// Where a frame keeps it while the instance is suspended.
     frame_offset: usize,
 }
 
 /// A register of the caller's that the thread overwrites.
 struct BorrowedRegister {
-    machine: Machine,
+    machine_register: MachineRegister,
     /// Where the [`Call`] keeps it meanwhile.
     call_offset: usize,
 }
@@ -229,8 +231,8 @@ impl<'a> Emitter<'a> {
         let lines = &self.prepared.test.threads[self.form.thread];
         for (line, entry) in lines.iter().enumerate() {
             let is_suspended_here = match entry.item {
-                Item::Label(_) => self.form.yields_at(line, self.flow),
-                Item::Instruction(_) => self.form.is_cut_at(line, self.flow),
+                LineItem::Label(_) => self.form.yields_at(line, self.flow),
+                LineItem::Instruction(_) => self.form.is_cut_at(line, self.flow),
             };
             let after = self.out.label();
             let mut backwards = after;
@@ -239,7 +241,7 @@ impl<'a> Emitter<'a> {
                 self.suspensions.push(Suspension { line, save, after });
                 backwards = save;
             }
-            if let Item::Label(name) = &entry.item {
+            if let LineItem::Label(name) = &entry.item {
                 let targets = LabelTargets {
                     line,
                     place: after,
@@ -254,7 +256,7 @@ impl<'a> Emitter<'a> {
     /// Saves the caller's registers, stalls the store buffer, and points at the first instance.
     fn enter(&mut self) {
         for borrowed in self.borrowed_registers() {
-            self.store_argument(borrowed.machine, borrowed.call_offset);
+            self.store_argument(borrowed.machine_register, borrowed.call_offset);
         }
         self.stall_store_buffer();
         self.load_argument(self.conventions.memory, offset_of!(Call, memory));
@@ -298,10 +300,10 @@ impl<'a> Emitter<'a> {
         }
         for live in self.live_registers(0) {
             match initial_value(self.thread(), live.reg) {
-                Word::Int(value) => self.set(live.machine, value),
+                Word::Int(value) => self.set(live.machine_register, value),
                 Word::Address(loc, offset) if offset.abs() < FARTHEST_INITIAL_OFFSET => {
                     self.put(Primitive::Address {
-                        to: live.machine,
+                        to: live.machine_register,
                         base: self.conventions.memory,
                         offset: self.location_offsets[loc.index()] as i32 + offset as i32,
                     });
@@ -320,7 +322,7 @@ impl<'a> Emitter<'a> {
     fn emit_instructions(
         &mut self,
         labels: HashMap<&'a str, LabelTargets>,
-        exit: Label,
+        exit: CodeLabel,
     ) -> Result<(), SyntaxError> {
         let prepared = self.prepared;
         let mut operands = ThreadOperands {
@@ -334,11 +336,11 @@ impl<'a> Emitter<'a> {
         };
         for (line, entry) in prepared.test.threads[self.form.thread].iter().enumerate() {
             let instruction = match &entry.item {
-                Item::Label(name) => {
+                LineItem::Label(name) => {
                     self.out.define(operands.labels[name.as_str()].place);
                     continue;
                 }
-                Item::Instruction(instruction) => instruction,
+                LineItem::Instruction(instruction) => instruction,
             };
             let cut = self.suspensions.iter().find(|cut| cut.line == line);
             if let Some(&Suspension { save, after, .. }) = cut {
@@ -359,7 +361,8 @@ impl<'a> Emitter<'a> {
     /// Stores an instance's results, and marks it as finished.
     fn finish_instance(&mut self) {
         for (index, reg) in self.registers.results.iter().enumerate() {
-            self.save(self.registers.machine[reg], self.frame.result(index));
+            let machine_register = self.registers.machine_registers[reg];
+            self.save(machine_register, self.frame.result(index));
         }
         if self.is_resumable() {
             self.set(self.conventions.scratch, 0);
@@ -368,7 +371,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Steps to the next instance, and goes to `top` if there is one.
-    fn advance(&mut self, top: Label) {
+    fn advance(&mut self, top: CodeLabel) {
         let scratch = self.conventions.scratch;
         self.load_argument(scratch, offset_of!(Call, stride));
         self.put(Primitive::Add {
@@ -385,7 +388,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Writes the code that saves an instance at the suspension with this index.
-    fn suspend(&mut self, index: usize, next: Label) {
+    fn suspend(&mut self, index: usize, next: CodeLabel) {
         let Suspension { line, save, .. } = self.suspensions[index];
         let scratch = self.conventions.scratch;
         self.out.define(save);
@@ -394,7 +397,7 @@ impl<'a> Emitter<'a> {
             self.save(scratch, self.frame.flags());
         }
         for live in self.live_registers(line) {
-            self.save(live.machine, live.frame_offset);
+            self.save(live.machine_register, live.frame_offset);
         }
         self.set(scratch, index as i64 + 1);
         self.save(scratch, self.frame.suspended_at());
@@ -406,7 +409,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// Takes an instance up at the suspension that its frame names, by counting that number down.
-    fn dispatch(&mut self, next: Label) {
+    fn dispatch(&mut self, next: CodeLabel) {
         let scratch = self.conventions.scratch;
         self.restore(scratch, self.frame.suspended_at());
         self.branch_if_zero(scratch, next);
@@ -416,7 +419,7 @@ impl<'a> Emitter<'a> {
             self.add_constant(scratch, -1);
             self.branch_unless_zero(scratch, later);
             for live in self.live_registers(line) {
-                self.restore(live.machine, live.frame_offset);
+                self.restore(live.machine_register, live.frame_offset);
             }
             if self.are_flags_live(line) {
                 self.restore(scratch, self.frame.flags());
@@ -430,7 +433,7 @@ impl<'a> Emitter<'a> {
     /// Gives the caller's registers back, and returns.
     fn leave(&mut self) {
         for borrowed in self.borrowed_registers() {
-            self.load_argument(borrowed.machine, borrowed.call_offset);
+            self.load_argument(borrowed.machine_register, borrowed.call_offset);
         }
         if self.usage != Usage::Inline {
             self.put(Primitive::Return);
@@ -459,11 +462,12 @@ impl<'a> Emitter<'a> {
     /// The registers that are live before a line.
     fn live_registers(&self, line: usize) -> Vec<LiveRegister> {
         let mut live = Vec::new();
-        for (index, (&reg, &machine)) in self.registers.machine.iter().enumerate() {
+        let allocated = &self.registers.machine_registers;
+        for (index, (&reg, &machine_register)) in allocated.iter().enumerate() {
             if self.flow.live(line).any(|other| other == reg) {
                 live.push(LiveRegister {
                     reg,
-                    machine,
+                    machine_register,
                     frame_offset: self.frame.register(index),
                 });
             }
@@ -481,11 +485,11 @@ impl<'a> Emitter<'a> {
         if self.usage == Usage::Inline {
             return borrowed;
         }
-        for &machine in self.registers.machine.values() {
-            if self.conventions.preserved.contains(&machine) {
+        for &machine_register in self.registers.machine_registers.values() {
+            if self.conventions.preserved.contains(&machine_register) {
                 let call_offset = offset_of!(Call, saved) + WORD_BYTES * borrowed.len();
                 borrowed.push(BorrowedRegister {
-                    machine,
+                    machine_register,
                     call_offset,
                 });
             }
@@ -505,11 +509,11 @@ impl Emitter<'_> {
         self.origins.resize(self.out.lines.len(), line);
     }
 
-    fn set(&mut self, to: Machine, value: i64) {
+    fn set(&mut self, to: MachineRegister, value: i64) {
         self.put(Primitive::Constant { to, value });
     }
 
-    fn add_constant(&mut self, register: Machine, amount: i32) {
+    fn add_constant(&mut self, register: MachineRegister, amount: i32) {
         self.put(Primitive::Address {
             to: register,
             base: register,
@@ -517,18 +521,18 @@ impl Emitter<'_> {
         });
     }
 
-    fn branch_if_zero(&mut self, test: Machine, to: Label) {
+    fn branch_if_zero(&mut self, test: MachineRegister, to: CodeLabel) {
         let if_zero = true;
         self.put(Primitive::Branch { test, if_zero, to });
     }
 
-    fn branch_unless_zero(&mut self, test: Machine, to: Label) {
+    fn branch_unless_zero(&mut self, test: MachineRegister, to: CodeLabel) {
         let if_zero = false;
         self.put(Primitive::Branch { test, if_zero, to });
     }
 
     /// Loads a field of the [`Call`].
-    fn load_argument(&mut self, to: Machine, offset: usize) {
+    fn load_argument(&mut self, to: MachineRegister, offset: usize) {
         self.put(Primitive::Load {
             to,
             base: self.conventions.call,
@@ -537,7 +541,7 @@ impl Emitter<'_> {
     }
 
     /// Stores to a field of the [`Call`].
-    fn store_argument(&mut self, from: Machine, offset: usize) {
+    fn store_argument(&mut self, from: MachineRegister, offset: usize) {
         self.put(Primitive::Store {
             from,
             base: self.conventions.call,
@@ -546,7 +550,7 @@ impl Emitter<'_> {
     }
 
     /// Stores to the instance's frame.
-    fn save(&mut self, from: Machine, offset: usize) {
+    fn save(&mut self, from: MachineRegister, offset: usize) {
         self.put(Primitive::Store {
             from,
             base: self.conventions.frame,
@@ -555,7 +559,7 @@ impl Emitter<'_> {
     }
 
     /// Loads from the instance's frame.
-    fn restore(&mut self, to: Machine, offset: usize) {
+    fn restore(&mut self, to: MachineRegister, offset: usize) {
         self.put(Primitive::Load {
             to,
             base: self.conventions.frame,

@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 use litmuskit_arch::Test;
-use litmuskit_format::{Item, Located};
+use litmuskit_format::{LineItem, Located};
 
 use crate::{Areas, EmitError, Prepared, ThreadForm, ThreadFunction, Usage, emit_thread};
 
@@ -65,7 +65,7 @@ fn list_thread(test: &Test, thread: usize, function: &ThreadFunction) -> String 
         let bytes = hex_bytes.join(" ");
         let origin = function.origins[index].map(|origin| &test.threads[thread][origin].item);
         let remark = match origin {
-            Some(Item::Instruction(source)) => format!("{bytes:<32} <- {}", as_comment(source)),
+            Some(LineItem::Instruction(source)) => format!("{bytes:<32} <- {}", as_comment(source)),
             _ => bytes,
         };
         out += &format!("\t{text:<36}/* {remark} */\n");

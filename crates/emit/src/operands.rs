@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use litmuskit_arch::encoder::{Label, Machine, Operands};
+use litmuskit_arch::encoder::{CodeLabel, MachineRegister, Operands};
 use litmuskit_arch::ir::Reg;
 use litmuskit_arch::{Program, Thread};
 
@@ -14,9 +14,9 @@ pub struct LabelTargets {
     /// The line that defines it.
     pub line: usize,
     /// Its place in the emitted code, where a jump forwards goes.
-    pub place: Label,
+    pub place: CodeLabel,
     /// Where a jump backwards goes: the same place, or the code that suspends the instance there.
-    pub backwards: Label,
+    pub backwards: CodeLabel,
 }
 
 /// The meaning of the names in one thread.
@@ -30,15 +30,15 @@ pub struct ThreadOperands<'a> {
     /// The line that is being encoded.
     pub line: usize,
     /// The end of the test's instructions.
-    pub exit: Label,
+    pub exit: CodeLabel,
 }
 
 impl Operands for ThreadOperands<'_> {
-    fn register(&mut self, reg: Reg) -> Machine {
-        self.registers.machine[&reg]
+    fn register(&mut self, reg: Reg) -> MachineRegister {
+        self.registers.machine_registers[&reg]
     }
 
-    fn variable(&mut self, name: &str) -> Machine {
+    fn variable(&mut self, name: &str) -> MachineRegister {
         self.register(symbolic_register(self.thread, name))
     }
 
@@ -51,7 +51,7 @@ impl Operands for ThreadOperands<'_> {
         self.location_offsets[index] as i32
     }
 
-    fn label(&mut self, name: &str) -> Label {
+    fn label(&mut self, name: &str) -> CodeLabel {
         match self.labels.get(name) {
             Some(targets) if targets.line <= self.line => targets.backwards,
             Some(targets) => targets.place,
@@ -60,7 +60,7 @@ impl Operands for ThreadOperands<'_> {
         }
     }
 
-    fn exit(&self) -> Label {
+    fn exit(&self) -> CodeLabel {
         self.exit
     }
 }

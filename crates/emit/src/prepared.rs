@@ -3,7 +3,7 @@
 use litmuskit_arch::analysis::{Possible, Values};
 use litmuskit_arch::encoder::Encoder;
 use litmuskit_arch::idioms::expand_macros;
-use litmuskit_arch::ir::{Access, Loc, Op, Reg, Word};
+use litmuskit_arch::ir::{Loc, MemoryAccess, Op, Reg, Word};
 use litmuskit_arch::{Lower, Program, Storage, Test, Thread};
 use litmuskit_format::{Located, Prop, Syntax, ThreadId};
 
@@ -195,13 +195,13 @@ fn source_of(
 }
 
 /// The size in bytes of an access to a location. One with no width of its own has the location's.
-fn size_of_access(program: &Program, access: &Access, loc: Loc) -> i64 {
+fn size_of_access(program: &Program, access: &MemoryAccess, loc: Loc) -> i64 {
     let width = access.width.unwrap_or(program.locations[loc.index()].width);
     i64::from(width.bytes())
 }
 
 /// Whether an access at one of these addresses may fall outside the location that it starts from.
-fn may_stray(program: &Program, access: &Access, address: &Possible) -> bool {
+fn may_stray(program: &Program, access: &MemoryAccess, address: &Possible) -> bool {
     // The analysis has lost track of the values, so nothing can be ruled out.
     let Some(words) = address.words() else {
         return true;
@@ -216,7 +216,7 @@ fn may_stray(program: &Program, access: &Access, address: &Possible) -> bool {
 }
 
 /// Whether an access at one of these addresses may be to anything but one whole element.
-fn may_mix_sizes(program: &Program, access: &Access, address: &Possible) -> bool {
+fn may_mix_sizes(program: &Program, access: &MemoryAccess, address: &Possible) -> bool {
     let has_other_width = |loc: Loc| access.width != Some(program.locations[loc.index()].width);
     let is_misaligned = |word: &Word| match *word {
         Word::Address(loc, offset) => offset % size_of_access(program, access, loc) != 0,

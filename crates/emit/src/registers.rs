@@ -3,10 +3,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use litmuskit_arch::encoder::{Assembly, Conventions, Encoder, Label, Machine, Operands};
+use litmuskit_arch::encoder::{
+    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands,
+};
 use litmuskit_arch::ir::Reg;
 use litmuskit_arch::{Program, Storage, Test, Thread};
-use litmuskit_format::{Item, ThreadId};
+use litmuskit_format::{LineItem, ThreadId};
 
 use crate::frame::FrameLayout;
 use crate::{Cause, EmitError};
@@ -14,7 +16,7 @@ use crate::{Cause, EmitError};
 /// The registers that a thread's code mentions.
 pub struct Registers {
     /// The machine register of each.
-    pub machine: BTreeMap<Reg, Machine>,
+    pub machine_registers: BTreeMap<Reg, MachineRegister>,
     /// Those that final states need, in the order of a frame.
     pub results: Vec<Reg>,
 }
@@ -30,38 +32,45 @@ impl Registers {
         let conventions = encoder.conventions();
         let mentioned = mentioned_registers(test, program, thread, encoder);
 
-        let mut machine = BTreeMap::new();
+        let mut machine_registers = BTreeMap::new();
         let mut displaced = Vec::new();
         for reg in mentioned {
             match own_register(reg, test, conventions) {
                 Some(number) => {
-                    machine.insert(reg, number);
+                    machine_registers.insert(reg, number);
                 }
                 None => displaced.push(reg),
             }
         }
 
         let mut spare = conventions.pool.to_vec();
-        spare.retain(|number| !machine.values().any(|taken| taken == number));
+        spare.retain(|number| !machine_registers.values().any(|taken| taken == number));
         if displaced.len() > spare.len() {
             let limit = conventions.pool.len();
             return Err(Cause::Registers { thread, limit }.anywhere());
         }
-        machine.extend(displaced.into_iter().zip(spare));
+        machine_registers.extend(displaced.into_iter().zip(spare));
 
         let is_observed = |reg: &Reg| {
             let storage = Storage::Register(thread, *reg);
             program.slots.iter().any(|slot| slot.storage == storage)
         };
-        let results = machine.keys().copied().filter(is_observed).collect();
-        Ok(Registers { machine, results })
+        let results = machine_registers
+            .keys()
+            .copied()
+            .filter(is_observed)
+            .collect();
+        Ok(Registers {
+            machine_registers,
+            results,
+        })
     }
 
     /// Where the thread's frames hold each value.
     pub fn frame(&self) -> FrameLayout {
         FrameLayout {
             results: self.results.len(),
-            registers: self.machine.len(),
+            registers: self.machine_registers.len(),
         }
     }
 
@@ -83,12 +92,12 @@ pub fn symbolic_register(thread: &Thread, name: &str) -> Reg {
 }
 
 /// The machine register of the same number as `reg`, if there is one and a test may have it.
-fn own_register(reg: Reg, test: &Test, conventions: &Conventions) -> Option<Machine> {
+fn own_register(reg: Reg, test: &Test, conventions: &Conventions) -> Option<MachineRegister> {
     // Symbolic registers are numbered after the architecture's own.
     if reg.0 >= test.arch.register_count() {
         return None;
     }
-    let number = Machine::try_from(reg.0).ok()?;
+    let number = MachineRegister::try_from(reg.0).ok()?;
     let is_for_tests = conventions.pool.contains(&number) || conventions.fixed.contains(&number);
     is_for_tests.then_some(number)
 }
@@ -106,7 +115,7 @@ fn mentioned_registers(
         seen: BTreeSet::new(),
     };
     for line in &test.threads[thread.index()] {
-        if let Item::Instruction(instruction) = &line.item {
+        if let LineItem::Instruction(instruction) = &line.item {
             // Whether it can be encoded shows only once the registers are the real ones.
             let _ = encoder.instruction(instruction, &mut census, &mut Assembly::new(false));
         }
@@ -118,17 +127,17 @@ fn mentioned_registers(
 struct Census<'a> {
     thread: &'a Thread,
     /// The register that is given for every one.
-    stand_in: Machine,
+    stand_in: MachineRegister,
     seen: BTreeSet<Reg>,
 }
 
 impl Operands for Census<'_> {
-    fn register(&mut self, reg: Reg) -> Machine {
+    fn register(&mut self, reg: Reg) -> MachineRegister {
         self.seen.insert(reg);
         self.stand_in
     }
 
-    fn variable(&mut self, name: &str) -> Machine {
+    fn variable(&mut self, name: &str) -> MachineRegister {
         self.register(symbolic_register(self.thread, name))
     }
 
@@ -136,11 +145,11 @@ impl Operands for Census<'_> {
         0
     }
 
-    fn label(&mut self, _name: &str) -> Label {
+    fn label(&mut self, _name: &str) -> CodeLabel {
         self.exit()
     }
 
-    fn exit(&self) -> Label {
-        Label(0)
+    fn exit(&self) -> CodeLabel {
+        CodeLabel(0)
     }
 }

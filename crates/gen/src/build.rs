@@ -3,7 +3,7 @@
 use crate::cycle::Cycle;
 use crate::edge::{DependencyId, Edge, EdgeKind, End, RmwId};
 use crate::values::{CycleExecution, Location, Observers, Unobservable};
-use litmuskit_arch::idioms::{Code, Idioms, Labels, Refusal, Update, Written};
+use litmuskit_arch::idioms::{Code, Idioms, Labels, Refusal, RmwRequest, Written};
 use litmuskit_arch::ir::{Reg, Width};
 use litmuskit_arch::vocabulary::{AccessForm, DependencyKind, Dir, Ordering, RmwKind, Vocabulary};
 use litmuskit_arch::{Arch, Instruction, Test, Type};
@@ -308,7 +308,7 @@ impl Draft<'_> {
         let store = idioms.store(code, operand, None, &self.location_of(read), width)?;
         let store = self.with_address(code, store, carriers)?;
         let kind = rmw.look_up(idioms.vocabulary()).kind;
-        let update = Update {
+        let update = RmwRequest {
             kind,
             read: self.ordering(self.edges[read].source),
             write: self.ordering(self.edges[read].target),

@@ -6,7 +6,7 @@ use itertools::iproduct;
 use litmuskit_arch::vocabulary::{Dir, Vocabulary};
 
 /// The most sequences that the wildcards of one bracketed candidate may stand for.
-const MAX_EXPANSION: usize = 10_000;
+const MOST_EXPANSION: usize = 10_000;
 
 /// A sequence of edges that enumeration treats as one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,7 +28,7 @@ pub enum CandidateError {
     )]
     Directions(String),
     /// A bracketed sequence has too many wildcards.
-    #[error("`{0}` stands for more than {MAX_EXPANSION} sequences")]
+    #[error("`{0}` stands for more than {MOST_EXPANSION} sequences")]
     TooMany(String),
 }
 
@@ -116,7 +116,7 @@ fn parse_item(item: &str, words: &Vocabulary) -> Result<Vec<Candidate>, Candidat
             .filter(|(start, ending)| can_join(start, ending))
             .map(|(start, ending)| [start.as_slice(), ending].concat())
             .collect();
-        if sequences.len() > MAX_EXPANSION {
+        if sequences.len() > MOST_EXPANSION {
             return Err(CandidateError::TooMany(item.to_owned()));
         }
     }

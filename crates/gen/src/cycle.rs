@@ -7,7 +7,7 @@ use itertools::Itertools;
 use litmuskit_arch::vocabulary::{AccessForm, Ordering, RmwKind, Vocabulary};
 
 /// The most edges in a cycle.
-pub const MAX_EDGES: usize = 64;
+pub const MOST_EDGES: usize = 64;
 
 /// A closed sequence of edges in which neighbours agree on the access between them. It starts at
 /// the first access of a thread and ends with an external edge, and all rotations of one cycle give
@@ -38,8 +38,8 @@ pub enum CycleError {
 /// Why edges that fit together still make no test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ShapeError {
-    /// More than [`MAX_EDGES`].
-    #[error("a cycle has at most {MAX_EDGES} edges")]
+    /// More than [`MOST_EDGES`].
+    #[error("a cycle has at most {MOST_EDGES} edges")]
     TooLong,
     /// One external edge, or no communication at all.
     #[error(
@@ -65,7 +65,7 @@ impl Cycle {
     /// Reads one cycle. A wildcard is accepted where its neighbours leave it one meaning.
     pub fn parse(text: &str, words: &Vocabulary) -> Result<Cycle, CycleError> {
         let mut items = parse_list(text, words)?;
-        if items.len() > MAX_EDGES {
+        if items.len() > MOST_EDGES {
             return Err(ShapeError::TooLong.into());
         }
         drop_misfits(&mut items, words)?;
@@ -179,7 +179,7 @@ fn drop_misfits(items: &mut [Vec<Candidate>], words: &Vocabulary) -> Result<(), 
 
 /// Refuses edges whose threads or locations could not come back round to the start.
 fn check_shape(edges: &[Edge]) -> Result<(), ShapeError> {
-    if edges.len() > MAX_EDGES {
+    if edges.len() > MOST_EDGES {
         return Err(ShapeError::TooLong);
     }
     let externals = edges.iter().filter(|edge| edge.is_external()).count();

@@ -1,7 +1,7 @@
 //! Finds every cycle that a set of candidates makes, within bounds.
 
 use crate::candidate::Candidate;
-use crate::cycle::{Cycle, MAX_EDGES};
+use crate::cycle::{Cycle, MOST_EDGES};
 use crate::edge::{Edge, EdgeKind};
 use crate::mode::{Mode, Rules};
 use itertools::Itertools;
@@ -11,14 +11,14 @@ use std::collections::hash_map::Entry;
 use std::ops::{Range, RangeInclusive};
 
 /// The most cycles that one enumeration may give.
-pub const MAX_CYCLES: usize = 5_000_000;
+pub const MOST_CYCLES: usize = 5_000_000;
 
 /// The most partial cycles that one enumeration may try: some tens of seconds' worth.
-const MAX_STEPS: u64 = 2_000_000_000;
+const MOST_STEPS: u64 = 2_000_000_000;
 
 /// What to enumerate.
 #[derive(Clone, Debug)]
-pub struct Search {
+pub struct CycleQuery {
     /// The candidates under test: a cycle holds one at least, unless there are none.
     pub relax: Vec<Candidate>,
     /// The candidates that complete a cycle.
@@ -44,9 +44,9 @@ pub struct Search {
     pub one_location: bool,
 }
 
-impl Default for Search {
+impl Default for CycleQuery {
     fn default() -> Self {
-        Search {
+        CycleQuery {
             relax: Vec::new(),
             safe: Vec::new(),
             prefixes: Vec::new(),
@@ -76,12 +76,12 @@ pub struct Enumeration {
 /// An enumeration is too large to finish.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "the enumeration passes its limit of {MAX_CYCLES} cycles or {MAX_STEPS} steps: lower -size, \
+    "the enumeration passes its limit of {MOST_CYCLES} cycles or {MOST_STEPS} steps: lower -size, \
      -nprocs or -ins, or list fewer candidates"
 )]
 pub struct TooLarge;
 
-impl Search {
+impl CycleQuery {
     /// Enumerates the cycles for which `keep` holds.
     pub fn run(
         &self,
@@ -90,7 +90,7 @@ impl Search {
     ) -> Result<Enumeration, TooLarge> {
         let pieces = CyclePieces::of(self, words);
         let mut enumerator = Enumerator {
-            search: self,
+            query: self,
             words,
             keep: &keep,
             pieces: &pieces,
@@ -154,20 +154,20 @@ struct CyclePieces<'a> {
 }
 
 impl<'a> CyclePieces<'a> {
-    fn of(search: &'a Search, words: &Vocabulary) -> Self {
-        let mut candidates = search.relax.iter().sorted().dedup().collect_vec();
+    fn of(query: &'a CycleQuery, words: &Vocabulary) -> Self {
+        let mut candidates = query.relax.iter().sorted().dedup().collect_vec();
         let relaxed = 0..candidates.len();
-        let safe = search.safe.iter().sorted().dedup();
-        candidates.extend(safe.filter(|candidate| !search.relax.contains(candidate)));
+        let safe = query.safe.iter().sorted().dedup();
+        candidates.extend(safe.filter(|candidate| !query.relax.contains(candidate)));
         let safe = relaxed.end..candidates.len();
-        candidates.extend(&search.prefixes);
+        candidates.extend(&query.prefixes);
         let prefixes = safe.end..candidates.len();
 
         let rules = Rules {
             words,
-            mode: search.mode,
-            safe: &search.safe,
-            cumulativity: search.cumulativity,
+            mode: query.mode,
+            safe: &query.safe,
+            cumulativity: query.cumulativity,
         };
         let mut may_precede = Vec::new();
         for before in &candidates {
@@ -196,7 +196,7 @@ struct Counts {
 
 /// A depth-first search that grows a sequence backwards from its last piece.
 struct Enumerator<'a> {
-    search: &'a Search,
+    query: &'a CycleQuery,
     words: &'a Vocabulary,
     keep: &'a dyn Fn(&Cycle) -> bool,
     pieces: &'a CyclePieces<'a>,
@@ -259,10 +259,10 @@ impl Enumerator<'_> {
 
     /// Tries the path, which has these counts, as a cycle, and then with each piece before it.
     fn grow(&mut self, counts: Counts) -> Result<(), TooLarge> {
-        let search = self.search;
+        let query = self.query;
         let pieces = self.pieces;
         self.steps += 1;
-        if self.steps > MAX_STEPS || self.seen.len() > MAX_CYCLES {
+        if self.steps > MOST_STEPS || self.seen.len() > MOST_CYCLES {
             return Err(TooLarge);
         }
         let last = self.path[0];
@@ -270,7 +270,7 @@ impl Enumerator<'_> {
         if pieces.may_precede[last][first] && self.suits_cycle(counts) {
             self.close();
         }
-        if counts.size >= *search.size.end() || self.path.len() >= MAX_EDGES {
+        if counts.size >= *query.size.end() || self.path.len() >= MOST_EDGES {
             return Ok(());
         }
         for position in 0..self.predecessors[first].len() {
@@ -280,7 +280,7 @@ impl Enumerator<'_> {
             // The piece's tail and the path's head are of one thread, which has one access more
             // than it has internal edges.
             let accesses = piece.tail + counts.head + 1;
-            if externals > *search.threads.end() || accesses > search.accesses {
+            if externals > *query.threads.end() || accesses > query.accesses {
                 continue;
             }
             let head = if piece.externals == 0 {
@@ -302,13 +302,13 @@ impl Enumerator<'_> {
     /// Whether a cycle with these counts is within the bounds on size and on threads.
     #[inline]
     fn suits_cycle(&self, counts: Counts) -> bool {
-        let search = self.search;
+        let query = self.query;
         let threads = match counts.externals {
-            0 if matches!(search.mode, Mode::Uni | Mode::Free) => 1,
+            0 if matches!(query.mode, Mode::Uni | Mode::Free) => 1,
             0 | 1 => return false,
             externals => externals,
         };
-        search.threads.contains(&threads) && search.size.contains(&counts.size)
+        query.threads.contains(&threads) && query.size.contains(&counts.size)
     }
 
     /// Records the cycle that the path makes, if it is one that is wanted.
@@ -317,7 +317,7 @@ impl Enumerator<'_> {
             return;
         }
         let edges = self.edges();
-        let mut rejected = self.search.reject.iter();
+        let mut rejected = self.query.reject.iter();
         if rejected.any(|sequence| holds_sequence(&edges, sequence.edges())) {
             return;
         }
@@ -347,7 +347,7 @@ impl Enumerator<'_> {
                 different += 1;
             }
         }
-        match &self.search.mix {
+        match &self.query.mix {
             Some(mix) => mix.contains(&different),
             None => different == 1,
         }
@@ -366,15 +366,15 @@ impl Enumerator<'_> {
 
     /// Whether a cycle keeps to the bounds that only a whole one can be held to.
     fn has_wanted_shape(&self, cycle: &Cycle) -> bool {
-        let search = self.search;
-        if cycle.threads().any(|thread| thread.len() > search.accesses) {
+        let query = self.query;
+        if cycle.threads().any(|thread| thread.len() > query.accesses) {
             return false;
         }
-        let may_have_one_location = search.mode == Mode::Uni || search.one_location;
+        let may_have_one_location = query.mode == Mode::Uni || query.one_location;
         if !may_have_one_location && cycle.locations() == 1 {
             return false;
         }
-        search.mode.allows_return() || !cycle.has_return()
+        query.mode.allows_return() || !cycle.has_return()
     }
 
     /// Puts a cycle to the caller's filter, unless it has been met before. Says whether it is kept.

@@ -1,6 +1,6 @@
 //! Litmus tests from cycles of relaxations.
 //!
-//! A [`Search`] enumerates [`Cycle`]s from [`Candidate`]s, a [`Naming`] names them, and a
+//! A [`CycleQuery`] enumerates [`Cycle`]s from [`Candidate`]s, a [`Naming`] names them, and a
 //! [`Generator`] writes the test of each. All that is known of an architecture comes from its
 //! [idioms](litmuskit_arch::idioms).
 //!
@@ -27,8 +27,8 @@ mod word;
 
 pub use build::{BuildError, Generator, Question};
 pub use candidate::{Candidate, CandidateError, parse_list};
-pub use cycle::{Cycle, CycleError, MAX_EDGES, ShapeError};
-pub use enumerate::{Enumeration, MAX_CYCLES, Search, TooLarge};
+pub use cycle::{Cycle, CycleError, MOST_EDGES, ShapeError};
+pub use enumerate::{CycleQuery, Enumeration, MOST_CYCLES, TooLarge};
 pub use mode::Mode;
 pub use name::{Naming, descriptive_name, family};
 pub use values::{Observers, Unobservable};

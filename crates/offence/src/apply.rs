@@ -6,7 +6,7 @@ use litmuskit_arch::idioms::{Code, Idioms, Refusal, Written, rewrite};
 use litmuskit_arch::ir::Reg;
 use litmuskit_arch::vocabulary::AccessForm;
 use litmuskit_arch::{Instruction, Line, Program, Test};
-use litmuskit_format::{Item, Located, ThreadId};
+use litmuskit_format::{LineItem, Located, ThreadId};
 use std::collections::{BTreeSet, HashMap};
 
 /// The test with these repairs made. `program` is the test, lowered.
@@ -65,8 +65,8 @@ impl Writer<'_> {
     fn line(&self, code: &mut Code, at: ThreadLine, line: &Line, changes: &[&Change]) -> Written {
         self.fences(code, changes, Side::Before);
         match &line.item {
-            Item::Label(name) => code.place(name.clone()),
-            Item::Instruction(instruction) => {
+            LineItem::Label(name) => code.place(name.clone()),
+            LineItem::Instruction(instruction) => {
                 self.access(code, at, instruction, changes)?;
                 self.dependencies(code, at, instruction, changes)?;
             }

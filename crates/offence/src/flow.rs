@@ -3,7 +3,7 @@
 use fixedbitset::FixedBitSet;
 use litmuskit_arch::ir::{LoadKind, Op, Step};
 use litmuskit_arch::{Line, Thread};
-use litmuskit_format::{Item, Name};
+use litmuskit_format::{LineItem, Name};
 use smallvec::SmallVec;
 use std::collections::HashMap;
 
@@ -17,7 +17,7 @@ pub(crate) fn is_conditional_store(op: &Op) -> bool {
 
 /// The label that a line may jump to.
 fn target_of(line: &Line) -> Option<Name> {
-    let Item::Instruction(instruction) = &line.item else {
+    let LineItem::Instruction(instruction) = &line.item else {
         return None;
     };
     // An instruction shows its target only to those who may change it.
@@ -42,7 +42,7 @@ impl<'a> ControlFlow<'a> {
         }
         let mut labels = HashMap::new();
         for (index, line) in lines.iter().enumerate() {
-            if let Item::Label(name) = &line.item {
+            if let LineItem::Label(name) = &line.item {
                 labels.insert(name, index);
             }
         }

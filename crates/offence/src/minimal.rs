@@ -14,7 +14,7 @@ use crate::{Error, Goal};
 use fixedbitset::FixedBitSet;
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering};
-use litmuskit_format::{Item, ThreadId};
+use litmuskit_format::{LineItem, ThreadId};
 
 /// The most repairs that are searched among.
 const MOST_REPAIRS: usize = 5000;
@@ -54,8 +54,8 @@ fn add_fences_and_dependencies(
     };
     for (index, line) in lines.iter().enumerate() {
         let is_place = match &line.item {
-            Item::Label(_) => follows_access.contains(index),
-            Item::Instruction(_) => has_access.contains(index),
+            LineItem::Label(_) => follows_access.contains(index),
+            LineItem::Instruction(_) => has_access.contains(index),
         };
         let mut later_accesses = flow.lines_after(index);
         later_accesses.intersect_with(&has_access);
@@ -63,7 +63,7 @@ fn add_fences_and_dependencies(
             for &fence in judge.idioms.hardening().repair_fences {
                 repairs.push(repair(index, Change::Fence(Side::After, fence)));
             }
-            if let Item::Instruction(instruction) = &line.item
+            if let LineItem::Instruction(instruction) = &line.item
                 && judge.idioms.loaded(instruction).is_some()
             {
                 repairs.push(repair(index, Change::BranchAfter));

@@ -4,7 +4,7 @@ use crate::accesses::StaticAccess;
 use litmuskit_arch::Test;
 use litmuskit_arch::idioms::Idioms;
 use litmuskit_arch::vocabulary::{AccessForm, FenceId};
-use litmuskit_format::{Item, Name, Span, ThreadId};
+use litmuskit_format::{LineItem, Name, Span, ThreadId};
 
 pub(crate) const FULL_FENCE_COST: u32 = 3;
 const LIGHT_FENCE_COST: u32 = 2;
@@ -144,8 +144,8 @@ impl Repair {
     pub fn describe(&self, test: &Test, idioms: &dyn Idioms) -> Described {
         let lines = &test.threads[self.at.thread.index()];
         let text = |line: usize| match &lines[line].item {
-            Item::Label(name) => format!("`{name}:`"),
-            Item::Instruction(instruction) => format!("`{instruction}`"),
+            LineItem::Label(name) => format!("`{name}:`"),
+            LineItem::Instruction(instruction) => format!("`{instruction}`"),
         };
         let here = text(self.at.line);
         let what = match &self.change {

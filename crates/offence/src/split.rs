@@ -9,7 +9,7 @@ use crate::critical::critical_pairs;
 use crate::repair::{Change, Repair, ThreadLine};
 use litmuskit_arch::Test;
 use litmuskit_arch::idioms::{Idioms, rewrite};
-use litmuskit_format::Item;
+use litmuskit_format::LineItem;
 use std::collections::HashSet;
 
 /// The test with an instruction for each access, on the lines that need it; nothing if none may.
@@ -34,11 +34,11 @@ pub(crate) fn split(
                 line: index,
             };
             match &line.item {
-                Item::Instruction(instruction) if lines.contains(&at) => {
+                LineItem::Instruction(instruction) if lines.contains(&at) => {
                     idioms.split(code, instruction)?;
                 }
-                Item::Instruction(instruction) => code.push(instruction.clone()),
-                Item::Label(name) => code.place(name.clone()),
+                LineItem::Instruction(instruction) => code.push(instruction.clone()),
+                LineItem::Label(name) => code.place(name.clone()),
             }
             Ok(())
         },

@@ -7,7 +7,7 @@ use std::time::Instant;
 use litmuskit_arch::{ByteOrder, Test};
 use litmuskit_emit::{Areas, Prepared, ThreadForm, Usage, emit_thread};
 use litmuskit_format::log::Record;
-use litmuskit_format::{Item, Located, Span, ThreadId, Value};
+use litmuskit_format::{LineItem, Located, Span, ThreadId, Value};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
@@ -169,7 +169,7 @@ fn span_of(test: &Test, place: CodePlace) -> Span {
     // A thread caught between two rounds of a loop is at one of its labels.
     let label = lines
         .iter()
-        .find(|line| matches!(line.item, Item::Label(_)));
+        .find(|line| matches!(line.item, LineItem::Label(_)));
     label.map(|line| line.span).unwrap_or_default()
 }
 

@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use litmuskit_format::log::{Origin, Record};
-use litmuskit_report::html::{Pack, Prediction, Report, Run};
+use litmuskit_report::html::{Pack, Prediction, Report, ResultColumn};
 use litmuskit_report::picture::Picture;
 use litmuskit_sim::{Mode, Wanted};
 
@@ -31,8 +31,8 @@ pub struct NamedResults {
 }
 
 impl NamedResults {
-    fn as_run(&self) -> Run<'_> {
-        Run {
+    fn as_column(&self) -> ResultColumn<'_> {
+        ResultColumn {
             name: &self.name,
             records: &self.records,
         }
@@ -165,12 +165,12 @@ impl<'a, E: Environment> Assembler<'a, E> {
         let columns = contents
             .columns
             .iter()
-            .map(NamedResults::as_run)
+            .map(NamedResults::as_column)
             .collect_vec();
         let parts = contents
             .parts
             .iter()
-            .map(NamedResults::as_run)
+            .map(NamedResults::as_column)
             .collect_vec();
         Self {
             gathered,

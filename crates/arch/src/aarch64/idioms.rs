@@ -6,7 +6,7 @@ use super::{
     Operand, Register, SelectOp, Shift, ZERO,
 };
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, AcquirePc, Plain, Release};
 use crate::vocabulary::{AccessForm, Combine, FenceId, RmwKind, Vocabulary};
@@ -477,7 +477,7 @@ impl Idioms for AArch64 {
         }
     }
 
-    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: RmwRequest) -> Written {
         let Instruction::Store {
             width,
             from,

@@ -3,7 +3,7 @@
 //! It follows registers through each thread, but lets any load see any store to its location, and
 //! takes both sides of every branch.
 
-use crate::ir::{Access, BinOp, Loc, Op, Operand, Word};
+use crate::ir::{BinOp, Loc, MemoryAccess, Op, Operand, Word};
 use crate::{Program, Storage, Thread};
 use itertools::{Itertools, izip};
 use litmuskit_format::ThreadId;
@@ -331,7 +331,7 @@ impl Propagation<'_> {
     }
 
     /// Whether the access is sure to cover exactly one element of `loc`.
-    fn is_whole(&self, access: &Access, address: &Possible, loc: Loc) -> bool {
+    fn is_whole(&self, access: &MemoryAccess, address: &Possible, loc: Loc) -> bool {
         let Some(access_width) = access.width else {
             return true;
         };
@@ -347,7 +347,7 @@ impl Propagation<'_> {
     }
 
     /// What a load from `address` may return.
-    fn load(&self, access: &Access, address: &Possible) -> Possible {
+    fn load(&self, access: &MemoryAccess, address: &Possible) -> Possible {
         let mut loaded = Possible::default();
         for loc in address.locations() {
             loaded.absorb(&self.contents[loc.index()]);
@@ -360,7 +360,7 @@ impl Propagation<'_> {
 
     /// Adds `value` to each location that `address` may reach, and gives all that it may leave
     /// there.
-    fn store(&mut self, access: &Access, address: &Possible, value: &Possible) -> Possible {
+    fn store(&mut self, access: &MemoryAccess, address: &Possible, value: &Possible) -> Possible {
         let mut all = Possible::default();
         for loc in address.locations() {
             let width = self.program.locations[loc.index()].width;

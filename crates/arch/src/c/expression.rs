@@ -5,7 +5,7 @@ use super::statement::{Expansion, FunctionLowering, InMacro, Result};
 use super::syntax::{Assignment, Expr, Form, Infix};
 use super::tags::NON_ATOMIC;
 use super::types::{CType, Typed};
-use crate::ir::{Access, BinOp, LoadKind, Operand, Reg, StoreKind, Width};
+use crate::ir::{BinOp, LoadKind, MemoryAccess, Operand, Reg, StoreKind, Width};
 use crate::lower::{PointerAction, PointerUse};
 use litmuskit_format::{Name, Syntax, limits};
 
@@ -136,8 +136,8 @@ impl FunctionLowering<'_, '_> {
         }
     }
 
-    fn access(&mut self, object: SharedObject, tags: &[&str]) -> Access {
-        Access {
+    fn access(&mut self, object: SharedObject, tags: &[&str]) -> MemoryAccess {
+        MemoryAccess {
             address: object.address,
             width: None,
             tags: self.ir.tags(tags),

@@ -14,7 +14,7 @@ use crate::analysis::Liveness;
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, Ordering, RmwKind, Vocabulary};
 use crate::{Instruction, Line, Lower, Program, Test};
-use litmuskit_format::{Item, Located, Name, Syntax, SyntaxError, ThreadId};
+use litmuskit_format::{LineItem, Located, Name, Syntax, SyntaxError, ThreadId};
 
 /// Why an idiom cannot be written where it is wanted.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,7 +45,7 @@ pub type Written<T = ()> = Result<T, Refusal>;
 
 /// A read-modify-write to be made from a store.
 #[derive(Clone, Copy, Debug)]
-pub struct Update {
+pub struct RmwRequest {
     /// What performs it. The store's value is its operand.
     pub kind: RmwKind,
     /// The ordering of its read.
@@ -107,7 +107,7 @@ pub trait Idioms: Sync {
     fn perform(&self, code: &mut Code, access: &Instruction, form: AccessForm) -> Written;
 
     /// Writes a plain store as a read-modify-write.
-    fn update(&self, code: &mut Code, store: &Instruction, update: Update) -> Written;
+    fn update(&self, code: &mut Code, store: &Instruction, update: RmwRequest) -> Written;
 
     /// Writes `access` with the spin lock at the location `lock` held.
     fn locked(&self, code: &mut Code, access: &Instruction, lock: &str) -> Written;
@@ -174,8 +174,8 @@ pub fn expand_macros(test: &Test) -> Result<Test, Located<RewriteError>> {
     let program = test.lower().map_err(SyntaxError::widen)?;
     let expanded = rewrite(test, &program, idioms, |code, _, _, line| {
         match &line.item {
-            Item::Instruction(instruction) => idioms.expand(code, instruction),
-            Item::Label(name) => {
+            LineItem::Instruction(instruction) => idioms.expand(code, instruction),
+            LineItem::Label(name) => {
                 code.place(name.clone());
                 Ok(())
             }

@@ -70,7 +70,7 @@ impl Tags {
 
 /// Where an access goes, and how it is marked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Access {
+pub struct MemoryAccess {
     /// The address.
     pub address: Operand,
     /// How many bytes; `None` is the whole of whatever variable is there, as in C.
@@ -171,12 +171,12 @@ pub enum Op {
     /// `to` gets what is in memory, zero-extended.
     Load {
         to: Reg,
-        access: Access,
+        access: MemoryAccess,
         kind: LoadKind,
     },
     /// Memory gets the low bytes of `value`.
     Store {
-        access: Access,
+        access: MemoryAccess,
         value: Operand,
         kind: StoreKind,
     },
@@ -184,7 +184,7 @@ pub enum Op {
     /// gets 1 or 0. `success` says what the 1 depends on.
     StoreConditional {
         stored: Reg,
-        access: Access,
+        access: MemoryAccess,
         value: Operand,
         success: Success,
     },
@@ -255,7 +255,7 @@ impl Op {
     }
 
     /// The access that it makes.
-    pub fn access(&self) -> Option<&Access> {
+    pub fn access(&self) -> Option<&MemoryAccess> {
         match self {
             Op::Load { access, .. }
             | Op::Store { access, .. }

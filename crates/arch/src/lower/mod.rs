@@ -14,7 +14,7 @@ use crate::ir::{
 use crate::{Location, Program, RegisterView, Test, Type};
 use itertools::Itertools;
 use litmuskit_format::{
-    Init, Item, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
+    Init, LineItem, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
 };
 
 /// Gives a test its meaning.
@@ -140,8 +140,8 @@ impl<'a> TestLowering<'a> {
         for (index, line) in lines.iter().enumerate() {
             ir.start_line(index, line.span);
             let lowered = match &line.item {
-                Item::Label(name) => ir.define(name),
-                Item::Instruction(instruction) => instruction.operation().lower(&mut ir),
+                LineItem::Label(name) => ir.define(name),
+                LineItem::Instruction(instruction) => instruction.operation().lower(&mut ir),
             };
             lowered.map_err(|error| ir.span.error(error))?;
         }

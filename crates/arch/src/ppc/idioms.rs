@@ -6,7 +6,7 @@ use super::{
     Instruction, Macro, Operand, Ppc, R0, UnaryOp,
 };
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, RmwKind, Vocabulary};
 use litmuskit_format::Name;
@@ -485,7 +485,7 @@ impl Idioms for Ppc {
         Ok(())
     }
 
-    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: RmwRequest) -> Written {
         let Instruction::Store {
             width,
             from,

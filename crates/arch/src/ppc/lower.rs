@@ -5,7 +5,9 @@ use super::{
     Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, Gpr, ImmediateOp, Instruction,
     Macro, R0, Rotation, UnaryOp,
 };
-use crate::ir::{Access, BinOp, Builder, Label, LoadKind, Operand, StoreKind, Success, Width};
+use crate::ir::{
+    BinOp, Builder, Label, LoadKind, MemoryAccess, Operand, StoreKind, Success, Width,
+};
 
 #[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
@@ -237,7 +239,7 @@ fn branch(ir: &mut Builder, condition: BranchCondition, target: Label) {
     ir.branch(holds, target);
 }
 
-fn plain_access(ir: &mut Builder, address: &Address, width: Width) -> Access {
+fn plain_access(ir: &mut Builder, address: &Address, width: Width) -> MemoryAccess {
     let base = get_base(ir, address.base());
     let offset = match address {
         Address::Displaced(displacement, _) => i64::from(*displacement).into(),
@@ -248,7 +250,7 @@ fn plain_access(ir: &mut Builder, address: &Address, width: Width) -> Access {
 }
 
 /// The access of a reserved load or a conditional store.
-fn reserved_access(ir: &mut Builder, base: &Gpr, index: &Gpr, width: Width) -> Access {
+fn reserved_access(ir: &mut Builder, base: &Gpr, index: &Gpr, width: Width) -> MemoryAccess {
     let base = get_base(ir, base);
     let index = get(ir, index);
     let address = ir.binary(BinOp::Add, index, base);
@@ -259,7 +261,7 @@ fn reserved_access(ir: &mut Builder, base: &Gpr, index: &Gpr, width: Width) -> A
 ///
 /// The store cannot be known to succeed before its reserved load and its own registers are. That is
 /// why `lwarx; stwcx.; bne; isync` acquires, with no comparison of the value loaded.
-fn store_conditional(ir: &mut Builder, access: Access, value: Operand) {
+fn store_conditional(ir: &mut Builder, access: MemoryAccess, value: Operand) {
     let stored = ir.store_conditional(access, value, Success::FromInputs);
     set_field(ir, ConditionField::CR0, [0.into(), 0.into(), stored]);
 }

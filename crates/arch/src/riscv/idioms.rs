@@ -3,7 +3,7 @@
 use super::ordering::{self, HARDENING, VOCABULARY};
 use super::{AmoOp, BinaryOp, Cond, GPR_COUNT, Gpr, Instruction, Operand, RiscV, ZERO};
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, Plain, Release};
 use crate::vocabulary::{AccessForm, Combine, FenceId, RmwKind, Vocabulary};
@@ -318,7 +318,7 @@ impl Idioms for RiscV {
         }
     }
 
-    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: RmwRequest) -> Written {
         let Instruction::Store {
             width,
             from,

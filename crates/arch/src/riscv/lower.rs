@@ -2,7 +2,7 @@
 
 use super::instruction::{load_reserve_ordering, store_conditional_ordering};
 use super::{AmoOp, BinaryOp, Cond, FenceSet, Gpr, Instruction, ZERO};
-use crate::ir::{Access, BinOp, Builder, LoadKind, Operand, StoreKind, Success, Width};
+use crate::ir::{BinOp, Builder, LoadKind, MemoryAccess, Operand, StoreKind, Success, Width};
 use crate::vocabulary::Ordering;
 use smallvec::SmallVec;
 
@@ -196,7 +196,7 @@ fn plain_access(
     offset: i16,
     width: Width,
     ordering: Ordering,
-) -> Access {
+) -> MemoryAccess {
     let base = get(ir, base);
     let address = ir.binary(BinOp::Add, base, i64::from(offset));
     ir.access(address, width, ordering_tags(ordering))
@@ -209,7 +209,7 @@ fn atomic_access(
     width: Width,
     ordering: Ordering,
     kind: &str,
-) -> Access {
+) -> MemoryAccess {
     let address = get(ir, base);
     let mut tags = SmallVec::<[&str; 2]>::from_slice(ordering_tags(ordering));
     tags.push(kind);

@@ -6,7 +6,7 @@ use super::{
     Size, UnaryOp, ZERO_FLAG,
 };
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, Update, Written};
+use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, Vocabulary};
 use litmuskit_format::Name;
@@ -242,7 +242,7 @@ impl Idioms for Flavour {
         self.exchange(code, access, through)
     }
 
-    fn update(&self, code: &mut Code, store: &AnyInstruction, update: Update) -> Written {
+    fn update(&self, code: &mut Code, store: &AnyInstruction, update: RmwRequest) -> Written {
         self.exchange(code, store, update.old)
     }
 

@@ -165,7 +165,7 @@ struct SizedOperation {
 }
 
 impl SizedOperation {
-    fn access(self, ir: &mut Builder, address: ir::Operand) -> ir::Access {
+    fn access(self, ir: &mut Builder, address: ir::Operand) -> ir::MemoryAccess {
         let tags: &[&str] = if self.locked { &["X"] } else { &[] };
         ir.access(address, self.width, tags)
     }

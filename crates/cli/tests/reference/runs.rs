@@ -1,7 +1,7 @@
 //! Runs one thread on concrete values, in every way that its loads and its choices allow.
 
 use litmuskit::arch::ir::{
-    Access, BinOp, Control, LoadKind, Loc, Op, Operand, Reg, StoreKind, Success, Tags, Word,
+    BinOp, Control, LoadKind, Loc, MemoryAccess, Op, Operand, Reg, StoreKind, Success, Tags, Word,
 };
 use litmuskit::arch::{Program, Thread};
 use std::collections::{BTreeMap, BTreeSet};
@@ -242,7 +242,7 @@ impl Run {
     fn store_conditional(
         mut self,
         stored: Reg,
-        access: Access,
+        access: MemoryAccess,
         value: Operand,
         success: Success,
         program: &Program,
@@ -357,7 +357,14 @@ impl Run {
         });
     }
 
-    fn load(mut self, to: Reg, access: Access, kind: LoadKind, cell: Cell, word: Word) -> Self {
+    fn load(
+        mut self,
+        to: Reg,
+        access: MemoryAccess,
+        kind: LoadKind,
+        cell: Cell,
+        word: Word,
+    ) -> Self {
         self.last_read = self.events.len();
         if kind == LoadKind::Reserve {
             self.reservation = Some(self.last_read);
@@ -375,7 +382,7 @@ impl Run {
         self
     }
 
-    fn store(&mut self, access: Access, value: Operand, kind: StoreKind, program: &Program) {
+    fn store(&mut self, access: MemoryAccess, value: Operand, kind: StoreKind, program: &Program) {
         let cell = self.cell(access.address, program);
         let bits = program.locations[cell.loc.index()].width.bits();
         let value = self.get(value);

@@ -99,7 +99,8 @@ fn assembly_lines(prepared: &Prepared, function: &ThreadFunction) -> Vec<String>
 fn clobbers(prepared: &Prepared, thread: usize) -> String {
     let conventions = prepared.encoder.conventions();
     let mut registers = vec![conventions.memory, conventions.frame, conventions.scratch];
-    registers.extend(prepared.threads[thread].registers.machine.values());
+    let allocated = &prepared.threads[thread].registers;
+    registers.extend(allocated.machine_registers.values());
 
     let mut names: Vec<String> = registers
         .into_iter()

@@ -5,7 +5,7 @@
 //! condition's form are not covered.
 
 use super::write::Table;
-use super::{Dialect, Init, Item, Line, Style, Test};
+use super::{Dialect, Init, Line, LineItem, Style, Test};
 use crate::{Name, Place};
 use itertools::Itertools;
 use md5::{Digest, Md5};
@@ -128,12 +128,12 @@ impl<D: Dialect> Test<D> {
             table.start_column();
             for line in lines {
                 match &line.item {
-                    Item::Label(name) => table.text.extend([&numbered(name), ":"]),
+                    LineItem::Label(name) => table.text.extend([&numbered(name), ":"]),
                     // With no label to rename, an instruction need not be copied.
-                    Item::Instruction(instruction) if labels.is_empty() => {
+                    LineItem::Instruction(instruction) if labels.is_empty() => {
                         D::print(instruction, Style::Hash, &mut table.text);
                     }
-                    Item::Instruction(instruction) => {
+                    LineItem::Instruction(instruction) => {
                         let mut instruction = instruction.clone();
                         if let Some(target) = D::target_mut(&mut instruction) {
                             *target = numbered(target);

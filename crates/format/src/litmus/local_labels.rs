@@ -4,7 +4,7 @@
 //! A number may be defined many times, and what a branch means depends on where it stands. With a
 //! name for each definition, no tool that prints, moves or adds code needs to know of that.
 
-use super::{Dialect, Item, Line, Test};
+use super::{Dialect, Line, LineItem, Test};
 use crate::{Name, Syntax, SyntaxError};
 use smol_str::format_smolstr;
 use std::collections::HashSet;
@@ -96,8 +96,8 @@ impl<D: Dialect> Test<D> {
 /// The label that a line defines or goes to.
 fn label_of<D: Dialect>(line: &mut Line<D::Instruction>) -> Option<&mut Name> {
     match &mut line.item {
-        Item::Label(name) => Some(name),
-        Item::Instruction(instruction) => D::target_mut(instruction),
+        LineItem::Label(name) => Some(name),
+        LineItem::Instruction(instruction) => D::target_mut(instruction),
     }
 }
 

@@ -42,7 +42,7 @@ pub trait Dialect: Copy {
 
 /// A label or an instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Item<I> {
+pub enum LineItem<I> {
     /// A place to jump to.
     Label(Name),
     /// Something to do.
@@ -53,7 +53,7 @@ pub enum Item<I> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Line<I> {
     /// The entry.
-    pub item: Item<I>,
+    pub item: LineItem<I>,
     /// Where it was written.
     pub span: Span,
 }
@@ -62,15 +62,15 @@ impl<I> Line<I> {
     /// The label that it defines, if it is one.
     pub fn defined_label(&self) -> Option<&Name> {
         match &self.item {
-            Item::Label(name) => Some(name),
-            Item::Instruction(_) => None,
+            LineItem::Label(name) => Some(name),
+            LineItem::Instruction(_) => None,
         }
     }
 
     /// An instruction that no file holds yet.
     pub fn instruction(instruction: impl Into<I>) -> Self {
         Self {
-            item: Item::Instruction(instruction.into()),
+            item: LineItem::Instruction(instruction.into()),
             span: Span::default(),
         }
     }
@@ -78,7 +78,7 @@ impl<I> Line<I> {
     /// A label that no file holds yet.
     pub fn label(name: impl Into<Name>) -> Self {
         Self {
-            item: Item::Label(name.into()),
+            item: LineItem::Label(name.into()),
             span: Span::default(),
         }
     }

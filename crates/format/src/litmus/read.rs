@@ -1,6 +1,6 @@
 //! Reads a .litmus file.
 
-use super::{Declared, Dialect, Init, Item, Line, Test};
+use super::{Declared, Dialect, Init, Line, LineItem, Test};
 use crate::{Comments, Name, Place, Prop, Quantifier, Scanner, Source, Span, Syntax, SyntaxError};
 use crate::{Condition, ThreadId, Value, limits};
 
@@ -100,7 +100,7 @@ impl<D: Dialect> Test<D> {
         while self.threads.is_empty() || !code_ends(text) {
             let thread = self.add_thread(text.here())?;
             let start = text.start();
-            let item = Item::Instruction(self.arch.parse(text, thread)?);
+            let item = LineItem::Instruction(self.arch.parse(text, thread)?);
             self.threads[thread.index()].push(Line {
                 item,
                 span: text.since(start),
@@ -158,13 +158,13 @@ impl<D: Dialect> Test<D> {
         while !text.at_end() {
             let start = text.start();
             let item = match text.attempt(label_definition) {
-                Some(label) => Item::Label(label.into()),
+                Some(label) => LineItem::Label(label.into()),
                 None => {
                     let instruction = self.arch.parse(text, thread)?;
                     if !text.at_end() {
                         return Err(text.expected("`|` or `;` after the instruction"));
                     }
-                    Item::Instruction(instruction)
+                    LineItem::Instruction(instruction)
                 }
             };
             lines.push(Line {

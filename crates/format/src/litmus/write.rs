@@ -1,6 +1,6 @@
 //! Writes a .litmus file.
 
-use super::{Dialect, Init, Item, Style, Test};
+use super::{Dialect, Init, LineItem, Style, Test};
 use crate::Place;
 use itertools::Itertools;
 use std::fmt;
@@ -128,8 +128,8 @@ impl<D: Dialect> Test<D> {
             }
             for line in lines {
                 match &line.item {
-                    Item::Label(name) => table.text.extend([name, ":"]),
-                    Item::Instruction(instruction) => {
+                    LineItem::Label(name) => table.text.extend([name, ":"]),
+                    LineItem::Instruction(instruction) => {
                         D::print(instruction, Style::Source, &mut table.text);
                     }
                 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use litmuskit_arch::{Line, Test};
-use litmuskit_format::Item;
+use litmuskit_format::LineItem;
 use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -19,8 +19,8 @@ pub(super) struct Listing {
 
 fn texts_of(lines: &[Line]) -> Vec<String> {
     let text = |line: &Line| match &line.item {
-        Item::Label(name) => format!("{name}:"),
-        Item::Instruction(instruction) => instruction.to_string(),
+        LineItem::Label(name) => format!("{name}:"),
+        LineItem::Instruction(instruction) => instruction.to_string(),
     };
     lines.iter().map(text).collect()
 }

@@ -21,7 +21,7 @@ use serde_json::ser::{Formatter, Serializer};
 use states::HeatMap;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
-use summary::{ColumnResult, ScJudge, TestSummary};
+use summary::{CellSummary, ScJudge, TestSummary};
 
 /// How many tests a [`Pack`] should have. Neighbours have much in common, so they compress well
 /// together.
@@ -45,7 +45,7 @@ pub struct Prediction<'a> {
 
 /// One column: the results of a machine, of one run on it, or of a model.
 #[derive(Clone, Copy, Debug)]
-pub struct Run<'a> {
+pub struct ResultColumn<'a> {
     /// What it is called.
     pub name: &'a str,
     /// Its results.
@@ -110,8 +110,8 @@ impl<'a> Report<'a> {
     pub fn new(
         names: &[&'a str],
         tests: impl Iterator<Item = &'a Test>,
-        columns: &[Run<'a>],
-        parts: &[Run<'a>],
+        columns: &[ResultColumn<'a>],
+        parts: &[ResultColumn<'a>],
     ) -> Self {
         let batches = Batch::sort(names);
         let mut batch_of = HashMap::new();
@@ -126,14 +126,18 @@ impl<'a> Report<'a> {
             .filter_map(|name| Derivation::of(name, &names))
             .map(|derivation| derivation.original)
             .collect();
-        let runs = columns.iter().chain(parts);
+        let all_columns = columns
+            .iter()
+            .chain(parts)
+            .map(|column| Column::new(column.name, column.records))
+            .collect();
         Self {
             names,
             originals,
             tests: tests.map(|test| (test.name.as_str(), test)).collect(),
             batches,
             batch_of,
-            columns: runs.map(|run| Column::new(run.name, run.records)).collect(),
+            columns: all_columns,
             tabulated: columns.len(),
         }
     }
@@ -144,7 +148,7 @@ impl<'a> Report<'a> {
     }
 
     /// A test's result in each column.
-    fn cells(&self, prediction: &Prediction<'a>, map: &HeatMap) -> Vec<Option<ColumnResult>> {
+    fn cells(&self, prediction: &Prediction<'a>, map: &HeatMap) -> Vec<Option<CellSummary>> {
         let name = prediction.name;
         let batch = &self.batches[self.batch_of[name]];
         // Given only logs of a test and its hardened forms, their `forall` is taken to be the
@@ -159,7 +163,7 @@ impl<'a> Report<'a> {
         let shown = |(index, column): (usize, &Column)| {
             let cell = column.cell(batch, name)?;
             let record = column.record(name)?;
-            Some(ColumnResult::of(&cell, record, map, index, judge))
+            Some(CellSummary::of(&cell, record, map, index, judge))
         };
         self.columns.iter().enumerate().map(shown).collect()
     }

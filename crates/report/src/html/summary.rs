@@ -36,7 +36,7 @@ impl Platform {
 
 /// A test's result in one column.
 #[derive(Debug, Serialize)]
-pub(super) struct ColumnResult {
+pub(super) struct CellSummary {
     pub origin: Origin,
     pub verdict: &'static str,
     /// How many of its outcomes or states the condition looks for.
@@ -120,7 +120,7 @@ impl AgainstSc {
     }
 }
 
-impl ColumnResult {
+impl CellSummary {
     /// The result `record`, which is `cell` in its table and `column` in the heat-map.
     pub fn of(cell: &Cell, record: &Record, map: &HeatMap, column: usize, judge: ScJudge) -> Self {
         let states = map
@@ -165,7 +165,7 @@ pub(super) struct TestSummary<'a> {
     /// The name of the test that it was hardened from.
     pub original: Option<&'a str>,
     /// Its result in each column.
-    pub cells: Vec<Option<ColumnResult>>,
+    pub cells: Vec<Option<CellSummary>>,
     /// Whether it ran on hardware, and never reached some state that the model allows.
     pub unseen: bool,
     /// The name of the model that its runs are judged by.
@@ -204,7 +204,7 @@ impl<'a> TestSummary<'a> {
     }
 
     /// Its result in a column, if it has one.
-    pub fn cell(&self, column: usize) -> Option<&ColumnResult> {
+    pub fn cell(&self, column: usize) -> Option<&CellSummary> {
         self.cells[column].as_ref()
     }
 }

@@ -27,7 +27,7 @@ use crate::space::{CodePoint, Selection, Space, check_for_error};
 use crate::{Error, EventKind};
 use itertools::Itertools;
 use litmuskit_arch::analysis::Values;
-use litmuskit_arch::ir::{Access, MarkKind, Op, Width, Word};
+use litmuskit_arch::ir::{MarkKind, MemoryAccess, Op, Width, Word};
 use litmuskit_arch::{Program, Thread};
 use litmuskit_cat::Plan;
 use litmuskit_format::{Span, ThreadId};
@@ -263,7 +263,7 @@ impl Forecast<'_> {
     }
 
     /// What stands for all that the store at a step may still write to a place.
-    fn future_write(&mut self, step: usize, access: Access, place: Extent) -> Action {
+    fn future_write(&mut self, step: usize, access: MemoryAccess, place: Extent) -> Action {
         let is_whole = self.is_whole(place, access.width);
         let future = if is_whole && !once::may_repeat(self.code, step) {
             Future::Write

@@ -5,14 +5,14 @@ use super::explore::{Decision, Explorer, Held, PathWalk, Rewrite, TiedRead};
 use super::{Dependencies, End, Extent, Load, Pairing, Term};
 use crate::EventKind;
 use litmuskit_arch::ir::{
-    Access, BinOp, LoadKind, Loc, MarkKind, Op, StoreKind, Success, Width, Word,
+    BinOp, LoadKind, Loc, MarkKind, MemoryAccess, Op, StoreKind, Success, Width, Word,
 };
 
 impl Explorer<'_> {
     /// Runs the walk's step, which has an address, and says whether the walk goes on.
     pub(super) fn access(&mut self, walk: &mut PathWalk) -> bool {
         let access = match self.code.steps[walk.step].op {
-            Op::Mark { address, tags, .. } => Access {
+            Op::Mark { address, tags, .. } => MemoryAccess {
                 address,
                 width: None,
                 tags,
@@ -105,7 +105,7 @@ impl Explorer<'_> {
         )
     }
 
-    fn perform(&mut self, walk: &mut PathWalk, access: &Access, extent: Extent) {
+    fn perform(&mut self, walk: &mut PathWalk, access: &MemoryAccess, extent: Extent) {
         match self.code.steps[walk.step].op {
             Op::Load { to, kind, .. } => {
                 let index = walk.start_access(EventKind::Read, access, extent);
@@ -175,7 +175,7 @@ impl Explorer<'_> {
     fn store(
         &mut self,
         walk: &mut PathWalk,
-        access: &Access,
+        access: &MemoryAccess,
         extent: Extent,
         mut value: Held,
         kind: StoreKind,
@@ -249,7 +249,7 @@ fn weaken_to_pick(on: &mut Dependencies, bits: u128) {
 
 impl PathWalk {
     /// Adds the action of an access, and gives its index.
-    fn start_access(&mut self, kind: EventKind, access: &Access, extent: Extent) -> usize {
+    fn start_access(&mut self, kind: EventKind, access: &MemoryAccess, extent: Extent) -> usize {
         let address = self.get(access.address).on;
         let action = self.act(kind, access.tags);
         action.extent = Some(extent);

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::bit_field::{BitField, sign_extended};
 use crate::encoder::{
-    Assembly, Conventions, Encoder, Label, Machine, Operands, PRIMITIVES_ENCODE, Primitive,
-    rename_registers, unencodable,
+    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands, PRIMITIVES_ENCODE,
+    Primitive, rename_registers, unencodable,
 };
 use crate::ir::Width;
 use crate::risc::text_if;
@@ -23,7 +23,7 @@ use litmuskit_format::Syntax;
 /// The encoder.
 pub struct A64;
 
-const SCRATCH: Machine = 17;
+const SCRATCH: MachineRegister = 17;
 
 /// The constants that `ADD` and `SUB` take without a shift are below this.
 const CONSTANT_LIMIT: i32 = 1 << 12;
@@ -70,7 +70,7 @@ impl Encoder for A64 {
         &CONVENTIONS
     }
 
-    fn register_name(&self, register: Machine) -> String {
+    fn register_name(&self, register: MachineRegister) -> String {
         format!("x{register}")
     }
 
@@ -316,11 +316,11 @@ fn narrow_index(address: &mut Address) {
     }
 }
 
-fn jump(to: Label, out: &mut Assembly) {
+fn jump(to: CodeLabel, out: &mut Assembly) {
     out.word_jump(to, B, IMM26, "B ");
 }
 
-fn branch(cond: Cond, to: Label, out: &mut Assembly) {
+fn branch(cond: Cond, to: CodeLabel, out: &mut Assembly) {
     const COND: BitField = BitField::new(3, 0);
     let word = B_COND | COND.with(cond as u32);
     out.word_jump(to, word, IMM19, format_args!("B.{} ", cond.name()));
@@ -331,7 +331,7 @@ fn branch_on_zero(
     negated: bool,
     register: &Register,
     bit: Option<u8>,
-    to: Label,
+    to: CodeLabel,
     out: &mut Assembly,
 ) {
     const NEGATED: BitField = BitField::bit(24);

@@ -2,7 +2,7 @@
 
 use super::{extended, set, whole};
 use crate::aarch64::{Address, Extend, Offset, Register};
-use crate::ir::{Access, BinOp, Builder, LoadKind, Operand, StoreKind, Width};
+use crate::ir::{BinOp, Builder, LoadKind, MemoryAccess, Operand, StoreKind, Width};
 use crate::vocabulary::Ordering;
 
 /// An address, worked out.
@@ -49,7 +49,7 @@ impl<'a> EffectiveAddress<'a> {
     }
 
     /// The two accesses of a pair, each of `width`.
-    fn pair(&self, ir: &mut Builder, width: Width, non_temporal: bool) -> [Access; 2] {
+    fn pair(&self, ir: &mut Builder, width: Width, non_temporal: bool) -> [MemoryAccess; 2] {
         let tags: &[&str] = if non_temporal { &["NT"] } else { &[] };
         let first = ir.access(self.accessed, width, tags);
         let next_address = ir.binary(BinOp::Add, self.accessed, i64::from(width.bytes()));

@@ -5,8 +5,8 @@ mod control;
 pub use control::Label;
 
 use super::{
-    Access, BinOp, Control, LoadKind, Loc, MarkKind, Op, Operand, Reg, Step, StoreKind, Success,
-    Tags, Width, Word,
+    BinOp, Control, LoadKind, Loc, MarkKind, MemoryAccess, Op, Operand, Reg, Step, StoreKind,
+    Success, Tags, Width, Word,
 };
 use crate::c::Macros;
 use crate::lower::PointerUse;
@@ -260,8 +260,13 @@ impl<'a> Builder<'a> {
     }
 
     /// An access of `width` at `address`, with the given tags.
-    pub fn access(&mut self, address: impl Into<Operand>, width: Width, tags: &[&str]) -> Access {
-        Access {
+    pub fn access(
+        &mut self,
+        address: impl Into<Operand>,
+        width: Width,
+        tags: &[&str],
+    ) -> MemoryAccess {
+        MemoryAccess {
             address: address.into(),
             width: Some(width),
             tags: self.tags(tags),
@@ -370,12 +375,12 @@ impl<'a> Builder<'a> {
     }
 
     /// Reads memory. The result is zero-extended.
-    pub fn load(&mut self, access: Access, kind: LoadKind) -> Operand {
+    pub fn load(&mut self, access: MemoryAccess, kind: LoadKind) -> Operand {
         self.compute(|to| Op::Load { to, access, kind })
     }
 
     /// Writes the low bytes of `value` to memory.
-    pub fn store(&mut self, access: Access, value: impl Into<Operand>, kind: StoreKind) {
+    pub fn store(&mut self, access: MemoryAccess, value: impl Into<Operand>, kind: StoreKind) {
         self.push(Op::Store {
             access,
             value: value.into(),
@@ -386,7 +391,7 @@ impl<'a> Builder<'a> {
     /// Tries to store under the thread's reservation. The result is 1 if it did, else 0.
     pub fn store_conditional(
         &mut self,
-        access: Access,
+        access: MemoryAccess,
         value: impl Into<Operand>,
         success: Success,
     ) -> Operand {

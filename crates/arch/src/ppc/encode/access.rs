@@ -1,7 +1,7 @@
 //! The machine code of Power's plain loads and stores.
 
 use super::word::{d_form, x_form};
-use crate::encoder::{Assembly, Machine, Operands, PRIMITIVES_ENCODE};
+use crate::encoder::{Assembly, MachineRegister, Operands, PRIMITIVES_ENCODE};
 use crate::ir::Width;
 use crate::ppc::Address;
 
@@ -100,7 +100,7 @@ impl PlainAccess {
     /// Emits the access between `data` and a test's `address`, if the machine has such a form.
     pub fn emit(
         self,
-        data: Machine,
+        data: MachineRegister,
         address: &Address,
         update: bool,
         names: &mut dyn Operands,
@@ -132,7 +132,13 @@ impl PlainAccess {
     }
 
     /// Emits one of the runner's own accesses, at `offset(base)`.
-    pub fn emit_own(self, data: Machine, base: Machine, offset: i32, out: &mut Assembly) {
+    pub fn emit_own(
+        self,
+        data: MachineRegister,
+        base: MachineRegister,
+        offset: i32,
+        out: &mut Assembly,
+    ) {
         let update = false;
         let word = self
             .displaced_word(data, base, offset, update)
@@ -143,8 +149,8 @@ impl PlainAccess {
 
     fn displaced_word(
         self,
-        data: Machine,
-        base: Machine,
+        data: MachineRegister,
+        base: MachineRegister,
         offset: i32,
         update: bool,
     ) -> Option<u32> {

@@ -9,7 +9,7 @@ use super::{
     Rotation,
 };
 use crate::encoder::{
-    Assembly, Conventions, Encoder, Label, Machine, Operands, Primitive, unencodable,
+    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands, Primitive, unencodable,
 };
 use crate::ir::Width;
 use crate::risc::{text_if, width_letter};
@@ -22,7 +22,7 @@ pub struct Power;
 
 /// The condition fields that a function may overwrite, as a mask with `cr0` at the top.
 const FREE_FIELDS: u32 = 0b1100_0111;
-const SCRATCH: Machine = 10;
+const SCRATCH: MachineRegister = 10;
 
 static CONVENTIONS: Conventions = Conventions {
     host: "powerpc64",
@@ -53,7 +53,7 @@ impl Encoder for Power {
         &CONVENTIONS
     }
 
-    fn register_name(&self, register: Machine) -> String {
+    fn register_name(&self, register: MachineRegister) -> String {
         format!("r{register}")
     }
 
@@ -273,28 +273,34 @@ fn emit(instruction: &Instruction, names: &mut dyn Operands, out: &mut Assembly)
 }
 
 /// The machine registers that play these registers of a test.
-fn renamed<const N: usize>(names: &mut dyn Operands, registers: [&Gpr; N]) -> [Machine; N] {
+fn renamed<const N: usize>(names: &mut dyn Operands, registers: [&Gpr; N]) -> [MachineRegister; N] {
     registers.map(|gpr| names.gpr(gpr))
 }
 
-fn jump(to: Label, out: &mut Assembly) {
+fn jump(to: CodeLabel, out: &mut Assembly) {
     out.word_jump(to, word::jump(), word::LI, "b ");
 }
 
-fn branch(condition: BranchCondition, to: Label, out: &mut Assembly) {
+fn branch(condition: BranchCondition, to: CodeLabel, out: &mut Assembly) {
     let text = format_args!("b{} {},", condition.cond.name(), condition.field.0);
     out.word_jump(to, word::branch(condition), word::BD, text);
 }
 
 /// Emits `op to,from,value`, in its form that does not set `cr0`.
-fn with_constant(op: ImmediateOp, to: Machine, from: Machine, value: i32, out: &mut Assembly) {
+fn with_constant(
+    op: ImmediateOp,
+    to: MachineRegister,
+    from: MachineRegister,
+    value: i32,
+    out: &mut Assembly,
+) {
     let record = false;
     let word = word::immediate(op, record, to, from, value);
     out.word(word, format_args!("{} {to},{from},{value}", op.name()));
 }
 
 /// `to = base + offset`.
-fn add_offset(to: Machine, mut base: Machine, offset: i32, out: &mut Assembly) {
+fn add_offset(to: MachineRegister, mut base: MachineRegister, offset: i32, out: &mut Assembly) {
     // `addi` takes the low half as a signed number, which the high half must make up for.
     let low = i32::from(offset as i16);
     let high = (offset - low) >> 16;
@@ -307,7 +313,7 @@ fn add_offset(to: Machine, mut base: Machine, offset: i32, out: &mut Assembly) {
 }
 
 /// Sets a register to any number, sixteen bits at a time from the top.
-fn constant(to: Machine, value: i64, out: &mut Assembly) {
+fn constant(to: MachineRegister, value: i64, out: &mut Assembly) {
     // `li` and `lis` are `addi` and `addis` on the base r0.
     if let Ok(value) = i16::try_from(value) {
         let word = d_form(primary::ADDI, to, 0, value.into());

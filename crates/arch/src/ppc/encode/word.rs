@@ -2,7 +2,7 @@
 //! but their bits are numbered from the lowest here, and from the highest there.
 
 use crate::bit_field::BitField;
-use crate::encoder::Machine;
+use crate::encoder::MachineRegister;
 use crate::ir::Width;
 use crate::ppc::{
     BinaryOp, BranchCondition, Cond, ConditionField, Fence, ImmediateOp, Rotation, UnaryOp,
@@ -114,12 +114,12 @@ mod extended {
 }
 
 /// An instruction with two registers and sixteen bits.
-pub fn d_form(opcode: u32, rt: Machine, ra: Machine, constant: i32) -> u32 {
+pub fn d_form(opcode: u32, rt: MachineRegister, ra: MachineRegister, constant: i32) -> u32 {
     OPCD.with(opcode) | RT.with(rt) | RA.with(ra) | D.with(constant as u32)
 }
 
 /// An instruction with three registers. A field that it does not use is given 0.
-pub fn x_form(extended: u32, rt: Machine, ra: Machine, rb: Machine) -> u32 {
+pub fn x_form(extended: u32, rt: MachineRegister, ra: MachineRegister, rb: MachineRegister) -> u32 {
     OPCD.with(primary::X_FORM) | XO.with(extended) | RT.with(rt) | RA.with(ra) | RB.with(rb)
 }
 
@@ -166,7 +166,12 @@ pub fn blr() -> u32 {
 }
 
 /// `lbarx`, `lharx`, `lwarx` or `ldarx`.
-pub fn load_reserve(width: Width, to: Machine, base: Machine, index: Machine) -> u32 {
+pub fn load_reserve(
+    width: Width,
+    to: MachineRegister,
+    base: MachineRegister,
+    index: MachineRegister,
+) -> u32 {
     let extended = match width {
         Width::Byte => 52,
         Width::Half => 116,
@@ -177,7 +182,12 @@ pub fn load_reserve(width: Width, to: Machine, base: Machine, index: Machine) ->
 }
 
 /// `stbcx.`, `sthcx.`, `stwcx.` or `stdcx.`.
-pub fn store_conditional(width: Width, from: Machine, base: Machine, index: Machine) -> u32 {
+pub fn store_conditional(
+    width: Width,
+    from: MachineRegister,
+    base: MachineRegister,
+    index: MachineRegister,
+) -> u32 {
     let extended = match width {
         Width::Byte => 694,
         Width::Half => 726,
@@ -188,15 +198,15 @@ pub fn store_conditional(width: Width, from: Machine, base: Machine, index: Mach
 }
 
 /// `dcbf 0,address`.
-pub fn dcbf(address: Machine) -> u32 {
+pub fn dcbf(address: MachineRegister) -> u32 {
     x_form(extended::DCBF, 0, 0, address)
 }
 
-pub fn mfcr(to: Machine) -> u32 {
+pub fn mfcr(to: MachineRegister) -> u32 {
     x_form(extended::MFCR, to, 0, 0)
 }
 
-pub fn mtcrf(fields: u32, from: Machine) -> u32 {
+pub fn mtcrf(fields: u32, from: MachineRegister) -> u32 {
     x_form(extended::MTCRF, from, 0, 0) | FXM.with(fields)
 }
 
@@ -210,7 +220,7 @@ pub fn comparison_fields(width: Width, field: ConditionField) -> u32 {
 }
 
 /// A comparison of two registers, without its [`comparison_fields`].
-pub fn compare(signed: bool, left: Machine, right: Machine) -> u32 {
+pub fn compare(signed: bool, left: MachineRegister, right: MachineRegister) -> u32 {
     let extended = if signed {
         extended::CMP
     } else {
@@ -220,7 +230,7 @@ pub fn compare(signed: bool, left: Machine, right: Machine) -> u32 {
 }
 
 /// A comparison with a constant, without its [`comparison_fields`].
-pub fn compare_immediate(signed: bool, left: Machine, value: i32) -> u32 {
+pub fn compare_immediate(signed: bool, left: MachineRegister, value: i32) -> u32 {
     let opcode = if signed {
         primary::CMPI
     } else {
@@ -230,7 +240,7 @@ pub fn compare_immediate(signed: bool, left: Machine, value: i32) -> u32 {
 }
 
 /// An operation on one register, without its `RC`.
-pub fn unary(op: UnaryOp, to: Machine, from: Machine) -> u32 {
+pub fn unary(op: UnaryOp, to: MachineRegister, from: MachineRegister) -> u32 {
     let extension = |extended| x_form(extended, from, to, 0);
     match op {
         UnaryOp::Mr => x_form(extended::OR, from, to, from),
@@ -243,7 +253,12 @@ pub fn unary(op: UnaryOp, to: Machine, from: Machine) -> u32 {
 }
 
 /// An operation on two registers, without its `RC`. The numbers are extended opcodes.
-pub fn binary(op: BinaryOp, to: Machine, left: Machine, right: Machine) -> u32 {
+pub fn binary(
+    op: BinaryOp,
+    to: MachineRegister,
+    left: MachineRegister,
+    right: MachineRegister,
+) -> u32 {
     let arithmetic = |extended| x_form(extended, to, left, right);
     let logical = |extended| x_form(extended, left, to, right);
     match op {
@@ -275,7 +290,13 @@ pub fn binary(op: BinaryOp, to: Machine, left: Machine, right: Machine) -> u32 {
 
 /// An operation on a register and a constant, in a form that the machine
 /// [has](ImmediateOp::has_form).
-pub fn immediate(op: ImmediateOp, record: bool, to: Machine, from: Machine, value: i32) -> u32 {
+pub fn immediate(
+    op: ImmediateOp,
+    record: bool,
+    to: MachineRegister,
+    from: MachineRegister,
+    value: i32,
+) -> u32 {
     // These have no `RC`: their opcodes say whether they set `cr0`.
     let arithmetic = |opcode| d_form(opcode, to, from, value);
     let logical = |opcode| d_form(opcode, from, to, value);
@@ -309,13 +330,24 @@ pub fn immediate(op: ImmediateOp, record: bool, to: Machine, from: Machine, valu
 }
 
 /// `rlwinm` or `rlwimi`, without its `RC`.
-pub fn rotate_word(opcode: u32, to: Machine, from: Machine, rotation: Rotation) -> u32 {
+pub fn rotate_word(
+    opcode: u32,
+    to: MachineRegister,
+    from: MachineRegister,
+    rotation: Rotation,
+) -> u32 {
     let mask = MB.with(rotation.begin) | ME.with(rotation.end);
     d_form(opcode, from, to, 0) | SH.with(rotation.shift) | mask
 }
 
 /// `rldicl`, which keeps the bits from `edge` on, or `rldicr`, which keeps those up to it.
-fn rotate_double(extended: u32, to: Machine, from: Machine, shift: u8, edge: u8) -> u32 {
+fn rotate_double(
+    extended: u32,
+    to: MachineRegister,
+    from: MachineRegister,
+    shift: u8,
+    edge: u8,
+) -> u32 {
     let mask = MB.with(edge % 32) | MB_HIGH.with(edge / 32);
     d_form(primary::MD_FORM, from, to, 0) | MD_XO.with(extended) | six_bit_count(shift) | mask
 }

@@ -6,8 +6,8 @@ mod word;
 use super::{BinaryOp, Cond, Gpr, Instruction, Operand, ZERO};
 use crate::bit_field::{fits_signed, sign_extended};
 use crate::encoder::{
-    Assembly, Conventions, Encoder, Label, Machine, Operands, PRIMITIVES_ENCODE, Primitive,
-    WORD_BYTES, bytes_of, rename_registers, unencodable,
+    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands, PRIMITIVES_ENCODE,
+    Primitive, WORD_BYTES, bytes_of, rename_registers, unencodable,
 };
 use crate::ir::Width;
 use crate::vocabulary::Ordering;
@@ -16,7 +16,7 @@ use litmuskit_format::Syntax;
 /// The encoder.
 pub struct Rv64;
 
-const SCRATCH: Machine = 31;
+const SCRATCH: MachineRegister = 31;
 
 /// How many bits the constant of `addi` has, with its sign.
 const IMMEDIATE_BITS: u32 = 12;
@@ -51,7 +51,7 @@ impl Encoder for Rv64 {
         &CONVENTIONS
     }
 
-    fn register_name(&self, register: Machine) -> String {
+    fn register_name(&self, register: MachineRegister) -> String {
         format!("x{register}")
     }
 
@@ -183,7 +183,7 @@ fn emit_own(instruction: Instruction, out: &mut Assembly) {
     emit(instruction, out).expect(PRIMITIVES_ENCODE);
 }
 
-fn jump(to: Label, out: &mut Assembly) {
+fn jump(to: CodeLabel, out: &mut Assembly) {
     out.jump(to, "j ", |distance| {
         let jump = word::jump(distance)?;
         Some(bytes_of(&[jump]))
@@ -191,7 +191,7 @@ fn jump(to: Label, out: &mut Assembly) {
 }
 
 /// As in assemblers, a branch that cannot reach becomes the opposite branch over a jump.
-fn branch(cond: Cond, left: &Gpr, right: &Gpr, to: Label, out: &mut Assembly) {
+fn branch(cond: Cond, left: &Gpr, right: &Gpr, to: CodeLabel, out: &mut Assembly) {
     let branch = word::branch(cond, left, right);
     let text = format_args!("b{} x{},x{},", cond.name(), left.bits(), right.bits());
     out.jump(to, text, move |distance| {

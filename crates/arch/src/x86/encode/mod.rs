@@ -6,8 +6,8 @@ mod choose;
 use super::instruction::jump_suffix;
 use super::{Action, Cond, Gpr, OVERFLOW_FLAG, ZERO_FLAG};
 use crate::encoder::{
-    Assembly, Bytes, Conventions, Encoder, Label, Machine, Operands, PRIMITIVES_ENCODE, Primitive,
-    unencodable,
+    Assembly, Bytes, CodeLabel, Conventions, Encoder, MachineRegister, Operands, PRIMITIVES_ENCODE,
+    Primitive, unencodable,
 };
 use crate::ir::Width;
 use iced_x86::{
@@ -20,7 +20,7 @@ use std::fmt;
 pub struct Amd64;
 
 /// `rsp`.
-const STACK: Machine = 4;
+const STACK: MachineRegister = 4;
 /// Compiled code may keep data this far below the stack pointer.
 const RED_ZONE: i32 = 128;
 
@@ -52,7 +52,7 @@ impl Encoder for Amd64 {
         &CONVENTIONS
     }
 
-    fn register_name(&self, register: Machine) -> String {
+    fn register_name(&self, register: MachineRegister) -> String {
         Gpr::new(register, Width::Double).name().into()
     }
 
@@ -117,7 +117,7 @@ impl Encoder for Amd64 {
 }
 
 /// The shortest move of a constant to a register.
-fn constant(to: Machine, value: i64) -> Result<Instruction, IcedError> {
+fn constant(to: MachineRegister, value: i64) -> Result<Instruction, IcedError> {
     if let Ok(value) = u32::try_from(value) {
         // Writing the low half clears the high one.
         let low_half = register(Gpr::new(to, Width::Word));
@@ -130,7 +130,7 @@ fn constant(to: Machine, value: i64) -> Result<Instruction, IcedError> {
 }
 
 /// `to = base + offset`, by `lea`, which keeps the flags.
-fn add_offset(to: Machine, base: Machine, offset: i32, out: &mut Assembly) {
+fn add_offset(to: MachineRegister, base: MachineRegister, offset: i32, out: &mut Assembly) {
     let lea = Instruction::with2(Code::Lea_r64_m, whole(to), at(base, offset));
     emit_own(lea, out);
 }
@@ -143,12 +143,12 @@ fn past_red_zone(out: &mut Assembly, emit_code: impl FnOnce(&mut Assembly)) {
 }
 
 /// All 64 bits of a register.
-fn whole(number: Machine) -> Register {
+fn whole(number: MachineRegister) -> Register {
     register(Gpr::new(number, Width::Double))
 }
 
 /// `offset(base)`.
-fn at(base: Machine, offset: i32) -> MemoryOperand {
+fn at(base: MachineRegister, offset: i32) -> MemoryOperand {
     memory_operand(whole(base), Register::None, 1, offset)
 }
 
@@ -217,7 +217,7 @@ fn emit_own(instruction: Result<Instruction, IcedError>, out: &mut Assembly) {
 }
 
 /// Emits a jump, whose distance has one byte if that is enough, and otherwise four.
-fn jump(cond: Option<Cond>, to: Label, out: &mut Assembly) {
+fn jump(cond: Option<Cond>, to: CodeLabel, out: &mut Assembly) {
     let near = match cond {
         Some(cond) => ConditionalForms::of(cond).jump,
         None => Code::Jmp_rel32_64,

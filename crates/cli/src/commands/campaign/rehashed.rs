@@ -5,7 +5,7 @@
 //! reason. It leaves out C, which version 1 could not run.
 
 use litmuskit_arch::Arch;
-use litmuskit_format::{Dialect, Item, Place, Style};
+use litmuskit_format::{Dialect, LineItem, Place, Style};
 use litmuskit_toolkit::Loaded;
 
 /// The header lines that hashes now cover.
@@ -71,7 +71,7 @@ pub fn had_another_hash(loaded: &Loaded) -> bool {
         return true;
     }
     test.threads.iter().flatten().any(|line| {
-        let Item::Instruction(instruction) = &line.item else {
+        let LineItem::Instruction(instruction) = &line.item else {
             return false;
         };
         let mut printed = String::new();

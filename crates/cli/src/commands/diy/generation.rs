@@ -9,7 +9,8 @@ use litmuskit_arch::vocabulary::Vocabulary;
 use litmuskit_arch::{ARCHITECTURES, Test, architecture};
 use litmuskit_format::{Source, Span};
 use litmuskit_gen::{
-    Candidate, Cycle, Generator, Naming, Observers, Question, Search, descriptive_name, parse_list,
+    Candidate, Cycle, CycleQuery, Generator, Naming, Observers, Question, descriptive_name,
+    parse_list,
 };
 
 use super::conf::Conf;
@@ -94,7 +95,7 @@ impl Generation {
         let words = self.vocabulary();
         let observers = self.generator.observers;
         let found = self
-            .search()?
+            .query()?
             .run(words, |cycle| observers.suffice_for(cycle, words))
             .map_err(Problem::new)?;
         self.note_left_out(found.left_out);
@@ -145,7 +146,7 @@ impl Generation {
         note(message);
     }
 
-    fn search(&self) -> Result<Search, Problem> {
+    fn query(&self) -> Result<CycleQuery, Problem> {
         let settings = &self.settings;
         if settings.safe.is_empty() && settings.relax.is_empty() {
             return Err(Problem::new(
@@ -156,12 +157,12 @@ impl Generation {
         let as_sequence = |prefix: &String| format!("[{}]", prefix.replace(['[', ']'], " "));
         let prefixes = settings.prefix.iter().map(as_sequence).collect_vec();
 
-        let defaults = Search::default();
+        let defaults = CycleQuery::default();
         let size = settings.size.unwrap_or(*defaults.size.end());
         let threads = settings.nprocs.unwrap_or(*defaults.threads.end());
         let least_size = if settings.exact { size } else { 0 };
         let least_threads = if settings.eprocs { threads } else { 0 };
-        Ok(Search {
+        Ok(CycleQuery {
             relax: self.candidates(&settings.relax)?,
             safe: self.candidates(&settings.safe)?,
             prefixes: self.candidates(&prefixes)?,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
-use litmuskit_gen::{MAX_EDGES, Mode, Observers};
+use litmuskit_gen::{MOST_EDGES, Mode, Observers};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -89,7 +89,7 @@ fn one_of<T: Copy + Send + Sync>(
 
 /// A parser for a number of edges, threads, accesses or digits.
 fn count() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=MAX_EDGES as u64)
+    RangedU64ValueParser::new().range(1..=MOST_EDGES as u64)
 }
 
 /// Declares the settings, and how those of a command line go on top of those of a file.

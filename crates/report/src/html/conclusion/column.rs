@@ -1,13 +1,13 @@
 //! One column of the tables in a sentence.
 
-use crate::html::summary::{ColumnResult, TestSummary};
+use crate::html::summary::{CellSummary, TestSummary};
 use crate::tables::tally;
 use crate::words::counted;
 use itertools::Itertools;
 use litmuskit_format::log::{Handicap, Origin};
 
 /// How many of these results left SC, if that is known of any. `noun` says what their tests are.
-fn share_not_sc(cells: &[&ColumnResult], noun: &str) -> Option<String> {
+fn share_not_sc(cells: &[&CellSummary], noun: &str) -> Option<String> {
     let known = cells
         .iter()
         .filter_map(|cell| cell.kept_to_sc)

@@ -5,7 +5,7 @@
 //! less could not have failed.
 
 use super::{Finding, Tone};
-use crate::html::summary::{ColumnResult, Platform, TestSummary};
+use crate::html::summary::{CellSummary, Platform, TestSummary};
 use crate::words::counted;
 use itertools::Itertools;
 use litmuskit_format::log::Handicap;
@@ -41,12 +41,12 @@ enum Shortfall {
 
 impl Shortfall {
     /// Nothing, if the hardened test had as good a chance to be weak.
-    fn of(hardened: &ColumnResult, initial: &ColumnResult) -> Option<Self> {
+    fn of(hardened: &CellSummary, initial: &CellSummary) -> Option<Self> {
         // A sum does not say which of its machines gave which outcomes, so all must be the same.
         if BTreeSet::from_iter(&hardened.machines) != BTreeSet::from_iter(&initial.machines) {
             return Some(Self::OtherMachine);
         }
-        let is_folded = |cell: &ColumnResult| cell.handicaps.contains(&Handicap::Folded);
+        let is_folded = |cell: &CellSummary| cell.handicaps.contains(&Handicap::Folded);
         if is_folded(hardened) && !is_folded(initial) {
             return Some(Self::Folded);
         }
@@ -85,7 +85,7 @@ impl Shortfall {
 
 /// What one column says of a hardened test, given its results for that test and for the initial
 /// one.
-fn fate_in_column(hardened: Option<&ColumnResult>, initial: Option<&ColumnResult>) -> Fate {
+fn fate_in_column(hardened: Option<&CellSummary>, initial: Option<&CellSummary>) -> Fate {
     let Some(hardened) = hardened else {
         return Fate::Absent;
     };
@@ -101,7 +101,7 @@ fn fate_in_column(hardened: Option<&ColumnResult>, initial: Option<&ColumnResult
     if hardened.platform != Platform::Processor {
         return Fate::Untried(hardened.platform);
     }
-    let was_weak = |cell: &&ColumnResult| {
+    let was_weak = |cell: &&CellSummary| {
         cell.platform == Platform::Processor && cell.kept_to_sc == Some(false)
     };
     let Some(initial) = initial.filter(was_weak) else {
