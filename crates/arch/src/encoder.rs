@@ -57,12 +57,21 @@ pub struct Conventions {
     pub flags: Range<u16>,
     /// What inline assembly must declare as overwritten, besides general registers and memory.
     pub flag_clobbers: &'static [&'static str],
-    /// Assembler directives before and after the code.
-    pub directives: [&'static [&'static str]; 2],
+    /// What the assembler is told around the code.
+    pub directives: Directives,
     /// The size of a cache line.
     pub cache_line: usize,
     /// Whether [`Primitive::Flush`] does anything.
     pub flushes: bool,
+}
+
+/// The assembler directives that go around emitted code.
+#[derive(Clone, Copy, Debug)]
+pub struct Directives {
+    /// Those before it.
+    pub opening: &'static [&'static str],
+    /// Those after it.
+    pub closing: &'static [&'static str],
 }
 
 /// A step of the runner's own code. All work on 64 bits, and offsets of loads and stores are below

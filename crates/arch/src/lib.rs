@@ -24,7 +24,10 @@ pub mod x86;
 
 pub use architecture::{Arch, Architecture, ByteOrder, Operation, RegisterView};
 pub use lower::Lower;
-pub use program::{Column, Compare, Location, Program, Slot, Storage, Thread, Type};
+pub use program::{
+    Column, Compare, InitialRegister, Location, NamedRegister, Program, Slot, Storage, Thread,
+    Type, UnorderedSteps,
+};
 pub use registry::{ARCHITECTURES, Instruction, architecture, parse_test};
 
 /// A litmus test of any architecture.

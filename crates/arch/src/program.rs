@@ -151,20 +151,49 @@ pub struct Thread {
     /// How many registers they use.
     pub registers: usize,
     /// The registers that the initial state sets. The others start at 0.
-    pub initial: Vec<(Reg, Word)>,
+    pub initial: Vec<InitialRegister>,
     /// The registers that the test names itself: C variables, and symbolic registers with their
     /// `%`.
-    pub variables: Vec<(Name, Reg)>,
-    /// Pairs of runs of steps that program order does not relate, like the operands of C's `+`.
-    /// `[start, middle, end]` stands for the runs `start..middle` and `middle..end`.
-    pub unordered: Vec<[usize; 3]>,
+    pub variables: Vec<NamedRegister>,
+    /// The steps that program order does not relate.
+    pub unordered: Vec<UnorderedSteps>,
+}
+
+/// A register that the initial state sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InitialRegister {
+    /// The register.
+    pub reg: Reg,
+    /// What it holds when its thread starts.
+    pub word: Word,
+}
+
+/// A register whose name the test chose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NamedRegister {
+    /// The name.
+    pub name: Name,
+    /// The register that stands for it.
+    pub reg: Reg,
+}
+
+/// Two runs of steps that program order does not relate, like the operands of C's `+`. They are
+/// `start..middle` and `middle..end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct UnorderedSteps {
+    /// The first step of the first run.
+    pub start: usize,
+    /// The first step of the second.
+    pub middle: usize,
+    /// The step after the second.
+    pub end: usize,
 }
 
 impl Thread {
     /// The register of the variable of that name, if it has one.
-    pub(crate) fn variable(&self, name: &str) -> Option<Reg> {
-        let &(_, reg) = self.variables.iter().find(|(known, _)| known == name)?;
-        Some(reg)
+    pub fn variable(&self, name: &str) -> Option<Reg> {
+        let variable = self.variables.iter().find(|known| known.name == name)?;
+        Some(variable.reg)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The list of architectures. A new one adds a line to each of the two lists here.
 
 use crate::{Arch, Operation, Test};
-use litmuskit_format::{Source, Syntax, SyntaxError, architecture_name};
+use litmuskit_format::{ArchitectureName, Source, Syntax, SyntaxError, architecture_name};
 
 /// Every architecture.
 #[rustfmt::skip]
@@ -60,7 +60,7 @@ pub fn architecture(name: &str) -> Option<Arch> {
 
 /// Reads a .litmus file of any architecture.
 pub fn parse_test(source: &Source) -> Result<Test, SyntaxError> {
-    let (name, span) = architecture_name(source)?;
+    let ArchitectureName { name, span } = architecture_name(source)?;
     let Some(arch) = architecture(name) else {
         return Err(span.error(Syntax::unknown("architecture", name)));
     };

@@ -1,6 +1,6 @@
 //! Builds the graph of operations, sharing equal nodes and folding trivial ones.
 
-use crate::{Choice, Node, NodeId, Pair, Primitive};
+use crate::{Choice, ChoicePoint, Node, NodeId, Pair, Primitive};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
@@ -37,8 +37,7 @@ pub(crate) struct Graph {
     /// A node's position here is its [`NodeId`].
     nodes: IndexMap<Node, NodeFacts, FxBuildHasher>,
     pub fixpoints: Vec<Equations>,
-    /// Each choice point, with the node that holds its result.
-    pub choices: Vec<(Choice, NodeId)>,
+    pub choices: Vec<ChoicePoint>,
     /// The greatest depth of any node.
     pub deepest: u32,
 }
@@ -238,7 +237,7 @@ impl Graph {
     pub fn choose(&mut self, choice: Choice) -> NodeId {
         let facts = self.joined(choice.inputs());
         let node = self.insert(Node::Chosen(self.choices.len()), facts);
-        self.choices.push((choice, node));
+        self.choices.push(ChoicePoint { choice, node });
         node
     }
 

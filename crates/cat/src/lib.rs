@@ -16,6 +16,7 @@ mod syntax;
 pub use error::{Fault, IncludeError, ModelError};
 pub use model::{Context, Header, Library, Model};
 pub use plan::{
-    Answer, Binding, Check, Choice, Fixpoint, Node, NodeId, Pair, Plan, Question, Task, Test,
+    Answer, Binding, Check, Choice, ChoicePoint, Fixpoint, Node, NodeId, Pair, Plan, Question,
+    Task, Test,
 };
 pub use primitive::Primitive;

@@ -196,6 +196,15 @@ pub enum Answer {
     Pick(usize),
 }
 
+/// A place where a model has a choice to make.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ChoicePoint {
+    /// What it chooses among.
+    pub choice: Choice,
+    /// The node that holds what was chosen.
+    pub node: NodeId,
+}
+
 /// A model with its functions evaluated away.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Plan {
@@ -209,9 +218,8 @@ pub struct Plan {
     pub(crate) essential_task_count: usize,
     /// The fixpoints.
     pub fixpoints: Vec<Fixpoint>,
-    /// The choice points, with the node that holds each one's result. A longer plan of the same
-    /// model starts with the same ones.
-    pub choices: Vec<(Choice, NodeId)>,
+    /// The choice points. A longer plan of the same model starts with the same ones.
+    pub choices: Vec<ChoicePoint>,
     /// The axioms and flags, in the model's order.
     pub checks: Vec<Check>,
     /// The top-level names, in the model's order. A later one of the same name replaces an earlier

@@ -2,7 +2,7 @@
 //! fixpoint what does not depend on its variables.
 
 use crate::graph::Graph;
-use crate::{Choice, Fixpoint, Node, NodeId, Plan, Question, Task};
+use crate::{Choice, ChoicePoint, Fixpoint, Node, NodeId, Plan, Question, Task};
 
 /// How many levels of `let rec` a node's facts have room for.
 const LEVELS: usize = u64::BITS as usize;
@@ -19,10 +19,10 @@ pub(crate) fn schedule(graph: &Graph, mut plan: Plan) -> Plan {
     for check in &mut plan.checks {
         check.node = scheduler.place(check.node);
     }
-    for (choice, node) in &graph.choices {
-        let node = scheduler.place(*node);
-        let choice = scheduler.place_choice(choice);
-        plan.choices.push((choice, node));
+    for point in &graph.choices {
+        let node = scheduler.place(point.node);
+        let choice = scheduler.place_choice(&point.choice);
+        plan.choices.push(ChoicePoint { choice, node });
     }
     if let Some(Question::Contents(node)) = &mut plan.question {
         *node = scheduler.place(*node);
@@ -90,7 +90,7 @@ impl Scheduler<'_> {
             self.push(id, Task::Solve(fixpoint));
         }
         if let Node::Chosen(index) = node {
-            let (choice, _) = &graph.choices[index];
+            let choice = &graph.choices[index].choice;
             self.place_choice(choice);
         }
         for operand in node.operands_mut() {

@@ -22,10 +22,10 @@ pub enum Cuts {
 pub fn listing(test: &Test, cuts: Cuts) -> Result<String, EmitError> {
     let prepared = Prepared::new(test)?;
     let areas = Areas::of(&prepared);
-    let [opening, closing] = prepared.encoder.conventions().directives;
+    let directives = prepared.encoder.conventions().directives;
 
     let mut out = format!("/* {} */\n\t.text\n", as_comment(&test.name));
-    for directive in opening {
+    for directive in directives.opening {
         out += &format!("\t{directive}\n");
     }
     for thread in 0..prepared.threads.len() {
@@ -41,7 +41,7 @@ pub fn listing(test: &Test, cuts: Cuts) -> Result<String, EmitError> {
             emit_thread(&prepared, form, &areas.starts, Usage::Listing).map_err(Located::widen)?;
         out += &list_thread(&prepared.test, thread, &function);
     }
-    for directive in closing {
+    for directive in directives.closing {
         out += &format!("\t{directive}\n");
     }
     Ok(out)

@@ -160,8 +160,8 @@ impl Prepared {
 
 /// What a register holds when a thread starts.
 pub fn initial_value(thread: &Thread, reg: Reg) -> Word {
-    match thread.initial.iter().find(|(known, _)| *known == reg) {
-        Some((_, word)) => *word,
+    match thread.initial.iter().find(|initial| initial.reg == reg) {
+        Some(initial) => initial.word,
         None => Word::Int(0),
     }
 }

@@ -83,12 +83,9 @@ impl Registers {
 
 /// The register behind a symbolic name.
 pub fn symbolic_register(thread: &Thread, name: &str) -> Reg {
-    let (_, reg) = thread
-        .variables
-        .iter()
-        .find(|(known, _)| known == name)
-        .expect("lowering has numbered every symbolic register");
-    *reg
+    thread
+        .variable(name)
+        .expect("lowering has numbered every symbolic register")
 }
 
 /// The machine register of the same number as `reg`, if there is one and a test may have it.

@@ -11,7 +11,10 @@ mod state;
 
 pub use condition::{Atom, Condition, Prop, Quantifier, Term};
 pub use error::{Syntax, SyntaxError};
-pub use litmus::{Declared, Dialect, Init, Line, LineItem, Style, Test, architecture_name};
+pub use litmus::{
+    ArchitectureName, Declared, Dialect, Init, Line, LineItem, ObservedPlace, Style, Test,
+    architecture_name,
+};
 pub use scanner::{Comments, Scanner};
 pub use source::{Located, Source, Span};
 pub use state::{Place, ThreadId, Value};

@@ -38,7 +38,7 @@ impl States {
         let outcome = model.simulate(program, options)?;
         let states = outcome.states.iter();
         Ok(Self {
-            found: states.map(|(state, _)| program.values(state)).collect(),
+            found: states.map(|state| program.values(&state.words)).collect(),
             is_complete: outcome.cut.is_none(),
         })
     }

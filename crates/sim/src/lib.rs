@@ -34,10 +34,10 @@ pub use ids::EventId;
 pub use paths::Extent;
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};
-pub use simulator::{Found, Mode, Options, Simulator, Wanted};
+pub use simulator::{Found, FoundExecutions, Mode, Options, Simulator, Wanted};
 pub use sought::sought_outcome;
 pub use space::CodePoint;
-pub use tally::Outcome;
+pub use tally::{AllowedState, Outcome};
 
 /// How many events an execution may have, initial writes included.
 pub const MOST_EVENTS: usize = 512;

@@ -5,6 +5,7 @@ use crate::ids::by_thread;
 use crate::paths::{Action, Pairing};
 use crate::relation::{Matrix, Row};
 use crate::skeleton::{EventOrigin, PlacedAction, Skeleton, SkeletonEvent};
+use litmuskit_arch::UnorderedSteps;
 use litmuskit_cat::Primitive;
 use litmuskit_format::ThreadId;
 
@@ -83,7 +84,8 @@ impl Skeleton<'_> {
     /// in `start..middle` to a step in `middle..end`, within one evaluation of their expression.
     fn remove_unordered<R: Row>(&self, po: &mut Matrix<R>, thread: ThreadId) {
         let actions = &self.paths[thread.index()].actions;
-        for &[start, middle, end] in &self.program.threads[thread.index()].unordered {
+        let code = &self.program.threads[thread.index()];
+        for &UnorderedSteps { start, middle, end } in &code.unordered {
             for (first, action) in actions.iter().enumerate() {
                 if !(start..middle).contains(&action.step) {
                     continue;

@@ -58,6 +58,7 @@ pub fn require(test: &Test, record: &Record) -> Result<Test, Unrequirable> {
 
 /// The places that a test observes, as it spells them, in order and each once.
 fn observed_places(test: &Test) -> Vec<Place> {
-    let places = test.observed().into_iter().map(|(place, _)| place.clone());
+    let observed = test.observed();
+    let places = observed.iter().map(|mention| mention.place.clone());
     places.sorted().dedup().collect()
 }

@@ -92,6 +92,15 @@ pub struct Found {
     pub cut: Option<CodePoint>,
 }
 
+/// The result of looking for several executions.
+#[derive(Clone, Debug)]
+pub struct FoundExecutions {
+    /// Executions that the model allows, and that are as wanted.
+    pub executions: Vec<Execution>,
+    /// A loop whose bound was reached. If there is one, there may be others beyond the bound.
+    pub cut: Option<CodePoint>,
+}
+
 /// A compiled model. One value serves any number of tests, from any number of threads.
 #[derive(Debug)]
 pub struct Simulator {
@@ -298,22 +307,21 @@ impl Simulator {
         wanted: Wanted,
         options: &Options,
     ) -> Result<Found, Error> {
-        let (executions, cut) = self.executions(program, wanted, options, 1)?;
+        let FoundExecutions { executions, cut } = self.executions(program, wanted, options, 1)?;
         Ok(Found {
             execution: executions.into_iter().next(),
             cut,
         })
     }
 
-    /// Up to `most` executions of the kind that is wanted, and a loop whose bound was reached, if
-    /// any.
+    /// Up to `most` executions of the kind that is wanted.
     pub fn executions(
         &self,
         program: &Program,
         wanted: Wanted,
         options: &Options,
         most: usize,
-    ) -> Result<(Vec<Execution>, Option<CodePoint>), Error> {
+    ) -> Result<FoundExecutions, Error> {
         let space = loops::follow(self, program, options)?;
         let outcome = match wanted {
             Wanted::Outcome(prop) => Some(prop),
@@ -337,6 +345,9 @@ impl Simulator {
         };
         let flow = space.search(Selection::Answer, goal, &mut keep);
         check_for_error(flow)?;
-        Ok((found, space.cut))
+        Ok(FoundExecutions {
+            executions: found,
+            cut: space.cut,
+        })
     }
 }

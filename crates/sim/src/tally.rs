@@ -17,9 +17,8 @@ const MOST_STATES: usize = 4_000_000;
 /// What a model allows a test to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
-    /// Each final state, as the words of the program's shown slots, with how many executions were
-    /// counted for it. They are in no particular order.
-    pub states: Vec<(Box<[Word]>, u64)>,
+    /// Its final states, in no particular order.
+    pub states: Vec<AllowedState>,
     /// The flags that some execution raises, in order.
     pub flags: Vec<Name>,
     /// A loop whose bound was reached. If there is one, there may be more states.
@@ -31,13 +30,22 @@ pub struct Outcome {
     pub stray_store: Option<CodePoint>,
 }
 
+/// A final state that a model allows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct AllowedState {
+    /// The words of the program's shown slots.
+    pub words: Box<[Word]>,
+    /// How many executions were counted for it.
+    pub count: u64,
+}
+
 impl Outcome {
     /// The entry of a log for it. `program` is `test`, lowered.
     pub fn record(&self, test: &Test, program: &Program) -> Record {
-        let row = |(state, count): &(Box<[Word]>, u64)| Row {
-            values: program.values(state),
-            count: *count,
-            satisfies: program.satisfies(state),
+        let row = |state: &AllowedState| Row {
+            values: program.values(&state.words),
+            count: state.count,
+            satisfies: program.satisfies(&state.words),
         };
         let mut rows: Vec<Row> = self.states.iter().map(row).collect();
         rows.sort_unstable_by(|a, b| a.values.cmp(&b.values));
@@ -233,11 +241,15 @@ pub(crate) fn tally(space: &Space, mode: Mode) -> Result<Outcome, Error> {
     } else {
         Vec::new()
     };
-    let mut states = Vec::from_iter(all.states);
+    let mut states: Vec<AllowedState> = all
+        .states
+        .into_iter()
+        .map(|(words, count)| AllowedState { words, count })
+        .collect();
     if mode != Mode::Executions {
         // These modes skip executions, so their counts would mean nothing.
-        for (_, count) in &mut states {
-            *count = 1;
+        for state in &mut states {
+            state.count = 1;
         }
     }
     Ok(Outcome {

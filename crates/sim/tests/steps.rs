@@ -28,7 +28,7 @@ fn count_orders(writes: usize, options: &Options) -> Result<u64, Error> {
     let text = format!("X86 T\n{{}}\nP0;\n{code}exists (0:EAX=0)");
     let program = parse_test(&Source::new("T.litmus", text))?.lower()?;
     let outcome = simulator.simulate(&program, options)?;
-    Ok(outcome.states.iter().map(|(_, count)| count).sum())
+    Ok(outcome.states.iter().map(|state| state.count).sum())
 }
 
 fn limited(most_steps: u64, threads: usize) -> Options {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use litmuskit_format::Prop;
 use litmuskit_report::picture::Picture;
-use litmuskit_sim::Wanted;
+use litmuskit_sim::{FoundExecutions, Wanted};
 
 use crate::simulation::Simulation;
 use crate::{Caution, Error, Warning};
@@ -61,7 +61,7 @@ pub fn draw(simulation: &Simulation, request: PictureRequest) -> Result<Drawn, E
     // One more than will be drawn shows whether any is left out.
     let most = request.most.get();
     let wanted = Wanted::Outcome(&outcome);
-    let (executions, _) = simulator
+    let FoundExecutions { executions, .. } = simulator
         .executions(program, wanted, options, most.saturating_add(1))
         .map_err(simulation.placing())?;
 

@@ -9,7 +9,9 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use litmuskit_format::log::{Origin, Record};
-use litmuskit_report::html::{Pack, Prediction, Report, ResultColumn};
+use litmuskit_report::html::{
+    AllowedByModel, Illustration, Pack, Prediction, Report, ResultColumn,
+};
 use litmuskit_report::picture::Picture;
 use litmuskit_sim::{Mode, Wanted};
 
@@ -196,7 +198,10 @@ impl<'a, E: Environment> Assembler<'a, E> {
         let name = prediction.name;
         let Some(loaded) = self.gathered.known[name].loaded else {
             if let Some(entry) = self.logged_allowed.get(name) {
-                prediction.allowed = Some((entry.column.to_owned(), entry.record.clone()));
+                prediction.allowed = Some(AllowedByModel {
+                    model: entry.column.to_owned(),
+                    record: entry.record.clone(),
+                });
             }
             if let Some(entry) = self.logged_sc.get(name) {
                 prediction.sc = Some(entry.record.clone());
@@ -205,7 +210,10 @@ impl<'a, E: Environment> Assembler<'a, E> {
         };
         let arch = loaded.test.arch;
         let record = self.models.record(loaded, Mode::States)?;
-        prediction.allowed = Some((self.models.name(arch), record));
+        prediction.allowed = Some(AllowedByModel {
+            model: self.models.name(arch),
+            record,
+        });
         // Interleavings say nothing of a language whose races and locks only its own model knows.
         if arch.is_assembly() {
             prediction.sc = Some(self.sc.record(loaded, Mode::States)?);
@@ -231,7 +239,7 @@ impl<'a, E: Environment> Assembler<'a, E> {
 
 /// An execution that is not SC if the model allows one. Otherwise one that reaches the outcome
 /// which the condition looks for, or the cycle that forbids it.
-fn illustrate(simulation: &Simulation) -> Result<Option<(String, String)>, Error> {
+fn illustrate(simulation: &Simulation) -> Result<Option<Illustration>, Error> {
     let test = &simulation.loaded.test;
     let name = &test.name;
     let program = &simulation.program;
@@ -243,7 +251,7 @@ fn illustrate(simulation: &Simulation) -> Result<Option<(String, String)>, Error
         if let Some(execution) = found.execution {
             let svg = Picture::of_allowed(name, program, &execution, &[]).svg();
             let caption = format!("An execution that is not SC, of {name}");
-            return Ok(Some((svg, caption)));
+            return Ok(Some(Illustration { svg, caption }));
         }
     }
     let explanation = simulation.explanation(&simulation.sought_outcome())?;
@@ -252,5 +260,8 @@ fn illustrate(simulation: &Simulation) -> Result<Option<(String, String)>, Error
         return Ok(None);
     };
     let caption = format!("The outcome looked for by {name}");
-    Ok(Some((first.svg(), caption)))
+    Ok(Some(Illustration {
+        svg: first.svg(),
+        caption,
+    }))
 }

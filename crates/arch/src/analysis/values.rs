@@ -266,8 +266,8 @@ impl Propagation<'_> {
         arrivals: &mut [Arrivals],
     ) -> Vec<Possible> {
         let mut registers = vec![Possible::just(Word::Int(0)); code.registers];
-        for &(reg, word) in &code.initial {
-            registers[reg.index()] = Possible::just(word);
+        for initial in &code.initial {
+            registers[initial.reg.index()] = Possible::just(initial.word);
         }
         for (index, step) in code.steps.iter().enumerate() {
             if let Some(arrived) = &arrivals[index] {

@@ -84,7 +84,7 @@ impl<'a> Code<'a> {
             used.extend(step.op.written());
         }
         used.extend(program.register_slots(thread).map(|(reg, _)| reg));
-        used.extend(existing.initial.iter().map(|&(reg, _)| reg));
+        used.extend(existing.initial.iter().map(|initial| initial.reg));
         let (own, clean) = idioms
             .registers()
             .into_iter()

@@ -11,7 +11,7 @@ use crate::c::Macros;
 use crate::ir::{
     BinOp, Builder, DeclaredType, Loc, Operand, Reg, SharedNames, Step, Undefined, Width, Word,
 };
-use crate::{Location, Program, RegisterView, Test, Type};
+use crate::{InitialRegister, Location, NamedRegister, Program, RegisterView, Test, Type};
 use itertools::Itertools;
 use litmuskit_format::{
     Init, LineItem, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
@@ -218,7 +218,10 @@ impl<'a> TestLowering<'a> {
         };
         let reg = Reg(number);
         code.registers += 1;
-        code.variables.push((name.clone(), reg));
+        code.variables.push(NamedRegister {
+            name: name.clone(),
+            reg,
+        });
         Ok(whole(reg))
     }
 
@@ -380,9 +383,9 @@ impl<'a> TestLowering<'a> {
         let initial = &mut self.program.threads[thread.index()].initial;
         // An earlier entry may have set another part of the same register.
         let mut earlier_bits = 0;
-        if let Some(index) = initial.iter().position(|&(known, _)| known == reg) {
-            let (_, earlier) = initial.swap_remove(index);
-            if let Word::Int(bits) = earlier {
+        if let Some(index) = initial.iter().position(|known| known.reg == reg) {
+            let earlier = initial.swap_remove(index);
+            if let Word::Int(bits) = earlier.word {
                 earlier_bits = bits;
             }
         }
@@ -390,7 +393,7 @@ impl<'a> TestLowering<'a> {
             let mask = (view.width.mask() << view.shift) as i64;
             word = Word::Int((earlier_bits & !mask) | ((bits << view.shift) & mask));
         }
-        initial.push((reg, word));
+        initial.push(InitialRegister { reg, word });
         Ok(())
     }
 

@@ -5,7 +5,8 @@ use super::{RegisterType, TestLowering, is_wide};
 use crate::ir::Width;
 use crate::{Column, Compare, Slot, Storage, Thread, Type};
 use litmuskit_format::{
-    Atom, Name, Place, Prop, Span, Syntax, SyntaxError, Term, ThreadId, Value, limits,
+    Atom, Name, ObservedPlace, Place, Prop, Span, Syntax, SyntaxError, Term, ThreadId, Value,
+    limits,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -129,7 +130,11 @@ impl<'a> TestLowering<'a> {
     fn shown_places(&mut self) -> Result<Vec<ShownPlace<'a>>, SyntaxError> {
         let mut shown: Vec<ShownPlace> = Vec::new();
         let mut slot_count = 0;
-        for (written, span) in self.test.observed() {
+        for ObservedPlace {
+            place: written,
+            span,
+        } in self.test.observed()
+        {
             if shown.iter().any(|seen| seen.written == written) {
                 continue;
             }

@@ -42,7 +42,7 @@ fn simulate(models: &Models, text: &str, unroll: u32) -> Simulation {
         .simulate(&program, &options)
         .unwrap_or_else(|error| panic!("{error} in\n{text}"));
     let states = outcome.states.into_iter();
-    let states = states.map(|(state, _)| state.into_vec()).collect();
+    let states = states.map(|state| state.words.into_vec()).collect();
     Simulation {
         states,
         is_complete: outcome.cut.is_none(),

@@ -181,8 +181,9 @@ impl<'a> Execution<'a> {
         }
         // C does not order the two operands of an operator such as `+`.
         let unordered = &self.program.threads[thread].unordered;
-        let are_operands = unordered.iter().any(|&[start, middle, end]| {
-            (start..middle).contains(&first.step) && (middle..end).contains(&second.step)
+        let are_operands = unordered.iter().any(|runs| {
+            (runs.start..runs.middle).contains(&first.step)
+                && (runs.middle..runs.end).contains(&second.step)
         });
         !are_operands
     }

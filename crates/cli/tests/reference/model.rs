@@ -5,7 +5,8 @@ use super::relation::Relation;
 use itertools::Itertools;
 use litmuskit::arch::ARCHITECTURES;
 use litmuskit::cat::{
-    Answer, Choice, Context, IncludeError, Library, Model, Node, NodeId, Plan, Question, Task, Test,
+    Answer, Choice, ChoicePoint, Context, IncludeError, Library, Model, Node, NodeId, Plan,
+    Question, Task, Test,
 };
 use litmuskit::format::Source;
 use std::cell::RefCell;
@@ -68,7 +69,7 @@ impl ReferenceModel {
             chosen,
             values: vec![None; plan.nodes.len()],
         };
-        if let Some((choice, _)) = plan.choices.get(chosen.len()) {
+        if let Some(ChoicePoint { choice, .. }) = plan.choices.get(chosen.len()) {
             let is_allowed =
                 |option| self.allows_after(execution, answers, &[chosen, &[option]].concat());
             return evaluation.options(choice).into_iter().any(is_allowed);

@@ -137,8 +137,8 @@ pub struct Run {
 /// Every run of a thread, with those that stop at the bound or at a false assumption.
 pub fn of(program: &Program, code: &Thread, contents: &Contents, rounds: u32) -> Vec<Run> {
     let mut registers = vec![Value::from(Word::Int(0)); code.registers];
-    for &(reg, word) in &code.initial {
-        registers[reg.index()] = word.into();
+    for initial in &code.initial {
+        registers[initial.reg.index()] = initial.word.into();
     }
     let start = Run {
         events: Vec::new(),

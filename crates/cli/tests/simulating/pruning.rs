@@ -86,7 +86,7 @@ fn several_threads_share_one_large_search_exactly() {
         ..Options::default()
     };
     let outcome = simulator.simulate(&program, &options).unwrap();
-    let executions: u64 = outcome.states.iter().map(|(_, count)| count).sum();
+    let executions: u64 = outcome.states.iter().map(|state| state.count).sum();
     // There are 12! / 3!^4 ways to merge four runs of three.
     assert_eq!(executions, 369_600);
 }

@@ -84,14 +84,14 @@ fn define_function(
 
 /// The lines of an `__asm__` statement.
 fn assembly_lines(prepared: &Prepared, function: &ThreadFunction) -> Vec<String> {
-    let [opening, closing] = prepared.encoder.conventions().directives;
-    let mut lines: Vec<String> = opening.iter().map(ToString::to_string).collect();
+    let directives = prepared.encoder.conventions().directives;
+    let mut lines: Vec<String> = directives.opening.iter().map(ToString::to_string).collect();
     // The compiler replaces `%=` by a number that is unique to this statement, which keeps labels
     // apart. An `@` holds its place until every other `%` has been doubled.
     for line in line_texts(function, ".L@_").into_iter().flatten() {
         lines.push(line.replace('%', "%%").replace('@', "%="));
     }
-    lines.extend(closing.iter().map(ToString::to_string));
+    lines.extend(directives.closing.iter().map(ToString::to_string));
     lines
 }
 

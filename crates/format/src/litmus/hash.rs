@@ -110,7 +110,7 @@ impl<D: Dialect> Test<D> {
     /// The observed places, in order, each once.
     fn hashed_places(&self) -> String {
         let observed = self.observed();
-        let places = observed.into_iter().map(|(place, _)| hashed_place(place));
+        let places = observed.iter().map(|mention| hashed_place(mention.place));
         places.sorted_unstable().dedup().join("; ")
     }
 

@@ -5,7 +5,7 @@ mod local_labels;
 mod read;
 mod write;
 
-pub use read::architecture_name;
+pub use read::{ArchitectureName, architecture_name};
 
 use crate::{Condition, Name, Place, Prop, Scanner, Span, SyntaxError, ThreadId, Value};
 use std::fmt;
@@ -38,6 +38,15 @@ pub trait Dialect: Copy {
 
     /// The label that an instruction jumps to.
     fn target_mut(instruction: &mut Self::Instruction) -> Option<&mut Name>;
+}
+
+/// One mention of a place that states show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ObservedPlace<'a> {
+    /// The place, as it is written.
+    pub place: &'a Place,
+    /// Where the test mentions it.
+    pub span: Span,
 }
 
 /// A label or an instruction.
@@ -197,11 +206,17 @@ impl<D: Dialect> Test<D> {
     }
 
     /// The places that states show, as written, with repeats.
-    pub fn observed(&self) -> Vec<(&Place, Span)> {
-        let mut places = Vec::from_iter(self.locations.iter().map(|(place, span)| (place, *span)));
+    pub fn observed(&self) -> Vec<ObservedPlace<'_>> {
+        let mut places = Vec::new();
+        for (place, span) in &self.locations {
+            places.push(ObservedPlace { place, span: *span });
+        }
         self.condition.prop.for_each_atom(&mut |atom| {
             for place in atom.places() {
-                places.push((place, atom.span));
+                places.push(ObservedPlace {
+                    place,
+                    span: atom.span,
+                });
             }
         });
         places

@@ -10,11 +10,20 @@ type Result<T> = std::result::Result<T, SyntaxError>;
 const QUANTIFIERS: &str = "`exists`, `~exists` or `forall`";
 
 /// The first word of a test, which says what dialect the rest is in.
-pub fn architecture_name(source: &Source) -> Result<(&str, Span)> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArchitectureName<'a> {
+    /// The word.
+    pub name: &'a str,
+    /// Where it is.
+    pub span: Span,
+}
+
+/// Reads only the first word of a test.
+pub fn architecture_name(source: &Source) -> Result<ArchitectureName<'_>> {
     let mut text = Scanner::new(source.text(), Comments::Litmus);
     let span = text.here();
     let name = text.expect_word("an architecture, such as X86 or PPC")?;
-    Ok((name, span))
+    Ok(ArchitectureName { name, span })
 }
 
 impl<D: Dialect> Test<D> {

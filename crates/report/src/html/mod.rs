@@ -35,12 +35,30 @@ const COMPRESSION: u8 = 3;
 pub struct Prediction<'a> {
     /// Its name.
     pub name: &'a str,
-    /// The name of its model, and the states that the model allows.
-    pub allowed: Option<(String, Record)>,
+    /// The states that its own model allows.
+    pub allowed: Option<AllowedByModel>,
     /// The states that SC allows.
     pub sc: Option<Record>,
-    /// An SVG picture of an execution, and its caption.
-    pub picture: Option<(String, String)>,
+    /// A picture of an execution.
+    pub picture: Option<Illustration>,
+}
+
+/// What one model allows a test to do.
+#[derive(Clone, Debug)]
+pub struct AllowedByModel {
+    /// The model's name.
+    pub model: String,
+    /// The states that it allows.
+    pub record: Record,
+}
+
+/// A picture on the page.
+#[derive(Clone, Debug, Serialize)]
+pub struct Illustration {
+    /// The picture, as SVG.
+    pub svg: String,
+    /// The words below it.
+    pub caption: String,
 }
 
 /// One column: the results of a machine, of one run on it, or of a model.
@@ -58,7 +76,7 @@ struct Details<'a> {
     listing: Option<Listing>,
     map: HeatMap<'a>,
     /// That of its [`Prediction`].
-    picture: Option<&'a (String, String)>,
+    picture: Option<&'a Illustration>,
 }
 
 /// Some tests, ready for the page.

@@ -231,7 +231,7 @@ function heatMap(test) {
   return el("section", {}, title, el("div", { className: "scroll" }, table), legend);
 }
 
-function picture([svg, caption]) {
+function picture({ svg, caption }) {
   // As an image, a picture can neither run a script nor reach the page.
   const src = "data:image/svg+xml;charset=utf-8," + encodeURIComponent(svg);
   const figure = el("figure", {}, el("img", { src, alt: caption }), el("figcaption", {}, caption));

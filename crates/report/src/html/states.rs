@@ -113,7 +113,7 @@ impl StateKind {
 impl<'a> HeatMap<'a> {
     /// The heat-map of a test, which has this result in each column.
     pub fn of(prediction: &'a Prediction, runs: &[Option<&'a Record>]) -> Self {
-        let allowed = prediction.allowed.as_ref().map(|(_, record)| record);
+        let allowed = prediction.allowed.as_ref().map(|own| &own.record);
         let sc = prediction.sc.as_ref();
         let by_model = allowed.map(Listed::of);
         let by_sc = sc.map(Listed::of);
@@ -160,7 +160,7 @@ impl<'a> HeatMap<'a> {
         }
         states.sort_by_key(|state| state.kind);
         Self {
-            model: prediction.allowed.as_ref().map(|(name, _)| name.as_str()),
+            model: prediction.allowed.as_ref().map(|own| own.model.as_str()),
             states,
         }
     }

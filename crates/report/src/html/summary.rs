@@ -186,7 +186,7 @@ impl<'a> TestSummary<'a> {
     /// A row with no cells yet, and with what the test's model and the columns' `records` say of
     /// the test itself.
     pub fn of(prediction: &Prediction<'a>, records: &[Option<&Record>], map: &HeatMap) -> Self {
-        let own = prediction.allowed.iter().map(|(_, record)| record);
+        let own = prediction.allowed.iter().map(|own| &own.record);
         let records = own.chain(records.iter().flatten().copied()).collect_vec();
         let flags = records
             .iter()
@@ -195,7 +195,7 @@ impl<'a> TestSummary<'a> {
         Self {
             name: prediction.name,
             unseen: map.states.iter().any(|state| state.unseen),
-            model: prediction.allowed.as_ref().map(|(name, _)| name.clone()),
+            model: prediction.allowed.as_ref().map(|own| own.model.clone()),
             is_undefined: records.iter().any(|record| record.is_undefined()),
             gaps: records.iter().filter_map(|record| record.gap()).collect(),
             flags: flags.unique().cloned().collect(),

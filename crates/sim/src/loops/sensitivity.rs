@@ -176,7 +176,7 @@ impl<'a> Removal<'a> {
     fn is_noticed(&self) -> bool {
         let breaks_axiom = self.plan.axioms().any(|axiom| self.may_break(axiom));
         let mut choices = self.plan.choices.iter();
-        let changes_choice = choices.any(|(choice, _)| self.may_rule_out(choice));
+        let changes_choice = choices.any(|point| self.may_rule_out(&point.choice));
         // Only the simplest answers lead to the plans that are looked at here. So a question that
         // may have another answer may lead to a plan that notices.
         let has_other_answers = match self.plan.question {
@@ -283,7 +283,7 @@ impl<'a> Removal<'a> {
             Node::Variable(..) => self.effect(id),
             Node::Solved(_) => a,
             Node::Chosen(index) => {
-                let (choice, _) = &self.plan.choices[*index];
+                let choice = &self.plan.choices[*index].choice;
                 Effect::exact(self.chosen(choice))
             }
         };

@@ -190,8 +190,8 @@ pub(crate) fn explore(
 impl PathWalk {
     fn new(code: &Thread, in_detail: bool) -> Self {
         let mut registers = vec![Held::from(Term::from(0)); code.registers];
-        for &(reg, word) in &code.initial {
-            registers[reg.index()].term = Term::Const(word);
+        for initial in &code.initial {
+            registers[initial.reg.index()].term = Term::Const(initial.word);
         }
         let path = Path {
             actions: Vec::with_capacity(code.steps.len().min(6)),

@@ -49,7 +49,11 @@ impl PathWalk {
 impl Explorer<'_> {
     fn is_architectural(&self, reg: Reg) -> bool {
         reg.0 < self.program.machine_registers
-            || self.code.variables.iter().any(|variable| variable.1 == reg)
+            || self
+                .code
+                .variables
+                .iter()
+                .any(|variable| variable.reg == reg)
     }
 
     /// Runs the walk's step between the reads and the write of its registers, and says whether the

@@ -281,7 +281,7 @@ impl<R: Row> Evaluation<'_, R> {
                 LeafBound::exact(Matrix::from_pairs(pairs))
             }
             &Node::Chosen(index) => {
-                let (choice, _) = &self.plan.choices[index];
+                let choice = &self.plan.choices[index].choice;
                 self.inputs.choice(index, choice, self.bounds)
             }
             leaf => self.inputs.leaf(leaf),

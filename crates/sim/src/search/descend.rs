@@ -14,7 +14,7 @@ use crate::ids::CellId;
 use crate::relation::{Bounds, Matrix, Open, Outlook, Row, TapeMachine};
 use crate::valuation::Valuation;
 use litmuskit_arch::ir::Word;
-use litmuskit_cat::{Answer, Check, Choice, Node, NodeId, Plan, Primitive};
+use litmuskit_cat::{Answer, Check, Choice, ChoicePoint, Node, NodeId, Plan, Primitive};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -108,8 +108,8 @@ pub(super) fn search<R: Row>(
     let mut needed = Vec::from_iter(
         plan.choices
             .iter()
-            .filter(|(_, node)| machine.waits(*node) != 0)
-            .flat_map(|(choice, _)| choice.inputs()),
+            .filter(|point| machine.waits(point.node) != 0)
+            .flat_map(|point| point.choice.inputs()),
     );
     if let Some(litmuskit_cat::Question::Contents(node)) = plan.question {
         needed.push(node);
@@ -175,7 +175,7 @@ impl<R: Row> Descent<'_, '_, R> {
             .plan
             .choices
             .iter()
-            .map(|&(_, node)| node)
+            .map(|point| point.node)
             .enumerate()
             .filter(|&(_, node)| self.machine.waits(node) != 0);
         let choices = Vec::from_iter(choices);
@@ -392,7 +392,7 @@ impl<R: Row> Descent<'_, '_, R> {
         if !self.is_viable() {
             return Ok(());
         }
-        let (choice, node) = &self.plan.choices[index];
+        let ChoicePoint { choice, node } = &self.plan.choices[index];
         match *choice {
             Choice::OneOf(ref options) => {
                 let mut values: Vec<Matrix<R>> = Vec::with_capacity(options.len());

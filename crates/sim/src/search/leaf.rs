@@ -107,7 +107,7 @@ impl<'s, R: Row> Descent<'s, '_, R> {
             .plan
             .choices
             .iter()
-            .map(|&(_, node)| *self.machine.value(node))
+            .map(|point| *self.machine.value(point.node))
             .collect();
         fixed
     }

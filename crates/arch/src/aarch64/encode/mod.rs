@@ -11,8 +11,8 @@ use super::{
 };
 use crate::bit_field::{BitField, sign_extended};
 use crate::encoder::{
-    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands, PRIMITIVES_ENCODE,
-    Primitive, rename_registers, unencodable,
+    Assembly, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
+    PRIMITIVES_ENCODE, Primitive, rename_registers, unencodable,
 };
 use crate::ir::Width;
 use crate::risc::text_if;
@@ -60,7 +60,10 @@ static CONVENTIONS: Conventions = Conventions {
     preserved: &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28],
     flags: FLAGS[0].0..FLAGS_END,
     flag_clobbers: &["cc"],
-    directives: [&[".arch_extension lse", ".arch_extension rcpc"], &[]],
+    directives: Directives {
+        opening: &[".arch_extension lse", ".arch_extension rcpc"],
+        closing: &[],
+    },
     cache_line: 64,
     flushes: true,
 };

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::c::Macros;
 use crate::lower::PointerUse;
-use crate::{Thread, Type};
+use crate::{NamedRegister, Thread, Type, UnorderedSteps};
 use control::LabelEntry;
 use litmuskit_format::{Name, Span, Syntax, SyntaxError, limits};
 
@@ -72,13 +72,13 @@ pub struct Builder<'a> {
     steps: Vec<Step>,
     labels: Vec<LabelEntry>,
     /// Becomes [`Thread::variables`].
-    variables: Vec<(Name, Reg)>,
+    variables: Vec<NamedRegister>,
     /// Every register that has served as a temporary. Each instruction reuses them from the start.
     temporaries: Vec<Reg>,
     /// Putting this back to what it was frees the temporaries taken since.
     pub(crate) temporaries_in_use: usize,
     /// Becomes [`Thread::unordered`].
-    unordered: Vec<[usize; 3]>,
+    unordered: Vec<UnorderedSteps>,
     /// The types that the code declares, of variables and of the locations at constant addresses.
     pub(crate) types: Vec<DeclaredType>,
     /// The results that have undefined bits, to be checked once the whole program is known.
@@ -210,17 +210,20 @@ impl<'a> Builder<'a> {
     /// The register of a name that the test chose: a C variable, or a symbolic register with its
     /// `%`.
     pub fn variable(&mut self, name: &str) -> Reg {
-        if let Some(&(_, reg)) = self.variables.iter().find(|(known, _)| known == name) {
-            return reg;
+        if let Some(variable) = self.variables.iter().find(|known| known.name == name) {
+            return variable.reg;
         }
         let reg = self.fresh_register();
-        self.variables.push((name.into(), reg));
+        self.variables.push(NamedRegister {
+            name: name.into(),
+            reg,
+        });
         reg
     }
 
     /// Whether the code so far, or the initial state, names this variable.
     pub fn has_variable(&self, name: &str) -> bool {
-        self.variables.iter().any(|(known, _)| known == name)
+        self.variables.iter().any(|known| known.name == name)
     }
 
     /// The index that the next operation will have.
@@ -233,7 +236,8 @@ impl<'a> Builder<'a> {
     pub fn leave_unordered(&mut self, start: usize, middle: usize) {
         let has_access = |steps: &[Step]| steps.iter().any(|step| step.op.access().is_some());
         if has_access(&self.steps[middle..]) && has_access(&self.steps[start..middle]) {
-            self.unordered.push([start, middle, self.steps.len()]);
+            let end = self.steps.len();
+            self.unordered.push(UnorderedSteps { start, middle, end });
         }
     }
 

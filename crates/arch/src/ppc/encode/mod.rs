@@ -9,7 +9,8 @@ use super::{
     Rotation,
 };
 use crate::encoder::{
-    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands, Primitive, unencodable,
+    Assembly, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands, Primitive,
+    unencodable,
 };
 use crate::ir::Width;
 use crate::risc::{text_if, width_letter};
@@ -40,10 +41,10 @@ static CONVENTIONS: Conventions = Conventions {
     ],
     flags: ConditionField::REGISTERS,
     flag_clobbers: &["cr0", "cr1", "cr5", "cr6", "cr7", "xer"],
-    directives: [
-        &[".machine \"push\"", ".machine \"any\""],
-        &[".machine \"pop\""],
-    ],
+    directives: Directives {
+        opening: &[".machine \"push\"", ".machine \"any\""],
+        closing: &[".machine \"pop\""],
+    },
     cache_line: 128,
     flushes: true,
 };

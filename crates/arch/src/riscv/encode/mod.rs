@@ -6,8 +6,8 @@ mod word;
 use super::{BinaryOp, Cond, Gpr, Instruction, Operand, ZERO};
 use crate::bit_field::{fits_signed, sign_extended};
 use crate::encoder::{
-    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands, PRIMITIVES_ENCODE,
-    Primitive, WORD_BYTES, bytes_of, rename_registers, unencodable,
+    Assembly, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
+    PRIMITIVES_ENCODE, Primitive, WORD_BYTES, bytes_of, rename_registers, unencodable,
 };
 use crate::ir::Width;
 use crate::vocabulary::Ordering;
@@ -37,10 +37,10 @@ static CONVENTIONS: Conventions = Conventions {
     preserved: &[8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27],
     flags: 0..0,
     flag_clobbers: &[],
-    directives: [
-        &[".option push", ".option norvc", ".option norelax"],
-        &[".option pop"],
-    ],
+    directives: Directives {
+        opening: &[".option push", ".option norvc", ".option norelax"],
+        closing: &[".option pop"],
+    },
     cache_line: 64,
     // `cbo.flush` is optional, and most systems forbid it to user code.
     flushes: false,

@@ -6,8 +6,8 @@ mod choose;
 use super::instruction::jump_suffix;
 use super::{Action, Cond, Gpr, OVERFLOW_FLAG, ZERO_FLAG};
 use crate::encoder::{
-    Assembly, Bytes, CodeLabel, Conventions, Encoder, MachineRegister, Operands, PRIMITIVES_ENCODE,
-    Primitive, unencodable,
+    Assembly, Bytes, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
+    PRIMITIVES_ENCODE, Primitive, unencodable,
 };
 use crate::ir::Width;
 use iced_x86::{
@@ -38,7 +38,10 @@ static CONVENTIONS: Conventions = Conventions {
     preserved: &[3, 5, 12, 13, 14, 15],
     flags: ZERO_FLAG.0..OVERFLOW_FLAG.0 + 1,
     flag_clobbers: &["cc"],
-    directives: [&[], &[]],
+    directives: Directives {
+        opening: &[],
+        closing: &[],
+    },
     cache_line: 64,
     flushes: true,
 };

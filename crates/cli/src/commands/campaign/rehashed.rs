@@ -64,7 +64,8 @@ pub fn had_another_hash(loaded: &Loaded) -> bool {
         return true;
     }
     let initialised = test.init.iter().map(|init| &init.place);
-    let mut places = initialised.chain(test.observed().into_iter().map(|(place, _)| place));
+    let observed = test.observed().into_iter().map(|mention| mention.place);
+    let mut places = initialised.chain(observed);
     let is_symbolic =
         |place: &Place| matches!(place, Place::Register(_, name) if name.starts_with('%'));
     if places.any(is_symbolic) {
