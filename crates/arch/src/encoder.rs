@@ -107,10 +107,10 @@ pub enum Primitive {
     },
     /// Goes to a label; keeps the flags.
     Jump(CodeLabel),
-    /// Goes to `to` if `test` is 0, when `if_zero` is set, or else if it is not 0.
+    /// Goes to `to` if the register `test` is as `when` says.
     Branch {
         test: MachineRegister,
-        if_zero: bool,
+        when: BranchWhen,
         to: CodeLabel,
     },
     /// Copies the flags to a register.
@@ -123,6 +123,15 @@ pub enum Primitive {
     DropReservation(MachineRegister),
     /// Returns to the caller.
     Return,
+}
+
+/// What a register must hold for a [`Primitive::Branch`] on it to be taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BranchWhen {
+    /// 0.
+    Zero,
+    /// Anything else.
+    NotZero,
 }
 
 /// What the names in a test's instruction stand for in the code being emitted.
@@ -211,20 +220,30 @@ struct CodeOffsets {
     labels: Vec<usize>,
 }
 
+/// What an [`Assembly`] keeps of each line. Text costs time, so it is kept only if wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Keeping {
+    /// Its machine code alone.
+    #[default]
+    Bytes,
+    /// Its assembler text too.
+    BytesAndText,
+}
+
 /// Code being emitted.
 #[derive(Default)]
 pub struct Assembly {
     /// The lines so far.
     pub lines: Vec<Emitted>,
-    wants_text: bool,
+    keeping: Keeping,
     label_count: usize,
 }
 
 impl Assembly {
-    /// No code yet. Text costs time, so it is kept only if wanted.
-    pub fn new(wants_text: bool) -> Self {
+    /// No code yet.
+    pub fn new(keeping: Keeping) -> Self {
         Self {
-            wants_text,
+            keeping,
             ..Self::default()
         }
     }
@@ -250,7 +269,7 @@ impl Assembly {
             bytes: bytes.into(),
             ..Emitted::default()
         };
-        if self.wants_text {
+        if self.keeping == Keeping::BytesAndText {
             // Writing to a string cannot fail.
             let _ = write!(line.text, "{text}");
         }

@@ -23,7 +23,7 @@ use std::mem::offset_of;
 
 use litmuskit_arch::Thread;
 use litmuskit_arch::encoder::{
-    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Primitive,
+    Assembly, BranchWhen, CodeLabel, Conventions, Encoder, Keeping, MachineRegister, Primitive,
 };
 use litmuskit_arch::ir::{Reg, Word};
 use litmuskit_format::{LineItem, Span, Syntax, SyntaxError};
@@ -102,6 +102,11 @@ pub fn emit_thread(
     usage: Usage,
 ) -> Result<ThreadFunction, SyntaxError> {
     let known = &prepared.threads[form.thread];
+    let keeping = if usage == Usage::Run {
+        Keeping::Bytes
+    } else {
+        Keeping::BytesAndText
+    };
     let mut emitter = Emitter {
         prepared,
         form,
@@ -112,7 +117,7 @@ pub fn emit_thread(
         frame: known.registers.frame(),
         flow: &known.flow,
         suspensions: Vec::new(),
-        out: Assembly::new(usage != Usage::Run),
+        out: Assembly::new(keeping),
         origins: Vec::new(),
     };
     emitter.emit_function()?;
@@ -137,7 +142,7 @@ pub fn emit_flush(encoder: &dyn Encoder) -> Assembly {
         base: conventions.call,
         offset: offset_of!(Call, line) as i32,
     };
-    let mut out = Assembly::new(false);
+    let mut out = Assembly::new(Keeping::Bytes);
     encoder.primitive(load_address, &mut out);
     encoder.primitive(Primitive::Flush(conventions.memory), &mut out);
     encoder.primitive(Primitive::Return, &mut out);
@@ -522,13 +527,13 @@ impl Emitter<'_> {
     }
 
     fn branch_if_zero(&mut self, test: MachineRegister, to: CodeLabel) {
-        let if_zero = true;
-        self.put(Primitive::Branch { test, if_zero, to });
+        let when = BranchWhen::Zero;
+        self.put(Primitive::Branch { test, when, to });
     }
 
     fn branch_unless_zero(&mut self, test: MachineRegister, to: CodeLabel) {
-        let if_zero = false;
-        self.put(Primitive::Branch { test, if_zero, to });
+        let when = BranchWhen::NotZero;
+        self.put(Primitive::Branch { test, when, to });
     }
 
     /// Loads a field of the [`Call`].

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use litmuskit_arch::encoder::{
-    Assembly, CodeLabel, Conventions, Encoder, MachineRegister, Operands,
+    Assembly, CodeLabel, Conventions, Encoder, Keeping, MachineRegister, Operands,
 };
 use litmuskit_arch::ir::Reg;
 use litmuskit_arch::{Program, Storage, Test, Thread};
@@ -113,8 +113,9 @@ fn mentioned_registers(
     };
     for line in &test.threads[thread.index()] {
         if let LineItem::Instruction(instruction) = &line.item {
+            let mut discarded = Assembly::new(Keeping::Bytes);
             // Whether it can be encoded shows only once the registers are the real ones.
-            let _ = encoder.instruction(instruction, &mut census, &mut Assembly::new(false));
+            let _ = encoder.instruction(instruction, &mut census, &mut discarded);
         }
     }
     census.seen

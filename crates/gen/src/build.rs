@@ -3,7 +3,9 @@
 use crate::cycle::Cycle;
 use crate::edge::{DependencyId, Edge, EdgeKind, End, RmwId};
 use crate::values::{CycleExecution, Location, Observers, Unobservable};
-use litmuskit_arch::idioms::{Code, Idioms, Labels, Refusal, RmwRequest, Written};
+use litmuskit_arch::idioms::{
+    AfterBranch, Code, Idioms, Labels, Refusal, RmwRequest, Written, Zeroing,
+};
 use litmuskit_arch::ir::{Reg, Width};
 use litmuskit_arch::vocabulary::{AccessForm, DependencyKind, Dir, Ordering, RmwKind, Vocabulary};
 use litmuskit_arch::{Arch, Instruction, Test, Type};
@@ -245,15 +247,20 @@ impl Draft<'_> {
         let mut carrier = loaded;
         if dependency.select || !is_control {
             carrier = code.scratch()?;
-            idioms.zero(code, carrier, loaded, dependency.select)?;
+            let by = if dependency.select {
+                Zeroing::Select
+            } else {
+                Zeroing::Arithmetic
+            };
+            idioms.zero(code, carrier, loaded, by)?;
         }
         let mut carriers = Carriers::default();
         match dependency.kind {
             DependencyKind::Addr => carriers.address = Some(carrier),
             DependencyKind::Data => carriers.data = Some(carrier),
-            DependencyKind::Ctrl | DependencyKind::CtrlFence => {
-                let has_fence = dependency.kind == DependencyKind::CtrlFence;
-                idioms.branch_on(code, carrier, has_fence)?;
+            DependencyKind::Ctrl => idioms.branch_on(code, carrier, AfterBranch::Nothing)?,
+            DependencyKind::CtrlFence => {
+                idioms.branch_on(code, carrier, AfterBranch::InstructionFence)?;
             }
         }
         Ok(carriers)

@@ -2,7 +2,7 @@
 
 use crate::repair::{Change, Repair, Side, ThreadLine};
 use itertools::Itertools;
-use litmuskit_arch::idioms::{Code, Idioms, Refusal, Written, rewrite};
+use litmuskit_arch::idioms::{AfterBranch, Code, Idioms, Refusal, Written, Zeroing, rewrite};
 use litmuskit_arch::ir::Reg;
 use litmuskit_arch::vocabulary::AccessForm;
 use litmuskit_arch::{Instruction, Line, Program, Test};
@@ -134,10 +134,12 @@ impl Writer<'_> {
             self.idioms.loaded(load).ok_or(missing)
         };
         if let Some(&zero) = self.zeros.get(&at) {
-            self.idioms.zero(code, zero, loaded()?, false)?;
+            self.idioms
+                .zero(code, zero, loaded()?, Zeroing::Arithmetic)?;
         }
         if changes.contains(&&Change::BranchAfter) {
-            self.idioms.branch_on(code, loaded()?, false)?;
+            self.idioms
+                .branch_on(code, loaded()?, AfterBranch::Nothing)?;
         }
         Ok(())
     }

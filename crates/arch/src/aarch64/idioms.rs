@@ -6,7 +6,9 @@ use super::{
     Operand, Register, SelectOp, Shift, ZERO,
 };
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
+use crate::idioms::{
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
+};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, AcquirePc, Plain, Release};
 use crate::vocabulary::{AccessForm, Combine, FenceId, RmwKind, Vocabulary};
@@ -387,11 +389,11 @@ impl Idioms for AArch64 {
         }
     }
 
-    fn zero(&self, code: &mut Code, to: Reg, from: Reg, select: bool) -> Written {
+    fn zero(&self, code: &mut Code, to: Reg, from: Reg, by: Zeroing) -> Written {
         let to = Register::w(to);
         let from = Register::w(from);
         let same = Operand::plain(from.clone());
-        if !select {
+        if by == Zeroing::Arithmetic {
             code.push(Instruction::binary(BinaryOp::Eor, to, from, same));
             return Ok(());
         }
@@ -460,9 +462,9 @@ impl Idioms for AArch64 {
         Ok(access.into())
     }
 
-    fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
+    fn branch_on(&self, code: &mut Code, from: Reg, then: AfterBranch) -> Written {
         code.branch_to_next(|label| branch_unless_zero(Register::w(from), label));
-        if fence {
+        if then == AfterBranch::InstructionFence {
             code.push(Instruction::Barrier(Barrier::Instruction));
         }
         Ok(())

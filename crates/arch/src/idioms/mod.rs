@@ -58,6 +58,25 @@ pub struct RmwRequest {
     pub expected: i64,
 }
 
+/// How a 0 is made to depend on a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zeroing {
+    /// It is computed from the register's value.
+    Arithmetic,
+    /// The register decides a conditional select between 0 and 0. Only an architecture whose
+    /// vocabulary has such dependencies is asked for this.
+    Select,
+}
+
+/// What follows the branch of a control dependency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AfterBranch {
+    /// Nothing more.
+    Nothing,
+    /// An instruction fence, such as `isync`.
+    InstructionFence,
+}
+
 /// One architecture's idioms. Instructions passed in are that architecture's own.
 pub trait Idioms: Sync {
     /// The names that cycles may use.
@@ -92,15 +111,14 @@ pub trait Idioms: Sync {
     /// The register that an instruction loads, if a dependency can start from it.
     fn loaded(&self, instruction: &Instruction) -> Option<Reg>;
 
-    /// Writes code that sets `to` to 0 in a way that depends on `from`, through a conditional
-    /// select if `select`.
-    fn zero(&self, code: &mut Code, to: Reg, from: Reg, select: bool) -> Written;
+    /// Writes code that sets `to` to 0 in a way that depends on `from`.
+    fn zero(&self, code: &mut Code, to: Reg, from: Reg, by: Zeroing) -> Written;
 
     /// The same access, not yet written, with an address that depends on `zero`.
     fn offset(&self, code: &mut Code, access: &Instruction, zero: Reg) -> Written<Instruction>;
 
-    /// Writes a branch on `from` to the next instruction, and then an instruction fence if `fence`.
-    fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written;
+    /// Writes a branch on `from` to the next instruction.
+    fn branch_on(&self, code: &mut Code, from: Reg, then: AfterBranch) -> Written;
 
     /// Writes an access in a form, on top of any ordering that it has. One that is already atomic
     /// stays so.

@@ -6,7 +6,9 @@ use super::{
     Instruction, Macro, Operand, Ppc, R0, UnaryOp,
 };
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
+use crate::idioms::{
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
+};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, RmwKind, Vocabulary};
 use litmuskit_format::Name;
@@ -412,7 +414,7 @@ impl Idioms for Ppc {
         }
     }
 
-    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _select: bool) -> Written {
+    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _: Zeroing) -> Written {
         let from = Gpr::from(from);
         code.push(binary(BinaryOp::Xor, &to.into(), &from, &from));
         Ok(())
@@ -443,7 +445,7 @@ impl Idioms for Ppc {
         Ok(access.into())
     }
 
-    fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
+    fn branch_on(&self, code: &mut Code, from: Reg, then: AfterBranch) -> Written {
         let field = free_field(code)?;
         let from = Gpr::from(from);
         code.push(compare_words(field, &from, Operand::Register(from.clone())));
@@ -452,7 +454,7 @@ impl Idioms for Ppc {
             field,
         });
         code.branch_to_next(|label| Instruction::Branch { condition, label });
-        if fence {
+        if then == AfterBranch::InstructionFence {
             code.push(Instruction::Fence(Fence::ISync));
         }
         Ok(())

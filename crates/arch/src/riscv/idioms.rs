@@ -3,7 +3,9 @@
 use super::ordering::{self, HARDENING, VOCABULARY};
 use super::{AmoOp, BinaryOp, Cond, GPR_COUNT, Gpr, Instruction, Operand, RiscV, ZERO};
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
+use crate::idioms::{
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
+};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, Plain, Release};
 use crate::vocabulary::{AccessForm, Combine, FenceId, RmwKind, Vocabulary};
@@ -275,7 +277,7 @@ impl Idioms for RiscV {
         }
     }
 
-    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _select: bool) -> Written {
+    fn zero(&self, code: &mut Code, to: Reg, from: Reg, _: Zeroing) -> Written {
         let from = Gpr::from(from);
         let same = Operand::Register(from.clone());
         code.push(Instruction::binary(BinaryOp::Xor, &to.into(), &from, same));
@@ -297,9 +299,9 @@ impl Idioms for RiscV {
         Ok(access.into())
     }
 
-    fn branch_on(&self, code: &mut Code, from: Reg, fence: bool) -> Written {
+    fn branch_on(&self, code: &mut Code, from: Reg, then: AfterBranch) -> Written {
         code.branch_to_next(|label| branch_unless_zero(from.into(), label));
-        if fence {
+        if then == AfterBranch::InstructionFence {
             code.push(Instruction::FenceI);
         }
         Ok(())

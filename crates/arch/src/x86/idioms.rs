@@ -6,7 +6,9 @@ use super::{
     Size, UnaryOp, ZERO_FLAG,
 };
 use crate::Instruction as AnyInstruction;
-use crate::idioms::{Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written};
+use crate::idioms::{
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
+};
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, Vocabulary};
 use litmuskit_format::Name;
@@ -221,7 +223,7 @@ impl Idioms for Flavour {
         None
     }
 
-    fn zero(&self, _: &mut Code, _: Reg, _: Reg, _: bool) -> Written {
+    fn zero(&self, _: &mut Code, _: Reg, _: Reg, _: Zeroing) -> Written {
         Err(NO_DEPENDENCIES)
     }
 
@@ -229,7 +231,7 @@ impl Idioms for Flavour {
         Err(NO_DEPENDENCIES)
     }
 
-    fn branch_on(&self, _: &mut Code, _: Reg, _: bool) -> Written {
+    fn branch_on(&self, _: &mut Code, _: Reg, _: AfterBranch) -> Written {
         Err(NO_DEPENDENCIES)
     }
 

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::bit_field::{BitField, sign_extended};
 use crate::encoder::{
-    Assembly, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
+    Assembly, BranchWhen, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
     PRIMITIVES_ENCODE, Primitive, rename_registers, unencodable,
 };
 use crate::ir::Width;
@@ -141,8 +141,9 @@ impl Encoder for A64 {
                 emit_own(store, out);
             }
             Primitive::Jump(to) => jump(to, out),
-            Primitive::Branch { test, if_zero, to } => {
-                branch_on_zero(!if_zero, &x(test), None, to, out);
+            Primitive::Branch { test, when, to } => {
+                let negated = when == BranchWhen::NotZero;
+                branch_on_zero(negated, &x(test), None, to, out);
             }
             Primitive::ReadFlags(to) => {
                 out.word(MRS_NZCV | RD.with(to), format_args!("MRS X{to},NZCV"));

@@ -9,8 +9,8 @@ use super::{
     Rotation,
 };
 use crate::encoder::{
-    Assembly, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands, Primitive,
-    unencodable,
+    Assembly, BranchWhen, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
+    Primitive, unencodable,
 };
 use crate::ir::Width;
 use crate::risc::{text_if, width_letter};
@@ -86,12 +86,15 @@ impl Encoder for Power {
             Primitive::Load { to, base, offset } => LD.emit_own(to, base, offset, out),
             Primitive::Store { from, base, offset } => STD.emit_own(from, base, offset, out),
             Primitive::Jump(to) => jump(to, out),
-            Primitive::Branch { test, if_zero, to } => {
+            Primitive::Branch { test, when, to } => {
                 let field = ConditionField::CR0;
                 let fields = word::comparison_fields(Width::Double, field);
                 let word = d_form(primary::CMPI, 0, test, 0) | fields;
                 out.word(word, format_args!("cmpdi 0,{test},0"));
-                let cond = if if_zero { Cond::Eq } else { Cond::Ne };
+                let cond = match when {
+                    BranchWhen::Zero => Cond::Eq,
+                    BranchWhen::NotZero => Cond::Ne,
+                };
                 branch(BranchCondition { cond, field }, to, out);
             }
             Primitive::ReadFlags(to) => out.word(word::mfcr(to), format_args!("mfcr {to}")),

@@ -6,7 +6,7 @@ mod word;
 use super::{BinaryOp, Cond, Gpr, Instruction, Operand, ZERO};
 use crate::bit_field::{fits_signed, sign_extended};
 use crate::encoder::{
-    Assembly, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
+    Assembly, BranchWhen, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
     PRIMITIVES_ENCODE, Primitive, WORD_BYTES, bytes_of, rename_registers, unencodable,
 };
 use crate::ir::Width;
@@ -127,8 +127,11 @@ impl Encoder for Rv64 {
                 emit_own(store, out);
             }
             Primitive::Jump(to) => jump(to, out),
-            Primitive::Branch { test, if_zero, to } => {
-                let cond = if if_zero { Cond::Eq } else { Cond::Ne };
+            Primitive::Branch { test, when, to } => {
+                let cond = match when {
+                    BranchWhen::Zero => Cond::Eq,
+                    BranchWhen::NotZero => Cond::Ne,
+                };
                 branch(cond, &gpr(test), &ZERO, to, out);
             }
             // A conditional store ends the reservation whether or not it succeeds.

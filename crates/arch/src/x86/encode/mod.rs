@@ -6,8 +6,8 @@ mod choose;
 use super::instruction::jump_suffix;
 use super::{Action, Cond, Gpr, OVERFLOW_FLAG, ZERO_FLAG};
 use crate::encoder::{
-    Assembly, Bytes, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
-    PRIMITIVES_ENCODE, Primitive, unencodable,
+    Assembly, BranchWhen, Bytes, CodeLabel, Conventions, Directives, Encoder, MachineRegister,
+    Operands, PRIMITIVES_ENCODE, Primitive, unencodable,
 };
 use crate::ir::Width;
 use iced_x86::{
@@ -96,10 +96,13 @@ impl Encoder for Amd64 {
                 emit_own(store, out);
             }
             Primitive::Jump(to) => jump(None, to, out),
-            Primitive::Branch { test, if_zero, to } => {
+            Primitive::Branch { test, when, to } => {
                 let set_flags = Instruction::with2(Code::Test_rm64_r64, whole(test), whole(test));
                 emit_own(set_flags, out);
-                let cond = if if_zero { Cond::Equal } else { Cond::NotEqual };
+                let cond = match when {
+                    BranchWhen::Zero => Cond::Equal,
+                    BranchWhen::NotZero => Cond::NotEqual,
+                };
                 jump(Some(cond), to, out);
             }
             Primitive::ReadFlags(to) => past_red_zone(out, |out| {
