@@ -1,7 +1,10 @@
 """What the benchmarks share: timing whole processes, and printing rows of one markdown table."""
 
+import os
 import resource
+import shutil
 import subprocess
+import statistics
 import sys
 import tempfile
 import time
@@ -11,19 +14,49 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 MEMORY_CAP = 8 << 30
+OUR_COMMANDS = {"diy", "litmus", "litmuskit", "memevents", "offence"}
+# A folder with another build of our commands. If it is set, each of our times is also given as a ratio to that build's.
+BASELINE = os.environ.get("BASELINE")
+# The two builds take turns for at least this many pairs of runs, and for at least this long.
+FEWEST_PAIRS = 5
+COMPARING_SECONDS = 4
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    to_baseline: float | None = None
 
     def __str__(self) -> str:
         taken = f"{self.seconds * 1e3:.3g} ms" if self.seconds < 1 else f"{self.seconds:.3g} s"
-        return f"{taken}, {self.megabytes:.0f} MB"
+        text = f"{taken}, {self.megabytes:.0f} MB"
+        if self.to_baseline is not None:
+            text += f" ({self.to_baseline:.2f} of the baseline's time)"
+        return text
 
 
 def cap_memory() -> None:
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+
+
+def wall_time(words: list[str]) -> float:
+    start = time.perf_counter()
+    subprocess.run(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def ratio_to_baseline(words: list[str]) -> float | None:
+    """The median ratio of our time to the baseline's. The two take turns, since a machine's speed drifts."""
+    if BASELINE is None or words[0] not in OUR_COMMANDS:
+        return None
+    ours = [shutil.which(words[0]) or words[0], *words[1:]]
+    theirs = [str(Path(BASELINE) / words[0]), *words[1:]]
+    ratios: list[float] = []
+    end = time.perf_counter() + COMPARING_SECONDS
+    while len(ratios) < FEWEST_PAIRS or time.perf_counter() < end:
+        their_time = wall_time(theirs)
+        ratios.append(wall_time(ours) / their_time)
+    return statistics.median(ratios)
 
 
 def measure(*command: object, runs: int = 3, limit: int = 600, statuses: tuple[int, ...] = (0,)) -> Cost:
@@ -39,12 +72,8 @@ def measure(*command: object, runs: int = 3, limit: int = 600, statuses: tuple[i
         first, megabytes = time.perf_counter() - start, int(memory.read()) / 1024
     if status not in statuses:
         sys.exit(f"{' '.join(words)} exited with {status}")
-    times = []
-    for _ in range(runs - 1):
-        start = time.perf_counter()
-        subprocess.run(words, stdout=quiet, stderr=quiet)
-        times.append(time.perf_counter() - start)
-    return Cost(min(times, default=first), megabytes)
+    times = [wall_time(words) for _ in range(runs - 1)]
+    return Cost(min(times, default=first), megabytes, ratio_to_baseline(words))
 
 
 def row(*cells: object) -> None:
