@@ -4,7 +4,8 @@
 use litmuskit::format::{Source, log};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    log::read(&Source::new("fuzz", text))
-        .flatten()
-        .for_each(|record| drop(record.to_string()));
+    let source = Source::new("fuzz", text);
+    for record in log::read(&source).flatten() {
+        record.to_string();
+    }
 });

@@ -20,7 +20,7 @@ const EXAMPLES: &str = "\
 Examples:
   offence -technique fence -o F tests/@all           fence the fragile pairs: NAME-F
   offence -technique atom -alt -expand -o B tests    Power's mapping P, with no macros: NAME-B
-  offence -technique minimal -o M Peterson.litmus    a cheapest repair, and its cost beside mapping F's
+  offence -technique minimal -o M Peterson.litmus    a cheapest repair, with its cost and F's
   offence -technique lock SB.litmus                  print the hardened test";
 
 /// Makes litmus tests sequentially consistent (SC), and checks each result with the simulator.

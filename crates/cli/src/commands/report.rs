@@ -27,7 +27,7 @@ pub const FILE_NAME: &str = "report.html";
 
 const EXAMPLES: &str = "\
 Examples:
-  litmuskit report results                          a folder's tests and .log files: results/report.html
+  litmuskit report results                          its tests and .log files: results/report.html
   litmuskit report -o x86.html tests/@all S.X C.X   a column for each log
   litmuskit report power7.log power.log             logs alone: a model's log says what is allowed";
 

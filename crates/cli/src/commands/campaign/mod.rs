@@ -23,7 +23,7 @@ use matrix::Matrix;
 
 const EXAMPLES: &str = "\
 Examples:
-  litmuskit campaign levers -o runs                 the experiment under each profile of a built-in campaign
+  litmuskit campaign levers -o runs                 a built-in campaign over the experiment
   litmuskit campaign gauntlet -list -host 4s16c2t   the cells that a larger machine would run";
 
 /// Runs a matrix of tests, topology presets and flag profiles, and tabulates the sum.

@@ -11,7 +11,7 @@ Examples:
   diy -conf X.conf -o tests                              the 58 x86 tests of the experiment
   diy -conf PPC.conf -cycleonly true                     the Power batch, as names and cycles
   diy -arch PPC -cycle \"LwSyncdWW Rfe DpAddrdR Fre\"      one test
-  diy -arch AArch64 -mode critical -num false -nprocs 2 -safe \"Rfe Fre Coe Pod** DMB.SYd**\" -o tests
+  diy -arch AArch64 -mode critical -num false -nprocs 2 -safe \"Rfe Fre Coe Pod** DMB.SYd**\"
   diy -arch RISCV -show edges                            the edges that an architecture has";
 
 /// Generates litmus tests from cycles of relaxations.

@@ -32,8 +32,8 @@ use measure::Measurement;
 const EXAMPLES: &str = "\
 Examples:
   litmuskit experiment                                  x86, on this machine
-  litmuskit experiment -conf PPC.conf -o ppc            without a Power machine: the model's verdicts, and ppc/export
-  litmuskit experiment -conf PPC.conf -o ppc -logs P.X  the same, with a column for a log brought back";
+  litmuskit experiment -conf PPC.conf -o ppc            with no Power machine: verdicts, ppc/export
+  litmuskit experiment -conf PPC.conf -o ppc -logs P.X  the same, with a log brought back";
 
 /// The letters of the techniques.
 const BATCH_LETTERS: &str = "FABLM";

@@ -2,7 +2,7 @@
 //!
 //! The child is forked, and not started afresh as `litmus -serve`, for three reasons. A program
 //! that uses this library has no such command to start. A user-mode emulator cannot start one. And
-//! starting a program would add half again to the cost of a short test.
+//! starting a program would add a millisecond to a short test, which takes under three.
 //!
 //! The child may come from a program with other threads, whose locks it inherits in any state. So
 //! it never prints, and starts its [threads](super::thread) through the C library, which is made
