@@ -4,7 +4,7 @@ use crate::audience::Audience;
 use crate::search::{Halt, Leaf, SearchGoal};
 use crate::space::{CodePoint, Selection, check_for_error};
 use crate::tally::tally;
-use crate::{Deadline, Error, Execution, Outcome, loops};
+use crate::{Deadline, Error, Execution, Outcome, Progress, loops};
 use litmuskit_arch::c::MEMORY_ORDERS;
 use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, Program, Test};
 use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, Plan, Primitive, Question};
@@ -35,11 +35,20 @@ pub enum Mode {
 pub struct Options {
     /// How much of the answer is wanted.
     pub mode: Mode,
-    /// How many rounds of a loop to follow, when loaded values steer them and they change
-    /// something.
+    /// How many rounds to follow of a loop that need not end, when loaded values steer them and
+    /// they change something.
     pub unroll: u32,
+    /// Whether loops are followed past `unroll`, if every execution then leaves them.
+    pub outlasts_loops: bool,
+    /// Whether [`Outcome::hangs`] is wanted. That takes a search of its own.
+    pub finds_hangs: bool,
     /// When to give up.
     pub deadline: Deadline,
+    /// Whether a simulation whose deadline passes gives what it had found, as an outcome that
+    /// [is partial](Outcome::is_partial). Otherwise it ends in [`Error::Timeout`].
+    pub keeps_partial: bool,
+    /// Who hears how a long search is getting on.
+    pub progress: Progress,
     /// How many steps the searches for one answer may take, before they end in [`Error::Limit`].
     /// A step tries one path through each thread, or one option of a choice. It counts
     /// twice in an execution of more than 64 events, and eight times in one of more than 128.
@@ -56,7 +65,11 @@ impl Default for Options {
         Self {
             mode: Mode::default(),
             unroll: 2,
+            outlasts_loops: true,
+            finds_hangs: true,
             deadline: Deadline::default(),
+            keeps_partial: false,
+            progress: Progress::default(),
             most_steps: None,
             threads: 1,
         }

@@ -23,8 +23,12 @@ pub struct Outcome {
     pub flags: Vec<Name>,
     /// A loop whose bound was reached. If there is one, there may be more states.
     pub cut: Option<CodePoint>,
-    /// For a test with no execution, the wait loops that can never be left.
-    pub stuck: Vec<CodePoint>,
+    /// The places where a thread can wait for ever, in order: the jump that closes a loop, or a
+    /// call to take a lock.
+    pub hangs: Vec<CodePoint>,
+    /// Whether the deadline passed first. Then all that is listed is allowed, but there may be more
+    /// of everything, and there is no verdict.
+    pub is_partial: bool,
     /// A conditional store to other bytes than were reserved. Here it always fails, but a processor
     /// whose reservations cover more may let it succeed, and so show more states.
     pub stray_store: Option<CodePoint>,
@@ -256,7 +260,8 @@ pub(crate) fn tally(space: &Space, mode: Mode) -> Result<Outcome, Error> {
         states,
         flags: all.flags,
         cut: space.cut,
-        stuck,
+        hangs: stuck,
+        is_partial: false,
         stray_store: space.stray_store()?,
     })
 }

@@ -51,7 +51,7 @@ impl Simulation<'_> {
             };
             warnings.push(Warning::at(source, cut.span, caution));
         }
-        for stuck in &outcome.stuck {
+        for stuck in &outcome.hangs {
             let caution = Caution::EndlessLoop(stuck.thread);
             warnings.push(Warning::at(source, stuck.span, caution));
         }
