@@ -293,6 +293,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// Its threads, in order.
+    pub fn thread_ids(&self) -> impl Iterator<Item = ThreadId> + Clone + use<> {
+        (0..).map(ThreadId).take(self.threads.len())
+    }
+
     /// How many of the slots states show.
     pub fn shown(&self) -> usize {
         self.columns.last().map_or(0, |column| column.slots.end)

@@ -60,6 +60,9 @@ pub enum Error {
         /// How many are allowed.
         limit: usize,
     },
+    /// The test has more executions than a log can count.
+    #[error("there are too many executions to count in 64 bits: -speedcheck true counts none")]
+    TooManyToCount,
     /// A `let rec` of the model never stops changing.
     #[error("a `let rec` of the model has no fixpoint on this test")]
     Unsettled,

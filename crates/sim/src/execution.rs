@@ -9,7 +9,7 @@ use litmuskit_format::{Span, ThreadId};
 use std::sync::Arc;
 
 /// What an event does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum EventKind {
     /// It reads memory.

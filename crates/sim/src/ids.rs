@@ -1,7 +1,6 @@
 //! The numbers by which events and cells of memory are known.
 
 use litmuskit_cat::Pair;
-use litmuskit_format::ThreadId;
 use std::ops::{Index, IndexMut, Range};
 
 /// Defines a number that indexes slices, and a type for a run of such numbers.
@@ -78,8 +77,8 @@ macro_rules! id {
 }
 
 id! {
-    /// An event, by its position in its execution: the initial writes come first, and then each
-    /// thread's events in program order. It indexes [`Execution::events`](crate::Execution).
+    /// An event, by its position in its execution. It indexes
+    /// [`Execution::events`](crate::Execution).
     pub EventId,
     /// Consecutive events.
     EventRange
@@ -107,16 +106,3 @@ impl EventRange {
     }
 }
 
-impl CellId {
-    /// The event that gives the cell its first value.
-    pub fn initial_write(self) -> EventId {
-        EventId(self.0)
-    }
-}
-
-/// Each item of a list that has one for each thread, with its thread.
-pub(crate) fn by_thread<T>(
-    items: impl IntoIterator<Item = T>,
-) -> impl Iterator<Item = (ThreadId, T)> {
-    (0..).map(ThreadId).zip(items)
-}

@@ -1,31 +1,35 @@
 //! The search over the executions that a memory model allows.
 //!
-//! Each thread is run symbolically into its paths. One path from each makes a skeleton of events.
-//! On a skeleton the model is evaluated once for what no choice affects, and then a depth-first
-//! search makes the choices, pruning as it goes. docs/architecture.md has the whole design.
+//! Threads are run symbolically, and only as far as the writes so far can take them. A depth-first
+//! search chooses what each read takes and how writes are ordered, and asks the model as it goes.
+//! docs/architecture.md has the whole design.
 
 mod audience;
 mod budget;
 mod deadline;
 mod error;
+mod examples;
 mod execution;
 mod explain;
+mod graph;
 mod hangs;
 mod ids;
 mod loops;
 mod memory;
-mod paths;
-mod primitives;
+mod place;
 mod progress;
 mod races;
 mod relation;
 mod require;
 mod search;
 mod simulator;
-mod skeleton;
 mod sought;
 mod space;
+mod study;
+mod survey;
+mod symmetry;
 mod tally;
+mod threads;
 mod valuation;
 
 pub use deadline::Deadline;
@@ -34,14 +38,16 @@ pub use execution::{Event, EventKind, Execution};
 pub use explain::{Edge, Explanation, LabelledPair, Reason, Turn, Verdict};
 pub use hangs::{Hang, Hangs};
 pub use ids::EventId;
-pub use paths::Extent;
+pub use place::CodePoint;
 pub use progress::{Advance, Progress};
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};
 pub use simulator::{Found, FoundExecutions, Mode, Options, Simulator, Wanted};
 pub use sought::sought_outcome;
-pub use space::CodePoint;
 pub use tally::{AllowedState, Outcome};
+pub use threads::Extent;
 
 /// How many events an execution may have, initial writes included.
 pub const MOST_EVENTS: usize = 512;
+/// How many different final states a test may have.
+const MOST_STATES: usize = 4_000_000;

@@ -4,17 +4,23 @@
 //! each is a whole variable or element, and each access is one event.
 
 use crate::ids::{CellId, CellRange};
-use crate::paths::{Extent, Paths};
+use crate::study::Study;
+use crate::threads::{Census, Extent, Tree};
+use crate::Error;
 use litmuskit_arch::ir::{BinOp, Word};
 use litmuskit_arch::{ByteOrder, Program, Storage};
 
 /// An address is taken to lie wholly in this many low bits of a word.
 const ADDRESS_BITS: u32 = 32;
+/// How many cells there are numbers for.
+const MOST_CELLS: usize = u16::MAX as usize;
 
 /// The cells of the memory that a test accesses or observes.
 pub(crate) struct Memory {
     /// In order of location and offset.
     pub cells: Vec<Extent>,
+    /// The cells of each slot of the final state. A register has none.
+    pub slots: Vec<CellRange>,
     byte_order: ByteOrder,
 }
 
@@ -69,37 +75,60 @@ fn cut_into_cells(program: &Program, extents: &[Extent], cells: &mut Vec<Extent>
     }
 }
 
-impl Memory {
-    pub fn of(program: &Program, paths: &Paths) -> Self {
-        let accessed = paths.actions().filter_map(|action| action.extent);
-        let mut extents: Vec<Extent> = accessed.chain(observed_elements(program)).collect();
-        extents.sort_unstable();
-        extents.dedup();
+/// The cells of some extents, in order.
+fn cells_of(program: &Program, mut extents: Vec<Extent>) -> Vec<Extent> {
+    extents.sort_unstable();
+    extents.dedup();
+    let is_whole = |&extent: &Extent| extent.bytes == element_bytes(program, extent);
+    if extents.iter().all(is_whole) {
+        return extents;
+    }
+    let mut cells = Vec::new();
+    for of_one_location in extents.chunk_by(|a, b| a.loc == b.loc) {
+        cut_into_cells(program, of_one_location, &mut cells);
+    }
+    cells
+}
 
-        let byte_order = program.byte_order;
-        let is_whole = |&extent: &Extent| extent.bytes == element_bytes(program, extent);
-        if extents.iter().all(is_whole) {
-            return Self {
-                cells: extents,
-                byte_order,
-            };
+impl Memory {
+    /// The cells of all that the threads do, or if that is not known, of all that they might.
+    pub fn of(study: &Study, tree: &Tree, census: &Census) -> Result<Self, Error> {
+        let program = study.program;
+        let mut extents: Vec<Extent> = observed_elements(program).collect();
+        extents.extend(tree.actions.iter().filter_map(|action| action.extent));
+        if !census.is_complete {
+            extents.extend(study.places(|_| true));
         }
-        let mut cells = Vec::new();
-        for of_one_location in extents.chunk_by(|a, b| a.loc == b.loc) {
-            cut_into_cells(program, of_one_location, &mut cells);
+        let mut memory = Self {
+            cells: cells_of(program, extents),
+            slots: Vec::with_capacity(program.slots.len()),
+            byte_order: program.byte_order,
+        };
+        Error::check_limit(memory.cells.len(), MOST_CELLS, "places in memory")?;
+        for slot in &program.slots {
+            let extent = element(program, slot.storage);
+            let cells = extent.map(|extent| memory.cells_within(extent));
+            memory.slots.push(cells.unwrap_or_default());
         }
-        Self { cells, byte_order }
+        Ok(memory)
     }
 
-    /// The cells that make up an extent, which the test must access or observe.
-    pub fn cells_of(&self, extent: Extent) -> CellRange {
+    /// The cells of the memory that final states hold.
+    #[inline]
+    pub fn observed(&self) -> impl Iterator<Item = CellId> {
+        self.slots.iter().flat_map(|cells| cells.iter())
+    }
+
+    /// The cells that begin within an extent. They make it up, if the test accesses or observes it.
+    #[inline]
+    pub fn cells_within(&self, extent: Extent) -> CellRange {
         let count_before = |offset: u32| {
             self.cells
                 .partition_point(|cell| (cell.loc, cell.offset) < (extent.loc, offset))
         };
         let start = count_before(extent.offset);
         // Nearly every extent is one cell, which saves the second search.
-        let end = if self.cells[start] == extent {
+        let end = if self.cells.get(start) == Some(&extent) {
             start + 1
         } else {
             count_before(extent.offset + extent.bytes)

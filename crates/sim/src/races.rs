@@ -1,9 +1,11 @@
 //! Finds the pairs of accesses that race, by the model's own definition.
 
-use crate::search::{Leaf, SearchFlow, SearchGoal, Visitor};
-use crate::skeleton::{EventOrigin, Skeleton};
-use crate::space::{CodePoint, Selection, check_for_error};
-use crate::{Error, EventId, Execution, Options, Simulator, loops};
+use crate::graph::{EventOrigin, Skeleton};
+use crate::search::{Leaf, SearchFlow, SearchGoal, Selection, Visitor, renumbering};
+use crate::space::{Query, Use};
+use crate::study::Study;
+use crate::survey::Interests;
+use crate::{CodePoint, Error, EventId, Execution, Options, Simulator, loops};
 use heck::ToSnakeCase;
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Op;
@@ -67,8 +69,8 @@ struct Site {
 impl Site {
     /// Where an event comes from, unless it is an initial write.
     fn of(skeleton: &Skeleton, event: EventId) -> Option<Self> {
-        let EventOrigin { thread, action } = skeleton.events[event].origin?;
-        let step = &skeleton.program.threads[thread.index()].steps[action.step];
+        let EventOrigin { thread, .. } = skeleton.events[event].origin?;
+        let step = &skeleton.program.threads[thread.index()].steps[skeleton.action(event)?.step];
         Some(Self {
             thread,
             span: step.span,
@@ -78,6 +80,7 @@ impl Site {
 }
 
 /// The best example so far of a race between two sites.
+#[derive(Clone)]
 struct Example {
     race: Race,
     /// Whether its execution is sequentially consistent.
@@ -85,15 +88,16 @@ struct Example {
 }
 
 /// Collects an example for each pair of sites that race.
+#[derive(Clone, Default)]
 struct Collector {
-    /// The skeletons that are being searched.
-    selection: Selection,
     examples: BTreeMap<[Site; 2], Example>,
 }
 
 impl Collector {
-    /// Notes that two events of an execution race. `first` is the earlier in its list of events.
-    fn add(&mut self, leaf: &mut dyn Leaf, first: EventId, second: EventId) -> Result<(), Error> {
+    /// Notes that two events of an execution race.
+    fn add(&mut self, leaf: &mut dyn Leaf, mut events: [EventId; 2]) -> Result<(), Error> {
+        events.sort_by_key(|&event| (leaf.skeleton().thread(event), event));
+        let [first, second] = events;
         let Some(first_site) = Site::of(leaf.skeleton(), first) else {
             return Ok(());
         };
@@ -108,8 +112,9 @@ impl Collector {
         }
         let is_sc = leaf.is_sc().unwrap_or(true);
         if known.is_none() || is_sc {
+            let renumbered = renumbering(&leaf.skeleton().in_reading_order());
             let race = Race {
-                events: [first, second],
+                events: events.map(|event| renumbered[event]),
                 execution: leaf.execution()?,
             };
             self.examples.insert(sites, Example { race, is_sc });
@@ -120,7 +125,8 @@ impl Collector {
 
 impl Visitor for Collector {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
-        if self.selection == Selection::Unfinished && raises_other_flags(leaf) {
+        let is_unfinished = !leaf.skeleton().is_finished();
+        if leaf.is_filtered_out() || (is_unfinished && raises_other_flags(leaf)) {
             return Ok(());
         }
         for flag in 0..leaf.flags().len() {
@@ -128,13 +134,13 @@ impl Visitor for Collector {
                 continue;
             }
             for (a, b) in leaf.flagged(flag) {
-                self.add(leaf, EventId(a.min(b)), EventId(a.max(b)))?;
+                self.add(leaf, [EventId(a), EventId(b)])?;
             }
         }
         Ok(())
     }
 
-    fn wants(&self, plan: &Plan, flags: &[usize]) -> bool {
+    fn wants(&self, _: &Skeleton, plan: &Plan, flags: &[usize]) -> bool {
         flags
             .iter()
             .any(|&check| defines_races(&plan.checks[check]))
@@ -152,25 +158,31 @@ impl Simulator {
         if !self.defines_races() {
             return Err(Error::NoRaces);
         }
-        let space = loops::follow(self, program, options)?;
-        let mut collector = Collector {
-            selection: Selection::Answer,
-            examples: BTreeMap::new(),
-        };
-        // One thread, so that the witnesses are the same every time.
+        let study = Study::new(self, program, options)?;
+        let mut followed = loops::follow(&study, Interests::default())?;
+        let space = &mut followed.space;
+        let mut collector = Collector::default();
         for selection in [
             Selection::Answer,
-            Selection::Redundant,
-            Selection::Unfinished,
+            Selection::Short { with_answer: false },
+            Selection::OutsideAnswer,
         ] {
-            collector.selection = selection;
-            let flow = space.search(selection, SearchGoal::default(), &mut collector);
-            check_for_error(flow)?;
+            let may_have_some = match selection {
+                Selection::Short { .. } => space.census.fates.may_stop_short(),
+                Selection::OutsideAnswer => space.has_rounds_outside_answer(),
+                _ => true,
+            };
+            if !may_have_some {
+                continue;
+            }
+            let query = Query::new(selection, SearchGoal::default(), Use::EachInOrder);
+            let mut collectors = space.search(query, || collector.clone()).visitors()?;
+            collector = collectors.pop().unwrap_or_default();
         }
         let examples = collector.examples.into_values();
         Ok(Races {
             races: examples.map(|example| example.race).collect(),
-            cut: space.cut,
+            cut: followed.cut(),
         })
     }
 }

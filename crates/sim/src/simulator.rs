@@ -1,17 +1,21 @@
 //! A model, ready to be asked about tests.
 
 use crate::audience::Audience;
-use crate::search::{Halt, Leaf, SearchGoal};
-use crate::space::{CodePoint, Selection, check_for_error};
+use crate::examples::Examples;
+use crate::model::Laws;
+use crate::search::{SearchGoal, Selection};
+use crate::space::{Query, Use};
+use crate::study::Study;
+use crate::survey::Interests;
 use crate::tally::tally;
-use crate::{Deadline, Error, Execution, Outcome, Progress, loops};
+use crate::{CodePoint, Deadline, Error, Execution, Outcome, Progress, loops};
 use litmuskit_arch::c::MEMORY_ORDERS;
 use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, Program, Test};
-use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, Plan, Primitive, Question};
+use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, NodeId, Plan, Primitive, Question};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Name, Prop, Source, Span, Syntax};
 use rustc_hash::FxHashMap;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 /// How many plans of a model that asks questions are kept.
 const MOST_PLANS: usize = 1024;
@@ -50,14 +54,18 @@ pub struct Options {
     /// Who hears how a long search is getting on.
     pub progress: Progress,
     /// How many steps the searches for one answer may take, before they end in [`Error::Limit`].
-    /// A step tries one path through each thread, or one option of a choice. It counts
-    /// twice in an execution of more than 64 events, and eight times in one of more than 128.
+    /// A step tries one option of a choice. It counts once for each 64 events that an execution has
+    /// room for.
     ///
     /// Unlike a deadline, this gives the same result on every machine. To that end a search that
     /// has such a limit runs on one thread.
     pub most_steps: Option<u64>,
     /// How many threads one large test may use. With 1, no thread is started.
     pub threads: usize,
+    /// For how many steps a test with few paths is searched in the way that needs least setting up.
+    /// It changes no result. With 0, the tests of the simulator reach the ways meant for large ones.
+    #[doc(hidden)]
+    pub patience: u64,
 }
 
 impl Default for Options {
@@ -72,6 +80,7 @@ impl Default for Options {
             progress: Progress::default(),
             most_steps: None,
             threads: 1,
+            patience: 2000,
         }
     }
 }
@@ -114,6 +123,44 @@ pub struct FoundExecutions {
     pub cut: Option<CodePoint>,
 }
 
+/// One plan of a model.
+#[derive(Debug)]
+pub(crate) struct Compiled {
+    pub plan: Arc<Plan>,
+    facts: OnceLock<PlanFacts>,
+}
+
+/// What a search wants to know of a plan.
+#[derive(Debug)]
+pub(crate) struct PlanFacts {
+    pub laws: Laws,
+    /// The primitives that choices fill, where the plan's checks need them.
+    pub reads_from: Option<NodeId>,
+    pub final_writes: Option<NodeId>,
+    pub differing: Option<NodeId>,
+}
+
+impl Compiled {
+    fn new(plan: Arc<Plan>) -> Arc<Self> {
+        let facts = OnceLock::new();
+        Arc::new(Self { plan, facts })
+    }
+
+    #[inline]
+    pub fn facts(&self) -> &PlanFacts {
+        self.facts.get_or_init(|| {
+            let is_essential = |node: &NodeId| node.index() < self.plan.essential_nodes().len();
+            let input = |primitive| self.plan.node_of(primitive).filter(is_essential);
+            PlanFacts {
+                laws: Laws::of(&self.plan),
+                reads_from: input(Primitive::ReadsFrom),
+                final_writes: input(Primitive::FinalWrites),
+                differing: input(Primitive::DifferentValues),
+            }
+        })
+    }
+}
+
 /// A compiled model. One value serves any number of tests, from any number of threads.
 #[derive(Debug)]
 pub struct Simulator {
@@ -124,7 +171,9 @@ pub struct Simulator {
     /// The last of those.
     pub(crate) whole: Arc<Plan>,
     /// The plans that answers have led to so far.
-    later: RwLock<FxHashMap<Vec<Answer>, Arc<Plan>>>,
+    later: RwLock<FxHashMap<Vec<Answer>, Arc<Compiled>>>,
+    /// The one that needs no answer.
+    first: Arc<Compiled>,
     /// Whether some execution may raise a flag.
     pub(crate) has_flags: bool,
     /// Whether the model looks at the events inside instructions.
@@ -193,7 +242,7 @@ impl Simulator {
             answers.push(answer);
             whole = Arc::new(model.compile(&answers)?);
             simplest.push(whole.clone());
-            later.insert(answers.clone(), whole.clone());
+            later.insert(answers.clone(), Compiled::new(whole.clone()));
         }
 
         // A model that asks questions has other plans too, which may have flags and use more
@@ -215,6 +264,7 @@ impl Simulator {
         Ok(Self {
             model,
             audience,
+            first: Compiled::new(simplest[0].clone()),
             simplest,
             later: later.into(),
             whole,
@@ -243,13 +293,18 @@ impl Simulator {
 
     /// The plan that these answers to the model's questions lead to.
     pub(crate) fn plan(&self, answers: &[Answer]) -> Result<Arc<Plan>, Error> {
+        Ok(self.compiled(answers)?.plan.clone())
+    }
+
+    /// The same, with what is known of it.
+    pub(crate) fn compiled(&self, answers: &[Answer]) -> Result<Arc<Compiled>, Error> {
         if answers.is_empty() {
-            return Ok(self.simplest[0].clone());
+            return Ok(self.first.clone());
         }
         if let Some(plan) = self.known_plan(answers) {
             return Ok(plan);
         }
-        let plan = Arc::new(self.model.compile(answers)?);
+        let plan = Compiled::new(Arc::new(self.model.compile(answers)?));
         let mut later = self.later.write().unwrap_or_else(PoisonError::into_inner);
         if later.len() == MOST_PLANS {
             later.clear();
@@ -258,7 +313,7 @@ impl Simulator {
         Ok(plan)
     }
 
-    fn known_plan(&self, answers: &[Answer]) -> Option<Arc<Plan>> {
+    fn known_plan(&self, answers: &[Answer]) -> Option<Arc<Compiled>> {
         let later = self.later.read().unwrap_or_else(PoisonError::into_inner);
         later.get(answers).cloned()
     }
@@ -301,8 +356,16 @@ impl Simulator {
 
     /// The final states that the model allows a program.
     pub fn simulate(&self, program: &Program, options: &Options) -> Result<Outcome, Error> {
-        let space = loops::follow(self, program, options)?;
-        tally(&space, options.mode)
+        let mut study = Study::new(self, program, options)?;
+        study.keeps_partial = options.keeps_partial;
+        match tally(&study) {
+            // The time ran out before any execution had been looked at.
+            Err(Error::Timeout) if options.keeps_partial => Ok(Outcome {
+                is_partial: true,
+                ..Outcome::default()
+            }),
+            outcome => outcome,
+        }
     }
 
     /// The same for a test, as the entry of a log.
@@ -335,7 +398,8 @@ impl Simulator {
         options: &Options,
         most: usize,
     ) -> Result<FoundExecutions, Error> {
-        let space = loops::follow(self, program, options)?;
+        let study = Study::new(self, program, options)?;
+        let mut followed = loops::follow(&study, Interests::default())?;
         let outcome = match wanted {
             Wanted::Outcome(prop) => Some(prop),
             Wanted::NonSc => None,
@@ -344,23 +408,11 @@ impl Simulator {
             outcome,
             ..SearchGoal::default()
         };
-        let mut found = Vec::new();
-        let mut keep = |leaf: &mut dyn Leaf| {
-            let is_wanted = match wanted {
-                // The goal has already ruled out every other outcome.
-                Wanted::Outcome(_) => true,
-                Wanted::NonSc => !leaf.is_sc()?,
-            };
-            if is_wanted {
-                found.push(leaf.execution()?);
-            }
-            Halt::once_satisfied(found.len() >= most)
-        };
-        let flow = space.search(Selection::Answer, goal, &mut keep);
-        check_for_error(flow)?;
+        let query = Query::new(Selection::Answer, goal, Use::Examples);
+        let searched = followed.space.search(query, || Examples::new(wanted, most));
         Ok(FoundExecutions {
-            executions: found,
-            cut: space.cut,
+            executions: Examples::of(searched)?,
+            cut: followed.cut(),
         })
     }
 }

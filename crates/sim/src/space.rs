@@ -1,420 +1,401 @@
-//! The skeletons of a test: every way of taking one path through each thread.
+//! The executions of a test within one bound on loops, and the ways of searching them.
+//!
+//! No one way suits every test, and a search cannot tell beforehand how long it will be. So it goes
+//! in stages, each of which starts afresh and gives up after so many steps. What a stage has wasted
+//! is small beside the next. Only counts of steps decide, so a result never depends on a clock.
 
-use crate::budget::StepBudget;
-use crate::loops::{Bound, Doubtful, Sensitivity, Standing};
+use crate::loops::Bound;
 use crate::memory::Memory;
-use crate::paths::{End, Path, Paths, explore};
-use crate::search::{Halt, Job, Leaf, Pace, SearchFlow, SearchGoal, Share, Visitor};
-use crate::skeleton::Skeleton;
-use crate::{Error, Options, Simulator};
-use litmuskit_arch::Program;
-use litmuskit_arch::ir::Word;
-use litmuskit_format::{Span, ThreadId};
-use smallvec::SmallVec;
+use crate::search::{
+    Claims, Halt, Job, Pace, SearchFlow, SearchGoal, Selection, Strategy, Visitor, room_for,
+};
+use crate::study::Study;
+use crate::symmetry::{Symmetry, may_have_classes};
+use crate::threads::{Census, Reach, Tree};
+use crate::{Error, MOST_EVENTS};
+use std::sync::Arc;
 
-/// How many steps a search takes on one thread before it starts again on several.
-const PATIENCE: u64 = 200_000;
+/// A test with up to so many combinations of paths is first searched by guessing them.
+const MOST_GUESSED: u64 = 32;
+/// How many times the patience of the first stage a search has on one thread, before it starts again
+/// on several.
+const PATIENCE_ALONE: u64 = 8;
+/// Each turn of the two strategies has this many times the patience of the one before.
+const PATIENCE_GROWTH: u64 = 4;
+/// Rows with room for this many events are tried before any that are wider.
+const USUAL_ROOM: usize = 64;
 const STACK_BYTES: usize = 8 << 20;
 
-/// A place past which a thread was not followed in every way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct CodePoint {
-    /// The thread.
-    pub thread: ThreadId,
-    /// The jump that closes its loop, or its conditional store.
-    pub span: Span,
+/// What a visitor makes of the executions that it is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    /// It keeps some, so it must be shown the same ones in the same order on any machine.
+    Examples,
+    /// The same, where it has to see them all.
+    EachInOrder,
+    /// It needs each of them once, in any order.
+    Each,
+    /// It counts them by their states, so that one may stand for all that are like it.
+    Counts,
+    /// It notes what they have, such as states or flags. One may stand for all that are like it, and
+    /// may be shown again.
+    Features,
 }
 
+/// What to search for.
+#[derive(Clone, Copy)]
+pub(crate) struct Query<'q> {
+    pub selection: Selection,
+    pub goal: SearchGoal<'q>,
+    pub purpose: Use,
+    /// After how many steps to give up with [`Halt::Large`].
+    pub patience: u64,
+}
+
+impl<'q> Query<'q> {
+    pub fn new(selection: Selection, goal: SearchGoal<'q>, purpose: Use) -> Self {
+        Self {
+            selection,
+            goal,
+            purpose,
+            patience: u64::MAX,
+        }
+    }
+}
+
+/// What a search has come to.
+pub(crate) struct Searched<V> {
+    /// One for each thread. If one of them ended the search, it is the only one.
+    pub visitors: Vec<V>,
+    pub flow: SearchFlow,
+    /// The symmetry by which some executions have stood for others.
+    pub symmetry: Option<Symmetry>,
+    /// How many steps it took, if it ran on one thread.
+    pub steps: u64,
+}
+
+impl<V> Searched<V> {
+    /// The visitors, unless the search has failed.
+    pub fn visitors(self) -> Result<Vec<V>, Error> {
+        match self.flow {
+            Err(Halt::Failed(error)) => Err(*error),
+            _ => Ok(self.visitors),
+        }
+    }
+}
+
+/// One attempt at a search.
+#[derive(Clone, Copy)]
+struct Stage {
+    strategy: Strategy,
+    patience: u64,
+    threads: usize,
+}
+
+/// The threads of a test, to be run within one bound.
 pub(crate) struct Space<'a> {
-    pub simulator: &'a Simulator,
-    pub program: &'a Program,
-    options: &'a Options,
-    budget: StepBudget,
-    pub bound: Bound,
-    paths: Paths,
+    pub study: &'a Study<'a>,
+    pub tree: Tree,
+    pub census: Census,
     memory: Memory,
-    /// A loop that has not been followed far enough.
-    pub cut: Option<CodePoint>,
-}
-
-/// One path of one thread.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct PathId {
-    pub thread: ThreadId,
-    index: usize,
-}
-
-/// Which skeletons a search takes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Selection {
-    /// Those of the answer: every thread finishes, on a path that is in the answer.
-    Answer,
-    /// Those where every thread finishes, some with a round on trial, and none with a spare one.
-    OnTrial,
-    /// Those where every thread finishes, but some on a path that is not in the answer.
-    Redundant,
-    /// Those where some thread stops in a loop, or at a lock.
-    Unfinished,
-    /// Those where one thread takes this path, and no other has a spare round.
-    Through(PathId),
-    /// Those where some thread is cut, and none has a spare round.
-    Cut,
-    /// The same, where each cut thread has its future writes, and there are some.
-    WithFutures,
-}
-
-impl Selection {
-    /// Whether a skeleton of the selection can have this path.
-    fn takes(self, id: PathId, path: &Path) -> bool {
-        let is_finished = matches!(path.end, End::Finished);
-        match self {
-            Self::Through(own) if own.thread == id.thread && own != id => false,
-            Self::WithFutures => {
-                path.standing != Standing::Spare && !matches!(path.end, End::Cut(_))
-            }
-            _ if path.is_only_with_futures() => false,
-            Self::Answer => is_finished && path.standing == Standing::InAnswer,
-            Self::OnTrial => is_finished && path.standing != Standing::Spare,
-            Self::Redundant => is_finished,
-            Self::Unfinished => !matches!(path.end, End::Wild { .. }),
-            Self::Through(_) | Self::Cut => path.standing != Standing::Spare,
-        }
-    }
-
-    /// Whether it has the skeleton of these paths, each of which it takes.
-    fn has(self, paths: &[&Path], doubtful: Doubtful) -> bool {
-        let on_trial = || {
-            paths
-                .iter()
-                .filter(|path| path.standing == Standing::OnTrial)
-                .count()
-        };
-        let fits_trial = || doubtful != Doubtful::OneOnTrial || on_trial() <= 1;
-        match self {
-            Self::Answer => true,
-            Self::OnTrial => on_trial() > 0 && fits_trial(),
-            Self::Redundant => paths.iter().any(|path| path.standing != Standing::InAnswer),
-            Self::Unfinished => paths.iter().any(|path| !matches!(path.end, End::Finished)),
-            Self::Through(_) => fits_trial(),
-            Self::Cut => paths.iter().any(|path| matches!(path.end, End::Cut(_))) && fits_trial(),
-            Self::WithFutures => paths.iter().any(|path| path.has_future()) && fits_trial(),
-        }
-    }
-}
-
-/// Turns the end of a search into its error, if it had one.
-pub(crate) fn check_for_error(flow: SearchFlow) -> Result<(), Error> {
-    if let Err(Halt::Failed(error)) = flow {
-        Err(*error)
-    } else {
-        Ok(())
-    }
+    reach: Option<Reach>,
+    /// How many events the rows of a search have room for. It grows as that turns out too little.
+    room: usize,
 }
 
 impl<'a> Space<'a> {
-    /// Runs the threads into their paths, within a bound. Whether that is enough is for
-    /// [`crate::loops`] to say.
-    pub fn explore(
-        simulator: &'a Simulator,
-        program: &'a Program,
-        options: &'a Options,
-        budget: StepBudget,
-        bound: Bound,
-        sensitivity: &Sensitivity,
-    ) -> Result<Self, Error> {
-        let paths = explore(simulator, program, bound, sensitivity, &options.deadline)?;
-        let memory = Memory::of(program, &paths);
+    pub fn new(study: &'a Study<'a>, bound: Bound) -> Result<Self, Error> {
+        let mut tree = Tree::new(study, bound);
+        let census = Census::take(study, &mut tree)?;
+        let memory = Memory::of(study, &tree, &census)?;
+        let most_events = census.most_actions + memory.cells.len();
+        let room = if census.is_complete && census.combinations == 1 {
+            room_for(most_events)
+        } else if census.is_complete {
+            room_for(most_events.min(USUAL_ROOM))
+        } else {
+            USUAL_ROOM
+        };
         Ok(Self {
-            simulator,
-            program,
-            options,
-            budget,
-            bound,
-            paths,
+            study,
+            tree,
+            census,
             memory,
-            cut: None,
+            reach: None,
+            room,
         })
     }
 
-    fn pace(&self) -> Pace {
-        Pace::new(self.options.deadline.clone(), self.budget.clone())
+    /// Whether it has so few paths that they are first searched by guessing.
+    pub fn is_small(&self) -> bool {
+        self.has_few(self.census.combinations)
     }
 
-    /// Searches on this thread alone.
-    pub fn search(
-        &self,
-        selection: Selection,
-        goal: SearchGoal,
-        visitor: &mut dyn Visitor,
-    ) -> SearchFlow {
-        self.search_within(u64::MAX, selection, goal, visitor)
+    fn has_few(&self, combinations: u64) -> bool {
+        self.census.is_complete && combinations <= MOST_GUESSED && self.study.options.patience > 0
     }
 
-    /// The same, giving up after `patience` steps.
-    pub fn search_within(
-        &self,
-        patience: u64,
-        selection: Selection,
-        goal: SearchGoal,
-        visitor: &mut dyn Visitor,
-    ) -> SearchFlow {
-        self.search_at(
-            &mut Pace {
-                patience,
-                ..self.pace()
-            },
-            selection,
-            goal,
-            visitor,
-        )
+    /// Whether a thread has been seen to go on after a round that is left out of the answer. Unless
+    /// the census is complete, that takes a survey.
+    pub fn has_rounds_outside_answer(&self) -> bool {
+        self.tree.rounds.iter().any(|round| round.is_followed)
     }
 
-    /// Searches with a visitor from `start`; if that takes long, afresh on several threads, with a
-    /// visitor each.
-    pub fn search_widely<V: Visitor + Send>(
-        &self,
-        selection: Selection,
-        goal: SearchGoal,
-        start: impl Fn() -> V + Sync,
-    ) -> Result<Vec<V>, Error> {
-        // Threads repeat some of each other's steps, so the count would depend on their number.
-        let parts = if self.budget.is_limited() {
-            1
+    /// Searches with visitors from `start`.
+    pub fn search<V: Visitor>(&mut self, query: Query, start: impl Fn() -> V) -> Searched<V> {
+        // Threads repeat some of each other's steps, so a count of them would depend on their number.
+        let needs_order = matches!(query.purpose, Use::Examples | Use::EachInOrder);
+        let may_share = !needs_order && !self.study.budget.is_limited();
+        let threads = if may_share {
+            self.study.options.threads.max(1)
         } else {
-            self.options.threads.max(1) as u64
+            1
         };
-        let part = |share: Share, patience: u64| {
-            let mut visitor = start();
-            let flow = self.search_at(
-                &mut Pace {
-                    share,
-                    patience,
-                    ..self.pace()
-                },
-                selection,
-                goal,
-                &mut visitor,
-            );
-            (visitor, flow)
+        let searched = self.search_in_stages(query, threads, &start);
+        // Which of several threads first finds something is a matter of chance.
+        let is_by_chance = match &searched.flow {
+            Err(Halt::Failed(error)) => !matches!(**error, Error::Timeout),
+            flow => matches!(flow, Err(Halt::Satisfied)),
         };
-        let patience = if parts > 1 { PATIENCE } else { u64::MAX };
-        let results = match part(Share::WHOLE, patience) {
-            (_, Err(Halt::Large)) if parts > 1 => std::thread::scope(|scope| {
-                let spawn = |index| {
-                    let share = Share { index, of: parts };
-                    let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-                    thread
-                        .spawn_scoped(scope, move || part(share, u64::MAX))
-                        .map_err(|_| share)
-                };
-                let join = |thread: Result<std::thread::ScopedJoinHandle<_>, Share>| match thread {
-                    Ok(thread) => thread
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-                    Err(share) => part(share, u64::MAX),
-                };
-                Vec::from_iter((0..parts).map(spawn))
-                    .into_iter()
-                    .map(join)
-                    .collect()
-            }),
-            whole => vec![whole],
-        };
-        results
-            .into_iter()
-            .map(|(visitor, flow)| check_for_error(flow).map(|()| visitor))
-            .collect()
-    }
-
-    /// The paths of each thread that a selection takes.
-    fn taken(&self, selection: Selection) -> Vec<SmallVec<[&Path; 2]>> {
-        let mut taken = vec![SmallVec::new(); self.paths.threads.len()];
-        for (id, path) in self
-            .each_path()
-            .filter(|&(id, path)| selection.takes(id, path))
-        {
-            taken[id.thread.index()].push(path);
+        if is_by_chance && searched.visitors.len() > 1 {
+            return self.search_in_stages(query, 1, &start);
         }
-        taken
+        searched
     }
 
-    /// At least as many as the skeletons that a selection has.
-    pub fn count_skeletons(&self, selection: Selection) -> u64 {
-        combinations(&self.taken(selection))
-    }
-
-    fn search_at(
-        &self,
-        pace: &mut Pace,
-        selection: Selection,
-        goal: SearchGoal,
-        visitor: &mut dyn Visitor,
-    ) -> SearchFlow {
-        let flow = self.search_skeletons(pace, selection, goal, visitor);
-        if !matches!(flow, Err(Halt::Failed(_))) {
-            pace.finish()?;
-        }
-        flow
-    }
-
-    fn search_skeletons(
-        &self,
-        pace: &mut Pace,
-        selection: Selection,
-        goal: SearchGoal,
-        visitor: &mut dyn Visitor,
-    ) -> SearchFlow {
-        let options = self.taken(selection);
-        let count = combinations(&options);
-        let mut chosen = Vec::with_capacity(options.len());
-        for number in 0..count {
-            let mut rest = number;
-            chosen.clear();
-            chosen.extend(options.iter().map(|paths| {
-                let digit = rest % paths.len() as u64;
-                rest /= paths.len() as u64;
-                paths[digit as usize]
-            }));
-            pace.route = (0, 1);
-            if !selection.has(&chosen, self.bound.doubtful) || !pace.enter(number, count) {
-                pace.tick()?;
-                continue;
-            }
-            let skeleton = &Skeleton::new(self.program, &self.memory, &self.paths.terms, &chosen);
-            Job {
-                simulator: self.simulator,
-                skeleton,
-                goal,
-                visitor: Some(&mut *visitor),
-                pace: &mut *pace,
-            }
-            .run()?;
-        }
-        Ok(())
-    }
-
-    pub fn each_path(&self) -> impl Iterator<Item = (PathId, &Path)> {
-        (0..)
-            .map(ThreadId)
-            .zip(&self.paths.threads)
-            .flat_map(|(thread, paths)| {
-                paths
-                    .iter()
-                    .enumerate()
-                    .map(move |(index, path)| (PathId { thread, index }, path))
-            })
-    }
-
-    pub fn has_wait_loops(&self) -> bool {
-        self.paths.waits
-    }
-
-    /// Whether a thread can take a path. What the filter asks of the others may need it to go on,
-    /// so that is left out.
-    fn is_taken(&self, id: PathId) -> Result<bool, Error> {
-        let goal = SearchGoal {
-            ignores_filter: true,
-            ..SearchGoal::default()
+    fn search_in_stages<V: Visitor>(
+        &mut self,
+        query: Query,
+        threads: usize,
+        start: &impl Fn() -> V,
+    ) -> Searched<V> {
+        let mut searched = Searched {
+            visitors: Vec::new(),
+            flow: Ok(()),
+            symmetry: None,
+            steps: 0,
         };
-        let flow = self.search(Selection::Through(id), goal, &mut |_: &mut dyn Leaf| {
-            Err(Halt::Satisfied)
-        });
-        let is_taken = matches!(flow, Err(Halt::Satisfied));
-        check_for_error(flow).map(|()| is_taken)
-    }
-
-    /// Gives an error if the model allows an access outside every location.
-    pub fn refuse_wild_accesses(&self) -> Result<(), Error> {
-        for (id, path) in self.each_path() {
-            let End::Wild {
-                span,
-                address,
-                bytes,
-            } = path.end
-            else {
-                continue;
-            };
-            let mut report = |leaf: &mut dyn Leaf| {
-                let address = leaf.value(address)?;
-                let misaligned = self.is_misaligned(address, bytes);
-                let address = self.program.value(address).to_string();
-                Err(Error::WildPointer {
-                    thread: id.thread,
-                    span,
-                    address,
-                    misaligned,
-                }
-                .into())
-            };
-            check_for_error(self.search(
-                Selection::Through(id),
-                SearchGoal::default(),
-                &mut report,
-            ))?;
-        }
-        Ok(())
-    }
-
-    /// Whether an address is inside a location, but is no multiple of `bytes`.
-    fn is_misaligned(&self, address: Word, bytes: u32) -> bool {
-        let Word::Address(loc, offset) = address else {
-            return false;
-        };
-        let size = i64::from(self.program.locations[loc.index()].size());
-        (0..size).contains(&offset) && offset % i64::from(bytes) != 0
-    }
-
-    /// A conditional store that an allowed execution makes to other bytes than it has reserved.
-    pub fn stray_store(&self) -> Result<Option<CodePoint>, Error> {
-        for (id, path) in self.each_path() {
-            if let Some(span) = path.stray_store
-                && self.is_taken(id)?
+        for mut stage in self.stages(query, threads) {
+            if stage.strategy != Strategy::Guessing
+                && let Err(error) = self.prepare(query, &mut searched.symmetry)
             {
-                return Ok(Some(CodePoint {
-                    thread: id.thread,
-                    span,
-                }));
+                searched.flow = Err(error.into());
+                break;
+            }
+            stage.patience = stage.patience.min(query.patience - searched.steps);
+            self.run_with_room(stage, query, &mut searched, start);
+            if !matches!(searched.flow, Err(Halt::Large)) || searched.steps >= query.patience {
+                break;
             }
         }
-        Ok(None)
+        searched
     }
 
-    /// For a test with no execution: the wait loops that some thread reaches, and gets no further
-    /// than.
-    pub fn stuck(&self) -> Result<Vec<CodePoint>, Error> {
-        if !self.paths.waits {
-            return Ok(Vec::new());
-        }
-        let mut furthest: Vec<Option<(usize, Option<Span>)>> =
-            vec![None; self.program.threads.len()];
-        for (id, path) in self
-            .each_path()
-            .filter(|(_, path)| path.standing == Standing::InAnswer)
-        {
-            let progress = match path.end {
-                End::Waiting(span) => (path.actions.len(), Some(span)),
-                End::Blocked => (path.actions.len(), None),
-                _ => (usize::MAX, None),
+    /// The stages of a search. The last, if there is one, never gives up.
+    fn stages(&self, query: Query, threads: usize) -> impl Iterator<Item = Stage> + use<> {
+        let first_patience = self.study.options.patience;
+        let patience_alone = first_patience.saturating_mul(PATIENCE_ALONE);
+        let census = &self.census;
+        let combinations = match query.selection {
+            Selection::Answer => census.answers,
+            _ => census.combinations,
+        };
+        let is_straight = census.is_complete && census.combinations == 1;
+        // Without conditions to choose between, the strategies are the same.
+        let needs_all = matches!(query.purpose, Use::EachInOrder | Use::Each | Use::Counts);
+        let takes_turns = !needs_all && !(is_straight && self.tree.conditions.is_empty());
+
+        let mut opening = Vec::new();
+        let alone = |strategy, patience| Stage {
+            strategy,
+            patience,
+            threads: 1,
+        };
+        if self.has_few(combinations) {
+            let may_gain = takes_turns
+                || !is_straight
+                || (uses_symmetry(query) && may_have_classes(self.study.program));
+            let patience = match threads {
+                _ if may_gain => first_patience,
+                1 => u64::MAX,
+                _ => patience_alone,
             };
-            if furthest[id.thread.index()] < Some(progress) && self.is_taken(id)? {
-                furthest[id.thread.index()] = Some(progress);
+            opening.push(alone(Strategy::Guessing, patience));
+        }
+        if !takes_turns && threads > 1 && patience_alone > 0 && !is_straight {
+            opening.push(alone(Strategy::Causal, patience_alone));
+        }
+        let later = (0..).map(move |turn: u32| {
+            if !takes_turns {
+                return Stage {
+                    strategy: Strategy::Causal,
+                    patience: u64::MAX,
+                    threads,
+                };
+            }
+            let growth = PATIENCE_GROWTH.saturating_pow(1 + turn / 2);
+            let patience = first_patience.max(1).saturating_mul(growth);
+            Stage {
+                strategy: [Strategy::Causal, Strategy::StateFirst][turn as usize % 2],
+                patience,
+                threads: if patience > patience_alone { threads } else { 1 },
+            }
+        });
+        opening.into_iter().chain(later)
+    }
+
+    /// Works out what a search that does not guess needs.
+    fn prepare(&mut self, query: Query, symmetry: &mut Option<Symmetry>) -> Result<(), Error> {
+        let study = self.study;
+        if self.reach.is_none() {
+            self.reach = Some(Reach::of(study, &self.memory, &self.census));
+        }
+        if symmetry.is_none() && uses_symmetry(query) && may_have_classes(study.program) {
+            // Threads are ranked by coherence order, and a model that takes a set apart could tell
+            // them by their numbers.
+            let compiled = study.simulator.compiled(&study.foresight()?.answers)?;
+            if compiled.plan.question.is_none() && compiled.facts().laws.co.is_some() {
+                *symmetry = Symmetry::of(study, &self.memory, query.goal.outcome);
             }
         }
-        Ok((0..)
-            .zip(furthest)
-            .filter_map(|(thread, end)| {
-                Some(CodePoint {
-                    thread: ThreadId(thread),
-                    span: end?.1?,
-                })
-            })
-            .collect())
+        Ok(())
+    }
+
+    /// Runs a stage, with rows as wide as it turns out to need.
+    fn run_with_room<V: Visitor>(
+        &mut self,
+        stage: Stage,
+        query: Query,
+        searched: &mut Searched<V>,
+        start: &impl Fn() -> V,
+    ) {
+        loop {
+            if query.purpose != Use::Features {
+                searched.visitors.clear();
+            }
+            let visitors = stage.threads.max(searched.visitors.len());
+            searched.visitors.resize_with(visitors, start);
+            let steps = self.run(stage, query, searched);
+            if !matches!(searched.flow, Err(Halt::NoRoom)) {
+                searched.steps += steps;
+                return;
+            }
+            if let Err(error) = Error::check_limit(self.room + 1, MOST_EVENTS, "events") {
+                searched.flow = Err(error.into());
+                return;
+            }
+            self.room = room_for(self.room + 1);
+        }
+    }
+
+    /// Runs a stage, and gives the steps that its first thread took.
+    fn run<V: Visitor>(&mut self, stage: Stage, query: Query, searched: &mut Searched<V>) -> u64 {
+        let claims = (stage.threads > 1).then(|| Claims::among(stage.threads));
+        let worker = Worker {
+            study: self.study,
+            memory: &self.memory,
+            census: &self.census,
+            reach: self.reach.as_ref(),
+            symmetry: searched.symmetry.as_ref(),
+            query,
+            stage,
+            room: self.room,
+            claims,
+        };
+        let [own, others @ ..] = &mut searched.visitors[..stage.threads] else {
+            unreachable!("a stage has a thread");
+        };
+        let work = if others.is_empty() {
+            worker.work(&mut self.tree, own)
+        } else {
+            worker.work_together(&mut self.tree, own, others)
+        };
+        searched.flow = work.flow;
+        work.steps
     }
 }
 
-fn combinations(options: &[SmallVec<[&Path; 2]>]) -> u64 {
-    options
-        .iter()
-        .map(|paths| paths.len() as u64)
-        .fold(1, u64::saturating_mul)
+fn uses_symmetry(query: Query) -> bool {
+    matches!(query.purpose, Use::Counts | Use::Features)
+}
+
+/// What each thread of one stage is given.
+struct Worker<'a> {
+    study: &'a Study<'a>,
+    memory: &'a Memory,
+    census: &'a Census,
+    reach: Option<&'a Reach>,
+    symmetry: Option<&'a Symmetry>,
+    query: Query<'a>,
+    stage: Stage,
+    room: usize,
+    claims: Option<Arc<Claims>>,
+}
+
+/// What one has done.
+struct Work {
+    flow: SearchFlow,
+    steps: u64,
+}
+
+impl Worker<'_> {
+    fn work(&self, tree: &mut Tree, visitor: &mut dyn Visitor) -> Work {
+        let mut pace = Pace::new(self.study, self.stage.patience, self.claims.clone());
+        let job = Job {
+            study: self.study,
+            memory: self.memory,
+            census: self.census,
+            reach: self.reach,
+            symmetry: self.symmetry,
+            selection: self.query.selection,
+            goal: self.query.goal,
+            strategy: self.stage.strategy,
+            visitor: Some(visitor),
+            pace: &mut pace,
+        };
+        let mut flow = job.run(tree, self.room);
+        if !matches!(flow, Err(Halt::Failed(_)))
+            && let Err(error) = pace.finish()
+        {
+            flow = Err(error.into());
+        }
+        if flow.is_err()
+            && let Some(claims) = &self.claims
+        {
+            claims.call_off();
+        }
+        Work {
+            flow,
+            steps: pace.ticks,
+        }
+    }
+
+    /// Works on this thread and on one more for each of `others`, each with a copy of the tree.
+    fn work_together<V: Visitor>(&self, tree: &mut Tree, own: &mut V, others: &mut [V]) -> Work {
+        std::thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for visitor in others {
+                let mut copy = tree.clone();
+                let work = move || (self.work(&mut copy, visitor), copy);
+                let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
+                // A thread that cannot be started claims nothing, so the others do its part.
+                threads.extend(builder.spawn_scoped(scope, work));
+            }
+            let mut work = self.work(tree, own);
+            for thread in threads {
+                let joined = thread.join();
+                let (other, copy) = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                tree.learn_from(&copy);
+                // A thread that was called off has only run out of patience.
+                let is_news = match &work.flow {
+                    Ok(()) => true,
+                    Err(halt) => matches!(halt, Halt::Large) && other.flow.is_err(),
+                };
+                if is_news {
+                    work.flow = other.flow;
+                }
+            }
+            work
+        })
+    }
 }

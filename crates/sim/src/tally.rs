@@ -1,21 +1,23 @@
 //! Collects the final states of a test's executions, and the flags that they raise.
 
+use crate::graph::Skeleton;
+use crate::hangs::in_text;
+use crate::loops::{Followed, follow};
 use crate::races::{defines_races, raises_other_flags};
-use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Visitor};
-use crate::space::{CodePoint, Selection, Space, check_for_error};
-use crate::{Error, Mode};
+use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
+use crate::space::{Query, Space, Use};
+use crate::study::Study;
+use crate::survey::Interests;
+use crate::symmetry::{Counts, Symmetry, add_count};
+use crate::{CodePoint, Error, MOST_STATES, Mode};
 use litmuskit_arch::ir::Word;
-use litmuskit_arch::{Program, Test};
+use litmuskit_arch::{Compare, Program, Test};
 use litmuskit_cat::{Check, Plan};
-use litmuskit_format::Name;
 use litmuskit_format::log::{Origin, Record, Row};
-use rustc_hash::FxHashMap;
-
-/// How many different final states a test may have.
-const MOST_STATES: usize = 4_000_000;
+use litmuskit_format::{Name, Prop};
 
 /// What a model allows a test to do.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Outcome {
     /// Its final states, in no particular order.
     pub states: Vec<AllowedState>,
@@ -67,7 +69,7 @@ impl Outcome {
 
 /// What a search is to collect. Each kind also collects the flags that it meets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Collecting {
+pub(crate) enum Collecting {
     EveryState,
     /// The first state that it finds.
     OneState,
@@ -81,187 +83,272 @@ impl Collecting {
     fn wants_states(self) -> bool {
         matches!(self, Self::EveryState | Self::OneState)
     }
+
+    /// What it comes to on a skeleton, where some thread may not have finished.
+    fn on(self, skeleton: &Skeleton) -> Self {
+        if self == Self::Flags && !skeleton.is_finished() {
+            Self::Races
+        } else {
+            self
+        }
+    }
 }
 
 /// The states and flags found so far.
-struct Tally {
-    collecting: Collecting,
-    /// How many executions were seen to end in each state.
-    states: FxHashMap<Box<[Word]>, u64>,
+#[derive(Default)]
+pub(crate) struct Tally {
+    states: Counts,
     flags: Vec<Name>,
 }
 
 impl Tally {
-    fn new(collecting: Collecting) -> Self {
-        Self {
-            collecting,
-            states: FxHashMap::default(),
-            flags: Vec::new(),
-        }
-    }
-
     /// Whether a check raises a flag that is wanted, and that has not been seen yet.
-    fn lacks_flag_of(&self, check: &Check) -> bool {
+    fn lacks_flag_of(&self, collecting: Collecting, check: &Check) -> bool {
         let Some(flag) = &check.flag else {
             return false;
         };
         if self.flags.contains(flag) {
             return false;
         }
-        self.collecting != Collecting::Races || defines_races(check)
+        collecting != Collecting::Races || defines_races(check)
     }
 
     /// Whether none of the plan's checks at these indices could add a flag.
-    fn has_all_flags(&self, plan: &Plan, checks: &[usize]) -> bool {
-        checks
-            .iter()
-            .all(|&check| !self.lacks_flag_of(&plan.checks[check]))
+    pub fn has_all_flags(&self, collecting: Collecting, plan: &Plan, checks: &[usize]) -> bool {
+        let mut checks = checks.iter().map(|&check| &plan.checks[check]);
+        !checks.any(|check| self.lacks_flag_of(collecting, check))
     }
 
-    /// Runs a search, and adds what it finds.
-    fn gather(
-        &mut self,
-        space: &Space,
-        selection: Selection,
-        goal: SearchGoal,
-        collecting: Collecting,
-    ) -> Result<(), Error> {
-        // Each part starts with the flags that are known, so that it does not look for them again.
-        let start = || Tally {
-            flags: self.flags.clone(),
-            ..Tally::new(collecting)
-        };
-        for part in space.search_widely(selection, goal, start)? {
-            self.flags.extend(part.flags);
-            if self.states.is_empty() {
-                self.states = part.states;
-                continue;
-            }
-            for (state, count) in part.states {
-                *self.states.entry(state).or_default() += count;
-            }
+    /// Adds what is wanted of an execution.
+    #[inline]
+    pub fn add(&mut self, collecting: Collecting, leaf: &mut dyn Leaf) -> Result<(), Error> {
+        if collecting == Collecting::Races && raises_other_flags(leaf) {
+            return Ok(());
         }
-        self.flags.sort();
-        self.flags.dedup();
-        Ok(())
-    }
-
-    /// Adds one state that satisfies the test's proposition and one that does not, where they
-    /// exist.
-    fn gather_verdict(&mut self, space: &Space) -> Result<(), Error> {
-        let holds = &space.program.condition;
-        let fails = holds.clone().negated();
-        for outcome in [holds, &fails] {
-            let goal = SearchGoal {
-                outcome: Some(outcome),
-                ..SearchGoal::default()
-            };
-            let mut first = Tally::new(Collecting::OneState);
-            let flow = space.search(Selection::Answer, goal, &mut first);
-            check_for_error(flow)?;
-            self.states.extend(first.states);
-            self.flags.extend(first.flags);
-        }
-        Ok(())
-    }
-
-    fn add_flags(&mut self, leaf: &mut dyn Leaf) {
         for position in 0..leaf.flags().len() {
             let check = leaf.flags()[position];
-            if self.lacks_flag_of(&leaf.plan().checks[check])
+            if self.lacks_flag_of(collecting, &leaf.plan().checks[check])
                 && leaf.raises(position)
                 && let Some(flag) = &leaf.plan().checks[check].flag
             {
                 self.flags.push(flag.clone());
             }
         }
-    }
-
-    fn add_state(&mut self, state: &[Word]) -> Result<(), Error> {
-        // Looking it up first saves copying a state that is already known.
-        if let Some(count) = self.states.get_mut(state) {
-            *count += 1;
+        if !collecting.wants_states() {
             return Ok(());
         }
-        self.states.insert(state.into(), 1);
+        let weight = leaf.weight();
+        let state = leaf.state()?;
+        // Looking it up first saves copying a state that is already known.
+        if let Some(count) = self.states.get_mut(state) {
+            *count = count.saturating_add(weight);
+            return Ok(());
+        }
+        self.states.insert(state.into(), weight);
         Error::check_limit(self.states.len(), MOST_STATES, "final states")
+    }
+
+    /// Adds what another search has found.
+    pub fn absorb(&mut self, other: Self) {
+        self.flags.extend(other.flags);
+        self.flags.sort();
+        self.flags.dedup();
+        if self.states.is_empty() {
+            self.states = other.states;
+            return;
+        }
+        for (state, count) in other.states {
+            add_count(&mut self.states, state, count);
+        }
+    }
+
+    /// Adds the states of the executions that others have stood for.
+    pub fn spread(&mut self, symmetry: &Symmetry) -> Result<(), Error> {
+        self.states = symmetry.spread(std::mem::take(&mut self.states))?;
+        Ok(())
     }
 }
 
-impl Visitor for Tally {
+/// Fills a tally from one search.
+struct Collector {
+    collecting: Collecting,
+    tally: Tally,
+}
+
+impl Visitor for Collector {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
-        if self.collecting == Collecting::Races && raises_other_flags(leaf) {
+        let collecting = self.collecting.on(leaf.skeleton());
+        // The search cannot apply the filter to an execution that may yet be finished.
+        if self.collecting == Collecting::Flags && leaf.is_filtered_out() {
             return Ok(());
         }
-        self.add_flags(leaf);
-        if !self.collecting.wants_states() {
-            if self.has_all_flags(leaf.plan(), leaf.flags()) {
-                return Err(Halt::NextSkeleton);
+        self.tally.add(collecting, leaf)?;
+        match collecting {
+            Collecting::EveryState => Ok(()),
+            Collecting::OneState => Err(Halt::Satisfied),
+            _ if self.wants(leaf.skeleton(), leaf.plan(), leaf.flags()) => Ok(()),
+            _ => Err(Halt::NextSkeleton),
+        }
+    }
+
+    fn wants(&self, skeleton: &Skeleton, plan: &Plan, flags: &[usize]) -> bool {
+        let collecting = self.collecting.on(skeleton);
+        collecting.wants_states() || !self.tally.has_all_flags(collecting, plan, flags)
+    }
+
+    fn knows(&self, state: &[Word], plan: &Plan, flags: &[usize]) -> bool {
+        let tally = &self.tally;
+        tally.states.contains_key(state) && tally.has_all_flags(self.collecting, plan, flags)
+    }
+
+    fn is_done(&self, plan: &Plan, flags: &[usize]) -> bool {
+        !self.collecting.wants_states() && self.tally.has_all_flags(self.collecting, plan, flags)
+    }
+}
+
+/// The searches for one answer.
+struct Count<'s, 'a> {
+    space: &'s mut Space<'a>,
+    all: Tally,
+    /// Whether the time has run out.
+    is_partial: bool,
+}
+
+impl Count<'_, '_> {
+    /// Runs a search, and adds what it finds.
+    fn gather(&mut self, query: Query, collecting: Collecting) -> Result<(), Error> {
+        if self.is_partial {
+            return Ok(());
+        }
+        // Each part starts with the flags that are known, so that it does not look for them again.
+        let start = || Collector {
+            collecting,
+            tally: Tally {
+                states: Counts::default(),
+                flags: self.all.flags.clone(),
+            },
+        };
+        let searched = self.space.search(query, start);
+        self.is_partial = self.space.study.is_partial(searched.flow)?;
+        let mut found = Tally::default();
+        for collector in searched.visitors {
+            found.absorb(collector.tally);
+        }
+        if collecting == Collecting::EveryState
+            && let Some(symmetry) = &searched.symmetry
+        {
+            found.spread(symmetry)?;
+        }
+        self.all.absorb(found);
+        Ok(())
+    }
+
+    fn gather_flags(&mut self, selection: Selection) -> Result<(), Error> {
+        let query = Query::new(selection, SearchGoal::default(), Use::Features);
+        self.gather(query, Collecting::Flags)
+    }
+
+    /// Adds one state that satisfies the test's proposition and one that does not, where they
+    /// exist.
+    fn gather_verdict(&mut self) -> Result<(), Error> {
+        let study = self.space.study;
+        let holds = &study.program.condition;
+        let fails = holds.clone().negated();
+        for outcome in [holds, &fails] {
+            // The values of a test with few paths are soon tried, so only others are analysed.
+            if !self.space.census.is_complete && is_beyond_values(study, outcome) {
+                continue;
             }
-            return Ok(());
+            let goal = SearchGoal {
+                outcome: Some(outcome),
+                ..SearchGoal::default()
+            };
+            let query = Query::new(Selection::Answer, goal, Use::Features);
+            self.gather(query, Collecting::OneState)?;
         }
-        self.add_state(leaf.state()?)?;
-        if self.collecting == Collecting::OneState {
-            return Err(Halt::Satisfied);
+        if study.simulator.has_flags {
+            self.gather_flags(Selection::Answer)?;
         }
         Ok(())
     }
 
-    fn wants(&self, plan: &Plan, flags: &[usize]) -> bool {
-        self.collecting.wants_states() || !self.has_all_flags(plan, flags)
-    }
-
-    fn knows(&self, state: &[Word], plan: &Plan, flags: &[usize]) -> bool {
-        self.states.contains_key(state) && self.has_all_flags(plan, flags)
+    fn gather_answer(&mut self, mode: Mode) -> Result<(), Error> {
+        let purpose = match mode {
+            Mode::Executions => Use::Counts,
+            Mode::States => Use::Features,
+            Mode::Verdict => return self.gather_verdict(),
+        };
+        let goal = SearchGoal {
+            skips_known: mode == Mode::States,
+            ..SearchGoal::default()
+        };
+        let query = Query::new(Selection::Answer, goal, purpose);
+        self.gather(query, Collecting::EveryState)
     }
 }
 
-/// Searches a space for as much of the answer as `mode` asks for.
-pub(crate) fn tally(space: &Space, mode: Mode) -> Result<Outcome, Error> {
-    let has_flags = space.simulator.has_flags;
-    let anything = SearchGoal::default();
-    let mut all = Tally::new(Collecting::EveryState);
-    if mode == Mode::Verdict {
-        all.gather_verdict(space)?;
-        if has_flags {
-            all.gather(space, Selection::Answer, anything, Collecting::Flags)?;
-        }
-    } else {
-        let goal = SearchGoal {
-            skips_known: mode == Mode::States,
-            ..anything
+/// Whether an outcome needs some place to end with a value that nothing can put there.
+fn is_beyond_values(study: &Study, outcome: &Prop<Compare>) -> bool {
+    let mut decide_atom = |atom: &Compare| {
+        let Compare::Is(index, wanted) = *atom else {
+            return None;
         };
-        all.gather(space, Selection::Answer, goal, Collecting::EveryState)?;
+        let slot = &study.program.slots[index];
+        let possible = study.values().at_end(slot.storage).words()?;
+        let is_possible = possible.iter().any(|&word| slot.view(word) == wanted);
+        (!is_possible).then_some(false)
+    };
+    outcome.decide(&mut decide_atom) == Some(false)
+}
+
+/// Searches a test for as much of the answer as its options ask for.
+pub(crate) fn tally(study: &Study) -> Result<Outcome, Error> {
+    let mode = study.options.mode;
+    let has_flags = study.simulator.has_flags;
+    let interests = Interests {
+        hangs: study.options.finds_hangs,
+        races: has_flags,
+        counts: mode == Mode::Executions,
+    };
+    let Followed {
+        mut space,
+        findings,
+    } = follow(study, interests)?;
+    let mut count = Count {
+        space: &mut space,
+        all: findings.tally,
+        is_partial: findings.is_partial,
+    };
+    if !findings.has_counted {
+        count.gather_answer(mode)?;
     }
     // The failed rounds of a wait loop add no state, but they may raise a flag.
-    if has_flags && space.has_wait_loops() {
-        all.gather(space, Selection::Redundant, anything, Collecting::Flags)?;
-        all.gather(space, Selection::Unfinished, anything, Collecting::Races)?;
+    if has_flags && count.space.has_rounds_outside_answer() {
+        count.gather_flags(Selection::OutsideAnswer)?;
     }
 
-    let has_no_execution = all.states.is_empty() && space.cut.is_none();
-    let stuck = if has_no_execution {
-        space.stuck()?
-    } else {
-        Vec::new()
-    };
-    let mut states: Vec<AllowedState> = all
-        .states
-        .into_iter()
-        .map(|(words, count)| AllowedState { words, count })
-        .collect();
-    if mode != Mode::Executions {
-        // These modes skip executions, so their counts would mean nothing.
-        for state in &mut states {
-            state.count = 1;
-        }
-    }
+    let program = study.program;
     Ok(Outcome {
-        states,
-        flags: all.flags,
-        cut: space.cut,
-        hangs: stuck,
-        is_partial: false,
-        stray_store: space.stray_store()?,
+        states: allowed_states(count.all.states, mode)?,
+        flags: count.all.flags,
+        cut: findings.cut.map(|cut| cut.in_text(program)),
+        hangs: in_text(program, &findings.hangs),
+        is_partial: count.is_partial,
+        stray_store: findings.stray_store.map(|store| store.in_text(program)),
     })
+}
+
+fn allowed_states(counts: Counts, mode: Mode) -> Result<Vec<AllowedState>, Error> {
+    let mut states = Vec::with_capacity(counts.len());
+    let mut total: u64 = 0;
+    for (words, count) in counts {
+        // The other modes skip executions, so their counts would mean nothing.
+        let count = if mode == Mode::Executions { count } else { 1 };
+        total = total.saturating_add(count);
+        states.push(AllowedState { words, count });
+    }
+    if total == u64::MAX {
+        return Err(Error::TooManyToCount);
+    }
+    Ok(states)
 }

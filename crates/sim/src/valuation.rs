@@ -1,20 +1,21 @@
 //! Works out values from the writes that reads have been given so far.
 
 use crate::EventId;
+use crate::graph::{Skeleton, Written};
 use crate::ids::{CellId, CellRange, EventRange};
 use crate::memory::element;
-use crate::paths::{Expr, Extent, Term};
-use crate::skeleton::{Skeleton, SkeletonEvent};
-use litmuskit_arch::Compare;
+use crate::threads::{Expr, Extent, Term};
 use litmuskit_arch::ir::{BinOp, Word};
-use litmuskit_format::{Prop, Span};
+use litmuskit_format::Span;
 
 /// Why a term has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Unknown {
     /// It needs this read, which has no write yet.
     Unread(EventId),
-    /// It needs another choice that is not made yet, or a thread that stopped early.
+    /// It needs the last write to this cell, which is not chosen yet.
+    NoLast(CellId),
+    /// It needs a future write, or a thread that has not got far enough.
     Pending,
     /// The operation at this place has no result. The span is the default if no one place is at
     /// fault.
@@ -71,7 +72,7 @@ impl Symbol {
 }
 
 /// A value, or why there is none.
-type Evaluated = Result<Word, Unknown>;
+pub(crate) type Evaluated = Result<Word, Unknown>;
 
 /// How far an expression has been worked out.
 #[derive(Clone, Copy)]
@@ -82,48 +83,54 @@ enum Progress {
     Done(Evaluated),
 }
 
+/// A number of reads, in the order in which they got their writes.
+type Depth = u32;
+
+/// The depth of a result that holds only until the next change to any read.
+const FLEETING: Depth = Depth::MAX;
+
 /// What is remembered of an expression.
 #[derive(Clone, Copy)]
 struct Memo {
     progress: Progress,
-    /// The [`Valuation::version`] at which it was worked out.
+    /// It rests on no more than the first so many reads.
+    depth: Depth,
+    /// The [`Valuation::version`] at which the last of those got its write, or for a fleeting
+    /// result, at which it was worked out.
     version: u64,
-    /// How many reads had their writes then. The result stays right for as long as those keep them.
-    /// Without this, it is right only at its own version.
-    depth: Option<usize>,
 }
 
-/// The values of one skeleton's terms, under the choices so far.
-pub(crate) struct Valuation<'a> {
-    skeleton: &'a Skeleton<'a>,
-    /// For each event, the write that it reads from.
-    sources: Vec<Option<EventId>>,
+impl Memo {
+    /// Versions start at 1, so this is out of date from the start.
+    const BLANK: Self = Self {
+        progress: Progress::Started,
+        depth: FLEETING,
+        version: 0,
+    };
+}
+
+/// The write that a read has been given.
+#[derive(Clone, Copy)]
+struct Source {
+    write: EventId,
+    /// How many reads had theirs once it did.
+    depth: Depth,
+}
+
+/// The values of the terms of a growing skeleton, under the choices so far.
+pub(crate) struct Valuation {
+    /// One for each event that there is room for.
+    sources: Vec<Option<Source>>,
     /// For each cell, its last write.
     lasts: Vec<Option<EventId>>,
-    /// For each event, what it writes, if that is a constant.
-    constants: Vec<Option<Word>>,
     /// One for each expression.
     memos: Vec<Memo>,
     /// Counts the changes to `sources`.
     version: u64,
     /// A stack: the first version, and then the version at which each read that has a write got it.
     assigned_at: Vec<u64>,
-    /// Whether a term was found to need itself since the last change.
-    has_cycled: bool,
-}
-
-/// What an event writes, if that needs no read.
-fn constant_written(skeleton: &Skeleton, event: &SkeletonEvent) -> Option<Word> {
-    let cell = event.cell?;
-    let Some(action) = event.action() else {
-        return skeleton.memory.initial(skeleton.program, cell);
-    };
-    match action.value {
-        Term::Const(word) if event.kind.writes() => {
-            skeleton.memory.part(cell, action.extent?, word)
-        }
-        _ => None,
-    }
+    /// What the expression in hand has been found to rest on.
+    depth: Depth,
 }
 
 /// Whether a value only justifies itself: it is copied round a cycle of reads and writes.
@@ -131,195 +138,209 @@ fn is_unresolved(word: Word) -> bool {
     matches!(word, Word::Unresolved(_))
 }
 
-impl<'a> Valuation<'a> {
-    pub fn new(skeleton: &'a Skeleton<'a>) -> Self {
-        let constant = |event| constant_written(skeleton, event);
-        // Versions start at 1, so this is out of date from the start.
-        let blank = Memo {
-            progress: Progress::Started,
-            version: 0,
-            depth: None,
-        };
+impl Valuation {
+    pub fn new(events: usize, cells: usize) -> Self {
+        let mut assigned_at = Vec::with_capacity(events / 2);
+        assigned_at.push(1);
         Self {
-            skeleton,
-            sources: vec![None; skeleton.events.len()],
-            lasts: vec![None; skeleton.memory.cells.len()],
-            constants: skeleton.events.iter().map(constant).collect(),
-            memos: vec![blank; skeleton.terms.len()],
+            sources: vec![None; events],
+            lasts: vec![None; cells],
+            memos: Vec::new(),
             version: 1,
-            assigned_at: vec![1],
-            has_cycled: false,
+            assigned_at,
+            depth: 0,
         }
     }
 
+    /// Keeps up with a tree that has so many terms now. It must be told each time that some go.
+    #[inline]
+    pub fn fit(&mut self, terms: usize) {
+        if self.memos.len() != terms {
+            self.memos.resize(terms, Memo::BLANK);
+        }
+    }
+
+    /// Notes that loads have got other events. A result that named one of the old is out of date.
+    #[inline]
+    pub fn note_new_events(&mut self) {
+        self.version += 1;
+    }
+
     /// The write that a read has been given.
+    #[inline]
     pub fn source(&self, read: EventId) -> Option<EventId> {
-        self.sources[read]
+        Some(self.sources[read]?.write)
+    }
+
+    /// Gives a read its write.
+    #[inline]
+    pub fn give(&mut self, read: EventId, write: EventId) {
+        self.version += 1;
+        let depth = self.assigned_at.len() as Depth;
+        self.sources[read] = Some(Source { write, depth });
+        self.assigned_at.push(self.version);
+    }
+
+    /// Takes its write from the read that got one last.
+    #[inline]
+    pub fn take_back(&mut self, read: EventId) {
+        self.version += 1;
+        self.sources[read] = None;
+        self.assigned_at.pop();
     }
 
     /// The write that has been chosen as a cell's last.
+    #[inline]
     pub fn last(&self, cell: CellId) -> Option<EventId> {
         self.lasts[cell]
     }
 
-    /// Gives a read its write, or takes that away. Only the read that got its write last may lose
-    /// or change it.
-    pub fn set_source(&mut self, read: EventId, write: Option<EventId>) {
-        self.version += 1;
-        self.has_cycled = false;
-        if self.sources[read].is_some() {
-            self.assigned_at.pop();
-        }
-        self.sources[read] = write;
-        if write.is_some() {
-            self.assigned_at.push(self.version);
-        }
-    }
-
+    #[inline]
     pub fn set_last(&mut self, cell: CellId, write: Option<EventId>) {
         self.lasts[cell] = write;
     }
 
-    /// Whether any write's value depends on a read.
-    pub fn has_flow(&self) -> bool {
-        let mut events = self.skeleton.events.iter().zip(&self.constants);
-        events.any(|(event, constant)| event.kind.writes() && constant.is_none())
-    }
-
     #[inline]
-    pub fn term(&mut self, term: Term) -> Evaluated {
+    pub fn term(&mut self, skeleton: &Skeleton, term: Term) -> Evaluated {
         match term {
             Term::Const(word) => Ok(word),
-            Term::Expr(index) => self.expr(index),
+            Term::Expr(index) => self.expr(skeleton, index),
         }
     }
 
-    /// Whether no read that had its write when a memo was made has lost or changed it since.
+    /// Whether no read that a memo rests on has lost or changed its write since.
     #[inline]
     fn is_up_to_date(&self, memo: &Memo) -> bool {
-        if memo.version == self.version {
-            return true;
-        }
         // Reads lose their writes in the opposite order, so it is enough to look at the last.
-        let assigned_at = memo.depth.and_then(|depth| self.assigned_at.get(depth));
-        assigned_at.is_some_and(|&version| version <= memo.version)
+        let version = match self.assigned_at.get(memo.depth as usize) {
+            Some(&assigned_at) => assigned_at,
+            None if memo.depth == FLEETING => self.version,
+            None => return false,
+        };
+        version == memo.version
     }
 
     /// The value of an expression, from its memo if that still holds.
-    fn expr(&mut self, index: u32) -> Evaluated {
-        // An expression that needs itself is given this value. If the same comes back round the
-        // cycle, then the cycle only copies it.
-        let itself = Word::Unresolved(index);
-        let position = index as usize;
-        let memo = &self.memos[position];
-        match memo.progress {
-            // The read that it was waiting for has a write by now.
-            Progress::Done(Err(Unknown::Unread(read))) if self.sources[read].is_some() => {}
-            Progress::Done(result) if self.is_up_to_date(memo) => return result,
-            // Every cycle passes through a load, so only loads need to notice one.
-            Progress::Started | Progress::NeedsItself
-                if memo.version == self.version
-                    && matches!(self.skeleton.terms.get(index), Expr::Load(_)) =>
-            {
-                self.memos[position].progress = Progress::NeedsItself;
-                self.has_cycled = true;
-                return Ok(itself);
-            }
-            _ => {}
+    #[inline]
+    fn expr(&mut self, skeleton: &Skeleton, index: u32) -> Evaluated {
+        let memo = &self.memos[index as usize];
+        if let Progress::Done(result) = memo.progress
+            && self.is_up_to_date(memo)
+        {
+            self.depth = self.depth.max(memo.depth);
+            return result;
         }
-
-        self.memos[position] = Memo {
-            progress: Progress::Started,
-            version: self.version,
-            depth: None,
-        };
-        let mut result = self.evaluate(index);
-        let needs_itself = matches!(self.memos[position].progress, Progress::NeedsItself);
-        if needs_itself && result.is_ok_and(|word| word != itself) {
-            result = Err(Unknown::Circular);
-        }
-        // A value from a cycle depends on where the cycle was entered, and one that is pending may
-        // be settled by any further choice.
-        let outlasts_version = !self.has_cycled && result != Err(Unknown::Pending);
-        self.memos[position] = Memo {
-            progress: Progress::Done(result),
-            version: self.version,
-            depth: outlasts_version.then_some(self.assigned_at.len() - 1),
-        };
-        result
+        self.work_out(skeleton, index)
     }
 
-    /// Works an expression out from its parts.
-    #[inline(always)]
-    fn evaluate(&mut self, index: u32) -> Evaluated {
-        match self.skeleton.terms.get(index) {
-            Expr::Load(load) => {
-                let events = self.skeleton.loads[load.index()];
-                if events.iter().len() == 1 {
-                    self.read(events.first())
-                } else {
-                    self.read_parts(events)
-                }
+    /// Works an expression out from its parts, and remembers the result.
+    fn work_out(&mut self, skeleton: &Skeleton, index: u32) -> Evaluated {
+        let outer_depth = std::mem::replace(&mut self.depth, 0);
+        let result = match skeleton.tree.terms.get(index) {
+            Expr::Binary(op, left, right, span) => {
+                let left = self.term(skeleton, left);
+                let right = self.term(skeleton, right);
+                combine(skeleton, index, op, [left, right], span)
             }
+            Expr::Load(_) if self.is_started(index) => {
+                // An expression that needs itself is given this value. If the same comes back round
+                // the cycle, then the cycle only copies it. What is computed from it depends on
+                // where the cycle was entered.
+                self.memos[index as usize].progress = Progress::NeedsItself;
+                self.depth = FLEETING;
+                return Ok(Word::Unresolved(index));
+            }
+            Expr::Load(load) => self.load(skeleton, index, skeleton.loads[load.index()]),
             Expr::Unknown => Err(Unknown::Pending),
             Expr::Symbol { bits } => Err(Unknown::Symbol(Symbol {
                 expr: index,
                 extension: BinOp::ZeroExtend,
                 bits,
             })),
-            Expr::Binary(op, left, right, span) => self.binary(index, op, left, right, span),
-        }
+        };
+        let version = self.assigned_at.get(self.depth as usize);
+        self.memos[index as usize] = Memo {
+            progress: Progress::Done(result),
+            depth: self.depth,
+            version: version.copied().unwrap_or(self.version),
+        };
+        self.depth = self.depth.max(outer_depth);
+        result
     }
 
-    /// The value of the expression at `index`, which is `left op right`.
+    /// Whether a load is being worked out. Every cycle passes through one, so only loads need to
+    /// notice that.
     #[inline]
-    fn binary(&mut self, index: u32, op: BinOp, left: Term, right: Term, span: Span) -> Evaluated {
-        let left = match self.term(left) {
-            Ok(word) => word,
-            Err(Unknown::Symbol(symbol)) => return symbol.apply(op, self.term(right)),
-            Err(unknown) => return Err(unknown),
+    fn is_started(&self, index: u32) -> bool {
+        let memo = &self.memos[index as usize];
+        !matches!(memo.progress, Progress::Done(_)) && memo.version == self.version
+    }
+
+    /// What the load at `index` returns, whose events these are.
+    #[inline]
+    fn load(&mut self, skeleton: &Skeleton, index: u32, events: EventRange) -> Evaluated {
+        let memo = &mut self.memos[index as usize];
+        memo.progress = Progress::Started;
+        memo.version = self.version;
+        let result = if events.iter().len() == 1 {
+            self.read(skeleton, events.first())
+        } else {
+            self.read_parts(skeleton, events)
         };
-        let right = self.term(right).map_err(Unknown::altered)?;
-        match op.apply(left, right) {
-            Some(result) => Ok(result),
-            // The result is unresolved too, but is not known to be the same as its operand.
-            None if is_unresolved(left) || is_unresolved(right) => Ok(Word::Unresolved(index)),
-            None => Err(Unknown::NoValue(span)),
+        let needs_itself = matches!(self.memos[index as usize].progress, Progress::NeedsItself);
+        if needs_itself && result.is_ok_and(|word| word != Word::Unresolved(index)) {
+            return Err(Unknown::Circular);
         }
+        result
+    }
+
+    /// The write of a read that the expression in hand needs.
+    #[inline]
+    fn needed_source(&mut self, read: EventId) -> Result<EventId, Unknown> {
+        let Some(source) = self.sources[read] else {
+            self.depth = FLEETING;
+            return Err(Unknown::Unread(read));
+        };
+        self.depth = self.depth.max(source.depth);
+        Ok(source.write)
     }
 
     /// What a read event returns.
     #[inline]
-    pub fn read(&mut self, read: EventId) -> Evaluated {
-        let write = self.source(read).ok_or(Unknown::Unread(read))?;
-        self.written(write)
+    pub fn read(&mut self, skeleton: &Skeleton, read: EventId) -> Evaluated {
+        let write = self.needed_source(read)?;
+        self.written(skeleton, write)
     }
 
     /// What a load returns that is split into an event for each of its cells.
-    fn read_parts(&mut self, parts: EventRange) -> Evaluated {
-        let first = self.skeleton.events[parts.first()];
-        let action = first.action().ok_or(Unknown::Pending)?;
+    #[cold]
+    fn read_parts(&mut self, skeleton: &Skeleton, parts: EventRange) -> Evaluated {
+        let action = skeleton.action(parts.first()).ok_or(Unknown::Pending)?;
         let whole = action.extent.ok_or(Unknown::Pending)?;
-        let first_cell = first.cell.ok_or(Unknown::Pending)?.index();
-        let cells = CellRange::new(first_cell..first_cell + parts.iter().len());
-        self.join(whole, cells, |this, cell| {
-            let position = cell.index() - first_cell;
-            this.source(EventId::new(parts.first().index() + position))
+        let cells = skeleton.memory.cells_within(whole);
+        let mut reads = parts.iter();
+        self.join(skeleton, whole, cells, |this, _| {
+            let read = reads.next().ok_or(Unknown::Pending)?;
+            let write = this.needed_source(read)?;
+            this.written(skeleton, write)
         })
     }
 
-    /// The value of `whole`, each of whose cells comes from the write that `write_of` gives it.
-    fn join(
+    /// The value of `whole`, given that of each of its cells in turn.
+    pub fn join(
         &mut self,
+        skeleton: &Skeleton,
         whole: Extent,
         cells: CellRange,
-        write_of: impl Fn(&Self, CellId) -> Option<EventId>,
+        mut value_of: impl FnMut(&mut Self, CellId) -> Evaluated,
     ) -> Evaluated {
         let mut value = Word::Int(0);
         for cell in cells.iter() {
-            let write = write_of(self, cell).ok_or(Unknown::Pending)?;
-            let part = self.written(write).map_err(Unknown::altered)?;
-            let shift = self.skeleton.memory.shift(cell, whole);
+            let part = value_of(self, cell).map_err(Unknown::altered)?;
+            if skeleton.memory.cells[cell] == whole {
+                return Ok(part);
+            }
+            let shift = skeleton.memory.shift(cell, whole);
             let shifted = BinOp::ShiftLeft.apply(part, Word::Int(shift.into()));
             let joined = shifted.and_then(|shifted| BinOp::Or.apply(value, shifted));
             value = match joined {
@@ -335,22 +356,23 @@ impl<'a> Valuation<'a> {
 
     /// What a write event writes.
     #[inline]
-    pub fn written(&mut self, write: EventId) -> Evaluated {
-        if let Some(word) = self.constants[write] {
-            return Ok(word);
+    pub fn written(&mut self, skeleton: &Skeleton, write: EventId) -> Evaluated {
+        match skeleton.events[write].written {
+            Written::Constant(word) => Ok(word),
+            Written::Computed(index) => self.expr(skeleton, index),
+            Written::PartOfComputed(index) => self.written_part(skeleton, write, index),
+            Written::Nothing => Err(Unknown::no_value()),
         }
-        let memory = self.skeleton.memory;
-        let event = self.skeleton.events[write];
-        let action = event.action().ok_or(Unknown::no_value())?;
-        let cell = event.cell.ok_or(Unknown::no_value())?;
-        let value = match self.term(action.value) {
-            Ok(value) => value,
-            Err(unknown) if action.extent == Some(memory.cells[cell]) => return Err(unknown),
-            // The event writes only a part of the value.
-            Err(unknown) => return Err(unknown.altered()),
-        };
+    }
+
+    /// The same, where it has a part of the value of the expression at `index`.
+    #[cold]
+    fn written_part(&mut self, skeleton: &Skeleton, write: EventId, index: u32) -> Evaluated {
+        let value = self.expr(skeleton, index).map_err(Unknown::altered)?;
+        let action = skeleton.action(write).ok_or(Unknown::no_value())?;
         let whole = action.extent.ok_or(Unknown::no_value())?;
-        match memory.part(cell, whole, value) {
+        let cell = skeleton.events[write].cell.ok_or(Unknown::no_value())?;
+        match skeleton.memory.part(cell, whole, value) {
             Some(part) => Ok(part),
             None if is_unresolved(value) => Err(Unknown::Circular),
             None => Err(Unknown::no_value()),
@@ -358,58 +380,51 @@ impl<'a> Valuation<'a> {
     }
 
     /// What the final state holds in the slot at an index.
-    pub fn slot(&mut self, index: usize) -> Evaluated {
-        let skeleton = self.skeleton;
+    #[inline]
+    pub fn slot(&mut self, skeleton: &Skeleton, index: usize) -> Evaluated {
         let slot = &skeleton.program.slots[index];
         let raw = if let Some(whole) = element(skeleton.program, slot.storage) {
-            self.join(whole, skeleton.memory.cells_of(whole), Self::last)?
+            self.join(skeleton, whole, skeleton.memory.slots[index], |this, cell| {
+                let last = this.last(cell).ok_or(Unknown::NoLast(cell))?;
+                this.written(skeleton, last)
+            })?
         } else {
             let term = skeleton.registers[index].ok_or(Unknown::Pending)?;
-            self.term(term)?
+            self.term(skeleton, term)?
         };
         if matches!(raw, Word::Address(..)) && !slot.fits_address() {
             return Err(Unknown::no_value());
         }
         Ok(slot.view(raw))
     }
+}
 
-    /// Whether a proposition holds, if the choices so far settle that.
-    pub fn decide(&mut self, prop: &Prop<Compare>) -> Option<bool> {
-        prop.decide(&mut |atom| atom.decide(|slot| self.slot(slot).ok()))
-    }
-
-    /// Whether every thread can still be on its path. If they can, but one branches on a term with
-    /// no value, the error is the place at fault.
-    pub fn on_paths(&mut self) -> Result<bool, Span> {
-        let mut result = Ok(true);
-        for path in self.skeleton.paths {
-            for &(term, branch) in &path.constraints {
-                match self.term(term) {
-                    Ok(Word::Int(0)) | Err(Unknown::Circular) => return Ok(false),
-                    Err(Unknown::NoValue(span)) if span == Span::default() => result = Err(branch),
-                    Err(Unknown::NoValue(span)) => result = Err(span),
-                    _ => {}
-                }
-            }
+/// The value of the expression at `index`, which applies `op` to these operands.
+#[inline(always)]
+fn combine(
+    skeleton: &Skeleton,
+    index: u32,
+    op: BinOp,
+    operands: [Evaluated; 2],
+    span: Span,
+) -> Evaluated {
+    match operands {
+        [Ok(left), Ok(right)] => match op.apply(left, right) {
+            Some(result) => Ok(result),
+            // The result is unresolved too, but is not known to be the same as its operand.
+            None if is_unresolved(left) || is_unresolved(right) => Ok(Word::Unresolved(index)),
+            None => Err(Unknown::NoValue(span)),
+        },
+        [Err(Unknown::Unread(left)), Err(Unknown::Unread(right))] => {
+            // The search does best to begin with the read of an atomic update, which has the fewest
+            // writes to take, and otherwise with the earlier.
+            let rank = |read: EventId| (!skeleton.events[read].is_tied_read, read);
+            Err(Unknown::Unread(std::cmp::min_by_key(left, right, |&read| {
+                rank(read)
+            })))
         }
-        result
-    }
-
-    /// A read that has no write yet, and that the first undecided branch needs.
-    pub fn blocker(&mut self) -> Option<EventId> {
-        for path in self.skeleton.paths {
-            for &(term, _) in &path.constraints {
-                if let Err(Unknown::Unread(read)) = self.term(term) {
-                    return Some(read);
-                }
-            }
-        }
-        None
-    }
-
-    /// Whether no value is computed from itself. All reads must have their writes.
-    pub fn is_grounded(&mut self) -> bool {
-        let mut actions = self.skeleton.paths.iter().flat_map(|path| &path.actions);
-        actions.all(|action| self.term(action.value) != Err(Unknown::Circular))
+        [Err(Unknown::Symbol(symbol)), right] => symbol.apply(op, right),
+        [Err(unknown), _] => Err(unknown),
+        [Ok(_), Err(unknown)] => Err(unknown.altered()),
     }
 }

@@ -140,7 +140,7 @@ impl FunctionLowering<'_, '_> {
                 let succeeds = self.ir.choose();
                 self.ir.when(
                     succeeds,
-                    |ir| lock.take(ir, MarkKind::Changes),
+                    |ir| lock.take(ir, MarkKind::Tries),
                     |ir| lock.event(ir, &[LOCK_FAILED], 0),
                 );
             }
@@ -173,7 +173,9 @@ impl LockEvents {
     /// One event, which the `value` of the call depends on.
     fn event(self, ir: &mut Builder, tags: &[&str], value: i64) {
         let kind = match tags {
-            [LOCK_FAILED | READ_LOCKED | READ_UNLOCKED] => MarkKind::Looks,
+            [LOCK_FAILED | READ_LOCKED] => MarkKind::Looks { finds_held: true },
+            [READ_UNLOCKED] => MarkKind::Looks { finds_held: false },
+            [UNLOCK] => MarkKind::Releases,
             _ => MarkKind::Changes,
         };
         let value = ir.mark(self.address, tags, value, kind);
@@ -184,6 +186,6 @@ impl LockEvents {
     fn take(self, ir: &mut Builder, kind: MarkKind) {
         let taken = ir.mark(self.address, &[LOCK_READ], 1, kind);
         ir.assign(self.result, taken);
-        ir.mark(self.address, &[LOCK_WRITE], 1, MarkKind::Changes);
+        ir.mark(self.address, &[LOCK_WRITE], 1, MarkKind::Takes);
     }
 }

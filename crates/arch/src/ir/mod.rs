@@ -129,12 +129,28 @@ pub enum Success {
 /// What an [`Op::Mark`] does to what is at its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MarkKind {
-    /// It only looks.
-    Looks,
-    /// It changes it.
-    Changes,
-    /// It changes it, but may have to wait for that, perhaps for ever.
+    /// It only looks at a lock, and finds it held or free.
+    Looks {
+        /// Which.
+        finds_held: bool,
+    },
+    /// It finds a lock free, and is about to take it. Until then it waits, perhaps for ever.
     Waits,
+    /// The same, in an attempt that would have failed rather than wait.
+    Tries,
+    /// It takes the lock.
+    Takes,
+    /// It releases the lock.
+    Releases,
+    /// It changes something that is no lock.
+    Changes,
+}
+
+impl MarkKind {
+    /// Whether it leaves everything as it was.
+    pub fn only_looks(self) -> bool {
+        matches!(self, Self::Looks { .. })
+    }
 }
 
 /// Which later events depend on a branch's condition, in `ctrl`.
@@ -264,6 +280,11 @@ impl Op {
         }
     }
 
+    /// Whether it may write to memory.
+    pub fn is_store(&self) -> bool {
+        matches!(self, Op::Store { .. } | Op::StoreConditional { .. })
+    }
+
     /// Where it may jump.
     pub fn target(&self) -> Option<usize> {
         match *self {
@@ -291,4 +312,11 @@ pub struct Step {
     pub line: usize,
     /// The text that it came from.
     pub span: Span,
+}
+
+impl Step {
+    /// Whether it came from the same instruction or expression as another step.
+    pub fn is_of_one_text(&self, other: &Self) -> bool {
+        self.line == other.line && self.span == other.span
+    }
 }

@@ -6,9 +6,12 @@ mod unfold;
 
 pub use interleaving::Turn;
 
-use crate::search::{Axioms, Halt, Leaf, SearchGoal};
-use crate::space::{CodePoint, Selection, Space, check_for_error};
-use crate::{Error, EventId, Execution, Options, Simulator, loops};
+use crate::examples::Examples;
+use crate::search::{Axioms, Halt, SearchGoal, Selection};
+use crate::space::{Query, Space, Use};
+use crate::study::Study;
+use crate::survey::Interests;
+use crate::{CodePoint, Error, EventId, Execution, Options, Simulator, Wanted, loops};
 use litmuskit_arch::{Compare, Program};
 use litmuskit_cat::{Check, Pair, Test};
 use litmuskit_format::{Name, Prop};
@@ -101,28 +104,26 @@ struct Sample {
 
 /// Searches among the candidate executions that have one outcome.
 struct Inquiry<'a> {
-    space: &'a Space<'a>,
+    space: Space<'a>,
     outcome: &'a Prop<Compare>,
 }
 
 impl Inquiry<'_> {
     /// Up to `most` of those that stand so to the axioms, found within `patience` steps.
-    fn sample(&self, axioms: Axioms, most: usize, patience: u64) -> Result<Sample, Error> {
+    fn sample(&mut self, axioms: Axioms, most: usize, patience: u64) -> Result<Sample, Error> {
         let goal = SearchGoal {
             outcome: Some(self.outcome),
             axioms,
             ..SearchGoal::default()
         };
-        let mut executions = Vec::new();
-        let mut keep = |leaf: &mut dyn Leaf| {
-            executions.push(leaf.execution()?);
-            Halt::once_satisfied(executions.len() >= most)
+        let query = Query {
+            patience,
+            ..Query::new(Selection::Answer, goal, Use::Examples)
         };
-        let flow = self
-            .space
-            .search_within(patience, Selection::Answer, goal, &mut keep);
-        let gave_up = matches!(flow, Err(Halt::Large));
-        check_for_error(flow)?;
+        let start = || Examples::new(Wanted::Outcome(self.outcome), most);
+        let searched = self.space.search(query, start);
+        let gave_up = matches!(searched.flow, Err(Halt::Large));
+        let executions = Examples::of(searched)?;
         Ok(Sample {
             executions,
             gave_up,
@@ -130,7 +131,7 @@ impl Inquiry<'_> {
     }
 
     /// One of those that stand so to the axioms, however long it takes to find.
-    fn find(&self, axioms: Axioms) -> Result<Option<Execution>, Error> {
+    fn find(&mut self, axioms: Axioms) -> Result<Option<Execution>, Error> {
         let mut sample = self.sample(axioms, 1, u64::MAX)?;
         Ok(sample.executions.pop())
     }
@@ -157,14 +158,16 @@ impl Simulator {
         prop: &Prop<Compare>,
         options: &Options,
     ) -> Result<Explanation, Error> {
-        let space = loops::follow(self, program, options)?;
-        let inquiry = Inquiry {
-            space: &space,
+        let study = Study::new(self, program, options)?;
+        let followed = loops::follow(&study, Interests::default())?;
+        let cut = followed.cut();
+        let mut inquiry = Inquiry {
+            space: followed.space,
             outcome: prop,
         };
         let mut explanation = Explanation {
             verdict: Verdict::Unreachable,
-            cut: space.cut,
+            cut,
             may_have_other_reasons: false,
         };
         if let Some(witness) = inquiry.find(Axioms::Kept)? {

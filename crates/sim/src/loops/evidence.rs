@@ -7,101 +7,135 @@
 //! state. Any execution at all that needs the round is evidence against, whether or not its state
 //! is new.
 
-use super::{Doubtful, IdleRound, Standing};
-use crate::ids::{CellId, by_thread};
+use super::{Doubtful, IdleRound, RoundSeen, Standing};
+use crate::graph::Skeleton;
+use crate::ids::CellId;
 use crate::memory::observed_elements;
-use crate::paths::{Action, End, Extent, Path};
-use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Visitor};
-use crate::skeleton::{EventOrigin, Skeleton};
-use crate::space::{CodePoint, Selection, Space};
+use crate::place::ThreadStep;
+use crate::relation::Row;
+use crate::search::{Axioms, Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
+use crate::space::{Query, Space, Use};
+use crate::threads::{Action, End, Ending, Extent, Path};
 use crate::{Error, EventId};
 use litmuskit_arch::ir::Word;
+use litmuskit_cat::Test;
 use litmuskit_format::ThreadId;
 use rustc_hash::FxHashSet;
-use std::cell::LazyCell;
+use std::sync::Arc;
 
 /// How many outlines are kept.
 const MOST_OUTLINES: usize = 4_000_000;
-/// How many skeletons with several rounds on trial are searched.
-const MOST_SKELETONS: u64 = 100_000;
+/// How many steps a search with several rounds on trial may take.
+const MOST_TRIAL_STEPS: u64 = 20_000_000;
 
 /// That a loop's doubtful rounds have not been followed far enough.
 pub(super) struct Doubt {
     /// The loop.
-    pub place: CodePoint,
+    pub place: ThreadStep,
     /// How far to follow them next.
     pub wanted: Doubtful,
 }
 
-/// Nothing, if the doubtful rounds that a space leaves out add no state.
+/// Nothing, if the doubtful rounds that a space leaves out add no state. Unless its census is
+/// complete, it must have been surveyed, so that its tree has seen each round that can be the first
+/// one left out of a thread. If those can go, so can the rest, in turn.
 ///
 /// A round weakens a chain of order if it frees a register, has a special fence, or makes a write
 /// that its own thread reads. Such rounds may matter only together, as when each breaks one of two
 /// chains, so they are tried together. Any other leaves each chain as it was, and it is enough that
 /// the model lets one go at a time.
-pub(super) fn doubt(space: &Space) -> Result<Option<Doubt>, Error> {
-    let doubtful = space.bound.doubtful;
-    if !space.has_wait_loops() || doubtful == Doubtful::Unrolled {
+pub(super) fn doubt(space: &mut Space) -> Result<Option<Doubt>, Error> {
+    let doubtful = space.tree.bound.doubtful;
+    if space.tree.rounds.is_empty() || doubtful == Doubtful::Unrolled {
         return Ok(None);
     }
     let are_tried_together = matches!(doubtful, Doubtful::Admitted(_));
-    if !are_tried_together && let Some(waiting) = waiting_paths(space).find(Waiting::weakens_order)
-    {
-        return Ok(Some(waiting.doubt(Doubtful::Admitted(0))));
+    let mut rounds = space.tree.rounds.iter();
+    if !are_tried_together && let Some(round) = rounds.find(|round| round.weakens_order) {
+        return Ok(Some(Doubt {
+            place: round.place,
+            wanted: Doubtful::Admitted(0),
+        }));
     }
-    if doubtful == Doubtful::Dropped {
-        let visible = visible_round(space);
-        return Ok(visible.map(|waiting| waiting.doubt(Doubtful::OneOnTrial)));
+    if doubtful != Doubtful::Dropped {
+        return try_rounds(space);
     }
-    try_rounds(space)
+    // If nothing can read a round's writes and the model never misses one, then all idle rounds can
+    // be taken out of an execution at once.
+    let mut place = round_that_may_be_read(space);
+    if place.is_none() {
+        place = round_that_may_be_missed(space)?;
+    }
+    Ok(place.map(|place| Doubt {
+        place,
+        wanted: Doubtful::OneOnTrial,
+    }))
 }
 
-/// A path that ends at an idle round.
-struct Waiting<'a> {
-    thread: ThreadId,
-    path: &'a Path,
-    round: &'a IdleRound,
+/// The paths that have been run to their ends.
+fn endings<'a>(space: &'a Space) -> impl Iterator<Item = (ThreadId, &'a Ending)> {
+    let stretches = space.tree.stretches();
+    stretches.filter_map(|stretch| Some((stretch.thread, stretch.ending()?)))
 }
 
-impl Waiting<'_> {
-    /// Whether its round weakens a chain of order in a way that shows without a search.
-    fn weakens_order(&self) -> bool {
-        self.round.frees || self.round.has_special_fence
+/// A round whose write something outside idle rounds may read.
+fn round_that_may_be_read(space: &Space) -> Option<ThreadStep> {
+    let writing = space.tree.rounds.iter().find(|round| round.writes)?;
+    if !space.census.is_complete {
+        return Some(writing.place);
     }
+    let readings = Readings::of(space);
+    endings(space).find_map(|(thread, Ending { end, path })| {
+        let is_first_left_out = matches!(end, End::Waiting(_)) && path.standing == Standing::InAnswer;
+        let round = path.idle_rounds.last().filter(|_| is_first_left_out)?;
+        let may_be_read = round.writes && readings.may_take_from_round(path, round);
+        may_be_read.then(|| RoundSeen::of(thread, round).place)
+    })
+}
 
-    /// The doubt that its loop needs to be followed as `wanted` says.
-    fn doubt(&self, wanted: Doubtful) -> Doubt {
-        let place = CodePoint {
-            thread: self.thread,
-            span: self.round.span,
+/// Notes whether it has been shown anything.
+struct Sighting(bool);
+
+impl Visitor for Sighting {
+    fn visit(&mut self, _: &mut dyn Leaf) -> SearchFlow {
+        self.0 = true;
+        Err(Halt::Satisfied)
+    }
+}
+
+/// A round without which the model may forbid an execution that it allows with it.
+///
+/// What is left of such an execution keeps every axiom but those that notice the rounds. So if no
+/// candidate without rounds breaks only those, there is none.
+fn round_that_may_be_missed(space: &mut Space) -> Result<Option<ThreadStep>, Error> {
+    let rounds = &space.tree.rounds;
+    let Some(noticed) = rounds.iter().find(|round| round.noticed_by != 0) else {
+        return Ok(None);
+    };
+    let place = noticed.place;
+    let spared = rounds.iter().fold(0, |all, round| all | round.noticed_by);
+    let simulator = space.study.simulator;
+    // The search takes the model's orders for granted, so none of them may be among those axioms.
+    let is_plain = |index: usize| {
+        let check = simulator.whole.checks.get(index);
+        check.is_some_and(|check| check.test == Test::Empty && !check.negated)
+    };
+    let has_these_checks = Arc::ptr_eq(&space.study.foresight()?.plan, &simulator.whole);
+    if !has_these_checks || !spared.members().all(is_plain) {
+        return Ok(Some(place));
+    }
+    for index in spared.members() {
+        let goal = SearchGoal {
+            axioms: Axioms::Broken { index, spared },
+            ..SearchGoal::default()
         };
-        Doubt { place, wanted }
-    }
-}
-
-/// The paths that count and end at an idle round. These have each round that can be the first one
-/// left out of its thread. If those can go, so can the rest, in turn.
-fn waiting_paths<'a>(space: &'a Space) -> impl Iterator<Item = Waiting<'a>> {
-    space.each_path().filter_map(|(id, path)| {
-        let is_waiting = matches!(path.end, End::Waiting(_));
-        if !is_waiting || path.standing != Standing::InAnswer {
-            return None;
+        let query = Query::new(Selection::Answer, goal, Use::Counts);
+        let sightings = space.search(query, || Sighting(false)).visitors()?;
+        if sightings.iter().any(|sighting| sighting.0) {
+            return Ok(Some(place));
         }
-        Some(Waiting {
-            thread: id.thread,
-            path,
-            round: path.idle_rounds.last()?,
-        })
-    })
-}
-
-/// A round that the model may notice, or whose write something may read. If there is none, all idle
-/// rounds can be taken out of an execution at once, and there is nothing to ask the model.
-fn visible_round<'a>(space: &'a Space) -> Option<Waiting<'a>> {
-    let readings = LazyCell::new(|| Readings::of(space));
-    waiting_paths(space).find(|Waiting { path, round, .. }| {
-        round.is_noticed || (round.writes && readings.may_take_from_round(path, round))
-    })
+    }
+    Ok(None)
 }
 
 /// A place that is read outside idle rounds, and the values that the reader can go on with.
@@ -132,13 +166,13 @@ struct Readings<'a>(FxHashSet<Reading<'a>>);
 impl<'a> Readings<'a> {
     fn of(space: &'a Space) -> Self {
         let mut readings = FxHashSet::default();
-        for extent in observed_elements(space.program) {
+        for extent in observed_elements(space.study.program) {
             readings.insert(Reading {
                 extent,
                 words: None,
             });
         }
-        for (_, path) in space.each_path() {
+        for (_, Ending { path, .. }) in endings(space) {
             for (index, action) in path.actions.iter().enumerate() {
                 if action.kind.reads()
                     && !path.is_idle(index)
@@ -179,37 +213,42 @@ impl<'a> Readings<'a> {
 }
 
 /// Searches the executions with a round on trial, for one that calls for more such rounds.
-fn try_rounds(space: &Space) -> Result<Option<Doubt>, Error> {
-    let is_on_trial =
-        |path: &Path| path.standing == Standing::OnTrial && matches!(path.end, End::Finished);
-    if !space.each_path().any(|(_, path)| is_on_trial(path)) {
+fn try_rounds(space: &mut Space) -> Result<Option<Doubt>, Error> {
+    if !space.has_rounds_outside_answer() {
         return Ok(None);
     }
-    let doubtful = space.bound.doubtful;
-    let are_tried_together = doubtful != Doubtful::OneOnTrial;
-    if are_tried_together && space.count_skeletons(Selection::OnTrial) > MOST_SKELETONS {
-        return Err(Error::Limit {
-            what: "ways to take doubtful rounds",
-            limit: MOST_SKELETONS as usize,
-        });
-    }
-
     // The filter would only hide evidence.
     let goal = SearchGoal {
         ignores_filter: true,
         ..SearchGoal::default()
     };
     let mut in_answer = FxHashSet::default();
-    for Outlines(part) in space.search_widely(Selection::Answer, goal, Outlines::default)? {
+    let query = Query::new(Selection::Answer, goal, Use::Each);
+    for Outlines(part) in space.search(query, Outlines::default).visitors()? {
         in_answer.extend(part);
+    }
+
+    let doubtful = space.tree.bound.doubtful;
+    let mut query = Query::new(Selection::OnTrial, goal, Use::Each);
+    if doubtful != Doubtful::OneOnTrial {
+        // Whether it is too long must not depend on the number of threads.
+        query.purpose = Use::EachInOrder;
+        query.patience = MOST_TRIAL_STEPS;
     }
     let start = || Trial {
         in_answer: &in_answer,
         doubtful,
         doubt: None,
     };
-    let parts = space.search_widely(Selection::OnTrial, goal, start)?;
-    Ok(parts.into_iter().find_map(|trial| trial.doubt))
+    let searched = space.search(query, start);
+    if matches!(searched.flow, Err(Halt::Large)) {
+        return Err(Error::Limit {
+            what: "steps to try doubtful rounds",
+            limit: MOST_TRIAL_STEPS as usize,
+        });
+    }
+    let trials = searched.visitors()?;
+    Ok(trials.into_iter().find_map(|trial| trial.doubt))
 }
 
 /// An event outside idle rounds. Its fields are narrow, since millions of these may be kept.
@@ -234,23 +273,21 @@ impl Outline {
     fn of(leaf: &mut dyn Leaf) -> Self {
         let state = leaf.state().ok().map(Box::from);
         let skeleton = leaf.skeleton();
-        let is_idle = skeleton.idle_events();
         // Events inside instructions exist only where a dependency passes, which a round can
         // change. So they are left out too.
         let is_kept = |&id: &EventId| {
             let event = &skeleton.events[id];
-            event.origin.is_some() && !is_idle[id] && !event.kind.is_internal()
+            event.origin.is_some() && !skeleton.is_idle(id) && !event.kind.is_internal()
         };
-        let kept: Vec<EventId> = skeleton.event_ids().filter(is_kept).collect();
+        let mut kept = skeleton.in_reading_order();
+        kept.retain(is_kept);
         let describe = |&id: &EventId| {
-            let event = &skeleton.events[id];
-            let EventOrigin { thread, action } = event.origin?;
-            let write = original_source(leaf, &is_idle, id);
-            let position = write.and_then(|write| kept.binary_search(&write).ok());
+            let write = original_source(leaf, id);
+            let position = write.and_then(|write| kept.iter().position(|&own| own == write));
             Some(KeptEvent {
-                thread,
-                step: action.step as u32,
-                cell: event.cell,
+                thread: skeleton.thread(id)?,
+                step: skeleton.action(id)?.step as u32,
+                cell: skeleton.events[id].cell,
                 source: position.map(|position| position as u16),
             })
         };
@@ -262,15 +299,16 @@ impl Outline {
 }
 
 /// The write that a read takes its value from, looking through the writes of idle rounds.
-fn original_source(leaf: &dyn Leaf, is_idle: &[bool], read: EventId) -> Option<EventId> {
+fn original_source(leaf: &dyn Leaf, read: EventId) -> Option<EventId> {
+    let skeleton = leaf.skeleton();
     let mut write = leaf.source(read)?;
     // A model with no coherence may let such writes read each other in a circle, so the chain is
     // followed no further than there are events.
-    for _ in 0..is_idle.len() {
-        if !is_idle[write] {
+    for _ in skeleton.event_ids() {
+        if !skeleton.is_idle(write) {
             return Some(write);
         }
-        let its_read = leaf.skeleton().read_of(write)?;
+        let its_read = skeleton.events[write].tied_to?;
         write = leaf.source(its_read)?;
     }
     None
@@ -316,19 +354,19 @@ impl Visitor for Trial<'_> {
 /// Whether a read outside idle rounds takes its value from an idle round of its own thread.
 fn reads_own_round(leaf: &dyn Leaf) -> bool {
     let skeleton = leaf.skeleton();
-    let is_idle = skeleton.idle_events();
     skeleton.event_ids().any(|read| {
         let Some(write) = leaf.source(read) else {
             return false;
         };
-        !is_idle[read] && is_idle[write] && skeleton.thread(write) == skeleton.thread(read)
+        let is_own = skeleton.thread(write) == skeleton.thread(read);
+        is_own && !skeleton.is_idle(read) && skeleton.is_idle(write)
     })
 }
 
 /// The loop of the last idle round of the first path that is on trial.
-fn loop_on_trial(skeleton: &Skeleton) -> Option<CodePoint> {
-    let mut paths = by_thread(skeleton.paths);
-    let (thread, path) = paths.find(|(_, path)| path.standing == Standing::OnTrial)?;
-    let span = path.idle_rounds.last()?.span;
-    Some(CodePoint { thread, span })
+fn loop_on_trial(skeleton: &Skeleton) -> Option<ThreadStep> {
+    let mut endings = skeleton.endings();
+    let (thread, ending) = endings.find(|(_, ending)| ending.path.standing == Standing::OnTrial)?;
+    let step = ending.path.idle_rounds.last()?.jump;
+    Some(ThreadStep { thread, step })
 }

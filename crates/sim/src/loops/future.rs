@@ -15,153 +15,107 @@
 //! Each edge that the model sees is thus in the whole execution too. If the model forbids every
 //! execution through the twins, it forbids every execution that passes the bound.
 
-use super::cycles::may_allow_cycle;
-use super::once;
-use crate::ids::by_thread;
-use crate::paths::{
-    Action, Dependencies, End, Extent, Future, Path, PathWalk, Paths, Term, Terms, reachable,
-};
-use crate::search::{Halt, Leaf, SearchGoal};
-use crate::skeleton::Skeleton;
-use crate::space::{CodePoint, Selection, Space, check_for_error};
+use super::{Bound, once};
+use crate::model::may_allow_cycle;
+use crate::place::ThreadStep;
+use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
+use crate::space::{Query, Space, Use};
+use crate::study::Study;
+use crate::threads::{Action, End, Explorer, Extent, Future, PathWalk, Term, Terms, reachable};
 use crate::{Error, EventKind};
 use itertools::Itertools;
 use litmuskit_arch::analysis::Values;
-use litmuskit_arch::ir::{MarkKind, MemoryAccess, Op, Width, Word};
+use litmuskit_arch::ir::{MemoryAccess, Op, Width, Word};
 use litmuskit_arch::{Program, Thread};
-use litmuskit_cat::Plan;
-use litmuskit_format::{Span, ThreadId};
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
+use litmuskit_format::ThreadId;
+use std::collections::BTreeSet;
 
 /// How many sequences of events on locks may follow one cut.
 const MOST_SEQUENCES: usize = 1000;
 
-/// Where a cut thread would go on.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Continuation {
-    /// The jump that closes its loop.
-    span: Span,
-    /// The step that it would run next.
-    step: usize,
-    /// What all that follows depends on, however it goes on.
-    control: Dependencies,
+/// The places that some thread may read.
+fn read_places(study: &Study) -> BTreeSet<Extent> {
+    study.places(|op| matches!(op, Op::Load { .. }))
 }
 
-impl Continuation {
-    pub fn of(walk: &PathWalk, span: Span) -> Self {
-        let outside_every_scope = match walk.scopes.first() {
-            Some(outermost) => outermost.outside,
-            None => walk.control,
-        };
-        Self {
-            span,
-            step: walk.step,
-            control: outside_every_scope,
-        }
+/// The locks that some thread may use.
+fn locks(study: &Study) -> BTreeSet<Extent> {
+    study.places(|op| matches!(op, Op::Mark { .. }))
+}
+
+/// Keeps the loop at which a thread is cut, in the first execution that it is shown.
+struct FirstCut(Option<ThreadStep>);
+
+impl Visitor for FirstCut {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
+        self.0 = leaf.skeleton().cut();
+        Err(Halt::Satisfied)
     }
 }
 
-/// A loop whose bound some allowed execution may pass.
-pub(super) fn passed_bound(space: &Space) -> Result<Option<CodePoint>, Error> {
-    let has_cuts = space.each_path().any(|(_, path)| cut_loop(path).is_some());
-    if !has_cuts {
+/// A loop whose bound some execution may pass thanks to future writes. The space must have been
+/// surveyed, and no execution found to pass it without them.
+pub(super) fn passed_bound(space: &Space) -> Result<Option<ThreadStep>, Error> {
+    // Until some thread is cut, the survey allows for every write that is still to come. So it has
+    // followed any such execution at least that far.
+    if !space.tree.has_reached_cut {
         return Ok(None);
     }
-    if let Some(passed) = find_cut(space, Selection::Cut)? {
-        return Ok(Some(passed));
-    }
-    let has_futures = space.each_path().any(|(_, path)| path.has_future());
-    if !has_futures {
+    let study = space.study;
+    let places = read_places(study).len() + locks(study).len();
+    if !may_allow_cycle(&study.simulator.whole, places) {
         return Ok(None);
     }
-    find_cut(space, Selection::WithFutures)
-}
-
-/// A loop at which a thread is cut, in the first allowed execution of a selection.
-fn find_cut(space: &Space, selection: Selection) -> Result<Option<CodePoint>, Error> {
-    // What the filter asks may need a thread to go on, so it is left out.
+    let bound = Bound {
+        has_futures: true,
+        ..space.tree.bound
+    };
     let goal = SearchGoal {
         ignores_filter: true,
-        is_partial: true,
+        seeks_cuts: true,
         ..SearchGoal::default()
     };
-    let mut cut = None;
-    let mut keep = |leaf: &mut dyn Leaf| {
-        cut = first_cut(leaf.skeleton());
-        Err(Halt::Satisfied)
-    };
-    let flow = space.search(selection, goal, &mut keep);
-    check_for_error(flow)?;
-    Ok(cut)
+    let query = Query::new(Selection::Cut, goal, Use::Examples);
+    let searched = Space::new(study, bound)?.search(query, || FirstCut(None));
+    Ok(searched.visitors()?.into_iter().find_map(|first| first.0))
 }
 
-/// The loop of the first thread of a skeleton that is cut.
-fn first_cut(skeleton: &Skeleton) -> Option<CodePoint> {
-    by_thread(skeleton.paths).find_map(|(thread, path)| {
-        let span = cut_loop(path)?;
-        Some(CodePoint { thread, span })
-    })
-}
-
-/// The jump that closes the loop at whose bound a path ends, if it does.
-fn cut_loop(path: &Path) -> Option<Span> {
-    match path.end {
-        End::Cut(Continuation { span, .. }) | End::Continuing(span) => Some(span),
-        _ => None,
-    }
-}
-
-impl Paths {
-    /// Gives each cut path its twins, if the future can matter under the model's `plan`.
-    pub(crate) fn add_futures(
-        &mut self,
-        plan: &Plan,
-        program: &Program,
-        values: &Values,
-    ) -> Result<(), Error> {
-        let read_places = self.places(EventKind::reads);
-        let locks = self.places(|kind| kind == EventKind::Mark);
-        if !may_allow_cycle(plan, read_places.len() + locks.len()) {
-            return Ok(());
+impl Explorer<'_> {
+    /// Ends a path at the bound of the loop that the step `jump` closes, or if cut threads have
+    /// futures, ends each of its twins.
+    pub(crate) fn cut(&mut self, walk: &PathWalk, jump: usize) {
+        if !self.bound.has_futures {
+            self.end(walk.clone(), End::Cut { jump });
+            return;
         }
-        for (thread, paths) in by_thread(&mut self.threads) {
-            let mut forecast = Forecast {
-                program,
-                thread,
-                code: &program.threads[thread.index()],
-                values,
-                read_places: &read_places,
-                locks: &locks,
-                terms: &mut self.terms,
-            };
-            let twins = forecast.twins(paths)?;
-            paths.extend(twins);
+        let mut forecast = Forecast {
+            program: self.study.program,
+            thread: self.thread,
+            code: self.code,
+            values: self.study.values(),
+            read_places: &read_places(self.study),
+            locks: &locks(self.study),
+            terms: self.terms,
+        };
+        match forecast.endings(walk.step) {
+            Ok(endings) => {
+                for ending in endings {
+                    self.end(twin(walk, ending), End::Cut { jump });
+                }
+            }
+            Err(error) => self.error = Some(error),
         }
-        Ok(())
-    }
-
-    /// The memory of the actions, on any path, whose kinds pass a test.
-    fn places(&self, test: fn(EventKind) -> bool) -> BTreeSet<Extent> {
-        self.actions()
-            .filter(|action| test(action.kind))
-            .filter_map(|action| action.extent)
-            .collect()
     }
 }
 
-/// A cut path, with the actions of `ending` after its own.
-fn twin(path: &Path, continuation: Continuation, ending: &[Action]) -> Path {
-    let mut twin = Path {
-        end: End::Continuing(continuation.span),
-        ..path.clone()
-    };
-    let next_instance = path.actions.last().map_or(0, |action| action.instance + 1);
-    for (instance, action) in (next_instance..).zip(ending) {
-        twin.actions.push(Action {
+/// A cut walk, with the actions of `ending` after its own.
+fn twin(walk: &PathWalk, ending: Vec<Action>) -> PathWalk {
+    let mut twin = walk.clone();
+    for (instance, action) in (walk.instance + 1..).zip(ending) {
+        twin.path.actions.push(Action {
             instance,
-            control: continuation.control,
-            ..action.clone()
+            control: walk.lasting_control(),
+            ..action
         });
     }
     twin
@@ -184,7 +138,7 @@ struct LockHistory {
 
 fn changes_lock(op: &Op) -> bool {
     match op {
-        Op::Mark { kind, .. } => matches!(kind, MarkKind::Changes | MarkKind::Waits),
+        Op::Mark { kind, .. } => !kind.only_looks(),
         _ => false,
     }
 }
@@ -195,34 +149,14 @@ struct Forecast<'a> {
     thread: ThreadId,
     code: &'a Thread,
     values: &'a Values,
-    /// The places that some path of any thread reads.
+    /// The places that some thread may read.
     read_places: &'a BTreeSet<Extent>,
-    /// The locks that some path of any thread uses.
+    /// The locks that some thread may use.
     locks: &'a BTreeSet<Extent>,
     terms: &'a mut Terms,
 }
 
 impl Forecast<'_> {
-    /// The twins of those of the thread's paths that are cut.
-    fn twins(&mut self, paths: &[Path]) -> Result<Vec<Path>, Error> {
-        // Many paths are cut at the same step.
-        let mut endings_by_step = BTreeMap::new();
-        let mut twins = Vec::new();
-        for path in paths {
-            let End::Cut(continuation) = path.end else {
-                continue;
-            };
-            let endings = match endings_by_step.entry(continuation.step) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(vacant) => vacant.insert(self.endings(continuation.step)?),
-            };
-            for ending in endings {
-                twins.push(twin(path, continuation, ending));
-            }
-        }
-        Ok(twins)
-    }
-
     /// The actions that each twin of a path ends in, when it is cut at the step `start`.
     fn endings(&mut self, start: usize) -> Result<Vec<Vec<Action>>, Error> {
         let writes = self.future_writes(start);

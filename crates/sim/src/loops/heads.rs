@@ -22,7 +22,10 @@ pub(super) struct Head {
 ///
 /// `while (r == 0) r = *x;` shows why loads are among them. From the test, each round changes `r`
 /// and the next one uses it. From the load, `r` is dead and the round is idle.
-pub(crate) struct Heads(Vec<Option<Head>>);
+pub(crate) struct Heads {
+    by_step: Vec<Option<Head>>,
+    pub(super) liveness: Liveness,
+}
 
 impl Heads {
     /// Nothing, if the thread has no loop.
@@ -47,12 +50,13 @@ impl Heads {
                 reservation_is_live: reservations.is_live_before(step),
             })
         };
-        Some(Self((0..code.steps.len()).map(head_at).collect()))
+        let by_step = (0..code.steps.len()).map(head_at).collect();
+        Some(Self { by_step, liveness })
     }
 
     /// The head at a step, if that is one.
     pub(super) fn at(&self, step: usize) -> Option<&Head> {
-        self.0.get(step)?.as_ref()
+        self.by_step.get(step)?.as_ref()
     }
 }
 

@@ -7,7 +7,7 @@
 //! inside one goes with it.
 
 use crate::EventKind;
-use crate::paths::{Action, Dependencies, Extent, Path};
+use crate::threads::{Action, Dependencies, Extent, Path};
 use crate::relation::Row;
 use std::collections::BTreeMap;
 

@@ -14,7 +14,6 @@
 //! - Any other round counts towards the bound on unrolling. The answer is cut unless no execution
 //!   can pass that bound, even by reading what a cut thread would have written later ([`future`]).
 
-mod cycles;
 mod evidence;
 mod future;
 mod heads;
@@ -25,17 +24,24 @@ mod rounds;
 mod sensitivity;
 mod uses;
 
-pub(crate) use future::Continuation;
 pub(crate) use heads::Heads;
-pub(crate) use polling::Token;
-pub(crate) use rounds::{IdleRound, Visit};
+pub(crate) use rounds::{IdleRound, RoundSeen, Visit};
 pub(crate) use sensitivity::Sensitivity;
 
-use crate::budget::StepBudget;
 use crate::space::Space;
-use crate::{Error, Options, Simulator};
-use evidence::Doubt;
-use litmuskit_arch::Program;
+use crate::study::Study;
+use crate::survey::{AtCut, Findings, Interests, survey};
+use crate::{CodePoint, Error};
+
+/// How many rounds of one loop are followed, to see whether it ends.
+const MOST_ROUNDS: u32 = 128;
+/// An execution that passes a bound is found at once if that takes at most so many steps for each
+/// round.
+const STEPS_AT_ONCE: u64 = 200;
+/// It is found late if that takes more than so many.
+const STEPS_WHEN_LATE: u64 = 50_000;
+/// How often a bound is raised after it was passed late.
+const MOST_LATE_RAISES: u32 = 3;
 
 /// How far loops are followed.
 #[derive(Clone, Copy, Debug)]
@@ -46,8 +52,8 @@ pub(crate) struct Bound {
     pub doubtful: Doubtful,
     /// How many rounds of a polling loop are left as they are.
     pub whole_rounds: u32,
-    /// Whether to keep paths with one idle round that adds no state, since it may race.
-    pub spare_rounds: bool,
+    /// Whether a cut thread gets the writes that it may still make.
+    pub has_futures: bool,
 }
 
 /// Which doubtful rounds are followed.
@@ -83,84 +89,170 @@ pub(crate) enum Standing {
     Spare,
 }
 
-/// The skeletons of a test, with its loops followed as far as they need to be or may be.
-///
-/// It starts with the least bound, and explores the test afresh with a wider one for as long as the
-/// last was not enough.
-pub(crate) fn follow<'a>(
-    simulator: &'a Simulator,
-    program: &'a Program,
-    options: &'a Options,
-) -> Result<Space<'a>, Error> {
-    simulator.admit(program)?;
-    let sensitivity = Sensitivity::new(simulator, program);
-    let budget = StepBudget::of(options);
-    let attempt = |bound| {
-        let budget = budget.clone();
-        let mut space = Space::explore(simulator, program, options, budget, bound, &sensitivity)?;
-        let need = assess(&mut space, options.unroll)?;
-        Ok(Attempt { space, need })
-    };
-    let mut bound = Bound {
-        unroll: 0,
+/// The executions of a test, with its loops followed as far as they need to be or may be.
+pub(crate) struct Followed<'a> {
+    pub space: Space<'a>,
+    /// What its executions that stop short have shown.
+    pub findings: Findings,
+}
+
+impl Followed<'_> {
+    /// A loop that has not been followed far enough.
+    pub fn cut(&self) -> Option<CodePoint> {
+        let cut = self.findings.cut?;
+        Some(cut.in_text(self.space.study.program))
+    }
+}
+
+/// Follows the loops of a test, and surveys it.
+pub(crate) fn follow<'a>(study: &'a Study<'a>, interests: Interests) -> Result<Followed<'a>, Error> {
+    let options = study.options;
+    let first = Bound {
+        unroll: options.unroll,
         doubtful: Doubtful::Dropped,
         whole_rounds: options.unroll.saturating_add(1),
-        spare_rounds: simulator.has_flags,
+        has_futures: false,
     };
-    loop {
-        let Attempt { mut space, need } = match attempt(bound) {
-            Ok(attempt) => attempt,
-            // The trial was too large, so its rounds are unrolled instead.
-            Err(Error::Limit { .. }) if bound.doubtful.has_trial() => {
-                bound.doubtful = Doubtful::Unrolled;
-                continue;
+    let pursuit = Pursuit { study, interests };
+    if options.outlasts_loops
+        && let Some(followed) = pursuit.outlast(first)?
+    {
+        return Ok(followed);
+    }
+    pursuit.settle_doubts(first, AtCut::GoOn)
+}
+
+/// The attempts at one test.
+struct Pursuit<'a> {
+    study: &'a Study<'a>,
+    interests: Interests,
+}
+
+impl<'a> Pursuit<'a> {
+    /// Raises a bound until no execution passes it. Nothing, if some loop need not end.
+    ///
+    /// A search for an execution that passes a bound takes the longer ways first, so it usually finds
+    /// one at once if there is one. Where it does not, each further round may multiply the work. So
+    /// the bound rises the more slowly, the longer the last search took, and only so often after a
+    /// long one.
+    fn outlast(&self, first: Bound) -> Result<Option<Followed<'a>>, Error> {
+        let mut bound = first;
+        let mut late_raises = 0;
+        loop {
+            let followed = match self.settle_doubts(bound, AtCut::Stop) {
+                Ok(followed) => followed,
+                Err(Error::Limit { .. }) if bound.unroll > first.unroll => return Ok(None),
+                Err(error) => return Err(error),
+            };
+            if followed.findings.cut.is_none() {
+                return Ok(Some(followed));
             }
-            Err(error) => return Err(error),
-        };
-        match need {
-            Need::Nothing => return Ok(space),
-            Need::MoreUnrolling => {
-                // Each further round multiplies the paths, so the bound rises slowly.
-                let raised = bound.unroll.saturating_add(1 + bound.unroll / 4);
-                bound.unroll = raised.min(options.unroll);
+            let steps = followed.findings.steps;
+            let rounds = bound.unroll;
+            let more = if steps <= STEPS_AT_ONCE * (u64::from(rounds) + 1) {
+                rounds
+            } else if steps <= STEPS_WHEN_LATE {
+                rounds / 4
+            } else {
+                late_raises += 1;
+                0
+            };
+            // Doubtful rounds can be repeated without end, so no bound outlasts them.
+            let is_doubted = followed.space.tree.bound.doubtful == Doubtful::Unrolled;
+            if is_doubted || rounds >= MOST_ROUNDS || late_raises > MOST_LATE_RAISES {
+                return Ok(None);
             }
-            Need::MoreDoubtfulRounds(doubt) => match doubt.wanted {
-                // That is more rounds than the caller allows, so the answer is cut at this loop.
-                Doubtful::Admitted(rounds) if rounds > options.unroll => {
-                    space.cut.get_or_insert(doubt.place);
-                    return Ok(space);
-                }
-                // An answer that is cut anyway gains nothing from a trial.
-                Doubtful::Admitted(_) if space.cut.is_some() => bound.doubtful = Doubtful::Unrolled,
-                wanted => bound.doubtful = wanted,
-            },
+            bound.unroll = MOST_ROUNDS.min(rounds + more.max(1));
         }
     }
-}
 
-/// A test, explored within one bound.
-struct Attempt<'a> {
-    space: Space<'a>,
-    need: Need,
-}
-
-/// What a space needs before it can give the answer.
-enum Need {
-    Nothing,
-    /// A higher bound on unrolling.
-    MoreUnrolling,
-    MoreDoubtfulRounds(Doubt),
-}
-
-/// Works out what a space needs, and notes in it any loop whose bound may be passed.
-fn assess(space: &mut Space, most_unrolled: u32) -> Result<Need, Error> {
-    space.refuse_wild_accesses()?;
-    space.cut = future::passed_bound(space)?;
-    if space.cut.is_some() && space.bound.unroll < most_unrolled {
-        return Ok(Need::MoreUnrolling);
+    /// Follows doubtful rounds further for as long as that is not enough. If it is to stop at a cut,
+    /// what it has then found is incomplete.
+    fn settle_doubts(&self, mut bound: Bound, at_cut: AtCut) -> Result<Followed<'a>, Error> {
+        loop {
+            let (mut followed, doubt) = match self.attempt(bound, at_cut) {
+                Ok(attempt) => attempt,
+                // The trial was too large, so its rounds are unrolled instead.
+                Err(Error::Limit { .. }) if bound.doubtful.has_trial() => {
+                    bound.doubtful = Doubtful::Unrolled;
+                    continue;
+                }
+                Err(error) => return Err(error),
+            };
+            let Some(doubt) = doubt else {
+                return Ok(followed);
+            };
+            bound.doubtful = match doubt.wanted {
+                // That is more rounds than the caller allows, so the answer is cut at this loop.
+                Doubtful::Admitted(rounds) if rounds > self.study.options.unroll => {
+                    if at_cut == AtCut::Stop {
+                        Doubtful::Unrolled
+                    } else {
+                        followed.findings.cut.get_or_insert(doubt.place);
+                        return Ok(followed);
+                    }
+                }
+                // An answer that is cut anyway gains nothing from a trial.
+                Doubtful::Admitted(_) if followed.findings.cut.is_some() => Doubtful::Unrolled,
+                wanted => wanted,
+            };
+        }
     }
-    match evidence::doubt(space)? {
-        Some(doubt) => Ok(Need::MoreDoubtfulRounds(doubt)),
-        None => Ok(Need::Nothing),
+
+    /// Surveys the test within one bound, and says how far its doubtful rounds need to be followed.
+    fn attempt(
+        &self,
+        bound: Bound,
+        at_cut: AtCut,
+    ) -> Result<(Followed<'a>, Option<evidence::Doubt>), Error> {
+        let mut space = Space::new(self.study, bound)?;
+        let mut findings = self.survey(&mut space, at_cut)?;
+        let is_given_up = findings.is_partial || (findings.cut.is_some() && at_cut == AtCut::Stop);
+        let mut doubt = None;
+        if !is_given_up {
+            match evidence::doubt(&mut space) {
+                Ok(found) => doubt = found,
+                Err(error) => findings.is_partial = self.study.is_partial(Err(error.into()))?,
+            }
+        }
+        Ok((Followed { space, findings }, doubt))
+    }
+
+    /// Surveys a space, if anything can come of that.
+    fn survey(&self, space: &mut Space, at_cut: AtCut) -> Result<Findings, Error> {
+        let fates = space.census.fates;
+        let mut interests = self.interests;
+        // A small test is soon searched twice, and its answer alone needs less setting up.
+        interests.counts &= !space.is_small();
+        let wants_waits = fates.may_wait && (interests.hangs || interests.races);
+        if !(fates.may_be_cut || fates.may_be_wild || fates.may_stray || wants_waits) {
+            return Ok(Findings::default());
+        }
+
+        let mut findings = survey(space, interests, AtCut::Stop)?;
+        if findings.cut.is_none() {
+            if !findings.is_partial {
+                match future::passed_bound(space) {
+                    Ok(cut) => findings.cut = cut,
+                    Err(error) => findings.is_partial = self.study.is_partial(Err(error.into()))?,
+                }
+            }
+            return Ok(findings);
+        }
+        if at_cut == AtCut::Stop {
+            return Ok(findings);
+        }
+
+        // The first survey has stopped at the cut, and may have missed anything.
+        let cut = findings.cut;
+        interests.counts = false;
+        let wants_rest = wants_waits || interests.races || fates.may_be_wild || fates.may_stray;
+        findings = if wants_rest || !space.census.is_complete {
+            survey(space, interests, AtCut::GoOn)?
+        } else {
+            Findings::default()
+        };
+        findings.cut = cut;
+        Ok(findings)
     }
 }

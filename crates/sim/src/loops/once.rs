@@ -3,7 +3,7 @@
 //! The store of a compare-and-swap that is retried is such a one: when it runs, the loop ends. To
 //! see that, one round is run symbolically, with nothing known of the registers or of memory.
 
-use crate::paths::{Term, Terms, reachable};
+use crate::threads::{Term, Terms, reachable};
 use litmuskit_arch::Thread;
 use litmuskit_arch::ir::{BinOp, Op, Operand};
 use litmuskit_format::Span;

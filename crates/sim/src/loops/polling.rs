@@ -4,10 +4,16 @@
 //! out of the path. Removing it keeps an execution allowed, as for any idle round. Putting it back
 //! does too: it can read from the same write as its neighbour. So hundreds of rounds cost the
 //! events of a few.
+//!
+//! The search must not see a round that is later taken out. So the forks of such rounds are all
+//! followed here, and the ways out of the loop become those of one fork.
 
-use crate::EventKind;
-use crate::paths::{
-    Action, ControlScope, Dependencies, Explorer, Expr, Extent, LoadId, PathWalk, Term,
+use crate::{Error, EventKind};
+use super::Standing;
+use rustc_hash::FxHashSet;
+use crate::threads::{
+    Action, ControlScope, Dependencies, End, Explorer, Expr, Extent, LoadId, Parting, PathLengths,
+    PathWalk, Term, Way,
 };
 use litmuskit_arch::ir::{BinOp, Word};
 
@@ -20,7 +26,7 @@ const OWN_LOAD: usize = usize::MAX;
 /// Part of a description of a round or a path. Loads are renamed in it, so that two that do the
 /// same thing with different loads have the same description.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Token {
+pub(super) enum Token {
     Const(Word),
     /// What the load with this name returns.
     Load(usize),
@@ -32,8 +38,17 @@ pub(crate) enum Token {
         /// The flow and the picks of its address, its data and its control.
         dependencies: [[u128; 2]; 3],
     },
-    /// The slot of a final register, whose value follows.
-    Slot(usize),
+    /// The step at which a path goes on. The values of the registers that are live there follow.
+    Step(usize),
+}
+
+/// A round that may yet be taken out of its path.
+#[derive(Clone, Copy)]
+pub(crate) struct LongPoll {
+    /// The step at which it began.
+    pub head: usize,
+    /// How long the path was then.
+    pub lengths: PathLengths,
 }
 
 impl Token {
@@ -53,7 +68,7 @@ impl Token {
 pub(super) struct Checkpoint {
     pub actions: usize,
     sources: usize,
-    constraints: usize,
+    conditions: usize,
     loads: usize,
     idle_rounds: usize,
     pub control: Dependencies,
@@ -65,11 +80,18 @@ impl Checkpoint {
         Self {
             actions: walk.path.actions.len(),
             sources: walk.path.sources.len(),
-            constraints: walk.path.constraints.len(),
+            conditions: walk.path.conditions.len(),
             loads: walk.path.loads.len(),
             idle_rounds: walk.path.idle_rounds.len(),
             control: walk.control,
             scopes: walk.scopes.clone(),
+        }
+    }
+
+    pub fn lengths(&self) -> PathLengths {
+        PathLengths {
+            actions: self.actions,
+            conditions: self.conditions,
         }
     }
 
@@ -95,7 +117,7 @@ impl Checkpoint {
     pub fn erase_since(&self, walk: &mut PathWalk) {
         walk.path.actions.truncate(self.actions);
         walk.path.sources.truncate(self.sources);
-        walk.path.constraints.truncate(self.constraints);
+        walk.path.conditions.truncate(self.conditions);
         walk.path.loads.truncate(self.loads);
         walk.instruction_start = self.actions;
         walk.control = self.control;
@@ -160,14 +182,14 @@ impl Explorer<'_> {
                 Some(load.index())
             }
         };
-        for &(term, _) in &walk.path.constraints[start.constraints..] {
-            self.describe(term, &name, &mut tokens)?;
+        for condition in &walk.path.conditions[start.conditions..] {
+            self.describe(condition.term, &name, &mut tokens)?;
         }
         Some(tokens)
     }
 
-    /// Describes a whole path, naming each load by its position on it.
-    fn describe_path(&self, walk: &PathWalk) -> Option<Vec<Token>> {
+    /// Describes a path and all that matters to how it goes on, naming each load by its position.
+    fn describe_walk(&self, walk: &PathWalk) -> Option<Vec<Token>> {
         let path = &walk.path;
         let name = |id| path.loads.iter().position(|load| load.id == id);
         let mut tokens = Vec::new();
@@ -175,23 +197,47 @@ impl Explorer<'_> {
             tokens.push(Token::of_action(action));
             self.describe(action.value, &name, &mut tokens)?;
         }
-        for &(term, _) in &path.constraints {
-            self.describe(term, &name, &mut tokens)?;
+        for condition in &path.conditions {
+            self.describe(condition.term, &name, &mut tokens)?;
         }
-        for &(slot, term) in &path.finals {
-            tokens.push(Token::Slot(slot));
-            self.describe(term, &name, &mut tokens)?;
+        tokens.push(Token::Step(walk.step));
+        for reg in self.heads?.liveness.before(walk.step) {
+            self.describe(walk.registers[reg.index()].term, &name, &mut tokens)?;
         }
         Some(tokens)
     }
 
-    /// Remembers a finished path, and says whether it is the same as an earlier one. That happens
-    /// to shortened paths whose count of rounds is never used.
-    pub(crate) fn is_repeat(&mut self, walk: &PathWalk) -> bool {
-        let Some(description) = self.describe_path(walk) else {
-            return false;
+    /// Follows the ways of a fork in a long poll, each until it has forked outside that or ended.
+    pub(crate) fn run_out_of_poll(&mut self, mut parting: Parting) -> Result<Parting, Error> {
+        let mut pending = std::mem::take(&mut parting.ways);
+        // Shortened paths whose count of rounds is never used come out the same.
+        let mut shortened = FxHashSet::default();
+        let mut keep = |this: &Self, way: Way| {
+            let may_repeat = way.walk.is_shortened
+                && way.walk.path.standing == Standing::InAnswer
+                && matches!(way.end, None | Some(End::Finished));
+            let is_repeat = may_repeat
+                && this.describe_walk(&way.walk).is_some_and(|tokens| !shortened.insert(tokens));
+            if !is_repeat {
+                parting.ways.push(way);
+            }
+            this.check_ways(parting.ways.len())
         };
-        let is_new = self.shortened.insert(description);
-        !is_new
+        while let Some(way) = pending.pop() {
+            if way.end.is_some() {
+                keep(self, way)?;
+                continue;
+            }
+            let next = self.run_to_any_fork(way.walk)?;
+            if !next.is_guarded {
+                pending.extend(next.ways);
+                self.check_ways(pending.len())?;
+                continue;
+            }
+            for way in next.ways {
+                keep(self, way)?;
+            }
+        }
+        Ok(parting)
     }
 }

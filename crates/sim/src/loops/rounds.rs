@@ -5,13 +5,15 @@
 
 use super::heads::Head;
 use super::imprint::Imprint;
-use super::polling::{Checkpoint, Token};
+use super::polling::{Checkpoint, LongPoll, Token};
 use super::uses::may_order;
-use super::{Continuation, Doubtful, Standing};
+use super::{Doubtful, Standing};
 use crate::EventKind;
-use crate::paths::{Action, Dependencies, End, Explorer, PathWalk, Term, TiedRead};
+use crate::relation::Row;
+use crate::threads::{Action, Dependencies, End, Explorer, PathWalk, RegisterTerm, Term, TiedRead, Wait};
+use crate::place::ThreadStep;
 use litmuskit_arch::ir::{BinOp, Control, Op, Reg};
-use litmuskit_format::Span;
+use litmuskit_format::ThreadId;
 use std::ops::{Range, RangeInclusive};
 
 /// How many doubtful rounds in a row are followed. A loop that can have more is cut.
@@ -23,22 +25,52 @@ pub(crate) struct IdleRound {
     /// Its actions on its path.
     pub actions: Range<usize>,
     /// The jump that closes its loop.
-    pub span: Span,
+    pub jump: usize,
     /// Whether it stores, atomically, a value that it has just read.
     pub writes: bool,
     /// Whether something after it has lost a dependency that it would have without the round.
     pub frees: bool,
-    /// Whether the model may forbid an execution because the round's events were taken out.
-    pub is_noticed: bool,
+    /// The checks, a bit each, by which the model may forbid an execution because the round's events
+    /// were taken out. If something else of the model may, it has every bit.
+    pub noticed_by: u64,
     /// Whether it may do so for the round's fences alone, as when they start or end critical
     /// sections.
     pub has_special_fence: bool,
+    /// Whether a path goes on after it, which is not in the answer.
+    pub is_followed: bool,
 }
 
 impl IdleRound {
     /// Whether taking it out may change what is allowed.
     pub fn is_doubtful(&self) -> bool {
-        self.writes || self.frees || self.is_noticed
+        self.writes || self.frees || self.noticed_by != 0
+    }
+}
+
+/// What is remembered of an idle round at which a path of the answer stops.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct RoundSeen {
+    /// The jump that closes its loop.
+    pub place: ThreadStep,
+    pub writes: bool,
+    /// Whether it weakens a chain of order in a way that shows without a search.
+    pub weakens_order: bool,
+    pub noticed_by: u64,
+    pub is_followed: bool,
+}
+
+impl RoundSeen {
+    pub fn of(thread: ThreadId, round: &IdleRound) -> Self {
+        Self {
+            place: ThreadStep {
+                thread,
+                step: round.jump,
+            },
+            writes: round.writes,
+            weakens_order: round.frees || round.has_special_fence,
+            noticed_by: round.noticed_by,
+            is_followed: round.is_followed,
+        }
     }
 }
 
@@ -158,6 +190,25 @@ impl Visit {
     }
 }
 
+impl PathWalk {
+    /// The round in hand, if it may yet be merged with the one before. Of several, it is the one
+    /// that began first.
+    #[inline]
+    pub(crate) fn long_poll(&self, whole_rounds: u32) -> Option<LongPoll> {
+        let may_be_merged = |visit: &&Visit| {
+            visit.poll.is_some()
+                && visit.rounds.counted >= whole_rounds
+                && visit.body.contains(&self.step)
+        };
+        let visits = self.visits.iter().filter(may_be_merged);
+        let first = visits.min_by_key(|visit| visit.checkpoint.actions)?;
+        Some(LongPoll {
+            head: first.step,
+            lengths: first.checkpoint.lengths(),
+        })
+    }
+}
+
 /// The bit that stands for a register in a set of them. Registers 64 apart share one.
 fn bit(reg: Reg) -> u64 {
     1 << (reg.0 % 64)
@@ -166,7 +217,7 @@ fn bit(reg: Reg) -> u64 {
 impl Explorer<'_> {
     /// Takes a walk into its step from the step `previous`, and says whether it goes on.
     pub(crate) fn arrive(&mut self, walk: &mut PathWalk, previous: Option<usize>) -> bool {
-        let Some(head) = self.heads.as_ref().and_then(|heads| heads.at(walk.step)) else {
+        let Some(head) = self.heads.and_then(|heads| heads.at(walk.step)) else {
             return true;
         };
         let now = Visit::of(head, walk);
@@ -189,7 +240,7 @@ impl Explorer<'_> {
             && let Some(previous) = previous
             && previous >= walk.step
         {
-            return self.end_round(walk, last, now, self.span(previous));
+            return self.end_round(walk, last, now, previous);
         }
         // The walk has come from before the loop, and so enters it afresh.
         walk.visits.push(now);
@@ -199,7 +250,7 @@ impl Explorer<'_> {
     /// From a load, only a round that is plainly idle and beyond doubt is dropped. Any other is
     /// left to the start of its loop. Says whether the walk goes on.
     fn arrive_at_load(&mut self, walk: &mut PathWalk, last: Option<Visit>, now: Visit) -> bool {
-        let closing_jump = self.span(*now.body.end());
+        let closing_jump = *now.body.end();
         if let Some(last) = last
             && walk.path.standing != Standing::Spare
             && last.changes(&now).all(RegisterChange::keeps_term)
@@ -213,8 +264,8 @@ impl Explorer<'_> {
     }
 
     /// Sorts the round between two visits to the start of a loop, and says whether the walk goes
-    /// on. `span` is the jump that closed the round.
-    fn end_round(&mut self, walk: &mut PathWalk, last: Visit, mut now: Visit, span: Span) -> bool {
+    /// on. `jump` is the step that closed the round.
+    fn end_round(&mut self, walk: &mut PathWalk, last: Visit, mut now: Visit, jump: usize) -> bool {
         now.rounds = RoundsSoFar {
             counted: 0,
             ..last.rounds.clone()
@@ -229,11 +280,11 @@ impl Explorer<'_> {
         let has_acted = walk.path.actions.len() != last.checkpoint.actions;
         let cost = u32::from(has_decided || has_acted);
 
-        let Some(round) = self.possibly_idle(walk, &last, &now, span) else {
-            return self.unroll(walk, now, span, cost);
+        let Some(round) = self.possibly_idle(walk, &last, &now, jump) else {
+            return self.unroll(walk, now, jump, cost);
         };
         if self.bound.doubtful == Doubtful::Unrolled && round.is_doubtful() {
-            return self.unroll(walk, now, span, cost);
+            return self.unroll(walk, now, jump, cost);
         }
 
         // Whether the round was idle may depend on what was loaded. Then the walk forks.
@@ -242,15 +293,15 @@ impl Explorer<'_> {
             return false;
         };
         if let Some(mut busy) = decision.other {
-            let goes_on = self.unroll(&mut busy, now.clone(), span, cost);
+            let goes_on = self.unroll(&mut busy, now.clone(), jump, cost);
             if goes_on {
-                self.pending.push(busy);
+                self.set_aside(busy);
             }
         }
         if decision.holds {
             self.wait(walk, round, now)
         } else {
-            self.unroll(walk, now, span, cost)
+            self.unroll(walk, now, jump, cost)
         }
     }
 
@@ -284,7 +335,7 @@ impl Explorer<'_> {
         walk: &PathWalk,
         last: &Visit,
         now: &Visit,
-        span: Span,
+        jump: usize,
     ) -> Option<IdleRound> {
         let changes_memory = walk.last_change > last.checkpoint.actions;
         if changes_memory || last.reservation != now.reservation {
@@ -292,30 +343,35 @@ impl Explorer<'_> {
         }
         let indices = last.checkpoint.actions..walk.path.actions.len();
         let actions = &walk.path.actions[indices.clone()];
-        let is_noticed = self.sensitivity.notices(actions);
+        let noticed_by = match self.study.sensitivity.noticing_axioms(actions) {
+            Some(axioms) if axioms.iter().all(|&index| index < u64::BITS as usize) => u64::of(axioms),
+            _ => u64::MAX,
+        };
+        let is_noticed = noticed_by != 0;
         let fences = actions
             .iter()
             .filter(|action| action.kind == EventKind::Fence);
         let has_fence = fences.clone().next().is_some();
-        let has_special_fence = is_noticed && has_fence && self.sensitivity.notices(fences);
+        let has_special_fence = is_noticed && has_fence && self.study.sensitivity.notices(fences);
         Some(IdleRound {
             actions: indices,
-            span,
+            jump,
             writes: actions.iter().any(|action| action.kind.writes()),
             frees: self.frees(walk, last, now),
-            is_noticed,
+            noticed_by,
             has_special_fence,
+            is_followed: false,
         })
     }
 
     /// Whether something after the round between two visits has lost a dependency that the model
     /// may use.
     fn frees(&self, walk: &PathWalk, last: &Visit, now: &Visit) -> bool {
-        if !self.sensitivity.uses_dependencies() {
+        if !self.study.sensitivity.uses_dependencies() {
             return false;
         }
         let loses_control = !now.checkpoint.control.includes(last.checkpoint.control);
-        if loses_control && self.sensitivity.uses_control() {
+        if loses_control && self.study.sensitivity.uses_control() {
             return true;
         }
         last.changes(now)
@@ -345,7 +401,7 @@ impl Explorer<'_> {
                 Control::Rest | Control::None => walk.scopes.is_empty(),
             };
             let adds_nothing = lasts_no_longer && loop_control.includes(lost.on);
-            self.sensitivity.uses_control() && !adds_nothing
+            self.study.sensitivity.uses_control() && !adds_nothing
         };
         may_order(self.code, walk.step, lost.reg, branch_matters)
     }
@@ -378,20 +434,40 @@ impl Explorer<'_> {
     /// Ends a path at an idle round, where the thread may wait for ever. Says whether the walk also
     /// goes on, with the round in it.
     fn wait(&mut self, walk: &mut PathWalk, round: IdleRound, mut now: Visit) -> bool {
+        // An imprint is of a path that has the round.
         walk.path.idle_rounds.push(round.clone());
-        self.waits = true;
-        self.end(walk.clone(), End::Waiting(round.span));
+        let standing = self.standing_after(walk, &round, &mut now);
+        let standing = standing.filter(|&standing| {
+            let actions = &walk.path.actions[round.actions.clone()];
+            standing != Standing::Spare || self.study.may_flag(actions)
+        });
+        if let Some(round) = walk.path.idle_rounds.last_mut() {
+            round.is_followed = standing.is_some();
+        }
 
-        let Some(standing) = self.standing_after(walk, &round, &mut now) else {
+        let register = |live: &LiveRegister| RegisterTerm {
+            reg: live.reg,
+            term: live.term,
+        };
+        let wait = Wait {
+            jump: round.jump,
+            head: now.step,
+            body: now.body.clone(),
+            registers: now.live.iter().map(register).collect(),
+            first_action: round.actions.start,
+        };
+        self.end(walk.clone(), End::Waiting(wait));
+
+        let Some(standing) = standing else {
             return false;
         };
         if now.rounds.doubtful.len() > MOST_IN_A_ROW {
-            self.cut(walk, round.span);
+            self.cut(walk, round.jump);
             return false;
         }
         walk.path.standing = walk.path.standing.max(standing);
         now.start_round(walk);
-        standing != Standing::Spare || self.bound.spare_rounds
+        true
     }
 
     /// What an idle round makes of a path that goes on with it. Nothing, if other paths show all
@@ -460,7 +536,7 @@ impl Explorer<'_> {
                 && let Op::Fence { tags } = step.op
             {
                 let fence = Action::new(EventKind::Fence, tags, index, 0);
-                if self.sensitivity.notices([&fence]) {
+                if self.study.sensitivity.notices([&fence]) {
                     special_fences += 1;
                 }
             }
@@ -470,20 +546,15 @@ impl Explorer<'_> {
 
     /// Charges a round that changed something to the bound on unrolling, at a `cost` of 0 or 1.
     /// Says whether the walk may start another.
-    fn unroll(&mut self, walk: &mut PathWalk, mut now: Visit, span: Span, cost: u32) -> bool {
+    fn unroll(&mut self, walk: &mut PathWalk, mut now: Visit, jump: usize, cost: u32) -> bool {
         now.rounds.unrolled += cost;
+        walk.unrolled += cost;
         now.rounds.doubtful.clear();
         if now.rounds.unrolled > self.bound.unroll {
-            self.cut(walk, span);
+            self.cut(walk, jump);
             return false;
         }
         now.start_round(walk);
         true
-    }
-
-    /// Ends a path at the bound of the loop that the jump at `span` closes.
-    fn cut(&mut self, walk: &PathWalk, span: Span) {
-        let continuation = Continuation::of(walk, span);
-        self.end(walk.clone(), End::Cut(continuation));
     }
 }

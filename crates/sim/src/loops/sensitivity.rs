@@ -12,7 +12,7 @@
 //! the round's writes, and that none of those is the last of an observed cell: the caller checks
 //! that.
 
-use crate::paths::Action;
+use crate::threads::Action;
 use crate::relation::{Matrix, Row};
 use crate::{EventKind, Simulator};
 use litmuskit_arch::Program;

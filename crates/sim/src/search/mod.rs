@@ -1,21 +1,42 @@
-//! The search over the executions of one skeleton.
+//! The search over the executions of a test.
+//!
+//! It makes one choice at a time, depth first, and gives up on a branch as soon as a value, a law
+//! of the model or one of its axioms rules that out. The choices are of two sorts. While some thread
+//! stands at a fork, they are those that the forks need ([`grow`]). Once every thread has ended, they
+//! are all the rest ([`settle`]). Each choice divides the executions below it, so each execution is
+//! reached once, whichever choice is made first. The order matters only to the time.
 
-mod candidates;
-mod descend;
+mod coherence;
+mod constraints;
 mod feedback;
+mod grow;
+mod judge;
 mod leaf;
+mod moves;
+mod order;
 mod pace;
+mod selection;
+mod settle;
+mod sleep;
+mod specialise;
+mod state;
 
-pub(crate) use pace::{Pace, Share};
+pub(crate) use leaf::{number_unresolved, renumbering};
+pub(crate) use pace::{Claims, Pace};
+pub(crate) use selection::Selection;
 
-use crate::relation::{Bounds, NodesWanted, Row, Wide};
-use crate::skeleton::Skeleton;
-use crate::{Error, EventId, Execution, MOST_EVENTS, Simulator};
-use candidates::Candidates;
+use crate::graph::Skeleton;
+use crate::memory::Memory;
+use crate::relation::Wide;
+use crate::study::Study;
+use crate::symmetry::Symmetry;
+use crate::threads::{Census, Extent, Reach, Term, Tree};
+use crate::{Error, EventId, Execution, MOST_EVENTS};
+use litmuskit_arch::Compare;
 use litmuskit_arch::ir::Word;
-use litmuskit_arch::{Compare, Program};
-use litmuskit_cat::{Answer, Pair, Plan, Question};
+use litmuskit_cat::{Pair, Plan};
 use litmuskit_format::Prop;
+use state::Search;
 
 /// Why a search ended before it had seen everything.
 #[derive(Debug)]
@@ -24,8 +45,10 @@ pub(crate) enum Halt {
     Satisfied,
     /// The visitor wants nothing more from this skeleton.
     NextSkeleton,
-    /// It has run long enough to be worth sharing between threads.
+    /// It has used up its patience.
     Large,
+    /// An execution has more events than its rows have room for.
+    NoRoom,
     Failed(Box<Error>),
 }
 
@@ -55,7 +78,19 @@ pub(crate) trait Leaf {
     fn state(&mut self) -> Result<&[Word], Error>;
 
     /// The value of a term of its paths.
-    fn value(&mut self, term: crate::paths::Term) -> Result<Word, Error>;
+    fn value(&mut self, term: Term) -> Result<Word, Error>;
+
+    /// What some memory holds after the last write to it, if that is known.
+    fn final_value(&mut self, extent: Extent) -> Result<Option<Word>, Error>;
+
+    /// Whether the test's filter is known to reject it.
+    fn is_filtered_out(&mut self) -> bool;
+
+    /// Whether the last round of each waiting thread reads only the last writes.
+    fn waits_on_last_writes(&mut self) -> Result<bool, Error>;
+
+    /// How many executions it stands for, up to the greatest number that fits.
+    fn weight(&self) -> u64;
 
     fn plan(&self) -> &Plan;
 
@@ -76,16 +111,17 @@ pub(crate) trait Leaf {
     /// Whether some interleaving of the threads explains it.
     fn is_sc(&mut self) -> Result<bool, Error>;
 
-    /// A copy of it, with every relation that the model names.
+    /// A copy of it, with every relation that the model names. Its events are renumbered, in
+    /// [reading order](Skeleton::in_reading_order).
     fn execution(&mut self) -> Result<Execution, Error>;
 }
 
 /// What is done with the executions that a search finds.
-pub(crate) trait Visitor {
+pub(crate) trait Visitor: Send {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow;
 
     /// Whether a skeleton is worth searching, given the flags that it may raise.
-    fn wants(&self, _plan: &Plan, _flags: &[usize]) -> bool {
+    fn wants(&self, _skeleton: &Skeleton, _plan: &Plan, _flags: &[usize]) -> bool {
         true
     }
 
@@ -93,11 +129,10 @@ pub(crate) trait Visitor {
     fn knows(&self, _state: &[Word], _plan: &Plan, _flags: &[usize]) -> bool {
         false
     }
-}
 
-impl<F: FnMut(&mut dyn Leaf) -> SearchFlow> Visitor for F {
-    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
-        self(leaf)
+    /// Whether no execution at all would add anything, if it raised at most these flags.
+    fn is_done(&self, _plan: &Plan, _flags: &[usize]) -> bool {
+        false
     }
 }
 
@@ -109,6 +144,8 @@ pub(crate) enum Axioms {
     Ignored,
     /// They break the check at this index, and keep the axioms before it.
     FirstBroken(usize),
+    /// They break the check at one index, and keep all that are not `spared`, a bit each.
+    Broken { index: usize, spared: u64 },
 }
 
 impl Axioms {
@@ -118,11 +155,21 @@ impl Axioms {
             Self::Kept => Some(true),
             Self::Ignored => None,
             Self::FirstBroken(broken) => (index <= broken).then_some(index < broken),
+            Self::Broken { index: broken, .. } if index == broken => Some(false),
+            Self::Broken { spared, .. } => {
+                let is_spared = index < u64::BITS as usize && (spared >> index) & 1 == 1;
+                (!is_spared).then_some(true)
+            }
         }
+    }
+
+    /// Whether only executions that keep the model's [laws](crate::model::Laws) are sought.
+    fn keep_laws(self) -> bool {
+        matches!(self, Self::Kept | Self::Broken { .. })
     }
 }
 
-/// Which executions are sought.
+/// Which executions are sought, among those of a selection.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct SearchGoal<'a> {
     /// What the final state must satisfy, besides the test's filter.
@@ -132,99 +179,58 @@ pub(crate) struct SearchGoal<'a> {
     /// settled.
     pub skips_known: bool,
     pub ignores_filter: bool,
-    /// Whether a part of an execution will do, whose threads go on past their events here.
-    pub is_partial: bool,
+    /// Whether an execution with a cut thread is sought as a part of a longer one. Then no axiom is
+    /// held against it that the missing events could satisfy.
+    pub seeks_cuts: bool,
 }
 
-impl<'a> SearchGoal<'a> {
-    /// What the final state must satisfy.
-    fn props(self, program: &'a Program) -> impl Iterator<Item = &'a Prop<Compare>> {
-        program
-            .filter
-            .iter()
-            .filter(move |_| !self.ignores_filter)
-            .chain(self.outcome)
-    }
+/// The order in which a search makes its choices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Strategy {
+    /// Each fork is taken every way, and its condition is left for later. That needs nothing set
+    /// up, so it is best for a test with a few paths.
+    Guessing,
+    /// Reads get their writes in the order in which threads need them. That is best where locks
+    /// and waits decide everything else.
+    Causal,
+    /// What the final state needs comes first, and wait loops come last. That is best where many
+    /// orders of taking locks lead to each state.
+    StateFirst,
 }
 
 /// One search: what stays the same through it, and who hears of its results.
 pub(crate) struct Job<'a> {
-    pub simulator: &'a Simulator,
-    pub skeleton: &'a Skeleton<'a>,
+    pub study: &'a Study<'a>,
+    pub memory: &'a Memory,
+    pub census: &'a Census,
+    /// Only a search that guesses can do without it.
+    pub reach: Option<&'a Reach>,
+    pub symmetry: Option<&'a Symmetry>,
+    pub selection: Selection,
     pub goal: SearchGoal<'a>,
+    pub strategy: Strategy,
     /// It is taken out while it looks at a leaf.
     pub visitor: Option<&'a mut dyn Visitor>,
     pub pace: &'a mut Pace,
 }
 
-impl Job<'_> {
-    pub fn run(&mut self) -> SearchFlow {
-        match self.skeleton.events.len() {
-            ..=16 => self.start::<u16>(),
-            17..=32 => self.start::<u32>(),
-            33..=64 => self.start::<u64>(),
-            65..=128 => self.start::<u128>(),
-            129..=MOST_EVENTS => self.start::<Wide>(),
-            _ => Err(Error::Limit {
-                what: "events",
-                limit: MOST_EVENTS,
-            }
-            .into()),
-        }
-    }
-
-    fn start<R: Row>(&mut self) -> SearchFlow {
-        // Every operation on a relation takes longer as its rows take more words.
-        self.pace.tick_cost = R::BITS.div_ceil(64) as u64;
-        self.pace.tick()?;
-        match Candidates::<R>::of(self.skeleton, self.goal) {
-            Some(candidates) => self.answer(&candidates, &mut Vec::new()),
-            None => Ok(()),
-        }
-    }
-
-    /// Follows the plan that `answers` lead to: on to the next plan if it has a question, else into
-    /// the search.
-    fn answer<R: Row>(
-        &mut self,
-        candidates: &Candidates<R>,
-        answers: &mut Vec<Answer>,
-    ) -> SearchFlow {
-        if answers.len() > MOST_QUESTIONS {
-            return Err(Error::Limit {
-                what: "sets that the model takes apart",
-                limit: MOST_QUESTIONS,
-            }
-            .into());
-        }
-        let plan = self.simulator.plan(answers)?;
-        if let Some(Question::Pick(count)) = plan.question {
-            return (0..count)
-                .try_for_each(|index| self.go_on(candidates, answers, Answer::Pick(index)));
-        }
-        let bounds = Bounds::of(&plan, candidates, NodesWanted::Essential)?;
-        match plan.question {
-            Some(Question::Contents(node)) if bounds.open(node) == 0 => {
-                let contents = bounds.value(node).pairs();
-                drop(bounds);
-                self.go_on(candidates, answers, Answer::Contents(contents))
-            }
-            _ => descend::search(self, &plan, candidates, bounds, answers),
-        }
-    }
-
-    fn go_on<R: Row>(
-        &mut self,
-        candidates: &Candidates<R>,
-        answers: &mut Vec<Answer>,
-        answer: Answer,
-    ) -> SearchFlow {
-        answers.push(answer);
-        let flow = self.answer(candidates, answers);
-        answers.pop();
-        flow
-    }
+/// How many events there is room for in the narrowest rows that hold so many.
+pub(crate) fn room_for(events: usize) -> usize {
+    events.next_power_of_two().clamp(16, MOST_EVENTS)
 }
 
-/// How many questions one execution may raise.
-const MOST_QUESTIONS: usize = 500;
+impl<'a> Job<'a> {
+    /// Searches with rows that have the `room` which [`room_for`] gave.
+    pub fn run(self, tree: &'a mut Tree, room: usize) -> SearchFlow {
+        // Every operation on a relation takes longer as its rows take more words.
+        self.pace.tick_cost = room.div_ceil(64) as u64;
+        match room {
+            16 => Search::<u16>::new(self, tree).run(),
+            32 => Search::<u32>::new(self, tree).run(),
+            64 => Search::<u64>::new(self, tree).run(),
+            128 => Search::<u128>::new(self, tree).run(),
+            256 => Search::<Wide<4>>::new(self, tree).run(),
+            _ => Search::<Wide<8>>::new(self, tree).run(),
+        }
+    }
+}

@@ -1,108 +1,140 @@
 //! Runs loads and stores symbolically. An address that is loaded forks the path, once for each
 //! place that it may be, so that every event of a path has a known location.
 
-use super::explore::{Decision, Explorer, Held, PathWalk, Rewrite, TiedRead};
+use super::explore::{Decision, Explorer};
+use super::walk::{Held, KnownAddress, PathWalk, Rewrite, TiedRead};
 use super::{Dependencies, End, Extent, Load, Pairing, Term};
 use crate::EventKind;
+use litmuskit_arch::Program;
+use litmuskit_arch::analysis::Possible;
 use litmuskit_arch::ir::{
-    BinOp, LoadKind, Loc, MarkKind, MemoryAccess, Op, StoreKind, Success, Width, Word,
+    BinOp, LoadKind, MarkKind, MemoryAccess, Op, Operand, StoreKind, Success, Tags, Width, Word,
 };
 
-impl Explorer<'_> {
-    /// Runs the walk's step, which has an address, and says whether the walk goes on.
-    pub(super) fn access(&mut self, walk: &mut PathWalk) -> bool {
-        let access = match self.code.steps[walk.step].op {
-            Op::Mark { address, tags, .. } => MemoryAccess {
-                address,
-                width: None,
-                tags,
-            },
-            ref op => *op
-                .access()
-                .unwrap_or_else(|| unreachable!("only steps with an address come here")),
-        };
-        let address = walk.get(access.address).term;
-        let mut rest = match address {
-            Term::Const(word) if let Some(extent) = self.extent(word, access.width) => {
-                self.perform(walk, &access, extent);
-                return true;
-            }
-            _ => walk.clone(),
-        };
-        let span = self.span(walk.step);
-        let (candidates, may_be_wild) = if let Term::Const(_) = address {
-            (Vec::new(), true)
-        } else {
-            self.candidates(walk, access.width)
-        };
-        for extent in candidates {
-            let word = Word::Address(extent.loc, extent.offset.into());
-            let is_there = self
-                .terms
-                .binary(BinOp::Eq, address, Term::Const(word), span);
-            match self.decide(&mut rest, is_there) {
-                Some(Decision { holds: false, .. }) => {}
-                Some(Decision { other, .. }) => {
-                    self.perform(&mut rest, &access, extent);
-                    self.pending.push(rest);
-                    let Some(elsewhere) = other else {
-                        return false;
-                    };
-                    rest = elsewhere;
-                }
-                None => return false,
-            }
-        }
-        if may_be_wild {
-            self.end(
-                rest,
-                End::Wild {
-                    span,
-                    address,
-                    bytes: access.width.map_or(1, Width::bytes),
-                },
-            );
-        }
-        false
-    }
+/// The bytes that an access at `address` covers, if they are aligned and inside a location.
+pub(crate) fn extent_at(program: &Program, address: Word, width: Option<Width>) -> Option<Extent> {
+    let Word::Address(loc, offset) = address else {
+        return None;
+    };
+    let location = &program.locations[loc.index()];
+    let offset = u32::try_from(offset).ok()?;
+    let bytes = width.unwrap_or(location.width).bytes();
+    let is_aligned = offset % bytes == 0;
+    let is_inside = offset.checked_add(bytes)? <= location.size();
+    (is_aligned && is_inside).then_some(Extent { loc, offset, bytes })
+}
 
-    /// The bytes that an access at `address` covers, if they are aligned and inside a location.
-    fn extent(&self, address: Word, width: Option<Width>) -> Option<Extent> {
-        let Word::Address(loc, offset) = address else {
-            return None;
-        };
-        let location = &self.program.locations[loc.index()];
-        let (offset, bytes) = (
-            u32::try_from(offset).ok()?,
-            width.unwrap_or(location.width).bytes(),
-        );
-        (offset % bytes == 0 && offset.checked_add(bytes)? <= location.size()).then_some(Extent {
-            loc,
-            offset,
-            bytes,
-        })
-    }
+/// Where an access may go.
+pub(crate) struct Destinations {
+    /// The good places.
+    pub extents: Vec<Extent>,
+    /// Whether it may go anywhere else.
+    pub may_be_wild: bool,
+}
 
-    /// The good places that the walk's access may go, and whether it may go anywhere else.
-    fn candidates(&self, walk: &PathWalk, width: Option<Width>) -> (Vec<Extent>, bool) {
-        let possible = self.values().address(self.thread, walk.step);
+impl Destinations {
+    /// Those of an access of some width, to one of the `possible` addresses.
+    pub fn of(program: &Program, possible: &Possible, width: Option<Width>) -> Self {
+        let extent = |address| extent_at(program, address, width);
         if let Some(words) = possible.words() {
-            let good = Vec::from_iter(words.iter().filter_map(|&word| self.extent(word, width)));
-            let may_be_wild = good.len() < words.len();
-            return (good, may_be_wild);
+            let extents: Vec<Extent> = words.iter().copied().filter_map(extent).collect();
+            let may_be_wild = extents.len() < words.len();
+            return Self {
+                extents,
+                may_be_wild,
+            };
         }
-        let offsets = |loc: Loc| {
-            (0..self.program.locations[loc.index()].size())
-                .map(move |offset| Word::Address(loc, offset.into()))
+        let mut extents = Vec::new();
+        for loc in possible.locations() {
+            let offsets = 0..program.locations[loc.index()].size();
+            let addresses = offsets.map(|offset| Word::Address(loc, offset.into()));
+            extents.extend(addresses.filter_map(extent));
+        }
+        Self {
+            extents,
+            may_be_wild: true,
+        }
+    }
+}
+
+impl Explorer<'_> {
+    /// The same as [`access`](Self::access), for a step that takes whatever variable is there.
+    pub(super) fn access_whole(
+        &mut self,
+        walk: &mut PathWalk,
+        address: Operand,
+        tags: Tags,
+    ) -> bool {
+        let access = MemoryAccess {
+            address,
+            width: None,
+            tags,
         };
-        (
-            possible
-                .locations()
-                .flat_map(offsets)
-                .filter_map(|word| self.extent(word, width))
-                .collect(),
-            true,
-        )
+        self.access(walk, access)
+    }
+
+    /// Runs the walk's step, which has an address, and says whether the walk goes on.
+    pub(super) fn access(&mut self, walk: &mut PathWalk, access: MemoryAccess) -> bool {
+        let address = walk.get(access.address).term;
+        let Some(word) = self.known_address(walk, address) else {
+            self.fork_on_address(walk.clone(), &access, address);
+            return false;
+        };
+        let Some(extent) = extent_at(self.study.program, word, access.width) else {
+            self.end_wild(walk.clone(), &access, address);
+            return false;
+        };
+        self.perform(walk, &access, extent);
+        true
+    }
+
+    /// An address that is a constant, or that an earlier access of the path has forked on.
+    fn known_address(&self, walk: &PathWalk, address: Term) -> Option<Word> {
+        if let Term::Const(word) = address {
+            return Some(word);
+        }
+        let mut known = walk.known_addresses.iter();
+        let found = known.rfind(|known| self.terms.same(known.term, address))?;
+        Some(found.extent.address())
+    }
+
+    /// Sets aside a way for each place that a computed address may be.
+    fn fork_on_address(&mut self, mut walk: PathWalk, access: &MemoryAccess, address: Term) {
+        let span = self.span(walk.step);
+        let possible = self.study.values().address(self.thread, walk.step);
+        let destinations = Destinations::of(self.study.program, possible, access.width);
+        for extent in destinations.extents {
+            let there = Term::Const(extent.address());
+            let is_there = self.terms.binary(BinOp::Eq, address, there, span);
+            let Some(Decision { holds, other }) = self.decide(&mut walk, is_there) else {
+                return;
+            };
+            if !holds {
+                continue;
+            }
+            walk.known_addresses.push(KnownAddress {
+                term: address,
+                extent,
+            });
+            self.perform(&mut walk, access, extent);
+            self.set_aside(walk);
+            let Some(elsewhere) = other else {
+                return;
+            };
+            walk = elsewhere;
+        }
+        if destinations.may_be_wild {
+            self.end_wild(walk, access, address);
+        }
+    }
+
+    fn end_wild(&mut self, walk: PathWalk, access: &MemoryAccess, address: Term) {
+        let end = End::Wild {
+            span: self.span(walk.step),
+            address,
+            bytes: access.width.map_or(1, Width::bytes),
+        };
+        self.end(walk, end);
     }
 
     fn perform(&mut self, walk: &mut PathWalk, access: &MemoryAccess, extent: Extent) {
@@ -111,6 +143,7 @@ impl Explorer<'_> {
                 let index = walk.start_access(EventKind::Read, access, extent);
                 let (load, term) = self.terms.load(extent.bytes);
                 walk.path.actions[index].load = Some(load);
+                walk.path.actions[index].is_tied_read = kind != LoadKind::Plain;
                 walk.path.loads.push(Load {
                     id: load,
                     step: walk.step,
@@ -141,14 +174,14 @@ impl Explorer<'_> {
                 let held = walk.reservation.take();
                 let reservation = held.filter(|read| walk.covers(read.action, extent));
                 if held.is_some() && reservation.is_none() {
-                    walk.path.stray_store.get_or_insert(self.span(walk.step));
+                    walk.path.stray_store.get_or_insert(walk.step);
                 }
                 walk.registers[stored.index()] = Term::from(0).into();
                 if let Some(TiedRead { action: read, term }) = reservation {
                     walk.decisions += 1;
                     let mut failed = walk.clone();
                     failed.go(walk.step + 1);
-                    self.pending.push(failed);
+                    self.set_aside(failed);
                     let index = walk.start_access(EventKind::Write, access, extent);
                     walk.path.actions[index].pairing = Some(Pairing::Reserved(read));
                     self.write(walk, index, value, Some(term));
@@ -159,10 +192,14 @@ impl Explorer<'_> {
                 to, value, kind, ..
             } => {
                 if kind == MarkKind::Waits {
-                    self.end(walk.clone(), End::Blocked);
+                    let blocked = End::Blocked {
+                        step: walk.step,
+                        lock: extent,
+                    };
+                    self.end(walk.clone(), blocked);
                 }
                 walk.start_access(EventKind::Mark, access, extent);
-                if kind != MarkKind::Looks {
+                if !kind.only_looks() {
                     walk.last_change = walk.path.actions.len();
                 }
                 walk.registers[to.index()] = walk.sourced(walk.get(value).term);
@@ -192,10 +229,13 @@ impl Explorer<'_> {
                 weaken_to_pick(&mut value.on, walk.source_bit(read));
             }
             let index = walk.start_access(EventKind::Write, access, extent);
-            return self.write(walk, index, value, None);
+            self.write(walk, index, value, None);
+            return;
         };
         let own = walk.source_bit(read);
         if kind == StoreKind::Fused {
+            // The search has not seen the read yet: nothing forks between the two halves of an
+            // update, whose address is known from the first.
             value.on.flow &= !own;
             value.on.pick &= !own;
             value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
@@ -203,12 +243,9 @@ impl Explorer<'_> {
             walk.path.actions[read].tags = access.tags;
             self.write(walk, read, value, Some(term));
         } else {
-            if matches!(
-                kind,
-                StoreKind::Atomic {
-                    own_read_in_data: false
-                }
-            ) {
+            if let StoreKind::Atomic { own_read_in_data } = kind
+                && !own_read_in_data
+            {
                 weaken_to_pick(&mut value.on, own);
             }
             let index = walk.start_access(EventKind::Write, access, extent);
@@ -219,15 +256,15 @@ impl Explorer<'_> {
 
     /// Gives the action at `index` its value. `read` is what the read that it is tied to returned.
     fn write(&mut self, walk: &mut PathWalk, index: usize, value: Held, read: Option<Term>) {
-        let (action, span) = (&mut walk.path.actions[index], self.span(walk.step));
+        let span = self.span(walk.step);
+        let action = &mut walk.path.actions[index];
         let bits = action
             .extent
             .map_or(64, |extent| 8 * i64::from(extent.bytes));
-        (action.value, action.data) = (
-            self.terms
-                .binary(BinOp::ZeroExtend, value.term, bits.into(), span),
-            value.on,
-        );
+        action.value = self
+            .terms
+            .binary(BinOp::ZeroExtend, value.term, bits.into(), span);
+        action.data = value.on;
         match read {
             Some(read) if self.heads.is_some() => {
                 let keeps_value = self.terms.binary(BinOp::Eq, action.value, read, span);

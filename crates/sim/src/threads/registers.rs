@@ -4,9 +4,10 @@
 //! Reads and writes of registers are events only where a dependency passes, or where one that did
 //! is cut.
 
-use super::explore::{Explorer, Held, PathWalk};
+use super::Explorer;
+use super::walk::{Held, PathWalk};
 use crate::EventKind;
-use litmuskit_arch::ir::{Op, Reg, Tags};
+use litmuskit_arch::ir::{Reg, Tags};
 
 /// Earlier actions of the same instruction, as bits that count from its first action.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,21 +35,22 @@ impl PathWalk {
         if !self.in_detail {
             return 0;
         }
-        1u32.checked_shl((self.path.actions.len() - 1 - self.instruction_start) as u32)
-            .unwrap_or(0)
+        let position = self.path.actions.len() - 1 - self.instruction_start;
+        1u32.checked_shl(position as u32).unwrap_or(0)
     }
 
     /// Adds an action that `from` leads to, and gives its bit.
     pub(super) fn act_inside(&mut self, kind: EventKind, register: Option<Reg>, from: Held) -> u32 {
         let action = self.act(kind, Tags::default());
-        (action.register, action.data.inside) = (register, from.on.inside);
+        action.register = register;
+        action.data.inside = from.on.inside;
         self.last_bit()
     }
 }
 
 impl Explorer<'_> {
     fn is_architectural(&self, reg: Reg) -> bool {
-        reg.0 < self.program.machine_registers
+        reg.0 < self.study.program.machine_registers
             || self
                 .code
                 .variables
@@ -58,27 +60,29 @@ impl Explorer<'_> {
 
     /// Runs the walk's step between the reads and the write of its registers, and says whether the
     /// walk goes on.
-    pub(super) fn step_in_detail(&mut self, walk: &mut PathWalk, op: &Op) -> bool {
-        let carries = |held: &Held| held.on.flow | held.on.pick != 0;
+    pub(super) fn step_in_detail(&mut self, walk: &mut PathWalk) -> bool {
+        let op = &self.code.steps[walk.step].op;
         for reg in op.read().filter(|&reg| self.is_architectural(reg)) {
             let held = walk.registers[reg.index()];
-            if carries(&held) && held.on.inside == Intrinsic::default() {
-                walk.registers[reg.index()].on.inside.data =
-                    walk.act_inside(EventKind::RegisterRead, Some(reg), held);
+            let is_read_already = held.on.inside != Intrinsic::default();
+            if has_dependency(held) && !is_read_already {
+                let read = walk.act_inside(EventKind::RegisterRead, Some(reg), held);
+                walk.registers[reg.index()].on.inside.data = read;
             }
         }
-        let written = op.written().filter(|&reg| self.is_architectural(reg));
-        let carried = written.is_some_and(|reg| carries(&walk.registers[reg.index()]));
+        let Some(written) = op.written().filter(|&reg| self.is_architectural(reg)) else {
+            return self.step(walk);
+        };
+        let before = walk.registers[written.index()];
         let goes_on = self.step(walk);
-        if let Some(reg) =
-            written.filter(|reg| goes_on && (carried || carries(&walk.registers[reg.index()])))
-        {
-            walk.act_inside(
-                EventKind::RegisterWrite,
-                Some(reg),
-                walk.registers[reg.index()],
-            );
+        let after = walk.registers[written.index()];
+        if goes_on && (has_dependency(before) || has_dependency(after)) {
+            walk.act_inside(EventKind::RegisterWrite, Some(written), after);
         }
         goes_on
     }
+}
+
+fn has_dependency(held: Held) -> bool {
+    held.on.flow_or_pick() != 0
 }

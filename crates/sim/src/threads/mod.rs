@@ -1,21 +1,29 @@
-//! The control paths of each thread, with their events and their values as terms over what loads
-//! return.
+//! Runs each thread symbolically, as far as the search asks. What a thread does becomes a [`Tree`]
+//! of stretches, whose values are terms over what loads return.
 
 mod access;
+mod census;
 mod explore;
-mod prune;
+mod reach;
 mod registers;
 mod term;
+mod tree;
+mod walk;
 
-pub(crate) use explore::{ControlScope, Explorer, PathWalk, TiedRead, explore};
+pub(crate) use access::{Destinations, extent_at};
+pub(crate) use census::Census;
+pub(crate) use explore::{Explorer, Parting, Way};
+pub(crate) use reach::{CellSet, Reach, reachable};
 pub(crate) use term::{Expr, LoadId, Term, Terms};
+pub(crate) use tree::{ActionId, Ending, Next, StretchId, StretchRange, Tree};
+pub(crate) use walk::{ControlScope, PathLengths, PathWalk, TiedRead};
 
 use crate::EventKind;
-use crate::loops::{Continuation, IdleRound, Standing};
-use litmuskit_arch::Thread;
-use litmuskit_arch::ir::{Loc, Op, Reg, Tags, Word};
+use crate::loops::{IdleRound, Standing};
+use litmuskit_arch::ir::{Loc, Reg, Tags, Word};
 use litmuskit_format::Span;
 use smallvec::SmallVec;
+use std::ops::RangeInclusive;
 
 /// Some bytes of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,6 +37,11 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// The address of its first byte.
+    pub(crate) fn address(self) -> Word {
+        Word::Address(self.loc, self.offset.into())
+    }
+
     pub(crate) fn overlaps(self, other: Self) -> bool {
         let end = |extent: Self| extent.offset.saturating_add(extent.bytes);
         self.loc == other.loc && self.offset < end(other) && other.offset < end(self)
@@ -93,6 +106,10 @@ pub(crate) struct Action {
     pub register: Option<Reg>,
     /// What it reads, if it does.
     pub load: Option<LoadId>,
+    /// Whether it is a read that a write may be atomic with.
+    pub is_tied_read: bool,
+    /// Whether it is the next of its path's [sources](Path::sources).
+    pub is_source: bool,
     /// What it writes, if it does.
     pub value: Term,
     pub pairing: Option<Pairing>,
@@ -127,6 +144,8 @@ impl Action {
             tags,
             register: None,
             load: None,
+            is_tied_read: false,
+            is_source: false,
             value: 0.into(),
             pairing: None,
             address: Dependencies::default(),
@@ -148,20 +167,48 @@ pub(crate) struct Load {
     pub words: Option<SmallVec<[Word; 4]>>,
 }
 
+/// A term that must not be 0 for a thread to go some way.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Condition {
+    pub term: Term,
+    /// The text that it is from.
+    pub span: Span,
+}
+
+/// What a register holds at some point.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct RegisterTerm {
+    pub reg: Reg,
+    pub term: Term,
+}
+
+/// Where a thread stands after a round that changed nothing.
+#[derive(Clone, Debug)]
+pub(crate) struct Wait {
+    /// The jump that closed the round.
+    pub jump: usize,
+    /// The step at which the next round would begin.
+    pub head: usize,
+    /// The steps of the loop.
+    pub body: RangeInclusive<usize>,
+    /// The registers that are live there.
+    pub registers: Vec<RegisterTerm>,
+    /// The position, on the path, of the round's first action.
+    pub first_action: usize,
+}
+
 /// How a path ends. A thread that stops early may keep others waiting, so those need paths that
 /// stop early too.
 #[derive(Clone, Debug)]
 pub(crate) enum End {
     /// At the end of the thread.
     Finished,
-    /// After a round of this wait loop that changed nothing.
-    Waiting(Span),
-    /// Before something that may never go through, such as taking a lock.
-    Blocked,
-    /// At the bound of a loop.
-    Cut(Continuation),
-    /// At the bound of this loop too, but with the writes that the thread may still make.
-    Continuing(Span),
+    /// After a round of a wait loop that changed nothing.
+    Waiting(Wait),
+    /// Before the step that would take a lock.
+    Blocked { step: usize, lock: Extent },
+    /// At the bound of the loop that the jump at this step closes.
+    Cut { jump: usize },
     /// At this access, whose address is no good.
     Wild {
         span: Span,
@@ -170,25 +217,19 @@ pub(crate) enum End {
     },
 }
 
-/// One way through a thread.
+/// One way through a thread, as far as it has been run.
 #[derive(Clone, Debug)]
 pub(crate) struct Path {
     pub actions: Vec<Action>,
     /// The actions that others may depend on.
     pub sources: Vec<usize>,
-    /// The terms that must not be 0 for the thread to go this way, each with the text that it is
-    /// from.
-    pub constraints: Vec<(Term, Span)>,
-    /// The final value of each of the thread's observed registers that is known, by slot.
-    pub finals: Vec<(usize, Term)>,
-    pub end: End,
+    /// What must hold for the thread to go this way.
+    pub conditions: Vec<Condition>,
     pub loads: Vec<Load>,
     pub idle_rounds: Vec<IdleRound>,
     pub standing: Standing,
-    /// Whether it needs a value that only a future write can give.
-    pub needs_future: bool,
-    /// Its first conditional store to other bytes than those that were reserved.
-    pub stray_store: Option<Span>,
+    /// The step of its first conditional store to other bytes than those that were reserved.
+    pub stray_store: Option<usize>,
 }
 
 impl Path {
@@ -199,59 +240,9 @@ impl Path {
             .any(|round| round.actions.contains(&index))
     }
 
-    /// Whether it belongs only to the search in which cut threads have their futures.
-    pub fn is_only_with_futures(&self) -> bool {
-        self.needs_future || matches!(self.end, End::Continuing(_))
-    }
-
-    pub fn has_future(&self) -> bool {
-        self.actions
-            .last()
-            .is_some_and(|action| action.future.is_some())
-    }
-
     /// The values that one of its reads can return on this path, unless they may be any.
     pub fn loaded_by(&self, read: &Action) -> Option<&[Word]> {
-        self.loads
-            .iter()
-            .find(|load| Some(load.id) == read.load)?
-            .words
-            .as_deref()
+        let load = self.loads.iter().find(|load| Some(load.id) == read.load)?;
+        load.words.as_deref()
     }
-}
-
-/// The paths of every thread.
-pub(crate) struct Paths {
-    pub threads: Vec<Vec<Path>>,
-    pub terms: Terms,
-    /// Whether any thread has a wait loop.
-    pub waits: bool,
-}
-
-impl Paths {
-    /// The actions of every path.
-    pub fn actions(&self) -> impl Iterator<Item = &Action> {
-        self.threads.iter().flatten().flat_map(|path| &path.actions)
-    }
-}
-
-/// The steps that can run from `start` on, going past only the operations that `passes` accepts.
-pub(crate) fn reachable(
-    code: &Thread,
-    start: usize,
-    passes: impl Fn(&Op) -> bool,
-) -> impl Iterator<Item = usize> {
-    let mut is_reached = vec![false; code.steps.len()];
-    let mut pending = vec![start];
-    while let Some(index) = pending.pop() {
-        // The index past the last step is the end of the thread.
-        if index == code.steps.len() || is_reached[index] {
-            continue;
-        }
-        is_reached[index] = true;
-        if passes(&code.steps[index].op) {
-            pending.extend(code.steps[index].op.successors(index));
-        }
-    }
-    (0..code.steps.len()).filter(move |&index| is_reached[index])
 }

@@ -1,0 +1,494 @@
+//! Asks the model about the choices so far.
+
+use super::coherence::Enforced;
+use super::settle::{Item, agenda};
+use super::state::Search;
+use super::{Axioms, SearchFlow, Strategy};
+use crate::EventId;
+use crate::graph::{Graph, is_symmetric};
+use crate::relation::{Lookahead, Matrix, Outlook, READS, Row, TapeMachine};
+use crate::simulator::Compiled;
+use litmuskit_cat::{Check, Node, NodeId, Plan, Primitive, Question};
+use smallvec::SmallVec;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What looking ahead costs, in runs of the model.
+const LOOK_COST: i32 = 4;
+/// The most that a search can have in hand to look ahead with. This keeps what it has learned in one
+/// part of a test from ruling another.
+const MOST_CREDIT: i32 = 200;
+
+/// What a search has in hand at first. One that guesses is of a small test, for which it seldom
+/// pays even to get ready to look ahead.
+pub(super) fn first_credit(strategy: Strategy) -> i32 {
+    match strategy {
+        Strategy::Guessing => -60,
+        Strategy::Causal | Strategy::StateFirst => MOST_CREDIT,
+    }
+}
+
+/// What the model says of the choices so far.
+pub(super) enum Judgement {
+    Forbidden,
+    /// They leave fewer options than the search knew of.
+    Narrowed,
+    Unchanged,
+}
+
+/// A check that only a whole execution can decide.
+pub(super) struct LateCheck {
+    /// Its index among the plan's checks.
+    pub index: usize,
+    /// What computes its relation. A flag that is always raised has nothing.
+    pub tape: Option<Range<usize>>,
+}
+
+/// A machine for one plan, with all that the search needs to work it.
+pub(super) struct Judge<R: Row> {
+    pub plan: Arc<Plan>,
+    pub machine: TapeMachine<R>,
+    pub agenda: SmallVec<[Item; 16]>,
+    /// For each choice point of an order that has been begun, the events that it orders.
+    pub members: SmallVec<[R; 2]>,
+    /// The axioms that can prune, by index, and the tape that tests them.
+    axioms: SmallVec<[usize; 8]>,
+    pruning: Range<usize>,
+    /// The checks whose relations must lack their property.
+    pub deferred: Vec<LateCheck>,
+    /// The flags that may be raised.
+    pub flags: Vec<usize>,
+    pub flag_checks: Vec<LateCheck>,
+    /// The inputs that the search's own choices fill, where the plan has them and they vary.
+    reads_from: Option<NodeId>,
+    final_writes: Option<NodeId>,
+    differing: Option<NodeId>,
+    co: Option<NodeId>,
+    /// What the machine was last told of the final writes.
+    told_finals: R,
+    lookahead: Option<Lookahead>,
+    /// How many events the machine was last told of, if it serves every skeleton of the test.
+    told_events: Option<usize>,
+}
+
+/// What a judge is made from.
+pub(super) struct Brief<'a, R: Row> {
+    pub compiled: &'a Compiled,
+    pub machine: TapeMachine<R>,
+    /// One for each check of the plan.
+    pub outlooks: SmallVec<[Outlook; 24]>,
+    /// The axioms that need no test, if the laws are kept.
+    pub implied: &'a [usize],
+    /// Whether the machine serves every skeleton of the test.
+    pub is_growing: bool,
+}
+
+/// The checks of a plan, by what a search does about them.
+#[derive(Default)]
+struct SortedChecks {
+    axioms: SmallVec<[usize; 8]>,
+    deferred: Vec<usize>,
+    flags: Vec<usize>,
+}
+
+impl<R: Row> Search<'_, R> {
+    /// Sets up one judge for all the skeletons of the test, and the laws that hold in all of them.
+    pub(super) fn foresee(&mut self) -> SearchFlow {
+        let study = self.job.study;
+        let foresight = study.foresight()?;
+        self.answers.clone_from(&foresight.answers);
+        let compiled = study.simulator.compiled(&self.answers)?;
+        self.enforce(self.laws_to_keep(&compiled));
+        self.feedback.prepare(&compiled, self.job.goal.axioms);
+
+        // Without a fork there is one skeleton, which is best served by a judge of its own.
+        let has_no_fork = self.job.census.is_complete && self.job.census.combinations == 1;
+        if has_no_fork {
+            return Ok(());
+        }
+        // The empty relation has every property.
+        let outlook = |check: &Check| {
+            if !foresight.is_empty(check.node) {
+                Outlook::Depends
+            } else if check.negated {
+                Outlook::Fails
+            } else {
+                Outlook::Holds
+            }
+        };
+        self.judge = self.appoint(Brief {
+            compiled: &compiled,
+            machine: TapeMachine::growing(foresight),
+            outlooks: compiled.plan.checks.iter().map(outlook).collect(),
+            implied: &foresight.implied(&compiled.facts().laws),
+            is_growing: true,
+        });
+        Ok(())
+    }
+
+    /// The laws of a plan that the executions which are sought keep.
+    pub(super) fn laws_to_keep(&self, compiled: &Compiled) -> Enforced {
+        if !self.job.goal.axioms.keep_laws() {
+            return Enforced::default();
+        }
+        let has_futures = self.graph.skeleton.tree.bound.has_futures;
+        Enforced::of(&compiled.facts().laws, self.job.study, has_futures)
+    }
+
+    /// Whether the judge of the growing execution can also settle it.
+    pub(super) fn keeps_judge(&self) -> bool {
+        let has_no_question = |judge: &Judge<R>| judge.plan.question.is_none();
+        self.judge.as_deref().is_some_and(has_no_question)
+    }
+
+    /// Nothing, if the outlooks show that no execution is sought.
+    fn sort_checks(&self, brief: &Brief<R>) -> Option<SortedChecks> {
+        let plan = &brief.compiled.plan;
+        let wanted = self.job.goal.axioms;
+        let may_skip_implied =
+            self.enforced.implies_axioms && self.enforced == self.laws_to_keep(brief.compiled);
+        let mut sorted = SortedChecks::default();
+        for (index, check) in plan.checks.iter().enumerate() {
+            let outlook = brief.outlooks[index];
+            if check.flag.is_some() {
+                if outlook != Outlook::Fails && plan.question.is_none() {
+                    sorted.flags.push(index);
+                }
+                continue;
+            }
+            let Some(must_hold) = wanted.demand(index) else {
+                continue;
+            };
+            // What a negated axiom demands may be in the rest of a partial execution.
+            if check.negated && self.is_partial {
+                continue;
+            }
+            let is_implied = may_skip_implied && brief.implied.contains(&index);
+            let holds = match outlook {
+                Outlook::Depends if !is_implied => None,
+                Outlook::Depends | Outlook::Holds => Some(true),
+                Outlook::Fails => Some(false),
+            };
+            match holds {
+                Some(holds) if holds != must_hold => return None,
+                Some(_) => {}
+                None if must_hold == check.negated => sorted.deferred.push(index),
+                None => sorted.axioms.push(index),
+            }
+        }
+        if let Axioms::FirstBroken(index) = wanted
+            && plan.question.is_none()
+            && plan.checks.get(index).is_none_or(|own| own.flag.is_some())
+        {
+            return None;
+        }
+        Some(sorted)
+    }
+
+    /// A judge, unless no execution under its plan is sought.
+    pub(super) fn appoint(&self, brief: Brief<R>) -> Option<Box<Judge<R>>> {
+        let sorted = self.sort_checks(&brief)?;
+        let plan = &brief.compiled.plan;
+        let mut machine = brief.machine;
+
+        let is_open = |&index: &usize| machine.waits(plan.choices[index].node) != 0;
+        let choices: SmallVec<[usize; 4]> = (0..plan.choices.len()).filter(is_open).collect();
+        let mut needed = Vec::new();
+        for &index in &choices {
+            needed.extend(plan.choices[index].choice.inputs());
+        }
+        if let Some(Question::Contents(node)) = plan.question {
+            needed.push(node);
+        }
+        let pruning = machine.segment(plan, &needed, &checks_at(plan, &sorted.axioms));
+        let mut late_check = |&index: &usize| {
+            let node = plan.checks[index].node;
+            let varies = brief.outlooks[index] == Outlook::Depends;
+            let tape = varies.then(|| machine.segment(plan, &[node], &[]));
+            LateCheck { index, tape }
+        };
+        let deferred = sorted.deferred.iter().map(&mut late_check).collect();
+        let flag_checks = sorted.flags.iter().map(&mut late_check).collect();
+
+        let waits_for_no_read = |&&index: &&usize| {
+            let waits = machine.waits(plan.choices[index].node);
+            waits & READS == 0
+        };
+        let mut early = choices.iter().take_while(waits_for_no_read).count();
+        // The search orders the writes by itself. If that is all there is to choose, the model's
+        // own base can wait for the run that a whole execution needs anyway.
+        if choices.last().copied() == self.enforced.co && !self.job.study.has_marks {
+            early = early.min(choices.len().saturating_sub(1));
+        }
+
+        let facts = brief.compiled.facts();
+        let input = |node: Option<NodeId>| node.filter(|&node| machine.waits(node) != 0);
+        let mut judge = Box::new(Judge {
+            plan: plan.clone(),
+            agenda: agenda(&choices[..early], &choices[early..]),
+            members: SmallVec::from_elem(R::NONE, plan.choices.len()),
+            axioms: sorted.axioms,
+            pruning,
+            deferred,
+            flags: sorted.flags,
+            flag_checks,
+            reads_from: input(facts.reads_from),
+            final_writes: input(facts.final_writes),
+            differing: input(facts.differing),
+            co: input(self.enforced.co.map(|index| plan.choices[index].node)),
+            told_finals: R::NONE,
+            lookahead: None,
+            told_events: brief.is_growing.then_some(0),
+            machine,
+        });
+        judge.empty_inputs(&choices);
+        Some(judge)
+    }
+
+    #[inline]
+    pub(super) fn judge(&self) -> &Judge<R> {
+        let judge = self.judge.as_deref();
+        judge.unwrap_or_else(|| unreachable!("an execution is settled before a judge"))
+    }
+
+    #[inline]
+    pub(super) fn judge_mut(&mut self) -> &mut Judge<R> {
+        let judge = self.judge.as_deref_mut();
+        judge.unwrap_or_else(|| unreachable!("an execution is settled before a judge"))
+    }
+
+    /// Whether the visitor wants anything from the skeleton in hand.
+    pub(super) fn is_wanted(&self) -> bool {
+        let judge = self.judge();
+        let Some(visitor) = &self.job.visitor else {
+            return true;
+        };
+        let has_question = judge.plan.question.is_some();
+        has_question || visitor.wants(&self.graph.skeleton, &judge.plan, &judge.flags)
+    }
+
+    /// Has the judge forget the model's choices, which a search has left without undoing them.
+    pub(super) fn forget_choices(&mut self) {
+        let co = self.enforced.co;
+        let Some(judge) = &mut self.judge else {
+            return;
+        };
+        for (index, point) in judge.plan.choices.iter().enumerate() {
+            if co != Some(index) && judge.machine.waits(point.node) != 0 {
+                judge.machine.set_input(point.node, &Matrix::EMPTY);
+            }
+        }
+    }
+
+    /// Tells the judge all that has changed, and says whether the axioms can still hold.
+    #[inline]
+    pub(super) fn run_judge(&mut self) -> bool {
+        let mut open = self.open;
+        // The rest of a partial execution could add to whatever depends on `rf`.
+        if self.is_partial && self.live == 0 {
+            open |= READS;
+        }
+        if let Some(node) = self.judge().differing {
+            let pairs = if open & READS == 0 {
+                self.different_values()
+            } else {
+                Matrix::EMPTY
+            };
+            self.judge_mut().machine.set_input(node, &pairs);
+        }
+        let Some(judge) = self.judge.as_deref_mut() else {
+            return true;
+        };
+        judge.tell_events(&mut self.graph);
+        let machine = &mut judge.machine;
+        if let Some(node) = judge.reads_from {
+            for read in std::mem::replace(&mut self.stale_reads, R::NONE).events() {
+                machine.set_input_row(node, read.index(), R::of(self.valuation.source(read)));
+            }
+        }
+        if let Some(node) = judge.co {
+            for write in std::mem::replace(&mut self.co.stale, R::NONE).events() {
+                machine.set_input_row(node, write.index(), self.co.before(write));
+            }
+        }
+        if let Some(node) = judge.final_writes {
+            let finals = self.final_writes;
+            let told = std::mem::replace(&mut judge.told_finals, finals);
+            for write in ((finals | told) & !(finals & told)).events() {
+                machine.set_input_row(node, write.index(), finals & R::only(write));
+            }
+        }
+        machine.open = open;
+        let may_hold = machine.run(judge.pruning.clone());
+        if !may_hold {
+            // Looking ahead might have saved this run.
+            self.credit = MOST_CREDIT.min(self.credit + 1);
+        }
+        may_hold
+    }
+
+    /// Asks the model before a choice among several options, unless nothing has changed.
+    #[inline]
+    pub(super) fn consult(&mut self) -> Judgement {
+        if self.is_judged || self.judge.is_none() {
+            return Judgement::Unchanged;
+        }
+        if !self.run_judge() {
+            return Judgement::Forbidden;
+        }
+        self.is_judged = true;
+        // Where threads share a search, each must see the same options, whatever it has learned.
+        let is_worthwhile = self.credit > 0 || !self.job.pace.is_alone();
+        if is_worthwhile && self.job.goal.axioms.keep_laws() {
+            self.look_ahead()
+        } else {
+            Judgement::Unchanged
+        }
+    }
+
+    /// Takes away each option that would break an axiom all by itself.
+    fn look_ahead(&mut self) -> Judgement {
+        let Some(mut judge) = self.judge.take() else {
+            return Judgement::Unchanged;
+        };
+        judge.look(&mut self.graph);
+        let saved = self.heed(&judge);
+        self.judge = Some(judge);
+        let Some(saved) = saved else {
+            return Judgement::Forbidden;
+        };
+        let credit = self.credit + saved - LOOK_COST;
+        self.credit = credit.clamp(-MOST_CREDIT, MOST_CREDIT);
+        if saved > 0 {
+            Judgement::Narrowed
+        } else {
+            Judgement::Unchanged
+        }
+    }
+
+    /// Takes away the options that a judge has found, and counts them. Nothing, if that leaves none.
+    fn heed(&mut self, judge: &Judge<R>) -> Option<i32> {
+        let Some(lookahead) = &judge.lookahead else {
+            return Some(0);
+        };
+        let mut saved = 0;
+        if judge.reads_from.is_some() {
+            let forbidden = judge.machine.forbidden(lookahead, 0);
+            for read in self.unassigned().events() {
+                let writes = forbidden[read] & self.graph.beside(read) & !self.excluded[read];
+                if !writes.is_none() {
+                    saved += (writes & self.domain(read)).count() as i32;
+                    self.exclude(read, writes);
+                }
+            }
+        }
+        if judge.co.is_some() {
+            let position = usize::from(judge.reads_from.is_some());
+            let forbidden = judge.machine.forbidden(lookahead, position);
+            let writes = self.ordered_writes();
+            for write in writes.events() {
+                let others = (writes & self.graph.beside(write)).without(write);
+                for other in (forbidden[write] & others & !self.co.after(write)).events() {
+                    if !self.co.order(write, other) {
+                        return None;
+                    }
+                    self.is_judged = false;
+                    saved += 1;
+                }
+            }
+        }
+        Some(saved)
+    }
+
+    /// The pairs of accesses whose values differ. Every read must have its write.
+    pub(super) fn different_values(&mut self) -> Matrix<R> {
+        let skeleton = &self.graph.skeleton;
+        let mut values = Vec::new();
+        for access in (self.graph.reads | self.graph.writes).events() {
+            let value = if self.graph.writes.has(access) {
+                self.valuation.written(skeleton, access)
+            } else {
+                self.valuation.read(skeleton, access)
+            };
+            if let Ok(word) = value {
+                values.push((access, word));
+            }
+        }
+        let mut pairs = Matrix::EMPTY;
+        for &(access, word) in &values {
+            let others = values.iter().filter(|&&(_, other)| other != word);
+            pairs[access] = R::of(others.map(|&(other, _)| other));
+        }
+        pairs
+    }
+}
+
+fn checks_at<'p>(plan: &'p Plan, indices: &[usize]) -> SmallVec<[&'p Check; 8]> {
+    indices.iter().map(|&index| &plan.checks[index]).collect()
+}
+
+impl<R: Row> Judge<R> {
+    /// Empties the inputs that choices fill, which may hold their upper bounds.
+    fn empty_inputs(&mut self, choices: &[usize]) {
+        let chosen = choices.iter().map(|&index| self.plan.choices[index].node);
+        let own = [self.reads_from, self.final_writes, self.differing];
+        for node in chosen.chain(own.into_iter().flatten()) {
+            self.machine.set_input(node, &Matrix::EMPTY);
+        }
+    }
+
+    /// Tells a machine that serves every skeleton of the events that have come and gone.
+    #[inline]
+    fn tell_events(&mut self, graph: &mut Graph<R>) {
+        let Some(told) = self.told_events else {
+            return;
+        };
+        if graph.unchanged != told || graph.len() != told {
+            self.tell_events_from(graph, graph.unchanged.min(told), told);
+        }
+    }
+
+    /// The same, where it knows of `told` events, of which the first `unchanged` still stand.
+    fn tell_events_from(&mut self, graph: &mut Graph<R>, unchanged: usize, told: usize) {
+        let all = graph.all();
+        let gone = R::below(told) & !all;
+        for position in 0..self.machine.inputs().len() {
+            let id = self.machine.inputs()[position];
+            let node = &self.plan.nodes[id.index()];
+            let events = match node {
+                Node::Primitive(
+                    Primitive::ReadsFrom | Primitive::FinalWrites | Primitive::DifferentValues,
+                ) => continue,
+                Node::Primitive(primitive) if is_symmetric(*primitive) => all,
+                Node::Primitive(_) | Node::Tag(_) => all & !R::below(unchanged),
+                _ => continue,
+            };
+            let machine = &mut self.machine;
+            let mut tell = |event: EventId, row| machine.set_input_row(id, event.index(), row);
+            graph.each_row(node, events, &mut tell);
+            for event in gone.events() {
+                tell(event, R::NONE);
+            }
+        }
+        graph.unchanged = graph.len();
+        self.told_events = Some(graph.len());
+    }
+
+    /// Works out which pairs `rf` and `co` cannot take.
+    fn look(&mut self, graph: &mut Graph<R>) {
+        if self.lookahead.is_none() {
+            let targets = [self.reads_from, self.co].into_iter().flatten();
+            let targets: SmallVec<[NodeId; 2]> = targets.collect();
+            let axioms = checks_at(&self.plan, &self.axioms);
+            self.lookahead = Some(self.machine.lookahead(&self.plan, &axioms, &targets));
+            // That may have given the machine further inputs.
+            if let Some(told) = self.told_events {
+                self.tell_events_from(graph, 0, told);
+                self.machine.run(self.pruning.clone());
+            }
+        }
+        if let Some(lookahead) = &self.lookahead {
+            self.machine.look(lookahead);
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! What is worked out about one test under one model, at most once, and only if it is needed.
+
+use crate::budget::StepBudget;
+use crate::loops::{Heads, Sensitivity};
+use crate::model::{EventClass, Foresight};
+use crate::search::{Halt, SearchFlow};
+use crate::threads::{Action, Destinations, Extent};
+use crate::{Error, EventKind, Options, Simulator};
+use itertools::Itertools;
+use litmuskit_arch::{Program, Thread};
+use litmuskit_arch::analysis::Values;
+use litmuskit_arch::ir::{LoadKind, Op, StoreKind, Tags};
+use litmuskit_format::ThreadId;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+/// A test, its model and its options, which all the searches for one answer share.
+pub(crate) struct Study<'a> {
+    pub simulator: &'a Simulator,
+    pub program: &'a Program,
+    pub options: &'a Options,
+    /// Whether what was found is wanted even if the time runs out.
+    pub keeps_partial: bool,
+    pub budget: StepBudget,
+    pub sensitivity: Sensitivity<'a>,
+    /// Whether some step takes a lock, or makes another event that only the model understands.
+    pub has_marks: bool,
+    /// Whether program order leaves some store unordered with another step of its thread.
+    pub has_unordered_stores: bool,
+    heads: Vec<Option<Heads>>,
+    values: OnceLock<Values>,
+    foresight: OnceLock<Result<Foresight, Error>>,
+}
+
+impl<'a> Study<'a> {
+    /// It fails if the model would misread the test.
+    pub fn new(
+        simulator: &'a Simulator,
+        program: &'a Program,
+        options: &'a Options,
+    ) -> Result<Self, Error> {
+        simulator.admit(program)?;
+        let heads = program.thread_ids().map(|thread| Heads::of(program, thread));
+        let mut steps = program.threads.iter().flat_map(|code| &code.steps);
+        let has_unordered_store = |code: &Thread| {
+            let mut steps = code.unordered.iter().flat_map(|both| &code.steps[both.start..both.end]);
+            steps.any(|step| step.op.is_store())
+        };
+        Ok(Self {
+            has_marks: steps.any(|step| matches!(step.op, Op::Mark { .. })),
+            has_unordered_stores: program.threads.iter().any(has_unordered_store),
+            simulator,
+            program,
+            options,
+            keeps_partial: false,
+            budget: StepBudget::of(options),
+            sensitivity: Sensitivity::new(simulator, program),
+            heads: heads.collect(),
+            values: OnceLock::new(),
+            foresight: OnceLock::new(),
+        })
+    }
+
+    /// Whether a search has run out of time, where what it had found is still wanted. Any other
+    /// failure is an error.
+    pub fn is_partial(&self, flow: SearchFlow) -> Result<bool, Error> {
+        match flow {
+            Err(Halt::Failed(error)) if *error == Error::Timeout && self.keeps_partial => Ok(true),
+            Err(Halt::Failed(error)) => Err(*error),
+            _ => Ok(false),
+        }
+    }
+
+    /// The heads of a thread's loops, if it has any.
+    pub fn heads(&self, thread: ThreadId) -> Option<&Heads> {
+        self.heads[thread.index()].as_ref()
+    }
+
+    pub fn values(&self) -> &Values {
+        self.values.get_or_init(|| Values::of(self.program))
+    }
+
+    /// Where a step may go, if it has an address.
+    pub fn destinations(&self, thread: ThreadId, step: usize) -> Option<Destinations> {
+        let width = match &self.program.threads[thread.index()].steps[step].op {
+            Op::Mark { .. } => None,
+            op => op.access()?.width,
+        };
+        let possible = self.values().address(thread, step);
+        Some(Destinations::of(self.program, possible, width))
+    }
+
+    /// Every place that an operation which passes a test may access.
+    pub fn places(&self, test: impl Fn(&Op) -> bool) -> BTreeSet<Extent> {
+        let mut places = BTreeSet::new();
+        for (thread, code) in self.program.thread_ids().zip(&self.program.threads) {
+            for (index, step) in code.steps.iter().enumerate() {
+                if test(&step.op)
+                    && let Some(destinations) = self.destinations(thread, index)
+                {
+                    places.extend(destinations.extents);
+                }
+            }
+        }
+        places
+    }
+
+    /// Every operation of the test.
+    pub fn operations(&self) -> impl Iterator<Item = &'a Op> + use<'a> {
+        let steps = self.program.threads.iter().flat_map(|code| &code.steps);
+        steps.map(|step| &step.op)
+    }
+
+    /// What the model says of every execution of the test.
+    pub fn foresight(&self) -> Result<&Foresight, Error> {
+        let foresee = || {
+            let has_pairs = self.operations().any(makes_pair);
+            Foresight::of(self.simulator, self.program, &self.classes(), has_pairs)
+        };
+        let foresight = self.foresight.get_or_init(foresee);
+        foresight.as_ref().map_err(Error::clone)
+    }
+
+    /// Whether an execution may raise a flag only because it has an idle round of these actions.
+    pub fn may_flag(&self, round: &[Action]) -> bool {
+        if !self.simulator.has_flags {
+            return false;
+        }
+        let class_of = |action: &Action| EventClass {
+            kind: action.kind,
+            tags: action.tags,
+            loc: action.extent.map(|extent| extent.loc),
+            is_initial: false,
+        };
+        let classes = round.iter().map(class_of).collect_vec();
+        match self.foresight() {
+            Ok(foresight) => foresight.may_raise_with(&classes),
+            // The search will come upon the model's fault, and report it.
+            Err(_) => true,
+        }
+    }
+
+    /// The classes of the accesses and fences that an execution may have.
+    fn classes(&self) -> Vec<EventClass> {
+        let mut classes = Vec::new();
+        let mut add = |kind, tags, loc| {
+            let class = EventClass {
+                kind,
+                tags,
+                loc,
+                is_initial: false,
+            };
+            if !classes.contains(&class) {
+                classes.push(class);
+            }
+        };
+        for (thread, code) in self.program.thread_ids().zip(&self.program.threads) {
+            for (index, step) in code.steps.iter().enumerate() {
+                for &kind in kinds_of(&step.op) {
+                    let tags = tags_of(&step.op);
+                    if kind == EventKind::Fence {
+                        add(kind, tags, None);
+                    }
+                    for loc in self.values().address(thread, index).locations() {
+                        add(kind, tags, Some(loc));
+                    }
+                }
+            }
+        }
+        classes
+    }
+}
+
+/// The kinds that an operation's event may have.
+fn kinds_of(op: &Op) -> &'static [EventKind] {
+    match op {
+        Op::Load { .. } => &[EventKind::Read],
+        Op::Store {
+            kind: StoreKind::Fused,
+            ..
+        } => &[EventKind::Update, EventKind::Write],
+        Op::Store { .. } | Op::StoreConditional { .. } => &[EventKind::Write],
+        Op::Fence { .. } => &[EventKind::Fence],
+        Op::Mark { .. } => &[EventKind::Mark],
+        _ => &[],
+    }
+}
+
+fn tags_of(op: &Op) -> Tags {
+    match op {
+        Op::Fence { tags } | Op::Mark { tags, .. } => *tags,
+        _ => op.access().map_or(Tags::default(), |access| access.tags),
+    }
+}
+
+/// Whether an operation can be one half of a pair in `rmw`.
+fn makes_pair(op: &Op) -> bool {
+    match op {
+        Op::Load { kind, .. } => *kind == LoadKind::Reserve,
+        Op::Store { kind, .. } => matches!(kind, StoreKind::Atomic { .. }),
+        _ => false,
+    }
+}

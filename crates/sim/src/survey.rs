@@ -1,0 +1,220 @@
+//! Searches the executions in which some thread stops short of its end.
+//!
+//! They show whether a loop's bound is passed, whether an access is wild or a conditional store
+//! stray, and where threads can wait for ever. Such a search goes through the beginnings of all other
+//! executions too, so it counts those on its way if they are wanted.
+
+use crate::graph::Skeleton;
+use crate::hangs::{waiting_places, waits_for_ever};
+use crate::place::ThreadStep;
+use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
+use crate::space::{Query, Space, Use};
+use crate::tally::{Collecting, Tally};
+use crate::threads::End;
+use crate::Error;
+use litmuskit_arch::Program;
+use litmuskit_arch::ir::Word;
+use litmuskit_cat::Plan;
+use std::collections::BTreeSet;
+
+/// What a survey looks for, besides wild accesses and stray stores.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Interests {
+    pub hangs: bool,
+    /// The races of executions that never end.
+    pub races: bool,
+    /// The states of the answer, with their executions counted.
+    pub counts: bool,
+}
+
+/// What a survey does about an execution that passes a loop's bound.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AtCut {
+    /// It ends there, with all else unfinished.
+    Stop,
+    /// It goes on, since the bound is known to be passed.
+    GoOn,
+}
+
+/// What a survey has found.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// A loop whose bound may be passed.
+    pub cut: Option<ThreadStep>,
+    pub stray_store: Option<ThreadStep>,
+    pub hangs: BTreeSet<ThreadStep>,
+    /// The flags, and the states if they were counted.
+    pub tally: Tally,
+    pub has_counted: bool,
+    /// Whether the time ran out.
+    pub is_partial: bool,
+    /// How many steps it took to find the cut.
+    pub steps: u64,
+}
+
+struct Surveyor {
+    interests: Interests,
+    at_cut: AtCut,
+    findings: Findings,
+}
+
+/// Surveys a space.
+pub(crate) fn survey(
+    space: &mut Space,
+    interests: Interests,
+    at_cut: AtCut,
+) -> Result<Findings, Error> {
+    let selection = Selection::Short {
+        with_answer: interests.counts,
+    };
+    let goal = SearchGoal {
+        seeks_cuts: at_cut == AtCut::Stop,
+        ..SearchGoal::default()
+    };
+    let purpose = if interests.counts {
+        Use::Counts
+    } else {
+        Use::Features
+    };
+    let start = || Surveyor {
+        interests,
+        at_cut,
+        findings: Findings::default(),
+    };
+    let searched = space.search(Query::new(selection, goal, purpose), start);
+
+    let mut all = Findings {
+        is_partial: space.study.is_partial(searched.flow)?,
+        has_counted: interests.counts,
+        steps: searched.steps,
+        ..Findings::default()
+    };
+    for Surveyor { findings, .. } in searched.visitors {
+        all.cut = all.cut.or(findings.cut);
+        all.note_stray_store(findings.stray_store);
+        all.hangs.extend(findings.hangs);
+        all.tally.absorb(findings.tally);
+    }
+    if let Some(symmetry) = &searched.symmetry {
+        all.tally.spread(symmetry)?;
+        let with_peers = |place: ThreadStep| {
+            let peers = symmetry.peers(place.thread).into_iter();
+            peers.map(move |thread| ThreadStep { thread, ..place })
+        };
+        all.hangs = all.hangs.into_iter().flat_map(with_peers).collect();
+        all.stray_store = all.stray_store.into_iter().flat_map(with_peers).min();
+    }
+    Ok(all)
+}
+
+impl Findings {
+    /// Keeps the first in the text, so that it does not matter which was found first.
+    fn note_stray_store(&mut self, store: Option<ThreadStep>) {
+        self.stray_store = self.stray_store.into_iter().chain(store).min();
+    }
+}
+
+impl Surveyor {
+    /// Whether a skeleton may show a hang that is wanted, and is not known yet.
+    fn may_hang_anew(&self, skeleton: &Skeleton) -> bool {
+        let is_new = |place| !self.findings.hangs.contains(&place);
+        self.interests.hangs && !skeleton.is_broken_off() && waiting_places(skeleton).any(is_new)
+    }
+
+    fn wants_races(&self, plan: &Plan, flags: &[usize]) -> bool {
+        let tally = &self.findings.tally;
+        self.interests.races && !tally.has_all_flags(Collecting::Races, plan, flags)
+    }
+
+    fn visit_unfinished(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
+        let is_kept = !leaf.is_filtered_out();
+        if is_kept {
+            refuse_wild_access(leaf)?;
+        }
+        // What the filter asks may need a cut thread to go on, so that it has no say here.
+        if self.at_cut == AtCut::Stop
+            && let Some(cut) = leaf.skeleton().cut()
+        {
+            self.findings.cut = Some(cut);
+            return Err(Halt::Satisfied);
+        }
+        if !is_kept {
+            return Ok(());
+        }
+        if self.interests.races {
+            self.findings.tally.add(Collecting::Races, leaf)?;
+        }
+        if self.may_hang_anew(leaf.skeleton()) && waits_for_ever(leaf)? {
+            self.findings.hangs.extend(waiting_places(leaf.skeleton()));
+        }
+        Ok(())
+    }
+}
+
+impl Visitor for Surveyor {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
+        let skeleton = leaf.skeleton();
+        let stray_store = skeleton.stray_store();
+        self.findings.note_stray_store(stray_store);
+        if !skeleton.is_finished() {
+            self.visit_unfinished(leaf)?;
+        } else if self.interests.counts && skeleton.is_in_answer() {
+            // The search applies the filter itself, unless there is a stray store.
+            if stray_store.is_none() || !leaf.is_filtered_out() {
+                self.findings.tally.add(Collecting::EveryState, leaf)?;
+            }
+            return Ok(());
+        }
+        if self.wants(leaf.skeleton(), leaf.plan(), leaf.flags()) {
+            Ok(())
+        } else {
+            Err(Halt::NextSkeleton)
+        }
+    }
+
+    fn wants(&self, skeleton: &Skeleton, plan: &Plan, flags: &[usize]) -> bool {
+        let is_earlier = |store| self.findings.stray_store.is_none_or(|known| store < known);
+        if skeleton.stray_store().is_some_and(is_earlier) {
+            return true;
+        }
+        if skeleton.is_finished() {
+            return self.interests.counts && skeleton.is_in_answer();
+        }
+        skeleton.has_end(|end| matches!(end, End::Wild { .. }))
+            || (self.at_cut == AtCut::Stop && skeleton.cut().is_some())
+            || self.may_hang_anew(skeleton)
+            || self.wants_races(plan, flags)
+    }
+}
+
+/// Gives an error if a thread of an execution has ended at an access outside every location.
+fn refuse_wild_access(leaf: &mut dyn Leaf) -> Result<(), Error> {
+    for thread in leaf.skeleton().program.thread_ids() {
+        let ending = leaf.skeleton().stretch(thread).ending();
+        if let Some(&End::Wild {
+            span,
+            address,
+            bytes,
+        }) = ending.map(|ending| &ending.end)
+        {
+            let address = leaf.value(address)?;
+            let program = leaf.skeleton().program;
+            return Err(Error::WildPointer {
+                thread,
+                span,
+                address: program.value(address).to_string(),
+                misaligned: is_misaligned(program, address, bytes),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// Whether an address is inside a location, but is no multiple of `bytes`.
+fn is_misaligned(program: &Program, address: Word, bytes: u32) -> bool {
+    let Word::Address(loc, offset) = address else {
+        return false;
+    };
+    let size = i64::from(program.locations[loc.index()].size());
+    (0..size).contains(&offset) && offset % i64::from(bytes) != 0
+}
