@@ -18,6 +18,7 @@ mod paths;
 mod primitives;
 mod progress;
 mod races;
+#[allow(dead_code)]
 mod relation;
 mod require;
 mod search;

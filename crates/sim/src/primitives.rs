@@ -77,7 +77,7 @@ impl Skeleton<'_> {
             }
             self.remove_unordered(&mut po, thread);
         }
-        po
+        po.inverse()
     }
 
     /// Takes out of program order the pairs that the language leaves unordered: those from a step

@@ -143,12 +143,12 @@ impl Effect {
 
     /// The round's classes that it may lead to from a kept event.
     fn entered(self) -> Classes {
-        self.pairs[KEPT].without(KEPT)
+        self.pairs.image(Classes::only(KEPT)).without(KEPT)
     }
 
     /// The round's classes that it may lead from to a kept event.
     fn left(self) -> Classes {
-        self.pairs.inverse()[KEPT].without(KEPT)
+        self.pairs[KEPT].without(KEPT)
     }
 }
 

@@ -5,12 +5,9 @@
 //! that passes even then. On most tests that leaves little of a large model.
 
 use super::kernel::{Application, Operation, compute, passes};
-use super::{Matrix, Row};
+use super::{Matrix, Open, Row};
 use crate::{Error, EventId};
 use litmuskit_cat::{Check, Choice, Fixpoint, Node, NodeId, Plan, Task};
-
-/// A set of things that are still to be chosen, a bit each.
-pub(crate) type Open = u64;
 
 /// After this many rounds, a fixpoint that is not monotone is taken never to settle.
 const MOST_ROUNDS: usize = 2000;

@@ -9,7 +9,8 @@ use crate::EventId;
 use litmuskit_cat::Pair;
 use std::ops::{Index, IndexMut};
 
-/// Row `a` holds each `b` that `a` is related to. A set is kept as the identity on its members.
+/// Row `b` holds each `a` that is related to `b`, so an event that comes after all others changes
+/// only its own row. A set is kept as the identity on its members.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub(crate) struct Matrix<R: Row>(R::Rows);
@@ -99,49 +100,57 @@ impl<R: Row> Matrix<R> {
     /// Every pair from `left` to `right`.
     #[inline(always)]
     pub fn product(left: R, right: R) -> Self {
-        Self::from_fn(|i| when(left & R::only(i), right))
+        Self::from_fn(|i| when(right & R::only(i), left))
     }
 
     #[inline(always)]
     pub fn insert(&mut self, a: impl Into<usize>, b: impl Into<usize>) {
-        let row: &mut R = &mut self[a.into()];
-        *row = row.with(b);
+        let row: &mut R = &mut self[b.into()];
+        *row = row.with(a);
     }
 
-    /// Adds every pair from `left` to `right`. It touches only the rows of `left`.
+    /// Adds every pair from `left` to `right`. It touches only the rows of `right`.
     #[inline]
     pub fn insert_product(&mut self, left: R, right: R) {
-        for i in left.members() {
-            self[i] = self[i] | right;
+        for i in right.members() {
+            self[i] = self[i] | left;
         }
     }
 
     /// Its pairs, in order.
     pub fn pairs(&self) -> Vec<Pair> {
-        let pairs_from = |a: EventId| self[a].events().map(move |b| a.pair_to(b));
-        self.domain().events().flat_map(pairs_from).collect()
+        let pairs_to = |b: EventId| self[b].events().map(move |a| a.pair_to(b));
+        let mut pairs: Vec<Pair> = self.range().events().flat_map(pairs_to).collect();
+        pairs.sort_unstable();
+        pairs
     }
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.range().is_none()
+        self.domain().is_none()
     }
 
     /// What it leads from.
     #[inline(always)]
     pub fn domain(&self) -> R {
-        Self::gather(|i| when(self[i], R::only(i)))
+        Self::gather(|i| self[i])
     }
 
     /// What it leads to. For a set, that is its members.
     #[inline(always)]
     pub fn range(&self) -> R {
-        Self::gather(|i| self[i])
+        Self::gather(|i| when(self[i], R::only(i)))
     }
 
     /// What the members of `set` lead to.
     #[inline(always)]
     pub fn image(&self, set: R) -> R {
+        Self::gather(|i| when(self[i] & set, R::only(i)))
+    }
+
+    /// What leads to the members of `set`.
+    #[inline(always)]
+    pub fn preimage(&self, set: R) -> R {
         if Self::DENSE {
             Self::gather(|i| when(set & R::only(i), self[i]))
         } else {
@@ -170,14 +179,14 @@ impl<R: Row> Matrix<R> {
         let mut result = Self::EMPTY;
         let mut middles = self.range() & other.domain();
         if !Self::DENSE {
-            return Self::from_fn(|i| other.image(self[i] & middles));
+            return Self::from_fn(|i| self.preimage(other[i] & middles));
         }
         while !middles.is_none() {
-            // Whatever leads to this event gains all that the event leads to.
+            // Whatever this event leads to gains all that leads to the event.
             let middle = middles.pop();
             let bit = R::only(middle);
-            let row = other[middle];
-            result = Self::from_fn(|i| result[i] | when(self[i] & bit, row));
+            let row = self[middle];
+            result = Self::from_fn(|i| result[i] | when(other[i] & bit, row));
         }
         result
     }
@@ -185,17 +194,17 @@ impl<R: Row> Matrix<R> {
     #[inline(always)]
     pub fn inverse(&self) -> Self {
         let mut result = Self::EMPTY;
-        let mut sources = self.domain();
-        while !sources.is_none() {
+        let mut targets = self.range();
+        while !targets.is_none() {
             // This row becomes a column.
-            let source = sources.pop();
-            let bit = R::only(source);
-            let row = self[source];
+            let target = targets.pop();
+            let bit = R::only(target);
+            let row = self[target];
             if Self::DENSE {
                 result = Self::from_fn(|i| result[i] | when(row & R::only(i), bit));
             } else {
                 for i in row.members() {
-                    result.insert(i, source);
+                    result.insert(target, i);
                 }
             }
         }
@@ -206,8 +215,8 @@ impl<R: Row> Matrix<R> {
     #[inline(always)]
     pub fn closure(&self) -> Self {
         let mut result = *self;
-        let sources = self.domain();
-        let mut middles = self.range() & sources;
+        let targets = self.range();
+        let mut middles = self.domain() & targets;
         while !middles.is_none() {
             let middle = middles.pop();
             let bit = R::only(middle);
@@ -215,7 +224,7 @@ impl<R: Row> Matrix<R> {
             if Self::DENSE {
                 result = Self::from_fn(|i| result[i] | when(result[i] & bit, row));
             } else {
-                for i in sources.members() {
+                for i in targets.members() {
                     result[i] = result[i] | when(result[i] & bit, row);
                 }
             }
@@ -235,7 +244,7 @@ impl<R: Row> Matrix<R> {
         let mut alive = !R::NONE;
         loop {
             let have_edge_in = self.image(alive);
-            let have_edge_out = Self::gather(|i| when(self[i] & alive, R::only(i)));
+            let have_edge_out = self.preimage(alive);
             let next = alive & have_edge_in & have_edge_out;
             if next.is_none() || next == alive {
                 return next.is_none();

@@ -3,11 +3,14 @@
 mod bounds;
 mod kernel;
 mod matrix;
+mod open;
 mod row;
 mod tape;
 
-pub(crate) use bounds::{Bounds, Inputs, LeafBound, NodesWanted, Open, Outlook};
+pub(crate) use bounds::{Bounds, Inputs, LeafBound, NodesWanted, Outlook};
 pub(crate) use kernel::passes;
 pub(crate) use matrix::Matrix;
+#[allow(unused_imports)]
+pub(crate) use open::{EVENTS, LASTS, Open, READS, choice_bit};
 pub(crate) use row::{Row, Wide};
 pub(crate) use tape::TapeMachine;

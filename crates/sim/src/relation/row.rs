@@ -1,6 +1,7 @@
 //! Sets of events, in the narrowest word that holds a test's events.
 
 use crate::EventId;
+use std::fmt::Debug;
 use std::ops::{BitAnd, BitOr, Not};
 
 /// A set of small numbers, usually events, which is also one row of a square matrix.
@@ -8,10 +9,18 @@ use std::ops::{BitAnd, BitOr, Not};
 /// Indices are taken modulo [`Row::BITS`]. That changes no valid one, and lets the compiler leave
 /// out the checks on bounds.
 pub(crate) trait Row:
-    Copy + Eq + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> + 'static
+    Copy
+    + Eq
+    + Debug
+    + Send
+    + Sync
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + Not<Output = Self>
+    + 'static
 {
     /// As many rows as a row has bits.
-    type Rows: Copy + AsRef<[Self]> + AsMut<[Self]>;
+    type Rows: Copy + Send + Sync + AsRef<[Self]> + AsMut<[Self]>;
     /// How many members there is room for.
     const BITS: usize;
     /// The empty set.
@@ -23,6 +32,15 @@ pub(crate) trait Row:
 
     /// Takes out the lowest member, and gives it. There must be one.
     fn pop(&mut self) -> usize;
+
+    /// The numbers from 0 up to, but not including, `end`, which may be [`Row::BITS`].
+    fn below(end: usize) -> Self;
+
+    /// How many members it has.
+    fn count(self) -> usize;
+
+    /// Its highest member.
+    fn last(self) -> Option<usize>;
 
     /// The set of one member.
     #[inline(always)]
@@ -91,20 +109,32 @@ macro_rules! words {
                 *self &= self.wrapping_sub(1);
                 lowest
             }
+
+            #[inline(always)]
+            fn below(end: usize) -> Self {
+                !Self::MAX.unbounded_shl(end as u32)
+            }
+
+            #[inline(always)]
+            fn count(self) -> usize {
+                self.count_ones() as usize
+            }
+
+            #[inline(always)]
+            fn last(self) -> Option<usize> {
+                self.checked_ilog2().map(|highest| highest as usize)
+            }
         }
     )*};
 }
 
 words!(u16, u32, u64, u128);
 
-/// How many words a [`Wide`] row has.
-const WORDS: usize = crate::MOST_EVENTS / 64;
+/// A row of several words, for the largest tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Wide<const WORDS: usize>([u64; WORDS]);
 
-/// A row for the largest tests.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Wide([u64; WORDS]);
-
-impl BitAnd for Wide {
+impl<const WORDS: usize> BitAnd for Wide<WORDS> {
     type Output = Self;
     #[inline(always)]
     fn bitand(self, other: Self) -> Self {
@@ -112,7 +142,7 @@ impl BitAnd for Wide {
     }
 }
 
-impl BitOr for Wide {
+impl<const WORDS: usize> BitOr for Wide<WORDS> {
     type Output = Self;
     #[inline(always)]
     fn bitor(self, other: Self) -> Self {
@@ -120,32 +150,66 @@ impl BitOr for Wide {
     }
 }
 
-impl Not for Wide {
+impl<const WORDS: usize> Not for Wide<WORDS> {
     type Output = Self;
     #[inline(always)]
     fn not(self) -> Self {
-        Self(self.0.map(|word| !word))
+        Self(std::array::from_fn(|index| !self.0[index]))
     }
 }
 
-impl Row for Wide {
-    type Rows = [Self; 64 * WORDS];
-    const BITS: usize = 64 * WORDS;
-    const NONE: Self = Self([0; WORDS]);
-    const NO_ROWS: Self::Rows = [Self::NONE; _];
-    const DIAGONAL: &'static Self::Rows = &{
-        let mut rows = Self::NO_ROWS;
-        let mut index = 0;
-        while index < rows.len() {
-            rows[index].0[index / 64] = 1 << (index % 64);
-            index += 1;
+/// Makes rows of these numbers of words.
+macro_rules! wide {
+    ($($words:literal),*) => {$(
+        impl Row for Wide<$words> {
+            type Rows = [Self; 64 * $words];
+            const BITS: usize = 64 * $words;
+            const NONE: Self = Self([0; _]);
+            const NO_ROWS: Self::Rows = [Self::NONE; _];
+            const DIAGONAL: &'static Self::Rows = &{
+                let mut rows = Self::NO_ROWS;
+                let mut index = 0;
+                while index < rows.len() {
+                    rows[index].0[index / 64] = 1 << (index % 64);
+                    index += 1;
+                }
+                rows
+            };
+
+            #[inline(always)]
+            fn pop(&mut self) -> usize {
+                let word = self.0.iter().position(|&word| word != 0).unwrap_or(0);
+                64 * word + self.0[word].pop()
+            }
+
+            #[inline(always)]
+            fn below(end: usize) -> Self {
+                Self(std::array::from_fn(|word| u64::below(end.saturating_sub(64 * word))))
+            }
+
+            #[inline(always)]
+            fn count(self) -> usize {
+                self.0.iter().map(|word| word.count()).sum()
+            }
+
+            #[inline(always)]
+            fn last(self) -> Option<usize> {
+                let word = self.0.iter().rposition(|&word| word != 0)?;
+                Some(64 * word + self.0[word].last()?)
+            }
+
+            #[inline(always)]
+            fn is_none(self) -> bool {
+                self.0.iter().fold(0, |all, word| all | word) == 0
+            }
+
+            #[inline(always)]
+            fn has(self, index: impl Into<usize>) -> bool {
+                let index = index.into() % Self::BITS;
+                self.0[index / 64] >> (index % 64) & 1 != 0
+            }
         }
-        rows
-    };
-
-    #[inline(always)]
-    fn pop(&mut self) -> usize {
-        let word = self.0.iter().position(|&word| word != 0).unwrap_or(0);
-        64 * word + self.0[word].pop()
-    }
+    )*};
 }
+
+wide!(4, 8);

@@ -97,12 +97,24 @@ impl<R: Row> TapeMachine<R> {
         self.bounds.value(self.holder(node))
     }
 
-    /// An input, to be changed.
+    /// Gives an input a value.
     #[inline]
-    pub fn input(&mut self, node: NodeId) -> &mut Matrix<R> {
-        self.clock += 1;
-        self.changed_at[node.index()] = self.clock;
-        &mut self.bounds.values[node.index()]
+    pub fn set_input(&mut self, node: NodeId, value: &Matrix<R>) {
+        if self.bounds.values[node.index()] != *value {
+            self.clock += 1;
+            self.changed_at[node.index()] = self.clock;
+            self.bounds.values[node.index()] = *value;
+        }
+    }
+
+    /// Sets what leads to one event in an input. In a set, that is the event itself or nothing.
+    #[inline]
+    pub fn set_input_row(&mut self, node: NodeId, event: usize, row: R) {
+        if self.bounds.values[node.index()][event] != row {
+            self.clock += 1;
+            self.changed_at[node.index()] = self.clock;
+            self.bounds.values[node.index()][event] = row;
+        }
     }
 
     /// Adds a segment that computes `nodes` and tests each of `axioms` as early as it can. Later

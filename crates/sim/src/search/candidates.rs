@@ -9,15 +9,7 @@ use crate::skeleton::Skeleton;
 use crate::valuation::Valuation;
 use litmuskit_cat::{Choice, Node, Primitive};
 
-/// Some read has no write yet.
-pub(super) const READS: Open = 1;
-/// Some observed cell has no last write yet.
-pub(super) const LASTS: Open = 2;
-
-/// The bit of the choice point at `index`. If there are very many, the later ones share a bit.
-pub(super) fn bit(index: usize) -> Open {
-    4 << index.min(61)
-}
+pub(super) use crate::relation::{LASTS, READS, choice_bit as bit};
 
 #[derive(Clone)]
 pub(super) struct Candidates<'a, R: Row> {

@@ -184,7 +184,7 @@ impl<R: Row> Descent<'_, '_, R> {
                 .into_iter()
                 .flatten(),
         ) {
-            *self.machine.input(node) = Matrix::EMPTY;
+            self.machine.set_input(node, &Matrix::EMPTY);
         }
         self.machine.open = !0;
         let skeleton = self.job.skeleton;
@@ -199,7 +199,7 @@ impl<R: Row> Descent<'_, '_, R> {
                 .filter(|&write| write >= read && skeleton.thread(write) == thread)
             {
                 if self.is_constrained || skeleton.read_of(write) == Some(read) {
-                    self.due.insert(write, read);
+                    self.due.insert(read, write);
                 }
             }
         }
@@ -333,14 +333,16 @@ impl<R: Row> Descent<'_, '_, R> {
             Some(AgendaItem::Close(bits)) => {
                 let differing = self.differing.filter(|_| bits == READS);
                 if let Some(node) = differing {
-                    *self.machine.input(node) =
-                        candidates::different_values(self.job.skeleton, &mut self.valuation);
+                    self.machine.set_input(
+                        node,
+                        &candidates::different_values(self.job.skeleton, &mut self.valuation),
+                    );
                 }
                 self.machine.open &= !bits | self.candidates.never_closed;
                 self.descend(item + 1)?;
                 self.machine.open |= bits;
                 if let Some(node) = differing {
-                    *self.machine.input(node) = Matrix::EMPTY;
+                    self.machine.set_input(node, &Matrix::EMPTY);
                 }
                 Ok(())
             }
@@ -356,10 +358,9 @@ impl<R: Row> Descent<'_, '_, R> {
         rest: impl FnOnce(&mut Self) -> SearchFlow,
     ) -> SearchFlow {
         let Some(node) = node else { return rest(self) };
-        self.machine.input(node).insert(from, to);
+        self.machine.set_input_row(node, to.index(), R::only(from));
         rest(self)?;
-        let matrix = self.machine.input(node);
-        matrix[from] = matrix[from].without(to);
+        self.machine.set_input_row(node, to.index(), R::NONE);
         Ok(())
     }
 
@@ -403,7 +404,7 @@ impl<R: Row> Descent<'_, '_, R> {
                 }
                 for value in values {
                     self.job.pace.tick()?;
-                    *self.machine.input(*node) = value;
+                    self.machine.set_input(*node, &value);
                     self.descend(item + 1)?;
                 }
             }
@@ -422,7 +423,7 @@ impl<R: Row> Descent<'_, '_, R> {
                     all.union(&Matrix::product(class, class))
                 });
                 let base = self.machine.value(base).intersection(&within);
-                *self.machine.input(*node) = base;
+                self.machine.set_input(*node, &base);
                 self.place(
                     &OrderInProgress {
                         item,
@@ -435,7 +436,7 @@ impl<R: Row> Descent<'_, '_, R> {
                 )?;
             }
         }
-        *self.machine.input(*node) = Matrix::EMPTY;
+        self.machine.set_input(*node, &Matrix::EMPTY);
         Ok(())
     }
 
@@ -460,14 +461,18 @@ impl<R: Row> Descent<'_, '_, R> {
         }
         self.fork(rest & !ordering.base.image(rest), |this, next| {
             let rest = rest.without(next);
-            let before = std::mem::replace(&mut this.machine.input(ordering.node)[next], rest);
+            let before = *this.machine.value(ordering.node);
+            for later in rest.members() {
+                this.machine
+                    .set_input_row(ordering.node, later, before[later].with(next));
+            }
             let due = if rest.is_none() {
                 this.due[next] | this.deciding_reads(R::only(next))
             } else {
                 this.due[next]
             };
             this.place(ordering, due, rest, classes)?;
-            this.machine.input(ordering.node)[next] = before;
+            this.machine.set_input(ordering.node, &before);
             Ok(())
         })
     }

@@ -164,7 +164,8 @@ impl Job<'_> {
             17..=32 => self.start::<u32>(),
             33..=64 => self.start::<u64>(),
             65..=128 => self.start::<u128>(),
-            129..=MOST_EVENTS => self.start::<Wide>(),
+            129..=256 => self.start::<Wide<4>>(),
+            257..=MOST_EVENTS => self.start::<Wide<8>>(),
             _ => Err(Error::Limit {
                 what: "events",
                 limit: MOST_EVENTS,
@@ -175,7 +176,11 @@ impl Job<'_> {
 
     fn start<R: Row>(&mut self) -> SearchFlow {
         // Every operation on a relation takes longer as its rows take more words.
-        self.pace.tick_cost = R::BITS.div_ceil(64) as u64;
+        self.pace.tick_cost = if R::BITS > 128 {
+            8
+        } else {
+            R::BITS.div_ceil(64) as u64
+        };
         self.pace.tick()?;
         match Candidates::<R>::of(self.skeleton, self.goal) {
             Some(candidates) => self.answer(&candidates, &mut Vec::new()),
