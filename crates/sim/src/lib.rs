@@ -14,6 +14,8 @@ mod hangs;
 mod ids;
 mod loops;
 mod memory;
+#[allow(dead_code, unused_imports)]
+mod model;
 mod paths;
 mod primitives;
 mod progress;
@@ -27,6 +29,9 @@ mod skeleton;
 mod sought;
 mod space;
 mod tally;
+#[cfg(test)]
+#[allow(dead_code)]
+mod testing;
 mod valuation;
 
 pub use deadline::Deadline;

@@ -173,6 +173,12 @@ impl<R: Row> Matrix<R> {
         Self::from_fn(|i| self[i] & !other[i])
     }
 
+    /// Its pairs from `left` to `right`.
+    #[inline(always)]
+    pub fn select(&self, left: R, right: R) -> Self {
+        Self::from_fn(|i| when(right & R::only(i), self[i] & left))
+    }
+
     /// `self ; other`
     #[inline(always)]
     pub fn sequence(&self, other: &Self) -> Self {
@@ -232,9 +238,15 @@ impl<R: Row> Matrix<R> {
         result
     }
 
+    /// The events that it relates to themselves.
+    #[inline(always)]
+    pub fn loops(&self) -> R {
+        Self::gather(|i| self[i] & R::only(i))
+    }
+
     #[inline(always)]
     pub fn is_irreflexive(&self) -> bool {
-        Self::gather(|i| self[i] & R::only(i)).is_none()
+        self.loops().is_none()
     }
 
     /// Peels off the events that have no edge in or no edge out. Only cycles, and paths between

@@ -1,0 +1,20 @@
+//! What can be learned of a model from its plan, before any execution exists.
+//!
+//! All of it comes from one method: the plan is evaluated on a few *classes* of events, with a
+//! lower and an upper bound for every node ([`bracket`]). No model is known by its name, or by the
+//! names that it gives.
+
+mod bracket;
+mod classes;
+mod foresight;
+mod implied;
+mod laws;
+mod pattern;
+mod removal;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use classes::EventClass;
+pub(crate) use foresight::Foresight;
+pub(crate) use laws::Laws;
+pub(crate) use removal::noticing_axioms;
