@@ -4,7 +4,8 @@
 //! choice to hold all that it might. Whatever is empty even then is dropped, and so is any check
 //! that passes even then. On most tests that leaves little of a large model.
 
-use super::kernel::{Application, Operation, compute, passes};
+use super::formula::{Formula, Operation};
+use super::kernel::{compute, passes};
 use super::{Matrix, Open, Row};
 use crate::{Error, EventId};
 use litmuskit_cat::{Check, Choice, Fixpoint, Node, NodeId, Plan, Task};
@@ -162,14 +163,14 @@ impl<R: Row> Bounds<R> {
     /// Bounds the result of an operation. Only with `may_alias` can it be found to be
     /// [the same as](BoundFacts::same_as) another node.
     #[inline]
-    fn operate(&mut self, node: NodeId, application: Application, may_alias: bool) {
+    fn operate(&mut self, node: NodeId, formula: Formula, may_alias: bool) {
         use Operation::{Difference, Intersection, Sequence, Union};
         let out = node.index();
-        let a = application.a.index();
-        let b = application.b.index();
+        let a = formula.a.index();
+        let b = formula.b.index();
         let left = self.facts[a];
         let right = self.facts[b];
-        let mut operation = application.operation;
+        let mut operation = formula.operation;
         let mut facts = BoundFacts::empty(node);
 
         let vanishes = match operation {
@@ -267,8 +268,8 @@ impl<R: Row> Evaluation<'_, R> {
     #[inline]
     fn compute(&mut self, id: NodeId) {
         let node = &self.plan.nodes[id.index()];
-        if let Some(application) = Application::of(node) {
-            self.bounds.operate(id, application, self.is_monotone);
+        if let Some(formula) = Formula::of(node) {
+            self.bounds.operate(id, formula, self.is_monotone);
             return;
         }
         let bound = match node {

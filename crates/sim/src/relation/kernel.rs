@@ -6,52 +6,10 @@
     reason = "`multiversion` calls a version only after it has detected that version's features"
 )]
 
+use super::formula::Operation;
 use super::{Matrix, Row};
-use litmuskit_cat::{Node, NodeId, Test};
+use litmuskit_cat::Test;
 use multiversion::multiversion;
-
-/// An operation on one or two relations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operation {
-    Copy,
-    Union,
-    Intersection,
-    Difference,
-    Sequence,
-    Product,
-    Inverse,
-    Closure,
-    Domain,
-    Range,
-}
-
-/// An operation with its operands. One that has a single operand gets it as both.
-#[derive(Clone, Copy)]
-pub(super) struct Application {
-    pub operation: Operation,
-    pub a: NodeId,
-    pub b: NodeId,
-}
-
-impl Application {
-    /// What computes a node, unless it is an input.
-    pub fn of(node: &Node) -> Option<Self> {
-        let (operation, a, b) = match *node {
-            Node::Union(a, b) => (Operation::Union, a, b),
-            Node::Intersection(a, b) => (Operation::Intersection, a, b),
-            Node::Difference(a, b) => (Operation::Difference, a, b),
-            Node::Sequence(a, b) => (Operation::Sequence, a, b),
-            Node::Product(a, b) => (Operation::Product, a, b),
-            Node::Inverse(a) => (Operation::Inverse, a, a),
-            Node::Closure(a) => (Operation::Closure, a, a),
-            Node::Domain(a) => (Operation::Domain, a, a),
-            Node::Range(a) => (Operation::Range, a, a),
-            Node::Solved(a) => (Operation::Copy, a, a),
-            _ => return None,
-        };
-        Some(Self { operation, a, b })
-    }
-}
 
 /// What [`compute`] tells of the value that it has set.
 #[derive(Clone, Copy)]
@@ -72,20 +30,7 @@ pub(super) fn compute<R: Row>(
     a: usize,
     b: usize,
 ) -> Computed {
-    let a = &values[a];
-    let b = &values[b];
-    let result = match operation {
-        Operation::Copy => *a,
-        Operation::Union => a.union(b),
-        Operation::Intersection => a.intersection(b),
-        Operation::Difference => a.difference(b),
-        Operation::Sequence => a.sequence(b),
-        Operation::Product => Matrix::product(a.range(), b.range()),
-        Operation::Inverse => a.inverse(),
-        Operation::Closure => a.closure(),
-        Operation::Domain => Matrix::diagonal(a.domain()),
-        Operation::Range => Matrix::diagonal(a.range()),
-    };
+    let result = operation.apply(&values[a], &values[b], &values[b]);
     let has_changed = values[out] != result;
     values[out] = result;
     Computed {

@@ -62,7 +62,9 @@ fn when<R: Row>(test: R, row: R) -> R {
 impl<R: Row> Matrix<R> {
     pub const EMPTY: Self = Self(R::NO_ROWS);
     /// Whether it is faster to run over all the rows than to follow the set bits.
-    const DENSE: bool = R::BITS <= 64;
+    pub(super) const DENSE: bool = R::BITS <= 64;
+    /// Whether it is faster to compute all the rows than to find out which need it.
+    pub(super) const TINY: bool = R::BITS <= 32;
 
     #[inline(always)]
     pub fn from_fn(row: impl Fn(usize) -> R) -> Self {
@@ -158,6 +160,24 @@ impl<R: Row> Matrix<R> {
         }
     }
 
+    /// The events that it leads to from themselves or from a higher number.
+    #[inline(always)]
+    pub(super) fn reversed_rows(&self) -> R {
+        Self::gather(|i| when(self[i] & !R::below(i), R::only(i)))
+    }
+
+    /// The events whose rows are not the same in another.
+    #[inline(always)]
+    pub(super) fn rows_unlike(&self, other: &Self) -> R {
+        Self::gather(|i| {
+            if self[i] == other[i] {
+                R::NONE
+            } else {
+                R::only(i)
+            }
+        })
+    }
+
     #[inline(always)]
     pub fn union(&self, other: &Self) -> Self {
         Self::from_fn(|i| self[i] | other[i])
@@ -217,12 +237,28 @@ impl<R: Row> Matrix<R> {
         result
     }
 
-    /// The transitive closure, by Warshall's algorithm.
+    /// The transitive closure.
     #[inline(always)]
     pub fn closure(&self) -> Self {
+        self.closed_over(self.domain() & self.range())
+    }
+
+    /// The same, given a matrix that is right in all rows but the `stale` ones. None of the others
+    /// may have a stale event.
+    #[inline(always)]
+    pub(super) fn closure_reusing(&self, old: &Self, stale: R) -> Self {
+        let steps = self.select(!R::NONE, stale);
+        let kept = old.select(!R::NONE, !stale);
+        let through_kept = kept.sequence(&steps).union(&steps);
+        let middles = steps.domain() & stale;
+        through_kept.closed_over(middles).union(&kept)
+    }
+
+    /// With the paths that pass only through `middles`, by Warshall's algorithm.
+    #[inline(always)]
+    fn closed_over(&self, mut middles: R) -> Self {
         let mut result = *self;
-        let targets = self.range();
-        let mut middles = self.domain() & targets;
+        let targets = if Self::DENSE { R::NONE } else { self.range() };
         while !middles.is_none() {
             let middle = middles.pop();
             let bit = R::only(middle);
@@ -249,17 +285,24 @@ impl<R: Row> Matrix<R> {
         self.loops().is_none()
     }
 
-    /// Peels off the events that have no edge in or no edge out. Only cycles, and paths between
-    /// them, remain.
     #[inline(always)]
     pub fn is_acyclic(&self) -> bool {
-        let mut alive = !R::NONE;
+        self.has_no_cycle_among(!R::NONE, !R::NONE)
+    }
+
+    /// Whether it is acyclic, given that any cycle lies within `alive` and has one of `suspects`.
+    ///
+    /// It peels off the events that have no edge in or no edge out. Only cycles, and paths between
+    /// them, remain.
+    #[inline(always)]
+    pub(super) fn has_no_cycle_among(&self, mut alive: R, suspects: R) -> bool {
         loop {
-            let have_edge_in = self.image(alive);
-            let have_edge_out = self.preimage(alive);
-            let next = alive & have_edge_in & have_edge_out;
-            if next.is_none() || next == alive {
-                return next.is_none();
+            let next = alive & self.image(alive) & self.preimage(alive);
+            if (next & suspects).is_none() {
+                return true;
+            }
+            if next == alive {
+                return false;
             }
             alive = next;
         }

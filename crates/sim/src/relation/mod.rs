@@ -1,6 +1,7 @@
 //! Relations as bit matrices, and the machine that evaluates a plan over them.
 
 mod bounds;
+mod formula;
 mod kernel;
 mod matrix;
 mod open;
@@ -13,4 +14,5 @@ pub(crate) use matrix::Matrix;
 #[allow(unused_imports)]
 pub(crate) use open::{EVENTS, LASTS, Open, READS, choice_bit};
 pub(crate) use row::{Row, Wide};
-pub(crate) use tape::TapeMachine;
+#[allow(unused_imports)]
+pub(crate) use tape::{Lookahead, TapeMachine};

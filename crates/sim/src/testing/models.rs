@@ -106,9 +106,10 @@ pub(crate) fn random_model(rng: &mut Pcg32) -> String {
     names.push("fix");
     text += &format!("let shared = {}\n", random_relation(rng, 2, &names));
     names.extend(["shared", "shared"]);
-    for _ in 0..rng.random_range(1..4) {
+    for index in 0..rng.random_range(1..4) {
         let test = pick(rng, &["acyclic", "irreflexive", "irreflexive", "empty"]);
-        text += &format!("{test} {}\n", random_relation(rng, 3, &names));
+        let relation = random_relation(rng, 3, &names);
+        text += &format!("{test} {relation} as axiom{index}\n");
     }
     let flagged = random_relation(rng, 3, &names);
     text + &format!("flag ~empty {flagged} as flagged\n")

@@ -68,6 +68,15 @@ impl Setting {
         Self { program, classes }
     }
 
+    /// The same, with untagged reads and writes among its classes.
+    pub fn with_every_kind(rng: &mut Pcg32, simulator: &Simulator) -> Self {
+        let mut setting = Self::random(rng, simulator);
+        setting
+            .classes
+            .extend((0..30).map(|_| random_class(rng, 0)));
+        setting
+    }
+
     pub fn foresight(&self, simulator: &Simulator) -> Foresight {
         Foresight::of(simulator, &self.program, &self.classes, true).expect("the model compiles")
     }
