@@ -3,7 +3,7 @@
 use crate::{Choice, ChoicePoint, Node, NodeId, Pair, Primitive};
 use indexmap::IndexMap;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 /// The empty relation, which is also the empty set.
 pub(crate) const EMPTY: NodeId = NodeId(0);
@@ -217,6 +217,11 @@ impl Graph {
         }
     }
 
+    pub fn reflexive_closure(&mut self, a: NodeId) -> NodeId {
+        let closure = self.closure(a);
+        self.union(IDENTITY, closure)
+    }
+
     pub fn domain(&mut self, a: NodeId) -> NodeId {
         if self.is_diagonal(a) {
             a
@@ -262,6 +267,40 @@ impl Graph {
         index
     }
 
+    /// The least `x` with `x = base | left; x | x; right` is `left*; base; right*`. With `x; x` as a
+    /// further term, it is the closure of that. The engine can do far more with a closure than with
+    /// a fixpoint: keep it up to date, and see that it is an order.
+    fn solved_by_closures(&mut self, variable: NodeId, definition: NodeId) -> Option<NodeId> {
+        let own_level = self.facts(variable).open;
+        let mut base = EMPTY;
+        let mut left = EMPTY;
+        let mut right = EMPTY;
+        let mut is_transitive = false;
+        let mut terms = vec![definition];
+        let mut seen = FxHashSet::default();
+        while let Some(term) = terms.pop() {
+            let is_free = |node| self.facts(node).open & own_level == 0;
+            match *self.node(term) {
+                _ if !seen.insert(term) => {}
+                _ if is_free(term) => base = self.union(base, term),
+                Node::Union(a, b) => terms.extend([b, a]),
+                Node::Sequence(a, b) if a == variable && b == variable => is_transitive = true,
+                Node::Sequence(a, b) if b == variable && is_free(a) => left = self.union(left, a),
+                Node::Sequence(a, b) if a == variable && is_free(b) => right = self.union(right, b),
+                _ => return None,
+            }
+        }
+        let before = self.reflexive_closure(left);
+        let after = self.reflexive_closure(right);
+        let begun = self.sequence(before, base);
+        let path = self.sequence(begun, after);
+        Some(if is_transitive {
+            self.closure(path)
+        } else {
+            path
+        })
+    }
+
     /// Ends a `let rec`, and gives the value of each variable.
     pub fn close_fixpoint(&mut self, index: usize, definitions: Vec<NodeId>) -> Vec<NodeId> {
         let own_level = 1 << self.fixpoints[index].level;
@@ -269,6 +308,11 @@ impl Graph {
         let is_recursive = all.open & own_level != 0;
         if !is_recursive {
             return definitions;
+        }
+        if let (&[variable], &[definition]) = (&*self.fixpoints[index].variables, &*definitions)
+            && let Some(solution) = self.solved_by_closures(variable, definition)
+        {
+            return vec![solution];
         }
         self.fixpoints[index].definitions = definitions;
 

@@ -30,7 +30,6 @@ mod sought;
 mod space;
 mod tally;
 #[cfg(test)]
-#[allow(dead_code)]
 mod testing;
 mod valuation;
 

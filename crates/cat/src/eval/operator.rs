@@ -119,10 +119,7 @@ impl<'m> Evaluator<'m> {
             Unary::Inverse => self.graph.inverse(node),
             Unary::Closure => self.graph.closure(node),
             Unary::Optional => self.graph.union(IDENTITY, node),
-            Unary::ReflexiveClosure => {
-                let closure = self.graph.closure(node);
-                self.graph.union(IDENTITY, closure)
-            }
+            Unary::ReflexiveClosure => self.graph.reflexive_closure(node),
         };
         Ok(Value::relation(result))
     }

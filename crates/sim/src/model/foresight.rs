@@ -3,7 +3,7 @@
 use super::Laws;
 use super::bracket::Brackets;
 use super::classes::{Class, EventClass, Executions, Repertoire, condensed};
-use super::implied::{Premises, implied};
+use super::implied::Premises;
 use super::removal::Consequences;
 use crate::relation::Row;
 use crate::{Error, EventKind, Simulator};
@@ -104,15 +104,15 @@ impl Foresight {
         self.plan.question.is_some() || consequences.is_none_or(|found| found.may_lower_flag)
     }
 
-    /// [`Laws::implied`], with the further axioms that are implied for this program, or that are
-    /// about nothing in it. The laws must be those of [`Self::plan`].
+    /// The axioms that the laws [imply](Laws::implied_given) for this program.
+    /// The laws must be those of [`Self::plan`].
     pub fn implied(&self, laws: &Laws) -> Vec<usize> {
         let mut known = self.classes.iter().filter_map(|class| class.common);
         let premises = Premises {
-            is_empty: &self.forms.is_empty,
+            is_empty: &|node| self.is_empty(node),
             lacks_updates: known.all(|class| class.kind != EventKind::Update),
         };
-        implied(&self.plan, laws, &premises)
+        laws.implied_given(&self.plan, &premises)
     }
 }
 

@@ -30,11 +30,10 @@ const ORDER_OR_ID: Within = 1 << 12;
 /// The empty relation, and so every other.
 const NOTHING: Within = !0;
 
-/// What is known of a program. The default is nothing.
-#[derive(Default)]
-pub(super) struct Premises<'a> {
-    /// For each node, whether it is empty in every execution.
-    pub is_empty: &'a [bool],
+/// What is known of the executions in question.
+pub(crate) struct Premises<'a> {
+    /// Whether an essential node is empty in them all.
+    pub is_empty: &'a dyn Fn(NodeId) -> bool,
     /// Whether no event both reads and writes.
     pub lacks_updates: bool,
 }
@@ -47,8 +46,8 @@ pub(super) fn implied(plan: &Plan, laws: &Laws, premises: &Premises) -> Vec<usiz
         premises,
         within: Vec::with_capacity(plan.essential_nodes().len()),
     };
-    for (index, node) in plan.essential_nodes().iter().enumerate() {
-        let within = if premises.is_empty.get(index) == Some(&true) {
+    for (id, node) in (0..).map(NodeId).zip(plan.essential_nodes()) {
+        let within = if (premises.is_empty)(id) {
             NOTHING
         } else {
             inference.completed(inference.of_node(node))

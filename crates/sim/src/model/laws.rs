@@ -126,8 +126,18 @@ impl Laws {
         laws.atomic_updates = forbids(BROKEN_UPDATE);
         laws.atomic_pairs =
             forbids(broken_pair(Primitive::Atomic)) && forbids(broken_pair(Primitive::Reserved));
-        laws.implied = implied(plan, &laws, &Premises::default());
+        let nothing = Premises {
+            is_empty: &|_| false,
+            lacks_updates: false,
+        };
+        laws.implied = laws.implied_given(plan, &nothing);
         laws
+    }
+
+    /// [`Self::implied`], with the further axioms that are implied in some executions, or that are
+    /// about nothing in them.
+    pub fn implied_given(&self, plan: &Plan, premises: &Premises) -> Vec<usize> {
+        implied(plan, self, premises)
     }
 }
 

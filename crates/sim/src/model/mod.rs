@@ -16,5 +16,6 @@ mod tests;
 
 pub(crate) use classes::EventClass;
 pub(crate) use foresight::Foresight;
+pub(crate) use implied::Premises;
 pub(crate) use laws::Laws;
 pub(crate) use removal::noticing_axioms;

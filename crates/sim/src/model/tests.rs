@@ -287,3 +287,31 @@ fn questions_about_what_is_always_empty_are_answered() {
     assert_eq!(plain.answers.len(), 1);
     assert!(plain.plan.question.is_some());
 }
+
+#[test]
+fn a_fixpoint_that_only_strings_steps_together_becomes_closures() {
+    let mut rng = Pcg32::seed_from_u64(4);
+    for terms in [
+        "po-loc | rf | x; x",
+        "rf | x; po",
+        "co; x | rf | addr; x",
+        "fr; x | rf | x; addr",
+        "x; x | addr; x | rfe | x; co",
+    ] {
+        // The intersection changes nothing, but hides the form.
+        let hidden = simulator(&format!(
+            "include \"cos.cat\" let rec x = ({terms}) & (_ * _) irreflexive x"
+        ));
+        let plain = simulator(&format!(
+            "include \"cos.cat\" let rec x = {terms} irreflexive x"
+        ));
+        assert!(plain.whole.fixpoints.is_empty() && !hidden.whole.fixpoints.is_empty());
+        let setting = Setting::with_every_kind(&mut rng, &plain);
+        for _ in 0..10 {
+            let world = World::random(&mut rng, &setting, 10);
+            let [hidden, plain] = [&hidden.whole, &plain.whole]
+                .map(|plan| world.values(plan).swap_remove(plan.checks[0].node.index()));
+            assert_eq!(hidden, plain, "{terms}");
+        }
+    }
+}

@@ -12,8 +12,8 @@ use std::ops::{Index, IndexMut};
 /// Row `b` holds each `a` that is related to `b`, so an event that comes after all others changes
 /// only its own row. A set is kept as the identity on its members.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
-pub(crate) struct Matrix<R: Row>(R::Rows);
+#[repr(C)]
+pub(crate) struct Matrix<R: Row>(R::Rows, R::Spacer);
 
 impl<R: Row> Index<usize> for Matrix<R> {
     type Output = R;
@@ -56,15 +56,24 @@ impl<R: Row> PartialEq for Matrix<R> {
 /// `row` if `test` has a member, else nothing.
 #[inline(always)]
 fn when<R: Row>(test: R, row: R) -> R {
-    if test.is_none() { R::NONE } else { row }
+    std::hint::select_unpredictable(test.is_none(), R::NONE, row)
 }
 
 impl<R: Row> Matrix<R> {
-    pub const EMPTY: Self = Self(R::NO_ROWS);
+    pub const EMPTY: Self = Self(R::NO_ROWS, R::SPACER);
     /// Whether it is faster to run over all the rows than to follow the set bits.
     pub(super) const DENSE: bool = R::BITS <= 64;
     /// Whether it is faster to compute all the rows than to find out which need it.
     pub(super) const TINY: bool = R::BITS <= 32;
+
+    /// For each row, the set of just its event.
+    ///
+    /// A compiler that sees the constants treats some rows in special ways, and then fails to use
+    /// vector instructions. So they are hidden from it.
+    #[inline(always)]
+    pub(super) fn own_bits() -> &'static [R] {
+        std::hint::black_box(R::DIAGONAL).as_ref()
+    }
 
     #[inline(always)]
     pub fn from_fn(row: impl Fn(usize) -> R) -> Self {
@@ -96,13 +105,15 @@ impl<R: Row> Matrix<R> {
     /// The identity relation on a set.
     #[inline(always)]
     pub fn diagonal(set: R) -> Self {
-        Self::from_fn(|i| set & R::only(i))
+        let own = Self::own_bits();
+        Self::from_fn(|i| set & own[i])
     }
 
     /// Every pair from `left` to `right`.
     #[inline(always)]
     pub fn product(left: R, right: R) -> Self {
-        Self::from_fn(|i| when(right & R::only(i), left))
+        let own = Self::own_bits();
+        Self::from_fn(|i| when(right & own[i], left))
     }
 
     #[inline(always)]
@@ -141,20 +152,23 @@ impl<R: Row> Matrix<R> {
     /// What it leads to. For a set, that is its members.
     #[inline(always)]
     pub fn range(&self) -> R {
-        Self::gather(|i| when(self[i], R::only(i)))
+        let own = Self::own_bits();
+        Self::gather(|i| when(self[i], own[i]))
     }
 
     /// What the members of `set` lead to.
     #[inline(always)]
     pub fn image(&self, set: R) -> R {
-        Self::gather(|i| when(self[i] & set, R::only(i)))
+        let own = Self::own_bits();
+        Self::gather(|i| when(self[i] & set, own[i]))
     }
 
     /// What leads to the members of `set`.
     #[inline(always)]
     pub fn preimage(&self, set: R) -> R {
+        let own = Self::own_bits();
         if Self::DENSE {
-            Self::gather(|i| when(set & R::only(i), self[i]))
+            Self::gather(|i| when(set & own[i], self[i]))
         } else {
             set.members().fold(R::NONE, |all, i| all | self[i])
         }
@@ -163,19 +177,15 @@ impl<R: Row> Matrix<R> {
     /// The events that it leads to from themselves or from a higher number.
     #[inline(always)]
     pub(super) fn reversed_rows(&self) -> R {
-        Self::gather(|i| when(self[i] & !R::below(i), R::only(i)))
+        let own = Self::own_bits();
+        Self::gather(|i| when(self[i] & own[i].upwards(), own[i]))
     }
 
     /// The events whose rows are not the same in another.
     #[inline(always)]
     pub(super) fn rows_unlike(&self, other: &Self) -> R {
-        Self::gather(|i| {
-            if self[i] == other[i] {
-                R::NONE
-            } else {
-                R::only(i)
-            }
-        })
+        let own = Self::own_bits();
+        Self::gather(|i| when((self[i] & !other[i]) | (other[i] & !self[i]), own[i]))
     }
 
     #[inline(always)]
@@ -196,14 +206,19 @@ impl<R: Row> Matrix<R> {
     /// Its pairs from `left` to `right`.
     #[inline(always)]
     pub fn select(&self, left: R, right: R) -> Self {
-        Self::from_fn(|i| when(right & R::only(i), self[i] & left))
+        let own = Self::own_bits();
+        Self::from_fn(|i| when(right & own[i], self[i] & left))
     }
 
     /// `self ; other`
     #[inline(always)]
     pub fn sequence(&self, other: &Self) -> Self {
         let mut result = Self::EMPTY;
-        let mut middles = self.range() & other.domain();
+        let mut middles = if Self::TINY {
+            other.domain()
+        } else {
+            self.range() & other.domain()
+        };
         if !Self::DENSE {
             return Self::from_fn(|i| self.preimage(other[i] & middles));
         }
@@ -219,15 +234,21 @@ impl<R: Row> Matrix<R> {
 
     #[inline(always)]
     pub fn inverse(&self) -> Self {
+        self.inverse_of_rows(self.range())
+    }
+
+    /// The inverse of its pairs that lead to `targets`.
+    #[inline(always)]
+    pub(super) fn inverse_of_rows(&self, mut targets: R) -> Self {
+        let own = Self::own_bits();
         let mut result = Self::EMPTY;
-        let mut targets = self.range();
         while !targets.is_none() {
             // This row becomes a column.
             let target = targets.pop();
             let bit = R::only(target);
             let row = self[target];
             if Self::DENSE {
-                result = Self::from_fn(|i| result[i] | when(row & R::only(i), bit));
+                result = Self::from_fn(|i| result[i] | when(row & own[i], bit));
             } else {
                 for i in row.members() {
                     result.insert(target, i);
@@ -277,7 +298,8 @@ impl<R: Row> Matrix<R> {
     /// The events that it relates to themselves.
     #[inline(always)]
     pub fn loops(&self) -> R {
-        Self::gather(|i| self[i] & R::only(i))
+        let own = Self::own_bits();
+        Self::gather(|i| self[i] & own[i])
     }
 
     #[inline(always)]

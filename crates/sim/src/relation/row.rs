@@ -21,6 +21,9 @@ pub(crate) trait Row:
 {
     /// As many rows as a row has bits.
     type Rows: Copy + Send + Sync + AsRef<[Self]> + AsMut<[Self]>;
+    /// What follows the rows of a matrix, to give it a good place in the caches.
+    type Spacer: Copy + Send + Sync;
+    const SPACER: Self::Spacer;
     /// How many members there is room for.
     const BITS: usize;
     /// The empty set.
@@ -35,6 +38,9 @@ pub(crate) trait Row:
 
     /// The numbers from 0 up to, but not including, `end`, which may be [`Row::BITS`].
     fn below(end: usize) -> Self;
+
+    /// Given the set of one number, the set of it and all that are higher.
+    fn upwards(self) -> Self;
 
     /// How many members it has.
     fn count(self) -> usize;
@@ -85,11 +91,23 @@ pub(crate) trait Row:
     }
 }
 
-/// Makes rows of the built-in integers.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub(crate) struct HalfLine(#[expect(dead_code, reason = "it only takes up room")] u8);
+
+/// One of these after each large matrix keeps the same row of many matrices from falling into one
+/// set of the cache.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct CacheLine(#[expect(dead_code, reason = "it only takes up room")] u8);
+
+/// Makes rows of the built-in integers, each with its spacer.
 macro_rules! words {
-    ($($word:ty),*) => {$(
+    ($($word:ty: $line:ident, $lines:literal);*) => {$(
         impl Row for $word {
             type Rows = [Self; Self::BITS as usize];
+            type Spacer = [$line; $lines];
+            const SPACER: Self::Spacer = [$line(0); $lines];
             const BITS: usize = Self::BITS as usize;
             const NONE: Self = 0;
             const NO_ROWS: Self::Rows = [0; _];
@@ -116,6 +134,11 @@ macro_rules! words {
             }
 
             #[inline(always)]
+            fn upwards(self) -> Self {
+                self.wrapping_neg()
+            }
+
+            #[inline(always)]
             fn count(self) -> usize {
                 self.count_ones() as usize
             }
@@ -128,11 +151,23 @@ macro_rules! words {
     )*};
 }
 
-words!(u16, u32, u64, u128);
+words!(u16: HalfLine, 0; u32: CacheLine, 0; u64: CacheLine, 0; u128: CacheLine, 1);
 
 /// A row of several words, for the largest tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
 pub(crate) struct Wide<const WORDS: usize>([u64; WORDS]);
+
+impl<const WORDS: usize> PartialEq for Wide<WORDS> {
+    /// The derived comparison would go through memory.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let mut differences = 0;
+        for index in 0..WORDS {
+            differences |= self.0[index] ^ other.0[index];
+        }
+        differences == 0
+    }
+}
 
 impl<const WORDS: usize> BitAnd for Wide<WORDS> {
     type Output = Self;
@@ -163,6 +198,8 @@ macro_rules! wide {
     ($($words:literal),*) => {$(
         impl Row for Wide<$words> {
             type Rows = [Self; 64 * $words];
+            type Spacer = CacheLine;
+            const SPACER: Self::Spacer = CacheLine(0);
             const BITS: usize = 64 * $words;
             const NONE: Self = Self([0; _]);
             const NO_ROWS: Self::Rows = [Self::NONE; _];
@@ -188,6 +225,24 @@ macro_rules! wide {
             }
 
             #[inline(always)]
+            fn upwards(mut self) -> Self {
+                !Self::below(self.pop())
+            }
+
+            #[inline(always)]
+            fn members(self) -> impl Iterator<Item = usize> {
+                let mut index = 0;
+                let mut word = self.0[0];
+                std::iter::from_fn(move || {
+                    while word == 0 {
+                        index += 1;
+                        word = *self.0.get(index)?;
+                    }
+                    Some(64 * index + word.pop())
+                })
+            }
+
+            #[inline(always)]
             fn count(self) -> usize {
                 self.0.iter().map(|word| word.count()).sum()
             }
@@ -198,16 +253,6 @@ macro_rules! wide {
                 Some(64 * word + self.0[word].last()?)
             }
 
-            #[inline(always)]
-            fn is_none(self) -> bool {
-                self.0.iter().fold(0, |all, word| all | word) == 0
-            }
-
-            #[inline(always)]
-            fn has(self, index: impl Into<usize>) -> bool {
-                let index = index.into() % Self::BITS;
-                self.0[index / 64] >> (index % 64) & 1 != 0
-            }
         }
     )*};
 }

@@ -97,8 +97,8 @@ pub(crate) fn random_model(rng: &mut Pcg32) -> String {
     let base = random_relation(rng, 2, &names);
     let step = random_relation(rng, 1, &names);
     let rounds = [
-        format!("{base} | (fix; {step})"),
-        format!("{base} | (fix; fix)"),
+        format!("{base} | ((fix; {step}) & loc)"),
+        format!("{base} | ((fix; fix) \\ {step})"),
         format!("fix | ({base} \\ (fix; {step}))"),
     ];
     let definition = rounds.choose(rng).expect("there are options");

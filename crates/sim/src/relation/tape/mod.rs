@@ -14,6 +14,7 @@
 )]
 
 mod growing;
+mod input;
 mod lookahead;
 mod properties;
 mod segment;
@@ -199,20 +200,6 @@ impl<R: Row> TapeMachine<R> {
         self.store.matrix(self.holder(node))
     }
 
-    /// Gives an input a value.
-    #[inline]
-    pub fn set_input(&mut self, node: NodeId, value: &Matrix<R>) {
-        set_input(self, node, value);
-    }
-
-    /// Sets what leads to one event in an input. In a set, that is the event itself or nothing.
-    #[inline]
-    pub fn set_input_row(&mut self, node: NodeId, event: usize, row: R) {
-        if self.store.target(node).set_row(event, row) {
-            self.announce(node, R::only(event));
-        }
-    }
-
     /// Runs a segment, and says whether its axioms can still hold.
     #[inline]
     pub fn run(&mut self, segment: Range<usize>) -> bool {
@@ -257,7 +244,8 @@ impl<R: Row> TapeMachine<R> {
             let index = next;
             let instruction = &mut self.tape[index];
             next += 1;
-            // A fixpoint hears of all that its body reads, so the body is not stale unless it is.
+            // A fixpoint hears of all that its body reads. If it is not stale, its body has nothing
+            // to change either.
             if !instruction.is_stale {
                 continue;
             }
@@ -337,13 +325,4 @@ impl<R: Row> TapeMachine<R> {
 ))]
 fn run<R: Row>(machine: &mut TapeMachine<R>, segment: Range<usize>) -> bool {
     machine.run_inline(segment)
-}
-
-#[multiversion(targets(
-    "x86_64+avx512f+avx512bw+avx512vl+avx512dq+bmi1+bmi2+lzcnt+popcnt",
-    "x86_64+avx2+bmi1+bmi2+lzcnt+popcnt"
-))]
-fn set_input<R: Row>(machine: &mut TapeMachine<R>, node: NodeId, value: &Matrix<R>) {
-    let changed = machine.store.target(node).set(value);
-    machine.announce(node, changed);
 }

@@ -253,13 +253,15 @@ impl<R: Row> Target<'_, R> {
         changed
     }
 
-    /// The same, where a row is so cheap that it may be faster to compute them all.
+    /// The same, where a row is so cheap that it may be faster to compute them all. `row` is
+    /// also given the set of just its event.
     #[inline(always)]
-    pub fn set_cheap_rows(&mut self, rows: R, row: impl Fn(usize) -> R) -> R {
+    pub fn set_cheap_rows(&mut self, rows: R, row: impl Fn(usize, R) -> R) -> R {
         if Matrix::<R>::DENSE && rows.count() > FEW_ROWS {
-            self.set(&Matrix::from_fn(row))
+            let own = Matrix::own_bits();
+            self.set(&Matrix::from_fn(|event| row(event, own[event])))
         } else {
-            self.set_rows(rows, row)
+            self.set_rows(rows, |event| row(event, R::only(event)))
         }
     }
 
@@ -268,9 +270,62 @@ impl<R: Row> Target<'_, R> {
         if !Matrix::<R>::DENSE {
             return self.set_rows(!R::NONE, |event| value[event]);
         }
+        if Matrix::<R>::TINY {
+            let old = std::mem::replace(self.matrix, *value);
+            // Unless so few rows are read back from memory, they get compared one at a time.
+            return std::hint::black_box(&*self.matrix).rows_unlike(&old);
+        }
         let changed = self.matrix.rows_unlike(value);
         *self.matrix = *value;
         changed
+    }
+
+    /// Sets the row of an event in a symmetric relation, and its column to match.
+    #[inline(always)]
+    pub fn set_row_and_column(&mut self, event: usize, row: R) -> R {
+        let old = self.matrix[event];
+        let flipped = (old & !row) | (row & !old);
+        if flipped.is_none() {
+            return R::NONE;
+        }
+        let column = R::only(event);
+        let with_column = |other: R, own: R| {
+            let entry = if (row & own).is_none() {
+                R::NONE
+            } else {
+                column
+            };
+            (other & !column) | entry
+        };
+        if Matrix::<R>::DENSE {
+            let own = Matrix::own_bits();
+            *self.matrix = Matrix::from_fn(|other| with_column(self.matrix[other], own[other]));
+        } else {
+            for other in flipped.members() {
+                self.set_row(other, with_column(self.matrix[other], R::only(other)));
+            }
+        }
+        self.set_row(event, row);
+        flipped | column
+    }
+
+    /// Takes out every pair that has an event outside `kept`.
+    #[inline(always)]
+    pub fn keep_only(&mut self, kept: R) -> R {
+        if Matrix::<R>::DENSE {
+            return self.set(&self.matrix.select(kept, kept));
+        }
+        let current = self.current();
+        let rows = current.with_image(current.filled() & !kept, !kept);
+        for event in rows.members() {
+            let row = if kept.has(event) {
+                self.matrix[event] & kept
+            } else {
+                R::NONE
+            };
+            self.set_row(event, row);
+        }
+        rows
     }
 
     #[inline(always)]

@@ -141,10 +141,34 @@ impl<'a, R: Row> Bench<'a, R> {
 
     /// Sets the inputs, by rows or whole, and runs the axioms.
     fn run(&mut self, rng: &mut Pcg32, world: &World, open: Open) -> bool {
+        if rng.random() {
+            let kept = R::below(rng.random_range(0..=R::BITS)).with(rng.random_range(0..R::BITS));
+            let inputs = self.machine.inputs().to_vec();
+            let selected = |&input: &NodeId| self.machine.value(input).select(kept, kept);
+            let expected = Vec::from_iter(inputs.iter().map(selected));
+            self.machine.keep_only(kept);
+            assert!(
+                inputs
+                    .iter()
+                    .map(|&own| self.machine.value(own))
+                    .eq(&expected)
+            );
+        }
         for input in self.machine.inputs().to_vec() {
-            let pairs = world.leaf(&self.plan.nodes[input.index()]);
-            let value = self.layout.matrix(&pairs);
-            if rng.random() {
+            let node = &self.plan.nodes[input.index()];
+            let value = self.layout.matrix(&world.leaf(node));
+            if matches!(
+                node,
+                Node::Primitive(Primitive::SameLocation | Primitive::External)
+            ) {
+                // Each pair is set only from its higher event.
+                for event in (0..R::BITS).rev() {
+                    let row = value[event] & R::below(event + 1);
+                    let later = self.machine.value(input)[event] & !R::below(event + 1);
+                    self.machine
+                        .set_symmetric_input_row(input, event, row | later);
+                }
+            } else if rng.random() {
                 self.machine.set_input(input, &value);
             } else {
                 for event in 0..R::BITS {

@@ -7,8 +7,9 @@ use crate::relation::formula::{Formula, Operation};
 use crate::relation::{Matrix, Row};
 use litmuskit_cat::NodeId;
 
-/// With more rows than this to close, a dense matrix does them all at once.
-const MOST_SINGLE_CLOSURES: usize = 12;
+/// With more rows than this of a sequence or a closure to compute, a dense matrix may be faster
+/// with them all at once.
+const MOST_SINGLE_ROWS: usize = 12;
 
 /// For each operand, the rows that have changed.
 #[derive(Clone, Copy)]
@@ -73,9 +74,10 @@ struct Frame<R: Row> {
 }
 
 impl<R: Row> Frame<R> {
+    /// The row of an event, given as the set of itself.
     #[inline(always)]
-    fn row(&self, event: usize) -> R {
-        let is_inside = !(self.to.members & R::only(event)).is_none();
+    fn row(&self, event: R) -> R {
+        let is_inside = !(self.to.members & event).is_none();
         if is_inside {
             self.from.members
         } else {
@@ -92,7 +94,7 @@ impl<R: Row> Frame<R> {
     #[inline(always)]
     fn select(&self, out: &mut Target<R>, relation: Source<R>, changed: R) -> R {
         let rows = self.affected(relation, changed);
-        out.set_cheap_rows(rows, |event| relation.matrix[event] & self.row(event))
+        out.set_cheap_rows(rows, |i, own| relation.matrix[i] & self.row(own))
     }
 }
 
@@ -124,10 +126,10 @@ impl<R: Row> Store<R> {
             to: Side::of(c, changes.c()),
         };
         match formula.operation {
-            Operation::Copy => out.set_cheap_rows(changes.a(), |i| a.matrix[i]),
-            Operation::Union => out.set_cheap_rows(either, |i| a.matrix[i] | b.matrix[i]),
-            Operation::Intersection => out.set_cheap_rows(either, |i| a.matrix[i] & b.matrix[i]),
-            Operation::Difference => out.set_cheap_rows(either, |i| a.matrix[i] & !b.matrix[i]),
+            Operation::Copy => out.set_cheap_rows(changes.a(), |i, _| a.matrix[i]),
+            Operation::Union => out.set_cheap_rows(either, |i, _| a.matrix[i] | b.matrix[i]),
+            Operation::Intersection => out.set_cheap_rows(either, |i, _| a.matrix[i] & b.matrix[i]),
+            Operation::Difference => out.set_cheap_rows(either, |i, _| a.matrix[i] & !b.matrix[i]),
             Operation::SelectFrom => {
                 let (from, to) = (side_b(), Side::everything());
                 Frame { from, to }.select(&mut out, a, changes.a())
@@ -140,7 +142,7 @@ impl<R: Row> Store<R> {
             Operation::Reject => {
                 let frame = frame();
                 let rows = frame.affected(a, changes.a());
-                out.set_cheap_rows(rows, |i| a.matrix[i] & !frame.row(i))
+                out.set_cheap_rows(rows, |i, own| a.matrix[i] & !frame.row(own))
             }
             Operation::Product => {
                 let (from, to) = (Side::of(a, changes.a()), side_b());
@@ -150,10 +152,17 @@ impl<R: Row> Store<R> {
                     to.members
                 };
                 let frame = Frame { from, to };
-                out.set_cheap_rows(to.changed | widened, |i| frame.row(i))
+                out.set_cheap_rows(to.changed | widened, |_, own| frame.row(own))
             }
             Operation::Sequence => {
                 let rows = b.with_image(changes.b(), changes.a());
+                // All at once, it takes a step for each event in the middle.
+                if Matrix::<R>::DENSE
+                    && rows.count() > MOST_SINGLE_ROWS
+                    && rows.count() > (a.filled() & b.matrix.domain()).count()
+                {
+                    return out.set(&a.matrix.sequence(b.matrix));
+                }
                 out.set_rows(rows, |i| a.preimage(b.matrix[i], is_transitive))
             }
             Operation::Inverse => invert(&mut out, a, changes.a()),
@@ -169,12 +178,17 @@ impl<R: Row> Store<R> {
 fn set_members<R: Row>(out: &mut Target<R>, members: R) -> R {
     let old = out.current().members();
     let differing = (old & !members) | (members & !old);
-    out.set_cheap_rows(differing, |event| members & R::only(event))
+    out.set_cheap_rows(differing, |_, own| members & own)
 }
 
 /// The rows of `a` that have changed become columns.
 #[inline(always)]
 fn invert<R: Row>(out: &mut Target<R>, a: Source<R>, columns: R) -> R {
+    if Matrix::<R>::DENSE {
+        let kept = out.current().matrix.select(!columns, !R::NONE);
+        let turned = a.matrix.inverse_of_rows(columns);
+        return out.set(&kept.union(&turned));
+    }
     let mut changed = R::NONE;
     for event in out.current().with_image(R::NONE, columns).members() {
         let mut row = out.current().matrix[event];
@@ -205,7 +219,7 @@ fn close<R: Row>(out: &mut Target<R>, steps: Source<R>, changed_steps: R) -> R {
     let mut stale = out.current().with_image(changed_steps, changed_steps);
     let is_faster_at_once = Matrix::<R>::TINY
         || (Matrix::<R>::DENSE
-            && stale.count() > MOST_SINGLE_CLOSURES
+            && stale.count() > MOST_SINGLE_ROWS
             && !(stale & steps.reversed()).is_none());
     if is_faster_at_once {
         let closure = steps.matrix.closure_reusing(out.current().matrix, stale);
