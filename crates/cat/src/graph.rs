@@ -267,9 +267,9 @@ impl Graph {
         index
     }
 
-    /// The least `x` with `x = base | left; x | x; right` is `left*; base; right*`. With `x; x` as a
-    /// further term, it is the closure of that. The engine can do far more with a closure than with
-    /// a fixpoint: keep it up to date, and see that it is an order.
+    /// The least `x` with `x = base | left; x | x; right` is `left*; base; right*`. With `x; x` as
+    /// a further term, it is the closure of that. The engine can do far more with a closure than
+    /// with a fixpoint: keep it up to date, and see that it is an order.
     fn solved_by_closures(&mut self, variable: NodeId, definition: NodeId) -> Option<NodeId> {
         let own_level = self.facts(variable).open;
         let mut base = EMPTY;

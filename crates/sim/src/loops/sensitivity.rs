@@ -49,8 +49,8 @@ impl<'a> Sensitivity<'a> {
         noticing.is_none_or(|axioms| !axioms.is_empty())
     }
 
-    /// The only axioms that may do so, as indices of the checks of [`Simulator::whole`]. Nothing, if
-    /// a choice or a question may notice too.
+    /// The only axioms that may do so, as indices of the checks of [`Simulator::whole`]. Nothing,
+    /// if a choice or a question may notice too.
     pub fn noticing_axioms<'r>(
         &self,
         actions: impl IntoIterator<Item = &'r Action>,

@@ -2,9 +2,10 @@
 //! that it may hold.
 //!
 //! The classes divide up the events of any execution that is of interest. A class may have any
-//! number of events, or none, unless it is *single*: then it has exactly one. An upper bound follows
-//! paths through any class. A lower bound follows them only through single ones, since nothing says
-//! that the others have an event to pass through. A difference swaps the bounds of its right side.
+//! number of events, or none, unless it is *single*: then it has exactly one. An upper bound
+//! follows paths through any class. A lower bound follows them only through single ones, since
+//! nothing says that the others have an event to pass through. A difference swaps the bounds of its
+//! right side.
 
 use crate::relation::{Matrix, Row};
 use litmuskit_cat::{Choice, Fixpoint, Node, NodeId, Plan, Primitive, Task};

@@ -38,8 +38,8 @@ pub(crate) struct Foresight {
 
 impl Foresight {
     /// Every event of a thread must be in one of `classes`, of which there may be any number. The
-    /// initial writes, and the events inside instructions, need not be listed. `has_pairs` is whether
-    /// `amo` or `lxsx` may hold anything.
+    /// initial writes, and the events inside instructions, need not be listed. `has_pairs` is
+    /// whether `amo` or `lxsx` may hold anything.
     pub fn of(
         simulator: &Simulator,
         program: &Program,

@@ -1,7 +1,7 @@
 //! Finds the axioms that say no more than coherence and atomicity do.
 //!
-//! Where those hold, `po-loc | rf | co | fr` has no cycle, and `rmw & (fre; coe)` is empty. Each node
-//! gets a list of well-known relations that it lies within, from those of its operands.
+//! Where those hold, `po-loc | rf | co | fr` has no cycle, and `rmw & (fre; coe)` is empty. Each
+//! node gets a list of well-known relations that it lies within, from those of its operands.
 
 use super::Laws;
 use litmuskit_cat::{Choice, Node, NodeId, Plan, Primitive, Test};

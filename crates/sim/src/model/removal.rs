@@ -2,8 +2,8 @@
 //!
 //! Taking events out only takes pairs out of `po`, `rf` and the like. Most operations pass that on,
 //! so an axiom that held still holds. The exception is `a \ b`, which gains a pair when `b` loses
-//! one, and `b` can lose a pair that led *through* an event that has gone. That is how a model tells
-//! one critical section from two, or the latest write from an earlier one.
+//! one, and `b` can lose a pair that led *through* an event that has gone. That is how a model
+//! tells one critical section from two, or the latest write from an earlier one.
 //!
 //! So the round's events get classes of their own, and each node gets the pairs of classes in which
 //! it may lose or gain a pair of events. It is taken for granted that no kept event reads the

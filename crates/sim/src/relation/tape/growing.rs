@@ -8,16 +8,16 @@
 //!
 //! While events may still be added, these are settled:
 //!
-//! - Tags, kinds, `id`, `IW`, `po`, `loc`, `int`, `ext`, `sm`, `same-instance`, `amo` and `lxsx`. The
-//!   inputs must hold all their pairs of the part's events. No other input is relied on, so `rf`, a
-//!   choice, `FW` or a dependency may hold any subset of its pairs.
+//! - Tags, kinds, `id`, `IW`, `po`, `loc`, `int`, `ext`, `sm`, `same-instance`, `amo` and `lxsx`.
+//!   The inputs must hold all their pairs of the part's events. No other input is relied on, so
+//!   `rf`, a choice, `FW` or a dependency may hold any subset of its pairs.
 //! - What is computed pair by pair from settled nodes: `|`, `&`, `\`, `*` and `^-1`.
-//! - What passes through a third event, if the nodes are settled and that event must be in the part.
-//!   So it is if it comes just before one of the part's events in a relation that *looks back*, as
-//!   `po` does, or just after one in the inverse of such a relation.
+//! - What passes through a third event, if the nodes are settled and that event must be in the
+//!   part. So it is if it comes just before one of the part's events in a relation that *looks
+//!   back*, as `po` does, or just after one in the inverse of such a relation.
 //!
-//! By induction on its rounds, the same holds of a fixpoint. Once no more events will come, a node is
-//! settled when all that it is computed from is decided.
+//! By induction on its rounds, the same holds of a fixpoint. Once no more events will come, a node
+//! is settled when all that it is computed from is decided.
 
 use super::store::Store;
 use super::{NodeState, TapeMachine};

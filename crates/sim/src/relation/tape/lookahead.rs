@@ -1,8 +1,8 @@
 //! Runs axioms backwards, to find the pairs that an input cannot take.
 //!
-//! Each node gets its *returns*: the pairs `(b, a)` such that an axiom would fail if the node gained
-//! `(a, b)`. For `irreflexive r` they are `id`, for `acyclic r` they are `r*`, and for `empty r` they
-//! are all pairs. A node with the returns `D` passes them on to its operands:
+//! Each node gets its *returns*: the pairs `(b, a)` such that an axiom would fail if the node
+//! gained `(a, b)`. For `irreflexive r` they are `id`, for `acyclic r` they are `r*`, and for
+//! `empty r` they are all pairs. A node with the returns `D` passes them on to its operands:
 //!
 //! | node | returns of `a` | returns of `b` |
 //! |---|---|---|
@@ -13,9 +13,9 @@
 //! | `a+` | `a* ; D ; a*` | |
 //! | `a^-1` | `D^-1` | |
 //!
-//! Each rule holds of lower bounds, so no pair is wrongly forbidden. A pair is missed if it does harm
-//! only by being used twice, or only through a set or a fixpoint. The rules become instructions like
-//! any others, so they too are run only on the rows that change.
+//! Each rule holds of lower bounds, so no pair is wrongly forbidden. A pair is missed if it does
+//! harm only by being used twice, or only through a set or a fixpoint. The rules become
+//! instructions like any others, so they too are run only on the rows that change.
 
 use super::{NodeState, Opcode, TapeMachine};
 use crate::relation::formula::{Formula, Operation};
@@ -74,8 +74,9 @@ impl<R: Row> TapeMachine<R> {
         self.run(lookahead.segment.clone());
     }
 
-    /// Pairs of which any one, added to the target at `index`, breaks an axiom. That is promised only
-    /// of pairs that the target could hold at all, such as those from a write to a read for `rf`.
+    /// Pairs of which any one, added to the target at `index`, breaks an axiom. That is promised
+    /// only of pairs that the target could hold at all, such as those from a write to a read for
+    /// `rf`.
     #[inline]
     pub fn forbidden(&self, lookahead: &Lookahead, index: usize) -> &Matrix<R> {
         self.store.matrix(lookahead.forbidden[index])

@@ -149,8 +149,8 @@ pub(crate) struct TapeMachine<R: Row> {
 }
 
 impl<R: Row> TapeMachine<R> {
-    /// A machine for what is left of a plan after its bounds. Every node, the inputs included, holds
-    /// its upper bound until it is set or computed.
+    /// A machine for what is left of a plan after its bounds. Every node, the inputs included,
+    /// holds its upper bound until it is set or computed.
     pub fn new(bounds: Bounds<R>) -> Self {
         let states = bounds.facts.iter().map(|facts| NodeState {
             is_empty: facts.is_empty,
