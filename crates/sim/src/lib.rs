@@ -16,6 +16,7 @@ mod hangs;
 mod ids;
 mod loops;
 mod memory;
+mod model;
 mod place;
 mod progress;
 mod races;
@@ -29,6 +30,8 @@ mod study;
 mod survey;
 mod symmetry;
 mod tally;
+#[cfg(test)]
+mod testing;
 mod threads;
 mod valuation;
 

@@ -236,11 +236,22 @@ impl Class {
             };
             for _ in 0..arrangements {
                 spread.insert(self.with_parts(&state, &parts), share);
-                permutohedron::LexicalPermutation::next_permutation(&mut parts[..]);
+                rearrange(&mut parts);
             }
         }
         Ok(spread)
     }
+}
+
+/// Puts some parts in their next order, as a dictionary has them, unless they are in the last.
+fn rearrange(parts: &mut [Vec<Word>]) {
+    let Some(pivot) = parts.array_windows().rposition(|[one, next]| one < next) else {
+        return;
+    };
+    if let Some(successor) = parts.iter().rposition(|part| *part > parts[pivot]) {
+        parts.swap(pivot, successor);
+    }
+    parts[pivot + 1..].reverse();
 }
 
 /// In how many different orders some sorted parts can stand, up to the greatest number that fits.

@@ -4,13 +4,11 @@
 //! choice to hold all that it might. Whatever is empty even then is dropped, and so is any check
 //! that passes even then. On most tests that leaves little of a large model.
 
-use super::kernel::{Application, Operation, compute, passes};
-use super::{Matrix, Row};
+use super::formula::{Formula, Operation};
+use super::kernel::{compute, passes};
+use super::{Matrix, Open, Row};
 use crate::{Error, EventId};
 use litmuskit_cat::{Check, Choice, Fixpoint, Node, NodeId, Plan, Task};
-
-/// A set of things that are still to be chosen, a bit each.
-pub(crate) type Open = u64;
 
 /// After this many rounds, a fixpoint that is not monotone is taken never to settle.
 const MOST_ROUNDS: usize = 2000;
@@ -132,6 +130,11 @@ impl<R: Row> Bounds<R> {
         self.facts[node.index()].open
     }
 
+    /// Whether a node is empty in every execution.
+    pub fn is_empty(&self, node: NodeId) -> bool {
+        self.facts[node.index()].is_empty
+    }
+
     pub fn outlook(&self, check: &Check) -> Outlook {
         // Every property is kept by taking edges away, so passing on the bound is passing for good.
         let has_property = passes(check.test, self.value(check.node));
@@ -165,14 +168,14 @@ impl<R: Row> Bounds<R> {
     /// Bounds the result of an operation. Only with `may_alias` can it be found to be
     /// [the same as](BoundFacts::same_as) another node.
     #[inline]
-    fn operate(&mut self, node: NodeId, application: Application, may_alias: bool) {
+    fn operate(&mut self, node: NodeId, formula: Formula, may_alias: bool) {
         use Operation::{Difference, Intersection, Sequence, Union};
         let out = node.index();
-        let a = application.a.index();
-        let b = application.b.index();
+        let a = formula.a.index();
+        let b = formula.b.index();
         let left = self.facts[a];
         let right = self.facts[b];
-        let mut operation = application.operation;
+        let mut operation = formula.operation;
         let mut facts = BoundFacts::empty(node);
 
         let vanishes = match operation {
@@ -270,8 +273,8 @@ impl<R: Row> Evaluation<'_, R> {
     #[inline]
     fn compute(&mut self, id: NodeId) {
         let node = &self.plan.nodes[id.index()];
-        if let Some(application) = Application::of(node) {
-            self.bounds.operate(id, application, self.is_monotone);
+        if let Some(formula) = Formula::of(node) {
+            self.bounds.operate(id, formula, self.is_monotone);
             return;
         }
         let bound = match node {

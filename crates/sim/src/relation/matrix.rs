@@ -9,10 +9,11 @@ use crate::EventId;
 use litmuskit_cat::Pair;
 use std::ops::{Index, IndexMut};
 
-/// Row `a` holds each `b` that `a` is related to. A set is kept as the identity on its members.
+/// Row `b` holds each `a` that is related to `b`, so an event that comes after all others changes
+/// only its own row. A set is kept as the identity on its members.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
-pub(crate) struct Matrix<R: Row>(R::Rows);
+#[repr(C)]
+pub(crate) struct Matrix<R: Row>(R::Rows, R::Spacer);
 
 impl<R: Row> Index<usize> for Matrix<R> {
     type Output = R;
@@ -55,13 +56,24 @@ impl<R: Row> PartialEq for Matrix<R> {
 /// `row` if `test` has a member, else nothing.
 #[inline(always)]
 fn when<R: Row>(test: R, row: R) -> R {
-    if test.is_none() { R::NONE } else { row }
+    std::hint::select_unpredictable(test.is_none(), R::NONE, row)
 }
 
 impl<R: Row> Matrix<R> {
-    pub const EMPTY: Self = Self(R::NO_ROWS);
+    pub const EMPTY: Self = Self(R::NO_ROWS, R::SPACER);
     /// Whether it is faster to run over all the rows than to follow the set bits.
-    const DENSE: bool = R::BITS <= 64;
+    pub(super) const DENSE: bool = R::BITS <= 64;
+    /// Whether it is faster to compute all the rows than to find out which need it.
+    pub(super) const TINY: bool = R::BITS <= 32;
+
+    /// For each row, the set of just its event.
+    ///
+    /// A compiler that sees the constants treats some rows in special ways, and then fails to use
+    /// vector instructions. So they are hidden from it.
+    #[inline(always)]
+    pub(super) fn own_bits() -> &'static [R] {
+        std::hint::black_box(R::DIAGONAL).as_ref()
+    }
 
     #[inline(always)]
     pub fn from_fn(row: impl Fn(usize) -> R) -> Self {
@@ -93,60 +105,87 @@ impl<R: Row> Matrix<R> {
     /// The identity relation on a set.
     #[inline(always)]
     pub fn diagonal(set: R) -> Self {
-        Self::from_fn(|i| set & R::only(i))
+        let own = Self::own_bits();
+        Self::from_fn(|i| set & own[i])
     }
 
     /// Every pair from `left` to `right`.
     #[inline(always)]
     pub fn product(left: R, right: R) -> Self {
-        Self::from_fn(|i| when(left & R::only(i), right))
+        let own = Self::own_bits();
+        Self::from_fn(|i| when(right & own[i], left))
     }
 
     #[inline(always)]
     pub fn insert(&mut self, a: impl Into<usize>, b: impl Into<usize>) {
-        let row: &mut R = &mut self[a.into()];
-        *row = row.with(b);
+        let row: &mut R = &mut self[b.into()];
+        *row = row.with(a);
     }
 
-    /// Adds every pair from `left` to `right`. It touches only the rows of `left`.
+    /// Adds every pair from `left` to `right`. It touches only the rows of `right`.
     #[inline]
     pub fn insert_product(&mut self, left: R, right: R) {
-        for i in left.members() {
-            self[i] = self[i] | right;
+        for i in right.members() {
+            self[i] = self[i] | left;
         }
     }
 
     /// Its pairs, in order.
     pub fn pairs(&self) -> Vec<Pair> {
-        let pairs_from = |a: EventId| self[a].events().map(move |b| a.pair_to(b));
-        self.domain().events().flat_map(pairs_from).collect()
+        let pairs_to = |b: EventId| self[b].events().map(move |a| a.pair_to(b));
+        let mut pairs: Vec<Pair> = self.range().events().flat_map(pairs_to).collect();
+        pairs.sort_unstable();
+        pairs
     }
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.range().is_none()
+        self.domain().is_none()
     }
 
     /// What it leads from.
     #[inline(always)]
     pub fn domain(&self) -> R {
-        Self::gather(|i| when(self[i], R::only(i)))
+        Self::gather(|i| self[i])
     }
 
     /// What it leads to. For a set, that is its members.
     #[inline(always)]
     pub fn range(&self) -> R {
-        Self::gather(|i| self[i])
+        let own = Self::own_bits();
+        Self::gather(|i| when(self[i], own[i]))
     }
 
     /// What the members of `set` lead to.
     #[inline(always)]
     pub fn image(&self, set: R) -> R {
+        let own = Self::own_bits();
+        Self::gather(|i| when(self[i] & set, own[i]))
+    }
+
+    /// What leads to the members of `set`.
+    #[inline(always)]
+    pub fn preimage(&self, set: R) -> R {
+        let own = Self::own_bits();
         if Self::DENSE {
-            Self::gather(|i| when(set & R::only(i), self[i]))
+            Self::gather(|i| when(set & own[i], self[i]))
         } else {
             set.members().fold(R::NONE, |all, i| all | self[i])
         }
+    }
+
+    /// The events that it leads to from themselves or from a higher number.
+    #[inline(always)]
+    pub(super) fn reversed_rows(&self) -> R {
+        let own = Self::own_bits();
+        Self::gather(|i| when(self[i] & own[i].upwards(), own[i]))
+    }
+
+    /// The events whose rows are not the same in another.
+    #[inline(always)]
+    pub(super) fn rows_unlike(&self, other: &Self) -> R {
+        let own = Self::own_bits();
+        Self::gather(|i| when((self[i] & !other[i]) | (other[i] & !self[i]), own[i]))
     }
 
     #[inline(always)]
@@ -164,50 +203,83 @@ impl<R: Row> Matrix<R> {
         Self::from_fn(|i| self[i] & !other[i])
     }
 
+    /// Its pairs from `left` to `right`.
+    #[inline(always)]
+    pub fn select(&self, left: R, right: R) -> Self {
+        let own = Self::own_bits();
+        Self::from_fn(|i| when(right & own[i], self[i] & left))
+    }
+
     /// `self ; other`
     #[inline(always)]
     pub fn sequence(&self, other: &Self) -> Self {
         let mut result = Self::EMPTY;
-        let mut middles = self.range() & other.domain();
+        let mut middles = if Self::TINY {
+            other.domain()
+        } else {
+            self.range() & other.domain()
+        };
         if !Self::DENSE {
-            return Self::from_fn(|i| other.image(self[i] & middles));
+            return Self::from_fn(|i| self.preimage(other[i] & middles));
         }
         while !middles.is_none() {
-            // Whatever leads to this event gains all that the event leads to.
+            // Whatever this event leads to gains all that leads to the event.
             let middle = middles.pop();
             let bit = R::only(middle);
-            let row = other[middle];
-            result = Self::from_fn(|i| result[i] | when(self[i] & bit, row));
+            let row = self[middle];
+            result = Self::from_fn(|i| result[i] | when(other[i] & bit, row));
         }
         result
     }
 
     #[inline(always)]
     pub fn inverse(&self) -> Self {
+        self.inverse_of_rows(self.range())
+    }
+
+    /// The inverse of its pairs that lead to `targets`.
+    #[inline(always)]
+    pub(super) fn inverse_of_rows(&self, mut targets: R) -> Self {
+        let own = Self::own_bits();
         let mut result = Self::EMPTY;
-        let mut sources = self.domain();
-        while !sources.is_none() {
+        while !targets.is_none() {
             // This row becomes a column.
-            let source = sources.pop();
-            let bit = R::only(source);
-            let row = self[source];
+            let target = targets.pop();
+            let bit = R::only(target);
+            let row = self[target];
             if Self::DENSE {
-                result = Self::from_fn(|i| result[i] | when(row & R::only(i), bit));
+                result = Self::from_fn(|i| result[i] | when(row & own[i], bit));
             } else {
                 for i in row.members() {
-                    result.insert(i, source);
+                    result.insert(target, i);
                 }
             }
         }
         result
     }
 
-    /// The transitive closure, by Warshall's algorithm.
+    /// The transitive closure.
     #[inline(always)]
     pub fn closure(&self) -> Self {
+        self.closed_over(self.domain() & self.range())
+    }
+
+    /// The same, given a matrix that is right in all rows but the `stale` ones. None of the others
+    /// may have a stale event.
+    #[inline(always)]
+    pub(super) fn closure_reusing(&self, old: &Self, stale: R) -> Self {
+        let steps = self.select(!R::NONE, stale);
+        let kept = old.select(!R::NONE, !stale);
+        let through_kept = kept.sequence(&steps).union(&steps);
+        let middles = steps.domain() & stale;
+        through_kept.closed_over(middles).union(&kept)
+    }
+
+    /// With the paths that pass only through `middles`, by Warshall's algorithm.
+    #[inline(always)]
+    fn closed_over(&self, mut middles: R) -> Self {
         let mut result = *self;
-        let sources = self.domain();
-        let mut middles = self.range() & sources;
+        let targets = if Self::DENSE { R::NONE } else { self.range() };
         while !middles.is_none() {
             let middle = middles.pop();
             let bit = R::only(middle);
@@ -215,7 +287,7 @@ impl<R: Row> Matrix<R> {
             if Self::DENSE {
                 result = Self::from_fn(|i| result[i] | when(result[i] & bit, row));
             } else {
-                for i in sources.members() {
+                for i in targets.members() {
                     result[i] = result[i] | when(result[i] & bit, row);
                 }
             }
@@ -223,22 +295,36 @@ impl<R: Row> Matrix<R> {
         result
     }
 
+    /// The events that it relates to themselves.
     #[inline(always)]
-    pub fn is_irreflexive(&self) -> bool {
-        Self::gather(|i| self[i] & R::only(i)).is_none()
+    pub fn loops(&self) -> R {
+        let own = Self::own_bits();
+        Self::gather(|i| self[i] & own[i])
     }
 
-    /// Peels off the events that have no edge in or no edge out. Only cycles, and paths between
-    /// them, remain.
+    #[inline(always)]
+    pub fn is_irreflexive(&self) -> bool {
+        self.loops().is_none()
+    }
+
     #[inline(always)]
     pub fn is_acyclic(&self) -> bool {
-        let mut alive = !R::NONE;
+        self.has_no_cycle_among(!R::NONE, !R::NONE)
+    }
+
+    /// Whether it is acyclic, given that any cycle lies within `alive` and has one of `suspects`.
+    ///
+    /// It peels off the events that have no edge in or no edge out. Only cycles, and paths between
+    /// them, remain.
+    #[inline(always)]
+    pub(super) fn has_no_cycle_among(&self, mut alive: R, suspects: R) -> bool {
         loop {
-            let have_edge_in = self.image(alive);
-            let have_edge_out = Self::gather(|i| when(self[i] & alive, R::only(i)));
-            let next = alive & have_edge_in & have_edge_out;
-            if next.is_none() || next == alive {
-                return next.is_none();
+            let next = alive & self.image(alive) & self.preimage(alive);
+            if (next & suspects).is_none() {
+                return true;
+            }
+            if next == alive {
+                return false;
             }
             alive = next;
         }

@@ -4,9 +4,8 @@ use super::coherence::Enforced;
 use super::settle::{Item, agenda};
 use super::state::Search;
 use super::{Axioms, SearchFlow, Strategy};
-use crate::EventId;
 use crate::graph::{Graph, is_symmetric};
-use crate::relation::{Lookahead, Matrix, Outlook, READS, Row, TapeMachine};
+use crate::relation::{EVENTS, Lookahead, Matrix, Outlook, READS, Row, TapeMachine};
 use crate::simulator::Compiled;
 use litmuskit_cat::{Check, Node, NodeId, Plan, Primitive, Question};
 use smallvec::SmallVec;
@@ -286,7 +285,7 @@ impl<R: Row> Search<'_, R> {
         let mut open = self.open;
         // The rest of a partial execution could add to whatever depends on `rf`.
         if self.is_partial && self.live == 0 {
-            open |= READS;
+            open |= EVENTS | READS;
         }
         if let Some(node) = self.judge().differing {
             let pairs = if open & READS == 0 {
@@ -443,31 +442,38 @@ impl<R: Row> Judge<R> {
         let Some(told) = self.told_events else {
             return;
         };
-        if graph.unchanged != told || graph.len() != told {
-            self.tell_events_from(graph, graph.unchanged.min(told), told);
+        let unchanged = graph.unchanged.min(told);
+        if unchanged < told {
+            self.machine.keep_only(R::below(unchanged));
+            self.told_finals = self.told_finals & R::below(unchanged);
+        }
+        if unchanged < told || unchanged < graph.len() {
+            self.tell_events_from(graph, unchanged);
         }
     }
 
-    /// The same, where it knows of `told` events, of which the first `unchanged` still stand.
-    fn tell_events_from(&mut self, graph: &mut Graph<R>, unchanged: usize, told: usize) {
-        let all = graph.all();
-        let gone = R::below(told) & !all;
+    /// The same, where the first `unchanged` of those that it knows of still stand.
+    fn tell_events_from(&mut self, graph: &mut Graph<R>, unchanged: usize) {
+        let new = graph.all() & !R::below(unchanged);
         for position in 0..self.machine.inputs().len() {
             let id = self.machine.inputs()[position];
             let node = &self.plan.nodes[id.index()];
-            let events = match node {
+            let machine = &mut self.machine;
+            match node {
                 Node::Primitive(
                     Primitive::ReadsFrom | Primitive::FinalWrites | Primitive::DifferentValues,
-                ) => continue,
-                Node::Primitive(primitive) if is_symmetric(*primitive) => all,
-                Node::Primitive(_) | Node::Tag(_) => all & !R::below(unchanged),
-                _ => continue,
-            };
-            let machine = &mut self.machine;
-            let mut tell = |event: EventId, row| machine.set_input_row(id, event.index(), row);
-            graph.each_row(node, events, &mut tell);
-            for event in gone.events() {
-                tell(event, R::NONE);
+                ) => {}
+                Node::Primitive(primitive) if is_symmetric(*primitive) => {
+                    graph.each_row(node, new, |event, row| {
+                        machine.set_symmetric_input_row(id, event.index(), row);
+                    });
+                }
+                Node::Primitive(_) | Node::Tag(_) => graph.each_row(node, new, |event, row| {
+                    if !row.is_none() {
+                        machine.set_input_row(id, event.index(), row);
+                    }
+                }),
+                _ => {}
             }
         }
         graph.unchanged = graph.len();
@@ -479,11 +485,12 @@ impl<R: Row> Judge<R> {
         if self.lookahead.is_none() {
             let targets = [self.reads_from, self.co].into_iter().flatten();
             let targets: SmallVec<[NodeId; 2]> = targets.collect();
-            let axioms = checks_at(&self.plan, &self.axioms);
-            self.lookahead = Some(self.machine.lookahead(&self.plan, &axioms, &targets));
+            let plan = self.plan.clone();
+            let axioms = checks_at(&plan, &self.axioms);
+            self.lookahead = Some(self.machine.lookahead(&plan, &axioms, &targets));
             // That may have given the machine further inputs.
-            if let Some(told) = self.told_events {
-                self.tell_events_from(graph, 0, told);
+            if self.told_events.is_some() {
+                self.tell_events_from(graph, 0);
                 self.machine.run(self.pruning.clone());
             }
         }

@@ -6,10 +6,10 @@
 
 use super::judge::Brief;
 use super::state::Search;
-use super::SearchFlow;
+use super::{SearchFlow, Strategy};
 use crate::Error;
 use crate::relation::{
-    Bounds, Inputs, LASTS, LeafBound, Matrix, NodesWanted, Open, READS, Row, TapeMachine,
+    Bounds, EVENTS, Inputs, LASTS, LeafBound, Matrix, NodesWanted, Open, READS, Row, TapeMachine,
     choice_bit,
 };
 use crate::simulator::Compiled;
@@ -67,12 +67,20 @@ impl<R: Row> Search<'_, R> {
             return self.answer(Answer::Contents(contents));
         }
 
+        // What has been foreseen of the test is worth using, but not working out for this.
+        let laws = &compiled.facts().laws;
+        let implied = match self.job.strategy {
+            Strategy::Guessing => None,
+            _ => Some(self.job.study.foresight()?),
+        };
+        let implied = implied.filter(|foresight| foresight.answers == self.answers);
+        let implied = implied.map(|foresight| foresight.implied(laws));
         let outlooks = plan.checks.iter().map(|check| bounds.outlook(check));
         let Some(judge) = self.appoint(Brief {
             compiled,
             outlooks: outlooks.collect(),
             machine: TapeMachine::new(bounds),
-            implied: &compiled.facts().laws.implied,
+            implied: implied.as_ref().unwrap_or(&laws.implied),
             is_growing: false,
         }) else {
             return Ok(());
@@ -82,7 +90,7 @@ impl<R: Row> Search<'_, R> {
         let unheard_reads = std::mem::replace(&mut self.stale_reads, self.assigned);
         let unheard_writes = std::mem::replace(&mut self.co.stale, all);
         let outer = self.judge.replace(judge);
-        self.open |= !crate::relation::EVENTS;
+        self.open |= !EVENTS;
         self.is_judged = false;
         let flow = if self.is_wanted() {
             self.settle(0)

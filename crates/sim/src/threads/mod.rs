@@ -15,7 +15,7 @@ pub(crate) use census::Census;
 pub(crate) use explore::{Explorer, Parting, Way};
 pub(crate) use reach::{CellSet, Reach, reachable};
 pub(crate) use term::{Expr, LoadId, Term, Terms};
-pub(crate) use tree::{ActionId, Ending, Next, StretchId, StretchRange, Tree};
+pub(crate) use tree::{ActionId, Ending, Next, Stretch, StretchId, Tree};
 pub(crate) use walk::{ControlScope, PathLengths, PathWalk, TiedRead};
 
 use crate::EventKind;

@@ -1,14 +1,14 @@
 //! Reads off a model's plan whether it rules out every cycle of program order and `rf`.
 //!
 //! Only the plainest ways of saying so are recognised. Missing another costs a needless search for
-//! future writes, and nothing more.
+//! such cycles, and nothing more.
 
 use litmuskit_cat::{Node, NodeId, Plan, Primitive, Test};
 use std::collections::BTreeSet;
 
 /// Whether the model may allow a cycle of program order and `rf`, in a test whose threads read only
 /// so many places.
-pub(super) fn may_allow_cycle(plan: &Plan, places: usize) -> bool {
+pub(crate) fn may_allow_cycle(plan: &Plan, places: usize) -> bool {
     let is_program_order = |node| is_primitive(plan, node, Primitive::ProgramOrder);
     if forbids_cycles(plan, &is_program_order) {
         return false;
