@@ -14,7 +14,7 @@ test:
 ci *checks:
     .ci/run {{checks}}
 
-# Time every command beside herdtools7, if that is on PATH. Run nothing else meanwhile.
+# Time every command beside herdtools7 and GenMC, if they are on PATH. Run nothing else meanwhile.
 bench:
     #!/bin/bash
     set -euo pipefail
@@ -23,6 +23,10 @@ bench:
     echo "| benchmark | litmuskit | herdtools7 | ratio |"
     echo "|---|---|---|---|"
     for part in simulator tools runner; do bench/$part.py; done
+    echo
+    echo "| benchmark | litmuskit | GenMC | ratio |"
+    echo "|---|---|---|---|"
+    bench/algorithms.py
 
 # Fuzz one parser of .fuzz/targets, with cargo-fuzz.
 fuzz target seconds="60":
