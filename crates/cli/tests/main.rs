@@ -2,11 +2,15 @@
 
 mod checking;
 mod concluding;
+mod counts;
 mod folders;
 mod generating;
+mod hangs;
 mod hardening;
 mod instructions;
 mod loops;
+mod machine;
+mod random;
 mod readme;
 mod reference;
 mod reporting;

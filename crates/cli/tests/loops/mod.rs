@@ -1,6 +1,6 @@
 //! Loops: a verdict without `Loop` has every state that any number of rounds can give.
 
 mod cases;
-mod languages;
+mod ending;
 mod programs;
 mod random;

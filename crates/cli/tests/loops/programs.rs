@@ -1,17 +1,15 @@
 //! Random programs that put a loop where it can change a verdict: inside the one chain of
 //! dependencies of a message-passing or load-buffering test whose other thread has a fence.
 
+use crate::random::{Condition, Ending, Location, Place, Program, Register, Statement, Value};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_pcg::Pcg32;
 
-/// A register, by its number in each thread.
-pub type Register = usize;
-
 /// The register that carries the chain.
 const CARRIER: Register = 0;
 /// What the chain's first load returned, what its last did, and what a loop's body keeps.
-pub const FIRST: Register = 1;
+const FIRST: Register = 1;
 const LAST: Register = 2;
 const KEPT: Register = 3;
 /// Registers that no final state shows.
@@ -19,113 +17,28 @@ const TESTED: Register = 4;
 const SPARE: Register = 5;
 /// A copy of the carrier from before the loop, so that its dependency can take two rounds to go.
 const BACKUP: Register = 6;
-pub const REGISTERS: usize = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    /// Where the chain starts.
-    Start,
-    /// Where it ends.
-    End,
-    /// Where it may pass through memory.
-    Middle,
-    /// What loops wait for.
-    Flag,
-}
-
-impl Location {
-    pub const ALL: [Self; 4] = [Self::Start, Self::End, Self::Middle, Self::Flag];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Start => "x",
-            Self::End => "y",
-            Self::Middle => "z",
-            Self::Flag => "f",
-        }
+/// The test of these threads.
+fn observing(threads: Vec<Vec<Statement>>) -> Program {
+    let of = |thread, register| Place::Register { thread, register };
+    Program {
+        threads,
+        observed: vec![
+            of(0, FIRST),
+            of(0, LAST),
+            of(0, KEPT),
+            of(1, FIRST),
+            Place::Memory(Location::Middle),
+        ],
+        unwanted: None,
+        sought: vec![Ending {
+            place: of(0, FIRST),
+            number: 1,
+        }],
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub enum Value {
-    Number(u8),
-    In(Register),
-    /// 1, with a false dependency on the register.
-    OneAfter(Register),
-}
-
-/// A comparison of a register with a number.
-#[derive(Clone, Copy, Debug)]
-pub struct Condition {
-    pub register: Register,
-    pub number: u8,
-    pub is_equal: bool,
-}
-
-#[derive(Clone, Debug)]
-pub enum Statement {
-    Set {
-        to: Register,
-        value: Value,
-    },
-    /// `after` is a register that the address depends on.
-    Load {
-        to: Register,
-        from: Location,
-        after: Option<Register>,
-    },
-    Acquire {
-        to: Register,
-        from: Location,
-    },
-    Store {
-        to: Location,
-        value: Value,
-        after: Option<Register>,
-    },
-    /// Exchanges 1 with the location.
-    Swap {
-        to: Register,
-        at: Location,
-    },
-    /// Replaces 1 with 1, if the location holds it.
-    SwapOne {
-        to: Register,
-        at: Location,
-    },
-    /// Tries once to add to the location atomically, and sets `failed` to 0 if that worked.
-    TryAdd {
-        to: Register,
-        failed: Register,
-        at: Location,
-        amount: u8,
-    },
-    Fence,
-    /// Starts a read-side critical section, or ends one; waits for a grace period.
-    EnterSection,
-    LeaveSection,
-    Synchronize,
-    If {
-        condition: Condition,
-        body: Vec<Statement>,
-    },
-    /// Runs `test`, and then `body` and the loop again for as long as the condition holds.
-    While {
-        test: Vec<Statement>,
-        condition: Condition,
-        body: Vec<Statement>,
-    },
-}
-
-#[derive(Clone, Debug)]
-pub struct Program {
-    pub threads: Vec<Vec<Statement>>,
-}
-
 impl Program {
-    /// The registers that final states show, each after its thread.
-    pub const OBSERVED: [(usize, Register); 4] = [(0, FIRST), (0, LAST), (0, KEPT), (1, FIRST)];
-
     /// Whether a loop has an atomic operation.
     pub fn has_atomics(&self) -> bool {
         self.threads
@@ -141,6 +54,7 @@ impl Program {
     pub fn peeled(&self) -> Self {
         Self {
             threads: self.threads.iter().map(|code| peeled(code)).collect(),
+            ..self.clone()
         }
     }
 }
@@ -252,7 +166,7 @@ pub fn random(rng: &mut Pcg32) -> Program {
     } else if !setter.is_empty() {
         threads.push(setter);
     }
-    Program { threads }
+    observing(threads)
 }
 
 /// A load whose address depends on the carrier.
@@ -358,6 +272,7 @@ fn random_loop(rng: &mut Pcg32) -> RandomLoop {
             test.push(Statement::Swap {
                 to: TESTED,
                 at: Location::Flag,
+                number: 1,
             });
             is_not(TESTED, 0)
         }
@@ -420,7 +335,7 @@ fn random_body(rng: &mut Pcg32) -> Vec<Statement> {
 fn is_atomic(statement: &Statement) -> bool {
     matches!(
         statement,
-        Statement::Swap { .. } | Statement::SwapOne { .. } | Statement::TryAdd { .. }
+        Statement::Swap { .. } | Statement::CompareSwap { .. } | Statement::TryAdd { .. }
     )
 }
 
@@ -436,8 +351,14 @@ fn in_body(rng: &mut Pcg32) -> Statement {
         8 => Statement::Swap {
             to: *[SPARE, CARRIER].choose(rng).unwrap(),
             at,
+            number: 1,
         },
-        9 | 10 => Statement::SwapOne { to: SPARE, at },
+        9 | 10 => Statement::CompareSwap {
+            to: SPARE,
+            at,
+            expected: 1,
+            number: 1,
+        },
         11 => Statement::TryAdd {
             to: SPARE,
             failed: TESTED,
@@ -475,7 +396,5 @@ fn critical_section(rng: &mut Pcg32) -> Program {
     if rng.random_bool(0.5) {
         updater.reverse();
     }
-    Program {
-        threads: vec![reader, updater, vec![store(Location::Flag, 1)]],
-    }
+    observing(vec![reader, updater, vec![store(Location::Flag, 1)]])
 }

@@ -1,10 +1,11 @@
 //! The engine against the plain reference, and against itself with rounds peeled, on random
 //! programs.
 
-use super::languages::Language;
-use super::programs::{self, Program};
+use super::programs;
+use crate::random::{Language, Program, every_way, programs_to_try};
 use crate::reference::{self, ReferenceModel};
 use crate::simulating::{case_path, load};
+use itertools::Itertools;
 use litmuskit::arch::ir::Word;
 use litmuskit::models::{ModelOptions, Models};
 use litmuskit::sim::{Mode, Options};
@@ -13,14 +14,7 @@ use rand_pcg::Pcg32;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// The programs of each language that are tried. `LOOP_PROGRAMS` asks for another number.
-fn programs_to_try() -> u64 {
-    match std::env::var("LOOP_PROGRAMS") {
-        Ok(count) => count.parse().unwrap(),
-        Err(_) => 150,
-    }
-}
-
+#[derive(Debug, PartialEq)]
 struct Simulation {
     states: BTreeSet<Vec<Word>>,
     /// Whether the engine claims that no number of rounds gives another state.
@@ -38,15 +32,22 @@ fn simulate(models: &Models, text: &str, unroll: u32) -> Simulation {
         unroll,
         ..Options::default()
     };
-    let outcome = simulator
-        .simulate(&program, &options)
-        .unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    let states = outcome.states.into_iter();
-    let states = states.map(|state| state.words.into_vec()).collect();
-    Simulation {
-        states,
-        is_complete: outcome.cut.is_none(),
+    let mut simulations = Vec::new();
+    for options in every_way(&options) {
+        let outcome = simulator
+            .simulate(&program, &options)
+            .unwrap_or_else(|error| panic!("{error} in\n{text}"));
+        let states = outcome.states.into_iter();
+        simulations.push(Simulation {
+            states: states.map(|state| state.words.into_vec()).collect(),
+            is_complete: outcome.cut.is_none(),
+        });
     }
+    assert!(
+        simulations.iter().all_equal(),
+        "With -unroll {unroll} the ways to search disagree, {simulations:?}, in\n{text}"
+    );
+    simulations.swap_remove(0)
 }
 
 /// One language, and its model as the engine and the reference have it.
@@ -63,10 +64,11 @@ impl Trial<'_> {
         let text = self.language.write(program);
         let lowered = self.models.lower(&load(&text).unwrap()).unwrap();
         // Each round that writes multiplies the orders that the reference tries.
-        let rounds = if program.has_atomics() {
-            default
-        } else {
-            default + 2
+        // On x86 even a compare-exchange that fails writes.
+        let rounds = match self.language {
+            _ if !program.has_atomics() => default + 2,
+            Language::X86 => default - 1,
+            _ => default,
         };
         let expected = reference::states(&lowered, self.reference, rounds);
         let peeled = self.language.write(&program.peeled().peeled());
@@ -103,7 +105,7 @@ impl Trial<'_> {
     /// Checks each random program that gets a complete answer, and that most do.
     fn run(&self) {
         let language = self.language;
-        let count = programs_to_try();
+        let count = programs_to_try(150);
         let mut complete = 0;
         let mut faults = Vec::new();
         for seed in 0..count {
@@ -173,6 +175,21 @@ fn power_loops_lose_no_state() {
 #[test]
 fn riscv_loops_lose_no_state() {
     check_built_in(Language::RiscV, "riscv");
+}
+
+#[test]
+fn ztso_loops_lose_no_state() {
+    check_built_in(Language::RiscV, "ztso");
+}
+
+#[test]
+fn tso_loops_lose_no_state() {
+    check_built_in(Language::X86, "tso");
+}
+
+#[test]
+fn sc_loops_lose_no_state() {
+    check_built_in(Language::Power, "sc");
 }
 
 #[test]

@@ -5,14 +5,18 @@ use super::relation::Relation;
 use itertools::Itertools;
 use litmuskit::arch::ARCHITECTURES;
 use litmuskit::cat::{
-    Answer, Choice, ChoicePoint, Context, IncludeError, Library, Model, Node, NodeId, Plan,
+    Answer, Check, Choice, ChoicePoint, Context, IncludeError, Library, Model, Node, NodeId, Plan,
     Question, Task, Test,
 };
-use litmuskit::format::Source;
+use litmuskit::format::{Name, Source};
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+
+/// Is given the flags of an allowed execution, and says whether to look for more.
+type Visit<'a> = &'a mut dyn FnMut(&[Name]) -> ControlFlow<()>;
 
 pub struct ReferenceModel {
     model: Model,
@@ -57,11 +61,23 @@ impl ReferenceModel {
     }
 
     pub(super) fn allows(&self, execution: &Execution) -> bool {
-        self.allows_after(execution, &[], &[])
+        let mut stop = |_: &[Name]| ControlFlow::Break(());
+        self.each_allowed(execution, &mut stop).is_break()
     }
 
-    /// Whether the rest of the model's choices can be made so that every axiom holds.
-    fn allows_after(&self, execution: &Execution, answers: &[Answer], chosen: &[Relation]) -> bool {
+    /// Visits each way to make the model's choices so that every axiom holds, with its flags.
+    pub(super) fn each_allowed(&self, execution: &Execution, visit: Visit) -> ControlFlow<()> {
+        self.each_allowed_after(execution, &[], &[], visit)
+    }
+
+    /// The same, for the rest of the choices.
+    fn each_allowed_after(
+        &self,
+        execution: &Execution,
+        answers: &[Answer],
+        chosen: &[Relation],
+        visit: Visit,
+    ) -> ControlFlow<()> {
         let plan = self.plan(answers);
         let mut evaluation = Evaluation {
             plan: &plan,
@@ -70,22 +86,27 @@ impl ReferenceModel {
             values: vec![None; plan.nodes.len()],
         };
         if let Some(ChoicePoint { choice, .. }) = plan.choices.get(chosen.len()) {
-            let is_allowed =
-                |option| self.allows_after(execution, answers, &[chosen, &[option]].concat());
-            return evaluation.options(choice).into_iter().any(is_allowed);
+            for option in evaluation.options(choice) {
+                let chosen = [chosen, &[option]].concat();
+                self.each_allowed_after(execution, answers, &chosen, visit)?;
+            }
+            return ControlFlow::Continue(());
         }
         if !evaluation.keeps_axioms() {
-            return false;
+            return ControlFlow::Continue(());
         }
-        let is_allowed =
-            |answer| self.allows_after(execution, &[answers, &[answer]].concat(), chosen);
-        match plan.question {
-            None => true,
-            Some(Question::Pick(count)) => (0..count).map(Answer::Pick).any(is_allowed),
+        let next_answers = match plan.question {
+            None => return visit(&evaluation.flags()),
+            Some(Question::Pick(count)) => (0..count).map(Answer::Pick).collect(),
             Some(Question::Contents(node)) => {
-                is_allowed(Answer::Contents(evaluation.value(node).pairs()))
+                vec![Answer::Contents(evaluation.value(node).pairs())]
             }
+        };
+        for answer in next_answers {
+            let answers = [answers, &[answer]].concat();
+            self.each_allowed_after(execution, &answers, chosen, visit)?;
         }
+        ControlFlow::Continue(())
     }
 
     fn plan(&self, answers: &[Answer]) -> Rc<Plan> {
@@ -110,23 +131,30 @@ struct Evaluation<'a> {
 impl Evaluation<'_> {
     fn keeps_axioms(&mut self) -> bool {
         let plan = self.plan;
-        for axiom in plan.checks.iter().filter(|check| check.flag.is_none()) {
-            let relation = self.value(axiom.node);
-            let has_property = match axiom.test {
-                Test::Acyclic => relation.is_acyclic(),
-                Test::Irreflexive => relation.is_irreflexive(),
-                Test::Empty => relation.is_empty(),
-            };
-            let holds = if axiom.negated {
-                !has_property
-            } else {
-                has_property
-            };
-            if !holds {
-                return false;
+        let mut axioms = plan.checks.iter().filter(|check| check.flag.is_none());
+        axioms.all(|axiom| self.holds(axiom))
+    }
+
+    fn flags(&mut self) -> Vec<Name> {
+        let mut flags = Vec::new();
+        for check in &self.plan.checks {
+            if let Some(flag) = &check.flag
+                && self.holds(check)
+            {
+                flags.push(flag.clone());
             }
         }
-        true
+        flags
+    }
+
+    fn holds(&mut self, check: &Check) -> bool {
+        let relation = self.value(check.node);
+        let has_property = match check.test {
+            Test::Acyclic => relation.is_acyclic(),
+            Test::Irreflexive => relation.is_irreflexive(),
+            Test::Empty => relation.is_empty(),
+        };
+        has_property != check.negated
     }
 
     /// Every relation that a choice can give.

@@ -67,7 +67,7 @@ pub fn model(text: &str) -> Models {
 }
 
 /// The model, macros and bell file that a .cfg file among the cases names.
-fn configured(name: &str) -> Models {
+pub fn configured(name: &str) -> Models {
     let options = ModelOptions {
         conf: vec![case_path(name)],
         ..ModelOptions::default()

@@ -1,110 +1,20 @@
-//! Writes a random program as a litmus test, in each language.
+//! Writes the statements of one thread, in each language.
 
-use super::programs::{Condition, FIRST, Location, Program, REGISTERS, Register, Statement, Value};
-use crate::simulating::table;
-use Language::{AArch64, C11, Kernel, Power, RiscV};
-use itertools::Itertools;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    AArch64,
-    Power,
-    RiscV,
-    Kernel,
-    C11,
-}
-
-impl Language {
-    pub fn write(self, program: &Program) -> String {
-        let mut threads = Vec::new();
-        for code in &program.threads {
-            let mut writer = Writer {
-                language: self,
-                lines: Vec::new(),
-                labels: 0,
-            };
-            writer.block(code);
-            threads.push(writer.lines);
-        }
-        let mut observed = String::new();
-        for (thread, register) in Program::OBSERVED {
-            observed += &format!("{thread}:{}; ", self.shown(register));
-        }
-        let first = self.shown(FIRST);
-        let tail = format!("locations [{observed}z;]\nexists (0:{first}=1)");
-        match self {
-            Self::AArch64 => assembly("AArch64", "X", &threads, &tail),
-            Self::Power => assembly("PPC", "r", &threads, &tail),
-            Self::RiscV => assembly("RISCV", "x", &threads, &tail),
-            Self::Kernel => functions("int", &threads, &tail),
-            Self::C11 => functions("atomic_int", &threads, &tail),
-        }
-    }
-
-    /// The name of a register in code. Two more follow the program's own, for this file to use.
-    fn register(self, register: Register) -> String {
-        match self {
-            Self::AArch64 => format!("W{register}"),
-            Self::Power => format!("r{}", register + 3),
-            Self::RiscV => format!("x{}", register + 5),
-            Self::Kernel | Self::C11 => format!("r{register}"),
-        }
-    }
-
-    /// The name of a register in a final state.
-    fn shown(self, register: Register) -> String {
-        self.register(register).replace('W', "X")
-    }
-
-    /// The register that holds a location's address, or in C its name.
-    fn base(self, location: Location) -> String {
-        let number = FIRST_BASE + location as usize;
-        match self {
-            Self::AArch64 => format!("X{number}"),
-            Self::Power => format!("r{number}"),
-            Self::RiscV => format!("x{number}"),
-            Self::Kernel | Self::C11 => location.name().into(),
-        }
-    }
-}
-
-/// The register with the address of the first location. The others follow it.
-const FIRST_BASE: usize = 20;
-/// Holds a value to store or to compare with.
-const SCRATCH: Register = REGISTERS;
-/// Holds the part of an address that carries a dependency.
-const OFFSET: Register = REGISTERS + 1;
-
-/// A test in assembly, where the names of registers start with `prefix`.
-fn assembly(architecture: &str, prefix: &str, threads: &[Vec<String>], tail: &str) -> String {
-    let mut initial = String::new();
-    for (thread, location) in (0..threads.len()).cartesian_product(Location::ALL) {
-        let base = FIRST_BASE + location as usize;
-        initial += &format!("{thread}:{prefix}{base}={}; ", location.name());
-    }
-    let head = format!("{architecture} random\n{{ {initial}}}");
-    table(&head, threads, tail)
-}
-
-/// A test in C, whose locations have the type `element`.
-fn functions(element: &str, threads: &[Vec<String>], tail: &str) -> String {
-    let parameters = Location::ALL
-        .map(|location| format!("{element} *{}", location.name()))
-        .join(", ");
-    let variables = (0..=OFFSET)
-        .map(|register| format!("int r{register} = 0;"))
-        .join(" ");
-    let mut text = String::from("C random\n{}\n");
-    for (thread, lines) in threads.iter().enumerate() {
-        text += &format!(
-            "P{thread}({parameters}) {{\n  {variables}\n  {}\n}}\n",
-            lines.join("\n  ")
-        );
-    }
-    text + tail + "\n"
-}
+use super::languages::Language::{self, AArch64, C11, Kernel, Power, RiscV, X86};
+use super::languages::{OFFSET, SCRATCH};
+use super::{Condition, Location, Register, Statement, Value};
 
 const RELAXED: &str = "memory_order_relaxed";
+
+pub fn lines_of(code: &[Statement], language: Language) -> Vec<String> {
+    let mut writer = Writer {
+        language,
+        lines: Vec::new(),
+        labels: 0,
+    };
+    writer.block(code);
+    writer.lines
+}
 
 /// Writes one thread.
 struct Writer {
@@ -138,11 +48,33 @@ impl Writer {
     fn statement(&mut self, statement: &Statement) {
         match *statement {
             Statement::Set { to, value } => self.set(to, value),
-            Statement::Load { to, from, after } => self.load(to, from, after),
+            Statement::Load { to, from, after } => {
+                let address = self.address(from, after);
+                self.load(to, &address);
+            }
             Statement::Acquire { to, from } => self.acquire(to, from),
-            Statement::Store { to, value, after } => self.store(to, value, after),
-            Statement::Swap { to, at } => self.swap(to, at),
-            Statement::SwapOne { to, at } => self.swap_one(to, at),
+            Statement::Store { to, value, after } => {
+                let address = self.address(to, after);
+                self.store(&address, value);
+            }
+            Statement::Release { to, value } => self.release(to, value),
+            Statement::PlainStore { to, value } => self.plain_store(to, value),
+            Statement::LoadElement { to, index } => {
+                let address = self.element(index);
+                self.load(to, &address);
+            }
+            Statement::StoreElement { index, value } => {
+                let address = self.element(index);
+                self.store(&address, value);
+            }
+            Statement::Swap { to, at, number } => self.swap(to, at, number),
+            Statement::FetchAdd { to, at } => self.fetch_add(to, at),
+            Statement::CompareSwap {
+                to,
+                at,
+                expected,
+                number,
+            } => self.compare_swap(to, at, expected, number),
             Statement::TryAdd {
                 to,
                 failed,
@@ -208,6 +140,7 @@ impl Writer {
             AArch64 => format!("B {label}"),
             Power => format!("b {label}"),
             RiscV => format!("j {label}"),
+            X86 => format!("jmp {label}"),
             Kernel | C11 => unreachable!("C is written without jumps"),
         };
         self.emit(&line);
@@ -222,6 +155,8 @@ impl Writer {
             AArch64 => format!("CMP {register},#{number}|B.{when} {label}"),
             Power => format!("cmpwi {register},{number}|b{when} {label}"),
             RiscV => format!("li {scratch},{number}|b{when} {register},{scratch},{label}"),
+            X86 if condition.is_equal => format!("cmpl ${number},{register}|jne {label}"),
+            X86 => format!("cmpl ${number},{register}|je {label}"),
             Kernel | C11 => unreachable!("C is written without jumps"),
         };
         self.emit(&lines);
@@ -232,6 +167,7 @@ impl Writer {
             AArch64 => "DMB SY",
             Power => "sync",
             RiscV => "fence rw,rw",
+            X86 => "mfence",
             Kernel => "smp_mb();",
             C11 => "atomic_thread_fence(memory_order_seq_cst);",
         };
@@ -244,6 +180,7 @@ impl Writer {
             Value::Number(number) => match self.language {
                 AArch64 => format!("MOV {to},#{number}"),
                 Power | RiscV => format!("li {to},{number}"),
+                X86 => format!("movl ${number},{to}"),
                 Kernel | C11 => format!("{to} = {number};"),
             },
             Value::In(from) => {
@@ -252,6 +189,7 @@ impl Writer {
                     AArch64 => format!("MOV {to},{from}"),
                     Power => format!("mr {to},{from}"),
                     RiscV => format!("mv {to},{from}"),
+                    X86 => format!("movl {from},{to}"),
                     Kernel | C11 => format!("{to} = {from};"),
                 }
             }
@@ -260,7 +198,17 @@ impl Writer {
                 match self.language {
                     AArch64 => format!("EOR {to},{from},{from}|ADD {to},{to},#1"),
                     Power | RiscV => format!("xor {to},{from},{from}|addi {to},{to},1"),
+                    X86 => format!("movl {from},{to}|xorl {to},{to}|addl $1,{to}"),
                     Kernel | C11 => format!("{to} = ({from} ^ {from}) + 1;"),
+                }
+            }
+            Value::Flipped(from) => {
+                let from = self.language.register(from);
+                match self.language {
+                    AArch64 => format!("EOR {to},{from},#1"),
+                    Power | RiscV => format!("xori {to},{from},1"),
+                    X86 => format!("movl {from},{to}|xorl $1,{to}"),
+                    Kernel | C11 => format!("{to} = {from} ^ 1;"),
                 }
             }
         };
@@ -275,6 +223,7 @@ impl Writer {
             return match self.language {
                 AArch64 => format!("[{base}]"),
                 Power | RiscV => format!("0({base})"),
+                X86 => format!("({base})"),
                 Kernel | C11 => base,
             };
         };
@@ -290,17 +239,44 @@ impl Writer {
                 self.emit(&format!("add {offset},{offset},{base}"));
                 format!("0({offset})")
             }
+            X86 => {
+                self.emit(&format!(
+                    "movl {after},%ebx|xorl %ebx,%ebx|leaq ({base},%rbx),%rbx"
+                ));
+                "(%rbx)".into()
+            }
             Kernel | C11 => format!("({base} + ({after} ^ {after}))"),
         }
     }
 
-    fn load(&mut self, to: Register, from: Location, after: Option<Register>) {
+    /// Adds the lines that compute the address of an element, and gives its text.
+    fn element(&mut self, index: Value) -> String {
+        self.set(OFFSET, index);
+        let offset = self.language.register(OFFSET);
+        let base = self.language.array();
+        let finish = format!("{offset},{offset},2|add {offset},{offset},{base}");
+        match self.language {
+            AArch64 => self.emit(&format!("AND {offset},{offset},#1")),
+            Power => self.emit(&format!("andi. {offset},{offset},1|sldi {finish}")),
+            RiscV => self.emit(&format!("andi {offset},{offset},1|slli {finish}")),
+            X86 => self.emit("andl $1,%ebx"),
+            Kernel | C11 => {}
+        }
+        match self.language {
+            AArch64 => format!("[{base},{offset},SXTW #2]"),
+            Power | RiscV => format!("0({offset})"),
+            X86 => format!("({base},%rbx,4)"),
+            Kernel | C11 => format!("({base} + ({offset} & 1))"),
+        }
+    }
+
+    fn load(&mut self, to: Register, address: &str) {
         let to = self.language.register(to);
-        let address = self.address(from, after);
         let line = match self.language {
             AArch64 => format!("LDR {to},{address}"),
             Power => format!("lwz {to},{address}"),
             RiscV => format!("lw {to},{address}"),
+            X86 => format!("movl {address},{to}"),
             Kernel => format!("{to} = READ_ONCE(*{address});"),
             C11 => format!("{to} = atomic_load_explicit({address}, {RELAXED});"),
         };
@@ -314,60 +290,111 @@ impl Writer {
             AArch64 => format!("LDAR {to},[{base}]"),
             Power => format!("lwz {to},0({base})|lwsync"),
             RiscV => format!("lw {to},0({base})|fence r,rw"),
+            X86 => format!("movl ({base}),{to}"),
             Kernel => format!("{to} = smp_load_acquire({base});"),
             C11 => format!("{to} = atomic_load_explicit({base}, memory_order_acquire);"),
         };
         self.emit(&lines);
     }
 
-    fn store(&mut self, to: Location, value: Value, after: Option<Register>) {
+    fn store(&mut self, address: &str, value: Value) {
         self.set(SCRATCH, value);
         let value = self.language.register(SCRATCH);
-        let address = self.address(to, after);
         let line = match self.language {
             AArch64 => format!("STR {value},{address}"),
             Power => format!("stw {value},{address}"),
             RiscV => format!("sw {value},{address}"),
+            X86 => format!("movl {value},{address}"),
             Kernel => format!("WRITE_ONCE(*{address}, {value});"),
             C11 => format!("atomic_store_explicit({address}, {value}, {RELAXED});"),
         };
         self.emit(&line);
     }
 
-    fn swap(&mut self, to: Register, at: Location) {
-        self.set(SCRATCH, Value::Number(1));
-        let one = self.language.register(SCRATCH);
-        let to = self.language.register(to);
-        let base = self.language.base(at);
-        let again = self.label();
+    fn release(&mut self, to: Location, value: Value) {
+        self.set(SCRATCH, value);
+        let value = self.language.register(SCRATCH);
+        let base = self.language.base(to);
         let lines = match self.language {
-            AArch64 => format!("SWP {one},{to},[{base}]"),
-            Power => format!("{again}:|lwarx {to},0,{base}|stwcx. {one},0,{base}|bne {again}"),
-            RiscV => format!("amoswap.w {to},{one},({base})"),
-            Kernel => format!("{to} = xchg_relaxed({base}, 1);"),
-            C11 => format!("{to} = atomic_exchange_explicit({base}, 1, {RELAXED});"),
+            AArch64 => format!("STLR {value},[{base}]"),
+            Power => format!("lwsync|stw {value},0({base})"),
+            RiscV => format!("fence rw,w|sw {value},0({base})"),
+            X86 => format!("movl {value},({base})"),
+            Kernel => format!("smp_store_release({base}, {value});"),
+            C11 => format!("atomic_store_explicit({base}, {value}, memory_order_release);"),
         };
         self.emit(&lines);
     }
 
-    fn swap_one(&mut self, to: Register, at: Location) {
+    fn plain_store(&mut self, to: Location, value: Value) {
+        let address = self.address(to, None);
+        if self.is_c() {
+            self.set(SCRATCH, value);
+            let value = self.language.register(SCRATCH);
+            self.emit(&format!("*{address} = {value};"));
+        } else {
+            self.store(&address, value);
+        }
+    }
+
+    fn swap(&mut self, to: Register, at: Location, number: u8) {
+        self.set(SCRATCH, Value::Number(number));
+        let new = self.language.register(SCRATCH);
+        let to = self.language.register(to);
+        let base = self.language.base(at);
+        let again = self.label();
+        let lines = match self.language {
+            AArch64 => format!("SWP {new},{to},[{base}]"),
+            Power => format!("{again}:|lwarx {to},0,{base}|stwcx. {new},0,{base}|bne {again}"),
+            RiscV => format!("amoswap.w {to},{new},({base})"),
+            X86 => format!("movl {new},{to}|xchgl {to},({base})"),
+            Kernel => format!("{to} = xchg_relaxed({base}, {number});"),
+            C11 => format!("{to} = atomic_exchange_explicit({base}, {number}, {RELAXED});"),
+        };
+        self.emit(&lines);
+    }
+
+    fn fetch_add(&mut self, to: Register, at: Location) {
         self.set(SCRATCH, Value::Number(1));
-        let one = self.language.register(SCRATCH);
+        let scratch = self.language.register(SCRATCH);
+        let to = self.language.register(to);
+        let base = self.language.base(at);
+        let again = self.label();
+        let lines = match self.language {
+            AArch64 => format!("LDADD {scratch},{to},[{base}]"),
+            Power => format!(
+                "{again}:|lwarx {to},0,{base}|addi {scratch},{to},1|stwcx. {scratch},0,{base}|\
+                 bne {again}"
+            ),
+            RiscV => format!("amoadd.w {to},{scratch},({base})"),
+            X86 => format!("movl {scratch},{to}|lock xaddl {to},({base})"),
+            Kernel => format!("{to} = atomic_fetch_add_relaxed(1, {base});"),
+            C11 => format!("{to} = atomic_fetch_add_explicit({base}, 1, {RELAXED});"),
+        };
+        self.emit(&lines);
+    }
+
+    fn compare_swap(&mut self, to: Register, at: Location, expected: u8, number: u8) {
+        self.set(SCRATCH, Value::Number(number));
+        let new = self.language.register(SCRATCH);
+        let spare = self.language.register(OFFSET);
         let to = self.language.register(to);
         let base = self.language.base(at);
         let end = self.label();
         let lines = match self.language {
-            AArch64 => format!("MOV {to},#1|CAS {to},{one},[{base}]"),
-            Power => {
-                format!("lwarx {to},0,{base}|cmpwi {to},1|bne {end}|stwcx. {one},0,{base}|{end}:")
-            }
-            RiscV => {
-                format!("lr.w {to},({base})|bne {to},{one},{end}|sc.w x0,{one},({base})|{end}:")
-            }
-            Kernel => format!("{to} = cmpxchg_relaxed({base}, 1, 1);"),
+            AArch64 => format!("MOV {to},#{expected}|CAS {to},{new},[{base}]"),
+            Power => format!(
+                "lwarx {to},0,{base}|cmpwi {to},{expected}|bne {end}|stwcx. {new},0,{base}|{end}:"
+            ),
+            RiscV => format!(
+                "li {spare},{expected}|lr.w {to},({base})|bne {to},{spare},{end}|\
+                 sc.w x0,{new},({base})|{end}:"
+            ),
+            X86 => format!("movl ${expected},%eax|lock cmpxchgl {new},({base})|movl %eax,{to}"),
+            Kernel => format!("{to} = cmpxchg_relaxed({base}, {expected}, {number});"),
             C11 => format!(
-                "{to} = 1; \
-                 atomic_compare_exchange_strong_explicit({base}, &{to}, 1, {RELAXED}, {RELAXED});"
+                "{to} = {expected}; atomic_compare_exchange_strong_explicit(\
+                 {base}, &{to}, {number}, {RELAXED}, {RELAXED});"
             ),
         };
         self.emit(&lines);
@@ -390,6 +417,10 @@ impl Writer {
             RiscV => {
                 format!("lr.w {to},({base})|addi {sum},{to},{amount}|sc.w {failed},{sum},({base})")
             }
+            X86 => format!(
+                "movl ({base}),%eax|movl %eax,{sum}|addl ${amount},{sum}|movl $0,{failed}|\
+                 lock cmpxchgl {sum},({base})|movl %eax,{to}|je {end}|movl $1,{failed}|{end}:"
+            ),
             Kernel => format!(
                 "{to} = READ_ONCE(*{base});|\
                  {failed} = cmpxchg_relaxed({base}, {to}, {to} + {amount}) != {to};"

@@ -1,0 +1,95 @@
+//! Algorithms that hang in some executions only, and their mended forms.
+
+use crate::simulating::{OWN, case, configured, load, small_kernel, summary};
+use litmuskit::models::Models;
+use litmuskit::sim::Mode;
+
+/// The observation, the number of states, and the thread and line of each hang.
+fn verdict(models: &Models, text: &str) -> String {
+    let loaded = load(text).unwrap();
+    let simulation = models.simulation(&loaded, Mode::Executions).unwrap();
+    let outcome = simulation.outcome().unwrap();
+    let mut words = summary(&simulation.record(&outcome));
+    for hang in outcome.hangs {
+        words += &format!(" {}:{}", hang.thread, loaded.source.line(hang.span));
+    }
+    words
+}
+
+/// A thread's store to its own `locked` can come after the one that hands it the lock.
+#[test]
+fn an_mcs_lock_that_links_its_node_without_ordering_hangs() {
+    let broken = case("mcs2-hang");
+    let mut mended = broken.clone();
+    for thread in [1, 2] {
+        let link = format!("&next[p],{thread},memory_order_");
+        mended = mended.replace(&format!("{link}relaxed"), &format!("{link}release"));
+        let heir = format!("load_explicit(&next[{thread}],memory_order_");
+        mended = mended.replace(&format!("{heir}relaxed"), &format!("{heir}acquire"));
+    }
+    for models in [&*OWN, &Models::named("rc11").unwrap()] {
+        assert_eq!(verdict(models, &broken), "Always 1 P0:9 P1:26");
+        assert_eq!(verdict(models, &mended), "Always 1");
+    }
+    assert_eq!(verdict(&Models::named("sc").unwrap(), &broken), "Always 1");
+}
+
+#[test]
+fn a_wake_up_is_lost_unless_both_threads_have_a_fence() {
+    let models = small_kernel();
+    let broken = case("lostwake");
+    assert_eq!(verdict(&models, &broken), "Always 1 P0:5");
+    let half = broken.replace("(*sleeping,1);", "(*sleeping,1); smp_mb();");
+    assert_eq!(verdict(&models, &half), "Always 1 P0:5");
+    let mended = half.replace("(*cond,1);", "(*cond,1); smp_mb();");
+    assert_eq!(verdict(&models, &mended), "Always 1");
+}
+
+#[test]
+fn locks_that_are_taken_in_two_orders_deadlock() {
+    let models = configured("locks.cfg");
+    let broken = case("abba");
+    assert_eq!(verdict(&models, &broken), "Always 1 P0:3 P1:4");
+    let mended = broken.replace("spin_lock(b); spin_lock(a);", "spin_lock(a); spin_lock(b);");
+    assert_eq!(verdict(&models, &mended), "Always 1");
+}
+
+#[test]
+fn a_lock_that_is_kept_blocks_whoever_comes_later() {
+    let models = configured("locks.cfg");
+    let kept = "C kept {}
+        P0(spinlock_t *l, int *x) { spin_lock(l); WRITE_ONCE(*x, 1); }
+        P1(spinlock_t *l, int *x) { spin_lock(l); int r = READ_ONCE(*x); spin_unlock(l); }
+        exists (1:r=1)";
+    assert_eq!(verdict(&models, kept), "Never 1 P1:3");
+    let twice = kept.replace("WRITE_ONCE(*x, 1);", "spin_lock(l);");
+    assert_eq!(verdict(&models, &twice), "Never 0 P0:2 P1:3");
+}
+
+#[test]
+fn a_flag_that_is_cleared_again_can_be_missed() {
+    let pulse = "X86 pulse {}
+        P0         | P1            ;
+        MOV [f],$1 | L: CMP [f],$0 ;
+        MOV [f],$0 | JE L          ;
+        forall (f=0)";
+    assert_eq!(verdict(&OWN, pulse), "Always 1 P1:4");
+    let steady = pulse.replace("MOV [f],$0", "MOV [g],$0");
+    assert_eq!(verdict(&OWN, &steady), "Never 1");
+}
+
+#[test]
+fn a_conditional_store_that_could_succeed_is_no_hang() {
+    let text = "AArch64 lock { 0:X1=l; 1:X1=l; }
+        P0                 | P1                 ;
+        MOV W2,#1          | MOV W2,#1          ;
+        L0: LDAXR W0,[X1]  | L1: LDAXR W0,[X1]  ;
+        CBNZ W0,L0         | CBNZ W0,L1         ;
+        STXR W3,W2,[X1]    | STXR W3,W2,[X1]    ;
+        CBNZ W3,L0         | CBNZ W3,L1         ;
+        STLR WZR,[X1]      | STLR  WZR,[X1]     ;
+        forall (l=0)";
+    assert_eq!(verdict(&OWN, text), "Always 1");
+    let kept = text.replace("STLR WZR,[X1]", "NOP");
+    assert_eq!(verdict(&OWN, &kept), "Never 1 P1:5");
+}

@@ -1,0 +1,5 @@
+//! Hangs: the places where a thread can wait for ever.
+
+mod cases;
+mod programs;
+mod random;

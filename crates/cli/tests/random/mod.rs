@@ -1,0 +1,27 @@
+//! What the tests on random programs share.
+
+mod languages;
+mod syntax;
+mod writer;
+
+pub use languages::Language;
+pub use syntax::*;
+
+use litmuskit::sim::Options;
+
+/// How many programs a test tries. `RANDOM_PROGRAMS` asks for another number than the `usual`.
+pub fn programs_to_try(usual: u64) -> u64 {
+    match std::env::var("RANDOM_PROGRAMS") {
+        Ok(count) => count.parse().unwrap(),
+        Err(_) => usual,
+    }
+}
+
+/// The options, in each way that must make no difference to an answer.
+pub fn every_way(options: &Options) -> Vec<Options> {
+    let on_two_threads = Options {
+        threads: 2,
+        ..options.clone()
+    };
+    vec![options.clone(), on_two_threads]
+}
