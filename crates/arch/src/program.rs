@@ -5,6 +5,7 @@ use crate::ByteOrder;
 use crate::ir::{BinOp, Loc, Reg, Step, Tags, Width, Word};
 use litmuskit_format::{Name, Place, Prop, Syntax, SyntaxError, ThreadId, Value};
 use std::ops::Range;
+use std::ops::RangeInclusive;
 
 /// How the bits of a place are read as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -195,6 +196,14 @@ impl Thread {
         let variable = self.variables.iter().find(|known| known.name == name)?;
         Some(variable.reg)
     }
+
+    /// For each jump back, in order, the steps from its target to itself.
+    pub fn loops(&self) -> impl Iterator<Item = RangeInclusive<usize>> {
+        self.steps.iter().enumerate().filter_map(|(index, step)| {
+            let target = step.op.target()?;
+            (target <= index).then_some(target..=index)
+        })
+    }
 }
 
 /// Where a final value is found.
@@ -293,6 +302,13 @@ pub struct Program {
 }
 
 impl Program {
+    /// Whether any thread has a jump back.
+    pub fn has_loops(&self) -> bool {
+        self.threads
+            .iter()
+            .any(|code| code.loops().next().is_some())
+    }
+
     /// How many of the slots states show.
     pub fn shown(&self) -> usize {
         self.columns.last().map_or(0, |column| column.slots.end)

@@ -278,6 +278,23 @@ fn a_cut_search_and_a_flag_are_told() {
     assert_concludes(&folder, "m.log", &expected);
 }
 
+#[test]
+fn a_hang_in_a_log_is_told() {
+    let folder = experiment(&[]);
+    let log = command(&folder, "memevents a.litmus").stdout;
+    write(
+        &folder,
+        "m.log",
+        &format!("{}\nHang=P1:4\n", log.trim_end()),
+    );
+    let expected = [
+        "open: Nothing ran on a real processor. A thread can wait for ever in 1 of 1 test.",
+        "Whether a processor keeps to its model was not checked",
+        "1 of 1 test can leave a thread waiting for ever, by a model's log (Hang) [SB]",
+    ];
+    assert_concludes(&folder, "m.log", &expected);
+}
+
 /// Checks that a pair of runs is no evidence for hardening, for this reason.
 #[track_caller]
 fn assert_no_evidence(initial: String, hardened: String, reason: &str) {

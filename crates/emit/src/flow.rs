@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use litmuskit_arch::analysis::{Liveness, ReservationLiveness};
-use litmuskit_arch::ir::{Reg, Step};
+use litmuskit_arch::ir::Reg;
 use litmuskit_arch::{Program, Test};
 use litmuskit_format::ThreadId;
 
@@ -33,7 +33,7 @@ impl ThreadFlow {
             .collect();
         let mut flow = ThreadFlow {
             cuts: Vec::new(),
-            loops: jumps_backwards(steps),
+            loops: code.loops().next().is_some(),
             first_steps,
             liveness: Liveness::of(program, thread),
             reservations: ReservationLiveness::of(code),
@@ -62,9 +62,4 @@ impl ThreadFlow {
     pub(crate) fn in_reservation(&self, line: usize) -> bool {
         self.reservations.is_live_before(self.first_steps[line])
     }
-}
-
-fn jumps_backwards(steps: &[Step]) -> bool {
-    let mut numbered = steps.iter().enumerate();
-    numbered.any(|(index, step)| step.op.target().is_some_and(|target| target <= index))
 }

@@ -37,6 +37,7 @@ fn describe(gap: Gap) -> &'static str {
              tell"
         }
         Gap::LoopBound => "stopped at a loop's bound",
+        Gap::TimeLimit => "stopped at its time limit",
         Gap::StrayStore => {
             "has a conditional store fail away from its reservation, where a processor may succeed"
         }

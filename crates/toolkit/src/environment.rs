@@ -1,4 +1,4 @@
-//! What a front end lends to the toolkit: files, and a clock.
+//! What a front end lends to the toolkit: files, a clock, and a place to show progress.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use include_dir::Dir;
 use litmuskit_format::Source;
-use litmuskit_sim::Deadline;
+use litmuskit_sim::{Deadline, Progress};
 
 /// What a path leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,11 @@ pub trait Environment {
 
     /// The deadline that passes this long from now.
     fn deadline_after(&self, limit: Duration) -> Deadline;
+
+    /// Who hears how the searches for the test of this name are getting on. By default, nobody.
+    fn progress(&self, _test: &str) -> Progress {
+        Progress::default()
+    }
 
     /// Whether there is something at a path that can be read.
     fn has_file(&self, path: &Path) -> bool {

@@ -1,10 +1,11 @@
-//! Draws a test's executions, or the cycles that forbid them.
+//! Draws a test's executions, the cycles that forbid them, and its hangs.
 
 use std::num::NonZeroUsize;
 
+use itertools::Itertools;
 use litmuskit_format::Prop;
 use litmuskit_report::picture::Picture;
-use litmuskit_sim::{FoundExecutions, Wanted};
+use litmuskit_sim::{FoundExecutions, Outcome, Wanted};
 
 use crate::simulation::Simulation;
 use crate::{Caution, Error, Warning};
@@ -87,4 +88,27 @@ pub fn draw(simulation: &Simulation, request: PictureRequest) -> Result<Drawn, E
         warning = Some(loaded.blame(Caution::NothingToDraw));
     }
     Ok(Drawn { pictures, warning })
+}
+
+/// Draws executions with the hangs of an `outcome`, with these `relations` besides the usual ones.
+pub fn draw_hangs(
+    simulation: &Simulation,
+    outcome: &Outcome,
+    relations: &[String],
+) -> Result<Vec<Picture>, Error> {
+    let mut pictures = Vec::new();
+    for hang in simulation.hang_witnesses(outcome)? {
+        let title = format!("{}: hangs", simulation.loaded.test.name);
+        let execution = &hang.execution;
+        let cycle = execution.sc_cycle();
+        let mut picture = Picture::new(title, &simulation.program, execution, &cycle, relations);
+        let sites = hang
+            .waiting
+            .iter()
+            .map(|&place| simulation.hang_site(place));
+        let mut waiters = sites.map(|site| format!("{} waits at line {}", site.thread, site.line));
+        picture.caption = waiters.join("; ");
+        pictures.push(picture);
+    }
+    Ok(pictures)
 }

@@ -209,14 +209,14 @@ impl<'a, E: Environment> Assembler<'a, E> {
             return Ok(());
         };
         let arch = loaded.test.arch;
-        let record = self.models.record(loaded, Mode::States)?;
+        let record = self.models.states(loaded)?;
         prediction.allowed = Some(AllowedByModel {
             model: self.models.name(arch),
             record,
         });
         // Interleavings say nothing of a language whose races and locks only its own model knows.
         if arch.is_assembly() {
-            prediction.sc = Some(self.sc.record(loaded, Mode::States)?);
+            prediction.sc = Some(self.sc.states(loaded)?);
         }
         // A hardened test is shown with its original's picture: the execution that it was hardened
         // against.

@@ -27,9 +27,9 @@ pub enum Caution {
         /// The bound.
         unroll: u32,
     },
-    /// No execution gets this thread out of a loop.
-    #[error("{0} can never leave this loop")]
-    EndlessLoop(ThreadId),
+    /// In some execution this thread never leaves a loop, or never gets a lock.
+    #[error("{0} can wait here for ever")]
+    Hang(ThreadId),
     /// This thread makes a conditional store away from its reservation.
     #[error(
         "{0} has reserved other bytes, so this store fails in the model, but a processor may let \

@@ -6,7 +6,6 @@ use std::path::PathBuf;
 
 use itertools::Itertools;
 use litmuskit_format::log::{Comparison, Record, Row};
-use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::check::HardwareCheck;
 use litmuskit_toolkit::logs::ModelLog;
@@ -120,7 +119,7 @@ fn test_behind<'a>(
         Some(hash) => namesakes.find(|loaded| loaded.test.hash() == *hash)?,
         None => namesakes.next()?,
     };
-    let own = guard(loaded.source.name(), || models.record(loaded, Mode::States)).ok()?;
+    let own = guard(loaded.source.name(), || models.states(loaded)).ok()?;
     own.allows_the_same_as(logged).then_some(loaded)
 }
 

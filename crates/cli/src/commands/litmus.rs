@@ -1,6 +1,7 @@
 //! `litmus`: runs tests on hardware, prints their code, or exports them as C.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::Parser;
 use litmuskit_emit::{Cuts, Export, listing};
@@ -18,7 +19,10 @@ use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, read_test};
 use crate::shell::output::Stdout;
 use crate::shell::progress::progress;
-use crate::shell::{ModelArguments, Problem, Shard, Status, guard};
+use crate::shell::{ModelArguments, Problem, Shard, Status, guard, warn};
+
+/// How long to look for hangs before a test is run.
+const HANG_SEARCH_TIME: Duration = Duration::from_secs(1);
 
 const EXAMPLES: &str = "\
 Examples:
@@ -106,6 +110,8 @@ fn run_tests(
             continue;
         };
         bar.set_message(loaded.test.name.clone());
+        // A test that cannot be simulated, or not soon, can still be run.
+        let _ = guard(loaded.source.name(), || warn_of_hangs(&loaded, &models));
         let Some(result) = status.absorb(machine.run(&loaded, layers)) else {
             break;
         };
@@ -132,6 +138,20 @@ fn run_tests(
     Ok(())
 }
 
+/// Says where the model lets a thread wait for ever, which would cost the run.
+fn warn_of_hangs(loaded: &Loaded, models: &Models) -> Result<(), Problem> {
+    // Most tests have no loop, and then the model need not even be compiled.
+    if !models.lower(loaded)?.has_loops() {
+        return Ok(());
+    }
+    let mut simulation = models.simulation(loaded, Mode::States)?;
+    simulation.options = models.options_within(loaded, Mode::States, HANG_SEARCH_TIME);
+    for warning in simulation.hang_warnings()? {
+        warn(warning);
+    }
+    Ok(())
+}
+
 /// Simulates a test, and adds its run to the check.
 fn judge(
     check: &mut HardwareCheck,
@@ -139,7 +159,7 @@ fn judge(
     loaded: &Loaded,
     models: &Models,
 ) -> Result<(), Problem> {
-    let allowed = guard(loaded.source.name(), || models.record(loaded, Mode::States))?;
+    let allowed = guard(loaded.source.name(), || models.states(loaded))?;
     let explain_row = |row: &Row| explain(models, loaded, observed, row);
     check.add(observed, &allowed, explain_row)?;
     Ok(())

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use litmuskit_report::html::{PACK_SIZE, Pack, Prediction};
-use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::report::{Assembler, NamedResults, ReportContents};
 
@@ -197,7 +196,7 @@ fn predicted(tests: &[Loaded], models: &Models, jobs: usize) -> Result<NamedResu
         .unique_by(|loaded| &loaded.test.name)
         .collect_vec();
     let mut records = Vec::new();
-    let work = |loaded: &&Loaded| Ok(models.record(loaded, Mode::States)?);
+    let work = |loaded: &&Loaded| Ok(models.states(loaded)?);
     batch::in_order(&tests, jobs, work, |result| {
         // `page` reports the tests that have no result.
         if let Ok(record) = result {

@@ -115,7 +115,7 @@ impl TestMachine {
     fn sc_states(&self, loaded: &Loaded) -> Option<HashSet<Vec<Value>>> {
         let mut simulation = self.sc.simulation(loaded, Mode::States).ok()?;
         simulation.options = self.sc.options_within(loaded, Mode::States, SC_TIME);
-        let record = simulation.record(&simulation.outcome().ok()?);
+        let record = simulation.states().ok()?;
         if record.cut {
             return None;
         }

@@ -11,6 +11,7 @@ mod problem;
 pub mod progress;
 mod shard;
 mod system;
+mod watch;
 
 use std::process::ExitCode;
 

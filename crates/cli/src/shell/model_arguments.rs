@@ -31,8 +31,8 @@ pub struct ModelArguments {
     /// Variants to set, for the model's `if "name"`. One that nothing uses is refused
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     variant: Vec<String>,
-    /// How many rounds to follow of a loop that is neither a wait loop nor bounded by its own
-    /// values [default: 2]
+    /// How many rounds to follow of a loop that need not end. One that ends in every execution is
+    /// followed to its end [default: 2]
     #[arg(long, value_name = "N")]
     unroll: Option<u32>,
     /// Decide the verdict alone, and print one state for each way that the condition can go

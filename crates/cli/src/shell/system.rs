@@ -1,4 +1,4 @@
-//! Lends this system's files and clock, and the embedded configs folder, to the toolkit.
+//! Lends this system's files, clock and terminal, and the embedded configs folder, to the toolkit.
 
 use std::fs;
 use std::io;
@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 
 use include_dir::{Dir, include_dir};
 use litmuskit_format::{Source, limits};
-use litmuskit_sim::Deadline;
+use litmuskit_sim::{Deadline, Progress};
 use litmuskit_toolkit::{Environment, PathKind};
 
 use super::inputs::read_text;
+use super::watch::watch;
 
 static CONFIGS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/configs");
 
@@ -43,5 +44,9 @@ impl Environment for System {
     fn deadline_after(&self, limit: Duration) -> Deadline {
         let start = Instant::now();
         Deadline::when(move || start.elapsed() > limit)
+    }
+
+    fn progress(&self, test: &str) -> Progress {
+        watch(test)
     }
 }

@@ -131,7 +131,7 @@ fn a_test_with_no_execution_warns_and_names_the_loop() {
     output.assert_status(0);
     output.assert_stdout_has("States 0");
     output.assert_stdout_has("Never 0 0");
-    output.assert_stderr_has("P1 can never leave this loop");
+    output.assert_stderr_has("P1 can wait here for ever");
     output.assert_stderr_has("t.litmus:4");
 }
 
@@ -186,4 +186,24 @@ fn a_full_disk_is_an_error_and_a_closed_pipe_is_not() {
     let closed = print_to(writer.into());
     closed.assert_status(0);
     assert_eq!(closed.stderr, "");
+}
+
+#[test]
+fn undefined_behaviour_is_explained_by_its_race() {
+    let racy = "C racy {}
+        P0(int *x) { *x = 1; }
+        P1(int *x, atomic_int *y) { int r = *x;
+            int s = atomic_load(y); }
+        exists (1:s=1)";
+    let root = folder_of(&[("t.litmus", racy)]);
+    let output = command(&root, "memevents -explain t.litmus");
+    output.assert_status(0);
+    output.assert_stdout_has("Behaviour is undefined, because of a race on x:");
+    output.assert_stdout_has("t.litmus:3");
+    assert!(!output.stdout.contains("unreachable"), "{output}");
+
+    let output = command(&root, "memevents -explain -json t.litmus");
+    let json: serde_json::Value = serde_json::from_str(&output.stdout).unwrap();
+    assert_eq!(json["explanation"]["verdict"], "undefined");
+    assert_eq!(json["explanation"]["race"]["accesses"][0]["line"], 2);
 }

@@ -8,6 +8,7 @@ mod files;
 mod format;
 mod machines;
 mod models;
+mod partial;
 mod power;
 mod pruning;
 mod races;

@@ -67,7 +67,7 @@ fn deciding_the_verdict_alone_gives_the_same_verdict() {
 }
 
 /// A test in which each thread stores `each` values of its own in x.
-fn stores(threads: usize, each: usize) -> String {
+pub(super) fn stores(threads: usize, each: usize) -> String {
     let mut columns = Vec::new();
     for thread in 0..threads {
         let values = thread * each + 1..=(thread + 1) * each;

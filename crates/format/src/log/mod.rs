@@ -1,6 +1,7 @@
 //! Logs: what a model allows or a processor did, test by test.
 
 mod compare;
+mod hang;
 mod read;
 mod record;
 mod scope;
@@ -10,6 +11,7 @@ mod tests;
 mod write;
 
 pub use compare::Comparison;
+pub use hang::HangSite;
 pub use read::read;
 pub use record::{Observation, Origin, Record, Row};
 pub use scope::{Gap, Handicap, doubt_empty_entries};

@@ -1,7 +1,7 @@
 //! Reads logs: ours, herd7's and litmus7's, old and new, with whatever a shell printed around them.
 
 use super::record::{MOST_RUNS, WitnessCounts};
-use super::{Origin, Record, Row};
+use super::{HangSite, Origin, Record, Row};
 use crate::{Comments, Place, Quantifier, Scanner, Source, Span, Syntax, SyntaxError, Value};
 use std::iter::Peekable;
 
@@ -24,6 +24,15 @@ struct EntryHeader<'a> {
 struct KeyLine<'a> {
     key: &'a str,
     value: &'a str,
+}
+
+impl KeyLine<'_> {
+    fn add_to(self, record: &mut Record) {
+        match HangSite::parse(self.value) {
+            Some(hang) if self.key == HangSite::KEY => record.hangs.push(hang),
+            _ => record.push_info(self.key, self.value),
+        }
+    }
 }
 
 /// What the lines after a verdict say, besides what goes straight into the record.
@@ -153,7 +162,7 @@ impl<'a, I: Iterator<Item = LogLine<'a>>> EntryReader<'a, '_, I> {
         // own settings, which have the same syntax but belong to no entry.
         if record.origin == Origin::Model {
             while let Some(line) = self.next_line().and_then(LogLine::as_key_line) {
-                record.push_info(line.key, line.value);
+                line.add_to(&mut record);
             }
         }
         let Some(witnesses) = summary.witnesses else {
@@ -237,7 +246,7 @@ impl<'a, I: Iterator<Item = LogLine<'a>>> EntryReader<'a, '_, I> {
                     Some(KeyLine { key: "Hash", value }) => {
                         record.hash = Some(value.trim().to_ascii_lowercase());
                     }
-                    Some(KeyLine { key, value }) => record.push_info(key, value),
+                    Some(line) => line.add_to(record),
                     None => {}
                 },
             }
@@ -262,6 +271,8 @@ fn empty_record(header: EntryHeader, origin: Origin) -> Record {
         others: 0,
         flags: Vec::new(),
         cut: false,
+        is_partial: false,
+        hangs: Vec::new(),
         hash: None,
         info: Vec::new(),
         seconds: None,

@@ -1,5 +1,6 @@
 //! The result of one test.
 
+use super::HangSite;
 use crate::{Comments, Dialect, Name, Place, Prop, Quantifier, Scanner, Term, Test, Value};
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
@@ -80,6 +81,11 @@ pub struct Record {
     pub flags: Vec<Name>,
     /// Whether a loop bound cut the search, so that there may be more states.
     pub cut: bool,
+    /// Whether a time limit stopped the search. Then there is no verdict, and the record prints as
+    /// lines that no reader of logs takes for an entry.
+    pub is_partial: bool,
+    /// Where a thread can wait for ever, in order and each once, if that was sought.
+    pub hangs: Vec<HangSite>,
     /// The test's hash.
     pub hash: Option<String>,
     /// Further `Key=value` lines.
@@ -111,6 +117,8 @@ impl Record {
             rows,
             flags: Vec::new(),
             cut: false,
+            is_partial: false,
+            hangs: Vec::new(),
             hash: Some(test.hash()),
             info: Vec::new(),
             seconds: None,
@@ -148,8 +156,12 @@ impl Record {
         self.quantifier.holds(self.satisfying, self.others)
     }
 
-    /// The verdict line: `Ok`, `No` or `Undef`, after `Loop` if the search was cut.
+    /// The verdict line: `Ok`, `No` or `Undef`, after `Loop` if the search was cut. A partial
+    /// record has `Partial` instead.
     pub fn verdict(&self) -> &'static str {
+        if self.is_partial {
+            return "Partial";
+        }
         let (when_whole, when_cut) = if self.is_undefined() {
             ("Undef", "Loop Undef")
         } else if self.holds() {
@@ -239,17 +251,22 @@ impl Serialize for Record {
             satisfies: row.satisfies,
         }));
         let info = JsonObject(self.info.iter().map(|(key, value)| (key, value)));
+        let observation = (!self.is_partial).then(|| self.observation());
+        let is_complete = !self.cut && !self.is_partial;
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("test", &self.name)?;
         map.serialize_entry("origin", &self.origin)?;
         map.serialize_entry("condition", &self.condition)?;
         map.serialize_entry("verdict", self.verdict())?;
-        map.serialize_entry("observation", &self.observation())?;
-        map.serialize_entry("complete", &!self.cut)?;
+        map.serialize_entry("observation", &observation)?;
+        map.serialize_entry("complete", &is_complete)?;
         map.serialize_entry("satisfying", &self.satisfying)?;
         map.serialize_entry("others", &self.others)?;
         map.serialize_entry("states", &states)?;
         map.serialize_entry("flags", &self.flags)?;
+        if self.origin == Origin::Model {
+            map.serialize_entry("hangs", &self.hangs)?;
+        }
         map.serialize_entry("hash", &self.hash)?;
         map.serialize_entry("info", &info)?;
         map.serialize_entry("seconds", &self.seconds)?;

@@ -18,6 +18,8 @@ pub enum Gap {
     NoStates,
     /// The search stopped at a loop's bound.
     LoopBound,
+    /// The search stopped at its time limit. No log that is read has such an entry.
+    TimeLimit,
     /// A conditional store is to other bytes than were reserved. The model has it fail, but a
     /// processor may let it succeed.
     StrayStore,
@@ -83,6 +85,7 @@ impl Record {
     /// Why this entry of a model may lack states, if it may.
     pub fn gap(&self) -> Option<Gap> {
         match self.info(Self::SPEEDCHECK) {
+            _ if self.is_partial => Some(Gap::TimeLimit),
             Some(PERHAPS) => Some(Gap::NoStates),
             Some(_) => Some(Gap::Speedcheck),
             None if self.cut => Some(Gap::LoopBound),

@@ -225,3 +225,38 @@ fn damage_never_panics() {
     }
     assert!(readable > 1000);
 }
+
+#[test]
+fn hangs_follow_the_hash_and_are_read_back() {
+    let mut record = read(&Source::new("log", MODEL)).next().unwrap().unwrap();
+    let site = |thread, line| HangSite {
+        thread: crate::ThreadId(thread),
+        line,
+    };
+    record.hangs = vec![site(0, 9), site(1, 26)];
+    record.hash = Some("ab12".into());
+    for seconds in [None, Some(1.0)] {
+        record.seconds = seconds;
+        let text = record.to_string();
+        assert!(
+            text.contains("\nHash=ab12\nHang=P0:9\nHang=P1:26\n"),
+            "{text}"
+        );
+        let source = Source::new("log", text);
+        assert_eq!(read(&source).collect::<Vec<_>>(), [Ok(record.clone())]);
+    }
+}
+
+#[test]
+fn a_partial_record_is_no_entry_and_adds_nothing_to_the_one_before_it() {
+    let whole = read(&Source::new("log", MODEL)).next().unwrap().unwrap();
+    let partial = Record {
+        is_partial: true,
+        flags: vec!["data-race".into()],
+        hangs: vec![HangSite::parse("P1:26").unwrap()],
+        ..whole.clone()
+    };
+    assert_eq!(partial.gap(), Some(Gap::TimeLimit));
+    let source = Source::new("log", format!("{partial}{whole}{partial}"));
+    assert_eq!(read(&source).collect::<Vec<_>>(), [Ok(whole)]);
+}

@@ -1,7 +1,7 @@
 //! Prints a record in the layout that this field's scripts parse.
 
 use super::record::WitnessCounts;
-use super::{Origin, Record, Row};
+use super::{HangSite, Origin, Record, Row};
 use crate::Quantifier;
 use std::fmt::{self, Display};
 
@@ -86,16 +86,51 @@ impl Record {
         if let Some(hash) = &self.hash {
             writeln!(f, "Hash={hash}")?;
         }
+        for hang in &self.hangs {
+            writeln!(f, "{}={hang}", HangSite::KEY)?;
+        }
         for (key, value) in &self.info {
             writeln!(f, "{key}={value}")?;
         }
         Ok(())
+    }
+
+    /// Prints what a search had found when it was stopped. Other tools know nothing of such a
+    /// result, so no line starts as one of an entry does.
+    fn write_partial(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(
+            f,
+            "Partial {}: stopped by its time limit, with no verdict",
+            self.name
+        )?;
+        writeln!(
+            f,
+            "  Found so far, with * where the proposition holds: {}",
+            self.condition
+        )?;
+        for row in &self.rows {
+            let mark = if row.satisfies { '*' } else { '-' };
+            writeln!(f, "  {mark} {}", self.state(row))?;
+        }
+        for flag in &self.flags {
+            writeln!(f, "  The flag {flag} is raised.")?;
+        }
+        for HangSite { thread, line } in &self.hangs {
+            writeln!(f, "  {thread} can wait for ever at line {line}.")?;
+        }
+        if self.rows.is_empty() {
+            writeln!(f, "  No final state.")?;
+        }
+        writeln!(f)
     }
 }
 
 impl Display for Record {
     /// The whole entry, with the blank line that ends it.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_partial {
+            return self.write_partial(f);
+        }
         let claim = match self.quantifier {
             Quantifier::Exists => "Allowed",
             Quantifier::NotExists => "Forbidden",

@@ -174,6 +174,9 @@ pub(super) struct TestSummary<'a> {
     /// Whether any model finds undefined behaviour in it.
     #[serde(skip)]
     pub is_undefined: bool,
+    /// Whether any model's log says that it can hang.
+    #[serde(skip)]
+    pub can_hang: bool,
     /// Why any model's list of its states may be partial.
     #[serde(skip)]
     pub gaps: Vec<Gap>,
@@ -197,6 +200,7 @@ impl<'a> TestSummary<'a> {
             unseen: map.states.iter().any(|state| state.unseen),
             model: prediction.allowed.as_ref().map(|own| own.model.clone()),
             is_undefined: records.iter().any(|record| record.is_undefined()),
+            can_hang: records.iter().any(|record| !record.hangs.is_empty()),
             gaps: records.iter().filter_map(|record| record.gap()).collect(),
             flags: flags.unique().cloned().collect(),
             ..Self::default()

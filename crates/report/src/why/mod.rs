@@ -1,12 +1,15 @@
-//! Puts explanations, witnesses and races into words. The results print as text, and serialise as
+//! Puts explanations, witnesses, races and hangs into words. The results print as text, and serialise as
 //! JSON.
 
+mod hang;
 mod text;
+
+pub use hang::{HangReport, RepeatedRead, Waiter};
 
 use itertools::Itertools;
 use litmuskit_arch::Program;
 use litmuskit_cat::{Pair, Test};
-use litmuskit_format::{Name, Source, ThreadId};
+use litmuskit_format::{Name, Source, Span, ThreadId};
 use litmuskit_sim::{
     Edge, EventId, EventKind, Execution, Explanation, Race, Reason, Turn, Verdict,
 };
@@ -90,7 +93,7 @@ pub struct Witness(pub Vec<Step>);
 pub struct Why {
     /// The outcome.
     pub outcome: String,
-    /// `allowed`, `forbidden` or `unreachable`.
+    /// `allowed`, `forbidden` or `unreachable`; or `undefined`, if a race leaves every outcome open.
     pub verdict: &'static str,
     /// For an allowed outcome, an execution that has it.
     pub witness: Option<Witness>,
@@ -102,6 +105,29 @@ pub struct Why {
     pub bounded: bool,
     /// Whether there were too many candidates to be sure that every reason is listed.
     pub may_have_other_reasons: bool,
+    /// For an undefined outcome, the first race.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub race: Option<RaceReport>,
+    /// Executions in which threads wait for ever.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hangs: Vec<HangReport>,
+}
+
+impl Why {
+    /// A verdict with nothing to back it yet.
+    fn bare(outcome: impl Display, verdict: &'static str) -> Self {
+        Self {
+            outcome: outcome.to_string(),
+            verdict,
+            witness: None,
+            weak_cycle: Vec::new(),
+            reasons: Vec::new(),
+            bounded: false,
+            may_have_other_reasons: false,
+            race: None,
+            hangs: Vec::new(),
+        }
+    }
 }
 
 /// Two accesses that race.
@@ -127,10 +153,15 @@ impl Narrator<'_> {
             kind: event.kind,
             action: event.describe(self.program),
             line: event.thread.map(|_| self.source.line(event.span)),
-            code: self.source.slice(event.span).split_whitespace().join(" "),
+            code: self.code(event.span),
             unexplained: false,
             races: false,
         }
+    }
+
+    /// Some of the test's text, on one line.
+    fn code(self, span: Span) -> String {
+        self.source.slice(span).split_whitespace().join(" ")
     }
 
     /// An execution as a table, with the events `racing` marked.
@@ -178,13 +209,9 @@ impl Narrator<'_> {
     /// An explanation of `outcome`, in words.
     pub fn why(self, outcome: impl Display, explanation: &Explanation) -> Why {
         let unreachable = Why {
-            outcome: outcome.to_string(),
-            verdict: "unreachable",
-            witness: None,
-            weak_cycle: Vec::new(),
-            reasons: Vec::new(),
             bounded: explanation.cut.is_some(),
             may_have_other_reasons: explanation.may_have_other_reasons,
+            ..Why::bare(outcome, "unreachable")
         };
         match &explanation.verdict {
             Verdict::Unreachable => unreachable,
@@ -204,6 +231,14 @@ impl Narrator<'_> {
                     ..unreachable
                 }
             }
+        }
+    }
+
+    /// Says that `outcome` is beside the point, since a race makes behaviour undefined.
+    pub fn undefined(self, outcome: impl Display, race: &Race) -> Why {
+        Why {
+            race: Some(self.race(race)),
+            ..Why::bare(outcome, "undefined")
         }
     }
 

@@ -1,6 +1,8 @@
-//! Prints explanations, witnesses and races as indented text.
+//! Prints explanations, witnesses, races and hangs as indented text.
 
-use super::{Link, RaceReport, Step, Why, Witness, edge_name, thread_name};
+use super::{
+    HangReport, Link, RaceReport, RepeatedRead, Step, Waiter, Why, Witness, edge_name, thread_name,
+};
 use crate::columns;
 use itertools::Itertools;
 use litmuskit_format::Name;
@@ -95,6 +97,14 @@ fn write_cycle(f: &mut Formatter<'_>, cycle: &[Link]) -> fmt::Result {
     write_rows(f, &rows)
 }
 
+/// Prints the cycle that makes the execution above weak, if there is one.
+fn write_weak_cycle(f: &mut Formatter<'_>, cycle: &[Link]) -> fmt::Result {
+    if !cycle.is_empty() {
+        f.write_str("  It is not sequentially consistent, because of this cycle:\n")?;
+    }
+    write_cycle(f, cycle)
+}
+
 impl Display for Witness {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self(steps) = self;
@@ -146,10 +156,8 @@ impl Why {
         }
         Ok(())
     }
-}
 
-impl Display for Why {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+    fn write_outcome(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, "  The outcome {} is {}", self.outcome, self.verdict)?;
         if self.bounded {
             f.write_str(", as far as loops were followed")?;
@@ -163,17 +171,85 @@ impl Display for Why {
                  out.\n",
             )?;
         }
-        if !self.weak_cycle.is_empty() {
-            f.write_str("  It is not sequentially consistent, because of this cycle:\n")?;
-            write_cycle(f, &self.weak_cycle)?;
-        }
+        write_weak_cycle(f, &self.weak_cycle)?;
         self.write_reasons(f)
+    }
+}
+
+impl Display for Why {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        if let Some(race) = &self.race {
+            let location = &race.location;
+            writeln!(
+                f,
+                "  Behaviour is undefined, because of a race on {location}:"
+            )?;
+            race.write_accesses_and_witness(f)?;
+        } else {
+            self.write_outcome(f)?;
+        }
+        for hang in &self.hangs {
+            hang.fmt(f)?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for RepeatedRead {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "Each round has {}", self.read.action)?;
+        match &self.source {
+            None => Ok(()),
+            Some(Step { thread: None, .. }) => f.write_str(", the initial value"),
+            Some(write) => write!(f, ", from {} ({})", write.head(), write.origin()),
+        }
+    }
+}
+
+impl Display for Waiter {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self {
+            thread, line, code, ..
+        } = self;
+        if self.loops {
+            writeln!(f, "  {thread} can wait for ever at line {line}: {code}")?;
+        } else {
+            writeln!(
+                f,
+                "  {thread} can wait for ever for a lock at line {line}: {code}"
+            )?;
+        }
+        for read in &self.reads {
+            writeln!(f, "    {read}.")?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for HangReport {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for waiter in &self.waiting {
+            waiter.fmt(f)?;
+        }
+        let Witness(steps) = &self.witness;
+        if steps.is_empty() {
+            return Ok(());
+        }
+        writeln!(f, "  After this execution nothing changes any more:")?;
+        self.witness.fmt(f)?;
+        write_weak_cycle(f, &self.weak_cycle)
     }
 }
 
 impl Display for RaceReport {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "Race on {}", self.location)?;
+        self.write_accesses_and_witness(f)
+    }
+}
+
+impl RaceReport {
+    fn write_accesses_and_witness(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut rows = Vec::new();
         for access in &self.accesses {
             let thread = access.thread.unwrap_or_default();

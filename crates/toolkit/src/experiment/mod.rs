@@ -37,7 +37,7 @@ impl TestFamily {
     pub fn from_generated(generated: &Test, sc: &Models<impl Environment>) -> Result<Self, Error> {
         let plain = Loaded::from_test(generated)?;
         let simulation = sc.simulation(&plain, Mode::States)?;
-        let sc_states = simulation.record(&simulation.outcome()?);
+        let sc_states = simulation.states()?;
         Ok(Self {
             initial: Loaded::from_test(&simulation.requiring(&sc_states)?)?,
             hardened: Vec::new(),

@@ -323,6 +323,7 @@ impl<E: Environment> Models<E> {
     pub fn options(&self, loaded: &Loaded, mode: Mode) -> Options {
         let mut options = Options {
             mode,
+            progress: self.environment.progress(&loaded.test.name),
             ..Options::default()
         };
         if mode == Mode::Executions && self.options.speedcheck == Some(true) {
@@ -368,6 +369,11 @@ impl<E: Environment> Models<E> {
     pub fn record(&self, loaded: &Loaded, mode: Mode) -> Result<Record, Error> {
         let simulation = self.simulation(loaded, mode)?;
         Ok(simulation.record(&simulation.outcome()?))
+    }
+
+    /// The same with the states alone: no counts, and no search for hangs.
+    pub fn states(&self, loaded: &Loaded) -> Result<Record, Error> {
+        self.simulation(loaded, Mode::States)?.states()
     }
 
     /// Why the model allows or forbids one final state of a test: these `values` in these `places`.

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use litmuskit_format::log::{Comparison, Record};
-use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 use serde::Deserialize;
 
@@ -58,7 +57,7 @@ struct OutdatedLog {
 /// Whether a run shows a test's places, and only states that its model allows. Where hashes cannot
 /// tell, that is what remains to show an edit. A test that cannot be simulated shows none.
 fn could_have_given(loaded: &Loaded, run: &Record, models: &Models) -> bool {
-    let Ok(allowed) = guard(loaded.source.name(), || models.record(loaded, Mode::States)) else {
+    let Ok(allowed) = guard(loaded.source.name(), || models.states(loaded)) else {
         return true;
     };
     let run = Record {

@@ -12,7 +12,6 @@ use itertools::Itertools;
 use litmuskit_format::log::Record;
 use litmuskit_offence::Technique;
 use litmuskit_runner::settings::{Layers, Origin};
-use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::experiment::{TestFamily, adopt_results};
 use litmuskit_toolkit::report::{NamedResults, ReportContents};
@@ -205,7 +204,7 @@ fn simulate(
     status: &mut Status,
 ) -> Result<Vec<Record>, Problem> {
     let mut allowed = Vec::new();
-    let work = |loaded: &&Loaded| Ok(models.record(loaded, Mode::States)?);
+    let work = |loaded: &&Loaded| Ok(models.states(loaded)?);
     in_order(tests, jobs(None), work, |result| {
         if let Some(record) = status.absorb(result) {
             allowed.push(record);

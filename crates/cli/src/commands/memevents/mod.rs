@@ -8,7 +8,9 @@ use std::time::Instant;
 use litmuskit_arch::Test;
 use litmuskit_format::log::Record;
 use litmuskit_report::why::Why;
-use litmuskit_sim::Mode;
+use litmuskit_sim::{Mode, Outcome};
+use litmuskit_toolkit::pictures::{draw, draw_hangs};
+use litmuskit_toolkit::simulation::Simulation;
 use litmuskit_toolkit::{Loaded, Warning};
 
 use crate::models::Models;
@@ -48,7 +50,7 @@ pub struct Options {
     /// Write each test with a `forall` condition that holds for exactly the model's states
     #[arg(long, requires = "output", conflicts_with = "speedcheck")]
     require: bool,
-    /// Say why the outcome is allowed or forbidden
+    /// Say why the outcome is allowed or forbidden, and show the race or the hangs if there are any
     #[arg(long, conflicts_with = "require")]
     explain: bool,
     /// The folder to write in
@@ -72,6 +74,8 @@ struct Products {
     /// The test with its new condition, for `-require`.
     required: Option<Test>,
     pictures: Vec<PictureFile>,
+    /// Why there is not all that was asked for.
+    problem: Option<Problem>,
 }
 
 /// A line of `-json`.
@@ -155,6 +159,9 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             }
         }
         out.print(products.text)?;
+        if let Some(problem) = products.problem {
+            status.report(problem);
+        }
         Ok(AfterResult::end_if(out.is_unread() && folder.is_none()))
     };
     batch::in_order(&tests, jobs, work, emit)?;
@@ -183,6 +190,7 @@ fn simulate(
     };
     let mut simulation = models.simulation(loaded, mode)?;
     simulation.options.threads = threads;
+    simulation.options.keeps_partial = !options.require;
     let outcome = simulation.outcome()?;
     let mut record = simulation.record(&outcome);
     let mut products = Products {
@@ -195,16 +203,16 @@ fn simulate(
     }
     record.seconds = Some(start.elapsed().as_secs_f64());
 
-    if let Some(request) = options.pictures.request() {
-        let drawn = litmuskit_toolkit::pictures::draw(&simulation, request)?;
-        products.pictures = options.pictures.files(&record.name, &drawn.pictures);
-        if let Some(warning) = drawn.warning {
-            products.warnings.push(warning);
-        }
-    }
+    // The record is printed even if there is no time for the rest.
     let mut explanation = None;
-    if options.explain {
-        explanation = Some(simulation.explain()?);
+    if outcome.is_partial {
+        products.problem = Some(simulation.timeout().into());
+    } else {
+        simulation.options.keeps_partial = false;
+        match illustrate(options, &simulation, &outcome, &mut products) {
+            Ok(why) => explanation = why,
+            Err(problem) => products.problem = Some(problem),
+        }
     }
     products.text = if options.json {
         let record = &record;
@@ -218,4 +226,27 @@ fn simulate(
         record.to_string()
     };
     Ok(products)
+}
+
+/// Adds the pictures that the options ask for to `products`, and gives the explanation that they
+/// ask for.
+fn illustrate(
+    options: &Options,
+    simulation: &Simulation,
+    outcome: &Outcome,
+    products: &mut Products,
+) -> Result<Option<Why>, Problem> {
+    if let Some(request) = options.pictures.request() {
+        let name = &simulation.loaded.test.name;
+        let drawn = draw(simulation, request)?;
+        products.pictures = options.pictures.files(name, &drawn.pictures);
+        products.warnings.extend(drawn.warning);
+        let hangs = draw_hangs(simulation, outcome, request.relations)?;
+        let hang_files = options.pictures.files(&format!("{name}.hang"), &hangs);
+        products.pictures.extend(hang_files);
+    }
+    if !options.explain {
+        return Ok(None);
+    }
+    Ok(Some(simulation.account_for(outcome)?))
 }

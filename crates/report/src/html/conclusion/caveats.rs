@@ -7,8 +7,9 @@ use itertools::Itertools;
 use litmuskit_format::log::Gap;
 
 /// The gaps that a model's list of states can have, in the order of their findings.
-const GAPS: [Gap; 4] = [
+const GAPS: [Gap; 5] = [
     Gap::LoopBound,
+    Gap::TimeLimit,
     Gap::StrayStore,
     Gap::Speedcheck,
     Gap::NoStates,
@@ -18,6 +19,7 @@ const GAPS: [Gap; 4] = [
 fn cause_of(gap: Gap) -> &'static str {
     match gap {
         Gap::LoopBound => "could be followed only to a loop's bound (Loop)",
+        Gap::TimeLimit => "had a search stopped by its time limit",
         Gap::StrayStore => {
             "had a conditional store away from its reservation, which a processor may let succeed"
         }
@@ -26,8 +28,8 @@ fn cause_of(gap: Gap) -> &'static str {
     }
 }
 
-/// The tests that have undefined behaviour, whose lists of states are partial, or that raised a
-/// flag.
+/// The tests that have undefined behaviour, that can hang, whose lists of states are partial, or
+/// that raised a flag.
 pub(super) fn findings<'a>(entries: &[TestSummary<'a>]) -> Vec<Finding<'a>> {
     let those_that = |test: &dyn Fn(&TestSummary) -> bool| {
         entries.iter().filter(|entry| test(entry)).collect_vec()
@@ -43,6 +45,13 @@ pub(super) fn findings<'a>(entries: &[TestSummary<'a>]) -> Vec<Finding<'a>> {
         let brief = format!("Undefined behaviour in {share}");
         let finding = Finding::new(Tone::Failed, text).headed(brief);
         findings.push(finding.about(&undefined));
+    }
+    let hanging = those_that(&|entry| entry.can_hang);
+    if !hanging.is_empty() {
+        let share = share(&hanging);
+        let text = format!("{share} can leave a thread waiting for ever, by a model's log (Hang)");
+        let brief = format!("A thread can wait for ever in {share}");
+        findings.push(Finding::new(Tone::Open, text).headed(brief).about(&hanging));
     }
     for gap in GAPS {
         let partial = those_that(&|entry| entry.gaps.contains(&gap));
