@@ -35,7 +35,8 @@ use repair::{Change, Repair, tidy};
 /// What [`Technique::Minimal`] must achieve. The other techniques always restore SC.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Goal {
-    /// No execution but those that an interleaving explains.
+    /// No execution that ends but those that an interleaving explains, and no hang at a place
+    /// where SC has none.
     #[default]
     Sc,
     /// The test's `exists` outcome cannot happen, or its `forall` holds.

@@ -12,6 +12,9 @@ use litmuskit_format::Name;
 ///
 /// Taking a lock inside a reservation would break it, so accesses there go without. The program
 /// then has races, and so every critical pair gets a full fence as well.
+///
+/// No hang is sought in the result. A lock is held over one access, which cannot wait, and a thread
+/// holds one at a time. So none waits for ever on a lock that stays held, and the rest is SC.
 pub(crate) fn locks(accesses: &Accesses, full_fence: FenceId) -> Vec<Repair> {
     let program = accesses.program;
     let conflicting: Vec<&StaticAccess> = accesses

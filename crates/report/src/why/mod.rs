@@ -1,5 +1,5 @@
-//! Puts explanations, witnesses, races and hangs into words. The results print as text, and serialise as
-//! JSON.
+//! Puts explanations, witnesses, races and hangs into words. The results print as text, and
+//! serialise as JSON.
 
 mod hang;
 mod text;
@@ -93,7 +93,7 @@ pub struct Witness(pub Vec<Step>);
 pub struct Why {
     /// The outcome.
     pub outcome: String,
-    /// `allowed`, `forbidden` or `unreachable`; or `undefined`, if a race leaves every outcome open.
+    /// `allowed`, `forbidden` or `unreachable`; or `undefined`, if the test has a race.
     pub verdict: &'static str,
     /// For an allowed outcome, an execution that has it.
     pub witness: Option<Witness>,

@@ -24,7 +24,7 @@ enum ShowOption {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Pictures")]
 pub(super) struct PictureOptions {
-    /// Draw executions, as NAME.svg, NAME.2.svg, ... in the folder of -o, and hangs as NAME.hang.svg
+    /// Draw executions as NAME.svg, NAME.2.svg, ... and hangs as NAME.hang.svg, in the folder of -o
     #[arg(
         long,
         requires = "output",
