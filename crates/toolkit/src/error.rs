@@ -109,6 +109,11 @@ impl Error {
             error => Self::at(test, error.span(), error),
         }
     }
+
+    /// Whether it is that a search ran out of time.
+    pub fn is_timeout(&self) -> bool {
+        matches!(self.cause, Cause::Simulation(litmuskit_sim::Error::Timeout))
+    }
 }
 
 impl From<ModelError> for Error {

@@ -11,7 +11,7 @@ use litmuskit_report::why::Why;
 use litmuskit_sim::{Mode, Outcome};
 use litmuskit_toolkit::pictures::{draw, draw_hangs};
 use litmuskit_toolkit::simulation::Simulation;
-use litmuskit_toolkit::{Loaded, Warning};
+use litmuskit_toolkit::{Error, Loaded, Warning};
 
 use crate::models::Models;
 use crate::shell::batch::{self, AfterResult};
@@ -211,7 +211,8 @@ fn simulate(
         simulation.options.keeps_partial = false;
         match illustrate(options, &simulation, &outcome, &mut products) {
             Ok(why) => explanation = why,
-            Err(problem) => products.problem = Some(problem),
+            Err(error) if error.is_timeout() => products.problem = Some(error.into()),
+            Err(error) => return Err(error.into()),
         }
     }
     products.text = if options.json {
@@ -235,7 +236,7 @@ fn illustrate(
     simulation: &Simulation,
     outcome: &Outcome,
     products: &mut Products,
-) -> Result<Option<Why>, Problem> {
+) -> Result<Option<Why>, Error> {
     if let Some(request) = options.pictures.request() {
         let name = &simulation.loaded.test.name;
         let drawn = draw(simulation, request)?;
