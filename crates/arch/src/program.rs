@@ -302,16 +302,16 @@ pub struct Program {
 }
 
 impl Program {
+    /// How many of the slots states show.
+    pub fn shown(&self) -> usize {
+        self.columns.last().map_or(0, |column| column.slots.end)
+    }
+
     /// Whether any thread has a jump back.
     pub fn has_loops(&self) -> bool {
         self.threads
             .iter()
             .any(|code| code.loops().next().is_some())
-    }
-
-    /// How many of the slots states show.
-    pub fn shown(&self) -> usize {
-        self.columns.last().map_or(0, |column| column.slots.end)
     }
 
     /// The places that states show.
