@@ -1,6 +1,7 @@
 //! Algorithms that hang in some executions only, and their mended forms.
 
 use crate::simulating::{OWN, case, configured, load, small_kernel, summary};
+use crate::tools::shipped;
 use litmuskit::models::Models;
 use litmuskit::sim::Mode;
 
@@ -43,6 +44,15 @@ fn a_wake_up_is_lost_unless_both_threads_have_a_fence() {
     assert_eq!(verdict(&models, &half), "Always 1 P0:5");
     let mended = half.replace("(*cond,1);", "(*cond,1); smp_mb();");
     assert_eq!(verdict(&models, &mended), "Always 1");
+}
+
+/// One thread passes through while the other's flag is in a store buffer, and so never waits for it
+/// to see the door closed.
+#[test]
+fn szymanskis_algorithm_hangs_without_fences() {
+    let text = shipped("classic/x86/Szymanski");
+    assert_eq!(verdict(&OWN, &text), "Sometimes 3 P0:20 P1:20");
+    assert_eq!(verdict(&Models::named("sc").unwrap(), &text), "Never 2");
 }
 
 #[test]
