@@ -11,12 +11,6 @@ macro_rules! id {
         $visibility struct $id(pub u16);
 
         impl $id {
-            /// The one at a position in the list of them all.
-            #[inline(always)]
-            pub fn new(index: usize) -> Self {
-                Self(index as u16)
-            }
-
             /// Its position in the list of them all.
             #[inline(always)]
             pub fn index(self) -> usize {
@@ -92,6 +86,12 @@ id! {
 }
 
 impl EventId {
+    /// The one at a position in the list of them all.
+    #[inline(always)]
+    pub fn new(index: usize) -> Self {
+        Self(index as u16)
+    }
+
     /// The pair that leads from this event to another, in the form in which relations hold it.
     pub fn pair_to(self, to: Self) -> Pair {
         (self.0, to.0)
@@ -105,4 +105,3 @@ impl EventRange {
         EventId(self.start)
     }
 }
-

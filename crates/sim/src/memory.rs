@@ -3,10 +3,10 @@
 //! A cell is what the model sees as a location. Unless accesses of different sizes really overlap,
 //! each is a whole variable or element, and each access is one event.
 
+use crate::Error;
 use crate::ids::{CellId, CellRange};
 use crate::study::Study;
 use crate::threads::{Census, Extent, Tree};
-use crate::Error;
 use litmuskit_arch::ir::{BinOp, Word};
 use litmuskit_arch::{ByteOrder, Program, Storage};
 

@@ -11,7 +11,9 @@ use crate::tally::tally;
 use crate::{CodePoint, Deadline, Error, Execution, Outcome, Progress, loops};
 use litmuskit_arch::c::MEMORY_ORDERS;
 use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, Program, Test};
-use litmuskit_cat::{Answer, Context, Library, Model, ModelError, Node, NodeId, Plan, Primitive, Question};
+use litmuskit_cat::{
+    Answer, Context, Library, Model, ModelError, Node, NodeId, Plan, Primitive, Question,
+};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Name, Prop, Source, Span, Syntax};
 use rustc_hash::FxHashMap;

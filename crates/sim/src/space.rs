@@ -238,7 +238,11 @@ impl<'a> Space<'a> {
             Stage {
                 strategy: [Strategy::Causal, Strategy::StateFirst][turn as usize % 2],
                 patience,
-                threads: if patience > patience_alone { threads } else { 1 },
+                threads: if patience > patience_alone {
+                    threads
+                } else {
+                    1
+                },
             }
         });
         opening.into_iter().chain(later)

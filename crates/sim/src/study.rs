@@ -7,9 +7,9 @@ use crate::search::{Halt, SearchFlow};
 use crate::threads::{Action, Destinations, Extent};
 use crate::{Error, EventKind, Options, Simulator};
 use itertools::Itertools;
-use litmuskit_arch::{Program, Thread};
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::ir::{LoadKind, Op, StoreKind, Tags};
+use litmuskit_arch::{Program, Thread};
 use litmuskit_format::ThreadId;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
@@ -40,10 +40,15 @@ impl<'a> Study<'a> {
         options: &'a Options,
     ) -> Result<Self, Error> {
         simulator.admit(program)?;
-        let heads = program.thread_ids().map(|thread| Heads::of(program, thread));
+        let heads = program
+            .thread_ids()
+            .map(|thread| Heads::of(program, thread));
         let mut steps = program.threads.iter().flat_map(|code| &code.steps);
         let has_unordered_store = |code: &Thread| {
-            let mut steps = code.unordered.iter().flat_map(|both| &code.steps[both.start..both.end]);
+            let mut steps = code
+                .unordered
+                .iter()
+                .flat_map(|both| &code.steps[both.start..both.end]);
             steps.any(|step| step.op.is_store())
         };
         Ok(Self {

@@ -4,6 +4,7 @@
 //! stray, and where threads can wait for ever. Such a search goes through the beginnings of all other
 //! executions too, so it counts those on its way if they are wanted.
 
+use crate::Error;
 use crate::graph::Skeleton;
 use crate::hangs::{waiting_places, waits_for_ever};
 use crate::place::ThreadStep;
@@ -11,7 +12,6 @@ use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::tally::{Collecting, Tally};
 use crate::threads::End;
-use crate::Error;
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Word;
 use litmuskit_cat::Plan;

@@ -91,9 +91,7 @@ pub(crate) fn may_have_classes(program: &Program) -> bool {
 
 /// Whether a proposition is about a thread's registers.
 fn mentions(program: &Program, prop: &Prop<Compare>, thread: ThreadId) -> bool {
-    let is_own = |slot: usize| {
-        matches!(program.slots[slot].storage, Storage::Register(owner, _) if owner == thread)
-    };
+    let is_own = |slot: usize| matches!(program.slots[slot].storage, Storage::Register(owner, _) if owner == thread);
     let mut is_mentioned = false;
     // An atom that is left undecided cuts nothing short, so this sees them all.
     prop.decide(&mut |atom| {
@@ -110,16 +108,16 @@ fn mentions(program: &Program, prop: &Prop<Compare>, thread: ThreadId) -> bool {
 /// failing that, of its first store.
 fn ranking_cell(study: &Study, memory: &Memory, thread: ThreadId) -> Option<CellId> {
     let code = &study.program.threads[thread.index()];
-    let is_plain = |step: usize| {
-        matches!(code.steps[step].op, Op::Store { kind, .. } if kind == StoreKind::Plain)
-    };
+    let is_plain = |step: usize| matches!(code.steps[step].op, Op::Store { kind, .. } if kind == StoreKind::Plain);
     let stores = (0..code.steps.len()).filter(|&step| code.steps[step].op.is_store());
-    stores.sorted_by_key(|&step| is_plain(step)).find_map(|step| {
-        let [extent] = study.destinations(thread, step)?.extents[..] else {
-            return None;
-        };
-        memory.cells_within(extent).iter().next()
-    })
+    stores
+        .sorted_by_key(|&step| is_plain(step))
+        .find_map(|step| {
+            let [extent] = study.destinations(thread, step)?.extents[..] else {
+                return None;
+            };
+            memory.cells_within(extent).iter().next()
+        })
 }
 
 impl Symmetry {
@@ -130,7 +128,11 @@ impl Symmetry {
             let mut props = program.filter.iter().chain(outcome);
             !props.any(|prop| mentions(program, prop, thread))
         };
-        let views = |thread| register_slots(program, thread).into_iter().map(|(_, view)| view);
+        let views = |thread| {
+            register_slots(program, thread)
+                .into_iter()
+                .map(|(_, view)| view)
+        };
         let are_alike = |one: ThreadId, other: ThreadId| {
             let code = |thread: ThreadId| &program.threads[thread.index()];
             have_one_code(code(one), code(other)) && views(one).eq(views(other))
@@ -143,7 +145,9 @@ impl Symmetry {
         let mut rest = program.thread_ids().filter(is_anonymous).collect_vec();
         let mut classes = Vec::new();
         while let Some(&first) = rest.first() {
-            let threads = rest.extract_if(.., |other| are_alike(first, *other)).collect_vec();
+            let threads = rest
+                .extract_if(.., |other| are_alike(first, *other))
+                .collect_vec();
             if threads.len() > 1
                 && let Some(cell) = ranking_cell(study, memory, first)
             {

@@ -384,10 +384,15 @@ impl Valuation {
     pub fn slot(&mut self, skeleton: &Skeleton, index: usize) -> Evaluated {
         let slot = &skeleton.program.slots[index];
         let raw = if let Some(whole) = element(skeleton.program, slot.storage) {
-            self.join(skeleton, whole, skeleton.memory.slots[index], |this, cell| {
-                let last = this.last(cell).ok_or(Unknown::NoLast(cell))?;
-                this.written(skeleton, last)
-            })?
+            self.join(
+                skeleton,
+                whole,
+                skeleton.memory.slots[index],
+                |this, cell| {
+                    let last = this.last(cell).ok_or(Unknown::NoLast(cell))?;
+                    this.written(skeleton, last)
+                },
+            )?
         } else {
             let term = skeleton.registers[index].ok_or(Unknown::Pending)?;
             self.term(skeleton, term)?
@@ -419,9 +424,11 @@ fn combine(
             // The search does best to begin with the read of an atomic update, which has the fewest
             // writes to take, and otherwise with the earlier.
             let rank = |read: EventId| (!skeleton.events[read].is_tied_read, read);
-            Err(Unknown::Unread(std::cmp::min_by_key(left, right, |&read| {
-                rank(read)
-            })))
+            Err(Unknown::Unread(std::cmp::min_by_key(
+                left,
+                right,
+                |&read| rank(read),
+            )))
         }
         [Err(Unknown::Symbol(symbol)), right] => symbol.apply(op, right),
         [Err(unknown), _] => Err(unknown),

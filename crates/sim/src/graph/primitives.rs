@@ -104,7 +104,9 @@ impl<R: Row> Graph<'_, R> {
             return self.by_cell[cell];
         }
         match self.skeleton.action(event).and_then(|own| own.register) {
-            Some(register) => self.select(self.own(event), |other| other.register == Some(register)),
+            Some(register) => {
+                self.select(self.own(event), |other| other.register == Some(register))
+            }
             None => R::NONE,
         }
     }
@@ -113,7 +115,11 @@ impl<R: Row> Graph<'_, R> {
     fn inner_row(&self, primitive: Primitive, event: EventId) -> R {
         let Some(origin) = self.skeleton.events[event].origin else {
             let is_reflexive = primitive == Primitive::SameAccess;
-            return if is_reflexive { R::only(event) } else { R::NONE };
+            return if is_reflexive {
+                R::only(event)
+            } else {
+                R::NONE
+            };
         };
         let action = self.skeleton.tree.action(origin.action);
         let Action {

@@ -163,10 +163,11 @@ impl<'a> Skeleton<'a> {
 
     /// The loop of the first thread that is cut.
     pub fn cut(&self) -> Option<ThreadStep> {
-        self.endings().find_map(|(thread, ending)| match ending.end {
-            End::Cut { jump } => Some(ThreadStep { thread, step: jump }),
-            _ => None,
-        })
+        self.endings()
+            .find_map(|(thread, ending)| match ending.end {
+                End::Cut { jump } => Some(ThreadStep { thread, step: jump }),
+                _ => None,
+            })
     }
 
     /// The first conditional store, of a thread that has ended, to other bytes than it reserved.
@@ -186,8 +187,14 @@ impl<'a> Skeleton<'a> {
                 continue;
             }
             match self.program.threads[origin.thread.index()].steps[action.step].op {
-                Op::Mark { kind: MarkKind::Takes, .. } => balance += 1,
-                Op::Mark { kind: MarkKind::Releases, .. } => balance -= 1,
+                Op::Mark {
+                    kind: MarkKind::Takes,
+                    ..
+                } => balance += 1,
+                Op::Mark {
+                    kind: MarkKind::Releases,
+                    ..
+                } => balance -= 1,
                 _ => {}
             }
         }

@@ -50,7 +50,10 @@ pub(super) fn is_stuck(leaf: &mut dyn Leaf, thread: ThreadId, wait: &Wait) -> Re
     let code = leaf.skeleton().program.threads[thread.index()].clone();
     let is_free = |op: &Op| matches!(op, Op::Choose { .. } | Op::StoreConditional { .. });
     // With no free choice, the round in the execution is the only one that the values allow.
-    if !code.steps[wait.body.clone()].iter().any(|step| is_free(&step.op)) {
+    if !code.steps[wait.body.clone()]
+        .iter()
+        .any(|step| is_free(&step.op))
+    {
         return Ok(true);
     }
     let mut start = Run {
@@ -137,8 +140,18 @@ impl LoopRunner<'_> {
             }
             Op::Assume { .. } if holds => return Ok(vec![run]),
             Op::Assume { .. } | Op::Mark { .. } => return Ok(Vec::new()),
-            Op::Branch { target, .. } if holds => return Ok(vec![Run { step: target, ..run }]),
-            Op::Jump { target } => return Ok(vec![Run { step: target, ..run }]),
+            Op::Branch { target, .. } if holds => {
+                return Ok(vec![Run {
+                    step: target,
+                    ..run
+                }]);
+            }
+            Op::Jump { target } => {
+                return Ok(vec![Run {
+                    step: target,
+                    ..run
+                }]);
+            }
             Op::Branch { .. } | Op::Fence { .. } => return Ok(vec![run]),
         };
         if let Some(reg) = op.written() {

@@ -86,7 +86,8 @@ fn round_that_may_be_read(space: &Space) -> Option<ThreadStep> {
     }
     let readings = Readings::of(space);
     endings(space).find_map(|(thread, Ending { end, path })| {
-        let is_first_left_out = matches!(end, End::Waiting(_)) && path.standing == Standing::InAnswer;
+        let is_first_left_out =
+            matches!(end, End::Waiting(_)) && path.standing == Standing::InAnswer;
         let round = path.idle_rounds.last().filter(|_| is_first_left_out)?;
         let may_be_read = round.writes && readings.may_take_from_round(path, round);
         may_be_read.then(|| RoundSeen::of(thread, round).place)

@@ -7,8 +7,8 @@
 //! inside one goes with it.
 
 use crate::EventKind;
-use crate::threads::{Action, Dependencies, Extent, Path};
 use crate::relation::Row;
+use crate::threads::{Action, Dependencies, Extent, Path};
 use std::collections::BTreeMap;
 
 /// A chain through this many actions of idle rounds is not told from a longer one.

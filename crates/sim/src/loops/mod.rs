@@ -105,7 +105,10 @@ impl Followed<'_> {
 }
 
 /// Follows the loops of a test, and surveys it.
-pub(crate) fn follow<'a>(study: &'a Study<'a>, interests: Interests) -> Result<Followed<'a>, Error> {
+pub(crate) fn follow<'a>(
+    study: &'a Study<'a>,
+    interests: Interests,
+) -> Result<Followed<'a>, Error> {
     let options = study.options;
     let first = Bound {
         unroll: options.unroll,

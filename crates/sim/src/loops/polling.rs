@@ -8,14 +8,14 @@
 //! The search must not see a round that is later taken out. So the forks of such rounds are all
 //! followed here, and the ways out of the loop become those of one fork.
 
-use crate::{Error, EventKind};
 use super::Standing;
-use rustc_hash::FxHashSet;
 use crate::threads::{
     Action, ControlScope, Dependencies, End, Explorer, Expr, Extent, LoadId, Parting, PathLengths,
     PathWalk, Term, Way,
 };
+use crate::{Error, EventKind};
 use litmuskit_arch::ir::{BinOp, Word};
+use rustc_hash::FxHashSet;
 
 /// How long a description may grow, before what it describes is taken to be like nothing else.
 const MOST_TOKENS: usize = 4096;
@@ -217,7 +217,9 @@ impl Explorer<'_> {
                 && way.walk.path.standing == Standing::InAnswer
                 && matches!(way.end, None | Some(End::Finished));
             let is_repeat = may_repeat
-                && this.describe_walk(&way.walk).is_some_and(|tokens| !shortened.insert(tokens));
+                && this
+                    .describe_walk(&way.walk)
+                    .is_some_and(|tokens| !shortened.insert(tokens));
             if !is_repeat {
                 parting.ways.push(way);
             }

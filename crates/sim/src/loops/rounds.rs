@@ -9,9 +9,11 @@ use super::polling::{Checkpoint, LongPoll, Token};
 use super::uses::may_order;
 use super::{Doubtful, Standing};
 use crate::EventKind;
-use crate::relation::Row;
-use crate::threads::{Action, Dependencies, End, Explorer, PathWalk, RegisterTerm, Term, TiedRead, Wait};
 use crate::place::ThreadStep;
+use crate::relation::Row;
+use crate::threads::{
+    Action, Dependencies, End, Explorer, PathWalk, RegisterTerm, Term, TiedRead, Wait,
+};
 use litmuskit_arch::ir::{BinOp, Control, Op, Reg};
 use litmuskit_format::ThreadId;
 use std::ops::{Range, RangeInclusive};
@@ -344,7 +346,9 @@ impl Explorer<'_> {
         let indices = last.checkpoint.actions..walk.path.actions.len();
         let actions = &walk.path.actions[indices.clone()];
         let noticed_by = match self.study.sensitivity.noticing_axioms(actions) {
-            Some(axioms) if axioms.iter().all(|&index| index < u64::BITS as usize) => u64::of(axioms),
+            Some(axioms) if axioms.iter().all(|&index| index < u64::BITS as usize) => {
+                u64::of(axioms)
+            }
             _ => u64::MAX,
         };
         let is_noticed = noticed_by != 0;

@@ -129,7 +129,8 @@ impl Universe<Classes> for HopOccurrence<'_> {
         let reader = Classes::only(READER);
         let writer = self.singles() & !reader;
         let internal = ClassPairs::product(writer, writer).union(&ClassPairs::set(reader));
-        let external = ClassPairs::product(writer, reader).union(&ClassPairs::product(reader, writer));
+        let external =
+            ClassPairs::product(writer, reader).union(&ClassPairs::product(reader, writer));
         match primitive {
             Primitive::Identity => Bracket::set(self.all(), self.all()),
             Primitive::Reads => self.set(|member| member.kind.reads()),

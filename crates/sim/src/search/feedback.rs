@@ -91,9 +91,8 @@ impl<R: Row> Search<'_, R> {
                 continue;
             }
             // Every cycle through it lies among the threads that it wakes, and that wake it.
-            let is_linked = |other: &&Sleeper| {
-                first.wakes.has(other.thread.index()) && other.wakes.has(home)
-            };
+            let is_linked =
+                |other: &&Sleeper| first.wakes.has(other.thread.index()) && other.wakes.has(home);
             let linked: SmallVec<[&Sleeper; 16]> = sleepers.iter().filter(is_linked).collect();
             let mut shared = Orders::MAX;
             for from in &linked {
@@ -160,7 +159,9 @@ impl<R: Row> Search<'_, R> {
         // A thread may sleep on another's read, whose value has reached it through memory. Nothing
         // is known of such a chain.
         let is_plain = origin.thread == from.thread && reader_origin.thread != from.thread;
-        let has_unordered = !skeleton.program.threads[from.thread.index()].unordered.is_empty();
+        let has_unordered = !skeleton.program.threads[from.thread.index()]
+            .unordered
+            .is_empty();
         if !is_plain || has_unordered {
             return 0;
         }
@@ -210,7 +211,9 @@ impl<R: Row> Search<'_, R> {
         let stretch = skeleton.stretch(from.thread);
         let access = |event: EventId| HopAccess {
             kind: skeleton.events[event].kind,
-            tags: skeleton.action(event).map_or(Tags::default(), |own| own.tags),
+            tags: skeleton
+                .action(event)
+                .map_or(Tags::default(), |own| own.tags),
         };
         let since_read = self.graph.later_among(from.read, self.graph.all());
         let is_fence = |&event: &EventId| skeleton.events[event].kind == EventKind::Fence;

@@ -26,7 +26,9 @@ const FORKS_AHEAD: u32 = 4;
 pub(super) enum Prospect {
     Nowhere,
     /// Only to waiting in a loop, after a round that has every action from this position on.
-    Waiting { round: u16 },
+    Waiting {
+        round: u16,
+    },
     Anywhere,
 }
 
@@ -302,7 +304,9 @@ impl<R: Row> Search<'_, R> {
             Next::Refused(error) => return Err(Halt::Failed(error.clone())),
             next => matches!(next, Next::End(_)),
         };
-        let is_cut = stretch.ending().is_some_and(|ending| matches!(ending.end, End::Cut { .. }));
+        let is_cut = stretch
+            .ending()
+            .is_some_and(|ending| matches!(ending.end, End::Cut { .. }));
         let is_in_answer = stretch.standing == Standing::InAnswer;
         let guard = stretch.guard.clone();
         let conditions = stretch.conditions.clone();
@@ -326,7 +330,13 @@ impl<R: Row> Search<'_, R> {
             Entry::Guessed => true,
             Entry::Promised => is_lazy,
         };
-        let urgency = |is_lazy| if is_lazy { Urgency::Later } else { Urgency::Now };
+        let urgency = |is_lazy| {
+            if is_lazy {
+                Urgency::Later
+            } else {
+                Urgency::Now
+            }
+        };
         if !self.require(thread, guard, urgency(guard_is_lazy)) {
             return Ok(false);
         }
@@ -434,7 +444,10 @@ impl<R: Row> Search<'_, R> {
     fn may_decline(&mut self, read: EventId) -> Result<bool, Halt> {
         let event = self.graph.skeleton.events[read];
         let writers = self.possible_writers(read);
-        if event.cell.is_some_and(|cell| self.may_be_written(cell, writers)) {
+        if event
+            .cell
+            .is_some_and(|cell| self.may_be_written(cell, writers))
+        {
             return Ok(true);
         }
         match event.origin {
@@ -561,7 +574,9 @@ impl<R: Row> Search<'_, R> {
         } else {
             !prolonging
         };
-        let writes = (fitting & first).events().chain((fitting & !first).events());
+        let writes = (fitting & first)
+            .events()
+            .chain((fitting & !first).events());
         let mut moves: SmallVec<_> = writes.map(|write| Move::Read { read, write }).collect();
         // The two strategies begin at opposite ends, so that one of them soon comes to an extreme.
         if self.job.strategy == Strategy::StateFirst && prolonging.is_none() {

@@ -107,12 +107,12 @@ impl<R: Row> Search<'_, R> {
         }
         // The empty relation has every property.
         let outlook = |check: &Check| {
-            if !foresight.is_empty(check.node) {
-                Outlook::Depends
-            } else if check.negated {
+            if !foresight.may_raise(check) {
                 Outlook::Fails
-            } else {
+            } else if foresight.is_empty(check.node) {
                 Outlook::Holds
+            } else {
+                Outlook::Depends
             }
         };
         self.judge = self.appoint(Brief {

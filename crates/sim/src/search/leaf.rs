@@ -103,7 +103,9 @@ impl<R: Row> Search<'_, R> {
     fn with_choices_fixed<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let judge = self.judge();
         let points = judge.plan.choices.iter();
-        let chosen = points.map(|point| *judge.machine.value(point.node)).collect();
+        let chosen = points
+            .map(|point| *judge.machine.value(point.node))
+            .collect();
         let outer = std::mem::replace(&mut self.chosen, chosen);
         let result = work(self);
         self.chosen = outer;
@@ -184,9 +186,9 @@ impl<R: Row> Search<'_, R> {
         let event = skeleton.events[id];
         let thread = skeleton.thread(id);
         let action = skeleton.action(id);
-        let step = thread.zip(action).map(|(thread, action)| {
-            &skeleton.program.threads[thread.index()].steps[action.step]
-        });
+        let step = thread
+            .zip(action)
+            .map(|(thread, action)| &skeleton.program.threads[thread.index()].steps[action.step]);
         let mut read = None;
         if event.kind.reads() {
             read = self.valuation.read(skeleton, id).ok();
@@ -225,19 +227,26 @@ impl<R: Row> Leaf for Search<'_, R> {
         if bytes != extent.bytes {
             return Ok(None);
         }
-        let lasts: Vec<_> = cells.iter().map(|cell| self.last_write(cell, co.as_ref())).collect();
+        let lasts: Vec<_> = cells
+            .iter()
+            .map(|cell| self.last_write(cell, co.as_ref()))
+            .collect();
         let mut lasts = lasts.into_iter();
         let graph = &self.graph;
-        let value = self.valuation.join(&graph.skeleton, extent, cells, |valuation, cell| {
-            match lasts.next().flatten() {
-                Some(last) => valuation.written(&graph.skeleton, last),
-                None if (graph.by_cell[cell] & graph.writes & !graph.initial).is_none() => {
-                    let initial = memory.initial(graph.skeleton.program, cell);
-                    initial.ok_or(Unknown::Pending)
-                }
-                None => Err(Unknown::Pending),
-            }
-        });
+        let value =
+            self.valuation.join(
+                &graph.skeleton,
+                extent,
+                cells,
+                |valuation, cell| match lasts.next().flatten() {
+                    Some(last) => valuation.written(&graph.skeleton, last),
+                    None if (graph.by_cell[cell] & graph.writes & !graph.initial).is_none() => {
+                        let initial = memory.initial(graph.skeleton.program, cell);
+                        initial.ok_or(Unknown::Pending)
+                    }
+                    None => Err(Unknown::Pending),
+                },
+            );
         Ok(value.ok())
     }
 
@@ -330,7 +339,10 @@ impl<R: Row> Leaf for Search<'_, R> {
             pairs.sort_unstable();
             relations.push(pairs);
         }
-        let events = order.iter().map(|&id| self.event(id, &renumbered)).collect();
+        let events = order
+            .iter()
+            .map(|&id| self.event(id, &renumbered))
+            .collect();
         let has_state = self.graph.skeleton.is_finished() && self.settle_state().is_ok();
         let state = if has_state {
             self.state.clone()

@@ -145,7 +145,10 @@ pub(crate) enum Axioms {
     /// They break the check at this index, and keep the axioms before it.
     FirstBroken(usize),
     /// They break the check at one index, and keep all that are not `spared`, a bit each.
-    Broken { index: usize, spared: u64 },
+    Broken {
+        index: usize,
+        spared: u64,
+    },
 }
 
 impl Axioms {

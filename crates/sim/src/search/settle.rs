@@ -105,9 +105,7 @@ impl<R: Row> Search<'_, R> {
         self.is_partial = false;
         if !is_finished {
             if self.needs_last_writes() {
-                let is_free = |end: &End| {
-                    matches!(*end, End::Blocked { lock, .. } if !skeleton.is_held(lock))
-                };
+                let is_free = |end: &End| matches!(*end, End::Blocked { lock, .. } if !skeleton.is_held(lock));
                 if skeleton.has_end(is_free) {
                     return Ok(());
                 }
@@ -206,7 +204,9 @@ impl<R: Row> Search<'_, R> {
         }
         if self.graph.skeleton.is_finished() {
             for cell in self.job.memory.observed() {
-                if self.valuation.last(cell).is_none() && !self.make_if_forced(self.last_of(cell))? {
+                if self.valuation.last(cell).is_none()
+                    && !self.make_if_forced(self.last_of(cell))?
+                {
                     return Ok(false);
                 }
             }
@@ -229,7 +229,9 @@ impl<R: Row> Search<'_, R> {
             }
             Item::Demands => self.next_demand(),
             Item::Updates => {
-                let read = (self.unassigned() & self.graph.tied_reads).events().next()?;
+                let read = (self.unassigned() & self.graph.tied_reads)
+                    .events()
+                    .next()?;
                 Some(self.source_of(read))
             }
             Item::Lasts => {
@@ -349,7 +351,9 @@ impl<R: Row> Search<'_, R> {
             WhichOrder::Coherence => &self.co,
             WhichOrder::Other => &self.other_order,
         };
-        let mut all = self.classes(members, by_location).map(|class| order.rivals(class));
+        let mut all = self
+            .classes(members, by_location)
+            .map(|class| order.rivals(class));
         Some(Pick {
             subject: Subject::First(which),
             options: all.find(|rivals| !rivals.is_none())?,

@@ -6,7 +6,10 @@
 //! tree is full, further ones are forgotten as the search backs out of them.
 
 use super::term::TermCounts;
-use super::{Action, Condition, Dependencies, End, Explorer, Parting, Path, PathLengths, PathWalk, Term, Terms, Way};
+use super::{
+    Action, Condition, Dependencies, End, Explorer, Parting, Path, PathLengths, PathWalk, Term,
+    Terms, Way,
+};
 use crate::Error;
 use crate::loops::{Bound, RoundSeen, Standing};
 use crate::study::Study;
@@ -300,7 +303,12 @@ impl Tree {
         stretch.finals = final_registers(study, thread, walk, parting.step);
         stretch.step = parting.step;
         // The ways of a fork are alike in these, unless they have run on through a poll.
-        stretch.unrolled = parting.ways.iter().map(|way| way.walk.unrolled).min().unwrap_or(0);
+        stretch.unrolled = parting
+            .ways
+            .iter()
+            .map(|way| way.walk.unrolled)
+            .min()
+            .unwrap_or(0);
         if parting.is_guarded {
             stretch.lasting_control = walk.lasting_control();
         }
