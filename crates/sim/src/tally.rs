@@ -59,6 +59,7 @@ impl Outcome {
         let mut record = Record::new(test, Origin::Model, program.places(), rows);
         record.flags = self.flags.clone();
         record.cut = self.cut.is_some();
+        record.is_partial = self.is_partial;
         if let Some(store) = self.stray_store {
             let thread = store.thread.to_string();
             record.info.push((Record::STRAY_STORE.into(), thread));

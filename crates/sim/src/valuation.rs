@@ -160,9 +160,9 @@ impl Valuation {
         }
     }
 
-    /// Notes that loads have got other events. A result that named one of the old is out of date.
+    /// Forgets each result that is about an unread event, or that came from a cycle.
     #[inline]
-    pub fn note_new_events(&mut self) {
+    pub fn forget_fleeting(&mut self) {
         self.version += 1;
     }
 

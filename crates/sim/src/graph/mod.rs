@@ -26,8 +26,8 @@ pub(crate) struct Graph<'a, R: Row> {
     pub reads: R,
     pub writes: R,
     pub initial: R,
-    /// The reads that a write may be atomic with.
-    pub tied_reads: R,
+    /// The reads that some write is atomic with.
+    pub updating: R,
     /// The writes whose values depend on loads.
     pub computed: R,
     /// The writes that cut threads may still make.
@@ -47,7 +47,7 @@ impl<'a, R: Row> Graph<'a, R> {
             reads: R::NONE,
             writes: R::NONE,
             initial: R::NONE,
-            tied_reads: R::NONE,
+            updating: R::NONE,
             computed: R::NONE,
             future_writes: R::NONE,
             unordered: R::NONE,
@@ -271,9 +271,7 @@ impl<'a, R: Row> Graph<'a, R> {
         if event.kind.writes() {
             self.writes = self.writes | only;
         }
-        if event.is_tied_read {
-            self.tied_reads = self.tied_reads | only;
-        }
+        self.updating = self.updating | R::of(event.tied_to);
         if let Written::Computed(_) | Written::PartOfComputed(_) = event.written {
             self.computed = self.computed | only;
         }
@@ -291,6 +289,7 @@ impl<'a, R: Row> Graph<'a, R> {
         let kept = R::below(len);
         let is_gone = |events: &mut EventRange| events.first().index() >= len;
         for event in self.skeleton.events.drain(len..).rev() {
+            self.updating = self.updating & !R::of(event.tied_to);
             if let Some(cell) = event.cell {
                 self.by_cell[cell] = self.by_cell[cell] & kept;
             }
@@ -306,7 +305,6 @@ impl<'a, R: Row> Graph<'a, R> {
         self.reads = self.reads & kept;
         self.writes = self.writes & kept;
         self.initial = self.initial & kept;
-        self.tied_reads = self.tied_reads & kept;
         self.computed = self.computed & kept;
         self.future_writes = self.future_writes & kept;
         self.unordered = self.unordered & kept;

@@ -43,7 +43,8 @@ pub(crate) struct Hop {
     pub has_control: bool,
     /// The same, where the dependency may pass through a selection.
     pub has_pick_control: bool,
-    pub write: HopAccess,
+    /// There is none if the read is an update, and so is the write itself.
+    pub write: Option<HopAccess>,
     /// Whether the first read is on the cell of the other two.
     pub is_at_one_cell: bool,
     pub reader: HopAccess,
@@ -79,13 +80,14 @@ impl HopOccurrence<'_> {
     /// What each single class is.
     fn members(&self) -> impl Iterator<Item = (usize, HopAccess)> {
         let hop = self.hop;
-        let accesses = [(READ, hop.read), (WRITE, hop.write), (READER, hop.reader)];
+        let write = hop.write.map(|write| (WRITE, write));
+        let accesses = [(READ, hop.read), (READER, hop.reader)];
         let fence = |&tags| HopAccess {
             kind: EventKind::Fence,
             tags,
         };
         let fences = (FIRST_FENCE..Classes::BITS as usize).zip(hop.fences.iter().map(fence));
-        accesses.into_iter().chain(fences)
+        accesses.into_iter().chain(write).chain(fences)
     }
 
     /// A set that is known to have the members which pass a test, and no other members.
@@ -108,7 +110,7 @@ impl HopOccurrence<'_> {
     /// The pair of two members, if `is_known`.
     fn edge(&self, from: usize, to: usize, is_known: bool) -> Bracket<Classes> {
         let mut pairs = Matrix::EMPTY;
-        if is_known {
+        if is_known && from != to {
             pairs.insert(from, to);
         }
         self.at_least(ClassPairs::irreflexive(pairs))
@@ -126,6 +128,7 @@ impl Universe<Classes> for HopOccurrence<'_> {
 
     fn primitive(&self, primitive: Primitive) -> Bracket<Classes> {
         let hop = self.hop;
+        let write = if hop.write.is_some() { WRITE } else { READ };
         let reader = Classes::only(READER);
         let writer = self.singles() & !reader;
         let internal = ClassPairs::product(writer, writer).union(&ClassPairs::set(reader));
@@ -142,20 +145,20 @@ impl Universe<Classes> for HopOccurrence<'_> {
             Primitive::External => self.between(external, internal),
             Primitive::ProgramOrder => {
                 let mut po = Matrix::product(Classes::only(READ), writer.without(READ));
-                po.insert_product(writer.without(WRITE), Classes::only(WRITE));
+                po.insert_product(writer.without(write), Classes::only(write));
                 self.between(ClassPairs::irreflexive(po), external)
             }
             Primitive::SameLocation => {
-                let mut on_cell = reader.with(WRITE);
+                let mut on_cell = reader.with(write);
                 if hop.is_at_one_cell {
                     on_cell = on_cell.with(READ);
                 }
                 self.at_least(ClassPairs::product(on_cell, on_cell))
             }
-            Primitive::SameAccess => self.at_least(ClassPairs::set(reader.with(READ).with(WRITE))),
-            Primitive::ReadsFrom => self.edge(WRITE, READER, true),
-            Primitive::Control => self.edge(READ, WRITE, hop.has_control),
-            Primitive::PickControl => self.edge(READ, WRITE, hop.has_pick_control),
+            Primitive::SameAccess => self.at_least(ClassPairs::set(reader.with(READ).with(write))),
+            Primitive::ReadsFrom => self.edge(write, READER, true),
+            Primitive::Control => self.edge(READ, write, hop.has_control),
+            Primitive::PickControl => self.edge(READ, write, hop.has_pick_control),
             _ => self.at_least(ClassPairs::NONE),
         }
     }

@@ -130,11 +130,6 @@ impl<R: Row> Bounds<R> {
         self.facts[node.index()].open
     }
 
-    /// Whether a node is empty in every execution.
-    pub fn is_empty(&self, node: NodeId) -> bool {
-        self.facts[node.index()].is_empty
-    }
-
     pub fn outlook(&self, check: &Check) -> Outlook {
         // Every property is kept by taking edges away, so passing on the bound is passing for good.
         let has_property = passes(check.test, self.value(check.node));

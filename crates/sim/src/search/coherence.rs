@@ -153,7 +153,7 @@ impl<R: Row> Search<'_, R> {
     /// The one of its thread's `later_writes` that a read is atomic with.
     #[inline]
     fn atomic_write(&self, read: EventId, later_writes: R) -> Option<EventId> {
-        if !self.graph.tied_reads.has(read) {
+        if !self.graph.updating.has(read) {
             return None;
         }
         let events = &self.graph.skeleton.events;
@@ -177,6 +177,25 @@ impl<R: Row> Search<'_, R> {
             previous = next;
         }
         true
+    }
+
+    /// Whether a read must take one of the writes that are glued to its cell's initial one, since a
+    /// later access of its thread has. Nothing new can come among those, so it has no other write to
+    /// expect, unless one of them is `held_back`.
+    #[inline]
+    pub(super) fn is_bounded_by_start(&self, read: EventId, held_back: R) -> bool {
+        let beside = self.graph.beside(read) & !self.graph.unordered;
+        let later = self.graph.later_among(read, beside);
+        if later.is_none() || !self.enforced.is_coherent {
+            return false;
+        }
+        let Some(initial) = beside.events().next() else {
+            return false;
+        };
+        let start = self.co.run(initial);
+        let is_at_start = |access| self.position(access).is_some_and(|seen| start.has(seen));
+        let is_foreign = !(start & held_back & !self.graph.own(read)).is_none();
+        !is_foreign && later.events().any(is_at_start)
     }
 
     /// The writes so far that a read may still take, whatever their values.

@@ -216,7 +216,7 @@ impl<R: Row> Search<'_, R> {
     /// The one of some reads that has the fewest writes to take, those of atomic updates first.
     #[inline]
     pub(super) fn most_constrained(&self, reads: R) -> Option<EventId> {
-        let tied = reads & self.graph.tied_reads;
+        let tied = reads & self.graph.updating;
         let reads = if tied.is_none() { reads } else { tied };
         if reads.count() < 2 {
             return reads.events().next();

@@ -6,9 +6,9 @@
 //! which of its acyclic relations surely has it ([`Hop`]). A cycle whose hops are all in one of
 //! those is forbidden, and then there is no need to guess any thread's way.
 
-use super::grow::each_thread;
+use super::offer::Demands;
 use super::state::{Search, Threads};
-use super::{Axioms, Halt};
+use super::Axioms;
 use crate::ids::CellId;
 use crate::model::{Hop, HopAccess, Orders, may_allow_cycle};
 use crate::relation::Row;
@@ -43,6 +43,8 @@ struct Link {
     read_cell: CellId,
     reader: ActionId,
     reader_cell: CellId,
+    /// Whether the first has writes after its read that are not on offer.
+    holds_back: bool,
 }
 
 /// What has been learned of hops.
@@ -66,11 +68,12 @@ impl Feedback {
     }
 }
 
-/// A sleeping thread.
+/// A thread whose writes, or some of them, wait for a read that sleeps.
 #[derive(Clone, Copy)]
-struct Sleeper {
-    thread: ThreadId,
-    read: EventId,
+pub(super) struct Sleeper {
+    pub thread: ThreadId,
+    /// It is another thread's, if its value has reached this one through memory.
+    pub read: EventId,
     /// The threads whose reads it could serve.
     serves: Threads,
     /// Those that it could wake, in any number of hops.
@@ -79,15 +82,16 @@ struct Sleeper {
 
 impl<R: Row> Search<'_, R> {
     /// A thread on a cycle that may be allowed, if there is such a cycle.
-    pub(super) fn thread_on_cycle(&mut self) -> Result<Option<ThreadId>, Halt> {
+    pub(super) fn sleeper_on_cycle(&mut self) -> Option<Sleeper> {
         if matches!(self.feedback.cycles, Cycles::NoneIs) {
-            return Ok(None);
+            return None;
         }
-        let sleepers = self.sleepers();
-        let mut unseen = self.live;
+        let demands = self.demands();
+        let sleepers = self.sleepers(demands);
+        let mut seen: Threads = 0;
         for first in &sleepers {
             let home = first.thread.index();
-            if !unseen.has(home) || !first.wakes.has(home) {
+            if seen.has(home) || !first.wakes.has(home) {
                 continue;
             }
             // Every cycle through it lies among the threads that it wakes, and that wake it.
@@ -95,43 +99,61 @@ impl<R: Row> Search<'_, R> {
                 |other: &&Sleeper| first.wakes.has(other.thread.index()) && other.wakes.has(home);
             let linked: SmallVec<[&Sleeper; 16]> = sleepers.iter().filter(is_linked).collect();
             let mut shared = Orders::MAX;
-            for from in &linked {
-                unseen = unseen.without(from.thread.index());
-                for to in &linked {
+            for &from in &linked {
+                seen = seen.with(from.thread.index());
+                for &to in &linked {
                     if from.serves.has(to.thread.index()) {
-                        shared &= self.orders_of_link(from, to);
+                        shared &= self.orders_of_link(from, to, demands.held_back);
                     }
                 }
                 if shared == 0 {
-                    return Ok(Some(from.thread));
+                    return Some(*from);
                 }
             }
         }
-        Ok(None)
+        None
     }
 
-    fn sleepers(&self) -> SmallVec<[Sleeper; 16]> {
-        let sleeper = |thread| Sleeper {
-            thread,
-            read: self.awaited_read(thread),
-            serves: 0,
-            wakes: 0,
+    /// The read that all of a thread's writes wait for which are not on offer, if it has any.
+    fn gate(&self, thread: ThreadId, demands: Demands<R>) -> Option<EventId> {
+        let own = self.graph.by_thread[thread.index()];
+        if !(own & demands.held_back).is_none() {
+            return (own & demands.reads & !self.promised).events().next();
+        }
+        let is_live = self.live.has(thread.index());
+        self.awaited_read(thread).filter(|_| is_live)
+    }
+
+    fn sleepers(&self, demands: Demands<R>) -> SmallVec<[Sleeper; 16]> {
+        let sleeper = |thread| {
+            Some(Sleeper {
+                thread,
+                read: self.gate(thread, demands)?,
+                serves: 0,
+                wakes: 0,
+            })
         };
-        let mut sleepers: SmallVec<[Sleeper; 16]> = each_thread(self.live).map(sleeper).collect();
-        for from in 0..sleepers.len() {
-            let writer = sleepers[from].thread;
-            let cells = self.writes_ahead(writer);
-            let mut serves: Threads = 0;
-            for to in &sleepers {
-                let cell = self.graph.skeleton.events[to.read].cell;
-                if cell.is_some_and(|cell| cells.may_have(cell))
-                    && self.possible_writers(to.read).has(writer.index())
-                {
-                    serves = serves.with(to.thread.index());
+        let threads = self.job.study.program.thread_ids();
+        let mut sleepers: SmallVec<[Sleeper; 16]> = threads.filter_map(sleeper).collect();
+        for to in 0..sleepers.len() {
+            let Sleeper { thread, read, .. } = sleepers[to];
+            let Some(cell) = self.graph.skeleton.events[read].cell else {
+                continue;
+            };
+            let held_back = self.domain(read) & demands.held_back;
+            let mut writers = self.possible_writers(read);
+            if self.is_bounded_by_start(read, held_back) {
+                writers = 0;
+            }
+            for from in &mut sleepers {
+                let writer = from.thread.index();
+                let has_write = !(held_back & self.graph.by_thread[writer]).is_none();
+                let may_write = writers.has(writer) && self.writes_ahead(from.thread).may_have(cell);
+                if has_write || may_write {
+                    from.serves = from.serves.with(thread.index());
+                    from.wakes = from.serves;
                 }
             }
-            sleepers[from].serves = serves;
-            sleepers[from].wakes = serves;
         }
         // Warshall's closure.
         for middle in 0..sleepers.len() {
@@ -146,7 +168,7 @@ impl<R: Row> Search<'_, R> {
     }
 
     /// The orders that have every hop from one sleeping thread to another.
-    fn orders_of_link(&mut self, from: &Sleeper, to: &Sleeper) -> Orders {
+    fn orders_of_link(&mut self, from: &Sleeper, to: &Sleeper, held_back: R) -> Orders {
         let skeleton = &self.graph.skeleton;
         let read = skeleton.events[from.read];
         let reader = skeleton.events[to.read];
@@ -156,8 +178,7 @@ impl<R: Row> Search<'_, R> {
         let (Some(reader_origin), Some(reader_cell)) = (reader.origin, reader.cell) else {
             return 0;
         };
-        // A thread may sleep on another's read, whose value has reached it through memory. Nothing
-        // is known of such a chain.
+        // Nothing is known of a chain that passes through another thread's read.
         let is_plain = origin.thread == from.thread && reader_origin.thread != from.thread;
         let has_unordered = !skeleton.program.threads[from.thread.index()]
             .unordered
@@ -171,6 +192,7 @@ impl<R: Row> Search<'_, R> {
             read_cell,
             reader: reader_origin.action,
             reader_cell,
+            holds_back: !(held_back & self.graph.by_thread[from.thread.index()]).is_none(),
         };
         if let Some(&known) = self.feedback.links.get(&link) {
             return known;
@@ -222,6 +244,25 @@ impl<R: Row> Search<'_, R> {
         let source = skeleton.source_bit(from.read);
 
         let mut hops = Vec::new();
+        if link.holds_back {
+            let made = since_read.with(from.read) & self.graph.writes;
+            for write in (made & self.graph.by_cell[link.reader_cell]).events() {
+                let control = skeleton.action(write).map(|own| own.control).unwrap_or_default();
+                let fences = (since_read & self.graph.earlier[write]).events().filter(is_fence);
+                hops.push(Hop {
+                    read: access(from.read),
+                    fences: fences.map(|fence| access(fence).tags).collect(),
+                    has_control: control.flow & source != 0,
+                    has_pick_control: control.flow_or_pick() & source != 0,
+                    write: (write != from.read).then(|| access(write)),
+                    is_at_one_cell: link.read_cell == link.reader_cell,
+                    reader: access(to.read),
+                });
+            }
+        }
+        if stretch.ending().is_some() {
+            return hops;
+        }
         for step in reachable(code, stretch.step, |_| true) {
             let cells = CellSet::written_by(study, self.job.memory, from.thread, step);
             let op = &code.steps[step].op;
@@ -236,14 +277,14 @@ impl<R: Row> Search<'_, R> {
                 fences,
                 has_control: stretch.lasting_control.flow & source != 0,
                 has_pick_control: stretch.lasting_control.flow_or_pick() & source != 0,
-                write: HopAccess {
+                write: Some(HopAccess {
                     kind: if is_fused {
                         EventKind::Update
                     } else {
                         EventKind::Write
                     },
                     tags: store.tags,
-                },
+                }),
                 is_at_one_cell: link.read_cell == link.reader_cell,
                 reader: access(to.read),
             });

@@ -1,17 +1,16 @@
 //! Takes the threads through their forks.
 //!
-//! A thread runs on until a fork needs a loaded value. That read then takes a write that is there
-//! already, or declines them all. In that case its thread sleeps, and is offered each new write to
-//! the cell in the same way. So each execution is reached once, and a way that no write justifies is
-//! not taken. What happens when every thread sleeps is for [`super::sleep`].
+//! A thread runs on until a fork needs a loaded value. If only one way can lead to an end that is
+//! sought, as out of a wait loop, the thread takes it, and its condition is kept as a constraint.
+//! Otherwise the thread stops until [`super::offer`] has given that read a write.
 
 use super::constraints::{Lack, Need, Urgency};
 use super::judge::Judgement;
 use super::moves::{Move, Resume};
+use super::offer::Options;
 use super::state::{Change, Search, Threads};
 use super::{Halt, SearchFlow, Selection, Strategy};
 use crate::EventId;
-use crate::ids::CellId;
 use crate::loops::Standing;
 use crate::relation::Row;
 use crate::threads::{CellSet, End, Next, StretchId, Tree};
@@ -49,15 +48,15 @@ pub(super) struct Stand {
     pub hindrance: Hindrance,
     /// Whether it has been sent a way that can only lead to waiting.
     pub is_doomed: bool,
-    /// It may take a fork although some of the first so many constraints are undecided.
-    pub promised: usize,
+    /// The cells that it may still write.
+    pub writes_ahead: CellSet,
 }
 
 impl Stand {
     pub const NEW: Self = Self {
         hindrance: Hindrance::Unknown,
         is_doomed: false,
-        promised: 0,
+        writes_ahead: CellSet::NONE,
     };
 }
 
@@ -85,17 +84,6 @@ pub(super) struct Ways {
     pub open: SmallVec<[OpenWay; 4]>,
     /// A read that one of those guards needs.
     pub need: Option<EventId>,
-}
-
-/// What the search may do next.
-enum Options<R> {
-    /// Several of them, for the sake of the first `factor`.
-    Moves {
-        moves: SmallVec<[Move<R>; 8]>,
-        factor: usize,
-    },
-    /// Nothing, unless some thread can be woken.
-    Asleep,
 }
 
 /// The members of a set of threads.
@@ -131,11 +119,16 @@ impl<R: Row> Search<'_, R> {
             if !self.is_worth_growing()? {
                 return Ok(());
             }
-            let Options::Moves { moves, factor } = self.options()? else {
+            let Some(Options { moves, factor }) = self.options()? else {
                 return self.wake();
             };
             if factor > 1 {
-                match self.consult() {
+                // Looking ahead can only take away a read's options.
+                let judgement = match moves[0] {
+                    Move::Read { .. } => self.consult(),
+                    _ => self.consult_briefly(),
+                };
+                match judgement {
                     Judgement::Forbidden => return Ok(()),
                     Judgement::Narrowed => continue,
                     Judgement::Unchanged => {}
@@ -308,6 +301,7 @@ impl<R: Row> Search<'_, R> {
             .ending()
             .is_some_and(|ending| matches!(ending.end, End::Cut { .. }));
         let is_in_answer = stretch.standing == Standing::InAnswer;
+        let step = stretch.step;
         let guard = stretch.guard.clone();
         let conditions = stretch.conditions.clone();
         let actions = stretch.actions();
@@ -319,6 +313,10 @@ impl<R: Row> Search<'_, R> {
         }
         let mut stand = self.stands[thread.index()];
         stand.hindrance = Hindrance::Unknown;
+        // A search that guesses every fork waits for no write.
+        if let Some(reach) = self.job.reach {
+            stand.writes_ahead = reach.ahead(thread, step).writes;
+        }
         if let Prospect::Waiting { round } = prospect {
             stand.is_doomed = true;
             self.reopen_round(thread, round);
@@ -340,9 +338,6 @@ impl<R: Row> Search<'_, R> {
         if !self.require(thread, guard, urgency(guard_is_lazy)) {
             return Ok(false);
         }
-        if entry == Entry::Promised || stand.is_doomed {
-            stand.promised = self.constraints.len();
-        }
         self.stands[thread.index()] = stand;
         if has_ended {
             self.live = self.live.without(thread.index());
@@ -352,7 +347,8 @@ impl<R: Row> Search<'_, R> {
         for action in actions {
             self.graph.add_action(thread, action)?;
         }
-        self.valuation.note_new_events();
+        // A load may have had other events before.
+        self.valuation.forget_fleeting();
         if self.enforced.co.is_some() {
             let mut new_writes = (self.ordered_writes() & !old_events).events();
             if !new_writes.all(|write| self.place_write(write)) {
@@ -413,184 +409,6 @@ impl<R: Row> Search<'_, R> {
             }
         }
         Ok(self.props_may_hold())
-    }
-
-    /// The cells that a thread may still write.
-    #[inline]
-    pub(super) fn writes_ahead(&self, thread: ThreadId) -> CellSet {
-        let Some(reach) = self.job.reach else {
-            unreachable!("a search that guesses every fork waits for no write");
-        };
-        let step = self.graph.skeleton.stretch(thread).step;
-        reach.ahead(thread, step).writes
-    }
-
-    #[inline]
-    fn may_be_written(&self, cell: CellId, threads: Threads) -> bool {
-        each_thread(threads).any(|thread| self.writes_ahead(thread).may_have(cell))
-    }
-
-    /// The threads that are still to go on, and whose later writes a read could take.
-    #[inline]
-    pub(super) fn possible_writers(&self, read: EventId) -> Threads {
-        let is_own_too_late = self.enforced.is_coherent && !self.job.study.has_unordered_stores;
-        match self.graph.skeleton.thread(read) {
-            Some(own) if is_own_too_late => self.live.without(own.index()),
-            _ => self.live,
-        }
-    }
-
-    /// Whether a read may take none of the writes so far.
-    fn may_decline(&mut self, read: EventId) -> Result<bool, Halt> {
-        let event = self.graph.skeleton.events[read];
-        let writers = self.possible_writers(read);
-        if event
-            .cell
-            .is_some_and(|cell| self.may_be_written(cell, writers))
-        {
-            return Ok(true);
-        }
-        match event.origin {
-            Some(origin) => self.may_wait_at(origin.thread, read),
-            None => Ok(false),
-        }
-    }
-
-    /// The first undecided constraint that keeps a thread from taking a fork.
-    #[inline]
-    pub(super) fn unkept_promise(&self, thread: ThreadId) -> Option<EventId> {
-        let promised = self.stands[thread.index()].promised;
-        self.constraints[promised..].iter().find_map(|constraint| {
-            let is_binding = constraint.thread == thread && constraint.urgency == Urgency::Now;
-            match constraint.need {
-                Need::Read(read) if is_binding => Some(read),
-                _ => None,
-            }
-        })
-    }
-
-    fn options(&mut self) -> Result<Options<R>, Halt> {
-        let mut wanted = self.needed_reads(|constraint| constraint.urgency == Urgency::Now);
-        if self.job.strategy == Strategy::StateFirst && self.demands_props {
-            for index in 0..self.props.len() {
-                if let Some(Lack::Source(read)) = self.lack_of_prop(index)
-                    && let Some(options) = self.options_for_any(R::only(read))?
-                {
-                    return Ok(options);
-                }
-            }
-        }
-        // Free choices come first, since each brings its writes, for which reads then need not wait.
-        for thread in each_thread(self.live) {
-            match self.stands[thread.index()].hindrance {
-                Hindrance::Read(read) => wanted = wanted.with(read),
-                _ if self.unkept_promise(thread).is_some() => {}
-                _ => return self.options_at_fork(thread),
-            }
-        }
-        Ok(self.options_for_any(wanted)?.unwrap_or(Options::Asleep))
-    }
-
-    fn options_at_fork(&mut self, thread: ThreadId) -> Result<Options<R>, Halt> {
-        let mut ways = self.ways(thread)?.open;
-        // Executions with fewer rounds make better witnesses, and those with more reach a bound.
-        let tree = &*self.graph.skeleton.tree;
-        ways.sort_by_key(|way| tree.get(way.stretch).unrolled);
-        if self.job.goal.seeks_cuts {
-            ways.reverse();
-        }
-        let take = |way: &OpenWay| Move::Enter {
-            stretch: way.stretch,
-            entry: Entry::Guessed,
-        };
-        Ok(Options::Moves {
-            moves: ways.iter().map(take).collect(),
-            factor: ways.len(),
-        })
-    }
-
-    /// The options of one of some reads. Nothing, if all of them sleep.
-    fn options_for_any(&mut self, reads: R) -> Result<Option<Options<R>>, Halt> {
-        let mut awake = reads;
-        for read in reads.events() {
-            let offered = self.graph.beside(read) & self.graph.writes & !self.excluded[read];
-            if offered.without(read).is_none() {
-                awake = awake.without(read);
-            }
-        }
-        while let Some(read) = self.most_constrained(awake) {
-            let moves = self.takings(read)?;
-            let factor = moves.len();
-            if factor > 0 {
-                let mut moves = moves;
-                if self.may_decline(read)? {
-                    moves.push(Move::Decline { read });
-                }
-                return Ok(Some(Options::Moves { moves, factor }));
-            }
-            awake = awake.without(read);
-        }
-        for read in reads.events() {
-            if !self.may_decline(read)? {
-                let moves = SmallVec::new();
-                return Ok(Some(Options::Moves { moves, factor: 0 }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The writes so far that a read can take, in the order in which to try them. It is known from
-    /// now on not to take the others.
-    fn takings(&mut self, read: EventId) -> Result<SmallVec<[Move<R>; 8]>, Halt> {
-        let mut hindered: Threads = 0;
-        for thread in each_thread(self.live) {
-            if self.stands[thread.index()].hindrance == Hindrance::Read(read) {
-                hindered = hindered.with(thread.index());
-            }
-        }
-        let mut halt = None;
-        let mut prolonging = R::NONE;
-        let fitting = self.fitting(read, self.domain(read), |this, write| {
-            each_thread(hindered).all(|thread| match this.ways(thread) {
-                Ok(ways) => {
-                    if this.prolongs_loop(thread, &ways) {
-                        prolonging = prolonging.with(write);
-                    }
-                    this.leads_on(thread, read, &ways)
-                }
-                Err(error) => {
-                    halt = Some(error);
-                    false
-                }
-            })
-        });
-        if let Some(halt) = halt {
-            return Err(halt);
-        }
-        self.exclude(read, self.graph.beside(read) & !fitting);
-
-        let first = if self.job.goal.seeks_cuts {
-            prolonging
-        } else {
-            !prolonging
-        };
-        let writes = (fitting & first)
-            .events()
-            .chain((fitting & !first).events());
-        let mut moves: SmallVec<_> = writes.map(|write| Move::Read { read, write }).collect();
-        // The two strategies begin at opposite ends, so that one of them soon comes to an extreme.
-        if self.job.strategy == Strategy::StateFirst && prolonging.is_none() {
-            moves.reverse();
-        }
-        Ok(moves)
-    }
-
-    /// Whether a decided fork sends its thread into another round that counts towards the bound.
-    fn prolongs_loop(&self, thread: ThreadId, ways: &Ways) -> bool {
-        let skeleton = &self.graph.skeleton;
-        let so_far = skeleton.stretch(thread).unrolled;
-        let prolongs = |way: &OpenWay| skeleton.tree.get(way.stretch).unrolled > so_far;
-        ways.need.is_none() && ways.open.iter().any(prolongs)
     }
 
     /// Keeps the first writes of threads that are alike in one order, and says whether it could.

@@ -185,6 +185,7 @@ impl<R: Row> Search<'_, R> {
     }
 
     /// A judge, unless no execution under its plan is sought.
+    #[inline(never)]
     pub(super) fn appoint(&self, brief: Brief<R>) -> Option<Box<Judge<R>>> {
         let sorted = self.sort_checks(&brief)?;
         let plan = &brief.compiled.plan;
@@ -267,6 +268,7 @@ impl<R: Row> Search<'_, R> {
     }
 
     /// Has the judge forget the model's choices, which a search has left without undoing them.
+    #[inline(never)]
     pub(super) fn forget_choices(&mut self) {
         let co = self.enforced.co;
         let Some(judge) = &mut self.judge else {
@@ -280,7 +282,7 @@ impl<R: Row> Search<'_, R> {
     }
 
     /// Tells the judge all that has changed, and says whether the axioms can still hold.
-    #[inline]
+    #[inline(never)]
     pub(super) fn run_judge(&mut self) -> bool {
         let mut open = self.open;
         // The rest of a partial execution could add to whatever depends on `rf`.
@@ -288,12 +290,7 @@ impl<R: Row> Search<'_, R> {
             open |= EVENTS | READS;
         }
         if let Some(node) = self.judge().differing {
-            let pairs = if open & READS == 0 {
-                self.different_values()
-            } else {
-                Matrix::EMPTY
-            };
-            self.judge_mut().machine.set_input(node, &pairs);
+            self.tell_differing(node, open & READS == 0);
         }
         let Some(judge) = self.judge.as_deref_mut() else {
             return true;
@@ -317,6 +314,7 @@ impl<R: Row> Search<'_, R> {
                 machine.set_input_row(node, write.index(), finals & R::only(write));
             }
         }
+        crate::space::stat(0); //TRACE
         machine.open = open;
         let may_hold = machine.run(judge.pruning.clone());
         if !may_hold {
@@ -324,6 +322,16 @@ impl<R: Row> Search<'_, R> {
             self.credit = MOST_CREDIT.min(self.credit + 1);
         }
         may_hold
+    }
+
+    #[inline(never)]
+    fn tell_differing(&mut self, node: NodeId, are_values_known: bool) {
+        let pairs = if are_values_known {
+            self.different_values()
+        } else {
+            Matrix::EMPTY
+        };
+        self.judge_mut().machine.set_input(node, &pairs);
     }
 
     /// Asks the model before a choice among several options, unless nothing has changed.
@@ -345,11 +353,22 @@ impl<R: Row> Search<'_, R> {
         }
     }
 
+    /// The same, without looking ahead.
+    #[inline]
+    pub(super) fn consult_briefly(&mut self) -> Judgement {
+        if self.is_judged || self.judge.is_none() || self.run_judge() {
+            Judgement::Unchanged
+        } else {
+            Judgement::Forbidden
+        }
+    }
+
     /// Takes away each option that would break an axiom all by itself.
     fn look_ahead(&mut self) -> Judgement {
         let Some(mut judge) = self.judge.take() else {
             return Judgement::Unchanged;
         };
+        crate::space::stat(1); //TRACE
         judge.look(&mut self.graph);
         let saved = self.heed(&judge);
         self.judge = Some(judge);
@@ -427,6 +446,12 @@ fn checks_at<'p>(plan: &'p Plan, indices: &[usize]) -> SmallVec<[&'p Check; 8]> 
 }
 
 impl<R: Row> Judge<R> {
+    /// Empties an input.
+    #[inline(never)]
+    pub fn empty(&mut self, node: NodeId) {
+        self.machine.set_input(node, &Matrix::EMPTY);
+    }
+
     /// Empties the inputs that choices fill, which may hold their upper bounds.
     fn empty_inputs(&mut self, choices: &[usize]) {
         let chosen = choices.iter().map(|&index| self.plan.choices[index].node);

@@ -36,6 +36,7 @@ pub(crate) fn number_unresolved(state: &mut [Word]) {
 
 impl<R: Row> Search<'_, R> {
     /// Hands the execution to the visitor, if it is one.
+    #[inline(never)]
     pub(super) fn finish(&mut self) -> SearchFlow {
         if !self.job.pace.claim() {
             return Ok(());
@@ -61,6 +62,7 @@ impl<R: Row> Search<'_, R> {
                 };
             }
         }
+        crate::space::stat(6); //TRACE
         self.job.pace.executions += 1;
         let Some(visitor) = self.job.visitor.take() else {
             unreachable!("a visitor does not search");
@@ -93,6 +95,8 @@ impl<R: Row> Search<'_, R> {
     /// Whether no value is computed from itself.
     #[inline]
     fn is_grounded(&mut self) -> bool {
+        // What was worked out on the way round a cycle does not show how that turned out.
+        self.valuation.forget_fleeting();
         let mut writes = self.graph.computed.events();
         writes.all(|write| {
             self.valuation.written(&self.graph.skeleton, write) != Err(Unknown::Circular)

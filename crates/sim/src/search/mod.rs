@@ -5,6 +5,9 @@
 //! stands at a fork, they are those that the forks need ([`grow`]). Once every thread has ended, they
 //! are all the rest ([`settle`]). Each choice divides the executions below it, so each execution is
 //! reached once, whichever choice is made first. The order matters only to the time.
+//!
+//! The search recurses once for each choice, and a wide matrix takes 32 KiB. So whatever holds one
+//! on the stack is kept out of line.
 
 mod coherence;
 mod constraints;
@@ -13,6 +16,7 @@ mod grow;
 mod judge;
 mod leaf;
 mod moves;
+mod offer;
 mod order;
 mod pace;
 mod selection;
@@ -232,8 +236,7 @@ impl<'a> Job<'a> {
             32 => Search::<u32>::new(self, tree).run(),
             64 => Search::<u64>::new(self, tree).run(),
             128 => Search::<u128>::new(self, tree).run(),
-            256 => Search::<Wide<4>>::new(self, tree).run(),
-            _ => Search::<Wide<8>>::new(self, tree).run(),
+            _ => Search::<Wide<8>>::new(self, tree).run(), //TRACE
         }
     }
 }

@@ -22,8 +22,8 @@ pub(super) enum Move<R> {
     Enter { stretch: StretchId, entry: Entry },
     /// A read takes a write.
     Read { read: EventId, write: EventId },
-    /// A read takes none of the writes so far.
-    Decline { read: EventId },
+    /// A read takes none of some writes.
+    Decline { read: EventId, offered: R },
     /// An observed cell ends with a write.
     Last { cell: CellId, write: EventId },
     /// A write is the last to a cell, but for those of waiting rounds.
@@ -52,8 +52,8 @@ impl<R: Row> Search<'_, R> {
         let is_possible = match step {
             Move::Enter { stretch, entry } => self.enter(stretch, entry)?,
             Move::Read { read, write } => self.give(read, write),
-            Move::Decline { read } => {
-                self.exclude(read, self.graph.beside(read));
+            Move::Decline { read, offered } => {
+                self.exclude(read, self.graph.beside(read) & offered);
                 // Nothing that the model sees has changed.
                 return Ok(true);
             }

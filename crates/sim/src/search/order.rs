@@ -58,6 +58,12 @@ impl<R: Row> PartialOrder<R> {
         self.places[event].after
     }
 
+    /// An event, and all that are glued to it.
+    #[inline]
+    pub fn run(&self, event: EventId) -> R {
+        self.places[event].glued.with(event)
+    }
+
     pub fn matrix(&self) -> Matrix<R> {
         Matrix::from_fn(|event| self.places[event].before)
     }

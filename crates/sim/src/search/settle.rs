@@ -100,10 +100,12 @@ impl<R: Row> Search<'_, R> {
         if !self.job.selection.has(skeleton) {
             return Ok(());
         }
+        crate::space::stat(4); //TRACE
         let is_finished = self.job.selection.is_finished() || skeleton.is_finished();
         self.waiting = R::NONE;
         self.is_partial = false;
         if !is_finished {
+            crate::space::stat(5); //TRACE
             if self.needs_last_writes() {
                 let is_free = |end: &End| matches!(*end, End::Blocked { lock, .. } if !skeleton.is_held(lock));
                 if skeleton.has_end(is_free) {
@@ -229,7 +231,7 @@ impl<R: Row> Search<'_, R> {
             }
             Item::Demands => self.next_demand(),
             Item::Updates => {
-                let read = (self.unassigned() & self.graph.tied_reads)
+                let read = (self.unassigned() & self.graph.updating)
                     .events()
                     .next()?;
                 Some(self.source_of(read))
@@ -368,6 +370,7 @@ impl<R: Row> Search<'_, R> {
         }
     }
 
+    #[inline(never)]
     fn next_of_order(&mut self, index: usize) -> Option<Pick<R>> {
         let point = &self.judge().plan.choices[index];
         let node = point.node;
@@ -407,7 +410,7 @@ impl<R: Row> Search<'_, R> {
             self.settle(position + 1)?;
         }
         if which == WhichOrder::Other {
-            self.judge_mut().machine.set_input(node, &Matrix::EMPTY);
+            self.judge_mut().empty(node);
         }
         Ok(())
     }
@@ -443,6 +446,7 @@ impl<R: Row> Search<'_, R> {
         true
     }
 
+    #[inline(never)]
     fn choose_one_of(&mut self, index: usize, position: usize) -> SearchFlow {
         let judge = self.judge();
         let point = &judge.plan.choices[index];
@@ -464,7 +468,7 @@ impl<R: Row> Search<'_, R> {
             }
             self.restore(&checkpoint);
         }
-        self.judge_mut().machine.set_input(node, &Matrix::EMPTY);
+        self.judge_mut().empty(node);
         Ok(())
     }
 }

@@ -9,6 +9,7 @@
 //! does nothing more for the others, so it is the same to them whether it sleeps or waits, and the
 //! search need not try both.
 
+use super::feedback::Sleeper;
 use super::grow::{Entry, Hindrance, OpenWay, Prospect, Ways, each_thread};
 use super::judge::Judgement;
 use super::moves::{Move, Resume};
@@ -19,30 +20,49 @@ use crate::relation::Row;
 use crate::threads::End;
 use litmuskit_format::ThreadId;
 
+/// A sleeping thread that can be made to wait.
+#[derive(Clone, Copy)]
+enum Waiter {
+    /// It has to, as have all the others.
+    Bound(ThreadId),
+    /// Its read has been kept from the writes that would make it wait, although another thread
+    /// needs the value of that read.
+    Needed(ThreadId),
+}
+
 impl<R: Row> Search<'_, R> {
     /// Searches all that lies below, when no thread can go on by itself.
     pub(super) fn wake(&mut self) -> SearchFlow {
-        if let Some(thread) = self.thread_on_cycle()? {
-            match self.consult() {
-                Judgement::Forbidden => return Ok(()),
-                Judgement::Narrowed => return self.grow(),
-                Judgement::Unchanged => {}
+        crate::space::stat(2); //TRACE
+        let sleeper = self.sleeper_on_cycle();
+        let mut waiter = None;
+        if sleeper.is_none() {
+            waiter = self.first_to_wait()?;
+            if waiter.is_none() {
+                return Ok(());
             }
-            let ways = self.ways(thread)?.open;
-            return self.take_on_promise(&ways);
         }
-        if self.job.selection.is_finished() {
-            return Ok(());
+        crate::space::stat(3); //TRACE
+        match self.consult() {
+            Judgement::Forbidden => return Ok(()),
+            Judgement::Narrowed => return self.grow(),
+            Judgement::Unchanged => {}
         }
-        if let Some(owner) = self.holds_back_another()? {
-            let ways = self.ways(owner)?.open;
-            return self.take_on_promise(&ways);
-        }
-        let Some(thread) = self.first_to_wait()? else {
-            return Ok(());
+        let ways = match (sleeper, waiter) {
+            (Some(Sleeper { read, .. }), _) if !self.promised.has(read) => {
+                self.promised = self.promised.with(read);
+                return self.grow();
+            }
+            (Some(Sleeper { thread, .. }), _) | (_, Some(Waiter::Needed(thread))) => {
+                self.ways(thread)?.open
+            }
+            (_, Some(Waiter::Bound(thread))) => {
+                let mut ways = self.ways(thread)?.open;
+                ways.retain(|way| matches!(way.prospect, Prospect::Waiting { .. }));
+                ways
+            }
+            (None, None) => return Ok(()),
         };
-        let mut ways = self.ways(thread)?.open;
-        ways.retain(|way| matches!(way.prospect, Prospect::Waiting { .. }));
         self.take_on_promise(&ways)
     }
 
@@ -52,16 +72,6 @@ impl<R: Row> Search<'_, R> {
             entry: Entry::Promised,
         };
         self.try_each(ways.iter().map(take), ways.len(), Resume::Growing)
-    }
-
-    /// The read for which a sleeping thread waits.
-    pub(super) fn awaited_read(&self, thread: ThreadId) -> EventId {
-        match self.stands[thread.index()].hindrance {
-            Hindrance::Read(read) => read,
-            _ => self
-                .unkept_promise(thread)
-                .unwrap_or_else(|| unreachable!("a thread that is free to choose is not asleep")),
-        }
     }
 
     /// Whether a way can only lead to waiting, after a round that has a read of this thread in it.
@@ -81,11 +91,16 @@ impl<R: Row> Search<'_, R> {
         !open.all(|way| self.waits_after(thread, read, way))
     }
 
-    /// Whether a thread that needs one of its reads can wait for ever, with that in its last round.
-    pub(super) fn may_wait_at(&mut self, thread: ThreadId, read: EventId) -> Result<bool, Halt> {
-        let is_hindered = self.live.has(thread.index())
-            && self.stands[thread.index()].hindrance == Hindrance::Read(read);
-        if !is_hindered || self.job.selection.is_finished() {
+    /// Whether a thread stands at a fork that needs a read.
+    #[inline]
+    pub(super) fn is_hindered_by(&self, thread: ThreadId, read: EventId) -> bool {
+        let is_live = self.live.has(thread.index());
+        is_live && self.stands[thread.index()].hindrance == Hindrance::Read(read)
+    }
+
+    /// Whether a thread that needs one of its reads can wait, with that in its last round.
+    fn may_wait_at(&mut self, thread: ThreadId, read: EventId) -> Result<bool, Halt> {
+        if !self.is_hindered_by(thread, read) || self.job.selection.is_finished() {
             return Ok(false);
         }
         let ways = self.ways(thread)?;
@@ -99,21 +114,6 @@ impl<R: Row> Search<'_, R> {
         for read in reads.events() {
             self.set_excluded(read, R::NONE);
         }
-    }
-
-    /// A thread whose read has been kept from the writes that would make it wait, although another
-    /// thread needs the value of that read.
-    fn holds_back_another(&mut self) -> Result<Option<ThreadId>, Halt> {
-        for thread in each_thread(self.live) {
-            let read = self.awaited_read(thread);
-            if let Some(owner) = self.graph.skeleton.thread(read)
-                && owner != thread
-                && self.may_wait_at(owner, read)?
-            {
-                return Ok(Some(owner));
-            }
-        }
-        Ok(None)
     }
 
     /// Whether the threads that stop short must be waiting on the last writes.
@@ -133,29 +133,61 @@ impl<R: Row> Search<'_, R> {
         events
     }
 
-    /// The first of the sleeping threads, if each of them may wait for ever where it stands.
-    fn first_to_wait(&mut self) -> Result<Option<ThreadId>, Halt> {
-        let needs_last_writes = self.needs_last_writes();
+    /// The thread that is to wait first, if each sleeping thread may wait for ever where it stands.
+    fn first_to_wait(&mut self) -> Result<Option<Waiter>, Halt> {
+        if self.job.selection.is_finished() {
+            return Ok(None);
+        }
+        let mut reads = R::NONE;
+        let mut is_each_at_own_read = true;
         for thread in each_thread(self.live) {
-            let read = self.awaited_read(thread);
-            let may_wait = if needs_last_writes {
-                self.may_wait_on_last(thread, read)?
-            } else {
-                self.may_wait_at(thread, read)?
+            let Some(read) = self.awaited_read(thread) else {
+                continue;
             };
-            if !may_wait {
+            let Some(owner) = self.graph.skeleton.thread(read) else {
+                continue;
+            };
+            if owner != thread && self.may_wait_at(owner, read)? {
+                return Ok(Some(Waiter::Needed(owner)));
+            }
+            is_each_at_own_read &= self.is_hindered_by(thread, read) && owner == thread;
+            reads = reads.with(read);
+        }
+        if !is_each_at_own_read {
+            return Ok(None);
+        }
+        for read in reads.events() {
+            if !self.may_wait_for_ever(read)? {
                 return Ok(None);
             }
         }
-        Ok(each_thread(self.live).next())
+        Ok(each_thread(self.live).next().map(Waiter::Bound))
+    }
+
+    /// The read that keeps a thread from taking its fork.
+    #[inline]
+    pub(super) fn awaited_read(&self, thread: ThreadId) -> Option<EventId> {
+        match self.stands[thread.index()].hindrance {
+            Hindrance::Read(read) => Some(read),
+            _ => self.binding_read(thread),
+        }
+    }
+
+    /// Whether a read's thread may wait for ever at it, if no more is written to its cell.
+    #[inline]
+    pub(super) fn may_wait_for_ever(&mut self, read: EventId) -> Result<bool, Halt> {
+        let Some(thread) = self.graph.skeleton.thread(read) else {
+            return Ok(false);
+        };
+        if !self.may_wait_at(thread, read)? {
+            return Ok(false);
+        }
+        Ok(!self.needs_last_writes() || self.may_wait_on_last(thread, read)?)
     }
 
     /// Whether a sleeping thread would be left waiting by some write that may be the last to the
     /// cell of its `read`, but for those of waiting rounds.
     fn may_wait_on_last(&mut self, thread: ThreadId, read: EventId) -> Result<bool, Halt> {
-        if self.stands[thread.index()].hindrance != Hindrance::Read(read) {
-            return Ok(false);
-        }
         let mut lasts = (self.graph.beside(read) & self.graph.writes).without(read);
         if self.enforced.co.is_some() {
             // Only an atomic write can be in a waiting round, so any other hides all before it.

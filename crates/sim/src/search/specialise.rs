@@ -20,6 +20,7 @@ const MOST_QUESTIONS: usize = 500;
 
 impl<R: Row> Search<'_, R> {
     /// Searches the executions of a whole skeleton, under the plan that the answers so far lead to.
+    #[inline(never)]
     pub(super) fn specialise(&mut self) -> SearchFlow {
         let questions = self.answers.len();
         Error::check_limit(questions, MOST_QUESTIONS, "sets that the model takes apart")?;

@@ -53,6 +53,7 @@ pub(super) struct Checkpoint<R> {
     other_order: usize,
     loans: usize,
     live: Threads,
+    promised: R,
     final_writes: R,
     open: Open,
     descent: Descent,
@@ -84,6 +85,8 @@ pub(super) struct Search<'a, R: Row> {
     pub stale_reads: R,
     /// For each read, writes that it is known not to take.
     pub excluded: Vec<R>,
+    /// The reads that hold nothing back, since they may take what their own threads lead to.
+    pub promised: R,
     pub final_writes: R,
     /// The events of the rounds that must read the last writes.
     pub waiting: R,
@@ -150,6 +153,7 @@ impl<'a, R: Row> Search<'a, R> {
             assigned: R::NONE,
             stale_reads: R::NONE,
             excluded: vec![R::NONE; R::BITS],
+            promised: R::NONE,
             final_writes: R::NONE,
             waiting: R::NONE,
             enforced: Enforced::default(),
@@ -198,6 +202,7 @@ impl<'a, R: Row> Search<'a, R> {
             other_order: self.other_order.changes(),
             loans: self.graph.skeleton.tree.loans(),
             live: self.live,
+            promised: self.promised,
             final_writes: self.final_writes,
             open: self.open,
             descent: self.job.pace.descent(),
@@ -222,6 +227,7 @@ impl<'a, R: Row> Search<'a, R> {
             self.valuation.fit(tree.terms.len());
         }
         self.live = checkpoint.live;
+        self.promised = checkpoint.promised;
         self.final_writes = checkpoint.final_writes;
         self.open = checkpoint.open;
         self.job.pace.return_to(checkpoint.descent);

@@ -14,6 +14,8 @@ use litmuskit_format::ThreadId;
 pub(crate) struct CellSet(u128);
 
 impl CellSet {
+    pub const NONE: Self = Self(0);
+
     #[inline]
     fn bit(cell: CellId) -> u128 {
         1 << (cell.index() % u128::BITS as usize)

@@ -218,6 +218,14 @@ impl Terms {
                 BinOp::And | BinOp::Mul if number == 0 => return right,
                 BinOp::And if number == 1 && of_left.bits == 1 => return left,
                 BinOp::ZeroExtend if number >= of_left.bits.into() => return left,
+                BinOp::ZeroExtend | BinOp::SignExtend
+                    if let Some(Expr::Binary(BinOp::SignExtend, inner, Term::Const(Word::Int(kept)), _)) =
+                        self.expr_of(left)
+                        && kept >= number =>
+                {
+                    // The inner extension has changed only bits that the outer one replaces.
+                    return self.binary(op, inner, right, span);
+                }
                 BinOp::ZeroExtend => bits = number as u8,
                 _ => {}
             }
@@ -226,6 +234,9 @@ impl Terms {
             && self.same(left, right)
         {
             return result.into();
+        }
+        if let Some(simpler) = self.simpler_comparison(op, left, right, span) {
+            return simpler;
         }
         let support = match (of_left.support, of_right.support) {
             (Support::None, other) | (other, Support::None) => other,
@@ -238,6 +249,58 @@ impl Terms {
             depth: of_left.depth.max(of_right.depth).saturating_add(1),
         };
         self.push(Expr::Binary(op, left, right, span), facts)
+    }
+
+    /// `left op right` with fewer operations, if it is a test for equality that has such a form. A
+    /// search evaluates these more often than anything else.
+    fn simpler_comparison(&mut self, op: BinOp, left: Term, right: Term, span: Span) -> Option<Term> {
+        if !matches!(op, BinOp::Eq | BinOp::Ne) {
+            return None;
+        }
+        let Expr::Binary(inner_op, inner_left, inner_right, _) = self.expr_of(left)? else {
+            return None;
+        };
+        // To compare a truth value with 0 or 1 is only to repeat it, or to negate it.
+        if let BinOp::Eq | BinOp::Ne = inner_op
+            && let Term::Const(Word::Int(number @ (0 | 1))) = right
+        {
+            let repeats_inner = (op == BinOp::Eq) == (number == 1);
+            if repeats_inner {
+                return Some(left);
+            }
+            let opposite = if inner_op == BinOp::Eq {
+                BinOp::Ne
+            } else {
+                BinOp::Eq
+            };
+            return Some(self.binary(opposite, inner_left, inner_right, span));
+        }
+        // Extending the sign loses nothing of a value that has no further bits.
+        let (narrow, bits) = self.before_extension(left)?;
+        let other = match right {
+            Term::Const(word @ Word::Int(_)) => {
+                let width = Word::Int(bits.into());
+                let is_extended = BinOp::SignExtend.apply(word, width) == Some(word);
+                Term::Const(BinOp::ZeroExtend.apply(word, width).filter(|_| is_extended)?)
+            }
+            _ => {
+                let (other, other_bits) = self.before_extension(right)?;
+                (other_bits == bits).then_some(other)?
+            }
+        };
+        Some(self.binary(op, narrow, other, span))
+    }
+
+    /// If a term extends the sign of all the bits that another may have: that other, and how many
+    /// bits it keeps.
+    fn before_extension(&self, term: Term) -> Option<(Term, u8)> {
+        let Expr::Binary(BinOp::SignExtend, narrow, Term::Const(Word::Int(bits)), _) =
+            self.expr_of(term)?
+        else {
+            return None;
+        };
+        let bits = u8::try_from(bits).ok()?;
+        (self.facts(narrow).bits <= bits).then_some((narrow, bits))
     }
 
     /// A term as a comparison. Any term is at least a comparison with 0.
