@@ -17,11 +17,16 @@ pub fn programs_to_try(usual: u64) -> u64 {
     }
 }
 
-/// The options, in each way that must make no difference to an answer.
+/// The options, in each way that must make no difference to an answer. With no patience, even a
+/// tiny test is searched as a large one is, and shared among threads if there are several.
 pub fn every_way(options: &Options) -> Vec<Options> {
-    let on_two_threads = Options {
-        threads: 2,
+    let as_if_large = Options {
+        patience: 0,
         ..options.clone()
     };
-    vec![options.clone(), on_two_threads]
+    let on_two_threads = Options {
+        threads: 2,
+        ..as_if_large.clone()
+    };
+    vec![options.clone(), as_if_large, on_two_threads]
 }
