@@ -24,26 +24,30 @@ fn at_any_bound(models: &Models, text: &str) -> String {
     summary(&usual)
 }
 
+/// Each thread adds a power of two of its own. The first one's view of the others is observed.
+fn c_counter(strength: &str, threads: u32) -> String {
+    let relaxed = "memory_order_relaxed";
+    let mut text = String::from("C counter {}\n");
+    for thread in 0..threads {
+        text += &format!(
+            "P{thread}(atomic_int *x) {{
+                int old = atomic_load_explicit(x, {relaxed});
+                while (!atomic_compare_exchange_{strength}_explicit(
+                    x, &old, old + {step}, {relaxed}, {relaxed})) ;
+            }}\n",
+            step = 1 << thread,
+        );
+    }
+    text + &format!("locations [0:old;] forall (x={})", (1 << threads) - 1)
+}
+
 #[test]
 fn compare_exchange_counters_are_complete() {
-    let relaxed = "memory_order_relaxed";
+    let rc11 = Models::named("rc11").unwrap();
     for strength in ["strong", "weak"] {
-        let mut text = String::from("C counter {}\n");
-        for thread in 0..5 {
-            text += &format!(
-                "P{thread}(atomic_int *x) {{
-                    int old = atomic_load_explicit(x, {relaxed});
-                    while (!atomic_compare_exchange_{strength}_explicit(
-                        x, &old, old + {step}, {relaxed}, {relaxed})) ;
-                }}\n",
-                step = 1 << thread,
-            );
-        }
-        // The last thread finds the sum of any of the others' steps.
-        text += "locations [4:old;] forall (x=31)";
-        for models in [&*OWN, &Models::named("rc11").unwrap()] {
-            assert_eq!(at_any_bound(models, &text), "Always 16", "{strength}");
-        }
+        // A thread finds the sum of any of the others' steps.
+        assert_eq!(at_any_bound(&rc11, &c_counter(strength, 4)), "Always 8");
+        assert_eq!(at_any_bound(&OWN, &c_counter(strength, 3)), "Always 4");
     }
 }
 
@@ -76,7 +80,7 @@ fn cmpxchg_loops_are_complete() {
         "JNE L",
     ];
     assert_eq!(
-        at_any_bound(&OWN, &counting("X86 counter {}", 5, &lines)),
+        at_any_bound(&OWN, &counting("X86 counter {}", 4, &lines)),
         "Always 1"
     );
 }

@@ -156,11 +156,11 @@ fn json_and_pictures() {
 
 #[test]
 fn races_exits_with_1_for_a_race_and_never_passes_a_partial_answer() {
-    let endless = "C t {} P0(atomic_int *x) { while (atomic_fetch_add(x, 1) < 50) ; }";
+    let endless = "C t {} P0(atomic_int *x) { while (atomic_fetch_add(x, 2) != 51) ; }";
     let root = folder_of(&[
         ("racy.litmus", SB),
         ("partial.litmus", endless),
-        ("safe.litmus", &endless.replace("50", "1")),
+        ("safe.litmus", &endless.replace("51", "50")),
     ]);
     command(&root, "litmuskit races racy.litmus").assert_status(1);
     command(&root, "litmuskit races safe.litmus").assert_status(0);
