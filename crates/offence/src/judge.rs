@@ -11,9 +11,9 @@ use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 
 /// How many steps of search are spent on following locked loops past their first round. Each
-/// further round multiplies the orders of taking the locks. Dekker's algorithm needs about 60,000,
-/// and Lamport's fast lock far more than this.
-const FURTHER_ROUNDS_STEPS: u64 = 500_000;
+/// further round multiplies the orders of taking the locks. The classic algorithms need less than a
+/// tenth of this.
+const FURTHER_ROUNDS_STEPS: u64 = 5_000_000;
 
 /// The most rounds of a loop that a test with locks in it is checked for.
 const MOST_ROUNDS: u32 = 32;

@@ -57,8 +57,8 @@ impl Watch {
         }
         *owner = Some(self.start);
         let message = format!(
-            "{} s, {} executions, {} steps: {}",
-            elapsed.as_secs(),
+            "{:.1} s, {} executions, {} steps: {}",
+            elapsed.as_secs_f64(),
             HumanCount(self.total.executions),
             HumanCount(self.total.steps),
             self.test,

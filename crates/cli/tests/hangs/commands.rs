@@ -55,7 +55,10 @@ fn json_has_the_places_and_the_write_that_a_waiter_reads() {
     let json: Value = serde_json::from_str(&output.stdout).unwrap();
     let places = json!([{"thread": 0, "line": 9}, {"thread": 1, "line": 26}]);
     assert_eq!(json["hangs"], places);
-    let reads = &json["explanation"]["hangs"][1]["waiting"][0]["reads"];
+    let waiter = &json["explanation"]["hangs"][1]["waiting"][0];
+    let code = "while (atomic_load_explicit(&locked[2],memory_order_acquire)) ;";
+    assert_eq!(waiter["code"], code);
+    let reads = &waiter["reads"];
     assert_eq!(reads.as_array().unwrap().len(), 1, "{reads}");
     assert_eq!(reads[0]["read"]["line"], 26);
     assert_eq!(reads[0]["source"]["line"], 24);

@@ -396,10 +396,27 @@ fn locks_in_a_wait_loop_are_checked_completely_unless_the_loop_has_no_bound() {
             .unwrap()
             .bounded
     };
-    for path in ["x86/Peterson", "ppc/Peterson-PPC", "ppc/Ticket-PPC"] {
-        let text = shipped(&format!("classic/{path}"));
-        assert!(!is_bounded(&text), "{path}");
+    for name in [
+        "Peterson",
+        "Dekker",
+        "Lamport",
+        "Szymanski",
+        "Ticket",
+        "Seqlock",
+    ] {
+        for path in [format!("x86/{name}"), format!("ppc/{name}-PPC")] {
+            let text = shipped(&format!("classic/{path}"));
+            assert!(!is_bounded(&text), "{path}");
+        }
     }
+    // The last thread to succeed may need more rounds than the default bound allows.
+    let row = |cell: &str| format!("{cell} | {cell} | {cell} | {cell} ;\n");
+    let rows = ["L: MOV EBX,EAX", "INC EBX", "LOCK CMPXCHG [x],EBX", "JNE L"].map(row);
+    let retrying = format!(
+        "X86 T {{}}\nP0 | P1 | P2 | P3 ;\n{}forall (x=4)",
+        rows.concat()
+    );
+    assert!(!is_bounded(&retrying));
     let counting = "X86 T
         {}
         P0         | P1         ;

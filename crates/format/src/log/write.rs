@@ -112,14 +112,14 @@ impl Record {
             let mark = if row.satisfies { '*' } else { '-' };
             writeln!(f, "  {mark} {}", self.state(row))?;
         }
+        if self.rows.is_empty() {
+            writeln!(f, "  No state yet.")?;
+        }
         for flag in &self.flags {
             writeln!(f, "  The flag {flag} is raised.")?;
         }
         for HangSite { thread, line } in &self.hangs {
             writeln!(f, "  {thread} can wait for ever at line {line}.")?;
-        }
-        if self.rows.is_empty() {
-            writeln!(f, "  No final state.")?;
         }
         writeln!(f)
     }

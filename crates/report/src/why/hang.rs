@@ -68,10 +68,16 @@ impl Narrator<'_> {
                 });
             }
         }
+        let mut span = place.span;
+        // The jump of a loop in C has only the loop's keyword.
+        if body.is_some() && self.program.machine_registers == 0 {
+            let after = self.source.text()[span.range().end..].lines().next();
+            span.end += after.unwrap_or_default().len() as u32;
+        }
         Waiter {
             thread: place.thread,
             line: self.source.line(place.span),
-            code: self.code(place.span),
+            code: self.code(span),
             loops: body.is_some(),
             reads,
         }
