@@ -1,0 +1,246 @@
+//! Gives writes to the reads that forks and constraints need, while more writes may still come.
+//!
+//! Such a read takes one of the writes that it is offered, or declines them all. In that case it
+//! sleeps, and is offered each later write to its cell in the same way. So each execution is reached
+//! once, and a way that no write justifies is not taken.
+//!
+//! A write is held back for as long as an earlier read of its thread is needed and has no write. So
+//! executions are built in the order of their causes, and nothing is built on a guess that may yet
+//! fail. What happens when every read sleeps is for [`super::sleep`].
+
+use super::constraints::{Lack, Need, Urgency};
+use super::grow::{Entry, Hindrance, OpenWay, Ways, each_thread};
+use super::moves::Move;
+use super::state::{Search, Threads};
+use super::{Halt, Strategy};
+use crate::EventId;
+use crate::ids::CellId;
+use crate::relation::Row;
+use crate::threads::CellSet;
+use litmuskit_format::ThreadId;
+use smallvec::SmallVec;
+
+/// The moves of one choice.
+pub(super) struct Options<R> {
+    pub moves: SmallVec<[Move<R>; 8]>,
+    /// How many of them make progress. To decline a write is most often a dead end.
+    pub factor: usize,
+}
+
+/// What is waited for, and what is held back because of it.
+#[derive(Clone, Copy)]
+pub(super) struct Demands<R> {
+    /// The reads that are needed now.
+    pub reads: R,
+    pub held_back: R,
+}
+
+impl<R: Row> Search<'_, R> {
+    #[inline]
+    pub(super) fn demands(&self) -> Demands<R> {
+        let mut reads = self.needed_reads(|constraint| constraint.urgency == Urgency::Now);
+        for thread in each_thread(self.live) {
+            if let Hindrance::Read(read) = self.stands[thread.index()].hindrance {
+                reads = reads.with(read);
+            }
+        }
+        let mut held_back = R::NONE;
+        // A write may be held back only by a read that is sure to precede it.
+        if self.job.strategy == Strategy::Causal && !self.job.study.has_unordered_stores {
+            for read in (reads & !self.promised).events() {
+                held_back = held_back | (self.graph.own(read) & !R::below(read.index()));
+            }
+        }
+        held_back = held_back & self.graph.writes;
+        Demands { reads, held_back }
+    }
+
+    /// The next choice. There is none if every thread sleeps.
+    pub(super) fn options(&mut self) -> Result<Option<Options<R>>, Halt> {
+        if self.job.strategy == Strategy::StateFirst
+            && let Some(options) = self.options_for_state()?
+        {
+            return Ok(Some(options));
+        }
+        // Free choices come first, since each brings its writes, for which reads then need not wait.
+        for thread in each_thread(self.live) {
+            let stand = self.stands[thread.index()];
+            if stand.hindrance == Hindrance::Choice
+                && (stand.is_doomed || self.binding_read(thread).is_none())
+            {
+                return self.options_at_fork(thread).map(Some);
+            }
+        }
+        self.options_for_reads(self.demands())
+    }
+
+    /// The options of a read that the demands on the final state need, unless all such reads sleep.
+    fn options_for_state(&mut self) -> Result<Option<Options<R>>, Halt> {
+        let mut reads = R::NONE;
+        for index in 0..self.props.len() {
+            if self.demands_props
+                && let Some(Lack::Source(read)) = self.lack_of_prop(index)
+            {
+                reads = reads.with(read);
+            }
+        }
+        let held_back = R::NONE;
+        self.options_for_reads(Demands { reads, held_back })
+    }
+
+    /// A read that must have its write before a thread takes a further fork.
+    #[inline]
+    pub(super) fn binding_read(&self, thread: ThreadId) -> Option<EventId> {
+        self.constraints.iter().find_map(|constraint| {
+            let is_binding = constraint.thread == thread && constraint.urgency == Urgency::Now;
+            match constraint.need {
+                Need::Read(read) if is_binding && !self.promised.has(read) => Some(read),
+                _ => None,
+            }
+        })
+    }
+
+    fn options_at_fork(&mut self, thread: ThreadId) -> Result<Options<R>, Halt> {
+        let mut ways = self.ways(thread)?.open;
+        // Executions with fewer rounds make better witnesses, and those with more reach a bound.
+        let tree = &*self.graph.skeleton.tree;
+        ways.sort_by_key(|way| tree.get(way.stretch).unrolled);
+        if self.job.goal.seeks_cuts {
+            ways.reverse();
+        }
+        let take = |way: &OpenWay| Move::Enter {
+            stretch: way.stretch,
+            entry: Entry::Guessed,
+        };
+        Ok(Options {
+            moves: ways.iter().map(take).collect(),
+            factor: ways.len(),
+        })
+    }
+
+    /// The options of one of the reads that are needed, unless all of them sleep.
+    ///
+    /// A read that cannot expect another write comes first, since it leads to no dead end. Then come
+    /// those of atomic updates, of which only one can take each write.
+    fn options_for_reads(&mut self, demands: Demands<R>) -> Result<Option<Options<R>>, Halt> {
+        let offered = self.graph.writes & !demands.held_back;
+        let mut hopeful = R::NONE;
+        let mut hopeless = R::NONE;
+        for read in demands.reads.events() {
+            if !self.may_be_offered_more(read, demands.held_back) {
+                hopeless = hopeless.with(read);
+            } else if !(self.graph.beside(read) & offered & !self.excluded[read]).is_none() {
+                hopeful = hopeful.with(read);
+            }
+        }
+        while let Some(read) = self.most_constrained(hopeless) {
+            let mut options = self.takings(read, offered)?;
+            if !self.may_wait_for_ever(read)? {
+                return Ok(Some(options));
+            }
+            if options.factor > 0 {
+                options.moves.push(Move::Decline { read, offered });
+                return Ok(Some(options));
+            }
+            hopeless = hopeless.without(read);
+        }
+        let updates = hopeful & self.graph.updating;
+        for read in updates.events().chain((hopeful & !updates).events()) {
+            let mut options = self.takings(read, offered)?;
+            if options.factor > 0 {
+                options.moves.push(Move::Decline { read, offered });
+                return Ok(Some(options));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The cells that a thread which has not ended may still write.
+    #[inline]
+    pub(super) fn writes_ahead(&self, thread: ThreadId) -> CellSet {
+        self.stands[thread.index()].writes_ahead
+    }
+
+    #[inline]
+    pub(super) fn may_be_written(&self, cell: CellId, threads: Threads) -> bool {
+        each_thread(threads).any(|thread| self.writes_ahead(thread).may_have(cell))
+    }
+
+    /// The threads that are still to go on, and whose later writes a read could take.
+    #[inline]
+    pub(super) fn possible_writers(&self, read: EventId) -> Threads {
+        let is_own_too_late = self.enforced.is_coherent && !self.job.study.has_unordered_stores;
+        match self.graph.skeleton.thread(read) {
+            Some(own) if is_own_too_late => self.live.without(own.index()),
+            _ => self.live,
+        }
+    }
+
+    /// Whether a read may take a write that is held back, or that is still to be made.
+    #[inline]
+    pub(super) fn may_be_offered_more(&self, read: EventId, held_back: R) -> bool {
+        let Some(cell) = self.graph.skeleton.events[read].cell else {
+            return false;
+        };
+        let own = self.graph.own(read);
+        let held_back = held_back & self.graph.by_cell[cell] & !self.excluded[read];
+        let is_foreign = !(held_back & !own).is_none();
+        let has_more = is_foreign
+            || (!self.enforced.is_coherent && !held_back.without(read).is_none())
+            || self.may_be_written(cell, self.possible_writers(read));
+        has_more && !self.is_bounded_by_start(read, held_back)
+    }
+
+    /// The moves by which a read takes one of the writes that it is `offered`, in the order in which
+    /// to try them. It is known from now on not to take the others of those.
+    fn takings(&mut self, read: EventId, offered: R) -> Result<Options<R>, Halt> {
+        let mut hindered: Threads = 0;
+        for thread in each_thread(self.live) {
+            if self.is_hindered_by(thread, read) {
+                hindered = hindered.with(thread.index());
+            }
+        }
+        let mut halt = None;
+        let mut prolonging = R::NONE;
+        let fitting = self.fitting(read, self.domain(read) & offered, |this, write| {
+            each_thread(hindered).all(|thread| match this.ways(thread) {
+                Ok(ways) => {
+                    if this.prolongs_loop(thread, &ways) {
+                        prolonging = prolonging.with(write);
+                    }
+                    this.leads_on(thread, read, &ways)
+                }
+                Err(error) => {
+                    halt = Some(error);
+                    false
+                }
+            })
+        });
+        if let Some(halt) = halt {
+            return Err(halt);
+        }
+        self.exclude(read, self.graph.beside(read) & offered & !fitting);
+
+        let first = if self.job.goal.seeks_cuts {
+            prolonging
+        } else {
+            !prolonging
+        };
+        let writes = (fitting & first).events().chain((fitting & !first).events());
+        let mut moves: SmallVec<_> = writes.map(|write| Move::Read { read, write }).collect();
+        // The two strategies begin at opposite ends, so that one of them soon comes to an extreme.
+        if self.job.strategy == Strategy::StateFirst && prolonging.is_none() {
+            moves.reverse();
+        }
+        let factor = moves.len();
+        Ok(Options { moves, factor })
+    }
+
+    /// Whether a decided fork sends its thread into another round that counts towards the bound.
+    fn prolongs_loop(&self, thread: ThreadId, ways: &Ways) -> bool {
+        let skeleton = &self.graph.skeleton;
+        let so_far = skeleton.stretch(thread).unrolled;
+        let prolongs = |way: &OpenWay| skeleton.tree.get(way.stretch).unrolled > so_far;
+        ways.need.is_none() && ways.open.iter().any(prolongs)
+    }
+}
