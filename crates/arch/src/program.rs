@@ -308,6 +308,7 @@ impl Program {
     }
 
     /// How many of the slots states show.
+    #[inline]
     pub fn shown(&self) -> usize {
         self.columns.last().map_or(0, |column| column.slots.end)
     }

@@ -12,6 +12,7 @@ pub struct NodeId(pub u32);
 
 impl NodeId {
     /// Its position among the nodes.
+    #[inline]
     pub fn index(self) -> usize {
         self.0 as usize
     }

@@ -11,6 +11,7 @@ pub struct ThreadId(pub u16);
 
 impl ThreadId {
     /// The thread's position in a test.
+    #[inline]
     pub fn index(self) -> usize {
         self.0.into()
     }

@@ -7,6 +7,9 @@ use crate::{Choice, NodeId, Pair};
 use litmuskit_format::Name;
 use std::rc::Rc;
 
+/// How many entries of a scope are summarised together.
+const MOST_IN_GROUP: u32 = 16;
+
 /// What a node of the graph stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum NodeKind {
@@ -155,18 +158,51 @@ struct NameScopeEntry<'m> {
     name: Symbol,
     value: Value<'m>,
     older: NameScope<'m>,
+    group: Group<'m>,
+}
+
+/// An entry and a few that come just before it. A large model has a thousand names in sight, so a
+/// look-up passes over each group that cannot have the one it wants.
+#[derive(Clone, Default)]
+struct Group<'m> {
+    entries: u32,
+    /// The [bits](Symbol::summary_bit) of their names.
+    summary: u128,
+    /// The scope without them.
+    before: NameScope<'m>,
 }
 
 impl<'m> NameScope<'m> {
     pub fn bind(&mut self, name: Symbol, value: Value<'m>) {
         let older = NameScope(self.0.take());
-        self.0 = Some(Rc::new(NameScopeEntry { name, value, older }));
+        let mut group = match &older.0 {
+            Some(entry) if entry.group.entries < MOST_IN_GROUP => entry.group.clone(),
+            _ => Group {
+                before: older.clone(),
+                ..Group::default()
+            },
+        };
+        group.entries += 1;
+        group.summary |= name.summary_bit();
+        self.0 = Some(Rc::new(NameScopeEntry {
+            name,
+            value,
+            older,
+            group,
+        }));
     }
 
     pub fn get(&self, name: Symbol) -> Option<&Value<'m>> {
         let mut entry = self.0.as_deref()?;
+        let bit = name.summary_bit();
         while entry.name != name {
-            entry = entry.older.0.as_deref()?;
+            let may_be_in_group = entry.group.summary & bit != 0;
+            let rest = if may_be_in_group {
+                &entry.older
+            } else {
+                &entry.group.before
+            };
+            entry = rest.0.as_deref()?;
         }
         Some(&entry.value)
     }

@@ -17,6 +17,13 @@ use rustc_hash::FxBuildHasher;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Symbol(u32);
 
+impl Symbol {
+    /// The bit that stands for it in a summary of some symbols. Others share that bit.
+    pub fn summary_bit(self) -> u128 {
+        1 << (self.0 % u128::BITS)
+    }
+}
+
 /// The identifiers of a model, each once.
 #[derive(Debug, Default)]
 pub(crate) struct Symbols(IndexSet<Name, FxBuildHasher>);
