@@ -26,7 +26,11 @@ pub(super) fn read_text(path: &Path, limit: u64) -> io::Result<Source> {
         let message = format!("larger than {mebibytes} MiB, which is the limit");
         return Err(io::Error::other(message));
     }
-    let text = String::from_utf8_lossy(&bytes);
+    // The strict check is much the faster.
+    let text = match str::from_utf8(&bytes) {
+        Ok(text) => text.into(),
+        Err(_) => String::from_utf8_lossy(&bytes),
+    };
     Ok(Source::new(path.to_string_lossy(), text))
 }
 

@@ -2,24 +2,49 @@
 
 use super::record::WitnessCounts;
 use super::{HangSite, Origin, Record, Row};
-use crate::Quantifier;
-use std::fmt::{self, Display};
+use crate::{Name, Place, Quantifier, Value};
+use smol_str::format_smolstr;
+use std::fmt::{self, Display, Write};
+
+/// Room for the line of most states, in bytes.
+const TYPICAL_LINE_LENGTH: usize = 128;
+
+/// How the states of one record are printed. Logs are mostly made of states, so what they have in
+/// common is formatted only once.
+struct StateLayout {
+    /// What comes before each value.
+    labels: Vec<Name>,
+}
+
+impl StateLayout {
+    fn of(places: &[Place]) -> Self {
+        let label = |place| format_smolstr!("{place}=");
+        let labels = places.iter().map(label).collect();
+        Self { labels }
+    }
+
+    fn append(&self, row: &Row, text: &mut String) {
+        for (index, (label, value)) in self.labels.iter().zip(&row.values).enumerate() {
+            if index > 0 {
+                text.push(' ');
+            }
+            text.push_str(label);
+            match *value {
+                Value::Int(digit @ 0..=9) => text.push(char::from(b'0' + digit as u8)),
+                // Writing to a string cannot fail.
+                _ => _ = write!(text, "{value}"),
+            }
+            text.push(';');
+        }
+    }
+}
 
 impl Record {
     /// One state as logs show it: `0:EAX=1; x=2;`.
     pub fn state<'a>(&'a self, row: &'a Row) -> impl Display + 'a {
-        fmt::from_fn(move |f| {
-            for (index, (place, value)) in self.places.iter().zip(&row.values).enumerate() {
-                if index > 0 {
-                    f.write_str(" ")?;
-                }
-                place.fmt(f)?;
-                f.write_str("=")?;
-                value.fmt(f)?;
-                f.write_str(";")?;
-            }
-            Ok(())
-        })
+        let mut line = String::new();
+        StateLayout::of(&self.places).append(row, &mut line);
+        line
     }
 
     fn witnesses(&self) -> WitnessCounts {
@@ -38,8 +63,13 @@ impl Record {
     /// Prints a model's entry, from its second line.
     fn write_states(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "States {}", self.rows.len())?;
+        let layout = StateLayout::of(&self.places);
+        let mut line = String::with_capacity(TYPICAL_LINE_LENGTH);
         for row in &self.rows {
-            writeln!(f, "{}", self.state(row))?;
+            line.clear();
+            layout.append(row, &mut line);
+            line.push('\n');
+            f.write_str(&line)?;
         }
         writeln!(f, "{}", self.verdict())?;
         let WitnessCounts { positive, negative } = self.witnesses();
