@@ -65,6 +65,24 @@ fn locks_that_are_taken_in_two_orders_deadlock() {
 }
 
 #[test]
+fn locks_that_are_nested_in_a_ring_deadlock() {
+    let models = configured("locks.cfg");
+    let thread = |number: usize, outer: char, inner: char| {
+        format!(
+            "P{number}(spinlock_t *{outer}, spinlock_t *{inner}, int *x) {{ spin_lock({outer}); \
+             spin_lock({inner}); WRITE_ONCE(*x, 1); spin_unlock({inner}); spin_unlock({outer}); }}"
+        )
+    };
+    let test = |last: String| {
+        let threads = [thread(0, 'a', 'b'), thread(1, 'b', 'c'), last];
+        format!("C ring {{}}\n{}\nexists (x=1)", threads.join("\n"))
+    };
+    let ring = test(thread(2, 'c', 'a'));
+    assert_eq!(verdict(&models, &ring), "Always 1 P0:2 P1:3 P2:4");
+    assert_eq!(verdict(&models, &test(thread(2, 'a', 'c'))), "Always 1");
+}
+
+#[test]
 fn a_lock_that_is_kept_blocks_whoever_comes_later() {
     let models = configured("locks.cfg");
     let kept = "C kept {}

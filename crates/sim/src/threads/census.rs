@@ -3,6 +3,7 @@
 //! Most threads have few stretches, and then the answers are exact. For the others they come from
 //! the code, and err on the side of "may".
 
+use super::locks::is_free_of_deadlock;
 use super::{End, Next, StretchId, Tree};
 use crate::Error;
 use crate::loops::Standing;
@@ -106,6 +107,9 @@ impl Census {
             census.answers = census.answers.saturating_mul(own.answers);
             census.combinations = census.combinations.saturating_mul(own.paths);
             census.most_actions += own.most_actions;
+        }
+        if census.is_complete && census.fates.may_wait {
+            census.fates.may_wait = !is_free_of_deadlock(study.program, tree);
         }
         Ok(census)
     }

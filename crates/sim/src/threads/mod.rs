@@ -4,6 +4,7 @@
 mod access;
 mod census;
 mod explore;
+mod locks;
 mod reach;
 mod registers;
 mod term;
