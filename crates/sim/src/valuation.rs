@@ -379,6 +379,35 @@ impl Valuation {
         }
     }
 
+    /// The number that the whole register or element of a slot holds, in the usual case that it is
+    /// one and is in one piece. Every leaf needs these, and an [`Evaluated`] is slow to hand on.
+    #[inline]
+    pub fn number_in_slot(&mut self, skeleton: &Skeleton, index: usize) -> Option<i64> {
+        let mut cells = skeleton.memory.slots[index].iter();
+        let expr = match (cells.next(), cells.next()) {
+            (None, _) => match skeleton.registers[index] {
+                Some(Term::Const(Word::Int(bits))) => return Some(bits),
+                Some(Term::Expr(expr)) => expr,
+                _ => return None,
+            },
+            (Some(cell), None) => match skeleton.events[self.last(cell)?].written {
+                Written::Constant(Word::Int(bits)) => return Some(bits),
+                Written::Computed(expr) => expr,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        let memo = &self.memos[expr as usize];
+        if !matches!(memo.progress, Progress::Done(_)) || !self.is_up_to_date(memo) {
+            // The result is read back from its memo.
+            let _ = self.work_out(skeleton, expr);
+        }
+        match self.memos[expr as usize].progress {
+            Progress::Done(Ok(Word::Int(bits))) => Some(bits),
+            _ => None,
+        }
+    }
+
     /// What the final state holds in the slot at an index.
     #[inline]
     pub fn slot(&mut self, skeleton: &Skeleton, index: usize) -> Evaluated {

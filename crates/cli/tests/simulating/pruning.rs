@@ -27,6 +27,29 @@ fn pruning_loses_and_adds_no_execution() {
     }
 }
 
+/// A flag that depends on `rf` has the model run on every execution, so none is taken on assurance.
+#[test]
+fn an_assurance_adds_no_execution() {
+    let axioms = [
+        "include \"power.cat\"",
+        // This has less in it as `rf` grows.
+        "include \"power.cat\" acyclic (po \\ (rf^-1; rf)) | rf | ca",
+        // The base of this order depends on `rf`.
+        "with co from generate_orders(W, co0 | (rfe; po; [W]) & loc)
+         include \"com.cat\" acyclic po-loc | rf | ca",
+    ];
+    let mut rng = Pcg32::seed_from_u64(5);
+    for axioms in axioms {
+        let assured = model(axioms);
+        let judged = model(&format!("{axioms}\nflag ~empty rfe as communicates"));
+        for _ in 0..40 {
+            let text = power_program(&mut rng, 3, 4);
+            let rows = record(&assured, &text).rows;
+            assert_eq!(rows, record(&judged, &text).rows, "{axioms}\n{text}");
+        }
+    }
+}
+
 #[test]
 fn power_has_the_ppo_of_the_papers_equations() {
     let equations = model(

@@ -20,5 +20,6 @@ pub(crate) use classes::EventClass;
 pub(crate) use cycles::may_allow_cycle;
 pub(crate) use foresight::Foresight;
 pub(crate) use hop::{Hop, HopAccess, Orders};
+pub(crate) use implied::Premises;
 pub(crate) use laws::Laws;
 pub(crate) use removal::noticing_axioms;

@@ -106,8 +106,11 @@ impl<R: Row> Bounds<R> {
             NodesWanted::All => &plan.tasks,
         };
         let ids = (0..nodes as u32).map(NodeId);
+        // A machine that takes these over may add nodes of its own, and they are slow to move.
+        let mut values = Vec::with_capacity(nodes + nodes / 2);
+        values.resize(nodes, Matrix::EMPTY);
         let mut bounds = Self {
-            values: vec![Matrix::EMPTY; nodes],
+            values,
             facts: ids.map(BoundFacts::empty).collect(),
         };
         let mut evaluation = Evaluation {
@@ -128,6 +131,11 @@ impl<R: Row> Bounds<R> {
     /// What a node's value waits for.
     pub fn open(&self, node: NodeId) -> Open {
         self.facts[node.index()].open
+    }
+
+    /// Whether a node is empty in every execution.
+    pub fn is_empty(&self, node: NodeId) -> bool {
+        self.facts[node.index()].is_empty
     }
 
     pub fn outlook(&self, check: &Check) -> Outlook {

@@ -59,10 +59,15 @@ pub(super) struct Judge<R: Row> {
     pub flags: Vec<usize>,
     pub flag_checks: Vec<LateCheck>,
     /// The inputs that the search's own choices fill, where the plan has them and they vary.
-    reads_from: Option<NodeId>,
+    pub reads_from: Option<NodeId>,
     final_writes: Option<NodeId>,
     differing: Option<NodeId>,
-    co: Option<NodeId>,
+    pub co: Option<NodeId>,
+    /// Whether the model has no choice to make after the reads, but that of the search's own `co`.
+    pub ends_with_reads: bool,
+    /// Whether a whole execution needs nothing of the machine but the test of the axioms, for which
+    /// values do not matter.
+    pub has_only_axioms: bool,
     /// What the machine was last told of the final writes.
     told_finals: R,
     lookahead: Option<Lookahead>,
@@ -207,8 +212,8 @@ impl<R: Row> Search<'_, R> {
             let tape = varies.then(|| machine.segment(plan, &[node], &[]));
             LateCheck { index, tape }
         };
-        let deferred = sorted.deferred.iter().map(&mut late_check).collect();
-        let flag_checks = sorted.flags.iter().map(&mut late_check).collect();
+        let deferred: Vec<LateCheck> = sorted.deferred.iter().map(&mut late_check).collect();
+        let flag_checks: Vec<LateCheck> = sorted.flags.iter().map(&mut late_check).collect();
 
         let waits_for_no_read = |&&index: &&usize| {
             let waits = machine.waits(plan.choices[index].node);
@@ -223,7 +228,18 @@ impl<R: Row> Search<'_, R> {
 
         let facts = brief.compiled.facts();
         let input = |node: Option<NodeId>| node.filter(|&node| machine.waits(node) != 0);
+        // It takes long to compare all the values, so that is left out where no check needs it.
+        let differing = facts
+            .differing
+            .filter(|node| machine.inputs().contains(node));
+        let is_own_order = |&index: &usize| self.enforced.co == Some(index);
+        let has_only_axioms = plan.question.is_none()
+            && differing.is_none()
+            && deferred.is_empty()
+            && flag_checks.iter().all(|flag| flag.tape.is_none());
         let mut judge = Box::new(Judge {
+            ends_with_reads: choices[early..].iter().all(is_own_order),
+            has_only_axioms,
             plan: plan.clone(),
             agenda: agenda(&choices[..early], &choices[early..]),
             members: SmallVec::from_elem(R::NONE, plan.choices.len()),
@@ -234,7 +250,7 @@ impl<R: Row> Search<'_, R> {
             flag_checks,
             reads_from: input(facts.reads_from),
             final_writes: input(facts.final_writes),
-            differing: input(facts.differing),
+            differing,
             co: input(self.enforced.co.map(|index| plan.choices[index].node)),
             told_finals: R::NONE,
             lookahead: None,
@@ -284,6 +300,18 @@ impl<R: Row> Search<'_, R> {
     /// Tells the judge all that has changed, and says whether the axioms can still hold.
     #[inline(never)]
     pub(super) fn run_judge(&mut self) -> bool {
+        self.tell_judge();
+        let may_hold = self.judge_mut().keeps_axioms();
+        if !may_hold {
+            // Looking ahead might have saved this run.
+            self.credit = MOST_CREDIT.min(self.credit + 1);
+        }
+        may_hold
+    }
+
+    /// Tells the judge all that has changed.
+    #[inline]
+    pub(super) fn tell_judge(&mut self) {
         let mut open = self.open;
         // The rest of a partial execution could add to whatever depends on `rf`.
         if self.is_partial && self.live == 0 {
@@ -293,7 +321,7 @@ impl<R: Row> Search<'_, R> {
             self.tell_differing(node, open & READS == 0);
         }
         let Some(judge) = self.judge.as_deref_mut() else {
-            return true;
+            return;
         };
         judge.tell_events(&mut self.graph);
         let machine = &mut judge.machine;
@@ -316,12 +344,6 @@ impl<R: Row> Search<'_, R> {
         }
         crate::space::stat(0); //TRACE
         machine.open = open;
-        let may_hold = machine.run(judge.pruning.clone());
-        if !may_hold {
-            // Looking ahead might have saved this run.
-            self.credit = MOST_CREDIT.min(self.credit + 1);
-        }
-        may_hold
     }
 
     #[inline(never)]
@@ -446,6 +468,12 @@ fn checks_at<'p>(plan: &'p Plan, indices: &[usize]) -> SmallVec<[&'p Check; 8]> 
 }
 
 impl<R: Row> Judge<R> {
+    /// Whether the axioms can still hold, with the inputs as they are.
+    #[inline]
+    pub fn keeps_axioms(&mut self) -> bool {
+        self.machine.run(self.pruning.clone())
+    }
+
     /// Empties an input.
     #[inline(never)]
     pub fn empty(&mut self, node: NodeId) {

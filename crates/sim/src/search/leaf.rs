@@ -41,7 +41,8 @@ impl<R: Row> Search<'_, R> {
         if !self.job.pace.claim() {
             return Ok(());
         }
-        if !self.run_judge() || !self.passes_deferred() {
+        let is_allowed = self.is_assured || (self.run_judge() && self.passes_deferred());
+        if !is_allowed {
             return Ok(());
         }
         if self.judge().machine.unsettled {
@@ -123,6 +124,11 @@ impl<R: Row> Search<'_, R> {
         let skeleton = &self.graph.skeleton;
         let mut has_unresolved = false;
         for slot in 0..skeleton.program.shown() {
+            if let Some(bits) = self.valuation.number_in_slot(skeleton, slot) {
+                self.state
+                    .push(skeleton.program.slots[slot].view(Word::Int(bits)));
+                continue;
+            }
             let word = self.valuation.slot(skeleton, slot)?;
             has_unresolved |= matches!(word, Word::Unresolved(_));
             self.state.push(word);

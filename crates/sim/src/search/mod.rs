@@ -9,6 +9,7 @@
 //! The search recurses once for each choice, and a wide matrix takes 32 KiB. So whatever holds one
 //! on the stack is kept out of line.
 
+mod assurance;
 mod coherence;
 mod constraints;
 mod feedback;

@@ -154,6 +154,7 @@ impl<R: Row> Search<'_, R> {
             };
             let pick = match item {
                 Item::Begin(index) => return self.begin_choice(index, position),
+                Item::Close(_) if self.is_assured => return self.finish(),
                 Item::Close(bits) => {
                     self.open &= !bits;
                     self.is_judged = false;
@@ -167,7 +168,21 @@ impl<R: Row> Search<'_, R> {
             };
             let count = pick.options.count();
             if count > 1 {
-                match self.consult() {
+                let judgement = if self.is_assured {
+                    Judgement::Unchanged
+                } else if matches!(item, Item::Reads)
+                    && let Some(reads) = self.last_reads()
+                {
+                    if self.gets_assurance(reads) {
+                        return self.settle_assured(position);
+                    }
+                    self.consult_on(reads)
+                } else if let Item::Order(index) = item {
+                    self.consult_on_order(index)
+                } else {
+                    self.consult()
+                };
+                match judgement {
                     Judgement::Forbidden => return Ok(()),
                     Judgement::Narrowed => continue,
                     Judgement::Unchanged => {}
@@ -178,6 +193,14 @@ impl<R: Row> Search<'_, R> {
                 return Ok(());
             }
         }
+    }
+
+    /// The same, where the model has been found to allow all that lies below.
+    fn settle_assured(&mut self, position: usize) -> SearchFlow {
+        self.is_assured = true;
+        let flow = self.settle(position);
+        self.is_assured = false;
+        flow
     }
 
     /// Takes the option of a choice that has at most one, and says whether that leads anywhere.
@@ -231,9 +254,7 @@ impl<R: Row> Search<'_, R> {
             }
             Item::Demands => self.next_demand(),
             Item::Updates => {
-                let read = (self.unassigned() & self.graph.updating)
-                    .events()
-                    .next()?;
+                let read = (self.unassigned() & self.graph.updating).events().next()?;
                 Some(self.source_of(read))
             }
             Item::Lasts => {
@@ -348,7 +369,12 @@ impl<R: Row> Search<'_, R> {
 
     /// The next choice in an order of some events, unless they are all in order.
     #[inline]
-    fn next_rivals(&self, which: WhichOrder, members: R, by_location: bool) -> Option<Pick<R>> {
+    pub(super) fn next_rivals(
+        &self,
+        which: WhichOrder,
+        members: R,
+        by_location: bool,
+    ) -> Option<Pick<R>> {
         let order = match which {
             WhichOrder::Coherence => &self.co,
             WhichOrder::Other => &self.other_order,

@@ -8,12 +8,14 @@ use super::judge::Brief;
 use super::state::Search;
 use super::{SearchFlow, Strategy};
 use crate::Error;
+use crate::model::Premises;
 use crate::relation::{
     Bounds, EVENTS, Inputs, LASTS, LeafBound, Matrix, NodesWanted, Open, READS, Row, TapeMachine,
     choice_bit,
 };
 use crate::simulator::Compiled;
 use litmuskit_cat::{Answer, Choice, Node, NodeId, Plan, Primitive, Question};
+use std::borrow::Cow;
 
 /// How many questions one execution may raise.
 const MOST_QUESTIONS: usize = 500;
@@ -68,20 +70,13 @@ impl<R: Row> Search<'_, R> {
             return self.answer(Answer::Contents(contents));
         }
 
-        // What has been foreseen of the test is worth using, but not working out for this.
-        let laws = &compiled.facts().laws;
-        let implied = match self.job.strategy {
-            Strategy::Guessing => None,
-            _ => Some(self.job.study.foresight()?),
-        };
-        let implied = implied.filter(|foresight| foresight.answers == self.answers);
-        let implied = implied.map(|foresight| foresight.implied(laws));
+        let implied = self.implied(compiled, &bounds);
         let outlooks = plan.checks.iter().map(|check| bounds.outlook(check));
         let Some(judge) = self.appoint(Brief {
             compiled,
             outlooks: outlooks.collect(),
             machine: TapeMachine::new(bounds),
-            implied: implied.as_ref().unwrap_or(&laws.implied),
+            implied: &implied,
             is_growing: false,
         }) else {
             return Ok(());
@@ -102,6 +97,21 @@ impl<R: Row> Search<'_, R> {
         self.stale_reads = unheard_reads | self.graph.reads;
         self.co.stale = unheard_writes | all;
         flow
+    }
+
+    /// The axioms of a plan that the laws imply on the skeleton in hand.
+    fn implied<'c>(&self, compiled: &'c Compiled, bounds: &Bounds<R>) -> Cow<'c, [usize]> {
+        let laws = &compiled.facts().laws;
+        // A small test seldom repays a closer look, unless the plan alone shows nothing. That is so
+        // where a model extends `rf` and `co` to events that most tests lack.
+        if self.job.strategy == Strategy::Guessing && !laws.implied.is_empty() {
+            return Cow::Borrowed(&laws.implied);
+        }
+        let premises = Premises {
+            is_empty: &|node| bounds.is_empty(node),
+            lacks_updates: (self.graph.reads & self.graph.writes).is_none(),
+        };
+        Cow::Owned(laws.implied_given(&compiled.plan, &premises))
     }
 
     /// Evaluates a plan on the skeleton in hand, under the choices so far.

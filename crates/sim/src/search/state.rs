@@ -1,5 +1,6 @@
 //! Where a search stands, and how it gets back to where it stood.
 
+use super::assurance::Experience;
 use super::coherence::Enforced;
 use super::constraints::{Constraint, Need};
 use super::feedback::Feedback;
@@ -107,6 +108,9 @@ pub(super) struct Search<'a, R: Row> {
     pub is_judged: bool,
     /// How much more looking ahead has saved than it has cost, in runs of the model.
     pub credit: i32,
+    pub experience: Experience,
+    /// Whether the model is known to allow all that lies below.
+    pub is_assured: bool,
     /// Whether the skeleton in hand is a part of a longer execution.
     pub is_partial: bool,
     /// How many executions each of its own stands for.
@@ -165,6 +169,8 @@ impl<'a, R: Row> Search<'a, R> {
             open: !0,
             is_judged: false,
             credit: super::judge::first_credit(job.strategy),
+            experience: Experience::default(),
+            is_assured: false,
             is_partial: false,
             weight: 1,
             state: Vec::with_capacity(program.slots.len()),

@@ -189,6 +189,12 @@ impl<R: Row> TapeMachine<R> {
         &self.inputs
     }
 
+    /// Whether some instruction holds its result back while any of this is open. If none does,
+    /// every node only grows with the inputs that are still to be decided.
+    pub fn is_gated_by(&self, open: Open) -> bool {
+        self.watchers.iter().any(|watcher| watcher.gate & open != 0)
+    }
+
     fn holder(&self, node: NodeId) -> NodeId {
         self.nodes[node.index()].holder
     }
