@@ -203,7 +203,9 @@ impl<'a> Space<'a> {
         let is_straight = census.is_complete && census.combinations == 1;
         // Without conditions to choose between, the strategies are the same.
         let needs_all = matches!(query.purpose, Use::EachInOrder | Use::Each | Use::Counts);
-        let takes_turns = !needs_all && !(is_straight && self.tree.conditions.is_empty());
+        let has_no_state = matches!(query.selection, Selection::OutsideAnswer | Selection::Cut);
+        let takes_turns =
+            !needs_all && !has_no_state && !(is_straight && self.tree.conditions.is_empty());
 
         let mut opening = Vec::new();
         let alone = |strategy, patience| Stage {
@@ -252,7 +254,7 @@ impl<'a> Space<'a> {
     fn prepare(&mut self, query: Query, symmetry: &mut Option<Symmetry>) -> Result<(), Error> {
         let study = self.study;
         if self.reach.is_none() {
-            self.reach = Some(Reach::of(study, &self.memory, &self.census));
+            self.reach = Some(Reach::of(study, &self.memory, &self.census, &self.tree));
         }
         if symmetry.is_none() && uses_symmetry(query) && may_have_classes(study.program) {
             // Threads are ranked by coherence order, and a model that takes a set apart could tell
@@ -314,14 +316,36 @@ impl<'a> Space<'a> {
         } else {
             worker.work_together(&mut self.tree, own, others)
         };
-        if std::env::var("TRACE").is_ok() { eprintln!("TRACE unroll {} {:?} fut {} sel {:?} {:?} room {} complete {} tree {} steps {} flow {:?} stats {:?}", self.tree.bound.unroll, self.tree.bound.doubtful, self.tree.bound.has_futures, query.selection, stage.strategy, self.room, self.census.is_complete, self.tree.len(), work.steps, work.flow, STATS.iter().map(|s| s.swap(0, std::sync::atomic::Ordering::Relaxed)).collect::<Vec<_>>()); } //TRACE
+        if std::env::var("TRACE").is_ok() {
+            eprintln!(
+                "TRACE unroll {} {:?} fut {} sel {:?} {:?} room {} complete {} tree {} steps {} flow {:?} stats {:?}",
+                self.tree.bound.unroll,
+                self.tree.bound.doubtful,
+                self.tree.bound.has_futures,
+                query.selection,
+                stage.strategy,
+                self.room,
+                self.census.is_complete,
+                self.tree.len(),
+                work.steps,
+                work.flow,
+                STATS
+                    .iter()
+                    .map(|s| s.swap(0, std::sync::atomic::Ordering::Relaxed))
+                    .collect::<Vec<_>>()
+            );
+        } //TRACE
         searched.flow = work.flow;
         work.steps
     }
 }
 
-pub static STATS: [std::sync::atomic::AtomicU64; 7] = [const { std::sync::atomic::AtomicU64::new(0) }; 7]; //TRACE
-pub fn stat(i: usize) { let o = std::sync::atomic::Ordering::Relaxed; STATS[i].store(STATS[i].load(o) + 1, o); } //TRACE
+pub static STATS: [std::sync::atomic::AtomicU64; 7] =
+    [const { std::sync::atomic::AtomicU64::new(0) }; 7]; //TRACE
+pub fn stat(i: usize) {
+    let o = std::sync::atomic::Ordering::Relaxed;
+    STATS[i].store(STATS[i].load(o) + 1, o);
+} //TRACE
 fn uses_symmetry(query: Query) -> bool {
     matches!(query.purpose, Use::Counts | Use::Features)
 }

@@ -131,13 +131,7 @@ impl<'a> Study<'a> {
         if !self.simulator.has_flags {
             return false;
         }
-        let class_of = |action: &Action| EventClass {
-            kind: action.kind,
-            tags: action.tags,
-            loc: action.extent.map(|extent| extent.loc),
-            is_initial: false,
-        };
-        let classes = round.iter().map(class_of).collect_vec();
+        let classes = round.iter().map(Action::class).collect_vec();
         match self.foresight() {
             Ok(foresight) => foresight.may_raise_with(&classes),
             // The search will come upon the model's fault, and report it.

@@ -103,6 +103,10 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
+    pub fn is_empty(&self) -> bool {
+        self.states.is_empty()
+    }
+
     /// Whether a check raises a flag that is wanted, and that has not been seen yet.
     fn lacks_flag_of(&self, collecting: Collecting, check: &Check) -> bool {
         let Some(flag) = &check.flag else {
@@ -257,7 +261,7 @@ impl Count<'_, '_> {
         let fails = holds.clone().negated();
         for outcome in [holds, &fails] {
             // The values of a test with few paths are soon tried, so only others are analysed.
-            if !self.space.census.is_complete && is_beyond_values(study, outcome) {
+            if !self.space.is_small() && is_beyond_values(study, outcome) {
                 continue;
             }
             let goal = SearchGoal {

@@ -109,6 +109,9 @@ impl Memo {
     };
 }
 
+/// Stands for a write that has not been made.
+const SUPPOSED: EventId = EventId(u16::MAX);
+
 /// The write that a read has been given.
 #[derive(Clone, Copy)]
 struct Source {
@@ -129,6 +132,8 @@ pub(crate) struct Valuation {
     version: u64,
     /// A stack: the first version, and then the version at which each read that has a write got it.
     assigned_at: Vec<u64>,
+    /// The value of the write [`SUPPOSED`].
+    supposed: Word,
     /// What the expression in hand has been found to rest on.
     depth: Depth,
 }
@@ -148,6 +153,7 @@ impl Valuation {
             memos: Vec::new(),
             version: 1,
             assigned_at,
+            supposed: Word::Int(0),
             depth: 0,
         }
     }
@@ -179,6 +185,14 @@ impl Valuation {
         let depth = self.assigned_at.len() as Depth;
         self.sources[read] = Some(Source { write, depth });
         self.assigned_at.push(self.version);
+    }
+
+    /// Gives a read a value, as if from a write that has not been made. That must be taken back
+    /// before anything but a value is asked for.
+    #[inline]
+    pub fn suppose(&mut self, read: EventId, word: Word) {
+        self.supposed = word;
+        self.give(read, SUPPOSED);
     }
 
     /// Takes its write from the read that got one last.
@@ -308,8 +322,10 @@ impl Valuation {
     /// What a read event returns.
     #[inline]
     pub fn read(&mut self, skeleton: &Skeleton, read: EventId) -> Evaluated {
-        let write = self.needed_source(read)?;
-        self.written(skeleton, write)
+        match self.needed_source(read)? {
+            SUPPOSED => Ok(self.supposed),
+            write => self.written(skeleton, write),
+        }
     }
 
     /// What a load returns that is split into an event for each of its cells.
@@ -321,8 +337,7 @@ impl Valuation {
         let mut reads = parts.iter();
         self.join(skeleton, whole, cells, |this, _| {
             let read = reads.next().ok_or(Unknown::Pending)?;
-            let write = this.needed_source(read)?;
-            this.written(skeleton, write)
+            this.read(skeleton, read)
         })
     }
 

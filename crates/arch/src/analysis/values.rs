@@ -9,9 +9,11 @@ use itertools::{Itertools, izip};
 use litmuskit_format::ThreadId;
 use smallvec::SmallVec;
 
-/// Past this many values, a set is widened to hold every number. That is what ends the analysis of
-/// a loop that counts.
-const MOST_VALUES: usize = 24;
+/// Past this many values, a set is widened to hold every number.
+const MOST_VALUES: usize = 128;
+/// The same for a set that goes round a loop or through memory. That is what ends the analysis of a
+/// loop that counts, and each further value may cost a sweep.
+const MOST_CIRCULATING: usize = 24;
 
 /// A set of values.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,13 +97,21 @@ impl Possible {
         grew
     }
 
+    /// Widens a set that has too many values to go round.
+    fn limit_circulation(&mut self) {
+        if !self.is_open && self.words.len() > MOST_CIRCULATING {
+            self.widen();
+        }
+    }
+
     /// The values of `self op right`.
     fn combine(&self, op: BinOp, right: &Self) -> Self {
         let is_comparison = matches!(
             op,
             BinOp::Eq | BinOp::Ne | BinOp::Less | BinOp::LessUnsigned
         );
-        let is_open = self.is_open || right.is_open;
+        let is_large = self.words.len() * right.words.len() > MOST_CIRCULATING * MOST_CIRCULATING;
+        let is_open = self.is_open || right.is_open || is_large;
         if is_comparison && is_open {
             return Self::zero_or_one();
         }
@@ -111,6 +121,7 @@ impl Possible {
         let mut result = Self::default();
         if is_open {
             // It may be any number, or point into any location that an operand does.
+            result.widen();
             result.absorb(self);
             result.absorb(right);
             return result;
@@ -285,7 +296,12 @@ impl Propagation<'_> {
             if let Some(target) = step.op.target() {
                 let brings_more = join(&mut arrivals[target], &registers);
                 // This same sweep has yet to reach the target of a jump forwards.
-                self.grew |= brings_more && target <= index;
+                if brings_more && target <= index {
+                    self.grew = true;
+                    for register in arrivals[target].iter_mut().flatten() {
+                        register.limit_circulation();
+                    }
+                }
             }
             if matches!(step.op, Op::Jump { .. }) {
                 // Only another jump can reach the next step.
@@ -369,6 +385,7 @@ impl Propagation<'_> {
                 stored.widen();
             }
             self.grew |= self.contents[loc.index()].absorb(&stored);
+            self.contents[loc.index()].limit_circulation();
             all.absorb(&stored);
         }
         all

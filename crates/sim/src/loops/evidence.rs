@@ -7,10 +7,11 @@
 //! state. Any execution at all that needs the round is evidence against, whether or not its state
 //! is new.
 
-use super::{Doubtful, IdleRound, RoundSeen, Standing};
+use super::{Bound, Doubtful, IdleRound, RoundSeen, Standing};
 use crate::graph::Skeleton;
 use crate::ids::CellId;
 use crate::memory::observed_elements;
+use crate::model::may_allow_cycle;
 use crate::place::ThreadStep;
 use crate::relation::Row;
 use crate::search::{Axioms, Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
@@ -66,6 +67,9 @@ pub(super) fn doubt(space: &mut Space) -> Result<Option<Doubt>, Error> {
     if place.is_none() {
         place = round_that_may_be_missed(space)?;
     }
+    if place.is_some() && !space.is_small() && !has_round_to_try(space)? {
+        return Ok(None);
+    }
     Ok(place.map(|place| Doubt {
         place,
         wanted: Doubtful::OneOnTrial,
@@ -102,6 +106,28 @@ impl Visitor for Sighting {
         self.0 = true;
         Err(Halt::Satisfied)
     }
+}
+
+/// Whether any allowed execution goes on after a doubtful round. Many a round is idle only for values
+/// that it never meets, and this one search then saves the several of a trial.
+fn has_round_to_try(space: &Space) -> Result<bool, Error> {
+    let bound = Bound {
+        doubtful: Doubtful::OneOnTrial,
+        ..space.tree.bound
+    };
+    let goal = SearchGoal {
+        ignores_filter: true,
+        seeks_cuts: true,
+        ..SearchGoal::default()
+    };
+    let mut with_trial = Space::new(space.study, bound)?;
+    let query = Query::new(Selection::OutsideAnswer, goal, Use::Counts);
+    let sightings = with_trial.search(query, || Sighting(false)).visitors()?;
+    // A thread may come to a bound thanks to its own future, which that search does not show.
+    let study = space.study;
+    let may_be_cut =
+        with_trial.tree.has_reached_cut && may_allow_cycle(&study.simulator.whole, usize::MAX);
+    Ok(may_be_cut || sightings.iter().any(|sighting| sighting.0))
 }
 
 /// A round without which the model may forbid an execution that it allows with it.

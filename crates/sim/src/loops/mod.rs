@@ -31,10 +31,13 @@ pub(crate) use sensitivity::Sensitivity;
 use crate::space::Space;
 use crate::study::Study;
 use crate::survey::{AtCut, Findings, Interests, survey};
+use crate::tally::Tally;
 use crate::{CodePoint, Error};
+use litmuskit_arch::ir::{BinOp, Op, Operand, Word};
 
-/// How many rounds of one loop are followed, to see whether it ends.
+/// How many rounds of one loop are followed, to see whether it ends: in any test, and at least.
 const MOST_ROUNDS: u32 = 128;
+const FEWEST_ROUNDS: u32 = 16;
 /// An execution that passes a bound is found at once if that takes at most so many steps for each
 /// round.
 const STEPS_AT_ONCE: u64 = 200;
@@ -125,6 +128,50 @@ pub(crate) fn follow<'a>(
     pursuit.settle_doubts(first, AtCut::GoOn)
 }
 
+/// How many rounds a loop that ends may be expected to have. It has one for each write that it has to
+/// retry after, for each element that it scans, or for each step towards some number in the test.
+fn plausible_rounds(space: &Space) -> u32 {
+    if !space.census.is_complete {
+        return MOST_ROUNDS;
+    }
+    let program = space.study.program;
+    let mut words = Vec::new();
+    let mut elements = 0;
+    for location in &program.locations {
+        words.extend(&location.initial);
+        elements += location.initial.len();
+    }
+    for code in &program.threads {
+        words.extend(code.initial.iter().map(|initial| initial.word));
+    }
+    for op in space.study.operations() {
+        // The second operand of an extension is no value, but a width.
+        if matches!(
+            op,
+            Op::Binary {
+                op: BinOp::ZeroExtend | BinOp::SignExtend,
+                ..
+            }
+        ) {
+            continue;
+        }
+        for operand in op.operands() {
+            if let Operand::Const(word) = operand {
+                words.push(word);
+            }
+        }
+    }
+    let small_number = |word: Word| match word {
+        Word::Int(number) => u32::try_from(number.unsigned_abs()).ok(),
+        _ => None,
+    };
+    let numbers = words.into_iter().filter_map(small_number);
+    let largest = numbers.filter(|&number| number <= MOST_ROUNDS).max();
+    let things = u32::try_from(space.census.most_actions + elements).unwrap_or(MOST_ROUNDS);
+    let rounds = things.saturating_add(largest.unwrap_or(0));
+    rounds.clamp(FEWEST_ROUNDS, MOST_ROUNDS)
+}
+
 /// The attempts at one test.
 struct Pursuit<'a> {
     study: &'a Study<'a>,
@@ -141,15 +188,23 @@ impl<'a> Pursuit<'a> {
     fn outlast(&self, first: Bound) -> Result<Option<Followed<'a>>, Error> {
         let mut bound = first;
         let mut late_raises = 0;
+        let mut most_rounds = None;
+        let mut so_far = Tally::default();
         loop {
-            let followed = match self.settle_doubts(bound, AtCut::Stop) {
+            let mut followed = match self.settle_doubts(bound, AtCut::Stop) {
                 Ok(followed) => followed,
                 Err(Error::Limit { .. }) if bound.unroll > first.unroll => return Ok(None),
                 Err(error) => return Err(error),
             };
-            if followed.findings.cut.is_none() {
+            let findings = &mut followed.findings;
+            if findings.cut.is_none() {
+                if findings.is_partial && findings.tally.is_empty() {
+                    findings.tally = so_far;
+                }
                 return Ok(Some(followed));
             }
+            so_far = std::mem::take(&mut findings.tally);
+            let most_rounds = *most_rounds.get_or_insert_with(|| plausible_rounds(&followed.space));
             let steps = followed.findings.steps;
             let rounds = bound.unroll;
             let more = if steps <= STEPS_AT_ONCE * (u64::from(rounds) + 1) {
@@ -162,10 +217,10 @@ impl<'a> Pursuit<'a> {
             };
             // Doubtful rounds can be repeated without end, so no bound outlasts them.
             let is_doubted = followed.space.tree.bound.doubtful == Doubtful::Unrolled;
-            if is_doubted || rounds >= MOST_ROUNDS || late_raises > MOST_LATE_RAISES {
+            if is_doubted || rounds >= most_rounds || late_raises > MOST_LATE_RAISES {
                 return Ok(None);
             }
-            bound.unroll = MOST_ROUNDS.min(rounds + more.max(1));
+            bound.unroll = most_rounds.min(rounds + more.max(1));
         }
     }
 

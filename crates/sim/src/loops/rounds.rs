@@ -12,14 +12,16 @@ use crate::EventKind;
 use crate::place::ThreadStep;
 use crate::relation::Row;
 use crate::threads::{
-    Action, Dependencies, End, Explorer, PathWalk, RegisterTerm, Term, TiedRead, Wait,
+    Action, Dependencies, End, Explorer, LoadId, PathWalk, RegisterTerm, Term, TiedRead, Wait,
 };
-use litmuskit_arch::ir::{BinOp, Control, Op, Reg};
+use litmuskit_arch::ir::{BinOp, Control, Op, Reg, Word};
 use litmuskit_format::ThreadId;
 use std::ops::{Range, RangeInclusive};
 
 /// How many doubtful rounds in a row are followed. A loop that can have more is cut.
 const MOST_IN_A_ROW: usize = 12;
+/// How many of a path's latest conditions are looked at, to see what its last round needs.
+const MOST_ROUND_CONDITIONS: usize = 16;
 
 /// A round that left memory and the live registers with the values that they had.
 #[derive(Clone, Debug)]
@@ -345,7 +347,8 @@ impl Explorer<'_> {
         }
         let indices = last.checkpoint.actions..walk.path.actions.len();
         let actions = &walk.path.actions[indices.clone()];
-        let noticed_by = match self.study.sensitivity.noticing_axioms(actions) {
+        let before = &walk.path.actions[..indices.start];
+        let noticed_by = match self.study.sensitivity.noticing_axioms(before, actions) {
             Some(axioms) if axioms.iter().all(|&index| index < u64::BITS as usize) => {
                 u64::of(axioms)
             }
@@ -356,7 +359,9 @@ impl Explorer<'_> {
             .iter()
             .filter(|action| action.kind == EventKind::Fence);
         let has_fence = fences.clone().next().is_some();
-        let has_special_fence = is_noticed && has_fence && self.study.sensitivity.notices(fences);
+        let sensitivity = &self.study.sensitivity;
+        let has_special_fence =
+            is_noticed && has_fence && sensitivity.notices(&walk.path.actions, fences);
         Some(IdleRound {
             actions: indices,
             jump,
@@ -459,6 +464,7 @@ impl Explorer<'_> {
             body: now.body.clone(),
             registers: now.live.iter().map(register).collect(),
             first_action: round.actions.start,
+            needs_change: self.needs_change(walk, &round),
         };
         self.end(walk.clone(), End::Waiting(wait));
 
@@ -472,6 +478,25 @@ impl Explorer<'_> {
         walk.path.standing = walk.path.standing.max(standing);
         now.start_round(walk);
         true
+    }
+
+    /// Whether a path that ends in an idle round cannot be taken if that round's loads of each place
+    /// all return the same.
+    fn needs_change(&self, walk: &PathWalk, round: &IdleRound) -> bool {
+        let actions = &walk.path.actions[round.actions.clone()];
+        let place_of = |load: LoadId| {
+            let action = actions.iter().find(|action| action.load == Some(load))?;
+            action.extent
+        };
+        let are_alike = |one, other| place_of(one).is_some() && place_of(one) == place_of(other);
+        let mut conditions = walk
+            .path
+            .conditions
+            .iter()
+            .rev()
+            .take(MOST_ROUND_CONDITIONS);
+        let fails = |term| self.terms.folded(term, &are_alike) == Some(Word::Int(0));
+        actions.len() > 1 && conditions.any(|condition| fails(condition.term))
     }
 
     /// What an idle round makes of a path that goes on with it. Nothing, if other paths show all
@@ -518,7 +543,7 @@ impl Explorer<'_> {
         now.rounds.doubtful.push(imprint);
 
         let on_trial = if round.has_special_fence {
-            self.deepest_nesting(&now.body)
+            self.deepest_nesting(walk, &now.body)
         } else {
             1
         };
@@ -533,19 +558,18 @@ impl Explorer<'_> {
 
     /// How many times a round with special fences may have to repeat before that shows. Sections
     /// nest, so it may take a round for each pair of such fences outside the loop `body`.
-    fn deepest_nesting(&self, body: &RangeInclusive<usize>) -> usize {
-        let mut special_fences: usize = 0;
+    fn deepest_nesting(&self, walk: &PathWalk, body: &RangeInclusive<usize>) -> usize {
+        let mut fences = Vec::new();
         for (index, step) in self.code.steps.iter().enumerate() {
-            if !body.contains(&index)
-                && let Op::Fence { tags } = step.op
-            {
-                let fence = Action::new(EventKind::Fence, tags, index, 0);
-                if self.study.sensitivity.notices([&fence]) {
-                    special_fences += 1;
-                }
+            if let Op::Fence { tags } = step.op {
+                fences.push(Action::new(EventKind::Fence, tags, index, 0));
             }
         }
-        special_fences.div_ceil(2).max(1)
+        let before = walk.path.actions.iter().chain(&fences);
+        let is_special = |fence: &&Action| {
+            !body.contains(&fence.step) && self.study.sensitivity.notices(before.clone(), [*fence])
+        };
+        fences.iter().filter(is_special).count().div_ceil(2).max(1)
     }
 
     /// Charges a round that changed something to the bound on unrolling, at a `cost` of 0 or 1.

@@ -13,7 +13,8 @@ use std::sync::{Mutex, PoisonError};
 /// The answer for the rounds with these classes of event, kept since a loop has the same round on
 /// many paths.
 struct Judged {
-    round: SmallVec<[EventClass; 4]>,
+    before: Classes,
+    round: Classes,
     noticing: Option<SmallVec<[usize; 4]>>,
 }
 
@@ -43,9 +44,14 @@ impl<'a> Sensitivity<'a> {
         self.simulator.uses_control
     }
 
-    /// Whether the model may forbid an allowed execution once these actions are taken out of it.
-    pub fn notices<'r>(&self, actions: impl IntoIterator<Item = &'r Action>) -> bool {
-        let noticing = self.noticing_axioms(actions);
+    /// Whether the model may forbid an allowed execution once the actions of a `round` are taken
+    /// out of it, given all that their thread has done `before`.
+    pub fn notices<'r>(
+        &self,
+        before: impl IntoIterator<Item = &'r Action>,
+        round: impl IntoIterator<Item = &'r Action>,
+    ) -> bool {
+        let noticing = self.noticing_axioms(before, round);
         noticing.is_none_or(|axioms| !axioms.is_empty())
     }
 
@@ -53,29 +59,36 @@ impl<'a> Sensitivity<'a> {
     /// if a choice or a question may notice too.
     pub fn noticing_axioms<'r>(
         &self,
-        actions: impl IntoIterator<Item = &'r Action>,
+        before: impl IntoIterator<Item = &'r Action>,
+        round: impl IntoIterator<Item = &'r Action>,
     ) -> Option<SmallVec<[usize; 4]>> {
-        let mut round = SmallVec::new();
-        for action in actions {
-            let class = EventClass {
-                kind: action.kind,
-                tags: action.tags,
-                loc: None,
-                is_initial: false,
-            };
-            if !round.contains(&class) {
-                round.push(class);
-            }
-        }
+        let before = classes_of(before);
+        let round = classes_of(round);
         let mut judged = self.judged.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = judged.iter().find(|known| known.round == round) {
+        let is_same = |known: &&Judged| known.round == round && known.before == before;
+        if let Some(known) = judged.iter().find(is_same) {
             return known.noticing.clone();
         }
-        let noticing = noticing_axioms(self.simulator, self.program, &round);
+        let noticing = noticing_axioms(self.simulator, self.program, &before, &round);
         judged.push(Judged {
+            before,
             round,
             noticing: noticing.clone(),
         });
         noticing
     }
+}
+
+/// Some classes, each once.
+type Classes = SmallVec<[EventClass; 4]>;
+
+fn classes_of<'r>(actions: impl IntoIterator<Item = &'r Action>) -> Classes {
+    let mut classes = Classes::new();
+    for action in actions {
+        let class = action.class();
+        if !classes.contains(&class) {
+            classes.push(class);
+        }
+    }
+    classes
 }

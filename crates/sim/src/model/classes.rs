@@ -44,18 +44,23 @@ pub(super) struct Class {
     pub common: Option<EventClass>,
     /// Whether its events are those of an idle round.
     pub is_in_round: bool,
+    /// Whether its events are known not to come before those of other classes in program order.
+    pub leads_nowhere: bool,
 }
 
 impl Class {
-    pub const ANY_KEPT: Self = Self {
+    /// The kept events, but for those that come before the round in its own thread.
+    pub const ANY_OTHER: Self = Self {
         common: None,
         is_in_round: false,
+        leads_nowhere: true,
     };
 
     pub fn kept(common: EventClass) -> Self {
         Self {
             common: Some(common),
             is_in_round: false,
+            leads_nowhere: false,
         }
     }
 
@@ -63,6 +68,7 @@ impl Class {
         Self {
             common: Some(common),
             is_in_round: true,
+            leads_nowhere: false,
         }
     }
 
@@ -98,7 +104,7 @@ pub(super) fn condensed(mut classes: Vec<Class>) -> Vec<Class> {
         classes = without_repeats(classes.iter().map(|class| class.moved_to(None)));
     }
     if classes.len() > MOST_CLASSES {
-        let rest = classes.split_off(MOST_CLASSES - 2);
+        let rest = classes.split_off(MOST_CLASSES - 3);
         let blurred = |class: Class| Class {
             common: None,
             ..class
@@ -293,7 +299,9 @@ impl<R: Row> Universe<R> for Executions<'_, R> {
                 Bracket::set(R::NONE, writes & !self.round)
             }
             Primitive::ProgramOrder => {
+                let last = R::of(self.classes.iter().positions(|class| class.leads_nowhere));
                 let pairs = Matrix::product(in_threads(), in_threads());
+                let pairs = pairs.difference(&Matrix::product(last, !last));
                 Bracket::at_most(ClassPairs::irreflexive(pairs))
             }
             Primitive::External => {

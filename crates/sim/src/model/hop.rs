@@ -10,7 +10,7 @@ use crate::EventKind;
 use crate::relation::{Matrix, Row};
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Tags;
-use litmuskit_cat::{Choice, Plan, Primitive};
+use litmuskit_cat::{Choice, Node, NodeId, Plan, Primitive, Test};
 use smallvec::SmallVec;
 
 /// Some of a plan's [orders](Laws::orders), a bit each. Those that have no bit are left out.
@@ -50,23 +50,79 @@ pub(crate) struct Hop {
     pub reader: HopAccess,
 }
 
+/// The orders that a hop, or each of several, can help to make a cycle of.
+#[derive(Clone, Copy)]
+pub(crate) struct HopOrders {
+    /// Those that lead from its first read to its second.
+    pub within: Orders,
+    /// Those with which it makes a forbidden cycle if they lead back from the second to the first.
+    /// They include the others.
+    pub closing: Orders,
+}
+
+impl HopOrders {
+    pub const NONE: Self = Self::of(0);
+    pub const ALL: Self = Self::of(Orders::MAX);
+
+    pub const fn of(within: Orders) -> Self {
+        Self {
+            within,
+            closing: within,
+        }
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        Self {
+            within: self.within & other.within,
+            closing: self.closing & other.closing,
+        }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            within: self.within | other.within,
+            closing: self.closing | other.closing,
+        }
+    }
+}
+
 impl Hop {
-    /// The orders of a plan that lead from the first read to the second, in every execution that has
-    /// the hop.
-    pub fn orders(&self, plan: &Plan, laws: &Laws, program: &Program) -> Orders {
+    /// What holds in every execution that has the hop. The last bit is left to the caller.
+    pub fn orders(&self, plan: &Plan, laws: &Laws, program: &Program) -> HopOrders {
         let mut brackets = Brackets::blank(plan);
         let occurrence = HopOccurrence { hop: self, program };
         brackets.run(plan, plan.essential_tasks(), &occurrence);
         let singles = occurrence.singles();
-        let mut orders: Orders = 0;
-        for (position, &node) in laws.orders.iter().enumerate().take(Orders::BITS as usize) {
-            // Only a single class is sure to have an event for a path to go through.
-            let sure = brackets[node].must.distinct.select(singles, singles);
-            if sure.closure()[READER].has(READ) {
-                orders = orders.with(position);
+        let write = self.write_class();
+        // Only a single class is sure to have an event for a path to go through.
+        let sure = |node: NodeId| brackets[node].must.distinct.select(singles, singles);
+        // Whether an axiom says that nothing reads a write which it precedes in a transitive order.
+        let is_against_reading = |order: NodeId| {
+            plan.axioms().any(|axiom| {
+                let Node::Sequence(first, second) = plan.nodes[axiom.node.index()] else {
+                    return false;
+                };
+                let is_transitive = matches!(plan.nodes[order.index()], Node::Closure(_));
+                let forbids_loops = !axiom.negated && axiom.test != Test::Empty;
+                forbids_loops && first == order && is_transitive && sure(second)[READER].has(write)
+            })
+        };
+
+        let mut orders = HopOrders::NONE;
+        let bits = Orders::BITS as usize - 1;
+        for (position, &node) in laws.orders.iter().enumerate().take(bits) {
+            let paths = sure(node).closure();
+            if paths[READER].has(READ) {
+                orders = orders.union(HopOrders::of(Orders::only(position)));
+            } else if (write == READ || paths[write].has(READ)) && is_against_reading(node) {
+                orders.closing = orders.closing.with(position);
             }
         }
         orders
+    }
+
+    fn write_class(&self) -> usize {
+        if self.write.is_some() { WRITE } else { READ }
     }
 }
 
@@ -128,7 +184,7 @@ impl Universe<Classes> for HopOccurrence<'_> {
 
     fn primitive(&self, primitive: Primitive) -> Bracket<Classes> {
         let hop = self.hop;
-        let write = if hop.write.is_some() { WRITE } else { READ };
+        let write = hop.write_class();
         let reader = Classes::only(READER);
         let writer = self.singles() & !reader;
         let internal = ClassPairs::product(writer, writer).union(&ClassPairs::set(reader));

@@ -19,6 +19,6 @@ mod tests;
 pub(crate) use classes::EventClass;
 pub(crate) use cycles::may_allow_cycle;
 pub(crate) use foresight::Foresight;
-pub(crate) use hop::{Hop, HopAccess, Orders};
+pub(crate) use hop::{Hop, HopAccess, HopOrders, Orders};
 pub(crate) use laws::Laws;
 pub(crate) use removal::noticing_axioms;

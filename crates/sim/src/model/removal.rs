@@ -19,14 +19,17 @@ use litmuskit_cat::{Check, Choice, Node, NodeId, Plan, Question, Task};
 use smallvec::SmallVec;
 
 /// The only axioms that may hold with a round and fail without it, as indices of the checks of
-/// [`Simulator::whole`]. Nothing, if a choice or a question may notice too.
+/// [`Simulator::whole`]. Nothing, if a choice or a question may notice too. `before` has the
+/// classes of all that the round's thread has done before it.
 pub(crate) fn noticing_axioms(
     simulator: &Simulator,
     program: &Program,
+    before: &[EventClass],
     round: &[EventClass],
 ) -> Option<SmallVec<[usize; 4]>> {
     let repertoire = Repertoire::of(program, true);
-    let mut classes = vec![Class::ANY_KEPT];
+    let mut classes = vec![Class::ANY_OTHER];
+    classes.extend(before.iter().copied().map(Class::kept));
     classes.extend(round.iter().copied().map(Class::in_round));
     let classes = condensed(classes);
     let mut noticing = SmallVec::new();

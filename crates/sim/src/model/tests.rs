@@ -165,7 +165,10 @@ fn taking_a_round_out_has_only_the_foreseen_consequences() {
                 continue;
             }
             let round = [world.events[gone].class];
-            let noticing = noticing_axioms(&model, &setting.program, &round);
+            let earlier = world.those(|event| event.thread == world.events[gone].thread);
+            let earlier = earlier.into_iter().filter(|&event| event < gone);
+            let earlier = Vec::from_iter(earlier.map(|event| world.events[event].class));
+            let noticing = noticing_axioms(&model, &setting.program, &earlier, &round);
             let noticing = noticing.expect("co does not notice");
             let before = world.values(&model.whole);
             world.present.retain(|&event| event != gone);
@@ -235,7 +238,7 @@ fn only_visibility_notices_a_round_of_loads() {
     for name in BUILT_IN {
         let model = built_in(name);
         let Lock { setting, spin } = Lock::new(&model, 2);
-        let noticing = noticing_axioms(&model, &setting.program, &[spin]);
+        let noticing = noticing_axioms(&model, &setting.program, &setting.classes, &[spin]);
         let noticing = noticing.expect("co does not notice");
         let names = noticing.iter().map(|&own| &model.whole.checks[own].name);
         let expected: &[&str] = if name == "cpp20" {

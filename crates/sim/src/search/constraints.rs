@@ -191,7 +191,7 @@ impl<R: Row> Search<'_, R> {
 
     /// Whether those that were waiting for a read can still hold.
     #[inline]
-    fn constraints_may_hold(&mut self, read: EventId) -> bool {
+    pub(super) fn constraints_may_hold(&mut self, read: EventId) -> bool {
         (0..self.constraints.len()).all(|index| {
             let constraint = &self.constraints[index];
             constraint.need != Need::Read(read) || self.need_of(constraint.condition).is_some()

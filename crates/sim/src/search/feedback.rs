@@ -4,13 +4,13 @@
 //! to be served, there must be a cycle of *hops*: from one thread's read, along program order to a
 //! write that it may still make, and by `rf` to the next thread's read. The model says of each hop
 //! which of its acyclic relations surely has it ([`Hop`]). A cycle whose hops are all in one of
-//! those is forbidden, and then there is no need to guess any thread's way.
+//! those is forbidden, and so may be one with a single odd hop. Then there is no need to guess any thread's way.
 
+use super::Axioms;
 use super::offer::Demands;
 use super::state::{Search, Threads};
-use super::Axioms;
 use crate::ids::CellId;
-use crate::model::{Hop, HopAccess, Orders, may_allow_cycle};
+use crate::model::{Hop, HopAccess, HopOrders, Orders, may_allow_cycle};
 use crate::relation::Row;
 use crate::simulator::Compiled;
 use crate::threads::{ActionId, CellSet, StretchId, reachable};
@@ -21,8 +21,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::Arc;
 
-/// The bit of [`Orders`] for `po-loc | rf`, which coherence makes acyclic. The model's own follow.
-const AT_ONE_CELL: Orders = 1;
+/// The bit of [`Orders`] for `po-loc | rf`, which coherence makes acyclic.
+const AT_ONE_CELL: Orders = 1 << (Orders::BITS - 1);
 
 /// What is known of the cycles of program order and `rf` that are sought.
 #[derive(Default)]
@@ -52,8 +52,8 @@ struct Link {
 pub(super) struct Feedback {
     cycles: Cycles,
     /// The orders that have every hop of a link.
-    links: FxHashMap<Link, Orders>,
-    hops: FxHashMap<Hop, Orders>,
+    links: FxHashMap<Link, HopOrders>,
+    hops: FxHashMap<Hop, HopOrders>,
 }
 
 impl Feedback {
@@ -98,16 +98,24 @@ impl<R: Row> Search<'_, R> {
             let is_linked =
                 |other: &&Sleeper| first.wakes.has(other.thread.index()) && other.wakes.has(home);
             let linked: SmallVec<[&Sleeper; 16]> = sleepers.iter().filter(is_linked).collect();
-            let mut shared = Orders::MAX;
-            for &from in &linked {
-                seen = seen.with(from.thread.index());
-                for &to in &linked {
+            // The orders that have every hop so far, and those that have all but the hops to one
+            // thread, which close a cycle with them. A cycle comes to that thread only once.
+            let mut all = HopOrders::ALL;
+            for &to in &linked {
+                seen = seen.with(to.thread.index());
+                let mut arriving = HopOrders::ALL;
+                for &from in &linked {
                     if from.serves.has(to.thread.index()) {
-                        shared &= self.orders_of_link(from, to, demands.held_back);
+                        let link = self.orders_of_link(from, to, demands.held_back);
+                        arriving = arriving.intersection(link);
                     }
                 }
-                if shared == 0 {
-                    return Some(*from);
+                all = HopOrders {
+                    within: all.within & arriving.within,
+                    closing: (all.closing & arriving.within) | (all.within & arriving.closing),
+                };
+                if all.closing == 0 {
+                    return Some(*to);
                 }
             }
         }
@@ -148,7 +156,8 @@ impl<R: Row> Search<'_, R> {
             for from in &mut sleepers {
                 let writer = from.thread.index();
                 let has_write = !(held_back & self.graph.by_thread[writer]).is_none();
-                let may_write = writers.has(writer) && self.writes_ahead(from.thread).may_have(cell);
+                let may_write =
+                    writers.has(writer) && self.writes_ahead(from.thread).may_have(cell);
                 if has_write || may_write {
                     from.serves = from.serves.with(thread.index());
                     from.wakes = from.serves;
@@ -168,15 +177,15 @@ impl<R: Row> Search<'_, R> {
     }
 
     /// The orders that have every hop from one sleeping thread to another.
-    fn orders_of_link(&mut self, from: &Sleeper, to: &Sleeper, held_back: R) -> Orders {
+    fn orders_of_link(&mut self, from: &Sleeper, to: &Sleeper, held_back: R) -> HopOrders {
         let skeleton = &self.graph.skeleton;
         let read = skeleton.events[from.read];
         let reader = skeleton.events[to.read];
         let (Some(origin), Some(read_cell)) = (read.origin, read.cell) else {
-            return 0;
+            return HopOrders::NONE;
         };
         let (Some(reader_origin), Some(reader_cell)) = (reader.origin, reader.cell) else {
-            return 0;
+            return HopOrders::NONE;
         };
         // Nothing is known of a chain that passes through another thread's read.
         let is_plain = origin.thread == from.thread && reader_origin.thread != from.thread;
@@ -184,7 +193,7 @@ impl<R: Row> Search<'_, R> {
             .unordered
             .is_empty();
         if !is_plain || has_unordered {
-            return 0;
+            return HopOrders::NONE;
         }
         let link = Link {
             stretch: skeleton.stretch_id(from.thread),
@@ -206,23 +215,23 @@ impl<R: Row> Search<'_, R> {
     }
 
     #[cold]
-    fn work_out_link(&mut self, from: &Sleeper, to: &Sleeper, link: Link) -> Orders {
+    fn work_out_link(&mut self, from: &Sleeper, to: &Sleeper, link: Link) -> HopOrders {
         let Cycles::Under(compiled) = &self.feedback.cycles else {
-            return 0;
+            return HopOrders::NONE;
         };
-        let mut shared = Orders::MAX;
+        let mut shared = HopOrders::ALL;
         for hop in self.hops(from, to, link) {
             let judge = |hop: &Hop| {
                 let laws = &compiled.facts().laws;
-                hop.orders(&compiled.plan, laws, self.job.study.program) << 1
+                hop.orders(&compiled.plan, laws, self.job.study.program)
             };
-            shared &= *self.feedback.hops.entry(hop).or_insert_with_key(judge);
+            let orders = self.feedback.hops.entry(hop).or_insert_with_key(judge);
+            shared = shared.intersection(*orders);
         }
         if self.enforced.is_coherent && link.read_cell == link.reader_cell {
-            shared | AT_ONE_CELL
-        } else {
-            shared & !AT_ONE_CELL
+            shared = shared.union(HopOrders::of(AT_ONE_CELL));
         }
+        shared
     }
 
     /// One hop for each store by which a thread may serve another.
@@ -247,8 +256,13 @@ impl<R: Row> Search<'_, R> {
         if link.holds_back {
             let made = since_read.with(from.read) & self.graph.writes;
             for write in (made & self.graph.by_cell[link.reader_cell]).events() {
-                let control = skeleton.action(write).map(|own| own.control).unwrap_or_default();
-                let fences = (since_read & self.graph.earlier[write]).events().filter(is_fence);
+                let control = skeleton
+                    .action(write)
+                    .map(|own| own.control)
+                    .unwrap_or_default();
+                let fences = (since_read & self.graph.earlier[write])
+                    .events()
+                    .filter(is_fence);
                 hops.push(Hop {
                     read: access(from.read),
                     fences: fences.map(|fence| access(fence).tags).collect(),
@@ -260,7 +274,7 @@ impl<R: Row> Search<'_, R> {
                 });
             }
         }
-        if stretch.ending().is_some() {
+        if !self.live.has(from.thread.index()) {
             return hops;
         }
         for step in reachable(code, stretch.step, |_| true) {

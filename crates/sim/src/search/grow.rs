@@ -40,6 +40,9 @@ pub(super) enum Hindrance {
     Read(EventId),
     /// Nothing but the search's choice among its ways.
     Choice,
+    /// It is no fork, but a loop's bound. The thread ends there once the reads that took it there
+    /// have their writes. Until then it counts as one that may write more.
+    Bound,
 }
 
 /// How one thread stands.
@@ -166,6 +169,12 @@ impl<R: Row> Search<'_, R> {
                 self.note_thread(thread);
                 self.stands[thread.index()].hindrance = hindrance;
             }
+            if self.is_due_to_be_cut(thread) {
+                self.live = self.live.without(thread.index());
+                if !self.note_cut() {
+                    return Ok(false);
+                }
+            }
         }
         Ok(true)
     }
@@ -176,8 +185,16 @@ impl<R: Row> Search<'_, R> {
         match self.stands[thread.index()].hindrance {
             Hindrance::Unknown => true,
             Hindrance::Read(read) => self.assigned.has(read),
-            Hindrance::Choice => false,
+            Hindrance::Choice | Hindrance::Bound => false,
         }
+    }
+
+    /// Whether a thread stands at a loop's bound, and has cause to be there.
+    #[inline]
+    fn is_due_to_be_cut(&self, thread: ThreadId) -> bool {
+        self.stands[thread.index()].hindrance == Hindrance::Bound
+            && self.live.has(thread.index())
+            && self.binding_read(thread).is_none()
     }
 
     /// Whether a fork is taken every way, without waiting for its values.
@@ -297,9 +314,9 @@ impl<R: Row> Search<'_, R> {
             Next::Refused(error) => return Err(Halt::Failed(error.clone())),
             next => matches!(next, Next::End(_)),
         };
-        let is_cut = stretch
-            .ending()
-            .is_some_and(|ending| matches!(ending.end, End::Cut { .. }));
+        // A thread whose future writes are events already has no more to wait for.
+        let is_cut = !self.graph.skeleton.tree.bound.has_futures
+            && matches!(&stretch.next, Next::End(ending) if matches!(ending.end, End::Cut { .. }));
         let is_in_answer = stretch.standing == Standing::InAnswer;
         let step = stretch.step;
         let guard = stretch.guard.clone();
@@ -312,10 +329,17 @@ impl<R: Row> Search<'_, R> {
             return Ok(false);
         }
         let mut stand = self.stands[thread.index()];
-        stand.hindrance = Hindrance::Unknown;
+        stand.hindrance = if is_cut {
+            Hindrance::Bound
+        } else {
+            Hindrance::Unknown
+        };
         // A search that guesses every fork waits for no write.
         if let Some(reach) = self.job.reach {
-            stand.writes_ahead = reach.ahead(thread, step).writes;
+            stand.writes_ahead = match reach.writes_after(id) {
+                Some(writes) => writes.cells,
+                None => reach.ahead(thread, step).writes,
+            };
         }
         if let Prospect::Waiting { round } = prospect {
             stand.is_doomed = true;
@@ -339,7 +363,7 @@ impl<R: Row> Search<'_, R> {
             return Ok(false);
         }
         self.stands[thread.index()] = stand;
-        if has_ended {
+        if has_ended && !is_cut {
             self.live = self.live.without(thread.index());
         }
 
@@ -355,14 +379,11 @@ impl<R: Row> Search<'_, R> {
                 return Ok(false);
             }
         }
-        if !self.require(thread, conditions, urgency(is_lazy)) {
-            return Ok(false);
-        }
-        Ok(!is_cut || self.note_cut())
+        Ok(self.require(thread, conditions, urgency(is_lazy)))
     }
 
     /// Notes that a thread has come to a loop's bound, unless the model forbids what led it there.
-    /// Says whether it has.
+    /// Says whether the model may allow that.
     #[cold]
     fn note_cut(&mut self) -> bool {
         let may_be_allowed = self.judge.is_none() || self.run_judge();

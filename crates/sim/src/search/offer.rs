@@ -16,7 +16,8 @@ use super::{Halt, Strategy};
 use crate::EventId;
 use crate::ids::CellId;
 use crate::relation::Row;
-use crate::threads::CellSet;
+use crate::threads::{CellSet, Content};
+use litmuskit_arch::ir::Word;
 use litmuskit_format::ThreadId;
 use smallvec::SmallVec;
 
@@ -35,11 +36,33 @@ pub(super) struct Demands<R> {
     pub held_back: R,
 }
 
+/// What a value does to the forks that need it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    /// Some thread can go no way, or can only wait.
+    Stops,
+    LeadsOn,
+    /// It leads on, into another round that counts towards a loop's bound.
+    Prolongs,
+}
+
 impl<R: Row> Search<'_, R> {
     #[inline]
     pub(super) fn demands(&self) -> Demands<R> {
-        let mut reads = self.needed_reads(|constraint| constraint.urgency == Urgency::Now);
-        for thread in each_thread(self.live) {
+        let mut reads = R::NONE;
+        // A fork's read is not needed until its thread is known to get there.
+        let mut justified = self.live;
+        for constraint in &self.constraints {
+            if let Need::Read(read) = constraint.need
+                && constraint.urgency == Urgency::Now
+            {
+                reads = reads.with(read);
+                if !self.promised.has(read) {
+                    justified = justified.without(constraint.thread.index());
+                }
+            }
+        }
+        for thread in each_thread(justified) {
             if let Hindrance::Read(read) = self.stands[thread.index()].hindrance {
                 reads = reads.with(read);
             }
@@ -144,15 +167,126 @@ impl<R: Row> Search<'_, R> {
             }
             hopeless = hopeless.without(read);
         }
+        // Once the threads that may write a cell have gone on, its other readers need not hope.
+        let may_write_there = |&read: &EventId| {
+            let event = &self.graph.skeleton.events[read];
+            let own = event
+                .origin
+                .map_or(0, |origin| Threads::only(origin.thread.index()));
+            event
+                .cell
+                .is_some_and(|cell| self.may_be_written(cell, own & self.live))
+        };
         let updates = hopeful & self.graph.updating;
-        for read in updates.events().chain((hopeful & !updates).events()) {
+        let writers = R::of((hopeful & !updates).events().filter(may_write_there));
+        let others = hopeful & !updates & !writers;
+        for read in updates
+            .events()
+            .chain(writers.events())
+            .chain(others.events())
+        {
             let mut options = self.takings(read, offered)?;
+            if !self.may_take_later(read, offered)? && !self.may_wait_for_ever(read)? {
+                return Ok(Some(options));
+            }
             if options.factor > 0 {
                 options.moves.push(Move::Decline { read, offered });
                 return Ok(Some(options));
             }
         }
         Ok(None)
+    }
+
+    /// Whether a read that [may be offered more](Self::may_be_offered_more) could take any of that,
+    /// judging by the values that are known.
+    fn may_take_later(&mut self, read: EventId, offered: R) -> Result<bool, Halt> {
+        let (Some(reach), Some(cell)) = (self.job.reach, self.graph.skeleton.events[read].cell)
+        else {
+            return Ok(true);
+        };
+        let mut words: SmallVec<[Word; 8]> = SmallVec::new();
+        for thread in each_thread(self.possible_writers(read)) {
+            if !self.writes_ahead(thread).may_have(cell) {
+                continue;
+            }
+            let later = reach.writes_after(self.graph.skeleton.stretch_id(thread));
+            let Some(later) = later.filter(|later| !later.of_any_value.may_have(cell)) else {
+                return Ok(true);
+            };
+            for write in &later.constants {
+                let is_new = write.content.cell == cell && !words.contains(&write.content.word);
+                if is_new && !write.replaces_first.is_some_and(|old| self.is_used_up(old)) {
+                    words.push(write.content.word);
+                }
+            }
+        }
+        for write in (self.domain(read) & !offered).events() {
+            match self.valuation.written(&self.graph.skeleton, write) {
+                Ok(word) if words.contains(&word) => {}
+                Ok(word @ (Word::Int(_) | Word::Address(..))) => words.push(word),
+                _ => return Ok(true),
+            }
+        }
+        let hindered = self.hindered_by(read);
+        for word in words {
+            self.valuation.suppose(read, word);
+            let effect = if self.constraints_may_hold(read) {
+                self.effect_on_forks(read, hindered)
+            } else {
+                Ok(Effect::Stops)
+            };
+            self.valuation.take_back(read);
+            if effect? != Effect::Stops {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether no further update can replace some value: each write of it has been taken by one
+    /// already, and there will be no other.
+    fn is_used_up(&mut self, content: Content) -> bool {
+        let Some(reach) = self.job.reach.filter(|_| self.enforced.atomic_updates) else {
+            return false;
+        };
+        let may_put = |thread| match reach.writes_after(self.graph.skeleton.stretch_id(thread)) {
+            Some(later) => later.may_put(content),
+            None => self.writes_ahead(thread).may_have(content.cell),
+        };
+        let writes = self.graph.by_cell[content.cell] & self.graph.writes;
+        // A cell that has no event yet still has its initial value to give.
+        if writes.is_none() || each_thread(self.live).any(may_put) {
+            return false;
+        }
+        writes.events().all(|write| {
+            let is_taken = !(self.co.run(write) & self.co.after(write)).is_none();
+            let value = self.valuation.written(&self.graph.skeleton, write);
+            let is_other = matches!(value, Ok(word @ Word::Int(_)) if word != content.word);
+            is_taken || is_other
+        })
+    }
+
+    /// The threads whose forks need a read.
+    #[inline]
+    fn hindered_by(&self, read: EventId) -> Threads {
+        let hindered = each_thread(self.live).filter(|&thread| self.is_hindered_by(thread, read));
+        Threads::of(hindered.map(ThreadId::index))
+    }
+
+    /// What the value that a read has just been given does to the threads that it has `hindered`.
+    #[inline]
+    fn effect_on_forks(&mut self, read: EventId, hindered: Threads) -> Result<Effect, Halt> {
+        let mut effect = Effect::LeadsOn;
+        for thread in each_thread(hindered) {
+            let ways = self.ways(thread)?;
+            if !self.leads_on(thread, read, &ways) {
+                return Ok(Effect::Stops);
+            }
+            if self.prolongs_loop(thread, &ways) {
+                effect = Effect::Prolongs;
+            }
+        }
+        Ok(effect)
     }
 
     /// The cells that a thread which has not ended may still write.
@@ -194,27 +328,20 @@ impl<R: Row> Search<'_, R> {
     /// The moves by which a read takes one of the writes that it is `offered`, in the order in which
     /// to try them. It is known from now on not to take the others of those.
     fn takings(&mut self, read: EventId, offered: R) -> Result<Options<R>, Halt> {
-        let mut hindered: Threads = 0;
-        for thread in each_thread(self.live) {
-            if self.is_hindered_by(thread, read) {
-                hindered = hindered.with(thread.index());
-            }
-        }
+        let hindered = self.hindered_by(read);
         let mut halt = None;
         let mut prolonging = R::NONE;
         let fitting = self.fitting(read, self.domain(read) & offered, |this, write| {
-            each_thread(hindered).all(|thread| match this.ways(thread) {
-                Ok(ways) => {
-                    if this.prolongs_loop(thread, &ways) {
-                        prolonging = prolonging.with(write);
-                    }
-                    this.leads_on(thread, read, &ways)
-                }
-                Err(error) => {
+            let effect = this
+                .effect_on_forks(read, hindered)
+                .unwrap_or_else(|error| {
                     halt = Some(error);
-                    false
-                }
-            })
+                    Effect::Stops
+                });
+            if effect == Effect::Prolongs {
+                prolonging = prolonging.with(write);
+            }
+            effect != Effect::Stops
         });
         if let Some(halt) = halt {
             return Err(halt);
@@ -226,7 +353,9 @@ impl<R: Row> Search<'_, R> {
         } else {
             !prolonging
         };
-        let writes = (fitting & first).events().chain((fitting & !first).events());
+        let writes = (fitting & first)
+            .events()
+            .chain((fitting & !first).events());
         let mut moves: SmallVec<_> = writes.map(|write| Move::Read { read, write }).collect();
         // The two strategies begin at opposite ends, so that one of them soon comes to an extreme.
         if self.job.strategy == Strategy::StateFirst && prolonging.is_none() {

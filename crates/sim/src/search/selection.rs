@@ -46,7 +46,7 @@ impl Selection {
     pub(super) fn takes_end(self, end: &End) -> bool {
         match end {
             End::Finished => true,
-            End::Wild { .. } if self == Self::OutsideAnswer => false,
+            End::Waiting(wait) if wait.needs_change && matches!(self, Self::Short { .. }) => false,
             _ => !self.is_finished(),
         }
     }

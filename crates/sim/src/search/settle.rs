@@ -231,9 +231,7 @@ impl<R: Row> Search<'_, R> {
             }
             Item::Demands => self.next_demand(),
             Item::Updates => {
-                let read = (self.unassigned() & self.graph.updating)
-                    .events()
-                    .next()?;
+                let read = (self.unassigned() & self.graph.updating).events().next()?;
                 Some(self.source_of(read))
             }
             Item::Lasts => {

@@ -164,11 +164,13 @@ impl<R: Row> Search<'_, R> {
         Ok(each_thread(self.live).next().map(Waiter::Bound))
     }
 
-    /// The read that keeps a thread from taking its fork.
+    /// The read that keeps a thread from taking its fork: that of an earlier condition, or else
+    /// that of the fork.
     #[inline]
     pub(super) fn awaited_read(&self, thread: ThreadId) -> Option<EventId> {
-        match self.stands[thread.index()].hindrance {
-            Hindrance::Read(read) => Some(read),
+        let stand = &self.stands[thread.index()];
+        match stand.hindrance {
+            Hindrance::Read(read) => self.binding_read(thread).or(Some(read)),
             _ => self.binding_read(thread),
         }
     }

@@ -13,13 +13,14 @@ mod walk;
 pub(crate) use access::{Destinations, extent_at};
 pub(crate) use census::Census;
 pub(crate) use explore::{Explorer, Parting, Way};
-pub(crate) use reach::{CellSet, Reach, reachable};
+pub(crate) use reach::{CellSet, Content, Reach, reachable};
 pub(crate) use term::{Expr, LoadId, Term, Terms};
 pub(crate) use tree::{ActionId, Ending, Next, Stretch, StretchId, Tree};
 pub(crate) use walk::{ControlScope, PathLengths, PathWalk, TiedRead};
 
 use crate::EventKind;
 use crate::loops::{IdleRound, Standing};
+use crate::model::EventClass;
 use litmuskit_arch::ir::{Loc, Reg, Tags, Word};
 use litmuskit_format::Span;
 use smallvec::SmallVec;
@@ -136,6 +137,15 @@ pub(crate) enum Future {
 }
 
 impl Action {
+    pub fn class(&self) -> EventClass {
+        EventClass {
+            kind: self.kind,
+            tags: self.tags,
+            loc: self.extent.map(|extent| extent.loc),
+            is_initial: false,
+        }
+    }
+
     /// One with no address, value or dependency yet.
     pub fn new(kind: EventKind, tags: Tags, step: usize, instance: u32) -> Self {
         Self {
@@ -195,6 +205,9 @@ pub(crate) struct Wait {
     pub registers: Vec<RegisterTerm>,
     /// The position, on the path, of the round's first action.
     pub first_action: usize,
+    /// Whether the round needs some place to change while it runs, as a compare-exchange does that
+    /// fails on the value just loaded. No thread can stay in such rounds by itself.
+    pub needs_change: bool,
 }
 
 /// How a path ends. A thread that stops early may keep others waiting, so those need paths that

@@ -1,13 +1,17 @@
-//! What a thread may still do from each step of its code.
+//! What a thread may still do from each step of its code, or after each stretch that has been run.
 
-use super::Census;
 use super::census::Fates;
+use super::{Action, Census, End, Next, Stretch, StretchId, Term, Tree};
 use crate::ids::CellId;
 use crate::memory::Memory;
 use crate::study::Study;
 use litmuskit_arch::Thread;
-use litmuskit_arch::ir::Op;
+use litmuskit_arch::ir::{Op, Word};
 use litmuskit_format::ThreadId;
+use smallvec::SmallVec;
+
+/// How many constants that a thread may still write are told apart.
+const MOST_CONSTANTS: usize = 24;
 
 /// At least some cells. Those that are 128 apart are not told from each other.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -56,11 +60,104 @@ pub(crate) struct Ahead {
     pub may_stop_short: bool,
 }
 
-/// That, for each step of each thread and for its end.
-pub(crate) struct Reach(Vec<Vec<Ahead>>);
+/// A value in a cell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Content {
+    pub cell: CellId,
+    pub word: Word,
+}
+
+/// A write whose value needs no load.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ConstantWrite {
+    pub content: Content,
+    /// What an atomic update has to replace, for the thread to get as far as this write.
+    pub replaces_first: Option<Content>,
+}
+
+/// The writes that a thread may make after a stretch.
+#[derive(Clone, Default)]
+pub(crate) struct LaterWrites {
+    pub cells: CellSet,
+    /// Those of them to which it may write other values than the `constants`.
+    pub of_any_value: CellSet,
+    pub constants: SmallVec<[ConstantWrite; 2]>,
+}
+
+impl LaterWrites {
+    /// Whether one of them may put a value in a cell.
+    pub fn may_put(&self, content: Content) -> bool {
+        let mut constants = self.constants.iter();
+        self.of_any_value.may_have(content.cell) || constants.any(|own| own.content == content)
+    }
+
+    fn add_any_value(&mut self, cells: CellSet) {
+        self.cells = self.cells.union(cells);
+        self.of_any_value = self.of_any_value.union(cells);
+    }
+
+    fn add_constant(&mut self, write: ConstantWrite) {
+        let cell = CellSet(CellSet::bit(write.content.cell));
+        self.cells = self.cells.union(cell);
+        if self.constants.len() == MOST_CONSTANTS {
+            self.add_any_value(cell);
+        } else if !self.constants.contains(&write) {
+            self.constants.push(write);
+        }
+    }
+
+    /// Adds the writes of a stretch, and those that come `further` on.
+    fn add_way(&mut self, memory: &Memory, tree: &Tree, way: &Stretch, further: &Self) {
+        let mut replaces_first = None;
+        for action in way.actions().map(|id| tree.action(id)) {
+            let Some(extent) = action.extent.filter(|_| action.kind.writes()) else {
+                continue;
+            };
+            replaces_first = replaces_first.or_else(|| replaced_by(memory, tree, way, action));
+            for cell in memory.cells_within(extent).iter() {
+                if let Term::Const(whole) = action.value
+                    && let Some(word) = memory.part(cell, extent, whole)
+                {
+                    self.add_constant(ConstantWrite {
+                        content: Content { cell, word },
+                        replaces_first,
+                    });
+                } else {
+                    self.add_any_value(CellSet(CellSet::bit(cell)));
+                }
+            }
+        }
+        self.add_any_value(further.of_any_value);
+        for write in &further.constants {
+            self.add_constant(ConstantWrite {
+                content: write.content,
+                replaces_first: replaces_first.or(write.replaces_first),
+            });
+        }
+    }
+}
+
+/// The one value that an update of a stretch can read, if a condition of the stretch says that.
+fn replaced_by(memory: &Memory, tree: &Tree, way: &Stretch, update: &Action) -> Option<Content> {
+    let load = update.load?;
+    let extent = update.extent?;
+    let cell = memory.cells_within(extent).iter().next()?;
+    let mut conditions = tree.conditions[way.conditions.clone()].iter();
+    let word = conditions.find_map(|condition| tree.terms.value_demanded(condition.term, load))?;
+    (memory.cells[cell] == extent).then_some(Content { cell, word })
+}
+
+/// What every thread may still do.
+pub(crate) struct Reach {
+    /// For each step of each thread, and for its end.
+    by_step: Vec<Vec<Ahead>>,
+    /// For each stretch that had been run when this was worked out. The stretches below it say more
+    /// than its code does, since their addresses and many of their values are known.
+    by_stretch: Vec<Option<LaterWrites>>,
+}
 
 impl Reach {
-    pub fn of(study: &Study, memory: &Memory, census: &Census) -> Self {
+    pub fn of(study: &Study, memory: &Memory, census: &Census, tree: &Tree) -> Self {
         let mut threads = Vec::new();
         for (thread, code) in study.program.thread_ids().zip(&study.program.threads) {
             let may_ever_stop_short = census.fates_by_thread[thread.index()].may_stop_short();
@@ -74,12 +171,50 @@ impl Reach {
             spread_backwards(code, &mut aheads);
             threads.push(aheads);
         }
-        Self(threads)
+        let mut reach = Self {
+            by_step: threads,
+            by_stretch: vec![None; tree.len()],
+        };
+        // The ways of a fork come after it in the tree.
+        for id in tree.ids().rev() {
+            reach.by_stretch[id.index()] = reach.work_out_writes(memory, tree, id);
+        }
+        reach
+    }
+
+    /// Nothing, if the stretch has not been run.
+    fn work_out_writes(&self, memory: &Memory, tree: &Tree, id: StretchId) -> Option<LaterWrites> {
+        let stretch = tree.get(id);
+        let by_code = || self.ahead(stretch.thread, stretch.step).writes;
+        let mut writes = LaterWrites::default();
+        match &stretch.next {
+            Next::Unrun(_) | Next::Refused(_) => return None,
+            Next::End(ending) if matches!(ending.end, End::Cut { .. }) => {
+                writes.add_any_value(by_code());
+            }
+            Next::End(_) | Next::Impossible => {}
+            Next::Fork(ways) => {
+                for way in ways.iter() {
+                    let Some(further) = &self.by_stretch[way.index()] else {
+                        writes.add_any_value(by_code());
+                        break;
+                    };
+                    writes.add_way(memory, tree, tree.get(way), further);
+                }
+            }
+        }
+        Some(writes)
+    }
+
+    /// What a thread may write after a stretch, if more is known of that than its step says.
+    #[inline]
+    pub fn writes_after(&self, stretch: StretchId) -> Option<&LaterWrites> {
+        self.by_stretch.get(stretch.index())?.as_ref()
     }
 
     #[inline]
     pub fn ahead(&self, thread: ThreadId, step: usize) -> Ahead {
-        self.0[thread.index()][step]
+        self.by_step[thread.index()][step]
     }
 }
 

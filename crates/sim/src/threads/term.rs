@@ -170,23 +170,53 @@ impl Terms {
 
     /// Whether two terms are plainly the same.
     pub fn same(&self, one: Term, other: Term) -> bool {
-        self.same_within(one, other, MOST_COMPARED)
+        self.same_within(one, other, MOST_COMPARED, &|_, _| false)
     }
 
-    /// The same, looking `depth` operations down.
-    fn same_within(&self, one: Term, other: Term, depth: u32) -> bool {
+    /// The same, looking `depth` operations down, where loads that `are_alike` return the same.
+    fn same_within(
+        &self,
+        one: Term,
+        other: Term,
+        depth: u32,
+        are_alike: &impl Fn(LoadId, LoadId) -> bool,
+    ) -> bool {
         if one == other {
             return true;
         }
-        if depth > 0
-            && let Some(Expr::Binary(op, left, right, _)) = self.expr_of(one)
-            && let Some(Expr::Binary(other_op, other_left, other_right, _)) = self.expr_of(other)
-        {
-            return op == other_op
-                && self.same_within(left, other_left, depth - 1)
-                && self.same_within(right, other_right, depth - 1);
+        match (self.expr_of(one), self.expr_of(other)) {
+            (Some(Expr::Load(load)), Some(Expr::Load(other_load))) => are_alike(load, other_load),
+            (
+                Some(Expr::Binary(op, left, right, _)),
+                Some(Expr::Binary(other_op, other_left, other_right, _)),
+            ) if depth > 0 && op == other_op => {
+                self.same_within(left, other_left, depth - 1, are_alike)
+                    && self.same_within(right, other_right, depth - 1, are_alike)
+            }
+            _ => false,
         }
-        false
+    }
+
+    /// The value of a small term, if that follows from loads that `are_alike` returning the same.
+    pub fn folded(&self, term: Term, are_alike: &impl Fn(LoadId, LoadId) -> bool) -> Option<Word> {
+        if let Term::Const(word) = term {
+            return Some(word);
+        }
+        let Expr::Binary(op, left, right, _) = self.expr_of(term)? else {
+            return None;
+        };
+        if self.facts(term).depth > MOST_SMALL_DEPTH {
+            return None;
+        }
+        if let Some(result) = op.on_equals()
+            && self.same_within(left, right, MOST_COMPARED, are_alike)
+        {
+            return Some(Word::Int(result));
+        }
+        op.apply(
+            self.folded(left, are_alike)?,
+            self.folded(right, are_alike)?,
+        )
     }
 
     /// `left op right`, folded where that is the same for all values. So `r xor r` is 0, and an
@@ -219,8 +249,12 @@ impl Terms {
                 BinOp::And if number == 1 && of_left.bits == 1 => return left,
                 BinOp::ZeroExtend if number >= of_left.bits.into() => return left,
                 BinOp::ZeroExtend | BinOp::SignExtend
-                    if let Some(Expr::Binary(BinOp::SignExtend, inner, Term::Const(Word::Int(kept)), _)) =
-                        self.expr_of(left)
+                    if let Some(Expr::Binary(
+                        BinOp::SignExtend,
+                        inner,
+                        Term::Const(Word::Int(kept)),
+                        _,
+                    )) = self.expr_of(left)
                         && kept >= number =>
                 {
                     // The inner extension has changed only bits that the outer one replaces.
@@ -253,7 +287,13 @@ impl Terms {
 
     /// `left op right` with fewer operations, if it is a test for equality that has such a form. A
     /// search evaluates these more often than anything else.
-    fn simpler_comparison(&mut self, op: BinOp, left: Term, right: Term, span: Span) -> Option<Term> {
+    fn simpler_comparison(
+        &mut self,
+        op: BinOp,
+        left: Term,
+        right: Term,
+        span: Span,
+    ) -> Option<Term> {
         if !matches!(op, BinOp::Eq | BinOp::Ne) {
             return None;
         }
@@ -281,7 +321,11 @@ impl Terms {
             Term::Const(word @ Word::Int(_)) => {
                 let width = Word::Int(bits.into());
                 let is_extended = BinOp::SignExtend.apply(word, width) == Some(word);
-                Term::Const(BinOp::ZeroExtend.apply(word, width).filter(|_| is_extended)?)
+                Term::Const(
+                    BinOp::ZeroExtend
+                        .apply(word, width)
+                        .filter(|_| is_extended)?,
+                )
             }
             _ => {
                 let (other, other_bits) = self.before_extension(right)?;
@@ -340,6 +384,14 @@ impl Terms {
         let is_alike = self.same(left, known_left) && self.same(right, known_right);
         let is_mirrored = self.same(left, known_right) && self.same(right, known_left);
         (is_alike || is_mirrored).then_some(wanted.wants_equal == known.wants_equal)
+    }
+
+    /// What a load must return for a term not to be 0, if the term is just that comparison.
+    pub fn value_demanded(&self, term: Term, load: LoadId) -> Option<Word> {
+        let Expr::Binary(BinOp::Eq, left, Term::Const(word), _) = self.expr_of(term)? else {
+            return None;
+        };
+        matches!(self.expr_of(left)?, Expr::Load(own) if own == load).then_some(word)
     }
 
     /// The one load that a small term depends on.

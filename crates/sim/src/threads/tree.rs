@@ -196,6 +196,11 @@ impl Tree {
         &self.actions[id.0 as usize]
     }
 
+    /// Their numbers, in order.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = StretchId> + use<> {
+        (0..self.stretches.len() as u32).map(StretchId)
+    }
+
     /// The stretches that it holds.
     pub fn stretches(&self) -> impl Iterator<Item = &Stretch> {
         self.stretches.iter()
