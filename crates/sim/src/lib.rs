@@ -17,6 +17,7 @@ mod ids;
 mod loops;
 mod memory;
 mod model;
+mod outcome;
 mod place;
 mod progress;
 mod races;
@@ -41,13 +42,13 @@ pub use execution::{Event, EventKind, Execution};
 pub use explain::{Edge, Explanation, LabelledPair, Reason, Turn, Verdict};
 pub use hangs::{Hang, Hangs};
 pub use ids::EventId;
+pub use outcome::{AllowedState, Outcome};
 pub use place::CodePoint;
 pub use progress::{Advance, Progress};
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};
 pub use simulator::{Found, FoundExecutions, Mode, Options, Simulator, Wanted};
 pub use sought::sought_outcome;
-pub use tally::{AllowedState, Outcome};
 pub use threads::Extent;
 
 /// How many events an execution may have, initial writes included.

@@ -38,7 +38,6 @@ impl Simulation<'_> {
     /// Those as the entry of a log.
     pub fn record(&self, outcome: &Outcome) -> Record {
         let mut record = outcome.record(&self.loaded.test, &self.program);
-        record.is_partial = outcome.is_partial;
         // One line may hold several loops.
         let sites = outcome.hangs.iter().map(|&place| self.hang_site(place));
         record.hangs = sites.sorted().dedup().collect();

@@ -106,6 +106,35 @@ impl Explorer<'_> {
             Err(error) => self.error = Some(error),
         }
     }
+
+    /// A walk that stops to wait, with the special fences that it would have to pass if it went on.
+    ///
+    /// A model sees no critical section whose end is missing, and so would allow more to a thread that
+    /// waits inside one than to a thread that leaves it.
+    pub(crate) fn with_sections_closed(&self, walk: &PathWalk) -> PathWalk {
+        let mut closed = walk.clone();
+        let end = self.code.steps.len();
+        for (index, step) in self.code.steps.iter().enumerate().skip(walk.step) {
+            let Op::Fence { tags } = step.op else {
+                continue;
+            };
+            let is_other = |op: &Op| !std::ptr::eq(op, &step.op);
+            let ends_thread = |other: usize| {
+                other != index && self.code.steps[other].op.successors(other).contains(&end)
+            };
+            let is_avoidable = reachable(self.code, walk.step, is_other).any(ends_thread);
+            let fence = Action {
+                control: walk.lasting_control(),
+                ..Action::new(EventKind::Fence, tags, index, closed.instance + 1)
+            };
+            let before = &closed.path.actions;
+            if !is_avoidable && self.study.sensitivity.notices(before, [&fence]) {
+                closed.instance += 1;
+                closed.path.actions.push(fence);
+            }
+        }
+        closed
+    }
 }
 
 /// A cut walk, with the actions of `ending` after its own.

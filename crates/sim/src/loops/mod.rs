@@ -291,7 +291,11 @@ impl<'a> Pursuit<'a> {
         if findings.cut.is_none() {
             if !findings.is_partial {
                 match future::passed_bound(space) {
-                    Ok(cut) => findings.cut = cut,
+                    Ok(cut) => {
+                        // Future writes may have any value, so they often pass every bound.
+                        findings.cut = cut;
+                        findings.steps = u64::MAX;
+                    }
                     Err(error) => findings.is_partial = self.study.is_partial(Err(error.into()))?,
                 }
             }

@@ -466,7 +466,7 @@ impl Explorer<'_> {
             first_action: round.actions.start,
             needs_change: self.needs_change(walk, &round),
         };
-        self.end(walk.clone(), End::Waiting(wait));
+        self.end(self.with_sections_closed(walk), End::Waiting(wait));
 
         let Some(standing) = standing else {
             return false;

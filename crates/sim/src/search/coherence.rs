@@ -194,8 +194,7 @@ impl<R: Row> Search<'_, R> {
         };
         let start = self.co.run(initial);
         let is_at_start = |access| self.position(access).is_some_and(|seen| start.has(seen));
-        let is_foreign = !(start & held_back & !self.graph.own(read)).is_none();
-        !is_foreign && later.events().any(is_at_start)
+        (start & held_back).is_none() && later.events().any(is_at_start)
     }
 
     /// The writes so far that a read may still take, whatever their values.

@@ -115,11 +115,18 @@ impl<R: Row> Search<'_, R> {
                     closing: (all.closing & arriving.within) | (all.within & arriving.closing),
                 };
                 if all.closing == 0 {
-                    return Some(*to);
+                    // The less of its code a thread has left, the fewer guesses may follow.
+                    let steps_left = |sleeper: &&Sleeper| self.steps_left(sleeper.thread);
+                    return linked.iter().copied().min_by_key(steps_left).copied();
                 }
             }
         }
         None
+    }
+
+    fn steps_left(&self, thread: ThreadId) -> usize {
+        let skeleton = &self.graph.skeleton;
+        skeleton.program.threads[thread.index()].steps.len() - skeleton.stretch(thread).step
     }
 
     /// The read that all of a thread's writes wait for which are not on offer, if it has any.

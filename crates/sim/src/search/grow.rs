@@ -70,7 +70,8 @@ pub(super) enum Entry {
     Due,
     /// Its guard is left until every thread has ended.
     Guessed,
-    /// Its guard waits for a write that is still to come, perhaps thanks to this very way.
+    /// Its guard needs a read that is [promised](Search::promised) a later write, or that is to take
+    /// the last one.
     Promised,
 }
 

@@ -144,7 +144,8 @@ impl<R: Row> Search<'_, R> {
     /// The options of one of the reads that are needed, unless all of them sleep.
     ///
     /// A read that cannot expect another write comes first, since it leads to no dead end. Then come
-    /// those of atomic updates, of which only one can take each write.
+    /// those of atomic updates, of which only one can take each write. A read may be denied the move
+    /// of declining only if no write that it could take is held back or still to be made.
     fn options_for_reads(&mut self, demands: Demands<R>) -> Result<Option<Options<R>>, Halt> {
         let offered = self.graph.writes & !demands.held_back;
         let mut hopeful = R::NONE;
@@ -316,12 +317,14 @@ impl<R: Row> Search<'_, R> {
         let Some(cell) = self.graph.skeleton.events[read].cell else {
             return false;
         };
-        let own = self.graph.own(read);
-        let held_back = held_back & self.graph.by_cell[cell] & !self.excluded[read];
-        let is_foreign = !(held_back & !own).is_none();
-        let has_more = is_foreign
-            || (!self.enforced.is_coherent && !held_back.without(read).is_none())
-            || self.may_be_written(cell, self.possible_writers(read));
+        let mut held_back = held_back & self.graph.by_cell[cell] & !self.excluded[read];
+        held_back = held_back.without(read);
+        // An earlier write of its own thread may be held back too, by a read that is earlier still.
+        if self.enforced.is_coherent {
+            held_back = held_back & !self.graph.later_among(read, held_back);
+        }
+        let has_more =
+            !held_back.is_none() || self.may_be_written(cell, self.possible_writers(read));
         has_more && !self.is_bounded_by_start(read, held_back)
     }
 

@@ -20,48 +20,45 @@ use crate::relation::Row;
 use crate::threads::End;
 use litmuskit_format::ThreadId;
 
-/// A sleeping thread that can be made to wait.
+/// What can be done about threads that all sleep.
 #[derive(Clone, Copy)]
-enum Waiter {
-    /// It has to, as have all the others.
-    Bound(ThreadId),
-    /// Its read has been kept from the writes that would make it wait, although another thread
-    /// needs the value of that read.
-    Needed(ThreadId),
+enum Remedy {
+    /// A read on a cycle stops holding back the writes after it.
+    Promise(EventId),
+    /// A thread takes each way of its fork, before the read that it needs has a write.
+    Guess(ThreadId),
+    /// A thread waits for ever, as all the others will have to.
+    Wait(ThreadId),
 }
 
 impl<R: Row> Search<'_, R> {
     /// Searches all that lies below, when no thread can go on by itself.
     pub(super) fn wake(&mut self) -> SearchFlow {
         crate::space::stat(2); //TRACE
-        let sleeper = self.sleeper_on_cycle();
-        let mut waiter = None;
-        if sleeper.is_none() {
-            waiter = self.first_to_wait()?;
-            if waiter.is_none() {
-                return Ok(());
-            }
-        }
-        crate::space::stat(3); //TRACE
+        let remedy = match self.sleeper_on_cycle() {
+            Some(Sleeper { read, .. }) if !self.promised.has(read) => Remedy::Promise(read),
+            Some(Sleeper { thread, .. }) => Remedy::Guess(thread),
+            None => match self.first_to_wait()? {
+                Some(remedy) => remedy,
+                None => return Ok(()),
+            },
+        };
         match self.consult() {
             Judgement::Forbidden => return Ok(()),
             Judgement::Narrowed => return self.grow(),
             Judgement::Unchanged => {}
         }
-        let ways = match (sleeper, waiter) {
-            (Some(Sleeper { read, .. }), _) if !self.promised.has(read) => {
+        let ways = match remedy {
+            Remedy::Promise(read) => {
                 self.promised = self.promised.with(read);
                 return self.grow();
             }
-            (Some(Sleeper { thread, .. }), _) | (_, Some(Waiter::Needed(thread))) => {
-                self.ways(thread)?.open
-            }
-            (_, Some(Waiter::Bound(thread))) => {
+            Remedy::Guess(thread) => self.ways(thread)?.open,
+            Remedy::Wait(thread) => {
                 let mut ways = self.ways(thread)?.open;
                 ways.retain(|way| matches!(way.prospect, Prospect::Waiting { .. }));
                 ways
             }
-            (None, None) => return Ok(()),
         };
         self.take_on_promise(&ways)
     }
@@ -134,7 +131,7 @@ impl<R: Row> Search<'_, R> {
     }
 
     /// The thread that is to wait first, if each sleeping thread may wait for ever where it stands.
-    fn first_to_wait(&mut self) -> Result<Option<Waiter>, Halt> {
+    fn first_to_wait(&mut self) -> Result<Option<Remedy>, Halt> {
         if self.job.selection.is_finished() {
             return Ok(None);
         }
@@ -147,8 +144,10 @@ impl<R: Row> Search<'_, R> {
             let Some(owner) = self.graph.skeleton.thread(read) else {
                 continue;
             };
+            // A read is kept from the writes that would make its own thread wait, but those may be
+            // what another thread needs.
             if owner != thread && self.may_wait_at(owner, read)? {
-                return Ok(Some(Waiter::Needed(owner)));
+                return Ok(Some(Remedy::Guess(owner)));
             }
             is_each_at_own_read &= self.is_hindered_by(thread, read) && owner == thread;
             reads = reads.with(read);
@@ -161,7 +160,7 @@ impl<R: Row> Search<'_, R> {
                 return Ok(None);
             }
         }
-        Ok(each_thread(self.live).next().map(Waiter::Bound))
+        Ok(each_thread(self.live).next().map(Remedy::Wait))
     }
 
     /// The read that keeps a thread from taking its fork: that of an earlier condition, or else

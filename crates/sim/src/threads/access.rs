@@ -196,7 +196,7 @@ impl Explorer<'_> {
                         step: walk.step,
                         lock: extent,
                     };
-                    self.end(walk.clone(), blocked);
+                    self.end(self.with_sections_closed(walk), blocked);
                 }
                 walk.start_access(EventKind::Mark, access, extent);
                 if !kind.only_looks() {
@@ -241,6 +241,7 @@ impl Explorer<'_> {
             value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
             walk.path.actions[read].kind = EventKind::Update;
             walk.path.actions[read].tags = access.tags;
+            walk.path.actions[read].replaces = self.expected_by_update(walk, term);
             self.write(walk, read, value, Some(term));
         } else {
             if let StoreKind::Atomic { own_read_in_data } = kind
@@ -251,6 +252,22 @@ impl Explorer<'_> {
             let index = walk.start_access(EventKind::Write, access, extent);
             walk.path.actions[index].pairing = Some(Pairing::Atomic(read));
             self.write(walk, index, value, Some(term));
+        }
+    }
+
+    /// The one value that the read of a compare-exchange has returned, if that is known. The
+    /// comparison is the last condition of its path.
+    fn expected_by_update(&self, walk: &PathWalk, read: Term) -> Option<Word> {
+        let comparison = walk.path.conditions.last()?;
+        let expected = self.terms.equated_with(read, comparison.term)?;
+        if let Term::Const(word) = expected {
+            return Some(word);
+        }
+        let id = self.terms.sole_load(expected)?;
+        let load = walk.path.loads.iter().rfind(|load| load.id == id)?;
+        match *load.words.as_deref()? {
+            [only] => self.terms.given(expected, only),
+            _ => None,
         }
     }
 

@@ -114,6 +114,8 @@ pub(crate) struct Action {
     /// What it writes, if it does.
     pub value: Term,
     pub pairing: Option<Pairing>,
+    /// The one value that it can read on its path, if it is an update and that is known.
+    pub replaces: Option<Word>,
     pub address: Dependencies,
     pub data: Dependencies,
     pub control: Dependencies,
@@ -158,6 +160,7 @@ impl Action {
             is_source: false,
             value: 0.into(),
             pairing: None,
+            replaces: None,
             address: Dependencies::default(),
             data: Dependencies::default(),
             control: Dependencies::default(),

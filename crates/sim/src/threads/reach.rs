@@ -4,6 +4,7 @@ use super::census::Fates;
 use super::{Action, Census, End, Next, Stretch, StretchId, Term, Tree};
 use crate::ids::CellId;
 use crate::memory::Memory;
+use crate::model::may_allow_cycle;
 use crate::study::Study;
 use litmuskit_arch::Thread;
 use litmuskit_arch::ir::{Op, Word};
@@ -113,7 +114,7 @@ impl LaterWrites {
             let Some(extent) = action.extent.filter(|_| action.kind.writes()) else {
                 continue;
             };
-            replaces_first = replaces_first.or_else(|| replaced_by(memory, tree, way, action));
+            replaces_first = replaces_first.or_else(|| replaced_by(memory, action));
             for cell in memory.cells_within(extent).iter() {
                 if let Term::Const(whole) = action.value
                     && let Some(word) = memory.part(cell, extent, whole)
@@ -137,13 +138,11 @@ impl LaterWrites {
     }
 }
 
-/// The one value that an update of a stretch can read, if a condition of the stretch says that.
-fn replaced_by(memory: &Memory, tree: &Tree, way: &Stretch, update: &Action) -> Option<Content> {
-    let load = update.load?;
+/// What an update replaces, if that is known, and is one cell.
+fn replaced_by(memory: &Memory, update: &Action) -> Option<Content> {
+    let word = update.replaces?;
     let extent = update.extent?;
     let cell = memory.cells_within(extent).iter().next()?;
-    let mut conditions = tree.conditions[way.conditions.clone()].iter();
-    let word = conditions.find_map(|condition| tree.terms.value_demanded(condition.term, load))?;
     (memory.cells[cell] == extent).then_some(Content { cell, word })
 }
 
@@ -154,6 +153,9 @@ pub(crate) struct Reach {
     /// For each stretch that had been run when this was worked out. The stretches below it say more
     /// than its code does, since their addresses and many of their values are known.
     by_stretch: Vec<Option<LaterWrites>>,
+    /// Whether what a thread writes past a loop's bound can help some thread to get to one. That
+    /// takes a cycle of program order and `rf`.
+    looks_past_bounds: bool,
 }
 
 impl Reach {
@@ -174,6 +176,7 @@ impl Reach {
         let mut reach = Self {
             by_step: threads,
             by_stretch: vec![None; tree.len()],
+            looks_past_bounds: may_allow_cycle(&study.simulator.whole, usize::MAX),
         };
         // The ways of a fork come after it in the tree.
         for id in tree.ids().rev() {
@@ -189,7 +192,9 @@ impl Reach {
         let mut writes = LaterWrites::default();
         match &stretch.next {
             Next::Unrun(_) | Next::Refused(_) => return None,
-            Next::End(ending) if matches!(ending.end, End::Cut { .. }) => {
+            Next::End(ending)
+                if self.looks_past_bounds && matches!(ending.end, End::Cut { .. }) =>
+            {
                 writes.add_any_value(by_code());
             }
             Next::End(_) | Next::Impossible => {}

@@ -386,12 +386,12 @@ impl Terms {
         (is_alike || is_mirrored).then_some(wanted.wants_equal == known.wants_equal)
     }
 
-    /// What a load must return for a term not to be 0, if the term is just that comparison.
-    pub fn value_demanded(&self, term: Term, load: LoadId) -> Option<Word> {
-        let Expr::Binary(BinOp::Eq, left, Term::Const(word), _) = self.expr_of(term)? else {
-            return None;
-        };
-        matches!(self.expr_of(left)?, Expr::Load(own) if own == load).then_some(word)
+    /// What a term must equal for a condition not to be 0, if the condition is just that comparison.
+    pub fn equated_with(&self, term: Term, condition: Term) -> Option<Term> {
+        match self.expr_of(condition)? {
+            Expr::Binary(BinOp::Eq, left, right, _) if left == term => Some(right),
+            _ => None,
+        }
     }
 
     /// The one load that a small term depends on.
