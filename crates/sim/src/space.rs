@@ -201,11 +201,12 @@ impl<'a> Space<'a> {
             _ => census.combinations,
         };
         let is_straight = census.is_complete && census.combinations == 1;
-        // Without conditions to choose between, the strategies are the same.
+        // The second strategy is for skipping what adds no state, and differs from the first only
+        // where there are conditions.
         let needs_all = matches!(query.purpose, Use::EachInOrder | Use::Each | Use::Counts);
-        let has_no_state = matches!(query.selection, Selection::OutsideAnswer | Selection::Cut);
-        let takes_turns =
-            !needs_all && !has_no_state && !(is_straight && self.tree.conditions.is_empty());
+        let is_about_states = !matches!(query.selection, Selection::OutsideAnswer | Selection::Cut);
+        let has_conditions = !is_straight || !self.tree.conditions.is_empty();
+        let takes_turns = !needs_all && is_about_states && has_conditions;
 
         let mut opening = Vec::new();
         let alone = |strategy, patience| Stage {

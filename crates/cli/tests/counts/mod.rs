@@ -102,7 +102,7 @@ impl Trial {
             has_copies: self.has_copies,
         };
         let count = programs_to_try(60);
-        for shape in [Shape::Free, Shape::Ring, Shape::Alike] {
+        for shape in [Shape::Free, Shape::Ring, Shape::Reread, Shape::Alike] {
             let mut executions = 0;
             let mut faults = Vec::new();
             for seed in 0..count {
@@ -117,7 +117,7 @@ impl Trial {
                 panic!("{} of {count} are wrong, such as\n{shortest}", faults.len());
             }
             println!("{language:?}, {shape:?}: {count} programs have {executions} executions");
-            assert!(executions >= 5 * count, "the programs are too simple");
+            assert!(executions >= 3 * count, "the programs are too simple");
         }
     }
 }

@@ -37,6 +37,8 @@ pub enum Shape {
     Free,
     /// Each thread loads what the one before it stores, as in load buffering.
     Ring,
+    /// A thread has one value undecided, and then branches on what it has itself stored.
+    Reread,
     /// Two to four threads have the same code, beside at most one other.
     Alike,
 }
@@ -255,6 +257,22 @@ impl Author<'_> {
         self.thread
     }
 
+    fn reread(mut self) -> Thread {
+        let [first, own] = [self.location(), self.location()];
+        let mut code = vec![self.update(first)];
+        code.extend(self.perhaps_guarded(0.3, |author| vec![author.store(own)]));
+        code.push(self.load(own));
+        let condition = Condition {
+            register: self.thread.loaded - 1,
+            number: self.number(),
+            is_equal: self.rng.random_bool(0.5),
+        };
+        let body = vec![self.access()];
+        code.push(Statement::If { condition, body });
+        self.thread.code = code;
+        self.thread
+    }
+
     fn link(mut self, from: Location, to: Location) -> Thread {
         let first = if self.rng.random_bool(0.15) {
             self.update(from)
@@ -294,6 +312,10 @@ impl Recipe {
                 for (index, &from) in LOCATIONS[..count].iter().enumerate() {
                     threads.push(self.author(rng).link(from, LOCATIONS[(index + 1) % count]));
                 }
+            }
+            Shape::Reread => {
+                threads.push(self.author(rng).reread());
+                threads.push(self.author(rng).free(2));
             }
             Shape::Alike => {
                 let count = rng.random_range(2..=4);

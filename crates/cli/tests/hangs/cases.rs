@@ -46,6 +46,16 @@ fn a_wake_up_is_lost_unless_both_threads_have_a_fence() {
     assert_eq!(verdict(&models, &mended), "Always 1");
 }
 
+/// Only an outcome that the grace period forbids leads to the wait.
+#[test]
+fn a_wait_inside_a_critical_section_is_judged_with_that_section() {
+    let models = small_kernel();
+    let text = case("rcu-wait");
+    assert_eq!(verdict(&models, &text), "Never 3");
+    let unprotected = text.replace("synchronize_rcu();", "");
+    assert_eq!(verdict(&models, &unprotected), "Never 3 P0:7");
+}
+
 /// One thread passes through while the other's flag is in a store buffer, and so never waits for it
 /// to see the door closed.
 #[test]

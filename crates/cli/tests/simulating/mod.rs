@@ -1,5 +1,6 @@
 //! Tests of the format, the cat language and the simulator.
 
+mod branching;
 mod c;
 mod cases;
 mod cat;

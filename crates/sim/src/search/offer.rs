@@ -39,8 +39,10 @@ pub(super) struct Demands<R> {
 /// What a value does to the forks that need it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
-    /// Some thread can go no way, or can only wait.
+    /// Some thread can go no way.
     Stops,
+    /// The read's own thread can only wait.
+    Waits,
     LeadsOn,
     /// It leads on, into another round that counts towards a loop's bound.
     Prolongs,
@@ -237,6 +239,7 @@ impl<R: Row> Search<'_, R> {
                 Ok(Effect::Stops)
             };
             self.valuation.take_back(read);
+            // A write that makes the thread wait counts too, since it may turn out to be the last.
             if effect? != Effect::Stops {
                 return Ok(true);
             }
@@ -280,10 +283,12 @@ impl<R: Row> Search<'_, R> {
         let mut effect = Effect::LeadsOn;
         for thread in each_thread(hindered) {
             let ways = self.ways(thread)?;
-            if !self.leads_on(thread, read, &ways) {
+            if ways.open.is_empty() {
                 return Ok(Effect::Stops);
             }
-            if self.prolongs_loop(thread, &ways) {
+            if !self.leads_on(thread, read, &ways) {
+                effect = Effect::Waits;
+            } else if effect == Effect::LeadsOn && self.prolongs_loop(thread, &ways) {
                 effect = Effect::Prolongs;
             }
         }
@@ -344,7 +349,7 @@ impl<R: Row> Search<'_, R> {
             if effect == Effect::Prolongs {
                 prolonging = prolonging.with(write);
             }
-            effect != Effect::Stops
+            matches!(effect, Effect::LeadsOn | Effect::Prolongs)
         });
         if let Some(halt) = halt {
             return Err(halt);
