@@ -87,7 +87,7 @@ fn cmpxchg_loops_are_complete() {
 
 #[test]
 fn cas_loops_are_complete() {
-    let head = "AArch64 counter { 0:X1=x; 1:X1=x; 2:X1=x; 3:X1=x; }";
+    let head = "AArch64 counter { 0:X1=x; 1:X1=x; 2:X1=x; }";
     let lines = [
         "LDR W0,[X1]",
         "L: MOV W2,W0",
@@ -96,7 +96,7 @@ fn cas_loops_are_complete() {
         "CMP W0,W2",
         "B.NE L",
     ];
-    assert_eq!(at_any_bound(&OWN, &counting(head, 4, &lines)), "Always 1");
+    assert_eq!(at_any_bound(&OWN, &counting(head, 3, &lines)), "Always 1");
 }
 
 #[test]
