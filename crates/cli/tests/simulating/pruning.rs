@@ -33,7 +33,7 @@ fn an_assurance_adds_no_execution() {
     let axioms = [
         "include \"power.cat\"",
         // This has less in it as `rf` grows.
-        "include \"power.cat\" acyclic (po \\ (rf^-1; rf)) | rf | ca",
+        "include \"power.cat\" empty ([R]; po; [R]) \\ (rf^-1; int; rf)",
         // The base of this order depends on `rf`.
         "with co from generate_orders(W, co0 | (rfe; po; [W]) & loc)
          include \"com.cat\" acyclic po-loc | rf | ca",
