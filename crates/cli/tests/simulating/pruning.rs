@@ -35,7 +35,7 @@ fn an_assurance_adds_no_execution() {
         // This has less in it as `rf` grows.
         "include \"power.cat\" empty ([R]; po; [R]) \\ (rf^-1; int; rf)",
         // The base of this order depends on `rf`.
-        "with co from generate_orders(W, co0 | (rfe; po; [W]) & loc)
+        "with co from generate_orders(W, co0 | (rfe; int; [W]) & loc)
          include \"com.cat\" acyclic po-loc | rf | ca",
     ];
     let mut rng = Pcg32::seed_from_u64(5);
