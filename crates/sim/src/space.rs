@@ -317,36 +317,11 @@ impl<'a> Space<'a> {
         } else {
             worker.work_together(&mut self.tree, own, others)
         };
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "TRACE unroll {} {:?} fut {} sel {:?} {:?} room {} complete {} tree {} steps {} flow {:?} stats {:?}",
-                self.tree.bound.unroll,
-                self.tree.bound.doubtful,
-                self.tree.bound.has_futures,
-                query.selection,
-                stage.strategy,
-                self.room,
-                self.census.is_complete,
-                self.tree.len(),
-                work.steps,
-                work.flow,
-                STATS
-                    .iter()
-                    .map(|s| s.swap(0, std::sync::atomic::Ordering::Relaxed))
-                    .collect::<Vec<_>>()
-            );
-        } //TRACE
         searched.flow = work.flow;
         work.steps
     }
 }
 
-pub static STATS: [std::sync::atomic::AtomicU64; 7] =
-    [const { std::sync::atomic::AtomicU64::new(0) }; 7]; //TRACE
-pub fn stat(i: usize) {
-    let o = std::sync::atomic::Ordering::Relaxed;
-    STATS[i].store(STATS[i].load(o) + 1, o);
-} //TRACE
 fn uses_symmetry(query: Query) -> bool {
     matches!(query.purpose, Use::Counts | Use::Features)
 }

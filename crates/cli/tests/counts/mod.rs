@@ -103,6 +103,8 @@ impl Trial {
         };
         let count = programs_to_try(60);
         for shape in [Shape::Free, Shape::Ring, Shape::Reread, Shape::Alike] {
+            // A thread has little choice in what it reads of its own.
+            let fewest_executions = if matches!(shape, Shape::Reread) { 2 } else { 5 };
             let mut executions = 0;
             let mut faults = Vec::new();
             for seed in 0..count {
@@ -117,7 +119,10 @@ impl Trial {
                 panic!("{} of {count} are wrong, such as\n{shortest}", faults.len());
             }
             println!("{language:?}, {shape:?}: {count} programs have {executions} executions");
-            assert!(executions >= 3 * count, "the programs are too simple");
+            assert!(
+                executions >= fewest_executions * count,
+                "the programs are too simple"
+            );
         }
     }
 }

@@ -143,7 +143,7 @@ impl<R: Row> Search<'_, R> {
     /// Whether a leaf would need only the axioms from the model, and those only grow with `rf`.
     fn can_be_assured(&self) -> bool {
         let judge = self.judge();
-        !self.is_partial && judge.has_only_axioms && !judge.machine.is_gated_by(self.open)
+        !self.is_prefix && judge.has_only_axioms && !judge.machine.is_gated_by(self.open)
     }
 
     /// Whether the model allows whatever writes the reads that are left may take.

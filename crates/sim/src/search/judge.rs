@@ -163,8 +163,8 @@ impl<R: Row> Search<'_, R> {
             let Some(must_hold) = wanted.demand(index) else {
                 continue;
             };
-            // What a negated axiom demands may be in the rest of a partial execution.
-            if check.negated && self.is_partial {
+            // What a negated axiom demands may be in the rest of a prefix.
+            if check.negated && self.is_prefix {
                 continue;
             }
             let is_implied = may_skip_implied && brief.implied.contains(&index);
@@ -313,8 +313,8 @@ impl<R: Row> Search<'_, R> {
     #[inline]
     pub(super) fn tell_judge(&mut self) {
         let mut open = self.open;
-        // The rest of a partial execution could add to whatever depends on `rf`.
-        if self.is_partial && self.live == 0 {
+        // The rest of a prefix could add to whatever depends on `rf`.
+        if self.is_prefix && self.live == 0 {
             open |= EVENTS | READS;
         }
         if let Some(node) = self.judge().differing {
@@ -342,7 +342,6 @@ impl<R: Row> Search<'_, R> {
                 machine.set_input_row(node, write.index(), finals & R::only(write));
             }
         }
-        crate::space::stat(0); //TRACE
         machine.open = open;
     }
 
@@ -390,7 +389,6 @@ impl<R: Row> Search<'_, R> {
         let Some(mut judge) = self.judge.take() else {
             return Judgement::Unchanged;
         };
-        crate::space::stat(1); //TRACE
         judge.look(&mut self.graph);
         let saved = self.heed(&judge);
         self.judge = Some(judge);

@@ -63,7 +63,6 @@ impl<R: Row> Search<'_, R> {
                 };
             }
         }
-        crate::space::stat(6); //TRACE
         self.job.pace.executions += 1;
         let Some(visitor) = self.job.visitor.take() else {
             unreachable!("a visitor does not search");
@@ -75,12 +74,12 @@ impl<R: Row> Search<'_, R> {
 
     /// Whether each relation that must lack its property does.
     fn passes_deferred(&mut self) -> bool {
-        let is_partial = self.is_partial;
+        let is_prefix = self.is_prefix;
         let judge = self.judge_mut();
         for late in &judge.deferred {
             let check = &judge.plan.checks[late.index];
-            // What a negated axiom demands may be in the rest of a partial execution.
-            if check.negated && is_partial {
+            // What a negated axiom demands may be in the rest of a prefix.
+            if check.negated && is_prefix {
                 continue;
             }
             if let Some(tape) = late.tape.clone() {
@@ -154,10 +153,10 @@ impl<R: Row> Search<'_, R> {
     /// The value of every node that the model names.
     fn all_values(&mut self) -> Result<Bounds<R>, Error> {
         let plan = self.judge().plan.clone();
-        // A partial execution is shown as it stands.
-        let is_partial = std::mem::replace(&mut self.is_partial, false);
+        // A prefix is shown as it stands.
+        let is_prefix = std::mem::replace(&mut self.is_prefix, false);
         let bounds = self.with_choices_fixed(|this| this.bounds(&plan, NodesWanted::All));
-        self.is_partial = is_partial;
+        self.is_prefix = is_prefix;
         bounds
     }
 

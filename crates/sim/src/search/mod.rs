@@ -237,7 +237,8 @@ impl<'a> Job<'a> {
             32 => Search::<u32>::new(self, tree).run(),
             64 => Search::<u64>::new(self, tree).run(),
             128 => Search::<u128>::new(self, tree).run(),
-            _ => Search::<Wide<8>>::new(self, tree).run(), //TRACE
+            256 => Search::<Wide<4>>::new(self, tree).run(),
+            _ => Search::<Wide<8>>::new(self, tree).run(),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::threads::End;
 const MOST_SPARE: usize = 2;
 
 /// Which skeletons a search takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Selection {
     /// Those of the answer: every thread finishes, on a path that is in the answer.
     Answer,

@@ -100,12 +100,10 @@ impl<R: Row> Search<'_, R> {
         if !self.job.selection.has(skeleton) {
             return Ok(());
         }
-        crate::space::stat(4); //TRACE
         let is_finished = self.job.selection.is_finished() || skeleton.is_finished();
         self.waiting = R::NONE;
-        self.is_partial = false;
+        self.is_prefix = false;
         if !is_finished {
-            crate::space::stat(5); //TRACE
             if self.needs_last_writes() {
                 let is_free = |end: &End| matches!(*end, End::Blocked { lock, .. } if !skeleton.is_held(lock));
                 if skeleton.has_end(is_free) {
@@ -114,7 +112,7 @@ impl<R: Row> Search<'_, R> {
                 self.waiting = self.waiting_rounds();
             }
             let is_wild = skeleton.has_end(|end| matches!(end, End::Wild { .. }));
-            self.is_partial = self.job.goal.seeks_cuts && skeleton.cut().is_some() && !is_wild;
+            self.is_prefix = self.job.goal.seeks_cuts && skeleton.cut().is_some() && !is_wild;
         }
         self.weight = self.job.symmetry.map_or(1, |all| all.weight(&self.graph));
         self.open &= !EVENTS;

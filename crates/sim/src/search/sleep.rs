@@ -34,7 +34,6 @@ enum Remedy {
 impl<R: Row> Search<'_, R> {
     /// Searches all that lies below, when no thread can go on by itself.
     pub(super) fn wake(&mut self) -> SearchFlow {
-        crate::space::stat(2); //TRACE
         let remedy = match self.sleeper_on_cycle() {
             Some(Sleeper { read, .. }) if !self.promised.has(read) => Remedy::Promise(read),
             Some(Sleeper { thread, .. }) => Remedy::Guess(thread),

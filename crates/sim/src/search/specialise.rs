@@ -116,7 +116,7 @@ impl<R: Row> Search<'_, R> {
 
     /// Evaluates a plan on the skeleton in hand, under the choices so far.
     pub(super) fn bounds(&mut self, plan: &Plan, wanted: NodesWanted) -> Result<Bounds<R>, Error> {
-        let is_read = self.unassigned().is_none() && !self.is_partial;
+        let is_read = self.unassigned().is_none() && !self.is_prefix;
         let may_differ = is_read && plan.node_of(Primitive::DifferentValues).is_some();
         let differing = may_differ.then(|| Box::new(self.different_values()));
         let candidates = Candidates {

@@ -112,7 +112,7 @@ pub(super) struct Search<'a, R: Row> {
     /// Whether the model is known to allow all that lies below.
     pub is_assured: bool,
     /// Whether the skeleton in hand is a part of a longer execution.
-    pub is_partial: bool,
+    pub is_prefix: bool,
     /// How many executions each of its own stands for.
     pub weight: u64,
     pub state: Vec<Word>,
@@ -171,7 +171,7 @@ impl<'a, R: Row> Search<'a, R> {
             credit: super::judge::first_credit(job.strategy),
             experience: Experience::default(),
             is_assured: false,
-            is_partial: false,
+            is_prefix: false,
             weight: 1,
             state: Vec::with_capacity(program.slots.len()),
             job,
