@@ -17,6 +17,7 @@
 mod evidence;
 mod future;
 mod heads;
+mod idle;
 mod imprint;
 mod once;
 mod polling;
@@ -25,7 +26,8 @@ mod sensitivity;
 mod uses;
 
 pub(crate) use heads::Heads;
-pub(crate) use rounds::{IdleRound, RoundSeen, Visit};
+pub(crate) use idle::{IdleRound, RoundSeen};
+pub(crate) use rounds::Visit;
 pub(crate) use sensitivity::Sensitivity;
 
 use crate::space::Space;

@@ -6,7 +6,7 @@
 //! one write each. That is an *assurance*. Either question costs a run, so each is asked only where
 //! it has been found to save more.
 
-use super::judge::Judgement;
+use super::consult::Judgement;
 use super::moves::WhichOrder;
 use super::state::Search;
 use crate::relation::{Row, choice_bit};

@@ -5,7 +5,7 @@
 //! Otherwise the thread stops until [`super::offer`] has given that read a write.
 
 use super::constraints::{Lack, Need, Urgency};
-use super::judge::Judgement;
+use super::consult::Judgement;
 use super::moves::{Move, Resume};
 use super::offer::Options;
 use super::state::{Change, Search, Threads};
@@ -140,7 +140,8 @@ impl<R: Row> Search<'_, R> {
             }
             // A single move needs no way back of its own.
             let [only] = moves[..] else {
-                return self.try_each(moves.into_iter(), factor, Resume::Growing);
+                let count = moves.len();
+                return self.try_each(moves.into_iter(), count, Resume::Growing);
             };
             if !self.make(only)? {
                 return Ok(());

@@ -12,6 +12,7 @@
 mod assurance;
 mod coherence;
 mod constraints;
+mod consult;
 mod feedback;
 mod grow;
 mod judge;

@@ -70,12 +70,12 @@ impl<R: Row> Search<'_, R> {
         Ok(is_possible)
     }
 
-    /// Tries each of some moves, of which about `factor` lead to as much work as the others.
+    /// Tries each of so many moves.
     #[inline]
     pub(super) fn try_each(
         &mut self,
         moves: impl Iterator<Item = Move<R>>,
-        factor: usize,
+        count: usize,
         resume: Resume,
     ) -> SearchFlow {
         let checkpoint = self.checkpoint();
@@ -84,7 +84,7 @@ impl<R: Row> Search<'_, R> {
             if matches!(resume, Resume::Settling(_)) && self.is_known() {
                 break;
             }
-            if self.job.pace.enter(option, factor) && self.make(step)? {
+            if self.job.pace.enter(option, count) && self.make(step)? {
                 match resume {
                     Resume::Growing => self.grow()?,
                     Resume::Settling(item) => self.settle(item)?,

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// The search is divided where it would have this many subtrees for each thread, if no option
 /// failed.
-const SUBTREES: u64 = 1500;
+const SUBTREES: u64 = 8000;
 /// The limits are looked at once in this many ticks.
 const BATCH: u64 = 64;
 /// Progress is reported once in this many batches.
@@ -151,18 +151,18 @@ impl Pace {
         self.descent = descent;
     }
 
-    /// Goes down the branch `option`, of a choice that multiplies the work by about `factor`. Says
+    /// Goes down the branch `option`, of a choice that has so many `options`. Says
     /// whether anything below is for this thread.
     #[inline]
-    pub(super) fn enter(&mut self, option: usize, factor: usize) -> bool {
-        self.descent.is_own || self.enter_shared(option, factor)
+    pub(super) fn enter(&mut self, option: usize, options: usize) -> bool {
+        self.descent.is_own || self.enter_shared(option, options)
     }
 
-    fn enter_shared(&mut self, option: usize, factor: usize) -> bool {
+    fn enter_shared(&mut self, option: usize, options: usize) -> bool {
         self.route.truncate(self.descent.length);
         self.route.push(option as u16);
         self.descent.length += 1;
-        self.descent.breadth = self.descent.breadth.saturating_mul(factor as u64);
+        self.descent.breadth = self.descent.breadth.saturating_mul(options as u64);
         let wanted = self.claims.as_ref().map_or(0, |claims| claims.breadth);
         self.descent.breadth < wanted || self.claim()
     }

@@ -5,7 +5,7 @@
 //! such as `co`, the other reads, and the model's other choices.
 
 use super::constraints::Lack;
-use super::judge::Judgement;
+use super::consult::Judgement;
 use super::moves::{Move, Resume, WhichOrder};
 use super::state::Search;
 use super::{Halt, SearchFlow, Strategy};

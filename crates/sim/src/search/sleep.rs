@@ -9,9 +9,9 @@
 //! does nothing more for the others, so it is the same to them whether it sleeps or waits, and the
 //! search need not try both.
 
+use super::consult::Judgement;
 use super::feedback::Sleeper;
 use super::grow::{Entry, Hindrance, OpenWay, Prospect, Ways, each_thread};
-use super::judge::Judgement;
 use super::moves::{Move, Resume};
 use super::state::Search;
 use super::{Halt, SearchFlow, Selection};

@@ -168,7 +168,7 @@ impl<'a, R: Row> Search<'a, R> {
             judge: None,
             open: !0,
             is_judged: false,
-            credit: super::judge::first_credit(job.strategy),
+            credit: super::consult::first_credit(job.strategy),
             experience: Experience::default(),
             is_assured: false,
             is_prefix: false,
