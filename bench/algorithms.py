@@ -16,6 +16,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -194,10 +195,14 @@ def genmc(program: Path) -> Run:
     runs = []
     for setting in ([], ["-disable-ipr"]):
         command = ["genmc", "-rc11", "-disable-estimation", *setting, program]
-        result = output_of(*command)
+        # It is slow enough to be run only once, so GNU time adds its peak memory to its messages.
+        start = time.perf_counter()
+        result = output_of("time", "-q", "-f", "%M", *command)
+        seconds = time.perf_counter() - start
         found = re.search(r"complete executions explored: (\d+)", result.stdout)
         if found and result.returncode == 0:
-            runs.append(Run(measure(*command, runs=1), f"{int(found[1]):,} executions"))
+            kilobytes = int(result.stderr.split()[-1])
+            runs.append(Run(Cost(seconds, kilobytes / 1024), f"{int(found[1]):,} executions"))
     return min(runs, key=lambda run: run.cost or (), default=failure(result.returncode))
 
 
