@@ -309,7 +309,8 @@ impl Graph {
         if !is_recursive {
             return definitions;
         }
-        if let (&[variable], &[definition]) = (&*self.fixpoints[index].variables, &*definitions)
+        if let [variable] = self.fixpoints[index].variables[..]
+            && let [definition] = definitions[..]
             && let Some(solution) = self.solved_by_closures(variable, definition)
         {
             return vec![solution];

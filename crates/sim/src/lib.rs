@@ -6,6 +6,7 @@
 
 mod audience;
 mod budget;
+mod counts;
 mod deadline;
 mod error;
 mod examples;

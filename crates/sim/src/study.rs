@@ -2,7 +2,7 @@
 
 use crate::budget::StepBudget;
 use crate::loops::{Heads, Sensitivity};
-use crate::model::{EventClass, Foresight};
+use crate::model::{EventClass, Foresight, Visibility, visibilities};
 use crate::search::{Halt, SearchFlow};
 use crate::threads::{Action, Destinations, Extent};
 use crate::{Error, EventKind, Options, Simulator};
@@ -30,6 +30,7 @@ pub(crate) struct Study<'a> {
     heads: Vec<Option<Heads>>,
     values: OnceLock<Values>,
     foresight: OnceLock<Result<Foresight, Error>>,
+    visibilities: OnceLock<Vec<Visibility>>,
 }
 
 impl<'a> Study<'a> {
@@ -63,6 +64,7 @@ impl<'a> Study<'a> {
             heads: heads.collect(),
             values: OnceLock::new(),
             foresight: OnceLock::new(),
+            visibilities: OnceLock::new(),
         })
     }
 
@@ -124,6 +126,14 @@ impl<'a> Study<'a> {
         };
         let foresight = self.foresight.get_or_init(foresee);
         foresight.as_ref().map_err(Error::clone)
+    }
+
+    /// The reads that may take only a write which already leads to them.
+    pub fn visibilities(&self) -> &[Visibility] {
+        // Every plan begins with the checks of the first.
+        let first = &self.simulator.simplest[0];
+        let find = || visibilities(first, self.program, &self.classes());
+        self.visibilities.get_or_init(find)
     }
 
     /// Whether an execution may raise a flag only because it has an idle round of these actions.

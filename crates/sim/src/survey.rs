@@ -8,6 +8,7 @@ use crate::Error;
 use crate::graph::Skeleton;
 use crate::hangs::{waiting_places, waits_for_ever};
 use crate::place::ThreadStep;
+use crate::races::raises_other_flags;
 use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::tally::{Collecting, Tally};
@@ -43,6 +44,9 @@ pub(crate) struct Findings {
     pub cut: Option<ThreadStep>,
     pub stray_store: Option<ThreadStep>,
     pub hangs: BTreeSet<ThreadStep>,
+    /// The places where a thread waits in an execution that the model finds ill-formed, as one with
+    /// a critical section that has no end. It may be that the whole section would forbid that.
+    pub doubtful_hangs: BTreeSet<ThreadStep>,
     /// The flags, and the states if they were counted.
     pub tally: Tally,
     pub has_counted: bool,
@@ -93,6 +97,7 @@ pub(crate) fn survey(
         all.cut = all.cut.or(findings.cut);
         all.note_stray_store(findings.stray_store);
         all.hangs.extend(findings.hangs);
+        all.doubtful_hangs.extend(findings.doubtful_hangs);
         all.tally.absorb(findings.tally);
     }
     if let Some(symmetry) = &searched.symmetry {
@@ -108,6 +113,13 @@ pub(crate) fn survey(
 }
 
 impl Findings {
+    /// A place past which the answer is in doubt: a loop whose bound may be passed, or else one where
+    /// it could not be settled whether a thread waits for ever.
+    pub fn doubt(&self) -> Option<ThreadStep> {
+        let mut unsettled = self.doubtful_hangs.difference(&self.hangs);
+        self.cut.or(unsettled.next().copied())
+    }
+
     /// Keeps the first in the text, so that it does not matter which was found first.
     fn note_stray_store(&mut self, store: Option<ThreadStep>) {
         self.stray_store = self.stray_store.into_iter().chain(store).min();
@@ -145,7 +157,12 @@ impl Surveyor {
             self.findings.tally.add(Collecting::Races, leaf)?;
         }
         if self.may_hang_anew(leaf.skeleton()) && waits_for_ever(leaf)? {
-            self.findings.hangs.extend(waiting_places(leaf.skeleton()));
+            let places = if raises_other_flags(leaf) {
+                &mut self.findings.doubtful_hangs
+            } else {
+                &mut self.findings.hangs
+            };
+            places.extend(waiting_places(leaf.skeleton()));
         }
         Ok(())
     }

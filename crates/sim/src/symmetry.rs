@@ -10,6 +10,7 @@
 //! Every state that exchanging the threads' registers gives has as many executions as any other. So
 //! the counts of such states are added up, and then shared out evenly.
 
+use crate::counts::Counts;
 use crate::graph::Graph;
 use crate::ids::CellId;
 use crate::memory::Memory;
@@ -21,10 +22,6 @@ use itertools::Itertools;
 use litmuskit_arch::ir::{Op, Reg, StoreKind, Word};
 use litmuskit_arch::{Compare, Program, Storage, Thread, Type};
 use litmuskit_format::{Prop, ThreadId};
-use rustc_hash::FxHashMap;
-
-/// How many executions end in each state.
-pub(crate) type Counts = FxHashMap<Box<[Word]>, u64>;
 
 /// Threads that are alike.
 pub(crate) struct Class {
@@ -191,18 +188,12 @@ impl Symmetry {
             }
         }
         let mut renumbered = Counts::default();
-        for (mut state, count) in counts {
+        for (mut state, count) in counts.into_sorted() {
             number_unresolved(&mut state);
-            add_count(&mut renumbered, state, count);
+            renumbered.add(&state, count);
         }
         Ok(renumbered)
     }
-}
-
-/// Adds to the executions of a state, up to the greatest number that fits.
-pub(crate) fn add_count(counts: &mut Counts, state: Box<[Word]>, count: u64) {
-    let total = counts.entry(state).or_default();
-    *total = total.saturating_add(count);
 }
 
 impl Class {
@@ -222,13 +213,13 @@ impl Class {
 
     fn spread(&self, counts: Counts) -> Result<Counts, Error> {
         let mut sorted = Counts::default();
-        for (state, count) in counts {
+        for (state, count) in counts.into_sorted() {
             let mut parts = self.parts(&state);
             parts.sort_unstable();
-            add_count(&mut sorted, self.with_parts(&state, &parts), count);
+            sorted.add(&self.with_parts(&state, &parts), count);
         }
         let mut spread = Counts::default();
-        for (state, total) in sorted {
+        for (state, total) in sorted.into_sorted() {
             let mut parts = self.parts(&state);
             let arrangements = count_arrangements(&parts);
             let states = spread.len().saturating_add(arrangements);
@@ -239,7 +230,7 @@ impl Class {
                 _ => total / arrangements as u64,
             };
             for _ in 0..arrangements {
-                spread.insert(self.with_parts(&state, &parts), share);
+                spread.add(&self.with_parts(&state, &parts), share);
                 rearrange(&mut parts);
             }
         }

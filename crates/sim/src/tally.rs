@@ -1,5 +1,6 @@
 //! Collects the final states of a test's executions, and the flags that they raise.
 
+use crate::counts::Counts;
 use crate::graph::Skeleton;
 use crate::hangs::in_text;
 use crate::loops::{Followed, follow};
@@ -8,7 +9,7 @@ use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::study::Study;
 use crate::survey::Interests;
-use crate::symmetry::{Counts, Symmetry, add_count};
+use crate::symmetry::Symmetry;
 use crate::{AllowedState, Error, MOST_STATES, Mode, Outcome};
 use litmuskit_arch::Compare;
 use litmuskit_arch::ir::Word;
@@ -90,13 +91,7 @@ impl Tally {
             return Ok(());
         }
         let weight = leaf.weight();
-        let state = leaf.state()?;
-        // Looking it up first saves copying a state that is already known.
-        if let Some(count) = self.states.get_mut(state) {
-            *count = count.saturating_add(weight);
-            return Ok(());
-        }
-        self.states.insert(state.into(), weight);
+        self.states.add(leaf.state()?, weight);
         Error::check_limit(self.states.len(), MOST_STATES, "final states")
     }
 
@@ -105,13 +100,7 @@ impl Tally {
         self.flags.extend(other.flags);
         self.flags.sort();
         self.flags.dedup();
-        if self.states.is_empty() {
-            self.states = other.states;
-            return;
-        }
-        for (state, count) in other.states {
-            add_count(&mut self.states, state, count);
-        }
+        self.states.absorb(other.states);
     }
 
     /// Adds the states of the executions that others have stood for.
@@ -150,7 +139,7 @@ impl Visitor for Collector {
 
     fn knows(&self, state: &[Word], plan: &Plan, flags: &[usize]) -> bool {
         let tally = &self.tally;
-        tally.states.contains_key(state) && tally.has_all_flags(self.collecting, plan, flags)
+        tally.states.has(state) && tally.has_all_flags(self.collecting, plan, flags)
     }
 
     fn is_done(&self, plan: &Plan, flags: &[usize]) -> bool {
@@ -266,6 +255,7 @@ pub(crate) fn tally(study: &Study) -> Result<Outcome, Error> {
         mut space,
         findings,
     } = follow(study, interests)?;
+    let cut = findings.doubt();
     let mut count = Count {
         space: &mut space,
         all: findings.tally,
@@ -283,7 +273,7 @@ pub(crate) fn tally(study: &Study) -> Result<Outcome, Error> {
     Ok(Outcome {
         states: allowed_states(count.all.states, mode)?,
         flags: count.all.flags,
-        cut: findings.cut.map(|cut| cut.in_text(program)),
+        cut: cut.map(|cut| cut.in_text(program)),
         hangs: in_text(program, &findings.hangs),
         is_partial: count.is_partial,
         stray_store: findings.stray_store.map(|store| store.in_text(program)),
@@ -293,7 +283,7 @@ pub(crate) fn tally(study: &Study) -> Result<Outcome, Error> {
 fn allowed_states(counts: Counts, mode: Mode) -> Result<Vec<AllowedState>, Error> {
     let mut states = Vec::with_capacity(counts.len());
     let mut total: u64 = 0;
-    for (words, count) in counts {
+    for (words, count) in counts.into_sorted() {
         // The other modes skip executions, so their counts would mean nothing.
         let count = if mode == Mode::Executions { count } else { 1 };
         total = total.saturating_add(count);

@@ -1,5 +1,6 @@
 //! Algorithms that hang in some executions only, and their mended forms.
 
+use crate::random::every_way;
 use crate::simulating::{OWN, case, configured, load, small_kernel, summary};
 use crate::tools::shipped;
 use litmuskit::models::Models;
@@ -130,4 +131,32 @@ fn a_conditional_store_that_could_succeed_is_no_hang() {
     assert_eq!(verdict(&OWN, text), "Always 1");
     let kept = text.replace("STLR WZR,[X1]", "NOP");
     assert_eq!(verdict(&OWN, &kept), "Never 1 P1:5");
+}
+
+/// A weak compare-exchange may fail by chance, but nothing makes it.
+#[test]
+fn a_loop_that_only_a_chance_failure_would_end_hangs() {
+    let text = "C chance {}
+        P0(atomic_int *x) { int old = 0; while (atomic_compare_exchange_weak(x, &old, 0)) ; }
+        forall (x=0)";
+    assert_eq!(verdict(&OWN, text), "Always 1 P0:2");
+    let until_success = text.replace("while (", "while (!");
+    assert_eq!(verdict(&OWN, &until_success), "Always 1");
+}
+
+/// When P0 first looks, the only write that would keep it waiting is still to be made.
+#[test]
+fn a_later_write_can_keep_a_thread_waiting() {
+    let text = "C later {}
+        P0(atomic_int *x, atomic_int *y) { atomic_store(y, 1); while (atomic_load(x)) ; }
+        P1(atomic_int *x, atomic_int *z) { if (atomic_load(z)) atomic_store(x, 1); }
+        P2(atomic_int *y, atomic_int *z) { if (atomic_load(y)) atomic_store(z, 1); }
+        forall (y=1)";
+    let models = Models::named("rc11").unwrap();
+    let loaded = load(text).unwrap();
+    let mut simulation = models.simulation(&loaded, Mode::Executions).unwrap();
+    for options in every_way(&simulation.options) {
+        simulation.options = options;
+        assert_eq!(simulation.outcome().unwrap().hangs.len(), 1);
+    }
 }

@@ -4,3 +4,4 @@ mod cases;
 mod ending;
 mod programs;
 mod random;
+mod renewals;

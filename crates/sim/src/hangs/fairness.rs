@@ -1,8 +1,9 @@
-//! Asks whether a waiting thread would stay in its loop, however its free choices went.
+//! Asks whether a waiting thread would stay in its loop, once its attempts stop failing by chance.
 //!
 //! A weak compare-exchange, a conditional store or an attempt at a lock may fail although it could
-//! succeed, but not for ever. So the loop is run on the values that memory is left with, in every way
-//! that those allow. The thread is stuck only if no way leaves the loop or changes anything.
+//! succeed, but not for ever. Nor is it bound to fail ever. So the loop is run on the values that
+//! memory is left with, and each attempt succeeds if it can. The thread is stuck if it then neither
+//! leaves the loop nor changes anything.
 
 use crate::Error;
 use crate::search::Leaf;
@@ -34,7 +35,7 @@ impl Run {
 
 /// Why a loop is not run further.
 enum Stop {
-    /// Some way gets out of it, or does something.
+    /// The thread gets out of it, or does something.
     Escapes,
     Failed(Error),
 }
@@ -80,31 +81,45 @@ struct LoopRunner<'a> {
 }
 
 impl LoopRunner<'_> {
-    /// Runs every way, and says whether one takes the jump that closed the waiting round.
-    fn repeats_round(&mut self, start: Run) -> Result<bool, Stop> {
+    /// Runs the loop until it comes round, and says whether it takes the jump that closed the waiting
+    /// round.
+    fn repeats_round(&mut self, mut run: Run) -> Result<bool, Stop> {
+        // A round that is measured from a load may be closed by any jump back.
+        let is_from_load = self.wait.head != *self.wait.body.start();
         let mut seen = FxHashSet::default();
-        let mut pending = vec![start];
         let mut repeats = false;
-        while let Some(run) = pending.pop() {
+        while seen.insert(run.clone()) {
             if !self.wait.body.contains(&run.step) || seen.len() > MOST_RUNS {
                 return Err(Stop::Escapes);
             }
-            if !seen.insert(run.clone()) {
-                continue;
-            }
             let step = run.step;
-            for next in self.successors(run)? {
-                // A round that is measured from a load may be closed by any jump back.
-                let is_from_load = self.wait.head != *self.wait.body.start();
-                repeats |= next.step <= step && (step == self.wait.jump || is_from_load);
-                pending.push(next);
-            }
+            run = self.successor(run)?.ok_or(Stop::Escapes)?;
+            repeats |= run.step <= step && (step == self.wait.jump || is_from_load);
         }
         Ok(repeats)
     }
 
-    /// Runs one step, and gives each way in which the thread can go on.
-    fn successors(&mut self, mut run: Run) -> Result<Vec<Run>, Stop> {
+    /// Whether the way that a thread has just chosen passes the test that follows the choice, if
+    /// there is one.
+    fn is_borne_out(&mut self, mut run: Run) -> Result<bool, Stop> {
+        while self.wait.body.contains(&run.step) {
+            let step = run.step;
+            let op = &self.code.steps[step].op;
+            if matches!(op, Op::Choose { .. }) {
+                break;
+            }
+            let is_test = matches!(op, Op::Assume { .. } | Op::Mark { .. });
+            match self.successor(run)? {
+                None => return Ok(false),
+                Some(next) if is_test || next.step <= step => break,
+                Some(next) => run = next,
+            }
+        }
+        Ok(true)
+    }
+
+    /// Runs one step. Nothing, if the values rule out the way that the thread is on.
+    fn successor(&mut self, mut run: Run) -> Result<Option<Run>, Stop> {
         let op = self.code.steps[run.step].op.clone();
         let [left, right] = op.operands().map(|operand| run.get(operand));
         let holds = left != Word::Int(0);
@@ -121,7 +136,7 @@ impl LoopRunner<'_> {
             }
             Op::Store { access, .. } => {
                 self.store(access, left, right)?;
-                return Ok(vec![run]);
+                return Ok(Some(run));
             }
             Op::StoreConditional { access, .. } => {
                 // Sooner or later it succeeds if it can, and a failure only puts that off.
@@ -133,31 +148,24 @@ impl LoopRunner<'_> {
             }
             Op::Mark { kind, .. } if self.can_mark(kind, left)? => right,
             Op::Choose { to } => {
-                let mut other = run.clone();
-                run.registers[to.index()] = Word::Int(0);
-                other.registers[to.index()] = Word::Int(1);
-                return Ok(vec![run, other]);
+                // An attempt succeeds on the way that 1 stands for.
+                let mut attempt = run.clone();
+                attempt.registers[to.index()] = Word::Int(1);
+                Word::Int(self.is_borne_out(attempt)?.into())
             }
-            Op::Assume { .. } if holds => return Ok(vec![run]),
-            Op::Assume { .. } | Op::Mark { .. } => return Ok(Vec::new()),
-            Op::Branch { target, .. } if holds => {
-                return Ok(vec![Run {
-                    step: target,
-                    ..run
-                }]);
+            Op::Assume { .. } if holds => return Ok(Some(run)),
+            Op::Assume { .. } | Op::Mark { .. } => return Ok(None),
+            Op::Branch { .. } if !holds => return Ok(Some(run)),
+            Op::Branch { target, .. } | Op::Jump { target } => {
+                run.step = target;
+                return Ok(Some(run));
             }
-            Op::Jump { target } => {
-                return Ok(vec![Run {
-                    step: target,
-                    ..run
-                }]);
-            }
-            Op::Branch { .. } | Op::Fence { .. } => return Ok(vec![run]),
+            Op::Fence { .. } => return Ok(Some(run)),
         };
         if let Some(reg) = op.written() {
             run.registers[reg.index()] = result;
         }
-        Ok(vec![run])
+        Ok(Some(run))
     }
 
     fn extent(&self, address: Word, width: Option<Width>) -> Result<Extent, Stop> {

@@ -67,7 +67,10 @@ pub(super) fn doubt(space: &mut Space) -> Result<Option<Doubt>, Error> {
     if place.is_none() {
         place = round_that_may_be_missed(space)?;
     }
-    if place.is_some() && !space.is_small() && !has_round_to_try(space)? {
+    // A doubtful renewal is never put on trial, so a search for rounds to try would not find it.
+    let mut rounds = space.tree.rounds.iter();
+    let doubts_renewal = rounds.any(|round| round.renews && round.noticed_by != 0);
+    if place.is_some() && !doubts_renewal && !space.is_small() && !has_round_to_try(space)? {
         return Ok(None);
     }
     Ok(place.map(|place| Doubt {

@@ -32,6 +32,9 @@ pub(crate) struct IdleRound {
     /// Whether it may do so for the round's fences alone, as when they start or end critical
     /// sections.
     pub has_special_fence: bool,
+    /// Whether it is the load before a round and all of that round but its last load, which
+    /// [stands in](super::renewal) for the first.
+    pub renews: bool,
     /// Whether a path goes on after it, which is not in the answer.
     pub is_followed: bool,
 }
@@ -52,6 +55,7 @@ pub(crate) struct RoundSeen {
     /// Whether it weakens a chain of order in a way that shows without a search.
     pub weakens_order: bool,
     pub noticed_by: u64,
+    pub renews: bool,
     pub is_followed: bool,
 }
 
@@ -65,6 +69,7 @@ impl RoundSeen {
             writes: round.writes,
             weakens_order: round.frees || round.has_special_fence,
             noticed_by: round.noticed_by,
+            renews: round.renews,
             is_followed: round.is_followed,
         }
     }
@@ -114,7 +119,7 @@ impl Explorer<'_> {
     /// Whether a path that ends in an idle round cannot be taken if that round's loads of each place
     /// all return the same.
     fn needs_change(&self, walk: &PathWalk, round: &IdleRound) -> bool {
-        let actions = &walk.path.actions[round.actions.clone()];
+        let actions = &walk.path.actions[round.actions.start..];
         let place_of = |load: LoadId| {
             let action = actions.iter().find(|action| action.load == Some(load))?;
             action.extent

@@ -8,7 +8,8 @@
 //!   ([`rounds`]). If nothing can use it, and the model cannot notice that it is gone
 //!   ([`sensitivity`]), the execution had no need of it. Otherwise it is *doubtful*: such rounds
 //!   are searched, in every way that leaves a different [`imprint`], until repeating them adds no
-//!   execution ([`evidence`]).
+//!   execution ([`evidence`]). The same goes for a round that only renews the load before it
+//!   ([`renewal`]).
 //! - A *counted* round belongs to a loop that the thread's own values bound. It simply runs
 //!   ([`polling`]).
 //! - Any other round counts towards the bound on unrolling. The answer is cut unless no execution
@@ -21,6 +22,7 @@ mod idle;
 mod imprint;
 mod once;
 mod polling;
+mod renewal;
 mod rounds;
 mod sensitivity;
 mod uses;
@@ -104,7 +106,7 @@ pub(crate) struct Followed<'a> {
 impl Followed<'_> {
     /// A loop that has not been followed far enough.
     pub fn cut(&self) -> Option<CodePoint> {
-        let cut = self.findings.cut?;
+        let cut = self.findings.doubt()?;
         Some(cut.in_text(self.space.study.program))
     }
 }

@@ -68,7 +68,7 @@ impl Token {
 pub(super) struct Checkpoint {
     pub actions: usize,
     sources: usize,
-    conditions: usize,
+    pub conditions: usize,
     loads: usize,
     idle_rounds: usize,
     pub control: Dependencies,

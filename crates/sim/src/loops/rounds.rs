@@ -9,10 +9,9 @@ use super::polling::{Checkpoint, LongPoll, Token};
 use super::uses::may_order;
 use super::{Doubtful, IdleRound, Standing};
 use crate::EventKind;
-use crate::relation::Row;
 use crate::threads::{Dependencies, Explorer, PathWalk, Term, TiedRead};
 use litmuskit_arch::ir::{BinOp, Control, Reg};
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 /// What a live register held at a head.
 #[derive(Clone, Copy)]
@@ -53,6 +52,8 @@ pub(super) struct RoundsSoFar {
     pub doubtful: Vec<Imprint>,
     /// The counted ones in a row.
     counted: u32,
+    /// Whether the last one only [renewed](super::renewal) the load before it.
+    pub has_renewed: bool,
 }
 
 /// How things stood when a walk was last at a head.
@@ -64,10 +65,10 @@ pub(crate) struct Visit {
     pub(super) body: RangeInclusive<usize>,
     pub(super) live: Vec<LiveRegister>,
     /// The walk's reservation, if a conditional store may still use it.
-    reservation: Option<TiedRead>,
+    pub(super) reservation: Option<TiedRead>,
     /// The walk's count of [decisions](PathWalk::decisions).
     decisions: u32,
-    checkpoint: Checkpoint,
+    pub(super) checkpoint: Checkpoint,
     /// The registers whose constants have since decided whether to leave the loop, a [`bit`] each.
     deciders: u64,
     pub(super) rounds: RoundsSoFar,
@@ -208,11 +209,20 @@ impl Explorer<'_> {
     fn end_round(&mut self, walk: &mut PathWalk, last: Visit, mut now: Visit, jump: usize) -> bool {
         now.rounds = RoundsSoFar {
             counted: 0,
+            has_renewed: false,
             ..last.rounds.clone()
         };
         if last.has_counted(&now) {
             self.count_round(walk, last, now);
             return true;
+        }
+
+        // A doubt about a renewal is settled by counting it as any round that changes something.
+        if let Some(round) = self.renewing_round(walk, &last, &now, jump)
+            && (self.bound.doubtful == Doubtful::Dropped || !round.is_doubtful())
+        {
+            now.rounds.has_renewed = true;
+            return self.wait(walk, round, now);
         }
 
         // A round that only computes costs no events, so the limit on steps is bound enough.
@@ -282,14 +292,23 @@ impl Explorer<'_> {
             return None;
         }
         let indices = last.checkpoint.actions..walk.path.actions.len();
+        Some(IdleRound {
+            frees: self.frees(walk, last, now),
+            ..self.judge_round(walk, indices, jump)
+        })
+    }
+
+    /// What the model makes of taking the actions at some `indices` out of a path, as a round that
+    /// frees nothing.
+    pub(super) fn judge_round(
+        &self,
+        walk: &PathWalk,
+        indices: Range<usize>,
+        jump: usize,
+    ) -> IdleRound {
         let actions = &walk.path.actions[indices.clone()];
         let before = &walk.path.actions[..indices.start];
-        let noticed_by = match self.study.sensitivity.noticing_axioms(before, actions) {
-            Some(axioms) if axioms.iter().all(|&index| index < u64::BITS as usize) => {
-                u64::of(axioms)
-            }
-            _ => u64::MAX,
-        };
+        let noticed_by = self.study.sensitivity.noticing_axioms(before, actions);
         let is_noticed = noticed_by != 0;
         let fences = actions
             .iter()
@@ -298,15 +317,16 @@ impl Explorer<'_> {
         let sensitivity = &self.study.sensitivity;
         let has_special_fence =
             is_noticed && has_fence && sensitivity.notices(&walk.path.actions, fences);
-        Some(IdleRound {
+        IdleRound {
             actions: indices,
             jump,
             writes: actions.iter().any(|action| action.kind.writes()),
-            frees: self.frees(walk, last, now),
+            frees: false,
             noticed_by,
             has_special_fence,
+            renews: false,
             is_followed: false,
-        })
+        }
     }
 
     /// Whether something after the round between two visits has lost a dependency that the model

@@ -4,7 +4,8 @@
 //! writes, and that none of those is the last of an observed cell: the caller checks that.
 
 use crate::Simulator;
-use crate::model::{EventClass, noticing_axioms};
+use crate::model::{EventClass, Retagging, axioms_against, noticing_axioms};
+use crate::relation::Row;
 use crate::threads::Action;
 use litmuskit_arch::Program;
 use smallvec::SmallVec;
@@ -15,7 +16,7 @@ use std::sync::{Mutex, PoisonError};
 struct Judged {
     before: Classes,
     round: Classes,
-    noticing: Option<SmallVec<[usize; 4]>>,
+    noticing: u64,
 }
 
 /// What a model can see of the idle rounds of one test.
@@ -51,31 +52,50 @@ impl<'a> Sensitivity<'a> {
         before: impl IntoIterator<Item = &'r Action>,
         round: impl IntoIterator<Item = &'r Action>,
     ) -> bool {
-        let noticing = self.noticing_axioms(before, round);
-        noticing.is_none_or(|axioms| !axioms.is_empty())
+        self.noticing_axioms(before, round) != 0
     }
 
-    /// The only axioms that may do so, as indices of the checks of [`Simulator::whole`]. Nothing,
-    /// if a choice or a question may notice too.
+    /// The only axioms that may do so, with a bit for each check of [`Simulator::whole`]. If a choice
+    /// or a question may notice too, it has every bit.
     pub fn noticing_axioms<'r>(
         &self,
         before: impl IntoIterator<Item = &'r Action>,
         round: impl IntoIterator<Item = &'r Action>,
-    ) -> Option<SmallVec<[usize; 4]>> {
+    ) -> u64 {
         let before = classes_of(before);
         let round = classes_of(round);
         let mut judged = self.judged.lock().unwrap_or_else(PoisonError::into_inner);
         let is_same = |known: &&Judged| known.round == round && known.before == before;
         if let Some(known) = judged.iter().find(is_same) {
-            return known.noticing.clone();
+            return known.noticing;
         }
-        let noticing = noticing_axioms(self.simulator, self.program, &before, &round);
+        let axioms = noticing_axioms(self.simulator, self.program, &before, &round);
+        let noticing = axioms.map_or(u64::MAX, |axioms| as_bits(&axioms));
         judged.push(Judged {
             before,
             round,
-            noticing: noticing.clone(),
+            noticing,
         });
         noticing
+    }
+
+    /// The only axioms that may forbid an allowed execution once a read has other tags, as bits
+    /// again. Nothing, if the new tags may order more than the old.
+    pub fn axioms_against(&self, retagging: Retagging) -> Option<u64> {
+        if retagging.old == retagging.new {
+            return Some(0);
+        }
+        let axioms = axioms_against(self.simulator, self.program, retagging)?;
+        Some(as_bits(&axioms))
+    }
+}
+
+/// A bit for each of some checks, or every bit if one of them has none.
+fn as_bits(checks: &[usize]) -> u64 {
+    if checks.iter().all(|&index| index < u64::BITS as usize) {
+        u64::of(checks.iter().copied())
+    } else {
+        u64::MAX
     }
 }
 

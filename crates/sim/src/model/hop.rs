@@ -89,9 +89,8 @@ impl HopOrders {
 impl Hop {
     /// What holds in every execution that has the hop. The last bit is left to the caller.
     pub fn orders(&self, plan: &Plan, laws: &Laws, program: &Program) -> HopOrders {
-        let mut brackets = Brackets::blank(plan);
         let occurrence = HopOccurrence { hop: self, program };
-        brackets.run(plan, plan.essential_tasks(), &occurrence);
+        let brackets = Brackets::of(plan, &occurrence);
         let singles = occurrence.singles();
         let write = self.write_class();
         // Only a single class is sure to have an event for a path to go through.
@@ -119,6 +118,12 @@ impl Hop {
             }
         }
         orders
+    }
+
+    /// Whether a node is sure to have its `rf` edge.
+    pub(super) fn is_edge_of(&self, node: NodeId, plan: &Plan, program: &Program) -> bool {
+        let brackets = Brackets::of(plan, &HopOccurrence { hop: self, program });
+        brackets[node].must.distinct[READER].has(self.write_class())
     }
 
     fn write_class(&self) -> usize {

@@ -13,8 +13,11 @@ mod implied;
 mod laws;
 mod pattern;
 mod removal;
+mod retagging;
+mod sets;
 #[cfg(test)]
 mod tests;
+mod visibility;
 
 pub(crate) use classes::EventClass;
 pub(crate) use cycles::may_allow_cycle;
@@ -23,3 +26,5 @@ pub(crate) use hop::{Hop, HopAccess, HopOrders, Orders};
 pub(crate) use implied::Premises;
 pub(crate) use laws::Laws;
 pub(crate) use removal::noticing_axioms;
+pub(crate) use retagging::{Retagging, axioms_against};
+pub(crate) use visibility::{Visibility, visibilities};

@@ -40,6 +40,17 @@ pub(super) struct Constraint {
     pub need: Need,
 }
 
+impl Constraint {
+    /// The read that it needs, if that is to get its write as soon as there is one.
+    #[inline]
+    pub fn urgent_read(&self) -> Option<EventId> {
+        match self.need {
+            Need::Read(read) if self.urgency == Urgency::Now => Some(read),
+            _ => None,
+        }
+    }
+}
+
 /// A choice that a part of the final state waits for.
 #[derive(Clone, Copy)]
 pub(super) enum Lack {

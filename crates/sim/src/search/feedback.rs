@@ -13,7 +13,7 @@ use crate::ids::CellId;
 use crate::model::{Hop, HopAccess, HopOrders, Orders, may_allow_cycle};
 use crate::relation::Row;
 use crate::simulator::Compiled;
-use crate::threads::{ActionId, CellSet, StretchId, reachable};
+use crate::threads::{ActionId, CellSet, Dependencies, StretchId, reachable};
 use crate::{EventId, EventKind};
 use litmuskit_arch::ir::{Op, StoreKind, Tags};
 use litmuskit_format::ThreadId;
@@ -155,8 +155,12 @@ impl<R: Row> Search<'_, R> {
             let Some(cell) = self.graph.skeleton.events[read].cell else {
                 continue;
             };
-            let held_back = self.domain(read) & demands.held_back;
+            let mut held_back = self.domain(read) & demands.held_back;
             let mut writers = self.possible_writers(read);
+            if let Some(causes) = self.causes(read) {
+                held_back = held_back & causes;
+                writers = 0;
+            }
             if self.is_bounded_by_start(read, held_back) {
                 writers = 0;
             }
@@ -188,10 +192,10 @@ impl<R: Row> Search<'_, R> {
         let skeleton = &self.graph.skeleton;
         let read = skeleton.events[from.read];
         let reader = skeleton.events[to.read];
-        let (Some(origin), Some(read_cell)) = (read.origin, read.cell) else {
+        let Some((origin, read_cell)) = read.origin.zip(read.cell) else {
             return HopOrders::NONE;
         };
-        let (Some(reader_origin), Some(reader_cell)) = (reader.origin, reader.cell) else {
+        let Some((reader_origin, reader_cell)) = reader.origin.zip(reader.cell) else {
             return HopOrders::NONE;
         };
         // Nothing is known of a chain that passes through another thread's read.
@@ -254,31 +258,31 @@ impl<R: Row> Search<'_, R> {
                 .map_or(Tags::default(), |own| own.tags),
         };
         let since_read = self.graph.later_among(from.read, self.graph.all());
-        let is_fence = |&event: &EventId| skeleton.events[event].kind == EventKind::Fence;
-        let past_fences = since_read.events().filter(is_fence);
-        let past_fences: SmallVec<[Tags; 2]> = past_fences.map(|own| access(own).tags).collect();
+        let fences_among = |events: R| -> SmallVec<[Tags; 2]> {
+            let accesses = events.events().map(access);
+            let fences = accesses.filter(|own| own.kind == EventKind::Fence);
+            fences.map(|fence| fence.tags).collect()
+        };
         let source = skeleton.source_bit(from.read);
+
+        let hop = |write, fences, control: Dependencies| Hop {
+            read: access(from.read),
+            fences,
+            has_control: control.flow & source != 0,
+            has_pick_control: control.flow_or_pick() & source != 0,
+            write,
+            is_at_one_cell: link.read_cell == link.reader_cell,
+            reader: access(to.read),
+        };
 
         let mut hops = Vec::new();
         if link.holds_back {
             let made = since_read.with(from.read) & self.graph.writes;
             for write in (made & self.graph.by_cell[link.reader_cell]).events() {
-                let control = skeleton
-                    .action(write)
-                    .map(|own| own.control)
-                    .unwrap_or_default();
-                let fences = (since_read & self.graph.earlier[write])
-                    .events()
-                    .filter(is_fence);
-                hops.push(Hop {
-                    read: access(from.read),
-                    fences: fences.map(|fence| access(fence).tags).collect(),
-                    has_control: control.flow & source != 0,
-                    has_pick_control: control.flow_or_pick() & source != 0,
-                    write: (write != from.read).then(|| access(write)),
-                    is_at_one_cell: link.read_cell == link.reader_cell,
-                    reader: access(to.read),
-                });
+                let control = skeleton.action(write).map(|own| own.control);
+                let fences = fences_among(since_read & self.graph.earlier[write]);
+                let later_write = (write != from.read).then(|| access(write));
+                hops.push(hop(later_write, fences, control.unwrap_or_default()));
             }
         }
         if !self.live.has(from.thread.index()) {
@@ -291,24 +295,17 @@ impl<R: Row> Search<'_, R> {
                 continue;
             };
             let is_fused = matches!(op, Op::Store { kind, .. } if *kind == StoreKind::Fused);
-            let mut fences = past_fences.clone();
+            let write = HopAccess {
+                kind: if is_fused {
+                    EventKind::Update
+                } else {
+                    EventKind::Write
+                },
+                tags: store.tags,
+            };
+            let mut fences = fences_among(since_read);
             fences.extend(fences_on_every_way(code, stretch.step, step));
-            hops.push(Hop {
-                read: access(from.read),
-                fences,
-                has_control: stretch.lasting_control.flow & source != 0,
-                has_pick_control: stretch.lasting_control.flow_or_pick() & source != 0,
-                write: Some(HopAccess {
-                    kind: if is_fused {
-                        EventKind::Update
-                    } else {
-                        EventKind::Write
-                    },
-                    tags: store.tags,
-                }),
-                is_at_one_cell: link.read_cell == link.reader_cell,
-                reader: access(to.read),
-            });
+            hops.push(hop(Some(write), fences, stretch.control_at(code, step)));
         }
         hops
     }

@@ -87,6 +87,8 @@ impl<R: Row> Search<'_, R> {
         if has_no_fork {
             return Ok(());
         }
+        self.note_visibilities();
+
         // The empty relation has every property.
         let outlook = |check: &Check| {
             if !foresight.may_raise(check) {

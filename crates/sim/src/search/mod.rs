@@ -10,6 +10,7 @@
 //! on the stack is kept out of line.
 
 mod assurance;
+mod causes;
 mod coherence;
 mod constraints;
 mod consult;

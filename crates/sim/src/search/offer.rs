@@ -8,7 +8,7 @@
 //! executions are built in the order of their causes, and nothing is built on a guess that may yet
 //! fail. What happens when every read sleeps is for [`super::sleep`].
 
-use super::constraints::{Lack, Need, Urgency};
+use super::constraints::{Constraint, Lack};
 use super::grow::{Entry, Hindrance, OpenWay, Ways, each_thread};
 use super::moves::Move;
 use super::state::{Search, Threads};
@@ -55,9 +55,7 @@ impl<R: Row> Search<'_, R> {
         // A fork's read is not needed until its thread is known to get there.
         let mut justified = self.live;
         for constraint in &self.constraints {
-            if let Need::Read(read) = constraint.need
-                && constraint.urgency == Urgency::Now
-            {
+            if let Some(read) = constraint.urgent_read() {
                 reads = reads.with(read);
                 if !self.promised.has(read) {
                     justified = justified.without(constraint.thread.index());
@@ -116,13 +114,10 @@ impl<R: Row> Search<'_, R> {
     /// A read that must have its write before a thread takes a further fork.
     #[inline]
     pub(super) fn binding_read(&self, thread: ThreadId) -> Option<EventId> {
-        self.constraints.iter().find_map(|constraint| {
-            let is_binding = constraint.thread == thread && constraint.urgency == Urgency::Now;
-            match constraint.need {
-                Need::Read(read) if is_binding && !self.promised.has(read) => Some(read),
-                _ => None,
-            }
-        })
+        let constraints = self.constraints.iter();
+        let own = constraints.filter(|constraint| constraint.thread == thread);
+        let mut reads = own.filter_map(Constraint::urgent_read);
+        reads.find(|&read| !self.promised.has(read))
     }
 
     fn options_at_fork(&mut self, thread: ThreadId) -> Result<Options<R>, Halt> {
@@ -203,8 +198,10 @@ impl<R: Row> Search<'_, R> {
     /// Whether a read that [may be offered more](Self::may_be_offered_more) could take any of that,
     /// judging by the values that are known.
     fn may_take_later(&mut self, read: EventId, offered: R) -> Result<bool, Halt> {
-        let (Some(reach), Some(cell)) = (self.job.reach, self.graph.skeleton.events[read].cell)
-        else {
+        let Some(reach) = self.job.reach else {
+            return Ok(true);
+        };
+        let Some(cell) = self.graph.skeleton.events[read].cell else {
             return Ok(true);
         };
         let mut words: SmallVec<[Word; 8]> = SmallVec::new();
@@ -328,8 +325,11 @@ impl<R: Row> Search<'_, R> {
         if self.enforced.is_coherent {
             held_back = held_back & !self.graph.later_among(read, held_back);
         }
-        let has_more =
+        let mut has_more =
             !held_back.is_none() || self.may_be_written(cell, self.possible_writers(read));
+        if has_more && let Some(causes) = self.causes(read) {
+            has_more = !(held_back & causes).is_none();
+        }
         has_more && !self.is_bounded_by_start(read, held_back)
     }
 

@@ -16,7 +16,7 @@ use crate::relation::{Matrix, Open, Row};
 use crate::threads::{StretchId, Tree};
 use crate::valuation::Valuation;
 use litmuskit_arch::Compare;
-use litmuskit_arch::ir::Word;
+use litmuskit_arch::ir::{Tags, Word};
 use litmuskit_cat::Answer;
 use litmuskit_format::{Prop, ThreadId};
 
@@ -73,6 +73,8 @@ pub(super) struct Search<'a, R: Row> {
     /// For each stretch, where it can lead, once that has been asked.
     pub prospects: Vec<Option<Prospect>>,
     pub feedback: Feedback,
+    /// The tags of the reads that may take only one of their [causes](Self::causes).
+    pub caused_tags: Vec<Tags>,
     /// The conditions that threads have gone past without their being decided.
     pub constraints: Vec<Constraint>,
     /// What the final state must satisfy: all of these.
@@ -151,6 +153,7 @@ impl<'a, R: Row> Search<'a, R> {
             stands: vec![Stand::NEW; program.threads.len()],
             prospects: Vec::new(),
             feedback: Feedback::default(),
+            caused_tags: Vec::new(),
             constraints: Vec::new(),
             props,
             demands_props: job.selection.is_finished(),

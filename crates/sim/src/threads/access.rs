@@ -146,6 +146,7 @@ impl Explorer<'_> {
                 walk.path.actions[index].is_tied_read = kind != LoadKind::Plain;
                 walk.path.loads.push(Load {
                     id: load,
+                    term,
                     step: walk.step,
                     words: None,
                 });
@@ -316,7 +317,7 @@ impl PathWalk {
     }
 
     /// The bit that stands for a dependency on a read.
-    fn source_bit(&self, read: usize) -> u128 {
+    pub(crate) fn source_bit(&self, read: usize) -> u128 {
         let position = self.path.sources.iter().rposition(|&source| source == read);
         position.map_or(0, |bit| 1u128.wrapping_shl(bit as u32))
     }

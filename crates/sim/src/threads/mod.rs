@@ -176,6 +176,8 @@ impl Action {
 #[derive(Clone, Debug)]
 pub(crate) struct Load {
     pub id: LoadId,
+    /// What it returns.
+    pub term: Term,
     pub step: usize,
     /// The values that the path's branches leave it, if some branch has narrowed them.
     pub words: Option<SmallVec<[Word; 4]>>,

@@ -197,6 +197,27 @@ impl Terms {
         }
     }
 
+    /// Whether `renamed` is plainly `term`, with the load `new` wherever that has the load `old`.
+    pub fn is_renamed(&self, term: Term, renamed: Term, old: Term, new: Term) -> bool {
+        if term == old {
+            return renamed == new;
+        }
+        // A term is made only of earlier ones.
+        let may_have_old = matches!((term, old), (Term::Expr(own), Term::Expr(load)) if own > load);
+        match (self.expr_of(term), self.expr_of(renamed)) {
+            (
+                Some(Expr::Binary(op, left, right, _)),
+                Some(Expr::Binary(other_op, other_left, other_right, _)),
+            ) if may_have_old => {
+                op == other_op
+                    && self.facts(term).depth <= MOST_SMALL_DEPTH
+                    && self.is_renamed(left, other_left, old, new)
+                    && self.is_renamed(right, other_right, old, new)
+            }
+            _ => term == renamed,
+        }
+    }
+
     /// The value of a small term, if that follows from loads that `are_alike` returning the same.
     pub fn folded(&self, term: Term, are_alike: &impl Fn(LoadId, LoadId) -> bool) -> Option<Word> {
         if let Term::Const(word) = term {

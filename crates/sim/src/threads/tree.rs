@@ -7,8 +7,8 @@
 
 use super::term::TermCounts;
 use super::{
-    Action, Condition, Dependencies, End, Explorer, Parting, Path, PathLengths, PathWalk, Term,
-    Terms, Way,
+    Action, Condition, ControlScope, Dependencies, End, Explorer, Parting, Path, PathLengths,
+    PathWalk, Term, Terms, Way, reachable,
 };
 use crate::Error;
 use crate::loops::{Bound, RoundSeen, Standing};
@@ -105,14 +105,31 @@ pub(crate) struct Stretch {
     pub step: usize,
     /// How many rounds have counted towards the bound on unrolling by then.
     pub unrolled: u32,
-    /// Dependencies that all of the thread's later actions have.
-    pub lasting_control: Dependencies,
+    /// What the thread's next action depends on through branches, whichever way it goes.
+    control: Dependencies,
+    /// Where parts of that end. The innermost is last.
+    scopes: Vec<ControlScope>,
 }
 
 impl Stretch {
     #[inline]
     pub fn actions(&self) -> impl ExactSizeIterator<Item = ActionId> + use<> {
         self.actions.clone().map(ActionId)
+    }
+
+    /// What every later run of a step of its thread's `code` depends on through branches.
+    pub fn control_at(&self, code: &Thread, step: usize) -> Dependencies {
+        for scope in &self.scopes {
+            // The scope ends when the thread first comes to any step from its end on.
+            let inside = reachable(code, self.step, |_| true).filter(|&own| own < scope.until);
+            let next_steps = inside.flat_map(|own| code.steps[own].op.successors(own));
+            let mut exits = next_steps.filter(|&next| next >= scope.until);
+            let leads_to_step = |exit| reachable(code, exit, |_| true).any(|later| later == step);
+            if self.step >= scope.until || exits.any(leads_to_step) {
+                return scope.outside;
+            }
+        }
+        self.control
     }
 
     #[inline]
@@ -315,7 +332,8 @@ impl Tree {
             .min()
             .unwrap_or(0);
         if parting.is_guarded {
-            stretch.lasting_control = walk.lasting_control();
+            stretch.control = walk.control;
+            stretch.scopes = walk.scopes.clone();
         }
 
         for way in &parting.ways {
@@ -369,7 +387,8 @@ impl Tree {
             finals: SmallVec::new(),
             step: 0,
             unrolled: 0,
-            lasting_control: Dependencies::default(),
+            control: Dependencies::default(),
+            scopes: Vec::new(),
         });
     }
 

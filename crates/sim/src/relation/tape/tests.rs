@@ -236,7 +236,9 @@ impl<'a, R: Row> Bench<'a, R> {
         for &(target, pair) in &trials {
             let with_pair = |node: &Node| {
                 let mut pairs = part.leaf(node);
-                pairs.extend((node == target).then_some(pair));
+                if node == target {
+                    pairs.insert(pair);
+                }
                 pairs
             };
             let is_allowed = self.is_allowed(&evaluate(self.plan, &with_pair));

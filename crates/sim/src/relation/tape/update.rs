@@ -131,11 +131,13 @@ impl<R: Row> Store<R> {
             Operation::Intersection => out.set_cheap_rows(either, |i, _| a.matrix[i] & b.matrix[i]),
             Operation::Difference => out.set_cheap_rows(either, |i, _| a.matrix[i] & !b.matrix[i]),
             Operation::SelectFrom => {
-                let (from, to) = (side_b(), Side::everything());
+                let from = side_b();
+                let to = Side::everything();
                 Frame { from, to }.select(&mut out, a, changes.a())
             }
             Operation::SelectTo => {
-                let (from, to) = (Side::everything(), side_b());
+                let from = Side::everything();
+                let to = side_b();
                 Frame { from, to }.select(&mut out, a, changes.a())
             }
             Operation::Select => frame().select(&mut out, a, changes.a()),
@@ -145,7 +147,8 @@ impl<R: Row> Store<R> {
                 out.set_cheap_rows(rows, |i, own| a.matrix[i] & !frame.row(own))
             }
             Operation::Product => {
-                let (from, to) = (Side::of(a, changes.a()), side_b());
+                let from = Side::of(a, changes.a());
+                let to = side_b();
                 let widened = if from.changed.is_none() {
                     R::NONE
                 } else {

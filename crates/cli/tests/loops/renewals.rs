@@ -1,0 +1,143 @@
+//! Compare-exchange loops that go on with the value that they failed on, against the plain reference
+//! on the same attempts written out. The orderings are random, so a failed round often matters.
+
+use crate::random::{every_way, programs_to_try};
+use crate::reference::{self, ReferenceModel};
+use crate::simulating::{case_path, load};
+use itertools::Itertools;
+use litmuskit::models::Models;
+use litmuskit::sim::Options;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_pcg::Pcg32;
+
+const PARAMETERS: &str = "atomic_int *x, atomic_int *y, int *data";
+/// The other thread writes `x` at most twice, so a strong compare-exchange needs no more attempts.
+const ATTEMPTS: usize = 3;
+const LARGEST_VALUE: i64 = 3;
+
+/// A thread with one retry loop, and another that writes what it reads.
+struct Retry {
+    before: String,
+    attempt: String,
+    after_failure: &'static str,
+    after: &'static str,
+    other: String,
+}
+
+fn pick<T: Copy>(rng: &mut Pcg32, options: &[T]) -> T {
+    *options.choose(rng).unwrap()
+}
+
+impl Retry {
+    fn random(rng: &mut Pcg32) -> Self {
+        let load_orders = ["relaxed", "relaxed", "acquire", "seq_cst"];
+        let store_orders = ["relaxed", "release", "release", "seq_cst"];
+        let first = pick(rng, &load_orders);
+        let failure = pick(rng, &load_orders);
+        let success = pick(rng, &["relaxed", "relaxed", "release", "acq_rel"]);
+        let guard = pick(rng, &["", "", "if (old == 1) return;"]);
+        let strength = pick(rng, &["strong", "weak"]);
+
+        let has_plain_data = rng.random_bool(0.5);
+        let mut other = String::from(if has_plain_data {
+            "*data = 1;"
+        } else {
+            "atomic_store_explicit(y, 1, memory_order_relaxed);"
+        });
+        for value in 1..=rng.random_range(1..=2) {
+            let order = pick(rng, &store_orders);
+            other += &format!(" atomic_store_explicit(x, {value}, memory_order_{order});");
+        }
+        let after = if has_plain_data {
+            let always = "if (*data) seen = 1;";
+            pick(rng, &[always, "if (old) { if (*data) seen = 1; }"])
+        } else {
+            "seen = atomic_load_explicit(y, memory_order_relaxed);"
+        };
+        Self {
+            before: format!("int old = atomic_load_explicit(x, memory_order_{first}); {guard}"),
+            attempt: format!(
+                "atomic_compare_exchange_{strength}_explicit(x, &old, 3, memory_order_{success}, \
+                 memory_order_{failure})"
+            ),
+            after_failure: pick(rng, &["", "", "", "failed = 1;", "if (old == 2) break;"]),
+            after,
+            other,
+        }
+    }
+
+    fn test(&self, retrying: &str) -> String {
+        let Self {
+            before,
+            after,
+            other,
+            ..
+        } = self;
+        format!(
+            "C retry {{}}
+            P0({PARAMETERS}) {{
+                int seen = 0; int failed = 0; int cut = 0; {before} {retrying} {after}
+            }}
+            P1({PARAMETERS}) {{ {other} }}
+            locations [0:old; 0:failed; x;] filter (0:cut=0) exists (0:seen=0)"
+        )
+    }
+
+    fn with_loop(&self) -> String {
+        let Self {
+            attempt,
+            after_failure,
+            ..
+        } = self;
+        self.test(&format!("while (!{attempt}) {{ {after_failure} }}"))
+    }
+
+    fn written_out(&self) -> String {
+        let after_failure = self.after_failure.replace("break", "goto out");
+        let round = format!("if ({}) goto out; {after_failure} ", self.attempt);
+        self.test(&format!("{} cut = 1; out: ;", round.repeat(ATTEMPTS)))
+    }
+}
+
+fn check(model: &str) {
+    let models = Models::named(model).unwrap();
+    let reference = ReferenceModel::load(&case_path(""), &[&format!("{model}.cat")]);
+    let count = programs_to_try(120);
+    let mut shortened = 0;
+    for seed in 0..count {
+        let retry = Retry::random(&mut Pcg32::seed_from_u64(seed));
+        let written_out = models.lower(&load(&retry.written_out()).unwrap()).unwrap();
+        let expected = reference::census(&written_out, &reference, LARGEST_VALUE);
+
+        let text = retry.with_loop();
+        let loaded = load(&text).unwrap();
+        let program = models.lower(&loaded).unwrap();
+        let simulator = models.simulator_for(&loaded).unwrap();
+        let mut executions = 0;
+        for options in every_way(&Options::default()) {
+            let outcome = simulator.simulate(&program, &options).unwrap();
+            assert!(outcome.cut.is_none() && outcome.hangs.is_empty(), "{text}");
+            assert!(outcome.flags.iter().eq(&expected.flags), "{text}");
+            let states = outcome.states.iter().map(|state| state.words.to_vec());
+            assert!(
+                states.sorted().eq(expected.counts.keys().cloned()),
+                "{text}"
+            );
+            executions = outcome.states.iter().map(|state| state.count).sum();
+        }
+        let is_strong = retry.attempt.contains("strong");
+        shortened += u64::from(is_strong && executions < expected.counts.values().sum());
+    }
+    assert!(20 * shortened >= count, "few failed rounds were left out");
+}
+
+#[test]
+fn rc11_retries_lose_no_state_and_no_race() {
+    check("rc11");
+}
+
+#[test]
+fn cpp20_retries_lose_no_state_and_no_race() {
+    check("cpp20");
+}
