@@ -3,6 +3,7 @@
 
 mod programs;
 mod symmetry;
+mod visibility;
 
 use crate::random::{Language, every_way, programs_to_try};
 use crate::reference::{self, Census, ReferenceModel};

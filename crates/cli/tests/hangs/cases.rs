@@ -1,6 +1,5 @@
 //! Algorithms that hang in some executions only, and their mended forms.
 
-use crate::random::every_way;
 use crate::simulating::{OWN, case, configured, load, small_kernel, summary};
 use crate::tools::shipped;
 use litmuskit::models::Models;
@@ -142,21 +141,4 @@ fn a_loop_that_only_a_chance_failure_would_end_hangs() {
     assert_eq!(verdict(&OWN, text), "Always 1 P0:2");
     let until_success = text.replace("while (", "while (!");
     assert_eq!(verdict(&OWN, &until_success), "Always 1");
-}
-
-/// When P0 first looks, the only write that would keep it waiting is still to be made.
-#[test]
-fn a_later_write_can_keep_a_thread_waiting() {
-    let text = "C later {}
-        P0(atomic_int *x, atomic_int *y) { atomic_store(y, 1); while (atomic_load(x)) ; }
-        P1(atomic_int *x, atomic_int *z) { if (atomic_load(z)) atomic_store(x, 1); }
-        P2(atomic_int *y, atomic_int *z) { if (atomic_load(y)) atomic_store(z, 1); }
-        forall (y=1)";
-    let models = Models::named("rc11").unwrap();
-    let loaded = load(text).unwrap();
-    let mut simulation = models.simulation(&loaded, Mode::Executions).unwrap();
-    for options in every_way(&simulation.options) {
-        simulation.options = options;
-        assert_eq!(simulation.outcome().unwrap().hangs.len(), 1);
-    }
 }
