@@ -1,6 +1,7 @@
 //! Finds the pairs of accesses that race, by the model's own definition.
 
 use crate::graph::{EventOrigin, Skeleton};
+use crate::hangs::waits_for_ever;
 use crate::search::{Leaf, SearchFlow, SearchGoal, Selection, Visitor, renumbering};
 use crate::space::{Query, Use};
 use crate::study::Study;
@@ -9,7 +10,7 @@ use crate::{CodePoint, Error, EventId, Execution, Options, Simulator, loops};
 use heck::ToSnakeCase;
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Op;
-use litmuskit_cat::{Check, Plan};
+use litmuskit_cat::{Check, Node, NodeId, Plan};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Span, ThreadId};
 use std::collections::BTreeMap;
@@ -44,11 +45,36 @@ pub(crate) fn defines_races(check: &Check) -> bool {
     check.flag.is_some() && check.negated && is_named
 }
 
-/// Whether an execution raises a flag that is not about races. One in which a thread stops early
-/// then shows no race: the thread may have stopped inside a critical section whose end would have
-/// ordered its accesses.
-pub(crate) fn raises_other_flags(leaf: &mut dyn Leaf) -> bool {
-    (0..leaf.flags().len()).any(|flag| !is_race_flag(leaf, flag) && leaf.raises(flag))
+/// Whether an execution raises a flag for something that nothing follows, such as the start of a
+/// critical section. Where a thread has stopped early, the missing end might have forbidden it.
+pub(crate) fn has_open_section(leaf: &mut dyn Leaf) -> bool {
+    (0..leaf.flags().len()).any(|flag| {
+        let check = &leaf.plan().checks[leaf.flags()[flag]];
+        !defines_races(check) && looks_for_ends(leaf.plan(), check.node) && leaf.raises(flag)
+    })
+}
+
+/// Whether a node takes away pairs by looking forward, as `Start \ domain(section)` does.
+fn looks_for_ends(plan: &Plan, node: NodeId) -> bool {
+    match plan.nodes[node.index()] {
+        Node::Union(a, b) => looks_for_ends(plan, a) || looks_for_ends(plan, b),
+        Node::Difference(_, taken) => match plan.nodes[taken.index()] {
+            Node::Sequence(_, back) => matches!(plan.nodes[back.index()], Node::Inverse(_)),
+            ref other => matches!(other, Node::Domain(_)),
+        },
+        _ => false,
+    }
+}
+
+/// Whether the races of an execution in which some thread stops early are those of the test.
+pub(crate) fn shows_races_unfinished(leaf: &mut dyn Leaf) -> Result<bool, Error> {
+    let may_be_kept = match leaf.passes_filter() {
+        Some(passes) => passes,
+        // If its threads go on, it is the executions in which they do that the filter judges.
+        None if leaf.skeleton().is_broken_off() => leaf.skeleton().is_in_answer(),
+        None => waits_for_ever(leaf)?,
+    };
+    Ok(may_be_kept && !has_open_section(leaf))
 }
 
 /// Whether the check at a position of [`Leaf::flags`] defines races.
@@ -126,7 +152,7 @@ impl Collector {
 impl Visitor for Collector {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
         let is_unfinished = !leaf.skeleton().is_finished();
-        if leaf.is_filtered_out() || (is_unfinished && raises_other_flags(leaf)) {
+        if leaf.is_filtered_out() || (is_unfinished && !shows_races_unfinished(leaf)?) {
             return Ok(());
         }
         for flag in 0..leaf.flags().len() {

@@ -8,7 +8,7 @@ use crate::Error;
 use crate::graph::Skeleton;
 use crate::hangs::{waiting_places, waits_for_ever};
 use crate::place::ThreadStep;
-use crate::races::raises_other_flags;
+use crate::races::has_open_section;
 use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::tally::{Collecting, Tally};
@@ -157,7 +157,7 @@ impl Surveyor {
             self.findings.tally.add(Collecting::Races, leaf)?;
         }
         if self.may_hang_anew(leaf.skeleton()) && waits_for_ever(leaf)? {
-            let places = if raises_other_flags(leaf) {
+            let places = if has_open_section(leaf) {
                 &mut self.findings.doubtful_hangs
             } else {
                 &mut self.findings.hangs

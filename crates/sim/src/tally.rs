@@ -4,7 +4,7 @@ use crate::counts::Counts;
 use crate::graph::Skeleton;
 use crate::hangs::in_text;
 use crate::loops::{Followed, follow};
-use crate::races::{defines_races, raises_other_flags};
+use crate::races::{defines_races, shows_races_unfinished};
 use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::study::Study;
@@ -75,7 +75,7 @@ impl Tally {
     /// Adds what is wanted of an execution.
     #[inline]
     pub fn add(&mut self, collecting: Collecting, leaf: &mut dyn Leaf) -> Result<(), Error> {
-        if collecting == Collecting::Races && raises_other_flags(leaf) {
+        if collecting == Collecting::Races && !shows_races_unfinished(leaf)? {
             return Ok(());
         }
         for position in 0..leaf.flags().len() {

@@ -3,10 +3,10 @@
 
 use crate::random::{every_way, programs_to_try};
 use crate::reference::{self, ReferenceModel};
-use crate::simulating::{case_path, load};
+use crate::simulating::{OWN, case_path, load, small_kernel, summary};
 use itertools::Itertools;
 use litmuskit::models::Models;
-use litmuskit::sim::Options;
+use litmuskit::sim::{Mode, Options};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
@@ -140,4 +140,43 @@ fn rc11_retries_lose_no_state_and_no_race() {
 #[test]
 fn cpp20_retries_lose_no_state_and_no_race() {
     check("cpp20");
+}
+
+/// The store depends on the first load alone, since a loop's own control ends with it.
+#[test]
+fn a_failed_round_can_free_a_store_of_its_control_dependency() {
+    let text = "C freed { x=1; }
+        P0(int *x, int *y) {
+            int old = READ_ONCE(*x);
+            if (old != 0) {
+                int before;
+                do { before = old; old = READ_ONCE(*x); if (old == 0) break; } while (old != before);
+                WRITE_ONCE(*y, 1);
+            }
+        }
+        P1(int *x, int *y) { int r = READ_ONCE(*y); smp_mb(); WRITE_ONCE(*x, 2); }
+        exists (0:old=2 /\\ 1:r=1)";
+    let record = small_kernel().record(&load(text).unwrap(), Mode::States);
+    assert_eq!(summary(&record.unwrap()), "Sometimes 4");
+}
+
+/// The attempts race only if the flag was not seen, and every such execution ends with `out=0`.
+#[test]
+fn a_race_in_a_failed_round_is_judged_by_the_filter_of_the_whole_execution() {
+    let text = "C filtered {}
+        P0(int *out, atomic_int *x, atomic_int *flag) {
+            int seen = atomic_load(flag);
+            int old = atomic_load(x);
+            while (!atomic_compare_exchange_weak(x, &old, old + 1)) ;
+            *out = seen;
+        }
+        P1(atomic_int *x, atomic_int *flag) { *x = 1; atomic_store(flag, 1); atomic_store(x, 5); }
+        filter (out=1) exists (0:old=0)";
+    let flags = |text: &str| {
+        OWN.record(&load(text).unwrap(), Mode::States)
+            .unwrap()
+            .flags
+    };
+    assert!(flags(text).is_empty());
+    assert!(!flags(&text.replace("out=1", "out=0")).is_empty());
 }

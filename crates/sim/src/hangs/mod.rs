@@ -9,7 +9,7 @@ mod fairness;
 
 use crate::graph::Skeleton;
 use crate::place::ThreadStep;
-use crate::races::raises_other_flags;
+use crate::races::has_open_section;
 use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Use};
 use crate::study::Study;
@@ -85,7 +85,7 @@ struct Witnesses {
 
 impl Visitor for Witnesses {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
-        if leaf.is_filtered_out() || !waits_for_ever(leaf)? || raises_other_flags(leaf) {
+        if leaf.is_filtered_out() || !waits_for_ever(leaf)? || has_open_section(leaf) {
             return Ok(());
         }
         let skeleton = leaf.skeleton();

@@ -95,6 +95,11 @@ impl Checkpoint {
         }
     }
 
+    /// Whether some of its control dependencies end before its thread does.
+    pub fn has_scopes(&self) -> bool {
+        !self.scopes.is_empty()
+    }
+
     /// The bits that stand, in [`Dependencies`], for actions from here on.
     fn later_sources(&self) -> u128 {
         u128::MAX.checked_shl(self.sources as u32).unwrap_or(0)

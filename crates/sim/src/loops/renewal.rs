@@ -72,7 +72,10 @@ impl Renewal<'_> {
         let last = self.last.action;
         let mut registers = start.live.iter().zip(&end.live);
         let control = self.moved(start.checkpoint.control);
-        last.address.includes(first.address)
+        // Within scopes, a branch on the first load may reach further than one on the last.
+        let may_outlast = control != start.checkpoint.control && end.checkpoint.has_scopes();
+        !may_outlast
+            && last.address.includes(first.address)
             && last.control.includes(first.control)
             && end.checkpoint.control.includes(control)
             && registers.all(|(before, after)| after.on.includes(self.moved(before.on)))

@@ -259,9 +259,11 @@ impl<R: Row> Leaf for Search<'_, R> {
         Ok(value.ok())
     }
 
-    fn is_filtered_out(&mut self) -> bool {
-        let filter = self.job.study.program.filter.as_ref();
-        filter.is_some_and(|filter| self.decide(filter).holds == Some(false))
+    fn passes_filter(&mut self) -> Option<bool> {
+        match &self.job.study.program.filter {
+            Some(filter) => self.decide(filter).holds,
+            None => Some(true),
+        }
     }
 
     fn waits_on_last_writes(&mut self) -> Result<bool, Error> {

@@ -90,8 +90,13 @@ pub(crate) trait Leaf {
     /// What some memory holds after the last write to it, if that is known.
     fn final_value(&mut self, extent: Extent) -> Result<Option<Word>, Error>;
 
-    /// Whether the test's filter is known to reject it.
-    fn is_filtered_out(&mut self) -> bool;
+    /// Whether the test's filter keeps it, if that is known.
+    fn passes_filter(&mut self) -> Option<bool>;
+
+    /// Whether the filter is known to reject it.
+    fn is_filtered_out(&mut self) -> bool {
+        self.passes_filter() == Some(false)
+    }
 
     /// Whether the last round of each waiting thread reads only the last writes.
     fn waits_on_last_writes(&mut self) -> Result<bool, Error>;

@@ -114,8 +114,15 @@ impl<R: Row> Search<'_, R> {
 
     /// Whether the threads that stop short must be waiting on the last writes.
     pub(super) fn needs_last_writes(&self) -> bool {
-        let is_short = matches!(self.job.selection, Selection::Short { .. });
-        is_short && !self.graph.skeleton.is_broken_off()
+        let is_needed = match self.job.selection {
+            Selection::Short { .. } => true,
+            // A wait that ends may lead only to states that the filter rejects.
+            Selection::OutsideAnswer => {
+                self.job.study.program.filter.is_some() && !self.job.goal.ignores_filter
+            }
+            _ => false,
+        };
+        is_needed && !self.graph.skeleton.is_broken_off()
     }
 
     /// The events of the last round of each thread that has ended in waiting.
