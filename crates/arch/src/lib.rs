@@ -11,6 +11,7 @@ pub mod encoder;
 pub mod idioms;
 pub mod ir;
 mod lower;
+mod object;
 mod program;
 mod registry;
 mod risc;
@@ -24,11 +25,12 @@ pub mod x86;
 
 pub use architecture::{Arch, Architecture, ByteOrder, Operation, RegisterView};
 pub use lower::Lower;
+pub use object::{Duration, Field, Object};
 pub use program::{
     Column, Compare, InitialRegister, Location, NamedRegister, Program, Slot, Storage, Thread,
     Type, UnorderedSteps,
 };
-pub use registry::{ARCHITECTURES, Instruction, architecture, parse_test};
+pub use registry::{ARCHITECTURES, Instruction, architecture, parse_test, parse_test_with};
 
 /// A litmus test of any architecture.
 pub type Test = litmuskit_format::Test<Arch>;

@@ -1,8 +1,9 @@
 //! A test with its names resolved and its code in the common IR: what the simulator and the runner
 //! start from.
 
-use crate::ByteOrder;
 use crate::ir::{BinOp, Loc, Reg, Step, Tags, Width, Word};
+use crate::{ByteOrder, Field, Object};
+use itertools::Itertools;
 use litmuskit_format::{Name, Place, Prop, Syntax, SyntaxError, ThreadId, Value};
 use std::ops::Range;
 use std::ops::RangeInclusive;
@@ -135,9 +136,91 @@ pub struct Location {
     pub initial: Vec<Word>,
     /// Whether it was declared as an array.
     pub is_array: bool,
+    /// What more is known of it, if it is an object of C. Its elements then only hold its bytes, with
+    /// the least significant first.
+    pub object: Option<Object>,
 }
 
 impl Location {
+    /// How wide the variable at an offset is: an element, or a field of an object.
+    pub fn width_at(&self, offset: u32) -> Width {
+        let field = self
+            .object
+            .as_ref()
+            .and_then(|object| object.fields_at(offset).next());
+        field.map_or(self.width, |field| field.ty.width)
+    }
+
+    /// The field that so many bytes from an offset are, if it is an object and they are one.
+    pub fn field(&self, offset: u32, bytes: u32) -> Option<&Field> {
+        let mut fields = self.object.as_ref()?.fields_at(offset);
+        fields.find(|field| field.ty.width.bytes() == bytes)
+    }
+
+    /// Whether an access of some width at an offset is aligned, and inside it.
+    pub fn has_room(&self, offset: u32, width: Width) -> bool {
+        let end = offset.checked_add(width.bytes());
+        offset.is_multiple_of(width.bytes()) && end.is_some_and(|end| end <= self.size())
+    }
+
+    /// The offsets that an access of some width can have, if they are computed. In an object that has
+    /// fields of that width they are those, as C demands.
+    pub fn offsets_for(&self, width: Width) -> Vec<u32> {
+        match &self.object {
+            Some(object) if object.has_width(width) => {
+                let fields = object.fields.iter().filter(|field| field.ty.width == width);
+                fields.map(|field| field.offset).dedup().collect()
+            }
+            _ => {
+                let offsets = (0..self.size()).step_by(width.bytes() as usize);
+                offsets
+                    .filter(|&offset| self.has_room(offset, width))
+                    .collect()
+            }
+        }
+    }
+
+    /// What an aligned part of an object holds at first. Nothing, if that is a part of an address.
+    pub fn initial_at(&self, offset: u32, width: Width) -> Option<Word> {
+        if width == self.width {
+            return Some(self.initial[(offset / width.bytes()) as usize]);
+        }
+        let mut bytes = [0; 8];
+        for (byte, position) in bytes.iter_mut().zip(offset..offset + width.bytes()) {
+            let Word::Int(element) = self.initial[(position / self.width.bytes()) as usize] else {
+                return None;
+            };
+            *byte = element.to_le_bytes()[(position % self.width.bytes()) as usize];
+        }
+        Some(Word::Int(i64::from_le_bytes(bytes)))
+    }
+
+    /// Sets that, and says whether it could. An address can only be a whole element.
+    pub(crate) fn set_initial(&mut self, offset: u32, width: Width, word: Word) -> bool {
+        let stride = self.width.bytes();
+        let Word::Int(number) = word else {
+            if width == self.width {
+                self.initial[(offset / stride) as usize] = word;
+            }
+            return width == self.width;
+        };
+        if width == self.width {
+            self.initial[(offset / stride) as usize] = Word::Int(0);
+        }
+        let positions = offset..offset + width.bytes();
+        if self.initial_at(offset, width).is_none() {
+            return false;
+        }
+        for (position, byte) in positions.zip(number.to_le_bytes()) {
+            if let Word::Int(element) = &mut self.initial[(position / stride) as usize] {
+                let mut bytes = element.to_le_bytes();
+                bytes[(position % stride) as usize] = byte;
+                *element = i64::from_le_bytes(bytes);
+            }
+        }
+        true
+    }
+
     /// Its size in bytes.
     pub fn size(&self) -> u32 {
         self.width.bytes() * self.initial.len() as u32
@@ -147,6 +230,8 @@ impl Location {
 /// One thread's code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Thread {
+    /// The name of its function, if it is in C.
+    pub name: Name,
     /// Its operations.
     pub steps: Vec<Step>,
     /// How many registers they use.
@@ -311,6 +396,15 @@ impl Program {
     #[inline]
     pub fn shown(&self) -> usize {
         self.columns.last().map_or(0, |column| column.slots.end)
+    }
+
+    /// Whether some object begins or ends, or has no value at first.
+    pub fn has_lifetimes(&self) -> bool {
+        let mut objects = self
+            .locations
+            .iter()
+            .filter_map(|location| location.object.as_ref());
+        objects.any(|object| object.duration != crate::Duration::Static)
     }
 
     /// Whether any thread has a jump back.

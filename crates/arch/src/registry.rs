@@ -1,5 +1,6 @@
 //! The list of architectures. A new one adds a line to each of the two lists here.
 
+use crate::c::{Setting, parse_code};
 use crate::{Arch, Operation, Test};
 use litmuskit_format::{ArchitectureName, Source, Syntax, SyntaxError, architecture_name};
 
@@ -58,8 +59,26 @@ pub fn architecture(name: &str) -> Option<Arch> {
         .find(|arch| arch.name().eq_ignore_ascii_case(name))
 }
 
-/// Reads a .litmus file of any architecture.
+/// Reads a .litmus file of any architecture. One in C can include only the standard headers.
 pub fn parse_test(source: &Source) -> Result<Test, SyntaxError> {
+    let mut test = read_layout(source)?;
+    if !test.arch.is_assembly() {
+        parse_code(&mut test, &mut source.clone(), Setting::default())?;
+    }
+    Ok(test)
+}
+
+/// The same with the macros and headers of a setting. Those that are included are added to `source`.
+pub fn parse_test_with(source: &mut Source, setting: Setting) -> Result<Test, SyntaxError> {
+    let mut test = read_layout(source)?;
+    if !test.arch.is_assembly() {
+        parse_code(&mut test, source, setting)?;
+    }
+    Ok(test)
+}
+
+/// Reads all of a test but the inside of its functions.
+fn read_layout(source: &Source) -> Result<Test, SyntaxError> {
     let ArchitectureName { name, span } = architecture_name(source)?;
     let Some(arch) = architecture(name) else {
         return Err(span.error(Syntax::unknown("architecture", name)));

@@ -47,6 +47,8 @@ primitives! {
         Fences = "F",
         /// The initial write of each location.
         InitialWrites = "IW",
+        /// Those of them that stand for memory which C leaves without a value.
+        UnsetWrites = "UNSET",
         /// The write that each observed location is left with.
         FinalWrites = "FW",
         /// Reads of registers. These events exist only for a model that uses them.
@@ -65,6 +67,8 @@ primitives! {
         ProgramOrder = "po",
         /// Events on the same location, or the same register.
         SameLocation = "loc",
+        /// The start or the end of the life of an object of C, with each event on that object.
+        SameObject = "in-object",
         /// Events of the same thread.
         Internal = "int",
         /// Events of different threads, where the initial writes count as one more.

@@ -62,6 +62,13 @@ impl Syntax {
         Self::Unsupported(feature.into())
     }
 
+    /// A call that does not have the `wanted` number of arguments.
+    pub fn wrong_count(callee: &str, wanted: usize, given: usize) -> Self {
+        Self::invalid(format!(
+            "`{callee}` takes {wanted} arguments, but is given {given}"
+        ))
+    }
+
     /// A broken rule.
     pub fn invalid(rule: impl Into<Name>) -> Self {
         Self::Invalid(rule.into())

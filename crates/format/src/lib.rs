@@ -12,11 +12,11 @@ mod state;
 pub use condition::{Atom, Condition, Prop, Quantifier, Term};
 pub use error::{Syntax, SyntaxError};
 pub use litmus::{
-    ArchitectureName, Declared, Dialect, Init, Line, LineItem, ObservedPlace, Style, Test,
-    architecture_name,
+    ArchitectureName, Declared, Dialect, Directive, Init, Line, LineItem, ObservedPlace, Style,
+    Test, architecture_name,
 };
 pub use scanner::{Comments, Scanner};
-pub use source::{Located, Source, Span};
+pub use source::{Located, Source, SourceFile, Span};
 pub use state::{Place, ThreadId, Value};
 
 /// A short name that is cheap to clone: a location, a register, a label.

@@ -1,5 +1,6 @@
 //! Input texts, and places in them.
 
+use crate::{Syntax, limits};
 use std::ops::Range;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -63,11 +64,42 @@ impl<E> Located<E> {
     }
 }
 
+/// A file that a source includes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Included {
+    name: String,
+    text: String,
+    /// Where the spans in it start.
+    start: usize,
+}
+
+/// One file of a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceFile<'a> {
+    /// What messages call it.
+    pub name: &'a str,
+    /// Its text.
+    pub text: &'a str,
+    /// Where the spans in it start.
+    pub start: usize,
+}
+
+impl SourceFile<'_> {
+    /// The bytes of its own text that a span covers.
+    pub fn range_of(self, span: Span) -> Range<usize> {
+        span.start as usize - self.start..(span.end as usize - self.start).min(self.text.len())
+    }
+}
+
 /// A named text, as every parser takes it: without a byte-order mark, CRLF or no-break spaces.
+///
+/// It also keeps the files that it includes. The spans in each come after those of the one before,
+/// so that a span alone says which file it is in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Source {
     name: String,
     text: String,
+    included: Vec<Included>,
 }
 
 impl Source {
@@ -84,7 +116,54 @@ impl Source {
         Self {
             name: name.into(),
             text,
+            included: Vec::new(),
         }
+    }
+
+    /// Adds a file that it includes, unless it has one of that name.
+    pub fn include(&mut self, file: &Self) -> Result<SourceFile<'_>, Syntax> {
+        if self.files().all(|known| known.name != file.name) {
+            // The gap leaves room for a span at the very end of the file before.
+            let start = self.files().map(|own| own.start + own.text.len() + 1).max();
+            let start = start.unwrap_or(0);
+            if (start + file.text.len()) as u64 > limits::FILE_BYTES {
+                return Err(Syntax::Limit {
+                    what: "bytes in a file and all that it includes",
+                    limit: limits::FILE_BYTES as usize,
+                });
+            }
+            self.included.push(Included {
+                name: file.name.clone(),
+                text: file.text.clone(),
+                start,
+            });
+        }
+        let found = self.files().find(|known| known.name == file.name);
+        Ok(found.unwrap_or(self.own_file()))
+    }
+
+    fn own_file(&self) -> SourceFile<'_> {
+        SourceFile {
+            name: &self.name,
+            text: &self.text,
+            start: 0,
+        }
+    }
+
+    /// Its own file, and then each that it includes.
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = SourceFile<'_>> {
+        let included = self.included.iter().map(|file| SourceFile {
+            name: &file.name,
+            text: &file.text,
+            start: file.start,
+        });
+        std::iter::once(self.own_file()).chain(included)
+    }
+
+    /// The file in which a span starts.
+    pub fn file_at(&self, span: Span) -> SourceFile<'_> {
+        let file = self.files().rfind(|file| file.start <= span.start as usize);
+        file.unwrap_or(self.own_file())
     }
 
     /// What messages call this text.
@@ -92,20 +171,22 @@ impl Source {
         &self.name
     }
 
-    /// The text, which spans index.
+    /// The text of its own file, which spans index from 0.
     pub fn text(&self) -> &str {
         &self.text
     }
 
-    /// The number, from 1, of the line on which `span` starts.
+    /// The number, from 1, of the line on which `span` starts, in its file.
     pub fn line(&self, span: Span) -> usize {
-        let before = self.text.bytes().take(span.start as usize);
+        let file = self.file_at(span);
+        let before = file.text.bytes().take(file.range_of(span).start);
         let line_breaks = before.filter(|&byte| byte == b'\n').count();
         line_breaks + 1
     }
 
     /// The text under `span`.
     pub fn slice(&self, span: Span) -> &str {
-        self.text.get(span.range()).unwrap_or_default()
+        let file = self.file_at(span);
+        file.text.get(file.range_of(span)).unwrap_or_default()
     }
 }

@@ -24,6 +24,16 @@ pub enum Error {
         /// Whether it is inside a location, but not a multiple of the access's size.
         misaligned: bool,
     },
+    /// An execution that the model allows has another fault that stops a thread of C.
+    #[error("{thread} {what}, in some execution: `litmuskit check` shows how")]
+    Stopped {
+        /// The thread.
+        thread: ThreadId,
+        /// Where it stops.
+        span: Span,
+        /// What it does there.
+        what: &'static str,
+    },
     /// An execution that the model allows uses a value that does not exist.
     #[error(
         "this has no value: it divides by zero, overflows in a division, or depends on the \
@@ -104,7 +114,9 @@ impl Error {
     pub fn span(&self) -> Span {
         match self {
             Self::Test(error) => error.span,
-            Self::WildPointer { span, .. } | Self::NoValue(span) => *span,
+            Self::WildPointer { span, .. } | Self::Stopped { span, .. } | Self::NoValue(span) => {
+                *span
+            }
             _ => Span::default(),
         }
     }

@@ -3,7 +3,7 @@
 use crate::{EventId, Extent};
 use itertools::Itertools;
 use litmuskit_arch::Program;
-use litmuskit_arch::ir::{Tags, Word};
+use litmuskit_arch::ir::{Loc, Tags, Word};
 use litmuskit_cat::{NodeId, Pair, Plan, Primitive};
 use litmuskit_format::{Span, ThreadId};
 use std::sync::Arc;
@@ -62,6 +62,8 @@ pub struct Event {
     pub thread: Option<ThreadId>,
     /// The memory that it is about.
     pub extent: Option<Extent>,
+    /// The object whose life it starts or ends, if it does.
+    pub life_of: Option<Loc>,
     /// The value that it reads.
     pub read: Option<Word>,
     /// The value that it writes.
@@ -81,9 +83,14 @@ pub struct Event {
 impl Event {
     /// The name of its memory: `x`, `t[1]`, or `x+2` for part of a variable.
     pub fn place(&self, program: &Program) -> Option<String> {
+        if let Some(object) = self.life_of {
+            return Some(program.locations[object.index()].name.to_string());
+        }
         let Extent { loc, offset, bytes } = self.extent?;
         let location = &program.locations[loc.index()];
-        let name = if bytes != location.width.bytes() {
+        let name = if let Some(field) = location.field(offset, bytes) {
+            format!("{}{}", location.name, field.path)
+        } else if bytes != location.width.bytes() || location.object.is_some() {
             format!("{}+{offset}", location.name)
         } else if location.is_array {
             format!("{}[{}]", location.name, offset / bytes)
@@ -132,13 +139,15 @@ impl Event {
         }
     }
 
-    /// One of its words, in the type of its location if it covers a whole element of that.
-    fn as_declared(&self, program: &Program, word: Word) -> Word {
+    /// One of its words, in the type of its memory if that is a whole field or element.
+    pub fn as_declared(&self, program: &Program, word: Word) -> Word {
         let Some(extent) = self.extent else {
             return word;
         };
         let location = &program.locations[extent.loc.index()];
-        if extent.bytes == location.width.bytes() {
+        if let Some(field) = location.field(extent.offset, extent.bytes) {
+            field.ty.normal(word)
+        } else if extent.bytes == location.width.bytes() {
             location.ty.normal(word)
         } else {
             word

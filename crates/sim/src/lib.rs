@@ -6,6 +6,7 @@
 
 mod audience;
 mod budget;
+mod check;
 mod counts;
 mod deadline;
 mod error;
@@ -37,6 +38,7 @@ mod testing;
 mod threads;
 mod valuation;
 
+pub use check::{Checked, Fault, Finding};
 pub use deadline::Deadline;
 pub use error::Error;
 pub use execution::{Event, EventKind, Execution};
@@ -44,7 +46,7 @@ pub use explain::{Edge, Explanation, LabelledPair, Reason, Turn, Verdict};
 pub use hangs::{Hang, Hangs};
 pub use ids::EventId;
 pub use outcome::{AllowedState, Outcome};
-pub use place::CodePoint;
+pub use place::{CodePoint, ThreadStep};
 pub use progress::{Advance, Progress};
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};

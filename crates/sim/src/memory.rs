@@ -7,8 +7,10 @@ use crate::Error;
 use crate::ids::{CellId, CellRange};
 use crate::study::Study;
 use crate::threads::{Census, Extent, Tree};
-use litmuskit_arch::ir::{BinOp, Word};
-use litmuskit_arch::{ByteOrder, Program, Storage};
+use litmuskit_arch::c::MEMORY_ORDERS;
+use litmuskit_arch::ir::{BinOp, MemoryAccess, Op, Width, Word};
+use litmuskit_arch::{ByteOrder, Location, Program, Storage};
+use litmuskit_format::Syntax;
 
 /// An address is taken to lie wholly in this many low bits of a word.
 const ADDRESS_BITS: u32 = 32;
@@ -52,7 +54,11 @@ fn element_bytes(program: &Program, extent: Extent) -> u32 {
 /// pieces to `cells`.
 fn cut_into_cells(program: &Program, extents: &[Extent], cells: &mut Vec<Extent>) {
     let loc = extents[0].loc;
-    let stride = element_bytes(program, extents[0]) as usize;
+    // The elements of an object only hold its bytes, so it is cut by its accesses alone.
+    let stride = match program.locations[loc.index()].object {
+        Some(_) => usize::MAX,
+        None => element_bytes(program, extents[0]) as usize,
+    };
     let offsets = |extent: &Extent| extent.offset..extent.offset + extent.bytes;
 
     let mut cuts = Vec::new();
@@ -90,6 +96,18 @@ fn cells_of(program: &Program, mut extents: Vec<Extent>) -> Vec<Extent> {
     cells
 }
 
+/// What some bytes of an object hold at first. Nothing, if they are a part of an address.
+fn initial_bytes(location: &Location, offset: u32, bytes: u32) -> Option<Word> {
+    let mut value = [0; 8];
+    for (byte, position) in value.iter_mut().zip(offset..offset + bytes) {
+        let Word::Int(number) = location.initial_at(position, Width::Byte)? else {
+            return None;
+        };
+        *byte = number as u8;
+    }
+    Some(Word::Int(i64::from_le_bytes(value)))
+}
+
 impl Memory {
     /// The cells of all that the threads do, or if that is not known, of all that they might.
     pub fn of(study: &Study, tree: &Tree, census: &Census) -> Result<Self, Error> {
@@ -97,7 +115,7 @@ impl Memory {
         let mut extents: Vec<Extent> = observed_elements(program).collect();
         extents.extend(tree.actions.iter().filter_map(|action| action.extent));
         if !census.is_complete {
-            extents.extend(study.places(|_| true));
+            extents.extend(study.places(|op| !matches!(op, Op::Lifetime { .. })));
         }
         let mut memory = Self {
             cells: cells_of(program, extents),
@@ -105,12 +123,52 @@ impl Memory {
             byte_order: program.byte_order,
         };
         Error::check_limit(memory.cells.len(), MOST_CELLS, "places in memory")?;
+        if program
+            .locations
+            .iter()
+            .any(|location| location.object.is_some())
+        {
+            memory.refuse_split_atomics(study)?;
+        }
         for slot in &program.slots {
             let extent = element(program, slot.storage);
             let cells = extent.map(|extent| memory.cells_within(extent));
             memory.slots.push(cells.unwrap_or_default());
         }
         Ok(memory)
+    }
+
+    /// Refuses an atomic access to an object that others access in smaller parts. No model of C says
+    /// what that means, and its parts would not be read at once.
+    fn refuse_split_atomics(&self, study: &Study) -> Result<(), Error> {
+        let program = study.program;
+        for (thread, code) in program.thread_ids().zip(&program.threads) {
+            for (index, step) in code.steps.iter().enumerate() {
+                let is_atomic = |access: &MemoryAccess| {
+                    program
+                        .tag_names(access.tags)
+                        .any(|tag| MEMORY_ORDERS.contains(&tag.as_str()))
+                };
+                if !step.op.access().is_some_and(is_atomic) {
+                    continue;
+                }
+                let mut extents = study
+                    .destinations(thread, index)
+                    .into_iter()
+                    .flat_map(|places| places.extents);
+                if extents.any(|extent| self.is_split(extent)) {
+                    let feature =
+                        "an atomic access to memory that is also accessed in smaller parts";
+                    return Err(step.span.error(Syntax::unsupported(feature)).into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an extent is made of several cells.
+    fn is_split(&self, extent: Extent) -> bool {
+        self.cells_within(extent).iter().count() > 1
     }
 
     /// The cells of the memory that final states hold.
@@ -163,8 +221,11 @@ impl Memory {
 
     /// What a cell holds at first.
     pub fn initial(&self, program: &Program, cell: CellId) -> Option<Word> {
-        let Extent { loc, offset, .. } = self.cells[cell];
+        let Extent { loc, offset, bytes } = self.cells[cell];
         let location = &program.locations[loc.index()];
+        if location.object.is_some() && bytes != location.width.bytes() {
+            return initial_bytes(location, offset, bytes);
+        }
         let index = offset / location.width.bytes();
         let whole = element(program, Storage::Memory(loc, index))?;
         self.part(cell, whole, location.initial[index as usize])

@@ -283,6 +283,11 @@ impl Simulator {
         self.audience.admit(arch)
     }
 
+    /// Whether the model orders events by tags that it declares itself, as the kernel's does.
+    pub fn has_own_tags(&self) -> bool {
+        self.has_own_tags
+    }
+
     /// Whether setting a variant can change the model.
     pub fn uses_variant(&self, name: &str) -> bool {
         self.model.uses_variant(name)

@@ -40,6 +40,8 @@ pub(crate) enum Use {
     /// It notes what they have, such as states or flags. One may stand for all that are like it, and
     /// may be shown again.
     Features,
+    /// It looks for a fault. One may stand for all that are like it, but their states are of no help.
+    Faults,
 }
 
 /// What to search for.
@@ -90,6 +92,8 @@ struct Stage {
     strategy: Strategy,
     patience: u64,
     threads: usize,
+    /// Whether it leaves most executions out, and so can only find something.
+    is_sample: bool,
 }
 
 /// The threads of a test, to be run within one bound.
@@ -203,7 +207,10 @@ impl<'a> Space<'a> {
         let is_straight = census.is_complete && census.combinations == 1;
         // The second strategy is for skipping what adds no state, and differs from the first only
         // where there are conditions.
-        let needs_all = matches!(query.purpose, Use::EachInOrder | Use::Each | Use::Counts);
+        let needs_all = matches!(
+            query.purpose,
+            Use::EachInOrder | Use::Each | Use::Counts | Use::Faults
+        );
         let is_about_states = !matches!(query.selection, Selection::OutsideAnswer | Selection::Cut);
         let has_conditions = !is_straight || !self.tree.conditions.is_empty();
         let takes_turns = !needs_all && is_about_states && has_conditions;
@@ -213,6 +220,7 @@ impl<'a> Space<'a> {
             strategy,
             patience,
             threads: 1,
+            is_sample: false,
         };
         if self.has_few(combinations) {
             let may_gain = takes_turns
@@ -225,7 +233,16 @@ impl<'a> Space<'a> {
             };
             opening.push(alone(Strategy::Guessing, patience));
         }
-        if !takes_turns && threads > 1 && patience_alone > 0 && !is_straight {
+        if query.purpose == Use::Faults {
+            opening.push(alone(Strategy::Causal, patience_alone));
+            opening.push(Stage {
+                is_sample: true,
+                ..alone(
+                    Strategy::Causal,
+                    patience_alone.saturating_mul(PATIENCE_GROWTH),
+                )
+            });
+        } else if !takes_turns && threads > 1 && patience_alone > 0 && !is_straight {
             opening.push(alone(Strategy::Causal, patience_alone));
         }
         let later = (0..).map(move |turn: u32| {
@@ -234,6 +251,7 @@ impl<'a> Space<'a> {
                     strategy: Strategy::Causal,
                     patience: u64::MAX,
                     threads,
+                    is_sample: false,
                 };
             }
             let growth = PATIENCE_GROWTH.saturating_pow(1 + turn / 2);
@@ -246,6 +264,7 @@ impl<'a> Space<'a> {
                 } else {
                     1
                 },
+                is_sample: false,
             }
         });
         opening.into_iter().chain(later)
@@ -297,7 +316,11 @@ impl<'a> Space<'a> {
 
     /// Runs a stage, and gives the steps that its first thread took.
     fn run<V: Visitor>(&mut self, stage: Stage, query: Query, searched: &mut Searched<V>) -> u64 {
-        let claims = (stage.threads > 1).then(|| Claims::among(stage.threads));
+        let claims = if stage.is_sample {
+            Some(Claims::for_sample())
+        } else {
+            (stage.threads > 1).then(|| Claims::among(stage.threads))
+        };
         let worker = Worker {
             study: self.study,
             memory: &self.memory,
@@ -318,12 +341,15 @@ impl<'a> Space<'a> {
             worker.work_together(&mut self.tree, own, others)
         };
         searched.flow = work.flow;
+        if stage.is_sample && searched.flow.is_ok() {
+            searched.flow = Err(Halt::Large);
+        }
         work.steps
     }
 }
 
 fn uses_symmetry(query: Query) -> bool {
-    matches!(query.purpose, Use::Counts | Use::Features)
+    matches!(query.purpose, Use::Counts | Use::Features | Use::Faults)
 }
 
 /// What each thread of one stage is given.

@@ -89,12 +89,12 @@ impl<'a> Study<'a> {
 
     /// Where a step may go, if it has an address.
     pub fn destinations(&self, thread: ThreadId, step: usize) -> Option<Destinations> {
-        let width = match &self.program.threads[thread.index()].steps[step].op {
-            Op::Mark { .. } => None,
-            op => op.access()?.width,
-        };
+        let op = &self.program.threads[thread.index()].steps[step].op;
+        if op.access().is_none() && !matches!(op, Op::Mark { .. } | Op::Lifetime { .. }) {
+            return None;
+        }
         let possible = self.values().address(thread, step);
-        Some(Destinations::of(self.program, possible, width))
+        Some(Destinations::of(self.program, possible, op))
     }
 
     /// Every place that an operation which passes a test may access.
@@ -167,7 +167,7 @@ impl<'a> Study<'a> {
             for (index, step) in code.steps.iter().enumerate() {
                 for &kind in kinds_of(&step.op) {
                     let tags = tags_of(&step.op);
-                    if kind == EventKind::Fence {
+                    if matches!(step.op, Op::Fence { .. }) {
                         add(kind, tags, None);
                     }
                     for loc in self.values().address(thread, index).locations() {
@@ -189,7 +189,7 @@ fn kinds_of(op: &Op) -> &'static [EventKind] {
             ..
         } => &[EventKind::Update, EventKind::Write],
         Op::Store { .. } | Op::StoreConditional { .. } => &[EventKind::Write],
-        Op::Fence { .. } => &[EventKind::Fence],
+        Op::Fence { .. } | Op::Lifetime { .. } => &[EventKind::Fence],
         Op::Mark { .. } => &[EventKind::Mark],
         _ => &[],
     }
@@ -197,7 +197,7 @@ fn kinds_of(op: &Op) -> &'static [EventKind] {
 
 fn tags_of(op: &Op) -> Tags {
     match op {
-        Op::Fence { tags } | Op::Mark { tags, .. } => *tags,
+        Op::Fence { tags } | Op::Mark { tags, .. } | Op::Lifetime { tags, .. } => *tags,
         _ => op.access().map_or(Tags::default(), |access| access.tags),
     }
 }

@@ -5,6 +5,7 @@
 //! executions too, so it counts those on its way if they are wanted.
 
 use crate::Error;
+use crate::check::{Finding, fault_at_end, inspect};
 use crate::graph::Skeleton;
 use crate::hangs::{waiting_places, waits_for_ever};
 use crate::place::ThreadStep;
@@ -13,8 +14,6 @@ use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::tally::{Collecting, Tally};
 use crate::threads::End;
-use litmuskit_arch::Program;
-use litmuskit_arch::ir::Word;
 use litmuskit_cat::Plan;
 use std::collections::BTreeSet;
 
@@ -26,6 +25,17 @@ pub(crate) struct Interests {
     pub races: bool,
     /// The states of the answer, with their executions counted.
     pub counts: bool,
+    /// The first fault of any kind, in place of all those. With `counts`, the executions of the answer
+    /// are inspected too.
+    pub faults: bool,
+}
+
+impl Interests {
+    fn selection(self) -> Selection {
+        Selection::Short {
+            with_answer: self.counts,
+        }
+    }
 }
 
 /// What a survey does about an execution that passes a loop's bound.
@@ -49,6 +59,8 @@ pub(crate) struct Findings {
     pub doubtful_hangs: BTreeSet<ThreadStep>,
     /// The flags, and the states if they were counted.
     pub tally: Tally,
+    /// The fault at which it has ended, if it looks for those.
+    pub finding: Option<Finding>,
     pub has_counted: bool,
     /// Whether the time ran out.
     pub is_partial: bool,
@@ -68,14 +80,13 @@ pub(crate) fn survey(
     interests: Interests,
     at_cut: AtCut,
 ) -> Result<Findings, Error> {
-    let selection = Selection::Short {
-        with_answer: interests.counts,
-    };
     let goal = SearchGoal {
         seeks_cuts: at_cut == AtCut::Stop,
         ..SearchGoal::default()
     };
-    let purpose = if interests.counts {
+    let purpose = if interests.faults {
+        Use::Faults
+    } else if interests.counts {
         Use::Counts
     } else {
         Use::Features
@@ -85,7 +96,7 @@ pub(crate) fn survey(
         at_cut,
         findings: Findings::default(),
     };
-    let searched = space.search(Query::new(selection, goal, purpose), start);
+    let searched = space.search(Query::new(interests.selection(), goal, purpose), start);
 
     let mut all = Findings {
         is_partial: space.study.is_partial(searched.flow)?,
@@ -95,6 +106,7 @@ pub(crate) fn survey(
     };
     for Surveyor { findings, .. } in searched.visitors {
         all.cut = all.cut.or(findings.cut);
+        all.finding = all.finding.or(findings.finding);
         all.note_stray_store(findings.stray_store);
         all.hangs.extend(findings.hangs);
         all.doubtful_hangs.extend(findings.doubtful_hangs);
@@ -140,8 +152,8 @@ impl Surveyor {
 
     fn visit_unfinished(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
         let is_kept = !leaf.is_filtered_out();
-        if is_kept {
-            refuse_wild_access(leaf)?;
+        if is_kept && let Some(fault) = fault_at_end(leaf)? {
+            return Err(fault.as_error(leaf.skeleton().program).into());
         }
         // What the filter asks may need a cut thread to go on, so that it has no say here.
         if self.at_cut == AtCut::Stop
@@ -173,9 +185,14 @@ impl Visitor for Surveyor {
         let skeleton = leaf.skeleton();
         let stray_store = skeleton.stray_store();
         self.findings.note_stray_store(stray_store);
+        if self.interests.faults {
+            self.findings.finding = inspect(leaf, self.interests.selection())?;
+            Halt::once_satisfied(self.findings.finding.is_some())?;
+        }
+        let skeleton = leaf.skeleton();
         if !skeleton.is_finished() {
             self.visit_unfinished(leaf)?;
-        } else if self.interests.counts && skeleton.is_in_answer() {
+        } else if self.interests.counts && !self.interests.faults && skeleton.is_in_answer() {
             // The search applies the filter itself, unless there is a stray store.
             if stray_store.is_none() || !leaf.is_filtered_out() {
                 self.findings.tally.add(Collecting::EveryState, leaf)?;
@@ -194,44 +211,15 @@ impl Visitor for Surveyor {
         if skeleton.stray_store().is_some_and(is_earlier) {
             return true;
         }
-        if skeleton.is_finished() {
-            return self.interests.counts && skeleton.is_in_answer();
+        if self.interests.faults && !flags.is_empty() {
+            return true;
         }
-        skeleton.has_end(|end| matches!(end, End::Wild { .. }))
+        if skeleton.is_finished() {
+            return !self.interests.faults && self.interests.counts && skeleton.is_in_answer();
+        }
+        skeleton.has_end(End::is_fault)
             || (self.at_cut == AtCut::Stop && skeleton.cut().is_some())
             || self.may_hang_anew(skeleton)
             || self.wants_races(plan, flags)
     }
-}
-
-/// Gives an error if a thread of an execution has ended at an access outside every location.
-fn refuse_wild_access(leaf: &mut dyn Leaf) -> Result<(), Error> {
-    for thread in leaf.skeleton().program.thread_ids() {
-        let ending = leaf.skeleton().stretch(thread).ending();
-        if let Some(&End::Wild {
-            span,
-            address,
-            bytes,
-        }) = ending.map(|ending| &ending.end)
-        {
-            let address = leaf.value(address)?;
-            let program = leaf.skeleton().program;
-            return Err(Error::WildPointer {
-                thread,
-                span,
-                address: program.value(address).to_string(),
-                misaligned: is_misaligned(program, address, bytes),
-            });
-        }
-    }
-    Ok(())
-}
-
-/// Whether an address is inside a location, but is no multiple of `bytes`.
-fn is_misaligned(program: &Program, address: Word, bytes: u32) -> bool {
-    let Word::Address(loc, offset) = address else {
-        return false;
-    };
-    let size = i64::from(program.locations[loc.index()].size());
-    (0..size).contains(&offset) && offset % i64::from(bytes) != 0
 }

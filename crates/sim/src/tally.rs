@@ -250,6 +250,7 @@ pub(crate) fn tally(study: &Study) -> Result<Outcome, Error> {
         hangs: study.options.finds_hangs,
         races: has_flags,
         counts: mode == Mode::Executions,
+        faults: false,
     };
     let Followed {
         mut space,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use litmuskit_cat::ModelError;
 use litmuskit_format::log::{Mismatch, SumError};
-use litmuskit_format::{Located, Source, Span, Syntax};
+use litmuskit_format::{Located, Name, Source, Span, Syntax};
 use litmuskit_sim::Unrequirable;
 
 use crate::check::Doubt;
@@ -35,8 +35,12 @@ impl Site {
         if span == Span::default() && !file.text().is_empty() {
             return Site::Whole(file.name().to_owned());
         }
-        let file = Box::new(file.clone());
-        Site::At { file, span }
+        // The span may be in a file that this one includes.
+        let own = file.file_at(span);
+        Site::At {
+            file: Box::new(Source::new(own.name, own.text)),
+            span: Span::new(own.range_of(span)),
+        }
     }
 }
 
@@ -163,6 +167,12 @@ pub enum Cause {
         /// The names that are built in.
         built_in: Vec<&'static str>,
     },
+    /// A test calls this, and no macro file was named. The kernel's scripts look for the first words.
+    #[error(
+        "Unknown macro {0}: if this is a test of the Linux kernel, add `-conf linux-kernel.cfg`, and \
+         run in the kernel's tools/memory-model or name that folder with -I"
+    )]
+    NoMacroFile(Name),
     /// A model's file has nothing in it, so it would allow everything.
     #[error("the model is empty")]
     EmptyModel,

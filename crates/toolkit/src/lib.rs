@@ -10,6 +10,7 @@
 //! | read a test | [`Loaded`] |
 //! | choose a model, by options or a .cfg file | [`models`] |
 //! | simulate, explain and draw a test | [`simulation`], [`pictures`] |
+//! | check a C program or a test | [`subject`], [`verification`] |
 //! | harden it, or find its races | [`hardening`], [`races`] |
 //! | judge a processor's results by a model's | [`check`], [`logs`] |
 //! | make and schedule the experiment's tests | [`experiment`] |
@@ -28,7 +29,9 @@ pub mod pictures;
 pub mod races;
 pub mod report;
 pub mod simulation;
+pub mod subject;
 pub mod tables;
+pub mod verification;
 mod warning;
 
 pub use environment::{Environment, PathKind};

@@ -1,6 +1,7 @@
 //! A test together with its text.
 
-use litmuskit_arch::{Test, parse_test};
+use litmuskit_arch::c::Setting;
+use litmuskit_arch::{Test, parse_test_with};
 use litmuskit_format::{Source, Span};
 
 use crate::{Error, Placed};
@@ -17,7 +18,13 @@ pub struct Loaded {
 impl Loaded {
     /// Reads a test from a text.
     pub fn parse(source: Source) -> Result<Self, Error> {
-        let test = parse_test(&source).map_err(Error::within(&source))?;
+        Self::parse_with(source, Setting::default())
+    }
+
+    /// The same, with the macros and the headers of a setting if it is in C.
+    pub fn parse_with(mut source: Source, setting: Setting) -> Result<Self, Error> {
+        let parsed = parse_test_with(&mut source, setting);
+        let test = parsed.map_err(Error::within(&source))?;
         Ok(Self { source, test })
     }
 

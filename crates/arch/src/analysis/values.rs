@@ -3,11 +3,12 @@
 //! It follows registers through each thread, but lets any load see any store to its location, and
 //! takes both sides of every branch.
 
-use crate::ir::{BinOp, Loc, MemoryAccess, Op, Operand, Word};
-use crate::{Program, Storage, Thread};
+use crate::ir::{BinOp, Loc, MemoryAccess, Op, Operand, Width, Word};
+use crate::{Location, Program, Storage, Thread};
 use itertools::{Itertools, izip};
 use litmuskit_format::ThreadId;
 use smallvec::SmallVec;
+use std::collections::BTreeMap;
 
 /// Past this many values, a set is widened to hold every number.
 const MOST_VALUES: usize = 128;
@@ -118,6 +119,9 @@ impl Possible {
         if op == BinOp::And && right.words() == Some(&[Word::Int(0)]) {
             return right.clone();
         }
+        if is_open && let Some(bounded) = self.bounded_by(op, right) {
+            return bounded;
+        }
         let mut result = Self::default();
         if is_open {
             // It may be any number, or point into any location that an operand does.
@@ -138,6 +142,47 @@ impl Possible {
         result
     }
 
+    /// The values of `self op right` for any number, where `right` keeps them small, as it does in the
+    /// index of a ring.
+    fn bounded_by(&self, op: BinOp, right: &Self) -> Option<Self> {
+        let mut largest = 0;
+        for word in right.words()? {
+            match *word {
+                Word::Int(number) if (0..MOST_VALUES as i64 / 2).contains(&number) => {
+                    largest = largest.max(number);
+                }
+                _ => return None,
+            }
+        }
+        let is_divisible =
+            self.locations().next().is_none() && !right.words.contains(&Word::Int(0));
+        let range = match op {
+            BinOp::And if self.locations().next().is_none() => 0..largest + 1,
+            BinOp::RemUnsigned if is_divisible => 0..largest,
+            BinOp::Rem if is_divisible => 1 - largest..largest,
+            _ => return None,
+        };
+        Some(Self {
+            words: range.map(Word::Int).collect(),
+            is_open: false,
+        })
+    }
+
+    /// The offsets in an object that an access of some width may have, if these are its addresses.
+    fn offsets_in(&self, loc: Loc, location: &Location, width: Width) -> Vec<u32> {
+        let Some(words) = self.words() else {
+            return location.offsets_for(width);
+        };
+        let offset = |word: &Word| match *word {
+            Word::Address(own, offset) if own == loc => u32::try_from(offset).ok(),
+            _ => None,
+        };
+        let offsets = words.iter().filter_map(offset);
+        offsets
+            .filter(|&offset| location.has_room(offset, width))
+            .collect()
+    }
+
     /// The values with only their low `bits`.
     fn truncated(&self, bits: u32) -> Self {
         self.combine(BinOp::ZeroExtend, &Self::just(Word::Int(bits.into())))
@@ -153,6 +198,8 @@ struct StepValues {
     loaded: Possible,
     /// What it may leave in an element.
     stored: Possible,
+    /// Whether it is a branch that is always taken, or never.
+    is_taken: Option<bool>,
 }
 
 /// What a thread's registers may hold when a jump brings it to some step; `None` if no jump does.
@@ -171,6 +218,32 @@ pub struct Values {
     registers: Vec<Vec<Possible>>,
     /// What each location may hold at any time.
     contents: Vec<Possible>,
+    /// What may be stored to each part of an object.
+    parts: BTreeMap<Part, Possible>,
+}
+
+/// Some bytes of an object of C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Part {
+    loc: Loc,
+    offset: u32,
+    width: Width,
+}
+
+/// What is stored to each part that overlaps one.
+fn overlapping(
+    parts: &BTreeMap<Part, Possible>,
+    part: Part,
+) -> impl Iterator<Item = (&Part, &Possible)> {
+    let at = |offset| Part {
+        offset,
+        width: Width::Byte,
+        ..part
+    };
+    let widest = Width::Double.bytes();
+    let nearby =
+        parts.range(at(part.offset.saturating_sub(widest))..at(part.offset + part.width.bytes()));
+    nearby.filter(move |(other, _)| other.offset + other.width.bytes() > part.offset)
 }
 
 /// An analysis in progress, which sweeps down every thread until it learns nothing new.
@@ -178,6 +251,8 @@ struct Propagation<'a> {
     program: &'a Program,
     /// What each location is known so far to be able to hold.
     contents: Vec<Possible>,
+    /// The same for each part of an object that is stored to, without what it holds at first.
+    parts: BTreeMap<Part, Possible>,
     /// Whether something was learnt that an earlier step may need, so that another sweep is due.
     grew: bool,
     watcher: Option<Watcher<'a>>,
@@ -211,6 +286,7 @@ impl Values {
         let mut propagation = Propagation {
             program,
             contents,
+            parts: BTreeMap::new(),
             grew: true,
             watcher,
         };
@@ -227,7 +303,14 @@ impl Values {
             steps,
             registers,
             contents: propagation.contents,
+            parts: propagation.parts,
         }
+    }
+
+    /// Whether any store may touch some bytes of an object.
+    pub fn is_stored_to(&self, loc: Loc, offset: u32, width: Width) -> bool {
+        let part = Part { loc, offset, width };
+        overlapping(&self.parts, part).next().is_some()
     }
 
     /// What a register or a location may end with.
@@ -246,6 +329,11 @@ impl Values {
     /// What a step's store may leave in an element of memory.
     pub fn stored(&self, thread: ThreadId, step: usize) -> &Possible {
         &self.steps[thread.index()][step].stored
+    }
+
+    /// Whether a step's branch is always taken or never, if it is one of those.
+    pub fn is_taken(&self, thread: ThreadId, step: usize) -> Option<bool> {
+        self.steps[thread.index()][step].is_taken
     }
 
     /// What a step's load may return.
@@ -303,7 +391,7 @@ impl Propagation<'_> {
                     }
                 }
             }
-            if matches!(step.op, Op::Jump { .. }) {
+            if matches!(step.op, Op::Jump { .. } | Op::Stop { .. }) {
                 // Only another jump can reach the next step.
                 registers.fill(Possible::default());
             }
@@ -339,8 +427,21 @@ impl Propagation<'_> {
                 step.address = values_of(address);
                 values_of(value)
             }
+            Op::Lifetime { address, .. } => {
+                step.address = values_of(address);
+                Possible::default()
+            }
+            Op::Branch { condition, .. } => {
+                let possible = values_of(condition);
+                let truths = possible.words().unwrap_or_default().iter();
+                step.is_taken = truths
+                    .map(|&word| word != Word::Int(0))
+                    .all_equal_value()
+                    .ok();
+                Possible::default()
+            }
             Op::Choose { .. } => Possible::zero_or_one(),
-            Op::Fence { .. } | Op::Assume { .. } | Op::Branch { .. } | Op::Jump { .. } => {
+            Op::Fence { .. } | Op::Stop { .. } | Op::Assume { .. } | Op::Jump { .. } => {
                 Possible::default()
             }
         }
@@ -366,6 +467,12 @@ impl Propagation<'_> {
     fn load(&self, access: &MemoryAccess, address: &Possible) -> Possible {
         let mut loaded = Possible::default();
         for loc in address.locations() {
+            if let Some(parts) = self.parts_of(access, address, loc) {
+                for part in parts {
+                    self.load_part(part, &mut loaded);
+                }
+                continue;
+            }
             loaded.absorb(&self.contents[loc.index()]);
             if !self.is_whole(access, address, loc) {
                 loaded.widen();
@@ -374,11 +481,54 @@ impl Propagation<'_> {
         loaded
     }
 
+    /// The parts of a location that an access may be to, if that is an object.
+    fn parts_of(&self, access: &MemoryAccess, address: &Possible, loc: Loc) -> Option<Vec<Part>> {
+        let location = &self.program.locations[loc.index()];
+        location.object.as_ref()?;
+        let mut parts = Vec::new();
+        // An access without a width is to whatever field is there.
+        for width in Width::ALL
+            .into_iter()
+            .filter(|&own| access.width.is_none_or(|width| width == own))
+        {
+            let offsets = address.offsets_in(loc, location, width).into_iter();
+            let fitting = offsets
+                .filter(|&offset| access.width.is_some() || location.width_at(offset) == width);
+            parts.extend(fitting.map(|offset| Part { loc, offset, width }));
+        }
+        Some(parts)
+    }
+
+    /// Adds what a part of an object may hold to `loaded`.
+    fn load_part(&self, part: Part, loaded: &mut Possible) {
+        let location = &self.program.locations[part.loc.index()];
+        match location.initial_at(part.offset, part.width) {
+            Some(word) => {
+                loaded.insert(word);
+            }
+            None => {
+                loaded.widen();
+                loaded.absorb(&self.contents[part.loc.index()]);
+            }
+        }
+        for (other, stored) in overlapping(&self.parts, part) {
+            loaded.absorb(stored);
+            if *other != part {
+                loaded.widen();
+            }
+        }
+    }
+
     /// Adds `value` to each location that `address` may reach, and gives all that it may leave
     /// there.
     fn store(&mut self, access: &MemoryAccess, address: &Possible, value: &Possible) -> Possible {
         let mut all = Possible::default();
         for loc in address.locations() {
+            for part in self.parts_of(access, address, loc).unwrap_or_default() {
+                let known = self.parts.entry(part).or_default();
+                self.grew |= known.absorb(&value.truncated(part.width.bits()));
+                known.limit_circulation();
+            }
             let width = self.program.locations[loc.index()].width;
             let mut stored = value.truncated(width.bits());
             if !self.is_whole(access, address, loc) {

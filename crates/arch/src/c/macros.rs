@@ -1,8 +1,10 @@
 //! Macro (.def) files, which say what a test's calls stand for.
 
-use super::parse;
-use super::syntax::{Expr, Statement};
-use litmuskit_format::{Comments, Name, Scanner, Source, SyntaxError};
+use super::predefined;
+use litmuskit_c::lex::{Lexer, Token};
+use litmuskit_c::parse::Parser;
+use litmuskit_c::syntax::{Expr, Statement};
+use litmuskit_format::{Name, Source, Span, SyntaxError};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -24,18 +26,17 @@ pub(super) struct Macro {
 
 impl Macro {
     /// Reads what follows the macro's name.
-    fn parse(text: &mut Scanner) -> Result<Self, SyntaxError> {
+    fn parse(parser: &mut Parser) -> Result<Self, SyntaxError> {
         let mut parameters = Vec::new();
-        text.expect("(")?;
-        while !text.eat(")") {
-            let parameter = text.expect_word("a parameter")?;
-            parameters.push(parameter.into());
-            text.eat(",");
+        parser.expect("(")?;
+        while !parser.eat(")") {
+            parameters.push(parser.expect_word("a parameter")?);
+            parser.eat(",");
         }
-        let body = if text.sees("{") {
-            MacroBody::Effect(parse::block(text)?)
+        let body = if parser.sees("{") {
+            MacroBody::Effect(parser.block()?)
         } else {
-            MacroBody::Value(parse::expression(text)?)
+            MacroBody::Value(parser.assignment()?)
         };
         Ok(Self { parameters, body })
     }
@@ -54,13 +55,19 @@ pub struct Macros {
 impl Macros {
     /// Reads a file of `name(parameters) expression` and `name(parameters) { statements }`.
     pub fn parse(source: &Source) -> Result<Self, SyntaxError> {
+        let tokens: Vec<Token> = Lexer::new(source.text(), 0).collect::<Result<_, _>>()?;
+        let end = tokens.last().map_or(0, |last| last.span.range().end);
+        let parser = &mut Parser::new(&tokens, Span::new(end..end), predefined::is_type);
         let mut macros = Self::default();
-        let text = &mut Scanner::new(source.text(), Comments::C);
-        while !text.at_end() {
-            let name = text.expect_word("the name of a macro")?;
-            let definition = Macro::parse(text)?;
-            macros.by_name.insert(name.into(), Arc::new(definition));
+        while !parser.is_at_end() {
+            let name = parser.expect_word("the name of a macro")?;
+            macros.by_name.insert(name, Arc::new(Macro::parse(parser)?));
         }
         Ok(macros)
+    }
+
+    /// Whether one has this name.
+    pub fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
     }
 }

@@ -1,23 +1,30 @@
-//! C: each thread is a function, which uses C11 atomics or the macros of a .def file.
+//! C: programs, and tests in which each thread is a function. Both use C11 atomics, gcc's builtins or
+//! the macros of a .def file.
 
-mod c11;
-mod expression;
+mod lower;
 mod macros;
-mod operator;
-mod parse;
-mod primitives;
-mod rmw;
-mod statement;
-mod syntax;
+mod predefined;
+mod prologue;
+mod read;
+mod signature;
 mod tags;
+mod tidy;
 mod types;
 
+pub use litmuskit_c::preprocess::{Headers, Inclusion, NoHeaders, Setting};
+pub use lower::{ImpliedOrders, Lowered, Orderings, Provisions};
 pub use macros::Macros;
-pub use tags::MEMORY_ORDERS;
+pub use read::CProgram;
+pub use tags::{ALLOCATION, COPY, END_OF_LIFE, MEMORY_ORDERS, MemoryOrder, NON_ATOMIC};
+
+pub(crate) use lower::{TestCode, lower_test_code};
+pub(crate) use read::parse_code;
 
 use crate::ir::Builder;
 use crate::{Architecture, ByteOrder, Operation, RegisterView};
+use litmuskit_c::syntax::Unit;
 use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
+use read::ThreadText;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -26,8 +33,20 @@ use std::sync::Arc;
 pub struct C;
 
 /// One thread of a C test.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Function(Arc<syntax::Function>);
+#[derive(Clone, Debug)]
+pub struct Function {
+    text: Arc<ThreadText>,
+    /// The code of the whole test, since its threads may share types, macros and functions.
+    unit: Arc<Unit>,
+}
+
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
+}
+
+impl Eq for Function {}
 
 impl Architecture for C {
     fn name(&self) -> &'static str {
@@ -59,8 +78,11 @@ impl Architecture for C {
         text: &mut Scanner,
         thread: ThreadId,
     ) -> Result<crate::Instruction, SyntaxError> {
-        let function = parse::function(text, thread)?;
-        Ok(Function(Arc::new(function)).into())
+        let function = Function {
+            text: Arc::new(read::thread_text(text, thread)?),
+            unit: Arc::default(),
+        };
+        Ok(function.into())
     }
 
     fn is_assembly(&self) -> bool {
@@ -70,15 +92,16 @@ impl Architecture for C {
 
 impl Operation for Function {
     fn print(&self, style: Style, out: &mut String) -> std::fmt::Result {
-        let syntax::Function {
+        let ThreadText {
             thread,
+            preamble,
             signature,
-            text,
+            body,
             ..
-        } = &*self.0;
+        } = &*self.text;
         match style {
-            Style::Source => writeln!(out, "{thread}({signature})\n{{{text}}}"),
-            Style::Hash => writeln!(out, "{thread}({signature}) {{\n{text}\n}}"),
+            Style::Source => writeln!(out, "{preamble}{thread}({signature})\n{{{body}}}"),
+            Style::Hash => writeln!(out, "{preamble}{thread}({signature}) {{\n{body}\n}}"),
         }
     }
 
@@ -86,7 +109,8 @@ impl Operation for Function {
         None
     }
 
-    fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {
-        statement::lower_function(&self.0, ir)
+    fn lower(&self, _: &mut Builder) -> Result<(), Syntax> {
+        let rule = "a function of C has a meaning only together with the rest of its test";
+        Err(Syntax::invalid(rule))
     }
 }

@@ -3,11 +3,18 @@
 use std::sync::LazyLock;
 
 /// The tag of an access that is not atomic.
-pub(super) const NON_ATOMIC: &str = "NA";
+pub const NON_ATOMIC: &str = "NA";
 /// The tag of a C11 atomic access.
 pub(super) const ATOMIC: &str = "A";
 /// The tag of the events of a read-modify-write.
 pub(super) const RMW: &str = "RMW";
+
+/// The tag of a plain read whose value is only copied, and so need not have one.
+pub const COPY: &str = "COPY";
+/// The tag of the start of an object's life.
+pub const ALLOCATION: &str = "ALLOC";
+/// The tag of the end of an object's life.
+pub const END_OF_LIFE: &str = "FREE";
 
 /// The tags of the memory orders of C11.
 pub const MEMORY_ORDERS: [&str; 6] = ["RLX", "CON", "ACQ", "REL", "ACQ_REL", "SC"];
@@ -29,7 +36,7 @@ pub(super) const READ_UNLOCKED: &str = "RU";
 pub(super) static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let mut tags = vec![NON_ATOMIC, ATOMIC];
     tags.extend(MEMORY_ORDERS);
-    tags.push(RMW);
+    tags.extend([RMW, COPY, ALLOCATION, END_OF_LIFE]);
     tags.extend([
         LOCK_READ,
         LOCK_WRITE,
@@ -41,9 +48,10 @@ pub(super) static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
     tags
 });
 
-/// A memory order of C11. The variants are in the order of [`MEMORY_ORDERS`].
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum MemoryOrder {
+/// A memory order of C11. The variants are in the order of [`MEMORY_ORDERS`], and have C's values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[allow(missing_docs, reason = "the names are the usual ones")]
+pub enum MemoryOrder {
     Relaxed,
     Consume,
     Acquire,
@@ -53,21 +61,49 @@ pub(super) enum MemoryOrder {
 }
 
 impl MemoryOrder {
-    /// The order that C calls `name`.
+    /// Every order.
+    pub const ALL: [Self; 6] = [
+        Self::Relaxed,
+        Self::Consume,
+        Self::Acquire,
+        Self::Release,
+        Self::AcquireRelease,
+        Self::SeqCst,
+    ];
+
+    /// What follows `memory_order_` in its name. In capitals, that follows `__ATOMIC_` in gcc's.
+    pub fn word(self) -> &'static str {
+        [
+            "relaxed", "consume", "acquire", "release", "acq_rel", "seq_cst",
+        ][self as usize]
+    }
+
+    /// The order that C or gcc calls `name`.
     pub fn named(name: &str) -> Option<Self> {
-        match name {
-            "memory_order_relaxed" => Some(Self::Relaxed),
-            "memory_order_consume" => Some(Self::Consume),
-            "memory_order_acquire" => Some(Self::Acquire),
-            "memory_order_release" => Some(Self::Release),
-            "memory_order_acq_rel" => Some(Self::AcquireRelease),
-            "memory_order_seq_cst" => Some(Self::SeqCst),
-            _ => None,
+        let mut all = Self::ALL.into_iter();
+        match name.strip_prefix("memory_order_") {
+            Some(word) => all.find(|order| order.word() == word),
+            None => {
+                let word = name.strip_prefix("__ATOMIC_")?;
+                all.find(|order| order.word().to_ascii_uppercase() == word)
+            }
         }
     }
 
+    pub(super) fn numbered(number: i64) -> Option<Self> {
+        Self::ALL.get(usize::try_from(number).ok()?).copied()
+    }
+
     /// The tag of the events that have this order.
-    pub fn tag(self) -> &'static str {
+    pub const fn tag(self) -> &'static str {
         MEMORY_ORDERS[self as usize]
+    }
+
+    pub(super) fn suits_load(self) -> bool {
+        !matches!(self, Self::Release | Self::AcquireRelease)
+    }
+
+    pub(super) fn suits_store(self) -> bool {
+        matches!(self, Self::Relaxed | Self::Release | Self::SeqCst)
     }
 }

@@ -10,7 +10,7 @@ pub use builder::{Builder, Label};
 pub(crate) use builder::{DeclaredType, SharedNames, Undefined};
 pub use word::{BinOp, Loc, Width, Word};
 
-use litmuskit_format::Span;
+use litmuskit_format::{Name, Span, ThreadId};
 
 /// A register: the architecture's own below its `register_count`, then variables and temporaries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -39,6 +39,20 @@ impl Operand {
             Self::Reg(reg) => Some(reg),
             Self::Const(_) => None,
         }
+    }
+
+    /// The constant, unless it is a register.
+    pub fn constant(self) -> Option<Word> {
+        match self {
+            Self::Reg(_) => None,
+            Self::Const(word) => Some(word),
+        }
+    }
+}
+
+impl From<Word> for Operand {
+    fn from(word: Word) -> Self {
+        Self::Const(word)
     }
 }
 
@@ -164,6 +178,87 @@ pub enum Control {
     Until(usize),
 }
 
+/// What an [`Op::Lifetime`] does to an object of C.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LifeChange {
+    /// It is allocated, or its declaration is reached.
+    Begins,
+    /// Its block is left.
+    Ends,
+    /// It is given to `free`, which is a fault unless it was allocated.
+    IsFreed,
+}
+
+/// Why a thread of C goes no further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StopReason {
+    /// An assertion is false.
+    Assertion,
+    /// It calls `abort`.
+    Abort,
+    /// It reads a local that has no value.
+    UnsetVariable,
+    /// It divides by zero.
+    DivisionByZero,
+    /// It calls through a null pointer.
+    NullCall,
+    /// It calls through a pointer to no function that could be inlined there.
+    UnknownCallee,
+    /// A loop needs more objects or threads than were provided for.
+    OutOfInstances,
+    /// It allocates a size that was not provided for, which is the step's value.
+    UnknownSize,
+    /// An assumption is false, or the program exits. That is no fault.
+    Discarded,
+}
+
+impl StopReason {
+    /// What a thread does that stops so.
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Assertion => "makes an assertion that is false",
+            Self::Abort => "calls `abort`",
+            Self::UnsetVariable => "reads a variable that has no value",
+            Self::DivisionByZero => "divides by zero",
+            Self::NullCall => "calls through a null pointer",
+            Self::UnknownCallee => "calls through a pointer to no known function of that type",
+            Self::OutOfInstances => {
+                "makes more objects or threads in a loop than were provided for"
+            }
+            Self::UnknownSize => "allocates a size that is not a constant",
+            Self::Discarded => "stops",
+        }
+    }
+}
+
+/// What a step is, in the words of a C program.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Caption {
+    /// Its location says enough.
+    #[default]
+    None,
+    /// It is about what this expression stands for.
+    Place(Name),
+    /// It sets this `pthread_t`.
+    Handle(Name),
+    /// It tries to take this mutex.
+    Locks(Name),
+    /// It releases this mutex.
+    Unlocks(Name),
+    /// It starts a thread.
+    Starts(ThreadId),
+    /// Its thread waits to be started.
+    AwaitsStart,
+    /// It waits for a thread to end.
+    Joins,
+    /// It leaves its thread's result for whoever joins it.
+    Returns,
+    /// It ends its thread, for whoever joins it.
+    Ends,
+    /// It is some other part of starting or joining a thread.
+    Hidden,
+}
+
 /// One operation. Jumps name an index into the thread's steps; the index one past the last ends the
 /// thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -215,6 +310,14 @@ pub enum Op {
         value: Operand,
         kind: MarkKind,
     },
+    /// An event of the set `F`, which starts or ends the life of the object at `address`.
+    Lifetime {
+        address: Operand,
+        tags: Tags,
+        change: LifeChange,
+    },
+    /// The thread goes no further, and does not finish. `value` says more, for some reasons.
+    Stop { reason: StopReason, value: Operand },
     /// `to` gets 0 or 1: both happen.
     Choose { to: Reg },
     /// There is no execution in which `condition` is 0 here.
@@ -242,6 +345,8 @@ impl Op {
             | Op::Choose { to } => Some(to),
             Op::Store { .. }
             | Op::Fence { .. }
+            | Op::Lifetime { .. }
+            | Op::Stop { .. }
             | Op::Assume { .. }
             | Op::Branch { .. }
             | Op::Jump { .. } => None,
@@ -252,7 +357,8 @@ impl Op {
     pub fn operands(&self) -> [Operand; 2] {
         let none = Operand::from(0);
         match *self {
-            Op::Move { value, .. } => [value, none],
+            Op::Move { value, .. } | Op::Stop { value, .. } => [value, none],
+            Op::Lifetime { address, .. } => [address, none],
             Op::Assume { condition } | Op::Branch { condition, .. } => [condition, none],
             Op::Binary { left, right, .. } => [left, right],
             Op::Pick { value, by, .. } => [value, by],
@@ -296,7 +402,7 @@ impl Op {
     /// The steps that may follow it, when it is the step at `index`.
     pub fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
         let next = match self {
-            Op::Jump { .. } => None,
+            Op::Jump { .. } | Op::Stop { .. } => None,
             _ => Some(index + 1),
         };
         next.into_iter().chain(self.target())
@@ -312,9 +418,21 @@ pub struct Step {
     pub line: usize,
     /// The text that it came from.
     pub span: Span,
+    /// What it is, if it is an event of C.
+    pub caption: Caption,
 }
 
 impl Step {
+    /// One that comes from no text.
+    pub(crate) fn unwritten(op: Op) -> Self {
+        Self {
+            op,
+            line: 0,
+            span: Span::default(),
+            caption: Caption::None,
+        }
+    }
+
     /// Whether it came from the same instruction or expression as another step.
     pub fn is_of_one_text(&self, other: &Self) -> bool {
         self.line == other.line && self.span == other.span

@@ -1,5 +1,9 @@
 //! The values that programs compute with, and arithmetic on them.
 
+/// The address of every location is a multiple of this.
+const ALIGNMENT: i64 = 8;
+const ALIGNMENT_MASK: i64 = -ALIGNMENT;
+
 /// A memory location: an index into [`Program::locations`](crate::Program::locations).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Loc(pub u16);
@@ -190,6 +194,14 @@ impl BinOp {
             // An address fits 32 bits, so only its offset wraps: adding 0xfffffffc goes back 4.
             (Self::ZeroExtend | Self::SignExtend, Address(loc, offset), Int(bits @ 32..)) => {
                 Address(loc, Self::SignExtend.on_numbers(offset, bits)?)
+            }
+            // Every location is aligned, so the lowest bits of an address are those of its offset.
+            (Self::And, Address(_, offset), Int(mask @ 0..ALIGNMENT)) => Int(offset & mask),
+            (Self::And, Address(loc, offset), Int(mask @ ALIGNMENT_MASK..0)) => {
+                Address(loc, offset & mask)
+            }
+            (Self::Or | Self::Xor, Address(loc, offset), Int(bits @ 0..ALIGNMENT)) => {
+                Address(loc, self.on_numbers(offset, bits)?)
             }
             (Self::ZeroExtend | Self::SignExtend, Unresolved(_), _) => left,
             (Self::Add | Self::Sub, Address(loc, offset), Int(number)) => {

@@ -7,7 +7,7 @@ mod undefined;
 pub(crate) use reinterpret::{PointerAction, PointerUse};
 
 use crate::analysis::Values;
-use crate::c::Macros;
+use crate::c::{Lowered, Macros, Orderings, Provisions, TestCode, lower_test_code};
 use crate::ir::{
     BinOp, Builder, DeclaredType, Loc, Operand, Reg, SharedNames, Step, Undefined, Width, Word,
 };
@@ -16,6 +16,7 @@ use itertools::Itertools;
 use litmuskit_format::{
     Init, LineItem, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
 };
+use std::collections::BTreeMap;
 
 /// Gives a test its meaning.
 pub trait Lower {
@@ -25,22 +26,40 @@ pub trait Lower {
     }
 
     /// The same, for a C test that may call `macros`.
-    fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError>;
+    fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError> {
+        Ok(self
+            .lower_providing(macros, &Provisions::default())?
+            .program)
+    }
+
+    /// The same, with so much provided for what a C test needs only as it runs.
+    fn lower_providing(
+        &self,
+        macros: &Macros,
+        provisions: &Provisions,
+    ) -> Result<Lowered, SyntaxError>;
 }
 
 impl Lower for Test {
-    fn lower_with(&self, macros: &Macros) -> Result<Program, SyntaxError> {
-        let mut lowering = TestLowering::run(self, macros, Reads::AsStored)?;
+    fn lower_providing(
+        &self,
+        macros: &Macros,
+        provisions: &Provisions,
+    ) -> Result<Lowered, SyntaxError> {
+        let mut lowering = TestLowering::run(self, macros, provisions, Reads::AsStored)?;
         // Few tests read a location at another type than its own, so only those pay for
         // conversions.
         let integers = lowering.integer_locations();
         if reinterpret::needs_conversion(&lowering.program, &integers, &lowering.pointer_uses)? {
-            lowering = TestLowering::run(self, macros, Reads::Converted)?;
+            lowering = TestLowering::run(self, macros, provisions, Reads::Converted)?;
         }
         for (thread, results) in (0..).map(ThreadId).zip(&lowering.undefined) {
             undefined::check(&lowering.program, thread, results)?;
         }
-        Ok(lowering.program)
+        Ok(Lowered {
+            program: lowering.program,
+            orderings: lowering.orderings,
+        })
     }
 }
 
@@ -78,13 +97,23 @@ struct TestLowering<'a> {
     pointer_uses: Vec<Vec<PointerUse>>,
     /// For each thread, its undefined results.
     undefined: Vec<Vec<Undefined>>,
+    /// The locations that are objects of C, and have not been added to the program yet.
+    objects: BTreeMap<Loc, Location>,
+    /// Whether the sizes and offsets of C are true.
+    has_objects: bool,
+    orderings: Orderings,
     /// The result so far.
     program: Program,
 }
 
 impl<'a> TestLowering<'a> {
     /// Lowers the whole of a test.
-    fn run(test: &'a Test, macros: &Macros, reads: Reads) -> Result<Self, SyntaxError> {
+    fn run(
+        test: &'a Test,
+        macros: &Macros,
+        provisions: &Provisions,
+        reads: Reads,
+    ) -> Result<Self, SyntaxError> {
         let mut lowering = TestLowering {
             test,
             names: SharedNames::default(),
@@ -92,6 +121,9 @@ impl<'a> TestLowering<'a> {
             code_types: Vec::new(),
             pointer_uses: Vec::new(),
             undefined: Vec::new(),
+            objects: BTreeMap::new(),
+            has_objects: false,
+            orderings: Orderings::default(),
             program: Program {
                 locations: Vec::new(),
                 threads: Vec::with_capacity(test.threads.len()),
@@ -105,8 +137,13 @@ impl<'a> TestLowering<'a> {
                 warnings: Vec::new(),
             },
         };
-        for thread in (0..).map(ThreadId).take(test.threads.len()) {
-            lowering.lower_thread(thread, macros, reads)?;
+        if test.arch.is_assembly() {
+            for lines in &test.threads {
+                lowering.lower_column(lines)?;
+            }
+        } else {
+            let converts_reads = reads == Reads::Converted;
+            lowering.adopt_code(lower_test_code(test, macros, provisions, converts_reads)?);
         }
         lowering.set_initial_state()?;
         lowering.adopt_code_types();
@@ -116,27 +153,26 @@ impl<'a> TestLowering<'a> {
         Ok(lowering)
     }
 
-    /// Translates the code of the next thread.
-    fn lower_thread(
-        &mut self,
-        thread: ThreadId,
-        macros: &Macros,
-        reads: Reads,
-    ) -> Result<(), SyntaxError> {
-        let arch = self.test.arch;
-        let lines = &self.test.threads[thread.index()];
-        let mut ir = Builder::new(&mut self.names, macros, arch.register_count(), lines.len());
-        ir.converts_reads = reads == Reads::Converted;
-        if !arch.is_assembly() {
-            // A function may use a variable that only the initial state declares.
-            for init in &self.test.init {
-                if let Place::Register(owner, name) = &init.place
-                    && *owner == thread
-                {
-                    ir.variable(name);
-                }
-            }
+    /// Takes the threads of a C test.
+    fn adopt_code(&mut self, code: TestCode) {
+        self.names = code.names;
+        self.objects = code.objects;
+        self.has_objects = code.has_objects;
+        self.orderings = code.orderings;
+        for thread in code.threads {
+            self.code_types.push(thread.types);
+            self.pointer_uses.push(thread.pointer_uses);
+            self.program.threads.push(thread.code);
         }
+    }
+
+    /// Translates the next thread of a test in assembly.
+    fn lower_column(&mut self, lines: &[crate::Line]) -> Result<(), SyntaxError> {
+        let mut ir = Builder::new(
+            &mut self.names,
+            self.test.arch.register_count(),
+            lines.len(),
+        );
         for (index, line) in lines.iter().enumerate() {
             ir.start_line(index, line.span);
             let lowered = match &line.item {
@@ -145,8 +181,6 @@ impl<'a> TestLowering<'a> {
             };
             lowered.map_err(|error| ir.span.error(error))?;
         }
-        self.code_types.push(std::mem::take(&mut ir.types));
-        self.pointer_uses.push(std::mem::take(&mut ir.pointer_uses));
         self.undefined.push(std::mem::take(&mut ir.undefined));
         self.program.threads.push(ir.finish()?);
         Ok(())
@@ -154,15 +188,20 @@ impl<'a> TestLowering<'a> {
 
     /// Gives every name that was met so far its location.
     fn add_locations(&mut self) {
-        let new_names = &self.names.locations[self.program.locations.len()..];
-        let new_locations = new_names.iter().map(|name| Location {
-            name: name.clone(),
-            ty: Type::UNDECLARED,
-            width: Width::Word,
-            initial: vec![Word::Int(0)],
-            is_array: false,
-        });
-        self.program.locations.extend(new_locations);
+        let known = self.program.locations.len();
+        for (index, name) in self.names.locations.iter().enumerate().skip(known) {
+            let object = self.objects.remove(&Loc(index as u16));
+            self.program
+                .locations
+                .push(object.unwrap_or_else(|| Location {
+                    name: name.clone(),
+                    ty: Type::UNDECLARED,
+                    width: Width::Word,
+                    initial: vec![Word::Int(0)],
+                    is_array: false,
+                    object: None,
+                }));
+        }
     }
 
     /// The location of that name, which is added to the program if it is new.
@@ -291,7 +330,10 @@ impl<'a> TestLowering<'a> {
 
     /// Applies one entry of the initial state.
     fn initialise(&mut self, init: &Init) -> Result<(), Syntax> {
+        let is_object = self.has_objects && matches!(init.place, Place::Memory(_));
         let ty = match &init.declared.name {
+            // An object has its type already.
+            _ if is_object => None,
             _ if init.declared.pointer => Some(Type::POINTER),
             Some(name) if name.starts_with("struct ") => None,
             Some(name) => Some(Type::parse(name)?),
@@ -312,7 +354,7 @@ impl<'a> TestLowering<'a> {
             }
             Place::Memory(name) => {
                 let loc = self.location(name);
-                self.declare_location(loc, ty, init.declared.length);
+                self.declare_location(loc, ty, init.declared.length.filter(|_| !is_object));
                 let elements = value.map_or(&[][..], Value::elements);
                 for (index, element) in (0..).zip(elements) {
                     self.set_element(loc, index, element)?;
@@ -345,7 +387,19 @@ impl<'a> TestLowering<'a> {
 
     /// Fails unless the location has an element at `index`.
     fn check_index(&self, loc: Loc, index: u32) -> Result<(), Syntax> {
-        let Location { name, initial, .. } = &self.program.locations[loc.index()];
+        let Location {
+            name,
+            initial,
+            object,
+            ..
+        } = &self.program.locations[loc.index()];
+        let mut fields = object.iter().flat_map(|object| &object.fields);
+        if fields.any(|field| field.path.contains('.') || field.path.contains("][")) {
+            let feature = format!(
+                "naming the whole of `{name}` outside the code, since it has members or rows"
+            );
+            return Err(Syntax::unsupported(feature));
+        }
         let length = initial.len();
         if index as usize >= length {
             let rule = format!("`{name}` has no element {index}: its length is {length}");
@@ -408,7 +462,7 @@ impl<'a> TestLowering<'a> {
             }));
         }
         program.tags = std::mem::take(&mut self.names.tags);
-        if !self.test.arch.is_assembly() {
+        if !self.test.arch.is_assembly() && !self.has_objects {
             // C converts each value as it stores it, and may keep a pointer anywhere.
             for location in &mut program.locations {
                 location.width = Width::Double;

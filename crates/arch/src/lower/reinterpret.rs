@@ -19,6 +19,16 @@ pub(crate) struct PointerUse {
     pub span: Span,
 }
 
+impl PointerUse {
+    /// The register that must be kept for it.
+    pub fn register(&self) -> Option<Reg> {
+        match self.action {
+            PointerAction::Arithmetic(reg) => Some(reg),
+            PointerAction::Read(_) | PointerAction::Write(_) => None,
+        }
+    }
+}
+
 /// What a pointer is used for.
 #[derive(Clone, Copy)]
 pub(crate) enum PointerAction {

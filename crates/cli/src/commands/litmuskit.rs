@@ -13,6 +13,7 @@ pub struct Options {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    Check(super::check::Options),
     Experiment(super::experiment::Options),
     Campaign(super::campaign::Options),
     Report(Box<super::report::Options>),
@@ -26,6 +27,7 @@ enum Command {
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
     match options.command {
+        Command::Check(options) => super::check::run(options),
         Command::Experiment(options) => super::experiment::run(options),
         Command::Campaign(options) => super::campaign::run(options),
         Command::Races(options) => super::races::run(options),

@@ -1,6 +1,7 @@
 //! One module for each command: its options, and what it does with them.
 
 pub mod campaign;
+pub mod check;
 pub mod compare;
 pub mod diy;
 pub mod experiment;

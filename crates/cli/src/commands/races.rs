@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use litmuskit_toolkit::races::RaceList;
 
 use crate::shell::batch::{self, AfterResult};
-use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::inputs::{Inputs, read_test_for};
 use crate::shell::output::Stdout;
 use crate::shell::progress::progress;
 use crate::shell::{ModelArguments, Problem, Status};
@@ -43,7 +43,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let mut out = Stdout::default();
     let mut has_found_race = false;
 
-    let work = |path: &PathBuf| Ok(RaceList::of(&read_test(path)?, &models)?);
+    let work = |path: &PathBuf| Ok(RaceList::of(&read_test_for(path, &models)?, &models)?);
     let emit = |result: Result<RaceList, Problem>| {
         bar.inc(1);
         let Some(list) = status.absorb(result) else {

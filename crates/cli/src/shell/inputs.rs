@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use litmuskit_format::{Source, Span, Syntax, limits};
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::logs::Log;
+use litmuskit_toolkit::subject::Subject;
 
 use super::{Problem, Status, guard};
+use crate::models::Models;
 
 /// How many tests one command line may name, indexes included.
 const MOST_TESTS: usize = 2_000_000;
@@ -43,6 +45,28 @@ fn read(path: &Path) -> Result<Source, Problem> {
 pub fn read_test(path: &Path) -> Result<Loaded, Problem> {
     let source = read(path)?;
     guard(path.display(), || Loaded::parse(source))
+}
+
+/// The same, with the macros and the headers that the options give to C.
+pub fn read_test_for(path: &Path, models: &Models) -> Result<Loaded, Problem> {
+    if has_extension(path, "c") {
+        return Err(Problem::about(
+            path,
+            "this takes litmus tests; `litmuskit check` takes C programs",
+        ));
+    }
+    let source = read(path)?;
+    guard(path.display(), || {
+        models.with_setting(|setting| Loaded::parse_with(source, setting))
+    })
+}
+
+/// Reads a test or a C program.
+pub fn read_subject(path: &Path, models: &Models) -> Result<Subject, Problem> {
+    let source = read(path)?;
+    guard(path.display(), || {
+        models.with_setting(|setting| Subject::parse(source, setting))
+    })
 }
 
 /// Reads a log. A damaged entry is reported and worsens `status`; a log with no entry is an error.
@@ -91,7 +115,19 @@ impl Inputs {
     /// Expands arguments, each a file, a folder or an index. What cannot be expanded is reported,
     /// and worsens `status`; the rest is still listed.
     pub fn expand(arguments: &[PathBuf], status: &mut Status) -> Self {
-        let mut expansion = Expansion::default();
+        Self::expand_by(Expansion::default(), arguments, status)
+    }
+
+    /// The same, where a folder gives its C programs too.
+    pub fn expand_with_programs(arguments: &[PathBuf], status: &mut Status) -> Self {
+        let expansion = Expansion {
+            takes_programs: true,
+            ..Expansion::default()
+        };
+        Self::expand_by(expansion, arguments, status)
+    }
+
+    fn expand_by(mut expansion: Expansion, arguments: &[PathBuf], status: &mut Status) -> Self {
         for argument in arguments {
             let found_before = expansion.found();
             expansion.add(argument);
@@ -132,6 +168,8 @@ impl Inputs {
 struct Expansion {
     inputs: Inputs,
     problems: Vec<Problem>,
+    /// Whether the C programs in a folder are listed with its tests.
+    takes_programs: bool,
     /// The canonical paths of the indexes that are being read, the outermost first.
     open_indexes: Vec<PathBuf>,
 }
@@ -173,7 +211,9 @@ impl Expansion {
         for entry in visible_entries(folder).map_err(Problem::file(folder))? {
             if entry.is_folder {
                 self.add_folder(&entry.path)?;
-            } else if is_test(&entry.path) {
+            } else if is_test(&entry.path)
+                || (self.takes_programs && has_extension(&entry.path, "c"))
+            {
                 self.inputs.tests.push(entry.path);
             }
         }

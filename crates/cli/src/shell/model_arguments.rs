@@ -25,9 +25,12 @@ pub struct ModelArguments {
     /// A .def file of macros for C tests
     #[arg(long, value_name = "FILE")]
     macros: Option<PathBuf>,
-    /// Another folder to look for these files and their includes in
+    /// Another folder to look for these files, their includes and the headers of C in
     #[arg(short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
+    /// A macro to define for C
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
     /// Variants to set, for the model's `if "name"`. One that nothing uses is refused
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     variant: Vec<String>,
@@ -63,6 +66,7 @@ impl ModelArguments {
             bell: self.bell.clone(),
             macros: self.macros.clone(),
             include: self.include.clone(),
+            define: self.define.clone(),
             variant: self.variant.clone(),
             unroll: self.unroll,
             speedcheck: self.speedcheck,

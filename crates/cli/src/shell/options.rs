@@ -34,8 +34,9 @@ fn is_long_option<Options: clap::Parser>(arg: &OsStr) -> bool {
     if !first.is_ascii_alphabetic() || rest.is_empty() {
         return false;
     }
-    // `-j4` is a short option with its value, but `-c11` is a long one.
-    if rest.iter().all(u8::is_ascii_digit) {
+    // `-j4` is a short option with its value, but `-c11` is a long one. `-DNAME` and `-Idir` are as a
+    // compiler takes them.
+    if rest.iter().all(u8::is_ascii_digit) || matches!(first, b'D' | b'I') {
         return has_long(&Options::command(), arg);
     }
     true

@@ -186,6 +186,7 @@ impl Run {
                 value,
                 kind,
             } => self.store(access, value, kind, program),
+            Op::Lifetime { .. } | Op::Stop { .. } => unreachable!("no random test has objects"),
             Op::Fence { tags } => self.push(Event {
                 is_fence: true,
                 tags,

@@ -126,11 +126,8 @@ fn what_is_not_supported_or_not_c_is_refused() {
             "int r = missing;",
             "test:3: unknown variable or parameter `missing`",
         ),
-        ("switch (1) {}", "not supported: `switch`"),
-        (
-            "int r = x->next;",
-            "not supported: the members of structures",
-        ),
+        ("asm(\"mfence\");", "not supported: inline assembly"),
+        ("int r = x->next;", "`next`"),
         (
             "atomic_load_explicit(x, memory_order_release);",
             "does not allow this memory order",

@@ -61,6 +61,14 @@ impl<D: Dialect> Test<D> {
         if let Some(lines) = self.hashed_header() {
             whole.update(Md5::digest(lines));
         }
+        // The standard headers add nothing that could change a test.
+        for directive in self
+            .directives
+            .iter()
+            .filter(|own| !own.text.ends_with(".h>"))
+        {
+            whole.update(Md5::digest(&directive.text));
+        }
         for part in [self.hashed_init(), self.hashed_code(), self.hashed_places()] {
             whole.update(Md5::digest(part));
         }

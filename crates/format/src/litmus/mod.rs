@@ -147,6 +147,15 @@ impl Init {
     }
 }
 
+/// A line for C's preprocessor, before a test's initial state.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Directive {
+    /// The line, from its `#`.
+    pub text: String,
+    /// Where it was written.
+    pub span: Span,
+}
+
 /// A litmus test in dialect `D`. It prints as a .litmus file.
 #[derive(Clone, Debug)]
 pub struct Test<D: Dialect> {
@@ -158,6 +167,8 @@ pub struct Test<D: Dialect> {
     pub doc: Option<String>,
     /// The `Key=value` lines of its header.
     pub info: Vec<(Name, String)>,
+    /// The lines of its header that are for C's preprocessor.
+    pub directives: Vec<Directive>,
     /// The initial state. What it leaves out is 0.
     pub init: Vec<Init>,
     /// Each thread's code.
@@ -178,6 +189,7 @@ impl<D: Dialect> Test<D> {
             name: name.into(),
             doc: None,
             info: Vec::new(),
+            directives: Vec::new(),
             init: Vec::new(),
             threads: Vec::new(),
             locations: Vec::new(),

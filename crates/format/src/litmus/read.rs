@@ -1,6 +1,6 @@
 //! Reads a .litmus file.
 
-use super::{Declared, Dialect, Init, Line, LineItem, Test};
+use super::{Declared, Dialect, Directive, Init, Line, LineItem, Test};
 use crate::{Comments, Name, Place, Prop, Quantifier, Scanner, Source, Span, Syntax, SyntaxError};
 use crate::{Condition, ThreadId, Value, limits};
 
@@ -53,6 +53,8 @@ impl<D: Dialect> Test<D> {
                 return Ok(());
             } else if text.peek().is_none() {
                 recover_from_unclosed_comment(text, before_blanks)?;
+            } else if self.arch.has_functions() && starts_directive(text.rest()) {
+                self.directives.push(directive(text));
             } else if text.eat("\"") {
                 let quoted = rest_of_quotation(text);
                 self.doc.get_or_insert(quoted.into());
@@ -253,6 +255,26 @@ fn recover_from_unclosed_comment<'a>(
         return Ok(());
     }
     Err(text.expected("the initial state, in `{ }`"))
+}
+
+/// Whether a text starts with a line for C's preprocessor. Any other after a `#` is free text.
+fn starts_directive(text: &str) -> bool {
+    const NAMES: [&str; 9] = [
+        "define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif",
+    ];
+    let mut words = text.split(|next: char| !next.is_ascii_alphabetic()).skip(1);
+    text.starts_with('#') && words.next().is_some_and(|word| NAMES.contains(&word))
+}
+
+/// Reads such a line, and each that a backslash joins to it.
+fn directive(text: &mut Scanner) -> Directive {
+    let start = text.start();
+    while text.rest_of_line().ends_with('\\') && !text.rest().is_empty() {
+        text.advance(1);
+    }
+    let span = text.since(start);
+    let text = text.slice(span).trim_end().to_owned();
+    Directive { text, span }
 }
 
 /// Reads a quotation whose opening `"` has been read, and gives what is in it.

@@ -153,6 +153,9 @@ impl<D: Dialect> fmt::Display for Test<D> {
         for (key, value) in &self.info {
             writeln!(f, "{key}={value}")?;
         }
+        for directive in &self.directives {
+            writeln!(f, "{}", directive.text)?;
+        }
         self.write_initial_state(f)?;
         self.write_code(f)?;
         if !self.locations.is_empty() {

@@ -6,7 +6,7 @@ mod layout;
 mod routes;
 mod svg;
 
-use crate::why::{edge_name, thread_name};
+use crate::why::{edge_name, thread_label, thread_name};
 use itertools::Itertools;
 use litmuskit_arch::Program;
 use litmuskit_sim::{
@@ -158,7 +158,9 @@ impl Picture {
         for of_one_thread in events.chunk_by(|&a, &b| execution.same_thread(a, b)) {
             let column = self.columns.len();
             let thread = execution.events[of_one_thread[0]].thread;
-            self.columns.push(thread_name(thread));
+            let heading = thread.map(|thread| thread_label(program, thread));
+            self.columns
+                .push(heading.unwrap_or_else(|| thread_name(None)));
             for (row, &id) in of_one_thread.iter().enumerate() {
                 let event = &execution.events[id];
                 self.nodes.push(EventBox {

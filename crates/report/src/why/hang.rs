@@ -71,7 +71,8 @@ impl Narrator<'_> {
         let mut span = place.span;
         // The jump of a loop in C has only the loop's keyword.
         if body.is_some() && self.program.machine_registers == 0 {
-            let after = self.source.text()[span.range().end..].lines().next();
+            let file = self.source.file_at(span);
+            let after = file.text[file.range_of(span).end..].lines().next();
             span.end += after.unwrap_or_default().len() as u32;
         }
         Waiter {

@@ -1,10 +1,14 @@
 //! Puts explanations, witnesses, races and hangs into words. The results print as text, and
 //! serialise as JSON.
 
+mod failure;
 mod hang;
+mod story;
 mod text;
 
+pub use failure::{Failure, FailureKind};
 pub use hang::{HangReport, RepeatedRead, Waiter};
+pub use story::{Beat, SourceLine, Story, thread_label};
 
 use itertools::Itertools;
 use litmuskit_arch::Program;

@@ -9,8 +9,11 @@ use rustc_hash::FxHashSet;
 
 /// Whether a new event can join the predecessors of old ones in a primitive.
 pub(crate) fn is_symmetric(primitive: Primitive) -> bool {
-    use Primitive::{External, Internal, SameInstance, SameLocation};
-    matches!(primitive, Internal | External | SameLocation | SameInstance)
+    use Primitive::{External, Internal, SameInstance, SameLocation, SameObject};
+    matches!(
+        primitive,
+        Internal | External | SameLocation | SameObject | SameInstance
+    )
 }
 
 impl<R: Row> Graph<'_, R> {
@@ -48,6 +51,7 @@ impl<R: Row> Graph<'_, R> {
             Primitive::Internal => rows!(|event| self.own(event)),
             Primitive::External => rows!(|event| self.external(event)),
             Primitive::SameLocation => rows!(|event| self.same_location(event)),
+            Primitive::SameObject => rows!(|event| self.same_object(event)),
             _ => rows!(|event| self.inner_row(primitive, event)),
         }
     }
@@ -60,6 +64,12 @@ impl<R: Row> Graph<'_, R> {
             Primitive::Reads => return Some(self.reads),
             Primitive::Writes => return Some(self.writes),
             Primitive::InitialWrites => return Some(self.initial),
+            Primitive::UnsetWrites => {
+                let initial = (self.initial & events).events();
+                return Some(R::of(
+                    initial.filter(|&write| self.skeleton.is_unset(write)),
+                ));
+            }
             Primitive::Fences => EventKind::Fence,
             Primitive::RegisterReads => EventKind::RegisterRead,
             Primitive::RegisterWrites => EventKind::RegisterWrite,
@@ -108,6 +118,21 @@ impl<R: Row> Graph<'_, R> {
                 self.select(self.own(event), |other| other.register == Some(register))
             }
             None => R::NONE,
+        }
+    }
+
+    /// The events on the object of one, where one of the two starts or ends its life.
+    fn same_object(&self, event: EventId) -> R {
+        let Some(own) = self.skeleton.action(event) else {
+            return R::NONE;
+        };
+        match (own.life_of, own.extent) {
+            (Some(object), _) => self.select(self.all(), |other| other.location() == Some(object)),
+            (None, Some(extent)) => {
+                let others = self.all() & !self.reads & !self.writes;
+                self.select(others, |other| other.life_of == Some(extent.loc))
+            }
+            (None, None) => R::NONE,
         }
     }
 

@@ -152,7 +152,18 @@ impl<'a> Skeleton<'a> {
 
     /// Whether some thread has stopped at a bound or a fault, where the real one would not wait.
     pub fn is_broken_off(&self) -> bool {
-        self.has_end(|end| matches!(end, End::Cut { .. } | End::Wild { .. }))
+        self.has_end(|end| matches!(end, End::Cut { .. }) || end.is_fault())
+    }
+
+    /// Whether an event is the initial write of memory that has no value at first.
+    pub fn is_unset(&self, event: EventId) -> bool {
+        let SkeletonEvent { origin, cell, .. } = self.events[event];
+        let Some(cell) = cell.filter(|_| origin.is_none()) else {
+            return false;
+        };
+        let Extent { loc, offset, bytes } = self.memory.cells[cell];
+        let object = self.program.locations[loc.index()].object.as_ref();
+        object.is_some_and(|object| object.is_unset(offset, bytes))
     }
 
     /// Whether every thread is on a path of the answer.

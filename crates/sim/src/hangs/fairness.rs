@@ -161,6 +161,7 @@ impl LoopRunner<'_> {
                 return Ok(Some(run));
             }
             Op::Fence { .. } => return Ok(Some(run)),
+            Op::Lifetime { .. } | Op::Stop { .. } => return Err(Stop::Escapes),
         };
         if let Some(reg) = op.written() {
             run.registers[reg.index()] = result;

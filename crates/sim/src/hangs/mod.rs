@@ -56,7 +56,11 @@ pub(crate) fn waiting_places(skeleton: &Skeleton) -> impl Iterator<Item = Thread
 /// Whether no waiting thread will ever go on, in an execution that [`Selection::Short`] takes and
 /// that is not broken off.
 pub(crate) fn waits_for_ever(leaf: &mut dyn Leaf) -> Result<bool, Error> {
-    if !leaf.waits_on_last_writes()? {
+    // A thread that has been discarded might have gone on to end the wait.
+    let is_discarded = leaf
+        .skeleton()
+        .has_end(|end| matches!(end, End::Stopped { .. }));
+    if is_discarded || !leaf.waits_on_last_writes()? {
         return Ok(false);
     }
     for thread in leaf.skeleton().program.thread_ids() {

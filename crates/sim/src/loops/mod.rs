@@ -32,6 +32,7 @@ pub(crate) use idle::{IdleRound, RoundSeen};
 pub(crate) use rounds::Visit;
 pub(crate) use sensitivity::Sensitivity;
 
+use crate::check::early_fault;
 use crate::space::Space;
 use crate::study::Study;
 use crate::survey::{AtCut, Findings, Interests, survey};
@@ -201,7 +202,7 @@ impl<'a> Pursuit<'a> {
                 Err(error) => return Err(error),
             };
             let findings = &mut followed.findings;
-            if findings.cut.is_none() {
+            if findings.cut.is_none() || findings.finding.is_some() {
                 if findings.is_partial && findings.tally.is_empty() {
                     findings.tally = so_far;
                 }
@@ -269,7 +270,8 @@ impl<'a> Pursuit<'a> {
     ) -> Result<(Followed<'a>, Option<evidence::Doubt>), Error> {
         let mut space = Space::new(self.study, bound)?;
         let mut findings = self.survey(&mut space, at_cut)?;
-        let is_given_up = findings.is_partial || (findings.cut.is_some() && at_cut == AtCut::Stop);
+        let is_stopped = findings.cut.is_some() && at_cut == AtCut::Stop;
+        let is_given_up = findings.is_partial || findings.finding.is_some() || is_stopped;
         let mut doubt = None;
         if !is_given_up {
             match evidence::doubt(&mut space) {
@@ -287,11 +289,14 @@ impl<'a> Pursuit<'a> {
         // A small test is soon searched twice, and its answer alone needs less setting up.
         interests.counts &= !space.is_small();
         let wants_waits = fates.may_wait && (interests.hangs || interests.races);
-        if !(fates.may_be_cut || fates.may_be_wild || fates.may_stray || wants_waits) {
+        if !(fates.may_be_cut || fates.may_fault || fates.may_stray || wants_waits) {
             return Ok(Findings::default());
         }
 
         let mut findings = survey(space, interests, AtCut::Stop)?;
+        if findings.finding.is_some() {
+            return Ok(findings);
+        }
         if findings.cut.is_none() {
             if !findings.is_partial {
                 match future::passed_bound(space) {
@@ -306,13 +311,20 @@ impl<'a> Pursuit<'a> {
             return Ok(findings);
         }
         if at_cut == AtCut::Stop {
+            if interests.faults && space.tree.bound.unroll == self.study.options.unroll {
+                findings.finding = early_fault(space)?;
+            }
             return Ok(findings);
         }
 
         // The first survey has stopped at the cut, and may have missed anything.
         let cut = findings.cut;
         interests.counts = false;
-        let wants_rest = wants_waits || interests.races || fates.may_be_wild || fates.may_stray;
+        let wants_rest = wants_waits
+            || interests.races
+            || interests.faults
+            || fates.may_fault
+            || fates.may_stray;
         findings = if wants_rest || !space.census.is_complete {
             survey(space, interests, AtCut::GoOn)?
         } else {

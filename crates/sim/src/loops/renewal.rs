@@ -128,7 +128,8 @@ impl Explorer<'_> {
             stretches.any(|both| (both.start..both.end).contains(&step))
         };
         let only_looks = |action: &Action| {
-            matches!(action.kind, EventKind::Read | EventKind::Fence) && !is_unordered(action.step)
+            let is_fence = action.kind == EventKind::Fence && action.life_of.is_none();
+            (action.kind == EventKind::Read || is_fence) && !is_unordered(action.step)
         };
         start.reservation.is_none()
             && end.reservation.is_none()

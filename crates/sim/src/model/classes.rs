@@ -5,6 +5,7 @@ use crate::EventKind;
 use crate::relation::{Matrix, Row};
 use itertools::Itertools;
 use litmuskit_arch::Program;
+use litmuskit_arch::c::{ALLOCATION, END_OF_LIFE};
 use litmuskit_arch::ir::{LoadKind, Loc, Op, StoreKind, Tags};
 use litmuskit_cat::{Choice, Primitive};
 use litmuskit_format::Name;
@@ -243,6 +244,32 @@ impl<'a, R: Row> Executions<'a, R> {
         in_round.union(&self.may_meet.select(!self.round, !self.round))
     }
 
+    /// The start or the end of a life, with whatever may be on its object.
+    fn same_object(&self) -> Bracket<R> {
+        let is_of_life = |tag: &Name| tag == ALLOCATION || tag == END_OF_LIFE;
+        let life_tags = self
+            .repertoire
+            .tags
+            .iter()
+            .positions(is_of_life)
+            .collect_vec();
+        let changes = self.possibly(|class| life_tags.iter().any(|&tag| class.tags.has(tag)));
+        let mut pairs = Matrix::EMPTY;
+        for change in changes.members() {
+            let object = self.classes[change].loc();
+            let may_be_on_it =
+                |class: EventClass| object.is_none() || class.loc.is_none() || class.loc == object;
+            let others = self.possibly(|class| !class.is_initial && may_be_on_it(class));
+            let change = R::of([change]);
+            pairs.insert_product(change, others);
+            pairs.insert_product(others, change);
+        }
+        Bracket::at_most(ClassPairs {
+            distinct: pairs,
+            selves: changes,
+        })
+    }
+
     fn tied(&self, tags: &TiedTags) -> Bracket<R> {
         if tags.reads.is_empty() || tags.writes.is_empty() {
             return Bracket::EMPTY;
@@ -294,6 +321,10 @@ impl<R: Row> Universe<R> for Executions<'_, R> {
             Primitive::Branches => self.of_kind(EventKind::Branch),
             Primitive::Decisions => self.of_kind(EventKind::Decision),
             Primitive::InitialWrites => self.set(|class| class.is_initial),
+            Primitive::UnsetWrites => {
+                Bracket::set(R::NONE, self.possibly(|class| class.is_initial))
+            }
+            Primitive::SameObject => self.same_object(),
             Primitive::FinalWrites => {
                 let writes = self.possibly(|class| class.kind.writes());
                 Bracket::set(R::NONE, writes & !self.round)

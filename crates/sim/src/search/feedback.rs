@@ -200,9 +200,16 @@ impl<R: Row> Search<'_, R> {
         };
         // Nothing is known of a chain that passes through another thread's read.
         let is_plain = origin.thread == from.thread && reader_origin.thread != from.thread;
-        let has_unordered = !skeleton.program.threads[from.thread.index()]
+        // A hop runs from a read to a write, so loads that are unordered only with each other do no
+        // harm.
+        let code = &skeleton.program.threads[from.thread.index()];
+        let mut unordered = code
             .unordered
-            .is_empty();
+            .iter()
+            .flat_map(|both| &code.steps[both.start..both.end]);
+        let has_unordered = unordered.any(|step| {
+            step.op.is_store() || matches!(step.op, Op::Fence { .. } | Op::Mark { .. })
+        });
         if !is_plain || has_unordered {
             return HopOrders::NONE;
         }

@@ -206,6 +206,7 @@ impl<R: Row> Search<'_, R> {
             kind: event.kind,
             thread,
             extent: event.cell.map(|cell| skeleton.memory.cells[cell]),
+            life_of: action.and_then(|action| action.life_of),
             read,
             written: self.valuation.written(skeleton, id).ok(),
             source: self.valuation.source(id).map(|write| renumbered[write]),

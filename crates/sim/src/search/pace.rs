@@ -14,6 +14,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 /// The search is divided where it would have this many subtrees for each thread, if no option
 /// failed.
 const SUBTREES: u64 = 8000;
+/// A sample is spread over about this many subtrees, and takes at most so many steps in each.
+const SAMPLED_SUBTREES: u64 = 4000;
+const STEPS_IN_SAMPLED_SUBTREE: u64 = 300;
 /// The limits are looked at once in this many ticks.
 const BATCH: u64 = 64;
 /// Progress is reported once in this many batches.
@@ -25,6 +28,8 @@ pub(crate) struct Claims {
     routes: Mutex<FxHashSet<Vec<u16>>>,
     /// The breadth at which the search is divided.
     breadth: u64,
+    /// How many steps may be taken in one subtree.
+    allowance: u64,
     /// Whether some thread has ended the search for all.
     is_called_off: AtomicBool,
 }
@@ -34,6 +39,18 @@ impl Claims {
         Arc::new(Self {
             routes: Mutex::default(),
             breadth: SUBTREES * threads as u64,
+            allowance: u64::MAX,
+            is_called_off: AtomicBool::new(false),
+        })
+    }
+
+    /// For a search that only takes a sample, by going a little way into each subtree. A whole search
+    /// may take very long to come back to its first choices, on which a fault may depend.
+    pub fn for_sample() -> Arc<Self> {
+        Arc::new(Self {
+            routes: Mutex::default(),
+            breadth: SAMPLED_SUBTREES,
+            allowance: STEPS_IN_SAMPLED_SUBTREE,
             is_called_off: AtomicBool::new(false),
         })
     }
@@ -59,6 +76,8 @@ pub(super) struct Descent {
     breadth: u64,
     /// Whether all that is below is this thread's alone.
     is_own: bool,
+    /// The tick at which the rest of that is given up.
+    last_tick: u64,
 }
 
 /// The count of one thread's steps, and its place in the work.
@@ -93,6 +112,7 @@ impl Pace {
                 length: 0,
                 breadth: 1,
                 is_own: claims.is_none(),
+                last_tick: u64::MAX,
             },
             claims,
             route: Vec::new(),
@@ -155,7 +175,11 @@ impl Pace {
     /// whether anything below is for this thread.
     #[inline]
     pub(super) fn enter(&mut self, option: usize, options: usize) -> bool {
-        self.descent.is_own || self.enter_shared(option, options)
+        if self.descent.is_own {
+            self.ticks < self.descent.last_tick
+        } else {
+            self.enter_shared(option, options)
+        }
     }
 
     fn enter_shared(&mut self, option: usize, options: usize) -> bool {
@@ -174,7 +198,10 @@ impl Pace {
             return true;
         }
         self.descent.is_own = true;
-        let route = &self.route[..self.descent.length];
-        self.claims.as_ref().is_none_or(|all| all.claim(route))
+        let Some(claims) = &self.claims else {
+            return true;
+        };
+        self.descent.last_tick = self.ticks.saturating_add(claims.allowance);
+        claims.claim(&self.route[..self.descent.length])
     }
 }

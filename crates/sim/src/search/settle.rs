@@ -111,8 +111,8 @@ impl<R: Row> Search<'_, R> {
                 }
                 self.waiting = self.waiting_rounds();
             }
-            let is_wild = skeleton.has_end(|end| matches!(end, End::Wild { .. }));
-            self.is_prefix = self.job.goal.seeks_cuts && skeleton.cut().is_some() && !is_wild;
+            let has_fault = skeleton.has_end(End::is_fault);
+            self.is_prefix = self.job.goal.seeks_cuts && skeleton.cut().is_some() && !has_fault;
         }
         self.weight = self.job.symmetry.map_or(1, |all| all.weight(&self.graph));
         self.open &= !EVENTS;

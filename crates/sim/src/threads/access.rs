@@ -5,11 +5,12 @@ use super::explore::{Decision, Explorer};
 use super::walk::{Held, KnownAddress, PathWalk, Rewrite, TiedRead};
 use super::{Dependencies, End, Extent, Load, Pairing, Term};
 use crate::EventKind;
-use litmuskit_arch::Program;
 use litmuskit_arch::analysis::Possible;
 use litmuskit_arch::ir::{
-    BinOp, LoadKind, MarkKind, MemoryAccess, Op, Operand, StoreKind, Success, Tags, Width, Word,
+    BinOp, LifeChange, LoadKind, MarkKind, MemoryAccess, Op, Operand, StoreKind, Success, Tags,
+    Width, Word,
 };
+use litmuskit_arch::{Duration, Program};
 
 /// The bytes that an access at `address` covers, if they are aligned and inside a location.
 pub(crate) fn extent_at(program: &Program, address: Word, width: Option<Width>) -> Option<Extent> {
@@ -18,10 +19,33 @@ pub(crate) fn extent_at(program: &Program, address: Word, width: Option<Width>) 
     };
     let location = &program.locations[loc.index()];
     let offset = u32::try_from(offset).ok()?;
-    let bytes = width.unwrap_or(location.width).bytes();
-    let is_aligned = offset % bytes == 0;
-    let is_inside = offset.checked_add(bytes)? <= location.size();
-    (is_aligned && is_inside).then_some(Extent { loc, offset, bytes })
+    let width = width.unwrap_or_else(|| location.width_at(offset));
+    let bytes = width.bytes();
+    location
+        .has_room(offset, width)
+        .then_some(Extent { loc, offset, bytes })
+}
+
+/// The bytes that an operation is about at `address`, if that is a good address for it. The life of
+/// an object starts and ends at its first byte, and only one that was allocated can be freed.
+fn extent_for(program: &Program, op: &Op, address: Word) -> Option<Extent> {
+    let Op::Lifetime { change, .. } = *op else {
+        return extent_at(
+            program,
+            address,
+            op.access().and_then(|access| access.width),
+        );
+    };
+    let Word::Address(loc, 0) = address else {
+        return None;
+    };
+    let object = program.locations[loc.index()].object.as_ref()?;
+    let is_good = change != LifeChange::IsFreed || object.duration == Duration::Allocated;
+    is_good.then_some(Extent {
+        loc,
+        offset: 0,
+        bytes: 0,
+    })
 }
 
 /// Where an access may go.
@@ -33,9 +57,9 @@ pub(crate) struct Destinations {
 }
 
 impl Destinations {
-    /// Those of an access of some width, to one of the `possible` addresses.
-    pub fn of(program: &Program, possible: &Possible, width: Option<Width>) -> Self {
-        let extent = |address| extent_at(program, address, width);
+    /// Those of an operation whose address is one of the `possible` ones.
+    pub fn of(program: &Program, possible: &Possible, op: &Op) -> Self {
+        let extent = |address| extent_for(program, op, address);
         if let Some(words) = possible.words() {
             let extents: Vec<Extent> = words.iter().copied().filter_map(extent).collect();
             let may_be_wild = extents.len() < words.len();
@@ -46,8 +70,14 @@ impl Destinations {
         }
         let mut extents = Vec::new();
         for loc in possible.locations() {
-            let offsets = 0..program.locations[loc.index()].size();
-            let addresses = offsets.map(|offset| Word::Address(loc, offset.into()));
+            let location = &program.locations[loc.index()];
+            let offsets = match op.access().and_then(|access| access.width) {
+                Some(width) => location.offsets_for(width),
+                None => (0..location.size()).collect(),
+            };
+            let addresses = offsets
+                .into_iter()
+                .map(|offset| Word::Address(loc, offset.into()));
             extents.extend(addresses.filter_map(extent));
         }
         Self {
@@ -80,12 +110,33 @@ impl Explorer<'_> {
             self.fork_on_address(walk.clone(), &access, address);
             return false;
         };
-        let Some(extent) = extent_at(self.study.program, word, access.width) else {
-            self.end_wild(walk.clone(), &access, address);
+        let extent = extent_for(self.study.program, &self.code.steps[walk.step].op, word);
+        let Some(extent) = extent.filter(|&extent| self.is_foreseen(walk.step, &access, extent))
+        else {
+            self.end_wild(walk.clone(), address);
             return false;
         };
         self.perform(walk, &access, extent);
         true
+    }
+
+    /// Whether an extent is among the [`Destinations`] of a step, by which memory is divided into cells.
+    /// Only an access to an object that is not to one of its fields may be missing there.
+    fn is_foreseen(&self, step: usize, access: &MemoryAccess, extent: Extent) -> bool {
+        let object = &self.study.program.locations[extent.loc.index()].object;
+        let Some((object, width)) = object.as_ref().zip(access.width) else {
+            return true;
+        };
+        object
+            .fields_at(extent.offset)
+            .any(|field| field.ty.width == width)
+            || !object.has_width(width)
+            || self
+                .study
+                .values()
+                .address(self.thread, step)
+                .words()
+                .is_some()
     }
 
     /// An address that is a constant, or that an earlier access of the path has forked on.
@@ -102,7 +153,8 @@ impl Explorer<'_> {
     fn fork_on_address(&mut self, mut walk: PathWalk, access: &MemoryAccess, address: Term) {
         let span = self.span(walk.step);
         let possible = self.study.values().address(self.thread, walk.step);
-        let destinations = Destinations::of(self.study.program, possible, access.width);
+        let op = &self.code.steps[walk.step].op;
+        let destinations = Destinations::of(self.study.program, possible, op);
         for extent in destinations.extents {
             let there = Term::Const(extent.address());
             let is_there = self.terms.binary(BinOp::Eq, address, there, span);
@@ -124,17 +176,13 @@ impl Explorer<'_> {
             walk = elsewhere;
         }
         if destinations.may_be_wild {
-            self.end_wild(walk, access, address);
+            self.end_wild(walk, address);
         }
     }
 
-    fn end_wild(&mut self, walk: PathWalk, access: &MemoryAccess, address: Term) {
-        let end = End::Wild {
-            span: self.span(walk.step),
-            address,
-            bytes: access.width.map_or(1, Width::bytes),
-        };
-        self.end(walk, end);
+    fn end_wild(&mut self, walk: PathWalk, address: Term) {
+        let step = walk.step;
+        self.end(walk, End::Wild { step, address });
     }
 
     fn perform(&mut self, walk: &mut PathWalk, access: &MemoryAccess, extent: Extent) {
@@ -204,6 +252,10 @@ impl Explorer<'_> {
                     walk.last_change = walk.path.actions.len();
                 }
                 walk.registers[to.index()] = walk.sourced(walk.get(value).term);
+            }
+            Op::Lifetime { .. } => {
+                walk.act(EventKind::Fence, access.tags).life_of = Some(extent.loc);
+                walk.last_change = walk.path.actions.len();
             }
             _ => unreachable!("only steps with an address come here"),
         }

@@ -19,7 +19,8 @@ const MOST_STRETCHES: usize = 600;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Fates {
     pub may_be_cut: bool,
-    pub may_be_wild: bool,
+    /// It may use a bad address, or come to a step that stops it.
+    pub may_fault: bool,
     /// In a loop or at a lock.
     pub may_wait: bool,
     /// It may make a conditional store to other bytes than it has reserved.
@@ -31,12 +32,12 @@ pub(crate) struct Fates {
 impl Fates {
     /// Whether it may come to anything that the answer alone does not show.
     pub fn may_stop_short(self) -> bool {
-        self.may_be_cut || self.may_be_wild || self.may_wait || self.may_stray
+        self.may_be_cut || self.may_fault || self.may_wait || self.may_stray
     }
 
     fn add(&mut self, other: Self) {
         self.may_be_cut |= other.may_be_cut;
-        self.may_be_wild |= other.may_be_wild;
+        self.may_fault |= other.may_fault;
         self.may_wait |= other.may_wait;
         self.may_stray |= other.may_stray;
         self.may_leave_answer |= other.may_leave_answer;
@@ -48,9 +49,10 @@ impl Fates {
         let closes_loop = op.target().is_some_and(|target| target <= step);
         let takes_lock = matches!(op, Op::Mark { kind, .. } if *kind == MarkKind::Waits);
         let destinations = study.destinations(thread, step);
+        let may_be_wild = destinations.is_some_and(|places| places.may_be_wild);
         Self {
             may_be_cut: closes_loop,
-            may_be_wild: destinations.is_some_and(|places| places.may_be_wild),
+            may_fault: may_be_wild || matches!(op, Op::Stop { .. }),
             may_wait: closes_loop || takes_lock,
             may_stray: matches!(op, Op::StoreConditional { .. }),
             may_leave_answer: closes_loop,
@@ -138,7 +140,7 @@ impl ThreadCensus {
                         End::Finished => self.answers += u64::from(is_in_answer),
                         End::Waiting(_) | End::Blocked { .. } => self.fates.may_wait = true,
                         End::Cut { .. } => self.fates.may_be_cut = true,
-                        End::Wild { .. } => self.fates.may_be_wild = true,
+                        End::Wild { .. } | End::Stopped { .. } => self.fates.may_fault = true,
                     }
                 }
                 Next::Impossible => {}

@@ -294,7 +294,18 @@ impl<'a> Explorer<'a> {
             Op::Load { access, .. }
             | Op::Store { access, .. }
             | Op::StoreConditional { access, .. } => return self.access(walk, access),
-            Op::Mark { address, tags, .. } => return self.access_whole(walk, address, tags),
+            Op::Mark { address, tags, .. } | Op::Lifetime { address, tags, .. } => {
+                return self.access_whole(walk, address, tags);
+            }
+            Op::Stop { reason, value } => {
+                let stopped = End::Stopped {
+                    step: walk.step,
+                    reason,
+                    value: walk.get(value).term,
+                };
+                self.end(walk.clone(), stopped);
+                return false;
+            }
         }
         walk.go(next);
         true

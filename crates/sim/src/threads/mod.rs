@@ -22,7 +22,7 @@ pub(crate) use walk::{ControlScope, PathLengths, PathWalk, TiedRead};
 use crate::EventKind;
 use crate::loops::{IdleRound, Standing};
 use crate::model::EventClass;
-use litmuskit_arch::ir::{Loc, Reg, Tags, Word};
+use litmuskit_arch::ir::{Loc, Reg, StopReason, Tags, Word};
 use litmuskit_format::Span;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
@@ -104,6 +104,8 @@ impl Pairing {
 pub(crate) struct Action {
     pub kind: EventKind,
     pub extent: Option<Extent>,
+    /// The object whose life it starts or ends, if it does.
+    pub life_of: Option<Loc>,
     pub tags: Tags,
     pub register: Option<Reg>,
     /// What it reads, if it does.
@@ -140,11 +142,16 @@ pub(crate) enum Future {
 }
 
 impl Action {
+    /// The location that it is about, if any.
+    pub fn location(&self) -> Option<Loc> {
+        self.extent.map(|extent| extent.loc).or(self.life_of)
+    }
+
     pub fn class(&self) -> EventClass {
         EventClass {
             kind: self.kind,
             tags: self.tags,
-            loc: self.extent.map(|extent| extent.loc),
+            loc: self.location(),
             is_initial: false,
         }
     }
@@ -154,6 +161,7 @@ impl Action {
         Self {
             kind,
             extent: None,
+            life_of: None,
             tags,
             register: None,
             load: None,
@@ -229,11 +237,24 @@ pub(crate) enum End {
     /// At the bound of the loop that the jump at this step closes.
     Cut { jump: usize },
     /// At this access, whose address is no good.
-    Wild {
-        span: Span,
-        address: Term,
-        bytes: u32,
+    Wild { step: usize, address: Term },
+    /// At a step of C that goes no further. `value` says more, for some reasons.
+    Stopped {
+        step: usize,
+        reason: StopReason,
+        value: Term,
     },
+}
+
+impl End {
+    /// Whether the thread has done something wrong, or has needed what was not provided for.
+    pub fn is_fault(&self) -> bool {
+        match self {
+            Self::Wild { .. } => true,
+            Self::Stopped { reason, .. } => *reason != StopReason::Discarded,
+            _ => false,
+        }
+    }
 }
 
 /// One way through a thread, as far as it has been run.

@@ -1,6 +1,7 @@
 //! Finds, compiles and keeps the models that tests are simulated with.
 
 mod conf;
+mod headers;
 mod library;
 mod options;
 mod variants;
@@ -11,17 +12,18 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use elsa::sync::FrozenMap;
-use litmuskit_arch::c::Macros;
+use litmuskit_arch::c::{Lowered, Macros, Provisions, Setting};
 use litmuskit_arch::{Arch, Lower, Program};
 use litmuskit_cat::ModelError;
 use litmuskit_format::log::Record;
-use litmuskit_format::{Place, Source, Value};
+use litmuskit_format::{Place, Source, Syntax, SyntaxError, Value};
 use litmuskit_report::why::Why;
 use litmuskit_sim::{Mode, Options, Simulator};
 
 pub use options::{BadValue, ModelOptions, parse_seconds, parse_speedcheck};
 
 use crate::simulation::Simulation;
+use crate::subject::Subject;
 use crate::{Cause, Caution, Environment, Error, Loaded, Warning};
 use library::SearchPath;
 use variants::{LITERAL_TAGS, NO_DEPENDENCY_CYCLES, Variants};
@@ -38,6 +40,9 @@ enum Adaptation {
     NoDependencyCycles,
     /// It gets a definition of races.
     AddedRaces,
+    /// It gets the faults that are about the lives of objects. If it has a variant that leaves out
+    /// cycles of dependencies, that is set.
+    AddedLifetimes,
 }
 
 impl Adaptation {
@@ -75,7 +80,13 @@ enum WantedFor<'a> {
     Test(&'a Loaded),
 }
 
-impl WantedFor<'_> {
+impl<'a> WantedFor<'a> {
+    fn of(subject: &'a Subject) -> Self {
+        subject
+            .test()
+            .map_or(Self::Architecture(subject.arch()), Self::Test)
+    }
+
     fn arch(self) -> Arch {
         match self {
             WantedFor::Architecture(arch) => arch,
@@ -225,6 +236,10 @@ impl<E: Environment> Models<E> {
         match recipe.adaptation {
             Adaptation::None => {}
             Adaptation::NoDependencyCycles => variants.push(NO_DEPENDENCY_CYCLES.into()),
+            Adaptation::AddedLifetimes => {
+                variants.push(NO_DEPENDENCY_CYCLES.into());
+                files.push(search_path.required("lifetimes"));
+            }
             Adaptation::AddedRaces => files.push(search_path.required("races")),
         }
         Simulator::new(files, &search_path, variants)
@@ -306,33 +321,109 @@ impl<E: Environment> Models<E> {
         self.simulator_for_races(WantedFor::Test(loaded))
     }
 
+    /// The model to check a subject with, given its meaning.
+    pub fn check_simulator(
+        &self,
+        subject: &Subject,
+        program: &Program,
+    ) -> Result<&Simulator, Error> {
+        let wanted_for = WantedFor::of(subject);
+        if !program.has_lifetimes() {
+            let plain = self.simulator_with(wanted_for, Adaptation::None)?;
+            if !plain.uses_variant(NO_DEPENDENCY_CYCLES) {
+                return Ok(plain);
+            }
+            return self.simulator_with(wanted_for, Adaptation::NoDependencyCycles);
+        }
+        let simulator = self.simulator_with(wanted_for, Adaptation::AddedLifetimes)?;
+        // Such a model has its own meaning for `hb`, which does not say when an object may be used.
+        if simulator.has_own_tags() {
+            let feature =
+                "allocations, or locals whose address is shared, under a model that is not for C11";
+            return Err(Error::about(
+                subject.source().name(),
+                Syntax::unsupported(feature),
+            ));
+        }
+        Ok(simulator)
+    }
+
+    /// Does some work with the macros and the headers that the options give to C.
+    pub fn with_setting<T>(&self, work: impl FnOnce(Setting) -> T) -> T {
+        work(Setting {
+            definitions: &self.options.define,
+            headers: &self.search_path(),
+        })
+    }
+
     /// Gives a test its meaning.
     pub fn lower(&self, loaded: &Loaded) -> Result<Program, Error> {
+        Ok(self.lower_test(loaded, &Provisions::default())?.program)
+    }
+
+    fn lower_test(&self, loaded: &Loaded, provisions: &Provisions) -> Result<Lowered, Error> {
         let mut macros = Cow::Borrowed(&self.macros);
         let variants = self.variants_of(WantedFor::Test(loaded))?;
         if variants.has(LITERAL_TAGS) && !macros.literal_tags {
             macros.to_mut().literal_tags = true;
         }
-        let lowered = loaded.test.lower_with(&macros);
-        lowered.map_err(Error::within(&loaded.source))
+        let lowered = loaded.test.lower_providing(&macros, provisions);
+        lowered.map_err(|error| self.place_in(&loaded.source, error))
+    }
+
+    /// Gives a test or a program its meaning, with so much provided for it.
+    pub fn lower_subject(
+        &self,
+        subject: &Subject,
+        provisions: &Provisions,
+    ) -> Result<Lowered, Error> {
+        match subject {
+            Subject::Test(loaded) => self.lower_test(loaded, provisions),
+            Subject::Program(loaded) => {
+                let lowered = loaded.program.lower(&self.macros, provisions);
+                lowered.map_err(Error::within(&loaded.source))
+            }
+        }
+    }
+
+    /// Places an error in the lowering of a test. One that only the lack of a macro file explains says so.
+    fn place_in(&self, source: &Source, error: SyntaxError) -> Error {
+        match error.error {
+            Syntax::UnknownMacro(name) if self.options.macros.is_none() => {
+                Error::at(source, error.span, Cause::NoMacroFile(name))
+            }
+            cause => Error::at(source, error.span, cause),
+        }
     }
 
     /// How to simulate a test. Its own `Unroll=` line counts unless the options give a bound. If
     /// they give a time limit, that runs from now. With `speedcheck`, `Mode::Executions` becomes
     /// `Mode::Verdict`.
     pub fn options(&self, loaded: &Loaded, mode: Mode) -> Options {
+        let own_unroll = loaded
+            .test
+            .info("Unroll")
+            .and_then(|text| text.parse().ok());
+        self.options_for(&loaded.test.name, own_unroll, mode)
+    }
+
+    /// How to check a subject.
+    pub fn check_options(&self, subject: &Subject) -> Options {
+        match subject.test() {
+            Some(loaded) => self.options(loaded, Mode::States),
+            None => self.options_for(subject.source().name(), None, Mode::States),
+        }
+    }
+
+    fn options_for(&self, name: &str, own_unroll: Option<u32>, mode: Mode) -> Options {
         let mut options = Options {
             mode,
-            progress: self.environment.progress(&loaded.test.name),
+            progress: self.environment.progress(name),
             ..Options::default()
         };
         if mode == Mode::Executions && self.options.speedcheck == Some(true) {
             options.mode = Mode::Verdict;
         }
-        let own_unroll = loaded
-            .test
-            .info("Unroll")
-            .and_then(|text| text.parse().ok());
         if let Some(unroll) = self.options.unroll.or(own_unroll) {
             options.unroll = unroll;
         }

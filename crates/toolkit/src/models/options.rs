@@ -14,8 +14,10 @@ pub struct ModelOptions {
     pub bell: Option<PathBuf>,
     /// A .def file of macros for C tests.
     pub macros: Option<PathBuf>,
-    /// More folders to look for these files and their includes in.
+    /// More folders to look for these files, their includes and the headers of C in.
     pub include: Vec<PathBuf>,
+    /// The macros to define for C, each as `NAME` or `NAME=VALUE`.
+    pub define: Vec<String>,
     /// The variants to set. One that nothing uses is refused.
     pub variant: Vec<String>,
     /// The bound on loops.

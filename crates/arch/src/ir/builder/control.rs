@@ -5,7 +5,7 @@ use crate::ir::{Control, Op, Operand};
 use litmuskit_format::{Name, Span, Syntax, SyntaxError};
 
 /// A place in the code that can be jumped to before it is known where it is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Label(usize);
 
 /// What is known of a [`Label`] so far.

@@ -5,10 +5,9 @@ mod control;
 pub use control::Label;
 
 use super::{
-    BinOp, Control, LoadKind, Loc, MarkKind, MemoryAccess, Op, Operand, Reg, Step, StoreKind,
-    Success, Tags, Width, Word,
+    BinOp, Caption, Control, LifeChange, LoadKind, Loc, MarkKind, MemoryAccess, Op, Operand, Reg,
+    Step, StopReason, StoreKind, Success, Tags, Width, Word,
 };
-use crate::c::Macros;
 use crate::lower::PointerUse;
 use crate::{NamedRegister, Thread, Type, UnorderedSteps};
 use control::LabelEntry;
@@ -87,8 +86,12 @@ pub struct Builder<'a> {
     pub(crate) pointer_uses: Vec<PointerUse>,
     /// Whether a C read must convert its value, since memory may have been written at another type.
     pub(crate) converts_reads: bool,
-    /// The macros that C code may call.
-    pub(crate) macros: &'a Macros,
+    /// Whether operations are left out, since nothing can reach them.
+    pub(crate) is_muted: bool,
+    /// What the next accesses are.
+    pub(crate) caption: Caption,
+    /// Becomes [`Thread::name`].
+    pub(crate) name: Name,
     /// How many registers are numbered so far. It may pass what a [`Reg`] holds, and the thread is
     /// then refused.
     register_count: usize,
@@ -102,7 +105,6 @@ impl<'a> Builder<'a> {
     /// A builder for a thread of `line_count` lines, on a machine with `machine_registers`.
     pub(crate) fn new(
         names: &'a mut SharedNames,
-        macros: &'a Macros,
         machine_registers: u16,
         line_count: usize,
     ) -> Self {
@@ -118,7 +120,9 @@ impl<'a> Builder<'a> {
             undefined: Vec::new(),
             pointer_uses: Vec::new(),
             converts_reads: false,
-            macros,
+            is_muted: false,
+            caption: Caption::None,
+            name: Name::default(),
             register_count: machine_registers.into(),
             line: 0,
             span: Span::default(),
@@ -148,6 +152,7 @@ impl<'a> Builder<'a> {
             }
         }
         Ok(Thread {
+            name: self.name,
             steps: self.steps,
             registers: self.register_count,
             initial: Vec::new(),
@@ -175,11 +180,26 @@ impl<'a> Builder<'a> {
     }
 
     fn push(&mut self, op: Op) {
+        if self.is_muted {
+            return;
+        }
+        let is_named = op.access().is_some()
+            || matches!(op, Op::Mark { .. } | Op::Lifetime { .. } | Op::Stop { .. });
+        let mut caption = Caption::None;
+        if is_named {
+            caption = self.caption.clone();
+        }
         self.steps.push(Step {
             op,
             line: self.line,
             span: self.span,
+            caption,
         });
+    }
+
+    /// The names that all the threads share.
+    pub(crate) fn shared_names(&mut self) -> &mut SharedNames {
+        self.names
     }
 
     /// A register that nothing else uses.
@@ -255,7 +275,7 @@ impl<'a> Builder<'a> {
     /// The set of the given tags.
     pub fn tags(&mut self, names: &[&str]) -> Tags {
         let mut bits = 0;
-        for name in names {
+        for name in names.iter().filter(|_| !self.is_muted) {
             // A test with too many tags is refused by `finish`. Until then, any bit will do.
             let index = intern(&mut self.names.tags, name);
             bits |= 1 << (index % Tags::CAPACITY);
@@ -430,6 +450,22 @@ impl<'a> Builder<'a> {
             value: value.into(),
             kind,
         })
+    }
+
+    /// Starts or ends the life of the object at `address`.
+    pub(crate) fn change_life(&mut self, address: Operand, tags: &[&str], change: LifeChange) {
+        let tags = self.tags(tags);
+        self.push(Op::Lifetime {
+            address,
+            tags,
+            change,
+        });
+    }
+
+    /// Ends the thread short of its end.
+    pub(crate) fn stop(&mut self, reason: StopReason, value: impl Into<Operand>) {
+        let value = value.into();
+        self.push(Op::Stop { reason, value });
     }
 
     /// 0 in some executions and 1 in others.

@@ -16,7 +16,7 @@ use litmuskit_toolkit::{Error, Loaded, Warning};
 use crate::models::Models;
 use crate::shell::batch::{self, AfterResult};
 use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::inputs::{Inputs, read_test_for};
 use crate::shell::output::{Stdout, json_line};
 use crate::shell::progress::progress;
 use crate::shell::{ModelArguments, Problem, Shard, Status, guard, warn};
@@ -126,7 +126,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let mut out = Stdout::default();
 
     let work = |path: &PathBuf| {
-        let loaded = read_test(path)?;
+        let loaded = read_test_for(path, &models)?;
         let products = guard(path.display(), || {
             simulate(&options, &models, &loaded, jobs)
         });

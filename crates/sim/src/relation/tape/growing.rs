@@ -95,7 +95,7 @@ impl Growth {
             FinalWrites => Self::unsettled(LASTS),
             ReadsFrom | DifferentValues => Self::unsettled(READS),
             ProgramOrder | Atomic | Reserved => settled(true, false),
-            SameLocation | Internal | External | SameInstance => settled(false, false),
+            SameLocation | SameObject | Internal | External | SameInstance => settled(false, false),
             Identity | SameAccess => settled(true, true),
             _ if primitive.is_set() => settled(true, true),
             _ => Self::unsettled(0),

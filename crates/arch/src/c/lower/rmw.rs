@@ -1,8 +1,7 @@
 //! Read-modify-writes, which C11's atomics and the primitives of macro files both have.
 
-use super::expression::SharedObject;
-use super::statement::FunctionLowering;
-use super::types::Typed;
+use super::{Lvalue, Result, ThreadLowering, Typed};
+use crate::c::tags::{ATOMIC, MemoryOrder, RMW};
 use crate::ir::{BinOp, LoadKind, Operand, Reg, StoreKind};
 
 /// The events that a read-modify-write makes.
@@ -19,6 +18,18 @@ pub(super) struct RmwEvents<'t> {
     pub kind: StoreKind,
 }
 
+/// The one event of a read-modify-write of C11, whose order is `failure` if it does not write.
+pub(super) fn c11_events(success: MemoryOrder, failure: MemoryOrder) -> RmwEvents<'static> {
+    let tags = vec![success.tag(), ATOMIC, RMW];
+    RmwEvents {
+        read: tags.clone(),
+        write: tags,
+        failed_read: vec![failure.tag(), ATOMIC],
+        fence: None,
+        kind: StoreKind::Fused,
+    }
+}
+
 /// The values that a read-modify-write read and wrote.
 pub(super) struct RmwValues {
     pub old: Typed,
@@ -31,6 +42,17 @@ pub(super) struct WriteCondition {
     pub other: Typed,
     /// Whether it may fail even then.
     pub is_weak: bool,
+}
+
+impl WriteCondition {
+    /// That of a compare-exchange.
+    pub fn finding(expected: Typed, is_weak: bool) -> Self {
+        Self {
+            op: BinOp::Eq,
+            other: expected,
+            is_weak,
+        }
+    }
 }
 
 /// What a conditional read-modify-write found and did.
@@ -55,24 +77,25 @@ enum RmwCase {
     Success = 1,
 }
 
-impl FunctionLowering<'_, '_> {
+impl ThreadLowering<'_, '_> {
     /// Reads `object`, and writes what `modify` makes of that value, as one.
     pub fn rmw(
         &mut self,
-        object: SharedObject,
+        object: &Lvalue,
         events: &RmwEvents,
-        modify: impl FnOnce(&mut Self, Typed) -> Typed,
-    ) -> RmwValues {
+        modify: impl FnOnce(&mut Self, Typed) -> Result<Typed>,
+    ) -> Result<RmwValues> {
         if let Some(tag) = events.fence {
             self.ir.fence(&[tag]);
         }
         let old = self.load(object, &events.read, LoadKind::Atomic);
-        let new = modify(self, old).convert(self.ir, object.ty);
+        let new = modify(self, old.clone())?;
+        let new = self.convert(new, &object.ty);
         self.store(object, new.operand, &events.write, events.kind);
         if let Some(tag) = events.fence {
             self.ir.fence(&[tag]);
         }
-        RmwValues { old, new }
+        Ok(RmwValues { old, new })
     }
 
     /// The same, but it writes only under a condition. If it does not, `on_failure` is given the
@@ -83,40 +106,39 @@ impl FunctionLowering<'_, '_> {
     /// the value read bears it out.
     pub fn conditional_rmw(
         &mut self,
-        object: SharedObject,
+        object: &Lvalue,
         events: &RmwEvents,
         mut condition: WriteCondition,
-        modify: impl FnOnce(&mut Self, Typed) -> Typed,
+        modify: impl FnOnce(&mut Self, Typed) -> Result<Typed>,
         on_failure: impl FnOnce(&mut Self, Typed),
-    ) -> RmwOutcome {
-        condition.other = condition.other.convert(self.ir, object.ty);
+    ) -> Result<RmwOutcome> {
+        condition.other = self.convert(condition.other, &object.ty);
         let old = self.ir.temporary();
         let wrote = self.ir.temporary();
         let outcome = OutcomeRegisters { old, wrote };
         let success = self.ir.fresh_label();
         let end = self.ir.fresh_label();
         let succeeds = self.ir.choose();
-        self.ir.local_branch(succeeds, success, None);
+        self.branch(succeeds, success, None);
 
+        let caption = self.ir.caption.clone();
         let read = self.load(object, &events.failed_read, LoadKind::Atomic);
         self.confirm_case(RmwCase::Failure, read.operand, &condition, outcome);
         on_failure(self, read);
-        self.ir.jump(end);
+        self.jump(end);
 
-        self.ir.bind(success);
+        self.bind(success);
+        self.ir.caption = caption;
         self.rmw(object, events, |this, read| {
             this.confirm_case(RmwCase::Success, read.operand, &condition, outcome);
             modify(this, read)
-        });
-        self.ir.bind(end);
+        })?;
+        self.bind(end);
 
-        RmwOutcome {
-            old: Typed {
-                operand: old.into(),
-                ty: object.ty,
-            },
+        Ok(RmwOutcome {
+            old: Typed::new(old, object.ty.unqualified()),
             wrote: Typed::int(wrote),
-        }
+        })
     }
 
     /// Keeps only the executions in which the value `read` allows `case`, and sets the outcome.
@@ -127,7 +149,7 @@ impl FunctionLowering<'_, '_> {
         condition: &WriteCondition,
         outcome: OutcomeRegisters,
     ) {
-        let ir = &mut *self.ir;
+        let ir = &mut self.ir;
         let holds = ir.binary(condition.op, read, condition.other.operand);
         let agrees = ir.binary(BinOp::Eq, holds, case as i64);
         if case == RmwCase::Success || !condition.is_weak {

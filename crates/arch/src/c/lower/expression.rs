@@ -1,0 +1,552 @@
+//! The meaning of expressions, but for that of each operator and of calls.
+
+use super::lessons::{Lesson, Owner};
+use super::locals::{NewLocal, Tenure};
+use super::scope::Meaning;
+use super::{InMacro, Lvalue, Result, ThreadLowering, Typed};
+use crate::c::predefined;
+use crate::c::tags::{COPY, MemoryOrder, NON_ATOMIC};
+use crate::c::types::{CType, Piece, Shape, widest_dividing};
+use crate::ir::{BinOp, Caption, Operand, Width, Word};
+use litmuskit_c::syntax::{
+    Assignment, Designator, Expr, Form, Identifier, Infix, Initialiser, Measured, Member, Prefix,
+    Statement, StatementForm, TypeName,
+};
+use litmuskit_format::{Name, Syntax};
+use smol_str::ToSmolStr;
+
+/// Follows the name of a macro's parameter to the argument that it stands for, and says whose text
+/// that is in. Any other expression stands for itself.
+pub(super) fn resolve<'e, 'u>(
+    mut expr: &'u Expr,
+    mut in_macro: InMacro<'e, 'u>,
+) -> (&'u Expr, InMacro<'e, 'u>) {
+    while let Form::Name(Identifier { name, .. }) = &expr.form
+        && let Some(expansion) = in_macro
+        && let Some(index) = expansion.parameters.iter().position(|own| own == name)
+    {
+        expr = &expansion.arguments[index];
+        in_macro = expansion.caller;
+    }
+    (expr, in_macro)
+}
+
+impl<'u> ThreadLowering<'_, 'u> {
+    /// Runs `lower` on what `expr` stands for, one level deeper and with its span.
+    fn enter<'e, T>(
+        &mut self,
+        expr: &'u Expr,
+        in_macro: InMacro<'e, 'u>,
+        lower: impl FnOnce(&mut Self, &'u Expr, InMacro<'e, 'u>) -> Result<T>,
+    ) -> Result<T> {
+        let (expr, in_macro) = resolve(expr, in_macro);
+        let outer_span = self.ir.span;
+        self.set_span(expr.span, in_macro);
+        let is_within_other = std::mem::replace(&mut self.is_in_expression, true);
+        let result = self.deeper(|this| lower(this, expr, in_macro))?;
+        self.is_in_expression = is_within_other;
+        // The span of a whole expression stays, for what its statement does with the value.
+        if is_within_other {
+            self.ir.span = outer_span;
+        }
+        Ok(result)
+    }
+
+    /// What an expression stands for, where it is assigned to or has its address taken.
+    pub fn lvalue(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Lvalue> {
+        self.enter(expr, in_macro, |this, expr, in_macro| {
+            match (this.lvalue_of_form(expr, in_macro)?, &expr.form) {
+                (Some(lvalue), _) => Ok(lvalue),
+                (None, Form::Name(own))
+                    if !this.unit.is_program && this.meaning(&own.name).is_none() =>
+                {
+                    this.undeclared_variable(&own.name)
+                }
+                (None, _) => {
+                    // This gives the better message for a name that means nothing.
+                    this.value_of_form(expr, in_macro)?;
+                    let rule = "this is neither a variable nor a place in memory, such as `*x`";
+                    Err(Syntax::invalid(rule))
+                }
+            }
+        })
+    }
+
+    /// The same for any expression. Nothing, if it stands for no place.
+    pub fn lvalue_if_any(
+        &mut self,
+        expr: &'u Expr,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Option<Lvalue>> {
+        self.enter(expr, in_macro, Self::lvalue_of_form)
+    }
+
+    fn lvalue_of_form(
+        &mut self,
+        expr: &'u Expr,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Option<Lvalue>> {
+        let lvalue = match &expr.form {
+            Form::Name(Identifier { name, .. }) => match self.meaning(name).cloned() {
+                Some(Meaning::Variable(variable)) => variable,
+                Some(Meaning::Function(position)) => self.function_as_object(position)?,
+                _ => return Ok(None),
+            },
+            Form::Prefix(Prefix::Deref, pointer) => self.pointee(pointer, in_macro)?,
+            Form::Index(parts) => {
+                let address = self.binary_expression(Infix::Add, parts, in_macro)?;
+                self.target_of(address)?
+            }
+            Form::Member(member) => self.member(member, in_macro)?,
+            Form::String(bytes) => self.string(bytes)?,
+            Form::Literal(name, initialiser) => self.literal(expr, name, initialiser, in_macro)?,
+            _ => return Ok(None),
+        };
+        Ok(Some(lvalue))
+    }
+
+    /// What a pointer points to.
+    pub fn pointee(&mut self, pointer: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Lvalue> {
+        let pointer = self.value(pointer, in_macro)?;
+        self.target_of(pointer)
+    }
+
+    pub fn target_of(&self, pointer: Typed) -> Result<Lvalue> {
+        // Published tests keep pointers in variables of any type.
+        if self.unit.is_program && !pointer.ty.is_pointer() {
+            return Err(Syntax::invalid("this needs a pointer"));
+        }
+        Ok(Lvalue {
+            address: pointer.operand,
+            ty: pointer.ty.target(),
+        })
+    }
+
+    fn member(&mut self, member: &'u Member, in_macro: InMacro<'_, 'u>) -> Result<Lvalue> {
+        // The value of a structure is its address.
+        let whole = self.value(&member.of, in_macro)?;
+        let ty = if member.is_through_pointer {
+            whole.ty.target()
+        } else {
+            whole.ty
+        };
+        let piece = self.unit.records.member(&ty, &member.name)?;
+        Ok(self.part_at(whole.operand, &piece))
+    }
+
+    fn string(&mut self, bytes: &'u [u8]) -> Result<Lvalue> {
+        let length = u32::try_from(bytes.len() + 1).unwrap_or(u32::MAX);
+        let ty = CType::integer(Width::Byte, true).array(Some(length));
+        if let Some(&loc) = self.unit.strings.get(bytes) {
+            return Ok(Lvalue::at(loc, &ty));
+        }
+        let loc = self.add_static("string", &ty)?;
+        for (offset, &byte) in (0..).zip(bytes) {
+            self.unit
+                .objects
+                .initialise(loc, offset, Width::Byte, Word::Int(byte.into()));
+        }
+        self.unit.strings.insert(bytes, loc);
+        Ok(Lvalue::at(loc, &ty))
+    }
+
+    /// `(type) { entries }`, which is an object of the block in hand.
+    fn literal(
+        &mut self,
+        expr: &Expr,
+        name: &'u TypeName,
+        initialiser: &'u Initialiser,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Lvalue> {
+        if self.scopes.is_empty() {
+            return Err(Syntax::unsupported(
+                "a compound literal outside every function",
+            ));
+        }
+        let ty = self.type_name(name)?;
+        let ty = self.completed(ty, initialiser)?;
+        let name = Name::new_static("literal");
+        let object = self.make_local(&NewLocal {
+            site: self.site(expr.id),
+            name: &name,
+            ty: &ty,
+            is_initialised: true,
+            tenure: Tenure::Thread,
+        })?;
+        self.fill(&object, Some(initialiser), &name, in_macro)?;
+        Ok(object)
+    }
+
+    /// Runs both, and gives both results. C puts the events of neither before those of the other. A
+    /// call of one of the unit's functions is never interleaved, and is taken to come in its turn.
+    pub fn unsequenced<A, B>(
+        &mut self,
+        first: impl FnOnce(&mut Self) -> Result<A>,
+        second: impl FnOnce(&mut Self) -> Result<B>,
+    ) -> Result<(A, B)> {
+        let calls = self.calls;
+        let start = self.ir.position();
+        let first_result = first(self)?;
+        let middle = self.ir.position();
+        let second_result = second(self)?;
+        if self.calls == calls {
+            self.ir.leave_unordered(start, middle);
+        }
+        Ok((first_result, second_result))
+    }
+
+    /// Evaluates an expression.
+    pub fn value(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
+        self.enter(expr, in_macro, Self::value_of_form)
+    }
+
+    /// The same, where the value is to be converted to `ty`. That is what gives memory from `malloc`
+    /// its type.
+    pub fn value_for(
+        &mut self,
+        ty: &CType,
+        expr: &'u Expr,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Typed> {
+        if !ty.is_pointer() || ty.target().shape == Shape::Void {
+            return self.value(expr, in_macro);
+        }
+        let outer = self.wanted_target.replace(ty.target());
+        let value = self.value(expr, in_macro);
+        self.wanted_target = outer;
+        value
+    }
+
+    fn value_of_form(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
+        if let Some(lvalue) = self.lvalue_of_form(expr, in_macro)? {
+            if let Some(word) = self.value_of_const(&lvalue) {
+                return Ok(Typed::new(word, lvalue.ty.unqualified()));
+            }
+            self.caption_place(expr);
+            return self.value_in(&lvalue);
+        }
+        match &expr.form {
+            Form::Number(number) => {
+                let width = widest_dividing(number.ty.bytes.into());
+                Ok(Typed::new(
+                    number.bits,
+                    CType::integer(width, number.ty.is_signed),
+                ))
+            }
+            Form::Name(identifier) => self.value_of_name(identifier),
+            Form::Prefix(Prefix::AddressOf, inner) => {
+                let lvalue = self.lvalue(inner, in_macro)?;
+                Ok(Typed::new(lvalue.address, lvalue.ty.pointer()))
+            }
+            Form::Prefix(op, inner) => {
+                let operand = self.value(inner, in_macro)?;
+                self.apply_prefix(*op, operand)
+            }
+            Form::Cast(name, inner) => {
+                let ty = self.type_name(name)?;
+                let value = self.value_for(&ty, inner, in_macro)?;
+                Ok(self.convert(value, &ty))
+            }
+            Form::Infix(op, sides) => self.binary_expression(*op, sides, in_macro),
+            Form::Conditional(parts) => self.conditional(expr, parts, in_macro),
+            Form::Comma(sides) => {
+                self.discard(&sides[0], in_macro)?;
+                self.value(&sides[1], in_macro)
+            }
+            Form::Assign(assignment) => self.assignment(assignment, in_macro),
+            Form::Call(call) => self.call(expr, call, in_macro),
+            Form::Block(body) => self.block_with_value(expr, body, in_macro),
+            Form::SizeOf(measured) => self.measure(measured, |size, _| size),
+            Form::AlignOf(measured) => self.measure(measured, |_, alignment| alignment),
+            Form::OffsetOf(name, designators) => self.offset_of(name, designators),
+            Form::Operator(_) => Err(Syntax::invalid("an operator is no value")),
+            Form::String(_) | Form::Index(_) | Form::Member(_) | Form::Literal(..) => {
+                unreachable!("these stand for places")
+            }
+        }
+    }
+
+    /// Evaluates an expression whose value is not used. `(void) x` does not read a variable.
+    pub fn discard(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<()> {
+        if let Form::Cast(_, inner) = &expr.form
+            && let Form::Name(identifier) = &inner.form
+            && in_macro.is_none()
+            && self.meaning(&identifier.name).is_some()
+        {
+            return Ok(());
+        }
+        self.value(expr, in_macro).map(drop)
+    }
+
+    /// Has the next accesses named by an expression.
+    pub fn caption_place(&mut self, place: &Expr) {
+        self.caption(|| Caption::Place(place.to_smolstr()));
+    }
+
+    /// The value of a name that is no variable in scope.
+    fn value_of_name(&mut self, Identifier { name, spelling }: &Identifier) -> Result<Typed> {
+        match self.meaning(name) {
+            Some(Meaning::Constant(value)) => return Ok(Typed::int(*value)),
+            Some(Meaning::External) => {
+                let rule = format!("`{name}` is declared, but this file does not define it");
+                return Err(Syntax::invalid(rule));
+            }
+            _ => {}
+        }
+        if let Some(value) = predefined::constant_named(name) {
+            if MemoryOrder::named(name).is_some() && self.is_reached() {
+                self.unit.orderings.written.insert(*spelling);
+            }
+            return Ok(Typed::int(value));
+        }
+        if !self.ir.has_variable(name) {
+            return Err(Syntax::unknown("variable or parameter", name.clone()));
+        }
+        let variable = self.undeclared_variable(name)?;
+        Ok(self.read(&variable, &[]))
+    }
+
+    /// `sizeof` or `_Alignof`, as `choose` picks from the size and the alignment.
+    fn measure(&mut self, measured: &'u Measured, choose: fn(u32, u32) -> u32) -> Result<Typed> {
+        self.unit.lessons.learn(Lesson::HasObjects);
+        let ty = self.type_of(measured)?;
+        let room = self.unit.records.room(&ty)?;
+        self.last_measured = Some(ty);
+        Ok(Typed::new(
+            i64::from(choose(room.size, room.alignment)),
+            CType::SIZE,
+        ))
+    }
+
+    fn offset_of(&mut self, name: &'u TypeName, designators: &'u [Designator]) -> Result<Typed> {
+        let mut piece = Piece::whole(&self.type_name(name)?);
+        for designator in designators {
+            for position in self.positions_of(&piece.ty, designator)? {
+                let part = self.unit.records.part(&piece, position);
+                piece = part.ok_or_else(|| Syntax::invalid("there is no such element"))?;
+            }
+        }
+        Ok(Typed::new(i64::from(piece.offset), CType::SIZE))
+    }
+
+    fn binary_expression(
+        &mut self,
+        op: Infix,
+        [left, right]: &'u [Expr; 2],
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Typed> {
+        // `&&` and `||` need a branch only if skipping the right side can be told from evaluating
+        // it. In a macro, any name may stand for an argument that has effects.
+        let is_logical = matches!(op, Infix::And | Infix::Or);
+        if is_logical && (in_macro.is_some() || self.has_effects(right)) {
+            return self.short_circuit(op, left, right, in_macro);
+        }
+        let (left, right) = self.unsequenced(
+            |this| this.value(left, in_macro),
+            |this| this.value(right, in_macro),
+        )?;
+        self.apply(op, left, right)
+    }
+
+    /// Whether evaluating an expression may make an event, set a variable or fail.
+    fn has_effects(&mut self, expr: &Expr) -> bool {
+        match &expr.form {
+            Form::Number(_) | Form::SizeOf(_) | Form::AlignOf(_) => false,
+            Form::Name(identifier) => match self.meaning(&identifier.name).cloned() {
+                Some(Meaning::Variable(variable)) => self
+                    .slot(&variable)
+                    .is_none_or(|slot| slot.is_set.is_some()),
+                _ => false,
+            },
+            Form::Prefix(Prefix::Deref, _) | Form::Infix(Infix::Div | Infix::Rem, _) => true,
+            Form::Prefix(_, inner) | Form::Cast(_, inner) => self.has_effects(inner),
+            Form::Infix(_, sides) => sides.iter().any(|side| self.has_effects(side)),
+            Form::Conditional(parts) => parts.iter().any(|part| self.has_effects(part)),
+            _ => true,
+        }
+    }
+
+    /// `left && right` or `left || right`, with a branch around the right side.
+    fn short_circuit(
+        &mut self,
+        op: Infix,
+        left: &'u Expr,
+        right: &'u Expr,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Typed> {
+        let site = self.site(right.id);
+        let left = self.value(left, in_macro)?;
+        let result = self.tracked_temporary(Owner { site, part: 0 });
+        let end = self.ir.fresh_label();
+        let left_holds = self.ir.binary(BinOp::Ne, left.operand, 0);
+        self.set(result, left_holds);
+        // True decides `||`, and false decides `&&`.
+        let decisive = i64::from(op == Infix::Or);
+        let is_decided = self.ir.binary(BinOp::Eq, left_holds, decisive);
+        self.branch(is_decided, end, Some(end));
+
+        let right = self.value(right, in_macro)?;
+        let both = self.apply(op, left, right)?;
+        self.set(result, both.operand);
+        self.bind(end);
+        // A constant must stay one even where nothing is reached, as in the length of an array.
+        Ok(Typed::int(match is_decided {
+            Operand::Const(Word::Int(0)) => both.operand,
+            Operand::Const(_) => left_holds,
+            Operand::Reg(_) => result.reg.into(),
+        }))
+    }
+
+    /// `test ? then : otherwise`. The result depends on the test, as that of arithmetic would.
+    fn conditional(
+        &mut self,
+        expr: &Expr,
+        [test, then, otherwise]: &'u [Expr; 3],
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Typed> {
+        let test = self.value(test, in_macro)?.operand;
+        let site = self.site(expr.id);
+        let result = self.tracked_temporary(Owner { site, part: 0 });
+        let taken = self.ir.fresh_label();
+        let end = self.ir.fresh_label();
+        self.branch(test, taken, Some(end));
+
+        let otherwise = self.value(otherwise, in_macro)?;
+        self.set(result, otherwise.operand);
+        self.jump(end);
+
+        self.bind(taken);
+        let then = self.value(then, in_macro)?;
+        self.set(result, then.operand);
+        self.bind(end);
+
+        let chosen = match test {
+            Operand::Const(Word::Int(0)) => otherwise.operand,
+            Operand::Const(_) => then.operand,
+            Operand::Reg(_) => self.ir.depending_on(result.reg, test),
+        };
+        let is_not_number = |ty: &CType| ty.is_pointer() || ty.is_record();
+        let ty = if is_not_number(&then.ty) && then.ty.target().shape != Shape::Void {
+            then.ty
+        } else if is_not_number(&otherwise.ty) {
+            otherwise.ty
+        } else if is_not_number(&then.ty) {
+            then.ty
+        } else {
+            then.ty.common(&otherwise.ty)
+        };
+        Ok(Typed::new(self.wrap(chosen, &ty), ty))
+    }
+
+    fn assignment(
+        &mut self,
+        assignment: &'u Assignment,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Typed> {
+        let Assignment { target, source, .. } = assignment;
+        if let Some(op) = assignment.op {
+            return self.compound_assignment(assignment, op, in_macro);
+        }
+        let may_allocate = matches!(source.form, Form::Call(_)) && self.has_objects();
+        let mut wanted = CType::UNKNOWN;
+        if may_allocate {
+            wanted = self.unevaluated(|this| this.lvalue(target, in_macro))?.ty;
+        }
+        let moves_element = matches!(
+            [&target.form, &source.form],
+            [Form::Index(_), Form::Index(_)]
+        );
+        let evaluate_source = |this: &mut Self| {
+            if moves_element && this.has_objects() {
+                this.element_to_copy(source, in_macro)
+            } else {
+                this.value_for(&wanted, source, in_macro)
+            }
+        };
+        let (value, lvalue) =
+            self.unsequenced(evaluate_source, |this| this.lvalue(target, in_macro))?;
+        self.caption_place(target);
+        self.assign(&lvalue, value)
+    }
+
+    /// The source of `a[i] = b[j]`. That is how an array is copied, whether or not it has a value.
+    fn element_to_copy(&mut self, source: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
+        let element = self.lvalue(source, in_macro)?;
+        self.caption_place(source);
+        if element.ty.scalar().is_some() && !element.ty.qualifiers.is_atomic {
+            Ok(self.read(&element, &[NON_ATOMIC, COPY]))
+        } else {
+            self.value_in(&element)
+        }
+    }
+
+    fn compound_assignment(
+        &mut self,
+        assignment: &'u Assignment,
+        op: Infix,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Typed> {
+        // Reading the target belongs to the left side, so it is unsequenced with the right too.
+        let read_target = |this: &mut Self| {
+            let target = this.lvalue(&assignment.target, in_macro)?;
+            this.caption_place(&assignment.target);
+            let mut old = None;
+            if !this.is_implicitly_atomic(&target) {
+                old = Some(this.value_in(&target)?);
+            }
+            Ok((target, old))
+        };
+        let evaluate_source = |this: &mut Self| this.value(&assignment.source, in_macro);
+        let (source, (target, old)) = self.unsequenced(evaluate_source, read_target)?;
+        let values = match old {
+            Some(old) => {
+                let new = self.apply(op, old.clone(), source)?;
+                let new = self.assign(&target, new)?;
+                super::rmw::RmwValues { old, new }
+            }
+            None => self.update_atomically(&target, op, &source)?,
+        };
+        Ok(if assignment.gives_old_value {
+            values.old
+        } else {
+            values.new
+        })
+    }
+
+    /// `({ statements })`.
+    fn block_with_value(
+        &mut self,
+        expr: &Expr,
+        body: &'u [Statement],
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<Typed> {
+        if self.frames.is_empty() {
+            return Err(Syntax::invalid("statements can only be in a function"));
+        }
+        let Some((
+            Statement {
+                form: StatementForm::Expr(last, _),
+                ..
+            },
+            others,
+        )) = body.split_last()
+        else {
+            self.block(body, expr.span, in_macro)?;
+            return Ok(Typed::VOID);
+        };
+        // Its statements are in order, as those of a call are.
+        self.calls += 1;
+        let value = self.scoped(body, expr.span, |this| {
+            for statement in others {
+                this.statement(statement, in_macro)?;
+            }
+            this.value(last, in_macro)
+        })?;
+        if self.is_structure(&value.ty) {
+            return Err(Syntax::unsupported(
+                "a statement expression whose value is a structure",
+            ));
+        }
+        Ok(value)
+    }
+}

@@ -1,0 +1,149 @@
+//! Looks for anything that is wrong with a program, and ends at the first execution that shows it.
+
+mod fault;
+mod inspect;
+
+pub use fault::Fault;
+pub(crate) use inspect::{fault_at_end, inspect};
+
+use crate::examples::Examples;
+use crate::graph::Skeleton;
+use crate::loops::follow;
+use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
+use crate::space::{Query, Space, Use};
+use crate::study::Study;
+use crate::survey::Interests;
+use crate::{CodePoint, Error, Execution, Options, Simulator, Wanted};
+use litmuskit_arch::{Compare, Program};
+use litmuskit_cat::Plan;
+use litmuskit_format::Prop;
+
+/// How many steps the search for an [`early_fault`] may take.
+const EARLY_STEPS: u64 = 2000;
+
+/// A fault, and an execution that the model allows and that has it.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// The fault.
+    pub fault: Fault,
+    /// The execution.
+    pub execution: Execution,
+}
+
+/// The result of a check.
+#[derive(Clone, Debug)]
+pub enum Checked {
+    /// No execution has a fault.
+    Passed,
+    /// One has.
+    Failed(Box<Finding>),
+    /// None was found, but this loop could not be followed to its end.
+    Cut(CodePoint),
+}
+
+/// Keeps the first fault of a search.
+struct Inspector {
+    selection: Selection,
+    finding: Option<Finding>,
+}
+
+impl Visitor for Inspector {
+    fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
+        self.finding = inspect(leaf, self.selection)?;
+        Halt::once_satisfied(self.finding.is_some())
+    }
+
+    // The survey has seen to every fault that raises no flag.
+    fn wants(&self, _: &Skeleton, _: &Plan, flags: &[usize]) -> bool {
+        !flags.is_empty()
+    }
+
+    fn is_done(&self, _: &Plan, flags: &[usize]) -> bool {
+        flags.is_empty()
+    }
+}
+
+fn first_fault(space: &mut Space, query: Query) -> Result<Option<Finding>, Error> {
+    let start = || Inspector {
+        selection: query.selection,
+        finding: None,
+    };
+    let mut inspectors = space.search(query, start).visitors()?.into_iter();
+    Ok(inspectors.find_map(|inspector| inspector.finding))
+}
+
+/// The first fault that a flag shows, among some executions.
+fn flagged_fault(space: &mut Space, selection: Selection) -> Result<Option<Finding>, Error> {
+    first_fault(
+        space,
+        Query::new(selection, SearchGoal::default(), Use::Faults),
+    )
+}
+
+/// The first fault that a short search finds within a bound that is too low. The survey takes the longer
+/// ways first, but most faults show in short executions too.
+pub(crate) fn early_fault(space: &mut Space) -> Result<Option<Finding>, Error> {
+    let query = Query {
+        patience: EARLY_STEPS,
+        ..Query::new(Selection::Answer, SearchGoal::default(), Use::Examples)
+    };
+    first_fault(space, query)
+}
+
+/// An execution with an outcome that must not happen.
+fn unwanted_outcome(space: &mut Space, outcome: &Prop<Compare>) -> Result<Option<Finding>, Error> {
+    let goal = SearchGoal {
+        outcome: Some(outcome),
+        ..SearchGoal::default()
+    };
+    let query = Query::new(Selection::Answer, goal, Use::Examples);
+    let searched = space.search(query, || Examples::new(Wanted::Outcome(outcome), 1));
+    let execution = Examples::of(searched)?.into_iter().next();
+    Ok(execution.map(|execution| Finding {
+        fault: Fault::Outcome,
+        execution,
+    }))
+}
+
+fn check(study: &Study, unwanted: Option<&Prop<Compare>>) -> Result<Checked, Error> {
+    let has_flags = study.simulator.has_flags;
+    let interests = Interests {
+        hangs: true,
+        races: false,
+        counts: has_flags,
+        faults: true,
+    };
+    let mut followed = follow(study, interests)?;
+    let cut = followed.cut();
+    let space = &mut followed.space;
+    let mut finding = followed.findings.finding;
+    if finding.is_none() && has_flags && !followed.findings.has_counted {
+        finding = flagged_fault(space, Selection::Answer)?;
+    }
+    // The failed rounds of a wait loop add no state, but they may raise a flag.
+    if finding.is_none() && has_flags && space.has_rounds_outside_answer() {
+        finding = flagged_fault(space, Selection::OutsideAnswer)?;
+    }
+    if finding.is_none()
+        && let Some(outcome) = unwanted
+    {
+        finding = unwanted_outcome(space, outcome)?;
+    }
+    Ok(match (finding, cut) {
+        (Some(finding), _) => Checked::Failed(Box::new(finding)),
+        (None, Some(cut)) => Checked::Cut(cut),
+        (None, None) => Checked::Passed,
+    })
+}
+
+impl Simulator {
+    /// Looks for an execution with a fault, a flag, a hang or an `unwanted` final state.
+    pub fn check(
+        &self,
+        program: &Program,
+        unwanted: Option<&Prop<Compare>>,
+        options: &Options,
+    ) -> Result<Checked, Error> {
+        check(&Study::new(self, program, options)?, unwanted)
+    }
+}

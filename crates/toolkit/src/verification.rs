@@ -1,0 +1,229 @@
+//! Whether anything is wrong with a program or a test: PASS, FAIL with a witness, or INCOMPLETE.
+
+use std::fmt;
+
+use litmuskit_arch::Program;
+use litmuskit_arch::c::{Lowered, Provisions};
+use litmuskit_arch::ir::{StopReason, Word};
+use litmuskit_format::{Span, Syntax};
+use litmuskit_report::picture::Picture;
+use litmuskit_report::why::{Failure, Narrator, SourceLine};
+use litmuskit_sim::{Checked, Fault, Finding, Options, sought_outcome};
+use serde::Serialize;
+
+use crate::models::Models;
+use crate::subject::Subject;
+use crate::{Environment, Error};
+
+/// How many objects or threads one place in a loop can be made to provide.
+const MOST_INSTANCES: u32 = 32;
+/// How many different sizes can be provided for allocations whose size is no constant.
+const MOST_SIZES: usize = 8;
+
+/// Why a search that has found no fault proves nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "cause", rename_all = "kebab-case")]
+pub enum Gap {
+    /// A loop here could not be followed to its end.
+    Loop(SourceLine),
+    /// A loop makes too many objects or threads here.
+    Instances(SourceLine),
+    /// An allocation here has too many different sizes.
+    Sizes(SourceLine),
+    /// The time ran out.
+    Timeout,
+    /// The search is past one of the simulator's limits.
+    Limit {
+        /// Which.
+        limit: String,
+    },
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Loop(line) => write!(
+                f,
+                "the loop at {line} may go on past its bound; raise -unroll to see further"
+            ),
+            Self::Instances(line) => write!(
+                f,
+                "{line} may make more objects or threads than can be followed"
+            ),
+            Self::Sizes(line) => write!(
+                f,
+                "allocations such as that at {line} have more than {MOST_SIZES} sizes"
+            ),
+            Self::Timeout => write!(f, "the search was stopped by its time limit"),
+            Self::Limit { limit } => write!(f, "the search has met {limit}"),
+        }
+    }
+}
+
+/// What a check has come to.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "verdict", rename_all = "UPPERCASE")]
+pub enum Verdict {
+    /// No execution that the model allows has a fault.
+    Pass,
+    /// One has.
+    Fail {
+        /// The fault, in words.
+        #[serde(flatten)]
+        failure: Failure,
+        /// The execution, drawn.
+        #[serde(skip)]
+        picture: Box<Picture>,
+    },
+    /// None was found, but not all executions were seen.
+    Incomplete(Gap),
+}
+
+/// The result of checking one file.
+#[derive(Clone, Debug, Serialize)]
+pub struct Verification {
+    /// The file's name.
+    pub input: String,
+    /// The model's.
+    pub model: String,
+    /// The result.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { input, model, .. } = self;
+        match &self.verdict {
+            Verdict::Pass => writeln!(f, "PASS {input} under {model}"),
+            Verdict::Fail { failure, .. } => writeln!(f, "FAIL {input} under {model}: {failure}"),
+            Verdict::Incomplete(gap) => writeln!(
+                f,
+                "INCOMPLETE {input} under {model}: no fault so far, but {gap}"
+            ),
+        }
+    }
+}
+
+impl Verification {
+    /// Checks a program or a test, on up to so many threads.
+    pub fn of(
+        subject: &Subject,
+        models: &Models<impl Environment>,
+        threads: usize,
+    ) -> Result<Self, Error> {
+        let options = Options {
+            threads,
+            ..models.check_options(subject)
+        };
+        Ok(Self {
+            input: subject.source().name().to_owned(),
+            model: models.name(subject.arch()),
+            verdict: verify(subject, models, &options)?,
+        })
+    }
+}
+
+/// What a thread has stopped for want of.
+enum Want {
+    Instance,
+    Size(u64),
+}
+
+/// What was lacking, and where, if a finding is only that. A call that cannot be followed is refused.
+fn want_of(
+    finding: &Finding,
+    program: &Program,
+) -> Result<Option<(Want, Span)>, litmuskit_format::SyntaxError> {
+    let Fault::Stop {
+        place,
+        reason,
+        value,
+    } = finding.fault
+    else {
+        return Ok(None);
+    };
+    let span = place.of(program).span;
+    match (reason, value) {
+        (StopReason::OutOfInstances, _) => Ok(Some((Want::Instance, span))),
+        (StopReason::UnknownSize, Word::Int(bytes)) => Ok(Some((Want::Size(bytes as u64), span))),
+        (StopReason::UnknownSize, _) => Err(span.error(Syntax::invalid(
+            "the size of an allocation must be a number",
+        ))),
+        (StopReason::UnknownCallee, _) => Err(span.error(Syntax::unsupported(
+            "a call through a pointer whose target is not known",
+        ))),
+        _ => Ok(None),
+    }
+}
+
+/// Checks a subject, and again with more provided for as long as its threads need more.
+pub(crate) fn verify(
+    subject: &Subject,
+    models: &Models<impl Environment>,
+    options: &Options,
+) -> Result<Verdict, Error> {
+    let source = subject.source();
+    let mut provisions = Provisions::default();
+    let mut shortage = None;
+    loop {
+        let Lowered { program, .. } = models.lower_subject(subject, &provisions)?;
+        let narrator = Narrator {
+            source,
+            program: &program,
+        };
+        let simulator = models.check_simulator(subject, &program)?;
+        let unwanted = subject
+            .test()
+            .map(|loaded| sought_outcome(&loaded.test, &program.condition));
+        let finding = match simulator.check(&program, unwanted.as_ref(), options) {
+            Ok(Checked::Failed(finding)) => finding,
+            Ok(Checked::Passed) => return Ok(shortage.map_or(Verdict::Pass, Verdict::Incomplete)),
+            Ok(Checked::Cut(cut)) => {
+                return Ok(Verdict::Incomplete(Gap::Loop(
+                    narrator.source_line(cut.span),
+                )));
+            }
+            Err(litmuskit_sim::Error::Timeout) => {
+                return Ok(Verdict::Incomplete(shortage.unwrap_or(Gap::Timeout)));
+            }
+            Err(limit @ litmuskit_sim::Error::Limit { .. }) => {
+                let limit = limit.to_string();
+                return Ok(Verdict::Incomplete(
+                    shortage.unwrap_or(Gap::Limit { limit }),
+                ));
+            }
+            Err(error) => return Err(Error::simulating(source)(error)),
+        };
+        let Some((want, span)) = want_of(&finding, &program).map_err(Error::within(source))? else {
+            return Ok(failed(narrator, &finding));
+        };
+        match want {
+            Want::Instance if provisions.instances < MOST_INSTANCES => provisions.instances *= 2,
+            Want::Size(bytes) if provisions.sizes.len() < MOST_SIZES => {
+                provisions.sizes.insert(bytes);
+            }
+            // One more search looks for a fault in the executions that need no more.
+            Want::Instance => shortage = Some(Gap::Instances(narrator.source_line(span))),
+            Want::Size(_) => shortage = Some(Gap::Sizes(narrator.source_line(span))),
+        }
+        provisions.are_final = shortage.is_some();
+    }
+}
+
+fn failed(narrator: Narrator, finding: &Finding) -> Verdict {
+    let failure = narrator.failure(finding);
+    let execution = &finding.execution;
+    let title = format!("{}: {}", narrator.source.name(), failure.summary);
+    let picture = Picture::new(
+        title,
+        narrator.program,
+        execution,
+        &execution.sc_cycle(),
+        &[],
+    );
+    Verdict::Fail {
+        failure,
+        picture: Box::new(picture),
+    }
+}
