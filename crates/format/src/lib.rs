@@ -1,6 +1,7 @@
 //! The .litmus container, conditions, states and logs. Knows no instruction set.
 
 mod condition;
+mod edit;
 mod error;
 pub mod limits;
 mod litmus;
@@ -10,6 +11,7 @@ mod source;
 mod state;
 
 pub use condition::{Atom, Condition, Prop, Quantifier, Term};
+pub use edit::Edit;
 pub use error::{Syntax, SyntaxError};
 pub use litmus::{
     ArchitectureName, Declared, Dialect, Directive, Init, Line, LineItem, ObservedPlace, Style,

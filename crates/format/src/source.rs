@@ -3,8 +3,8 @@
 use crate::{Syntax, limits};
 use std::ops::Range;
 
-const BYTE_ORDER_MARK: char = '\u{feff}';
-const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
+pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
+pub(crate) const NO_BREAK_SPACES: [char; 2] = ['\u{a0}', '\u{202f}'];
 
 /// A range of bytes in a [`Source`]. What no file holds, such as generated code, has the default
 /// span.
@@ -69,6 +69,7 @@ impl<E> Located<E> {
 struct Included {
     name: String,
     text: String,
+    saved: Option<String>,
     /// Where the spans in it start.
     start: usize,
 }
@@ -80,6 +81,8 @@ pub struct SourceFile<'a> {
     pub name: &'a str,
     /// Its text.
     pub text: &'a str,
+    /// The same as it was saved, with any byte-order mark, CRLF and no-break spaces.
+    pub saved: &'a str,
     /// Where the spans in it start.
     pub start: usize,
 }
@@ -99,6 +102,8 @@ impl SourceFile<'_> {
 pub struct Source {
     name: String,
     text: String,
+    /// The text as it was given, if that differs.
+    saved: Option<String>,
     included: Vec<Included>,
 }
 
@@ -106,16 +111,19 @@ impl Source {
     /// Takes a text as an editor saved it. `name` is what messages call it, usually its path.
     pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
         let mut text: String = text.into();
-        if !text.is_ascii() {
+        let mut saved = None;
+        if !text.is_ascii() || text.contains('\r') {
             let unmarked = text.trim_start_matches(BYTE_ORDER_MARK);
-            text = unmarked.replace(NO_BREAK_SPACES, " ");
-        }
-        if text.contains('\r') {
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
+            let spaced = unmarked.replace(NO_BREAK_SPACES, " ");
+            let clean = spaced.replace("\r\n", "\n").replace('\r', "\n");
+            if clean != text {
+                saved = Some(std::mem::replace(&mut text, clean));
+            }
         }
         Self {
             name: name.into(),
             text,
+            saved,
             included: Vec::new(),
         }
     }
@@ -135,6 +143,7 @@ impl Source {
             self.included.push(Included {
                 name: file.name.clone(),
                 text: file.text.clone(),
+                saved: file.saved.clone(),
                 start,
             });
         }
@@ -142,10 +151,12 @@ impl Source {
         Ok(found.unwrap_or(self.own_file()))
     }
 
-    fn own_file(&self) -> SourceFile<'_> {
+    /// Its own file.
+    pub fn own_file(&self) -> SourceFile<'_> {
         SourceFile {
             name: &self.name,
             text: &self.text,
+            saved: self.saved.as_ref().unwrap_or(&self.text),
             start: 0,
         }
     }
@@ -155,6 +166,7 @@ impl Source {
         let included = self.included.iter().map(|file| SourceFile {
             name: &file.name,
             text: &file.text,
+            saved: file.saved.as_ref().unwrap_or(&file.text),
             start: file.start,
         });
         std::iter::once(self.own_file()).chain(included)

@@ -13,7 +13,7 @@ pub enum Error {
     #[error("cannot harden this: {0}")]
     Refused(#[from] Located<Refusal>),
     /// The test is not in an assembly language.
-    #[error("not supported: hardening {0} tests")]
+    #[error("not supported: hardening {0} tests, except with -technique minimal")]
     NoIdioms(&'static str),
     /// The architecture has no such mapping.
     #[error("not supported: {arch} has no mapping {}", technique.letter())]
@@ -32,6 +32,11 @@ pub enum Error {
     /// Even with every repair, the outcome can happen.
     #[error("no repair exists: with every fence in place, the unwanted outcome can still happen")]
     StaysReachable,
+    /// Even with every repair, a text in C fails its check.
+    #[error(
+        "no repair exists: with every order raised and every fence in place, the check still fails"
+    )]
+    StaysFaulty,
     /// The check of the result failed.
     #[error(
         "the hardened test does not have exactly the SC states of the original under this model, \

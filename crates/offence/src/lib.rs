@@ -4,6 +4,7 @@
 //! A [`Hardener`] protects the fragile pairs of a test's critical cycles by a table, wraps its
 //! conflicting accesses in locks, or searches for a cheapest repair. The simulator checks every
 //! result. All that is known of an architecture comes from its [idioms](litmuskit_arch::idioms).
+//! The memory orders and fences of C are chosen by [`orders`].
 
 mod accesses;
 mod apply;
@@ -14,9 +15,11 @@ mod flow;
 mod fragile;
 mod hitting;
 mod judge;
+mod learning;
 mod lock;
 mod mapping;
 mod minimal;
+pub mod orders;
 mod repair;
 mod split;
 

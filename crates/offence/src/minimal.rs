@@ -1,14 +1,8 @@
-//! A cheapest set of repairs, with the proof that none is cheaper.
-//!
-//! Propose the cheapest set that meets every clause so far, and ask the simulator for an execution
-//! that the goal forbids. If there is one, add repairs to the set for as long as some such
-//! execution survives. Every solution must have one of the repairs that could not be added, so
-//! those are a new clause. The first proposal with no such execution is a cheapest one. The proof
-//! assumes only that a repair never makes the model allow more.
+//! The repairs of a test in assembly, among which a cheapest set is [sought](crate::learning).
 
 use crate::accesses::Accesses;
-use crate::hitting::cheapest;
 use crate::judge::Judge;
+use crate::learning::{Proposal, Trial, cheapest_solution};
 use crate::repair::{Change, FULL_FENCE_COST, Repair, Side, ThreadLine};
 use crate::{Error, Goal};
 use fixedbitset::FixedBitSet;
@@ -17,7 +11,7 @@ use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering};
 use litmuskit_format::{LineItem, ThreadId};
 
 /// The most repairs that are searched among.
-const MOST_REPAIRS: usize = 5000;
+pub(crate) const MOST_REPAIRS: usize = 5000;
 
 /// Every single repair that can be made to a test.
 pub(crate) fn candidates(judge: &Judge, accesses: &Accesses) -> Result<Vec<Repair>, Error> {
@@ -105,118 +99,67 @@ pub(crate) fn search(
             .cost(judge.idioms)
             .expect("every candidate has a cost")
     };
-    // Cheap repairs are added first, so that clauses hold dear ones and raise the bound quickly.
     candidates.sort_by_key(cost);
     let costs = candidates.iter().map(cost).collect_vec();
-    let mut learner = ClauseLearner {
+    let mut trial = RepairTrial {
         judge,
         goal,
         candidates: &candidates,
         costs: &costs,
         unroll: 0,
-        passing: Vec::new(),
     };
-    let mut clauses = Vec::new();
-    // A further clause never makes the cheapest set cheaper, so each cost is a floor for the next.
-    let mut floor = 0;
-    loop {
-        let proposal = cheapest(&clauses, &costs, floor);
-        floor = proposal.cost;
-        let repairs = learner.repairs(&proposal.members).cloned().collect_vec();
-        let Some(unroll) = judge.failure(goal, &repairs)? else {
-            return Ok(repairs);
-        };
-        let clause = learner.clause_against(proposal.members, unroll)?;
-        // The goal is not met even with every repair.
-        if clause.is_clear() {
-            return Err(match goal {
-                Goal::Sc => Error::StaysWeak,
-                Goal::Condition => Error::StaysReachable,
-            });
-        }
-        clauses.push(clause);
+    match (cheapest_solution(&mut trial, &costs)?, goal) {
+        (Some(set), _) => Ok(trial.repairs(&set).cloned().collect()),
+        (None, Goal::Sc) => Err(Error::StaysWeak),
+        (None, Goal::Condition) => Err(Error::StaysReachable),
     }
 }
 
-/// Turns sets of repairs that fail into clauses. Sets are of indices into the candidates.
-struct ClauseLearner<'a> {
+/// Tries sets of repairs on the simulator.
+struct RepairTrial<'a> {
     judge: &'a Judge<'a>,
     goal: Goal,
     candidates: &'a [Repair],
     /// That of each candidate.
     costs: &'a [u32],
-    /// The bound on loops while a set grows. One that is too low can only make a clause longer,
-    /// never wrong.
+    /// The bound on loops while a set grows, which is the highest that a proposal has needed to fail.
     unroll: u32,
-    /// Sets that are known to meet the goal within that bound, as all that hold one do.
-    passing: Vec<FixedBitSet>,
 }
 
-impl ClauseLearner<'_> {
+impl RepairTrial<'_> {
     fn repairs(&self, set: &FixedBitSet) -> impl Iterator<Item = &Repair> {
         set.ones().map(|index| &self.candidates[index])
     }
+}
 
-    /// Some repairs of which every solution has one, and of which a set that fails with loops
-    /// followed to `unroll` has none.
-    fn clause_against(
-        &mut self,
-        mut failing: FixedBitSet,
-        unroll: u32,
-    ) -> Result<FixedBitSet, Error> {
-        if unroll > self.unroll {
-            self.unroll = unroll;
-            self.passing.clear();
+impl Trial for RepairTrial<'_> {
+    type Error = Error;
+
+    fn propose(&mut self, set: &FixedBitSet) -> Result<Proposal, Error> {
+        let repairs = self.repairs(set).cloned().collect_vec();
+        match self.judge.failure(self.goal, &repairs)? {
+            None => Ok(Proposal::Passes),
+            Some(unroll) if unroll <= self.unroll => Ok(Proposal::Fails),
+            Some(unroll) => {
+                self.unroll = unroll;
+                Ok(Proposal::FailsFurtherOn)
+            }
         }
-        let is_cheap = |&index: &usize| self.costs[index] < FULL_FENCE_COST;
-        let (cheap, mut dear): (Vec<_>, Vec<_>) = failing.zeroes().partition(is_cheap);
-        self.grow(&mut failing, &cheap)?;
-
-        // Where a lighter fence could not be added, neither will the full one be. Not trying can
-        // only lengthen the clause.
-        let gap_of = |index: usize| self.candidates[index].gap();
-        let refused_gaps = cheap
-            .into_iter()
-            .filter(|&index| !failing.contains(index))
-            .filter_map(gap_of)
-            .collect_vec();
-        dear.retain(|&index| gap_of(index).is_none_or(|gap| !refused_gaps.contains(&gap)));
-        self.grow(&mut failing, &dear)?;
-
-        let mut left_out = failing;
-        left_out.toggle_range(..);
-        Ok(left_out)
     }
 
-    /// Adds to a failing set as many of `others` as leave it failing. It tries them all at once,
-    /// and then each half.
-    fn grow(&mut self, failing: &mut FixedBitSet, others: &[usize]) -> Result<(), Error> {
-        if others.is_empty() {
-            return Ok(());
-        }
-        let mut more = failing.clone();
-        more.extend(others.iter().copied());
-        let passes = self.passes(&more)?;
-        if !passes {
-            *failing = more;
-        } else if others.len() > 1 {
-            let (first, second) = others.split_at(others.len() / 2);
-            self.grow(failing, first)?;
-            self.grow(failing, second)?;
-        }
-        Ok(())
-    }
-
-    /// Whether a set meets the goal, within the bound on loops.
     fn passes(&mut self, set: &FixedBitSet) -> Result<bool, Error> {
-        if self.passing.iter().any(|known| known.is_subset(set)) {
-            return Ok(true);
-        }
-        let repairs = self.repairs(set);
-        if self.judge.fails_within(self.goal, repairs, self.unroll)? {
-            return Ok(false);
-        }
-        self.passing.push(set.clone());
-        Ok(true)
+        let fails = self
+            .judge
+            .fails_within(self.goal, self.repairs(set), self.unroll)?;
+        Ok(!fails)
+    }
+
+    fn is_dear(&self, repair: usize) -> bool {
+        self.costs[repair] >= FULL_FENCE_COST
+    }
+
+    fn includes(&self, dear: usize, cheap: usize) -> bool {
+        let gap = self.candidates[dear].gap();
+        gap.is_some() && gap == self.candidates[cheap].gap()
     }
 }

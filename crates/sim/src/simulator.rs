@@ -106,6 +106,16 @@ pub enum Wanted<'a> {
     Outcome(&'a Prop<Compare>),
 }
 
+impl<'a> Wanted<'a> {
+    /// The proposition that its final state must satisfy, if there is one.
+    pub(crate) fn outcome(self) -> Option<&'a Prop<Compare>> {
+        match self {
+            Self::Outcome(prop) => Some(prop),
+            Self::NonSc => None,
+        }
+    }
+}
+
 /// The result of looking for a witness.
 #[derive(Clone, Debug)]
 pub struct Found {
@@ -407,12 +417,8 @@ impl Simulator {
     ) -> Result<FoundExecutions, Error> {
         let study = Study::new(self, program, options)?;
         let mut followed = loops::follow(&study, Interests::default())?;
-        let outcome = match wanted {
-            Wanted::Outcome(prop) => Some(prop),
-            Wanted::NonSc => None,
-        };
         let goal = SearchGoal {
-            outcome,
+            outcome: wanted.outcome(),
             ..SearchGoal::default()
         };
         let query = Query::new(Selection::Answer, goal, Use::Examples);

@@ -144,6 +144,11 @@ pub enum Cause {
     /// A test could not be hardened.
     #[error(transparent)]
     Hardening(#[from] litmuskit_offence::Error),
+    /// Orders are to be lowered in a text that is not known to be right.
+    #[error(
+        "its orders can be lowered only if it passes as it is, and `litmuskit check` shows why it does not"
+    )]
+    DoesNotPass,
     /// A test cannot be made to require its states.
     #[error(transparent)]
     Unrequirable(#[from] Unrequirable),

@@ -12,7 +12,7 @@ use crate::models::Models;
 use crate::{Caution, Environment, Error, Loaded, Warning};
 
 /// How long the checks of one test may take, unless the options say otherwise.
-const TIME_LIMIT: Duration = Duration::from_secs(120);
+pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// How to harden tests.
 #[derive(Debug)]

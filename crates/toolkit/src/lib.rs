@@ -11,7 +11,7 @@
 //! | choose a model, by options or a .cfg file | [`models`] |
 //! | simulate, explain and draw a test | [`simulation`], [`pictures`] |
 //! | check a C program or a test | [`subject`], [`verification`] |
-//! | harden it, or find its races | [`hardening`], [`races`] |
+//! | harden it, or find its races | [`hardening`], [`revising`], [`races`] |
 //! | judge a processor's results by a model's | [`check`], [`logs`] |
 //! | make and schedule the experiment's tests | [`experiment`] |
 //! | put tests and results in tables, or on a page | [`tables`], [`report`] |
@@ -28,6 +28,7 @@ pub mod models;
 pub mod pictures;
 pub mod races;
 pub mod report;
+pub mod revising;
 pub mod simulation;
 pub mod subject;
 pub mod tables;

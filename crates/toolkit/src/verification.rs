@@ -8,7 +8,7 @@ use litmuskit_arch::ir::{StopReason, Word};
 use litmuskit_format::{Span, Syntax};
 use litmuskit_report::picture::Picture;
 use litmuskit_report::why::{Failure, Narrator, SourceLine};
-use litmuskit_sim::{Checked, Fault, Finding, Options, sought_outcome};
+use litmuskit_sim::{Checked, Fault, Finding, Options, Wanted, sought_outcome};
 use serde::Serialize;
 
 use crate::models::Models;
@@ -119,9 +119,18 @@ impl Verification {
         Ok(Self {
             input: subject.source().name().to_owned(),
             model: models.name(subject.arch()),
-            verdict: verify(subject, models, &options)?,
+            verdict: verify(subject, models, &options, Demand::Condition)?,
         })
     }
+}
+
+/// What is demanded of executions, besides that they have no fault.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Demand {
+    /// That none has the outcome which a test is about.
+    Condition,
+    /// That each is sequentially consistent.
+    Sc,
 }
 
 /// What a thread has stopped for want of.
@@ -162,6 +171,7 @@ pub(crate) fn verify(
     subject: &Subject,
     models: &Models<impl Environment>,
     options: &Options,
+    demand: Demand,
 ) -> Result<Verdict, Error> {
     let source = subject.source();
     let mut provisions = Provisions::default();
@@ -173,10 +183,14 @@ pub(crate) fn verify(
             program: &program,
         };
         let simulator = models.check_simulator(subject, &program)?;
-        let unwanted = subject
+        let outcome = subject
             .test()
             .map(|loaded| sought_outcome(&loaded.test, &program.condition));
-        let finding = match simulator.check(&program, unwanted.as_ref(), options) {
+        let unwanted = match demand {
+            Demand::Condition => outcome.as_ref().map(Wanted::Outcome),
+            Demand::Sc => Some(Wanted::NonSc),
+        };
+        let finding = match simulator.check(&program, unwanted, options) {
             Ok(Checked::Failed(finding)) => finding,
             Ok(Checked::Passed) => return Ok(shortage.map_or(Verdict::Pass, Verdict::Incomplete)),
             Ok(Checked::Cut(cut)) => {

@@ -1,6 +1,7 @@
 //! C: programs, and tests in which each thread is a function. Both use C11 atomics, gcc's builtins or
 //! the macros of a .def file.
 
+mod bodies;
 mod lower;
 mod macros;
 mod predefined;
@@ -11,6 +12,8 @@ mod tags;
 mod tidy;
 mod types;
 
+pub use bodies::{WrittenFunction, written_functions_of};
+pub use litmuskit_c::lex::Token;
 pub use litmuskit_c::preprocess::{Headers, Inclusion, NoHeaders, Setting};
 pub use lower::{ImpliedOrders, Lowered, Orderings, Provisions};
 pub use macros::Macros;

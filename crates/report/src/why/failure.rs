@@ -197,13 +197,7 @@ impl Narrator<'_> {
     fn stop(self, place: ThreadStep, reason: StopReason) -> Account {
         let subject = self.subject_of(place);
         let (kind, summary) = match (reason, subject) {
-            (StopReason::Assertion, Some(condition)) => (
-                FailureKind::Assertion,
-                format!("the assertion `{condition}` is false"),
-            ),
-            (StopReason::Assertion, None) => {
-                (FailureKind::Assertion, "an assertion is false".into())
-            }
+            (StopReason::Assertion, _) => (FailureKind::Assertion, "a false assertion".into()),
             (StopReason::UnsetVariable, name) => {
                 let name = name.unwrap_or_else(|| "a variable".into());
                 (
@@ -220,7 +214,15 @@ impl Narrator<'_> {
             ),
             _ => (FailureKind::Abort, format!("a thread {}", reason.words())),
         };
-        Account::of_ending(kind, summary, place, reason.words().into())
+        let span = place.of(self.program).span;
+        let file = self.source.file_at(span);
+        let rest_of_line = file.text[file.range_of(span).start..].lines().next();
+        let action = format!(
+            "{}: {}",
+            reason.words(),
+            rest_of_line.unwrap_or_default().trim()
+        );
+        Account::of_ending(kind, summary, place, action)
     }
 
     fn bad_pointer(self, place: ThreadStep, address: Word, is_misaligned: bool) -> Account {

@@ -55,7 +55,7 @@ pub enum Fault {
     },
     /// Threads wait for ever at these steps, and all the others have finished.
     Hang(Vec<ThreadStep>),
-    /// Its final state must not happen.
+    /// It is of the kind that is not wanted, as by its final state.
     Outcome,
 }
 

@@ -14,9 +14,8 @@ use crate::space::{Query, Space, Use};
 use crate::study::Study;
 use crate::survey::Interests;
 use crate::{CodePoint, Error, Execution, Options, Simulator, Wanted};
-use litmuskit_arch::{Compare, Program};
+use litmuskit_arch::Program;
 use litmuskit_cat::Plan;
-use litmuskit_format::Prop;
 
 /// How many steps the search for an [`early_fault`] may take.
 const EARLY_STEPS: u64 = 2000;
@@ -90,14 +89,14 @@ pub(crate) fn early_fault(space: &mut Space) -> Result<Option<Finding>, Error> {
     first_fault(space, query)
 }
 
-/// An execution with an outcome that must not happen.
-fn unwanted_outcome(space: &mut Space, outcome: &Prop<Compare>) -> Result<Option<Finding>, Error> {
+/// An execution of a kind that must not happen.
+fn unwanted_execution(space: &mut Space, unwanted: Wanted) -> Result<Option<Finding>, Error> {
     let goal = SearchGoal {
-        outcome: Some(outcome),
+        outcome: unwanted.outcome(),
         ..SearchGoal::default()
     };
     let query = Query::new(Selection::Answer, goal, Use::Examples);
-    let searched = space.search(query, || Examples::new(Wanted::Outcome(outcome), 1));
+    let searched = space.search(query, || Examples::new(unwanted, 1));
     let execution = Examples::of(searched)?.into_iter().next();
     Ok(execution.map(|execution| Finding {
         fault: Fault::Outcome,
@@ -105,7 +104,7 @@ fn unwanted_outcome(space: &mut Space, outcome: &Prop<Compare>) -> Result<Option
     }))
 }
 
-fn check(study: &Study, unwanted: Option<&Prop<Compare>>) -> Result<Checked, Error> {
+fn check(study: &Study, unwanted: Option<Wanted>) -> Result<Checked, Error> {
     let has_flags = study.simulator.has_flags;
     let interests = Interests {
         hangs: true,
@@ -125,9 +124,9 @@ fn check(study: &Study, unwanted: Option<&Prop<Compare>>) -> Result<Checked, Err
         finding = flagged_fault(space, Selection::OutsideAnswer)?;
     }
     if finding.is_none()
-        && let Some(outcome) = unwanted
+        && let Some(unwanted) = unwanted
     {
-        finding = unwanted_outcome(space, outcome)?;
+        finding = unwanted_execution(space, unwanted)?;
     }
     Ok(match (finding, cut) {
         (Some(finding), _) => Checked::Failed(Box::new(finding)),
@@ -137,11 +136,11 @@ fn check(study: &Study, unwanted: Option<&Prop<Compare>>) -> Result<Checked, Err
 }
 
 impl Simulator {
-    /// Looks for an execution with a fault, a flag, a hang or an `unwanted` final state.
+    /// Looks for an execution with a fault, a flag or a hang, or of an `unwanted` kind.
     pub fn check(
         &self,
         program: &Program,
-        unwanted: Option<&Prop<Compare>>,
+        unwanted: Option<Wanted>,
         options: &Options,
     ) -> Result<Checked, Error> {
         check(&Study::new(self, program, options)?, unwanted)

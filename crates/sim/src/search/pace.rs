@@ -154,6 +154,13 @@ impl Pace {
         self.budget.spend(ticks * self.tick_cost)
     }
 
+    /// Whether the search leaves most executions out.
+    pub(super) fn is_sample(&self) -> bool {
+        self.claims
+            .as_ref()
+            .is_some_and(|claims| claims.allowance < u64::MAX)
+    }
+
     /// Whether no other thread comes this way. If one does, both must make the same choice here.
     #[inline]
     pub(super) fn is_alone(&self) -> bool {

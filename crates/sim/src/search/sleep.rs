@@ -34,7 +34,12 @@ enum Remedy {
 impl<R: Row> Search<'_, R> {
     /// Searches all that lies below, when no thread can go on by itself.
     pub(super) fn wake(&mut self) -> SearchFlow {
-        let remedy = match self.sleeper_on_cycle() {
+        // Guesses are many and seldom lead anywhere, so a sample is better spent on the rest.
+        let mut sleeper = None;
+        if !self.job.pace.is_sample() {
+            sleeper = self.sleeper_on_cycle();
+        }
+        let remedy = match sleeper {
             Some(Sleeper { read, .. }) if !self.promised.has(read) => Remedy::Promise(read),
             Some(Sleeper { thread, .. }) => Remedy::Guess(thread),
             None => match self.first_to_wait()? {

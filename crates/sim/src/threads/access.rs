@@ -48,6 +48,16 @@ fn extent_for(program: &Program, op: &Op, address: Word) -> Option<Extent> {
     })
 }
 
+/// Whether an access is to a field of its object, or to memory that has none of its width.
+fn is_usual(program: &Program, op: &Op, extent: Extent) -> bool {
+    let location = &program.locations[extent.loc.index()];
+    let width = op.access().and_then(|access| access.width);
+    let Some((object, width)) = location.object.as_ref().zip(width) else {
+        return true;
+    };
+    location.field(extent.offset, extent.bytes).is_some() || !object.has_width(width)
+}
+
 /// Where an access may go.
 pub(crate) struct Destinations {
     /// The good places.
@@ -61,7 +71,11 @@ impl Destinations {
     pub fn of(program: &Program, possible: &Possible, op: &Op) -> Self {
         let extent = |address| extent_for(program, op, address);
         if let Some(words) = possible.words() {
-            let extents: Vec<Extent> = words.iter().copied().filter_map(extent).collect();
+            let mut extents: Vec<Extent> = words.iter().copied().filter_map(extent).collect();
+            // Most of the others are out of an array's bounds, and would split the fields that they hit.
+            if words.len() > 1 {
+                extents.retain(|&extent| is_usual(program, op, extent));
+            }
             let may_be_wild = extents.len() < words.len();
             return Self {
                 extents,
@@ -111,8 +125,7 @@ impl Explorer<'_> {
             return false;
         };
         let extent = extent_for(self.study.program, &self.code.steps[walk.step].op, word);
-        let Some(extent) = extent.filter(|&extent| self.is_foreseen(walk.step, &access, extent))
-        else {
+        let Some(extent) = extent.filter(|&extent| self.is_foreseen(walk.step, extent)) else {
             self.end_wild(walk.clone(), address);
             return false;
         };
@@ -121,22 +134,15 @@ impl Explorer<'_> {
     }
 
     /// Whether an extent is among the [`Destinations`] of a step, by which memory is divided into cells.
-    /// Only an access to an object that is not to one of its fields may be missing there.
-    fn is_foreseen(&self, step: usize, access: &MemoryAccess, extent: Extent) -> bool {
-        let object = &self.study.program.locations[extent.loc.index()].object;
-        let Some((object, width)) = object.as_ref().zip(access.width) else {
-            return true;
+    fn is_foreseen(&self, step: usize, extent: Extent) -> bool {
+        let op = &self.code.steps[step].op;
+        let is_sole = || {
+            matches!(
+                self.study.values().address(self.thread, step).words(),
+                Some([_])
+            )
         };
-        object
-            .fields_at(extent.offset)
-            .any(|field| field.ty.width == width)
-            || !object.has_width(width)
-            || self
-                .study
-                .values()
-                .address(self.thread, step)
-                .words()
-                .is_some()
+        is_usual(self.study.program, op, extent) || is_sole()
     }
 
     /// An address that is a constant, or that an earlier access of the path has forked on.

@@ -435,11 +435,21 @@ impl<E: Environment> Models<E> {
 
     /// The same, with a time limit for when the options give none.
     pub fn options_within(&self, loaded: &Loaded, mode: Mode, default_limit: Duration) -> Options {
+        self.within(self.options(loaded, mode), default_limit)
+    }
+
+    /// Gives some options a time limit that runs from now: the user's, or else a default.
+    pub fn within(&self, options: Options, default_limit: Duration) -> Options {
         let limit = self.options.timeout.unwrap_or(default_limit);
         Options {
             deadline: self.environment.deadline_after(limit),
-            ..self.options(loaded, mode)
+            ..options
         }
+    }
+
+    /// Whether the macro file defines a name.
+    pub fn has_macro(&self, name: &str) -> bool {
+        self.macros.has(name)
     }
 
     /// A test with its meaning, its model and its options, ready to be asked about.

@@ -53,8 +53,12 @@ impl Folder {
 
     /// Writes a test under its own name, and lists it for the index.
     pub fn write_test(&mut self, test: &Test) -> Result<PathBuf, Problem> {
-        let name = test_file(test);
-        let path = self.write(&name, test.to_string())?;
+        self.write_listed(test_file(test), test.to_string())
+    }
+
+    /// The same for the text of a test, under the name of a file.
+    pub fn write_listed(&mut self, name: String, text: String) -> Result<PathBuf, Problem> {
+        let path = self.write(&name, text)?;
         self.tests.push(name);
         Ok(path)
     }

@@ -1,0 +1,47 @@
+//! The tokens of a unit's functions as they are written, for whoever would edit them.
+
+use super::CProgram;
+use crate::{Instruction, Test};
+use litmuskit_c::lex::{Lexer, Token};
+use litmuskit_c::syntax::{Item, Unit};
+use litmuskit_format::{LineItem, Source, Span};
+
+/// The tokens of one function from its name on, before macros are replaced and without directives.
+pub type WrittenFunction = Vec<Token>;
+
+fn written_functions(unit: &Unit, source: &Source) -> Vec<WrittenFunction> {
+    let mut functions = Vec::new();
+    for item in &unit.items {
+        let Item::Function(function) = item else {
+            continue;
+        };
+        let start = function.declarator.span.range().start;
+        let whole = Span::new(start..function.end.range().end.max(start));
+        let mut lexer = Lexer::new(source.slice(whole), start);
+        let mut tokens = Vec::new();
+        while let Some(Ok(token)) = lexer.next() {
+            if !lexer.is_in_directive() {
+                tokens.push(token);
+            }
+        }
+        functions.push(tokens);
+    }
+    functions
+}
+
+impl CProgram {
+    /// Its functions, as its `source` has them.
+    pub fn written_functions(&self, source: &Source) -> Vec<WrittenFunction> {
+        written_functions(&self.unit, source)
+    }
+}
+
+/// The functions of a test, as its `source` has them. One in assembly has none.
+pub fn written_functions_of(test: &Test, source: &Source) -> Vec<WrittenFunction> {
+    match test.threads.iter().flatten().next().map(|line| &line.item) {
+        Some(LineItem::Instruction(Instruction::C(thread))) => {
+            written_functions(&thread.unit, source)
+        }
+        _ => Vec::new(),
+    }
+}
