@@ -27,10 +27,11 @@ bench:
     echo "| benchmark | litmuskit | GenMC | ratio |"
     echo "|---|---|---|---|"
     bench/algorithms.py
+    bench/programs.py
 
 # Fuzz one parser of .fuzz/targets, with cargo-fuzz.
 fuzz target seconds="60":
     mkdir -p .fuzz/corpus/{{target}}
     RUSTC_BOOTSTRAP=1 cargo fuzz run --fuzz-dir .fuzz -s none {{target}} .fuzz/corpus/{{target}} \
-        crates/cli/tests/cases litmus-tests/classic litmus-tests/races litmus-tests/X configs logs -- \
+        crates/cli/tests/cases litmus-tests/classic litmus-tests/programs litmus-tests/races litmus-tests/X configs logs -- \
         -max_total_time={{seconds}} -timeout=20 -max_len=3000

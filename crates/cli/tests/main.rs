@@ -20,3 +20,4 @@ mod semantics;
 mod simulating;
 mod tools;
 mod upgrading;
+mod verifying;

@@ -37,8 +37,13 @@ pub fn sc(test: &Test) -> &'static Simulator {
 
 /// The text of a test in litmus-tests, which is named without its extension.
 pub fn shipped(name: &str) -> String {
+    shipped_file(&format!("{name}.litmus"))
+}
+
+/// The text of any file there.
+pub fn shipped_file(name: &str) -> String {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("litmus-tests");
-    std::fs::read_to_string(folder.join(format!("{name}.litmus"))).unwrap()
+    std::fs::read_to_string(folder.join(name)).unwrap()
 }
 
 /// A complete answer for a test as it reads back from its text.

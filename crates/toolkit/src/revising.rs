@@ -13,8 +13,11 @@ use similar::TextDiff;
 use crate::hardening::TIME_LIMIT;
 use crate::models::Models;
 use crate::subject::Subject;
-use crate::verification::{Demand, Gap, Verdict, verify};
+use crate::verification::{Demand, Gap, Searched, verify};
 use crate::{Cause, Environment, Error};
+
+/// How many steps a search may take that is only a glance. Most faults are found in far fewer.
+const STEPS_IN_GLANCE: u64 = 4000;
 
 /// Which way orders are changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,19 +144,16 @@ impl<E: Environment> Checker<'_, E> {
         })
     }
 
-    /// The verdict on an edited form. It is an error if the time runs out.
-    fn verdict(&self, edits: &[Edit]) -> Result<Verdict, Error> {
-        match verify(
-            &self.edited(edits)?,
-            self.models,
-            &self.options,
-            self.demand,
-        )? {
-            Verdict::Incomplete(Gap::Timeout) => Err(Error::about(
+    /// What comes of checking an edited form. It is an error if the time runs out.
+    fn check(&self, edits: &[Edit], options: &Options) -> Result<Examined, Error> {
+        match verify(&self.edited(edits)?, self.models, options, self.demand)? {
+            Searched::Pass => Ok(Examined::Passes),
+            Searched::Fail(..) => Ok(Examined::Fails),
+            Searched::Incomplete(Gap::Timeout) => Err(Error::about(
                 self.subject.source().name(),
                 litmuskit_sim::Error::Timeout,
             )),
-            verdict => Ok(verdict),
+            Searched::Incomplete(_) => Ok(Examined::Undecided),
         }
     }
 }
@@ -168,11 +168,15 @@ impl<E: Environment> Examiner for Checker<'_, E> {
     }
 
     fn examine(&self, edits: &[Edit]) -> Result<Examined, Failure> {
-        Ok(match self.verdict(edits).map_err(Failure::Placed)? {
-            Verdict::Pass => Examined::Passes,
-            Verdict::Fail { .. } => Examined::Fails,
-            Verdict::Incomplete(_) => Examined::Undecided,
-        })
+        self.check(edits, &self.options).map_err(Failure::Placed)
+    }
+
+    fn glance_at(&self, edits: &[Edit]) -> Result<Examined, Failure> {
+        let options = Options {
+            most_steps: Some(STEPS_IN_GLANCE),
+            ..self.options.clone()
+        };
+        self.check(edits, &options).map_err(Failure::Placed)
     }
 }
 
@@ -222,7 +226,9 @@ pub fn revise(
     };
     let revision = match direction {
         Direction::Raise(_) => reviser.cheapest(),
-        Direction::Lower if matches!(checker.verdict(&[])?, Verdict::Pass) => reviser.weakest(),
+        Direction::Lower if checker.check(&[], &checker.options)? == Examined::Passes => {
+            reviser.weakest()
+        }
         Direction::Lower => return Err(Error::about(source.name(), Cause::DoesNotPass)),
     };
     match revision {

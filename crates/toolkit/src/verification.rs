@@ -116,10 +116,16 @@ impl Verification {
             threads,
             ..models.check_options(subject)
         };
+        let source = subject.source();
+        let verdict = match verify(subject, models, &options, Demand::Condition)? {
+            Searched::Pass => Verdict::Pass,
+            Searched::Fail(finding, ref program) => failed(Narrator { source, program }, &finding),
+            Searched::Incomplete(gap) => Verdict::Incomplete(gap),
+        };
         Ok(Self {
-            input: subject.source().name().to_owned(),
+            input: source.name().to_owned(),
             model: models.name(subject.arch()),
-            verdict: verify(subject, models, &options, Demand::Condition)?,
+            verdict,
         })
     }
 }
@@ -166,13 +172,21 @@ fn want_of(
     }
 }
 
+/// A verdict, before any finding is put into words.
+pub(crate) enum Searched {
+    Pass,
+    /// The finding is about this meaning of the subject.
+    Fail(Box<Finding>, Box<Program>),
+    Incomplete(Gap),
+}
+
 /// Checks a subject, and again with more provided for as long as its threads need more.
 pub(crate) fn verify(
     subject: &Subject,
     models: &Models<impl Environment>,
     options: &Options,
     demand: Demand,
-) -> Result<Verdict, Error> {
+) -> Result<Searched, Error> {
     let source = subject.source();
     let mut provisions = Provisions::default();
     let mut shortage = None;
@@ -192,25 +206,25 @@ pub(crate) fn verify(
         };
         let finding = match simulator.check(&program, unwanted, options) {
             Ok(Checked::Failed(finding)) => finding,
-            Ok(Checked::Passed) => return Ok(shortage.map_or(Verdict::Pass, Verdict::Incomplete)),
+            Ok(Checked::Passed) => return Ok(shortage.map_or(Searched::Pass, Searched::Incomplete)),
             Ok(Checked::Cut(cut)) => {
-                return Ok(Verdict::Incomplete(Gap::Loop(
+                return Ok(Searched::Incomplete(Gap::Loop(
                     narrator.source_line(cut.span),
                 )));
             }
             Err(litmuskit_sim::Error::Timeout) => {
-                return Ok(Verdict::Incomplete(shortage.unwrap_or(Gap::Timeout)));
+                return Ok(Searched::Incomplete(shortage.unwrap_or(Gap::Timeout)));
             }
             Err(limit @ litmuskit_sim::Error::Limit { .. }) => {
                 let limit = limit.to_string();
-                return Ok(Verdict::Incomplete(
+                return Ok(Searched::Incomplete(
                     shortage.unwrap_or(Gap::Limit { limit }),
                 ));
             }
             Err(error) => return Err(Error::simulating(source)(error)),
         };
         let Some((want, span)) = want_of(&finding, &program).map_err(Error::within(source))? else {
-            return Ok(failed(narrator, &finding));
+            return Ok(Searched::Fail(finding, Box::new(program)));
         };
         match want {
             Want::Instance if provisions.instances < MOST_INSTANCES => provisions.instances *= 2,

@@ -38,6 +38,9 @@ pub trait Examiner {
 
     /// Whether it meets the goal.
     fn examine(&self, edits: &[Edit]) -> Result<Examined, Self::Error>;
+
+    /// The same, where it soon leaves that undecided.
+    fn glance_at(&self, edits: &[Edit]) -> Result<Examined, Self::Error>;
 }
 
 /// One order that is changed, or one fence that is added.
@@ -168,7 +171,8 @@ impl<E: Examiner> Trial for Raising<'_, E> {
     }
 
     fn passes(&mut self, set: &FixedBitSet) -> Result<bool, E::Error> {
-        Ok(self.choices.examine(&self.orders(set))? != Examined::Fails)
+        let edits = self.choices.edits(&self.orders(set));
+        Ok(self.choices.reviser.examiner.glance_at(&edits)? != Examined::Fails)
     }
 
     fn is_dear(&self, repair: usize) -> bool {

@@ -64,8 +64,11 @@ impl Site {
     /// The orders that it may be raised by, one repair each.
     pub fn raises(&self) -> Vec<MemoryOrder> {
         let mut orders = vec![Acquire, Release];
-        if matches!(self.form, Form::Order | Form::Gap { .. }) {
-            orders.push(SeqCst);
+        match self.form {
+            Form::Order | Form::Gap { .. } => orders.push(SeqCst),
+            // A macro file may have the fully ordered operation without the two between.
+            Form::Suffixed { .. } => orders.push(AcquireRelease),
+            Form::Implied { .. } | Form::Once { .. } => {}
         }
         orders.retain(|&order| self.cost(join(self.order, order)) > self.cost(self.order));
         orders

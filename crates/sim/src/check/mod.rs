@@ -19,6 +19,8 @@ use litmuskit_cat::Plan;
 
 /// How many steps the search for an [`early_fault`] may take.
 const EARLY_STEPS: u64 = 2000;
+/// The same for a [`fault_in_spare_round`], which is enough for a sample.
+const SPARE_ROUND_STEPS: u64 = 60_000;
 
 /// A fault, and an execution that the model allows and that has it.
 #[derive(Clone, Debug)]
@@ -85,6 +87,16 @@ pub(crate) fn early_fault(space: &mut Space) -> Result<Option<Finding>, Error> {
     let query = Query {
         patience: EARLY_STEPS,
         ..Query::new(Selection::Answer, SearchGoal::default(), Use::Examples)
+    };
+    first_fault(space, query)
+}
+
+/// The first fault that a short search finds in the failed rounds of wait loops. That is where a thread
+/// most often uses what another has freed, but the survey leaves those rounds out.
+pub(crate) fn fault_in_spare_round(space: &mut Space) -> Result<Option<Finding>, Error> {
+    let query = Query {
+        patience: SPARE_ROUND_STEPS,
+        ..Query::new(Selection::OutsideAnswer, SearchGoal::default(), Use::Faults)
     };
     first_fault(space, query)
 }

@@ -32,7 +32,7 @@ pub(crate) use idle::{IdleRound, RoundSeen};
 pub(crate) use rounds::Visit;
 pub(crate) use sensitivity::Sensitivity;
 
-use crate::check::early_fault;
+use crate::check::{early_fault, fault_in_spare_round};
 use crate::space::Space;
 use crate::study::Study;
 use crate::survey::{AtCut, Findings, Interests, survey};
@@ -293,6 +293,20 @@ impl<'a> Pursuit<'a> {
             return Ok(Findings::default());
         }
 
+        // The survey of a large test may take long, and faults are sought elsewhere only after it.
+        let seeks_early_fault =
+            interests.faults && space.tree.bound.unroll == self.study.options.unroll;
+        if seeks_early_fault
+            && !space.census.is_complete
+            && space.has_rounds_outside_answer()
+            && let Some(finding) = fault_in_spare_round(space)?
+        {
+            return Ok(Findings {
+                finding: Some(finding),
+                ..Findings::default()
+            });
+        }
+
         let mut findings = survey(space, interests, AtCut::Stop)?;
         if findings.finding.is_some() {
             return Ok(findings);
@@ -311,7 +325,7 @@ impl<'a> Pursuit<'a> {
             return Ok(findings);
         }
         if at_cut == AtCut::Stop {
-            if interests.faults && space.tree.bound.unroll == self.study.options.unroll {
+            if seeks_early_fault {
                 findings.finding = early_fault(space)?;
             }
             return Ok(findings);
