@@ -5,6 +5,7 @@ use crate::{Field, Type};
 use litmuskit_c::syntax::Qualifiers;
 use litmuskit_format::{Name, Syntax};
 use smol_str::format_smolstr;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// How many bytes one object may have.
@@ -492,6 +493,32 @@ impl Piece {
             ty: ty.clone(),
         }
     }
+}
+
+/// Some pieces, which are in order, with others for what they leave out of `size` bytes. The first
+/// byte has some `alignment`.
+pub(super) fn with_padding(pieces: Vec<Piece>, size: u32, alignment: u32) -> Vec<Piece> {
+    let padding = |gap: Range<u32>| {
+        let width = widest_dividing(gap.start)
+            .min(widest_dividing(gap.end))
+            .min(widest_dividing(alignment));
+        let ty = CType::integer(width, false);
+        let offsets = gap.step_by(width.bytes() as usize);
+        offsets.map(move |offset| Piece {
+            offset,
+            ty: ty.clone(),
+        })
+    };
+    let mut all = Vec::new();
+    let mut end = 0;
+    for piece in pieces {
+        all.extend(padding(end..piece.offset));
+        let scalar = piece.ty.scalar().unwrap_or(Type::POINTER);
+        end = piece.offset + scalar.width.bytes();
+        all.push(piece);
+    }
+    all.extend(padding(end..size));
+    all
 }
 
 /// How far a visit to the leaves of a type has got.

@@ -3,7 +3,7 @@
 use super::Preprocessor;
 use super::macros::made_token;
 use crate::Result;
-use crate::lex::Token;
+use crate::lex::{Token, TokenKind};
 use crate::parse::Parser;
 use crate::syntax::{Expr, Form, Infix, Prefix};
 use litmuskit_format::{Span, Syntax};
@@ -68,6 +68,12 @@ impl Preprocessor<'_> {
             let digit = if word.is("true") { "1" } else { "0" };
             *word = made_token(digit, word, word.span)?;
         }
+        // Every number is long here, so that `0x80000000` is signed.
+        for token in &mut tokens {
+            if token.kind == TokenKind::Number && !token.text.contains(['l', 'L']) {
+                token.text = format!("{}L", token.text).into();
+            }
+        }
         let end = operands.last().unwrap_or(directive).span;
         let expr = Parser::new(&tokens, end, |_| false).whole_expression()?;
         Ok(evaluate(&expr)?.bits != 0)
@@ -116,11 +122,41 @@ fn evaluate(expr: &Expr) -> Result<Integer> {
         }
         Form::Infix(Infix::Or, sides) => Ok(Integer::truth(holds(&sides[0])? || holds(&sides[1])?)),
         Form::Infix(op, sides) => apply(*op, evaluate(&sides[0])?, evaluate(&sides[1])?, expr.span),
-        Form::Conditional(parts) if holds(&parts[0])? => evaluate(&parts[1]),
-        Form::Conditional(parts) => evaluate(&parts[2]),
+        Form::Conditional(parts) => {
+            let [test, then, otherwise] = &**parts;
+            let chosen = if holds(test)? { then } else { otherwise };
+            Ok(Integer {
+                bits: evaluate(chosen)?.bits,
+                is_unsigned: is_unsigned(expr),
+            })
+        }
         _ => Err(expr
             .span
             .error(Syntax::invalid("`#if` cannot work this out"))),
+    }
+}
+
+/// Whether an expression is unsigned. That counts even where it is not evaluated.
+fn is_unsigned(expr: &Expr) -> bool {
+    match &expr.form {
+        Form::Number(number) => !number.ty.is_signed,
+        Form::Prefix(Prefix::Plus | Prefix::Minus | Prefix::Invert, operand) => {
+            is_unsigned(operand)
+        }
+        Form::Infix(Infix::ShiftLeft | Infix::ShiftRight, sides) => is_unsigned(&sides[0]),
+        Form::Infix(
+            Infix::Add
+            | Infix::Sub
+            | Infix::Mul
+            | Infix::Div
+            | Infix::Rem
+            | Infix::BitAnd
+            | Infix::BitOr
+            | Infix::BitXor,
+            sides,
+        ) => sides.iter().any(is_unsigned),
+        Form::Conditional(parts) => parts[1..].iter().any(is_unsigned),
+        _ => false,
     }
 }
 

@@ -9,8 +9,9 @@ use litmuskit_format::{Span, Syntax};
 use std::rc::Rc;
 
 const STANDARD_MACROS: &str = include_str!("../../include/standard.h");
+const ASSERT_MACROS: &str = include_str!("../../include/assert.h");
 
-/// The headers that are built in. They all have the same macros.
+/// The headers that are built in. They all have the same macros, but for `assert`.
 const STANDARD_HEADERS: [&str; 24] = [
     "assert.h",
     "ctype.h",
@@ -37,6 +38,9 @@ const STANDARD_HEADERS: [&str; 24] = [
     "time.h",
     "unistd.h",
 ];
+
+/// The pragmas that change what a program does, and so cannot be passed over.
+const REFUSED_PRAGMAS: [&str; 4] = ["omp", "pack", "pop_macro", "push_macro"];
 
 /// How far an `#if` has got.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,7 +79,7 @@ impl Preprocessor<'_> {
         };
         match name.text.as_str() {
             "if" | "ifdef" | "ifndef" => self.open_conditional(name, operands),
-            "elif" | "else" => self.next_arm(name, operands),
+            "elif" | "elifdef" | "elifndef" | "else" => self.next_arm(name, operands),
             "endif" => self.close_conditional(name).map(drop),
             _ if !self.file().is_taken() => Ok(()),
             "define" => {
@@ -141,8 +145,8 @@ impl Preprocessor<'_> {
     fn try_arm(&mut self, directive: &Token, operands: &[Token]) -> Result<Progress> {
         let holds = match directive.text.as_str() {
             "else" => true,
-            "ifdef" => self.is_defined(macro_name(directive, operands)?),
-            "ifndef" => !self.is_defined(macro_name(directive, operands)?),
+            "ifdef" | "elifdef" => self.is_defined(macro_name(directive, operands)?),
+            "ifndef" | "elifndef" => !self.is_defined(macro_name(directive, operands)?),
             _ => self.condition(directive, operands)?,
         };
         Ok(if holds {
@@ -165,7 +169,7 @@ impl Preprocessor<'_> {
                 self.included_once.insert(file.to_owned());
                 Ok(())
             }
-            Some(word) if word.is("pack") || word.is("omp") => {
+            Some(word) if REFUSED_PRAGMAS.contains(&word.text.as_str()) => {
                 let feature = format!("`#pragma {}`", word.text);
                 Err(word.span.error(Syntax::unsupported(feature)))
             }
@@ -201,7 +205,7 @@ impl Preprocessor<'_> {
         }
         match found {
             Some(header) => self.include_header(header, span),
-            None if is_standard => self.include_standard(),
+            None if is_standard => self.include_standard(inclusion.name == "assert.h"),
             None => {
                 let name = inclusion.name;
                 let rule = format!("cannot find the header `{name}`: -I adds a folder to look in");
@@ -210,7 +214,10 @@ impl Preprocessor<'_> {
         }
     }
 
-    fn include_standard(&mut self) -> Result<()> {
+    fn include_standard(&mut self, is_assert: bool) -> Result<()> {
+        if is_assert {
+            self.open_own(ASSERT_MACROS)?;
+        }
         if self.has_standard_macros {
             return Ok(());
         }

@@ -1,8 +1,10 @@
 //! Reads and writes of what an lvalue stands for, in a register or in memory.
 
-use super::locals::Slot;
+use super::lessons::Lesson;
+use super::locals::{Slot, is_in_registers};
 use super::rmw::{RmwValues, c11_events};
 use super::{Lvalue, Result, ThreadLowering, Typed};
+use crate::Duration;
 use crate::c::tags::{ATOMIC, COPY, MemoryOrder, NON_ATOMIC};
 use crate::c::types::{CType, Piece, Shape};
 use crate::ir::{BinOp, LoadKind, MemoryAccess, Operand, StopReason, StoreKind};
@@ -166,6 +168,7 @@ impl ThreadLowering<'_, '_> {
 
     /// Copies some pieces from one object to another. All are read first, so the two may overlap.
     pub fn copy(&mut self, to: Operand, from: Operand, pieces: &[Piece]) -> Result<()> {
+        self.prepare_copy(to, from);
         let mut values = Vec::new();
         for piece in pieces {
             self.count_work()?;
@@ -177,6 +180,24 @@ impl ThreadLowering<'_, '_> {
             self.write(&part, value, &[NON_ATOMIC]);
         }
         Ok(())
+    }
+
+    /// Has the target of a copy in memory if the source may lack a value. The simulator follows that
+    /// lack from a read to a write, and would lose it in a register.
+    pub fn prepare_copy(&mut self, to: Operand, from: Operand) {
+        // A source in registers is put in memory if there is any doubt of its value.
+        if !self.unit.is_program || !self.is_reached() || is_in_registers(from) {
+            return;
+        }
+        let is_from_static = self.unit.objects.duration_at(from) == Some(Duration::Static);
+        if is_from_static && !self.unit.lessons.has(Lesson::StaticMayBeUnset) {
+            return;
+        }
+        if is_in_registers(to) {
+            self.require_memory(to);
+        } else if let None | Some(Duration::Static) = self.unit.objects.duration_at(to) {
+            self.unit.lessons.learn(Lesson::StaticMayBeUnset);
+        }
     }
 
     /// `target op= source` on an `_Atomic` object of a program, which is one operation.

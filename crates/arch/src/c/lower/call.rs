@@ -337,6 +337,11 @@ impl<'u> ThreadLowering<'_, 'u> {
         })
     }
 
+    /// Whether a program does anything with the value of a call. A thread need not return one.
+    pub fn is_value_used(&self, call: Site) -> bool {
+        self.unit.is_program && call != self.thread_site && !self.unused_calls.contains(&call.node)
+    }
+
     /// Declares a parameter, with its value.
     pub fn bind_parameter(&mut self, parameter: &'u TypeName, value: Typed) -> Result<()> {
         let ty = self.parameter_type(parameter)?;
@@ -367,6 +372,7 @@ impl<'u> ThreadLowering<'_, 'u> {
         let span = self.ir.span;
         let temporaries = self.ir.temporaries_in_use;
         let exit = self.exit_here();
+        let needs_value = !matches!(result, ResultPlace::Nowhere) && self.is_value_used(call);
         self.frames.push(Frame {
             function: position,
             context: self.unit.lessons.context_in(call),
@@ -380,7 +386,15 @@ impl<'u> ThreadLowering<'_, 'u> {
         });
         self.scoped(&function.body, function.end, |this| {
             bind_parameters(this)?;
-            this.block(&function.body, function.end, None)
+            this.block(&function.body, function.end, None)?;
+            if needs_value {
+                // The function has come to its end without a `return`.
+                this.ir.span = span;
+                let what = format!("the result of {}", name_of(function));
+                this.caption(|| Caption::Place(what.into()));
+                this.stop(StopReason::UnsetVariable, 0);
+            }
+            Ok(())
         })?;
         self.bind(exit.label);
         let labels = self.frames.pop().into_iter().flat_map(|frame| frame.labels);

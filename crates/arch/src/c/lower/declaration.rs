@@ -79,7 +79,8 @@ impl<'u> ThreadLowering<'_, 'u> {
                 self.unit.records.christen(&ty, &name);
                 self.define(&name, Meaning::Type(ty));
             } else if is_function || is_elsewhere {
-                let known = self.unit.names.ordinary.get(&name).cloned();
+                let own_copy = self.thread_names.ordinary.get(&name);
+                let known = own_copy.or(self.unit.names.ordinary.get(&name)).cloned();
                 self.define(&name, known.unwrap_or(Meaning::External));
             } else if self.scopes.is_empty() {
                 self.declare_global(specifiers, declared, ty)?;
@@ -194,7 +195,7 @@ impl<'u> ThreadLowering<'_, 'u> {
             Operand::Const(Word::Address(loc, 0)) if is_constant => loc,
             _ => return None,
         };
-        self.unit.objects.initial_scalar(loc)
+        self.unit.objects.constant_value(loc, &variable.ty.shape)
     }
 
     fn declare_automatic(
@@ -203,11 +204,16 @@ impl<'u> ThreadLowering<'_, 'u> {
         ty: &CType,
         in_macro: InMacro<'_, 'u>,
     ) -> Result<()> {
+        // A number or a pointer is in scope in its own initialiser, where it has no value yet.
+        let may_read_itself = self.unit.is_program
+            && !ty.is_aggregate()
+            && matches!(declared.initialiser, Some(Initialiser::Value(_)));
+        self.note_automatic(name_of(declared));
         let variable = self.declare_local(&NewLocal {
             site: self.site(declared.declarator.id),
             name: &name_of(declared),
             ty,
-            is_initialised: declared.initialiser.is_some(),
+            is_initialised: declared.initialiser.is_some() && !may_read_itself,
             tenure: Tenure::Block,
         })?;
         let Some(initialiser) = &declared.initialiser else {

@@ -1,9 +1,10 @@
 //! The meaning of expressions, but for that of each operator and of calls.
 
 use super::lessons::{Lesson, Owner};
-use super::locals::{NewLocal, Tenure};
+use super::locals::{NewLocal, Tenure, is_in_registers};
 use super::scope::Meaning;
 use super::{InMacro, Lvalue, Result, ThreadLowering, Typed};
+use crate::Duration;
 use crate::c::predefined;
 use crate::c::tags::{COPY, MemoryOrder, NON_ATOMIC};
 use crate::c::types::{CType, Piece, Shape, widest_dividing};
@@ -266,16 +267,63 @@ impl<'u> ThreadLowering<'_, 'u> {
         }
     }
 
-    /// Evaluates an expression whose value is not used. `(void) x` does not read a variable.
+    /// Evaluates an expression whose value is not used.
     pub fn discard(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<()> {
-        if let Form::Cast(_, inner) = &expr.form
-            && let Form::Name(identifier) = &inner.form
-            && in_macro.is_none()
-            && self.meaning(&identifier.name).is_some()
-        {
+        if in_macro.is_none() && self.only_mentions(expr) {
             return Ok(());
         }
+        if let Form::Assign(assignment) = &expr.form
+            && assignment.op.is_none()
+            && matches!(assignment.target.form, Form::Index(_))
+            && matches!(assignment.source.form, Form::Index(_))
+            && self.has_objects()
+        {
+            return self.enter(expr, in_macro, |this, _, in_macro| {
+                this.copy_element(assignment, in_macro)
+            });
+        }
+        self.note_unused(expr);
         self.value(expr, in_macro).map(drop)
+    }
+
+    /// Notes the calls whose values are thrown away with that of an expression.
+    fn note_unused(&mut self, expr: &Expr) {
+        match &expr.form {
+            Form::Call(_) => {
+                self.unused_calls.insert(expr.id);
+            }
+            Form::Cast(_, inner) => self.note_unused(inner),
+            Form::Comma(sides) | Form::Infix(Infix::And | Infix::Or, sides) => {
+                self.note_unused(&sides[1]);
+            }
+            Form::Conditional(parts) => {
+                self.note_unused(&parts[1]);
+                self.note_unused(&parts[2]);
+            }
+            Form::Block(body) => {
+                if let Some(StatementForm::Expr(last, _)) = body.last().map(|last| &last.form) {
+                    self.note_unused(last);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether an expression is `(void) x`, which only keeps a compiler from calling `x` unused. A
+    /// static of a program is read all the same, since it may be volatile or atomic.
+    fn only_mentions(&self, expr: &Expr) -> bool {
+        let Form::Cast(_, inner) = &expr.form else {
+            return false;
+        };
+        let Form::Name(identifier) = &inner.form else {
+            return false;
+        };
+        match self.meaning(&identifier.name) {
+            Some(Meaning::Variable(variable)) if self.unit.is_program => {
+                self.unit.objects.duration_at(variable.address) != Some(Duration::Static)
+            }
+            meaning => meaning.is_some(),
+        }
     }
 
     /// Has the next accesses named by an expression.
@@ -287,6 +335,10 @@ impl<'u> ThreadLowering<'_, 'u> {
     fn value_of_name(&mut self, Identifier { name, spelling }: &Identifier) -> Result<Typed> {
         match self.meaning(name) {
             Some(Meaning::Constant(value)) => return Ok(Typed::int(*value)),
+            Some(Meaning::Bypassed) => {
+                let feature = format!("a use of `{name}` after a jump past its declaration");
+                return Err(Syntax::unsupported(feature));
+            }
             Some(Meaning::External) => {
                 let rule = format!("`{name}` is declared, but this file does not define it");
                 return Err(Syntax::invalid(rule));
@@ -353,9 +405,7 @@ impl<'u> ThreadLowering<'_, 'u> {
         match &expr.form {
             Form::Number(_) | Form::SizeOf(_) | Form::AlignOf(_) => false,
             Form::Name(identifier) => match self.meaning(&identifier.name).cloned() {
-                Some(Meaning::Variable(variable)) => self
-                    .slot(&variable)
-                    .is_none_or(|slot| slot.is_set.is_some()),
+                Some(Meaning::Variable(variable)) => !self.is_set_register(&variable),
                 _ => false,
             },
             Form::Prefix(Prefix::Deref, _) | Form::Infix(Infix::Div | Infix::Rem, _) => true,
@@ -364,6 +414,15 @@ impl<'u> ThreadLowering<'_, 'u> {
             Form::Conditional(parts) => parts.iter().any(|part| self.has_effects(part)),
             _ => true,
         }
+    }
+
+    /// Whether a variable is in a register that is sure to have a value.
+    fn is_set_register(&mut self, variable: &Lvalue) -> bool {
+        let Some(slot) = self.slot(variable) else {
+            return false;
+        };
+        slot.is_set
+            .is_none_or(|flag| self.known(flag) == Some(Word::Int(1)))
     }
 
     /// `left && right` or `left || right`, with a branch around the right side.
@@ -452,32 +511,34 @@ impl<'u> ThreadLowering<'_, 'u> {
         if may_allocate {
             wanted = self.unevaluated(|this| this.lvalue(target, in_macro))?.ty;
         }
-        let moves_element = matches!(
-            [&target.form, &source.form],
-            [Form::Index(_), Form::Index(_)]
-        );
-        let evaluate_source = |this: &mut Self| {
-            if moves_element && this.has_objects() {
-                this.element_to_copy(source, in_macro)
-            } else {
-                this.value_for(&wanted, source, in_macro)
-            }
-        };
-        let (value, lvalue) =
-            self.unsequenced(evaluate_source, |this| this.lvalue(target, in_macro))?;
+        let (value, lvalue) = self.unsequenced(
+            |this| this.value_for(&wanted, source, in_macro),
+            |this| this.lvalue(target, in_macro),
+        )?;
         self.caption_place(target);
         self.assign(&lvalue, value)
     }
 
-    /// The source of `a[i] = b[j]`. That is how an array is copied, whether or not it has a value.
-    fn element_to_copy(&mut self, source: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
-        let element = self.lvalue(source, in_macro)?;
+    /// `a[i] = b[j];`. That is how an array in memory is copied, whether or not it has a value.
+    fn copy_element(
+        &mut self,
+        Assignment { target, source, .. }: &'u Assignment,
+        in_macro: InMacro<'_, 'u>,
+    ) -> Result<()> {
+        let (from, to) = self.unsequenced(
+            |this| this.lvalue(source, in_macro),
+            |this| this.lvalue(target, in_macro),
+        )?;
+        let is_plain = from.ty.scalar().is_some() && !from.ty.qualifiers.is_atomic;
         self.caption_place(source);
-        if element.ty.scalar().is_some() && !element.ty.qualifiers.is_atomic {
-            Ok(self.read(&element, &[NON_ATOMIC, COPY]))
+        let value = if is_plain && !is_in_registers(to.address) {
+            self.prepare_copy(to.address, from.address);
+            self.read(&from, &[NON_ATOMIC, COPY])
         } else {
-            self.value_in(&element)
-        }
+            self.value_in(&from)?
+        };
+        self.caption_place(target);
+        self.assign(&to, value).map(drop)
     }
 
     fn compound_assignment(

@@ -1,5 +1,6 @@
 //! Works out which part of an object each value of an initialiser is for.
 
+use super::locals::is_in_registers;
 use super::{InMacro, Lvalue, Result, ThreadLowering, Typed};
 use crate::c::types::{CType, Piece, Shape};
 use crate::ir::{Caption, Width};
@@ -101,9 +102,11 @@ impl<'u> ThreadLowering<'_, 'u> {
         parts: &mut Vec<Part<'u>>,
     ) -> Result<()> {
         let mut levels = vec![Level { whole, position: 0 }];
+        let mut has_designators = false;
         for entry in entries {
             self.ir.span = entry.span;
             if !entry.designators.is_empty() {
+                has_designators = true;
                 levels.truncate(1);
                 self.designate(&mut levels, &entry.designators)?;
             }
@@ -114,6 +117,14 @@ impl<'u> ThreadLowering<'_, 'u> {
                     position: 0,
                 });
                 part = self.take_next(&mut levels)?;
+            }
+            // A designator can lead back to an aggregate, all of which then starts afresh.
+            if has_designators
+                && part.ty.is_aggregate()
+                && let Ok(room) = self.unit.records.room(&part.ty)
+            {
+                let bytes = part.offset..part.offset + room.size;
+                parts.retain(|earlier| !bytes.contains(&earlier.piece.offset));
             }
             self.add_parts(part, &entry.initialiser, parts)?;
         }
@@ -218,12 +229,7 @@ impl<'u> ThreadLowering<'_, 'u> {
 
     /// Sets the registers of a local to 0. One in memory starts so.
     fn clear(&mut self, variable: &Lvalue) -> Result<()> {
-        if variable
-            .address
-            .constant()
-            .and_then(super::locals::pretended)
-            .is_none()
-        {
+        if !is_in_registers(variable.address) {
             return Ok(());
         }
         for piece in self.pieces_of(&variable.ty)? {

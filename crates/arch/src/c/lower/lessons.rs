@@ -43,6 +43,8 @@ pub(super) enum Lesson {
     StaysRolled(Site),
     /// This makes an object or a thread in a loop, and so needs several to choose from.
     Repeats(Site),
+    /// A copy may leave a part of a static without a value.
+    StaticMayBeUnset,
     /// The address of the function at this position is taken.
     AddressTaken(usize),
 }

@@ -4,10 +4,11 @@
 use super::atomic_names::AtomicFunction;
 use super::call::Call;
 use super::lessons::Owner;
+use super::locals::is_in_registers;
 use super::objects::Blueprint;
 use super::{Result, ThreadLowering, Typed};
 use crate::Duration;
-use crate::c::types::{CType, Piece, Shape, object_size};
+use crate::c::types::{CType, Piece, Shape, object_size, with_padding};
 use crate::ir::{BinOp, LifeChange, Operand, StopReason, Word};
 use litmuskit_c::syntax::{Expr, Form};
 use litmuskit_format::{Name, Syntax};
@@ -78,6 +79,13 @@ impl<'u> ThreadLowering<'_, 'u> {
             }
             "memset" | "__builtin_memset" => self.set_bytes(call),
             "memcpy" | "memmove" | "__builtin_memcpy" => self.copy_bytes(call),
+            name @ ("printf" | "fprintf" | "putchar")
+                if self.is_reached() && self.is_value_used(call.site) =>
+            {
+                Err(Syntax::unsupported(format!(
+                    "the value that `{name}` returns"
+                )))
+            }
             name if WITHOUT_EFFECT.contains(&name) => {
                 self.evaluate_arguments(call)?;
                 Ok(Typed::int(0))
@@ -180,9 +188,11 @@ impl<'u> ThreadLowering<'_, 'u> {
     }
 
     /// The pieces of so many bytes from where a pointer points: its own parts, if they fill them.
+    /// They are to be written at `destination`.
     fn pieces_behind(
         &mut self,
         pointer: &Typed,
+        destination: Operand,
         size: &'u Expr,
         call: &Call<'_, 'u>,
     ) -> Result<Vec<Piece>> {
@@ -207,7 +217,13 @@ impl<'u> ThreadLowering<'_, 'u> {
         } else {
             CType::BYTE
         };
-        Ok(records.pieces(&element.array(None), size))
+        let pieces = records.pieces(&element.array(None), size);
+        // A local stays in registers only if nothing looks at its padding.
+        if is_in_registers(destination) {
+            return Ok(pieces);
+        }
+        let alignment = records.room(&element)?.alignment;
+        Ok(with_padding(pieces, size, alignment))
     }
 
     fn set_bytes(&mut self, call: &Call<'_, 'u>) -> Result<Typed> {
@@ -218,7 +234,7 @@ impl<'u> ThreadLowering<'_, 'u> {
         let repeated = self
             .ir
             .binary(BinOp::Mul, byte.operand, 0x0101_0101_0101_0101);
-        for piece in self.pieces_behind(&start, size, call)? {
+        for piece in self.pieces_behind(&start, start.operand, size, call)? {
             self.count_work()?;
             self.caption_target(pointer, call);
             let part = self.part_at(start.operand, &piece);
@@ -227,13 +243,30 @@ impl<'u> ThreadLowering<'_, 'u> {
         Ok(start)
     }
 
+    /// The alignment of what a pointer points to, if its type says.
+    fn alignment_behind(&self, pointer: &Typed) -> Option<u32> {
+        let target = pointer.ty.target();
+        if target.shape == Shape::Void {
+            return None;
+        }
+        let room = self.unit.records.room(&target).ok()?;
+        Some(room.alignment)
+    }
+
     fn copy_bytes(&mut self, call: &Call<'_, 'u>) -> Result<Typed> {
         let [to, from, size] = call.exactly()?;
         let target = self.value(to, call.in_macro)?;
         let source = self.value(from, call.in_macro)?;
-        let is_target_typed = target.ty.target().shape != Shape::Void;
-        let typed = if is_target_typed { &target } else { &source };
-        let pieces = self.pieces_behind(typed, size, call)?;
+        // Neither side need be aligned as the other is.
+        let typed = match (
+            self.alignment_behind(&target),
+            self.alignment_behind(&source),
+        ) {
+            (Some(of_target), Some(of_source)) if of_source < of_target => &source,
+            (Some(_), _) => &target,
+            (None, _) => &source,
+        };
+        let pieces = self.pieces_behind(typed, target.operand, size, call)?;
         self.caption_target(to, call);
         self.copy(target.operand, source.operand, &pieces)?;
         Ok(target)

@@ -65,6 +65,11 @@ pub(super) fn pretended(word: Word) -> Option<(usize, i64)> {
     }
 }
 
+/// Whether an address is in a local that is in registers.
+pub(super) fn is_in_registers(address: Operand) -> bool {
+    address.constant().and_then(pretended).is_some()
+}
+
 impl ThreadLowering<'_, '_> {
     /// Makes a local that lasts until the block in hand is left.
     pub fn make_local(&mut self, local: &NewLocal) -> Result<Lvalue> {

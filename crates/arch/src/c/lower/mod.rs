@@ -41,6 +41,7 @@ use litmuskit_c::syntax::{Expr, Initialiser, NodeId};
 use litmuskit_format::{Name, Span, Syntax, ThreadId, limits};
 use locals::Local;
 use loops::OpenLoop;
+use rustc_hash::FxHashSet;
 use scope::{Exit, Frame, Names, Scope};
 use std::collections::BTreeSet;
 use threads::Offspring;
@@ -182,6 +183,8 @@ struct ThreadLowering<'a, 'u> {
     wanted_target: Option<CType>,
     /// The operand of the last `sizeof`.
     last_measured: Option<CType>,
+    /// The calls so far whose values are thrown away.
+    unused_calls: FxHashSet<NodeId>,
     /// Whether the expression in hand is a part of another.
     is_in_expression: bool,
     /// How many calls there have been whose events are in order with all around them.

@@ -66,9 +66,23 @@ impl Objects {
         }
     }
 
-    /// The constant that a whole scalar starts with.
-    pub fn initial_scalar(&self, loc: Loc) -> Option<Word> {
-        Some(self.0.get(&loc)?.initial.last()?.word)
+    /// The value of an object that is defined as a `const` of some shape. A `const` on the way to an
+    /// object says nothing, since the object may be changed by another way.
+    pub fn constant_value(&self, loc: Loc, shape: &Shape) -> Option<Word> {
+        let object = self.0.get(&loc)?;
+        let ty = object.blueprint.ty.as_ref()?;
+        if !ty.qualifiers.is_const || ty.shape != *shape {
+            return None;
+        }
+        Some(object.initial.last()?.word)
+    }
+
+    /// How long the object lasts that an address is in, if the address is a constant.
+    pub fn duration_at(&self, address: Operand) -> Option<Duration> {
+        let Operand::Const(Word::Address(loc, _)) = address else {
+            return None;
+        };
+        Some(self.0.get(&loc)?.blueprint.duration)
     }
 
     /// Each as a location, given the names of all locations.

@@ -1,6 +1,6 @@
 //! What C's operators compute, given the types of their operands.
 
-use super::locals::pretended;
+use super::locals::is_in_registers;
 use super::{Result, ThreadLowering, Typed};
 use crate::c::types::CType;
 use crate::ir::{BinOp, Operand, StopReason};
@@ -94,8 +94,7 @@ impl ThreadLowering<'_, '_> {
             return Ok(self.arithmetic(op, pointer, other));
         }
         // An array can stay in registers if its index is known in each round.
-        let is_in_registers = pointer.operand.constant().and_then(pretended).is_some();
-        if is_in_registers && other.operand.constant().is_none() {
+        if is_in_registers(pointer.operand) && other.operand.constant().is_none() {
             self.ask_to_unroll();
         }
         let offset = self.ir.binary(BinOp::Mul, other.operand, stride);

@@ -20,6 +20,8 @@ pub(super) enum Meaning {
     Function(usize),
     /// Something that is declared, but that the unit never defines.
     External,
+    /// A local whose declaration may have been jumped past, so that it was never made.
+    Bypassed,
 }
 
 /// The names of one block, or of the whole unit.
@@ -45,6 +47,25 @@ pub(super) struct Scope<'u> {
     pub residents: Vec<Resident>,
     /// The positions of its locals that are in registers.
     pub locals: Vec<usize>,
+    automatics: Vec<Automatic>,
+}
+
+/// The declaration of a local that is not static.
+struct Automatic {
+    name: Name,
+    declared: Moment,
+}
+
+/// How far the lowering of a thread had got, as the count of its statements and expressions.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Moment(usize);
+
+/// The place of a `case` or of `default`.
+#[derive(Clone, Copy)]
+pub(super) struct Case {
+    pub label: Label,
+    /// When its `switch` jumped there.
+    pub jump: Moment,
 }
 
 /// A place that `break`, `continue` or `return` goes to.
@@ -77,7 +98,7 @@ pub(super) struct Frame {
     pub is_observable: bool,
     pub labels: FxHashMap<Name, Goto>,
     /// The places of the `case`s of the `switch`es that are open.
-    pub cases: FxHashMap<NodeId, Label>,
+    pub cases: FxHashMap<NodeId, Case>,
     /// For each loop or `switch` that is open, the innermost last.
     pub breaks: Vec<Exit>,
     /// For each loop likewise.
@@ -90,6 +111,7 @@ pub(super) struct Goto {
     pub label: Label,
     /// The text to blame if it is never defined.
     pub first_use: Span,
+    pub first_jump: Option<Moment>,
 }
 
 impl<'u> ThreadLowering<'_, 'u> {
@@ -122,6 +144,33 @@ impl<'u> ThreadLowering<'_, 'u> {
         self.innermost_names()
             .ordinary
             .insert(name.clone(), meaning);
+    }
+
+    pub fn now(&self) -> Moment {
+        Moment(self.work)
+    }
+
+    /// Notes that the block in hand declares a local here.
+    pub fn note_automatic(&mut self, name: Name) {
+        let declared = self.now();
+        if let Some(scope) = self.scopes.last_mut() {
+            scope.automatics.push(Automatic { name, declared });
+        }
+    }
+
+    /// Takes out of use the locals of a program that have been declared since a `jump` to here.
+    pub fn bypass_declarations(&mut self, jump: Moment) {
+        if !self.unit.is_program {
+            return;
+        }
+        for scope in &mut self.scopes {
+            for automatic in &scope.automatics {
+                if automatic.declared > jump {
+                    let name = automatic.name.clone();
+                    scope.names.ordinary.insert(name, Meaning::Bypassed);
+                }
+            }
+        }
     }
 
     /// An exit to a new label, from whatever blocks are opened from here on.

@@ -1,6 +1,6 @@
 //! The meaning of statements, but for loops.
 
-use super::scope::{Exit, Goto, ResultPlace};
+use super::scope::{Case, Exit, Goto, ResultPlace};
 use super::{InMacro, Result, ThreadLowering, Typed};
 use crate::c::types::CType;
 use crate::ir::{BinOp, Label};
@@ -118,32 +118,34 @@ impl<'u> ThreadLowering<'_, 'u> {
     }
 
     /// The place that the function in hand calls `name`.
-    fn named_label(&mut self, name: &Name) -> Label {
+    fn named_label(&mut self, name: &Name) -> &mut Goto {
         let goto = Goto {
             label: self.ir.fresh_label(),
             first_use: self.ir.span,
+            first_jump: None,
         };
-        self.frame()
-            .labels
-            .entry(name.clone())
-            .or_insert(goto)
-            .label
+        self.frame().labels.entry(name.clone()).or_insert(goto)
     }
 
     fn place_label(&mut self, statement: &Statement, label: &syntax::Label) -> Result<()> {
         let syntax::Label::Named(name) = label else {
             let case = self.frame().cases.remove(&statement.id);
-            self.bind(case.ok_or_else(|| Syntax::invalid("this is not inside a `switch`"))?);
+            let case = case.ok_or_else(|| Syntax::invalid("this is not inside a `switch`"))?;
+            self.bypass_declarations(case.jump);
+            self.bind(case.label);
             return Ok(());
         };
-        let place = self.named_label(name);
-        if self.ir.is_bound(place) {
+        let goto = *self.named_label(name);
+        if self.ir.is_bound(goto.label) {
             return Err(Syntax::Duplicate {
                 kind: "label",
                 name: name.clone(),
             });
         }
-        self.bind_head(place, self.site(statement.id), false);
+        if let Some(jump) = goto.first_jump {
+            self.bypass_declarations(jump);
+        }
+        self.bind_head(goto.label, self.site(statement.id), false);
         Ok(())
     }
 
@@ -180,8 +182,11 @@ impl<'u> ThreadLowering<'_, 'u> {
         {
             scopes -= 1;
         }
+        let now = self.now();
+        let goto = self.named_label(name);
+        goto.first_jump.get_or_insert(now);
         Exit {
-            label: self.named_label(name),
+            label: goto.label,
             scopes,
         }
     }
@@ -247,7 +252,7 @@ impl<'u> ThreadLowering<'_, 'u> {
             Jump::Goto(name) => Some(name),
             _ => None,
         });
-        if let Some(target) = last_goto.map(|name| self.named_label(name))
+        if let Some(target) = last_goto.map(|name| self.named_label(name).label)
             && !self.ir.is_bound(target)
         {
             return Some(target);
@@ -280,7 +285,8 @@ impl<'u> ThreadLowering<'_, 'u> {
         let mut default = end.label;
         for case in cases {
             let label = self.ir.fresh_label();
-            self.frame().cases.insert(case.id, label);
+            let jump = self.now();
+            self.frame().cases.insert(case.id, Case { label, jump });
             let StatementForm::Labelled(syntax::Label::Case(wanted), _) = &case.form else {
                 default = label;
                 continue;

@@ -8,6 +8,7 @@ use super::atomics::name_of_target;
 use super::call::Call;
 use super::flow::Tracked;
 use super::lessons::{Owner, Site};
+use super::locals::is_in_registers;
 use super::rmw::{WriteCondition, c11_events};
 use super::{Lvalue, Result, ThreadLowering, Typed};
 use crate::c::tags::{ATOMIC, MemoryOrder, NON_ATOMIC};
@@ -207,6 +208,11 @@ impl<'u> ThreadLowering<'_, 'u> {
             ));
         };
         self.require_memory(argument.operand);
+        // The child knows nothing of its parent's registers.
+        let mut constant_argument = argument.operand.constant();
+        if is_in_registers(argument.operand) {
+            constant_argument = None;
+        }
         self.fresh_instance(call.site, |this| {
             let thread = this.new_thread_id()?;
             this.caption(|| Caption::Handle(name_of_target(handle)));
@@ -220,7 +226,7 @@ impl<'u> ThreadLowering<'_, 'u> {
                 function,
                 site: call.site,
                 span: this.ir.span,
-                argument: argument.operand.constant(),
+                argument: constant_argument,
                 may_never_start: false,
             };
             this.start(child, argument.clone())?;

@@ -16,7 +16,7 @@ use crate::lower::PointerUse;
 use crate::{Location, Thread};
 use litmuskit_c::syntax::{Function, NodeId, Unit};
 use litmuskit_format::{Span, Syntax, SyntaxError, ThreadId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
 
 /// How many times a unit may be lowered.
@@ -282,6 +282,7 @@ impl<'a, 'u> ThreadLowering<'a, 'u> {
             late_initialisers: Vec::new(),
             wanted_target: None,
             last_measured: None,
+            unused_calls: FxHashSet::default(),
             is_in_expression: false,
             calls: 0,
             depth: 0,
