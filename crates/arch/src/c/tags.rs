@@ -9,7 +9,7 @@ pub(super) const ATOMIC: &str = "A";
 /// The tag of the events of a read-modify-write.
 pub(super) const RMW: &str = "RMW";
 
-/// The tag of a plain read whose value is only copied, and so need not have one.
+/// The tag of a plain access that only copies, so that what it reads need not have a value.
 pub const COPY: &str = "COPY";
 /// The tag of the start of an object's life.
 pub const ALLOCATION: &str = "ALLOC";

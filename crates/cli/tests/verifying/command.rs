@@ -63,6 +63,11 @@ fn macros_and_headers_come_from_the_options() {
 #[test]
 fn what_is_not_supported_is_refused_at_its_line() {
     for (globals, body, feature) in [
+        (
+            "char bytes[8]; int get(void *p) { int v; memcpy(&v, p, 4); return v; }",
+            "get(bytes + 1);",
+            "not aligned for its type",
+        ),
         ("", "double d = 1;", "floating point"),
         ("", "asm(\"mfence\");", "inline assembly"),
         (

@@ -154,6 +154,31 @@ fn memory_without_a_value_may_be_copied_but_not_used() {
 }
 
 #[test]
+fn a_copy_lacks_only_the_bytes_that_its_source_lacks() {
+    let globals =
+        "struct value { int tag; union { int halves[2]; void *pointer; } as; }; int used;";
+    let body = "struct value *p = malloc(sizeof *p); p->tag = 0; p->as.halves[0] = 1;
+        struct value copy = *p; used = copy.as.halves[HOLE] + 1;";
+    let kind = FailureKind::UninitialisedRead;
+    check_twins(&program(globals, body, ""), "1", "0", kind);
+    check_twins(
+        &format!("{globals} int main(void) {{ {body} }}"),
+        "1",
+        "0",
+        kind,
+    );
+    let test = format!("C T\n{{}}\n{globals}\nP0() {{ {body} }}\n");
+    assert_eq!(
+        fault_of("t.litmus", &test.replace("HOLE", "1"), &MODELS[0]),
+        Some(kind)
+    );
+    assert_eq!(
+        fault_of("t.litmus", &test.replace("HOLE", "0"), &MODELS[0]),
+        None
+    );
+}
+
+#[test]
 fn a_division_by_zero_and_an_abort_are_faults() {
     let division = program(
         "atomic_int divisor = 1; int used;",

@@ -70,7 +70,7 @@ pub(crate) struct EndFault {
 
 impl EndFault {
     /// Whether its pointer is inside a location, but is no multiple of the size of the access.
-    fn is_misaligned(&self, program: &Program) -> bool {
+    pub fn is_misaligned(&self, program: &Program) -> bool {
         let width = self
             .place
             .of(program)

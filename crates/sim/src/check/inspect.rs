@@ -1,13 +1,13 @@
 //! Finds the fault of one execution, if it has any.
 
 use super::fault::EndFault;
+use super::unset::{first_use, is_copy};
 use super::{Fault, Finding};
 use crate::hangs::{waiting_places, waits_for_ever};
 use crate::races::{defines_races, has_open_section, shows_races_unfinished};
 use crate::search::{Leaf, Selection, renumbering};
 use crate::threads::{End, extent_at};
 use crate::{Error, EventId, ThreadStep};
-use litmuskit_arch::c::COPY;
 use litmuskit_cat::Pair;
 use litmuskit_format::{Name, Syntax};
 
@@ -46,11 +46,25 @@ pub(crate) fn fault_at_end(leaf: &mut dyn Leaf) -> Result<Option<EndFault>, Erro
             "an access through a computed address to bytes that are no field of their object";
         return Err(step.span.error(Syntax::unsupported(feature)).into());
     }
-    Ok(Some(EndFault {
+    let fault = EndFault {
         place,
         reason,
         value,
-    }))
+    };
+    // `memcpy` needs no alignment, but is done in pieces that do.
+    let copies = step
+        .op
+        .access()
+        .is_some_and(|access| is_copy(program, access.tags));
+    if copies && fault.is_misaligned(program) {
+        return Err(step
+            .span
+            .error(Syntax::unsupported(
+                "a copy to or from an address that is not aligned for its type",
+            ))
+            .into());
+    }
+    Ok(Some(fault))
 }
 
 /// What is wrong with an execution, if anything. A flag comes first, since a thread may well go
@@ -109,7 +123,7 @@ fn flagged_fault(leaf: &mut dyn Leaf) -> Result<Option<Fault>, Error> {
             (AFTER_END, Some([access, end])) => return Ok(Some(Fault::AfterEnd { access, end })),
             (SECOND_END, Some(ends)) => return Ok(Some(Fault::FreedTwice(ends))),
             (UNSET_READ, _) => {
-                let reads = pairs.iter().map(|&(_, read)| EventId(read)).collect();
+                let reads = pairs.iter().map(|&(_, read)| EventId(read));
                 let used = first_use(leaf, reads);
                 other = other.or(used.map(|read| Fault::UnsetRead(numbers[read])));
             }
@@ -126,32 +140,4 @@ fn flagged_fault(leaf: &mut dyn Leaf) -> Result<Option<Fault>, Error> {
         }
     }
     Ok(other)
-}
-
-/// Follows some `reads` of memory that has no value through the copies that are made of it, to a read
-/// that does more than to copy.
-fn first_use(leaf: &dyn Leaf, mut reads: Vec<EventId>) -> Option<EventId> {
-    let skeleton = leaf.skeleton();
-    let mut position = 0;
-    while let Some(&read) = reads.get(position) {
-        position += 1;
-        let mut tags = skeleton.program.tag_names(skeleton.action(read)?.tags);
-        if !tags.any(|tag| tag == COPY) {
-            return Some(read);
-        }
-        let bit = skeleton.source_bit(read);
-        let is_copy = |write: EventId| {
-            let is_own = skeleton.thread(write) == skeleton.thread(read);
-            is_own
-                && skeleton
-                    .action(write)
-                    .is_some_and(|action| action.data.flow & bit != 0)
-        };
-        for later in skeleton.event_ids() {
-            if leaf.source(later).is_some_and(is_copy) && !reads.contains(&later) {
-                reads.push(later);
-            }
-        }
-    }
-    None
 }

@@ -2,6 +2,7 @@
 
 mod fault;
 mod inspect;
+mod unset;
 
 pub use fault::Fault;
 pub(crate) use inspect::{fault_at_end, inspect};

@@ -177,7 +177,7 @@ impl ThreadLowering<'_, '_> {
         }
         for (piece, value) in pieces.iter().zip(values) {
             let part = self.part_at(to, piece);
-            self.write(&part, value, &[NON_ATOMIC]);
+            self.write(&part, value, &[NON_ATOMIC, COPY]);
         }
         Ok(())
     }
@@ -186,7 +186,7 @@ impl ThreadLowering<'_, '_> {
     /// lack from a read to a write, and would lose it in a register.
     pub fn prepare_copy(&mut self, to: Operand, from: Operand) {
         // A source in registers is put in memory if there is any doubt of its value.
-        if !self.unit.is_program || !self.is_reached() || is_in_registers(from) {
+        if !self.has_objects() || !self.is_reached() || is_in_registers(from) {
             return;
         }
         let is_from_static = self.unit.objects.duration_at(from) == Some(Duration::Static);
