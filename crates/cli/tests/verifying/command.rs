@@ -89,6 +89,14 @@ fn what_is_not_supported_is_refused_at_its_line() {
 }
 
 #[test]
+fn a_final_state_without_a_value_is_an_error() {
+    let test = "C T\n{ int *p = &x; }\nP0(int **p, long *y) { *y = (long)*p * 3; }\nexists (y=1)\n";
+    let output = run_on("t.litmus", test, "litmuskit check t.litmus");
+    output.assert_status(2);
+    output.assert_stderr_has("this has no value");
+}
+
+#[test]
 fn a_kernel_test_without_its_model_is_told_what_to_add() {
     let test = "C T\n{}\nP0(int *x) { WRITE_ONCE(*x, 1); }\nexists (x=1)\n";
     let output = run_on("t.litmus", test, "memevents t.litmus");

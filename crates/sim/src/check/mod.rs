@@ -14,9 +14,11 @@ use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::study::Study;
 use crate::survey::Interests;
+use crate::tally::tally;
 use crate::{CodePoint, Error, Execution, Options, Simulator, Wanted};
 use litmuskit_arch::Program;
 use litmuskit_cat::Plan;
+use litmuskit_format::Span;
 
 /// How many steps the search for an [`early_fault`] may take.
 const EARLY_STEPS: u64 = 2000;
@@ -111,6 +113,13 @@ fn unwanted_execution(space: &mut Space, unwanted: Wanted) -> Result<Option<Find
     let query = Query::new(Selection::Answer, goal, Use::Examples);
     let searched = space.search(query, || Examples::new(unwanted, 1));
     let execution = Examples::of(searched)?.into_iter().next();
+    // An outcome cannot be ruled out if some place ends with no value. The search for states says where.
+    let lacks_state = |execution: &Execution| execution.state.len() < space.study.program.shown();
+    if unwanted.outcome().is_some() && execution.as_ref().is_some_and(lacks_state) {
+        return Err(tally(space.study)
+            .err()
+            .unwrap_or(Error::NoValue(Span::default())));
+    }
     Ok(execution.map(|execution| Finding {
         fault: Fault::Outcome,
         execution,
