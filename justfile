@@ -27,7 +27,7 @@ bench:
     echo "| benchmark | litmuskit | GenMC | ratio |"
     echo "|---|---|---|---|"
     bench/algorithms.py
-    bench/programs.py
+    bench/checking.py
 
 # Fuzz one parser of .fuzz/targets, with cargo-fuzz.
 fuzz target seconds="60":
