@@ -49,6 +49,17 @@ def checked(command: list[object], verdicts: dict[int, str]) -> Checked:
     return Checked(verdicts[status], min(times))
 
 
+def genmc(program: Path, options: list[str]) -> Checked:
+    """The faster of GenMC's two settings. With in-place revisiting it reports errors in some correct programs."""
+    verdicts = {0: "PASS", GENMC_ERROR: "FAIL"}
+    command = ["genmc", "-rc11", "-disable-estimation"]
+    plain = checked([*command, "-disable-ipr", "--", *options, program], verdicts)
+    revisiting = checked([*command, "--", *options, program], verdicts)
+    if plain.seconds is None:
+        return revisiting if revisiting.verdict == "PASS" else plain
+    return min(plain, revisiting) if revisiting.verdict == plain.verdict else plain
+
+
 def whole_text(program: Path) -> str:
     """A program with the headers beside it that it includes."""
     text = program.read_text()
@@ -70,7 +81,7 @@ def main() -> None:
             used = [[f"-D{switch}"] for switch in SWITCHES if re.search(rf"\b{switch}\b", text)]
             for options in [[], *used]:
                 ours = checked(["litmuskit", "check", "-j", 1, "-model", "rc11", *options, program], {0: "PASS", 1: "FAIL"})
-                peer = checked(["genmc", "-rc11", "-disable-estimation", "--", *options, program], {0: "PASS", GENMC_ERROR: "FAIL"})
+                peer = genmc(program, options)
                 ratio = ""
                 if ours.seconds and peer.seconds:
                     ratios.append(peer.seconds / ours.seconds)
