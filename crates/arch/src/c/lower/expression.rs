@@ -1,19 +1,17 @@
-//! The meaning of expressions, but for that of each operator and of calls.
+//! The values of expressions, but for those of each operator, of assignments and of calls.
 
 use super::lessons::{Lesson, Owner};
-use super::locals::{NewLocal, Tenure, is_in_registers};
 use super::scope::Meaning;
 use super::{InMacro, Lvalue, Result, ThreadLowering, Typed};
 use crate::Duration;
 use crate::c::predefined;
-use crate::c::tags::{COPY, MemoryOrder, NON_ATOMIC};
+use crate::c::tags::MemoryOrder;
 use crate::c::types::{CType, Piece, Shape, widest_dividing};
-use crate::ir::{BinOp, Caption, Operand, Width, Word};
+use crate::ir::{BinOp, Caption, Operand, Word};
 use litmuskit_c::syntax::{
-    Assignment, Designator, Expr, Form, Identifier, Infix, Initialiser, Measured, Member, Prefix,
-    Statement, StatementForm, TypeName,
+    Designator, Expr, Form, Identifier, Infix, Measured, Prefix, Statement, StatementForm, TypeName,
 };
-use litmuskit_format::{Name, Syntax};
+use litmuskit_format::Syntax;
 use smol_str::ToSmolStr;
 
 /// Follows the name of a macro's parameter to the argument that it stands for, and says whose text
@@ -34,7 +32,7 @@ pub(super) fn resolve<'e, 'u>(
 
 impl<'u> ThreadLowering<'_, 'u> {
     /// Runs `lower` on what `expr` stands for, one level deeper and with its span.
-    fn enter<'e, T>(
+    pub fn enter<'e, T>(
         &mut self,
         expr: &'u Expr,
         in_macro: InMacro<'e, 'u>,
@@ -51,131 +49,6 @@ impl<'u> ThreadLowering<'_, 'u> {
             self.ir.span = outer_span;
         }
         Ok(result)
-    }
-
-    /// What an expression stands for, where it is assigned to or has its address taken.
-    pub fn lvalue(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Lvalue> {
-        self.enter(expr, in_macro, |this, expr, in_macro| {
-            match (this.lvalue_of_form(expr, in_macro)?, &expr.form) {
-                (Some(lvalue), _) => Ok(lvalue),
-                (None, Form::Name(own))
-                    if !this.unit.is_program && this.meaning(&own.name).is_none() =>
-                {
-                    this.undeclared_variable(&own.name)
-                }
-                (None, _) => {
-                    // This gives the better message for a name that means nothing.
-                    this.value_of_form(expr, in_macro)?;
-                    let rule = "this is neither a variable nor a place in memory, such as `*x`";
-                    Err(Syntax::invalid(rule))
-                }
-            }
-        })
-    }
-
-    /// The same for any expression. Nothing, if it stands for no place.
-    pub fn lvalue_if_any(
-        &mut self,
-        expr: &'u Expr,
-        in_macro: InMacro<'_, 'u>,
-    ) -> Result<Option<Lvalue>> {
-        self.enter(expr, in_macro, Self::lvalue_of_form)
-    }
-
-    fn lvalue_of_form(
-        &mut self,
-        expr: &'u Expr,
-        in_macro: InMacro<'_, 'u>,
-    ) -> Result<Option<Lvalue>> {
-        let lvalue = match &expr.form {
-            Form::Name(Identifier { name, .. }) => match self.meaning(name).cloned() {
-                Some(Meaning::Variable(variable)) => variable,
-                Some(Meaning::Function(position)) => self.function_as_object(position)?,
-                _ => return Ok(None),
-            },
-            Form::Prefix(Prefix::Deref, pointer) => self.pointee(pointer, in_macro)?,
-            Form::Index(parts) => {
-                let address = self.binary_expression(Infix::Add, parts, in_macro)?;
-                self.target_of(address)?
-            }
-            Form::Member(member) => self.member(member, in_macro)?,
-            Form::String(bytes) => self.string(bytes)?,
-            Form::Literal(name, initialiser) => self.literal(expr, name, initialiser, in_macro)?,
-            _ => return Ok(None),
-        };
-        Ok(Some(lvalue))
-    }
-
-    /// What a pointer points to.
-    pub fn pointee(&mut self, pointer: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Lvalue> {
-        let pointer = self.value(pointer, in_macro)?;
-        self.target_of(pointer)
-    }
-
-    pub fn target_of(&self, pointer: Typed) -> Result<Lvalue> {
-        // Published tests keep pointers in variables of any type.
-        if self.unit.is_program && !pointer.ty.is_pointer() {
-            return Err(Syntax::invalid("this needs a pointer"));
-        }
-        Ok(Lvalue {
-            address: pointer.operand,
-            ty: pointer.ty.target(),
-        })
-    }
-
-    fn member(&mut self, member: &'u Member, in_macro: InMacro<'_, 'u>) -> Result<Lvalue> {
-        // The value of a structure is its address.
-        let whole = self.value(&member.of, in_macro)?;
-        let ty = if member.is_through_pointer {
-            whole.ty.target()
-        } else {
-            whole.ty
-        };
-        let piece = self.unit.records.member(&ty, &member.name)?;
-        Ok(self.part_at(whole.operand, &piece))
-    }
-
-    fn string(&mut self, bytes: &'u [u8]) -> Result<Lvalue> {
-        let length = u32::try_from(bytes.len() + 1).unwrap_or(u32::MAX);
-        let ty = CType::integer(Width::Byte, true).array(Some(length));
-        if let Some(&loc) = self.unit.strings.get(bytes) {
-            return Ok(Lvalue::at(loc, &ty));
-        }
-        let loc = self.add_static("string", &ty)?;
-        for (offset, &byte) in (0..).zip(bytes) {
-            self.unit
-                .objects
-                .initialise(loc, offset, Width::Byte, Word::Int(byte.into()));
-        }
-        self.unit.strings.insert(bytes, loc);
-        Ok(Lvalue::at(loc, &ty))
-    }
-
-    /// `(type) { entries }`, which is an object of the block in hand.
-    fn literal(
-        &mut self,
-        expr: &Expr,
-        name: &'u TypeName,
-        initialiser: &'u Initialiser,
-        in_macro: InMacro<'_, 'u>,
-    ) -> Result<Lvalue> {
-        if self.scopes.is_empty() {
-            return Err(Syntax::unsupported(
-                "a compound literal outside every function",
-            ));
-        }
-        let ty = self.type_name(name)?;
-        let ty = self.completed(ty, initialiser)?;
-        let name = Name::new_static("literal");
-        let object = self.make_local(&NewLocal {
-            site: self.site(expr.id),
-            name: &name,
-            ty: &ty,
-            is_initialised: true,
-            tenure: Tenure::Thread,
-        })?;
-        self.fill(&object, Some(initialiser), &name, in_macro)?;
-        Ok(object)
     }
 
     /// Runs both, and gives both results. C puts the events of neither before those of the other. A
@@ -218,7 +91,7 @@ impl<'u> ThreadLowering<'_, 'u> {
         value
     }
 
-    fn value_of_form(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
+    pub fn value_of_form(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
         if let Some(lvalue) = self.lvalue_of_form(expr, in_macro)? {
             if let Some(word) = self.value_of_const(&lvalue) {
                 return Ok(Typed::new(word, lvalue.ty.unqualified()));
@@ -381,7 +254,7 @@ impl<'u> ThreadLowering<'_, 'u> {
         Ok(Typed::new(i64::from(piece.offset), CType::SIZE))
     }
 
-    fn binary_expression(
+    pub fn binary_expression(
         &mut self,
         op: Infix,
         [left, right]: &'u [Expr; 2],
@@ -495,83 +368,6 @@ impl<'u> ThreadLowering<'_, 'u> {
             then.ty.common(&otherwise.ty)
         };
         Ok(Typed::new(self.wrap(chosen, &ty), ty))
-    }
-
-    fn assignment(
-        &mut self,
-        assignment: &'u Assignment,
-        in_macro: InMacro<'_, 'u>,
-    ) -> Result<Typed> {
-        let Assignment { target, source, .. } = assignment;
-        if let Some(op) = assignment.op {
-            return self.compound_assignment(assignment, op, in_macro);
-        }
-        let may_allocate = matches!(source.form, Form::Call(_)) && self.has_objects();
-        let mut wanted = CType::UNKNOWN;
-        if may_allocate {
-            wanted = self.unevaluated(|this| this.lvalue(target, in_macro))?.ty;
-        }
-        let (value, lvalue) = self.unsequenced(
-            |this| this.value_for(&wanted, source, in_macro),
-            |this| this.lvalue(target, in_macro),
-        )?;
-        self.caption_place(target);
-        self.assign(&lvalue, value)
-    }
-
-    /// `a[i] = b[j];`. That is how an array in memory is copied, whether or not it has a value.
-    fn copy_element(
-        &mut self,
-        Assignment { target, source, .. }: &'u Assignment,
-        in_macro: InMacro<'_, 'u>,
-    ) -> Result<()> {
-        let (from, to) = self.unsequenced(
-            |this| this.lvalue(source, in_macro),
-            |this| this.lvalue(target, in_macro),
-        )?;
-        let is_plain = from.ty.scalar().is_some() && !from.ty.qualifiers.is_atomic;
-        self.caption_place(source);
-        let value = if is_plain && !is_in_registers(to.address) {
-            self.prepare_copy(to.address, from.address);
-            self.read(&from, &[NON_ATOMIC, COPY])
-        } else {
-            self.value_in(&from)?
-        };
-        self.caption_place(target);
-        self.assign(&to, value).map(drop)
-    }
-
-    fn compound_assignment(
-        &mut self,
-        assignment: &'u Assignment,
-        op: Infix,
-        in_macro: InMacro<'_, 'u>,
-    ) -> Result<Typed> {
-        // Reading the target belongs to the left side, so it is unsequenced with the right too.
-        let read_target = |this: &mut Self| {
-            let target = this.lvalue(&assignment.target, in_macro)?;
-            this.caption_place(&assignment.target);
-            let mut old = None;
-            if !this.is_implicitly_atomic(&target) {
-                old = Some(this.value_in(&target)?);
-            }
-            Ok((target, old))
-        };
-        let evaluate_source = |this: &mut Self| this.value(&assignment.source, in_macro);
-        let (source, (target, old)) = self.unsequenced(evaluate_source, read_target)?;
-        let values = match old {
-            Some(old) => {
-                let new = self.apply(op, old.clone(), source)?;
-                let new = self.assign(&target, new)?;
-                super::rmw::RmwValues { old, new }
-            }
-            None => self.update_atomically(&target, op, &source)?,
-        };
-        Ok(if assignment.gives_old_value {
-            values.old
-        } else {
-            values.new
-        })
     }
 
     /// `({ statements })`.

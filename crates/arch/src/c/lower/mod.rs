@@ -6,6 +6,7 @@
 //! hope fails ([`lessons`]).
 
 mod access;
+mod assignment;
 mod atomic_names;
 mod atomics;
 mod call;
@@ -17,6 +18,7 @@ mod lessons;
 mod library;
 mod locals;
 mod loops;
+mod lvalues;
 mod objects;
 mod operator;
 mod primitives;
