@@ -185,8 +185,13 @@ impl Location {
         if width == self.width {
             return Some(self.initial[(offset / width.bytes()) as usize]);
         }
+        self.initial_bytes(offset, width.bytes())
+    }
+
+    /// The number that up to eight bytes of an object hold at first. Nothing, if any is of an address.
+    pub fn initial_bytes(&self, offset: u32, count: u32) -> Option<Word> {
         let mut bytes = [0; 8];
-        for (byte, position) in bytes.iter_mut().zip(offset..offset + width.bytes()) {
+        for (byte, position) in bytes.iter_mut().zip(offset..offset + count) {
             let Word::Int(element) = self.initial[(position / self.width.bytes()) as usize] else {
                 return None;
             };

@@ -8,8 +8,8 @@ use crate::ids::{CellId, CellRange};
 use crate::study::Study;
 use crate::threads::{Census, Extent, Tree};
 use litmuskit_arch::c::MEMORY_ORDERS;
-use litmuskit_arch::ir::{BinOp, MemoryAccess, Op, Width, Word};
-use litmuskit_arch::{ByteOrder, Location, Program, Storage};
+use litmuskit_arch::ir::{BinOp, MemoryAccess, Op, Word};
+use litmuskit_arch::{ByteOrder, Program, Storage};
 use litmuskit_format::Syntax;
 
 /// An address is taken to lie wholly in this many low bits of a word.
@@ -94,18 +94,6 @@ fn cells_of(program: &Program, mut extents: Vec<Extent>) -> Vec<Extent> {
         cut_into_cells(program, of_one_location, &mut cells);
     }
     cells
-}
-
-/// What some bytes of an object hold at first. Nothing, if they are a part of an address.
-fn initial_bytes(location: &Location, offset: u32, bytes: u32) -> Option<Word> {
-    let mut value = [0; 8];
-    for (byte, position) in value.iter_mut().zip(offset..offset + bytes) {
-        let Word::Int(number) = location.initial_at(position, Width::Byte)? else {
-            return None;
-        };
-        *byte = number as u8;
-    }
-    Some(Word::Int(i64::from_le_bytes(value)))
 }
 
 impl Memory {
@@ -224,7 +212,7 @@ impl Memory {
         let Extent { loc, offset, bytes } = self.cells[cell];
         let location = &program.locations[loc.index()];
         if location.object.is_some() && bytes != location.width.bytes() {
-            return initial_bytes(location, offset, bytes);
+            return location.initial_bytes(offset, bytes);
         }
         let index = offset / location.width.bytes();
         let whole = element(program, Storage::Memory(loc, index))?;

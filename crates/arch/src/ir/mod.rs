@@ -259,6 +259,18 @@ pub enum Caption {
     Hidden,
 }
 
+impl Caption {
+    /// What the text calls the thing that its step is about, if that has a name.
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Self::Place(name) | Self::Handle(name) | Self::Locks(name) | Self::Unlocks(name) => {
+                Some(name)
+            }
+            _ => None,
+        }
+    }
+}
+
 /// One operation. Jumps name an index into the thread's steps; the index one past the last ends the
 /// thread.
 #[derive(Clone, Debug, PartialEq, Eq)]

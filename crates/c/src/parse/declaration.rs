@@ -36,7 +36,8 @@ impl Parser<'_> {
         }
     }
 
-    fn implicit_int(&self) -> Specifiers {
+    /// The specifiers of a declaration that has none, which mean `int`.
+    pub(super) fn implicit_int(&self) -> Specifiers {
         Specifiers {
             base: BaseType::Integer(IntegerType::INT),
             qualifiers: Qualifiers::default(),

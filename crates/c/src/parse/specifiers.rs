@@ -116,14 +116,7 @@ impl Parser<'_> {
             return Err(self.unknown_type());
         }
         let start = self.position;
-        let mut specifiers = Specifiers {
-            base: BaseType::Integer(IntegerType::INT),
-            qualifiers: Qualifiers::default(),
-            storage: StorageClass::Usual,
-            is_thread_local: false,
-            alignments: Vec::new(),
-            span: self.here(),
-        };
+        let mut specifiers = self.implicit_int();
         let mut integer_words = Vec::new();
         let mut bases = 0;
         loop {

@@ -7,7 +7,7 @@ use litmuskit_toolkit::verification::{Verdict, Verification};
 use crate::shell::batch::{self, AfterResult};
 use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, read_subject};
-use crate::shell::output::{Stdout, file_stem};
+use crate::shell::output::{Stdout, stem_after};
 use crate::shell::progress::progress;
 use crate::shell::{ModelArguments, Problem, Status};
 
@@ -77,7 +77,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
             Verdict::Fail { picture, .. } => {
                 has_failed = true;
                 if let Some(folder) = &mut folder {
-                    let name = picture_name(&verification.input);
+                    let name = stem_after(&verification.input) + ".svg";
                     status.absorb(folder.write(&name, picture.svg()));
                 }
             }
@@ -98,10 +98,4 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         return Ok(Status::Violation);
     }
     Ok(status)
-}
-
-/// The name of the picture for the file at a path.
-fn picture_name(input: &str) -> String {
-    let stem = std::path::Path::new(input).file_stem().unwrap_or_default();
-    file_stem(&stem.to_string_lossy()) + ".svg"
 }

@@ -152,3 +152,9 @@ pub fn file_stem(name: &str) -> String {
     }
     stem
 }
+
+/// The [`file_stem`] for a result that is named after the file at a path.
+pub fn stem_after(path: impl AsRef<Path>) -> String {
+    let own = path.as_ref().file_stem().unwrap_or_default();
+    file_stem(&own.to_string_lossy())
+}

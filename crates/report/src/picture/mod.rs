@@ -73,7 +73,7 @@ pub struct Picture {
 }
 
 /// The final state of an execution, as logs print it. It is empty if the execution has none.
-fn final_state(program: &Program, execution: &Execution) -> String {
+pub(crate) fn final_state(program: &Program, execution: &Execution) -> String {
     if execution.state.is_empty() {
         return String::new();
     }

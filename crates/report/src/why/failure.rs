@@ -2,6 +2,7 @@
 
 use super::Narrator;
 use super::story::{Beat, SourceLine, Story, thread_label, value_in_c};
+use crate::picture::final_state;
 use itertools::Itertools;
 use litmuskit_arch::Duration;
 use litmuskit_arch::ir::{Caption, Op, StopReason, Word};
@@ -170,14 +171,8 @@ impl Narrator<'_> {
             ),
             Fault::Hang(ref places) => self.endless_wait(places),
             Fault::Outcome => {
-                let values = self.program.values(&execution.state);
-                let mut state = self
-                    .program
-                    .places()
-                    .into_iter()
-                    .zip(values)
-                    .map(|(place, value)| format!("{place}={value};"));
-                let summary = format!("the outcome {} can happen", state.join(" "));
+                let state = final_state(self.program, execution);
+                let summary = format!("the outcome {state} can happen");
                 Account::of_events(FailureKind::Outcome, summary, &[])
             }
         }
@@ -185,13 +180,11 @@ impl Narrator<'_> {
 
     /// What the text calls the thing that a step is about, if it has a name.
     fn subject_of(self, place: ThreadStep) -> Option<String> {
-        match &place.of(self.program).caption {
-            Caption::Place(name)
-            | Caption::Handle(name)
-            | Caption::Locks(name)
-            | Caption::Unlocks(name) => Some(name.to_string()),
-            _ => None,
-        }
+        place
+            .of(self.program)
+            .caption
+            .name()
+            .map(ToString::to_string)
     }
 
     fn stop(self, place: ThreadStep, reason: StopReason) -> Account {

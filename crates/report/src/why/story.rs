@@ -125,13 +125,8 @@ impl<'a> Narrator<'a> {
     /// What the text calls an event's memory, with the object's own name if that is another.
     pub(super) fn memory_of(self, event: &Event) -> String {
         let own = event.place(self.program).unwrap_or_default();
-        match self.step_of(event).map(|step| &step.caption) {
-            Some(
-                Caption::Place(name)
-                | Caption::Handle(name)
-                | Caption::Locks(name)
-                | Caption::Unlocks(name),
-            ) if *name != own => format!("{name} [{own}]"),
+        match self.step_of(event).and_then(|step| step.caption.name()) {
+            Some(name) if *name != own => format!("{name} [{own}]"),
             _ => own,
         }
     }

@@ -71,13 +71,11 @@ pub(crate) struct EndFault {
 impl EndFault {
     /// Whether its pointer is inside a location, but is no multiple of the size of the access.
     pub fn is_misaligned(&self, program: &Program) -> bool {
-        let width = self
-            .place
-            .of(program)
-            .op
-            .access()
-            .and_then(|access| access.width);
-        let (Word::Address(loc, offset), Some(width)) = (self.value, width) else {
+        let Word::Address(loc, offset) = self.value else {
+            return false;
+        };
+        let access = self.place.of(program).op.access();
+        let Some(width) = access.and_then(|access| access.width) else {
             return false;
         };
         let size = i64::from(program.locations[loc.index()].size());

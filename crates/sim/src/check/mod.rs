@@ -77,7 +77,7 @@ fn first_fault(space: &mut Space, query: Query) -> Result<Option<Finding>, Error
 }
 
 /// The first fault that a flag shows, among some executions.
-fn flagged_fault(space: &mut Space, selection: Selection) -> Result<Option<Finding>, Error> {
+fn seek_flagged_fault(space: &mut Space, selection: Selection) -> Result<Option<Finding>, Error> {
     first_fault(
         space,
         Query::new(selection, SearchGoal::default(), Use::Faults),
@@ -139,11 +139,11 @@ fn check(study: &Study, unwanted: Option<Wanted>) -> Result<Checked, Error> {
     let space = &mut followed.space;
     let mut finding = followed.findings.finding;
     if finding.is_none() && has_flags && !followed.findings.has_counted {
-        finding = flagged_fault(space, Selection::Answer)?;
+        finding = seek_flagged_fault(space, Selection::Answer)?;
     }
     // The failed rounds of a wait loop add no state, but they may raise a flag.
     if finding.is_none() && has_flags && space.has_rounds_outside_answer() {
-        finding = flagged_fault(space, Selection::OutsideAnswer)?;
+        finding = seek_flagged_fault(space, Selection::OutsideAnswer)?;
     }
     if finding.is_none()
         && let Some(unwanted) = unwanted

@@ -47,7 +47,14 @@ impl Adaptation {
     fn for_races(arch: Arch, model: &Simulator) -> Self {
         if arch.is_assembly() && !model.defines_races() {
             Self::AddedRaces
-        } else if model.uses_variant(NO_DEPENDENCY_CYCLES) {
+        } else {
+            Self::without_dependency_cycles(model)
+        }
+    }
+
+    /// Leaves out cycles of dependencies, if the model has a variant for that.
+    fn without_dependency_cycles(model: &Simulator) -> Self {
+        if model.uses_variant(NO_DEPENDENCY_CYCLES) {
             Self::NoDependencyCycles
         } else {
             Self::None

@@ -10,7 +10,7 @@ use litmuskit_format::{Place, Source, Syntax, SyntaxError, Value};
 use litmuskit_report::why::Why;
 use litmuskit_sim::{Mode, Options, Simulator};
 
-use super::variants::{LITERAL_TAGS, NO_DEPENDENCY_CYCLES};
+use super::variants::LITERAL_TAGS;
 use super::{Adaptation, Models, WantedFor};
 use crate::simulation::Simulation;
 use crate::subject::Subject;
@@ -54,10 +54,7 @@ impl<E: Environment> Models<E> {
         let wanted_for = WantedFor::of(subject);
         if !program.has_lifetimes() {
             let plain = self.simulator_with(wanted_for, Adaptation::None)?;
-            if !plain.uses_variant(NO_DEPENDENCY_CYCLES) {
-                return Ok(plain);
-            }
-            return self.simulator_with(wanted_for, Adaptation::NoDependencyCycles);
+            return self.simulator_with(wanted_for, Adaptation::without_dependency_cycles(plain));
         }
         let simulator = self.simulator_with(wanted_for, Adaptation::AddedLifetimes)?;
         // Such a model has its own meaning for `hb`, which does not say when an object may be used.

@@ -24,7 +24,7 @@ use crate::models::Models;
 use crate::shell::batch::{AfterResult, in_order, jobs};
 use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, read_log};
-use crate::shell::output::file_stem;
+use crate::shell::output::stem_after;
 use crate::shell::{Problem, Status, note, warn};
 use measure::Measurement;
 
@@ -101,7 +101,7 @@ impl Options {
         let Some(file) = self.settings.machines.last() else {
             return "hardware".into();
         };
-        let name = stem(file);
+        let name = stem_after(file);
         if name.eq_ignore_ascii_case(model) {
             return format!("{name}-hardware");
         }
@@ -128,7 +128,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         families.len()
     ));
 
-    let title = format!("experiment-{}", stem(&options.conf));
+    let title = format!("experiment-{}", stem_after(&options.conf));
     let path = options.output.as_deref().unwrap_or(Path::new(&title));
     let lock = Lock::take(path)?;
     // The logs may lie in the folder, and as inputs they are safe there.
@@ -183,11 +183,6 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         parts: Vec::new(),
     };
     publish::conclude(&contents, folder, options.json, status)
-}
-
-/// The name of a file without its folder and its extension, made safe for another file's name.
-fn stem(path: &Path) -> String {
-    file_stem(&path.file_stem().unwrap_or_default().to_string_lossy())
 }
 
 fn no_results(folder: &Path) -> Problem {

@@ -9,7 +9,7 @@ use litmuskit_toolkit::subject::is_program;
 use serde::Serialize;
 
 use crate::shell::folder::Folder;
-use crate::shell::output::{file_stem, json_line};
+use crate::shell::output::{json_line, stem_after};
 use crate::shell::{Problem, warn};
 
 /// The result for one file.
@@ -109,12 +109,7 @@ fn deliver_text(
     text: String,
     folder: Option<&mut Folder>,
 ) -> Result<Delivery, Problem> {
-    let stem = file_stem(
-        &Path::new(original)
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy(),
-    );
+    let stem = stem_after(original);
     Ok(match (folder, is_program(original)) {
         (Some(folder), true) => Delivery::file(&folder.write(&format!("{stem}.diff"), text)?),
         (Some(folder), false) => {
