@@ -5,6 +5,7 @@ use crate::ir::{BinOp, Loc, Reg, Step, Tags, Width, Word};
 use crate::{ByteOrder, Field, Object};
 use itertools::Itertools;
 use litmuskit_format::{Name, Place, Prop, Syntax, SyntaxError, ThreadId, Value};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::ops::RangeInclusive;
 
@@ -285,6 +286,18 @@ impl Thread {
     pub fn variable(&self, name: &str) -> Option<Reg> {
         let variable = self.variables.iter().find(|known| known.name == name)?;
         Some(variable.reg)
+    }
+
+    /// Whether program order leaves a step unordered with some other.
+    pub fn is_unordered(&self, step: usize) -> bool {
+        let mut stretches = self.unordered.iter();
+        stretches.any(|both| (both.start..both.end).contains(&step))
+    }
+
+    /// The steps that some jump or branch leads to.
+    pub(crate) fn targets(&self) -> BTreeSet<usize> {
+        let steps = self.steps.iter();
+        steps.filter_map(|step| step.op.target()).collect()
     }
 
     /// For each jump back, in order, the steps from its target to itself.

@@ -191,11 +191,11 @@ impl Simulator {
         for selection in [
             Selection::Answer,
             Selection::Short { with_answer: false },
-            Selection::OutsideAnswer,
+            space.outside_answer(),
         ] {
             let may_have_some = match selection {
                 Selection::Short { .. } => space.census.fates.may_stop_short(),
-                Selection::OutsideAnswer => space.has_rounds_outside_answer(),
+                Selection::OutsideAnswer { .. } => space.has_rounds_outside_answer(),
                 _ => true,
             };
             if !may_have_some {

@@ -4,7 +4,7 @@
 //! in stages, each of which starts afresh and gives up after so many steps. What a stage has wasted
 //! is small beside the next. Only counts of steps decide, so a result never depends on a clock.
 
-use crate::loops::Bound;
+use crate::loops::{Bound, Doubtful, RoundSeen};
 use crate::memory::Memory;
 use crate::search::{
     Claims, Halt, Job, Pace, SearchFlow, SearchGoal, Selection, Strategy, Visitor, room_for,
@@ -139,10 +139,32 @@ impl<'a> Space<'a> {
         self.census.is_complete && combinations <= MOST_GUESSED && self.study.options.patience > 0
     }
 
+    /// Whether its survey watches for rounds that write.
+    pub fn is_watching(&self) -> bool {
+        self.tree.bound.doubtful == Doubtful::Watched
+    }
+
+    /// The idle rounds that have been seen, but for those that are watched for. A space is kept only
+    /// if no execution has one of those.
+    pub fn possible_rounds(&self) -> impl Iterator<Item = &RoundSeen> {
+        let rounds = self.tree.rounds.iter();
+        rounds.filter(|round| !(round.writes && self.is_watching()))
+    }
+
     /// Whether a thread has been seen to go on after a round that is left out of the answer. Unless
     /// the census is complete, that takes a survey.
     pub fn has_rounds_outside_answer(&self) -> bool {
-        self.tree.rounds.iter().any(|round| round.is_followed)
+        self.possible_rounds().any(|round| round.is_followed)
+    }
+
+    /// The selection of the executions that have such rounds. A flag is about a pair of events, so it
+    /// needs two spare rounds only if each of the pair may be in one.
+    pub fn outside_answer(&self) -> Selection {
+        let has_writes = self.possible_rounds().any(|round| round.writes);
+        let needs_two = has_writes || self.study.may_flag_two_onlookers();
+        Selection::OutsideAnswer {
+            most_spare: if needs_two { 2 } else { 1 },
+        }
     }
 
     /// Searches with visitors from `start`.
@@ -211,7 +233,7 @@ impl<'a> Space<'a> {
             query.purpose,
             Use::EachInOrder | Use::Each | Use::Counts | Use::Faults
         );
-        let is_about_states = !matches!(query.selection, Selection::OutsideAnswer | Selection::Cut);
+        let is_about_states = !matches!(query.selection, Selection::OutsideAnswer { .. } | Selection::Cut);
         let has_conditions = !is_straight || !self.tree.conditions.is_empty();
         let takes_turns = !needs_all && is_about_states && has_conditions;
 

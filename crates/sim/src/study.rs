@@ -6,13 +6,13 @@ use crate::model::{EventClass, Foresight, Visibility, visibilities};
 use crate::search::{Halt, SearchFlow};
 use crate::threads::{Action, Destinations, Extent};
 use crate::{Error, EventKind, Options, Simulator};
-use itertools::Itertools;
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::ir::{LoadKind, Op, StoreKind, Tags};
 use litmuskit_arch::{Program, Thread};
 use litmuskit_format::ThreadId;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use rustc_hash::FxHashMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// A test, its model and its options, which all the searches for one answer share.
 pub(crate) struct Study<'a> {
@@ -31,6 +31,8 @@ pub(crate) struct Study<'a> {
     values: OnceLock<Values>,
     foresight: OnceLock<Result<Foresight, Error>>,
     visibilities: OnceLock<Vec<Visibility>>,
+    /// Whether a round of some classes [may raise a flag](Self::may_flag).
+    flagging: Mutex<FxHashMap<Vec<EventClass>, bool>>,
 }
 
 impl<'a> Study<'a> {
@@ -65,6 +67,7 @@ impl<'a> Study<'a> {
             values: OnceLock::new(),
             foresight: OnceLock::new(),
             visibilities: OnceLock::new(),
+            flagging: Mutex::default(),
         })
     }
 
@@ -137,16 +140,32 @@ impl<'a> Study<'a> {
     }
 
     /// Whether an execution may raise a flag only because it has an idle round of these actions.
-    pub fn may_flag(&self, round: &[Action]) -> bool {
+    pub fn may_flag<'r>(&self, mut round: impl Iterator<Item = &'r Action> + Clone) -> bool {
         if !self.simulator.has_flags {
             return false;
         }
-        let classes = round.iter().map(Action::class).collect_vec();
-        match self.foresight() {
-            Ok(foresight) => foresight.may_raise_with(&classes),
+        let mut classes = round.clone().map(Action::class);
+        if round.any(|action| action.kind.writes()) {
+            return self.may_flag_together(classes.collect());
+        }
+        // Without writes, the events can be taken out a class at a time. Rounds share those.
+        classes.any(|class| self.may_flag_together(vec![class]))
+    }
+
+    fn may_flag_together(&self, classes: Vec<EventClass>) -> bool {
+        let ask_model = |classes: &Vec<EventClass>| match self.foresight() {
+            Ok(foresight) => foresight.may_raise_with(classes),
             // The search will come upon the model's fault, and report it.
             Err(_) => true,
-        }
+        };
+        let mut known = self.flagging.lock().unwrap_or_else(PoisonError::into_inner);
+        *known.entry(classes).or_insert_with_key(ask_model)
+    }
+
+    /// Whether a flag may relate two events, neither of which changes anything.
+    pub fn may_flag_two_onlookers(&self) -> bool {
+        let foresight = self.simulator.has_flags.then(|| self.foresight());
+        foresight.is_some_and(|known| known.map_or(true, Foresight::may_flag_two_onlookers))
     }
 
     /// The classes of the accesses and fences that an execution may have.

@@ -8,6 +8,7 @@ use crate::Error;
 use crate::check::{Finding, fault_at_end, inspect};
 use crate::graph::Skeleton;
 use crate::hangs::{waiting_places, waits_for_ever};
+use crate::loops::loop_on_trial;
 use crate::place::ThreadStep;
 use crate::races::has_open_section;
 use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
@@ -52,6 +53,8 @@ pub(crate) enum AtCut {
 pub(crate) struct Findings {
     /// A loop whose bound may be passed.
     pub cut: Option<ThreadStep>,
+    /// The loop of a round that was watched for. The survey has ended there.
+    pub watched_round: Option<ThreadStep>,
     pub stray_store: Option<ThreadStep>,
     pub hangs: BTreeSet<ThreadStep>,
     /// The places where a thread waits in an execution that the model finds ill-formed, as one with
@@ -106,6 +109,7 @@ pub(crate) fn survey(
     };
     for Surveyor { findings, .. } in searched.visitors {
         all.cut = all.cut.or(findings.cut);
+        all.watched_round = all.watched_round.or(findings.watched_round);
         all.finding = all.finding.or(findings.finding);
         all.note_stray_store(findings.stray_store);
         all.hangs.extend(findings.hangs);
@@ -183,6 +187,10 @@ impl Surveyor {
 impl Visitor for Surveyor {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
         let skeleton = leaf.skeleton();
+        if skeleton.has_watched_round() {
+            self.findings.watched_round = loop_on_trial(skeleton);
+            return Err(Halt::Satisfied);
+        }
         let stray_store = skeleton.stray_store();
         self.findings.note_stray_store(stray_store);
         if self.interests.faults {
@@ -208,7 +216,7 @@ impl Visitor for Surveyor {
 
     fn wants(&self, skeleton: &Skeleton, plan: &Plan, flags: &[usize]) -> bool {
         let is_earlier = |store| self.findings.stray_store.is_none_or(|known| store < known);
-        if skeleton.stray_store().is_some_and(is_earlier) {
+        if skeleton.has_watched_round() || skeleton.stray_store().is_some_and(is_earlier) {
             return true;
         }
         if self.interests.faults && !flags.is_empty() {

@@ -267,7 +267,7 @@ pub(crate) fn tally(study: &Study) -> Result<Outcome, Error> {
     }
     // The failed rounds of a wait loop add no state, but they may raise a flag.
     if has_flags && count.space.has_rounds_outside_answer() {
-        count.gather_flags(Selection::OutsideAnswer)?;
+        count.gather_flags(count.space.outside_answer())?;
     }
 
     let program = study.program;

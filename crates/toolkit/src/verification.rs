@@ -3,12 +3,12 @@
 use std::fmt;
 
 use litmuskit_arch::Program;
-use litmuskit_arch::c::{Lowered, Provisions};
+use litmuskit_arch::c::{Lowered, Provisions, with_deferred_stores};
 use litmuskit_arch::ir::{StopReason, Word};
-use litmuskit_format::{Span, Syntax};
+use litmuskit_format::{Source, Span, Syntax};
 use litmuskit_report::picture::Picture;
 use litmuskit_report::why::{Failure, Narrator, SourceLine};
-use litmuskit_sim::{Checked, Fault, Finding, Options, Wanted, sought_outcome};
+use litmuskit_sim::{Checked, Execution, Fault, Finding, Options, Wanted, sought_outcome};
 use serde::Serialize;
 
 use crate::models::Models;
@@ -60,6 +60,22 @@ impl fmt::Display for Gap {
     }
 }
 
+/// An execution that has a fault.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    title: String,
+    program: Program,
+    execution: Execution,
+}
+
+impl Witness {
+    /// Draws it. For a long execution that takes more time than it took to find.
+    pub fn picture(&self) -> Picture {
+        let cycle = self.execution.sc_cycle();
+        Picture::new(self.title.clone(), &self.program, &self.execution, &cycle, &[])
+    }
+}
+
 /// What a check has come to.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "verdict", rename_all = "UPPERCASE")]
@@ -71,9 +87,9 @@ pub enum Verdict {
         /// The fault, in words.
         #[serde(flatten)]
         failure: Failure,
-        /// The execution, drawn.
+        /// The execution.
         #[serde(skip)]
-        picture: Box<Picture>,
+        witness: Box<Witness>,
     },
     /// None was found, but not all executions were seen.
     Incomplete(Gap),
@@ -119,7 +135,7 @@ impl Verification {
         let source = subject.source();
         let verdict = match verify(subject, models, &options, Demand::Condition)? {
             Searched::Pass => Verdict::Pass,
-            Searched::Fail(finding, ref program) => failed(Narrator { source, program }, &finding),
+            Searched::Fail(finding, program) => failed(source, *program, *finding),
             Searched::Incomplete(gap) => Verdict::Incomplete(gap),
         };
         Ok(Self {
@@ -196,7 +212,6 @@ pub(crate) fn verify(
             source,
             program: &program,
         };
-        let simulator = models.check_simulator(subject, &program)?;
         let outcome = subject
             .test()
             .map(|loaded| sought_outcome(&loaded.test, &program.condition));
@@ -204,6 +219,10 @@ pub(crate) fn verify(
             Demand::Condition => outcome.as_ref().map(Wanted::Outcome),
             Demand::Sc => Some(Wanted::NonSc),
         };
+        if shortage.is_none() && passes_with_deferral(subject, &program, models, unwanted, options) {
+            return Ok(Searched::Pass);
+        }
+        let simulator = models.check_simulator(subject, &program)?;
         let finding = match simulator.check(&program, unwanted, options) {
             Ok(Checked::Failed(finding)) => finding,
             Ok(Checked::Passed) => return Ok(shortage.map_or(Searched::Pass, Searched::Incomplete)),
@@ -239,19 +258,37 @@ pub(crate) fn verify(
     }
 }
 
-fn failed(narrator: Narrator, finding: &Finding) -> Verdict {
-    let failure = narrator.failure(finding);
-    let execution = &finding.execution;
-    let title = format!("{}: {}", narrator.source.name(), failure.summary);
-    let picture = Picture::new(
-        title,
-        narrator.program,
-        execution,
-        &execution.sc_cycle(),
-        &[],
-    );
+/// Whether a program passes once the stores of its retry loops are put off, which is far less work
+/// to find out. If not, that says nothing about the program itself.
+fn passes_with_deferral(
+    subject: &Subject,
+    program: &Program,
+    models: &Models<impl Environment>,
+    unwanted: Option<Wanted>,
+    options: &Options,
+) -> bool {
+    if subject.test().is_none()
+        && let Some(deferred) = with_deferred_stores(program)
+        && let Some(simulator) = models.deferral_simulator(subject)
+    {
+        return matches!(simulator.check(&deferred, unwanted, options), Ok(Checked::Passed));
+    }
+    false
+}
+
+fn failed(source: &Source, program: Program, finding: Finding) -> Verdict {
+    let narrator = Narrator {
+        source,
+        program: &program,
+    };
+    let failure = narrator.failure(&finding);
+    let witness = Witness {
+        title: format!("{}: {}", source.name(), failure.summary),
+        program,
+        execution: finding.execution,
+    };
     Verdict::Fail {
         failure,
-        picture: Box::new(picture),
+        witness: Box::new(witness),
     }
 }

@@ -87,6 +87,10 @@ impl Possible {
 
     /// Adds the values of `other`, and says whether any was new.
     fn absorb(&mut self, other: &Self) -> bool {
+        // Most registers come to a step as they did in the sweep before.
+        if self == other {
+            return false;
+        }
         let mut grew = false;
         if other.is_open && !self.is_open {
             self.widen();

@@ -2,23 +2,27 @@
 //! the macros of a .def file.
 
 mod bodies;
+mod deferral;
 mod lower;
 mod macros;
+mod packing;
 mod predefined;
 mod prologue;
 mod read;
 mod signature;
+mod starts;
 mod tags;
 mod tidy;
 mod types;
 
 pub use bodies::{WrittenFunction, written_functions_of};
+pub use deferral::with_deferred_stores;
 pub use litmuskit_c::lex::Token;
 pub use litmuskit_c::preprocess::{Headers, Inclusion, NoHeaders, Setting};
 pub use lower::{ImpliedOrders, Lowered, Orderings, Provisions};
 pub use macros::Macros;
 pub use read::CProgram;
-pub use tags::{ALLOCATION, COPY, END_OF_LIFE, MEMORY_ORDERS, MemoryOrder, NON_ATOMIC};
+pub use tags::{ALLOCATION, COPY, DEFERRED, END_OF_LIFE, MEMORY_ORDERS, MemoryOrder, NON_ATOMIC};
 
 pub(crate) use lower::{TestCode, lower_test_code};
 pub(crate) use read::parse_code;

@@ -15,6 +15,8 @@ pub const COPY: &str = "COPY";
 pub const ALLOCATION: &str = "ALLOC";
 /// The tag of the end of an object's life.
 pub const END_OF_LIFE: &str = "FREE";
+/// The tag of a store that stands for those of all the rounds of a retry loop.
+pub const DEFERRED: &str = "DEFERRED";
 
 /// The tags of the memory orders of C11.
 pub const MEMORY_ORDERS: [&str; 6] = ["RLX", "CON", "ACQ", "REL", "ACQ_REL", "SC"];
@@ -36,7 +38,7 @@ pub(super) const READ_UNLOCKED: &str = "RU";
 pub(super) static ALL: LazyLock<Vec<&str>> = LazyLock::new(|| {
     let mut tags = vec![NON_ATOMIC, ATOMIC];
     tags.extend(MEMORY_ORDERS);
-    tags.extend([RMW, COPY, ALLOCATION, END_OF_LIFE]);
+    tags.extend([RMW, COPY, ALLOCATION, END_OF_LIFE, DEFERRED]);
     tags.extend([
         LOCK_READ,
         LOCK_WRITE,

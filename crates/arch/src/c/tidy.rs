@@ -2,6 +2,7 @@
 //!
 //! A step is first only *blanked*, to a jump to the next, so that every index stays right.
 
+use super::packing::pack_registers;
 use super::tags::MemoryOrder;
 use crate::analysis::Values;
 use crate::ir::{Caption, Control, LifeChange, LoadKind, Loc, Op, Operand, Reg, Step, Word};
@@ -137,6 +138,8 @@ pub(super) fn simplify(program: &mut Program) {
     for _ in 0..MOST_ROUNDS {
         for code in &mut program.threads {
             blank_unused_results(code, &[]);
+            compact(code);
+            pack_registers(code);
             compact(code);
         }
         if !replace_by_values(program) {

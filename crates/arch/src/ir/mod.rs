@@ -10,6 +10,7 @@ pub use builder::{Builder, Label};
 pub(crate) use builder::{DeclaredType, SharedNames, Undefined};
 pub use word::{BinOp, Loc, Width, Word};
 
+use smallvec::{SmallVec, smallvec};
 use litmuskit_format::{Name, Span, ThreadId};
 
 /// A register: the architecture's own below its `register_count`, then variables and temporaries.
@@ -386,6 +387,41 @@ impl Op {
     /// The registers that it uses.
     pub fn read(&self) -> impl Iterator<Item = Reg> {
         self.operands().into_iter().filter_map(Operand::reg)
+    }
+
+    /// Gives each register that it reads or writes a new name.
+    pub(crate) fn rename_registers(&mut self, new_name: impl Fn(Reg) -> Reg) {
+        let (written, operands): (Option<&mut Reg>, SmallVec<[&mut Operand; 2]>) = match self {
+            Op::Move { to, value } => (Some(to), smallvec![value]),
+            Op::Binary {
+                to, left, right, ..
+            } => (Some(to), smallvec![left, right]),
+            Op::Pick { to, value, by } => (Some(to), smallvec![value, by]),
+            Op::Load { to, access, .. } => (Some(to), smallvec![&mut access.address]),
+            Op::Store { access, value, .. } => (None, smallvec![&mut access.address, value]),
+            Op::StoreConditional {
+                stored,
+                access,
+                value,
+                ..
+            } => (Some(stored), smallvec![&mut access.address, value]),
+            Op::Mark {
+                to, address, value, ..
+            } => (Some(to), smallvec![address, value]),
+            Op::Lifetime { address, .. } => (None, smallvec![address]),
+            Op::Stop { value, .. } => (None, smallvec![value]),
+            Op::Choose { to } => (Some(to), smallvec![]),
+            Op::Assume { condition } | Op::Branch { condition, .. } => (None, smallvec![condition]),
+            Op::Fence { .. } | Op::Jump { .. } => (None, smallvec![]),
+        };
+        if let Some(reg) = written {
+            *reg = new_name(*reg);
+        }
+        for operand in operands {
+            if let Operand::Reg(reg) = operand {
+                *reg = new_name(*reg);
+            }
+        }
     }
 
     /// The access that it makes.

@@ -74,11 +74,11 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         match &verification.verdict {
             Verdict::Pass => {}
             Verdict::Incomplete(_) => status.worsen(Status::Failed),
-            Verdict::Fail { picture, .. } => {
+            Verdict::Fail { witness, .. } => {
                 has_failed = true;
                 if let Some(folder) = &mut folder {
                     let name = stem_after(&verification.input) + ".svg";
-                    status.absorb(folder.write(&name, picture.svg()));
+                    status.absorb(folder.write(&name, witness.picture().svg()));
                 }
             }
         }

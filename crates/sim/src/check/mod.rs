@@ -99,7 +99,7 @@ pub(crate) fn early_fault(space: &mut Space) -> Result<Option<Finding>, Error> {
 pub(crate) fn fault_in_spare_round(space: &mut Space) -> Result<Option<Finding>, Error> {
     let query = Query {
         patience: SPARE_ROUND_STEPS,
-        ..Query::new(Selection::OutsideAnswer, SearchGoal::default(), Use::Faults)
+        ..Query::new(space.outside_answer(), SearchGoal::default(), Use::Faults)
     };
     first_fault(space, query)
 }
@@ -143,7 +143,7 @@ fn check(study: &Study, unwanted: Option<Wanted>) -> Result<Checked, Error> {
     }
     // The failed rounds of a wait loop add no state, but they may raise a flag.
     if finding.is_none() && has_flags && space.has_rounds_outside_answer() {
-        finding = seek_flagged_fault(space, Selection::OutsideAnswer)?;
+        finding = seek_flagged_fault(space, space.outside_answer())?;
     }
     if finding.is_none()
         && let Some(unwanted) = unwanted

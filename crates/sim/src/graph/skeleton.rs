@@ -1,7 +1,7 @@
 //! The events that the threads have made so far: all of an execution but its choices.
 
 use crate::ids::{CellId, EventRange};
-use crate::loops::Standing;
+use crate::loops::{Doubtful, Standing};
 use crate::memory::Memory;
 use crate::place::ThreadStep;
 use crate::threads::{Action, ActionId, End, Ending, Extent, Stretch, StretchId, Term, Tree};
@@ -170,6 +170,13 @@ impl<'a> Skeleton<'a> {
     pub fn is_in_answer(&self) -> bool {
         let mut threads = self.program.thread_ids();
         threads.all(|thread| self.stretch(thread).standing == Standing::InAnswer)
+    }
+
+    /// Whether some thread has gone past a round that is [watched for](Doubtful::Watched).
+    pub fn has_watched_round(&self) -> bool {
+        let mut threads = self.program.thread_ids();
+        self.tree.bound.doubtful == Doubtful::Watched
+            && threads.any(|thread| self.stretch(thread).standing == Standing::OnTrial)
     }
 
     /// The loop of the first thread that is cut.

@@ -58,25 +58,52 @@ pub(super) fn doubt(space: &mut Space) -> Result<Option<Doubt>, Error> {
             wanted: Doubtful::Admitted(0),
         }));
     }
-    if doubtful != Doubtful::Dropped {
+    if !doubtful.follows_none() {
         return try_rounds(space);
     }
     // If nothing can read a round's writes and the model never misses one, then all idle rounds can
     // be taken out of an execution at once.
-    let mut place = round_that_may_be_read(space);
+    let mut place = if space.is_watching() {
+        round_that_may_escape_watch(space)
+    } else {
+        round_that_may_be_read(space)
+    };
     if place.is_none() {
         place = round_that_may_be_missed(space)?;
-    }
-    // A doubtful renewal is never put on trial, so a search for rounds to try would not find it.
-    let mut rounds = space.tree.rounds.iter();
-    let doubts_renewal = rounds.any(|round| round.renews && round.noticed_by != 0);
-    if place.is_some() && !doubts_renewal && !space.is_small() && !has_round_to_try(space)? {
-        return Ok(None);
     }
     Ok(place.map(|place| Doubt {
         place,
         wanted: Doubtful::OneOnTrial,
     }))
+}
+
+/// The same space, or one that [watches](Doubtful::Watched) for rounds that write, if those could
+/// otherwise not be dropped. A small one is soon put on trial.
+pub(super) fn with_watch(mut space: Space) -> Result<Space, Error> {
+    if space.tree.bound.doubtful != Doubtful::Dropped || space.is_small() {
+        return Ok(space);
+    }
+    let watching = Bound {
+        doubtful: Doubtful::Watched,
+        ..space.tree.bound
+    };
+    if round_that_may_be_read(&space).is_some() {
+        return Space::new(space.study, watching);
+    }
+    // Such a round may lie further on. No stretch so far has one, so they are all as they would be.
+    if !space.census.is_complete {
+        space.tree.bound = watching;
+    }
+    Ok(space)
+}
+
+/// A round that writes, if the survey may have missed it. A thread may come to a loop's bound thanks
+/// to its own future, and the survey does not show what lies beyond.
+fn round_that_may_escape_watch(space: &Space) -> Option<ThreadStep> {
+    let writing = space.tree.rounds.iter().find(|round| round.writes)?;
+    let may_be_cut =
+        space.tree.has_reached_cut && may_allow_cycle(&space.study.simulator.whole, usize::MAX);
+    may_be_cut.then_some(writing.place)
 }
 
 /// The paths that have been run to their ends.
@@ -111,39 +138,16 @@ impl Visitor for Sighting {
     }
 }
 
-/// Whether any allowed execution goes on after a doubtful round. Many a round is idle only for values
-/// that it never meets, and this one search then saves the several of a trial.
-fn has_round_to_try(space: &Space) -> Result<bool, Error> {
-    let bound = Bound {
-        doubtful: Doubtful::OneOnTrial,
-        ..space.tree.bound
-    };
-    let goal = SearchGoal {
-        ignores_filter: true,
-        seeks_cuts: true,
-        ..SearchGoal::default()
-    };
-    let mut with_trial = Space::new(space.study, bound)?;
-    let query = Query::new(Selection::OutsideAnswer, goal, Use::Counts);
-    let sightings = with_trial.search(query, || Sighting(false)).visitors()?;
-    // A thread may come to a bound thanks to its own future, which that search does not show.
-    let study = space.study;
-    let may_be_cut =
-        with_trial.tree.has_reached_cut && may_allow_cycle(&study.simulator.whole, usize::MAX);
-    Ok(may_be_cut || sightings.iter().any(|sighting| sighting.0))
-}
-
 /// A round without which the model may forbid an execution that it allows with it.
 ///
 /// What is left of such an execution keeps every axiom but those that notice the rounds. So if no
 /// candidate without rounds breaks only those, there is none.
 fn round_that_may_be_missed(space: &mut Space) -> Result<Option<ThreadStep>, Error> {
-    let rounds = &space.tree.rounds;
-    let Some(noticed) = rounds.iter().find(|round| round.noticed_by != 0) else {
+    let Some(noticed) = space.possible_rounds().find(|round| round.noticed_by != 0) else {
         return Ok(None);
     };
     let place = noticed.place;
-    let spared = rounds.iter().fold(0, |all, round| all | round.noticed_by);
+    let spared = space.possible_rounds().fold(0, |all, round| all | round.noticed_by);
     let simulator = space.study.simulator;
     // The search takes the model's orders for granted, so none of them may be among those axioms.
     let is_plain = |index: usize| {
@@ -394,7 +398,7 @@ fn reads_own_round(leaf: &dyn Leaf) -> bool {
 }
 
 /// The loop of the last idle round of the first path that is on trial.
-fn loop_on_trial(skeleton: &Skeleton) -> Option<ThreadStep> {
+pub(crate) fn loop_on_trial(skeleton: &Skeleton) -> Option<ThreadStep> {
     let mut endings = skeleton.endings();
     let (thread, ending) = endings.find(|(_, ending)| ending.path.standing == Standing::OnTrial)?;
     let step = ending.path.idle_rounds.last()?.jump;

@@ -127,10 +127,10 @@ impl Explorer<'_> {
                 control: walk.lasting_control(),
                 ..Action::new(EventKind::Fence, tags, index, closed.instance + 1)
             };
-            let before = &closed.path.actions;
+            let before = closed.path.actions_from(0);
             if !is_avoidable && self.study.sensitivity.notices(before, [&fence]) {
                 closed.instance += 1;
-                closed.path.actions.push(fence);
+                closed.path.push(fence);
             }
         }
         closed
@@ -141,7 +141,7 @@ impl Explorer<'_> {
 fn twin(walk: &PathWalk, ending: Vec<Action>) -> PathWalk {
     let mut twin = walk.clone();
     for (instance, action) in (walk.instance + 1..).zip(ending) {
-        twin.path.actions.push(Action {
+        twin.path.push(Action {
             instance,
             control: walk.lasting_control(),
             ..action

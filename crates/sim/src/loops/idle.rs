@@ -83,7 +83,7 @@ impl Explorer<'_> {
         walk.path.idle_rounds.push(round.clone());
         let standing = self.standing_after(walk, &round, &mut now);
         let standing = standing.filter(|&standing| {
-            let actions = &walk.path.actions[round.actions.clone()];
+            let actions = walk.path.actions_in(round.actions.clone());
             standing != Standing::Spare || self.study.may_flag(actions)
         });
         if let Some(round) = walk.path.idle_rounds.last_mut() {
@@ -151,7 +151,11 @@ impl Explorer<'_> {
             return Some(Standing::Spare);
         }
         match self.bound.doubtful {
-            Doubtful::Dropped | Doubtful::Unrolled => Some(Standing::Spare),
+            Doubtful::Watched if round.writes => {
+                let is_first = walk.path.standing == Standing::InAnswer;
+                is_first.then_some(Standing::OnTrial)
+            }
+            Doubtful::Dropped | Doubtful::Watched | Doubtful::Unrolled => Some(Standing::Spare),
             Doubtful::OneOnTrial if walk.path.standing == Standing::InAnswer => {
                 Some(Standing::OnTrial)
             }
@@ -171,9 +175,8 @@ impl Explorer<'_> {
         now: &mut Visit,
         admitted: usize,
     ) -> Option<Standing> {
-        let actions = &walk.path.actions[round.actions.clone()];
         let dependencies = now.live.iter().map(|live| live.on);
-        let imprint = Imprint::of(&walk.path, actions, dependencies);
+        let imprint = Imprint::of(&walk.path, round, dependencies);
         let earlier = now.rounds.doubtful.iter();
         let repeats = earlier.filter(|&earlier| *earlier == imprint).count();
         now.rounds.doubtful.push(imprint);
@@ -201,9 +204,9 @@ impl Explorer<'_> {
                 fences.push(Action::new(EventKind::Fence, tags, index, 0));
             }
         }
-        let before = walk.path.actions.iter().chain(&fences);
         let is_special = |fence: &&Action| {
-            !body.contains(&fence.step) && self.study.sensitivity.notices(before.clone(), [*fence])
+            let before = walk.path.actions_from(0).chain(&fences);
+            !body.contains(&fence.step) && self.study.sensitivity.notices(before, [*fence])
         };
         fences.iter().filter(is_special).count().div_ceil(2).max(1)
     }

@@ -6,6 +6,7 @@
 //! There are few, since an imprint names only the actions outside idle rounds: an order that starts
 //! inside one goes with it.
 
+use super::IdleRound;
 use crate::EventKind;
 use crate::relation::Row;
 use crate::threads::{Action, Dependencies, Extent, Path};
@@ -69,7 +70,7 @@ pub(super) struct Imprint {
 impl Imprint {
     /// That of the idle `round` at the end of a path, after which the live registers depend on
     /// `live`.
-    pub fn of(path: &Path, round: &[Action], live: impl Iterator<Item = Dependencies>) -> Self {
+    pub fn of(path: &Path, round: &IdleRound, live: impl Iterator<Item = Dependencies>) -> Self {
         let mut history = History {
             path,
             ancestors: Vec::new(),
@@ -83,8 +84,8 @@ impl Imprint {
             pick: history.behind(on.pick),
         };
         let registers = live.map(lineage).collect();
-        let fences = round
-            .iter()
+        let fences = path
+            .actions_in(round.actions.clone())
             .filter(|action| action.kind == EventKind::Fence)
             .map(|fence| fence.step)
             .collect();

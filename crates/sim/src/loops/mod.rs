@@ -27,6 +27,7 @@ mod rounds;
 mod sensitivity;
 mod uses;
 
+pub(crate) use evidence::loop_on_trial;
 pub(crate) use heads::Heads;
 pub(crate) use idle::{IdleRound, RoundSeen};
 pub(crate) use rounds::Visit;
@@ -69,6 +70,9 @@ pub(crate) struct Bound {
 pub(crate) enum Doubtful {
     /// None.
     Dropped,
+    /// None, but the survey watches for one that writes, and gives up if an execution has it. Many
+    /// such a round is idle only for values that it never meets.
+    Watched,
     /// One in the whole execution, on trial. That is enough for rounds that cannot help each other.
     OneOnTrial,
     /// In a row of idle rounds, this many with each imprint are admitted to the answer, and further
@@ -80,6 +84,11 @@ pub(crate) enum Doubtful {
 }
 
 impl Doubtful {
+    /// Whether it has none in any execution that counts.
+    fn follows_none(self) -> bool {
+        matches!(self, Self::Dropped | Self::Watched)
+    }
+
     /// Whether any round is put on trial.
     fn has_trial(self) -> bool {
         matches!(self, Self::OneOnTrial | Self::Admitted(_))
@@ -225,6 +234,10 @@ impl<'a> Pursuit<'a> {
             if is_doubted || rounds >= most_rounds || late_raises > MOST_LATE_RAISES {
                 return Ok(None);
             }
+            // A round that has been seen within one bound is there within the next.
+            if followed.space.tree.bound.doubtful == Doubtful::OneOnTrial {
+                bound.doubtful = Doubtful::OneOnTrial;
+            }
             bound.unroll = most_rounds.min(rounds + more.max(1));
         }
     }
@@ -268,8 +281,13 @@ impl<'a> Pursuit<'a> {
         bound: Bound,
         at_cut: AtCut,
     ) -> Result<(Followed<'a>, Option<evidence::Doubt>), Error> {
-        let mut space = Space::new(self.study, bound)?;
+        let mut space = evidence::with_watch(Space::new(self.study, bound)?)?;
         let mut findings = self.survey(&mut space, at_cut)?;
+        if let Some(place) = findings.watched_round {
+            let wanted = Doubtful::OneOnTrial;
+            let doubt = evidence::Doubt { place, wanted };
+            return Ok((Followed { space, findings }, Some(doubt)));
+        }
         let is_stopped = findings.cut.is_some() && at_cut == AtCut::Stop;
         let is_given_up = findings.is_partial || findings.finding.is_some() || is_stopped;
         let mut doubt = None;
@@ -289,7 +307,8 @@ impl<'a> Pursuit<'a> {
         // A small test is soon searched twice, and its answer alone needs less setting up.
         interests.counts &= !space.is_small();
         let wants_waits = fates.may_wait && (interests.hangs || interests.races);
-        if !(fates.may_be_cut || fates.may_fault || fates.may_stray || wants_waits) {
+        let wants_rest = wants_waits || fates.may_fault || fates.may_stray || space.is_watching();
+        if !(fates.may_be_cut || wants_rest) {
             return Ok(Findings::default());
         }
 
@@ -308,7 +327,7 @@ impl<'a> Pursuit<'a> {
         }
 
         let mut findings = survey(space, interests, AtCut::Stop)?;
-        if findings.finding.is_some() {
+        if findings.finding.is_some() || findings.watched_round.is_some() {
             return Ok(findings);
         }
         if findings.cut.is_none() {
@@ -334,11 +353,7 @@ impl<'a> Pursuit<'a> {
         // The first survey has stopped at the cut, and may have missed anything.
         let cut = findings.cut;
         interests.counts = false;
-        let wants_rest = wants_waits
-            || interests.races
-            || interests.faults
-            || fates.may_fault
-            || fates.may_stray;
+        let wants_rest = wants_rest || interests.races || interests.faults;
         findings = if wants_rest || !space.census.is_complete {
             survey(space, interests, AtCut::GoOn)?
         } else {

@@ -177,7 +177,7 @@ impl Explorer<'_> {
         // Each round's load depends by control on those before it, so that is left out.
         let without_control = Action {
             control: Dependencies::default(),
-            ..action.clone()
+            ..Action::clone(action)
         };
         let mut tokens = vec![Token::of_action(&without_control)];
         let name = |load: LoadId| {

@@ -100,18 +100,19 @@ impl Explorer<'_> {
         if first.position == last.position || first.action.extent != last.action.extent {
             return None;
         }
-        let removed = &walk.path.actions[first.position..last.position];
+        let removed = first.position..last.position;
         let sensitivity = &self.study.sensitivity;
         let is_renewal = self.only_looks(walk, start, end, first)
             && self.stands_as_before(walk, start, end, &renewal)
             && (!sensitivity.uses_dependencies() || renewal.gains_no_dependency(start, end));
         // The load that stands in races with whatever follows the loop, if the first load does. No
         // other event of the round has a stand-in.
-        if !is_renewal || (removed.len() > 1 && self.study.may_flag(removed)) {
+        let actions = walk.path.actions_in(removed.clone());
+        if !is_renewal || (removed.len() > 1 && self.study.may_flag(actions)) {
             return None;
         }
 
-        let mut round = self.judge_round(walk, first.position..last.position, jump);
+        let mut round = self.judge_round(walk, removed, jump);
         round.noticed_by |= sensitivity.axioms_against(Retagging {
             old: last.action.tags,
             new: first.action.tags,
@@ -123,17 +124,13 @@ impl Explorer<'_> {
     /// Whether all that a walk has done from the `first` load on is to read and to pass fences, in
     /// program order, with no reservation that is still of use.
     fn only_looks(&self, walk: &PathWalk, start: &Visit, end: &Visit, first: PathLoad) -> bool {
-        let is_unordered = |step: usize| {
-            let mut stretches = self.code.unordered.iter();
-            stretches.any(|both| (both.start..both.end).contains(&step))
-        };
         let only_looks = |action: &Action| {
             let is_fence = action.kind == EventKind::Fence && action.life_of.is_none();
-            (action.kind == EventKind::Read || is_fence) && !is_unordered(action.step)
+            (action.kind == EventKind::Read || is_fence) && !self.code.is_unordered(action.step)
         };
         start.reservation.is_none()
             && end.reservation.is_none()
-            && walk.path.actions[first.position..].iter().all(only_looks)
+            && walk.path.actions_from(first.position).all(only_looks)
     }
 
     /// Whether the thread would have come to the `start` of the round with the values that it has at

@@ -12,6 +12,7 @@ use crate::EventKind;
 use crate::threads::{Dependencies, Explorer, PathWalk, Term, TiedRead};
 use litmuskit_arch::ir::{BinOp, Control, Reg};
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 /// What a live register held at a head.
 #[derive(Clone, Copy)]
@@ -99,15 +100,6 @@ impl Visit {
         }
     }
 
-    /// Notes a branch from `step` to `target`, on a constant that was computed from `counters`.
-    pub fn note_branch(&mut self, step: usize, target: usize, counters: u64) {
-        let may_jump_out = !self.body.contains(&target);
-        let may_fall_out = step == *self.body.end();
-        if may_jump_out || may_fall_out {
-            self.deciders |= counters;
-        }
-    }
-
     /// Each live register as it was at this visit, and as it is at a `later` one.
     fn changes<'v>(&'v self, later: &'v Self) -> impl Iterator<Item = RegisterChange<'v>> {
         let pairs = self.live.iter().zip(&later.live);
@@ -127,16 +119,29 @@ impl Visit {
     /// have taken a decision, which is no part of the next.
     pub(super) fn start_round(mut self, walk: &mut PathWalk) {
         self.decisions = walk.decisions;
-        walk.visits.push(self);
+        walk.visits.push(Arc::new(self));
     }
 }
 
 impl PathWalk {
+    /// Notes that the step in hand branches to `target`, on a constant that was computed from
+    /// `counters`.
+    pub(crate) fn note_branch(&mut self, target: usize, counters: u64) {
+        for visit in &mut self.visits {
+            let may_jump_out = !visit.body.contains(&target);
+            let may_fall_out = self.step == *visit.body.end();
+            let is_news = counters & !visit.deciders != 0;
+            if is_news && (may_jump_out || may_fall_out) {
+                Arc::make_mut(visit).deciders |= counters;
+            }
+        }
+    }
+
     /// The round in hand, if it may yet be merged with the one before. Of several, it is the one
     /// that began first.
     #[inline]
     pub(crate) fn long_poll(&self, whole_rounds: u32) -> Option<LongPoll> {
-        let may_be_merged = |visit: &&Visit| {
+        let may_be_merged = |visit: &&Arc<Visit>| {
             visit.poll.is_some()
                 && visit.rounds.counted >= whole_rounds
                 && visit.body.contains(&self.step)
@@ -168,7 +173,7 @@ impl Explorer<'_> {
         }
         let is_start_of_loop = walk.step == *now.body.start();
         if !is_start_of_loop {
-            return self.arrive_at_load(walk, last, now);
+            return self.arrive_at_load(walk, last.as_deref(), now);
         }
 
         // Any constant here may be a counter, so what is computed from each one is traced.
@@ -181,32 +186,32 @@ impl Explorer<'_> {
             && let Some(previous) = previous
             && previous >= walk.step
         {
-            return self.end_round(walk, last, now, previous);
+            return self.end_round(walk, &last, now, previous);
         }
         // The walk has come from before the loop, and so enters it afresh.
-        walk.visits.push(now);
+        walk.visits.push(Arc::new(now));
         true
     }
 
     /// From a load, only a round that is plainly idle and beyond doubt is dropped. Any other is
     /// left to the start of its loop. Says whether the walk goes on.
-    fn arrive_at_load(&mut self, walk: &mut PathWalk, last: Option<Visit>, now: Visit) -> bool {
+    fn arrive_at_load(&mut self, walk: &mut PathWalk, last: Option<&Visit>, now: Visit) -> bool {
         let closing_jump = *now.body.end();
         if let Some(last) = last
             && walk.path.standing != Standing::Spare
             && last.changes(&now).all(RegisterChange::keeps_term)
-            && let Some(round) = self.possibly_idle(walk, &last, &now, closing_jump)
+            && let Some(round) = self.possibly_idle(walk, last, &now, closing_jump)
             && !round.is_doubtful()
         {
             return self.wait(walk, round, now);
         }
-        walk.visits.push(now);
+        walk.visits.push(Arc::new(now));
         true
     }
 
     /// Sorts the round between two visits to the start of a loop, and says whether the walk goes
     /// on. `jump` is the step that closed the round.
-    fn end_round(&mut self, walk: &mut PathWalk, last: Visit, mut now: Visit, jump: usize) -> bool {
+    fn end_round(&mut self, walk: &mut PathWalk, last: &Visit, mut now: Visit, jump: usize) -> bool {
         now.rounds = RoundsSoFar {
             counted: 0,
             has_renewed: false,
@@ -218,8 +223,8 @@ impl Explorer<'_> {
         }
 
         // A doubt about a renewal is settled by counting it as any round that changes something.
-        if let Some(round) = self.renewing_round(walk, &last, &now, jump)
-            && (self.bound.doubtful == Doubtful::Dropped || !round.is_doubtful())
+        if let Some(round) = self.renewing_round(walk, last, &now, jump)
+            && (self.bound.doubtful.follows_none() || !round.is_doubtful())
         {
             now.rounds.has_renewed = true;
             return self.wait(walk, round, now);
@@ -230,7 +235,7 @@ impl Explorer<'_> {
         let has_acted = walk.path.actions.len() != last.checkpoint.actions;
         let cost = u32::from(has_decided || has_acted);
 
-        let Some(round) = self.possibly_idle(walk, &last, &now, jump) else {
+        let Some(round) = self.possibly_idle(walk, last, &now, jump) else {
             return self.unroll(walk, now, jump, cost);
         };
         if self.bound.doubtful == Doubtful::Unrolled && round.is_doubtful() {
@@ -238,7 +243,7 @@ impl Explorer<'_> {
         }
 
         // Whether the round was idle may depend on what was loaded. Then the walk forks.
-        let keeps_values = self.keeps_values(walk, &last, &now);
+        let keeps_values = self.keeps_values(walk, last, &now);
         let Some(decision) = self.decide(walk, keeps_values) else {
             return false;
         };
@@ -256,7 +261,7 @@ impl Explorer<'_> {
     }
 
     /// Lets a counted round run, or merges it with the one before if both only polled.
-    fn count_round(&mut self, walk: &mut PathWalk, last: Visit, mut now: Visit) {
+    fn count_round(&mut self, walk: &mut PathWalk, last: &Visit, mut now: Visit) {
         now.rounds.counted = last.rounds.counted + 1;
         now.rounds.doubtful.clear();
         let only_counts = last.changes(&now).all(|change| {
@@ -271,11 +276,11 @@ impl Explorer<'_> {
         let is_long = now.rounds.counted > self.bound.whole_rounds;
         if repeats_poll && is_long {
             last.checkpoint.erase_since(walk);
-            now.checkpoint = last.checkpoint;
+            now.checkpoint = last.checkpoint.clone();
             // Any other visit in the round that has gone marks a place that is no longer there.
             walk.visits.retain(|visit| !now.body.contains(&visit.step));
         }
-        walk.visits.push(now);
+        walk.visits.push(Arc::new(now));
     }
 
     /// The round between two visits, if its events let it be idle. Whether its values do is for the
@@ -306,21 +311,19 @@ impl Explorer<'_> {
         indices: Range<usize>,
         jump: usize,
     ) -> IdleRound {
-        let actions = &walk.path.actions[indices.clone()];
-        let before = &walk.path.actions[..indices.start];
-        let noticed_by = self.study.sensitivity.noticing_axioms(before, actions);
+        let mut actions = walk.path.actions_in(indices.clone());
+        let before = walk.path.actions_in(0..indices.start);
+        let noticed_by = self.study.sensitivity.noticing_axioms(before, actions.clone());
         let is_noticed = noticed_by != 0;
-        let fences = actions
-            .iter()
-            .filter(|action| action.kind == EventKind::Fence);
+        let fences = actions.clone().filter(|action| action.kind == EventKind::Fence);
         let has_fence = fences.clone().next().is_some();
         let sensitivity = &self.study.sensitivity;
         let has_special_fence =
-            is_noticed && has_fence && sensitivity.notices(&walk.path.actions, fences);
+            is_noticed && has_fence && sensitivity.notices(walk.path.actions_from(0), fences);
         IdleRound {
             actions: indices,
             jump,
-            writes: actions.iter().any(|action| action.kind.writes()),
+            writes: actions.any(|action| action.kind.writes()),
             frees: false,
             noticed_by,
             has_special_fence,

@@ -8,22 +8,62 @@ use crate::model::{EventClass, Retagging, axioms_against, noticing_axioms};
 use crate::relation::Row;
 use crate::threads::Action;
 use litmuskit_arch::Program;
+use litmuskit_arch::ir::Loc;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::sync::{Mutex, PoisonError};
 
-/// The answer for the rounds with these classes of event, kept since a loop has the same round on
-/// many paths.
-struct Judged {
+/// All that the model is told of a round. A loop has the same on many paths, so answers are kept.
+#[derive(PartialEq, Eq, Hash)]
+struct RoundSort {
+    /// The classes of all that its thread has done before it.
     before: Classes,
     round: Classes,
-    noticing: u64,
+}
+
+impl RoundSort {
+    /// The model cannot name a location. So those of the round are numbered as they come, and all
+    /// others are taken for one, which can only make it notice more.
+    fn of<'r>(
+        before: impl IntoIterator<Item = &'r Action>,
+        round: impl IntoIterator<Item = &'r Action>,
+    ) -> Self {
+        let round: Classes = round.into_iter().map(Action::class).collect();
+        let mut locations: SmallVec<[Loc; 4]> = SmallVec::new();
+        for loc in round.iter().filter_map(|class| class.loc) {
+            if !locations.contains(&loc) {
+                locations.push(loc);
+            }
+        }
+        let number = |loc: Loc| {
+            let position = locations.iter().position(|&own| own == loc);
+            Loc(position.unwrap_or(locations.len()) as _)
+        };
+        let renumbered = |class: EventClass| EventClass {
+            loc: class.loc.map(number),
+            ..class
+        };
+        Self {
+            before: in_order(before.into_iter().map(Action::class).map(renumbered)),
+            round: in_order(round.iter().copied().map(renumbered)),
+        }
+    }
+
+    /// The same without any locations, of which the model may notice still more.
+    fn blurred(&self) -> Self {
+        let anywhere = |&class: &EventClass| EventClass { loc: None, ..class };
+        Self {
+            before: in_order(self.before.iter().map(anywhere)),
+            round: in_order(self.round.iter().map(anywhere)),
+        }
+    }
 }
 
 /// What a model can see of the idle rounds of one test.
 pub(crate) struct Sensitivity<'a> {
     simulator: &'a Simulator,
     program: &'a Program,
-    judged: Mutex<Vec<Judged>>,
+    judged: Mutex<FxHashMap<RoundSort, u64>>,
 }
 
 impl<'a> Sensitivity<'a> {
@@ -62,21 +102,21 @@ impl<'a> Sensitivity<'a> {
         before: impl IntoIterator<Item = &'r Action>,
         round: impl IntoIterator<Item = &'r Action>,
     ) -> u64 {
-        let before = classes_of(before);
-        let round = classes_of(round);
-        let mut judged = self.judged.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_same = |known: &&Judged| known.round == round && known.before == before;
-        if let Some(known) = judged.iter().find(is_same) {
-            return known.noticing;
+        let sort = RoundSort::of(before, round);
+        // There are far fewer blurred sorts, and most models notice none of them.
+        if self.judge(sort.blurred()) == 0 {
+            return 0;
         }
-        let axioms = noticing_axioms(self.simulator, self.program, &before, &round);
-        let noticing = axioms.map_or(u64::MAX, |axioms| as_bits(&axioms));
-        judged.push(Judged {
-            before,
-            round,
-            noticing,
-        });
-        noticing
+        self.judge(sort)
+    }
+
+    fn judge(&self, sort: RoundSort) -> u64 {
+        let ask_model = |sort: &RoundSort| {
+            let axioms = noticing_axioms(self.simulator, self.program, &sort.before, &sort.round);
+            axioms.map_or(u64::MAX, |axioms| as_bits(&axioms))
+        };
+        let mut judged = self.judged.lock().unwrap_or_else(PoisonError::into_inner);
+        *judged.entry(sort).or_insert_with_key(ask_model)
     }
 
     /// The only axioms that may forbid an allowed execution once a read has other tags, as bits
@@ -99,16 +139,16 @@ fn as_bits(checks: &[usize]) -> u64 {
     }
 }
 
-/// Some classes, each once.
-type Classes = SmallVec<[EventClass; 4]>;
+type Classes = SmallVec<[EventClass; 8]>;
 
-fn classes_of<'r>(actions: impl IntoIterator<Item = &'r Action>) -> Classes {
-    let mut classes = Classes::new();
-    for action in actions {
-        let class = action.class();
-        if !classes.contains(&class) {
-            classes.push(class);
+/// Some classes, each once, in an order that does not depend on how they came.
+fn in_order(classes: impl Iterator<Item = EventClass>) -> Classes {
+    let mut distinct = Classes::new();
+    for class in classes {
+        if !distinct.contains(&class) {
+            distinct.push(class);
         }
     }
-    classes
+    distinct.sort_unstable_by_key(|class| (class.kind as u8, class.tags.0, class.loc));
+    distinct
 }

@@ -14,7 +14,7 @@ use litmuskit_format::Name;
 const MOST_CLASSES: usize = u64::BITS as usize;
 
 /// What some events have in common.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct EventClass {
     pub kind: EventKind,
     pub tags: Tags,
@@ -188,6 +188,13 @@ impl Repertoire {
             may_split,
         }
     }
+
+    /// Whether the events of a class start or end the life of an object.
+    fn changes_life(&self, class: EventClass) -> bool {
+        let is_of_life = |tag: &Name| tag == ALLOCATION || tag == END_OF_LIFE;
+        let mut life_tags = self.tags.iter().positions(is_of_life);
+        life_tags.any(|tag| class.tags.has(tag))
+    }
 }
 
 /// Any execution of a program, or any part of one.
@@ -244,16 +251,14 @@ impl<'a, R: Row> Executions<'a, R> {
         in_round.union(&self.may_meet.select(!self.round, !self.round))
     }
 
+    /// The classes whose events may change nothing: they neither write, nor start or end a life.
+    pub fn onlookers(&self) -> R {
+        self.possibly(|class| !class.kind.writes() && !self.repertoire.changes_life(class))
+    }
+
     /// The start or the end of a life, with whatever may be on its object.
     fn same_object(&self) -> Bracket<R> {
-        let is_of_life = |tag: &Name| tag == ALLOCATION || tag == END_OF_LIFE;
-        let life_tags = self
-            .repertoire
-            .tags
-            .iter()
-            .positions(is_of_life)
-            .collect_vec();
-        let changes = self.possibly(|class| life_tags.iter().any(|&tag| class.tags.has(tag)));
+        let changes = self.possibly(|class| self.repertoire.changes_life(class));
         let mut pairs = Matrix::EMPTY;
         for change in changes.members() {
             let object = self.classes[change].loc();

@@ -104,6 +104,11 @@ impl Foresight {
         self.plan.question.is_some() || consequences.is_none_or(|found| found.may_lower_flag)
     }
 
+    /// Whether a flag may relate two events, neither of which changes anything.
+    pub fn may_flag_two_onlookers(&self) -> bool {
+        self.plan.question.is_some() || self.forms.flags_two_onlookers
+    }
+
     /// The axioms that the laws [imply](Laws::implied_given) for this program.
     /// The laws must be those of [`Self::plan`].
     pub fn implied(&self, laws: &Laws) -> Vec<usize> {
@@ -143,17 +148,27 @@ struct Forms {
     is_empty: Vec<bool>,
     is_set: Vec<bool>,
     same_as: Vec<NodeId>,
+    /// See [`Foresight::may_flag_two_onlookers`].
+    flags_two_onlookers: bool,
 }
 
 impl Forms {
     fn of<R: Row>(plan: &Plan, repertoire: &Repertoire, classes: &[Class]) -> Self {
-        let brackets = Brackets::of(plan, &Executions::<R>::new(repertoire, classes));
+        let executions = Executions::<R>::new(repertoire, classes);
+        let brackets = Brackets::of(plan, &executions);
+        let onlookers = executions.onlookers();
+        let relates_onlookers = |flag: &Check| {
+            let pairs = &brackets[flag.node].may.distinct;
+            !pairs.select(onlookers, onlookers).is_empty()
+        };
+        let mut flags = plan.checks.iter().filter(|check| check.flag.is_some());
         let nodes = (0..plan.essential_nodes().len() as u32).map(NodeId);
         let upper_bounds = nodes.clone().map(|node| &brackets[node].may);
         let mut forms = Self {
             is_empty: upper_bounds.clone().map(|may| may.is_empty()).collect(),
             is_set: upper_bounds.map(|may| may.is_set()).collect(),
             same_as: nodes.collect(),
+            flags_two_onlookers: flags.any(relates_onlookers),
         };
         // Inside a fixpoint, a lower bound holds only in the last round. So those nodes stay apart.
         for &task in plan.essential_tasks() {

@@ -408,8 +408,8 @@ impl<R: Row> Search<'_, R> {
             self.job.selection,
             Selection::Short { with_answer: false } | Selection::Cut
         );
-        if seeks_only_short && !self.job.census.fates.may_stray {
-            let skeleton = &self.graph.skeleton;
+        let skeleton = &self.graph.skeleton;
+        if seeks_only_short && !self.job.census.fates.may_stray && !skeleton.has_watched_round() {
             let may_stop_short = |thread| {
                 let step = skeleton.stretch(thread).step;
                 reach.ahead(thread, step).may_stop_short

@@ -4,10 +4,6 @@ use crate::graph::Skeleton;
 use crate::loops::{Doubtful, Standing};
 use crate::threads::End;
 
-/// How many threads of one execution may have a spare round. A flag is about a pair of events, and
-/// each of the two may be in one.
-const MOST_SPARE: usize = 2;
-
 /// Which skeletons a search takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Selection {
@@ -15,10 +11,15 @@ pub(crate) enum Selection {
     Answer,
     /// Those where every thread finishes, some with a round on trial, and none with a spare one.
     OnTrial,
-    /// Those where some thread is on a path that is not in the answer, however they end.
-    OutsideAnswer,
+    /// Those where some thread is on a path that is not in the answer. They end as those of
+    /// [`Self::Short`] do, or finish.
+    OutsideAnswer {
+        /// How many threads may have a spare round.
+        most_spare: usize,
+    },
     /// Those with no spare round, where some thread stops short of its end or makes a stray store.
-    /// Unless one is broken off, those that stop must be waiting for what never comes.
+    /// Unless one is broken off, those that stop must be waiting for what never comes. Those with a
+    /// round that is watched for are among them.
     Short {
         /// Whether it has those of the answer too.
         with_answer: bool,
@@ -37,37 +38,43 @@ impl Selection {
     pub(super) fn takes_standing(self, standing: Standing) -> bool {
         match self {
             Self::Answer => standing == Standing::InAnswer,
-            Self::OutsideAnswer => true,
+            Self::OutsideAnswer { .. } => true,
             Self::OnTrial | Self::Short { .. } | Self::Cut => standing != Standing::Spare,
         }
+    }
+
+    /// Whether a thread may stop in a wait only if that never ends. Any other wait is the beginning of
+    /// a longer execution, which has all that it shows.
+    pub(super) fn needs_last_writes(self) -> bool {
+        matches!(self, Self::Short { .. } | Self::OutsideAnswer { .. })
     }
 
     /// Whether one can have a path that ends so.
     pub(super) fn takes_end(self, end: &End) -> bool {
         match end {
             End::Finished => true,
-            End::Waiting(wait) if wait.needs_change && matches!(self, Self::Short { .. }) => false,
+            End::Waiting(wait) if wait.needs_change && self.needs_last_writes() => false,
             _ => !self.is_finished(),
         }
     }
 
     /// Whether one can have all the paths that the threads are on, as far as their rounds go.
     pub(super) fn takes_rounds(self, skeleton: &Skeleton) -> bool {
-        let is_one_at_a_time = skeleton.tree.bound.doubtful == Doubtful::OneOnTrial;
-        if count(skeleton, Standing::Spare) > MOST_SPARE {
-            return false;
+        if let Self::OutsideAnswer { most_spare } = self {
+            return count(skeleton, Standing::Spare) <= most_spare;
         }
-        self == Self::OutsideAnswer || !is_one_at_a_time || count(skeleton, Standing::OnTrial) <= 1
+        let is_one_at_a_time = skeleton.tree.bound.doubtful == Doubtful::OneOnTrial;
+        !is_one_at_a_time || count(skeleton, Standing::OnTrial) <= 1
     }
 
     /// Whether it has a skeleton whose threads have all ended, in ways that it takes.
     pub(super) fn has(self, skeleton: &Skeleton) -> bool {
         match self {
             Self::Answer => true,
-            Self::OnTrial | Self::OutsideAnswer => !skeleton.is_in_answer(),
+            Self::OnTrial | Self::OutsideAnswer { .. } => !skeleton.is_in_answer(),
             Self::Short { with_answer } => {
                 let is_short = !skeleton.is_finished() || skeleton.stray_store().is_some();
-                is_short || (with_answer && skeleton.is_in_answer())
+                is_short || skeleton.has_watched_round() || (with_answer && skeleton.is_in_answer())
             }
             Self::Cut => skeleton.cut().is_some(),
         }

@@ -14,7 +14,7 @@ use super::feedback::Sleeper;
 use super::grow::{Entry, Hindrance, OpenWay, Prospect, Ways, each_thread};
 use super::moves::{Move, Resume};
 use super::state::Search;
-use super::{Halt, SearchFlow, Selection};
+use super::{Halt, SearchFlow};
 use crate::EventId;
 use crate::relation::Row;
 use crate::threads::End;
@@ -119,15 +119,7 @@ impl<R: Row> Search<'_, R> {
 
     /// Whether the threads that stop short must be waiting on the last writes.
     pub(super) fn needs_last_writes(&self) -> bool {
-        let is_needed = match self.job.selection {
-            Selection::Short { .. } => true,
-            // A wait that ends may lead only to states that the filter rejects.
-            Selection::OutsideAnswer => {
-                self.job.study.program.filter.is_some() && !self.job.goal.ignores_filter
-            }
-            _ => false,
-        };
-        is_needed && !self.graph.skeleton.is_broken_off()
+        self.job.selection.needs_last_writes() && !self.graph.skeleton.is_broken_off()
     }
 
     /// The events of the last round of each thread that has ended in waiting.

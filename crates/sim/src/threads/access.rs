@@ -196,8 +196,9 @@ impl Explorer<'_> {
             Op::Load { to, kind, .. } => {
                 let index = walk.start_access(EventKind::Read, access, extent);
                 let (load, term) = self.terms.load(extent.bytes);
-                walk.path.actions[index].load = Some(load);
-                walk.path.actions[index].is_tied_read = kind != LoadKind::Plain;
+                let action = walk.path.action_mut(index);
+                action.load = Some(load);
+                action.is_tied_read = kind != LoadKind::Plain;
                 walk.path.loads.push(Load {
                     id: load,
                     term,
@@ -238,7 +239,7 @@ impl Explorer<'_> {
                     failed.go(walk.step + 1);
                     self.set_aside(failed);
                     let index = walk.start_access(EventKind::Write, access, extent);
-                    walk.path.actions[index].pairing = Some(Pairing::Reserved(read));
+                    walk.path.action_mut(index).pairing = Some(Pairing::Reserved(read));
                     self.write(walk, index, value, Some(term));
                     walk.registers[stored.index()] = walk.succeeded(success, read, index);
                 }
@@ -298,9 +299,11 @@ impl Explorer<'_> {
             value.on.flow &= !own;
             value.on.pick &= !own;
             value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
-            walk.path.actions[read].kind = EventKind::Update;
-            walk.path.actions[read].tags = access.tags;
-            walk.path.actions[read].replaces = self.expected_by_update(walk, term);
+            let replaces = self.expected_by_update(walk, term);
+            let update = walk.path.action_mut(read);
+            update.kind = EventKind::Update;
+            update.tags = access.tags;
+            update.replaces = replaces;
             self.write(walk, read, value, Some(term));
         } else {
             if let StoreKind::Atomic { own_read_in_data } = kind
@@ -309,7 +312,7 @@ impl Explorer<'_> {
                 weaken_to_pick(&mut value.on, own);
             }
             let index = walk.start_access(EventKind::Write, access, extent);
-            walk.path.actions[index].pairing = Some(Pairing::Atomic(read));
+            walk.path.action_mut(index).pairing = Some(Pairing::Atomic(read));
             self.write(walk, index, value, Some(term));
         }
     }
@@ -333,7 +336,7 @@ impl Explorer<'_> {
     /// Gives the action at `index` its value. `read` is what the read that it is tied to returned.
     fn write(&mut self, walk: &mut PathWalk, index: usize, value: Held, read: Option<Term>) {
         let span = self.span(walk.step);
-        let action = &mut walk.path.actions[index];
+        let action = walk.path.action_mut(index);
         let bits = action
             .extent
             .map_or(64, |extent| 8 * i64::from(extent.bytes));

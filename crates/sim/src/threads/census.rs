@@ -14,6 +14,8 @@ use smallvec::{SmallVec, smallvec};
 
 /// How many stretches of one thread are looked at.
 const MOST_STRETCHES: usize = 600;
+/// The same once another thread has had more, so that the census cannot be complete.
+const MOST_AFTER_MISS: usize = 60;
 
 /// What a thread, or any of several, may come to.
 #[derive(Clone, Copy, Default)]
@@ -98,7 +100,12 @@ impl Census {
         };
         for thread in study.program.thread_ids() {
             let mut own = ThreadCensus::default();
-            if !own.count(study, tree, thread)? {
+            let allowance = if census.is_complete {
+                MOST_STRETCHES
+            } else {
+                MOST_AFTER_MISS
+            };
+            if !own.count(study, tree, thread, allowance)? {
                 census.is_complete = false;
                 for step in 0..study.program.threads[thread.index()].steps.len() {
                     own.fates.add(Fates::of_step(study, thread, step));
@@ -118,13 +125,14 @@ impl Census {
 }
 
 impl ThreadCensus {
-    /// Runs a thread's stretches, nearest first, and says whether it came to the end of them.
-    fn count(&mut self, study: &Study, tree: &mut Tree, thread: ThreadId) -> Result<bool, Error> {
+    /// Runs a thread's stretches, nearest first, and says whether it came to the end of them within
+    /// an allowance.
+    fn count(&mut self, study: &Study, tree: &mut Tree, thread: ThreadId, allowance: usize) -> Result<bool, Error> {
         let mut queue: SmallVec<[StretchId; 8]> = smallvec![Tree::root(thread)];
         let mut position = 0;
         while let Some(&id) = queue.get(position) {
             position += 1;
-            if queue.len() > MOST_STRETCHES || tree.is_full() {
+            if queue.len() > allowance || tree.is_full() {
                 return Ok(false);
             }
             tree.run(study, id)?;

@@ -333,9 +333,7 @@ impl<'a> Explorer<'a> {
             return true;
         }
         if condition.term.is_constant() {
-            for visit in &mut walk.visits {
-                visit.note_branch(walk.step, target, condition.counters);
-            }
+            walk.note_branch(target, condition.counters);
         }
         let Some(Decision { holds, other }) = self.decide(walk, condition.term) else {
             return false;

@@ -25,7 +25,8 @@ use crate::model::EventClass;
 use litmuskit_arch::ir::{Loc, Reg, StopReason, Tags, Word};
 use litmuskit_format::Span;
 use smallvec::SmallVec;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 /// Some bytes of a location.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -260,7 +261,8 @@ impl End {
 /// One way through a thread, as far as it has been run.
 #[derive(Clone, Debug)]
 pub(crate) struct Path {
-    pub actions: Vec<Action>,
+    /// Each fork copies its path, and an action is large. So the ways share those that they have in common.
+    pub actions: Vec<Arc<Action>>,
     /// The actions that others may depend on.
     pub sources: Vec<usize>,
     /// What must hold for the thread to go this way.
@@ -273,6 +275,27 @@ pub(crate) struct Path {
 }
 
 impl Path {
+    /// The actions at some positions.
+    pub fn actions_in(&self, positions: Range<usize>) -> impl Iterator<Item = &Action> + Clone {
+        self.actions[positions].iter().map(Arc::as_ref)
+    }
+
+    /// The actions from a position on.
+    pub fn actions_from(&self, first: usize) -> impl Iterator<Item = &Action> + Clone {
+        self.actions_in(first..self.actions.len())
+    }
+
+    /// The action at a position, to be changed on this path alone.
+    pub fn action_mut(&mut self, position: usize) -> &mut Action {
+        Arc::make_mut(&mut self.actions[position])
+    }
+
+    /// Adds an action.
+    pub fn push(&mut self, action: Action) -> &mut Action {
+        self.actions.push(Arc::new(action));
+        self.action_mut(self.actions.len() - 1)
+    }
+
     /// Whether the action at `index` is in an idle round.
     pub fn is_idle(&self, index: usize) -> bool {
         self.idle_rounds

@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use std::ops::Range;
 
 /// How many actions the tree holds for good, counting those of each path that it keeps whole.
-const MOST_KEPT: usize = 150_000;
+const MOST_KEPT: usize = 800_000;
 /// What keeping a way counts as, besides its actions.
 const WAY_WEIGHT: usize = 20;
 
@@ -315,8 +315,8 @@ impl Tree {
         };
 
         let first_action = self.actions.len() as u32;
-        let actions = &walk.path.actions[before.actions..common.actions];
-        self.actions.extend_from_slice(actions);
+        let actions = walk.path.actions_in(before.actions..common.actions);
+        self.actions.extend(actions.cloned());
         let conditions = &walk.path.conditions[before.conditions..common.conditions];
         let conditions = self.keep_conditions(conditions);
         let stretch = &mut self.stretches[id.index()];

@@ -6,6 +6,7 @@ use crate::EventKind;
 use crate::loops::{Standing, Visit};
 use litmuskit_arch::Thread;
 use litmuskit_arch::ir::{Operand, Tags};
+use std::sync::Arc;
 
 /// What a register holds.
 #[derive(Clone, Copy, Debug)]
@@ -81,7 +82,8 @@ pub(crate) struct PathWalk {
     /// The load that holds the reservation.
     pub reservation: Option<TiedRead>,
     pub(super) known_addresses: Vec<KnownAddress>,
-    pub visits: Vec<Visit>,
+    /// The ways of a fork share these.
+    pub visits: Vec<Arc<Visit>>,
     /// How many times something other than the thread's own values decided its way.
     pub decisions: u32,
     /// How many rounds, of all loops, have counted towards the bound on unrolling.
@@ -199,7 +201,7 @@ impl PathWalk {
             control: self.control,
             ..Action::new(kind, tags, self.step, self.instance)
         };
-        self.path.actions.push_mut(action)
+        self.path.push(action)
     }
 
     /// `term`, as something that depends on the last action.
@@ -207,7 +209,7 @@ impl PathWalk {
         let last = self.path.actions.len() - 1;
         let flow = 1u128.wrapping_shl(self.path.sources.len() as u32);
         self.path.sources.push(last);
-        self.path.actions[last].is_source = true;
+        self.path.action_mut(last).is_source = true;
         let inside = Intrinsic {
             data: self.last_bit(),
             control: 0,

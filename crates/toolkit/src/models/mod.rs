@@ -39,6 +39,8 @@ enum Adaptation {
     /// It gets the faults that are about the lives of objects. If it has a variant that leaves out
     /// cycles of dependencies, that is set.
     AddedLifetimes,
+    /// The same, and the flags that say whether stores may be put off.
+    AddedDeferral,
 }
 
 impl Adaptation {
@@ -239,11 +241,14 @@ impl<E: Environment> Models<E> {
         match recipe.adaptation {
             Adaptation::None => {}
             Adaptation::NoDependencyCycles => variants.push(NO_DEPENDENCY_CYCLES.into()),
-            Adaptation::AddedLifetimes => {
+            Adaptation::AddedLifetimes | Adaptation::AddedDeferral => {
                 variants.push(NO_DEPENDENCY_CYCLES.into());
                 files.push(search_path.required("lifetimes"));
             }
             Adaptation::AddedRaces => files.push(search_path.required("races")),
+        }
+        if recipe.adaptation == Adaptation::AddedDeferral {
+            files.push(search_path.required("deferral"));
         }
         Simulator::new(files, &search_path, variants)
     }

@@ -69,6 +69,13 @@ impl<E: Environment> Models<E> {
         Ok(simulator)
     }
 
+    /// The model to check a subject with once its stores are put off. Nothing, if it is not for C11.
+    pub(crate) fn deferral_simulator(&self, subject: &Subject) -> Option<&Simulator> {
+        let simulator = self.simulator_with(WantedFor::of(subject), Adaptation::AddedDeferral);
+        // A fault of the model shows again when the subject itself is checked.
+        simulator.ok().filter(|simulator| !simulator.has_own_tags())
+    }
+
     /// Does some work with the macros and the headers that the options give to C.
     pub fn with_setting<T>(&self, work: impl FnOnce(Setting) -> T) -> T {
         work(Setting {

@@ -2,7 +2,7 @@
 
 use super::unit::{Beginning, Request, lower_unit};
 use super::{Orderings, Provisions, Result, ThreadLowering, Typed};
-use crate::c::{CProgram, Macros, prologue, tidy};
+use crate::c::{CProgram, Macros, prologue, starts, tidy};
 use crate::{ByteOrder, Program};
 use litmuskit_format::{Prop, SyntaxError};
 
@@ -69,6 +69,7 @@ impl CProgram {
         };
         prologue::run_ahead(&mut program, &pools);
         tidy::simplify(&mut program);
+        starts::start_together(&mut program);
         Ok(Lowered {
             program,
             orderings: unit.orderings,
