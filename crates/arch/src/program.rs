@@ -234,7 +234,7 @@ impl Location {
 }
 
 /// One thread's code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Thread {
     /// The name of its function, if it is in C.
     pub name: Name,

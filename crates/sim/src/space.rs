@@ -168,7 +168,8 @@ impl<'a> Space<'a> {
     }
 
     /// Searches with visitors from `start`.
-    pub fn search<V: Visitor>(&mut self, query: Query, start: impl Fn() -> V) -> Searched<V> {
+    pub fn search<V: Visitor>(&mut self, mut query: Query, start: impl Fn() -> V) -> Searched<V> {
+        query.goal.axioms = query.goal.axioms.sparing(self.study.sensitivity.spared);
         // Threads repeat some of each other's steps, so a count of them would depend on their number.
         let needs_order = matches!(query.purpose, Use::Examples | Use::EachInOrder);
         let may_share = !needs_order && !self.study.budget.is_limited();

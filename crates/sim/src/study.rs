@@ -1,8 +1,9 @@
 //! What is worked out about one test under one model, at most once, and only if it is needed.
 
 use crate::budget::StepBudget;
-use crate::loops::{Heads, Sensitivity};
+use crate::loops::{Heads, Observer, Sensitivity};
 use crate::model::{EventClass, Foresight, Visibility, visibilities};
+use crate::place::ThreadStep;
 use crate::search::{Halt, SearchFlow};
 use crate::threads::{Action, Destinations, Extent};
 use crate::{Error, EventKind, Options, Simulator};
@@ -27,6 +28,8 @@ pub(crate) struct Study<'a> {
     pub has_marks: bool,
     /// Whether program order leaves some store unordered with another step of its thread.
     pub has_unordered_stores: bool,
+    /// The thread that stands in for failed rounds, if the program has been given one.
+    observer: Option<&'a Observer>,
     heads: Vec<Option<Heads>>,
     values: OnceLock<Values>,
     foresight: OnceLock<Result<Foresight, Error>>,
@@ -63,12 +66,26 @@ impl<'a> Study<'a> {
             keeps_partial: false,
             budget: StepBudget::of(options),
             sensitivity: Sensitivity::new(simulator, program),
+            observer: None,
             heads: heads.collect(),
             values: OnceLock::new(),
             foresight: OnceLock::new(),
             visibilities: OnceLock::new(),
             flagging: Mutex::default(),
         })
+    }
+
+    /// The same study, of a program that has been given an observer.
+    pub fn with_observer(mut self, observer: &'a Observer) -> Self {
+        self.observer = Some(observer);
+        self.sensitivity.spared = observer.spared;
+        self
+    }
+
+    /// The thread of its observer, if it has one.
+    #[inline]
+    pub fn observing_thread(&self) -> Option<ThreadId> {
+        self.observer.map(|observer| observer.thread)
     }
 
     /// Whether a search has run out of time, where what it had found is still wanted. Any other
@@ -139,20 +156,26 @@ impl<'a> Study<'a> {
         self.visibilities.get_or_init(find)
     }
 
-    /// Whether an execution may raise a flag only because it has an idle round of these actions.
-    pub fn may_flag<'r>(&self, mut round: impl Iterator<Item = &'r Action> + Clone) -> bool {
+    /// Whether an execution may raise a flag only because a thread has an idle round of these
+    /// actions, and no observer would show that.
+    pub fn may_flag<'r>(&self, thread: ThreadId, round: impl Iterator<Item = &'r Action> + Clone) -> bool {
         if !self.simulator.has_flags {
             return false;
         }
-        let mut classes = round.clone().map(Action::class);
-        if round.any(|action| action.kind.writes()) {
-            return self.may_flag_together(classes.collect());
+        if round.clone().any(|action| action.kind.writes()) {
+            return self.may_flag_together(round.map(Action::class).collect());
         }
+        let is_observed = |action: &Action| {
+            let step = action.step;
+            self.observer.is_some_and(|observer| observer.loads.contains(&ThreadStep { thread, step }))
+        };
         // Without writes, the events can be taken out a class at a time. Rounds share those.
-        classes.any(|class| self.may_flag_together(vec![class]))
+        let mut unobserved = round.filter(|action| !is_observed(action));
+        unobserved.any(|action| self.may_flag_together(vec![action.class()]))
     }
 
-    fn may_flag_together(&self, classes: Vec<EventClass>) -> bool {
+    /// Whether an execution may raise a flag only because it has events of these classes.
+    pub fn may_flag_together(&self, classes: Vec<EventClass>) -> bool {
         let ask_model = |classes: &Vec<EventClass>| match self.foresight() {
             Ok(foresight) => foresight.may_raise_with(classes),
             // The search will come upon the model's fault, and report it.

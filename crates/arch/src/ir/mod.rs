@@ -472,7 +472,7 @@ pub struct Step {
 
 impl Step {
     /// One that comes from no text.
-    pub(crate) fn unwritten(op: Op) -> Self {
+    pub fn unwritten(op: Op) -> Self {
         Self {
             op,
             line: 0,

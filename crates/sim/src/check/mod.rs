@@ -9,7 +9,7 @@ pub(crate) use inspect::{fault_at_end, inspect};
 
 use crate::examples::Examples;
 use crate::graph::Skeleton;
-use crate::loops::follow;
+use crate::loops::{Observed, follow};
 use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
 use crate::space::{Query, Space, Use};
 use crate::study::Study;
@@ -157,6 +157,25 @@ fn check(study: &Study, unwanted: Option<Wanted>) -> Result<Checked, Error> {
     })
 }
 
+/// The result of a check in which an observer stands in for failed rounds, if that can be trusted.
+fn check_observed(study: &Study, unwanted: Option<Wanted>) -> Result<Option<Checked>, Error> {
+    let Some(Observed { program, observer }) = Observed::of(study)? else {
+        return Ok(None);
+    };
+    let observed = Study::new(study.simulator, &program, study.options)?.with_observer(&observer);
+    let is_real = |finding: &Finding| {
+        let mut events = finding.execution.events.iter();
+        observer.spared == 0 && events.all(|event| event.thread != Some(observer.thread))
+    };
+    // An error may be the observer's own. Any other will come again.
+    let checked = check(&observed, unwanted).ok();
+    Ok(checked.filter(|checked| match checked {
+        Checked::Passed => true,
+        Checked::Failed(finding) => is_real(finding),
+        Checked::Cut(_) => false,
+    }))
+}
+
 impl Simulator {
     /// Looks for an execution with a fault, a flag or a hang, or of an `unwanted` kind.
     pub fn check(
@@ -165,6 +184,10 @@ impl Simulator {
         unwanted: Option<Wanted>,
         options: &Options,
     ) -> Result<Checked, Error> {
-        check(&Study::new(self, program, options)?, unwanted)
+        let study = Study::new(self, program, options)?;
+        match check_observed(&study, unwanted)? {
+            Some(checked) => Ok(checked),
+            None => check(&study, unwanted),
+        }
     }
 }

@@ -84,7 +84,7 @@ impl Explorer<'_> {
         let standing = self.standing_after(walk, &round, &mut now);
         let standing = standing.filter(|&standing| {
             let actions = walk.path.actions_in(round.actions.clone());
-            standing != Standing::Spare || self.study.may_flag(actions)
+            standing != Standing::Spare || self.study.may_flag(self.thread, actions)
         });
         if let Some(round) = walk.path.idle_rounds.last_mut() {
             round.is_followed = standing.is_some();

@@ -20,8 +20,10 @@ mod future;
 mod heads;
 mod idle;
 mod imprint;
+mod observer;
 mod once;
 mod polling;
+mod probes;
 mod renewal;
 mod rounds;
 mod sensitivity;
@@ -30,6 +32,7 @@ mod uses;
 pub(crate) use evidence::loop_on_trial;
 pub(crate) use heads::Heads;
 pub(crate) use idle::{IdleRound, RoundSeen};
+pub(crate) use observer::{Observed, Observer};
 pub(crate) use rounds::Visit;
 pub(crate) use sensitivity::Sensitivity;
 

@@ -108,7 +108,7 @@ impl Explorer<'_> {
         // The load that stands in races with whatever follows the loop, if the first load does. No
         // other event of the round has a stand-in.
         let actions = walk.path.actions_in(removed.clone());
-        if !is_renewal || (removed.len() > 1 && self.study.may_flag(actions)) {
+        if !is_renewal || (removed.len() > 1 && self.study.may_flag(self.thread, actions)) {
             return None;
         }
 

@@ -63,6 +63,8 @@ impl RoundSort {
 pub(crate) struct Sensitivity<'a> {
     simulator: &'a Simulator,
     program: &'a Program,
+    /// The axioms, a bit each, that every search leaves out. They notice nothing.
+    pub spared: u64,
     judged: Mutex<FxHashMap<RoundSort, u64>>,
 }
 
@@ -71,6 +73,7 @@ impl<'a> Sensitivity<'a> {
         Self {
             simulator,
             program,
+            spared: 0,
             judged: Mutex::default(),
         }
     }
@@ -113,7 +116,7 @@ impl<'a> Sensitivity<'a> {
     fn judge(&self, sort: RoundSort) -> u64 {
         let ask_model = |sort: &RoundSort| {
             let axioms = noticing_axioms(self.simulator, self.program, &sort.before, &sort.round);
-            axioms.map_or(u64::MAX, |axioms| as_bits(&axioms))
+            axioms.map_or(u64::MAX, |axioms| self.as_bits(&axioms))
         };
         let mut judged = self.judged.lock().unwrap_or_else(PoisonError::into_inner);
         *judged.entry(sort).or_insert_with_key(ask_model)
@@ -126,16 +129,16 @@ impl<'a> Sensitivity<'a> {
             return Some(0);
         }
         let axioms = axioms_against(self.simulator, self.program, retagging)?;
-        Some(as_bits(&axioms))
+        Some(self.as_bits(&axioms))
     }
-}
 
-/// A bit for each of some checks, or every bit if one of them has none.
-fn as_bits(checks: &[usize]) -> u64 {
-    if checks.iter().all(|&index| index < u64::BITS as usize) {
-        u64::of(checks.iter().copied())
-    } else {
-        u64::MAX
+    /// A bit for each of some checks that is not spared, or every bit if one of them has none.
+    fn as_bits(&self, checks: &[usize]) -> u64 {
+        if checks.iter().all(|&index| index < u64::BITS as usize) {
+            u64::of(checks.iter().copied()) & !self.spared
+        } else {
+            u64::MAX
+        }
     }
 }
 

@@ -47,6 +47,8 @@ pub(super) struct Class {
     pub is_in_round: bool,
     /// Whether its events are known not to come before those of other classes in program order.
     pub leads_nowhere: bool,
+    /// Whether its events may be the initial writes of memory that has no value.
+    pub may_be_unset: bool,
 }
 
 impl Class {
@@ -55,6 +57,7 @@ impl Class {
         common: None,
         is_in_round: false,
         leads_nowhere: true,
+        may_be_unset: true,
     };
 
     pub fn kept(common: EventClass) -> Self {
@@ -62,6 +65,7 @@ impl Class {
             common: Some(common),
             is_in_round: false,
             leads_nowhere: false,
+            may_be_unset: false,
         }
     }
 
@@ -70,6 +74,7 @@ impl Class {
             common: Some(common),
             is_in_round: true,
             leads_nowhere: false,
+            may_be_unset: false,
         }
     }
 
@@ -327,7 +332,8 @@ impl<R: Row> Universe<R> for Executions<'_, R> {
             Primitive::Decisions => self.of_kind(EventKind::Decision),
             Primitive::InitialWrites => self.set(|class| class.is_initial),
             Primitive::UnsetWrites => {
-                Bracket::set(R::NONE, self.possibly(|class| class.is_initial))
+                let unset = self.classes.iter().positions(|class| class.may_be_unset);
+                Bracket::set(R::NONE, R::of(unset))
             }
             Primitive::SameObject => self.same_object(),
             Primitive::FinalWrites => {

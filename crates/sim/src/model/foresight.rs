@@ -123,23 +123,32 @@ impl Foresight {
 
 /// The classes that were listed, and those that need not be.
 fn all_classes(simulator: &Simulator, program: &Program, listed: &[EventClass]) -> Vec<Class> {
-    let initial_writes = (0..program.locations.len()).map(|index| EventClass {
-        kind: EventKind::Write,
-        tags: Tags::default(),
-        loc: Some(Loc(index as _)),
-        is_initial: true,
-    });
-    let mut classes = Vec::from_iter(initial_writes);
-    classes.extend(listed.iter().filter(|class| !class.is_initial));
+    let mut classes = Vec::new();
+    for (loc, location) in (0..).map(Loc).zip(&program.locations) {
+        let initial_writes = EventClass {
+            kind: EventKind::Write,
+            tags: Tags::default(),
+            loc: Some(loc),
+            is_initial: true,
+        };
+        let object = location.object.as_ref();
+        classes.push(Class {
+            may_be_unset: object.is_some_and(|object| !object.unset.is_clear()),
+            ..Class::kept(initial_writes)
+        });
+    }
+    let others = listed.iter().copied().filter(|class| !class.is_initial);
+    classes.extend(others.map(Class::kept));
     if simulator.looks_inside {
-        classes.extend(INTERNAL_KINDS.map(|kind| EventClass {
+        let internal = INTERNAL_KINDS.map(|kind| EventClass {
             kind,
             tags: Tags::default(),
             loc: None,
             is_initial: false,
-        }));
+        });
+        classes.extend(internal.map(Class::kept));
     }
-    classes.into_iter().map(Class::kept).collect()
+    classes
 }
 
 /// What is known of each essential node.

@@ -7,6 +7,7 @@
 mod bracket;
 mod classes;
 mod cycles;
+mod detaching;
 mod foresight;
 mod hop;
 mod implied;
@@ -15,12 +16,14 @@ mod pattern;
 mod removal;
 mod retagging;
 mod sets;
+mod spread;
 #[cfg(test)]
 mod tests;
 mod visibility;
 
 pub(crate) use classes::EventClass;
 pub(crate) use cycles::may_allow_cycle;
+pub(crate) use detaching::axioms_against_detaching;
 pub(crate) use foresight::Foresight;
 pub(crate) use hop::{Hop, HopAccess, HopOrders, Orders};
 pub(crate) use implied::Premises;

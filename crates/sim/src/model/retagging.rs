@@ -1,14 +1,14 @@
 //! Works out from a plan what giving one read other tags can do to each check.
 //!
 //! A set that is made of tags and kinds alone is known exactly: the read leaves it, joins it, or
-//! neither. Every other node only passes on that it may shrink or grow, and `a \ b` turns that round
-//! for `b`.
+//! neither. That [spreads](super::spread) to the other nodes.
 
 use super::sets::memberships_of_read;
+use super::spread::{Change, Spread};
 use crate::Simulator;
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Tags;
-use litmuskit_cat::{Check, Node, NodeId, Plan, Question, Task};
+use litmuskit_cat::Plan;
 use smallvec::SmallVec;
 
 /// The tags that a read has, and those that it is to get.
@@ -52,130 +52,4 @@ fn changes_of_sets(plan: &Plan, program: &Program, retagging: Retagging) -> Vec<
         })
     };
     before.into_iter().zip(after).map(change).collect()
-}
-
-/// What may happen to a node.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Change {
-    shrinks: bool,
-    grows: bool,
-}
-
-impl Change {
-    const SHRINKS: Self = Self {
-        shrinks: true,
-        grows: false,
-    };
-    const GROWS: Self = Self::SHRINKS.reversed();
-
-    const fn reversed(self) -> Self {
-        Self {
-            shrinks: self.grows,
-            grows: self.shrinks,
-        }
-    }
-
-    fn union(self, other: Self) -> Self {
-        Self {
-            shrinks: self.shrinks || other.shrinks,
-            grows: self.grows || other.grows,
-        }
-    }
-}
-
-/// What follows, for each node of a plan, from the sets that change in one direction.
-struct Spread<'a> {
-    plan: &'a Plan,
-    sets: &'a [Option<Change>],
-    direction: Change,
-    changes: Vec<Change>,
-}
-
-impl<'a> Spread<'a> {
-    fn of(plan: &'a Plan, sets: &'a [Option<Change>], direction: Change) -> Self {
-        let mut spread = Self {
-            plan,
-            sets,
-            direction,
-            changes: vec![Change::default(); sets.len()],
-        };
-        spread.run(plan.essential_tasks());
-        spread
-    }
-
-    /// Says whether a variable of a fixpoint has changed. Changes only add up, so each fixpoint
-    /// settles.
-    fn run(&mut self, tasks: &[Task]) -> bool {
-        let mut has_changed = false;
-        for &task in tasks {
-            match task {
-                Task::Compute(node) => self.changes[node.index()] = self.compute(node),
-                Task::Solve(index) => while self.run(&self.plan.fixpoints[index].body) {},
-                Task::Assign(variable, value) => {
-                    has_changed |= self.change(variable) != self.change(value);
-                    self.changes[variable.index()] = self.change(value);
-                }
-            }
-        }
-        has_changed
-    }
-
-    fn change(&self, node: NodeId) -> Change {
-        self.changes[node.index()]
-    }
-
-    fn compute(&self, id: NodeId) -> Change {
-        if let Some(change) = self.sets[id.index()] {
-            return if change == self.direction {
-                self.direction
-            } else {
-                Change::default()
-            };
-        }
-        match self.plan.nodes[id.index()] {
-            Node::Variable(..) => self.change(id),
-            Node::Difference(a, b) => self.change(a).union(self.change(b).reversed()),
-            ref node => {
-                let changes = node.operands().map(|operand| self.change(operand));
-                changes.fold(Change::default(), Change::union)
-            }
-        }
-    }
-
-    /// Whether a check that holds before may fail after.
-    fn may_break(&self, check: &Check) -> bool {
-        // A negated check demands pairs, and any other forbids them.
-        let change = self.change(check.node);
-        if check.negated {
-            change.shrinks
-        } else {
-            change.grows
-        }
-    }
-
-    /// Nothing, if a flag may be lowered, or if a choice or the question may notice.
-    fn breakable_axioms(&self) -> Option<SmallVec<[usize; 4]>> {
-        let mut deciding = Vec::new();
-        for point in &self.plan.choices {
-            deciding.extend(point.choice.inputs());
-        }
-        if let Some(Question::Contents(node)) = self.plan.question {
-            deciding.push(node);
-        }
-        let is_steady = |&node: &NodeId| self.change(node) == Change::default();
-        if !deciding.iter().all(is_steady) {
-            return None;
-        }
-        let mut breakable = SmallVec::new();
-        for (index, check) in self.plan.checks.iter().enumerate() {
-            if !self.may_break(check) {
-                continue;
-            }
-            if check.flag.is_some() {
-                return None;
-            }
-            breakable.push(index);
-        }
-        Some(breakable)
-    }
 }

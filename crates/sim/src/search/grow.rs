@@ -108,7 +108,18 @@ impl<R: Row> Search<'_, R> {
                 return Ok(false);
             }
         }
+        if let Some(observer) = self.waiting_observer() {
+            self.live = self.live.without(observer.index());
+        }
         Ok(true)
+    }
+
+    /// The observer, if it is still at its first fork. It goes last, so that it waits for no write.
+    #[inline]
+    fn waiting_observer(&self) -> Option<ThreadId> {
+        let observer = self.job.study.observing_thread()?;
+        let is_at_start = self.graph.skeleton.stretch_id(observer) == Tree::root(observer);
+        is_at_start.then_some(observer)
     }
 
     /// Searches all that lies below, while some thread may have yet to end.
@@ -118,7 +129,11 @@ impl<R: Row> Search<'_, R> {
                 return Ok(());
             }
             if self.live == 0 {
-                return self.settle_skeleton();
+                let Some(observer) = self.waiting_observer() else {
+                    return self.settle_skeleton();
+                };
+                self.live = Threads::only(observer.index());
+                continue;
             }
             if !self.is_worth_growing()? {
                 return Ok(());

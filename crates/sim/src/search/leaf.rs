@@ -58,7 +58,7 @@ impl<R: Row> Search<'_, R> {
         for constraint in &self.constraints {
             if let Need::Value(span) = constraint.need {
                 return match self.job.goal.axioms {
-                    Axioms::Kept => Err(Error::NoValue(span).into()),
+                    Axioms::Kept | Axioms::Sparing(_) => Err(Error::NoValue(span).into()),
                     _ => Ok(()),
                 };
             }

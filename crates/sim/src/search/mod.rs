@@ -154,6 +154,8 @@ pub(crate) enum Axioms {
     #[default]
     Kept,
     Ignored,
+    /// They keep all but these, a bit each, which demand only that something is empty.
+    Sparing(u64),
     /// They break the check at this index, and keep the axioms before it.
     FirstBroken(usize),
     /// They break the check at one index, and keep all that are not `spared`, a bit each.
@@ -171,7 +173,7 @@ impl Axioms {
             Self::Ignored => None,
             Self::FirstBroken(broken) => (index <= broken).then_some(index < broken),
             Self::Broken { index: broken, .. } if index == broken => Some(false),
-            Self::Broken { spared, .. } => {
+            Self::Broken { spared, .. } | Self::Sparing(spared) => {
                 let is_spared = index < u64::BITS as usize && (spared >> index) & 1 == 1;
                 (!is_spared).then_some(true)
             }
@@ -180,7 +182,19 @@ impl Axioms {
 
     /// Whether only executions that keep the model's [laws](crate::model::Laws) are sought.
     fn keep_laws(self) -> bool {
-        matches!(self, Self::Kept | Self::Broken { .. })
+        matches!(self, Self::Kept | Self::Sparing(_) | Self::Broken { .. })
+    }
+
+    /// The same, with some more axioms left out.
+    pub fn sparing(self, more: u64) -> Self {
+        match self {
+            Self::Kept if more != 0 => Self::Sparing(more),
+            Self::Broken { index, spared } => Self::Broken {
+                index,
+                spared: spared | more,
+            },
+            _ => self,
+        }
     }
 }
 

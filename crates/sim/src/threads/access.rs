@@ -187,6 +187,10 @@ impl Explorer<'_> {
     }
 
     fn end_wild(&mut self, walk: PathWalk, address: Term) {
+        // An observer lacks the tests that keep a real thread from following a bad pointer.
+        if self.study.observing_thread() == Some(self.thread) {
+            return self.end(walk, End::Finished);
+        }
         let step = walk.step;
         self.end(walk, End::Wild { step, address });
     }
