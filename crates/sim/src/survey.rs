@@ -8,7 +8,6 @@ use crate::Error;
 use crate::check::{Finding, fault_at_end, inspect};
 use crate::graph::Skeleton;
 use crate::hangs::{waiting_places, waits_for_ever};
-use crate::loops::loop_on_trial;
 use crate::place::ThreadStep;
 use crate::races::has_open_section;
 use crate::search::{Halt, Leaf, SearchFlow, SearchGoal, Selection, Visitor};
@@ -53,8 +52,8 @@ pub(crate) enum AtCut {
 pub(crate) struct Findings {
     /// A loop whose bound may be passed.
     pub cut: Option<ThreadStep>,
-    /// The loop of a round that was watched for. The survey has ended there.
-    pub watched_round: Option<ThreadStep>,
+    /// Whether it has ended at a round that was watched for.
+    pub has_watched_round: bool,
     pub stray_store: Option<ThreadStep>,
     pub hangs: BTreeSet<ThreadStep>,
     /// The places where a thread waits in an execution that the model finds ill-formed, as one with
@@ -109,7 +108,7 @@ pub(crate) fn survey(
     };
     for Surveyor { findings, .. } in searched.visitors {
         all.cut = all.cut.or(findings.cut);
-        all.watched_round = all.watched_round.or(findings.watched_round);
+        all.has_watched_round |= findings.has_watched_round;
         all.finding = all.finding.or(findings.finding);
         all.note_stray_store(findings.stray_store);
         all.hangs.extend(findings.hangs);
@@ -188,7 +187,7 @@ impl Visitor for Surveyor {
     fn visit(&mut self, leaf: &mut dyn Leaf) -> SearchFlow {
         let skeleton = leaf.skeleton();
         if skeleton.has_watched_round() {
-            self.findings.watched_round = loop_on_trial(skeleton);
+            self.findings.has_watched_round = true;
             return Err(Halt::Satisfied);
         }
         let stray_store = skeleton.stray_store();

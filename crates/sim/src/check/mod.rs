@@ -23,7 +23,7 @@ use litmuskit_format::Span;
 /// How many steps the search for an [`early_fault`] may take.
 const EARLY_STEPS: u64 = 2000;
 /// The same for a [`fault_in_spare_round`], which is enough for a sample.
-const SPARE_ROUND_STEPS: u64 = 60_000;
+const SPARE_ROUND_STEPS: u64 = 10_000;
 
 /// A fault, and an execution that the model allows and that has it.
 #[derive(Clone, Debug)]
@@ -97,9 +97,13 @@ pub(crate) fn early_fault(space: &mut Space) -> Result<Option<Finding>, Error> {
 /// The first fault that a short search finds in the failed rounds of wait loops. That is where a thread
 /// most often uses what another has freed, but the survey leaves those rounds out.
 pub(crate) fn fault_in_spare_round(space: &mut Space) -> Result<Option<Finding>, Error> {
+    // A beginning may lead only to states that the filter rejects.
+    if space.study.program.filter.is_some() {
+        return Ok(None);
+    }
     let query = Query {
         patience: SPARE_ROUND_STEPS,
-        ..Query::new(space.outside_answer(), SearchGoal::default(), Use::Faults)
+        ..Query::new(Selection::Beginnings, SearchGoal::default(), Use::Faults)
     };
     first_fault(space, query)
 }

@@ -398,7 +398,7 @@ fn reads_own_round(leaf: &dyn Leaf) -> bool {
 }
 
 /// The loop of the last idle round of the first path that is on trial.
-pub(crate) fn loop_on_trial(skeleton: &Skeleton) -> Option<ThreadStep> {
+fn loop_on_trial(skeleton: &Skeleton) -> Option<ThreadStep> {
     let mut endings = skeleton.endings();
     let (thread, ending) = endings.find(|(_, ending)| ending.path.standing == Standing::OnTrial)?;
     let step = ending.path.idle_rounds.last()?.jump;

@@ -29,7 +29,6 @@ mod rounds;
 mod sensitivity;
 mod uses;
 
-pub(crate) use evidence::loop_on_trial;
 pub(crate) use heads::Heads;
 pub(crate) use idle::{IdleRound, RoundSeen};
 pub(crate) use observer::{Observed, Observer};
@@ -43,6 +42,7 @@ use crate::survey::{AtCut, Findings, Interests, survey};
 use crate::tally::Tally;
 use crate::{CodePoint, Error};
 use litmuskit_arch::ir::{BinOp, Op, Operand, Word};
+use std::cell::Cell;
 
 /// How many rounds of one loop are followed, to see whether it ends: in any test, and at least.
 const MOST_ROUNDS: u32 = 128;
@@ -88,7 +88,7 @@ pub(crate) enum Doubtful {
 
 impl Doubtful {
     /// Whether it has none in any execution that counts.
-    fn follows_none(self) -> bool {
+    pub fn follows_none(self) -> bool {
         matches!(self, Self::Dropped | Self::Watched)
     }
 
@@ -136,7 +136,8 @@ pub(crate) fn follow<'a>(
         whole_rounds: options.unroll.saturating_add(1),
         has_futures: false,
     };
-    let pursuit = Pursuit { study, interests };
+    let pursuit = Pursuit {
+ study, interests, has_watched_in_vain: Cell::new(false) };
     if options.outlasts_loops
         && let Some(followed) = pursuit.outlast(first)?
     {
@@ -193,6 +194,8 @@ fn plausible_rounds(space: &Space) -> u32 {
 struct Pursuit<'a> {
     study: &'a Study<'a>,
     interests: Interests,
+    /// Whether an execution has had a round that was watched for. It is there within each higher bound.
+    has_watched_in_vain: Cell<bool>,
 }
 
 impl<'a> Pursuit<'a> {
@@ -237,10 +240,6 @@ impl<'a> Pursuit<'a> {
             if is_doubted || rounds >= most_rounds || late_raises > MOST_LATE_RAISES {
                 return Ok(None);
             }
-            // A round that has been seen within one bound is there within the next.
-            if followed.space.tree.bound.doubtful == Doubtful::OneOnTrial {
-                bound.doubtful = Doubtful::OneOnTrial;
-            }
             bound.unroll = most_rounds.min(rounds + more.max(1));
         }
     }
@@ -284,12 +283,15 @@ impl<'a> Pursuit<'a> {
         bound: Bound,
         at_cut: AtCut,
     ) -> Result<(Followed<'a>, Option<evidence::Doubt>), Error> {
-        let mut space = evidence::with_watch(Space::new(self.study, bound)?)?;
+        let mut space = Space::new(self.study, bound)?;
+        if !self.has_watched_in_vain.get() {
+            space = evidence::with_watch(space)?;
+        }
         let mut findings = self.survey(&mut space, at_cut)?;
-        if let Some(place) = findings.watched_round {
-            let wanted = Doubtful::OneOnTrial;
-            let doubt = evidence::Doubt { place, wanted };
-            return Ok((Followed { space, findings }, Some(doubt)));
+        if findings.has_watched_round {
+            self.has_watched_in_vain.set(true);
+            space = Space::new(self.study, bound)?;
+            findings = self.survey(&mut space, at_cut)?;
         }
         let is_stopped = findings.cut.is_some() && at_cut == AtCut::Stop;
         let is_given_up = findings.is_partial || findings.finding.is_some() || is_stopped;
@@ -330,7 +332,7 @@ impl<'a> Pursuit<'a> {
         }
 
         let mut findings = survey(space, interests, AtCut::Stop)?;
-        if findings.finding.is_some() || findings.watched_round.is_some() {
+        if findings.finding.is_some() || findings.has_watched_round {
             return Ok(findings);
         }
         if findings.cut.is_none() {

@@ -34,7 +34,7 @@ pub(super) enum Urgency {
 /// A condition that a thread has gone past before it was decided.
 #[derive(Clone, Copy)]
 pub(super) struct Constraint {
-    condition: Condition,
+    pub condition: Condition,
     pub thread: ThreadId,
     pub urgency: Urgency,
     pub need: Need,

@@ -138,7 +138,7 @@ impl<R: Row> Search<'_, R> {
             if !self.is_worth_growing()? {
                 return Ok(());
             }
-            let Some(Options { moves, factor }) = self.options()? else {
+            let Some(Options { mut moves, factor }) = self.options()? else {
                 return self.wake();
             };
             if factor > 1 {
@@ -155,6 +155,9 @@ impl<R: Row> Search<'_, R> {
             }
             // A single move needs no way back of its own.
             let [only] = moves[..] else {
+                if let Some(sampler) = &mut self.sampler {
+                    sampler.shuffle(&mut moves);
+                }
                 let count = moves.len();
                 return self.try_each(moves.into_iter(), count, Resume::Growing);
             };

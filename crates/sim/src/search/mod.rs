@@ -12,6 +12,7 @@
 mod assurance;
 mod causes;
 mod coherence;
+mod confirm;
 mod constraints;
 mod consult;
 mod feedback;
@@ -22,12 +23,14 @@ mod moves;
 mod offer;
 mod order;
 mod pace;
+mod sample;
 mod selection;
 mod settle;
 mod sleep;
 mod specialise;
 mod state;
 
+pub(crate) use confirm::Twins;
 pub(crate) use leaf::{number_unresolved, renumbering};
 pub(crate) use pace::{Claims, Pace};
 pub(crate) use selection::Selection;
@@ -37,7 +40,7 @@ use crate::memory::Memory;
 use crate::relation::Wide;
 use crate::study::Study;
 use crate::symmetry::Symmetry;
-use crate::threads::{Census, Extent, Reach, Term, Tree};
+use crate::threads::{CellSet, Census, Extent, Reach, Term, Tree};
 use crate::{Error, EventId, Execution, MOST_EVENTS};
 use litmuskit_arch::Compare;
 use litmuskit_arch::ir::Word;
@@ -56,6 +59,8 @@ pub(crate) enum Halt {
     Large,
     /// An execution has more events than its rows have room for.
     NoRoom,
+    /// It has presumed a cell to have no [twins](confirm), and that has some.
+    Mistaken,
     Failed(Box<Error>),
 }
 
@@ -238,9 +243,14 @@ pub(crate) struct Job<'a> {
     pub selection: Selection,
     pub goal: SearchGoal<'a>,
     pub strategy: Strategy,
+    /// Whether it leaves most executions out, and so can only find something.
+    pub is_sample: bool,
     /// It is taken out while it looks at a leaf.
     pub visitor: Option<&'a mut dyn Visitor>,
     pub pace: &'a mut Pace,
+    /// The cells that may have [twins](confirm), if it can presume that the others have none.
+    pub distrusted: Option<CellSet>,
+    pub twins: &'a mut Twins,
 }
 
 /// How many events there is room for in the narrowest rows that hold so many.

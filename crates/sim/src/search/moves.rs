@@ -92,6 +92,9 @@ impl<R: Row> Search<'_, R> {
             }
             self.restore(&checkpoint);
             self.is_judged = was_judged;
+            if let Some(sampler) = &mut self.sampler {
+                sampler.turn_back();
+            }
         }
         Ok(())
     }

@@ -14,9 +14,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 /// The search is divided where it would have this many subtrees for each thread, if no option
 /// failed.
 const SUBTREES: u64 = 8000;
-/// A sample is spread over about this many subtrees, and takes at most so many steps in each.
-const SAMPLED_SUBTREES: u64 = 4000;
-const STEPS_IN_SAMPLED_SUBTREE: u64 = 300;
 /// The limits are looked at once in this many ticks.
 const BATCH: u64 = 64;
 /// Progress is reported once in this many batches.
@@ -28,8 +25,6 @@ pub(crate) struct Claims {
     routes: Mutex<FxHashSet<Vec<u16>>>,
     /// The breadth at which the search is divided.
     breadth: u64,
-    /// How many steps may be taken in one subtree.
-    allowance: u64,
     /// Whether some thread has ended the search for all.
     is_called_off: AtomicBool,
 }
@@ -39,18 +34,6 @@ impl Claims {
         Arc::new(Self {
             routes: Mutex::default(),
             breadth: SUBTREES * threads as u64,
-            allowance: u64::MAX,
-            is_called_off: AtomicBool::new(false),
-        })
-    }
-
-    /// For a search that only takes a sample, by going a little way into each subtree. A whole search
-    /// may take very long to come back to its first choices, on which a fault may depend.
-    pub fn for_sample() -> Arc<Self> {
-        Arc::new(Self {
-            routes: Mutex::default(),
-            breadth: SAMPLED_SUBTREES,
-            allowance: STEPS_IN_SAMPLED_SUBTREE,
             is_called_off: AtomicBool::new(false),
         })
     }
@@ -76,7 +59,7 @@ pub(super) struct Descent {
     breadth: u64,
     /// Whether all that is below is this thread's alone.
     is_own: bool,
-    /// The tick at which the rest of that is given up.
+    /// The tick at which the rest of that is given up, if the search is a sample.
     last_tick: u64,
 }
 
@@ -154,11 +137,9 @@ impl Pace {
         self.budget.spend(ticks * self.tick_cost)
     }
 
-    /// Whether the search leaves most executions out.
-    pub(super) fn is_sample(&self) -> bool {
-        self.claims
-            .as_ref()
-            .is_some_and(|claims| claims.allowance < u64::MAX)
+    /// Has no further branch be started after so many more steps.
+    pub(super) fn allow(&mut self, steps: u64) {
+        self.descent.last_tick = self.ticks + steps;
     }
 
     /// Whether no other thread comes this way. If one does, both must make the same choice here.
@@ -208,7 +189,6 @@ impl Pace {
         let Some(claims) = &self.claims else {
             return true;
         };
-        self.descent.last_tick = self.ticks.saturating_add(claims.allowance);
         claims.claim(&self.route[..self.descent.length])
     }
 }

@@ -24,6 +24,9 @@ pub(crate) enum Selection {
         /// Whether it has those of the answer too.
         with_answer: bool,
     },
+    /// Those with no spare round, where some thread stops short. It may do so after any idle round, as
+    /// the beginning of a longer execution.
+    Beginnings,
     /// Those with no spare round, where some thread is cut.
     Cut,
 }
@@ -39,7 +42,7 @@ impl Selection {
         match self {
             Self::Answer => standing == Standing::InAnswer,
             Self::OutsideAnswer { .. } => true,
-            Self::OnTrial | Self::Short { .. } | Self::Cut => standing != Standing::Spare,
+            Self::OnTrial | Self::Short { .. } | Self::Beginnings | Self::Cut => standing != Standing::Spare,
         }
     }
 
@@ -76,6 +79,7 @@ impl Selection {
                 let is_short = !skeleton.is_finished() || skeleton.stray_store().is_some();
                 is_short || skeleton.has_watched_round() || (with_answer && skeleton.is_in_answer())
             }
+            Self::Beginnings => !skeleton.is_finished(),
             Self::Cut => skeleton.cut().is_some(),
         }
     }

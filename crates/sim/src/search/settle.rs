@@ -96,6 +96,7 @@ impl<R: Row> Pick<R> {
 impl<R: Row> Search<'_, R> {
     /// Searches the executions of a skeleton whose threads have all ended.
     pub(super) fn settle_skeleton(&mut self) -> SearchFlow {
+        self.note_twins()?;
         let skeleton = &self.graph.skeleton;
         if !self.job.selection.has(skeleton) {
             return Ok(());

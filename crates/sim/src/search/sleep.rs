@@ -36,7 +36,7 @@ impl<R: Row> Search<'_, R> {
     pub(super) fn wake(&mut self) -> SearchFlow {
         // Guesses are many and seldom lead anywhere, so a sample is better spent on the rest.
         let mut sleeper = None;
-        if !self.job.pace.is_sample() {
+        if !self.job.is_sample {
             sleeper = self.sleeper_on_cycle();
         }
         let remedy = match sleeper {
@@ -77,7 +77,7 @@ impl<R: Row> Search<'_, R> {
 
     /// Whether a way can only lead to waiting, after a round that has a read of this thread in it.
     #[inline]
-    fn waits_after(&self, thread: ThreadId, read: EventId, way: &OpenWay) -> bool {
+    pub(super) fn waits_after(&self, thread: ThreadId, read: EventId, way: &OpenWay) -> bool {
         let Prospect::Waiting { round } = way.prospect else {
             return false;
         };

@@ -8,6 +8,7 @@ use super::grow::{Prospect, Stand};
 use super::judge::Judge;
 use super::order::PartialOrder;
 use super::pace::Descent;
+use super::sample::Sampler;
 use super::{Halt, Job, SearchFlow, Strategy};
 use crate::EventId;
 use crate::graph::{Graph, NoRoom, Skeleton};
@@ -66,6 +67,8 @@ pub(super) struct Search<'a, R: Row> {
     pub graph: Graph<'a, R>,
     pub valuation: Valuation,
     pub trail: Vec<Change<R>>,
+    /// Only a sample has one.
+    pub sampler: Option<Sampler>,
 
     /// The threads that have not ended.
     pub live: Threads,
@@ -149,6 +152,7 @@ impl<'a, R: Row> Search<'a, R> {
             graph: Graph::new(Skeleton::new(program, job.memory, tree, R::BITS)),
             valuation: Valuation::new(R::BITS, job.memory.cells.len()),
             trail: Vec::with_capacity(R::BITS),
+            sampler: job.is_sample.then(Sampler::new),
             live: 0,
             stands: vec![Stand::NEW; program.threads.len()],
             prospects: Vec::new(),
@@ -195,10 +199,13 @@ impl<'a, R: Row> Search<'a, R> {
         for cell in self.job.memory.observed() {
             self.graph.add_cell(cell)?;
         }
-        if self.start_threads()? {
-            self.grow()?;
+        if !self.start_threads()? {
+            Ok(())
+        } else if self.job.is_sample {
+            self.sample()
+        } else {
+            self.grow()
         }
-        Ok(())
     }
 
     #[inline]

@@ -303,7 +303,7 @@ impl Explorer<'_> {
             value.on.flow &= !own;
             value.on.pick &= !own;
             value.on.inside.data &= !1u32.wrapping_shl((read - walk.instruction_start) as u32);
-            let replaces = self.expected_by_update(walk, term);
+            let replaces = self.expected_by_update(walk, read);
             let update = walk.path.action_mut(read);
             update.kind = EventKind::Update;
             update.tags = access.tags;
@@ -323,9 +323,9 @@ impl Explorer<'_> {
 
     /// The one value that the read of a compare-exchange has returned, if that is known. The
     /// comparison is the last condition of its path.
-    fn expected_by_update(&self, walk: &PathWalk, read: Term) -> Option<Word> {
+    fn expected_by_update(&self, walk: &PathWalk, read: usize) -> Option<Word> {
         let comparison = walk.path.conditions.last()?;
-        let expected = self.terms.equated_with(read, comparison.term)?;
+        let expected = self.terms.equated_with(walk.path.actions[read].load?, comparison.term)?;
         if let Term::Const(word) = expected {
             return Some(word);
         }

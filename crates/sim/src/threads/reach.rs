@@ -27,6 +27,17 @@ impl CellSet {
     }
 
     #[inline]
+    pub fn only(cell: CellId) -> Self {
+        Self(Self::bit(cell))
+    }
+
+    /// Whether the two may have a cell in common.
+    #[inline]
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    #[inline]
     pub fn may_have(self, cell: CellId) -> bool {
         self.0 & Self::bit(cell) != 0
     }
@@ -98,7 +109,7 @@ impl LaterWrites {
     }
 
     fn add_constant(&mut self, write: ConstantWrite) {
-        let cell = CellSet(CellSet::bit(write.content.cell));
+        let cell = CellSet::only(write.content.cell);
         self.cells = self.cells.union(cell);
         if self.constants.len() == MOST_CONSTANTS {
             self.add_any_value(cell);
@@ -124,7 +135,7 @@ impl LaterWrites {
                         replaces_first,
                     });
                 } else {
-                    self.add_any_value(CellSet(CellSet::bit(cell)));
+                    self.add_any_value(CellSet::only(cell));
                 }
             }
         }

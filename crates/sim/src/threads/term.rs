@@ -407,10 +407,12 @@ impl Terms {
         (is_alike || is_mirrored).then_some(wanted.wants_equal == known.wants_equal)
     }
 
-    /// What a term must equal for a condition not to be 0, if the condition is just that comparison.
-    pub fn equated_with(&self, term: Term, condition: Term) -> Option<Term> {
+    /// What a load must return for a condition not to be 0, if the condition is just that comparison.
+    pub fn equated_with(&self, load: LoadId, condition: Term) -> Option<Term> {
+        let is_load = |term| matches!(self.expr_of(term), Some(Expr::Load(own)) if own == load);
         match self.expr_of(condition)? {
-            Expr::Binary(BinOp::Eq, left, right, _) if left == term => Some(right),
+            Expr::Binary(BinOp::Eq, left, right, _) if is_load(left) => Some(right),
+            Expr::Binary(BinOp::Eq, left, right, _) if is_load(right) => Some(left),
             _ => None,
         }
     }

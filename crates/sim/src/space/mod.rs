@@ -4,27 +4,31 @@
 //! in stages, each of which starts afresh and gives up after so many steps. What a stage has wasted
 //! is small beside the next. Only counts of steps decide, so a result never depends on a clock.
 
+mod worker;
+
 use crate::loops::{Bound, Doubtful, RoundSeen};
 use crate::memory::Memory;
+use crate::model::may_allow_cycle;
 use crate::search::{
-    Claims, Halt, Job, Pace, SearchFlow, SearchGoal, Selection, Strategy, Visitor, room_for,
+    Claims, Halt, SearchFlow, SearchGoal, Selection, Strategy, Visitor, room_for,
 };
 use crate::study::Study;
 use crate::symmetry::{Symmetry, may_have_classes};
-use crate::threads::{Census, Reach, Tree};
+use crate::threads::{CellSet, Census, Reach, Tree};
 use crate::{Error, MOST_EVENTS};
-use std::sync::Arc;
+use worker::{Stage, Worker};
 
 /// A test with up to so many combinations of paths is first searched by guessing them.
 const MOST_GUESSED: u64 = 32;
 /// How many times the patience of the first stage a search has on one thread, before it starts again
 /// on several.
 const PATIENCE_ALONE: u64 = 8;
+/// The same for a sample, at most.
+const PATIENCE_OF_SAMPLE: u64 = 100;
 /// Each turn of the two strategies has this many times the patience of the one before.
 const PATIENCE_GROWTH: u64 = 4;
 /// Rows with room for this many events are tried before any that are wider.
 const USUAL_ROOM: usize = 64;
-const STACK_BYTES: usize = 8 << 20;
 
 /// What a visitor makes of the executions that it is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +78,8 @@ pub(crate) struct Searched<V> {
     pub symmetry: Option<Symmetry>,
     /// How many steps it took, if it ran on one thread.
     pub steps: u64,
+    /// The cells that have been seen to get some value twice.
+    twinned: CellSet,
 }
 
 impl<V> Searched<V> {
@@ -84,16 +90,6 @@ impl<V> Searched<V> {
             _ => Ok(self.visitors),
         }
     }
-}
-
-/// One attempt at a search.
-#[derive(Clone, Copy)]
-struct Stage {
-    strategy: Strategy,
-    patience: u64,
-    threads: usize,
-    /// Whether it leaves most executions out, and so can only find something.
-    is_sample: bool,
 }
 
 /// The threads of a test, to be run within one bound.
@@ -201,6 +197,7 @@ impl<'a> Space<'a> {
             flow: Ok(()),
             symmetry: None,
             steps: 0,
+            twinned: CellSet::NONE,
         };
         for mut stage in self.stages(query, threads) {
             if stage.strategy != Strategy::Guessing
@@ -257,13 +254,10 @@ impl<'a> Space<'a> {
             opening.push(alone(Strategy::Guessing, patience));
         }
         if query.purpose == Use::Faults {
-            opening.push(alone(Strategy::Causal, patience_alone));
+            opening.push(alone(Strategy::Causal, first_patience));
             opening.push(Stage {
                 is_sample: true,
-                ..alone(
-                    Strategy::Causal,
-                    patience_alone.saturating_mul(PATIENCE_GROWTH),
-                )
+                ..alone(Strategy::Causal, first_patience.saturating_mul(PATIENCE_OF_SAMPLE))
             });
         } else if !takes_turns && threads > 1 && patience_alone > 0 && !is_straight {
             opening.push(alone(Strategy::Causal, patience_alone));
@@ -310,7 +304,7 @@ impl<'a> Space<'a> {
         Ok(())
     }
 
-    /// Runs a stage, with rows as wide as it turns out to need.
+    /// Runs a stage, with rows as wide as it turns out to need, and presuming no more than is true.
     fn run_with_room<V: Visitor>(
         &mut self,
         stage: Stage,
@@ -325,9 +319,13 @@ impl<'a> Space<'a> {
             let visitors = stage.threads.max(searched.visitors.len());
             searched.visitors.resize_with(visitors, start);
             let steps = self.run(stage, query, searched);
-            if !matches!(searched.flow, Err(Halt::NoRoom)) {
-                searched.steps += steps;
-                return;
+            match searched.flow {
+                Err(Halt::Mistaken) => continue,
+                Err(Halt::NoRoom) => {}
+                _ => {
+                    searched.steps += steps;
+                    return;
+                }
             }
             if let Err(error) = Error::check_limit(self.room + 1, MOST_EVENTS, "events") {
                 searched.flow = Err(error.into());
@@ -339,11 +337,7 @@ impl<'a> Space<'a> {
 
     /// Runs a stage, and gives the steps that its first thread took.
     fn run<V: Visitor>(&mut self, stage: Stage, query: Query, searched: &mut Searched<V>) -> u64 {
-        let claims = if stage.is_sample {
-            Some(Claims::for_sample())
-        } else {
-            (stage.threads > 1).then(|| Claims::among(stage.threads))
-        };
+        let claims = (stage.threads > 1).then(|| Claims::among(stage.threads));
         let worker = Worker {
             study: self.study,
             memory: &self.memory,
@@ -354,6 +348,7 @@ impl<'a> Space<'a> {
             stage,
             room: self.room,
             claims,
+            distrusted: self.may_presume(stage, query).then_some(searched.twinned),
         };
         let [own, others @ ..] = &mut searched.visitors[..stage.threads] else {
             unreachable!("a stage has a thread");
@@ -363,95 +358,24 @@ impl<'a> Space<'a> {
         } else {
             worker.work_together(&mut self.tree, own, others)
         };
-        searched.flow = work.flow;
-        if stage.is_sample && searched.flow.is_ok() {
-            searched.flow = Err(Halt::Large);
-        }
+        // One thread may have seen what another has presumed not to be there.
+        searched.flow = work.flow.and(work.twins.check());
+        searched.twinned = searched.twinned.union(work.twins.seen);
         work.steps
+    }
+
+    /// Whether a stage may presume that a cell never gets a value twice. If one does, the stage must be
+    /// sure to see that.
+    fn may_presume(&self, stage: Stage, query: Query) -> bool {
+        let study = self.study;
+        query.selection == Selection::Short { with_answer: true }
+            && stage.strategy == Strategy::Causal
+            && self.tree.bound.doubtful.follows_none()
+            && study.program.filter.is_none()
+            && !may_allow_cycle(&study.simulator.whole, usize::MAX)
     }
 }
 
 fn uses_symmetry(query: Query) -> bool {
     matches!(query.purpose, Use::Counts | Use::Features | Use::Faults)
-}
-
-/// What each thread of one stage is given.
-struct Worker<'a> {
-    study: &'a Study<'a>,
-    memory: &'a Memory,
-    census: &'a Census,
-    reach: Option<&'a Reach>,
-    symmetry: Option<&'a Symmetry>,
-    query: Query<'a>,
-    stage: Stage,
-    room: usize,
-    claims: Option<Arc<Claims>>,
-}
-
-/// What one has done.
-struct Work {
-    flow: SearchFlow,
-    steps: u64,
-}
-
-impl Worker<'_> {
-    fn work(&self, tree: &mut Tree, visitor: &mut dyn Visitor) -> Work {
-        let mut pace = Pace::new(self.study, self.stage.patience, self.claims.clone());
-        let job = Job {
-            study: self.study,
-            memory: self.memory,
-            census: self.census,
-            reach: self.reach,
-            symmetry: self.symmetry,
-            selection: self.query.selection,
-            goal: self.query.goal,
-            strategy: self.stage.strategy,
-            visitor: Some(visitor),
-            pace: &mut pace,
-        };
-        let mut flow = job.run(tree, self.room);
-        if !matches!(flow, Err(Halt::Failed(_)))
-            && let Err(error) = pace.finish()
-        {
-            flow = Err(error.into());
-        }
-        if flow.is_err()
-            && let Some(claims) = &self.claims
-        {
-            claims.call_off();
-        }
-        Work {
-            flow,
-            steps: pace.ticks,
-        }
-    }
-
-    /// Works on this thread and on one more for each of `others`, each with a copy of the tree.
-    fn work_together<V: Visitor>(&self, tree: &mut Tree, own: &mut V, others: &mut [V]) -> Work {
-        std::thread::scope(|scope| {
-            let mut threads = Vec::new();
-            for visitor in others {
-                let mut copy = tree.clone();
-                let work = move || (self.work(&mut copy, visitor), copy);
-                let builder = std::thread::Builder::new().stack_size(STACK_BYTES);
-                // A thread that cannot be started claims nothing, so the others do its part.
-                threads.extend(builder.spawn_scoped(scope, work));
-            }
-            let mut work = self.work(tree, own);
-            for thread in threads {
-                let joined = thread.join();
-                let (other, copy) = joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-                tree.learn_from(&copy);
-                // A thread that was called off has only run out of patience.
-                let is_news = match &work.flow {
-                    Ok(()) => true,
-                    Err(halt) => matches!(halt, Halt::Large) && other.flow.is_err(),
-                };
-                if is_news {
-                    work.flow = other.flow;
-                }
-            }
-            work
-        })
-    }
 }
