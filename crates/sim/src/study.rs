@@ -2,8 +2,9 @@
 
 use crate::budget::StepBudget;
 use crate::loops::{Heads, Observer, Sensitivity};
-use crate::model::{EventClass, Foresight, Visibility, visibilities};
+use crate::model::{EventClass, Foresight, Visibility, axioms_against_detaching, visibilities};
 use crate::place::ThreadStep;
+use crate::relation::Row;
 use crate::search::{Halt, SearchFlow};
 use crate::threads::{Action, Destinations, Extent};
 use crate::{Error, EventKind, Options, Simulator};
@@ -183,6 +184,15 @@ impl<'a> Study<'a> {
         };
         let mut known = self.flagging.lock().unwrap_or_else(PoisonError::into_inner);
         *known.entry(classes).or_insert_with_key(ask_model)
+    }
+
+    /// Whether a thread is sure to be able to go on by reading the last writes. Under `cpp20` it is
+    /// not, since a plain read needs a write that happens before it. That is so for any axiom which
+    /// order can help to satisfy.
+    pub fn can_read_last_writes(&self) -> bool {
+        let is_spared = |&index: &usize| index < u64::BITS as usize && self.sensitivity.spared.has(index);
+        let axioms = axioms_against_detaching(&self.simulator.whole);
+        axioms.is_some_and(|axioms| axioms.iter().all(is_spared))
     }
 
     /// Whether a flag may relate two events, neither of which changes anything.

@@ -1,6 +1,7 @@
 //! Loops: a verdict without `Loop` has every state that any number of rounds can give.
 
 mod cases;
+mod confirming;
 mod ending;
 mod programs;
 mod random;

@@ -1,13 +1,12 @@
 //! Compare-exchange loops that go on with the value that they failed on, against the plain reference
 //! on the same attempts written out. The orderings are random, so a failed round often matters.
 
-use crate::random::{every_way, programs_to_try};
+use crate::random::{every_way, pick, programs_to_try};
 use crate::reference::{self, ReferenceModel};
 use crate::simulating::{OWN, case_path, load, small_kernel, summary};
 use itertools::Itertools;
 use litmuskit::models::Models;
 use litmuskit::sim::{Mode, Options};
-use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg32;
 
@@ -23,10 +22,6 @@ struct Retry {
     after_failure: &'static str,
     after: &'static str,
     other: String,
-}
-
-fn pick<T: Copy>(rng: &mut Pcg32, options: &[T]) -> T {
-    *options.choose(rng).unwrap()
 }
 
 impl Retry {
@@ -100,21 +95,30 @@ impl Retry {
     }
 }
 
-fn check(model: &str) {
-    let models = Models::named(model).unwrap();
-    let reference = ReferenceModel::load(&case_path(""), &[&format!("{model}.cat")]);
-    let count = programs_to_try(120);
-    let mut shortened = 0;
-    for seed in 0..count {
-        let retry = Retry::random(&mut Pcg32::seed_from_u64(seed));
-        let written_out = models.lower(&load(&retry.written_out()).unwrap()).unwrap();
-        let expected = reference::census(&written_out, &reference, LARGEST_VALUE);
+/// One model, as the engine and the reference have it.
+pub struct Comparison {
+    models: Models,
+    reference: ReferenceModel,
+}
 
-        let text = retry.with_loop();
-        let loaded = load(&text).unwrap();
-        let program = models.lower(&loaded).unwrap();
-        let simulator = models.simulator_for(&loaded).unwrap();
-        let mut executions = 0;
+impl Comparison {
+    pub fn under(model: &str) -> Self {
+        Self {
+            models: Models::named(model).unwrap(),
+            reference: ReferenceModel::load(&case_path(""), &[&format!("{model}.cat")]),
+        }
+    }
+
+    /// Demands that a test has the states and flags which the reference finds with its attempts
+    /// written out. Says whether it has fewer executions.
+    pub fn compare(&self, text: &str, written_out: &str) -> bool {
+        let written_out = self.models.lower(&load(written_out).unwrap()).unwrap();
+        let expected = reference::census(&written_out, &self.reference, LARGEST_VALUE);
+
+        let loaded = load(text).unwrap();
+        let program = self.models.lower(&loaded).unwrap();
+        let simulator = self.models.simulator_for(&loaded).unwrap();
+        let mut executions: u64 = 0;
         for options in every_way(&Options::default()) {
             let outcome = simulator.simulate(&program, &options).unwrap();
             assert!(outcome.cut.is_none() && outcome.hangs.is_empty(), "{text}");
@@ -126,8 +130,18 @@ fn check(model: &str) {
             );
             executions = outcome.states.iter().map(|state| state.count).sum();
         }
-        let is_strong = retry.attempt.contains("strong");
-        shortened += u64::from(is_strong && executions < expected.counts.values().sum());
+        executions < expected.counts.values().sum()
+    }
+}
+
+fn check(model: &str) {
+    let comparison = Comparison::under(model);
+    let count = programs_to_try(120);
+    let mut shortened = 0;
+    for seed in 0..count {
+        let retry = Retry::random(&mut Pcg32::seed_from_u64(seed));
+        let is_shorter = comparison.compare(&retry.with_loop(), &retry.written_out());
+        shortened += u64::from(is_shorter && retry.attempt.contains("strong"));
     }
     assert!(20 * shortened >= count, "few failed rounds were left out");
 }

@@ -8,6 +8,8 @@ pub use languages::Language;
 pub use syntax::*;
 
 use litmuskit::sim::Options;
+use rand::seq::IndexedRandom;
+use rand_pcg::Pcg32;
 
 /// How many programs a test tries. `RANDOM_PROGRAMS` asks for another number than the `usual`.
 pub fn programs_to_try(usual: u64) -> u64 {
@@ -15,6 +17,11 @@ pub fn programs_to_try(usual: u64) -> u64 {
         Ok(count) => count.parse().unwrap(),
         Err(_) => usual,
     }
+}
+
+/// One of some options, at random.
+pub fn pick<T: Copy>(rng: &mut Pcg32, options: &[T]) -> T {
+    *options.choose(rng).unwrap()
 }
 
 /// The options, in each way that must make no difference to an answer. With no patience, even a

@@ -3,6 +3,7 @@
 mod command;
 mod faults;
 mod forms;
+mod retries;
 mod revising;
 
 use crate::tools::{Output, command, folder_of};
@@ -38,15 +39,19 @@ int main(void) {{
     )
 }
 
+/// What a check says of a file.
+#[track_caller]
+fn verdict_of(name: &str, text: &str, models: &Models) -> Verdict {
+    let subject = Subject::parse(Source::new(name, text), Setting::default());
+    let verification = subject.and_then(|subject| Verification::of(&subject, models, 1));
+    let verification = verification.unwrap_or_else(|error| panic!("{error} in\n{text}"));
+    verification.verdict
+}
+
 /// The kind of fault that a check finds in a file, if any. The check must be complete.
 #[track_caller]
 fn fault_of(name: &str, text: &str, models: &Models) -> Option<FailureKind> {
-    let subject = Subject::parse(Source::new(name, text), Setting::default());
-    let verification = subject.and_then(|subject| Verification::of(&subject, models, 1));
-    match verification
-        .unwrap_or_else(|error| panic!("{error} in\n{text}"))
-        .verdict
-    {
+    match verdict_of(name, text, models) {
         Verdict::Pass => None,
         Verdict::Fail { failure, .. } => Some(failure.kind),
         Verdict::Incomplete(gap) => panic!("{gap} in\n{text}"),

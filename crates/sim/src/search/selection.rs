@@ -11,11 +11,12 @@ pub(crate) enum Selection {
     Answer,
     /// Those where every thread finishes, some with a round on trial, and none with a spare one.
     OnTrial,
-    /// Those where some thread is on a path that is not in the answer. They end as those of
-    /// [`Self::Short`] do, or finish.
+    /// Those where some thread is on a path that is not in the answer, however they end.
     OutsideAnswer {
         /// How many threads may have a spare round.
         most_spare: usize,
+        /// Whether threads may stop in a wait only if that never ends.
+        needs_last_writes: bool,
     },
     /// Those with no spare round, where some thread stops short of its end or makes a stray store.
     /// Unless one is broken off, those that stop must be waiting for what never comes. Those with a
@@ -46,10 +47,12 @@ impl Selection {
         }
     }
 
-    /// Whether a thread may stop in a wait only if that never ends. Any other wait is the beginning of
-    /// a longer execution, which has all that it shows.
+    /// Whether a thread may stop in a wait only if that never ends.
     pub(super) fn needs_last_writes(self) -> bool {
-        matches!(self, Self::Short { .. } | Self::OutsideAnswer { .. })
+        match self {
+            Self::OutsideAnswer { needs_last_writes, .. } => needs_last_writes,
+            _ => matches!(self, Self::Short { .. }),
+        }
     }
 
     /// Whether one can have a path that ends so.
@@ -63,7 +66,7 @@ impl Selection {
 
     /// Whether one can have all the paths that the threads are on, as far as their rounds go.
     pub(super) fn takes_rounds(self, skeleton: &Skeleton) -> bool {
-        if let Self::OutsideAnswer { most_spare } = self {
+        if let Self::OutsideAnswer { most_spare, .. } = self {
             return count(skeleton, Standing::Spare) <= most_spare;
         }
         let is_one_at_a_time = skeleton.tree.bound.doubtful == Doubtful::OneOnTrial;

@@ -158,8 +158,12 @@ impl<'a> Space<'a> {
     pub fn outside_answer(&self) -> Selection {
         let has_writes = self.possible_rounds().any(|round| round.writes);
         let needs_two = has_writes || self.study.may_flag_two_onlookers();
+        // A wait that can end is the beginning of a longer execution, which has all that it shows. That
+        // may also have only states that the filter rejects.
+        let needs_last_writes = self.study.can_read_last_writes() || self.study.program.filter.is_some();
         Selection::OutsideAnswer {
             most_spare: if needs_two { 2 } else { 1 },
+            needs_last_writes,
         }
     }
 
@@ -372,6 +376,7 @@ impl<'a> Space<'a> {
             && stage.strategy == Strategy::Causal
             && self.tree.bound.doubtful.follows_none()
             && study.program.filter.is_none()
+            && study.can_read_last_writes()
             && !may_allow_cycle(&study.simulator.whole, usize::MAX)
     }
 }

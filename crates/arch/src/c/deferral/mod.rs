@@ -12,15 +12,17 @@
 //! access of another thread to its place. It is tagged, so that a flag of the model can see to this.
 //! docs/loops.md has the argument. Nothing but a pass may be concluded from the new program.
 
+mod rewrite;
+
 use super::tags::{COPY, DEFERRED, MemoryOrder, NON_ATOMIC};
-use super::tidy::renumber;
 use crate::analysis::Values;
 use crate::ir::{
-    BinOp, Control, LifeChange, LoadKind, MemoryAccess, Op, Operand, Reg, Step, StopReason,
+    BinOp, LifeChange, LoadKind, MemoryAccess, Op, Operand, Reg, Step, StopReason,
     StoreKind, Tags, Width, Word,
 };
 use crate::{Program, Thread};
 use litmuskit_format::ThreadId;
+use rewrite::Deferral;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
@@ -49,8 +51,8 @@ pub fn with_deferred_stores(program: &Program) -> Option<Program> {
 struct Attempt {
     /// The step that chooses whether it succeeds.
     choice: usize,
-    /// The step before which a store is to be made, if it does. Only fences and computations are
-    /// between the two, so that a fence which publishes the store still comes after it.
+    /// The step before which a store is to be made, if it does. No write and no branch is between
+    /// the two, but a fence that may publish the store is.
     commit: usize,
     /// The innermost loop around it.
     body: RangeInclusive<usize>,
@@ -68,7 +70,7 @@ impl Attempt {
                 && let Some(body) = around.max_by_key(|body| (body.start(), body.end()))
                 && code.steps[body.clone()].iter().any(is_plain_store)
             {
-                let can_be_passed = |op: &Op| matches!(op, Op::Fence { .. } | Op::Move { .. } | Op::Binary { .. });
+                let can_be_passed = |op: &Op| matches!(op, Op::Fence { .. } | Op::Load { .. } | Op::Move { .. } | Op::Binary { .. });
                 let mut commit = choice;
                 let mut first = choice;
                 while !targets.contains(&first) && can_be_passed(&code.steps[first - 1].op) {
@@ -87,18 +89,6 @@ impl Attempt {
 
 fn is_plain_store(step: &Step) -> bool {
     matches!(step.op, Op::Store { kind, .. } if kind == StoreKind::Plain)
-}
-
-/// The stores to one place that can be put off until an attempt succeeds.
-struct Deferral {
-    thread: ThreadId,
-    choice: usize,
-    commit: usize,
-    /// What they have in common, with its address as a constant.
-    access: MemoryAccess,
-    stores: Vec<usize>,
-    /// The loads that would have read them.
-    loads: Vec<usize>,
 }
 
 fn find_deferral(program: &Program) -> Option<Deferral> {
@@ -315,65 +305,4 @@ impl Inquiry<'_> {
         let at = |step| Point { step, ..point.clone() };
         next_steps.into_iter().map(at).collect()
     }
-}
-
-impl Deferral {
-    /// Changes the code of its thread, and gives the one store a further tag. Nothing, if the thread
-    /// has no registers left.
-    fn apply(&self, code: &mut Thread, tag: Tags) -> Option<()> {
-        let held = Reg(code.registers.try_into().ok()?);
-        let succeeds = Reg(held.0.checked_add(1)?);
-        code.registers += 2;
-        let bits = i64::from(self.access.width?.bits());
-        let store = Step {
-            op: Op::Store {
-                access: MemoryAccess {
-                    tags: Tags(self.access.tags.0 | tag.0),
-                    ..self.access
-                },
-                value: held.into(),
-                kind: StoreKind::Plain,
-            },
-            ..code.steps[self.stores[0]].clone()
-        };
-        for &index in &self.stores {
-            let [_, value] = code.steps[index].op.operands();
-            code.steps[index].op = Op::Binary {
-                to: held,
-                op: BinOp::ZeroExtend,
-                left: value,
-                right: bits.into(),
-            };
-        }
-        for &index in &self.loads {
-            copy_in_place_of(&mut code.steps[index], held)?;
-        }
-        copy_in_place_of(&mut code.steps[self.choice], succeeds)?;
-
-        let commit = self.commit;
-        let commitment = [
-            Step::unwritten(Op::Choose { to: succeeds }),
-            Step::unwritten(Op::Branch {
-                condition: succeeds.into(),
-                target: commit + 3,
-                control: Control::None,
-            }),
-            Step::unwritten(Op::Jump { target: commit + 4 }),
-            store,
-        ];
-        // A jump to the first of those steps goes on leading there.
-        let added = commitment.len();
-        renumber(code, |old| if old > commit { old + added } else { old });
-        code.steps.splice(commit..commit, commitment);
-        Some(())
-    }
-}
-
-/// Has a step set its register to the value of another, and do nothing else.
-fn copy_in_place_of(step: &mut Step, original: Reg) -> Option<()> {
-    step.op = Op::Move {
-        to: step.op.written()?,
-        value: original.into(),
-    };
-    Some(())
 }
