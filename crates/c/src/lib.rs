@@ -4,6 +4,7 @@
 //! where there are no processes, as in a browser. And each token must remember where it was written,
 //! so that a repair can edit the user's own text.
 
+mod extents;
 pub mod lex;
 pub mod limits;
 mod literal;
@@ -11,6 +12,8 @@ pub mod parse;
 pub mod preprocess;
 mod print;
 pub mod syntax;
+
+pub use extents::Extents;
 
 use litmuskit_format::SyntaxError;
 

@@ -1,5 +1,6 @@
 //! The syntax tree of C. Types are as they are written, and names are not resolved.
 
+use crate::Extents;
 use litmuskit_format::{Name, Span};
 
 /// Tells a node from every other of its unit. Spans do not, since all that one macro makes has the
@@ -12,6 +13,8 @@ pub struct NodeId(pub u32);
 pub struct Unit {
     /// What it declares and defines, in order.
     pub items: Vec<Item>,
+    /// The tokens that each part was read from.
+    pub extents: Extents,
 }
 
 /// Something at the top level of a unit.

@@ -119,7 +119,9 @@ pub(super) fn thread_text(text: &mut Scanner, thread: ThreadId) -> Result<Thread
 fn parse(source: &mut Source, tokens: Vec<Token>, setting: Setting) -> Result<Unit> {
     let end = tokens.last().map_or(0, |last| last.span.range().end);
     let tokens = preprocess(source, tokens, setting)?;
-    Parser::new(&tokens, Span::new(end..end), predefined::is_type).unit()
+    let mut unit = Parser::new(&tokens, Span::new(end..end), predefined::is_type).unit()?;
+    unit.extents.tokens = tokens;
+    Ok(unit)
 }
 
 /// Parses the code of a C test whose threads have been marked out, and gives it to each of them.

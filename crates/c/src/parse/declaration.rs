@@ -169,7 +169,7 @@ impl Parser<'_> {
         }
         let span = self.here();
         Ok(Declarator {
-            id: self.new_id(),
+            id: self.id_since(self.position),
             name: self.word(),
             span,
             derivations: Vec::new(),

@@ -56,7 +56,7 @@ impl Parser<'_> {
     /// An expression whose first token was at `start`, and whose last has just been read.
     pub(super) fn expr_since(&mut self, start: usize, form: Form) -> Expr {
         Expr {
-            id: self.new_id(),
+            id: self.id_since(start),
             span: self.since(start),
             form,
         }

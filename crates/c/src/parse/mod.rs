@@ -8,9 +8,9 @@ mod expression;
 mod specifiers;
 mod statement;
 
-use crate::Result;
 use crate::lex::Token;
 use crate::syntax::{NodeId, Unit};
+use crate::{Extents, Result};
 use litmuskit_format::limits::NESTING;
 use litmuskit_format::{Name, Span, Syntax, SyntaxError};
 
@@ -32,7 +32,7 @@ pub struct Parser<'t> {
     names: Vec<KnownName>,
     /// How deep the tree in hand is.
     depth: usize,
-    nodes: u32,
+    extents: Extents,
 }
 
 impl<'t> Parser<'t> {
@@ -45,19 +45,24 @@ impl<'t> Parser<'t> {
             is_predefined_type,
             names: Vec::new(),
             depth: 0,
-            nodes: 0,
+            extents: Extents::default(),
         }
     }
 
     /// Reads all the tokens, as declarations and functions.
     pub fn unit(mut self) -> Result<Unit> {
-        let mut unit = Unit::default();
+        let mut items = Vec::new();
         while !self.is_at_end() {
             if !self.eat(";") {
-                unit.items.push(self.item()?);
+                let start = self.position;
+                items.push(self.item()?);
+                self.extents.items.push(start..self.position);
             }
         }
-        Ok(unit)
+        Ok(Unit {
+            items,
+            extents: self.extents,
+        })
     }
 
     /// Whether no token is left.
@@ -149,9 +154,9 @@ impl<'t> Parser<'t> {
         first.min(last).to(first.max(last))
     }
 
-    fn new_id(&mut self) -> NodeId {
-        self.nodes += 1;
-        NodeId(self.nodes)
+    /// The id of a node whose first token was at `start`, and whose last has just been read.
+    fn id_since(&mut self, start: usize) -> NodeId {
+        self.extents.add_node(start..self.position)
     }
 
     /// Runs `parse` one level deeper, and fails if that is too deep for the stack.

@@ -19,15 +19,17 @@ impl Parser<'_> {
         })
     }
 
-    fn statement_at(&mut self, span: Span, form: StatementForm) -> Statement {
-        let id = self.new_id();
+    /// A statement whose first token was at `start`, and whose last has just been read.
+    fn statement_since(&mut self, start: usize, form: StatementForm) -> Statement {
+        let id = self.id_since(start);
+        let span = self.tokens.get(start).map_or(self.end, |first| first.span);
         Statement { id, span, form }
     }
 
     fn statement(&mut self) -> Result<Statement> {
-        let span = self.here();
+        let start = self.position;
         let form = self.nested(Self::statement_form)?;
-        Ok(self.statement_at(span, form))
+        Ok(self.statement_since(start, form))
     }
 
     fn statement_form(&mut self) -> Result<StatementForm> {
@@ -40,7 +42,7 @@ impl Parser<'_> {
             "if" => Self::if_statement,
             "while" => Self::while_loop,
             "do" => Self::do_loop,
-            "for" => |this, span| this.scoped(|this| this.for_loop(span)),
+            "for" => |this, _| this.scoped(Self::for_loop),
             "switch" => Self::switch,
             "break" => |this, _| this.end_jump(Jump::Break),
             "continue" => |this, _| this.end_jump(Jump::Continue),
@@ -95,7 +97,7 @@ impl Parser<'_> {
     fn labelled(&mut self, label: Label) -> Result<StatementForm> {
         // A label may end its block.
         let statement = if self.sees("}") {
-            self.statement_at(self.here(), StatementForm::Block(Vec::new()))
+            self.statement_since(self.position, StatementForm::Block(Vec::new()))
         } else {
             self.statement()?
         };
@@ -162,11 +164,12 @@ impl Parser<'_> {
 
     /// Gives a block of what the loop starts with and then the loop, so that what the first declares
     /// ends with the second.
-    fn for_loop(&mut self, span: Span) -> Result<StatementForm> {
+    fn for_loop(&mut self) -> Result<StatementForm> {
+        let keyword = self.position - 1;
         self.expect("(")?;
-        let start = self.here();
+        let start = self.position;
         let setup = self.statement_without_keyword()?;
-        let setup = self.statement_at(start, setup);
+        let setup = self.statement_since(start, setup);
         let test_before = self.optional_before(";")?;
         let step = self.optional_before(")")?;
         let repeated = StatementForm::Loop(Box::new(Loop {
@@ -175,7 +178,7 @@ impl Parser<'_> {
             step,
             test_after: None,
         }));
-        let repeated = self.statement_at(span, repeated);
+        let repeated = self.statement_since(keyword, repeated);
         Ok(StatementForm::Block(vec![setup, repeated]))
     }
 
