@@ -1,10 +1,10 @@
 //! The tokens of a unit's functions as they are written, for whoever would edit them.
 
-use super::CProgram;
-use crate::{Instruction, Test};
+use super::{CProgram, unit_of};
+use crate::Test;
 use litmuskit_c::lex::{Lexer, Token};
 use litmuskit_c::syntax::{Item, Unit};
-use litmuskit_format::{LineItem, Source, Span};
+use litmuskit_format::{Source, Span};
 
 /// The tokens of one function from its name on, before macros are replaced and without directives.
 pub type WrittenFunction = Vec<Token>;
@@ -38,10 +38,8 @@ impl CProgram {
 
 /// The functions of a test, as its `source` has them. One in assembly has none.
 pub fn written_functions_of(test: &Test, source: &Source) -> Vec<WrittenFunction> {
-    match test.threads.iter().flatten().next().map(|line| &line.item) {
-        Some(LineItem::Instruction(Instruction::C(thread))) => {
-            written_functions(&thread.unit, source)
-        }
-        _ => Vec::new(),
+    match unit_of(test) {
+        Some(unit) => written_functions(unit, source),
+        None => Vec::new(),
     }
 }

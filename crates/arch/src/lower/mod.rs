@@ -7,7 +7,7 @@ mod undefined;
 pub(crate) use reinterpret::{PointerAction, PointerUse};
 
 use crate::analysis::Values;
-use crate::c::{Lowered, Macros, Orderings, Provisions, TestCode, lower_test_code};
+use crate::c::{Findings, Lowered, Macros, Orderings, Provisions, TestCode, lower_test_code};
 use crate::ir::{
     BinOp, Builder, DeclaredType, Loc, Operand, Reg, SharedNames, Step, Undefined, Width, Word,
 };
@@ -59,6 +59,7 @@ impl Lower for Test {
         Ok(Lowered {
             program: lowering.program,
             orderings: lowering.orderings,
+            findings: lowering.findings,
         })
     }
 }
@@ -102,6 +103,7 @@ struct TestLowering<'a> {
     /// Whether the sizes and offsets of C are true.
     has_objects: bool,
     orderings: Orderings,
+    findings: Findings,
     /// The result so far.
     program: Program,
 }
@@ -124,6 +126,7 @@ impl<'a> TestLowering<'a> {
             objects: BTreeMap::new(),
             has_objects: false,
             orderings: Orderings::default(),
+            findings: Findings::default(),
             program: Program {
                 locations: Vec::new(),
                 threads: Vec::with_capacity(test.threads.len()),
@@ -159,6 +162,7 @@ impl<'a> TestLowering<'a> {
         self.objects = code.objects;
         self.has_objects = code.has_objects;
         self.orderings = code.orderings;
+        self.findings = code.findings;
         for thread in code.threads {
             self.code_types.push(thread.types);
             self.pointer_uses.push(thread.pointer_uses);

@@ -60,6 +60,7 @@ impl<'u> ThreadLowering<'_, 'u> {
         // Reading the target belongs to the left side, so it is unsequenced with the right too.
         let read_target = |this: &mut Self| {
             let target = this.lvalue(&assignment.target, in_macro)?;
+            this.note_pointer(&assignment.target, &target.ty);
             this.caption_place(&assignment.target);
             let mut old = None;
             if !this.is_implicitly_atomic(&target) {

@@ -71,7 +71,9 @@ impl<'u> ThreadLowering<'_, 'u> {
 
     /// Evaluates an expression.
     pub fn value(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
-        self.enter(expr, in_macro, Self::value_of_form)
+        let value = self.enter(expr, in_macro, Self::value_of_form)?;
+        self.note_pointer(expr, &value.ty);
+        Ok(value)
     }
 
     /// The same, where the value is to be converted to `ty`. That is what gives memory from `malloc`

@@ -14,7 +14,7 @@ use litmuskit_c::syntax::{Expr, Form};
 use litmuskit_format::{Name, Syntax};
 
 /// The functions that do nothing here but evaluate their arguments, and return 0.
-const WITHOUT_EFFECT: [&str; 19] = [
+pub(super) const WITHOUT_EFFECT: [&str; 19] = [
     "__builtin_ia32_pause",
     "__builtin_prefetch",
     "_mm_pause",

@@ -64,8 +64,9 @@ impl<'u> ThreadLowering<'_, 'u> {
 
     /// What a pointer points to.
     pub fn pointee(&mut self, pointer: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Lvalue> {
-        let pointer = self.value(pointer, in_macro)?;
-        self.target_of(pointer)
+        let value = self.value(pointer, in_macro)?;
+        self.note_followed(pointer, &value.ty);
+        self.target_of(value)
     }
 
     pub fn target_of(&self, pointer: Typed) -> Result<Lvalue> {

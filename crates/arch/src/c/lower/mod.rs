@@ -12,6 +12,7 @@ mod atomics;
 mod call;
 mod declaration;
 mod expression;
+mod findings;
 mod flow;
 mod initialiser;
 mod lessons;
@@ -31,6 +32,7 @@ mod test;
 mod threads;
 mod unit;
 
+pub use findings::{Findings, KnownType, PointerExpr, StaticLocal, is_without_effect, unit_of};
 pub(super) use objects::Pool;
 pub use program::Lowered;
 pub(crate) use test::{TestCode, lower_test_code};

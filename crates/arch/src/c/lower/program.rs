@@ -1,7 +1,7 @@
 //! A whole program, which starts at `main`.
 
 use super::unit::{Beginning, Request, lower_unit};
-use super::{Orderings, Provisions, Result, ThreadLowering, Typed};
+use super::{Findings, Orderings, Provisions, Result, ThreadLowering, Typed};
 use crate::c::{CProgram, Macros, prologue, starts, tidy};
 use crate::{ByteOrder, Program};
 use litmuskit_format::{Prop, SyntaxError};
@@ -13,6 +13,8 @@ pub struct Lowered {
     pub program: Program,
     /// Its memory orders, if it is in C.
     pub orderings: Orderings,
+    /// What a compiler would need to be told, if it is in C.
+    pub findings: Findings,
 }
 
 struct Main;
@@ -73,6 +75,7 @@ impl CProgram {
         Ok(Lowered {
             program,
             orderings: unit.orderings,
+            findings: unit.findings,
         })
     }
 }

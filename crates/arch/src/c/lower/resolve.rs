@@ -15,7 +15,7 @@ use litmuskit_format::{Name, Syntax};
 use std::rc::Rc;
 
 /// The room of a `pthread_mutex_t`.
-const MUTEX_ROOM: Room = Room {
+pub(super) const MUTEX_ROOM: Room = Room {
     size: 40,
     alignment: 8,
 };

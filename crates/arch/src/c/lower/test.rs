@@ -2,12 +2,12 @@
 
 use super::scope::{Meaning, ResultPlace};
 use super::unit::{Beginning, LoweredUnit, Request, lower_unit};
-use super::{Lvalue, Provisions, Result, ThreadLowering, Typed};
+use super::{Lvalue, Provisions, Result, ThreadLowering, Typed, unit_of};
 use crate::c::types::{CType, Shape};
 use crate::c::{Macros, predefined, tidy};
-use crate::{Instruction, Test, Type};
+use crate::{Test, Type};
 use litmuskit_c::syntax::TypeName;
-use litmuskit_format::{Init, LineItem, Name, Place, Span, Syntax, SyntaxError, ThreadId};
+use litmuskit_format::{Init, Name, Place, Span, Syntax, SyntaxError, ThreadId};
 
 /// The code of a test, lowered.
 pub(crate) type TestCode = LoweredUnit;
@@ -25,8 +25,7 @@ pub(crate) fn lower_test_code(
     provisions: &Provisions,
     converts_reads: bool,
 ) -> std::result::Result<TestCode, SyntaxError> {
-    let first = test.threads.iter().flatten().next().map(|line| &line.item);
-    let Some(LineItem::Instruction(Instruction::C(function))) = first else {
+    let Some(unit) = unit_of(test) else {
         return Err(Span::default().error(Syntax::invalid("a C test needs a function `P0`")));
     };
     let mut observed: Vec<&Place> = test.observed().iter().map(|own| own.place).collect();
@@ -40,7 +39,7 @@ pub(crate) fn lower_test_code(
         )
     };
     let request = Request {
-        unit: &function.unit,
+        unit,
         macros,
         provisions,
         is_program: false,

@@ -7,7 +7,7 @@ use super::locals::pretended;
 use super::objects::Objects;
 use super::scope::{Exit, Meaning, Names};
 use super::threads::{Awaited, Child, Mailbox};
-use super::{Orderings, Pool, Provisions, Result, ThreadLowering, Typed};
+use super::{Findings, Orderings, Pool, Provisions, Result, StaticLocal, ThreadLowering, Typed};
 use crate::c::Macros;
 use crate::c::tidy;
 use crate::c::types::{CType, Records};
@@ -60,6 +60,7 @@ pub(super) struct UnitLowering<'u> {
     pub thread_count: usize,
     pub awaited_ends: Awaited,
     pub awaited_results: Awaited,
+    pub findings: Findings,
     pub orderings: Orderings,
 }
 
@@ -81,6 +82,7 @@ pub(crate) struct LoweredUnit {
     pub objects: BTreeMap<Loc, Location>,
     pub has_objects: bool,
     pub orderings: Orderings,
+    pub findings: Findings,
 }
 
 /// Lowers what a unit has from the start.
@@ -148,6 +150,7 @@ impl<'u> UnitLowering<'u> {
             awaited_ends: Awaited::default(),
             awaited_results: Awaited::default(),
             orderings: Orderings::default(),
+            findings: Findings::default(),
         }
     }
 
@@ -230,6 +233,14 @@ impl<'u> UnitLowering<'u> {
         threads: Vec<LoweredThread>,
         names: SharedNames,
     ) -> std::result::Result<LoweredUnit, SyntaxError> {
+        let mut findings = self.findings;
+        findings.has_objects = self.has_objects;
+        for ((declarator, _), location) in self.static_locals {
+            findings.static_locals.push(StaticLocal {
+                declarator,
+                location,
+            });
+        }
         let objects = self.objects.into_locations(&self.records, &names.locations);
         Ok(LoweredUnit {
             threads,
@@ -237,6 +248,7 @@ impl<'u> UnitLowering<'u> {
             names,
             has_objects: self.has_objects,
             orderings: self.orderings,
+            findings,
         })
     }
 }

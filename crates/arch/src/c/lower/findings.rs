@@ -1,0 +1,106 @@
+//! What the lowering of a test finds out about its text, and a compiler would need to be told.
+
+use super::{ThreadLowering, library};
+use crate::c::predefined::{self, PredefinedType};
+use crate::c::types::{CType, Shape};
+use crate::ir::Loc;
+use crate::{Instruction, Test, Type};
+use litmuskit_c::syntax::{Expr, NodeId, Unit};
+use litmuskit_format::LineItem;
+
+/// An expression whose value is a pointer.
+#[derive(Clone, Copy, Debug)]
+pub struct PointerExpr {
+    /// Which it is.
+    pub node: NodeId,
+    /// The size that a compiler gives to what it points to, unless that has none.
+    pub target_bytes: Option<u32>,
+}
+
+/// A variable that is `static` inside a function.
+#[derive(Clone, Copy, Debug)]
+pub struct StaticLocal {
+    /// Its declarator.
+    pub declarator: NodeId,
+    /// Where it is.
+    pub location: Loc,
+}
+
+/// Where the text of a test means something else than it would to a compiler.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// Whether sizes and offsets are true. If so, the next two are empty.
+    pub has_objects: bool,
+    /// The pointers, whose arithmetic is in steps of 8 bytes. One may come several times.
+    pub pointers: Vec<PointerExpr>,
+    /// The expressions that are followed as pointers, though they are numbers.
+    pub followed_numbers: Vec<NodeId>,
+    /// The static locals that some thread can come to.
+    pub static_locals: Vec<StaticLocal>,
+}
+
+/// What a type that needs no declaration is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum KnownType {
+    /// `_Bool`.
+    Bool,
+    /// Any other integer type.
+    Integer(Type),
+    /// A structure of this many bytes, which starts with an `int`. A mutex is one.
+    Opaque(u32),
+}
+
+impl Findings {
+    /// The type of that name, if it needs no declaration.
+    pub fn known_type(&self, name: &str) -> Option<KnownType> {
+        if !predefined::is_type(name) {
+            return None;
+        }
+        if name == "atomic_flag" && self.has_objects {
+            return Some(KnownType::Bool);
+        }
+        match predefined::type_named(name)? {
+            PredefinedType::Scalar(ty) if ty.shape == Shape::Bool => Some(KnownType::Bool),
+            PredefinedType::Scalar(ty) => ty.number().map(KnownType::Integer),
+            PredefinedType::Mutex => Some(KnownType::Opaque(super::resolve::MUTEX_ROOM.size)),
+            PredefinedType::Opaque(size) => Some(KnownType::Opaque(size)),
+        }
+    }
+}
+
+/// Whether a function of the library does nothing but evaluate its arguments and return 0.
+pub fn is_without_effect(function: &str) -> bool {
+    library::WITHOUT_EFFECT.contains(&function)
+}
+
+/// The code of a test, if it is in C.
+pub fn unit_of(test: &Test) -> Option<&Unit> {
+    match &test.threads.iter().flatten().next()?.item {
+        LineItem::Instruction(Instruction::C(function)) => Some(&function.unit),
+        _ => None,
+    }
+}
+
+impl ThreadLowering<'_, '_> {
+    /// Notes an expression if it is a pointer.
+    pub fn note_pointer(&mut self, expr: &Expr, ty: &CType) {
+        if self.has_objects() {
+            return;
+        }
+        let Shape::Pointer(target) = &ty.shape else {
+            return;
+        };
+        let room = self.unit.records.room(target).ok();
+        self.unit.findings.pointers.push(PointerExpr {
+            node: expr.id,
+            target_bytes: room.map(|room| room.size),
+        });
+    }
+
+    /// Notes an expression that is followed, if it is no pointer.
+    pub fn note_followed(&mut self, expr: &Expr, ty: &CType) {
+        if !self.has_objects() && !ty.is_pointer() {
+            self.unit.findings.followed_numbers.push(expr.id);
+        }
+    }
+}
