@@ -14,6 +14,8 @@ pub struct Extents {
     pub tokens: Vec<Token>,
     /// For each item of the unit, its tokens.
     pub items: Vec<Range<usize>>,
+    /// For each list of parameters, of a function or of a type, the token after its `(`.
+    pub parameter_lists: Vec<usize>,
     /// For each node, in the order of their ids.
     nodes: Vec<Range<usize>>,
 }
@@ -25,8 +27,8 @@ impl Extents {
         NodeId(self.nodes.len() as u32)
     }
 
-    /// The tokens of a statement, or of an expression without the brackets around it. Those of a
-    /// declarator start at its name.
+    /// The tokens of a node. An expression's leave out the brackets around it. Those of a declarator
+    /// start at its name, and so do those of a declarator with its initialiser.
     pub fn of(&self, node: NodeId) -> Range<usize> {
         self.nodes[node.0 as usize - 1].clone()
     }

@@ -68,6 +68,8 @@ pub struct Declaration {
 /// One name of a declaration.
 #[derive(Debug)]
 pub struct Declared {
+    /// Which it is.
+    pub id: NodeId,
     /// The name, and what its type adds to the specifiers.
     pub declarator: Declarator,
     /// What follows its `=`.
@@ -223,6 +225,8 @@ pub struct Parameters {
 /// A type as a cast or a parameter gives it.
 #[derive(Debug)]
 pub struct TypeName {
+    /// Which it is.
+    pub id: NodeId,
     /// Its words.
     pub specifiers: Specifiers,
     /// Its stars and brackets, and a parameter's name.

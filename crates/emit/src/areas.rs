@@ -41,7 +41,7 @@ impl Areas {
 
         // Areas start at different places in a page, or a load would seem to depend on a store to
         // another location. A gap of a whole area after each leaves room for that.
-        let line_pair = 2 * prepared.encoder.conventions().cache_line;
+        let line_pair = 2 * prepared.cache_line;
         let mut starts = Vec::with_capacity(locations.len());
         for index in 0..locations.len() {
             let stagger = index * STAGGER_STEP % STAGGER_PLACES;

@@ -1,7 +1,7 @@
 //! What the caller of an emitted function hands to it.
 
-/// The argument of an emitted function. `export/driver.h` declares the same, but for `saved`, which
-/// inline code never uses.
+/// The argument of an emitted function. `export/driver.h` and `compiled/batch.h` declare the same,
+/// but for `saved`, which no code in C uses.
 #[derive(Debug, Default)]
 #[repr(C)]
 pub struct Call {
@@ -21,6 +21,14 @@ pub struct Call {
     pub stall: u64,
     /// The line to miss on.
     pub line: u64,
+    /// For compiled code, the address of a table of each location's offset in an instance's memory.
+    pub offsets: u64,
+    /// For compiled code that is folded, the start of a stack for each instance of the batch.
+    pub stacks: u64,
+    /// For the same, the [cuts](crate::ThreadForm::cuts) at which an instance is suspended.
+    pub cuts: u64,
+    /// For the same, not 0 if an instance is suspended in each round of a loop.
+    pub yields: u64,
     /// Room for the caller's registers.
     pub saved: [u64; 32],
 }

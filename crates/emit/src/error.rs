@@ -1,7 +1,7 @@
 //! Why a test cannot be made into machine code.
 
 use litmuskit_arch::idioms::RewriteError;
-use litmuskit_format::{Located, Span, Syntax, ThreadId};
+use litmuskit_format::{Located, Name, Span, Syntax, ThreadId};
 
 /// Why a test cannot be made into machine code.
 #[derive(Debug, thiserror::Error)]
@@ -12,9 +12,12 @@ pub enum Cause {
     /// Its macros cannot be written out.
     #[error(transparent)]
     Macro(#[from] RewriteError),
-    /// Its language has no machine code.
-    #[error("{0} tests can be simulated, but not run on a processor")]
-    NoEncoder(&'static str),
+    /// It is in C, and calls this, which only a macro file could define.
+    #[error(
+        "not supported: running a test of the Linux kernel. This one calls `{0}`, which is not in \
+         C11; `memevents -conf linux-kernel.cfg` simulates it"
+    )]
+    Kernel(Name),
     /// The loop around a test needs some registers for itself, and too few are left.
     #[error("{thread} uses more than {limit} registers, which is the limit on hardware")]
     Registers {

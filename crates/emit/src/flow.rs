@@ -7,7 +7,7 @@ use litmuskit_arch::{Program, Test};
 use litmuskit_format::ThreadId;
 
 /// A form of a thread names its cuts by the bits of one word.
-const MOST_CUTS: usize = u32::BITS as usize;
+pub const MOST_CUTS: usize = u32::BITS as usize;
 
 /// A thread's control flow, by line.
 pub struct ThreadFlow {

@@ -33,7 +33,7 @@ use crate::frame::{FrameLayout, WORD_BYTES};
 use crate::operands::{LabelTargets, ThreadOperands};
 use crate::prepared::initial_value;
 use crate::registers::Registers;
-use crate::{Call, Prepared};
+use crate::{AssemblyCode, Call, Prepared};
 
 /// An initial address must be nearer than this to its location, so that its offset fits 32 bits.
 const FARTHEST_INITIAL_OFFSET: i64 = 1 << 24;
@@ -43,7 +43,7 @@ const FARTHEST_INITIAL_OFFSET: i64 = 1 << 24;
 pub struct ThreadForm {
     /// The thread's index.
     pub thread: usize,
-    /// The set of its [`ThreadFlow::cuts`] at which it is suspended, a bit for each.
+    /// The set of its [cuts](crate::PreparedThread::cuts) at which it is suspended, a bit for each.
     pub cuts: u32,
     /// Whether it is suspended at each jump backwards.
     pub yields: bool,
@@ -97,11 +97,12 @@ pub struct ThreadFunction {
 /// Emits a thread, given how far each location is from the start of an instance's memory.
 pub fn emit_thread(
     prepared: &Prepared,
+    code: &AssemblyCode,
     form: ThreadForm,
     location_offsets: &[usize],
     usage: Usage,
 ) -> Result<ThreadFunction, SyntaxError> {
-    let known = &prepared.threads[form.thread];
+    let known = &code.threads[form.thread];
     let keeping = if usage == Usage::Run {
         Keeping::Bytes
     } else {
@@ -112,7 +113,8 @@ pub fn emit_thread(
         form,
         location_offsets,
         usage,
-        conventions: prepared.encoder.conventions(),
+        encoder: code.encoder,
+        conventions: code.encoder.conventions(),
         registers: &known.registers,
         frame: known.registers.frame(),
         flow: &known.flow,
@@ -181,6 +183,7 @@ struct Emitter<'a> {
     form: ThreadForm,
     location_offsets: &'a [usize],
     usage: Usage,
+    encoder: &'a dyn Encoder,
     conventions: &'a Conventions,
     registers: &'a Registers,
     frame: FrameLayout,
@@ -354,8 +357,7 @@ impl<'a> Emitter<'a> {
             }
             self.attribute(None);
             operands.line = line;
-            prepared
-                .encoder
+            self.encoder
                 .instruction(instruction, &mut operands, &mut self.out)
                 .map_err(|error| entry.span.error(error))?;
             self.attribute(Some(line));
@@ -506,7 +508,7 @@ impl<'a> Emitter<'a> {
 /// Single steps.
 impl Emitter<'_> {
     fn put(&mut self, primitive: Primitive) {
-        self.prepared.encoder.primitive(primitive, &mut self.out);
+        self.encoder.primitive(primitive, &mut self.out);
     }
 
     /// Says which of the test's lines the code since the last such call belongs to.

@@ -2,12 +2,15 @@
 //!
 //! A test is first [`Prepared`]. Each of its threads can then be [emitted](emit_thread) as a
 //! function that runs it on a batch of instances. The runner calls such functions, a [`listing`]
-//! prints them, and an [`Export`] wraps them in C. Nothing here needs an operating system, or the
-//! processor that a test is for. `docs/runner.md` describes the code.
+//! prints them, and an [`Export`] wraps them in C. The threads of a test in C are instead written to
+//! a [`CSource`], for a compiler to make such functions of. Nothing here needs an operating system,
+//! or the processor that a test is for. `docs/runner.md` describes the code.
 
 mod addresses;
 mod areas;
+mod assembly;
 mod call;
+mod compiled;
 mod error;
 mod export;
 mod flow;
@@ -20,11 +23,14 @@ mod registers;
 
 pub use addresses::{Addresses, REACH};
 pub use areas::Areas;
+pub use assembly::AssemblyCode;
 pub use call::Call;
+pub use compiled::{
+    CSource, CompiledCode, CompiledForm, EntryPoint, LineOrigin, Mishap, MishapKind,
+};
 pub use error::{Cause, EmitError};
 pub use export::{Export, ExportedFile};
-pub use flow::ThreadFlow;
 pub use frame::MOST_FRAME_BYTES;
 pub use function::{ThreadForm, ThreadFunction, Usage, emit_flush, emit_thread};
-pub use listing::{Cuts, listing};
-pub use prepared::{Prepared, PreparedThread, SlotSource};
+pub use listing::{Cuts, as_comment, listing};
+pub use prepared::{Code, Prepared, PreparedThread, SlotSource};

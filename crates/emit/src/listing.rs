@@ -7,7 +7,8 @@ use itertools::Itertools;
 use litmuskit_arch::Test;
 use litmuskit_format::{LineItem, Located};
 
-use crate::{Areas, EmitError, Prepared, ThreadForm, ThreadFunction, Usage, emit_thread};
+use crate::{Areas, AssemblyCode, EmitError, Prepared};
+use crate::{ThreadForm, ThreadFunction, Usage, emit_thread};
 
 /// Where the threads of a listing are cut.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,13 +19,12 @@ pub enum Cuts {
     Everywhere,
 }
 
-/// The code that runs a test, for any machine.
-pub fn listing(test: &Test, cuts: Cuts) -> Result<String, EmitError> {
-    let prepared = Prepared::new(test)?;
-    let areas = Areas::of(&prepared);
-    let directives = prepared.encoder.conventions().directives;
+/// The code that runs a test in assembly, for any machine.
+pub fn listing(prepared: &Prepared, code: &AssemblyCode, cuts: Cuts) -> Result<String, EmitError> {
+    let areas = Areas::of(prepared);
+    let directives = code.encoder.conventions().directives;
 
-    let mut out = format!("/* {} */\n\t.text\n", as_comment(&test.name));
+    let mut out = format!("/* {} */\n\t.text\n", as_comment(&prepared.test.name));
     for directive in directives.opening {
         out += &format!("\t{directive}\n");
     }
@@ -37,8 +37,8 @@ pub fn listing(test: &Test, cuts: Cuts) -> Result<String, EmitError> {
                 yields: true,
             },
         };
-        let function =
-            emit_thread(&prepared, form, &areas.starts, Usage::Listing).map_err(Located::widen)?;
+        let function = emit_thread(prepared, code, form, &areas.starts, Usage::Listing)
+            .map_err(Located::widen)?;
         out += &list_thread(&prepared.test, thread, &function);
     }
     for directive in directives.closing {
@@ -74,7 +74,7 @@ fn list_thread(test: &Test, thread: usize, function: &ThreadFunction) -> String 
 }
 
 /// A user's text, changed so that it cannot end the comment that it is put in.
-fn as_comment(text: impl Display) -> String {
+pub fn as_comment(text: impl Display) -> String {
     text.to_string().replace("*/", "* /")
 }
 

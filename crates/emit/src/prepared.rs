@@ -1,17 +1,17 @@
 //! A test made ready to run: everything about it that does not depend on how it is run.
 
 use litmuskit_arch::analysis::{Possible, Values};
-use litmuskit_arch::encoder::Encoder;
+use litmuskit_arch::c::{Macros, Provisions};
 use litmuskit_arch::idioms::expand_macros;
 use litmuskit_arch::ir::{Loc, MemoryAccess, Op, Reg, Word};
-use litmuskit_arch::{Lower, Program, Storage, Test, Thread};
-use litmuskit_format::{Located, Prop, Syntax, ThreadId};
+use litmuskit_arch::{Lower, Program, Slot, Storage, Test, Thread};
+use litmuskit_format::{Located, Prop, Syntax, SyntaxError, ThreadId};
 
 use crate::addresses::{Addresses, Survey, may_point, survey};
-use crate::error::unsupported;
-use crate::flow::ThreadFlow;
-use crate::registers::Registers;
-use crate::{Cause, EmitError};
+use crate::{AssemblyCode, Cause, CompiledCode, EmitError};
+
+/// The longest cache line of any of the processors.
+const LONGEST_CACHE_LINE: usize = 128;
 
 /// Where the final value of a slot is found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,13 +38,22 @@ pub enum SlotSource {
 
 /// What is known of one thread.
 pub struct PreparedThread {
-    /// Where it may be cut, and whether it loops.
-    pub flow: ThreadFlow,
-    pub(crate) registers: Registers,
+    /// At how many places it may be cut.
+    pub cuts: usize,
+    /// Whether it has a jump backwards.
+    pub loops: bool,
     /// The indices of the locations that it may read.
     pub reads: Vec<usize>,
     /// The indices of the locations that it may write.
     pub writes: Vec<usize>,
+}
+
+/// Where the machine code of a test's threads comes from.
+pub enum Code {
+    /// It is emitted here.
+    Assembly(AssemblyCode),
+    /// A compiler of C makes it.
+    Compiled(CompiledCode),
 }
 
 /// A test and what is known of it.
@@ -53,8 +62,10 @@ pub struct Prepared {
     pub test: Test,
     /// Its meaning.
     pub program: Program,
-    /// The encoder of its architecture.
-    pub encoder: &'static dyn Encoder,
+    /// What its machine code is made from.
+    pub code: Code,
+    /// The size of a cache line. A test in C starts with one that suits any processor.
+    pub cache_line: usize,
     /// Its threads, of which there is at least one.
     pub threads: Vec<PreparedThread>,
     /// For each slot, where its final value is.
@@ -74,32 +85,46 @@ pub struct Prepared {
 impl Prepared {
     /// Analyses a test.
     pub fn new(test: &Test) -> Result<Prepared, EmitError> {
-        let Some(encoder) = test.arch.encoder() else {
-            return Err(Cause::NoEncoder(test.arch.name()).anywhere());
-        };
         let test = expand_macros(test).map_err(Located::widen)?;
-        let program = test.lower().map_err(Located::widen)?;
+        let lowered = test.lower_providing(&Macros::default(), &Provisions::default());
+        let lowered = lowered.map_err(refusal_of_lowering)?;
+        let program = lowered.program;
         if program.threads.is_empty() {
             return Err(Cause::Test(Syntax::invalid("the test has no threads")).anywhere());
         }
 
+        let Survey { addresses, values } =
+            survey(&program).map_err(|error| Cause::Test(error).anywhere())?;
+        let code = match test.arch.encoder() {
+            Some(encoder) => Code::Assembly(AssemblyCode::new(&test, &program, encoder)?),
+            None => Code::Compiled(CompiledCode::new(
+                &test,
+                &program,
+                lowered.findings,
+                &values,
+            )?),
+        };
         let mut threads = Vec::new();
-        for index in 0..program.threads.len() {
-            let thread = ThreadId(index as u16);
+        for (index, thread) in program.threads.iter().enumerate() {
             threads.push(PreparedThread {
-                flow: ThreadFlow::of(&test, &program, thread),
-                registers: Registers::allocate(&test, &program, thread, encoder)?,
+                cuts: match &code {
+                    Code::Assembly(code) => code.threads[index].flow.cuts.len(),
+                    Code::Compiled(code) => code.threads[index].cuts,
+                },
+                loops: thread.loops().next().is_some(),
                 reads: Vec::new(),
                 writes: Vec::new(),
             });
         }
         let mut sources = Vec::new();
         for slot in &program.slots {
-            sources.push(source_of(slot.storage, &program, &threads, encoder)?);
+            sources.push(source_of(slot, &program, &code)?);
         }
+        let cache_line = match &code {
+            Code::Assembly(code) => code.encoder.conventions().cache_line,
+            Code::Compiled(_) => LONGEST_CACHE_LINE,
+        };
 
-        let Survey { addresses, values } =
-            survey(&program).map_err(|error| Cause::Test(error).anywhere())?;
         let may_end_as_address = |storage| may_point(values.at_end(storage));
         let may_be_address = program
             .slots
@@ -112,7 +137,8 @@ impl Prepared {
         let mut prepared = Prepared {
             test,
             program,
-            encoder,
+            code,
+            cache_line,
             threads,
             sources,
             may_be_address,
@@ -166,30 +192,34 @@ pub fn initial_value(thread: &Thread, reg: Reg) -> Word {
     }
 }
 
-fn source_of(
-    storage: Storage,
-    program: &Program,
-    threads: &[PreparedThread],
-    encoder: &dyn Encoder,
-) -> Result<SlotSource, EmitError> {
-    match storage {
-        Storage::Memory(loc, element) => {
-            let size = program.locations[loc.index()].width.bytes();
+/// The error for a test that cannot be lowered with no macro file.
+fn refusal_of_lowering(error: SyntaxError) -> EmitError {
+    match error.error {
+        Syntax::UnknownMacro(name) => error.span.error(Cause::Kernel(name)),
+        cause => error.span.error(Cause::Test(cause)),
+    }
+}
+
+fn source_of(slot: &Slot, program: &Program, code: &Code) -> Result<SlotSource, EmitError> {
+    match (slot.storage, code) {
+        (Storage::Memory(loc, element), _) => {
+            let stride = program.locations[loc.index()].width.bytes();
+            let size = match code {
+                // Such an element has 8 bytes, but compiled code writes only those of its type.
+                Code::Compiled(code) if !code.findings.has_objects => slot.ty.width.bytes(),
+                _ => stride,
+            };
             Ok(SlotSource::Memory {
                 location: loc.index(),
-                offset: (element * size) as usize,
+                offset: (element * stride) as usize,
                 size: size as u8,
             })
         }
-        Storage::Register(_, reg) if encoder.conventions().flags.contains(&reg.0) => {
-            Err(unsupported("flags in a final state on hardware"))
+        (Storage::Register(thread, reg), Code::Assembly(code)) => {
+            code.source_of(program, thread.index(), reg)
         }
-        Storage::Register(thread, reg) => {
-            let thread = thread.index();
-            Ok(match threads[thread].registers.result_offset(reg) {
-                Some(offset) => SlotSource::Frame { thread, offset },
-                None => SlotSource::Constant(initial_value(&program.threads[thread], reg)),
-            })
+        (Storage::Register(thread, reg), Code::Compiled(code)) => {
+            Ok(code.source_of(thread.index(), reg))
         }
     }
 }

@@ -3,6 +3,8 @@
 use litmuskit_format::{Located, Span, ThreadId};
 use serde::{Deserialize, Serialize};
 
+use crate::CompileError;
+
 /// What test code did wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Fault {
@@ -18,6 +20,21 @@ pub enum Fault {
     /// Any other exception.
     #[error("raises an exception")]
     Trap,
+    /// An assertion in C was false.
+    #[error("fails an assertion")]
+    Assertion,
+    /// Its C called `abort`, or came to a place that it says is unreachable.
+    #[error("aborts")]
+    Abort,
+    /// Its C allocated an object that the test's memory has no room for.
+    #[error(
+        "allocates an object that has no location: there are two for each call in a loop, and none \
+         for a size that is no constant"
+    )]
+    OutOfObjects,
+    /// Its C called through a bad pointer.
+    #[error("calls through a pointer that leads to no function")]
+    BadCall,
     /// It made no progress for that many seconds.
     #[error("hangs: it has not left this loop in {0} s (-watchdog sets the limit)")]
     Hang(f64),
@@ -29,6 +46,12 @@ pub enum Cause {
     /// The test cannot be made into machine code.
     #[error(transparent)]
     Code(#[from] litmuskit_emit::Cause),
+    /// A test in C was not compiled.
+    #[error(transparent)]
+    Compiler(CompileError),
+    /// A test in assembly was to be compiled.
+    #[error("only a test in C can be compiled")]
+    NotC,
     /// It is for another machine.
     #[error(
         "this is a test for {0}, and this machine is {host}; `litmus -o DIR` exports it as C, and \

@@ -2,7 +2,8 @@
 
 use std::env::consts::ARCH;
 
-use litmuskit_arch::Test;
+use litmuskit_arch::encoder::Encoder;
+use litmuskit_arch::{ARCHITECTURES, Test};
 
 use crate::{Settings, Topology, os};
 
@@ -55,11 +56,19 @@ impl Host {
         cpus
     }
 
-    /// Whether a test can run here: it is for this processor, and the system is one that will do.
+    /// Whether a test can run here: it is in C or for this processor, and the system will do.
     pub fn runs(&self, test: &Test) -> bool {
-        let Some(encoder) = test.arch.encoder() else {
-            return false;
-        };
-        os::RUNS_TESTS && encoder.conventions().host == ARCH
+        self.encoder_for(test).is_some()
+    }
+
+    /// The encoder for the harness's own code around a test, if that can run here.
+    pub(crate) fn encoder_for(&self, test: &Test) -> Option<&'static dyn Encoder> {
+        let is_native =
+            |encoder: &&dyn Encoder| os::RUNS_TESTS && encoder.conventions().host == ARCH;
+        if test.arch.is_assembly() {
+            return test.arch.encoder().filter(is_native);
+        }
+        let mut encoders = ARCHITECTURES.iter().filter_map(|arch| arch.encoder());
+        encoders.find(is_native)
     }
 }

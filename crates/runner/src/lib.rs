@@ -10,6 +10,8 @@
 //! ```
 
 pub mod campaign;
+mod compiled;
+mod compiler;
 mod error;
 mod harness;
 mod host;
@@ -20,6 +22,8 @@ pub mod settings;
 mod topology;
 mod tune;
 
+pub use compiled::{COMPILED_TOGETHER, CompiledTest};
+pub use compiler::{CompileError, Compiler};
 pub use error::{Cause, Fault, RunError};
 pub use host::Host;
 pub use run::Runner;

@@ -58,6 +58,9 @@ fn circumstances(
         }
     }
     add(Record::MACHINE, host.description.clone());
+    if let Some(binary) = job.binary {
+        add(Record::COMPILER, binary.library.maker.clone());
+    }
     if let Some(real) = &host.emulated_on {
         add(
             Record::EMULATED,

@@ -4,18 +4,20 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Instant;
 
+use litmuskit_arch::encoder::Encoder;
 use litmuskit_arch::{ByteOrder, Test};
-use litmuskit_emit::{Areas, Prepared, ThreadForm, Usage, emit_thread};
+use litmuskit_emit::{Areas, Code, Prepared, ThreadForm, Usage, emit_thread};
 use litmuskit_format::log::Record;
 use litmuskit_format::{LineItem, Located, Span, ThreadId, Value};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
+use crate::compiled::Binary;
 use crate::harness::{self, CodePlace, Failure, Job, ThreadSwitch};
 use crate::record::record;
 use crate::settings::{Affinity, Fold, Settings};
 use crate::tune::{ArmSpace, ThreadTraits};
-use crate::{Cause, Host, RunError, os};
+use crate::{Cause, CompiledTest, Host, RunError, os};
 
 /// More copies of a test than this would only use memory.
 const MOST_TEAMS: usize = 32;
@@ -39,23 +41,49 @@ impl Runner<'_> {
         test: &Test,
         sc_states: Option<&HashSet<Vec<Value>>>,
     ) -> Result<Record, RunError> {
-        self.run_switching(test, sc_states, ThreadSwitch::Fenced)
+        if !test.arch.is_assembly() {
+            let compiled = self.compile(&[test]).remove(0)?;
+            return self.run_compiled(&compiled, sc_states);
+        }
+        let prepared = self.admit(test)?;
+        self.run_prepared(test, &prepared, None, sc_states, ThreadSwitch::Fenced)
     }
 
-    fn run_switching(
+    /// The same for a test that has been [compiled](Self::compile), which is quicker for many.
+    pub fn run_compiled(
+        &self,
+        compiled: &CompiledTest,
+        sc_states: Option<&HashSet<Vec<Value>>>,
+    ) -> Result<Record, RunError> {
+        let CompiledTest { prepared, binary } = compiled;
+        let test = &prepared.test;
+        self.run_prepared(
+            test,
+            prepared,
+            Some(binary),
+            sc_states,
+            ThreadSwitch::Fenced,
+        )
+    }
+
+    /// Runs a test, which is given both as it was written and as it has been admitted.
+    fn run_prepared(
         &self,
         test: &Test,
+        prepared: &Prepared,
+        binary: Option<&Binary>,
         sc_states: Option<&HashSet<Vec<Value>>>,
         switch: ThreadSwitch,
     ) -> Result<Record, RunError> {
         let start = Instant::now();
         let settings = self.settings;
-        let prepared = self.admit(test)?;
         let cpus = self.host.cpus(settings);
-        let space = arm_space(&prepared, settings, cpus.len()).map_err(Cause::anywhere)?;
+        let space = arm_space(prepared, settings, cpus.len()).map_err(Cause::anywhere)?;
         let seed = settings.seed.unwrap_or_else(fresh_seed);
         let job = Job {
-            prepared: &prepared,
+            prepared,
+            binary,
+            encoder: self.encoder_for(test)?,
             settings,
             sc_states,
             teams: share_out(cpus, space.cores, settings, seed),
@@ -63,33 +91,38 @@ impl Runner<'_> {
             seed,
             switch,
         };
-        let observations = harness::run(&job, self.stop)
-            .map_err(|failure| place_failure(&prepared.test, failure))?;
+        let observations =
+            harness::run(&job, self.stop).map_err(|failure| place_failure(&job, failure))?;
         let mut record = record(test, self.host, &job, &observations);
         record.seconds = Some(start.elapsed().as_secs_f64());
         Ok(record)
     }
 
-    /// Checks all that can be checked of a test before a process is started.
-    fn admit(&self, test: &Test) -> Result<Prepared, RunError> {
-        // A test that no machine could run is refused below, for that reason.
-        if test.arch.encoder().is_some() && !self.host.runs(test) {
-            let cause = if os::RUNS_TESTS {
-                Cause::OtherProcessor(test.arch.name())
-            } else {
-                Cause::OtherSystem
-            };
-            return Err(cause.anywhere());
+    /// This processor's encoder, or why a test cannot run here.
+    fn encoder_for(&self, test: &Test) -> Result<&'static dyn Encoder, RunError> {
+        match self.host.encoder_for(test) {
+            Some(encoder) => Ok(encoder),
+            None if os::RUNS_TESTS => Err(Cause::OtherProcessor(test.arch.name()).anywhere()),
+            None => Err(Cause::OtherSystem.anywhere()),
         }
-        let prepared = Prepared::new(test).map_err(Located::widen)?;
+    }
+
+    /// Checks all that can be checked of a test before a process is started.
+    pub(crate) fn admit(&self, test: &Test) -> Result<Prepared, RunError> {
+        let encoder = self.encoder_for(test)?;
+        let mut prepared = Prepared::new(test).map_err(Located::widen)?;
+        prepared.cache_line = encoder.conventions().cache_line;
         if prepared.mixes_sizes && prepared.program.byte_order != ByteOrder::Little {
             return Err(Cause::ByteOrder.anywhere());
         }
+        let Code::Assembly(code) = &prepared.code else {
+            return Ok(prepared);
+        };
         // Here an instruction that cannot be encoded still gets an error with its place.
         let areas = Areas::of(&prepared);
         for thread in 0..prepared.threads.len() {
             let form = ThreadForm::whole(thread);
-            if let Err(error) = emit_thread(&prepared, form, &areas.starts, Usage::Run) {
+            if let Err(error) = emit_thread(&prepared, code, form, &areas.starts, Usage::Run) {
                 let cause = litmuskit_emit::Cause::Test(error.error);
                 return Err(error.span.error(Cause::Code(cause)));
             }
@@ -108,7 +141,7 @@ fn arm_space(prepared: &Prepared, settings: &Settings, cpus: usize) -> Result<Ar
         return Err(Cause::TooFewCpus { threads, cpus });
     }
     let traits = prepared.threads.iter().map(|thread| ThreadTraits {
-        cuts: thread.flow.cuts.len(),
+        cuts: thread.cuts,
         reads: thread.reads.clone(),
         writes: thread.writes.clone(),
     });
@@ -150,19 +183,23 @@ fn share_out(
 }
 
 /// Places a failure in the test that was run, whose macros have been written out.
-fn place_failure(test: &Test, failure: Failure) -> RunError {
+fn place_failure(job: &Job, failure: Failure) -> RunError {
     match failure {
         Failure::Fault { place, fault } => {
             let thread = ThreadId(place.thread as u16);
-            span_of(test, place).error(Cause::Fault(thread, fault))
+            span_of(job, place).error(Cause::Fault(thread, fault))
         }
         Failure::States(limit) => Cause::States(limit).anywhere(),
         Failure::System(message) => Cause::System(message).anywhere(),
     }
 }
 
-fn span_of(test: &Test, place: CodePlace) -> Span {
-    let lines = &test.threads[place.thread];
+fn span_of(job: &Job, place: CodePlace) -> Span {
+    if let Some(binary) = job.binary {
+        let origin = place.line.map(|line| binary.library.source.origin(line));
+        return origin.and_then(|origin| origin.span).unwrap_or_default();
+    }
+    let lines = &job.prepared.test.threads[place.thread];
     if let Some(line) = place.line {
         return lines[line].span;
     }
@@ -213,8 +250,9 @@ mod tests {
                 settings: &settings,
                 stop: &|| false,
             };
-            let record = runner.run_switching(&test, None, switch).unwrap();
-            record.satisfying
+            let prepared = runner.admit(&test).unwrap();
+            let record = runner.run_prepared(&test, &prepared, None, None, switch);
+            record.unwrap().satisfying
         };
         if host.topology.cpus().len() >= 2 {
             assert!(sightings(ThreadSwitch::Unfenced, 60) > 0);

@@ -4,7 +4,8 @@ use litmuskit_arch::c::Setting;
 use litmuskit_arch::{Test, parse_test_with};
 use litmuskit_format::{Source, Span};
 
-use crate::{Error, Placed};
+use crate::surroundings::Recorder;
+use crate::{Error, Placed, Surroundings};
 
 /// A test, and the text that its spans refer to.
 #[derive(Clone, Debug)]
@@ -13,6 +14,8 @@ pub struct Loaded {
     pub source: Source,
     /// The test.
     pub test: Test,
+    /// What it took from outside its text, if it is in C.
+    pub surroundings: Surroundings,
 }
 
 impl Loaded {
@@ -23,9 +26,15 @@ impl Loaded {
 
     /// The same, with the macros and the headers of a setting if it is in C.
     pub fn parse_with(mut source: Source, setting: Setting) -> Result<Self, Error> {
-        let parsed = parse_test_with(&mut source, setting);
+        let recorder = Recorder::new(setting);
+        let parsed = parse_test_with(&mut source, recorder.setting());
         let test = parsed.map_err(Error::within(&source))?;
-        Ok(Self { source, test })
+        let surroundings = recorder.finish();
+        Ok(Self {
+            source,
+            test,
+            surroundings,
+        })
     }
 
     /// A test that was made and not read, as its file would give it, so that messages can show its

@@ -110,7 +110,9 @@ impl Parser<'_> {
             if self.eat("=") {
                 initialiser = Some(self.initialiser()?);
             }
+            let name = self.extents.of(declarator.id).start;
             declared.push(Declared {
+                id: self.id_since(name),
                 declarator,
                 initialiser,
             });
@@ -186,6 +188,7 @@ impl Parser<'_> {
         if !self.eat("(") {
             return Ok(None);
         }
+        self.extents.parameter_lists.push(self.position);
         let mut parameters = Parameters::default();
         if self.sees("void") && self.sees_past(1, ")") {
             self.position += 1;
@@ -205,9 +208,11 @@ impl Parser<'_> {
 
     pub(super) fn type_name(&mut self) -> Result<TypeName> {
         self.nested(|this| {
+            let start = this.position;
             let specifiers = this.specifiers()?;
             let declarator = this.declarator()?;
             Ok(TypeName {
+                id: this.id_since(start),
                 specifiers,
                 declarator,
             })

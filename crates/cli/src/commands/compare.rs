@@ -13,9 +13,9 @@ use litmuskit_toolkit::logs::ModelLog;
 use crate::hardware::check::{conclude, explain};
 use crate::models::Models;
 use crate::shell::folder::INDEX;
-use crate::shell::inputs::{Inputs, read_log, read_test};
+use crate::shell::inputs::{Inputs, read_log, read_test_for};
 use crate::shell::output::Stdout;
-use crate::shell::{ModelArguments, Problem, Status, guard, note, warn};
+use crate::shell::{ModelArguments, PreprocessorArguments, Problem, Status, guard, note, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,6 +47,8 @@ pub struct Options {
     /// Print the conclusion as one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    preprocessor: PreprocessorArguments,
 }
 
 /// Tests by their names, which several may share.
@@ -58,9 +60,10 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let observed = read_log(&options.hardware, &mut status)?;
     let allowed = read_log(&options.model_log, &mut status)?;
     let model_log = ModelLog::new(&allowed)?;
-    let models = ModelArguments::only_model(options.model.as_deref()).load()?;
+    let models =
+        ModelArguments::only_model(options.model.as_deref(), &options.preprocessor).load()?;
     // Tests are read only if there is something to explain.
-    let tests = LazyCell::new(|| find_tests(&options));
+    let tests = LazyCell::new(|| find_tests(&options, &models));
 
     let mut check = HardwareCheck::default();
     let mut missing = Vec::new();
@@ -125,7 +128,7 @@ fn test_behind<'a>(
 
 /// The tests that the options name, or else those that lie beside the logs. One that cannot be read
 /// only goes unexplained, so it does not worsen the check's status.
-fn find_tests(options: &Options) -> TestsByName {
+fn find_tests(options: &Options, models: &Models) -> TestsByName {
     let mut arguments = options.tests.clone();
     if arguments.is_empty() {
         for log in [&options.hardware, &options.model_log] {
@@ -137,7 +140,7 @@ fn find_tests(options: &Options) -> TestsByName {
     }
     let mut tests = TestsByName::new();
     for path in Inputs::expand(&arguments, &mut Status::Done).tests {
-        match read_test(&path) {
+        match read_test_for(&path, models) {
             Ok(loaded) => tests
                 .entry(loaded.test.name.clone())
                 .or_default()

@@ -1,12 +1,15 @@
 //! `litmus`: runs tests on hardware, prints their code, or exports them as C.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Parser;
-use litmuskit_emit::{Cuts, Export, listing};
+use itertools::Itertools;
+use litmuskit_emit::{Code, Cuts, Export, Prepared, listing};
 use litmuskit_format::log::{Record, Row};
 use litmuskit_runner::settings::{Fold, Layers, SettingValue};
+use litmuskit_runner::{COMPILED_TOGETHER, Compiler};
 use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::check::HardwareCheck;
@@ -16,10 +19,10 @@ use crate::hardware::check::{conclude, explain};
 use crate::hardware::{SettingOptions, TestMachine, export, launch, test_layers};
 use crate::models::Models;
 use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, read_test};
+use crate::shell::inputs::{Inputs, read_test_for};
 use crate::shell::output::Stdout;
 use crate::shell::progress::progress;
-use crate::shell::{ModelArguments, Problem, Shard, Status, guard, warn};
+use crate::shell::{ModelArguments, PreprocessorArguments, Problem, Shard, Status, guard, warn};
 
 /// How long to look for hangs before a test is run.
 const HANG_SEARCH_TIME: Duration = Duration::from_secs(1);
@@ -30,6 +33,7 @@ Examples:
   litmus -time 0.25 tests/@all         a quarter of a second for each test
   litmus -check tests                  PASS, or FAIL with the states that the model forbids
   litmus -mach chianti X006.litmus     settings from a machine file
+  litmus -cc \"clang -O3\" SB-c.litmus   a test in C, through that compiler
   litmus -S SB.litmus                  the code that is run
   litmus -o out tests && make -C out   C for a machine that has only a compiler";
 
@@ -47,7 +51,7 @@ pub struct Options {
     /// The model for -check, built in or a .cat file [default: the test's architecture's]
     #[arg(long, requires = "check")]
     model: Option<PathBuf>,
-    /// Print the emitted assembly instead of running it
+    /// Print the assembly that would be run
     #[arg(short = 'S', long, group = "action")]
     assembly: bool,
     /// Export the tests as C into this folder, where make builds run.exe
@@ -66,6 +70,8 @@ pub struct Options {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    preprocessor: PreprocessorArguments,
+    #[command(flatten)]
     settings: SettingOptions,
 }
 
@@ -75,6 +81,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         return launch::serve();
     }
     let layers = options.settings.layers()?;
+    let models =
+        ModelArguments::only_model(options.model.as_deref(), &options.preprocessor).load()?;
     let mut status = Status::Done;
     let mut inputs = Inputs::expand(&options.tests, &mut status);
     if let Some(shard) = options.shard {
@@ -82,13 +90,13 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     }
     let mut out = Stdout::default();
     if let Some(folder) = &options.output {
-        export_tests(&inputs, folder, &mut status)?;
+        export_tests(&inputs, &models, folder, &mut status)?;
     } else if options.show_settings && options.tests.is_empty() {
         show_settings(None, &layers, options.json, &mut out)?;
     } else if options.show_settings || options.assembly {
-        describe_tests(&options, &inputs, &layers, &mut out, &mut status)?;
+        describe_tests(&options, &inputs, &models, &layers, &mut out, &mut status)?;
     } else {
-        run_tests(&options, &inputs, &layers, &mut out, &mut status)?;
+        run_tests(&options, &inputs, &models, &layers, &mut out, &mut status)?;
     }
     out.finish()?;
     Ok(status)
@@ -97,21 +105,32 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 fn run_tests(
     options: &Options,
     inputs: &Inputs,
+    models: &Models,
     layers: &Layers,
     out: &mut Stdout,
     status: &mut Status,
 ) -> Result<(), Problem> {
-    let models = ModelArguments::only_model(options.model.as_deref()).load()?;
     let mut machine = TestMachine::new()?;
     let mut check = HardwareCheck::default();
     let bar = progress("Running", inputs.tests.len());
-    for path in bar.wrap_iter(inputs.tests.iter()) {
-        let Some(loaded) = status.absorb(read_test(path)) else {
+    let mut paths = inputs.tests.chunks(COMPILED_TOGETHER);
+    let mut read_ahead = VecDeque::new();
+    loop {
+        if read_ahead.is_empty() {
+            let next_paths = paths.next().unwrap_or_default();
+            read_ahead.extend(next_paths.iter().map(|path| read_test_for(path, models)));
+            machine.compile_ahead(&read_ahead.iter().flatten().collect_vec(), layers);
+        }
+        let Some(read) = read_ahead.pop_front() else {
+            break;
+        };
+        bar.inc(1);
+        let Some(loaded) = status.absorb(read) else {
             continue;
         };
         bar.set_message(loaded.test.name.clone());
         // A test that cannot be simulated, or not soon, can still be run.
-        let _ = guard(loaded.source.name(), || warn_of_hangs(&loaded, &models));
+        let _ = guard(loaded.source.name(), || warn_of_hangs(&loaded, models));
         let Some(result) = status.absorb(machine.run(&loaded, layers)) else {
             break;
         };
@@ -119,7 +138,7 @@ fn run_tests(
             out.result(&record, options.json)?;
             out.flush()?;
             if options.check {
-                status.absorb(judge(&mut check, &record, &loaded, &models));
+                status.absorb(judge(&mut check, &record, &loaded, models));
             }
         }
         if let Err(interruption) = machine.may_go_on() {
@@ -165,10 +184,15 @@ fn judge(
     Ok(())
 }
 
-fn export_tests(inputs: &Inputs, path: &Path, status: &mut Status) -> Result<(), Problem> {
+fn export_tests(
+    inputs: &Inputs,
+    models: &Models,
+    path: &Path,
+    status: &mut Status,
+) -> Result<(), Problem> {
     let mut sources = Export::default();
     for test in &inputs.tests {
-        if let Some(loaded) = status.absorb(read_test(test)) {
+        if let Some(loaded) = status.absorb(read_test_for(test, models)) {
             status.absorb(export::add(&mut sources, &loaded));
         }
     }
@@ -181,12 +205,13 @@ fn export_tests(inputs: &Inputs, path: &Path, status: &mut Status) -> Result<(),
 fn describe_tests(
     options: &Options,
     inputs: &Inputs,
+    models: &Models,
     batch_layers: &Layers,
     out: &mut Stdout,
     status: &mut Status,
 ) -> Result<(), Problem> {
     for path in &inputs.tests {
-        let Some(loaded) = status.absorb(read_test(path)) else {
+        let Some(loaded) = status.absorb(read_test_for(path, models)) else {
             continue;
         };
         let Some(layers) = status.absorb(test_layers(batch_layers, &loaded)) else {
@@ -207,7 +232,16 @@ fn assembly(loaded: &Loaded, layers: &Layers) -> Result<String, Problem> {
         _ => Cuts::Nowhere,
     };
     guard(loaded.source.name(), || {
-        listing(&loaded.test, cuts).map_err(Problem::within(&loaded.source))
+        let source = &loaded.source;
+        let prepared = Prepared::new(&loaded.test).map_err(Problem::within(source))?;
+        match &prepared.code {
+            Code::Assembly(code) => listing(&prepared, code, cuts).map_err(Problem::within(source)),
+            Code::Compiled(code) => {
+                let compiler = Compiler::new(&layers.settings().compiler);
+                let assembly = compiler.listing(&prepared, code, cuts);
+                assembly.map_err(Problem::within(source))
+            }
+        }
     })
 }
 

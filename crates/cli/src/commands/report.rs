@@ -13,7 +13,7 @@ use litmuskit_toolkit::report::{Assembler, NamedResults, ReportContents};
 use crate::models::Models;
 use crate::shell::batch::{self, AfterResult, BatchItem};
 use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, has_extension, is_index, is_test, read_log, read_test};
+use crate::shell::inputs::{Inputs, has_extension, is_index, is_test, read_log, read_test_for};
 use crate::shell::output::{folder_of, write_whole};
 use crate::shell::progress::progress;
 use crate::shell::{ModelArguments, Problem, Status, guard, note};
@@ -66,7 +66,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
 
     let mut tests = Vec::new();
     for path in &inputs.tests {
-        if let Some(loaded) = status.absorb(read_test(path)) {
+        if let Some(loaded) = status.absorb(read_test_for(path, &models)) {
             tests.push(loaded);
         }
     }

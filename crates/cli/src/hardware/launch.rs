@@ -14,7 +14,7 @@ use litmuskit_format::log;
 use litmuskit_format::{Source, Span};
 use litmuskit_runner::os;
 use litmuskit_runner::settings::{Layers, Origin};
-use litmuskit_toolkit::Loaded;
+use litmuskit_toolkit::{Loaded, Surroundings};
 use serde::{Deserialize, Serialize};
 
 use super::machine::{TestMachine, TestResult};
@@ -35,6 +35,12 @@ struct Request {
     text: String,
     /// As [`Layers::given`] writes them.
     settings: String,
+    /// The compiler, if the user named one.
+    #[serde(default)]
+    compiler: Option<String>,
+    /// The macros and the headers of a test in C.
+    #[serde(default)]
+    surroundings: Surroundings,
 }
 
 /// The answer to a request.
@@ -110,6 +116,8 @@ impl Launched {
             file: loaded.source.name().into(),
             text: loaded.source.text().into(),
             settings: layers.given(),
+            compiler: layers.given_compiler(),
+            surroundings: loaded.surroundings.clone(),
         })?;
         if let Some(input) = &mut self.child.stdin {
             // If the other side has gone, waiting for its reply finds that out.
@@ -203,13 +211,20 @@ fn answer(machine: &mut TestMachine, line: &str) -> TestResult {
         Ok(request) if request.protocol == PROTOCOL => request,
         _ => return Err(Problem::new("the launched litmus is of another version")),
     };
-    // They count as a test's own, so that a request cannot have this side launch anything.
+    // They count as a test's own, so that this side launches no further machine.
     let mut layers = Layers::default();
     layers
         .assignments(&request.settings, &Origin::Test)
         .map_err(Problem::new)?;
+    if let Some(command) = &request.compiler {
+        layers.set_compiler(command).map_err(Problem::new)?;
+    }
     let source = Source::new(&request.file, request.text);
-    let loaded = guard(&request.file, || Loaded::parse(source))?;
+    let loaded = guard(&request.file, || {
+        Loaded::parse_with(source, request.surroundings.setting())
+    })?;
+    // This also forgets the code of the test before.
+    machine.compile_ahead(&[&loaded], &layers);
     // No request comes while a test runs, so whatever there is to read meanwhile is the end.
     machine.run_here(&loaded, layers.settings(), os::input_has_ended)
 }

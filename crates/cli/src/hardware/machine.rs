@@ -12,6 +12,7 @@ use litmuskit_runner::{Host, Runner, Settings, os};
 use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 
+use super::compiled::CompiledTests;
 use super::launch::Launched;
 use super::test_layers;
 use crate::models::Models;
@@ -30,6 +31,7 @@ pub struct TestMachine {
     pub host: Host,
     sc: Models,
     is_interrupted: Arc<AtomicBool>,
+    compiled: CompiledTests,
     /// The other machine, once a test has been sent there.
     launched: Option<Launched>,
     /// The notes already printed: each is printed once.
@@ -44,6 +46,7 @@ impl TestMachine {
             is_interrupted: os::catch_interruptions().map_err(Problem::new)?,
             host: Host::detect(),
             sc: Models::yardstick(),
+            compiled: CompiledTests::default(),
             launched: None,
             said: HashSet::new(),
         })
@@ -55,6 +58,21 @@ impl TestMachine {
             return Err(Problem::new("interrupted"));
         }
         Ok(())
+    }
+
+    /// Compiles together those of the next tests that are in C, which is quicker than one by one. It
+    /// forgets any others.
+    pub fn compile_ahead(&mut self, tests: &[&Loaded], batch: &Layers) {
+        let settings = batch.settings();
+        if !settings.launch.is_empty() {
+            return;
+        }
+        let runner = Runner {
+            host: &self.host,
+            settings,
+            stop: &|| self.is_interrupted.load(Ordering::Relaxed),
+        };
+        self.compiled.replace_with(tests, &runner);
     }
 
     /// Runs a test under the batch's settings and its own. The outer error, a launch that has died,
@@ -100,26 +118,20 @@ impl TestMachine {
             stop: &stop,
         };
         guard(loaded.source.name(), || {
+            // This comes first, so that a test of the kernel is refused as one.
+            let compiled = self.compiled.get(loaded, &runner)?;
             // This refuses the variants whose meaning a run would not have.
             self.sc.lower(loaded)?;
             let mut sc_states = None;
             if self.host.runs(&loaded.test) {
-                sc_states = self.sc_states(loaded);
+                sc_states = find_sc_states(&self.sc, loaded);
             }
-            let result = runner.run(&loaded.test, sc_states.as_ref());
+            let result = match compiled {
+                Some(compiled) => runner.run_compiled(compiled, sc_states.as_ref()),
+                None => runner.run(&loaded.test, sc_states.as_ref()),
+            };
             result.map_err(Problem::within(&loaded.source))
         })
-    }
-
-    /// All the states that a test has under SC, if they can be found quickly.
-    fn sc_states(&self, loaded: &Loaded) -> Option<HashSet<Vec<Value>>> {
-        let mut simulation = self.sc.simulation(loaded, Mode::States).ok()?;
-        simulation.options = self.sc.options_within(loaded, Mode::States, SC_TIME);
-        let record = simulation.states().ok()?;
-        if record.cut {
-            return None;
-        }
-        Some(record.rows.into_iter().map(|row| row.values).collect())
     }
 
     /// Says so if there are fewer CPUs than the settings ask for, or only one.
@@ -146,4 +158,15 @@ impl TestMachine {
             note(format_args!("note: {message}"));
         }
     }
+}
+
+/// All the states that a test has under SC, if they can be found quickly.
+fn find_sc_states(sc: &Models, loaded: &Loaded) -> Option<HashSet<Vec<Value>>> {
+    let mut simulation = sc.simulation(loaded, Mode::States).ok()?;
+    simulation.options = sc.options_within(loaded, Mode::States, SC_TIME);
+    let record = simulation.states().ok()?;
+    if record.cut {
+        return None;
+    }
+    Some(record.rows.into_iter().map(|row| row.values).collect())
 }

@@ -1,6 +1,7 @@
 //! What the commands that run tests, or judge their results, share.
 
 pub mod check;
+mod compiled;
 pub mod export;
 pub mod launch;
 mod machine;

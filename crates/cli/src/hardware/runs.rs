@@ -108,6 +108,11 @@ impl Conflict {
     }
 }
 
+/// A test's text, and after it that of each header that it includes.
+fn whole_text(loaded: &Loaded) -> String {
+    loaded.source.files().map(|file| file.text).join("\n")
+}
+
 /// A test's text without what cannot bear on a run: its layout, its comments and its description.
 fn essence(text: &str) -> Option<String> {
     let mut test = Loaded::parse(Source::new("a stored test", text)).ok()?.test;
@@ -159,7 +164,7 @@ impl Manifest {
     pub fn new(runs: Vec<PlannedRun>, tests: &[&Loaded]) -> Self {
         let texts = tests
             .iter()
-            .map(|loaded| (loaded.test.name.clone(), loaded.source.text().to_owned()));
+            .map(|loaded| (loaded.test.name.clone(), whole_text(loaded)));
         Self {
             version: VERSION,
             runs,

@@ -41,13 +41,7 @@ fn read(path: &Path) -> Result<Source, Problem> {
     read_text(path, limits::FILE_BYTES).map_err(Problem::file(path))
 }
 
-/// Reads a test.
-pub fn read_test(path: &Path) -> Result<Loaded, Problem> {
-    let source = read(path)?;
-    guard(path.display(), || Loaded::parse(source))
-}
-
-/// The same, with the macros and the headers that the options give to C.
+/// Reads a test, with the macros and the headers that the options give to C.
 pub fn read_test_for(path: &Path, models: &Models) -> Result<Loaded, Problem> {
     if has_extension(path, "c") {
         return Err(Problem::about(

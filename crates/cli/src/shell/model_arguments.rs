@@ -8,6 +8,17 @@ use litmuskit_toolkit::models::{parse_seconds, parse_speedcheck};
 use super::{Problem, warn};
 use crate::models::{ModelOptions, Models};
 
+/// The options that a test in C is read with.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct PreprocessorArguments {
+    /// Another folder to look in for a model's files and for the headers of C
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// A macro to define for C
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+}
+
 /// [`ModelOptions`], as a command line gives them.
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Model")]
@@ -25,12 +36,8 @@ pub struct ModelArguments {
     /// A .def file of macros for C tests
     #[arg(long, value_name = "FILE")]
     macros: Option<PathBuf>,
-    /// Another folder to look for these files, their includes and the headers of C in
-    #[arg(short = 'I', value_name = "DIR")]
-    include: Vec<PathBuf>,
-    /// A macro to define for C
-    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
-    define: Vec<String>,
+    #[command(flatten)]
+    preprocessor: PreprocessorArguments,
     /// Variants to set, for the model's `if "name"`. One that nothing uses is refused
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     variant: Vec<String>,
@@ -50,9 +57,10 @@ pub struct ModelArguments {
 }
 
 impl ModelArguments {
-    /// For a command whose only such option is `-model`.
-    pub fn only_model(model: Option<&Path>) -> Self {
+    /// For a command whose only such options are `-model`, `-D` and `-I`.
+    pub fn only_model(model: Option<&Path>, preprocessor: &PreprocessorArguments) -> Self {
         Self {
+            preprocessor: preprocessor.clone(),
             model: model.map(Path::to_owned),
             ..Self::default()
         }
@@ -65,8 +73,8 @@ impl ModelArguments {
             conf: self.conf.clone(),
             bell: self.bell.clone(),
             macros: self.macros.clone(),
-            include: self.include.clone(),
-            define: self.define.clone(),
+            include: self.preprocessor.include.clone(),
+            define: self.preprocessor.define.clone(),
             variant: self.variant.clone(),
             unroll: self.unroll,
             speedcheck: self.speedcheck,

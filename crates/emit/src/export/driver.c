@@ -16,6 +16,9 @@ enum {
     /* A sweep has at most this many instances, in at most this many bytes. */
     MAX_INSTANCES = 256,
     SWEEP_BYTES = 1 << 16,
+    /* A batch has a power of two of them, up to this many. */
+    BATCH_BITS = 6,
+    MAX_BATCH = 1 << BATCH_BITS,
     /* The largest frame, in which a thread leaves the registers of one instance. The code in
      * tests.c counts on this much. */
     MAX_FRAME = 528,
@@ -43,6 +46,9 @@ static bool is_folded;
 static char *instances;
 static char *frames;
 static char *stall_memory;
+/* What a test in C needs besides: the offsets of its locations, and its threads' stacks. */
+static uint64_t *offsets;
+static char *stacks;
 
 /* How many times each core has come to the barrier, each in a cache line of its own. */
 static struct {
@@ -266,7 +272,7 @@ static struct sweep draw_sweep(int core, uint64_t outcomes_left, uint64_t *share
     struct sweep sweep;
     bool has_own_lines = toss(shared) && test->size < test->line;
     sweep.stride = has_own_lines ? test->line : test->size;
-    sweep.batch = 1 << draw(shared, 7);
+    sweep.batch = 1 << draw(shared, BATCH_BITS + 1);
     sweep.instances = min(SWEEP_BYTES / sweep.stride, MAX_INSTANCES);
     if ((uint64_t)sweep.instances > outcomes_left)
         sweep.instances = (int)outcomes_left;
@@ -308,6 +314,7 @@ static void run_batch(const struct sweep *sweep, struct call *call, int first, i
 
             call->frame = (uintptr_t)frame_of(number, first);
             call->minus_end = -(uintptr_t)frame_of(number, end);
+            call->stacks = (uintptr_t)(stacks + (size_t)number * MAX_BATCH * test->stack);
             call->stall = is_last && !call->resume ? sweep->stall : 0;
             if (!call->resume || can_wait)
                 form_of(thread)->run(call);
@@ -327,6 +334,8 @@ static void run_sweep(const struct sweep *sweep, int core, uint64_t *own)
             .memory = (uintptr_t)instance_memory(sweep, first),
             .stride = sweep->stride,
             .line = (uintptr_t)(stall_memory + core * STALL_BYTES),
+            .offsets = (uintptr_t)offsets,
+            .yields = true,
         };
         int skew = draw(own, sweep->most_skew + 1);
         meet(core);
@@ -428,6 +437,8 @@ static void print_entry(double seconds)
     print_verdict(totals);
 
     printf("Hash=%s\n", test->hash);
+    if (test->compiler)
+        printf("Compiler=%s\n", test->compiler);
     /* `litmuskit compare` knows these keys, and the words "on 1 CPU". */
     if (settings->emulated_on)
         printf("Emulated=on %s, whose reorderings these are\n", settings->emulated_on);
@@ -464,6 +475,10 @@ static void allocate_memory(void)
     frames = allocate(test->threads * MAX_INSTANCES * MAX_FRAME);
     /* Each core's pointer is in the middle of its part, away from all other data. */
     stall_memory = (char *)allocate((MAX_THREADS + 1) * STALL_BYTES) + STALL_BYTES / 2;
+    stacks = allocate((size_t)test->threads * MAX_BATCH * test->stack);
+    offsets = allocate(sizeof(uint64_t) * test->locations);
+    for (int location = 0; location < test->locations; location++)
+        offsets[location] = test->location[location].offset;
     states = allocate(sizeof(struct value) * ROWS * test->shown);
     final_state = allocate(sizeof(struct value) * test->slots);
 }

@@ -17,6 +17,12 @@ struct call {
     /* How many stores to the memory at `line` are to stall the thread's own. */
     uint64_t stall;
     uint64_t line;
+    /* These are only for a test in C: a table of its locations' offsets, a stack for each instance
+     * of a folded batch, where to cut the thread, and whether to put it aside in wait loops. */
+    uint64_t offsets;
+    uint64_t stacks;
+    uint64_t cuts;
+    uint64_t yields;
 };
 
 /* A function that runs a thread, and the size of its frames. */
@@ -83,6 +89,8 @@ struct test {
     const char *name;
     const char *condition;
     const char *hash;
+    /* What made the code of a test in C. It is null for any other. */
+    const char *compiler;
     enum quantifier quantifier;
     enum order order;
     int stores_pointers;
@@ -92,6 +100,8 @@ struct test {
     int extent;
     /* Where that memory should start, so that no number of the test looks like an address. */
     int start;
+    /* The bytes of each of those stacks. */
+    int stack;
     /* The lengths of the arrays below. Logs show the first `shown` slots; the filter reads all. */
     int threads;
     int locations;
@@ -111,6 +121,8 @@ struct test {
 #define IS(slot, at, offset) (v[slot].location == (at) && v[slot].number == (offset))
 #define SAME(a, b) IS(a, v[b].location, v[b].number)
 
+/* It is in threads.c, if there is a test in C. */
+extern const char litmus_compiler[];
 /* Ends with a null pointer. */
 extern const struct test *const tests[];
 /* The start of what Linux calls the processor that the tests are for. */

@@ -6,18 +6,29 @@ use litmuskit_arch::{ByteOrder, Compare, Program, Test};
 use litmuskit_format::{Prop, Quantifier};
 
 use super::c;
-use super::threads::define_threads;
+use super::threads::{declare_compiled_threads, define_threads};
 use crate::frame::WORD_BYTES;
-use crate::{Areas, Cause, EmitError, Prepared, SlotSource};
+use crate::{Areas, CSource, Cause, Code, EmitError, Prepared, SlotSource};
 
 /// All the C of one test, which ends with its `struct test`, called `id`.
 ///
 /// The name, the condition and the hash are those of the test as it was written, while `prepared`
-/// has its macros written out.
-pub fn define_test(written: &Test, prepared: &Prepared, id: &str) -> Result<String, EmitError> {
+/// has its macros written out. If it is in C, its threads go to `compiled`.
+pub fn define_test(
+    written: &Test,
+    prepared: &Prepared,
+    id: &str,
+    compiled: &mut CSource,
+) -> Result<String, EmitError> {
     let program = &prepared.program;
     let areas = Areas::of(prepared);
-    let threads = define_threads(prepared, &areas, id)?;
+    let Some(start) = prepared.addresses.starts(areas.extent()).next() else {
+        return Err(Cause::NoRoom.anywhere());
+    };
+    let threads = match &prepared.code {
+        Code::Assembly(code) => define_threads(prepared, code, &areas, id)?,
+        Code::Compiled(code) => declare_compiled_threads(prepared, code, compiled)?,
+    };
     let cells = cells(program);
 
     let mut text = threads.functions;
@@ -41,15 +52,17 @@ pub fn define_test(written: &Test, prepared: &Prepared, id: &str) -> Result<Stri
         ByteOrder::Little => "LITTLE",
         ByteOrder::Big => "BIG",
     };
-    let Some(start) = prepared.addresses.starts(areas.extent()).next() else {
-        return Err(Cause::NoRoom.anywhere());
+    let (compiler, stack_size) = match &prepared.code {
+        Code::Assembly(_) => ("0", 0),
+        Code::Compiled(code) => (CSource::COMPILER_SYMBOL, code.stack_size),
     };
     let numbers = [
         usize::from(prepared.stores_pointers),
         areas.largest_location,
-        prepared.encoder.conventions().cache_line,
+        prepared.cache_line,
         areas.extent(),
         start,
+        stack_size,
         program.threads.len(),
         program.locations.len(),
         cells.len(),
@@ -59,7 +72,7 @@ pub fn define_test(written: &Test, prepared: &Prepared, id: &str) -> Result<Stri
     let numbers = numbers.iter().join(", ");
 
     text += &format!("static const struct test {id} = {{\n");
-    text += &format!("    {name}, {condition}, {hash},\n");
+    text += &format!("    {name}, {condition}, {hash}, {compiler},\n");
     text += &format!("    {quantifier}, {order}, {numbers},\n");
     text += &format!("    {id}_thread, {id}_location, {id}_cell, {id}_slot, ");
     text += &format!("{id}_keeps, {id}_satisfies\n}};\n");

@@ -65,6 +65,8 @@ impl Record {
     pub const STRAY_STORE: &str = "StrayStore";
     /// The key that names the machine of a run.
     pub const MACHINE: &str = "Machine";
+    /// The key that names the compiler which made the code of a test in C.
+    pub const COMPILER: &str = "Compiler";
     /// The key of a run under an emulator.
     pub const EMULATED: &str = "Emulated";
     /// The key of a run that was folded: some of its threads had to share a core.

@@ -8,8 +8,9 @@ use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};
 
 /// Keys that qualify a result, so that a sum must keep every value that any of its parts had.
-const QUALIFIERS: [&str; 4] = [
+const QUALIFIERS: [&str; 5] = [
     Record::MACHINE,
+    Record::COMPILER,
     Record::FOLDED,
     Record::EMULATED,
     Record::INTERRUPTED,

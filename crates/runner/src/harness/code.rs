@@ -1,23 +1,29 @@
-//! Emitted functions in executable memory, each made when a plan first needs it.
+//! The functions that run threads. Those in assembly are emitted when a plan first needs them.
 
 use std::collections::HashMap;
 use std::io;
 use std::sync::{Arc, Mutex};
 
 use litmuskit_arch::encoder::Assembly;
-use litmuskit_emit::{Call, Prepared, ThreadForm, Usage, emit_thread};
+use litmuskit_emit::{Call, Code, ThreadForm, Usage, emit_thread};
 use memmap2::{Mmap, MmapMut};
 
 use super::geometry::{Geometry, Region};
-use super::{CodePlace, lock};
+use super::{CodePlace, Job, lock};
 use crate::os;
 
 /// Past this many functions, those not in use are dropped: a test may have many threads.
 const MOST_FUNCTIONS: usize = 1024;
 
+/// A function that runs a thread on a batch. A test's own instructions may touch any address, which
+/// is why one is only ever called in a child process that is thrown away.
+pub type BatchFunction = extern "C" fn(&mut Call);
+
 /// Machine code for this processor.
 pub struct Executable {
-    bytes: Mmap,
+    function: BatchFunction,
+    /// Its instructions, unless they are in a compiler's library.
+    bytes: Option<Mmap>,
 }
 
 impl Executable {
@@ -32,23 +38,23 @@ impl Executable {
         writable.copy_from_slice(&code);
         let bytes = writable.make_exec()?;
         os::publish_code(&bytes)?;
-        Ok(Executable { bytes })
+        // SAFETY: the emitter keeps to the C calling convention, and the mapping is kept with it.
+        let function = unsafe { std::mem::transmute::<*const u8, BatchFunction>(bytes.as_ptr()) };
+        let bytes = Some(bytes);
+        Ok(Executable { function, bytes })
     }
 
     /// Runs it.
     #[inline]
     pub fn call(&self, call: &mut Call) {
-        type Function = extern "C" fn(&mut Call);
-        // SAFETY: the emitter keeps to the C calling convention. A test's own instructions may
-        // touch any address, which is why this only happens in a child process that is thrown away.
-        let function = unsafe { std::mem::transmute::<*const u8, Function>(self.bytes.as_ptr()) };
-        function(call);
+        (self.function)(call);
     }
 
     /// How far into this code an address is, if it is in it.
     fn offset_of(&self, address: usize) -> Option<usize> {
-        let offset = address.checked_sub(self.bytes.as_ptr() as usize)?;
-        (offset < self.bytes.len()).then_some(offset)
+        let bytes = self.bytes.as_ref()?;
+        let offset = address.checked_sub(bytes.as_ptr() as usize)?;
+        (offset < bytes.len()).then_some(offset)
     }
 }
 
@@ -57,19 +63,61 @@ pub struct ThreadCode {
     pub executable: Executable,
     /// The size of its frames.
     pub frame_size: usize,
-    thread: usize,
-    /// The offset of each instruction, in rising order.
+    pub form: ThreadForm,
+    /// The offset of each emitted instruction, in rising order.
     offsets: Vec<usize>,
     /// For each instruction, the test's line that it came from, if any.
     origins: Vec<Option<usize>>,
 }
 
 impl ThreadCode {
+    fn new(job: &Job, form: ThreadForm, geometry: &Geometry) -> io::Result<Self> {
+        let code = match &job.prepared.code {
+            Code::Assembly(code) => code,
+            Code::Compiled(code) => {
+                return Ok(Self::compiled(job, form, code.frame_size(form.thread)));
+            }
+        };
+        let function = emit_thread(job.prepared, code, form, &geometry.locations, Usage::Run);
+        let function = function.map_err(io::Error::other)?;
+        Ok(ThreadCode {
+            executable: Executable::new(&function.assembly)?,
+            frame_size: function.frame_size,
+            form,
+            offsets: function.offsets,
+            origins: function.origins,
+        })
+    }
+
+    /// Compiled code is the same for every layout and every set of cuts, which its call gives it.
+    fn compiled(job: &Job, form: ThreadForm, frame_size: usize) -> Self {
+        let binary = job
+            .binary
+            .expect("a test in C is compiled before it is run");
+        let functions = binary.functions[form.thread];
+        let is_whole = form == ThreadForm::whole(form.thread);
+        let function = if is_whole {
+            functions.whole
+        } else {
+            functions.folded
+        };
+        ThreadCode {
+            executable: Executable {
+                function,
+                bytes: None,
+            },
+            frame_size,
+            form,
+            offsets: Vec::new(),
+            origins: Vec::new(),
+        }
+    }
+
     fn locate(&self, address: usize) -> Option<CodePlace> {
         let offset = self.executable.offset_of(address)?;
         let instruction = self.offsets.iter().rposition(|start| *start <= offset)?;
         Some(CodePlace {
-            thread: self.thread,
+            thread: self.form.thread,
             line: self.origins[instruction],
         })
     }
@@ -92,7 +140,7 @@ impl CodeCache {
     /// One form of one thread.
     pub fn get(
         &self,
-        prepared: &Prepared,
+        job: &Job,
         form: ThreadForm,
         geometry: &Geometry,
     ) -> io::Result<Arc<ThreadCode>> {
@@ -105,20 +153,12 @@ impl CodeCache {
         if functions.len() >= MOST_FUNCTIONS {
             functions.retain(|_, code| Arc::strong_count(code) > 1);
         }
-        let function = emit_thread(prepared, form, &geometry.locations, Usage::Run)
-            .map_err(io::Error::other)?;
-        let code = Arc::new(ThreadCode {
-            executable: Executable::new(&function.assembly)?,
-            frame_size: function.frame_size,
-            thread: form.thread,
-            offsets: function.offsets,
-            origins: function.origins,
-        });
+        let code = Arc::new(ThreadCode::new(job, form, geometry)?);
         functions.insert(key, code.clone());
         Ok(code)
     }
 
-    /// What the instruction at an address is part of, if it is of some thread's code.
+    /// What the instruction at an address is part of, if it is of some thread's emitted code.
     pub fn locate(&self, address: usize) -> Option<CodePlace> {
         // The watchdog asks, and must not wait for a lock that a faulted thread may hold.
         let functions = self.functions.try_lock().ok()?;

@@ -8,8 +8,9 @@ use itertools::Itertools;
 
 use super::budget::Budget;
 use super::code::CodeCache;
+use super::library::Stop;
 use super::team::Team;
-use super::{CountedState, Failure, Job, Observations, lock};
+use super::{CodePlace, CountedState, Failure, Job, Observations, lock};
 use crate::Fault;
 use crate::os::{self, CaughtFault, ChildThread, Parent};
 use crate::settings::Affinity;
@@ -103,9 +104,22 @@ impl Crew {
         Ok(observations)
     }
 
+    /// What says which part of the test the instruction at an address is.
+    fn locator(&self) -> impl Fn(usize) -> Option<CodePlace> {
+        let line_tables = self.job.binary.and_then(|own| own.library.line_tables());
+        move |address| match &line_tables {
+            Some(line_tables) => line_tables.locate(address),
+            None => self.code.locate(address),
+        }
+    }
+
     fn place_fault(&self, caught: CaughtFault) -> Failure {
+        if let Some(Stop { place, fault }) = self.job.binary.and_then(|own| own.library.stop()) {
+            return Failure::Fault { place, fault };
+        }
         let fault = caught.fault;
-        match self.code.locate(caught.instruction) {
+        let locate = self.locator();
+        match locate(caught.instruction) {
             Some(place) => Failure::Fault { place, fault },
             None => Failure::System(format!(
                 "the harness was hit by a fault: some thread {fault}"
@@ -137,10 +151,11 @@ impl Crew {
     /// Finds the loop that a team is stuck in, by looking at its threads until one is seen in it
     /// often.
     fn place_hang(&self, threads: &[ChildThread]) -> Failure {
+        let locate = self.locator();
         let samples = threads.iter().cycle().take(HANG_SAMPLES);
         let times_seen = samples
-            .filter_map(|thread| self.code.locate(thread.sample_instruction()))
-            .filter(|place| self.job.prepared.threads[place.thread].flow.loops)
+            .filter_map(|thread| locate(thread.sample_instruction()))
+            .filter(|place| self.job.prepared.threads[place.thread].loops)
             .counts();
         // A line of the test tells the user more than the code around it does.
         let likeliest = times_seen

@@ -44,7 +44,7 @@ impl<'a> LayoutBasis<'a> {
             prepared,
             areas: Areas::of(prepared),
             page,
-            line: prepared.encoder.conventions().cache_line,
+            line: prepared.cache_line,
         }
     }
 

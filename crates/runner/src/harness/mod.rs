@@ -11,7 +11,9 @@ mod budget;
 mod code;
 mod crew;
 mod geometry;
+mod library;
 mod order;
+mod stacks;
 mod tally;
 mod team;
 mod worker;
@@ -20,15 +22,20 @@ use std::collections::HashSet;
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use litmuskit_arch::encoder::Encoder;
 use litmuskit_arch::ir::{Loc, Word};
 use litmuskit_emit::Prepared;
 use litmuskit_format::Value;
 use serde::{Deserialize, Serialize};
 
+use crate::compiled::Binary;
 use crate::settings::Settings;
 use crate::tune::ArmSpace;
 use crate::{Fault, os};
 use crew::Crew;
+
+pub use code::BatchFunction;
+pub use library::Library;
 
 /// The most words of state that a team may keep.
 const MOST_STATE_WORDS: usize = 1 << 19;
@@ -38,6 +45,10 @@ const STATE_OVERHEAD_WORDS: usize = 12;
 /// One run of one test.
 pub struct Job<'a> {
     pub prepared: &'a Prepared,
+    /// Its machine code, if it is in C.
+    pub binary: Option<&'a Binary>,
+    /// The encoder of this processor.
+    pub encoder: &'static dyn Encoder,
     pub settings: &'a Settings,
     /// The states that some interleaving explains, if they are known.
     pub sc_states: Option<&'a HashSet<Vec<Value>>>,
@@ -125,11 +136,12 @@ impl CountedState {
     }
 }
 
-/// What an emitted instruction is part of.
+/// What an instruction is part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CodePlace {
     pub thread: usize,
-    /// The thread's line, unless the instruction is of the loop around the test.
+    /// The thread's line, unless the instruction is of the loop around the test. For a test in C it
+    /// is a line of what was compiled.
     pub line: Option<usize>,
 }
 

@@ -71,9 +71,9 @@ impl Order {
             let form = ThreadForm {
                 thread,
                 cuts: plan.cuts[thread],
-                yields: plan.folded && known.flow.loops,
+                yields: plan.folded && known.loops,
             };
-            code.push(cache.get(job.prepared, form, &geometry)?);
+            code.push(cache.get(job, form, &geometry)?);
             let last_core = plan.last_core(thread);
             last_cores.push(last_core);
             if form.yields {

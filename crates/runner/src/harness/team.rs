@@ -15,6 +15,7 @@ use super::budget::Budget;
 use super::code::{CodeCache, Executable};
 use super::geometry::{LayoutBasis, SWEEP};
 use super::order::Order;
+use super::stacks::Stacks;
 use super::tally::{CoreTally, Histogram, Packing};
 use super::worker::Worker;
 use super::{Failure, Job, lock};
@@ -77,6 +78,8 @@ pub struct Team<'a> {
     frame_pages: usize,
     /// The size of a page.
     page: usize,
+    /// Only a test in C has them.
+    pub stacks: Option<Stacks>,
     pub barrier: SpinBarrier,
     /// For each core.
     pub posts: Vec<Padded<Post>>,
@@ -121,10 +124,11 @@ impl<'a> Team<'a> {
             stall_pages,
             frame_pages,
             page,
+            stacks: Stacks::map(prepared)?,
             barrier: SpinBarrier::new(cores),
             posts: (0..cores).map(|_| Padded(Post::new())).collect(),
             packing: Packing::new(prepared),
-            flush: Executable::new(&emit_flush(prepared.encoder))?,
+            flush: Executable::new(&emit_flush(job.encoder))?,
             order: Mutex::default(),
             findings: Mutex::default(),
             is_done: AtomicBool::new(false),
@@ -134,7 +138,7 @@ impl<'a> Team<'a> {
     /// The address on which a core's stores miss. Where lines cannot be flushed, the cores fight
     /// over one.
     pub fn stall_line(&self, core: usize) -> usize {
-        let can_flush = self.job.prepared.encoder.conventions().flushes;
+        let can_flush = self.job.encoder.conventions().flushes;
         let page_number = if can_flush { core } else { 0 };
         let page_start = self.stall_pages + page_number * self.page;
         self.arena.address(page_start + self.page / 2)

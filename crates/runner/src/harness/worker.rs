@@ -155,7 +155,7 @@ impl<'a> Worker<'a> {
 
     /// Evicts the instances of the location at `start` from every cache.
     fn flush(&mut self, start: usize, geometry: &Geometry, count: usize) {
-        let line = self.team.job.prepared.encoder.conventions().cache_line;
+        let line = self.team.job.prepared.cache_line;
         geometry.each(count, |_, instance| {
             // Instances that share a line need only one flush.
             if instance % line == 0 {
@@ -168,6 +168,7 @@ impl<'a> Worker<'a> {
     /// Runs this core's part of the test on each batch.
     fn run(&mut self, order: &Order, count: usize) {
         self.call.stride = order.geometry.stride as u64;
+        self.call.offsets = order.geometry.locations.as_ptr() as u64;
         self.call.line = self.team.stall_line(self.core) as u64;
         for batch in order.geometry.batches(count) {
             self.call.memory = self.team.arena.address(batch.offset) as u64;
@@ -225,6 +226,11 @@ impl<'a> Worker<'a> {
         self.call.minus_end = (end_of_frames as u64).wrapping_neg();
         self.call.resume = piece.resume.into();
         self.call.stall = piece.stall.into();
+        if let Some(stacks) = &self.team.stacks {
+            self.call.stacks = stacks.of_thread(piece.thread) as u64;
+            self.call.cuts = code.form.cuts.into();
+            self.call.yields = code.form.yields.into();
+        }
         code.executable.call(&mut self.call);
         // Without this the next thread could read this one's stores from the buffer before other
         // cores can.

@@ -1,8 +1,8 @@
 //! The name, meaning and syntax of every setting.
 
 use super::values::{
-    AUTO, Expected, affinity, choice, command, count, cpu_count, cpu_list, lever, optional,
-    print_cpu_list, print_optional, print_seconds, seconds, shape, switch,
+    AUTO, Expected, affinity, choice, command, count, cpu_count, cpu_list, lever, needed_command,
+    optional, print_command, print_cpu_list, print_optional, print_seconds, seconds, shape, switch,
 };
 use super::{LARGEST_BATCH, MOST_SKEW_TURNS, MOST_STALL_MISSES, Settings};
 
@@ -245,6 +245,17 @@ pub const KEYS: &[Key] = &[
             Ok(())
         },
     },
+    Key {
+        name: "cc",
+        aliases: &[],
+        value: "COMMAND",
+        help: "Compile tests in C with this command, such as \"clang -O3\"",
+        get: |settings| print_command(&settings.compiler),
+        set: |settings, text| {
+            settings.compiler = needed_command(text)?;
+            Ok(())
+        },
+    },
 ];
 
 /// Some of litmus7's settings, which mean nothing here for one and the same reason.
@@ -289,6 +300,10 @@ pub const WITHOUT_EFFECT: &[IgnoredKeys] = &[
         reason: "launch_command starts a run on another machine",
     },
     IgnoredKeys {
+        names: &["gcc", "ccopts"],
+        reason: "-cc gives the compiler of tests in C, with its options",
+    },
+    IgnoredKeys {
         names: &[
             "carch",
             "morearch",
@@ -296,8 +311,6 @@ pub const WITHOUT_EFFECT: &[IgnoredKeys] = &[
             "targetos",
             "word",
             "ws",
-            "gcc",
-            "ccopts",
             "linkopt",
             "makevar",
             "ascall",

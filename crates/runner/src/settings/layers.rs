@@ -7,9 +7,12 @@ use itertools::Itertools;
 
 use super::Settings;
 use super::keys::{KEYS, Key, WITHOUT_EFFECT};
+use super::values::print_command;
 
-/// The only setting that starts a program, which a test must therefore never give.
-const LAUNCH: &str = "launch_command";
+/// The setting that names the compiler.
+const COMPILER: &str = "cc";
+/// The settings that start a program, which a test must therefore never give.
+const COMMANDS: [&str; 2] = ["launch_command", COMPILER];
 
 /// Where a value came from. Callers apply the layers in this order.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,8 +61,8 @@ pub enum SettingError {
     #[error("expected `key = value`, found `{0}`")]
     Syntax(String),
     /// A test tried to choose a command to run.
-    #[error("a test cannot set {LAUNCH}")]
-    LaunchInTest,
+    #[error("a test cannot set {0}")]
+    CommandInTest(&'static str),
 }
 
 /// An environment variable that cannot be applied.
@@ -116,12 +119,13 @@ impl Layers {
         let Some(key) = Key::named(&name) else {
             return self.ignore(name);
         };
-        if key.name == LAUNCH && *origin == Origin::Test {
-            return Err(SettingError::LaunchInTest);
+        let is_command = COMMANDS.contains(&key.name);
+        if is_command && *origin == Origin::Test {
+            return Err(SettingError::CommandInTest(key.name));
         }
         let mut value = value.trim();
         // A command has quoting of its own.
-        if key.name != LAUNCH {
+        if !is_command {
             value = value.trim_matches(['"', '\'']);
         }
         if let Err(expected) = (key.set)(&mut self.settings, value) {
@@ -220,12 +224,24 @@ impl Layers {
     }
 
     /// The settings that were given, in the syntax of [`assignments`](Self::assignments), but for
-    /// the launch command.
+    /// the commands.
     pub fn given(&self) -> String {
         self.values()
-            .filter(|setting| self.origins.contains_key(setting.name) && setting.name != LAUNCH)
+            .filter(|setting| self.origins.contains_key(setting.name))
+            .filter(|setting| !COMMANDS.contains(&setting.name))
             .map(|setting| format!("{}={}", setting.name, setting.value))
             .join(" ")
+    }
+
+    /// The compiler's command as a machine file would write it, if one was given.
+    pub fn given_compiler(&self) -> Option<String> {
+        let was_given = self.origins.contains_key(COMPILER);
+        was_given.then(|| print_command(&self.settings.compiler))
+    }
+
+    /// Overrides the compiler with what [`given_compiler`](Self::given_compiler) gave elsewhere.
+    pub fn set_compiler(&mut self, command: &str) -> Result<(), SettingError> {
+        self.set(COMPILER, command, &Origin::CommandLine)
     }
 
     /// litmus7's settings that were given and mean nothing here, each once, with the reason.
@@ -334,7 +350,7 @@ mod tests {
             "65535",
             "18446744073709551615",
         ];
-        let keys = KEYS.iter().filter(|key| key.name != LAUNCH);
+        let keys = KEYS.iter().filter(|key| !is_command);
         for (key, start, middle, end) in itertools::iproduct!(keys, parts, parts, &parts[..9]) {
             let value = [start, middle, end].concat();
             let mut layers = Layers::default();
@@ -373,7 +389,7 @@ mod tests {
         }
         assert_eq!(
             layers.assignments("launch_command=sh", &Origin::Test),
-            Err(SettingError::LaunchInTest)
+            Err(SettingError::CommandInTest("launch_command"))
         );
     }
 }

@@ -17,6 +17,9 @@ pub const MOST_STALL_MISSES: u32 = 32;
 /// The longest start delay, in turns of an empty loop.
 pub const MOST_SKEW_TURNS: u32 = 1 << 16;
 
+/// The compiler of C, unless a setting names another.
+pub(crate) const USUAL_COMPILER: &str = "cc";
+
 /// Everything that one call of [`run`](crate::Runner::run) needs to know. Nothing is global.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -46,6 +49,8 @@ pub struct Settings {
     pub watchdog: Duration,
     /// The command that starts `litmus` on another machine; empty for this one.
     pub launch: Vec<String>,
+    /// The command that compiles tests in C.
+    pub compiler: Vec<String>,
 }
 
 impl Default for Settings {
@@ -64,6 +69,7 @@ impl Default for Settings {
             levers: Levers::default(),
             watchdog: Duration::from_secs(3),
             launch: Vec::new(),
+            compiler: vec![USUAL_COMPILER.into()],
         }
     }
 }

@@ -157,6 +157,21 @@ pub fn command(text: &str) -> Result<Vec<String>, Expected> {
     shlex::split(text).ok_or_else(|| Expected::new("a command with its quotes closed"))
 }
 
+/// A command that cannot be left out.
+pub fn needed_command(text: &str) -> Result<Vec<String>, Expected> {
+    let words = command(text)?;
+    if words.is_empty() {
+        return Err(Expected::new("a command"));
+    }
+    Ok(words)
+}
+
+/// Prints what [`command`] reads.
+pub fn print_command(words: &[String]) -> String {
+    // Only a word with a NUL cannot be quoted, and no program can be started with that.
+    shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+}
+
 pub fn print_cpu_list(cpus: &[usize]) -> String {
     if cpus.is_empty() {
         ALL_CPUS.into()

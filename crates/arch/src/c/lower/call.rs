@@ -14,8 +14,9 @@ use rustc_hash::FxHashMap;
 
 /// How many calls of one function may be open at once.
 const MOST_RECURSION: usize = 32;
-/// A function's address is a number that no small one is taken for.
-const FIRST_FUNCTION_ADDRESS: i64 = 0x4000_0000;
+/// The address of a unit's first function, after which the others are numbered. No small number is
+/// taken for it.
+pub const FIRST_FUNCTION_ADDRESS: i64 = 0x4000_0000;
 
 /// A call of something that is neither a macro nor a function of the unit.
 pub(super) struct Call<'e, 'u> {
@@ -87,6 +88,7 @@ impl<'u> ThreadLowering<'_, 'u> {
     /// A function whose name is used, other than to call it.
     pub fn function_as_object(&mut self, position: usize) -> Result<Lvalue> {
         self.unit.lessons.learn(Lesson::AddressTaken(position));
+        self.unit.findings.function_values.insert(position);
         Ok(Lvalue {
             address: address_of_function(position).into(),
             ty: self.function_type(position)?,

@@ -1,12 +1,13 @@
 //! What the lowering of a test finds out about its text, and a compiler would need to be told.
 
-use super::{ThreadLowering, library};
+use super::{LoweredThread, ThreadLowering, library};
 use crate::c::predefined::{self, PredefinedType};
 use crate::c::types::{CType, Shape};
-use crate::ir::Loc;
+use crate::ir::{Loc, Operand};
 use crate::{Instruction, Test, Type};
 use litmuskit_c::syntax::{Expr, NodeId, Unit};
-use litmuskit_format::LineItem;
+use litmuskit_format::{LineItem, Name, ThreadId};
+use std::collections::BTreeSet;
 
 /// An expression whose value is a pointer.
 #[derive(Clone, Copy, Debug)]
@@ -22,8 +23,21 @@ pub struct PointerExpr {
 pub struct StaticLocal {
     /// Its declarator.
     pub declarator: NodeId,
+    /// The thread whose copy this is, if it is `_Thread_local`.
+    pub thread: Option<ThreadId>,
     /// Where it is.
     pub location: Loc,
+}
+
+/// A variable that has an integer type in one of a test's threads.
+#[derive(Clone, Debug)]
+pub struct TypedVariable {
+    /// The thread.
+    pub thread: ThreadId,
+    /// Its name.
+    pub name: Name,
+    /// The type of its last declaration.
+    pub ty: Type,
 }
 
 /// Where the text of a test means something else than it would to a compiler.
@@ -37,6 +51,14 @@ pub struct Findings {
     pub followed_numbers: Vec<NodeId>,
     /// The static locals that some thread can come to.
     pub static_locals: Vec<StaticLocal>,
+    /// The locations that hold string literals.
+    pub strings: Vec<Loc>,
+    /// The positions, among the unit's functions, of those whose addresses are taken.
+    pub function_values: BTreeSet<usize>,
+    /// The names that some thread uses as variables where no declaration of them is in scope.
+    pub undeclared: BTreeSet<Name>,
+    /// The types of the variables that conditions can name.
+    pub variables: Vec<TypedVariable>,
 }
 
 /// What a type that needs no declaration is.
@@ -51,6 +73,20 @@ pub enum KnownType {
 }
 
 impl Findings {
+    /// Notes the types of a thread's variables.
+    pub(super) fn note_variables(&mut self, thread: ThreadId, lowered: &LoweredThread) {
+        for variable in &lowered.code.variables {
+            let holder = Operand::Reg(variable.reg);
+            if let Some(declared) = lowered.types.iter().find(|own| own.holder == holder) {
+                self.variables.push(TypedVariable {
+                    thread,
+                    name: variable.name.clone(),
+                    ty: declared.ty,
+                });
+            }
+        }
+    }
+
     /// The type of that name, if it needs no declaration.
     pub fn known_type(&self, name: &str) -> Option<KnownType> {
         if !predefined::is_type(name) {

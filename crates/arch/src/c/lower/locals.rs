@@ -209,6 +209,7 @@ impl ThreadLowering<'_, '_> {
     /// The variable of that name in a test's thread, which is not in scope: published tests assign to
     /// variables that they never declare.
     pub fn undeclared_variable(&mut self, name: &Name) -> Result<Lvalue> {
+        self.unit.findings.undeclared.insert(name.clone());
         let reg = self.ir.variable(name);
         let scopes = std::mem::take(&mut self.scopes);
         let variable = self.add_named_register(self.thread_site, &CType::UNKNOWN, reg);

@@ -32,7 +32,9 @@ mod test;
 mod threads;
 mod unit;
 
-pub use findings::{Findings, KnownType, PointerExpr, StaticLocal, is_without_effect, unit_of};
+pub use call::FIRST_FUNCTION_ADDRESS;
+pub use findings::{Findings, KnownType, PointerExpr, StaticLocal, TypedVariable};
+pub use findings::{is_without_effect, unit_of};
 pub(super) use objects::Pool;
 pub use program::Lowered;
 pub(crate) use test::{TestCode, lower_test_code};
@@ -49,7 +51,7 @@ use rustc_hash::FxHashSet;
 use scope::{Exit, Frame, Names, Scope};
 use std::collections::BTreeSet;
 use threads::Offspring;
-use unit::UnitLowering;
+use unit::{LoweredThread, UnitLowering};
 
 /// How many statements and expressions one thread may have, with macros expanded and functions
 /// inlined.

@@ -53,6 +53,9 @@ pub(crate) fn lower_test_code(
             converts_reads,
         },
     )?;
+    for (thread, lowered) in (0..).map(ThreadId).zip(&code.threads) {
+        code.findings.note_variables(thread, lowered);
+    }
     if code.has_objects {
         for thread in &mut code.threads {
             tidy::compact(&mut thread.code);

@@ -235,9 +235,11 @@ impl<'u> UnitLowering<'u> {
     ) -> std::result::Result<LoweredUnit, SyntaxError> {
         let mut findings = self.findings;
         findings.has_objects = self.has_objects;
-        for ((declarator, _), location) in self.static_locals {
+        findings.strings = self.strings.into_values().collect();
+        for ((declarator, thread), location) in self.static_locals {
             findings.static_locals.push(StaticLocal {
                 declarator,
+                thread,
                 location,
             });
         }

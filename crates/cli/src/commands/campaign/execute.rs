@@ -176,9 +176,13 @@ impl Campaign<'_> {
 }
 
 fn plan(run: &CampaignRun, layers: &Layers) -> PlannedRun {
+    let mut settings = layers.given();
+    if let Some(command) = layers.given_compiler() {
+        settings += &format!(" cc={command}");
+    }
     PlannedRun {
         log: run.log.clone(),
-        settings: layers.given(),
+        settings: settings.trim_start().into(),
         tests: run
             .tests
             .iter()
@@ -196,6 +200,7 @@ fn execute_run(
 ) -> Result<Vec<Record>, Problem> {
     let mut records = Vec::new();
     let bar = progress("Running", run.tests.len());
+    machine.compile_ahead(&run.tests, layers);
     for loaded in bar.wrap_iter(run.tests.iter()) {
         bar.set_message(loaded.test.name.clone());
         if let Some(record) = status.absorb(machine.run(loaded, layers)?) {

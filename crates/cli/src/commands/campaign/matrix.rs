@@ -11,7 +11,8 @@ use litmuskit_toolkit::builtin::Shelf;
 use super::file::{CampaignFile, Group};
 use super::header;
 use crate::commands::experiment;
-use crate::shell::inputs::{Inputs, read_test};
+use crate::models::Models;
+use crate::shell::inputs::{Inputs, read_test_for};
 use crate::shell::{Problem, Status};
 
 /// Stands for all of the machine's CPUs, as a preset's shape.
@@ -204,8 +205,10 @@ fn members(
         .iter()
         .map(|path| file.beside(path))
         .collect_vec();
+    // A campaign has no -I, so a test in C finds only the headers beside it.
+    let models = Models::default();
     for path in Inputs::expand(&paths, status).tests {
-        if let Some(loaded) = status.absorb(read_test(&path)) {
+        if let Some(loaded) = status.absorb(read_test_for(&path, &models)) {
             tests.push(loaded);
         }
     }
