@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Benchmarks the hardware runner, and prints rows of a markdown table: [weak|first|coverage|logs]... [--tests N]
+"""Benchmarks the hardware runner, and prints rows of a markdown table: [weak|compiled|first|coverage|logs]... [--tests N]
 
 Our commands and the peers are found on PATH. Nothing else may run meanwhile.
 """
@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from common import row
+from common import ROOT, cap_memory, row
 
 SEED = 2027
 PPO_CONF = "-arch X86_64 -num false -mode ppo -nprocs 2 -size 6 -safe PodR*,Pod*W,Fre,Rfe,Wse,MFencedWR -relax PodWR,Rfi"
@@ -28,11 +28,20 @@ LITMUS7_SETTINGS = [
     "-mach x86_64 -barrier none -preload no",
     "-mach x86_64 -mode presi",
 ]
+# Only litmus7's usual mode takes C, and its custom preloading needs hints that a test in C lacks.
+LITMUS7_C_SETTINGS = [
+    f"-c11 true -ccopts -O2 -mach x86_64 -barrier {barrier} -preload {preload} -stride {stride}"
+    for barrier in ("user", "userfence", "timebase", "none")
+    for preload in ("no", "random")
+    for stride in (1, 31, 133)
+]
+BATCH_OF_C_TESTS = 128
 SECONDS = 0.5
 
 
 def output(*command: object, check: bool = True) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=600, check=check)
+    words = [str(word) for word in command]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=600, check=check, preexec_fn=cap_memory)
     return done.stdout
 
 
@@ -93,6 +102,27 @@ def weak(scratch: Path, count: int) -> None:
         row(f"{what}: the worst, {worst}", "", "", f"{ratios[worst]:,.1f}x")
 
 
+def compiled(scratch: Path, _: int) -> None:
+    test = ROOT / "litmus-tests/c/SB+rel+acq.litmus"
+    sc = states(output("memevents", "-model", "sc", test))
+    # Our compilation is counted.
+    ours = statistics.median(weak_rate(sc, "litmus", "-a", 2, "-time", SECONDS, test) for _ in range(5))
+    against = ("", "")
+    if shutil.which("litmus7"):
+        theirs, setting = max((litmus7_rate(test, sc, each, scratch / "c"), each) for each in LITMUS7_C_SETTINGS)
+        print(f"litmus7's best setting for C: {setting}", file=sys.stderr)
+        against = (f"{theirs:,.0f}", f"{ours / max(theirs, 1 / SECONDS):,.0f}x")
+    row("weak outcomes a second, SB in C with release and acquire", f"{ours:,.0f}", *against)
+
+    copies = [scratch / f"SB{number}.litmus" for number in range(BATCH_OF_C_TESTS)]
+    for copy in copies:
+        copy.write_text(test.read_text().replace("SB+rel+acq", copy.stem))
+    together, _ = timed("litmus", "-s", 1, *copies)
+    apart = sum(timed("litmus", "-s", 1, copy)[0] for copy in copies)
+    times = f"{together:.2f} s; {apart:.2f} s"
+    row(f"litmus, {len(copies)} tests in C: as one batch; one at a time", times, "", f"{apart / together:.1f}x")
+
+
 def first(scratch: Path, _: int) -> None:
     test = scratch / "SB.litmus"
     test.write_text(output("diy", "-arch", "X86_64", "-cycle", "PodWR Fre PodWR Fre"))
@@ -147,7 +177,7 @@ def logs(scratch: Path, _: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (weak, first, coverage, logs)}
+    parts = {part.__name__: part for part in (weak, compiled, first, coverage, logs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
     parser.add_argument("--tests", type=int, default=20)

@@ -1,6 +1,7 @@
 //! Tests of the commands, and of the libraries working together.
 
 mod checking;
+mod compiled;
 mod computing;
 mod concluding;
 mod counts;

@@ -142,9 +142,14 @@ impl Value {
             return text.integer().map(Self::Int);
         }
         text.eat("&");
-        let name = text.expect_word("a value")?;
+        let mut name = Name::from(text.expect_word("a value")?);
         if name == "NULL" {
             return Ok(Self::Int(0));
+        }
+        // The objects that C allocates are numbered, as in `node#2`.
+        if text.eat("#") {
+            let number = text.integer_in(0..=i32::MAX.into())?;
+            name = format!("{name}#{number}").into();
         }
         // A `-` is left for the number to read as its sign.
         let has_offset = text.sees("-") || text.eat("+");
@@ -153,7 +158,7 @@ impl Value {
         } else {
             0
         };
-        Ok(Self::Address(name.into(), offset))
+        Ok(Self::Address(name, offset))
     }
 }
 

@@ -99,7 +99,10 @@ impl Compiler {
     pub fn assembly(&self, text: &str, options: &[&str]) -> Result<String, CompileError> {
         let options = [options, &["-S"]].concat();
         let product = self.compile(text, &options, "litmus-threads.s")?;
-        fs::read_to_string(&product.path).map_err(|error| self.unusable(error))
+        let assembly = fs::read_to_string(&product.path).map_err(|error| self.unusable(error))?;
+        // The folder's name is another each time, and comments have it.
+        let source = product.path.with_file_name(SOURCE_NAME);
+        Ok(assembly.replace(&*source.to_string_lossy(), SOURCE_NAME))
     }
 
     /// The shared library that it makes of a text, given some more options.

@@ -24,8 +24,8 @@ pub use macros::Macros;
 pub use read::CProgram;
 pub use tags::{ALLOCATION, COPY, DEFERRED, END_OF_LIFE, MEMORY_ORDERS, MemoryOrder, NON_ATOMIC};
 
+pub use lower::{ConstantUse, Findings, KnownType, PointerExpr, StaticLocal, TypedVariable};
 pub use lower::{FIRST_FUNCTION_ADDRESS, is_without_effect, unit_of};
-pub use lower::{Findings, KnownType, PointerExpr, StaticLocal, TypedVariable};
 
 pub(crate) use lower::{TestCode, lower_test_code};
 pub(crate) use read::parse_code;

@@ -1,7 +1,7 @@
 //! Tests that `litmuskit check` gives C programs the meaning that C gives them.
 
 mod cases;
-mod programs;
+pub mod programs;
 mod random;
 
 use crate::tools::{Output, command, folder_of};

@@ -21,6 +21,8 @@ pub struct Fragment {
     pub span: Span,
     /// Whether it is a token that was written with no blank before it.
     pub is_attached: bool,
+    /// Whether it starts what was written on a new line.
+    pub starts_line: bool,
 }
 
 /// The changes so far. Each is by the position of a token.
@@ -81,16 +83,19 @@ impl<'a> Edits<'a> {
             let token = &self.tokens[position];
             let edit = self.changed.get(&position).unwrap_or(&unchanged);
             let own_text = edit.replacement.as_deref().unwrap_or(&token.text);
+            let first = fragments.len();
             let mut add = |text: &str, is_attached| {
                 fragments.push(Fragment {
                     text: text.to_owned(),
                     span: token.span,
                     is_attached,
+                    starts_line: false,
                 });
             };
             add(&edit.before, false);
             add(own_text, !token.follows_blank && edit.before.is_empty());
             add(&edit.after, false);
+            fragments[first].starts_line = token.starts_line;
         }
         fragments
     }

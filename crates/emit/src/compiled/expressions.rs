@@ -9,7 +9,7 @@ use litmuskit_format::Name;
 use super::rewrite::{Local, Rewrite};
 use super::shared::{integer_type, refusal};
 use super::thread::{function_symbol, function_table};
-use crate::{Cause, EmitError};
+use crate::EmitError;
 
 /// The size of each element of an array, in a test that has no objects.
 const ELEMENT_BYTES: u32 = 8;
@@ -30,8 +30,6 @@ const ONLY_SIMULATED: [&str; 9] = [
 
 /// How the names of atomic builtins, and of C11's atomic functions, start.
 const ATOMIC_PREFIXES: [&str; 3] = ["atomic_", "__atomic_", "__sync_"];
-/// How the other names start that have two underscores and are no primitives of macro files.
-const BUILTIN_PREFIXES: [&str; 2] = ["__builtin_", "__VERIFIER_"];
 
 impl Rewrite<'_> {
     pub(super) fn expression(&mut self, expr: &Expr) -> Result<(), EmitError> {
@@ -76,6 +74,10 @@ impl Rewrite<'_> {
     }
 
     fn name(&mut self, expr: &Expr, name: &Name) {
+        let mut constants = self.code.findings.constants.iter();
+        if constants.any(|constant| constant.node == expr.id) {
+            return;
+        }
         let text = match self.local(name) {
             Some(Local::Unchanged) => None,
             Some(Local::Written(text)) => Some(text.clone()),
@@ -159,13 +161,7 @@ impl Rewrite<'_> {
 
     /// A call of something that `library.h` or the compiler defines.
     fn library_call(&mut self, expr: &Expr, call: &Call, name: &Name) -> Result<(), EmitError> {
-        let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|own| name.starts_with(own));
-        let is_atomic = starts_with_any(&ATOMIC_PREFIXES);
-        let is_primitive =
-            name.starts_with("__") && !is_atomic && !starts_with_any(&BUILTIN_PREFIXES);
-        if is_primitive || !call.tags.is_empty() {
-            return Err(expr.span.error(Cause::Kernel(name.clone())));
-        }
+        let is_atomic = ATOMIC_PREFIXES.iter().any(|own| name.starts_with(own));
         if ONLY_SIMULATED.contains(&name.as_str()) {
             return Err(refusal(expr.span, &format!("`{name}`")));
         }
@@ -186,9 +182,13 @@ impl Rewrite<'_> {
             }
         }
         self.accesses += usize::from(name.starts_with("pthread_mutex_"));
+        let callee = self.tokens_of(call.callee.id).start;
+        if name == "pthread_mutex_lock" && self.is_folded() {
+            self.edits.replace(callee, "litmus_lock_yielding");
+        }
         if is_without_effect(name) {
             // What is left is its arguments and then 0, with commas between.
-            self.edits.replace(self.tokens_of(call.callee.id).start, "");
+            self.edits.replace(callee, "");
             let result = if call.arguments.is_empty() {
                 "0"
             } else {

@@ -221,12 +221,11 @@ LITMUS_INLINE int litmus_trylock(void *mutex)
 #define pthread_mutex_init(mutex, attributes) (*(int *)(mutex) = 0)
 #define pthread_mutex_trylock(mutex) litmus_trylock(mutex)
 #define pthread_mutex_unlock(mutex) (__atomic_store_n((int *)(mutex), 0, __ATOMIC_RELEASE), 0)
-#define pthread_mutex_lock(mutex)               \
-    ({                                          \
-        void *litmus_mutex = (mutex);           \
-        while (litmus_trylock(litmus_mutex)) {  \
-            if (litmus_self->fiber)             \
-                litmus_yield();                 \
-        }                                       \
-        0;                                      \
+#define pthread_mutex_lock(mutex) litmus_lock(mutex, (void)0)
+#define litmus_lock(mutex, meanwhile)        \
+    ({                                       \
+        void *litmus_mutex = (mutex);        \
+        while (litmus_trylock(litmus_mutex)) \
+            meanwhile;                       \
+        0;                                   \
     })

@@ -11,7 +11,8 @@
 //!   atomic functions by the compiler's builtins, and the rest of the library likewise.
 //!
 //! That gives, for each thread, a function that runs one instance. `batch.h` makes of it one that
-//! takes a [`Call`](crate::Call), as an emitted thread does.
+//! takes a [`Call`](crate::Call), as an emitted thread does, and `folding.h` one whose instances can
+//! be suspended.
 
 mod allocations;
 mod edits;
@@ -33,7 +34,7 @@ use litmuskit_format::{Name, ThreadId};
 use crate::error::unsupported;
 use crate::flow::MOST_CUTS;
 use crate::frame::WORD_BYTES;
-use crate::{EmitError, MOST_FRAME_BYTES, SlotSource};
+use crate::{Cause, EmitError, MOST_FRAME_BYTES, SlotSource};
 use allocations::Allocations;
 
 pub use source::{CSource, CompiledForm, EntryPoint, Mishap, MishapKind};
@@ -82,6 +83,9 @@ impl CompiledCode {
         findings: Findings,
         values: &Values,
     ) -> Result<Self, EmitError> {
+        if let Some(call) = &findings.primitive {
+            return Err(call.span.error(Cause::Kernel(call.error.clone())));
+        }
         if program.threads.len() > test.threads.len() {
             return Err(unsupported("`pthread_create` on hardware"));
         }

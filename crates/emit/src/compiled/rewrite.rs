@@ -82,7 +82,7 @@ impl<'a> Rewrite<'a> {
         self.names.unit.extents.of(node)
     }
 
-    fn is_folded(&self) -> bool {
+    pub(super) fn is_folded(&self) -> bool {
         self.copy
             .is_some_and(|copy| copy.form == CompiledForm::Folded)
     }

@@ -17,7 +17,7 @@ use litmuskit_format::{Name, Span, Syntax};
 use super::edits::Edits;
 use crate::{Cause, EmitError};
 
-/// The names of `library.h` and `batch.h` start with this, in either case.
+/// The names of the headers in this folder start with this, in either case.
 const OWN_PREFIX: &str = "litmus_";
 /// The first parameter of every function.
 const SELF_PARAMETER: &str = "struct litmus_thread *litmus_self";
@@ -155,7 +155,7 @@ impl<'a> SharedNames<'a> {
     }
 
     /// The edits that all copies of the code have.
-    pub fn common_edits(&self) -> Result<Edits<'a>, EmitError> {
+    pub fn common_edits(&self, findings: &Findings) -> Result<Edits<'a>, EmitError> {
         let tokens = &self.unit.extents.tokens;
         let mut edits = Edits::new(tokens);
         let mut attribute_names = HashSet::new();
@@ -173,6 +173,12 @@ impl<'a> SharedNames<'a> {
                 }
                 _ => {}
             }
+        }
+        // In C such a name cannot be the length of an array, and need not count as a memory order.
+        for constant in &findings.constants {
+            let position = self.unit.extents.of(constant.node).start;
+            let ty = integer_type(constant.ty);
+            edits.replace(position, format!("(({ty}) {:#x})", constant.value));
         }
         for &first in &self.unit.extents.parameter_lists {
             let is_void = tokens[first].is("void") && tokens[first + 1].is(")");

@@ -82,6 +82,8 @@ impl Mishap {
 pub struct CSource {
     lines: CText,
     tests: usize,
+    /// Whether it has what folded forms need.
+    can_fold: bool,
 }
 
 impl Default for CSource {
@@ -92,7 +94,11 @@ impl Default for CSource {
         lines.add_lines(&first_function, None);
         lines.add_lines(include_str!("library.h"), None);
         lines.add_lines(include_str!("batch.h"), None);
-        Self { lines, tests: 0 }
+        Self {
+            lines,
+            tests: 0,
+            can_fold: false,
+        }
     }
 }
 
@@ -136,7 +142,7 @@ impl CSource {
         let unit = unit_of(&prepared.test).expect("a test that has been lowered has its code");
         let id = format!("t{}", self.tests);
         let names = SharedNames::new(&prepared.test, unit, &code.findings, id);
-        let edits = names.common_edits()?;
+        let edits = names.common_edits(&code.findings)?;
         let rewrite = |copy| Rewrite::new(&prepared.program, code, &names, edits.clone(), copy);
 
         let mut threads = CText::default();
@@ -160,6 +166,11 @@ impl CSource {
         }
         let declarations = declarations(rewrite(None), &edits, &implied_locations)?;
 
+        let mut forms = entry_points.iter().map(|entry_point| entry_point.form);
+        if !self.can_fold && forms.contains(&CompiledForm::Folded) {
+            self.lines.add_lines(include_str!("folding.h"), None);
+            self.can_fold = true;
+        }
         self.lines.extend(declarations);
         self.lines.extend(threads);
         self.tests += 1;

@@ -48,7 +48,7 @@ impl CText {
         self.origins.extend(other.origins);
     }
 
-    /// Adds edited tokens, with a statement to a line.
+    /// Adds edited tokens, with a statement to a line. The test's own line breaks are kept too.
     pub fn add_code(&mut self, fragments: &[Fragment], thread: Option<usize>) {
         let mut printer = Printer {
             out: self,
@@ -57,6 +57,9 @@ impl CText {
             open_brackets: Vec::new(),
         };
         for fragment in fragments {
+            if fragment.starts_line {
+                printer.end_line();
+            }
             // Only a comment that is left open fails to be read, and no fragment has a comment.
             for (index, token) in Lexer::new(&fragment.text, 0).flatten().enumerate() {
                 let is_attached = if index == 0 {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use litmuskit_arch::ir::Word;
-use litmuskit_c::syntax::Function;
+use litmuskit_c::syntax::{Function, StatementForm};
 use litmuskit_format::{Name, ThreadId};
 
 use super::CompiledForm;
@@ -63,6 +63,19 @@ pub fn write_thread(rewrite: Rewrite, copy: ThreadCopy) -> Result<ThreadInC, Emi
     Ok(ThreadInC {
         text: writer.out,
         implied_locations: writer.rewrite.implied_locations,
+    })
+}
+
+/// Whether a function's body declares the name of a parameter, which C allows only in an inner block.
+fn hides_parameter(function: &Function) -> bool {
+    let parameters = function.parameters().iter();
+    let names = parameters.map(|own| &own.declarator.name).collect_vec();
+    function.body.iter().any(|statement| {
+        let StatementForm::Declaration(declaration) = &statement.form else {
+            return false;
+        };
+        let mut all = declaration.declared.iter();
+        all.any(|declared| names.contains(&&declared.declarator.name))
     })
 }
 
@@ -134,8 +147,7 @@ impl ThreadWriter<'_> {
         for &position in &positions {
             let definition = &names.functions[position];
             let whole = names.unit.extents.items[definition.item].clone();
-            // To the simulator, a body is a block of its own, and may hide a parameter.
-            if !definition.function.parameters().is_empty() {
+            if hides_parameter(definition.function) {
                 let body = self.head_of(position).end..whole.end;
                 self.rewrite.edits.wrap(body, "{", "}");
             }

@@ -101,6 +101,11 @@ impl Record {
         self.values_of(Self::MACHINE)
     }
 
+    /// The compilers that made its code, if it is of a test in C.
+    pub fn compilers(&self) -> impl Iterator<Item = &str> {
+        self.values_of(Self::COMPILER)
+    }
+
     /// The values of a key, of which a sum may have several.
     pub(super) fn values_of(&self, key: &str) -> impl Iterator<Item = &str> + use<'_> {
         self.info(key)

@@ -60,6 +60,9 @@ pub(super) struct CellSummary {
     /// The machines that its log names.
     #[serde(skip)]
     pub machines: Vec<String>,
+    /// The compilers that its log names.
+    #[serde(skip)]
+    pub compilers: Vec<String>,
     /// Whether the test's model allows all its states, if that can be told.
     #[serde(skip)]
     pub kept_to_model: Option<bool>,
@@ -145,6 +148,7 @@ impl CellSummary {
             kinds: states.iter().map(|state| state.kind).dedup().collect(),
             platform: Platform::of(record),
             handicaps: record.handicaps(),
+            compilers: record.compilers().map(String::from).collect(),
             machines: record.machines().map(String::from).collect(),
             kept_to_model: all_allowed(&by_model, record),
             kept_to_sc: against_sc.kept,

@@ -146,10 +146,17 @@ fn version_in(loaded: &libloading::Library) -> io::Result<String> {
     Ok(version.to_string_lossy().into_owned())
 }
 
+fn is_native(architecture: object::Architecture) -> bool {
+    // The names are Rust's, but for their case.
+    format!("{architecture:?}").eq_ignore_ascii_case(std::env::consts::ARCH)
+}
+
 /// Why a file cannot be loaded. Of one for another processor, the loader says only that it is missing.
 fn loading_failure(image: &[u8], error: &libloading::Error) -> String {
     match object::File::parse(image) {
-        Ok(file) => format!("{error}; it is for {:?}", file.architecture()),
-        Err(_) => error.to_string(),
+        Ok(file) if !is_native(file.architecture()) => {
+            format!("it is for {:?}", file.architecture())
+        }
+        _ => error.to_string(),
     }
 }

@@ -96,6 +96,7 @@ impl<'u> ThreadLowering<'_, 'u> {
     pub fn value_of_form(&mut self, expr: &'u Expr, in_macro: InMacro<'_, 'u>) -> Result<Typed> {
         if let Some(lvalue) = self.lvalue_of_form(expr, in_macro)? {
             if let Some(word) = self.value_of_const(&lvalue) {
+                self.note_constant(expr, word, &lvalue.ty);
                 return Ok(Typed::new(word, lvalue.ty.unqualified()));
             }
             self.caption_place(expr);

@@ -3,10 +3,10 @@
 use super::{LoweredThread, ThreadLowering, library};
 use crate::c::predefined::{self, PredefinedType};
 use crate::c::types::{CType, Shape};
-use crate::ir::{Loc, Operand};
+use crate::ir::{Loc, Operand, Word};
 use crate::{Instruction, Test, Type};
-use litmuskit_c::syntax::{Expr, NodeId, Unit};
-use litmuskit_format::{LineItem, Name, ThreadId};
+use litmuskit_c::syntax::{Expr, Form, NodeId, Unit};
+use litmuskit_format::{LineItem, Located, Name, ThreadId};
 use std::collections::BTreeSet;
 
 /// An expression whose value is a pointer.
@@ -27,6 +27,17 @@ pub struct StaticLocal {
     pub thread: Option<ThreadId>,
     /// Where it is.
     pub location: Loc,
+}
+
+/// A use of a `const` number that is static. It is a constant here, and need not be one in C.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantUse {
+    /// The name that is used.
+    pub node: NodeId,
+    /// The bits of its value.
+    pub value: i64,
+    /// Its type.
+    pub ty: Type,
 }
 
 /// A variable that has an integer type in one of a test's threads.
@@ -51,6 +62,10 @@ pub struct Findings {
     pub followed_numbers: Vec<NodeId>,
     /// The static locals that some thread can come to.
     pub static_locals: Vec<StaticLocal>,
+    /// The uses of constants. One may come several times.
+    pub constants: Vec<ConstantUse>,
+    /// The first call of a primitive of macro files, which no compiler knows.
+    pub primitive: Option<Located<Name>>,
     /// The locations that hold string literals.
     pub strings: Vec<Loc>,
     /// The positions, among the unit's functions, of those whose addresses are taken.
@@ -131,6 +146,15 @@ impl ThreadLowering<'_, '_> {
             node: expr.id,
             target_bytes: room.map(|room| room.size),
         });
+    }
+
+    /// Notes that an expression has the value of a `const`, if it is only that one's name.
+    pub fn note_constant(&mut self, expr: &Expr, word: Word, ty: &CType) {
+        if let (Form::Name(_), Word::Int(value), Some(ty)) = (&expr.form, word, ty.number()) {
+            let node = expr.id;
+            let constant = ConstantUse { node, value, ty };
+            self.unit.findings.constants.push(constant);
+        }
     }
 
     /// Notes an expression that is followed, if it is no pointer.

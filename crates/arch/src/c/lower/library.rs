@@ -40,6 +40,8 @@ impl<'u> ThreadLowering<'_, 'u> {
     /// Lowers a call of anything but a macro or a function of the unit.
     pub fn builtin(&mut self, call: &Call<'_, 'u>) -> Result<Typed> {
         if let Some(value) = self.primitive(call)? {
+            let noted = self.ir.span.error(Name::from(call.name));
+            self.unit.findings.primitive.get_or_insert(noted);
             return Ok(value);
         }
         if let Some(function) = AtomicFunction::named(call.name) {

@@ -33,7 +33,7 @@ mod threads;
 mod unit;
 
 pub use call::FIRST_FUNCTION_ADDRESS;
-pub use findings::{Findings, KnownType, PointerExpr, StaticLocal, TypedVariable};
+pub use findings::{ConstantUse, Findings, KnownType, PointerExpr, StaticLocal, TypedVariable};
 pub use findings::{is_without_effect, unit_of};
 pub(super) use objects::Pool;
 pub use program::Lowered;

@@ -46,16 +46,23 @@ fn models_of(tests: &[&TestSummary]) -> String {
         .join(" and ")
 }
 
-/// A column's heading, with the machines that its log names for runs that were not emulated.
+/// A column's heading, with the machines and compilers that its log names for runs that were not
+/// emulated. A state that C forbids may be the fault of either.
 fn machine_of(entries: &[TestSummary], column: usize, heading: &str) -> String {
     let cells = entries.iter().filter_map(|entry| entry.cell(column));
     let native = cells.filter(|cell| cell.platform != Platform::Emulator);
-    let machines = native.flat_map(|cell| &cell.machines).unique().join("; ");
-    if machines.is_empty() {
-        format!("{heading} (the log does not name its machine)")
-    } else {
-        format!("{heading} ({machines})")
+    let mut named = native
+        .clone()
+        .flat_map(|cell| &cell.machines)
+        .unique()
+        .join("; ");
+    if named.is_empty() {
+        named = "the log does not name its machine".into();
     }
+    for compiler in native.flat_map(|cell| &cell.compilers).unique() {
+        named += &format!("; C compiled by {compiler}");
+    }
+    format!("{heading} ({named})")
 }
 
 /// That these tests showed a state that their models forbid.
