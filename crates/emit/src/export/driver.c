@@ -46,8 +46,7 @@ static bool is_folded;
 static char *instances;
 static char *frames;
 static char *stall_memory;
-/* What a test in C needs besides: the offsets of its locations, and its threads' stacks. */
-static uint64_t *offsets;
+/* The stacks of a test in C, when it is folded. */
 static char *stacks;
 
 /* How many times each core has come to the barrier, each in a cache line of its own. */
@@ -159,7 +158,7 @@ static char *instance_memory(const struct sweep *sweep, int instance)
 
 static char *location_in(char *memory, int location)
 {
-    return memory + test->location[location].offset;
+    return memory + test->offset[location];
 }
 
 /* The form in which a thread is run this time. */
@@ -334,7 +333,7 @@ static void run_sweep(const struct sweep *sweep, int core, uint64_t *own)
             .memory = (uintptr_t)instance_memory(sweep, first),
             .stride = sweep->stride,
             .line = (uintptr_t)(stall_memory + core * STALL_BYTES),
-            .offsets = (uintptr_t)offsets,
+            .offsets = (uintptr_t)test->offset,
             .yields = true,
         };
         int skew = draw(own, sweep->most_skew + 1);
@@ -476,9 +475,6 @@ static void allocate_memory(void)
     /* Each core's pointer is in the middle of its part, away from all other data. */
     stall_memory = (char *)allocate((MAX_THREADS + 1) * STALL_BYTES) + STALL_BYTES / 2;
     stacks = allocate((size_t)test->threads * MAX_BATCH * test->stack);
-    offsets = allocate(sizeof(uint64_t) * test->locations);
-    for (int location = 0; location < test->locations; location++)
-        offsets[location] = test->location[location].offset;
     states = allocate(sizeof(struct value) * ROWS * test->shown);
     final_state = allocate(sizeof(struct value) * test->slots);
 }

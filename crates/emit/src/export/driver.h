@@ -48,8 +48,6 @@ struct value {
 
 struct location {
     const char *name;
-    /* Its place in an instance's memory. */
-    int offset;
 };
 
 /* A variable, or one element of an array. */
@@ -110,6 +108,8 @@ struct test {
     int shown;
     const struct thread *thread;
     const struct location *location;
+    /* Each location's place in an instance's memory. */
+    const uint64_t *offset;
     const struct cell *cell;
     const struct slot *slot;
     /* The filter and the condition's proposition, on the slots of a final state. */

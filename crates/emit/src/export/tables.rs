@@ -33,7 +33,10 @@ pub fn define_test(
 
     let mut text = threads.functions;
     text += &c::array("thread", id, &threads.entries);
-    text += &c::array("location", id, &locations(program, &areas));
+    text += &c::array("location", id, &locations(program));
+    // C has no empty arrays, so the offsets end with one that is never read.
+    let offsets = areas.starts.iter().chain([&0]).join(", ");
+    text += &format!("static const uint64_t {id}_offset[] = {{{offsets}}};\n");
     text += &c::array("cell", id, &cells);
     text += &c::array("slot", id, &slots(prepared));
     text += &predicate(&format!("{id}_keeps"), program.filter.as_ref());
@@ -74,7 +77,7 @@ pub fn define_test(
     text += &format!("static const struct test {id} = {{\n");
     text += &format!("    {name}, {condition}, {hash}, {compiler},\n");
     text += &format!("    {quantifier}, {order}, {numbers},\n");
-    text += &format!("    {id}_thread, {id}_location, {id}_cell, {id}_slot, ");
+    text += &format!("    {id}_thread, {id}_location, {id}_offset, {id}_cell, {id}_slot, ");
     text += &format!("{id}_keeps, {id}_satisfies\n}};\n");
     Ok(text)
 }
@@ -89,12 +92,9 @@ fn predicate(name: &str, prop: Option<&Prop<Compare>>) -> String {
 }
 
 /// Each `struct location`.
-fn locations(program: &Program, areas: &Areas) -> Vec<String> {
-    let mut entries = Vec::new();
-    for (location, offset) in program.locations.iter().zip(&areas.starts) {
-        entries.push(format!("{}, {offset}", c::string(&location.name)));
-    }
-    entries
+fn locations(program: &Program) -> Vec<String> {
+    let all = program.locations.iter();
+    all.map(|location| c::string(&location.name)).collect()
 }
 
 /// Each `struct cell`.

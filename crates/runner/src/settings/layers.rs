@@ -350,7 +350,7 @@ mod tests {
             "65535",
             "18446744073709551615",
         ];
-        let keys = KEYS.iter().filter(|key| !is_command);
+        let keys = KEYS.iter().filter(|key| !COMMANDS.contains(&key.name));
         for (key, start, middle, end) in itertools::iproduct!(keys, parts, parts, &parts[..9]) {
             let value = [start, middle, end].concat();
             let mut layers = Layers::default();
