@@ -28,13 +28,13 @@ LITMUS7_SETTINGS = [
     "-mach x86_64 -barrier none -preload no",
     "-mach x86_64 -mode presi",
 ]
-# Only litmus7's usual mode takes C, and its custom preloading needs hints that a test in C lacks.
+# litmus7's custom preloading needs hints that a test in C lacks.
 LITMUS7_C_SETTINGS = [
     f"-c11 true -ccopts -O2 -mach x86_64 -barrier {barrier} -preload {preload} -stride {stride}"
     for barrier in ("user", "userfence", "timebase", "none")
     for preload in ("no", "random")
     for stride in (1, 31, 133)
-]
+] + ["-c11 true -ccopts -O2 -mach x86_64 -mode presi"]
 BATCH_OF_C_TESTS = 128
 SECONDS = 0.5
 

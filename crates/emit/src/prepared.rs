@@ -53,7 +53,7 @@ pub enum Code {
     /// It is emitted here.
     Assembly(AssemblyCode),
     /// A compiler of C makes it.
-    Compiled(CompiledCode),
+    Compiled(Box<CompiledCode>),
 }
 
 /// A test and what is known of it.
@@ -97,12 +97,10 @@ impl Prepared {
             survey(&program).map_err(|error| Cause::Test(error).anywhere())?;
         let code = match test.arch.encoder() {
             Some(encoder) => Code::Assembly(AssemblyCode::new(&test, &program, encoder)?),
-            None => Code::Compiled(CompiledCode::new(
-                &test,
-                &program,
-                lowered.findings,
-                &values,
-            )?),
+            None => {
+                let code = CompiledCode::new(&test, &program, lowered.findings, &values)?;
+                Code::Compiled(Box::new(code))
+            }
         };
         let mut threads = Vec::new();
         for (index, thread) in program.threads.iter().enumerate() {
