@@ -57,9 +57,16 @@ fn random_functions_compute_what_the_simulator_says() {
         let text = test_of(&format!("R{seed}"), &format!("{definition}{thread}"));
         write(&folder, &format!("{seed}.litmus"), &text);
     }
-    let output = command(&folder, "litmus -check -a 1 -s 1 .");
-    let too_long = output.stderr.matches("loads on one path").count() as u64;
-    assert!(too_long <= RANDOM_TESTS / 3, "{output}");
+    let ran = command(&folder, "litmus -a 1 -s 1 .");
+    ran.assert_status(0);
+    let simulated = command(&folder, "memevents .");
+    let too_long = simulated.stderr.matches("loads on one path").count() as u64;
+    assert!(too_long <= RANDOM_TESTS / 3, "{simulated}");
+
+    // `-check` would try to explain a wrong state, which for such long threads takes very long.
+    write(&folder, "run.log", &ran.stdout);
+    write(&folder, "model.log", &simulated.stdout);
+    let output = command(&folder, "litmuskit compare run.log model.log");
     let checked = RANDOM_TESTS - too_long;
     output.assert_stdout_has(&format!(": no forbidden state in {checked} tests"));
 }
