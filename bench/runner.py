@@ -35,6 +35,7 @@ LITMUS7_C_SETTINGS = [
     for preload in ("no", "random")
     for stride in (1, 31, 133)
 ] + ["-c11 true -ccopts -O2 -mach x86_64 -mode presi"]
+PAIRS_OF_C_RUNS = 15
 BATCH_OF_C_TESTS = 128
 SECONDS = 0.5
 
@@ -63,15 +64,20 @@ def weak_rate(sc: dict[frozenset[str], int], *command: object) -> float:
     return sum(count for state, count in states(log).items() if state not in sc) / seconds
 
 
-def litmus7_rate(test: Path, sc: dict[frozenset[str], int], settings: str, folder: Path) -> float:
-    """litmus7's rate over about SECONDS, its compilation not counted."""
+def litmus7_command(test: Path, settings: str, folder: Path) -> list[object]:
+    """Builds litmus7's program for a test, and gives the command that runs it for about SECONDS."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     output("litmus7", *settings.split(), "-a", 2, "-o", folder, test)
     output("make", "-s", "-j2", "-C", folder)
     program = next(folder.glob("*.exe"))
     trial, _ = timed(program, "-r", 10)
-    return weak_rate(sc, program, "-r", max(10, round(10 * SECONDS / trial)))
+    return [program, "-r", max(10, round(10 * SECONDS / trial))]
+
+
+def litmus7_rate(test: Path, sc: dict[frozenset[str], int], settings: str, folder: Path) -> float:
+    """litmus7's rate, its compilation not counted."""
+    return weak_rate(sc, *litmus7_command(test, settings, folder))
 
 
 def weak(scratch: Path, count: int) -> None:
@@ -105,14 +111,23 @@ def weak(scratch: Path, count: int) -> None:
 def compiled(scratch: Path, _: int) -> None:
     test = ROOT / "litmus-tests/c/SB+rel+acq.litmus"
     sc = states(output("memevents", "-model", "sc", test))
+    what = "weak outcomes a second, SB in C with release and acquire"
     # Our compilation is counted.
-    ours = statistics.median(weak_rate(sc, "litmus", "-a", 2, "-time", SECONDS, test) for _ in range(5))
-    against = ("", "")
+    our_command = ["litmus", "-a", 2, "-time", SECONDS, test]
     if shutil.which("litmus7"):
-        theirs, setting = max((litmus7_rate(test, sc, each, scratch / "c"), each) for each in LITMUS7_C_SETTINGS)
-        print(f"litmus7's best setting for C: {setting}", file=sys.stderr)
-        against = (f"{theirs:,.0f}", f"{ours / max(theirs, 1 / SECONDS):,.0f}x")
-    row("weak outcomes a second, SB in C with release and acquire", f"{ours:,.0f}", *against)
+        folder = scratch / "c"
+        setting = max(LITMUS7_C_SETTINGS, key=lambda each: litmus7_rate(test, sc, each, folder))
+        their_command = litmus7_command(test, setting, folder)
+        # The two take turns, since a host moves a guest's CPUs nearer and further apart.
+        ours, theirs = [], []
+        for _ in range(PAIRS_OF_C_RUNS):
+            ours.append(weak_rate(sc, *our_command))
+            theirs.append(max(weak_rate(sc, *their_command), 1 / SECONDS))
+        ratios = sorted(our_rate / their_rate for our_rate, their_rate in zip(ours, theirs))
+        print(f"litmus7 ran with {setting}; the ratios: {' '.join(f'{ratio:.1f}' for ratio in ratios)}", file=sys.stderr)
+        row(what, f"{statistics.median(ours):,.0f}", f"{statistics.median(theirs):,.0f}", f"{statistics.median(ratios):,.0f}x")
+    else:
+        row(what, f"{weak_rate(sc, *our_command):,.0f}", "", "")
 
     copies = [scratch / f"SB{number}.litmus" for number in range(BATCH_OF_C_TESTS)]
     for copy in copies:
