@@ -12,8 +12,8 @@ use litmuskit_arch::analysis::Values;
 use litmuskit_arch::ir::{LoadKind, Op, StoreKind, Tags};
 use litmuskit_arch::{Program, Thread};
 use litmuskit_format::ThreadId;
-use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// A test, its model and its options, which all the searches for one answer share.
@@ -159,7 +159,11 @@ impl<'a> Study<'a> {
 
     /// Whether an execution may raise a flag only because a thread has an idle round of these
     /// actions, and no observer would show that.
-    pub fn may_flag<'r>(&self, thread: ThreadId, round: impl Iterator<Item = &'r Action> + Clone) -> bool {
+    pub fn may_flag<'r>(
+        &self,
+        thread: ThreadId,
+        round: impl Iterator<Item = &'r Action> + Clone,
+    ) -> bool {
         if !self.simulator.has_flags {
             return false;
         }
@@ -168,7 +172,8 @@ impl<'a> Study<'a> {
         }
         let is_observed = |action: &Action| {
             let step = action.step;
-            self.observer.is_some_and(|observer| observer.loads.contains(&ThreadStep { thread, step }))
+            self.observer
+                .is_some_and(|observer| observer.loads.contains(&ThreadStep { thread, step }))
         };
         // Without writes, the events can be taken out a class at a time. Rounds share those.
         let mut unobserved = round.filter(|action| !is_observed(action));
@@ -190,7 +195,8 @@ impl<'a> Study<'a> {
     /// not, since a plain read needs a write that happens before it. That is so for any axiom which
     /// order can help to satisfy.
     pub fn can_read_last_writes(&self) -> bool {
-        let is_spared = |&index: &usize| index < u64::BITS as usize && self.sensitivity.spared.has(index);
+        let is_spared =
+            |&index: &usize| index < u64::BITS as usize && self.sensitivity.spared.has(index);
         let axioms = axioms_against_detaching(&self.simulator.whole);
         axioms.is_some_and(|axioms| axioms.iter().all(is_spared))
     }

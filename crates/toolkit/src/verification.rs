@@ -72,7 +72,13 @@ impl Witness {
     /// Draws it. For a long execution that takes more time than it took to find.
     pub fn picture(&self) -> Picture {
         let cycle = self.execution.sc_cycle();
-        Picture::new(self.title.clone(), &self.program, &self.execution, &cycle, &[])
+        Picture::new(
+            self.title.clone(),
+            &self.program,
+            &self.execution,
+            &cycle,
+            &[],
+        )
     }
 }
 
@@ -219,7 +225,8 @@ pub(crate) fn verify(
             Demand::Condition => outcome.as_ref().map(Wanted::Outcome),
             Demand::Sc => Some(Wanted::NonSc),
         };
-        if shortage.is_none() && passes_with_deferral(subject, &program, models, unwanted, options) {
+        if shortage.is_none() && passes_with_deferral(subject, &program, models, unwanted, options)
+        {
             return Ok(Searched::Pass);
         }
         let simulator = models.check_simulator(subject, &program)?;
@@ -271,7 +278,10 @@ fn passes_with_deferral(
         && let Some(deferred) = with_deferred_stores(program)
         && let Some(simulator) = models.deferral_simulator(subject)
     {
-        return matches!(simulator.check(&deferred, unwanted, options), Ok(Checked::Passed));
+        return matches!(
+            simulator.check(&deferred, unwanted, options),
+            Ok(Checked::Passed)
+        );
     }
     false
 }

@@ -33,7 +33,9 @@ fn starts_by(parent: &Thread) -> Vec<Start> {
     let mut last_of_row = None;
     for (index, step) in parent.steps.iter().enumerate().rev() {
         match (&step.op, &step.caption) {
-            (Op::Store { access, .. }, &Caption::Starts(child)) if access.address.constant().is_some() => {
+            (Op::Store { access, .. }, &Caption::Starts(child))
+                if access.address.constant().is_some() =>
+            {
                 let mailbox = *last_of_row.get_or_insert(access.address);
                 starts.push(Start { child, mailbox });
             }

@@ -10,8 +10,8 @@ pub use builder::{Builder, Label};
 pub(crate) use builder::{DeclaredType, SharedNames, Undefined};
 pub use word::{BinOp, Loc, Width, Word};
 
-use smallvec::{SmallVec, smallvec};
 use litmuskit_format::{Name, Span, ThreadId};
+use smallvec::{SmallVec, smallvec};
 
 /// A register: the architecture's own below its `register_count`, then variables and temporaries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -25,9 +25,13 @@ fn a_value_that_comes_back_is_confirmed() {
         let rng = &mut Pcg32::seed_from_u64(seed);
         let confirmation = pick(
             rng,
-            &["old == atomic_load(x)", "atomic_compare_exchange_strong(x, &old, 3)"],
+            &[
+                "old == atomic_load(x)",
+                "atomic_compare_exchange_strong(x, &old, 3)",
+            ],
         );
-        let round = format!("old = atomic_load(x); seen = atomic_load(y); if ({confirmation}) goto done;");
+        let round =
+            format!("old = atomic_load(x); seen = atomic_load(y); if ({confirmation}) goto done;");
         // These stores wait for a load, so the search has not made them when it comes to the loop.
         let mut other = String::from("if (atomic_load(z)) { atomic_store(y, 1);");
         for _ in 0..rng.random_range(1..=2) {
@@ -35,7 +39,11 @@ fn a_value_that_comes_back_is_confirmed() {
         }
         other += " }";
         let with_loop = test(&format!("for (;;) {{ {round} }}"), &other, "");
-        let written_out = test(&format!("{} cut = 1;", round.repeat(3)), &other, "filter (0:cut=0)");
+        let written_out = test(
+            &format!("{} cut = 1;", round.repeat(3)),
+            &other,
+            "filter (0:cut=0)",
+        );
         comparison.compare(&with_loop, &written_out);
     }
 }

@@ -14,7 +14,11 @@ const ATTEMPTS: usize = 3;
 
 /// An order that is most often strong enough, so that a program has few faults at once.
 fn order(rng: &mut Pcg32, strong: &str) -> String {
-    let chosen = if rng.random_bool(0.85) { strong } else { "relaxed" };
+    let chosen = if rng.random_bool(0.85) {
+        strong
+    } else {
+        "relaxed"
+    };
     format!("memory_order_{chosen}")
 }
 
@@ -29,7 +33,12 @@ struct Operation {
 
 impl Operation {
     fn text(&self, is_written_out: bool) -> String {
-        let Self { signature, before, round, after } = self;
+        let Self {
+            signature,
+            before,
+            round,
+            after,
+        } = self;
         let rounds = if is_written_out {
             format!("{} __VERIFIER_assume(0);", round.repeat(ATTEMPTS))
         } else {
@@ -50,11 +59,16 @@ fn attempt(rng: &mut Pcg32, expected: &str, desired: &str, success: &str) -> Str
     let strength = pick(rng, &["strong", "strong", "weak"]);
     let success = order(rng, success);
     let failure = order(rng, "acquire");
-    format!("if (atomic_compare_exchange_{strength}_explicit(&top, {expected}, {desired}, {success}, {failure})) goto done;")
+    format!(
+        "if (atomic_compare_exchange_{strength}_explicit(&top, {expected}, {desired}, {success}, {failure})) goto done;"
+    )
 }
 
 fn push(rng: &mut Pcg32, has_atomic_links: bool) -> Operation {
-    let load = format!("seen = atomic_load_explicit(&top, {});", order(rng, "acquire"));
+    let load = format!(
+        "seen = atomic_load_explicit(&top, {});",
+        order(rng, "acquire")
+    );
     let link = if has_atomic_links {
         "atomic_store_explicit(&node->next, seen, memory_order_relaxed);"
     } else {
@@ -89,7 +103,10 @@ fn push(rng: &mut Pcg32, has_atomic_links: bool) -> Operation {
 }
 
 fn pop(rng: &mut Pcg32, has_atomic_links: bool) -> Operation {
-    let load = format!("seen = atomic_load_explicit(&top, {});", order(rng, "acquire"));
+    let load = format!(
+        "seen = atomic_load_explicit(&top, {});",
+        order(rng, "acquire")
+    );
     let mut before = String::from("struct node *seen, *next;");
     let mut round = String::new();
     if rng.random_bool(0.5) {
@@ -104,7 +121,15 @@ fn pop(rng: &mut Pcg32, has_atomic_links: bool) -> Operation {
         "next = seen->next;"
     };
     round += &attempt(rng, "&seen", "next", "acq_rel");
-    let after = pick(rng, &["", "assert(seen->value == 1);", "seen->value = 2;", "free(seen);"]);
+    let after = pick(
+        rng,
+        &[
+            "",
+            "assert(seen->value == 1);",
+            "seen->value = 2;",
+            "free(seen);",
+        ],
+    );
     Operation {
         signature: "pop(void)",
         before,
@@ -120,7 +145,9 @@ fn await_mark(rng: &mut Pcg32) -> Operation {
     Operation {
         signature: "await_mark(void)",
         before: "struct node *seen;".into(),
-        round: format!("seen = atomic_load_explicit(&top, {load}); {fence} if (seen && seen->value == 7) goto done;"),
+        round: format!(
+            "seen = atomic_load_explicit(&top, {load}); {fence} if (seen && seen->value == 7) goto done;"
+        ),
         after: String::new(),
     }
 }
@@ -147,15 +174,26 @@ impl Sample {
         let has_atomic_links = rng.random_bool(0.5);
         let threads = match rng.random_range(0..5) {
             0 => ["await_mark();".into(), show_mark(rng)],
-            1 if has_atomic_links => ["push(&own);".into(), format!("{PUSH_NEW} {}", pick(rng, &[SPY, ""]))],
+            1 if has_atomic_links => [
+                "push(&own);".into(),
+                format!("{PUSH_NEW} {}", pick(rng, &[SPY, ""])),
+            ],
             _ => [(); 2].map(|()| {
                 let first = pick(rng, &[PUSH_NEW, PUSH_NEW, "pop();"]);
                 let second = pick(rng, &[PUSH_NEW, "pop();", "pop();", ""]);
                 format!("{first} {second}")
             }),
         };
-        let operations = vec![push(rng, has_atomic_links), pop(rng, has_atomic_links), await_mark(rng)];
-        Self { has_atomic_links, operations, threads }
+        let operations = vec![
+            push(rng, has_atomic_links),
+            pop(rng, has_atomic_links),
+            await_mark(rng),
+        ];
+        Self {
+            has_atomic_links,
+            operations,
+            threads,
+        }
     }
 
     fn text(&self, is_written_out: bool) -> String {
@@ -182,10 +220,17 @@ fn retry_loops_get_the_verdict_of_their_attempts_written_out() {
         let expected = fault_of("written.c", &sample.text(true), models);
         let text = sample.text(false);
         let found = fault_of("retry.c", &text, models);
-        assert_eq!(found.is_some(), expected.is_some(), "seed {seed}: {found:?} and {expected:?} in\n{text}");
+        assert_eq!(
+            found.is_some(),
+            expected.is_some(),
+            "seed {seed}: {found:?} and {expected:?} in\n{text}"
+        );
         passes += u64::from(found.is_none());
     }
-    assert!(4 * passes > count && 5 * passes < 4 * count, "{passes} of {count} pass");
+    assert!(
+        4 * passes > count && 5 * passes < 4 * count,
+        "{passes} of {count} pass"
+    );
 }
 
 /// If the flag were stored only with the compare-exchange that succeeds, neither thread would go on.

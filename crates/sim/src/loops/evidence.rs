@@ -147,7 +147,9 @@ fn round_that_may_be_missed(space: &mut Space) -> Result<Option<ThreadStep>, Err
         return Ok(None);
     };
     let place = noticed.place;
-    let spared = space.possible_rounds().fold(0, |all, round| all | round.noticed_by);
+    let spared = space
+        .possible_rounds()
+        .fold(0, |all, round| all | round.noticed_by);
     let simulator = space.study.simulator;
     // The search takes the model's orders for granted, so none of them may be among those axioms.
     let is_plain = |index: usize| {

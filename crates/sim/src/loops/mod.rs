@@ -137,7 +137,10 @@ pub(crate) fn follow<'a>(
         has_futures: false,
     };
     let pursuit = Pursuit {
- study, interests, has_watched_in_vain: Cell::new(false) };
+        study,
+        interests,
+        has_watched_in_vain: Cell::new(false),
+    };
     if options.outlasts_loops
         && let Some(followed) = pursuit.outlast(first)?
     {

@@ -45,7 +45,10 @@ impl Observed {
     /// Nothing, if an observer could stand in for no load, or not under this model.
     pub fn of(study: &Study) -> Result<Option<Self>, Error> {
         let program = study.program;
-        if !study.simulator.has_flags || !program.has_loops() || program.threads.len() == limits::THREADS {
+        if !study.simulator.has_flags
+            || !program.has_loops()
+            || program.threads.len() == limits::THREADS
+        {
             return Ok(None);
         }
         let mut loads = BTreeSet::new();
@@ -73,14 +76,19 @@ impl Observed {
         let mut program = program.clone();
         let thread = ThreadId(program.threads.len() as _);
         program.threads.push(code_of(&probes));
-        let observer = Observer { thread, loads, spared };
+        let observer = Observer {
+            thread,
+            loads,
+            spared,
+        };
         Ok(Some(Self { program, observer }))
     }
 }
 
 /// Whether a step is a load from a computed address, which can run again with no store in between.
 fn is_in_idle_round(code: &Thread, step: usize) -> bool {
-    let is_through_pointer = matches!(code.steps[step].op, Op::Load { access, .. } if access.address.reg().is_some());
+    let is_through_pointer =
+        matches!(code.steps[step].op, Op::Load { access, .. } if access.address.reg().is_some());
     let changes_nothing = |op: &Op| !op.is_store() && !matches!(op, Op::Lifetime { .. });
     is_through_pointer && reachable(code, step + 1, changes_nothing).any(|later| later == step)
 }
@@ -91,7 +99,11 @@ fn is_worth_probing(study: &Study, load: ThreadStep) -> bool {
     let Some(access) = load.of(study.program).op.access() else {
         return false;
     };
-    let objects: Vec<Loc> = study.values().address(load.thread, load.step).locations().collect();
+    let objects: Vec<Loc> = study
+        .values()
+        .address(load.thread, load.step)
+        .locations()
+        .collect();
     let may_flag = |&loc: &Loc| {
         study.may_flag_together(vec![EventClass {
             kind: EventKind::Read,
@@ -100,8 +112,12 @@ fn is_worth_probing(study: &Study, load: ThreadStep) -> bool {
             is_initial: false,
         }])
     };
-    let ends_life = |op: &Op| matches!(op, Op::Lifetime { change, .. } if *change != LifeChange::Begins);
-    let may_end = study.places(ends_life).iter().any(|extent| objects.contains(&extent.loc));
+    let ends_life =
+        |op: &Op| matches!(op, Op::Lifetime { change, .. } if *change != LifeChange::Begins);
+    let may_end = study
+        .places(ends_life)
+        .iter()
+        .any(|extent| objects.contains(&extent.loc));
     !may_end && objects.iter().any(may_flag)
 }
 

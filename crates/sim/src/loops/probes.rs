@@ -119,7 +119,8 @@ impl<'a> Slicer<'a> {
     /// The probe that runs some steps, which are given from the last backwards.
     fn probe_from(&self, kept: &[usize]) -> Probe {
         let initial = self.code.initial.iter();
-        let mut held: FxHashMap<Reg, Operand> = initial.map(|own| (own.reg, own.word.into())).collect();
+        let mut held: FxHashMap<Reg, Operand> =
+            initial.map(|own| (own.reg, own.word.into())).collect();
         let mut operations = Vec::new();
         for &step in kept.iter().rev() {
             let renamed = |operand: Operand| match operand {
@@ -134,7 +135,9 @@ impl<'a> Slicer<'a> {
                     held.insert(*to, renamed(*value));
                     continue;
                 }
-                Op::Binary { to, left, right, .. } => {
+                Op::Binary {
+                    to, left, right, ..
+                } => {
                     *to = fresh;
                     *left = renamed(*left);
                     *right = renamed(*right);

@@ -211,7 +211,13 @@ impl Explorer<'_> {
 
     /// Sorts the round between two visits to the start of a loop, and says whether the walk goes
     /// on. `jump` is the step that closed the round.
-    fn end_round(&mut self, walk: &mut PathWalk, last: &Visit, mut now: Visit, jump: usize) -> bool {
+    fn end_round(
+        &mut self,
+        walk: &mut PathWalk,
+        last: &Visit,
+        mut now: Visit,
+        jump: usize,
+    ) -> bool {
         now.rounds = RoundsSoFar {
             counted: 0,
             has_renewed: false,
@@ -313,9 +319,14 @@ impl Explorer<'_> {
     ) -> IdleRound {
         let mut actions = walk.path.actions_in(indices.clone());
         let before = walk.path.actions_in(0..indices.start);
-        let noticed_by = self.study.sensitivity.noticing_axioms(before, actions.clone());
+        let noticed_by = self
+            .study
+            .sensitivity
+            .noticing_axioms(before, actions.clone());
         let is_noticed = noticed_by != 0;
-        let fences = actions.clone().filter(|action| action.kind == EventKind::Fence);
+        let fences = actions
+            .clone()
+            .filter(|action| action.kind == EventKind::Fence);
         let has_fence = fences.clone().next().is_some();
         let sensitivity = &self.study.sensitivity;
         let has_special_fence =

@@ -68,7 +68,8 @@ impl<R: Row> Search<'_, R> {
         let source = self.valuation.source(first);
         if distrusted.may_have(cell)
             || has_written_since
-            || !source.is_some_and(|write| offered.has(write) && !self.graph.skeleton.is_unset(write))
+            || !source
+                .is_some_and(|write| offered.has(write) && !self.graph.skeleton.is_unset(write))
             || !self.must_equal(origin.thread, read, first)?
         {
             return Ok(false);
@@ -80,10 +81,21 @@ impl<R: Row> Search<'_, R> {
     }
 
     /// Whether a thread can do no more than wait, unless a read returns what its `first` did.
-    fn must_equal(&mut self, thread: ThreadId, read: EventId, first: EventId) -> Result<bool, Halt> {
-        let waiting = self.constraints.iter().filter(|own| own.need == Need::Read(read));
+    fn must_equal(
+        &mut self,
+        thread: ThreadId,
+        read: EventId,
+        first: EventId,
+    ) -> Result<bool, Halt> {
+        let waiting = self
+            .constraints
+            .iter()
+            .filter(|own| own.need == Need::Read(read));
         let conditions: SmallVec<[Condition; 2]> = waiting.map(|own| own.condition).collect();
-        if conditions.into_iter().any(|own| self.equates(own, read, first)) {
+        if conditions
+            .into_iter()
+            .any(|own| self.equates(own, read, first))
+        {
             return Ok(true);
         }
         if !self.is_hindered_by(thread, read) {
@@ -108,7 +120,9 @@ impl<R: Row> Search<'_, R> {
         let Some(action) = skeleton.action(read) else {
             return false;
         };
-        let extent = skeleton.events[read].cell.map(|cell| skeleton.memory.cells[cell]);
+        let extent = skeleton.events[read]
+            .cell
+            .map(|cell| skeleton.memory.cells[cell]);
         let load = action.load.filter(|_| action.extent == extent);
         let other = load.and_then(|load| skeleton.tree.terms.equated_with(load, condition.term));
         let wanted = other.and_then(|term| self.valuation.term(skeleton, term).ok());

@@ -184,7 +184,8 @@ impl<R: Row> Search<'_, R> {
             .chain(others.events())
         {
             let mut options = self.takings(read, offered)?;
-            let has_hope = self.may_take_later(read, offered)? && !self.only_confirms(read, offered)?;
+            let has_hope =
+                self.may_take_later(read, offered)? && !self.only_confirms(read, offered)?;
             if !has_hope && !self.may_wait_for_ever(read)? {
                 return Ok(Some(options));
             }

@@ -78,7 +78,9 @@ impl<R: Row> Search<'_, R> {
                 sampler.breadth = 1;
                 sampler.is_going_down = true;
             }
-            if descents >= FEWEST_DESCENTS && self.job.pace.ticks / STEPS_FOR_EACH_END > all_breadths / descents {
+            if descents >= FEWEST_DESCENTS
+                && self.job.pace.ticks / STEPS_FOR_EACH_END > all_breadths / descents
+            {
                 break;
             }
         }

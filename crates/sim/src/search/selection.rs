@@ -43,14 +43,18 @@ impl Selection {
         match self {
             Self::Answer => standing == Standing::InAnswer,
             Self::OutsideAnswer { .. } => true,
-            Self::OnTrial | Self::Short { .. } | Self::Beginnings | Self::Cut => standing != Standing::Spare,
+            Self::OnTrial | Self::Short { .. } | Self::Beginnings | Self::Cut => {
+                standing != Standing::Spare
+            }
         }
     }
 
     /// Whether a thread may stop in a wait only if that never ends.
     pub(super) fn needs_last_writes(self) -> bool {
         match self {
-            Self::OutsideAnswer { needs_last_writes, .. } => needs_last_writes,
+            Self::OutsideAnswer {
+                needs_last_writes, ..
+            } => needs_last_writes,
             _ => matches!(self, Self::Short { .. }),
         }
     }

@@ -9,9 +9,7 @@ mod worker;
 use crate::loops::{Bound, Doubtful, RoundSeen};
 use crate::memory::Memory;
 use crate::model::may_allow_cycle;
-use crate::search::{
-    Claims, Halt, SearchFlow, SearchGoal, Selection, Strategy, Visitor, room_for,
-};
+use crate::search::{Claims, Halt, SearchFlow, SearchGoal, Selection, Strategy, Visitor, room_for};
 use crate::study::Study;
 use crate::symmetry::{Symmetry, may_have_classes};
 use crate::threads::{CellSet, Census, Reach, Tree};
@@ -160,7 +158,8 @@ impl<'a> Space<'a> {
         let needs_two = has_writes || self.study.may_flag_two_onlookers();
         // A wait that can end is the beginning of a longer execution, which has all that it shows. That
         // may also have only states that the filter rejects.
-        let needs_last_writes = self.study.can_read_last_writes() || self.study.program.filter.is_some();
+        let needs_last_writes =
+            self.study.can_read_last_writes() || self.study.program.filter.is_some();
         Selection::OutsideAnswer {
             most_spare: if needs_two { 2 } else { 1 },
             needs_last_writes,
@@ -235,7 +234,10 @@ impl<'a> Space<'a> {
             query.purpose,
             Use::EachInOrder | Use::Each | Use::Counts | Use::Faults
         );
-        let is_about_states = !matches!(query.selection, Selection::OutsideAnswer { .. } | Selection::Cut);
+        let is_about_states = !matches!(
+            query.selection,
+            Selection::OutsideAnswer { .. } | Selection::Cut
+        );
         let has_conditions = !is_straight || !self.tree.conditions.is_empty();
         let takes_turns = !needs_all && is_about_states && has_conditions;
 
@@ -261,7 +263,10 @@ impl<'a> Space<'a> {
             opening.push(alone(Strategy::Causal, first_patience));
             opening.push(Stage {
                 is_sample: true,
-                ..alone(Strategy::Causal, first_patience.saturating_mul(PATIENCE_OF_SAMPLE))
+                ..alone(
+                    Strategy::Causal,
+                    first_patience.saturating_mul(PATIENCE_OF_SAMPLE),
+                )
             });
         } else if !takes_turns && threads > 1 && patience_alone > 0 && !is_straight {
             opening.push(alone(Strategy::Causal, patience_alone));

@@ -79,7 +79,12 @@ impl Worker<'_> {
     }
 
     /// Works on this thread and on one more for each of `others`, each with a copy of the tree.
-    pub fn work_together<V: Visitor>(&self, tree: &mut Tree, own: &mut V, others: &mut [V]) -> Work {
+    pub fn work_together<V: Visitor>(
+        &self,
+        tree: &mut Tree,
+        own: &mut V,
+        others: &mut [V],
+    ) -> Work {
         std::thread::scope(|scope| {
             let mut threads = Vec::new();
             for visitor in others {

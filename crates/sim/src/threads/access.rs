@@ -325,7 +325,9 @@ impl Explorer<'_> {
     /// comparison is the last condition of its path.
     fn expected_by_update(&self, walk: &PathWalk, read: usize) -> Option<Word> {
         let comparison = walk.path.conditions.last()?;
-        let expected = self.terms.equated_with(walk.path.actions[read].load?, comparison.term)?;
+        let expected = self
+            .terms
+            .equated_with(walk.path.actions[read].load?, comparison.term)?;
         if let Term::Const(word) = expected {
             return Some(word);
         }

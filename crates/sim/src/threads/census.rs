@@ -127,7 +127,13 @@ impl Census {
 impl ThreadCensus {
     /// Runs a thread's stretches, nearest first, and says whether it came to the end of them within
     /// an allowance.
-    fn count(&mut self, study: &Study, tree: &mut Tree, thread: ThreadId, allowance: usize) -> Result<bool, Error> {
+    fn count(
+        &mut self,
+        study: &Study,
+        tree: &mut Tree,
+        thread: ThreadId,
+        allowance: usize,
+    ) -> Result<bool, Error> {
         let mut queue: SmallVec<[StretchId; 8]> = smallvec![Tree::root(thread)];
         let mut position = 0;
         while let Some(&id) = queue.get(position) {

@@ -17,8 +17,8 @@ mod rewrite;
 use super::tags::{COPY, DEFERRED, MemoryOrder, NON_ATOMIC};
 use crate::analysis::Values;
 use crate::ir::{
-    BinOp, LifeChange, LoadKind, MemoryAccess, Op, Operand, Reg, Step, StopReason,
-    StoreKind, Tags, Width, Word,
+    BinOp, LifeChange, LoadKind, MemoryAccess, Op, Operand, Reg, Step, StopReason, StoreKind, Tags,
+    Width, Word,
 };
 use crate::{Program, Thread};
 use litmuskit_format::ThreadId;
@@ -30,8 +30,13 @@ use std::ops::RangeInclusive;
 pub fn with_deferred_stores(program: &Program) -> Option<Program> {
     // A thread that stops the program may leave a loop waiting for ever, without a fault and without
     // the store that would raise the flag.
-    let discards = |step: &Step| matches!(step.op, Op::Stop { reason, .. } if reason == StopReason::Discarded);
-    if program.threads.iter().any(|code| code.steps.iter().any(discards)) {
+    let discards =
+        |step: &Step| matches!(step.op, Op::Stop { reason, .. } if reason == StopReason::Discarded);
+    if program
+        .threads
+        .iter()
+        .any(|code| code.steps.iter().any(discards))
+    {
         return None;
     }
     let mut deferral = find_deferral(program)?;
@@ -70,7 +75,12 @@ impl Attempt {
                 && let Some(body) = around.max_by_key(|body| (body.start(), body.end()))
                 && code.steps[body.clone()].iter().any(is_plain_store)
             {
-                let can_be_passed = |op: &Op| matches!(op, Op::Fence { .. } | Op::Load { .. } | Op::Move { .. } | Op::Binary { .. });
+                let can_be_passed = |op: &Op| {
+                    matches!(
+                        op,
+                        Op::Fence { .. } | Op::Load { .. } | Op::Move { .. } | Op::Binary { .. }
+                    )
+                };
                 let mut commit = choice;
                 let mut first = choice;
                 while !targets.contains(&first) && can_be_passed(&code.steps[first - 1].op) {
@@ -80,7 +90,11 @@ impl Attempt {
                     }
                 }
                 let body = body.clone();
-                attempts.push(Self { choice, commit, body });
+                attempts.push(Self {
+                    choice,
+                    commit,
+                    body,
+                });
             }
         }
         attempts
@@ -103,7 +117,10 @@ fn find_deferral(program: &Program) -> Option<Deferral> {
                 code,
                 attempt: &attempt,
             };
-            let found = attempt.body.clone().find_map(|step| inquiry.deferral_of(step));
+            let found = attempt
+                .body
+                .clone()
+                .find_map(|step| inquiry.deferral_of(step));
             if found.is_some() {
                 return found;
             }
@@ -136,14 +153,17 @@ impl Inquiry<'_> {
     fn simple_access(&self, step: usize) -> Option<MemoryAccess> {
         let op = &self.code.steps[step].op;
         let is_plain_load = matches!(op, Op::Load { kind, .. } if *kind == LoadKind::Plain);
-        let access = op.access().filter(|_| is_plain_load || is_plain_store(&self.code.steps[step]))?;
+        let access = op
+            .access()
+            .filter(|_| is_plain_load || is_plain_store(&self.code.steps[step]))?;
         let &[address] = self.values.address(self.thread, step).words()? else {
             return None;
         };
         let has_tag = |wanted: &str| self.program.tag_names(access.tags).any(|tag| tag == wanted);
         let orders_nothing = has_tag(NON_ATOMIC) || has_tag(MemoryOrder::Relaxed.tag());
         // What is copied may have no value, which a register cannot say.
-        let is_simple = orders_nothing && !has_tag(COPY) && !has_tag(DEFERRED) && !self.code.is_unordered(step);
+        let is_simple =
+            orders_nothing && !has_tag(COPY) && !has_tag(DEFERRED) && !self.code.is_unordered(step);
         is_simple.then_some(MemoryAccess {
             address: address.into(),
             ..*access
@@ -179,10 +199,14 @@ impl Inquiry<'_> {
     /// Whether another thread may allocate the object of an access. An early store could then be a
     /// fault where a later one is none.
     fn may_be_made_elsewhere(&self, access: MemoryAccess) -> bool {
-        let others = self.program.thread_ids().filter(|&other| other != self.thread);
+        let others = self
+            .program
+            .thread_ids()
+            .filter(|&other| other != self.thread);
         for other in others {
             for (index, step) in self.program.threads[other.index()].steps.iter().enumerate() {
-                let begins_life = matches!(step.op, Op::Lifetime { change, .. } if change == LifeChange::Begins);
+                let begins_life =
+                    matches!(step.op, Op::Lifetime { change, .. } if change == LifeChange::Begins);
                 if begins_life && self.may_be_in_object(other, index, access) {
                     return true;
                 }
@@ -194,22 +218,27 @@ impl Inquiry<'_> {
     /// Whether some thread's step may be about the object of an access.
     fn may_be_in_object(&self, thread: ThreadId, step: usize, access: MemoryAccess) -> bool {
         let mut objects = self.values.address(thread, step).locations();
-        objects.any(|loc| matches!(access.address, Operand::Const(Word::Address(own, _)) if own == loc))
+        objects.any(
+            |loc| matches!(access.address, Operand::Const(Word::Address(own, _)) if own == loc),
+        )
     }
 
     /// Whether a load or a store may touch any byte of an access.
     fn may_overlap(&self, step: usize, access: MemoryAccess) -> bool {
-        let bytes = |access: &MemoryAccess| i64::from(access.width.unwrap_or(Width::Double).bytes());
+        let bytes =
+            |access: &MemoryAccess| i64::from(access.width.unwrap_or(Width::Double).bytes());
         let own_bytes = self.code.steps[step].op.access().map_or(0, bytes);
         let Some(addresses) = self.values.address(self.thread, step).words() else {
             return self.may_be_in_object(self.thread, step, access);
         };
-        addresses.iter().any(|&address| match (address, access.address) {
-            (Word::Address(own_loc, own), Operand::Const(Word::Address(loc, offset))) => {
-                own_loc == loc && own < offset + bytes(&access) && offset < own + own_bytes
-            }
-            _ => false,
-        })
+        addresses
+            .iter()
+            .any(|&address| match (address, access.address) {
+                (Word::Address(own_loc, own), Operand::Const(Word::Address(loc, offset))) => {
+                    own_loc == loc && own < offset + bytes(&access) && offset < own + own_bytes
+                }
+                _ => false,
+            })
     }
 
     /// The loads that come between some stores of an access and the attempt that succeeds. Nothing,
@@ -241,7 +270,8 @@ impl Inquiry<'_> {
             pending.extend(self.points_after(op, point));
         }
         let is_always_owing = |step: &usize| !settled_steps.contains(step);
-        let is_sound = is_always_owing(&self.attempt.choice) && owing_loads.iter().all(is_always_owing);
+        let is_sound =
+            is_always_owing(&self.attempt.choice) && owing_loads.iter().all(is_always_owing);
         is_sound.then(|| owing_loads.into_iter().collect())
     }
 
@@ -302,7 +332,10 @@ impl Inquiry<'_> {
         if next_steps.len() > 1 || next_steps.iter().any(|&next| next <= step) {
             point.known.clear();
         }
-        let at = |step| Point { step, ..point.clone() };
+        let at = |step| Point {
+            step,
+            ..point.clone()
+        };
         next_steps.into_iter().map(at).collect()
     }
 }
