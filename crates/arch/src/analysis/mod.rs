@@ -2,10 +2,12 @@
 
 mod demand;
 mod liveness;
+mod possible;
 mod reservations;
 mod values;
 
 pub(crate) use demand::demanded_bits;
 pub use liveness::Liveness;
 pub use reservations::ReservationLiveness;
-pub use values::{Possible, Values, Watcher};
+pub use possible::Possible;
+pub use values::{Values, Watcher};

@@ -57,8 +57,8 @@ impl Observed {
             let slicer = Slicer::new(code);
             for step in (0..code.steps.len()).filter(|&step| is_in_idle_round(code, step)) {
                 let load = ThreadStep { thread, step };
-                if let Some(own) = slicer.probes_of(step)
-                    && is_worth_probing(study, load)
+                if is_worth_probing(study, load)
+                    && let Some(own) = slicer.probes_of(step)
                 {
                     loads.insert(load);
                     for probe in own {

@@ -9,10 +9,10 @@ use litmuskit_arch::ir::{LoadKind, Op, Operand, Reg, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-/// How many loads a probe may have. A walk along a list would need any number.
+/// How many loads a probe may have. Each multiplies the ways of running it.
 const MOST_LOADS: usize = 4;
 /// How many points are looked at, for the probes of one load.
-const MOST_POINTS: usize = 4000;
+const MOST_POINTS: usize = 1000;
 
 /// Some operations in a row. Each writes a register of its own, and those are numbered in order, so
 /// that probes which do the same are equal.
@@ -107,7 +107,9 @@ impl<'a> Slicer<'a> {
             return Some(point);
         };
         let can_be_copied = matches!(op, Op::Move { .. } | Op::Binary { .. } | Op::Load { .. });
-        if !can_be_copied || self.code.is_unordered(step) {
+        // An address that is computed from its own earlier value, as along a list, has probes without end.
+        let is_repeated = point.kept.contains(&step);
+        if !can_be_copied || is_repeated || self.code.is_unordered(step) {
             return None;
         }
         point.needed.remove(&written);
