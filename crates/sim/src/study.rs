@@ -6,7 +6,8 @@ use crate::model::{EventClass, Foresight, Visibility, axioms_against_detaching, 
 use crate::place::ThreadStep;
 use crate::relation::Row;
 use crate::search::{Halt, SearchFlow};
-use crate::threads::{Action, Destinations, Extent};
+use crate::simulator::Compiled;
+use crate::threads::{Action, Destinations, Extent, Joiner};
 use crate::{Error, EventKind, Options, Simulator};
 use litmuskit_arch::analysis::Values;
 use litmuskit_arch::ir::{LoadKind, Op, StoreKind, Tags};
@@ -35,6 +36,7 @@ pub(crate) struct Study<'a> {
     values: OnceLock<Values>,
     foresight: OnceLock<Result<Foresight, Error>>,
     visibilities: OnceLock<Vec<Visibility>>,
+    joiners: OnceLock<Vec<Joiner>>,
     /// Whether a round of some classes [may raise a flag](Self::may_flag).
     flagging: Mutex<FxHashMap<Vec<EventClass>, bool>>,
 }
@@ -72,6 +74,7 @@ impl<'a> Study<'a> {
             values: OnceLock::new(),
             foresight: OnceLock::new(),
             visibilities: OnceLock::new(),
+            joiners: OnceLock::new(),
             flagging: Mutex::default(),
         })
     }
@@ -147,6 +150,11 @@ impl<'a> Study<'a> {
         };
         let foresight = self.foresight.get_or_init(foresee);
         foresight.as_ref().map_err(Error::clone)
+    }
+
+    /// The threads that write after a join, under the model that [`Self::foresight`] leads to.
+    pub fn joiners(&self, model: &Compiled) -> &[Joiner] {
+        self.joiners.get_or_init(|| Joiner::all_of(self, model))
     }
 
     /// The reads that may take only a write which already leads to them.

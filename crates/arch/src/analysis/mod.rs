@@ -8,6 +8,6 @@ mod values;
 
 pub(crate) use demand::demanded_bits;
 pub use liveness::Liveness;
-pub use reservations::ReservationLiveness;
 pub use possible::Possible;
+pub use reservations::ReservationLiveness;
 pub use values::{Values, Watcher};

@@ -81,6 +81,9 @@ impl<R: Row> Search<'_, R> {
         let compiled = study.simulator.compiled(&self.answers)?;
         self.enforce(self.laws_to_keep(&compiled));
         self.feedback.prepare(&compiled, self.job.goal.axioms);
+        if self.job.goal.axioms.keep_laws() {
+            self.joiners = study.joiners(&compiled);
+        }
 
         // Without a fork there is one skeleton, which is best served by a judge of its own.
         let has_no_fork = self.job.census.is_complete && self.job.census.combinations == 1;

@@ -309,10 +309,20 @@ impl<R: Row> Search<'_, R> {
     #[inline]
     pub(super) fn possible_writers(&self, read: EventId) -> Threads {
         let is_own_too_late = self.enforced.is_coherent && !self.job.study.has_unordered_stores;
-        match self.graph.skeleton.thread(read) {
-            Some(own) if is_own_too_late => self.live.without(own.index()),
-            _ => self.live,
+        let Some(own) = self.graph.skeleton.thread(read) else {
+            return self.live;
+        };
+        let mut writers = self.live;
+        if is_own_too_late {
+            writers = writers.without(own.index());
         }
+        for joiner in self.joiners {
+            let step = self.graph.skeleton.stretch(joiner.thread).step;
+            if joiner.joins_first[step].has(own.index()) {
+                writers = writers.without(joiner.thread.index());
+            }
+        }
+        writers
     }
 
     /// Whether a read may take a write that is held back, or that is still to be made.

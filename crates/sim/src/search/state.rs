@@ -14,7 +14,7 @@ use crate::EventId;
 use crate::graph::{Graph, NoRoom, Skeleton};
 use crate::ids::CellId;
 use crate::relation::{Matrix, Open, Row};
-use crate::threads::{StretchId, Tree};
+use crate::threads::{Joiner, StretchId, Tree};
 use crate::valuation::Valuation;
 use litmuskit_arch::Compare;
 use litmuskit_arch::ir::{Tags, Word};
@@ -76,6 +76,8 @@ pub(super) struct Search<'a, R: Row> {
     /// For each stretch, where it can lead, once that has been asked.
     pub prospects: Vec<Option<Prospect>>,
     pub feedback: Feedback,
+    /// The threads that write after a join, if the executions that are sought keep to those.
+    pub joiners: &'a [Joiner],
     /// The tags of the reads that may take only one of their [causes](Self::causes).
     pub caused_tags: Vec<Tags>,
     /// The conditions that threads have gone past without their being decided.
@@ -157,6 +159,7 @@ impl<'a, R: Row> Search<'a, R> {
             stands: vec![Stand::NEW; program.threads.len()],
             prospects: Vec::new(),
             feedback: Feedback::default(),
+            joiners: &[],
             caused_tags: Vec::new(),
             constraints: Vec::new(),
             props,

@@ -4,6 +4,7 @@
 mod access;
 mod census;
 mod explore;
+mod joins;
 mod locks;
 mod reach;
 mod registers;
@@ -14,6 +15,7 @@ mod walk;
 pub(crate) use access::{Destinations, extent_at};
 pub(crate) use census::Census;
 pub(crate) use explore::{Explorer, Parting, Way};
+pub(crate) use joins::Joiner;
 pub(crate) use reach::{CellSet, Content, Reach, reachable};
 pub(crate) use term::{Expr, LoadId, Term, Terms};
 pub(crate) use tree::{ActionId, Ending, Next, Stretch, StretchId, Tree};
