@@ -118,7 +118,7 @@ impl Comparison {
         let loaded = load(text).unwrap();
         let program = self.models.lower(&loaded).unwrap();
         let simulator = self.models.simulator_for(&loaded).unwrap();
-        let mut executions: u64 = 0;
+        let mut fewest = u64::MAX;
         for options in every_way(&Options::default()) {
             let outcome = simulator.simulate(&program, &options).unwrap();
             assert!(outcome.cut.is_none() && outcome.hangs.is_empty(), "{text}");
@@ -128,9 +128,9 @@ impl Comparison {
                 states.sorted().eq(expected.counts.keys().cloned()),
                 "{text}"
             );
-            executions = outcome.states.iter().map(|state| state.count).sum();
+            fewest = fewest.min(outcome.states.iter().map(|state| state.count).sum());
         }
-        executions < expected.counts.values().sum()
+        fewest < expected.counts.values().sum()
     }
 }
 

@@ -1,8 +1,13 @@
 //! Each kind of fault is found, and the program passes once it is mended.
 
-use super::{MODELS, fault_of, program};
+use super::{HEADERS, MODELS, fault_of, program};
+use crate::random::every_way;
 use crate::tools::shipped_file;
+use litmuskit::arch::c::Setting;
+use litmuskit::format::Source;
 use litmuskit::report::why::FailureKind;
+use litmuskit::sim::{Checked, Options};
+use litmuskit::toolkit::subject::Subject;
 
 /// Checks a program in which `HOLE` is once `broken`, and once `mended`.
 #[track_caller]
@@ -246,6 +251,46 @@ fn each_shipped_program_passes_and_its_twin_fails() {
         for models in &*MODELS {
             assert_eq!(fault_of("t.c", &whole, models), None, "{name}");
             assert_eq!(fault_of("t.c", &twin, models), Some(kind), "{name}");
+        }
+    }
+}
+
+/// What `main` writes after it has joined a thread is out of that thread's reach, and of no other's.
+#[test]
+fn a_thread_can_read_what_follows_the_join_of_another() {
+    let text = |joined_first: &str, joined_last: &str| {
+        format!(
+            "{HEADERS} atomic_int flag, go;
+            void *idle(void *arg) {{ if (atomic_load(&flag)) atomic_store(&go, 1); return 0; }}
+            void *watch(void *arg) {{ assert(atomic_load(&flag) != 1); return 0; }}
+            int main(void) {{
+                pthread_t idler, watcher;
+                pthread_create(&watcher, 0, watch, 0);
+                pthread_create(&idler, 0, idle, 0);
+                pthread_join({joined_first}, 0);
+                atomic_store(&flag, 1);
+                pthread_join({joined_last}, 0);
+                atomic_store(&flag, 2);
+            }}"
+        )
+    };
+    for models in MODELS.iter() {
+        for options in every_way(&Options::default()) {
+            let passes = |text: String| {
+                let subject =
+                    Subject::parse(Source::new("joins.c", text), Setting::default()).unwrap();
+                let program = models
+                    .lower_subject(&subject, &Default::default())
+                    .unwrap()
+                    .program;
+                let simulator = models.check_simulator(&subject, &program).unwrap();
+                matches!(
+                    simulator.check(&program, None, &options),
+                    Ok(Checked::Passed)
+                )
+            };
+            assert!(!passes(text("idler", "watcher")));
+            assert!(passes(text("watcher", "idler")));
         }
     }
 }
