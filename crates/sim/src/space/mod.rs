@@ -18,6 +18,8 @@ use worker::{Stage, Worker};
 
 /// A test with up to so many combinations of paths is first searched by guessing them.
 const MOST_GUESSED: u64 = 32;
+/// One with up to so many may be over before a sample would be, so that is tried first.
+const MOST_BEFORE_SAMPLE: u64 = 2000;
 /// How many times the patience of the first stage a search has on one thread, before it starts again
 /// on several.
 const PATIENCE_ALONE: u64 = 8;
@@ -260,7 +262,9 @@ impl<'a> Space<'a> {
             opening.push(alone(Strategy::Guessing, patience));
         }
         if query.purpose == Use::Faults {
-            opening.push(alone(Strategy::Causal, first_patience));
+            if census.is_complete && combinations <= MOST_BEFORE_SAMPLE {
+                opening.push(alone(Strategy::Causal, first_patience));
+            }
             opening.push(Stage {
                 is_sample: true,
                 ..alone(
