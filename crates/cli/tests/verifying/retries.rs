@@ -4,6 +4,7 @@
 
 use super::{MODELS, fault_of, program, verdict_of};
 use crate::random::{pick, programs_to_try};
+use crate::tools::{command, folder_of};
 use litmuskit::report::why::FailureKind;
 use litmuskit::toolkit::verification::Verdict;
 use rand::{Rng, SeedableRng};
@@ -265,4 +266,24 @@ fn a_failed_round_can_store_to_an_object_too_early() {
     let maker = "atomic_store_explicit(&shown, malloc(sizeof(int)), memory_order_relaxed); atomic_store(&gate, 1);";
     let fault = fault_of("early.c", &program(globals, user, maker), &MODELS[0]);
     assert_eq!(fault, Some(FailureKind::AccessBeforeAllocation));
+}
+
+/// Coherence does not keep the reader from the link of a round that has failed, though it has seen
+/// the compare-exchange that succeeded.
+#[test]
+fn a_model_without_happens_before_can_show_a_store_of_a_failed_round() {
+    let model = "\"Coherence\"
+        include \"cos.cat\"
+        acyclic po-loc | (rf | co | fr) \\ id as coherence
+        acyclic po | rf as no-thin-air";
+    let globals = "atomic_int top, link;";
+    let pusher = "int seen;
+        do { seen = top; atomic_store_explicit(&link, seen + 10, memory_order_relaxed); }
+        while (!atomic_compare_exchange_strong(&top, &seen, seen + 100));";
+    let reader = "int zero = 0; atomic_compare_exchange_strong(&top, &zero, 1);
+        if (top == 101) assert(link != 10);";
+    let text = program(globals, pusher, reader);
+    let folder = folder_of(&[("coherence.cat", model), ("stale.c", &text)]);
+    let output = command(&folder, "litmuskit check -model coherence.cat stale.c");
+    output.assert_stdout_has("a false assertion");
 }
