@@ -112,3 +112,12 @@ fn a_simulation_has_no_states_if_an_assertion_can_be_false() {
     output.assert_status(2);
     output.assert_stderr_has("P1 makes an assertion that is false");
 }
+
+/// Each of the stores forks a thousand ways, and is only one operation.
+#[test]
+fn the_time_limit_holds_among_forks_over_a_large_array() {
+    let claims = "table[next++] = 1; table[next++] = 1;";
+    let text = program("int table[1000]; atomic_int next;", claims, claims);
+    let output = run_on("table.c", &text, "litmuskit check -timeout 0.2 table.c");
+    output.assert_stdout_has("the search was stopped by its time limit");
+}

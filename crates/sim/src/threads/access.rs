@@ -3,7 +3,7 @@
 
 use super::explore::{Decision, Explorer};
 use super::walk::{Held, KnownAddress, PathWalk, Rewrite, TiedRead};
-use super::{Dependencies, End, Extent, Load, Pairing, Term};
+use super::{Dependencies, End, Extent, Load, Pairing, Path, Term};
 use crate::EventKind;
 use litmuskit_arch::analysis::Possible;
 use litmuskit_arch::ir::{
@@ -161,6 +161,7 @@ impl Explorer<'_> {
         let possible = self.study.values().address(self.thread, walk.step);
         let op = &self.code.steps[walk.step].op;
         let destinations = Destinations::of(self.study.program, possible, op);
+        let earlier_conditions = walk.path.conditions.len();
         for extent in destinations.extents {
             let there = Term::Const(extent.address());
             let is_there = self.terms.binary(BinOp::Eq, address, there, span);
@@ -170,6 +171,7 @@ impl Explorer<'_> {
             if !holds {
                 continue;
             }
+            forget_other_places(&mut walk.path, earlier_conditions, is_there);
             walk.known_addresses.push(KnownAddress {
                 term: address,
                 extent,
@@ -360,6 +362,19 @@ impl Explorer<'_> {
             }
             _ => walk.last_change = index + 1,
         }
+    }
+}
+
+/// Takes out the conditions from `first` on that an address is not at other places, if the last one
+/// says that it `is_there`. They follow from that, and a fork over a large array would otherwise hold
+/// the square of its size.
+fn forget_other_places(path: &mut Path, first: usize, is_there: Term) {
+    if let [_, .., last] = path.conditions[first..]
+        && last.term == is_there
+    {
+        path.conditions.truncate(first);
+        path.conditions.push(last);
+        path.conditions.shrink_to_fit();
     }
 }
 

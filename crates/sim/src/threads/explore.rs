@@ -151,6 +151,10 @@ impl<'a> Explorer<'a> {
                 return Err(error);
             }
             self.check_limits(&walk)?;
+            // A fork over a large array is one operation, but takes as long as many.
+            if self.ways.len() >= BATCH && self.study.options.deadline.has_passed() {
+                return Err(Error::Timeout);
+            }
             if goes_on {
                 self.ways.insert(0, Way { walk, end: None });
             }
