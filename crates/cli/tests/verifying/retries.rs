@@ -256,6 +256,28 @@ fn a_spin_on_a_plain_flag_races() {
     }
 }
 
+/// Each thread stores what it has read from the other. That is a cycle of dependencies, unless a round
+/// has loaded the same value from elsewhere, and that load does not depend on the first.
+#[test]
+fn a_failed_round_frees_a_store_unless_a_chain_of_dependencies_is_left() {
+    let fault_with = |reload: &str| {
+        let first = format!(
+            "int first = atomic_load_explicit(&x, memory_order_relaxed), value = first;
+            while (!atomic_load_explicit(&done, memory_order_relaxed)) {{ {reload} }}
+            atomic_store_explicit(&y, value, memory_order_relaxed);
+            assert(first != 1);"
+        );
+        let second = "one = 1; atomic_store_explicit(&done, 1, memory_order_relaxed);
+            if (atomic_load_explicit(&y, memory_order_relaxed) == 1)
+                atomic_store_explicit(&x, 1, memory_order_relaxed);";
+        let text = program("atomic_int x, y, done, one = 1;", &first, second);
+        fault_of("freed.c", &text, &MODELS[1])
+    };
+    let reload = "value = atomic_load_explicit(&one, memory_order_relaxed);";
+    assert_eq!(fault_with(reload), Some(FailureKind::Assertion));
+    assert_eq!(fault_with(&format!("if (value) {{ {reload} }}")), None);
+}
+
 /// The allocation happens before the store of the round that succeeds, but not before the others.
 #[test]
 fn a_failed_round_can_store_to_an_object_too_early() {

@@ -353,8 +353,12 @@ impl Explorer<'_> {
         if loses_control && self.study.sensitivity.uses_control() {
             return true;
         }
+        let keeps_chain = |change: &RegisterChange| {
+            self.study.sensitivity.follows_chains()
+                && walk.with_chains(change.after.on).includes(change.before.on)
+        };
         last.changes(now)
-            .filter(|change| change.loses_dependency())
+            .filter(|change| change.loses_dependency() && !keeps_chain(change))
             .any(|change| self.would_have_ordered(walk, &now.body, change.before))
     }
 

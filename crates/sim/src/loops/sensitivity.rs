@@ -4,14 +4,14 @@
 //! writes, and that none of those is the last of an observed cell: the caller checks that.
 
 use crate::Simulator;
-use crate::model::{EventClass, Retagging, axioms_against, noticing_axioms};
+use crate::model::{EventClass, Retagging, axioms_against, follows_chains, noticing_axioms};
 use crate::relation::Row;
 use crate::threads::Action;
 use litmuskit_arch::Program;
 use litmuskit_arch::ir::Loc;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 /// All that the model is told of a round. A loop has the same on many paths, so answers are kept.
 #[derive(PartialEq, Eq, Hash)]
@@ -65,6 +65,7 @@ pub(crate) struct Sensitivity<'a> {
     program: &'a Program,
     /// The axioms, a bit each, that every search leaves out. They notice nothing.
     pub spared: u64,
+    follows_chains: OnceLock<bool>,
     judged: Mutex<FxHashMap<RoundSort, u64>>,
 }
 
@@ -74,6 +75,7 @@ impl<'a> Sensitivity<'a> {
             simulator,
             program,
             spared: 0,
+            follows_chains: OnceLock::new(),
             judged: Mutex::default(),
         }
     }
@@ -111,6 +113,13 @@ impl<'a> Sensitivity<'a> {
             return 0;
         }
         self.judge(sort)
+    }
+
+    /// Whether a chain of dependencies is as good to the model as a single one.
+    pub fn follows_chains(&self) -> bool {
+        *self
+            .follows_chains
+            .get_or_init(|| !self.simulator.looks_inside && follows_chains(&self.simulator.whole))
     }
 
     fn judge(&self, sort: RoundSort) -> u64 {

@@ -34,7 +34,7 @@ fn forbids_cycles(plan: &Plan, is_order: &dyn Fn(NodeId) -> bool) -> bool {
 }
 
 /// Whether a node plainly has all the pairs of some node that `is_part` accepts.
-fn includes(plan: &Plan, whole: NodeId, is_part: &dyn Fn(NodeId) -> bool) -> bool {
+pub(super) fn includes(plan: &Plan, whole: NodeId, is_part: &dyn Fn(NodeId) -> bool) -> bool {
     let mut pending = vec![whole];
     let mut seen = BTreeSet::new();
     while let Some(node) = pending.pop() {
@@ -56,6 +56,6 @@ fn includes(plan: &Plan, whole: NodeId, is_part: &dyn Fn(NodeId) -> bool) -> boo
     false
 }
 
-fn is_primitive(plan: &Plan, node: NodeId, primitive: Primitive) -> bool {
+pub(super) fn is_primitive(plan: &Plan, node: NodeId, primitive: Primitive) -> bool {
     plan.nodes[node.index()] == Node::Primitive(primitive)
 }

@@ -5,6 +5,7 @@
 //! names that it gives.
 
 mod bracket;
+mod chains;
 mod classes;
 mod cycles;
 mod detaching;
@@ -21,6 +22,7 @@ mod spread;
 mod tests;
 mod visibility;
 
+pub(crate) use chains::follows_chains;
 pub(crate) use classes::EventClass;
 pub(crate) use cycles::may_allow_cycle;
 pub(crate) use detaching::axioms_against_detaching;

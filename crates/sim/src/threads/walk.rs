@@ -173,6 +173,18 @@ impl PathWalk {
         }
     }
 
+    /// Some dependencies, with all that those loads depend on in turn.
+    pub fn with_chains(&self, mut on: Dependencies) -> Dependencies {
+        // A load depends only on earlier ones.
+        for (bit, &source) in self.path.sources.iter().enumerate().rev() {
+            if on.flow & 1u128.wrapping_shl(bit as u32) != 0 {
+                let load = &self.path.actions[source];
+                on.flow |= load.address.flow | load.control.flow;
+            }
+        }
+        on
+    }
+
     pub(super) fn start_instruction(&mut self) {
         self.instance += 1;
         self.instruction_start = self.path.actions.len();
