@@ -11,6 +11,7 @@ import os
 import re
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -21,7 +22,8 @@ from common import row
 
 SWITCHES = ["ACQ2RX", "REL2RX", "FAIL"]
 # A run is repeated if it takes less than this many seconds.
-SHORT_SECONDS = 0.5
+SHORT_SECONDS = 0.7
+REPEATS = 3
 # GenMC's exit status when it finds an error in the program.
 GENMC_ERROR = 42
 
@@ -37,16 +39,22 @@ class Checked(NamedTuple):
 
 
 def checked(command: list[object], verdicts: dict[int, str]) -> Checked:
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
-        status = output_of(*command).returncode
-        times.append(time.perf_counter() - start)
-        if status not in verdicts:
-            return Checked(f"over {LIMIT} s" if status == 124 else "no verdict", None)
-        if times[-1] > SHORT_SECONDS:
-            break
-    return Checked(verdicts[status], min(times))
+    start = time.perf_counter()
+    status = output_of(*command).returncode
+    seconds = time.perf_counter() - start
+    if status not in verdicts:
+        return Checked(f"over {LIMIT} s" if status == 124 else "no verdict", None)
+    if seconds < SHORT_SECONDS:
+        seconds = min(bare_seconds(command) for _ in range(REPEATS))
+    return Checked(verdicts[status], seconds)
+
+
+def bare_seconds(command: list[object]) -> float:
+    """Times a command that is known to end soon. The limits on time and memory would add some 2 ms that are not its own."""
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    subprocess.run(words, capture_output=True)
+    return time.perf_counter() - start
 
 
 def genmc(program: Path, options: list[str]) -> Checked:
@@ -85,7 +93,7 @@ def main() -> None:
                 ratio = ""
                 if ours.seconds and peer.seconds:
                     ratios.append(peer.seconds / ours.seconds)
-                    ratio = f"{ratios[-1]:.1f}x"
+                    ratio = f"{ratios[-1]:.{1 if ratios[-1] >= 0.1 else 2}f}x"
                 row(" ".join([program.stem, *options]), ours, peer, ratio)
     row(f"geometric mean of the {len(ratios)} that both finish", "", "", f"{statistics.geometric_mean(ratios):.1f}x")
 

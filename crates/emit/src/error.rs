@@ -14,8 +14,8 @@ pub enum Cause {
     Macro(#[from] RewriteError),
     /// It is in C, and calls this, which only a macro file could define.
     #[error(
-        "not supported: running a test of the Linux kernel. This one calls `{0}`, which is not in \
-         C11; `memevents -conf linux-kernel.cfg` simulates it"
+        "not supported: running a test that calls `{0}`, which is not in C11. If this is a test of \
+         the Linux kernel, `memevents -conf linux-kernel.cfg` simulates it"
     )]
     Kernel(Name),
     /// The loop around a test needs some registers for itself, and too few are left.

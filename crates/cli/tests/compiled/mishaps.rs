@@ -72,11 +72,11 @@ fn what_cannot_run_is_refused_by_name() {
     assert_each_is_reported(&[
         Case {
             code: "P0(int *x) {\nWRITE_ONCE(*x, 1); //\n}",
-            message: "a test of the Linux kernel. This one calls `WRITE_ONCE`",
+            message: "running a test that calls `WRITE_ONCE`",
         },
         Case {
             code: "P0(int *x) {\n__lock(x); //\n}",
-            message: "a test of the Linux kernel. This one calls `__lock`",
+            message: "running a test that calls `__lock`",
         },
         Case {
             code: "P0(int *x) {\n__VERIFIER_assume(*x); //\n}",

@@ -16,6 +16,9 @@ use crate::simulation::Simulation;
 use crate::subject::Subject;
 use crate::{Cause, Environment, Error, Loaded};
 
+/// How long a state is explained for, unless the options say. The verdict does not wait on that.
+const TIME_TO_EXPLAIN: Duration = Duration::from_secs(30);
+
 impl<E: Environment> Models<E> {
     /// The name of the model that tests of an architecture are simulated with.
     pub fn name(&self, arch: Arch) -> String {
@@ -212,7 +215,8 @@ impl<E: Environment> Models<E> {
         places: &[Place],
         values: &[Value],
     ) -> Result<Why, Error> {
-        self.simulation(loaded, Mode::States)?
-            .explain_state(places, values)
+        let mut simulation = self.simulation(loaded, Mode::States)?;
+        simulation.options = self.within(simulation.options, TIME_TO_EXPLAIN);
+        simulation.explain_state(places, values)
     }
 }
