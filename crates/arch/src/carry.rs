@@ -1,4 +1,4 @@
-//! What the flags of x86 and AArch64 say about a result: whether it is 0, and whether it fits.
+//! What a machine's flags say about a result: whether it is 0, and whether it fits.
 
 use crate::ir::{BinOp, Builder, Operand, Width};
 
@@ -46,5 +46,47 @@ impl Calculation {
         };
         let both_differ = ir.binary(BinOp::And, left_differs, right_differs);
         ir.top_bit(both_differ, self.width)
+    }
+}
+
+/// A sum that also adds a carry, or a difference that also subtracts a borrow.
+pub(crate) struct ChainedCalculation {
+    /// The two operands, and the result of the whole.
+    pub whole: Calculation,
+    /// 1 if it carries or borrows in its turn.
+    pub wraps: Operand,
+}
+
+impl ChainedCalculation {
+    /// `left op right op carry`, on operands that are zero-extended from `width`.
+    pub fn new(
+        ir: &mut Builder,
+        op: BinOp,
+        width: Width,
+        [left, right]: [Operand; 2],
+        carry: Operand,
+    ) -> Self {
+        let mut calculate = |left, right| {
+            let result = ir.binary(op, left, right);
+            let result = ir.zero_extend(result, width);
+            Calculation {
+                op,
+                width,
+                left,
+                right,
+                result,
+            }
+        };
+        let first = calculate(left, right);
+        let second = calculate(first.result, carry);
+        let first_wraps = first.wraps(ir);
+        let second_wraps = second.wraps(ir);
+        Self {
+            whole: Calculation {
+                result: second.result,
+                ..first
+            },
+            wraps: ir.binary(BinOp::Or, first_wraps, second_wraps),
+        }
     }
 }

@@ -113,9 +113,9 @@ pub enum Primitive {
         when: BranchWhen,
         to: CodeLabel,
     },
-    /// Copies the flags to a register.
+    /// Copies the flags to a register, and may then change them.
     ReadFlags(MachineRegister),
-    /// Sets the flags from what `ReadFlags` gave. 0 clears them all.
+    /// Sets the flags from what `ReadFlags` gave, and may change that register. 0 clears them all.
     WriteFlags(MachineRegister),
     /// Evicts the line at that address from every cache.
     Flush(MachineRegister),

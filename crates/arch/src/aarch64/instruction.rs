@@ -129,6 +129,27 @@ pub enum Instruction {
         cond: Cond,
         is_alias: bool,
     },
+    /// `CCMP left,right,#otherwise,cond`, or `CCMN` if `negated`. Unless `cond` holds, the flags
+    /// get the four bits of `otherwise`, with N at the top. `right` is a constant or a register,
+    /// with no shift.
+    ConditionalCompare {
+        negated: bool,
+        left: Register,
+        right: Operand,
+        otherwise: u8,
+        cond: Cond,
+    },
+    /// `CLZ to,from`.
+    CountLeadingZeros { to: Register, from: Register },
+    /// `EXTR to,high,low,#lowest`: of two registers side by side, the bits from `lowest` up.
+    Extract {
+        to: Register,
+        high: Register,
+        low: Register,
+        lowest: u8,
+    },
+    /// `CLREX`, which gives up the reservation.
+    ClearExclusive,
     /// `LDR` and its kin. With an `ordering` it is `LDAR` or `LDAPR`, or `LDAPUR` if it has an
     /// offset or is `signed`. If `is_ldur`, it was written as `LDUR`, which means the same. Hashes
     /// cover that.
@@ -443,6 +464,8 @@ named! {
         Ror = "ror" | "rorv",
         Udiv = "udiv",
         Sdiv = "sdiv",
+        Smulh = "smulh",
+        Umulh = "umulh",
     }
 }
 

@@ -22,7 +22,8 @@ impl ReservationLiveness {
                     Op::Load {
                         kind: LoadKind::Reserve,
                         ..
-                    } => false,
+                    }
+                    | Op::DropReservation => false,
                     _ => step.op.successors(index).any(|next| live[next]),
                 };
                 if is_live != live[index] {

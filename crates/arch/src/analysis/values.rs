@@ -262,9 +262,11 @@ impl Propagation<'_> {
                 Possible::default()
             }
             Op::Choose { .. } => Possible::zero_or_one(),
-            Op::Fence { .. } | Op::Stop { .. } | Op::Assume { .. } | Op::Jump { .. } => {
-                Possible::default()
-            }
+            Op::DropReservation
+            | Op::Fence { .. }
+            | Op::Stop { .. }
+            | Op::Assume { .. }
+            | Op::Jump { .. } => Possible::default(),
         }
     }
 

@@ -312,6 +312,8 @@ pub enum Op {
         value: Operand,
         success: Success,
     },
+    /// Gives up the thread's reservation, if it has one. This is no event.
+    DropReservation,
     /// An event of the set `F`.
     Fence { tags: Tags },
     /// An event at an address that is neither read nor write, such as taking a lock. `to` gets
@@ -357,6 +359,7 @@ impl Op {
             | Op::Mark { to, .. }
             | Op::Choose { to } => Some(to),
             Op::Store { .. }
+            | Op::DropReservation
             | Op::Fence { .. }
             | Op::Lifetime { .. }
             | Op::Stop { .. }
@@ -380,7 +383,9 @@ impl Op {
                 [access.address, value]
             }
             Op::Mark { address, value, .. } => [address, value],
-            Op::Fence { .. } | Op::Choose { .. } | Op::Jump { .. } => [none, none],
+            Op::DropReservation | Op::Fence { .. } | Op::Choose { .. } | Op::Jump { .. } => {
+                [none, none]
+            }
         }
     }
 
@@ -412,7 +417,7 @@ impl Op {
             Op::Stop { value, .. } => (None, smallvec![value]),
             Op::Choose { to } => (Some(to), smallvec![]),
             Op::Assume { condition } | Op::Branch { condition, .. } => (None, smallvec![condition]),
-            Op::Fence { .. } | Op::Jump { .. } => (None, smallvec![]),
+            Op::DropReservation | Op::Fence { .. } | Op::Jump { .. } => (None, smallvec![]),
         };
         if let Some(reg) = written {
             *reg = new_name(*reg);

@@ -72,6 +72,9 @@ pub enum BinOp {
     Add,
     Sub,
     Mul,
+    /// The high 64 bits of the whole product.
+    MulHigh,
+    MulHighUnsigned,
     /// Division has no result when the divisor is 0.
     Div,
     DivUnsigned,
@@ -96,6 +99,8 @@ pub enum BinOp {
     ZeroExtend,
     /// The same, and copies the highest of them upwards.
     SignExtend,
+    /// Of as many low bits as the right operand says, how many at the top are 0.
+    LeadingZeros,
 }
 
 impl BinOp {
@@ -150,6 +155,10 @@ impl BinOp {
             Self::Add => a.wrapping_add(b),
             Self::Sub => a.wrapping_sub(b),
             Self::Mul => a.wrapping_mul(b),
+            Self::MulHigh => ((i128::from(a) * i128::from(b)) >> u64::BITS) as i64,
+            Self::MulHighUnsigned => {
+                ((u128::from(unsigned_a) * u128::from(unsigned_b)) >> u64::BITS) as i64
+            }
             Self::Div | Self::Rem if b == 0 => return None,
             Self::Div => a.wrapping_div(b),
             Self::Rem => a.wrapping_rem(b),
@@ -171,6 +180,7 @@ impl BinOp {
             Self::MaxUnsigned => unsigned_a.max(unsigned_b) as i64,
             Self::ZeroExtend => (kept_at_top as u64).wrapping_shr(dropped_bits) as i64,
             Self::SignExtend => kept_at_top.wrapping_shr(dropped_bits),
+            Self::LeadingZeros => b.min(kept_at_top.leading_zeros().into()),
         })
     }
 

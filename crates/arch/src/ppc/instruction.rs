@@ -99,6 +99,52 @@ pub enum Instruction {
         to: ConditionField,
         from: ConditionField,
     },
+    /// `beqlr` and its kin, which end the thread if the condition holds.
+    ReturnIf(BranchCondition),
+    /// `mtctr from`.
+    MoveToCount(Gpr),
+    /// `bdnz label`, or `bdz` if `when_zero`: takes 1 from the count register, and tests it.
+    BranchOnCount { when_zero: bool, label: Name },
+    /// `rldicl to,from,shift,edge` and its kin.
+    RotateDouble {
+        record: bool,
+        to: Gpr,
+        from: Gpr,
+        rotation: DoubleRotation,
+    },
+    /// `maddld to,left,right,addend`.
+    MultiplyAdd {
+        to: Gpr,
+        factors: [Gpr; 2],
+        addend: Gpr,
+    },
+    /// `isel to,then,otherwise,bit`. A `then` of `r0` is 0.
+    Select {
+        to: Gpr,
+        then: Gpr,
+        otherwise: Gpr,
+        bit: ConditionBit,
+    },
+    /// `setbc to,bit` and its kin.
+    SetFromBit {
+        op: SetOp,
+        to: Gpr,
+        bit: ConditionBit,
+    },
+    /// `crand to,left,right` and its kin.
+    ConditionLogic {
+        op: ConditionOp,
+        to: ConditionBit,
+        left: ConditionBit,
+        right: ConditionBit,
+    },
+    /// `mfocrf`, which copies one `field` to its place in `to`, or else `mfcr`, which copies all.
+    MoveFromConditions {
+        to: Gpr,
+        field: Option<ConditionField>,
+    },
+    /// `mtcrf fields,from`, where `fields` is a mask with `cr0` at the top.
+    MoveToConditions { fields: u8, from: Gpr },
     /// A macro. [`expand_macros`](crate::idioms::expand_macros) writes it out.
     Macro(Macro),
 }
@@ -124,6 +170,45 @@ impl ConditionField {
     pub fn bits(self) -> [Reg; 3] {
         let less = Self::REGISTERS.start + Self::BITS * u16::from(self.0);
         [Reg(less), Reg(less + 1), Reg(less + 2)]
+    }
+
+    /// Its bit in a mask of fields, which has `cr0` at the top.
+    pub(super) fn mask(self) -> u8 {
+        0b1000_0000 >> self.0
+    }
+
+    /// The fields that are in such a mask.
+    pub(super) fn all_in(mask: u8) -> impl Iterator<Item = Self> {
+        let all = (0..Self::COUNT).map(Self);
+        all.filter(move |field| field.mask() & mask != 0)
+    }
+}
+
+/// A bit of the condition register, by its number from the top. Each field has four: less, greater,
+/// equal and overflow. The parser admits only the first three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ConditionBit(pub u8);
+
+impl ConditionBit {
+    pub(super) const PER_FIELD: u8 = 4;
+
+    /// The bit that is at `position` within a field.
+    pub(super) fn of(field: ConditionField, position: u8) -> Self {
+        Self(Self::PER_FIELD * field.0 + position)
+    }
+
+    pub(super) fn field(self) -> ConditionField {
+        ConditionField(self.0 / Self::PER_FIELD)
+    }
+
+    /// Where it is within its field.
+    pub(super) fn position(self) -> usize {
+        (self.0 % Self::PER_FIELD).into()
+    }
+
+    /// It as a register of the IR.
+    pub(super) fn reg(self) -> Reg {
+        self.field().bits()[self.position()]
     }
 }
 
@@ -154,6 +239,18 @@ pub struct Rotation {
     pub begin: u8,
     /// The last bit kept. If it comes before the first, the run wraps round.
     pub end: u8,
+}
+
+/// A rotation of a double word, and the bits that are kept of it, which are numbered from 0, the
+/// highest, to 63.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DoubleRotation {
+    /// Which bits are kept, and what is put around them.
+    pub op: DoubleRotationOp,
+    /// How many bits the double word goes to the left.
+    pub shift: u8,
+    /// The last bit kept by `rldicr`, or the first kept by any other.
+    pub edge: u8,
 }
 
 /// Where an access goes. A base of `r0` is 0.
@@ -237,6 +334,12 @@ named! {
         Extsb = "extsb",
         Extsh = "extsh",
         Extsw = "extsw",
+        Cntlzw = "cntlzw",
+        Cntlzd = "cntlzd",
+        Addze = "addze",
+        Addme = "addme",
+        Subfze = "subfze",
+        Subfme = "subfme",
     }
 }
 
@@ -266,6 +369,21 @@ named! {
         Sld = "sld",
         Srd = "srd",
         Srad = "srad",
+        Rotlw = "rotlw",
+        Rotld = "rotld",
+        Addc = "addc",
+        Adde = "adde",
+        Subc = "subc",
+        Subfc = "subfc",
+        Subfe = "subfe",
+        Mulhw = "mulhw",
+        Mulhwu = "mulhwu",
+        Mulhd = "mulhd",
+        Mulhdu = "mulhdu",
+        Modsw = "modsw",
+        Moduw = "moduw",
+        Modsd = "modsd",
+        Modud = "modud",
     }
 }
 
@@ -289,6 +407,52 @@ named! {
         Srdi = "srdi",
         Sradi = "sradi",
         Clrldi = "clrldi",
+        Addic = "addic",
+        Subfic = "subfic",
+        Extswsli = "extswsli",
+    }
+}
+
+named! {
+    /// A rotation of a double word by a constant, in the order of their encodings. It clears the
+    /// left, the right, or both, or else inserts.
+    DoubleRotationOp {
+        Rldicl = "rldicl",
+        Rldicr = "rldicr",
+        Rldic = "rldic",
+        Rldimi = "rldimi",
+    }
+}
+
+named! {
+    /// An operation on two bits of the condition register.
+    ConditionOp {
+        And = "crand",
+        Andc = "crandc",
+        Nand = "crnand",
+        Or = "cror",
+        Orc = "crorc",
+        Nor = "crnor",
+        Xor = "crxor",
+        Eqv = "creqv",
+    }
+}
+
+named! {
+    /// How a condition bit becomes a number. With `n` that is -1 rather than 1, and with `r` it is
+    /// given when the bit is clear.
+    SetOp {
+        Setbc = "setbc",
+        Setbcr = "setbcr",
+        Setnbc = "setnbc",
+        Setnbcr = "setnbcr",
+    }
+}
+
+impl BinaryOp {
+    /// Whether the machine has a form of it that sets `cr0`.
+    pub(super) fn can_record(self) -> bool {
+        !matches!(self, Self::Modsw | Self::Moduw | Self::Modsd | Self::Modud)
     }
 }
 
@@ -308,8 +472,9 @@ impl ImmediateOp {
         use ImmediateOp::*;
         match self {
             Andi | Andis => record,
-            Addi | Addis | Mulli | Ori | Oris | Xori | Xoris => !record,
+            Addi | Addis | Mulli | Ori | Oris | Xori | Xoris | Subfic => !record,
             Slwi | Srwi | Srawi | Clrlwi | Sldi | Srdi | Sradi | Clrldi => true,
+            Addic | Extswsli => true,
         }
     }
 }

@@ -10,8 +10,9 @@ mod print;
 
 pub use crate::risc::Gpr;
 pub use instruction::{
-    Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, ImmediateOp, Instruction,
-    Macro, Operand, Rotation, UnaryOp,
+    Address, BinaryOp, BranchCondition, Cond, ConditionBit, ConditionField, ConditionOp,
+    DoubleRotation, DoubleRotationOp, Fence, ImmediateOp, Instruction, Macro, Operand, Rotation,
+    SetOp, UnaryOp,
 };
 
 use crate::idioms::Idioms;
@@ -25,6 +26,15 @@ pub struct Ppc;
 
 /// How many general registers there are. In the IR, the bits of the condition fields follow them.
 const GPR_COUNT: u8 = 32;
+
+/// The carry bit, which in the IR follows those of the condition fields.
+pub const CARRY: Reg = Reg(ConditionField::REGISTERS.end);
+/// One past the last of the IR's registers that stand for flags.
+const FLAGS_END: u16 = CARRY.0 + 1;
+
+/// The count register. Few tests have it, so it is kept as a symbolic register, under a name that
+/// none can write.
+const COUNT: Gpr = Gpr::Symbolic(Name::new_static("%count register"));
 
 /// `r0`, which as the base of an address is the number 0.
 const R0: Gpr = Gpr::Number(0);
@@ -43,7 +53,7 @@ impl Architecture for Ppc {
     }
 
     fn register_count(&self) -> u16 {
-        ConditionField::REGISTERS.end
+        FLAGS_END
     }
 
     fn register(&self, name: &str) -> Option<RegisterView> {
@@ -81,7 +91,7 @@ impl Operation for Instruction {
 
     fn target_mut(&mut self) -> Option<&mut Name> {
         match self {
-            Self::Branch { label, .. } => Some(label),
+            Self::Branch { label, .. } | Self::BranchOnCount { label, .. } => Some(label),
             _ => None,
         }
     }

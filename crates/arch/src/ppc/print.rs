@@ -2,7 +2,8 @@
 
 use super::instruction::{extension_letter, record_suffix};
 use super::{
-    Address, BranchCondition, ConditionField, Gpr, Instruction, Macro, Operand, Rotation, UnaryOp,
+    Address, BranchCondition, ConditionField, DoubleRotation, Gpr, Instruction, Macro, Operand,
+    Rotation, UnaryOp,
 };
 use crate::ir::Width;
 use crate::risc::{register_list, text_if, width_letter};
@@ -153,6 +154,50 @@ pub(super) fn instruction(
             }
         }
         Instruction::MoveField { to, from } => write!(out, "mcrf cr{},cr{}", to.0, from.0),
+        Instruction::ReturnIf(BranchCondition { cond, field }) => match *field {
+            ConditionField::CR0 => write!(out, "b{}lr", cond.name()),
+            ConditionField(number) => write!(out, "b{}lr cr{number}", cond.name()),
+        },
+        Instruction::MoveToCount(from) => write!(out, "mtctr {}", register(from)),
+        Instruction::BranchOnCount { when_zero, label } => {
+            write!(out, "bd{}z {label}", text_if(!when_zero, "n"))
+        }
+        Instruction::RotateDouble {
+            record,
+            to,
+            from,
+            rotation: DoubleRotation { op, shift, edge },
+        } => {
+            out.extend([op.name(), record_suffix(*record)]);
+            write!(out, " {},{shift},{edge}", registers([to, from]))
+        }
+        Instruction::MultiplyAdd {
+            to,
+            factors: [left, right],
+            addend,
+        } => write!(out, "maddld {}", registers([to, left, right, addend])),
+        Instruction::Select {
+            to,
+            then,
+            otherwise,
+            bit,
+        } => write!(out, "isel {},{}", registers([to, then, otherwise]), bit.0),
+        Instruction::SetFromBit { op, to, bit } => {
+            write!(out, "{} {},{}", op.name(), register(to), bit.0)
+        }
+        Instruction::ConditionLogic {
+            op,
+            to,
+            left,
+            right,
+        } => write!(out, "{} {},{},{}", op.name(), to.0, left.0, right.0),
+        Instruction::MoveFromConditions { to, field } => match field {
+            Some(field) => write!(out, "mfocrf {},{}", register(to), field.mask()),
+            None => write!(out, "mfcr {}", register(to)),
+        },
+        Instruction::MoveToConditions { fields, from } => {
+            write!(out, "mtcrf {fields},{}", register(from))
+        }
         Instruction::Macro(call) => macro_call(call, out),
     }
 }

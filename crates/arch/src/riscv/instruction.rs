@@ -12,6 +12,8 @@ use litmuskit_format::Name;
 pub enum Instruction {
     /// Nothing.
     Nop,
+    /// The hint for a spin loop.
+    Pause,
     /// `ret`, which ends the thread.
     Return,
     /// `fence before,after`.
@@ -46,6 +48,13 @@ pub enum Instruction {
     },
     /// `sext.w to,from`, which is `addiw to,from,0` to all but hashes.
     SignExtendWord { to: Gpr, from: Gpr },
+    /// `sext.b`, `sext.h`, `zext.h` or `zext.w`: `to` gets the low `width` of `from`, extended.
+    Extend {
+        signed: bool,
+        width: Width,
+        to: Gpr,
+        from: Gpr,
+    },
     /// `to` gets the `width` at `offset(base)`. Published tests give plain accesses an `ordering`,
     /// which RV64I lacks.
     Load {
@@ -156,6 +165,13 @@ named! {
         Sll = "sll",
         Srl = "srl",
         Sra = "sra",
+        Mulh = "mulh",
+        Mulhu = "mulhu",
+        Mulhsu = "mulhsu",
+        Div = "div",
+        Divu = "divu",
+        Rem = "rem",
+        Remu = "remu",
     }
 }
 
@@ -174,10 +190,19 @@ named! {
     }
 }
 
-/// The letter of a width in mnemonics.
 impl BinaryOp {
     pub(super) fn is_shift(self) -> bool {
         matches!(self, Self::Sll | Self::Srl | Self::Sra)
+    }
+
+    pub(super) fn is_division(self) -> bool {
+        matches!(self, Self::Div | Self::Divu | Self::Rem | Self::Remu)
+    }
+
+    /// Whether the machine has a form of it with a constant.
+    pub(super) fn takes_constant(self) -> bool {
+        use BinaryOp::{Add, And, Or, Slt, Sltu, Xor};
+        matches!(self, Add | And | Or | Xor | Slt | Sltu) || self.is_shift()
     }
 }
 

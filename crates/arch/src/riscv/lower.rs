@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 #[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
     match instruction {
-        Instruction::Nop => {}
+        Instruction::Nop | Instruction::Pause => {}
         Instruction::Return => ir.exit(),
         Instruction::Fence { before, after } => match fence_tag(*before, *after) {
             Some(tag) => ir.fence(&[tag]),
@@ -49,13 +49,27 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             let result = if *word {
                 on_words(ir, *op, left, right)
             } else {
-                ir.binary(ir_op(*op), left, right)
+                arithmetic(ir, *op, left, right)
             };
             set(ir, to, result);
         }
         Instruction::SignExtendWord { to, from } => {
             let value = get(ir, from);
             let result = ir.sign_extend(value, Width::Word);
+            set(ir, to, result);
+        }
+        Instruction::Extend {
+            signed,
+            width,
+            to,
+            from,
+        } => {
+            let value = get(ir, from);
+            let result = if *signed {
+                ir.sign_extend(value, *width)
+            } else {
+                ir.zero_extend(value, *width)
+            };
             set(ir, to, result);
         }
         Instruction::Load {
@@ -216,8 +230,9 @@ fn atomic_access(
     ir.access(address, width, &tags)
 }
 
-fn ir_op(op: BinaryOp) -> BinOp {
-    match op {
+/// `left op right`, on whole registers.
+fn arithmetic(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Operand {
+    let op = match op {
         BinaryOp::Add => BinOp::Add,
         BinaryOp::Sub => BinOp::Sub,
         BinaryOp::Mul => BinOp::Mul,
@@ -229,7 +244,36 @@ fn ir_op(op: BinaryOp) -> BinOp {
         BinaryOp::Sll => BinOp::ShiftLeft,
         BinaryOp::Srl => BinOp::ShiftRight,
         BinaryOp::Sra => BinOp::ShiftRightSigned,
-    }
+        BinaryOp::Mulh => BinOp::MulHigh,
+        BinaryOp::Mulhu => BinOp::MulHighUnsigned,
+        BinaryOp::Mulhsu => return high_product_of_mixed_signs(ir, left, right),
+        BinaryOp::Div => return division(ir, BinOp::Div, left, right),
+        BinaryOp::Divu => return division(ir, BinOp::DivUnsigned, left, right),
+        BinaryOp::Rem => return division(ir, BinOp::Rem, left, right),
+        BinaryOp::Remu => return division(ir, BinOp::RemUnsigned, left, right),
+    };
+    ir.binary(op, left, right)
+}
+
+/// `mulhsu`. Taken as unsigned, a negative factor is 2^64 too large, which adds the other factor to
+/// the high half.
+fn high_product_of_mixed_signs(ir: &mut Builder, signed: Operand, unsigned: Operand) -> Operand {
+    let high_half = ir.binary(BinOp::MulHighUnsigned, signed, unsigned);
+    let is_negative = ir.top_bit(signed, Width::Double);
+    let excess = ir.binary(BinOp::Mul, unsigned, is_negative);
+    ir.binary(BinOp::Sub, high_half, excess)
+}
+
+/// Division by 0 has no result in the IR, so 1 takes its place. Here the quotient is then all ones,
+/// and the remainder is the dividend.
+fn division(ir: &mut Builder, op: BinOp, left: Operand, right: Operand) -> Operand {
+    let is_zero = ir.is_zero(right);
+    let divisor = ir.binary(BinOp::Or, right, is_zero);
+    let result = ir.binary(op, left, divisor);
+    let is_quotient = matches!(op, BinOp::Div | BinOp::DivUnsigned);
+    let if_zero = if is_quotient { (-1).into() } else { left };
+    let correction = ir.binary(BinOp::Mul, if_zero, is_zero);
+    ir.binary(BinOp::Or, result, correction)
 }
 
 /// The form of an operation that ends in `w`: it works on the low words, and extends the sign of
@@ -243,8 +287,14 @@ fn on_words(ir: &mut Builder, op: BinaryOp, mut left: Operand, mut right: Operan
             ir.zero_extend(left, Width::Word)
         };
         right = ir.binary(BinOp::And, right, 0b1_1111);
+    } else if matches!(op, BinaryOp::Div | BinaryOp::Rem) {
+        left = ir.sign_extend(left, Width::Word);
+        right = ir.sign_extend(right, Width::Word);
+    } else if op.is_division() {
+        left = ir.zero_extend(left, Width::Word);
+        right = ir.zero_extend(right, Width::Word);
     }
-    let result = ir.binary(ir_op(op), left, right);
+    let result = arithmetic(ir, op, left, right);
     ir.sign_extend(result, Width::Word)
 }
 

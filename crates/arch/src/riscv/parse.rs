@@ -21,6 +21,8 @@ const ABI_NAMES: [&str; GPR_COUNT as usize] = [
     "t5", "t6",
 ];
 
+/// `ra`, which holds the address that a return goes to.
+const RETURN_ADDRESS: Gpr = Gpr::Number(1);
 /// `s0`, which is also called `fp`.
 const FRAME_POINTER: u8 = 8;
 
@@ -40,10 +42,6 @@ const REFUSED: &[RefusedFeature] = &[
     RefusedFeature {
         name: "calls and code addresses",
         prefixes: &["jal", "jr", "call", "tail", "auipc", "la", "lla"],
-    },
-    RefusedFeature {
-        name: "division and high multiplication",
-        prefixes: &["div", "rem", "mulh"],
     },
     RefusedFeature {
         name: "atomics beyond the A extension",
@@ -91,12 +89,12 @@ impl ArithmeticMnemonic {
         let stem = mnemonic.strip_suffix('w').unwrap_or(mnemonic);
         let is_immediate = stem.ends_with('i') || stem == "sltiu";
         let op = match stem.strip_suffix('i') {
-            Some(stem) => BinaryOp::named(stem).filter(|op| !matches!(op, Sub | Mul | Sltu))?,
+            Some(stem) => BinaryOp::named(stem).filter(|op| op.takes_constant() && *op != Sltu)?,
             // This one has its `i` before its last letter.
             None if stem == "sltiu" => Sltu,
             None => BinaryOp::named(stem)?,
         };
-        let has_word_form = matches!(op, Add | Sub | Mul) || op.is_shift();
+        let has_word_form = matches!(op, Add | Sub | Mul) || op.is_shift() || op.is_division();
         if word && !has_word_form {
             return None;
         }
@@ -231,6 +229,14 @@ impl Parser<'_, '_> {
         let instruction = match mnemonic {
             "nop" => Instruction::Nop,
             "ret" => Instruction::Return,
+            "jr" if self.register()? == RETURN_ADDRESS => Instruction::Return,
+            "pause" => Instruction::Pause,
+            "sext.b" => self.extension(true, Width::Byte)?,
+            "sext.h" => self.extension(true, Width::Half)?,
+            "zext.h" => self.extension(false, Width::Half)?,
+            "zext.w" => self.extension(false, Width::Word)?,
+            "sgt" => self.with_swapped_sources(BinaryOp::Slt)?,
+            "sgtu" => self.with_swapped_sources(BinaryOp::Sltu)?,
             "fence.i" => Instruction::FenceI,
             "fence.tso" => Instruction::FenceTso,
             "fence" if self.text.at_end() => Instruction::FullFence,
@@ -267,6 +273,28 @@ impl Parser<'_, '_> {
         Ok(Some(instruction))
     }
 
+    fn extension(&mut self, signed: bool, width: Width) -> Result<Instruction> {
+        Ok(Instruction::Extend {
+            signed,
+            width,
+            to: self.register()?,
+            from: self.next_register()?,
+        })
+    }
+
+    /// A pseudo-instruction that is `op` with its two sources the other way round.
+    fn with_swapped_sources(&mut self, op: BinaryOp) -> Result<Instruction> {
+        let to = self.register()?;
+        let right = self.next_register()?;
+        let left = self.next_register()?;
+        Ok(Instruction::binary(
+            op,
+            &to,
+            &left,
+            Operand::Register(right),
+        ))
+    }
+
     /// A pseudo-instruction with one source, as the arithmetic that it stands for.
     fn unary(&mut self, mnemonic: &str) -> Result<Instruction> {
         let to = self.register()?;
@@ -295,10 +323,13 @@ impl Parser<'_, '_> {
     fn arithmetic(&mut self, mnemonic: ArithmeticMnemonic) -> Result<Instruction> {
         let to = self.register()?;
         let left = self.next_register()?;
-        let right = if mnemonic.is_immediate {
-            Operand::Immediate(self.next_number(mnemonic.constants())? as i16)
+        self.text.expect(",")?;
+        // Assemblers let the `i` be left out.
+        let has_constant = mnemonic.op.takes_constant() && self.text.sees_integer();
+        let right = if mnemonic.is_immediate || has_constant {
+            Operand::Immediate(self.text.integer_in(mnemonic.constants())? as i16)
         } else {
-            Operand::Register(self.next_register()?)
+            Operand::Register(self.register()?)
         };
         Ok(Instruction::Binary {
             op: mnemonic.op,

@@ -46,6 +46,7 @@ pub(super) fn instruction(
     let is_hash = style == Style::Hash;
     match instruction {
         Instruction::Nop => out.write_str("nop"),
+        Instruction::Pause => out.write_str("pause"),
         Instruction::Return => out.write_str("ret"),
         Instruction::Fence { before, after } => write!(out, "fence {before},{after}"),
         Instruction::FullFence if is_hash => out.write_str("fence rw,rw"),
@@ -85,6 +86,20 @@ pub(super) fn instruction(
             }
         }
         Instruction::SignExtendWord { to, from } => write!(out, "sext.w {}", registers([to, from])),
+        Instruction::Extend {
+            signed,
+            width,
+            to,
+            from,
+        } => {
+            let stem = if *signed { "sext" } else { "zext" };
+            write!(
+                out,
+                "{stem}.{} {}",
+                width_letter(*width),
+                registers([to, from])
+            )
+        }
         Instruction::Load {
             width,
             signed,

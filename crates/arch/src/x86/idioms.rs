@@ -49,7 +49,7 @@ impl<'a> UnlockedTarget<'a> {
         }
         let target = match action {
             Action::Binary { op, size, to, .. }
-                if !matches!(op, BinaryOp::Mov | BinaryOp::Cmp | BinaryOp::Test) =>
+                if *op != BinaryOp::Mov && !op.only_sets_flags() =>
             {
                 Self {
                     operand: to,

@@ -52,6 +52,22 @@ pub enum Action {
         to: Gpr,
         from: Operand,
     },
+    /// `imul to, from, factor`.
+    MultiplyByConstant {
+        size: Size,
+        to: Gpr,
+        from: Operand,
+        factor: i32,
+    },
+    /// `mul operand` and its kin, whose other operand and results are in the accumulator and in
+    /// the register that holds its high half.
+    Wide {
+        op: WideOp,
+        size: Size,
+        operand: Operand,
+    },
+    /// Extends the sign of the accumulator.
+    Convert(Conversion),
 }
 
 /// The size of an instruction's operands.
@@ -227,6 +243,15 @@ operations! {
         Xchg = "xchg",
         Xadd = "xadd",
         Cmpxchg = "cmpxchg",
+        Adc = "adc",
+        Sbb = "sbb",
+        Imul = "imul",
+        Rol = "rol",
+        Ror = "ror",
+        Bt = "bt",
+        Bts = "bts",
+        Btr = "btr",
+        Btc = "btc",
     }
     Cmov = "cmov"
 }
@@ -242,9 +267,67 @@ operations! {
     Set = "set"
 }
 
+named! {
+    /// A product or a division that has twice the width of its operand.
+    WideOp {
+        Mul = "mul",
+        Imul = "imul",
+        Div = "div",
+        Idiv = "idiv",
+    }
+}
+
+named! {
+    /// An extension of the accumulator's sign: within it for the first three, and into `rdx` for
+    /// the others. Each has its name in AT&T syntax, and then in Intel's.
+    Conversion {
+        Cbtw = "cbtw" | "cbw",
+        Cwtl = "cwtl" | "cwde",
+        Cltq = "cltq" | "cdqe",
+        Cwtd = "cwtd" | "cwd",
+        Cltd = "cltd" | "cdq",
+        Cqto = "cqto" | "cqo",
+    }
+}
+
+impl Conversion {
+    /// The part of the accumulator whose sign is extended.
+    pub(super) fn source(self) -> Gpr {
+        Gpr::accumulator(match self {
+            Self::Cbtw => Width::Byte,
+            Self::Cwtl | Self::Cwtd => Width::Half,
+            Self::Cltq | Self::Cltd => Width::Word,
+            Self::Cqto => Width::Double,
+        })
+    }
+
+    /// The register that is written.
+    pub(super) fn destination(self) -> Gpr {
+        match self {
+            Self::Cbtw => Gpr::accumulator(Width::Half),
+            Self::Cwtl => Gpr::accumulator(Width::Word),
+            Self::Cltq => Gpr::accumulator(Width::Double),
+            Self::Cwtd | Self::Cltd | Self::Cqto => Gpr::high_half(self.source().width),
+        }
+    }
+}
+
 impl BinaryOp {
+    /// Whether it is a shift or a rotation.
     pub(super) fn is_shift(self) -> bool {
-        matches!(self, Self::Shl | Self::Shr | Self::Sar)
+        matches!(
+            self,
+            Self::Shl | Self::Shr | Self::Sar | Self::Rol | Self::Ror
+        )
+    }
+
+    pub(super) fn is_bit_test(self) -> bool {
+        matches!(self, Self::Bt | Self::Bts | Self::Btr | Self::Btc)
+    }
+
+    /// Whether it leaves both its operands as they are.
+    pub(super) fn only_sets_flags(self) -> bool {
+        matches!(self, Self::Cmp | Self::Test | Self::Bt)
     }
 }
 

@@ -10,7 +10,8 @@ mod print;
 mod register;
 
 pub use instruction::{
-    Action, Address, BinaryOp, Cond, Fence, Instruction, Operand, ScaledRegister, Size, UnaryOp,
+    Action, Address, BinaryOp, Cond, Conversion, Fence, Instruction, Operand, ScaledRegister, Size,
+    UnaryOp, WideOp,
 };
 pub use register::Gpr;
 

@@ -80,6 +80,26 @@ impl Printer<'_> {
                 self.words(&[stem, size_suffix(*width), size_suffix(to.width), " "]);
                 self.operand_pair(&Operand::Register(*to), from)?;
             }
+            Action::MultiplyByConstant {
+                size,
+                to,
+                from,
+                factor,
+            } => {
+                self.mnemonic(BinaryOp::Imul.mnemonic(), *size);
+                if !self.is_intel {
+                    write!(self.out, "${factor},")?;
+                }
+                self.operand_pair(&Operand::Register(*to), from)?;
+                if self.is_intel {
+                    write!(self.out, ",${factor}")?;
+                }
+            }
+            Action::Wide { op, size, operand } => {
+                self.mnemonic([op.name(), ""], *size);
+                self.operand(operand)?;
+            }
+            Action::Convert(conversion) => self.words(&[conversion.name()]),
         }
         Ok(())
     }

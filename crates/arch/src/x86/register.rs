@@ -45,6 +45,18 @@ impl Gpr {
         Self::new(0, width)
     }
 
+    /// What is above the accumulator of this width in a product or a dividend: `ah`, or else that
+    /// much of `rdx`.
+    pub(super) const fn high_half(width: Width) -> Self {
+        match width {
+            Width::Byte => Self {
+                high: true,
+                ..Self::accumulator(width)
+            },
+            _ => Self::new(2, width),
+        }
+    }
+
     /// The low `width` of a register.
     pub const fn new(number: u8, width: Width) -> Self {
         Self {

@@ -229,6 +229,7 @@ impl Run {
             } => {
                 return self.store_conditional(stored, access, value, success, program);
             }
+            Op::DropReservation => self.reservation = None,
             Op::Choose { to } => {
                 let mut other = self.clone();
                 other.set(to, Word::Int(1).into());

@@ -160,6 +160,10 @@ impl LoopRunner<'_> {
                 run.step = target;
                 return Ok(Some(run));
             }
+            Op::DropReservation => {
+                run.reservation = None;
+                return Ok(Some(run));
+            }
             Op::Fence { .. } => return Ok(Some(run)),
             Op::Lifetime { .. } | Op::Stop { .. } => return Err(Stop::Escapes),
         };

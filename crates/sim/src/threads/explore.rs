@@ -277,6 +277,7 @@ impl<'a> Explorer<'a> {
                 self.set_aside(other);
                 walk.registers[to.index()] = Term::from(1).into();
             }
+            Op::DropReservation => walk.reservation = None,
             Op::Fence { tags } => {
                 walk.act(EventKind::Fence, tags);
             }

@@ -36,7 +36,6 @@ const TBZ: u32 = 0x3600_0000;
 const MRS_NZCV: u32 = 0xd53b_4200;
 const MSR_NZCV: u32 = 0xd51b_4200;
 const DC_CIVAC: u32 = 0xd50b_7e20;
-const CLREX: u32 = 0xd503_3f5f;
 
 /// The distance of `B`, in words.
 const IMM26: BitField = BitField::new(25, 0);
@@ -154,7 +153,7 @@ impl Encoder for A64 {
             Primitive::Flush(base) => {
                 out.word(DC_CIVAC | RD.with(base), format_args!("DC CIVAC,X{base}"));
             }
-            Primitive::DropReservation(_) => out.word(CLREX, "CLREX"),
+            Primitive::DropReservation(_) => emit_own(Instruction::ClearExclusive, out),
             Primitive::Return => emit_own(Instruction::Return, out),
         }
     }
@@ -164,7 +163,7 @@ impl Encoder for A64 {
 fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
     use Instruction::*;
     match instruction {
-        Nop | Yield | Return | Barrier(_) | Branch { .. } => Vec::new(),
+        Nop | Yield | Return | ClearExclusive | Barrier(_) | Branch { .. } => Vec::new(),
         BranchOnZero { register, .. } => gprs([register]),
         MoveWide { to, .. } => gprs([to]),
         Move { to, from } => with_operand([to], from),
@@ -186,6 +185,9 @@ fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
             otherwise,
             ..
         } => gprs([to, then, otherwise]),
+        ConditionalCompare { left, right, .. } => with_operand([left], right),
+        CountLeadingZeros { to, from } => gprs([to, from]),
+        Extract { to, high, low, .. } => gprs([to, high, low]),
         Load { to, address, .. } => with_address([to], address),
         Store { from, address, .. } => with_address([from], address),
         LoadPair { to, address, .. } => with_address(to, address),

@@ -16,6 +16,8 @@ const NOP: u32 = 0xd503_201f;
 const YIELD: u32 = 0xd503_203f;
 const RET: u32 = 0xd65f_03c0;
 const MADD: u32 = 0x1b00_0000;
+const CLREX: u32 = 0xd503_3f5f;
+const CLZ: u32 = 0x5ac0_1000;
 
 /// The addend of a multiplication.
 const RA: BitField = BitField::new(14, 10);
@@ -28,6 +30,8 @@ const N: BitField = BitField::bit(22);
 const IMMR: BitField = BitField::new(21, 16);
 /// The top bit of a bitfield move, the count of `EXTR`, or the shape of a logical constant.
 const IMMS: BitField = BitField::new(15, 10);
+/// The condition of a select or of a conditional compare.
+const COND: BitField = BitField::new(15, 12);
 
 /// The word of an instruction whose registers are all the machine's.
 pub fn of(instruction: &Instruction) -> Option<u32> {
@@ -87,6 +91,23 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
             let registers = rd(to) | rn(&then.gpr) | rm(&otherwise.gpr);
             Some(select(*op, *cond) | operand_size(to) | registers)
         }
+        Instruction::ConditionalCompare {
+            negated,
+            left,
+            right,
+            otherwise,
+            cond,
+        } => conditional_compare(*negated, left, right, *otherwise, *cond),
+        Instruction::CountLeadingZeros { to, from } => {
+            Some(CLZ | operand_size(to) | rd(to) | rn(&from.gpr))
+        }
+        Instruction::Extract {
+            to,
+            high,
+            low,
+            lowest,
+        } => Some(extract(to, &high.gpr, &low.gpr, (*lowest).into())),
+        Instruction::ClearExclusive => Some(CLREX),
         _ => access::word_of(instruction),
     }
 }
@@ -199,7 +220,6 @@ fn select(op: SelectOp, cond: Cond) -> u32 {
     const CSINC: u32 = 0x1a80_0400;
     const CSINV: u32 = 0x5a80_0000;
     const CSNEG: u32 = 0x5a80_0400;
-    const COND: BitField = BitField::new(15, 12);
     let opcode = match op {
         SelectOp::Keep => CSEL,
         SelectOp::Increment => CSINC,
@@ -209,10 +229,40 @@ fn select(op: SelectOp, cond: Cond) -> u32 {
     opcode | COND.with(cond as u32)
 }
 
+fn conditional_compare(
+    negated: bool,
+    left: &Register,
+    right: &Operand,
+    otherwise: u8,
+    cond: Cond,
+) -> Option<u32> {
+    const CCMN: u32 = 0x3a40_0000;
+    const CCMP: u32 = 0x7a40_0000;
+    const IS_IMMEDIATE: BitField = BitField::bit(11);
+    const IMM5: BitField = BitField::new(20, 16);
+    const NZCV: BitField = BitField::new(3, 0);
+    let opcode = if negated { CCMN } else { CCMP };
+    let right = match right {
+        Operand::Immediate(value, 0) => IS_IMMEDIATE.with(true) | IMM5.with_unsigned(*value)?,
+        Operand::Shifted(register, _, 0) => rm(&register.gpr),
+        _ => return None,
+    };
+    let choice = COND.with(cond as u32) | NZCV.with(otherwise);
+    Some(opcode | operand_size(left) | rn(&left.gpr) | right | choice)
+}
+
+fn extract(to: &Register, high: &Gpr, low: &Gpr, lowest: u32) -> u32 {
+    const EXTR: u32 = 0x1380_0000;
+    let size = operand_size(to) | N.with(to.width == Width::Double);
+    EXTR | size | IMMS.with(lowest) | rd(to) | rn(high) | rm(low)
+}
+
 fn binary(op: BinaryOp, flags: bool, to: &Register, left: &Gpr, right: &Operand) -> Option<u32> {
     use BinaryOp::*;
     const UDIV: u32 = 0x1ac0_0800;
     const SDIV: u32 = 0x1ac0_0c00;
+    const SMULH: u32 = 0x9b40_7c00;
+    const UMULH: u32 = 0x9bc0_7c00;
     /// With the kind of shift in `KIND`, it is also `LSRV`, `ASRV` and `RORV`.
     const LSLV: u32 = 0x1ac0_2000;
     const KIND: BitField = BitField::new(11, 10);
@@ -231,6 +281,8 @@ fn binary(op: BinaryOp, flags: bool, to: &Register, left: &Gpr, right: &Operand)
         (Mul, _, Operand::Shifted(right, _, 0)) => MADD | RA.with(ZERO.bits()) | rm(&right.gpr),
         (Udiv, _, Operand::Shifted(right, _, 0)) => UDIV | rm(&right.gpr),
         (Sdiv, _, Operand::Shifted(right, _, 0)) => SDIV | rm(&right.gpr),
+        (Smulh, _, Operand::Shifted(right, _, 0)) => SMULH | rm(&right.gpr),
+        (Umulh, _, Operand::Shifted(right, _, 0)) => UMULH | rm(&right.gpr),
         _ => return None,
     };
     Some(operation | operand_size(to) | rd(to) | rn(left))
@@ -346,7 +398,6 @@ fn logical_constant(value: i64, width: Width) -> Option<u32> {
 
 /// A shift by a constant, which the machine has as a bitfield move or an extraction.
 fn shift_by_constant(shift: Shift, to: &Register, from: &Gpr, count: i64) -> Option<u32> {
-    const EXTR: u32 = 0x1380_0000;
     let bits = to.width.bits();
     let count = u32::try_from(count).ok().filter(|count| *count < bits)?;
     let top = bits - 1;
@@ -361,9 +412,6 @@ fn shift_by_constant(shift: Shift, to: &Register, from: &Gpr, count: i64) -> Opt
         Shift::Lsr => bitfield(BitfieldOp::Unsigned, to, from, count, top),
         Shift::Asr => bitfield(BitfieldOp::Signed, to, from, count, top),
         // It takes bits from two registers side by side, and here both are the same.
-        Shift::Ror => {
-            let size = operand_size(to) | N.with(to.width == Width::Double);
-            EXTR | size | IMMS.with(count) | rd(to) | rn(from) | rm(from)
-        }
+        Shift::Ror => extract(to, from, from, count),
     })
 }

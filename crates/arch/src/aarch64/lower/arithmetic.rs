@@ -106,6 +106,8 @@ fn result_of(
         BinaryOp::Add => ir.binary(BinOp::Add, left, right),
         BinaryOp::Sub => ir.binary(BinOp::Sub, left, right),
         BinaryOp::Mul => ir.binary(BinOp::Mul, left, right),
+        BinaryOp::Smulh => ir.binary(BinOp::MulHigh, left, right),
+        BinaryOp::Umulh => ir.binary(BinOp::MulHighUnsigned, left, right),
         BinaryOp::And => ir.binary(BinOp::And, left, right),
         BinaryOp::Orr => ir.binary(BinOp::Or, left, right),
         BinaryOp::Eor => ir.binary(BinOp::Xor, left, right),
@@ -193,6 +195,56 @@ pub(super) fn bitfield(
         result = ir.binary(BinOp::Or, kept, result);
     }
     set(ir, to, result);
+}
+
+/// `EXTR`.
+pub(super) fn extract(
+    ir: &mut Builder,
+    to: &Register,
+    high: &Register,
+    low: &Register,
+    lowest: i64,
+) {
+    let high = get(ir, high);
+    let low = get(ir, low);
+    let lowered = ir.binary(BinOp::ShiftRight, low, lowest);
+    // The shift may be by all 64 bits, which takes two in the IR.
+    let nearly_raised = ir.binary(BinOp::ShiftLeft, high, to.highest_bit() - lowest);
+    let raised = ir.binary(BinOp::ShiftLeft, nearly_raised, 1);
+    let result = ir.binary(BinOp::Or, raised, lowered);
+    set(ir, to, result);
+}
+
+/// `CCMP` and `CCMN`. As with `CSEL`, the old flags only pick what the new ones are, and those
+/// depend on the registers only if the comparison is made.
+pub(super) fn conditional_compare(
+    ir: &mut Builder,
+    negated: bool,
+    left: &Register,
+    right: &aarch64::Operand,
+    otherwise: u8,
+    cond: Cond,
+) {
+    // The condition may simply be one of the flags that are about to change.
+    let holds = condition(ir, cond);
+    let holds = ir.copy(holds);
+    let op = if negated {
+        BinaryOp::Add
+    } else {
+        BinaryOp::Sub
+    };
+    let sets_flags = true;
+    let compare = |ir: &mut Builder| binary(ir, op, sets_flags, &left.zero_alike(), left, right);
+    let set_constant = |ir: &mut Builder| {
+        for (position, flag) in FLAGS.into_iter().rev().enumerate() {
+            ir.assign(flag, i64::from((otherwise >> position) & 1));
+        }
+    };
+    ir.when(holds, compare, set_constant);
+    for flag in FLAGS {
+        let picked = ir.pick(flag, holds);
+        ir.assign(flag, picked);
+    }
 }
 
 /// Sets the flags for `result = left op right`. A logical operation clears C and V.

@@ -95,6 +95,25 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             cond,
             ..
         } => arithmetic::select(ir, *op, to, then, otherwise, *cond),
+        Instruction::ConditionalCompare {
+            negated,
+            left,
+            right,
+            otherwise,
+            cond,
+        } => arithmetic::conditional_compare(ir, *negated, left, right, *otherwise, *cond),
+        Instruction::CountLeadingZeros { to, from } => {
+            let value = whole(ir, &from.gpr);
+            let count = ir.leading_zeros(value, from.width);
+            set(ir, to, count);
+        }
+        Instruction::Extract {
+            to,
+            high,
+            low,
+            lowest,
+        } => arithmetic::extract(ir, to, high, low, (*lowest).into()),
+        Instruction::ClearExclusive => ir.drop_reservation(),
         Instruction::Load {
             ordering,
             width,

@@ -1,12 +1,13 @@
 //! Reads the AArch64 instructions that do not access memory.
 
-use super::{Parser, Result};
+use super::{LINK_REGISTER, Parser, Result};
 use crate::aarch64::{
-    Barrier, BarrierOption, BinaryOp, BitfieldOp, Cond, Extend, Instruction, MoveWideOp, Operand,
-    Register, ReverseOp, SelectOp, Shift,
+    Barrier, BarrierOption, BinaryOp, BitfieldOp, Cond, Extend, Gpr, Instruction, MoveWideOp,
+    Operand, Register, ReverseOp, SelectOp, Shift,
 };
 use crate::ir::Width;
 use crate::risc;
+use litmuskit_format::Syntax;
 
 /// What the two numbers of a bitfield move are.
 #[derive(Clone, Copy)]
@@ -35,6 +36,7 @@ fn takes_operand(op: BinaryOp, to: &Register, operand: &Operand) -> bool {
             matches!(operand, Operand::Shifted(..) | Operand::Immediate(_, 0))
         }
         Mul | Udiv | Sdiv => is_plain_register,
+        Smulh | Umulh => is_plain_register && to.width == Width::Double,
         Lsl | Lsr | Asr | Ror => match operand {
             Operand::Immediate(count, 0) => (0..=to.highest_bit()).contains(count),
             _ => is_plain_register,
@@ -47,7 +49,28 @@ impl Parser<'_, '_> {
         let instruction = match mnemonic {
             "nop" => Instruction::Nop,
             "yield" => Instruction::Yield,
-            "ret" => Instruction::Return,
+            "ret" => self.ret()?,
+            "hint" => self.hint()?,
+            // These guard calls and returns, of which a thread has none.
+            "paciasp" | "pacibsp" | "autiasp" | "autibsp" => Instruction::Nop,
+            "bti" => {
+                self.optional_word(|targets| matches!(targets, "c" | "j" | "jc").then_some(()));
+                Instruction::Nop
+            }
+            "clrex" => {
+                // The machine ignores its operand.
+                if self.sees_number() {
+                    self.number(0..=15)?;
+                }
+                Instruction::ClearExclusive
+            }
+            "ccmp" | "ccmn" => self.conditional_compare(mnemonic)?,
+            "clz" => {
+                let to = self.register()?;
+                let from = self.next_register(to.width)?;
+                Instruction::CountLeadingZeros { to, from }
+            }
+            "extr" => self.extract()?,
             "isb" => {
                 self.text.keyword("sy");
                 Instruction::Barrier(Barrier::Instruction)
@@ -102,6 +125,60 @@ impl Parser<'_, '_> {
             _ => return Ok(None),
         };
         Ok(Some(instruction))
+    }
+
+    /// `RET`, which may name the register that it uses anyway.
+    fn ret(&mut self) -> Result<Instruction> {
+        let start = self.text.start();
+        if !self.text.at_end() && self.register()? != Register::x(Gpr::Number(LINK_REGISTER)) {
+            let feature = "a return through a register other than X30";
+            return Err(self.text.since(start).error(Syntax::unsupported(feature)));
+        }
+        Ok(Instruction::Return)
+    }
+
+    /// `HINT`, with the number of one of the instructions that do nothing here.
+    fn hint(&mut self) -> Result<Instruction> {
+        let start = self.text.start();
+        match self.number(0..=127)? {
+            1 => Ok(Instruction::Yield),
+            // `NOP`; `PACIASP` and its kin; and `BTI`.
+            0 | 25 | 27 | 29 | 31 | 32 | 34 | 36 | 38 => Ok(Instruction::Nop),
+            number => {
+                let feature = format!("`HINT #{number}`");
+                Err(self.text.since(start).error(Syntax::unsupported(feature)))
+            }
+        }
+    }
+
+    fn conditional_compare(&mut self, mnemonic: &str) -> Result<Instruction> {
+        let left = self.register()?;
+        self.text.expect(",")?;
+        let right = if self.sees_number() {
+            Operand::constant(self.number(0..=31)?)
+        } else {
+            Operand::plain(self.register_for(left.width)?)
+        };
+        Ok(Instruction::ConditionalCompare {
+            negated: mnemonic == "ccmn",
+            left,
+            right,
+            otherwise: self.next_number(0..=15)? as u8,
+            cond: self.next_cond()?,
+        })
+    }
+
+    fn extract(&mut self) -> Result<Instruction> {
+        let to = self.register()?;
+        let high = self.next_register(to.width)?;
+        let low = self.next_register(to.width)?;
+        let lowest = self.next_number(0..=to.highest_bit())? as u8;
+        Ok(Instruction::Extract {
+            to,
+            high,
+            low,
+            lowest,
+        })
     }
 
     fn barrier_option(&mut self) -> Result<BarrierOption> {

@@ -15,6 +15,11 @@ type Result<T> = std::result::Result<T, SyntaxError>;
 /// The one shift, other than 0, that a constant of arithmetic can have.
 const CONSTANT_SHIFT: i64 = 12;
 
+/// `X29`, which is also called `FP`.
+const FRAME_POINTER: u8 = 29;
+/// `X30`, which is also called `LR`.
+const LINK_REGISTER: u8 = 30;
+
 const REFUSED: &[RefusedFeature] = &[
     RefusedFeature {
         name: "page tables",
@@ -35,16 +40,12 @@ const REFUSED: &[RefusedFeature] = &[
         ],
     },
     RefusedFeature {
-        name: "clearing a reservation",
-        prefixes: &["clrex"],
+        name: "arithmetic with carry",
+        prefixes: &["adc", "sbc", "ngc"],
     },
     RefusedFeature {
-        name: "conditional compares and arithmetic with carry",
-        prefixes: &["ccmp", "ccmn", "adc", "sbc", "ngc"],
-    },
-    RefusedFeature {
-        name: "bit counts, extractions and high products",
-        prefixes: &["clz", "cls", "ctz", "cnt", "extr", "smulh", "umulh"],
+        name: "counts of bits other than leading zeros",
+        prefixes: &["cls", "ctz", "cnt"],
     },
     RefusedFeature {
         name: "absolute values, minima and maxima of registers",
@@ -93,6 +94,12 @@ pub(super) fn named_register(name: &str) -> Option<Register> {
 }
 
 fn register_number(name: &str) -> Option<u8> {
+    if name.eq_ignore_ascii_case("fp") {
+        return Some(FRAME_POINTER);
+    }
+    if name.eq_ignore_ascii_case("lr") {
+        return Some(LINK_REGISTER);
+    }
     let rest = name.strip_prefix(['X', 'x', 'W', 'w'])?;
     if rest.eq_ignore_ascii_case("zr") {
         Some(ZERO_NUMBER)

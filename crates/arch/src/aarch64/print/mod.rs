@@ -137,6 +137,28 @@ pub(super) fn instruction(
             let name = upper(op.name());
             write!(out, "{name} {to},{then},{otherwise},{}", upper(cond.name()))
         }
+        Instruction::ConditionalCompare {
+            negated,
+            left,
+            right,
+            otherwise,
+            cond,
+        } => {
+            let name = if *negated { "CCMN" } else { "CCMP" };
+            write!(
+                out,
+                "{name} {left},{right},#{otherwise},{}",
+                upper(cond.name())
+            )
+        }
+        Instruction::CountLeadingZeros { to, from } => write!(out, "CLZ {to},{from}"),
+        Instruction::Extract {
+            to,
+            high,
+            low,
+            lowest,
+        } => write!(out, "EXTR {to},{high},{low},#{lowest}"),
+        Instruction::ClearExclusive => out.write_str("CLREX"),
         Instruction::Load {
             ordering,
             width,

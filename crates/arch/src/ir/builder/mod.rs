@@ -373,6 +373,22 @@ impl<'a> Builder<'a> {
         self.binary(BinOp::SignExtend, value, i64::from(width.bits()))
     }
 
+    /// A `value` that is zero-extended from `width`, rotated within that by a `count` up to it.
+    pub fn rotate_left(&mut self, value: Operand, count: Operand, width: Width) -> Operand {
+        let rest = self.binary(BinOp::Sub, i64::from(width.bits()), count);
+        let high = self.binary(BinOp::ShiftLeft, value, count);
+        let low = self.binary(BinOp::ShiftRight, value, rest);
+        let both = self.binary(BinOp::Or, high, low);
+        self.zero_extend(both, width)
+    }
+
+    /// How many of the highest bits in the low `width` of `value` are 0.
+    pub fn leading_zeros(&mut self, value: impl Into<Operand>, width: Width) -> Operand {
+        // The extension shows analyses that the bits above do not matter.
+        let counted = self.zero_extend(value, width);
+        self.binary(BinOp::LeadingZeros, counted, i64::from(width.bits()))
+    }
+
     /// `value`, but for some `bits` that the architecture leaves undefined. A test that may use
     /// those is refused, so they can hold anything. `what` names them.
     pub fn undefined(
@@ -425,6 +441,11 @@ impl<'a> Builder<'a> {
             value: value.into(),
             success,
         })
+    }
+
+    /// Gives up the thread's reservation, so that a conditional store fails until there is another.
+    pub fn drop_reservation(&mut self) {
+        self.push(Op::DropReservation);
     }
 
     /// A fence with the given tags.

@@ -1,12 +1,13 @@
 //! Power machine code. Registers print as bare numbers, which every assembler takes.
 
 mod access;
+mod condition;
 mod word;
 
 use super::instruction::{loaded_constant, record_suffix};
 use super::{
-    BinaryOp, BranchCondition, Cond, ConditionField, Gpr, ImmediateOp, Instruction, Operand,
-    Rotation,
+    BinaryOp, BranchCondition, COUNT, Cond, ConditionField, DoubleRotation, FLAGS_END, Gpr,
+    ImmediateOp, Instruction, Operand, Rotation, UnaryOp,
 };
 use crate::encoder::{
     Assembly, BranchWhen, CodeLabel, Conventions, Directives, Encoder, MachineRegister, Operands,
@@ -21,8 +22,6 @@ use word::{RC, d_form, primary};
 /// The encoder.
 pub struct Power;
 
-/// The condition fields that a function may overwrite, as a mask with `cr0` at the top.
-const FREE_FIELDS: u32 = 0b1100_0111;
 const SCRATCH: MachineRegister = 10;
 
 static CONVENTIONS: Conventions = Conventions {
@@ -39,8 +38,8 @@ static CONVENTIONS: Conventions = Conventions {
     preserved: &[
         14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31,
     ],
-    flags: ConditionField::REGISTERS,
-    flag_clobbers: &["cr0", "cr1", "cr5", "cr6", "cr7", "xer"],
+    flags: ConditionField::REGISTERS.start..FLAGS_END,
+    flag_clobbers: &["cr0", "cr1", "cr5", "cr6", "cr7", "xer", "ctr"],
     directives: Directives {
         opening: &[".machine \"push\"", ".machine \"any\""],
         closing: &[".machine \"pop\""],
@@ -67,7 +66,7 @@ impl Encoder for Power {
         let crate::Instruction::Ppc(instruction) = test else {
             return Err(unencodable(test));
         };
-        if !uses_only_free_fields(instruction) {
+        if !condition::uses_only_free_fields(instruction) {
             return Err(Syntax::unsupported(
                 "the condition fields cr2 to cr4 on hardware",
             ));
@@ -79,10 +78,7 @@ impl Encoder for Power {
         match primitive {
             Primitive::Constant { to, value } => constant(to, value, out),
             Primitive::Address { to, base, offset } => add_offset(to, base, offset, out),
-            Primitive::Add { to, from } => {
-                let word = word::binary(BinaryOp::Add, to, to, from);
-                out.word(word, format_args!("add {to},{to},{from}"));
-            }
+            Primitive::Add { to, from } => accumulate(BinaryOp::Add, to, from, out),
             Primitive::Load { to, base, offset } => LD.emit_own(to, base, offset, out),
             Primitive::Store { from, base, offset } => STD.emit_own(from, base, offset, out),
             Primitive::Jump(to) => jump(to, out),
@@ -97,11 +93,8 @@ impl Encoder for Power {
                 };
                 branch(BranchCondition { cond, field }, to, out);
             }
-            Primitive::ReadFlags(to) => out.word(word::mfcr(to), format_args!("mfcr {to}")),
-            Primitive::WriteFlags(from) => {
-                let word = word::mtcrf(FREE_FIELDS, from);
-                out.word(word, format_args!("mtcrf {FREE_FIELDS},{from}"));
-            }
+            Primitive::ReadFlags(to) => condition::read_flags(to, out),
+            Primitive::WriteFlags(from) => condition::write_flags(from, out),
             Primitive::Flush(base) => out.word(word::dcbf(base), format_args!("dcbf 0,{base}")),
             // A conditional store ends the reservation whether or not it succeeds.
             Primitive::DropReservation(base) => {
@@ -110,20 +103,6 @@ impl Encoder for Power {
             }
             Primitive::Return => out.word(word::blr(), "blr"),
         }
-    }
-}
-
-/// Whether an instruction keeps off the condition fields that a function must restore.
-fn uses_only_free_fields(instruction: &Instruction) -> bool {
-    let is_free = |field: ConditionField| FREE_FIELDS & (0b1000_0000 >> field.0) != 0;
-    match *instruction {
-        Instruction::Branch {
-            condition: Some(condition),
-            ..
-        } => is_free(condition.field),
-        Instruction::Compare { field, .. } => is_free(field),
-        Instruction::MoveField { to, from } => is_free(to) && is_free(from),
-        _ => true,
     }
 }
 
@@ -271,6 +250,73 @@ fn emit(instruction: &Instruction, names: &mut dyn Operands, out: &mut Assembly)
             let word = word::mcrf(*to, *from);
             out.word(word, format_args!("mcrf {},{}", to.0, from.0));
         }
+        Instruction::ReturnIf(condition) => branch(*condition, names.exit(), out),
+        // The runner keeps only general registers while a thread is suspended. So one of those
+        // holds the count, which goes to the count register just before each use.
+        Instruction::MoveToCount(from) => {
+            let [count, from] = renamed(names, [&COUNT, from]);
+            let word = word::unary(UnaryOp::Mr, count, from);
+            out.word(word, format_args!("mr {count},{from}"));
+        }
+        Instruction::BranchOnCount { when_zero, label } => {
+            let count = names.gpr(&COUNT);
+            out.word(word::mtctr(count), format_args!("mtctr {count}"));
+            with_constant(ImmediateOp::Addi, count, count, -1, out);
+            let word = word::branch_on_count(*when_zero);
+            let text = format_args!("bd{}z ", text_if(!when_zero, "n"));
+            out.word_jump(names.label(label), word, word::BD, text);
+        }
+        Instruction::RotateDouble {
+            record,
+            to,
+            from,
+            rotation,
+        } => {
+            let [to, from] = renamed(names, [to, from]);
+            rotate_double(*record, to, from, *rotation, out);
+        }
+        Instruction::MultiplyAdd {
+            to,
+            factors: [left, right],
+            addend,
+        } => {
+            let [to, left, right, addend] = renamed(names, [to, left, right, addend]);
+            let word = word::maddld([to, left, right, addend]);
+            out.word(word, format_args!("maddld {to},{left},{right},{addend}"));
+        }
+        Instruction::Select {
+            to,
+            then,
+            otherwise,
+            bit,
+        } => {
+            let [to, then, otherwise] = renamed(names, [to, then, otherwise]);
+            let word = word::isel([to, then, otherwise], *bit);
+            out.word(word, format_args!("isel {to},{then},{otherwise},{}", bit.0));
+        }
+        Instruction::SetFromBit { op, to, bit } => {
+            let to = names.gpr(to);
+            let word = word::set_from_bit(*op, to, *bit);
+            out.word(word, format_args!("{} {to},{}", op.name(), bit.0));
+        }
+        Instruction::ConditionLogic {
+            op,
+            to,
+            left,
+            right,
+        } => {
+            let word = word::condition_logic(*op, [*to, *left, *right]);
+            out.word(
+                word,
+                format_args!("{} {},{},{}", op.name(), to.0, left.0, right.0),
+            );
+        }
+        Instruction::MoveFromConditions { to, field } => {
+            condition::move_from(names.gpr(to), *field, out)
+        }
+        Instruction::MoveToConditions { fields, from } => {
+            condition::move_to(*fields, names.gpr(from), out)
+        }
         Instruction::Macro(_) => return None,
     }
     Some(())
@@ -301,6 +347,28 @@ fn with_constant(
     let record = false;
     let word = word::immediate(op, record, to, from, value);
     out.word(word, format_args!("{} {to},{from},{value}", op.name()));
+}
+
+/// Emits `op to,to,from`.
+fn accumulate(op: BinaryOp, to: MachineRegister, from: MachineRegister, out: &mut Assembly) {
+    let word = word::binary(op, to, to, from);
+    out.word(word, format_args!("{} {to},{to},{from}", op.name()));
+}
+
+fn rotate_double(
+    record: bool,
+    to: MachineRegister,
+    from: MachineRegister,
+    rotation: DoubleRotation,
+    out: &mut Assembly,
+) {
+    let word = word::double_rotation(to, from, rotation) | RC.with(record);
+    let DoubleRotation { op, shift, edge } = rotation;
+    let dot = record_suffix(record);
+    out.word(
+        word,
+        format_args!("{}{dot} {to},{from},{shift},{edge}", op.name()),
+    );
 }
 
 /// `to = base + offset`.

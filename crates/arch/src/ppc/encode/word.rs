@@ -5,7 +5,8 @@ use crate::bit_field::BitField;
 use crate::encoder::MachineRegister;
 use crate::ir::Width;
 use crate::ppc::{
-    BinaryOp, BranchCondition, Cond, ConditionField, Fence, ImmediateOp, Rotation, UnaryOp,
+    BinaryOp, BranchCondition, Cond, ConditionBit, ConditionField, ConditionOp, DoubleRotation,
+    Fence, ImmediateOp, Rotation, SetOp, UnaryOp,
 };
 
 /// The primary opcode.
@@ -18,6 +19,8 @@ const RT: BitField = BitField::new(25, 21);
 const RA: BitField = BitField::new(20, 16);
 /// An index, or a second source.
 const RB: BitField = BitField::new(15, 11);
+/// The addend of `maddld`, or the condition bit of `isel`.
+const FOURTH: BitField = BitField::new(10, 6);
 /// A constant or a displacement.
 const D: BitField = BitField::new(15, 0);
 /// The extended opcode, which chooses among the instructions of one primary opcode.
@@ -35,6 +38,8 @@ const COMPARE_L: BitField = BitField::bit(21);
 const SYNC_L: BitField = BitField::bit(21);
 /// The condition fields that `mtcrf` sets, with `cr0` at the top.
 const FXM: BitField = BitField::new(19, 12);
+/// Whether a move to or from the condition register is the form for one field.
+const ONE_FIELD: BitField = BitField::bit(20);
 
 /// The count of a shift or a rotation. For a double word, this has only its low five bits.
 const SH: BitField = BitField::new(15, 11);
@@ -53,6 +58,8 @@ const MD_XO: BitField = BitField::new(4, 2);
 const BO: BitField = BitField::new(25, 21);
 const BO_IF_CLEAR: u32 = 0b00100;
 const BO_IF_SET: u32 = 0b01100;
+const BO_IF_COUNT_LEFT: u32 = 0b10000;
+const BO_IF_COUNT_ZERO: u32 = 0b10010;
 const BO_ALWAYS: u32 = 0b10100;
 /// The bit of the condition register that a branch tests, counted from the top.
 const BI: BitField = BitField::new(20, 16);
@@ -63,9 +70,14 @@ pub const LI: BitField = BitField::new(25, 2);
 
 /// Primary opcodes, by mnemonic. Those of plain accesses are in `access`.
 pub mod primary {
+    /// All instructions of the VA form.
+    pub const VA_FORM: u32 = 4;
     pub const MULLI: u32 = 7;
+    pub const SUBFIC: u32 = 8;
     pub const CMPLI: u32 = 10;
     pub const CMPI: u32 = 11;
+    pub const ADDIC: u32 = 12;
+    pub const ADDIC_RECORD: u32 = 13;
     pub const ADDI: u32 = 14;
     pub const ADDIS: u32 = 15;
     pub const BC: u32 = 16;
@@ -74,6 +86,7 @@ pub mod primary {
     pub const XL_FORM: u32 = 19;
     pub const RLWIMI: u32 = 20;
     pub const RLWINM: u32 = 21;
+    pub const RLWNM: u32 = 23;
     pub const ORI: u32 = 24;
     pub const ORIS: u32 = 25;
     pub const XORI: u32 = 26;
@@ -96,9 +109,15 @@ mod extended {
     // Of the MD form.
     pub const RLDICL: u32 = 0;
     pub const RLDICR: u32 = 1;
+    pub const RLDCL: u32 = 4;
+
+    // Of the VA form.
+    pub const MADDLD: u32 = 51;
 
     // Of the X form.
     pub const CMP: u32 = 0;
+    pub const SUBFC: u32 = 8;
+    pub const ISEL: u32 = 15;
     pub const MFCR: u32 = 19;
     pub const CMPL: u32 = 32;
     pub const SUBF: u32 = 40;
@@ -106,11 +125,14 @@ mod extended {
     pub const NOR: u32 = 124;
     pub const MTCRF: u32 = 144;
     pub const OR: u32 = 444;
+    pub const MTSPR: u32 = 467;
     pub const SYNC: u32 = 598;
     pub const SRAWI: u32 = 824;
     /// Its lowest bit is left for `SH_HIGH`.
     pub const SRADI: u32 = 826;
     pub const EIEIO: u32 = 854;
+    /// So is this one's.
+    pub const EXTSWSLI: u32 = 890;
 }
 
 /// An instruction with two registers and sixteen bits.
@@ -147,7 +169,28 @@ pub fn jump() -> u32 {
 }
 
 /// A conditional branch, without its distance.
-pub fn branch(BranchCondition { cond, field }: BranchCondition) -> u32 {
+pub fn branch(condition: BranchCondition) -> u32 {
+    OPCD.with(primary::BC) | branch_test(condition)
+}
+
+/// `bdnz` or `bdz`, without its distance.
+pub fn branch_on_count(when_zero: bool) -> u32 {
+    let when = if when_zero {
+        BO_IF_COUNT_ZERO
+    } else {
+        BO_IF_COUNT_LEFT
+    };
+    OPCD.with(primary::BC) | BO.with(when)
+}
+
+pub fn mtctr(from: MachineRegister) -> u32 {
+    /// The number of the count register among the special ones.
+    const CTR: u8 = 9;
+    x_form(extended::MTSPR, from, CTR, 0)
+}
+
+/// The fields of a branch that say when it is taken.
+fn branch_test(BranchCondition { cond, field }: BranchCondition) -> u32 {
     // A field has four bits, which start with less, greater and equal.
     let bit_in_field = match cond {
         Cond::Lt | Cond::Ge => 0,
@@ -158,7 +201,7 @@ pub fn branch(BranchCondition { cond, field }: BranchCondition) -> u32 {
         Cond::Lt | Cond::Gt | Cond::Eq => BO_IF_SET,
         Cond::Ge | Cond::Le | Cond::Ne => BO_IF_CLEAR,
     };
-    OPCD.with(primary::BC) | BO.with(when) | BI.with(4 * field.0 + bit_in_field)
+    BO.with(when) | BI.with(ConditionBit::of(field, bit_in_field).0)
 }
 
 pub fn blr() -> u32 {
@@ -206,7 +249,47 @@ pub fn mfcr(to: MachineRegister) -> u32 {
     x_form(extended::MFCR, to, 0, 0)
 }
 
-pub fn mtcrf(fields: u32, from: MachineRegister) -> u32 {
+pub fn mfocrf(to: MachineRegister, field: ConditionField) -> u32 {
+    mfcr(to) | ONE_FIELD.with(true) | FXM.with(field.mask())
+}
+
+pub fn mtocrf(field: u8, from: MachineRegister) -> u32 {
+    mtcrf(field, from) | ONE_FIELD.with(true)
+}
+
+pub fn isel([to, then, otherwise]: [MachineRegister; 3], bit: ConditionBit) -> u32 {
+    x_form(extended::ISEL, to, then, otherwise) | FOURTH.with(bit.0)
+}
+
+pub fn set_from_bit(op: SetOp, to: MachineRegister, bit: ConditionBit) -> u32 {
+    let extended = match op {
+        SetOp::Setbc => 384,
+        SetOp::Setbcr => 416,
+        SetOp::Setnbc => 448,
+        SetOp::Setnbcr => 480,
+    };
+    x_form(extended, to, bit.0, 0)
+}
+
+pub fn condition_logic(op: ConditionOp, [to, left, right]: [ConditionBit; 3]) -> u32 {
+    let extended = match op {
+        ConditionOp::And => 257,
+        ConditionOp::Andc => 129,
+        ConditionOp::Nand => 225,
+        ConditionOp::Or => 449,
+        ConditionOp::Orc => 417,
+        ConditionOp::Nor => 33,
+        ConditionOp::Xor => 193,
+        ConditionOp::Eqv => 289,
+    };
+    xl_form(extended) | RT.with(to.0) | RA.with(left.0) | RB.with(right.0)
+}
+
+pub fn maddld([to, left, right, addend]: [MachineRegister; 4]) -> u32 {
+    d_form(primary::VA_FORM, to, left, 0) | RB.with(right) | FOURTH.with(addend) | extended::MADDLD
+}
+
+pub fn mtcrf(fields: u8, from: MachineRegister) -> u32 {
     x_form(extended::MTCRF, from, 0, 0) | FXM.with(fields)
 }
 
@@ -249,6 +332,12 @@ pub fn unary(op: UnaryOp, to: MachineRegister, from: MachineRegister) -> u32 {
         UnaryOp::Extsb => extension(954),
         UnaryOp::Extsh => extension(922),
         UnaryOp::Extsw => extension(986),
+        UnaryOp::Cntlzw => x_form(26, from, to, 0),
+        UnaryOp::Cntlzd => x_form(58, from, to, 0),
+        UnaryOp::Addze => x_form(202, to, from, 0),
+        UnaryOp::Addme => x_form(234, to, from, 0),
+        UnaryOp::Subfze => x_form(200, to, from, 0),
+        UnaryOp::Subfme => x_form(232, to, from, 0),
     }
 }
 
@@ -261,6 +350,7 @@ pub fn binary(
 ) -> u32 {
     let arithmetic = |extended| x_form(extended, to, left, right);
     let logical = |extended| x_form(extended, left, to, right);
+    let rotation = |opcode| d_form(opcode, left, to, 0) | RB.with(right);
     match op {
         BinaryOp::Add => arithmetic(266),
         BinaryOp::Sub => x_form(extended::SUBF, to, right, left),
@@ -285,6 +375,21 @@ pub fn binary(
         BinaryOp::Sld => logical(27),
         BinaryOp::Srd => logical(539),
         BinaryOp::Srad => logical(794),
+        BinaryOp::Rotlw => rotation(primary::RLWNM) | ME.with(31_u8),
+        BinaryOp::Rotld => rotation(primary::MD_FORM) | MD_XO.with(extended::RLDCL),
+        BinaryOp::Subc => x_form(extended::SUBFC, to, right, left),
+        BinaryOp::Subfc => arithmetic(extended::SUBFC),
+        BinaryOp::Subfe => arithmetic(136),
+        BinaryOp::Addc => arithmetic(10),
+        BinaryOp::Adde => arithmetic(138),
+        BinaryOp::Mulhw => arithmetic(75),
+        BinaryOp::Mulhwu => arithmetic(11),
+        BinaryOp::Mulhd => arithmetic(73),
+        BinaryOp::Mulhdu => arithmetic(9),
+        BinaryOp::Modsw => arithmetic(779),
+        BinaryOp::Moduw => arithmetic(267),
+        BinaryOp::Modsd => arithmetic(777),
+        BinaryOp::Modud => arithmetic(265),
     }
 }
 
@@ -326,6 +431,12 @@ pub fn immediate(
         ImmediateOp::Srdi => rldicl((64 - count) % 64, count),
         ImmediateOp::Clrldi => rldicl(0, count),
         ImmediateOp::Sradi => x_form(extended::SRADI, from, to, 0) | six_bit_count(count) | rc,
+        ImmediateOp::Extswsli => {
+            x_form(extended::EXTSWSLI, from, to, 0) | six_bit_count(count) | rc
+        }
+        ImmediateOp::Addic if record => arithmetic(primary::ADDIC_RECORD),
+        ImmediateOp::Addic => arithmetic(primary::ADDIC),
+        ImmediateOp::Subfic => arithmetic(primary::SUBFIC),
     }
 }
 
@@ -340,7 +451,16 @@ pub fn rotate_word(
     d_form(opcode, from, to, 0) | SH.with(rotation.shift) | mask
 }
 
-/// `rldicl`, which keeps the bits from `edge` on, or `rldicr`, which keeps those up to it.
+/// `rldicl` or one of its kin, without its `RC`.
+pub fn double_rotation(
+    to: MachineRegister,
+    from: MachineRegister,
+    rotation: DoubleRotation,
+) -> u32 {
+    rotate_double(rotation.op as u32, to, from, rotation.shift, rotation.edge)
+}
+
+/// The same, by its extended opcode. `rldicr` keeps the bits up to `edge`, and others those from it.
 fn rotate_double(
     extended: u32,
     to: MachineRegister,

@@ -76,6 +76,17 @@ impl Encoder for Rv64 {
                 label,
             } => branch(*cond, left, right, names.label(label), out),
             Instruction::LoadImmediate { to, value } => constant(to, *value, out),
+            Instruction::Extend {
+                signed,
+                width,
+                to,
+                from,
+            } => extension(*signed, *width, to, from, out),
+            // Every processor has its word, but assemblers know its name only with an extension.
+            Instruction::Pause => {
+                let word = word::of(&instruction).ok_or_else(|| unencodable(test))?;
+                out.word(word, format_args!(".insn {word:#010x}"));
+            }
             Instruction::Load { ordering, .. } | Instruction::Store { ordering, .. }
                 if *ordering != Ordering::Plain =>
             {
@@ -155,9 +166,9 @@ impl Encoder for Rv64 {
 fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
     use Instruction::*;
     match instruction {
-        Nop | Return | Fence { .. } | FullFence | FenceTso | FenceI | Jump(_) => vec![],
+        Nop | Pause | Return | Fence { .. } | FullFence | FenceTso | FenceI | Jump(_) => vec![],
         LoadImmediate { to, .. } | LoadUpper { to, .. } => vec![to],
-        SignExtendWord { to, from } => vec![to, from],
+        SignExtendWord { to, from } | Extend { to, from, .. } => vec![to, from],
         Branch { left, right, .. } => vec![left, right],
         Binary {
             to, left, right, ..
@@ -240,4 +251,15 @@ fn constant(to: &Gpr, value: i64, out: &mut Assembly) {
         };
         emit_own(add_low, out);
     }
+}
+
+/// An extension, as the two shifts that assemblers make of it for RV64GC.
+fn extension(signed: bool, width: Width, to: &Gpr, from: &Gpr, out: &mut Assembly) {
+    let count = Operand::Immediate((u64::BITS - width.bits()) as i16);
+    let back = if signed { BinaryOp::Sra } else { BinaryOp::Srl };
+    emit_own(
+        Instruction::binary(BinaryOp::Sll, to, from, count.clone()),
+        out,
+    );
+    emit_own(Instruction::binary(back, to, to, count), out);
 }

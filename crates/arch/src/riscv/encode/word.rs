@@ -67,6 +67,7 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
         // It is `jalr x0,0(ra)`.
         Instruction::Return => Some(opcode::JALR | RS1.with(RETURN_ADDRESS)),
         Instruction::Fence { before, after } => Some(fence(*before, *after)),
+        Instruction::Pause => Some(fence(FenceSet::WRITES, FenceSet(0))),
         Instruction::FullFence => Some(fence(FenceSet::ALL, FenceSet::ALL)),
         Instruction::FenceTso => Some(fence(FenceSet::MEMORY, FenceSet::MEMORY) | FM.with(FM_TSO)),
         Instruction::FenceI => Some(opcode::MISC_MEM | FUNCT3.with(FUNCT3_FENCE_I)),
@@ -145,9 +146,10 @@ pub fn of(instruction: &Instruction) -> Option<u32> {
             from,
             base,
         } => Some(atomic(amo_funct5(*op), *width, *ordering)? | registers(to, base, from)),
-        Instruction::Jump(_) | Instruction::Branch { .. } | Instruction::LoadImmediate { .. } => {
-            None
-        }
+        Instruction::Jump(_)
+        | Instruction::Branch { .. }
+        | Instruction::LoadImmediate { .. }
+        | Instruction::Extend { .. } => None,
     }
 }
 
@@ -167,6 +169,13 @@ fn arithmetic_functions(op: BinaryOp) -> u32 {
         BinaryOp::Add => (0b000, 0),
         BinaryOp::Sub => (0b000, 0b010_0000),
         BinaryOp::Mul => (0b000, 0b000_0001),
+        BinaryOp::Mulh => (0b001, 0b000_0001),
+        BinaryOp::Mulhsu => (0b010, 0b000_0001),
+        BinaryOp::Mulhu => (0b011, 0b000_0001),
+        BinaryOp::Div => (0b100, 0b000_0001),
+        BinaryOp::Divu => (0b101, 0b000_0001),
+        BinaryOp::Rem => (0b110, 0b000_0001),
+        BinaryOp::Remu => (0b111, 0b000_0001),
         BinaryOp::Sll => (0b001, 0),
         BinaryOp::Slt => (0b010, 0),
         BinaryOp::Sltu => (0b011, 0),

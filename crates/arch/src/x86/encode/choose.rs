@@ -5,7 +5,9 @@ use super::{CONVENTIONS, ConditionalForms, encode, memory_operand, register};
 use crate::bit_field::sign_extended;
 use crate::encoder::Operands;
 use crate::ir::Width;
-use crate::x86::{Action, Address, BinaryOp, Fence, Gpr, Operand, ScaledRegister, UnaryOp};
+use crate::x86::{
+    Action, Address, BinaryOp, Conversion, Fence, Gpr, Operand, ScaledRegister, UnaryOp, WideOp,
+};
 use iced_x86::{Code, Instruction, MemoryOperand, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -127,6 +129,33 @@ pub fn instruction(action: &Action, names: &mut dyn Operands) -> Option<Instruct
             let from = MachineOperand::of(from, *width, names)?;
             shortest(mnemonic, *width, &[to, from])
         }
+        Action::MultiplyByConstant {
+            size,
+            to,
+            from,
+            factor,
+        } => {
+            let to = MachineOperand::Register(register(renamed(*to, names)));
+            let from = MachineOperand::of(from, size.width, names)?;
+            let factor = sign_extended((*factor).into(), size.width.bits());
+            shortest(
+                Mnemonic::Imul,
+                size.width,
+                &[to, from, MachineOperand::Immediate(factor)],
+            )
+        }
+        // These use registers without naming them, and the runner must know that.
+        Action::Wide { op, size, operand } => {
+            names.register(Gpr::accumulator(size.width).reg());
+            names.register(Gpr::high_half(size.width).reg());
+            let operand = MachineOperand::of(operand, size.width, names)?;
+            shortest(wide_mnemonic(*op), size.width, &[operand])
+        }
+        Action::Convert(conversion) => {
+            names.register(conversion.source().reg());
+            names.register(conversion.destination().reg());
+            Some(Instruction::with(conversion_code(*conversion)))
+        }
     }
 }
 
@@ -198,9 +227,17 @@ fn with_operands(code: Code, operands: &[MachineOperand]) -> Option<Instruction>
         [Register(to), Immediate(value)] => Instruction::with2(code, to, value),
         [Memory(to), Register(from)] => Instruction::with2(code, to, from),
         [Memory(to), Immediate(value)] => Instruction::with2(code, to, i32::try_from(value).ok()?),
+        [Register(to), Register(from), Immediate(value)] => {
+            Instruction::with3(code, to, from, value as i32)
+        }
+        [Register(to), Memory(from), Immediate(value)] => {
+            Instruction::with3(code, to, from, value as i32)
+        }
         _ => return None,
     };
-    instruction.ok()
+    // `imul` has forms with one, two and three operands, and any of them can be given any number.
+    let has_all = |form: &Instruction| form.op_count() as usize == operands.len();
+    instruction.ok().filter(has_all)
 }
 
 fn binary_mnemonic(op: BinaryOp) -> Mnemonic {
@@ -220,6 +257,15 @@ fn binary_mnemonic(op: BinaryOp) -> Mnemonic {
         BinaryOp::Xchg => Mnemonic::Xchg,
         BinaryOp::Xadd => Mnemonic::Xadd,
         BinaryOp::Cmpxchg => Mnemonic::Cmpxchg,
+        BinaryOp::Adc => Mnemonic::Adc,
+        BinaryOp::Sbb => Mnemonic::Sbb,
+        BinaryOp::Imul => Mnemonic::Imul,
+        BinaryOp::Rol => Mnemonic::Rol,
+        BinaryOp::Ror => Mnemonic::Ror,
+        BinaryOp::Bt => Mnemonic::Bt,
+        BinaryOp::Bts => Mnemonic::Bts,
+        BinaryOp::Btr => Mnemonic::Btr,
+        BinaryOp::Btc => Mnemonic::Btc,
         BinaryOp::Cmov(cond) => ConditionalForms::of(cond).cmov,
     }
 }
@@ -231,5 +277,25 @@ fn unary_mnemonic(op: UnaryOp) -> Mnemonic {
         UnaryOp::Neg => Mnemonic::Neg,
         UnaryOp::Not => Mnemonic::Not,
         UnaryOp::Set(cond) => ConditionalForms::of(cond).set,
+    }
+}
+
+fn wide_mnemonic(op: WideOp) -> Mnemonic {
+    match op {
+        WideOp::Mul => Mnemonic::Mul,
+        WideOp::Imul => Mnemonic::Imul,
+        WideOp::Div => Mnemonic::Div,
+        WideOp::Idiv => Mnemonic::Idiv,
+    }
+}
+
+fn conversion_code(conversion: Conversion) -> Code {
+    match conversion {
+        Conversion::Cbtw => Code::Cbw,
+        Conversion::Cwtl => Code::Cwde,
+        Conversion::Cltq => Code::Cdqe,
+        Conversion::Cwtd => Code::Cwd,
+        Conversion::Cltd => Code::Cdq,
+        Conversion::Cqto => Code::Cqo,
     }
 }

@@ -7,6 +7,7 @@ use crate::x86::{Action, BinaryOp, Gpr, Operand, UnaryOp};
 type Checked = Result<(), &'static str>;
 
 const NO_CONSTANT: &str = "this instruction takes no constant";
+const NO_BYTES: &str = "this instruction works on 16 bits or more";
 
 /// Refuses the forms that the machine does not have. `lock` says whether there is that prefix.
 pub(super) fn check(action: &Action, lock: bool) -> Checked {
@@ -23,7 +24,25 @@ pub(super) fn check(action: &Action, lock: bool) -> Checked {
             to,
             from,
         } => check_extension(*signed, *width, *to, from)?,
-        Action::Nop | Action::Pause | Action::Ret | Action::Fence(_) | Action::Jump(..) => {}
+        Action::MultiplyByConstant {
+            from: Operand::Immediate(_),
+            ..
+        }
+        | Action::Wide {
+            operand: Operand::Immediate(_),
+            ..
+        } => return Err(NO_CONSTANT),
+        Action::MultiplyByConstant { size, .. } if size.width == Width::Byte => {
+            return Err(NO_BYTES);
+        }
+        Action::MultiplyByConstant { .. }
+        | Action::Wide { .. }
+        | Action::Convert(_)
+        | Action::Nop
+        | Action::Pause
+        | Action::Ret
+        | Action::Fence(_)
+        | Action::Jump(..) => {}
     }
     if lock && !is_lockable(action) {
         return Err("`lock` goes only before an instruction that reads, changes and writes memory");
@@ -32,7 +51,7 @@ pub(super) fn check(action: &Action, lock: bool) -> Checked {
 }
 
 fn check_binary(op: BinaryOp, width: Width, to: &Operand, from: &Operand) -> Checked {
-    use BinaryOp::{Cmov, Cmpxchg, Lea, Mov, Xadd, Xchg};
+    use BinaryOp::{Cmov, Cmpxchg, Imul, Lea, Mov, Xadd, Xchg};
     if matches!(to, Operand::Immediate(_)) {
         return Err("the destination cannot be a constant");
     }
@@ -44,6 +63,15 @@ fn check_binary(op: BinaryOp, width: Width, to: &Operand, from: &Operand) -> Che
     }
     if matches!(op, Cmov(_)) && (to.is_memory() || width == Width::Byte) {
         return Err("`cmov` moves to a register of 16 bits or more");
+    }
+    if (op == Imul || op.is_bit_test()) && width == Width::Byte {
+        return Err(NO_BYTES);
+    }
+    if op.is_bit_test() {
+        return match from {
+            Operand::Immediate(0..=255) | Operand::Register(_) => Ok(()),
+            _ => Err("a bit's number is a register, or a constant from 0 to 255"),
+        };
     }
     if op.is_shift() {
         return match from {
@@ -57,9 +85,17 @@ fn check_binary(op: BinaryOp, width: Width, to: &Operand, from: &Operand) -> Che
     if matches!(op, Xchg | Xadd | Cmpxchg | Cmov(_)) {
         return Err(NO_CONSTANT);
     }
+    // Only a move to a register has 64 bits of constant.
+    if width == Width::Double && op == Mov && !to.is_memory() {
+        return Ok(());
+    }
+    check_constant(value, width)
+}
+
+/// Checks the constant of arithmetic on `width`. For 64 bits, the machine extends the sign of 32.
+pub(super) fn check_constant(value: i64, width: Width) -> Checked {
     let fits = if width == Width::Double {
-        // Only a move to a register has 64 bits of constant. The others extend the sign of 32.
-        (op == Mov && !to.is_memory()) || i32::try_from(value).is_ok()
+        i32::try_from(value).is_ok()
     } else {
         let least_signed = -1 << (width.bits() - 1);
         let greatest_unsigned = width.mask() as i64;
@@ -98,11 +134,13 @@ fn check_extension(signed: bool, width: Width, to: Gpr, from: &Operand) -> Check
 
 /// Whether an instruction may have the prefix `lock`.
 fn is_lockable(action: &Action) -> bool {
-    use BinaryOp::{Add, And, Cmpxchg, Or, Sub, Xadd, Xchg, Xor};
+    use BinaryOp::{Adc, Add, And, Btc, Btr, Bts, Cmpxchg, Or, Sbb, Sub, Xadd, Xchg, Xor};
     match action {
         Action::Binary { op, to, from, .. } => match op {
             Xchg => to.is_memory() || from.is_memory(),
-            Add | Sub | And | Or | Xor | Xadd | Cmpxchg => to.is_memory(),
+            Add | Sub | And | Or | Xor | Xadd | Cmpxchg | Adc | Sbb | Bts | Btr | Btc => {
+                to.is_memory()
+            }
             _ => false,
         },
         Action::Unary { op, operand, .. } => operand.is_memory() && !matches!(op, UnaryOp::Set(_)),

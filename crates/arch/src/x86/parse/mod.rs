@@ -4,13 +4,15 @@ mod forms;
 mod operand;
 
 use super::instruction::size_suffix;
-use super::{Action, BinaryOp, Cond, Fence, Flavour, Operand, Size, UnaryOp};
+use super::{Action, BinaryOp, Cond, Conversion, Fence, Flavour, Operand, Size, UnaryOp, WideOp};
 use crate::ir::Width;
 use litmuskit_format::{Scanner, Span, Syntax, SyntaxError};
 use operand::OperandPair;
 use smol_str::StrExt;
 
 type Result<T> = std::result::Result<T, SyntaxError>;
+
+const NO_64_BITS: &str = "X86 has no 64-bit operands: write an X86_64 test";
 
 pub(super) fn instruction(text: &mut Scanner, flavour: Flavour) -> Result<Action> {
     let start = text.start();
@@ -109,6 +111,9 @@ impl Parser<'_, '_> {
     }
 
     fn action(&mut self, mnemonic: &str) -> Result<Action> {
+        if let Some(op) = SuffixedOp::named(mnemonic, WideOp::named) {
+            return self.product_or_division(op);
+        }
         if let Some(op) = SuffixedOp::named(mnemonic, BinaryOp::named) {
             return self.binary(op);
         }
@@ -123,6 +128,16 @@ impl Parser<'_, '_> {
             }
             "pause" => Ok(Action::Pause),
             "ret" | "retq" => Ok(Action::Ret),
+            // The prefix only helps some processors to predict the return.
+            "rep" | "repz" if self.text.keyword("ret") || self.text.keyword("retq") => {
+                Ok(Action::Ret)
+            }
+            _ if let Some(conversion) = Conversion::named(mnemonic) => {
+                if !conversion.destination().exists_in(self.flavour) {
+                    return Err(self.invalid(NO_64_BITS));
+                }
+                Ok(Action::Convert(conversion))
+            }
             "jmp" => self.jump(None),
             _ if let Some(cond) = mnemonic.strip_prefix('j').and_then(Cond::named) => {
                 self.jump(Some(cond))
@@ -139,6 +154,8 @@ impl Parser<'_, '_> {
             Syntax::unsupported("non-temporal accesses")
         } else if mnemonic.starts_with("clflush") {
             Syntax::unsupported("cache flushes")
+        } else if mnemonic.starts_with("rep") {
+            Syntax::unsupported("string instructions")
         } else {
             Syntax::unknown("instruction", self.text.slice(self.mnemonic_span))
         };
@@ -167,8 +184,61 @@ impl Parser<'_, '_> {
         })
     }
 
+    /// `mul` and its kin, of which `imul` may also have two operands or three.
+    fn product_or_division(
+        &mut self,
+        SuffixedOp { op, width }: SuffixedOp<WideOp>,
+    ) -> Result<Action> {
+        let mut operands = vec![self.operand()?];
+        while op == WideOp::Imul && operands.len() < 3 && self.text.eat(",") {
+            operands.push(self.operand()?);
+        }
+        if self.flavour == Flavour::Att {
+            operands.reverse();
+        }
+        let size = self.size(width, register_width(&operands[0]), Width::Word)?;
+        let mut widths = operands.iter().filter_map(register_width);
+        if widths.any(|width| width != size.width) {
+            return Err(self.invalid("the operands differ in size"));
+        }
+        match &operands[..] {
+            [operand] => Ok(Action::Wide {
+                op,
+                size,
+                operand: operand.clone(),
+            }),
+            [from @ Operand::Register(to), Operand::Immediate(factor)]
+            | [Operand::Register(to), from, Operand::Immediate(factor)] => {
+                forms::check_constant(*factor, size.width).map_err(|rule| self.invalid(rule))?;
+                Ok(Action::MultiplyByConstant {
+                    size,
+                    to: *to,
+                    from: from.clone(),
+                    factor: *factor as i32,
+                })
+            }
+            [to @ Operand::Register(_), from] => Ok(Action::Binary {
+                op: BinaryOp::Imul,
+                lock: self.lock,
+                size,
+                to: to.clone(),
+                from: from.clone(),
+            }),
+            _ => Err(self.invalid("`imul` writes a register, and its third operand is a constant")),
+        }
+    }
+
     fn binary(&mut self, SuffixedOp { op, width }: SuffixedOp<BinaryOp>) -> Result<Action> {
-        let OperandPair { mut to, mut from } = self.operand_pair()?;
+        let first = self.operand()?;
+        let OperandPair { mut to, mut from } = if op.is_shift() && !self.text.sees(",") {
+            // A count of 1 may be left out.
+            OperandPair {
+                to: first,
+                from: Operand::Immediate(1),
+            }
+        } else {
+            self.rest_of_pair(first)?
+        };
         // Older files have these operands in the order that no assembler takes.
         if matches!(op, BinaryOp::Cmpxchg | BinaryOp::Xadd) && from.is_memory() {
             std::mem::swap(&mut to, &mut from);
@@ -183,6 +253,10 @@ impl Parser<'_, '_> {
         let size = self.size(width, either_width, Width::Word)?;
         if source_width.is_some_and(|width| width != size.width) {
             return Err(self.invalid("the operands differ in size"));
+        }
+        if op.is_bit_test() && to.is_memory() && from.register().is_some() && !self.lock {
+            let feature = "a bit in memory that a register chooses, other than under `lock`";
+            return Err(self.mnemonic_span.error(Syntax::unsupported(feature)));
         }
         Ok(Action::Binary {
             op,
@@ -215,7 +289,7 @@ impl Parser<'_, '_> {
             return Err(self.invalid("the register is not of the instruction's size"));
         }
         if self.flavour == Flavour::Intel && stated == Some(Width::Double) {
-            return Err(self.invalid("X86 has no 64-bit operands: write an X86_64 test"));
+            return Err(self.invalid(NO_64_BITS));
         }
         Ok(Size {
             width: stated.or(register).unwrap_or(default),

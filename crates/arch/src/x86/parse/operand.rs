@@ -22,6 +22,11 @@ pub(super) struct OperandPair {
 impl Parser<'_, '_> {
     pub(super) fn operand_pair(&mut self) -> Result<OperandPair> {
         let first = self.operand()?;
+        self.rest_of_pair(first)
+    }
+
+    /// The same, where the operand that is written `first` has been read.
+    pub(super) fn rest_of_pair(&mut self, first: Operand) -> Result<OperandPair> {
         self.text.expect(",")?;
         let second = self.operand()?;
         Ok(match self.flavour {

@@ -1,9 +1,12 @@
 //! The meaning of Power instructions.
 
+mod arithmetic;
+mod condition;
+mod rotation;
+
 use super::instruction::loaded_constant;
 use super::{
-    Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, Gpr, ImmediateOp, Instruction,
-    Macro, R0, Rotation, UnaryOp,
+    Address, BranchCondition, COUNT, Cond, ConditionField, Fence, Gpr, Instruction, Macro, R0,
 };
 use crate::ir::{
     BinOp, Builder, Label, LoadKind, MemoryAccess, Operand, StoreKind, Success, Width,
@@ -82,7 +85,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
         } => {
             let value = get(ir, from);
-            let result = unary(ir, *op, value);
+            let result = arithmetic::unary(ir, *op, value);
             set_result(ir, to, result, *record);
         }
         Instruction::Binary {
@@ -94,7 +97,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
         } => {
             let left = get(ir, left);
             let right = get(ir, right);
-            let result = binary(ir, *op, left, right);
+            let result = arithmetic::binary(ir, *op, left, right);
             set_result(ir, to, result, *record);
         }
         Instruction::Immediate {
@@ -104,7 +107,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
             value,
         } => {
-            let result = immediate(ir, *op, from, *value);
+            let result = arithmetic::immediate(ir, *op, from, *value);
             set_result(ir, to, result, *record);
         }
         Instruction::Rotate {
@@ -116,13 +119,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
         } => {
             let old = get(ir, to);
             let value = get(ir, from);
-            let rotated = rotate_word(ir, value, rotation.shift);
-            let mask = kept_bits(*rotation);
-            let mut result = ir.binary(BinOp::And, rotated, mask);
-            if *insert {
-                let around = ir.binary(BinOp::And, old, !mask);
-                result = ir.binary(BinOp::Or, result, around);
-            }
+            let result = rotation::of_word(ir, value, *rotation, insert.then_some(old));
             set_result(ir, to, result, *record);
         }
         Instruction::Compare {
@@ -133,6 +130,76 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             right,
         } => compare(ir, *signed, *width, *field, left, right),
         Instruction::MoveField { to, from } => set_field(ir, *to, from.bits().map(Operand::from)),
+        Instruction::ReturnIf(condition) => {
+            let end = ir.fresh_label();
+            branch(ir, *condition, end);
+        }
+        Instruction::MoveToCount(from) => {
+            let value = get(ir, from);
+            set(ir, &COUNT, value);
+        }
+        Instruction::BranchOnCount { when_zero, label } => {
+            let count = get(ir, &COUNT);
+            let remaining = ir.binary(BinOp::Sub, count, 1);
+            set(ir, &COUNT, remaining);
+            let comparison = if *when_zero { BinOp::Eq } else { BinOp::Ne };
+            let holds = ir.binary(comparison, remaining, 0);
+            let target = ir.label(label);
+            ir.branch(holds, target);
+        }
+        Instruction::RotateDouble {
+            record,
+            to,
+            from,
+            rotation,
+        } => {
+            let old = get(ir, to);
+            let value = get(ir, from);
+            let result = rotation::of_double(ir, value, *rotation, old);
+            set_result(ir, to, result, *record);
+        }
+        Instruction::MultiplyAdd {
+            to,
+            factors: [left, right],
+            addend,
+        } => {
+            let [left, right, addend] = [left, right, addend].map(|gpr| get(ir, gpr));
+            let product = ir.binary(BinOp::Mul, left, right);
+            let sum = ir.binary(BinOp::Add, product, addend);
+            set(ir, to, sum);
+        }
+        Instruction::Select {
+            to,
+            then,
+            otherwise,
+            bit,
+        } => {
+            let then = get_base(ir, then);
+            let otherwise = get(ir, otherwise);
+            let chosen = condition::select(ir, *bit, then, otherwise);
+            set(ir, to, chosen);
+        }
+        Instruction::SetFromBit { op, to, bit } => {
+            let number = condition::as_number(ir, *op, *bit);
+            set(ir, to, number);
+        }
+        Instruction::ConditionLogic {
+            op,
+            to,
+            left,
+            right,
+        } => {
+            let result = condition::logic(ir, *op, *left, *right);
+            ir.assign(to.reg(), result);
+        }
+        Instruction::MoveFromConditions { to, field } => {
+            let word = condition::gather(ir, *field);
+            set(ir, to, word);
+        }
+        Instruction::MoveToConditions { fields, from } => {
+            let word = get(ir, from);
+            condition::scatter(ir, *fields, word);
+        }
         Instruction::Macro(call) => macro_call(ir, call),
     }
 }
@@ -264,159 +331,6 @@ fn reserved_access(ir: &mut Builder, base: &Gpr, index: &Gpr, width: Width) -> M
 fn store_conditional(ir: &mut Builder, access: MemoryAccess, value: Operand) {
     let stored = ir.store_conditional(access, value, Success::FromInputs);
     set_field(ir, ConditionField::CR0, [0.into(), 0.into(), stored]);
-}
-
-fn unary(ir: &mut Builder, op: UnaryOp, value: Operand) -> Operand {
-    match op {
-        UnaryOp::Mr => value,
-        UnaryOp::Not => ir.invert(value),
-        UnaryOp::Neg => ir.binary(BinOp::Sub, 0, value),
-        UnaryOp::Extsb => ir.sign_extend(value, Width::Byte),
-        UnaryOp::Extsh => ir.sign_extend(value, Width::Half),
-        UnaryOp::Extsw => ir.sign_extend(value, Width::Word),
-    }
-}
-
-fn binary(ir: &mut Builder, op: BinaryOp, left: Operand, right: Operand) -> Operand {
-    match op {
-        BinaryOp::Add => ir.binary(BinOp::Add, left, right),
-        BinaryOp::Sub => ir.binary(BinOp::Sub, left, right),
-        BinaryOp::Subf => ir.binary(BinOp::Sub, right, left),
-        BinaryOp::Mulld => ir.binary(BinOp::Mul, left, right),
-        BinaryOp::Mullw => {
-            let left = ir.sign_extend(left, Width::Word);
-            let right = ir.sign_extend(right, Width::Word);
-            ir.binary(BinOp::Mul, left, right)
-        }
-        BinaryOp::Divd => signed_quotient(ir, left, right, i64::MIN),
-        BinaryOp::Divdu => ir.binary(BinOp::DivUnsigned, left, right),
-        BinaryOp::Divw => {
-            let left = ir.sign_extend(left, Width::Word);
-            let right = ir.sign_extend(right, Width::Word);
-            let quotient = signed_quotient(ir, left, right, i32::MIN.into());
-            without_high_word(ir, quotient)
-        }
-        BinaryOp::Divwu => {
-            let left = ir.zero_extend(left, Width::Word);
-            let right = ir.zero_extend(right, Width::Word);
-            let quotient = ir.binary(BinOp::DivUnsigned, left, right);
-            without_high_word(ir, quotient)
-        }
-        BinaryOp::And => ir.binary(BinOp::And, left, right),
-        BinaryOp::Or => ir.binary(BinOp::Or, left, right),
-        BinaryOp::Xor => ir.binary(BinOp::Xor, left, right),
-        BinaryOp::Andc => with_inverted_operand(ir, BinOp::And, left, right),
-        BinaryOp::Orc => with_inverted_operand(ir, BinOp::Or, left, right),
-        BinaryOp::Nand => with_inverted_result(ir, BinOp::And, left, right),
-        BinaryOp::Nor => with_inverted_result(ir, BinOp::Or, left, right),
-        BinaryOp::Eqv => with_inverted_result(ir, BinOp::Xor, left, right),
-        // The count for a word has six bits, as in the IR.
-        BinaryOp::Slw => {
-            let word = ir.zero_extend(left, Width::Word);
-            let shifted = ir.binary(BinOp::ShiftLeft, word, right);
-            ir.zero_extend(shifted, Width::Word)
-        }
-        BinaryOp::Srw => {
-            let word = ir.zero_extend(left, Width::Word);
-            ir.binary(BinOp::ShiftRight, word, right)
-        }
-        BinaryOp::Sraw => {
-            let word = ir.sign_extend(left, Width::Word);
-            ir.binary(BinOp::ShiftRightSigned, word, right)
-        }
-        BinaryOp::Sld => shift_double(ir, BinOp::ShiftLeft, left, right),
-        BinaryOp::Srd => shift_double(ir, BinOp::ShiftRight, left, right),
-        BinaryOp::Srad => shift_double(ir, BinOp::ShiftRightSigned, left, right),
-    }
-}
-
-/// `left op !right`.
-fn with_inverted_operand(ir: &mut Builder, op: BinOp, left: Operand, right: Operand) -> Operand {
-    let inverted = ir.invert(right);
-    ir.binary(op, left, inverted)
-}
-
-/// `!(left op right)`.
-fn with_inverted_result(ir: &mut Builder, op: BinOp, left: Operand, right: Operand) -> Operand {
-    let result = ir.binary(op, left, right);
-    ir.invert(result)
-}
-
-/// A shift whose count has seven bits, where the IR's has six. The seventh shifts everything out,
-/// which is done here as two more shifts by 32.
-fn shift_double(ir: &mut Builder, op: BinOp, value: Operand, count: Operand) -> Operand {
-    let shifted = ir.binary(op, value, count);
-    let seventh_bit = ir.binary(BinOp::And, count, 64);
-    let half = ir.binary(BinOp::ShiftRight, seventh_bit, 1);
-    let once_more = ir.binary(op, shifted, half);
-    ir.binary(op, once_more, half)
-}
-
-/// Dividing the `least` number by -1 has no defined result, just as dividing by 0 has none. So the
-/// divisor is made 0 in that case.
-fn signed_quotient(ir: &mut Builder, dividend: Operand, divisor: Operand, least: i64) -> Operand {
-    let is_not_least = ir.binary(BinOp::Ne, dividend, least);
-    let is_not_minus_one = ir.binary(BinOp::Ne, divisor, -1);
-    let fits = ir.binary(BinOp::Or, is_not_least, is_not_minus_one);
-    let divisor = ir.binary(BinOp::Mul, divisor, fits);
-    ir.binary(BinOp::Div, dividend, divisor)
-}
-
-/// A quotient of words, whose high word is undefined.
-fn without_high_word(ir: &mut Builder, quotient: Operand) -> Operand {
-    let high_word = !Width::Word.mask();
-    ir.undefined(quotient, high_word, "the high word of a quotient of words")
-}
-
-fn immediate(ir: &mut Builder, op: ImmediateOp, from: &Gpr, value: i32) -> Operand {
-    use ImmediateOp::*;
-    let from = if matches!(op, Addi | Addis) {
-        get_base(ir, from)
-    } else {
-        get(ir, from)
-    };
-    let number = i64::from(value);
-    match op {
-        Addi => ir.binary(BinOp::Add, from, number),
-        // Unlike the logical operations, this one extends the sign of its shifted constant.
-        Addis => ir.binary(BinOp::Add, from, i64::from(value << 16)),
-        Mulli => ir.binary(BinOp::Mul, from, number),
-        Andi => ir.binary(BinOp::And, from, number),
-        Andis => ir.binary(BinOp::And, from, number << 16),
-        Ori => ir.binary(BinOp::Or, from, number),
-        Oris => ir.binary(BinOp::Or, from, number << 16),
-        Xori => ir.binary(BinOp::Xor, from, number),
-        Xoris => ir.binary(BinOp::Xor, from, number << 16),
-        Slwi => binary(ir, BinaryOp::Slw, from, number.into()),
-        Srwi => binary(ir, BinaryOp::Srw, from, number.into()),
-        Srawi => binary(ir, BinaryOp::Sraw, from, number.into()),
-        Sldi => ir.binary(BinOp::ShiftLeft, from, number),
-        Srdi => ir.binary(BinOp::ShiftRight, from, number),
-        Sradi => ir.binary(BinOp::ShiftRightSigned, from, number),
-        Clrlwi => ir.binary(BinOp::ZeroExtend, from, 32 - number),
-        Clrldi => ir.binary(BinOp::ZeroExtend, from, 64 - number),
-    }
-}
-
-/// The low word rotated left, in both halves of the result.
-fn rotate_word(ir: &mut Builder, value: Operand, shift: u8) -> Operand {
-    let word = ir.zero_extend(value, Width::Word);
-    let in_both_halves = ir.binary(BinOp::Mul, word, 0x1_0000_0001);
-    let shifted = ir.binary(BinOp::ShiftLeft, in_both_halves, i64::from(shift));
-    let wrapped = ir.binary(BinOp::ShiftRight, word, i64::from(32 - shift));
-    ir.binary(BinOp::Or, shifted, wrapped)
-}
-
-/// The mask of the bits that a rotation keeps. A run that wraps round takes in the high word too.
-fn kept_bits(Rotation { begin, end, .. }: Rotation) -> i64 {
-    let from_begin = u64::MAX >> (32 + begin);
-    let to_end = u64::MAX << (31 - end);
-    let mask = if begin <= end {
-        from_begin & to_end
-    } else {
-        from_begin | to_end
-    };
-    mask as i64
 }
 
 fn macro_call(ir: &mut Builder, call: &Macro) {

@@ -1,11 +1,14 @@
 //! The meaning of x86 instructions.
 
+mod bits;
+mod product;
+
 use super::{
     Action, Address, BinaryOp, CARRY_FLAG, Cond, Fence, Gpr, OVERFLOW_FLAG, Operand, SIGN_FLAG,
     ScaledRegister, UnaryOp, ZERO_FLAG,
 };
-use crate::carry::Calculation;
-use crate::ir::{self, BinOp, Builder, LoadKind, StoreKind, Width, Word};
+use crate::carry::{Calculation, ChainedCalculation};
+use crate::ir::{self, BinOp, Builder, LoadKind, StoreKind, Width};
 
 pub(super) fn instruction(action: &Action, ir: &mut Builder) {
     match action {
@@ -64,22 +67,44 @@ pub(super) fn instruction(action: &Action, ir: &mut Builder) {
             from,
         } => {
             let from = resolve(ir, from);
-            let operation = SizedOperation {
-                width: *width,
-                locked: false,
-            };
+            let operation = SizedOperation::unlocked(*width);
             let mut value = operation.read(ir, from);
             if *signed {
                 value = ir.sign_extend(value, *width);
             }
             set_register(ir, *to, value);
         }
+        Action::MultiplyByConstant {
+            size,
+            to,
+            from,
+            factor,
+        } => {
+            let operation = SizedOperation::unlocked(size.width);
+            let from = resolve(ir, from);
+            let value = operation.read(ir, from);
+            let product = operation.signed_product(ir, value, i64::from(*factor).into());
+            set_register(ir, *to, product.low);
+        }
+        Action::Wide { op, size, operand } => {
+            let operand = resolve(ir, operand);
+            SizedOperation::unlocked(size.width).wide(ir, *op, operand);
+        }
+        Action::Convert(conversion) => {
+            let source = conversion.source();
+            let destination = conversion.destination();
+            let mut value = ir.sign_extend(source.reg(), source.width);
+            if destination.number != source.number {
+                value = ir.binary(BinOp::ShiftRightSigned, value, 63);
+            }
+            set_register(ir, destination, value);
+        }
     }
 }
 
 /// An operand with its address worked out, which happens before the instruction changes any
 /// register.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum ResolvedOperand {
     Register(Gpr),
     Memory(ir::Operand),
@@ -148,6 +173,14 @@ fn condition(ir: &mut Builder, cond: Cond) -> ir::Operand {
     }
 }
 
+/// Leaves some flags undefined. `what` names them.
+fn undefine(ir: &mut Builder, flags: &[ir::Reg], what: &'static str) {
+    let anything = ir.undefined(0, 1, what);
+    for &flag in flags {
+        ir.assign(flag, anything);
+    }
+}
+
 /// What a sum or a difference does to the carry flag.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum CarryFlag {
@@ -165,6 +198,13 @@ struct SizedOperation {
 }
 
 impl SizedOperation {
+    fn unlocked(width: Width) -> Self {
+        Self {
+            width,
+            locked: false,
+        }
+    }
+
     fn access(self, ir: &mut Builder, address: ir::Operand) -> ir::MemoryAccess {
         let tags: &[&str] = if self.locked { &["X"] } else { &[] };
         ir.access(address, self.width, tags)
@@ -269,6 +309,26 @@ impl SizedOperation {
         calculation.result
     }
 
+    /// The same, and also adds or subtracts the carry flag.
+    fn arithmetic_with_carry(
+        self,
+        ir: &mut Builder,
+        op: BinOp,
+        left: ir::Operand,
+        right: ir::Operand,
+    ) -> ir::Operand {
+        let chained = ChainedCalculation::new(ir, op, self.width, [left, right], CARRY_FLAG.into());
+        let result = chained.whole.result;
+        let is_zero = ir.is_zero(result);
+        ir.assign(ZERO_FLAG, is_zero);
+        let sign = ir.top_bit(result, self.width);
+        ir.assign(SIGN_FLAG, sign);
+        let overflow = chained.whole.overflows(ir);
+        ir.assign(OVERFLOW_FLAG, overflow);
+        ir.assign(CARRY_FLAG, chained.wraps);
+        result
+    }
+
     /// Does `And`, `Or` or `Xor`, and sets the flags.
     fn logic(
         self,
@@ -284,65 +344,13 @@ impl SizedOperation {
         calculation.result
     }
 
-    /// Shifts, and sets the flags unless the count is 0.
-    fn shift(
+    fn binary(
         self,
         ir: &mut Builder,
-        op: BinOp,
-        mut value: ir::Operand,
-        count: ir::Operand,
-    ) -> ir::Operand {
-        // Below 64 bits the count has five bits, even for a byte, so it can pass the width.
-        let count_mask = if self.width == Width::Double { 63 } else { 31 };
-        let count = ir.binary(BinOp::And, count, count_mask);
-        let largest_count = match count {
-            ir::Operand::Const(Word::Int(constant)) => constant,
-            _ => count_mask,
-        };
-        if op == BinOp::ShiftRightSigned {
-            value = ir.sign_extend(value, self.width);
-        }
-        let shift = self.calculate(ir, op, value, count);
-        let set_flags = |ir: &mut Builder| {
-            self.set_zero_and_sign(ir, shift);
-            self.set_carry_of_shift(ir, shift, largest_count);
-            self.set_overflow_of_shift(ir, shift, largest_count);
-        };
-        ir.when(count, set_flags, |_| {});
-        shift.result
-    }
-
-    /// The carry flag gets the last bit shifted out. `shl` and `shr` define it only for a count
-    /// below the width.
-    fn set_carry_of_shift(self, ir: &mut Builder, shift: Calculation, largest_count: i64) {
-        let one_less = ir.binary(BinOp::Sub, shift.right, 1);
-        let mut last_out = ir.binary(shift.op, shift.left, one_less);
-        if shift.op == BinOp::ShiftLeft {
-            last_out = ir.top_bit(last_out, self.width);
-        }
-        let mut carry = ir.binary(BinOp::And, last_out, 1);
-        if shift.op != BinOp::ShiftRightSigned && largest_count >= self.width.bits().into() {
-            let what = "the carry flag of a shift whose count may reach the width";
-            carry = ir.undefined(carry, 1, what);
-        }
-        ir.assign(CARRY_FLAG, carry);
-    }
-
-    /// The overflow flag says whether the sign changed. Only a count of 1 defines it.
-    fn set_overflow_of_shift(self, ir: &mut Builder, shift: Calculation, largest_count: i64) {
-        let mut overflow = match shift.op {
-            BinOp::ShiftLeft => ir.binary(BinOp::Xor, SIGN_FLAG, CARRY_FLAG),
-            BinOp::ShiftRight => ir.top_bit(shift.left, self.width),
-            _ => 0.into(),
-        };
-        if largest_count > 1 {
-            let what = "the overflow flag of a shift whose count may be over 1";
-            overflow = ir.undefined(overflow, 1, what);
-        }
-        ir.assign(OVERFLOW_FLAG, overflow);
-    }
-
-    fn binary(self, ir: &mut Builder, op: BinaryOp, to: ResolvedOperand, from: ResolvedOperand) {
+        op: BinaryOp,
+        mut to: ResolvedOperand,
+        from: ResolvedOperand,
+    ) {
         let source = match from {
             ResolvedOperand::Memory(address) if op == BinaryOp::Lea => address,
             _ => self.read(ir, from),
@@ -350,7 +358,16 @@ impl SizedOperation {
         if matches!(op, BinaryOp::Mov | BinaryOp::Lea) {
             return self.write(ir, to, source);
         }
-        let old = self.read(ir, to);
+        if op.is_bit_test() && matches!(from, ResolvedOperand::Register(_)) {
+            to = self.part_with_bit(ir, to, source);
+        }
+        // One operand for both sides lets the result of `sbb %eax,%eax` be known without the value.
+        let is_one_register = matches!(to, ResolvedOperand::Register(_)) && to == from;
+        let old = if op == BinaryOp::Sbb && is_one_register {
+            source
+        } else {
+            self.read(ir, to)
+        };
         let new = match op {
             BinaryOp::Add | BinaryOp::Xadd => {
                 self.arithmetic(ir, BinOp::Add, old, source, CarryFlag::Set)
@@ -364,6 +381,13 @@ impl SizedOperation {
             BinaryOp::Shl => self.shift(ir, BinOp::ShiftLeft, old, source),
             BinaryOp::Shr => self.shift(ir, BinOp::ShiftRight, old, source),
             BinaryOp::Sar => self.shift(ir, BinOp::ShiftRightSigned, old, source),
+            BinaryOp::Rol | BinaryOp::Ror => self.rotate(ir, op, old, source),
+            BinaryOp::Adc => self.arithmetic_with_carry(ir, BinOp::Add, old, source),
+            BinaryOp::Sbb => self.arithmetic_with_carry(ir, BinOp::Sub, old, source),
+            BinaryOp::Imul => self.signed_product(ir, old, source).low,
+            BinaryOp::Bt | BinaryOp::Bts | BinaryOp::Btr | BinaryOp::Btc => {
+                self.bit_test(ir, op, old, source)
+            }
             BinaryOp::Mov | BinaryOp::Lea | BinaryOp::Xchg => source,
             BinaryOp::Cmpxchg => return self.compare_exchange(ir, to, old, source),
             BinaryOp::Cmov(cond) => {
@@ -379,7 +403,7 @@ impl SizedOperation {
         if matches!(op, BinaryOp::Xchg | BinaryOp::Xadd) {
             self.write(ir, from, old);
         }
-        if !matches!(op, BinaryOp::Cmp | BinaryOp::Test) {
+        if !op.only_sets_flags() {
             self.rewrite(ir, to, new);
         }
     }

@@ -1,8 +1,11 @@
 //! Reads Power instructions.
 
+mod condition;
+mod rotation;
+
 use super::{
-    Address, BinaryOp, BranchCondition, Cond, ConditionField, Fence, GPR_COUNT, Gpr, ImmediateOp,
-    Instruction, Macro, Operand, R0, Rotation, UnaryOp,
+    Address, BinaryOp, ConditionField, Fence, GPR_COUNT, Gpr, ImmediateOp, Instruction, Macro,
+    Operand, R0, UnaryOp,
 };
 use crate::ir::Width;
 use crate::risc::{self, Mnemonic, RefusedFeature, numbered, width_of_letter};
@@ -32,7 +35,19 @@ const REFUSED: &[RefusedFeature] = &[
     },
     RefusedFeature {
         name: "calls and special registers",
-        prefixes: &["bl", "bctr", "bdn", "mt", "mf"],
+        prefixes: &["bl", "bctr", "bd", "mt", "mf", "mcrx"],
+    },
+    RefusedFeature {
+        name: "prefixed instructions",
+        prefixes: &["padd", "pl", "pst"],
+    },
+    RefusedFeature {
+        name: "masked rotations by a register",
+        prefixes: &["rlwnm", "rldc"],
+    },
+    RefusedFeature {
+        name: "counts of ones and of trailing zeros",
+        prefixes: &["popcnt", "cnttz"],
     },
     RefusedFeature {
         name: "multiple-word accesses",
@@ -194,7 +209,7 @@ impl Parser<'_, '_> {
                 0 => Instruction::Fence(Fence::Sync),
                 _ => Instruction::Fence(Fence::LwSync),
             },
-            "li" => Instruction::LoadImmediate {
+            "li" | "pli" => Instruction::LoadImmediate {
                 shifted: false,
                 to: self.register()?,
                 value: self.next_number(i32::MIN.into()..=i32::MAX.into())?,
@@ -215,7 +230,12 @@ impl Parser<'_, '_> {
                 condition: None,
                 label: risc::label(self.text)?,
             },
-            "mcrf" => self.move_field()?,
+            "mtctr" => Instruction::MoveToCount(self.register()?),
+            "maddld" => Instruction::MultiplyAdd {
+                to: self.register()?,
+                factors: [self.next_register()?, self.next_register()?],
+                addend: self.next_register()?,
+            },
             "fno" | "fnox" | "sta" | "stax" | "lock" | "unlock" => {
                 Instruction::Macro(self.macro_call(mnemonic)?)
             }
@@ -225,32 +245,10 @@ impl Parser<'_, '_> {
                 return self.store(suffix);
             }
             _ if mnemonic.starts_with("cmp") => return self.compare(mnemonic),
-            _ if let Some(cond) = mnemonic.strip_prefix('b').and_then(Cond::named) => {
-                self.conditional_branch(cond)?
-            }
+            _ if let Some(found) = self.on_conditions(mnemonic)? => found,
             _ => return self.arithmetic(mnemonic),
         };
         Ok(Some(instruction))
-    }
-
-    fn move_field(&mut self) -> Result<Instruction> {
-        let to = self.optional_field(named_or_bare_field);
-        let Some(from) = named_or_bare_field(self.text) else {
-            return Err(self.text.expected("a condition field"));
-        };
-        Ok(Instruction::MoveField { to, from })
-    }
-
-    fn conditional_branch(&mut self, cond: Cond) -> Result<Instruction> {
-        // A hint of which way the branch goes changes nothing that a test can see.
-        if !self.text.eat("-") {
-            self.text.eat("+");
-        }
-        let field = self.optional_field(named_or_bare_field);
-        Ok(Instruction::Branch {
-            condition: Some(BranchCondition { cond, field }),
-            label: risc::label(self.text)?,
-        })
     }
 
     fn load(&mut self, SizedSuffix { width, rest }: SizedSuffix) -> Result<Option<Instruction>> {
@@ -316,12 +314,12 @@ impl Parser<'_, '_> {
         let record = mnemonic.ends_with('.');
         let stem = mnemonic.strip_suffix('.').unwrap_or(mnemonic);
         let instruction = match stem {
-            "rlwinm" | "rlwimi" => Instruction::Rotate {
-                insert: stem == "rlwimi",
+            "subic" => Instruction::Immediate {
+                op: ImmediateOp::Addic,
                 record,
                 to: self.register()?,
                 from: self.next_register()?,
-                rotation: self.next_rotation()?,
+                value: -self.next_number(NEGATED_SIGNED)?,
             },
             _ if let Some(op) = UnaryOp::named(stem) => Instruction::Unary {
                 op,
@@ -329,13 +327,17 @@ impl Parser<'_, '_> {
                 to: self.register()?,
                 from: self.next_register()?,
             },
-            _ if let Some(op) = BinaryOp::named(stem) => Instruction::Binary {
-                op,
-                record,
-                to: self.register()?,
-                left: self.next_register()?,
-                right: self.next_register()?,
-            },
+            _ if let Some(op) = BinaryOp::named(stem)
+                && (op.can_record() || !record) =>
+            {
+                Instruction::Binary {
+                    op,
+                    record,
+                    to: self.register()?,
+                    left: self.next_register()?,
+                    right: self.next_register()?,
+                }
+            }
             _ if let Some(op) = ImmediateOp::named(stem)
                 && op.has_form(record) =>
             {
@@ -347,17 +349,9 @@ impl Parser<'_, '_> {
                     value: self.next_number(constants_of(op))?,
                 }
             }
-            _ => return Ok(None),
+            _ => return self.rotation(stem, record),
         };
         Ok(Some(instruction))
-    }
-
-    fn next_rotation(&mut self) -> Result<Rotation> {
-        Ok(Rotation {
-            shift: self.next_number(BITS_OF_WORD)? as u8,
-            begin: self.next_number(BITS_OF_WORD)? as u8,
-            end: self.next_number(BITS_OF_WORD)? as u8,
-        })
     }
 
     /// `cmpw`, `cmpldi` and their kin. An `l` makes the comparison unsigned.
@@ -424,10 +418,10 @@ impl Parser<'_, '_> {
 fn constants_of(op: ImmediateOp) -> RangeInclusive<i64> {
     use ImmediateOp::*;
     match op {
-        Addi | Mulli => SIGNED,
+        Addi | Mulli | Addic | Subfic => SIGNED,
         Addis => SIGNED_OR_UNSIGNED,
         Andi | Andis | Ori | Oris | Xori | Xoris => UNSIGNED,
         Slwi | Srwi | Srawi | Clrlwi => BITS_OF_WORD,
-        Sldi | Srdi | Sradi | Clrldi => BITS_OF_DOUBLE,
+        Sldi | Srdi | Sradi | Clrldi | Extswsli => BITS_OF_DOUBLE,
     }
 }
