@@ -92,6 +92,7 @@ PPC = expand(
     "li r9,@<1..99>; {modsd|modud} @r,@r,r9",
     "li r9,@<1..99>; {modsw|moduw} r9,@r,r9; extsw r9,r9",
     "{cntlzw|cntlzd}{|.} @r,@r",
+    "{rlwimi @r,@r,16,0,31-16|pli @r,@<-8589934592..8589934591>}",
     "maddld @r,@r,@r,@r",
     # The first sum gives the carry bit some value, and the last shows what became of it.
     "addc r9,@r,@r; {addc|adde|subc|subfc|subfe|sraw|srad}{|.} @r,@r,@r; addze r9,r9",
@@ -102,7 +103,7 @@ PPC = expand(
     "cmpw cr7,@r,@r; {isel @r,@r,@r|setbc @r|setbcr @r|setnbc @r|setnbcr @r},{28|29|4*cr7+eq}",
     "mtcrf 195,@r; cr{and|andc|nand|or|orc|nor|xor|eqv} 20,@<0..2>,@<4..6>; isel r9,@r,@r,20",
     "mtocrf 4,@r; cr{set 21|clr 21|move 21,22|not 21,20}; mfocrf r9,4; andi. r9,r9,0xe00",
-    "mtcrf 199,@r; mfcr r9; lis r8,0xeeee; ori r8,r8,0xeeee; and r9,r9,r8",
+    "mtcrf 199,@r; mfcr r9; andi. r8,r9,0xeeee; andis. r9,r9,0xeeee; or r9,r9,r8",
     "cmpld @r,@r; mfcr r9,128; rlwinm r9,r9,@<1..3>,1",
     "cmpw cr1,@r,@r; {bc 4,|bc 12,|bt |bf }@<4..6>,@L",
     "cmpd cr6,@r,@r; {beqlr cr6|bltlr- 6|bclr 4,25,0}",

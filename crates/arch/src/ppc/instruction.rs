@@ -55,6 +55,8 @@ pub enum Instruction {
     /// `li to,value`, or `lis` if `shifted`. Simulation takes a `value` that is too large for the
     /// instruction.
     LoadImmediate { shifted: bool, to: Gpr, value: i32 },
+    /// `pli to,value`.
+    LoadPrefixed { to: Gpr, value: i64 },
     /// `op to,from`.
     Unary {
         op: UnaryOp,

@@ -97,6 +97,7 @@ pub(super) fn instruction(
         Instruction::LoadImmediate { shifted, to, value } => {
             write!(out, "li{} {},{value}", text_if(*shifted, "s"), register(to))
         }
+        Instruction::LoadPrefixed { to, value } => write!(out, "pli {},{value}", register(to)),
         Instruction::Unary {
             op,
             record,

@@ -167,6 +167,7 @@ fn emit(instruction: &Instruction, names: &mut dyn Operands, out: &mut Assembly)
         Instruction::LoadImmediate { shifted, to, value } => {
             constant(names.gpr(to), loaded_constant(*shifted, *value), out);
         }
+        Instruction::LoadPrefixed { to, value } => constant(names.gpr(to), *value, out),
         Instruction::Unary {
             op,
             record,

@@ -78,6 +78,7 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
         Instruction::LoadImmediate { shifted, to, value } => {
             set(ir, to, loaded_constant(*shifted, *value).into());
         }
+        Instruction::LoadPrefixed { to, value } => set(ir, to, (*value).into()),
         Instruction::Unary {
             op,
             record,

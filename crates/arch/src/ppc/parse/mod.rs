@@ -20,6 +20,9 @@ const UNSIGNED: RangeInclusive<i64> = 0..=0xffff;
 const SIGNED_OR_UNSIGNED: RangeInclusive<i64> = -0x8000..=0xffff;
 const NEGATED_SIGNED: RangeInclusive<i64> = -0x7fff..=0x8000;
 
+/// The constants of `pli`, which have 34 bits.
+const PREFIXED: RangeInclusive<i64> = -0x2_0000_0000..=0x1_ffff_ffff;
+
 // The counts of shifts, and the numbers of bits.
 const BITS_OF_WORD: RangeInclusive<i64> = 0..=31;
 const BITS_OF_DOUBLE: RangeInclusive<i64> = 0..=63;
@@ -38,7 +41,7 @@ const REFUSED: &[RefusedFeature] = &[
         prefixes: &["bl", "bctr", "bd", "mt", "mf", "mcrx"],
     },
     RefusedFeature {
-        name: "prefixed instructions",
+        name: "prefixed instructions other than `pli`",
         prefixes: &["padd", "pl", "pst"],
     },
     RefusedFeature {
@@ -209,7 +212,7 @@ impl Parser<'_, '_> {
                 0 => Instruction::Fence(Fence::Sync),
                 _ => Instruction::Fence(Fence::LwSync),
             },
-            "li" | "pli" => Instruction::LoadImmediate {
+            "li" => Instruction::LoadImmediate {
                 shifted: false,
                 to: self.register()?,
                 value: self.next_number(i32::MIN.into()..=i32::MAX.into())?,
@@ -219,6 +222,12 @@ impl Parser<'_, '_> {
                 to: self.register()?,
                 value: self.next_number(SIGNED_OR_UNSIGNED)?,
             },
+            "pli" => {
+                let to = self.register()?;
+                self.text.expect(",")?;
+                let value = self.text.integer_in(PREFIXED)?;
+                Instruction::LoadPrefixed { to, value }
+            }
             "subi" => Instruction::Immediate {
                 op: ImmediateOp::Addi,
                 record: false,

@@ -3,6 +3,7 @@
 use super::{BITS_OF_DOUBLE, BITS_OF_WORD, Parser, Result};
 use crate::ppc::{DoubleRotation, DoubleRotationOp, Instruction, Rotation};
 use litmuskit_format::Syntax;
+use std::ops::RangeInclusive;
 
 impl Parser<'_, '_> {
     /// A rotation, whose mnemonic is `stem`, with a `.` after it if `record`.
@@ -28,8 +29,28 @@ impl Parser<'_, '_> {
         Ok(Some(instruction))
     }
 
+    /// A count or the number of a bit, which gcc may write as a sum such as `31-16`.
+    fn next_bit_number(&mut self, range: RangeInclusive<i64>) -> Result<u8> {
+        self.text.expect(",")?;
+        let mut ahead = self.text.clone();
+        let is_sum = ahead.integer().is_ok() && (ahead.sees("+") || ahead.sees("-"));
+        if !is_sum {
+            return Ok(self.text.integer_in(range)? as u8);
+        }
+        let start = self.text.start();
+        let mut sum = 0;
+        while self.text.sees_integer() {
+            sum += self.text.integer_in(-64..=64)?;
+        }
+        if !range.contains(&sum) {
+            let rule = format!("this must come to a number from 0 to {}", range.end());
+            return Err(self.text.since(start).error(Syntax::invalid(rule)));
+        }
+        Ok(sum as u8)
+    }
+
     fn next_word_rotation(&mut self, stem: &str) -> Result<Rotation> {
-        let count = self.next_number(BITS_OF_WORD)? as u8;
+        let count = self.next_bit_number(BITS_OF_WORD)?;
         let rotation = |shift, begin, end| Rotation { shift, begin, end };
         Ok(match stem {
             "rotlwi" => rotation(count, 0, 31),
@@ -37,8 +58,8 @@ impl Parser<'_, '_> {
             "clrrwi" => rotation(0, 0, 31 - count),
             _ if self.text.rest().matches(',').count() == 1 => self.next_mask(count)?,
             _ => {
-                let begin = self.next_number(BITS_OF_WORD)? as u8;
-                let end = self.next_number(BITS_OF_WORD)? as u8;
+                let begin = self.next_bit_number(BITS_OF_WORD)?;
+                let end = self.next_bit_number(BITS_OF_WORD)?;
                 rotation(count, begin, end)
             }
         })
@@ -71,10 +92,10 @@ impl Parser<'_, '_> {
     }
 
     fn next_double_rotation(&mut self, stem: &str) -> Result<DoubleRotation> {
-        let count = self.next_number(BITS_OF_DOUBLE)? as u8;
+        let count = self.next_bit_number(BITS_OF_DOUBLE)?;
         let rotation = |op, shift, edge| DoubleRotation { op, shift, edge };
         Ok(match DoubleRotationOp::named(stem) {
-            Some(op) => rotation(op, count, self.next_number(BITS_OF_DOUBLE)? as u8),
+            Some(op) => rotation(op, count, self.next_bit_number(BITS_OF_DOUBLE)?),
             None if stem == "rotldi" => rotation(DoubleRotationOp::Rldicl, count, 0),
             None if stem == "rotrdi" => rotation(DoubleRotationOp::Rldicl, (64 - count) % 64, 0),
             // `clrrdi`.

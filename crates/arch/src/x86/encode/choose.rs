@@ -219,6 +219,12 @@ fn shortest(mnemonic: Mnemonic, width: Width, operands: &[MachineOperand]) -> Op
 /// One form of an operation with these operands, if they are of kinds that it may take.
 fn with_operands(code: Code, operands: &[MachineOperand]) -> Option<Instruction> {
     use MachineOperand::{Immediate, Memory, Register};
+    // `imul` has forms with one, two and three operands.
+    let mut blank = Instruction::new();
+    blank.set_code(code);
+    if blank.op_count() as usize != operands.len() {
+        return None;
+    }
     let instruction = match *operands {
         [Register(only)] => Instruction::with1(code, only),
         [Memory(only)] => Instruction::with1(code, only),
@@ -235,9 +241,7 @@ fn with_operands(code: Code, operands: &[MachineOperand]) -> Option<Instruction>
         }
         _ => return None,
     };
-    // `imul` has forms with one, two and three operands, and any of them can be given any number.
-    let has_all = |form: &Instruction| form.op_count() as usize == operands.len();
-    instruction.ok().filter(has_all)
+    instruction.ok()
 }
 
 fn binary_mnemonic(op: BinaryOp) -> Mnemonic {
