@@ -1,6 +1,8 @@
 //! The words that an architecture lends to cycles: its fences, dependencies, annotations and atomic
 //! operations.
 
+use crate::c::MemoryOrder;
+
 /// The direction of a memory access. Writes sort first, as in family names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Dir {
@@ -133,6 +135,8 @@ pub enum AccessForm {
         /// The ordering of the write.
         write: Ordering,
     },
+    /// An atomic operation of C.
+    Ordered(MemoryOrder),
 }
 
 impl AccessForm {
@@ -189,12 +193,27 @@ impl Annotation {
 pub enum Combine {
     /// Adds them.
     Add,
+    /// Takes the operand away.
+    Subtract,
     /// Exclusive or.
     Xor,
     /// Sets the operand's bits.
     Set,
     /// Clears the operand's bits.
     Clear,
+}
+
+impl Combine {
+    /// The value that the operation leaves in memory.
+    pub fn apply(self, old: i64, operand: i64) -> i64 {
+        match self {
+            Combine::Add => old.wrapping_add(operand),
+            Combine::Subtract => old.wrapping_sub(operand),
+            Combine::Xor => old ^ operand,
+            Combine::Set => old | operand,
+            Combine::Clear => old & !operand,
+        }
+    }
 }
 
 /// The instructions that perform a read and a write as one.
@@ -210,6 +229,16 @@ pub enum RmwKind {
     Fetch(Combine),
     /// An operation that returns nothing.
     Blind(Combine),
+}
+
+impl RmwKind {
+    /// How it combines its operand with the old value, unless it just replaces that.
+    pub fn combination(self) -> Option<Combine> {
+        match self {
+            RmwKind::Fetch(combine) | RmwKind::Blind(combine) => Some(combine),
+            _ => None,
+        }
+    }
 }
 
 /// A read-modify-write edge.
@@ -245,4 +274,12 @@ pub struct Vocabulary {
     pub annotations: &'static [Annotation],
     /// The read-modify-write edges; `Rmw` stands for the first.
     pub rmws: &'static [Rmw],
+}
+
+impl Vocabulary {
+    /// Whether annotations are C's memory orders. Then an access with none is not atomic.
+    pub fn has_memory_orders(&self) -> bool {
+        let mut forms = self.annotations.iter().map(|annotation| annotation.form);
+        forms.any(|form| matches!(form, AccessForm::Ordered(_)))
+    }
 }

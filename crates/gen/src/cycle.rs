@@ -4,7 +4,8 @@ use crate::candidate::{Candidate, CandidateError, parse_list};
 use crate::edge::{Edge, EdgeKind, End, spell};
 use crate::rotation::normal_start;
 use itertools::Itertools;
-use litmuskit_arch::vocabulary::{AccessForm, Ordering, RmwKind, Vocabulary};
+use litmuskit_arch::c::ordering::update_order;
+use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering, RmwKind, Vocabulary};
 
 /// The most edges in a cycle.
 pub const MOST_EDGES: usize = 64;
@@ -53,6 +54,18 @@ pub enum ShapeError {
     /// Different annotations on one access, or one that a read-modify-write cannot carry.
     #[error("an access has two annotations, or one that its read-modify-write cannot carry")]
     Annotation,
+    /// In C, a location is declared as atomic or not.
+    #[error("in C, either all the accesses to a location have a memory order, or none has")]
+    PartlyAtomic,
+    /// In C, a load or a store with an order that it cannot have.
+    #[error("in C, a read is Rlx, Con, Acq or Sc, and a write is Rlx, Rel or Sc")]
+    AccessOrder,
+    /// In C, annotations that add up to no memory order.
+    #[error(
+        "in C, a read-modify-write goes from Rlx or Acq to Rlx or Rel (`Acq Exch Rel` is acq_rel), \
+         or from Sc to Sc"
+    )]
+    UpdateOrder,
     /// Communications only.
     #[error(
         "a cycle on one location needs an edge of program order: communications alone never form \
@@ -86,9 +99,11 @@ impl Cycle {
         if edges.iter().any(is_annotated) {
             absorb_notes(&mut edges)?;
             spread_annotations(&mut edges)?;
-            if !edges.iter().all(|&edge| can_carry_annotations(edge, words)) {
-                return Err(ShapeError::Annotation);
-            }
+        }
+        if words.has_memory_orders() {
+            check_memory_orders(&edges, words)?;
+        } else if !edges.iter().all(|&edge| can_carry_annotations(edge, words)) {
+            return Err(ShapeError::Annotation);
         }
         let start = normal_start(&edges);
         edges.rotate_left(start);
@@ -242,4 +257,40 @@ fn can_carry_annotations(edge: Edge, words: &Vocabulary) -> bool {
         AccessForm::Single(ordering) => ordering != Ordering::AcquirePc,
         _ => false,
     })
+}
+
+/// Refuses annotations that C cannot express.
+fn check_memory_orders(edges: &[Edge], words: &Vocabulary) -> Result<(), ShapeError> {
+    for edge in edges {
+        if matches!(edge.kind, EdgeKind::Rmw(_)) && update_form(*edge, words).is_none() {
+            return Err(ShapeError::UpdateOrder);
+        }
+        if let AccessForm::Ordered(order) = edge.source.form(words) {
+            let suits = match edge.source.dir {
+                Dir::R => order.suits_load(),
+                Dir::W => order.suits_store(),
+            };
+            if !suits {
+                return Err(ShapeError::AccessOrder);
+            }
+        }
+        let ends_differ = edge.source.annotation.is_some() != edge.target.annotation.is_some();
+        if ends_differ && !edge.changes_location() {
+            return Err(ShapeError::PartlyAtomic);
+        }
+    }
+    Ok(())
+}
+
+/// The form of the read-modify-write that an edge stands for, if its annotations add up to one.
+pub(crate) fn update_form(edge: Edge, words: &Vocabulary) -> Option<AccessForm> {
+    match (edge.source.form(words), edge.target.form(words)) {
+        (AccessForm::Ordered(read), AccessForm::Ordered(write)) => {
+            update_order(read, write).map(AccessForm::Ordered)
+        }
+        (AccessForm::Single(read), AccessForm::Single(write)) if !words.has_memory_orders() => {
+            Some(AccessForm::Atomic { read, write })
+        }
+        _ => None,
+    }
 }

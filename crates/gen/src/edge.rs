@@ -1,6 +1,8 @@
 //! Edges between accesses, and their names.
 
-use litmuskit_arch::vocabulary::{Annotation, Dependency, Dir, FenceId, Rmw, Vocabulary};
+use litmuskit_arch::vocabulary::{
+    AccessForm, Annotation, Dependency, Dir, FenceId, Rmw, Vocabulary,
+};
 
 /// Whether a communication stays in its thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -111,6 +113,14 @@ impl End {
         End {
             dir,
             annotation: None,
+        }
+    }
+
+    /// The form that its annotation gives the access.
+    pub(crate) fn form(self, words: &Vocabulary) -> AccessForm {
+        match self.annotation {
+            Some(annotation) => annotation.look_up(words).form,
+            None => AccessForm::PLAIN,
         }
     }
 

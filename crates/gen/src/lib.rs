@@ -1,8 +1,8 @@
 //! Litmus tests from cycles of relaxations.
 //!
 //! A [`CycleQuery`] enumerates [`Cycle`]s from [`Candidate`]s, a [`Naming`] names them, and a
-//! [`Generator`] writes the test of each. All that is known of an architecture comes from its
-//! [idioms](litmuskit_arch::idioms).
+//! [`Generator`] writes the test of each. All that is known of an assembly language comes from its
+//! [idioms](litmuskit_arch::idioms). A [`suite`] for checking translations is built on them.
 //!
 //! ```
 //! use litmuskit_gen::{Cycle, Generator, descriptive_name};
@@ -14,14 +14,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod assembly;
 mod build;
+mod c;
 mod candidate;
 mod cycle;
+mod draft;
 pub mod edge;
 mod enumerate;
 mod mode;
 mod name;
+mod plan;
 mod rotation;
+pub mod suite;
 mod values;
 mod word;
 

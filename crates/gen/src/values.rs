@@ -6,7 +6,7 @@ use litmuskit_arch::vocabulary::{Combine, Dir, RmwKind, Vocabulary};
 use smallvec::SmallVec;
 
 /// Values stay below this, so that they fit every type and every architecture's constants.
-const VALUE_LIMIT: i64 = 128;
+pub(crate) const VALUE_LIMIT: i64 = 128;
 
 /// A final value tells the order of this many writes to a location. More need an observer.
 const MOST_UNOBSERVED_WRITES: usize = 2;
@@ -62,6 +62,8 @@ pub(crate) struct CycleAccess {
 #[derive(Clone, Debug)]
 pub(crate) struct Location {
     pub initial: i64,
+    /// Its accesses, in the order in which they take effect.
+    pub accesses: SmallVec<[usize; 4]>,
     /// Its writes in coherence order, as indices into the accesses.
     pub writes: SmallVec<[usize; 4]>,
 }
@@ -111,10 +113,10 @@ impl CycleExecution {
 
             // Each write gives the location a new value, and each read returns the latest.
             let mut history = ValueHistory::new(initial);
-            for access in accesses {
+            for access in accesses.clone() {
                 let mut operand = 0;
                 if is_write(&access) {
-                    operand = history.write(operation_of(access).and_then(combination))?;
+                    operand = history.write(operation_of(access).and_then(RmwKind::combination))?;
                 }
                 execution.accesses[access] = CycleAccess {
                     location: execution.locations.len(),
@@ -122,7 +124,11 @@ impl CycleExecution {
                     operand,
                 };
             }
-            execution.locations.push(Location { initial, writes });
+            execution.locations.push(Location {
+                initial,
+                accesses: accesses.collect(),
+                writes,
+            });
         }
         Ok(execution)
     }
@@ -137,14 +143,6 @@ fn atomic_operation(edges: &[Edge], write: usize, words: &Vocabulary) -> Option<
     }
 }
 
-/// How an operation combines its operand with the old value, unless it just replaces that.
-fn combination(operation: RmwKind) -> Option<Combine> {
-    match operation {
-        RmwKind::Fetch(combine) | RmwKind::Blind(combine) => Some(combine),
-        _ => None,
-    }
-}
-
 /// What a location with these atomic operations starts with. It fails if their order cannot show.
 fn initial_value(operations: impl Iterator<Item = RmwKind>) -> Result<i64, Unobservable> {
     let mut initial = 0;
@@ -155,7 +153,7 @@ fn initial_value(operations: impl Iterator<Item = RmwKind>) -> Result<i64, Unobs
             return Err(Unobservable::BlindOperations);
         }
         has_blind |= is_blind;
-        if combination(operation) == Some(Combine::Clear) {
+        if operation.combination() == Some(Combine::Clear) {
             initial = BITS_TO_CLEAR;
         }
     }
@@ -203,6 +201,7 @@ fn operand_for(combine: Option<Combine>, old: i64, new: i64) -> Option<i64> {
     match combine {
         None => Some(new),
         Some(Combine::Add) => (new > old).then_some(new - old),
+        Some(Combine::Subtract) => (new < old).then_some(old - new),
         Some(Combine::Xor) => Some(old ^ new),
         Some(Combine::Set) => (old & new == old).then_some(old ^ new),
         Some(Combine::Clear) => (old & new == new).then_some(old ^ new),

@@ -304,12 +304,13 @@ fn pair_addresses(base: Gpr, width: Width) -> [Address; 2] {
     [first, second]
 }
 
-fn atomic_op(combine: Combine) -> AtomicOp {
+fn atomic_op(combine: Combine) -> Written<AtomicOp> {
     match combine {
-        Combine::Add => AtomicOp::Add,
-        Combine::Xor => AtomicOp::Eor,
-        Combine::Set => AtomicOp::Set,
-        Combine::Clear => AtomicOp::Clear,
+        Combine::Add => Ok(AtomicOp::Add),
+        Combine::Xor => Ok(AtomicOp::Eor),
+        Combine::Set => Ok(AtomicOp::Set),
+        Combine::Clear => Ok(AtomicOp::Clear),
+        Combine::Subtract => Err(Refusal::NO_SUCH_OPERATION),
     }
 }
 
@@ -475,7 +476,7 @@ impl Idioms for AArch64 {
         match form {
             AccessForm::Single(ordering) => write_ordered(code, access, ordering),
             AccessForm::Atomic { read, write } => write_as_loop(code, access, read, write),
-            AccessForm::Reserved | AccessForm::Amo(_) => Err(Refusal::NO_SUCH_FORM),
+            _ => Err(Refusal::NO_SUCH_FORM),
         }
     }
 
@@ -519,8 +520,8 @@ impl Idioms for AArch64 {
                 return Ok(());
             }
             RmwKind::Swap => (AtomicOp::Swap, Some(old)),
-            RmwKind::Fetch(combine) => (atomic_op(combine), Some(old)),
-            RmwKind::Blind(combine) => (atomic_op(combine), None),
+            RmwKind::Fetch(combine) => (atomic_op(combine)?, Some(old)),
+            RmwKind::Blind(combine) => (atomic_op(combine)?, None),
         };
         code.push(Instruction::Atomic {
             op,

@@ -5,6 +5,7 @@ mod bodies;
 mod deferral;
 mod lower;
 mod macros;
+pub mod ordering;
 mod packing;
 mod predefined;
 mod prologue;

@@ -101,11 +101,13 @@ impl MemoryOrder {
         MEMORY_ORDERS[self as usize]
     }
 
-    pub(super) fn suits_load(self) -> bool {
+    /// Whether a load, or a compare-exchange that fails, may have it.
+    pub fn suits_load(self) -> bool {
         !matches!(self, Self::Release | Self::AcquireRelease)
     }
 
-    pub(super) fn suits_store(self) -> bool {
+    /// Whether a store may have it.
+    pub fn suits_store(self) -> bool {
         matches!(self, Self::Relaxed | Self::Release | Self::SeqCst)
     }
 }

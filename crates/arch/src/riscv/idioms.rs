@@ -316,7 +316,7 @@ impl Idioms for RiscV {
             }
             AccessForm::Amo(more) => write_as_amo(code, with_ordering(access, more)?),
             AccessForm::Atomic { read, write } => write_as_loop(code, access, read, write),
-            AccessForm::Reserved => Err(Refusal::NO_SUCH_FORM),
+            AccessForm::Reserved | AccessForm::Ordered(_) => Err(Refusal::NO_SUCH_FORM),
         }
     }
 

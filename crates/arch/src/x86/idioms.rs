@@ -10,13 +10,16 @@ use crate::idioms::{
     AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
 };
 use crate::ir::{Reg, Width};
-use crate::vocabulary::{AccessForm, FenceId, Vocabulary};
+use crate::vocabulary::{AccessForm, Combine, FenceId, RmwKind, Vocabulary};
 use litmuskit_format::Name;
 
 const NO_DEPENDENCIES: Refusal = Refusal::Missing("dependency idioms");
 
 /// The registers that new code takes first: `eax`, `ebx`, `ecx`, `edx`, `esi` and `edi`.
 const FIRST_REGISTERS: [u16; 6] = [0, 3, 1, 2, 6, 7];
+
+/// `eax`, which `cmpxchg` compares with memory.
+const ACCUMULATOR: Reg = Reg(0);
 
 fn action_of(instruction: &AnyInstruction) -> &Action {
     let AnyInstruction::X86(own) = instruction else {
@@ -31,6 +34,32 @@ fn is_atomic(action: &Action) -> bool {
         Action::Binary { op, lock, .. } => *lock || *op == BinaryOp::Xchg,
         Action::Unary { lock, .. } => *lock,
         _ => false,
+    }
+}
+
+/// The parts of a `mov` to memory.
+struct PlainStore {
+    width: Width,
+    memory: Operand,
+    value: Operand,
+}
+
+impl PlainStore {
+    fn of(instruction: &AnyInstruction) -> Written<Self> {
+        match action_of(instruction) {
+            Action::Binary {
+                op: BinaryOp::Mov,
+                size,
+                to: memory @ Operand::Memory(_),
+                from,
+                ..
+            } => Ok(Self {
+                width: size.width,
+                memory: memory.clone(),
+                value: from.clone(),
+            }),
+            _ => Err(Refusal::NO_ATOMIC_FORM),
+        }
     }
 }
 
@@ -87,13 +116,18 @@ fn changes_address(action: &Action, address: &Address) -> bool {
 }
 
 impl Flavour {
-    /// `op to, from`. In Intel syntax it states its size only if that is not 32 bits.
-    fn binary(self, op: BinaryOp, width: Width, to: Operand, from: Operand) -> AnyInstruction {
+    /// In Intel syntax an instruction states its size only if that is not 32 bits.
+    fn size(self, width: Width) -> Size {
         let suffix = self == Self::Att || width != Width::Word;
+        Size { width, suffix }
+    }
+
+    /// `op to, from`.
+    fn binary(self, op: BinaryOp, width: Width, to: Operand, from: Operand) -> AnyInstruction {
         self.instruction(Action::Binary {
             op,
             lock: false,
-            size: Size { width, suffix },
+            size: self.size(width),
             to,
             from,
         })
@@ -127,19 +161,79 @@ impl Flavour {
 
     /// Writes a plain store as an exchange with memory, through the register `through`.
     fn exchange(self, code: &mut Code, store: &AnyInstruction, through: Reg) -> Written {
-        let Action::Binary {
-            op: BinaryOp::Mov,
-            size,
-            to: to @ Operand::Memory(_),
+        let store = PlainStore::of(store)?;
+        let register = self.low_part(through, store.width)?;
+        code.push(self.mov(store.width, register.clone(), store.value));
+        code.push(self.binary(BinaryOp::Xchg, store.width, store.memory, register));
+        Ok(())
+    }
+
+    /// `lock op memory, from`, on the memory that a store writes.
+    fn with_lock(self, op: BinaryOp, store: &PlainStore, from: Operand) -> AnyInstruction {
+        self.instruction(Action::Binary {
+            op,
+            lock: true,
+            size: self.size(store.width),
+            to: store.memory.clone(),
             from,
-            ..
-        } = action_of(store)
-        else {
-            return Err(Refusal::NO_ATOMIC_FORM);
+        })
+    }
+
+    /// Writes a store as a `lock xadd` of its value, through the register `through`.
+    fn fetch_add(self, code: &mut Code, store: &PlainStore, through: Reg) -> Written {
+        let register = self.low_part(through, store.width)?;
+        code.push(self.mov(store.width, register.clone(), store.value.clone()));
+        code.push(self.with_lock(BinaryOp::Xadd, store, register));
+        Ok(())
+    }
+
+    /// Writes a store of a constant as a locked operation that returns nothing.
+    fn combine(self, code: &mut Code, store: &PlainStore, combine: Combine) -> Written {
+        let Operand::Immediate(operand) = store.value else {
+            return Err(Refusal::NO_SUCH_OPERATION);
         };
-        let register = self.low_part(through, size.width)?;
-        code.push(self.mov(size.width, register.clone(), from.clone()));
-        code.push(self.binary(BinaryOp::Xchg, size.width, to.clone(), register));
+        let (op, operand) = match combine {
+            Combine::Add => (BinaryOp::Add, operand),
+            Combine::Subtract => (BinaryOp::Sub, operand),
+            Combine::Xor => (BinaryOp::Xor, operand),
+            Combine::Set => (BinaryOp::Or, operand),
+            Combine::Clear => (BinaryOp::And, !operand),
+        };
+        code.push(self.with_lock(op, store, Operand::Immediate(operand)));
+        Ok(())
+    }
+
+    /// Writes a store as a `lock cmpxchg`. That works through the accumulator, so an earlier result
+    /// there is set aside and brought back.
+    fn compare_swap(self, code: &mut Code, store: &PlainStore, update: RmwRequest) -> Written {
+        let width = store.width;
+        let mut is_accumulator_free = update.old == ACCUMULATOR;
+        let mut new = code.scratch()?;
+        if new == ACCUMULATOR {
+            is_accumulator_free = true;
+            new = code.scratch()?;
+        }
+        let new = self.low_part(new, width)?;
+        let accumulator = self.low_part(ACCUMULATOR, width)?;
+        let mut saved = None;
+        if !is_accumulator_free {
+            let aside = self.low_part(code.scratch()?, width)?;
+            code.push(self.mov(width, aside.clone(), accumulator.clone()));
+            saved = Some(aside);
+        }
+
+        let expected = Operand::Immediate(update.expected);
+        code.push(self.mov(width, accumulator.clone(), expected));
+        code.push(self.mov(width, new.clone(), store.value.clone()));
+        code.push(self.with_lock(BinaryOp::Cmpxchg, store, new));
+
+        if update.old != ACCUMULATOR {
+            let old = self.low_part(update.old, width)?;
+            code.push(self.mov(width, old, accumulator.clone()));
+        }
+        if let Some(aside) = saved {
+            code.push(self.mov(width, accumulator, aside));
+        }
         Ok(())
     }
 
@@ -245,7 +339,14 @@ impl Idioms for Flavour {
     }
 
     fn update(&self, code: &mut Code, store: &AnyInstruction, update: RmwRequest) -> Written {
-        self.exchange(code, store, update.old)
+        let parts = PlainStore::of(store)?;
+        match update.kind {
+            RmwKind::Swap => self.exchange(code, store, update.old),
+            RmwKind::CompareSwap => self.compare_swap(code, &parts, update),
+            RmwKind::Fetch(Combine::Add) => self.fetch_add(code, &parts, update.old),
+            RmwKind::Blind(combine) => self.combine(code, &parts, combine),
+            RmwKind::Fetch(_) | RmwKind::Exclusive => Err(Refusal::NO_SUCH_OPERATION),
+        }
     }
 
     /// Taking the lock changes the flags. The zero flag alone, which is what most branches need,

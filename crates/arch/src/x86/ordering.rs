@@ -3,7 +3,7 @@
 use super::Fence;
 use crate::idioms::{Hardening, Mapping, Marks, Protection, Technique};
 use crate::vocabulary::Ordering::Plain;
-use crate::vocabulary::{AccessForm, Annotation, Dir, FenceId, Rmw, RmwKind, Vocabulary};
+use crate::vocabulary::{AccessForm, Annotation, Combine, Dir, FenceId, Rmw, RmwKind, Vocabulary};
 
 /// The fences, in the order of the vocabulary.
 pub(super) const FENCES: [Fence; 3] = [Fence::Full, Fence::Store, Fence::Load];
@@ -16,7 +16,15 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
     dependencies: &[],
     plain: "Na",
     annotations: &[Annotation::atomic("A", Plain, Plain).only_for(Dir::W)],
-    rmws: &[Rmw::new("Exch", "rmw", RmwKind::Swap)],
+    rmws: &[
+        Rmw::new("Exch", "rmw", RmwKind::Swap),
+        Rmw::new("Cmpxchg", "cmpxchg", RmwKind::CompareSwap),
+        Rmw::new("Xadd", "xadd", RmwKind::Fetch(Combine::Add)),
+        Rmw::new("Lock.Add", "lock.add", RmwKind::Blind(Combine::Add)),
+        Rmw::new("Lock.And", "lock.and", RmwKind::Blind(Combine::Clear)),
+        Rmw::new("Lock.Or", "lock.or", RmwKind::Blind(Combine::Set)),
+        Rmw::new("Lock.Xor", "lock.xor", RmwKind::Blind(Combine::Xor)),
+    ],
 };
 
 /// Only a write and a later read can be reordered. A locked instruction, whose events have the tag

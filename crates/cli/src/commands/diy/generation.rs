@@ -193,8 +193,7 @@ impl Generation {
 fn generator(settings: &DiySettings, conf: Option<&Source>) -> Result<Generator, Problem> {
     let arch_name = settings.arch.as_deref().unwrap_or(DEFAULT_ARCH);
     let Some(arch) = architecture(arch_name) else {
-        let with_idioms = ARCHITECTURES.iter().filter(|arch| arch.idioms().is_some());
-        let known = with_idioms.map(|arch| arch.name()).join(", ");
+        let known = ARCHITECTURES.iter().map(|arch| arch.name()).join(", ");
         let message = format!("unknown architecture `{arch_name}`: diy knows {known}");
         return Err(blame(conf, arch_name, message));
     };

@@ -11,6 +11,7 @@ Examples:
   diy -conf X.conf -o tests                              the 58 x86 tests of the experiment
   diy -conf PPC.conf -cycleonly true                     the Power batch, as names and cycles
   diy -arch PPC -cycle \"LwSyncdWW Rfe DpAddrdR Fre\"      one test
+  diy -arch C -cycle \"Rlx PodWW Rel Rfe Acq PodRR Rlx Fre\"
   diy -arch AArch64 -mode critical -num false -nprocs 2 -safe \"Rfe Fre Coe Pod** DMB.SYd**\"
   diy -arch RISCV -show edges                            the edges that an architecture has";
 
@@ -136,7 +137,7 @@ impl Overlay for bool {
 }
 
 settings! {
-    /// X86, X86_64, PPC, AArch64 or RISCV [default: PPC]
+    /// X86, X86_64, PPC, AArch64, RISCV or C [default: PPC]
     #[arg(long)]
     arch: Option<String>,
     /// The folder for the tests and @all [default: .]
@@ -208,7 +209,7 @@ settings! {
     /// When to add reads that show the order of writes [default: avoid; with -cycle, accept]
     #[arg(long, value_name = "WHEN", value_parser = one_of(&OBSERVERS), help_heading = "Tests")]
     obs: Option<Observers>,
-    /// What comes between an observer's reads [default: fenced]
+    /// What comes between an observer's reads, in assembly [default: fenced]
     #[arg(long, value_name = "STYLE", help_heading = "Tests")]
     obstype: Option<ObserverStyle>,
     /// The condition [default: cycle]

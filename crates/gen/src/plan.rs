@@ -1,0 +1,368 @@
+//! What each thread of a test does, and what it gets in the execution that the test asks about.
+//!
+//! A plan is the same for every language. It is made from a cycle, and a writer turns it into code.
+
+use crate::cycle::{Cycle, update_form};
+use crate::edge::{Edge, EdgeKind};
+use crate::values::{CycleExecution, Observers, Unobservable};
+use litmuskit_arch::c::MemoryOrder;
+use litmuskit_arch::vocabulary::{
+    AccessForm, Dependency, DependencyKind, Dir, FenceId, RmwKind, Vocabulary,
+};
+use litmuskit_format::Name;
+use std::ops::{Index, IndexMut, Range};
+
+/// What a compare-and-swap expects if it is to fail. No location that has one is given this value.
+const NEVER_HELD: i64 = 7;
+
+/// The threads and locations of a test.
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    pub locations: Vec<PlannedLocation>,
+    pub threads: Vec<Vec<PlannedStep>>,
+}
+
+/// One location of a plan.
+#[derive(Clone, Debug)]
+pub(crate) struct PlannedLocation {
+    pub kind: LocationKind,
+    pub initial: i64,
+    /// Its final value, if the test shows that.
+    pub last: Option<i64>,
+    /// The steps that access it, besides an observer's, in the order in which they take effect.
+    pub history: Vec<StepId>,
+}
+
+/// How C declares a location. In assembly all are alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LocationKind {
+    /// An ordinary object, whose accesses a compiler may move or drop.
+    Plain,
+    Volatile,
+    Atomic,
+    /// An `atomic_flag`: an exchange sets it, and a store clears it.
+    Flag,
+}
+
+/// Where a step is in a plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct StepId {
+    pub thread: usize,
+    pub position: usize,
+}
+
+/// One operation on memory, and what orders it after the one before.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct PlannedStep {
+    pub fence: Option<FenceId>,
+    /// How it depends on the result of the step before.
+    pub dependency: Option<Dependency>,
+    /// The index of its location.
+    pub location: usize,
+    pub operation: Operation,
+    /// What it stores, or combines with the old value.
+    pub operand: i64,
+    /// What it reads, if it does.
+    pub read: i64,
+}
+
+/// An operation, apart from its location and its values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Operation {
+    pub action: Action,
+    /// For a read-modify-write, this is `Atomic` in assembly and `Ordered` in C.
+    pub form: AccessForm,
+    /// Whether final states show what it reads.
+    pub is_shown: bool,
+}
+
+/// What an operation does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Load,
+    Store,
+    /// A read-modify-write that always writes.
+    Update(RmwKind),
+    Compare(Comparison),
+}
+
+/// The particulars of a compare-and-swap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Comparison {
+    /// Whether it expects a value that its location never has.
+    pub fails: bool,
+    /// In C, whether it may fail for no reason.
+    pub is_weak: bool,
+    /// In C, its order when it fails.
+    pub failure_order: Option<MemoryOrder>,
+}
+
+impl Action {
+    /// That of a read-modify-write which succeeds.
+    pub fn of(kind: RmwKind) -> Self {
+        match kind {
+            RmwKind::CompareSwap => Self::Compare(Comparison::default()),
+            _ => Self::Update(kind),
+        }
+    }
+
+    pub fn rmw_kind(self) -> Option<RmwKind> {
+        match self {
+            Self::Load | Self::Store => None,
+            Self::Update(kind) => Some(kind),
+            Self::Compare(_) => Some(RmwKind::CompareSwap),
+        }
+    }
+
+    /// Whether it returns the value that it finds.
+    pub fn has_result(self) -> bool {
+        !matches!(self, Self::Store | Self::Update(RmwKind::Blind(_)))
+    }
+
+    /// Whether it is a compare-and-swap that is meant to fail.
+    pub fn fails(self) -> bool {
+        matches!(self, Self::Compare(comparison) if comparison.fails)
+    }
+}
+
+impl Operation {
+    /// An operation whose result, if it has one, is shown.
+    pub fn new(action: Action, form: AccessForm) -> Self {
+        Self {
+            action,
+            form,
+            is_shown: action.has_result(),
+        }
+    }
+
+    /// A load or a store.
+    pub fn single(dir: Dir, form: AccessForm) -> Self {
+        match dir {
+            Dir::R => Self::new(Action::Load, form),
+            Dir::W => Self::new(Action::Store, form),
+        }
+    }
+
+    /// The same, with nothing made of its result.
+    pub fn unused(self) -> Self {
+        Self {
+            is_shown: false,
+            ..self
+        }
+    }
+
+    /// Its memory order, if it is an atomic operation of C.
+    pub fn order(self) -> Option<MemoryOrder> {
+        match self.form {
+            AccessForm::Ordered(order) => Some(order),
+            _ => None,
+        }
+    }
+}
+
+impl PlannedStep {
+    /// A step that nothing orders, and whose values are yet to be chosen.
+    pub fn new(operation: Operation, location: usize) -> Self {
+        Self {
+            fence: None,
+            dependency: None,
+            location,
+            operation,
+            operand: 0,
+            read: 0,
+        }
+    }
+
+    /// The value that it expects, if it is a compare-and-swap.
+    pub fn expected(&self) -> i64 {
+        if self.operation.action.fails() {
+            NEVER_HELD
+        } else {
+            self.read
+        }
+    }
+
+    pub fn depends_by(&self, kind: DependencyKind) -> bool {
+        self.dependency
+            .is_some_and(|dependency| dependency.kind == kind)
+    }
+}
+
+pub(crate) fn location_name(index: usize) -> Name {
+    let letters = "xyzabcdefghijklmnopqrstuvw";
+    match letters.get(index..=index) {
+        Some(letter) => letter.into(),
+        None => format!("x{index}").into(),
+    }
+}
+
+impl Index<StepId> for Plan {
+    type Output = PlannedStep;
+
+    fn index(&self, id: StepId) -> &PlannedStep {
+        &self.threads[id.thread][id.position]
+    }
+}
+
+impl IndexMut<StepId> for Plan {
+    fn index_mut(&mut self, id: StepId) -> &mut PlannedStep {
+        &mut self.threads[id.thread][id.position]
+    }
+}
+
+impl Plan {
+    /// The plan whose values are all seen only in executions that have `cycle`. Any
+    /// `observer_fence` comes before each read of an observer but a thread's first.
+    pub fn of(
+        cycle: &Cycle,
+        words: &Vocabulary,
+        observers: Observers,
+        observer_fence: Option<FenceId>,
+    ) -> Result<Self, Unobservable> {
+        let planner = Planner {
+            words,
+            edges: cycle.edges(),
+            execution: CycleExecution::of(cycle, words, observers)?,
+            observers,
+            observer_fence,
+        };
+        Ok(planner.plan(cycle))
+    }
+}
+
+/// Makes the plan of a cycle. Accesses are known by their indices in the cycle.
+struct Planner<'a> {
+    words: &'a Vocabulary,
+    edges: &'a [Edge],
+    execution: CycleExecution,
+    observers: Observers,
+    observer_fence: Option<FenceId>,
+}
+
+impl Planner<'_> {
+    fn plan(&self, cycle: &Cycle) -> Plan {
+        let mut threads = Vec::new();
+        let mut step_of_access = vec![None; self.edges.len()];
+        let mut start = 0;
+        for thread in cycle.threads() {
+            let accesses = start..start + thread.len();
+            start = accesses.end;
+            let mut steps = Vec::new();
+            for access in accesses.clone() {
+                let arriving = (access > accesses.start).then(|| self.edges[access - 1].kind);
+                // The write of a read-modify-write is one step with its read.
+                if matches!(arriving, Some(EdgeKind::Rmw(_))) {
+                    continue;
+                }
+                step_of_access[access] = Some(StepId {
+                    thread: threads.len(),
+                    position: steps.len(),
+                });
+                steps.push(self.step(access, arriving));
+            }
+            if self.observers == Observers::Local {
+                steps.extend(self.local_observations(accesses));
+            }
+            threads.push(steps);
+        }
+
+        let mut locations = Vec::new();
+        for location in &self.execution.locations {
+            let is_observed = location.writes.len() >= self.observers.least_observed_writes();
+            if is_observed && self.observers != Observers::Local {
+                threads.push(self.observer(&location.writes));
+            }
+            // Without an observer, the final value shows which of two writes came last.
+            let last = match location.writes[..] {
+                [_, .., last] if !is_observed => Some(self.execution.accesses[last].value),
+                _ => None,
+            };
+            let kind = if self.is_atomic_in_c(location.accesses[0]) {
+                LocationKind::Atomic
+            } else {
+                LocationKind::Volatile
+            };
+            let accesses = location.accesses.iter();
+            let history = accesses.filter_map(|&access| step_of_access[access]);
+            locations.push(PlannedLocation {
+                kind,
+                initial: location.initial,
+                last,
+                history: history.collect(),
+            });
+        }
+        Plan { locations, threads }
+    }
+
+    fn is_atomic_in_c(&self, access: usize) -> bool {
+        let form = self.edges[access].source.form(self.words);
+        matches!(form, AccessForm::Ordered(_))
+    }
+
+    /// The step of an access, or of the read-modify-write that it starts. An edge of the kind
+    /// `arriving` leads to it, unless it is its thread's first.
+    fn step(&self, index: usize, arriving: Option<EdgeKind>) -> PlannedStep {
+        let edge = self.edges[index];
+        let access = self.execution.accesses[index];
+        let mut operation = Operation::single(edge.source.dir, edge.source.form(self.words));
+        let mut operand = access.operand;
+        if let EdgeKind::Rmw(rmw) = edge.kind {
+            let form = update_form(edge, self.words).expect("checked when the cycle was closed");
+            operation = Operation::new(Action::of(rmw.look_up(self.words).kind), form);
+            operand = self.execution.accesses[index + 1].operand;
+        }
+        // A read of a location that nothing writes can show nothing.
+        if self.execution.locations[access.location].writes.is_empty() {
+            operation = operation.unused();
+        }
+        let mut step = PlannedStep {
+            operand,
+            read: access.value,
+            ..PlannedStep::new(operation, access.location)
+        };
+        match arriving {
+            Some(EdgeKind::Fenced(fence, _)) => step.fence = Some(fence),
+            Some(EdgeKind::Dp(id, _)) => step.dependency = Some(*id.look_up(self.words)),
+            _ => {}
+        }
+        step
+    }
+
+    /// A thread that reads each of these writes in turn.
+    fn observer(&self, writes: &[usize]) -> Vec<PlannedStep> {
+        let observations = writes.iter().map(|&write| self.observation(write));
+        let mut steps: Vec<PlannedStep> = observations.collect();
+        steps[0].fence = None;
+        steps
+    }
+
+    /// What ends the thread that makes these accesses: a read of the write after each of its own,
+    /// unless the thread goes on to make that one itself.
+    fn local_observations(&self, accesses: Range<usize>) -> Vec<PlannedStep> {
+        let mut steps = Vec::new();
+        for location in &self.execution.locations {
+            for &[write, next] in location.writes.array_windows() {
+                let is_own_later = (write..accesses.end).contains(&next);
+                if accesses.contains(&write) && !is_own_later {
+                    steps.push(self.observation(next));
+                }
+            }
+        }
+        steps
+    }
+
+    /// A read that must see `write`.
+    fn observation(&self, write: usize) -> PlannedStep {
+        let access = self.execution.accesses[write];
+        let form = if self.is_atomic_in_c(write) {
+            AccessForm::Ordered(MemoryOrder::Relaxed)
+        } else {
+            AccessForm::PLAIN
+        };
+        PlannedStep {
+            fence: self.observer_fence,
+            read: access.value,
+            ..PlannedStep::new(Operation::new(Action::Load, form), access.location)
+        }
+    }
+}
