@@ -97,6 +97,17 @@ fn every_condition_witnesses_its_cycle() {
     for (arch, more, size) in [
         ("X86", "Exch A MFencedWR", 4),
         ("X86_64", "Exch", 5),
+        (
+            "X86_64",
+            "A Cmpxchg Xadd Lock.Add Lock.And Lock.Or Lock.Xor",
+            4,
+        ),
+        (
+            "C",
+            "DpAddr DpDatadW DpCtrl FenceScdWR [Rlx,Rfe,Acq] [Rlx,Fre,Rlx] [Rel,Coe,Rlx] \
+             [Acq,Exch,Rel] [Rlx,Fetch.Add,Rlx]",
+            4,
+        ),
         ("PPC", "LxSx A R DpAddrsR DpDatadW DpCtrlIsyncdR", 4),
         (
             "RISCV",
@@ -153,6 +164,42 @@ fn edges_order_what_they_say() {
         ),
         ("PPC", "Pod** Rfe DpDatadW Wse", "S+po+data", true),
         ("X86", "A PodWR Fre A PodWR Fre", "SB+poanas", false),
+        (
+            "X86",
+            "PodWR Cmpxchg Coe PodWR Xadd Coe",
+            "2+2W+po-cmpxchg+po-xadd",
+            false,
+        ),
+        (
+            "C",
+            "Rlx PodWW Rel Rfe Acq PodRR Rlx Fre",
+            "MP+porlxrel+poacqrlx",
+            false,
+        ),
+        (
+            "C",
+            "Rlx PodWW Rel Rfe Rlx DpAddrdR Rlx Fre",
+            "MP+porlxrel+addrrlxrlx",
+            true,
+        ),
+        (
+            "C",
+            "Rlx FencedWR Rlx Fre Rlx FencedWR Rlx Fre",
+            "SB+fencescrlxrlxs",
+            false,
+        ),
+        (
+            "C",
+            "Rlx FenceARdWR Rlx Fre Rlx FenceARdWR Rlx Fre",
+            "SB+fencearrlxrlxs",
+            true,
+        ),
+        (
+            "C",
+            "Rlx PodWW Rel Rfe Rlx Fetch.Add Rlx Rfe Con PodRR Rlx Fre",
+            "ISA2+porlxrel+fetch.addrlxrlx+poconrlx",
+            false,
+        ),
         ("AArch64", "PodWW L Rfe A PodRR Fre", "MP+popl+poap", false),
         ("AArch64", "PodWRLQ FreQL PodWRLQ FreQL", "SB+polqs", true),
         (
@@ -319,4 +366,65 @@ fn shorthands_give_the_cycles_of_what_they_stand_for() {
     let rest = cycles(&["-relax", "PodW*", "-reject", "[Fre,PodWW] [Coe,PodWW]"]);
     assert!(rest.contains("PodWR"), "{rest}");
     assert!(!rest.contains("PodWW"), "{rest}");
+}
+
+#[test]
+fn a_test_in_c_has_its_types_its_orders_and_its_dependencies() {
+    let cycle = "PodWW Rel Rfe Con DpDatadW Rlx Rfe Acq DpCtrldR Acq Exch Rel PodWR Fre";
+    let output = diy(&["-arch", "C", "-type", "uint8_t", "-cycle", cycle]);
+    output.assert_status(0);
+    for part in [
+        "volatile uint8_t x; _Atomic uint8_t y;",
+        "  *x = 1;\n  atomic_store_explicit(y, 1, memory_order_release);\n",
+        "  uint8_t r0 = atomic_load_explicit(y, memory_order_consume);\n",
+        "  atomic_store_explicit(z, 1 + (r0 & 128), memory_order_relaxed);\n",
+        "  uint8_t r2 = 0;\n  if (r0 == 1) {\n",
+        "    r1 = atomic_exchange_explicit(a, 1, memory_order_acq_rel);\n    r2 = *x;\n  }\n",
+    ] {
+        output.assert_stdout_has(part);
+    }
+    assert_forbidden_by_sc(&parse(&output.stdout));
+}
+
+#[test]
+fn what_c_cannot_express_is_refused() {
+    for (cycle, cause) in [
+        ("PodWW Rel Rfe PodRR Fre", "all the accesses to a location"),
+        ("PodWW Acq Rfe Acq PodRR Fre", "a write is Rlx, Rel or Sc"),
+        (
+            "PodWW Rel Rfe AR PodRR Fre",
+            "a read is Rlx, Con, Acq or Sc",
+        ),
+        ("PodWW Rfe Exch PodWR Fre", "a read-modify-write goes from"),
+        ("PodWW Sc Rfe Sc Exch Rlx PodWR Fre", "from Sc to Sc"),
+    ] {
+        let output = diy(&["-arch", "C", "-cycle", cycle]);
+        output.assert_status(2);
+        output.assert_stderr_has(cause);
+    }
+    let output = diy(&["-arch", "C", "-type", "u8", "-cycle", "PodWR Fre PodWR Fre"]);
+    output.assert_status(2);
+    output.assert_stderr_has("unknown type `u8`");
+}
+
+#[test]
+fn an_annotation_in_brackets_does_not_change_the_order_of_cycles() {
+    let cycles = |safe| {
+        let output = diy(&[
+            "-arch",
+            "C",
+            "-size",
+            "4",
+            "-cycleonly",
+            "true",
+            "-safe",
+            safe,
+        ]);
+        output.assert_status(0);
+        output.stdout
+    };
+    assert_eq!(
+        cycles("Pod** [Rlx,Rfe,Rlx] [Rlx,Fre,Rlx] [Rlx,Coe,Rlx]"),
+        cycles("Pod** RfeRlxRlx FreRlxRlx CoeRlxRlx")
+    );
 }

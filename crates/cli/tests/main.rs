@@ -20,6 +20,7 @@ mod resuming;
 mod running;
 mod semantics;
 mod simulating;
+mod suites;
 mod tools;
 mod upgrading;
 mod verifying;

@@ -54,6 +54,19 @@ impl Candidate {
         }
     }
 
+    /// What decides the order in which enumeration tries it. An annotation by itself has no
+    /// direction in the text, so the one that it was given here does not count.
+    pub(crate) fn rank(&self) -> Vec<Edge> {
+        let mut edges = self.0.clone();
+        for edge in &mut edges {
+            if edge.kind == EdgeKind::Note {
+                edge.source.dir = Dir::W;
+                edge.target.dir = Dir::W;
+            }
+        }
+        edges
+    }
+
     /// It has at least one.
     pub(crate) fn edges(&self) -> &[Edge] {
         &self.0

@@ -155,9 +155,9 @@ struct CyclePieces<'a> {
 
 impl<'a> CyclePieces<'a> {
     fn of(query: &'a CycleQuery, words: &Vocabulary) -> Self {
-        let mut candidates = query.relax.iter().sorted().dedup().collect_vec();
+        let mut candidates = in_order(&query.relax).collect_vec();
         let relaxed = 0..candidates.len();
-        let safe = query.safe.iter().sorted().dedup();
+        let safe = in_order(&query.safe);
         candidates.extend(safe.filter(|candidate| !query.relax.contains(candidate)));
         let safe = relaxed.end..candidates.len();
         candidates.extend(&query.prefixes);
@@ -182,6 +182,12 @@ impl<'a> CyclePieces<'a> {
             may_precede,
         }
     }
+}
+
+/// Each of some candidates once, in the order in which they are tried.
+fn in_order(candidates: &[Candidate]) -> impl Iterator<Item = &Candidate> {
+    let distinct = candidates.iter().sorted().dedup();
+    distinct.sorted_by_cached_key(|candidate| candidate.rank())
 }
 
 /// The counts of a sequence of pieces, which the bounds of an enumeration are on.

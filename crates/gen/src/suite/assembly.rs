@@ -3,7 +3,7 @@
 
 use super::Model;
 use super::skeleton::{Skeleton, fences};
-use super::variation::{Variation, dir_of, use_suffix, uses, varied_threads};
+use super::variation::{Variation, VariedThread, dir_of, use_suffix, uses, varied_threads};
 use crate::BuildError;
 use crate::edge::fence_name;
 use crate::plan::{Action, Operation, StepId};
@@ -29,25 +29,15 @@ pub(super) fn variations(
         let mut candidates = Vec::new();
         for id in varied.steps() {
             candidates.extend(other_operations(&base, id, words));
-            if base.plan[id].fence.is_none() {
-                continue;
-            }
-            candidates.extend(other_fences(&base, id, words));
-
-            // A fence hides what an operation orders by itself, as x86's locked ones do.
-            let steps = base.plan.threads[id.thread].iter();
-            let operations: Vec<Operation> = steps.map(|step| step.operation).collect();
-            if !unfenced_threads.contains(&operations) {
-                unfenced_threads.push(operations);
-                let mut unfenced = base.noting(id, "unfenced");
-                unfenced.plan[id].fence = None;
-                for access in varied.steps() {
-                    candidates.extend(other_operations(&unfenced, access, words));
-                }
-                for NamedOperation { name, operation } in updates(words, Dir::R) {
-                    candidates.push(base.with_operation_for_fence(id, operation, &name));
-                }
-            }
+        }
+        let second = varied.second();
+        if base.plan[second].dependency.is_none() {
+            candidates.extend(other_fences(&base, second, words));
+        }
+        let operations = varied.steps().map(|id| base.plan[id].operation);
+        if base.plan[second].fence.is_some() && !unfenced_threads.contains(&operations) {
+            unfenced_threads.push(operations);
+            candidates.extend(without_fence(&base, &varied, words));
         }
         for candidate in candidates {
             if model.forbids(&candidate.plan)? {
@@ -58,7 +48,23 @@ pub(super) fn variations(
     Ok(kept)
 }
 
-/// Every other fence in place of the one before a step.
+/// The variations in which an operation does the work of a thread's fence, as x86's locked ones
+/// can: either in the place of an access, or on a further location.
+fn without_fence(base: &Variation, varied: &VariedThread, words: &Vocabulary) -> Vec<Variation> {
+    let second = varied.second();
+    let mut unfenced = base.noting(second, "unfenced");
+    unfenced.plan[second].fence = None;
+    let mut variations = Vec::new();
+    for id in varied.steps() {
+        variations.extend(other_operations(&unfenced, id, words));
+    }
+    for NamedOperation { name, operation } in updates(words, Dir::R) {
+        variations.push(base.with_operation_for_fence(second, operation, &name));
+    }
+    variations
+}
+
+/// Every other fence before a step.
 fn other_fences(base: &Variation, id: StepId, words: &Vocabulary) -> Vec<Variation> {
     let mut variations = Vec::new();
     for fence in fences(words) {
@@ -75,12 +81,10 @@ fn other_fences(base: &Variation, id: StepId, words: &Vocabulary) -> Vec<Variati
 /// Every other annotation of an access, and every read-modify-write in its place.
 fn other_operations(base: &Variation, id: StepId, words: &Vocabulary) -> Vec<Variation> {
     let dir = dir_of(&base.plan[id]);
-    let next = base.plan.threads[id.thread].get(id.position + 1);
-    let starts_dependency = next.is_some_and(|next| next.dependency.is_some());
     let mut variations = Vec::new();
     for NamedOperation { name, operation } in annotated(words, dir).chain(updates(words, dir)) {
         let is_new = operation != base.plan[id].operation;
-        if is_new && (operation.action.has_result() || !starts_dependency) {
+        if is_new && base.has_room_for(id, operation) {
             variations.push(base.with_operation(id, operation, &name));
         }
     }

@@ -1,7 +1,7 @@
 //! The variations of skeletons in C: every operation, at every memory order and width.
 
 use super::minimal::Strength;
-use super::skeleton::{Skeleton, fences, strength_of};
+use super::skeleton::{ACQUIRES, RELEASES, Skeleton, fences, strength_of};
 use super::variation::{Variation, VariedThread, dir_of, replay, use_suffix, uses, varied_threads};
 use crate::c::{CWriter, function_stem};
 use crate::family;
@@ -61,10 +61,8 @@ pub(super) fn variations(skeletons: &[Skeleton], types: &[&str]) -> Vec<TypedVar
         let base = Variation::of(varied.skeleton);
         for id in varied.steps() {
             suite.vary_access(&base, id, operations(dir_of(&base.plan[id])));
-            if id.position > 0 {
-                suite.vary_fence(&base, id);
-            }
         }
+        suite.vary_fence(&base, varied.second());
     }
     for fence in fences(&VOCABULARY) {
         suite.put_operations_beside(fence, &threads);
@@ -107,7 +105,7 @@ impl CSuite<'_> {
         let original = base.plan[id].operation;
         let needed = strength(original);
         for operation in operations {
-            if !strength(operation).includes(needed) {
+            if !strength(operation).includes(needed) || !base.has_room_for(id, operation) {
                 continue;
             }
             if let Some(with_flag) = with_flag(base, id, operation) {
@@ -142,9 +140,7 @@ impl CSuite<'_> {
     fn put_operations_beside(&mut self, fence: FenceId, threads: &[VariedThread]) {
         let mut host = None;
         for varied in threads {
-            let [first, second] = &varied.skeleton.plan.threads[varied.thread][..] else {
-                continue;
-            };
+            let [first, second] = varied.steps().map(|id| &varied.skeleton.plan[id]);
             if second.fence == Some(fence) {
                 return;
             }
@@ -160,7 +156,7 @@ impl CSuite<'_> {
         let Some(host) = host else {
             return;
         };
-        let (read, write) = host.steps().collect_tuple().expect("it has two steps");
+        let [read, write] = host.steps();
         let base = with_fence(&Variation::of(host.skeleton), write, fence);
         self.vary_access(&base, read, operations(Dir::R));
         self.vary_access(&base, write, singles(Dir::W));
@@ -176,10 +172,14 @@ fn strength(operation: Operation) -> Strength {
     order.map_or(Strength::NONE, strength_of)
 }
 
+/// That of any fence before a step.
+fn fence_strength(step: &PlannedStep) -> Strength {
+    strength_of(step.fence.map_or(MemoryOrder::Relaxed, fence_order))
+}
+
 /// Whether a fence is at least as strong as any before a step.
 fn can_replace(fence: FenceId, step: &PlannedStep) -> bool {
-    let present = step.fence.map_or(MemoryOrder::Relaxed, fence_order);
-    strength_of(fence_order(fence)).includes(strength_of(present))
+    strength_of(fence_order(fence)).includes(fence_strength(step))
 }
 
 fn with_fence(base: &Variation, id: StepId, fence: FenceId) -> Variation {
@@ -278,14 +278,9 @@ fn guarded(skeleton: &Skeleton) -> Option<Variation> {
         return None;
     };
     // A model stronger than C's forbids skeletons that do not synchronise, and those would race.
-    let has = |order, flag: &PlannedStep, second: &PlannedStep| {
-        let fence = second.fence.map_or(MemoryOrder::Relaxed, fence_order);
-        let mut strengths = [strength(flag.operation), strength_of(fence)].into_iter();
-        strengths.any(|strength| strength.includes(strength_of(order)))
-    };
-    let releases = has(MemoryOrder::Release, &writer[1], &writer[1]);
-    let acquires = has(MemoryOrder::Acquire, &reader[0], &reader[1]);
-    if !releases || !acquires {
+    let releases = strength(writer[1].operation).with(fence_strength(&writer[1]));
+    let acquires = strength(reader[0].operation).with(fence_strength(&reader[1]));
+    if !releases.includes(RELEASES) || !acquires.includes(ACQUIRES) {
         return None;
     }
     writer[0].operation.form = AccessForm::PLAIN;

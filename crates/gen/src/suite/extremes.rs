@@ -29,6 +29,9 @@ const EXTREMES: [Extreme; 7] = [
 /// Small enough that no operation on an extreme value wraps round.
 const OPERAND: i64 = 5;
 
+/// It shares a bit with the operand and is above it, so every operation changes it and none wraps.
+const INITIAL: i64 = 9;
+
 impl Extreme {
     const fn new(type_name: &'static str, value: i64) -> Self {
         Self { type_name, value }
@@ -91,8 +94,7 @@ fn plan(value: i64, operation: Operation) -> Plan {
     };
     let location = PlannedLocation {
         kind: LocationKind::Atomic,
-        // Odd and above the operand, so that every operation changes it and none wraps round.
-        initial: 9,
+        initial: INITIAL,
         last: None,
         history: vec![only_step(0), only_step(1)],
     };

@@ -15,6 +15,10 @@ impl Strength {
     pub const NONE: Self = Self(0);
     pub const ALL: Self = Self(u64::MAX);
 
+    pub fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
     pub fn includes(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }

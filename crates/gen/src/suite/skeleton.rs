@@ -22,8 +22,8 @@ const COHERENCE_SHAPES: [&str; 6] = [
     "Coe PosWR Fre",
 ];
 
-const ACQUIRES: Strength = Strength(0b001);
-const RELEASES: Strength = Strength(0b010);
+pub(super) const ACQUIRES: Strength = Strength(0b001);
+pub(super) const RELEASES: Strength = Strength(0b010);
 
 /// A cycle that the model forbids, and would allow if any part were weaker.
 pub(super) struct Skeleton {
@@ -38,7 +38,7 @@ pub(super) fn strength_of(order: MemoryOrder) -> Strength {
         MemoryOrder::Relaxed => Strength::NONE,
         MemoryOrder::Consume | MemoryOrder::Acquire => ACQUIRES,
         MemoryOrder::Release => RELEASES,
-        MemoryOrder::AcquireRelease => Strength(ACQUIRES.0 | RELEASES.0),
+        MemoryOrder::AcquireRelease => ACQUIRES.with(RELEASES),
         MemoryOrder::SeqCst => Strength::ALL,
     }
 }

@@ -22,17 +22,21 @@ pub(super) struct Variation {
     pub plan: Plan,
 }
 
-/// A thread to be varied, in the first skeleton that has it.
+/// A thread of two accesses that is to be varied, in the first skeleton that has it.
 pub(super) struct VariedThread<'a> {
     pub skeleton: &'a Skeleton,
     pub thread: usize,
 }
 
 impl VariedThread<'_> {
-    pub fn steps(&self) -> impl Iterator<Item = StepId> + use<> {
+    pub fn steps(&self) -> [StepId; 2] {
         let thread = self.thread;
-        let length = self.skeleton.plan.threads[thread].len();
-        (0..length).map(move |position| StepId { thread, position })
+        [0, 1].map(|position| StepId { thread, position })
+    }
+
+    /// The step that has the thread's fence or dependency, if there is one.
+    pub fn second(&self) -> StepId {
+        self.steps()[1]
     }
 }
 
@@ -108,6 +112,24 @@ impl Variation {
             name: format!("{}+P{}{letter}-{what}", self.name, id.thread),
             plan: self.plan.clone(),
         }
+    }
+
+    /// Whether an operation can do its part in a step's place.
+    pub fn has_room_for(&self, id: StepId, operation: Operation) -> bool {
+        let step = &self.plan[id];
+        let steps = &self.plan.threads[id.thread];
+        let next = steps.get(id.position + 1);
+        let starts_dependency = next.is_some_and(|next| next.dependency.is_some());
+        if starts_dependency && !operation.action.has_result() {
+            return false;
+        }
+        // After its own thread's store, it could never find the older value that it would expect.
+        let is_own_store = |earlier: &PlannedStep| {
+            earlier.location == step.location && earlier.operation.action == Action::Store
+        };
+        let must_succeed =
+            matches!(operation.action, Action::Compare(_)) && !operation.action.fails();
+        !must_succeed || !steps[..id.position].iter().any(is_own_store)
     }
 
     /// A copy with an operation, called `name`, in a step's place.
