@@ -7,6 +7,7 @@ mod reservations;
 mod values;
 
 pub(crate) use demand::demanded_bits;
+pub use demand::{Demand, DemandFor};
 pub use liveness::Liveness;
 pub use possible::Possible;
 pub use reservations::ReservationLiveness;

@@ -395,7 +395,7 @@ impl Op {
     }
 
     /// Gives each register that it reads or writes a new name.
-    pub(crate) fn rename_registers(&mut self, new_name: impl Fn(Reg) -> Reg) {
+    pub fn rename_registers(&mut self, new_name: impl Fn(Reg) -> Reg) {
         let (written, operands): (Option<&mut Reg>, SmallVec<[&mut Operand; 2]>) = match self {
             Op::Move { to, value } => (Some(to), smallvec![value]),
             Op::Binary {

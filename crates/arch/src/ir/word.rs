@@ -49,7 +49,7 @@ impl Width {
     }
 
     /// A word in which that many low bits are set.
-    pub(crate) fn mask(self) -> u64 {
+    pub fn mask(self) -> u64 {
         u64::MAX >> (u64::BITS - self.bits())
     }
 }

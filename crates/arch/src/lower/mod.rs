@@ -1,20 +1,22 @@
 //! From a test to a [`Program`]: lowers its code and sets up its initial state.
 
+mod column;
 mod observe;
 mod reinterpret;
 mod undefined;
 
+pub use column::{LoneColumn, lower_column};
 pub(crate) use reinterpret::{PointerAction, PointerUse};
 
 use crate::analysis::Values;
 use crate::c::{Findings, Lowered, Macros, Orderings, Provisions, TestCode, lower_test_code};
 use crate::ir::{
-    BinOp, Builder, DeclaredType, Loc, Operand, Reg, SharedNames, Step, Undefined, Width, Word,
+    BinOp, DeclaredType, Loc, Operand, Reg, SharedNames, Step, Undefined, Width, Word,
 };
 use crate::{InitialRegister, Location, NamedRegister, Program, RegisterView, Test, Type};
 use itertools::Itertools;
 use litmuskit_format::{
-    Init, LineItem, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
+    Init, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
 };
 use std::collections::BTreeMap;
 
@@ -172,19 +174,7 @@ impl<'a> TestLowering<'a> {
 
     /// Translates the next thread of a test in assembly.
     fn lower_column(&mut self, lines: &[crate::Line]) -> Result<(), SyntaxError> {
-        let mut ir = Builder::new(
-            &mut self.names,
-            self.test.arch.register_count(),
-            lines.len(),
-        );
-        for (index, line) in lines.iter().enumerate() {
-            ir.start_line(index, line.span);
-            let lowered = match &line.item {
-                LineItem::Label(name) => ir.define(name),
-                LineItem::Instruction(instruction) => instruction.operation().lower(&mut ir),
-            };
-            lowered.map_err(|error| ir.span.error(error))?;
-        }
+        let mut ir = column::build(self.test.arch, lines, &mut self.names)?;
         self.undefined.push(std::mem::take(&mut ir.undefined));
         self.program.threads.push(ir.finish()?);
         Ok(())

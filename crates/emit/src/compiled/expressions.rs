@@ -7,7 +7,7 @@ use litmuskit_c::syntax::{Assignment, Call, Expr, Form, Infix, Measured, Prefix}
 use litmuskit_format::Name;
 
 use super::rewrite::{Local, Rewrite};
-use super::shared::{integer_type, refusal};
+use super::shared::{Setting, integer_type, refusal};
 use super::thread::{function_symbol, function_table};
 use crate::EmitError;
 
@@ -149,6 +149,9 @@ impl Rewrite<'_> {
             self.edits.wrap(callee.clone(), &opening, ")");
         }
         self.expressions(&call.arguments)?;
+        if self.names.setting == Setting::Alone {
+            return Ok(());
+        }
         // Only the brackets that close around the callee come before the one that opens the call.
         let mut rest = callee.end..self.edits.tokens.len();
         if let Some(opening) = rest.find(|&position| self.edits.tokens[position].is("(")) {

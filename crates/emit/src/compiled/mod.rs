@@ -12,9 +12,10 @@
 //!
 //! That gives, for each thread, a function that runs one instance. `batch.h` makes of it one that
 //! takes a [`Call`](crate::Call), as an emitted thread does, and `folding.h` one whose instances can
-//! be suspended.
+//! be suspended. A thread can also be written to stand [`alone`], for its assembly to be read.
 
 mod allocations;
+mod alone;
 mod edits;
 mod expressions;
 mod implied;
@@ -37,6 +38,7 @@ use crate::frame::WORD_BYTES;
 use crate::{Cause, EmitError, MOST_FRAME_BYTES, SlotSource};
 use allocations::Allocations;
 
+pub use alone::{LoneFunction, LoneResult, LoneThreads};
 pub use source::{CSource, CompiledForm, EntryPoint, Mishap, MishapKind};
 pub use text::LineOrigin;
 
@@ -83,27 +85,36 @@ impl CompiledCode {
         findings: Findings,
         values: &Values,
     ) -> Result<Self, EmitError> {
-        if let Some(call) = &findings.primitive {
-            return Err(call.span.error(Cause::Kernel(call.error.clone())));
-        }
-        if program.threads.len() > test.threads.len() {
-            return Err(unsupported("`pthread_create` on hardware"));
-        }
-        let mut threads = Vec::new();
-        for thread in program.thread_ids() {
-            threads.push(CompiledThread::new(program, thread, &findings)?);
-        }
-        let code = Self {
-            findings,
-            threads,
-            stack_size: stack_size(program),
-        };
+        let code = Self::with_any_addresses(test, program, findings)?;
         for slot in &program.slots {
             for loc in values.at_end(slot.storage).locations() {
                 code.check_shown_address(program, loc)?;
             }
         }
         Ok(code)
+    }
+
+    /// The same, whatever addresses the final states may show.
+    fn with_any_addresses(
+        test: &Test,
+        program: &Program,
+        findings: Findings,
+    ) -> Result<Self, EmitError> {
+        if let Some(call) = &findings.primitive {
+            return Err(call.span.error(Cause::Kernel(call.error.clone())));
+        }
+        if program.threads.len() > test.threads.len() {
+            return Err(unsupported("`pthread_create` in compiled code"));
+        }
+        let mut threads = Vec::new();
+        for thread in program.thread_ids() {
+            threads.push(CompiledThread::new(program, thread, &findings)?);
+        }
+        Ok(Self {
+            findings,
+            threads,
+            stack_size: stack_size(program),
+        })
     }
 
     /// The size of a thread's frames, in either form. It is never 0, since instances are counted by

@@ -44,6 +44,10 @@ pub struct Rewrite<'a> {
     pub calls_indirectly: bool,
     /// The locations that it names, and that only a parameter or the initial state declares.
     pub implied_locations: BTreeSet<Name>,
+    /// The variables of the final state that are not kept, but left as the locals that they are.
+    pub(super) plain_results: Vec<Name>,
+    /// The `return` statements of the thread's own function.
+    pub(super) returns: Vec<Range<usize>>,
     /// How many expressions so far may access shared memory.
     pub(super) accesses: usize,
     /// The blocks that are open, the innermost last.
@@ -71,6 +75,8 @@ impl<'a> Rewrite<'a> {
             functions: BTreeSet::new(),
             calls_indirectly: false,
             implied_locations: BTreeSet::new(),
+            plain_results: Vec::new(),
+            returns: Vec::new(),
             accesses: 0,
             scopes: Vec::new(),
             is_observable: false,
@@ -89,6 +95,9 @@ impl<'a> Rewrite<'a> {
 
     /// The position of a name among the thread's kept variables.
     pub(super) fn kept_variable(&self, name: &str) -> Option<usize> {
+        if self.plain_results.iter().any(|own| own == name) {
+            return None;
+        }
         let variables = &self.code.threads[self.copy?.thread].variables;
         variables.iter().position(|own| own.name == name)
     }
@@ -139,6 +148,9 @@ impl<'a> Rewrite<'a> {
 
     fn statement(&mut self, statement: &Statement) -> Result<(), EmitError> {
         let tokens = self.tokens_of(statement.id);
+        if self.is_observable && matches!(statement.form, StatementForm::Jump(Jump::Return(_))) {
+            self.returns.push(tokens.clone());
+        }
         match &statement.form {
             StatementForm::Expr(expr, _) | StatementForm::Jump(Jump::Return(Some(expr))) => {
                 self.full_expression(expr)?;

@@ -24,6 +24,15 @@ const SELF_PARAMETER: &str = "struct litmus_thread *litmus_self";
 /// The characters of C's punctuators, outside the preprocessor.
 const PUNCTUATION: &str = "[](){}.&*+-~!/%<>=^|?:;,";
 
+/// What a test's functions are written for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Setting {
+    /// To be run. They find their instance through a first parameter.
+    Harness,
+    /// To be read back as assembly. There is one instance, so they need no such parameter.
+    Alone,
+}
+
 /// A function that a test defines.
 pub struct Definition<'a> {
     pub function: &'a Function,
@@ -38,6 +47,7 @@ pub struct SharedNames<'a> {
     pub unit: &'a Unit,
     /// What all that the test adds to a file starts with.
     pub id: String,
+    pub setting: Setting,
     /// In the order of the text, which gives each its address.
     pub functions: Vec<Definition<'a>>,
     pub variables: HashSet<Name>,
@@ -49,11 +59,12 @@ pub struct SharedNames<'a> {
 }
 
 impl<'a> SharedNames<'a> {
-    pub fn new(test: &'a Test, unit: &'a Unit, findings: &Findings, id: String) -> Self {
+    pub fn new(test: &'a Test, unit: &'a Unit, findings: &Findings, id: String, setting: Setting) -> Self {
         let mut names = Self {
             test,
             unit,
             id,
+            setting,
             functions: Vec::new(),
             variables: HashSet::new(),
             thread_locals: Vec::new(),
@@ -180,6 +191,9 @@ impl<'a> SharedNames<'a> {
             let ty = integer_type(constant.ty);
             edits.replace(position, format!("(({ty}) {:#x})", constant.value));
         }
+        if self.setting == Setting::Alone {
+            return Ok(edits);
+        }
         for &first in &self.unit.extents.parameter_lists {
             let is_void = tokens[first].is("void") && tokens[first + 1].is(")");
             if is_void {
@@ -195,7 +209,7 @@ impl<'a> SharedNames<'a> {
 
 /// The error for something at a place in a test that compiled code cannot have.
 pub fn refusal(span: Span, feature: &str) -> EmitError {
-    let feature = format!("{feature}, on hardware");
+    let feature = format!("{feature}, in compiled code");
     span.error(Cause::Test(Syntax::unsupported(feature)))
 }
 

@@ -11,7 +11,7 @@ use super::CompiledCode;
 use super::edits::Edits;
 use super::implied;
 use super::rewrite::{Rewrite, ThreadCopy};
-use super::shared::{SharedNames, is_prototype};
+use super::shared::{Setting, SharedNames, is_prototype};
 use super::text::{CText, LineOrigin};
 use super::thread::{copy_symbol, instance_symbol, write_thread};
 use crate::{EmitError, Prepared};
@@ -37,7 +37,7 @@ pub struct EntryPoint {
     pub symbol: String,
 }
 
-/// Why compiled code stopped itself. `library.h` numbers them in this order, from 1.
+/// Why compiled code stopped itself. `instance.h` numbers them in this order, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MishapKind {
     /// An assertion was false.
@@ -92,6 +92,8 @@ impl Default for CSource {
         lines.add_lines("/* Written by litmus, from tests in C. */", None);
         let first_function = format!("#define LITMUS_FIRST_FUNCTION {FIRST_FUNCTION_ADDRESS}");
         lines.add_lines(&first_function, None);
+        lines.add_lines(include_str!("prelude.h"), None);
+        lines.add_lines(include_str!("instance.h"), None);
         lines.add_lines(include_str!("library.h"), None);
         lines.add_lines(include_str!("batch.h"), None);
         Self {
@@ -141,7 +143,7 @@ impl CSource {
     ) -> Result<Vec<EntryPoint>, EmitError> {
         let unit = unit_of(&prepared.test).expect("a test that has been lowered has its code");
         let id = format!("t{}", self.tests);
-        let names = SharedNames::new(&prepared.test, unit, &code.findings, id);
+        let names = SharedNames::new(&prepared.test, unit, &code.findings, id, Setting::Harness);
         let edits = names.common_edits(&code.findings)?;
         let rewrite = |copy| Rewrite::new(&prepared.program, code, &names, edits.clone(), copy);
 
@@ -179,7 +181,7 @@ impl CSource {
 }
 
 /// All of a test that is outside its functions.
-fn declarations(
+pub(super) fn declarations(
     mut rewrite: Rewrite,
     common_edits: &Edits,
     implied_locations: &BTreeSet<Name>,

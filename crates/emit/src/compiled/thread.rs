@@ -49,16 +49,10 @@ pub struct ThreadInC {
 
 /// Writes one copy, with a `rewrite` that is for it.
 pub fn write_thread(rewrite: Rewrite, copy: ThreadCopy) -> Result<ThreadInC, EmitError> {
-    let name = ThreadId(copy.thread as u16).to_string();
-    let root = rewrite.names.function_named(&name);
-    let mut writer = ThreadWriter {
-        rewrite,
-        copy,
-        root: root.expect("a test that has been lowered has a function for each thread"),
-        out: CText::default(),
-    };
+    let mut writer = ThreadWriter::new(rewrite, copy);
     writer.edit_functions()?;
-    writer.write_functions();
+    let positions = writer.rewrite.functions.iter().copied().collect_vec();
+    writer.write_functions(&positions);
     writer.write_instance();
     Ok(ThreadInC {
         text: writer.out,
@@ -79,20 +73,31 @@ fn hides_parameter(function: &Function) -> bool {
     })
 }
 
-struct ThreadWriter<'a> {
-    rewrite: Rewrite<'a>,
-    copy: ThreadCopy,
+pub(super) struct ThreadWriter<'a> {
+    pub rewrite: Rewrite<'a>,
+    pub copy: ThreadCopy,
     /// The position of the thread's own function.
-    root: usize,
-    out: CText,
+    pub root: usize,
+    pub out: CText,
 }
 
-impl ThreadWriter<'_> {
-    fn add_lines(&mut self, lines: &str) {
+impl<'a> ThreadWriter<'a> {
+    pub fn new(rewrite: Rewrite<'a>, copy: ThreadCopy) -> Self {
+        let name = ThreadId(copy.thread as u16).to_string();
+        let root = rewrite.names.function_named(&name);
+        Self {
+            rewrite,
+            copy,
+            root: root.expect("a test that has been lowered has a function for each thread"),
+            out: CText::default(),
+        }
+    }
+
+    pub fn add_lines(&mut self, lines: &str) {
         self.out.add_lines(lines, Some(self.copy.thread));
     }
 
-    fn add_tokens(&mut self, tokens: Range<usize>, before: &str, after: &str) {
+    pub fn add_tokens(&mut self, tokens: Range<usize>, before: &str, after: &str) {
         let mut fragments = self.rewrite.edits.apply(tokens);
         if let Some(first) = fragments.first_mut() {
             first.text.insert_str(0, &format!("{before} "));
@@ -104,7 +109,7 @@ impl ThreadWriter<'_> {
     }
 
     /// Edits all the code that the thread can come to.
-    fn edit_functions(&mut self) -> Result<(), EmitError> {
+    pub fn edit_functions(&mut self) -> Result<(), EmitError> {
         let rewrite = &mut self.rewrite;
         for declared in &rewrite.names.thread_locals {
             if let Some(initialiser) = &declared.initialiser {
@@ -125,10 +130,9 @@ impl ThreadWriter<'_> {
     }
 
     /// All are announced first, since a test may call a function before it defines it.
-    fn write_functions(&mut self) {
+    pub fn write_functions(&mut self, positions: &[usize]) {
         let names = self.rewrite.names;
-        let positions = self.rewrite.functions.iter().copied().collect_vec();
-        for &position in &positions {
+        for &position in positions {
             let head = self.edit_head(position);
             self.add_tokens(head, "LITMUS_FUNCTION", ";");
         }
@@ -144,7 +148,7 @@ impl ThreadWriter<'_> {
             let table = function_table(names, self.copy);
             self.add_lines(&format!("static void *const {table}[] = {{{entries}}};"));
         }
-        for &position in &positions {
+        for &position in positions {
             let definition = &names.functions[position];
             let whole = names.unit.extents.items[definition.item].clone();
             if hides_parameter(definition.function) {
@@ -156,7 +160,7 @@ impl ThreadWriter<'_> {
     }
 
     /// The tokens of a function that come before its body.
-    fn head_of(&self, position: usize) -> Range<usize> {
+    pub fn head_of(&self, position: usize) -> Range<usize> {
         let names = self.rewrite.names;
         let definition = &names.functions[position];
         let whole = &names.unit.extents.items[definition.item];
@@ -186,12 +190,12 @@ impl ThreadWriter<'_> {
         head
     }
 
-    fn root_function(&self) -> &Function {
+    pub fn root_function(&self) -> &'a Function {
         self.rewrite.names.functions[self.root].function
     }
 
     /// The address of the location of that name, in the instance.
-    fn address_of(&self, name: &Name) -> String {
+    pub fn address_of(&self, name: &Name) -> String {
         let mut locations = self.rewrite.program.locations.iter();
         let index = locations.position(|location| location.name == *name);
         let index = index.expect("each parameter of a thread is a location");
@@ -227,7 +231,8 @@ impl ThreadWriter<'_> {
         self.add_lines("}");
     }
 
-    fn write_variables(&mut self) {
+    /// What each of the thread's kept variables starts with, as a `long`.
+    pub fn initial_values(&self) -> Vec<String> {
         let code = &self.rewrite.program.threads[self.copy.thread];
         let parameters = self.root_function().parameters();
         let mut values = Vec::new();
@@ -244,6 +249,11 @@ impl ThreadWriter<'_> {
                 Word::Unresolved(_) => "0".into(),
             });
         }
+        values
+    }
+
+    fn write_variables(&mut self) {
+        let values = self.initial_values();
         if !values.is_empty() {
             self.add_lines(&format!("    LITMUS_VARIABLES({});", values.join(", ")));
         }

@@ -1,0 +1,155 @@
+//! Translates a test by a mapping.
+
+use litmuskit_arch::ir::Word;
+use litmuskit_arch::{InitialRegister, Program, Storage, Test};
+use litmuskit_format::ThreadId;
+
+use super::{FenceUse, Mapping, Operand};
+use crate::error::{Result, TranslateError};
+use crate::layout::Layout;
+use crate::machine::label_of_step;
+use crate::operation::Operation;
+use crate::plan::{Habits, Plan, PlannedOperation};
+use crate::registers::{Allocation, Role, allocate, copied_by};
+use crate::statement::{Statement, add_statements, with_own_labels};
+use crate::translation::{
+    ResultRegister, StartingRegister, TranslatedThread, Translation, shown_type,
+};
+
+/// A test that is ready to be translated by a mapping.
+pub struct MappedTest<'a> {
+    mapping: &'a Mapping,
+    test: &'a Test,
+    layout: Layout<'a>,
+    plans: Vec<Plan>,
+}
+
+impl<'a> MappedTest<'a> {
+    /// Finds the operations of a test, which has been lowered.
+    pub fn new(mapping: &'a Mapping, test: &'a Test, program: &'a Program) -> Result<Self> {
+        if !mapping.takes(test.arch) {
+            let from = mapping.from.name();
+            let feature = format!("a test for {}, with a mapping from {from}", test.arch.name());
+            return Err(TranslateError::unsupported(feature));
+        }
+        if program.threads.len() > test.threads.len() {
+            return Err(TranslateError::unsupported("mapping `pthread_create`"));
+        }
+        let habits = Habits {
+            expects_signed: mapping.to.expects_signed,
+            scratch: mapping.scratch_count,
+        };
+        let layout = Layout::of(program);
+        let mut plans = Vec::new();
+        for thread in program.thread_ids() {
+            let mut plan = Plan::of(&layout, thread, habits)?;
+            if let Some(refusal) = plan.refusal.take() {
+                return Err(refusal);
+            }
+            plans.push(plan);
+        }
+        Ok(Self { mapping, test, layout, plans })
+    }
+
+    /// Its accesses and fences.
+    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
+        let planned = self.plans.iter().flat_map(|plan| &plan.operations);
+        planned.map(|own| &own.operation)
+    }
+
+    /// Its translation, perhaps without one of the mapping's fences.
+    pub fn translation(&self, left_out: Option<&FenceUse>) -> Result<Translation<'a>> {
+        let program = self.layout.source;
+        let mut threads = Vec::new();
+        for (id, plan) in program.thread_ids().zip(&self.plans) {
+            threads.push(self.thread(id, plan, left_out)?);
+        }
+        let layout = self.layout.clone();
+        // A translator keeps the byte order that its source has.
+        Ok(Translation::new(self.mapping.to, self.test, layout, threads, program.byte_order))
+    }
+
+    fn thread(
+        &self,
+        id: ThreadId,
+        plan: &Plan,
+        left_out: Option<&FenceUse>,
+    ) -> Result<TranslatedThread> {
+        let machine = self.mapping.to;
+        let program = self.layout.source;
+        let demand = plan.demand();
+        let roles = vec![Role::Variable; demand.at_start.len()];
+        let reserved = machine.implied.union(self.mapping.named_registers);
+        let allocation = allocate(machine, &plan.steps, &demand, &roles, reserved)?;
+
+        let mut statements = Vec::new();
+        let mut operations = plan.operations.iter().peekable();
+        let is_target = |index| plan.steps.iter().any(|step| step.op.target() == Some(index));
+        for (index, step) in plan.steps.iter().enumerate() {
+            if is_target(index) {
+                statements.push(Statement::Label(label_of_step(index)));
+            }
+            if let Some(planned) = operations.next_if(|own| own.step == index) {
+                self.write_operation(planned, &allocation, left_out, &mut statements)?;
+            } else if step.line == index && demand.needs(index) {
+                let is_copy = copied_by(&plan.steps, &demand, index).is_some();
+                machine.write(&step.op, is_copy, &allocation, &mut statements)?;
+            }
+        }
+        statements.push(Statement::Label(label_of_step(plan.steps.len())));
+
+        let mut thread = TranslatedThread {
+            statements: with_own_labels(statements, id),
+            ..TranslatedThread::default()
+        };
+        for &InitialRegister { reg, word } in &plan.initial {
+            if demand.at_start[reg.index()] != 0 && word != Word::Int(0) {
+                let register = allocation.register_of(reg);
+                thread.initial.push(StartingRegister { register, word });
+            }
+        }
+        for slot in &program.slots {
+            if let Storage::Register(owner, source) = slot.storage
+                && owner == id
+            {
+                thread.results.push(ResultRegister {
+                    source,
+                    register: allocation.register_of(source),
+                    ty: shown_type(program, id, source),
+                });
+            }
+        }
+        Ok(thread)
+    }
+
+    fn write_operation(
+        &self,
+        planned: &PlannedOperation,
+        allocation: &Allocation,
+        left_out: Option<&FenceUse>,
+        out: &mut Vec<Statement>,
+    ) -> Result<()> {
+        let operation = &planned.operation;
+        let Some(sequence) = self.mapping.sequence(operation) else {
+            return Err(TranslateError::NoEntry(format!("a {operation}")));
+        };
+        let register_of = |operand| {
+            let reg = match operand {
+                Operand::Address => planned.address,
+                Operand::Value => planned.value,
+                Operand::Expected => planned.expected,
+                Operand::Result => planned.result,
+                Operand::Scratch => planned.scratch.first().copied(),
+                Operand::OtherScratch => planned.scratch.get(1).copied(),
+            };
+            allocation.register_of(reg.expect("an entry names only the operands that it has"))
+        };
+        for template in &sequence.templates {
+            if template.is_fence && left_out == Some(&FenceUse::new(template, operation)) {
+                continue;
+            }
+            add_statements(&template.filled(self.mapping.to, register_of), out);
+        }
+        Ok(())
+    }
+}
