@@ -26,7 +26,8 @@ pub use areas::Areas;
 pub use assembly::AssemblyCode;
 pub use call::Call;
 pub use compiled::{
-    CSource, CompiledCode, CompiledForm, EntryPoint, LineOrigin, LoneFunction, LoneResult, LoneThreads, Mishap, MishapKind,
+    CSource, CompiledCode, CompiledForm, EntryPoint, LineOrigin, LoneFunction, LoneResult,
+    LoneThreads, Mishap, MishapKind,
 };
 pub use error::{Cause, EmitError};
 pub use export::{Export, ExportedFile};

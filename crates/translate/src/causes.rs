@@ -124,7 +124,11 @@ enum Widths {
 impl Widths {
     fn covering(width: Option<Width>) -> Vec<Self> {
         match width {
-            Some(width) => vec![Self::Any, Self::Narrow(width < Width::Word), Self::Only(width)],
+            Some(width) => vec![
+                Self::Any,
+                Self::Narrow(width < Width::Word),
+                Self::Only(width),
+            ],
             None => vec![Self::Any],
         }
     }
@@ -145,8 +149,18 @@ impl Suspect {
     fn covering(operation: &Operation) -> impl Iterator<Item = Self> {
         let uses = [None, operation.is_used].into_iter().dedup().collect_vec();
         let kinds = Kinds::covering(operation.kind);
-        iproduct!(kinds, Orders::covering(operation), Widths::covering(operation.width), uses)
-            .map(|(kinds, orders, widths, is_used)| Self { kinds, orders, widths, is_used })
+        iproduct!(
+            kinds,
+            Orders::covering(operation),
+            Widths::covering(operation.width),
+            uses
+        )
+        .map(|(kinds, orders, widths, is_used)| Self {
+            kinds,
+            orders,
+            widths,
+            is_used,
+        })
     }
 
     /// The suspect in words, with the orders and sizes of the operations that failed.
@@ -214,17 +228,26 @@ pub fn group(trials: &[Trial]) -> Vec<Group> {
             failures.powi(WEIGHT_OF_FAILURES) / (failures + passes).max(1.0)
         };
         // Of equal ones, `max_by` takes the last.
-        let scored = suspects.iter().rev().map(|(suspect, own)| (score(own), suspect, own));
+        let scored = suspects
+            .iter()
+            .rev()
+            .map(|(suspect, own)| (score(own), suspect, own));
         let best = scored.max_by(|one, other| one.0.total_cmp(&other.0));
         let Some((_, suspect, evidence)) = best.filter(|best| best.0 > 0.0) else {
             // These tests have no operation at all.
-            groups.push(Group { tests: unexplained.ones().collect(), suspect: None });
+            groups.push(Group {
+                tests: unexplained.ones().collect(),
+                suspect: None,
+            });
             break;
         };
 
         let tests = evidence.tests.intersection(&unexplained).collect_vec();
         unexplained.difference_with(&evidence.tests);
-        let in_tests: IndexSet<_> = tests.iter().flat_map(|&own| trials[own].operations).collect();
+        let in_tests: IndexSet<_> = tests
+            .iter()
+            .flat_map(|&own| trials[own].operations)
+            .collect();
         let mut failed = evidence.operations.clone();
         failed.retain(|operation| in_tests.contains(operation));
         let has_contrast = tests.len() > 1 && !passed.is_subset(&evidence.tests);
@@ -239,7 +262,10 @@ fn evidence_of<'a>(trials: &[Trial<'a>]) -> IndexMap<Suspect, Evidence<'a>> {
     let mut tests_of: IndexMap<&Operation, FixedBitSet> = IndexMap::new();
     for (index, trial) in trials.iter().enumerate() {
         for operation in trial.operations {
-            tests_of.entry(operation).or_insert_with(no_tests).insert(index);
+            tests_of
+                .entry(operation)
+                .or_insert_with(no_tests)
+                .insert(index);
         }
     }
     let mut suspects = IndexMap::new();

@@ -70,7 +70,10 @@ impl LaidOut {
 /// The names of C's static locals and strings have other characters than those of a word.
 fn name_of(program: &Program, index: usize) -> Name {
     let own = &program.locations[index].name;
-    if own.chars().all(|character| character.is_ascii_alphanumeric() || character == '_') {
+    if own
+        .chars()
+        .all(|character| character.is_ascii_alphanumeric() || character == '_')
+    {
         return own.clone();
     }
     let mut name = format!("location{index}");

@@ -69,7 +69,10 @@ impl OperationKind {
 
     /// Whether it reads and writes as one.
     pub fn is_update(self) -> bool {
-        matches!(self, Self::Exchange | Self::Fetch(_) | Self::CompareExchange | Self::OtherUpdate)
+        matches!(
+            self,
+            Self::Exchange | Self::Fetch(_) | Self::CompareExchange | Self::OtherUpdate
+        )
     }
 }
 
@@ -154,14 +157,21 @@ impl Order {
         let is_c = program.machine_registers == 0;
         let mut order = Self::Plain;
         for tag in program.tag_names(tags) {
-            let own = if is_c { Self::of_c_tag(tag) } else { Self::of_machine_tag(tag) };
+            let own = if is_c {
+                Self::of_c_tag(tag)
+            } else {
+                Self::of_machine_tag(tag)
+            };
             order = order.with(own);
         }
         order
     }
 
     fn of_c_tag(tag: &str) -> Self {
-        match MemoryOrder::ALL.into_iter().find(|order| order.tag() == tag) {
+        match MemoryOrder::ALL
+            .into_iter()
+            .find(|order| order.tag() == tag)
+        {
             Some(MemoryOrder::Relaxed) => Self::Relaxed,
             Some(MemoryOrder::Consume) => Self::Consume,
             Some(MemoryOrder::Acquire) => Self::Acquire,

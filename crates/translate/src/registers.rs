@@ -36,9 +36,12 @@ impl Allocation {
 pub fn copied_by(steps: &[Step], demand: &Demand, index: usize) -> Option<Reg> {
     match steps[index].op {
         Op::Move { value, .. } => value.reg(),
-        Op::Binary { op, left, right, .. } => {
+        Op::Binary {
+            op, left, right, ..
+        } => {
             let added_bits = !Extension::of(op, right)?.width.mask();
-            left.reg().filter(|_| demand.results[index] & added_bits == 0)
+            left.reg()
+                .filter(|_| demand.results[index] & added_bits == 0)
         }
         _ => None,
     }
@@ -107,7 +110,11 @@ impl Conflicts {
         } else if !is_extension {
             // Several instructions may be written for the line, in any order.
             live.extend(own.iter().flat_map(|step| step.op.read()).map(Reg::index));
-            live.extend(own.iter().filter_map(|step| step.op.written()).map(Reg::index));
+            live.extend(
+                own.iter()
+                    .filter_map(|step| step.op.written())
+                    .map(Reg::index),
+            );
         }
         for step in own {
             self.used.extend(step.op.read().map(Reg::index));
@@ -157,7 +164,10 @@ pub fn allocate(
         let reg = waiting.remove(position.unwrap_or(0));
 
         let mut taken = reserved.union(machine.special);
-        for register in conflicts.apart[reg].ones().filter_map(|other| chosen[other]) {
+        for register in conflicts.apart[reg]
+            .ones()
+            .filter_map(|other| chosen[other])
+        {
             taken.insert(register);
         }
         let mut candidates = wishes(reg).chain(0..machine.register_count);

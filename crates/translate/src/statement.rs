@@ -119,7 +119,9 @@ fn at_offset(statements: &[Statement], position: usize, bytes: isize) -> Option<
     let count = (bytes / INSTRUCTION_BYTES).unsigned_abs();
     let is_instruction = |&at: &usize| statements.get(at).and_then(Statement::label).is_none();
     if bytes >= 0 {
-        (position..=statements.len()).filter(is_instruction).nth(count)
+        (position..=statements.len())
+            .filter(is_instruction)
+            .nth(count)
     } else {
         (0..=position).rev().filter(is_instruction).nth(count)
     }
@@ -206,6 +208,9 @@ mod tests {
 
     #[test]
     fn a_lock_prefix_joins_its_instruction() {
-        assert_eq!(resolved("lock; incl (x)\nlock\n\tdecl (x)"), "lock incl (x); lock decl (x)");
+        assert_eq!(
+            resolved("lock; incl (x)\nlock\n\tdecl (x)"),
+            "lock incl (x); lock decl (x)"
+        );
     }
 }

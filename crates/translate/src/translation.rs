@@ -119,7 +119,9 @@ impl<'a> Translation<'a> {
     /// has the widest of their types.
     fn result_type(&self, thread: ThreadId, register: Register) -> Type {
         let results = self.threads[thread.index()].results.iter();
-        let types = results.filter(|own| own.register == register).map(|own| own.ty);
+        let types = results
+            .filter(|own| own.register == register)
+            .map(|own| own.ty);
         types.max_by_key(|ty| ty.width).unwrap_or(Type::WIDE)
     }
 
@@ -151,7 +153,11 @@ impl<'a> Translation<'a> {
                 Compare::Same(_, other) => Term::Place(place_of(other)?.place),
             };
             let span = Span::default();
-            Ok::<_, ()>(Prop::Atom(Atom { place, equals, span }))
+            Ok::<_, ()>(Prop::Atom(Atom {
+                place,
+                equals,
+                span,
+            }))
         });
         translated.ok()
     }
@@ -161,7 +167,12 @@ impl<'a> Translation<'a> {
         let program = self.layout.source;
         let mut text = format!("{} {}\n{{\n", self.machine.arch.name(), self.name);
         // Writing to a string cannot fail.
-        for entry in self.layout.declarations().iter().chain(&self.register_entries()) {
+        for entry in self
+            .layout
+            .declarations()
+            .iter()
+            .chain(&self.register_entries())
+        {
             let _ = writeln!(text, "{entry};");
         }
         text += "}\n";
@@ -240,10 +251,17 @@ impl<'a> Translation<'a> {
         let slot_in_target = |slot: &Slot| {
             let place = self.place_of(slot).place;
             let column = target.columns.iter().find(|column| column.place == place);
-            column.expect("a translation shows each place of its source").slots.start
+            column
+                .expect("a translation shows each place of its source")
+                .slots
+                .start
         };
         let loc_in_source = |name| {
-            let index = self.layout.locations.iter().position(|own| own.name == name)?;
+            let index = self
+                .layout
+                .locations
+                .iter()
+                .position(|own| own.name == name)?;
             Some(Loc(index as u16))
         };
         let names = target.locations.iter().map(|own| own.name.as_str());
@@ -275,6 +293,11 @@ impl StateMap<'_> {
             },
             word => slot.view(word),
         };
-        self.source.slots.iter().zip(&self.slots).map(word_of).collect()
+        self.source
+            .slots
+            .iter()
+            .zip(&self.slots)
+            .map(word_of)
+            .collect()
     }
 }

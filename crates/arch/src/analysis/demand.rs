@@ -83,7 +83,9 @@ impl<'a> Demand<'a> {
     }
 
     fn at_end(&self) -> Vec<u64> {
-        self.at_targets[self.steps.len()].clone().unwrap_or_default()
+        self.at_targets[self.steps.len()]
+            .clone()
+            .unwrap_or_default()
     }
 
     /// Turns what is wanted before the next step into what is wanted after this one.

@@ -139,7 +139,9 @@ impl ThreadWriter<'_> {
         self.rewrite.plain_results = self.plain_results();
         self.edit_functions()?;
         if self.rewrite.calls_indirectly {
-            return Err(unsupported("reading the assembly of a call through a pointer"));
+            return Err(unsupported(
+                "reading the assembly of a call through a pointer",
+            ));
         }
         let mut callees = self.rewrite.functions.iter().copied().collect_vec();
         callees.retain(|&position| position != self.root);
@@ -150,7 +152,10 @@ impl ThreadWriter<'_> {
         let mut parameters = Vec::new();
         for parameter in self.root_function().parameters() {
             let name = parameter.declarator.name.as_ref();
-            let index = program.locations.iter().position(|own| Some(&own.name) == name);
+            let index = program
+                .locations
+                .iter()
+                .position(|own| Some(&own.name) == name);
             let index = index.expect("each parameter of a thread is a location");
             parameters.push(Loc(index as u16));
         }

@@ -59,7 +59,13 @@ pub struct SharedNames<'a> {
 }
 
 impl<'a> SharedNames<'a> {
-    pub fn new(test: &'a Test, unit: &'a Unit, findings: &Findings, id: String, setting: Setting) -> Self {
+    pub fn new(
+        test: &'a Test,
+        unit: &'a Unit,
+        findings: &Findings,
+        id: String,
+        setting: Setting,
+    ) -> Self {
         let mut names = Self {
             test,
             unit,

@@ -114,7 +114,10 @@ impl Slots {
             (1..i64::from(slot.bytes)).contains(&distance)
         };
         for slot in &self.slots {
-            let mut neighbours = self.slots.iter().filter(|other| other.region == slot.region);
+            let mut neighbours = self
+                .slots
+                .iter()
+                .filter(|other| other.region == slot.region);
             let overlaps = neighbours.any(|other| holds(slot, other.low_byte));
             if overlaps || slot.widest_load > slot.narrowest_store {
                 let feature = "bytes of the stack that are accessed at several sizes";
@@ -158,7 +161,10 @@ impl Constants {
     fn get(&self, operand: Operand) -> Option<Constant> {
         match operand {
             Operand::Reg(reg) => *self.0.get(reg.index())?,
-            Operand::Const(word) => Some(Constant { word, bits_from: None }),
+            Operand::Const(word) => Some(Constant {
+                word,
+                bits_from: None,
+            }),
         }
     }
 
@@ -185,28 +191,46 @@ impl Constants {
             Op::Binary { op, .. } => result = combine(op, left, right, step.line),
             _ => {}
         }
-        if let Some(Constant { word: Word::Int(number), bits_from }) = result && bits_from == Some(step.line) {
+        if let Some(Constant {
+            word: Word::Int(number),
+            bits_from,
+        }) = result
+            && bits_from == Some(step.line)
+        {
             fact = Fact::AddressBits(number);
         }
 
         if let Some(access) = op.access()
-            && let Some(Constant { word: Word::Address(loc, offset), .. }) = left
+            && let Some(Constant {
+                word: Word::Address(loc, offset),
+                ..
+            }) = left
         {
             let width = access.width.unwrap_or(Width::Double);
             fact = match *op {
                 _ if loc != STACK && loc != RESULTS => Fact::Shared(loc, offset),
-                Op::Load { kind: LoadKind::Plain, .. } => {
+                Op::Load {
+                    kind: LoadKind::Plain,
+                    ..
+                } => {
                     let slot = slots.loaded(loc, offset, width);
                     let bits = self.get(i64::from(width.bits()).into());
                     result = combine(BinOp::ZeroExtend, self.get(slot.into()), bits, step.line);
                     Fact::Slot(slot)
                 }
-                Op::Store { kind: StoreKind::Plain | StoreKind::Unlocked, .. } => {
+                Op::Store {
+                    kind: StoreKind::Plain | StoreKind::Unlocked,
+                    ..
+                } => {
                     let slot = slots.stored(loc, offset, width);
                     self.set(slot, right);
                     Fact::Slot(slot)
                 }
-                _ => return Err(TranslateError::unsupported("an atomic operation on the stack")),
+                _ => {
+                    return Err(TranslateError::unsupported(
+                        "an atomic operation on the stack",
+                    ));
+                }
             };
         }
         if let Some(written) = op.written() {
@@ -216,15 +240,25 @@ impl Constants {
     }
 }
 
-fn combine(op: BinOp, left: Option<Constant>, right: Option<Constant>, line: usize) -> Option<Constant> {
+fn combine(
+    op: BinOp,
+    left: Option<Constant>,
+    right: Option<Constant>,
+    line: usize,
+) -> Option<Constant> {
     let left = left?;
     let right = right?;
     if let Some(word) = op.apply(left.word, right.word) {
-        let bits_from = [left, right].iter().find_map(|own| own.bits_from.filter(|&at| at == line));
+        let bits_from = [left, right]
+            .iter()
+            .find_map(|own| own.bits_from.filter(|&at| at == line));
         return Some(Constant { word, bits_from });
     }
     let word = op.apply(as_number(left.word)?, as_number(right.word)?)?;
-    Some(Constant { word, bits_from: Some(line) })
+    Some(Constant {
+        word,
+        bits_from: Some(line),
+    })
 }
 
 /// A word, if locations are at some aligned addresses. Nothing is assumed of where the stack is.

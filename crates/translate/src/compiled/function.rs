@@ -85,7 +85,12 @@ impl Function {
             lines.push(Line::instruction(parsed?));
         }
 
-        let known = request.symbols.layout.locations.iter().map(|own| own.name.clone());
+        let known = request
+            .symbols
+            .layout
+            .locations
+            .iter()
+            .map(|own| own.name.clone());
         let known: Vec<_> = known.chain([request.symbols.stack.clone()]).collect();
         let known_count = known.len();
         let lowered = lower_column(arch, &lines, known).map_err(|located| located.error)?;
@@ -108,7 +113,11 @@ fn rewritten_statements(
 ) -> Vec<Statement> {
     let mut written = Vec::new();
     for line in request.text.lines() {
-        let code = line.split(dialect.comment).next().unwrap_or_default().trim();
+        let code = line
+            .split(dialect.comment)
+            .next()
+            .unwrap_or_default()
+            .trim();
         // On every target, a line that starts with `#` is a comment.
         if !code.starts_with('#') && !is_idle_directive(code) {
             add_statements(code, &mut written);

@@ -83,8 +83,17 @@ impl<'a> OutlineAtomic<'a> {
 
     /// The value is in the first register and the address in the next, or for `cas` the one after.
     fn with_lse(&self) -> Option<String> {
-        let Self { operation, size, register: r, .. } = *self;
-        let acquire = if self.acquires || self.is_barrier { "a" } else { "" };
+        let Self {
+            operation,
+            size,
+            register: r,
+            ..
+        } = *self;
+        let acquire = if self.acquires || self.is_barrier {
+            "a"
+        } else {
+            ""
+        };
         // The `__sync` builtin that exchanges only acquires.
         let releases = self.releases || (self.is_barrier && operation != "swp");
         let release = if releases { "l" } else { "" };
@@ -99,7 +108,12 @@ impl<'a> OutlineAtomic<'a> {
     }
 
     fn with_exclusives(&self) -> Option<String> {
-        let Self { operation, size, register: r, .. } = *self;
+        let Self {
+            operation,
+            size,
+            register: r,
+            ..
+        } = *self;
         let load = if self.acquires { "ldaxr" } else { "ldxr" };
         let releases = self.releases || (self.is_barrier && operation != "swp");
         let store = if releases { "stlxr" } else { "stxr" };
@@ -174,5 +188,7 @@ pub fn narrow_atomic(symbol: &str) -> Option<String> {
         "fetch_nand" => "and t5,t4,a1; not t5,t5",
         _ => return None,
     };
-    Some(format!("{start}; {load}; {compute}; {store}; fence rw,rw; mv a0,t4"))
+    Some(format!(
+        "{start}; {load}; {compute}; {store}; fence rw,rw; mv a0,t4"
+    ))
 }

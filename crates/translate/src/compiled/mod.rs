@@ -51,7 +51,11 @@ impl<'a> CompiledTest<'a> {
     /// Whether a thread calls a function of the library that has several bodies.
     pub fn has_choice_of_bodies(self, output: &CompilerOutput) -> bool {
         let mut functions = self.threads.functions.iter();
-        functions.any(|function| output.function(&function.symbol).is_some_and(library::has_choice))
+        functions.any(|function| {
+            output
+                .function(&function.symbol)
+                .is_some_and(library::has_choice)
+        })
     }
 
     /// Reads each of its threads from a compiler's output.

@@ -34,7 +34,10 @@ impl<'a> CompilerOutput<'a> {
                 // A label that starts with a dot or a digit is local to its function.
                 if label.starts_with(char::is_alphabetic) && !label.contains('.') {
                     let start = line_start + whole_line.len();
-                    open = Some(OpenFunction { symbol: label, start });
+                    open = Some(OpenFunction {
+                        symbol: label,
+                        start,
+                    });
                 }
             } else if line.starts_with(".size") {
                 if let Some(OpenFunction { symbol, start }) = open.take() {

@@ -44,7 +44,11 @@ impl<'a> Symbols<'a> {
             stack.push('_');
         }
         let stack = stack.into();
-        Self { layout, output, stack }
+        Self {
+            layout,
+            output,
+            stack,
+        }
     }
 
     /// Reads a sum of one symbol and any numbers, such as `x+8` or `8+x`.
@@ -65,12 +69,17 @@ impl<'a> Symbols<'a> {
     }
 
     fn location(&self, symbol: &str) -> Option<Loc> {
-        let index: u16 = symbol.strip_prefix(LoneThreads::LOCATION_PREFIX)?.parse().ok()?;
+        let index: u16 = symbol
+            .strip_prefix(LoneThreads::LOCATION_PREFIX)?
+            .parse()
+            .ok()?;
         (usize::from(index) < self.layout.locations.len()).then_some(Loc(index))
     }
 
     /// The address that an entry of Power's table of contents holds, if the label is that of one.
     pub fn entry(&self, label: &str) -> Option<Result<Reference, Syntax>> {
-        self.output.entry(label).map(|address| self.resolve(address))
+        self.output
+            .entry(label)
+            .map(|address| self.resolve(address))
     }
 }

@@ -6,9 +6,9 @@
 
 use std::ops::Range;
 
+use litmuskit_arch::Type;
 use litmuskit_arch::analysis::{Demand, DemandFor};
 use litmuskit_arch::ir::{Loc, Op, Operand, Reg, Step, Width, Word};
-use litmuskit_arch::Type;
 use litmuskit_format::LineItem;
 
 use super::constants::{Constants, Fact, RESULTS, STACK, Slots, find_facts};
@@ -102,7 +102,11 @@ pub fn read(request: &Request) -> Result<TranslatedThread> {
     }
     for ResultSlot { source, slot, ty } in results {
         let register = allocation.register_of(slot);
-        thread.results.push(ResultRegister { source, register, ty });
+        thread.results.push(ResultRegister {
+            source,
+            register,
+            ty,
+        });
     }
     Ok(thread)
 }
@@ -147,7 +151,11 @@ fn result_slots(request: &Request, slots: &mut Slots) -> Vec<ResultSlot> {
         results.push(ResultSlot {
             source: result.reg,
             slot: slots.stored(RESULTS, WORD_BYTES * index, result.ty.width),
-            ty: if shown.width <= result.ty.width { shown } else { result.ty },
+            ty: if shown.width <= result.ty.width {
+                shown
+            } else {
+                result.ty
+            },
         });
     }
     results
@@ -207,7 +215,9 @@ impl<'a> Reader<'a> {
         let number = u16::try_from(self.roles.len());
         let name = self.request.target.arch().name();
         self.roles.push(Role::Hidden);
-        number.map(Reg).map_err(|_| TranslateError::NoRegister(name))
+        number
+            .map(Reg)
+            .map_err(|_| TranslateError::NoRegister(name))
     }
 
     /// Changes the steps to what the thread will do: a slot is a register, and a step that is never
@@ -217,16 +227,28 @@ impl<'a> Reader<'a> {
         let has_memory_operands = self.request.target.dialect.replace_memory.is_some();
         for (step, fact) in self.steps.iter_mut().zip(&self.facts) {
             match (*fact, &mut step.op) {
-                (Fact::Unreached, op) => *op = Op::Move { to: nowhere, value: 0.into() },
+                (Fact::Unreached, op) => {
+                    *op = Op::Move {
+                        to: nowhere,
+                        value: 0.into(),
+                    }
+                }
                 (Fact::Slot(slot), &mut Op::Load { to, access, .. }) => {
                     let width = access.width.unwrap_or(Width::Double);
-                    step.op = Extension { is_signed: false, width }.op(to, slot.into());
+                    step.op = Extension {
+                        is_signed: false,
+                        width,
+                    }
+                    .op(to, slot.into());
                 }
                 (Fact::Slot(slot), &mut Op::Store { value, .. }) => {
                     step.op = Op::Move { to: slot, value };
                 }
                 (Fact::AddressBits(number), op) if let Some(to) = op.written() => {
-                    *op = Op::Move { to, value: number.into() };
+                    *op = Op::Move {
+                        to,
+                        value: number.into(),
+                    };
                 }
                 (Fact::Shared(loc, offset), Op::Load { access, .. } | Op::Store { access, .. })
                     if has_memory_operands =>
@@ -238,7 +260,10 @@ impl<'a> Reader<'a> {
         }
         for line in 0..self.lines.len() {
             let facts = &self.facts[self.lines[line].steps.clone()];
-            if facts.iter().any(|fact| matches!(fact, Fact::Slot(_) | Fact::AddressBits(_))) {
+            if facts
+                .iter()
+                .any(|fact| matches!(fact, Fact::Slot(_) | Fact::AddressBits(_)))
+            {
                 self.give_own_temporaries(line)?;
             }
         }
@@ -258,7 +283,8 @@ impl<'a> Reader<'a> {
             if temporaries.contains(&old.index()) && self.roles[old.index()] == Role::Hidden {
                 let new = self.new_register()?;
                 for step in &mut self.steps[range.clone()] {
-                    step.op.rename_registers(|reg| if reg == old { new } else { reg });
+                    step.op
+                        .rename_registers(|reg| if reg == old { new } else { reg });
                 }
             }
         }
@@ -310,8 +336,12 @@ impl<'a> Reader<'a> {
             return Ok(Treatment::Moves);
         }
         match slot {
-            Some(fact) if can_replace_memory && !has_address_bits => Ok(Treatment::NewOperand(fact)),
-            _ => Err(TranslateError::unsupported("such a use of the bits of an address")),
+            Some(fact) if can_replace_memory && !has_address_bits => {
+                Ok(Treatment::NewOperand(fact))
+            }
+            _ => Err(TranslateError::unsupported(
+                "such a use of the bits of an address",
+            )),
         }
     }
 
@@ -320,9 +350,9 @@ impl<'a> Reader<'a> {
         let op = &self.steps[index].op;
         let is_transfer = match *op {
             Op::Move { value, .. } => !matches!(value, Operand::Const(Word::Address(..))),
-            Op::Binary { op, left, right, .. } => {
-                left.reg().is_some() && Extension::of(op, right).is_some()
-            }
+            Op::Binary {
+                op, left, right, ..
+            } => left.reg().is_some() && Extension::of(op, right).is_some(),
             _ => false,
         };
         let target = self.request.target;
@@ -355,7 +385,13 @@ impl<'a> Reader<'a> {
     /// Whether a line only jumps over what has been dropped, as the last return does.
     fn goes_straight_on(&self, line: usize, demand: &Demand) -> bool {
         let range = self.lines[line].steps.clone();
-        let [Step { op: Op::Jump { target }, .. }] = self.steps[range.clone()] else {
+        let [
+            Step {
+                op: Op::Jump { target },
+                ..
+            },
+        ] = self.steps[range.clone()]
+        else {
             return false;
         };
         target >= range.end && !(range.end..target).any(|index| demand.needs(index))
@@ -394,7 +430,9 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         let refusal = || TranslateError::unsupported("such an instruction on memory");
-        Ok(Statement::Instruction(replaced.ok_or_else(refusal)?.to_string()))
+        Ok(Statement::Instruction(
+            replaced.ok_or_else(refusal)?.to_string(),
+        ))
     }
 
     fn known_accesses(&self) -> Vec<KnownAccess> {

@@ -108,7 +108,11 @@ impl Extension {
         }
         Op::Binary {
             to,
-            op: if self.is_signed { BinOp::SignExtend } else { BinOp::ZeroExtend },
+            op: if self.is_signed {
+                BinOp::SignExtend
+            } else {
+                BinOp::ZeroExtend
+            },
             left: value,
             right: i64::from(self.width.bits()).into(),
         }
@@ -158,14 +162,21 @@ impl Machine {
         let template = match *op {
             _ if is_copy && operands.to == operands.left => return Ok(()),
             _ if is_copy => self.copy,
-            Op::Move { value: Operand::Const(Word::Int(number)), .. } => &(self.constant)(number),
+            Op::Move {
+                value: Operand::Const(Word::Int(number)),
+                ..
+            } => &(self.constant)(number),
             Op::Binary { op, .. } if let Some(extension) = Extension::of(op, right) => {
                 (self.extension)(extension)
             }
             Op::Binary { op, .. } => (self.binary)(op).ok_or_else(|| refusal_of(op))?,
             Op::Branch { .. } => self.branch,
             Op::Jump { .. } => self.jump,
-            _ => return Err(TranslateError::unsupported("translating such a computation")),
+            _ => {
+                return Err(TranslateError::unsupported(
+                    "translating such a computation",
+                ));
+            }
         };
         add_statements(&self.filled(template, &operands), out);
         Ok(())

@@ -10,7 +10,9 @@ use super::selector::fence_names;
 use super::{Entry, Operand, Origin, Sequence, Template};
 use crate::machine::{Machine, Register, RegisterSet};
 use crate::operation::{Combination, Operation, OperationKind, Order};
-use crate::statement::{Statement, add_statements, parse_instruction, split_label, with_own_labels};
+use crate::statement::{
+    Statement, add_statements, parse_instruction, split_label, with_own_labels,
+};
 use crate::template::{Piece, Placeholder, pieces};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -25,21 +27,39 @@ const MOST_PIECES: usize = 256;
 pub fn all_operations(file: &MappingFile) -> Vec<Operation> {
     use OperationKind::*;
     let is_c = !file.from.is_assembly();
-    let mut kinds = vec![Load, Store, Exchange, CompareExchange, LoadReserved, StoreConditional];
+    let mut kinds = vec![
+        Load,
+        Store,
+        Exchange,
+        CompareExchange,
+        LoadReserved,
+        StoreConditional,
+    ];
     kinds.extend(Combination::ALL.map(Fetch));
     let mut operations = Vec::new();
     for (kind, order, width) in iproduct!(kinds, Order::ALL, Width::ALL) {
-        let uses: &[_] = if kind.is_update() { &[Some(true), Some(false)] } else { &[None] };
+        let uses: &[_] = if kind.is_update() {
+            &[Some(true), Some(false)]
+        } else {
+            &[None]
+        };
         for &is_used in uses {
             let width = Some(width);
-            operations.push(Operation { width, is_used, ..Operation::new(kind, order) });
+            operations.push(Operation {
+                width,
+                is_used,
+                ..Operation::new(kind, order)
+            });
         }
     }
     if is_c {
         operations.extend(Order::ALL.map(|order| Operation::new(Fence, order)));
     }
     for name in fence_names(file.from) {
-        operations.push(Operation { fence: Some(name), ..Operation::new(Fence, Order::Plain) });
+        operations.push(Operation {
+            fence: Some(name),
+            ..Operation::new(Fence, Order::Plain)
+        });
     }
     operations
 }
@@ -64,9 +84,16 @@ pub fn expand(file: &MappingFile, operation: &Operation) -> Result<Option<Sequen
     let Some(entry) = row.and_then(|row| row.entry_for(operation)) else {
         return Ok(None);
     };
-    let mut expansion = Expansion { file, operation, pieces: 0 };
+    let mut expansion = Expansion {
+        file,
+        operation,
+        pieces: 0,
+    };
     match expansion.templates(entry, 0) {
-        Ok(templates) => Ok(Some(Sequence { templates, span: entry.span })),
+        Ok(templates) => Ok(Some(Sequence {
+            templates,
+            span: entry.span,
+        })),
         Err(Stopped::NoEntry) => Ok(None),
         Err(Stopped::Fault(error)) => Err(error),
     }
@@ -81,16 +108,25 @@ impl Expansion<'_> {
         let fault = |cause: Syntax| Stopped::Fault(entry.span.error(cause));
         self.pieces += 1 + entry.statements.len();
         if depth > MOST_DEPTH {
-            return Err(fault(Syntax::Limit { what: "parts within parts", limit: MOST_DEPTH }));
+            return Err(fault(Syntax::Limit {
+                what: "parts within parts",
+                limit: MOST_DEPTH,
+            }));
         }
         if self.pieces > MOST_PIECES {
             let what = "parts and statements for one operation";
-            return Err(fault(Syntax::Limit { what, limit: MOST_PIECES }));
+            return Err(fault(Syntax::Limit {
+                what,
+                limit: MOST_PIECES,
+            }));
         }
 
         let mut templates = Vec::new();
         for (index, statement) in entry.statements.iter().enumerate() {
-            let origin = Origin { entry: entry.span, index };
+            let origin = Origin {
+                entry: entry.span,
+                index,
+            };
             let mut rest = statement.as_str();
             while let Some((label, after)) = split_label(rest) {
                 templates.push(Template::new(format!("{label}:"), origin));
@@ -116,7 +152,8 @@ impl Expansion<'_> {
                 if own_pieces.len() == 1 {
                     templates.append(&mut inner);
                 } else if inner.len() > 1 {
-                    let rule = format!("`{{{name}}}` is several statements, so it must stand alone");
+                    let rule =
+                        format!("`{{{name}}}` is several statements, so it must stand alone");
                     return Err(fault(Syntax::invalid(rule)));
                 }
                 text.extend(inner.into_iter().map(|template| template.text));
@@ -129,7 +166,11 @@ impl Expansion<'_> {
     }
 
     /// The placeholder of an operand, with its width.
-    fn operand_text(&self, name: &str, written: Placeholder) -> std::result::Result<String, Syntax> {
+    fn operand_text(
+        &self,
+        name: &str,
+        written: Placeholder,
+    ) -> std::result::Result<String, Syntax> {
         let Some(operand) = Operand::named(name) else {
             return Err(Syntax::unknown("operand or part", written.name));
         };
@@ -137,14 +178,17 @@ impl Expansion<'_> {
             let row = self.operation.kind.row();
             return Err(Syntax::invalid(format!("a {row} has no `{{{name}}}`")));
         }
-        let is_status = operand == Operand::Result
-            && self.operation.kind == OperationKind::StoreConditional;
+        let is_status =
+            operand == Operand::Result && self.operation.kind == OperationKind::StoreConditional;
         let usual = match operand {
             Operand::Address => Width::Double,
             _ if is_status => Width::Word,
             _ => self.operation.width.unwrap_or(Width::Double),
         };
-        Ok(format!("{{{name}:{}}}", written.width.unwrap_or(usual).bits()))
+        Ok(format!(
+            "{{{name}:{}}}",
+            written.width.unwrap_or(usual).bits()
+        ))
     }
 }
 
@@ -163,7 +207,10 @@ pub fn check(machine: &Machine, sequence: &mut Sequence) -> Result<RegisterSet> 
     let with_some = used_registers(machine, sequence, first)?;
     let with_others = used_registers(machine, sequence, first + count)?;
     let mut named = RegisterSet::default();
-    for register in with_some.into_iter().filter(|own| with_others.contains(own)) {
+    for register in with_some
+        .into_iter()
+        .filter(|own| with_others.contains(own))
+    {
         named.insert(register);
     }
     Ok(named)
@@ -184,7 +231,9 @@ fn used_registers(
         let text = template.filled(machine, register_of);
         // A `lock` by itself is no instruction, and a branch needs its label resolved.
         let alone = parse_instruction(machine.arch, &text).map(|own| [Line::instruction(own)]);
-        let lowered = alone.ok().and_then(|own| lower_column(machine.arch, &own, Vec::new()).ok());
+        let lowered = alone
+            .ok()
+            .and_then(|own| lower_column(machine.arch, &own, Vec::new()).ok());
         let steps = lowered.map(|own| own.code.steps).unwrap_or_default();
         template.is_fence = matches!(&steps[..], [step] if matches!(step.op, Op::Fence { .. }));
         add_statements(&text, &mut statements);

@@ -49,13 +49,19 @@ fn invalid<T>(at: &Spanned<T>, rule: impl AsRef<str>) -> SyntaxError {
 
 fn given_twice(key: &Spanned<DeString>) -> SyntaxError {
     let name = key.get_ref().as_ref().into();
-    span_of(key).error(Syntax::Duplicate { kind: "the key", name })
+    span_of(key).error(Syntax::Duplicate {
+        kind: "the key",
+        name,
+    })
 }
 
 impl MappingFile {
     pub fn parse(source: &Source) -> Result<Self> {
         if source.text().len() > MOST_BYTES {
-            let limit = Syntax::Limit { what: "bytes in a mapping", limit: MOST_BYTES };
+            let limit = Syntax::Limit {
+                what: "bytes in a mapping",
+                limit: MOST_BYTES,
+            };
             return Err(Span::default().error(limit));
         }
         let top = DeTable::parse(source.text()).map_err(|error| {
@@ -63,7 +69,9 @@ impl MappingFile {
             span.error(Syntax::invalid(error.message()))
         })?;
         let top = top.get_ref();
-        let mut keys = top.keys().duplicates_by(|key| key.get_ref().to_ascii_lowercase());
+        let mut keys = top
+            .keys()
+            .duplicates_by(|key| key.get_ref().to_ascii_lowercase());
         if let Some(key) = keys.next() {
             return Err(given_twice(key));
         }
@@ -111,7 +119,9 @@ impl MappingFile {
 }
 
 fn architecture_at(top: &DeTable, name: &str) -> Result<Spanned<Arch>> {
-    let found = top.iter().find(|(key, _)| key.get_ref().eq_ignore_ascii_case(name));
+    let found = top
+        .iter()
+        .find(|(key, _)| key.get_ref().eq_ignore_ascii_case(name));
     let Some((_, value)) = found else {
         let rule = format!("a mapping must start with two architectures, and this has no `{name}`");
         return Err(Span::default().error(Syntax::invalid(rule)));
@@ -154,10 +164,17 @@ fn entry(selector: Selector, value: &Spanned<DeValue>) -> Result<Entry> {
         let rule = "expected instructions in quotes; a key with a dot or a space needs quotes too";
         return Err(invalid(value, rule));
     };
-    let statements = text.split([';', '\n']).map(str::trim).filter(|own| !own.is_empty());
+    let statements = text
+        .split([';', '\n'])
+        .map(str::trim)
+        .filter(|own| !own.is_empty());
     let statements = statements.map(String::from).collect_vec();
     for statement in &statements {
         pieces(statement).map_err(|error| invalid(value, error.to_string()))?;
     }
-    Ok(Entry { selector, statements, span: span_of(value) })
+    Ok(Entry {
+        selector,
+        statements,
+        span: span_of(value),
+    })
 }

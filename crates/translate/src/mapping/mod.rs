@@ -43,7 +43,9 @@ impl Operand {
     ];
 
     fn word(self) -> &'static str {
-        ["address", "value", "expected", "result", "scratch", "scratch2"][self as usize]
+        [
+            "address", "value", "expected", "result", "scratch", "scratch2",
+        ][self as usize]
     }
 
     fn named(name: &str) -> Option<Self> {
@@ -102,13 +104,20 @@ struct Template {
 impl Template {
     fn new(text: String, origin: Origin) -> Self {
         let is_fence = false;
-        Self { text, origin, is_fence }
+        Self {
+            text,
+            origin,
+            is_fence,
+        }
     }
 
     fn filled(&self, machine: &Machine, register_of: impl Fn(Operand) -> Register) -> String {
         fill(&self.text, |placeholder| {
             let operand = Operand::named(placeholder.name).expect("the parts are written out");
-            (machine.operand)(register_of(operand), placeholder.width.unwrap_or(Width::Double))
+            (machine.operand)(
+                register_of(operand),
+                placeholder.width.unwrap_or(Width::Double),
+            )
         })
     }
 }
@@ -164,7 +173,11 @@ impl Mapping {
             let Some(mut sequence) = expand::expand(&file, &operation)? else {
                 continue;
             };
-            let texts: Vec<_> = sequence.templates.iter().map(|own| own.text.clone()).collect();
+            let texts: Vec<_> = sequence
+                .templates
+                .iter()
+                .map(|own| own.text.clone())
+                .collect();
             if let Some(are_fences) = checked.get(&texts) {
                 for (template, &is_fence) in sequence.templates.iter_mut().zip(are_fences) {
                     template.is_fence = is_fence;
@@ -173,7 +186,10 @@ impl Mapping {
                 let named = expand::check(file.to, &mut sequence)?;
                 mapping.named_registers = mapping.named_registers.union(named);
                 mapping.scratch_count = mapping.scratch_count.max(scratch_count(&texts));
-                checked.insert(texts, sequence.templates.iter().map(|own| own.is_fence).collect());
+                checked.insert(
+                    texts,
+                    sequence.templates.iter().map(|own| own.is_fence).collect(),
+                );
             }
             mapping.sequences.insert(operation, sequence);
         }
@@ -205,9 +221,14 @@ impl Mapping {
 
     /// The fences in what an operation becomes.
     pub fn fences_of(&self, operation: &Operation) -> Vec<FenceUse> {
-        let templates = self.sequence(operation).into_iter().flat_map(|own| &own.templates);
+        let templates = self
+            .sequence(operation)
+            .into_iter()
+            .flat_map(|own| &own.templates);
         let fences = templates.filter(|template| template.is_fence);
-        fences.map(|template| FenceUse::new(template, operation)).collect()
+        fences
+            .map(|template| FenceUse::new(template, operation))
+            .collect()
     }
 }
 
@@ -227,5 +248,9 @@ fn scratch_count(texts: &[String]) -> usize {
         let opening = format!("{{{}:", operand.word());
         texts.iter().any(|text| text.contains(&opening))
     };
-    if has(Operand::OtherScratch) { 2 } else { usize::from(has(Operand::Scratch)) }
+    if has(Operand::OtherScratch) {
+        2
+    } else {
+        usize::from(has(Operand::Scratch))
+    }
 }

@@ -29,7 +29,10 @@ impl<'a> MappedTest<'a> {
     pub fn new(mapping: &'a Mapping, test: &'a Test, program: &'a Program) -> Result<Self> {
         if !mapping.takes(test.arch) {
             let from = mapping.from.name();
-            let feature = format!("a test for {}, with a mapping from {from}", test.arch.name());
+            let feature = format!(
+                "a test for {}, with a mapping from {from}",
+                test.arch.name()
+            );
             return Err(TranslateError::unsupported(feature));
         }
         if program.threads.len() > test.threads.len() {
@@ -48,7 +51,12 @@ impl<'a> MappedTest<'a> {
             }
             plans.push(plan);
         }
-        Ok(Self { mapping, test, layout, plans })
+        Ok(Self {
+            mapping,
+            test,
+            layout,
+            plans,
+        })
     }
 
     /// Its accesses and fences.
@@ -66,7 +74,13 @@ impl<'a> MappedTest<'a> {
         }
         let layout = self.layout.clone();
         // A translator keeps the byte order that its source has.
-        Ok(Translation::new(self.mapping.to, self.test, layout, threads, program.byte_order))
+        Ok(Translation::new(
+            self.mapping.to,
+            self.test,
+            layout,
+            threads,
+            program.byte_order,
+        ))
     }
 
     fn thread(
@@ -84,7 +98,11 @@ impl<'a> MappedTest<'a> {
 
         let mut statements = Vec::new();
         let mut operations = plan.operations.iter().peekable();
-        let is_target = |index| plan.steps.iter().any(|step| step.op.target() == Some(index));
+        let is_target = |index| {
+            plan.steps
+                .iter()
+                .any(|step| step.op.target() == Some(index))
+        };
         for (index, step) in plan.steps.iter().enumerate() {
             if is_target(index) {
                 statements.push(Statement::Label(label_of_step(index)));

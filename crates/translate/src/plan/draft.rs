@@ -97,13 +97,18 @@ impl Draft<'_> {
     }
 
     fn refuse(&mut self, feature: &str) {
-        self.plan.refusal.get_or_insert_with(|| TranslateError::unsupported(feature));
+        self.plan
+            .refusal
+            .get_or_insert_with(|| TranslateError::unsupported(feature));
     }
 
     /// Adds a step as a line by itself.
     fn push(&mut self, op: Op) {
         let line = self.plan.steps.len();
-        self.plan.steps.push(Step { line, ..Step::unwritten(op) });
+        self.plan.steps.push(Step {
+            line,
+            ..Step::unwritten(op)
+        });
     }
 
     /// The register that has a location's address from the start.
@@ -148,7 +153,10 @@ impl Draft<'_> {
             if op.keeps_left(number) {
                 return left;
             }
-            if let Some(result) = left.constant().and_then(|own| op.apply(own, Word::Int(number))) {
+            if let Some(result) = left
+                .constant()
+                .and_then(|own| op.apply(own, Word::Int(number)))
+            {
                 return result.into();
             }
             // A machine extends only from 8, 16 or 32 bits. Otherwise the bits go up and come down.
@@ -157,7 +165,11 @@ impl Draft<'_> {
                 let count = Operand::from(i64::from(u64::BITS) - number);
                 let raised = self.binary(BinOp::ShiftLeft, left, count);
                 let is_signed = op == BinOp::SignExtend;
-                let down = if is_signed { BinOp::ShiftRightSigned } else { BinOp::ShiftRight };
+                let down = if is_signed {
+                    BinOp::ShiftRightSigned
+                } else {
+                    BinOp::ShiftRight
+                };
                 return self.binary(down, raised, count);
             }
         }
@@ -167,12 +179,21 @@ impl Draft<'_> {
             None => self.in_register(right).into(),
         };
         let to = self.new_register();
-        self.push(Op::Binary { to, op, left, right });
+        self.push(Op::Binary {
+            to,
+            op,
+            left,
+            right,
+        });
         to.into()
     }
 
     fn extended(&mut self, value: Operand, Extension { is_signed, width }: Extension) -> Operand {
-        let op = if is_signed { BinOp::SignExtend } else { BinOp::ZeroExtend };
+        let op = if is_signed {
+            BinOp::SignExtend
+        } else {
+            BinOp::ZeroExtend
+        };
         self.binary(op, value, i64::from(width.bits()).into())
     }
 
@@ -180,21 +201,31 @@ impl Draft<'_> {
     /// of its own. It then has its location's type.
     fn extension_of(&mut self, access: MemoryAccess, step: usize) -> Extension {
         if let Some(width) = access.width {
-            return Extension { is_signed: false, width };
+            return Extension {
+                is_signed: false,
+                width,
+            };
         }
         let type_of = |loc: Loc| self.layout.locations[loc.index()].ty;
         let types = match access.address {
             Operand::Const(Word::Address(loc, _)) => vec![type_of(loc)],
             _ => {
                 let values = self.values.get_or_init(|| Values::of(self.layout.source));
-                values.address(self.thread, step).locations().map(type_of).collect()
+                values
+                    .address(self.thread, step)
+                    .locations()
+                    .map(type_of)
+                    .collect()
             }
         };
         if !types.iter().map(|ty| (ty.width, ty.signed)).all_equal() {
             self.refuse("mapping an access that may be to locations of several types");
         }
         let ty = types.first().unwrap_or(&Type::UNDECLARED);
-        Extension { is_signed: ty.signed, width: ty.width }
+        Extension {
+            is_signed: ty.signed,
+            width: ty.width,
+        }
     }
 
     /// Adds an operation as one line, and gives the register of its result.
@@ -204,28 +235,47 @@ impl Draft<'_> {
         let expected = inputs.expected.map(|operand| self.in_register(operand));
         let has_result = !matches!(operation.kind, OperationKind::Store | OperationKind::Fence);
         let result = has_result.then(|| self.new_register());
-        let scratch = (0..self.habits.scratch).map(|_| self.new_register()).collect_vec();
+        let scratch = (0..self.habits.scratch)
+            .map(|_| self.new_register())
+            .collect_vec();
 
         // The steps say what the operation needs and sets, and that it is an event.
         let tags = Tags::default();
         let mut ops = vec![Op::Fence { tags }];
         if let Some(address) = address {
-            let access = MemoryAccess { address: address.into(), width: operation.width, tags };
+            let access = MemoryAccess {
+                address: address.into(),
+                width: operation.width,
+                tags,
+            };
             if let Some(value) = value {
-                ops.push(Op::Store { access, value: value.into(), kind: StoreKind::Plain });
+                ops.push(Op::Store {
+                    access,
+                    value: value.into(),
+                    kind: StoreKind::Plain,
+                });
             }
             if let Some(expected) = expected {
-                ops.push(Op::Assume { condition: expected.into() });
+                ops.push(Op::Assume {
+                    condition: expected.into(),
+                });
             }
             if let Some(to) = result {
-                ops.push(Op::Load { to, access, kind: LoadKind::Plain });
+                ops.push(Op::Load {
+                    to,
+                    access,
+                    kind: LoadKind::Plain,
+                });
             }
         }
         ops.extend(scratch.iter().map(|&to| Op::Choose { to }));
 
         let step = self.plan.steps.len();
         for op in ops {
-            self.plan.steps.push(Step { line: step, ..Step::unwritten(op) });
+            self.plan.steps.push(Step {
+                line: step,
+                ..Step::unwritten(op)
+            });
         }
         self.plan.operations.push(PlannedOperation {
             operation,
@@ -241,13 +291,23 @@ impl Draft<'_> {
 
     /// Adds an access that is no read-modify-write, and gives its result as the target leaves it.
     fn add_access(&mut self, kind: OperationKind, index: usize, value: Option<Operand>) -> Operand {
-        let access = *self.source[index].op.access().expect("the step is an access");
+        let access = *self.source[index]
+            .op
+            .access()
+            .expect("the step is an access");
         let operation = Operation {
             width: Some(self.extension_of(access, index).width),
             ..Operation::new(kind, Order::of(self.layout.source, access.tags))
         };
         let address = Some(access.address);
-        self.add_operation(operation, Inputs { address, value, expected: None })
+        self.add_operation(
+            operation,
+            Inputs {
+                address,
+                value,
+                expected: None,
+            },
+        )
     }
 
     fn add_fence(&mut self, tags: Tags) {
@@ -265,7 +325,10 @@ impl Draft<'_> {
 
     fn add_source_step(&mut self, index: usize) {
         self.open = self.open.filter(|open| index < open.end);
-        let stretch = Stretch { steps: self.source, start: index };
+        let stretch = Stretch {
+            steps: self.source,
+            start: index,
+        };
         if self.open.is_none()
             && let Some(update) = stretch.update()
         {
@@ -274,7 +337,14 @@ impl Draft<'_> {
         let op = &self.source[index].op;
         match (op.clone(), self.open) {
             // The operation has been done, so these only pass on what it found.
-            (Op::Load { to, kind: LoadKind::Atomic, .. }, Some(open)) => self.assign(to, open.old),
+            (
+                Op::Load {
+                    to,
+                    kind: LoadKind::Atomic,
+                    ..
+                },
+                Some(open),
+            ) => self.assign(to, open.old),
             (Op::Choose { to }, Some(open)) => self.assign(to, open.choice),
             (Op::Assume { .. }, Some(_)) => {}
             (_, Some(_)) if is_atomic_write(op) => {}
@@ -285,13 +355,26 @@ impl Draft<'_> {
     fn add_ordinary_step(&mut self, op: Op, index: usize) {
         match op {
             Op::Move { to, value } | Op::Pick { to, value, .. } => self.assign(to, value),
-            Op::Binary { to, op, left, right } => {
+            Op::Binary {
+                to,
+                op,
+                left,
+                right,
+            } => {
                 let result = self.binary(op, left, right);
                 self.assign(to, result);
             }
-            Op::Load { to, access, kind: kind @ (LoadKind::Plain | LoadKind::Reserve) } => {
+            Op::Load {
+                to,
+                access,
+                kind: kind @ (LoadKind::Plain | LoadKind::Reserve),
+            } => {
                 let is_plain = kind == LoadKind::Plain;
-                let kind = if is_plain { OperationKind::Load } else { OperationKind::LoadReserved };
+                let kind = if is_plain {
+                    OperationKind::Load
+                } else {
+                    OperationKind::LoadReserved
+                };
                 let loaded = self.add_access(kind, index, None);
                 let extension = self.extension_of(access, index);
                 let value = self.extended(loaded, extension);
@@ -302,18 +385,34 @@ impl Draft<'_> {
             }
             Op::StoreConditional { stored, value, .. } => {
                 let status = self.add_access(OperationKind::StoreConditional, index, Some(value));
-                let status = self.extended(status, Extension { is_signed: false, width: Width::Word });
+                let status = self.extended(
+                    status,
+                    Extension {
+                        is_signed: false,
+                        width: Width::Word,
+                    },
+                );
                 let has_stored = self.binary(BinOp::Eq, status, 0.into());
                 self.assign(stored, has_stored);
             }
             Op::Fence { tags } => self.add_fence(tags),
-            Op::Branch { condition: Operand::Const(Word::Int(0)), .. } => {}
-            Op::Branch { condition: Operand::Const(_), target, .. } | Op::Jump { target } => {
+            Op::Branch {
+                condition: Operand::Const(Word::Int(0)),
+                ..
+            } => {}
+            Op::Branch {
+                condition: Operand::Const(_),
+                target,
+                ..
+            }
+            | Op::Jump { target } => {
                 self.push(Op::Jump { target });
             }
             Op::Branch { .. } => self.push(op),
             Op::Lifetime { .. } => self.refuse("mapping allocations, or locals that are shared"),
-            Op::Stop { reason, .. } => self.refuse(&format!("mapping a thread that {}", reason.words())),
+            Op::Stop { reason, .. } => {
+                self.refuse(&format!("mapping a thread that {}", reason.words()))
+            }
             Op::Mark { .. } => self.refuse("mapping the locks of a macro file"),
             Op::Load { .. } | Op::Choose { .. } | Op::Assume { .. } => {
                 self.refuse("mapping a choice or an assumption");
@@ -327,33 +426,60 @@ impl Draft<'_> {
             return at.operand;
         };
         let [left, right] = self.source[step].op.operands();
-        let left = self.hoisted(stretch, OperandAt { operand: left, step });
+        let left = self.hoisted(
+            stretch,
+            OperandAt {
+                operand: left,
+                step,
+            },
+        );
         let Op::Binary { op, .. } = self.source[step].op else {
             return left;
         };
-        let right = self.hoisted(stretch, OperandAt { operand: right, step });
+        let right = self.hoisted(
+            stretch,
+            OperandAt {
+                operand: right,
+                step,
+            },
+        );
         self.binary(op, left, right)
     }
 
     fn add_update(&mut self, update: &Update) -> OpenUpdate {
         let program = self.layout.source;
-        let stretch = Stretch { steps: self.source, start: update.start };
-        let read_step = (update.start..update.end).find(|&at| self.source[at].op.access().is_some());
+        let stretch = Stretch {
+            steps: self.source,
+            start: update.start,
+        };
+        let read_step =
+            (update.start..update.end).find(|&at| self.source[at].op.access().is_some());
         let extension = self.extension_of(update.read, read_step.unwrap_or(update.start));
         let order_of = |access: MemoryAccess| Order::of(program, access.tags);
         let operation = Operation {
             width: Some(extension.width),
             failure: update.failed_read.map(order_of),
-            ..Operation::new(update.kind, order_of(update.read).with(order_of(update.write)))
+            ..Operation::new(
+                update.kind,
+                order_of(update.read).with(order_of(update.write)),
+            )
         };
 
-        let mut inputs = Inputs { address: Some(update.read.address), ..Inputs::default() };
+        let mut inputs = Inputs {
+            address: Some(update.read.address),
+            ..Inputs::default()
+        };
         if update.kind == OperationKind::OtherUpdate {
-            self.refuse("mapping a read-modify-write that is no exchange, sum or bitwise operation");
+            self.refuse(
+                "mapping a read-modify-write that is no exchange, sum or bitwise operation",
+            );
         } else {
             inputs.value = Some(self.hoisted(stretch, update.value));
         }
-        let comparable = Extension { is_signed: self.habits.expects_signed, ..extension };
+        let comparable = Extension {
+            is_signed: self.habits.expects_signed,
+            ..extension
+        };
         if let Some(expected) = update.expected {
             let expected = self.hoisted(stretch, expected);
             inputs.expected = Some(self.extended(expected, comparable));
@@ -368,6 +494,10 @@ impl Draft<'_> {
             let found = self.extended(result, comparable);
             choice = self.binary(BinOp::Eq, found, expected);
         }
-        OpenUpdate { end: update.end, old: self.extended(result, extension), choice }
+        OpenUpdate {
+            end: update.end,
+            old: self.extended(result, extension),
+            choice,
+        }
     }
 }

@@ -76,7 +76,11 @@ impl Plan {
     }
 
     pub fn demand(&self) -> Demand<'_> {
-        Demand::of(&self.steps, self.at_end.clone(), DemandFor::ValuesAndDependencies)
+        Demand::of(
+            &self.steps,
+            self.at_end.clone(),
+            DemandFor::ValuesAndDependencies,
+        )
     }
 
     /// Drops each jump over nothing that is needed, and says whether there was one. A machine's own
@@ -87,7 +91,13 @@ impl Plan {
         // The first step from the one in hand that does anything.
         let mut next_needed = self.steps.len();
         for (index, step) in self.steps.iter().enumerate().rev() {
-            let makes_dependency = matches!(step.op, Op::Branch { control: Control::Rest, .. });
+            let makes_dependency = matches!(
+                step.op,
+                Op::Branch {
+                    control: Control::Rest,
+                    ..
+                }
+            );
             let is_idle = |target: usize| index < target && target <= next_needed;
             if !makes_dependency && step.op.target().is_some_and(is_idle) {
                 idle.push(index);

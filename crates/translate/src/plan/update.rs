@@ -36,14 +36,24 @@ pub struct Stretch<'a> {
 
 fn atomic_read(step: &Step) -> Option<MemoryAccess> {
     match step.op {
-        Op::Load { access, kind: LoadKind::Atomic, .. } => Some(access),
+        Op::Load {
+            access,
+            kind: LoadKind::Atomic,
+            ..
+        } => Some(access),
         _ => None,
     }
 }
 
 /// Whether a step is the write of a read-modify-write.
 pub fn is_atomic_write(op: &Op) -> bool {
-    matches!(op, Op::Store { kind: StoreKind::Atomic { .. } | StoreKind::Fused, .. })
+    matches!(
+        op,
+        Op::Store {
+            kind: StoreKind::Atomic { .. } | StoreKind::Fused,
+            ..
+        }
+    )
 }
 
 impl Stretch<'_> {
@@ -78,15 +88,18 @@ impl Stretch<'_> {
         match self.steps[step].op {
             Op::Move { value: operand, .. }
             | Op::Pick { value: operand, .. }
-            | Op::Binary { op: BinOp::ZeroExtend | BinOp::SignExtend, left: operand, .. } => {
-                self.origin(OperandAt { operand, step })
-            }
+            | Op::Binary {
+                op: BinOp::ZeroExtend | BinOp::SignExtend,
+                left: operand,
+                ..
+            } => self.origin(OperandAt { operand, step }),
             _ => Some(step),
         }
     }
 
     fn is_value_read(self, at: OperandAt) -> bool {
-        self.origin(at).is_some_and(|step| atomic_read(&self.steps[step]).is_some())
+        self.origin(at)
+            .is_some_and(|step| atomic_read(&self.steps[step]).is_some())
     }
 
     /// The other input of a step that has the value read as its first, or with `commutes` as either.
@@ -117,15 +130,22 @@ impl Stretch<'_> {
         let read_access = atomic_read(steps.get(read)?)?;
 
         let first_write = (read..steps.len()).find(|&index| is_atomic_write(&steps[index].op))?;
-        let has_branch = steps[read..first_write].iter().any(|step| step.op.target().is_some());
+        let has_branch = steps[read..first_write]
+            .iter()
+            .any(|step| step.op.target().is_some());
         let mut end = first_write + 1;
         if has_branch {
             // A machine's compare-exchange is one instruction, with a write in either case.
-            let of_line = steps[read..].iter().take_while(|step| step.line == steps[read].line);
+            let of_line = steps[read..]
+                .iter()
+                .take_while(|step| step.line == steps[read].line);
             end = end.max(read + of_line.count());
         }
 
-        let stored_by = |step: usize| OperandAt { operand: steps[step].op.operands()[1], step };
+        let stored_by = |step: usize| OperandAt {
+            operand: steps[step].op.operands()[1],
+            step,
+        };
         let mut update = Update {
             kind: OperationKind::OtherUpdate,
             start,
@@ -138,7 +158,9 @@ impl Stretch<'_> {
         };
         if has_branch || failed_read.is_some() {
             let writes = (read..end).filter(|&index| is_atomic_write(&steps[index].op));
-            let new = writes.map(stored_by).find(|&value| self.is_known_before(value));
+            let new = writes
+                .map(stored_by)
+                .find(|&value| self.is_known_before(value));
             if let Some(new) = new
                 && let Some(expected) = (start..end).find_map(|step| self.compared_at(step))
             {
@@ -157,7 +179,10 @@ impl Stretch<'_> {
     /// What a step compares the value read with.
     fn compared_at(self, step: usize) -> Option<OperandAt> {
         match self.steps[step].op {
-            Op::Binary { op: BinOp::Eq | BinOp::Sub, .. } => self.other_input(step, true),
+            Op::Binary {
+                op: BinOp::Eq | BinOp::Sub,
+                ..
+            } => self.other_input(step, true),
             _ => None,
         }
     }

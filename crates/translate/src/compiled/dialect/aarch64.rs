@@ -28,7 +28,11 @@ fn rewrite(words: Words, rewriter: &mut Rewriter) -> Rewritten {
     if mnemonic == "bl" || (mnemonic == "b" && is_function(operands)) {
         let body = outline_atomic(operands, rewriter.body);
         let body = body.ok_or_else(|| unknown_callee(operands))?;
-        return Ok(Some(if mnemonic == "b" { body + "; ret" } else { body }));
+        return Ok(Some(if mnemonic == "b" {
+            body + "; ret"
+        } else {
+            body
+        }));
     }
 
     let to = words.operand(0);
@@ -40,15 +44,24 @@ fn rewrite(words: Words, rewriter: &mut Rewriter) -> Rewritten {
         return Ok(Some(String::new()));
     }
     if let Some(expression) = after(":got_lo12:") {
-        return Ok(Some(format!("mov {to},{}", symbols.resolve(expression)?.holder())));
+        return Ok(Some(format!(
+            "mov {to},{}",
+            symbols.resolve(expression)?.holder()
+        )));
     }
     if let Some(expression) = after(":lo12:") {
         let offset = symbols.resolve(expression)?.offset.to_string();
-        return Ok(Some(words.replacing(&format!(":lo12:{expression}"), &offset)));
+        return Ok(Some(
+            words.replacing(&format!(":lo12:{expression}"), &offset),
+        ));
     }
     if mnemonic == "adrp" || mnemonic == "adr" {
         let reference = symbols.resolve(words.operand(1))?;
-        let offset = if mnemonic == "adr" { reference.offset } else { 0 };
+        let offset = if mnemonic == "adr" {
+            reference.offset
+        } else {
+            0
+        };
         return Ok(Some(format!("add {to},{},{offset}", reference.holder())));
     }
     Ok(with_symbolic_stack_pointer(words))
@@ -65,5 +78,8 @@ fn with_symbolic_stack_pointer(Words { mnemonic, operands }: Words) -> Option<St
             operand.into()
         }
     };
-    Some(format!("{mnemonic} {}", operands.split(',').map(renamed).join(",")))
+    Some(format!(
+        "{mnemonic} {}",
+        operands.split(',').map(renamed).join(",")
+    ))
 }

@@ -69,7 +69,11 @@ impl<'a> Words<'a> {
 
     /// The operand at a position, if no earlier one has a comma in it.
     fn operand(self, position: usize) -> &'a str {
-        self.operands.split(',').nth(position).unwrap_or_default().trim()
+        self.operands
+            .split(',')
+            .nth(position)
+            .unwrap_or_default()
+            .trim()
     }
 
     fn last_operand(self) -> &'a str {

@@ -30,9 +30,14 @@ fn rewrite(words: Words, rewriter: &mut Rewriter) -> Rewritten {
         return Ok(Some(String::new()));
     }
     // Power10's prefixed instructions are the usual ones with a longer constant.
-    let is_prefixed = matches!(mnemonic, "pli" | "paddi" | "pla") || (mnemonic.starts_with('p') && operands.contains('@'));
+    let is_prefixed = matches!(mnemonic, "pli" | "paddi" | "pla")
+        || (mnemonic.starts_with('p') && operands.contains('@'));
     let words = Words {
-        mnemonic: if is_prefixed { &mnemonic[1..] } else { mnemonic },
+        mnemonic: if is_prefixed {
+            &mnemonic[1..]
+        } else {
+            mnemonic
+        },
         operands,
     };
     match operands.split(',').find(|operand| operand.contains('@')) {
@@ -49,7 +54,11 @@ fn with_holder(words: Words, operand: &str, rewriter: &Rewriter) -> Result<Strin
     let to = words.operand(0);
     let address = |own: Reference| format!("addi {to},{},{}", own.holder(), own.offset);
     if let Some(held) = rewriter.symbols.entry(expression) {
-        return Ok(if relocation == "toc@ha" { String::new() } else { address(held?) });
+        return Ok(if relocation == "toc@ha" {
+            String::new()
+        } else {
+            address(held?)
+        });
     }
 
     let reference = rewriter.symbols.resolve(expression)?;
@@ -61,6 +70,10 @@ fn with_holder(words: Words, operand: &str, rewriter: &Rewriter) -> Result<Strin
         "got@pcrel" => address(reference),
         "pcrel" if matches!(words.mnemonic, "la" | "addi") => address(reference),
         "pcrel" => format!("{} {to},{offset}({holder})", words.mnemonic),
-        _ => return Err(Syntax::unsupported(format!("the relocation `@{relocation}`"))),
+        _ => {
+            return Err(Syntax::unsupported(format!(
+                "the relocation `@{relocation}`"
+            )));
+        }
     })
 }

@@ -25,7 +25,11 @@ fn rewrite(words: Words, rewriter: &mut Rewriter) -> Rewritten {
     if mnemonic == "call" || mnemonic == "tail" {
         let symbol = operands.trim_end_matches("@plt");
         let body = narrow_atomic(symbol).ok_or_else(|| unknown_callee(symbol))?;
-        return Ok(Some(if mnemonic == "tail" { body + "; ret" } else { body }));
+        return Ok(Some(if mnemonic == "tail" {
+            body + "; ret"
+        } else {
+            body
+        }));
     }
     if let Some((_, from_name)) = operands.split_once('%') {
         return with_relocation(words, from_name, rewriter).map(Some);
@@ -41,12 +45,21 @@ fn rewrite(words: Words, rewriter: &mut Rewriter) -> Rewritten {
         return Ok(Some(address_into(words, reference)));
     }
     let data = words.operand(0);
-    Ok(Some(format!("{mnemonic} {data},{}({})", reference.offset, reference.holder())))
+    Ok(Some(format!(
+        "{mnemonic} {data},{}({})",
+        reference.offset,
+        reference.holder()
+    )))
 }
 
 /// An instruction that gives an address to the register that `words` sets.
 fn address_into(words: Words, reference: Reference) -> String {
-    format!("addi {},{},{}", words.operand(0), reference.holder(), reference.offset)
+    format!(
+        "addi {},{},{}",
+        words.operand(0),
+        reference.holder(),
+        reference.offset
+    )
 }
 
 /// Rewrites an instruction that has an operand such as `%hi(x)`. `from_name` is what follows the `%`.
@@ -70,7 +83,13 @@ fn with_relocation(
 
     let reference = rewriter.symbols.resolve(expression)?;
     Ok(match relocation {
-        "hi" => address_into(words, Reference { offset: 0, ..reference }),
+        "hi" => address_into(
+            words,
+            Reference {
+                offset: 0,
+                ..reference
+            },
+        ),
         "lo" => words.replacing(&written, &reference.offset.to_string()),
         "pcrel_hi" => address_into(words, reference),
         "got_pcrel_hi" => {
@@ -79,6 +98,10 @@ fn with_relocation(
             }
             String::new()
         }
-        _ => return Err(Syntax::unsupported(format!("the relocation `%{relocation}`"))),
+        _ => {
+            return Err(Syntax::unsupported(format!(
+                "the relocation `%{relocation}`"
+            )));
+        }
     })
 }

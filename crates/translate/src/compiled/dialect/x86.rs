@@ -45,7 +45,9 @@ fn rewrite(words: Words, rewriter: &mut Rewriter) -> Rewritten {
 
 /// The mnemonic of a locked instruction that leaves a word of the stack as it is.
 fn fence_on_stack(words: Words<'_>) -> Option<&str> {
-    let changes_nothing = ["or", "add"].iter().any(|own| words.mnemonic.starts_with(own));
+    let changes_nothing = ["or", "add"]
+        .iter()
+        .any(|own| words.mnemonic.starts_with(own));
     let is_on_stack = words.operand(1).ends_with("(%rsp)");
     (changes_nothing && words.operand(0) == "$0" && is_on_stack).then_some(words.mnemonic)
 }
