@@ -1,8 +1,8 @@
 //! What an architecture must say about itself and about its instructions.
 
-use crate::Instruction;
 use crate::ir::{Builder, Reg, Width};
-use litmuskit_format::{Dialect, Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
+use crate::{Instruction, Test};
+use litmuskit_format::{Dialect, Name, Scanner, Span, Style, Syntax, SyntaxError, ThreadId};
 use std::fmt;
 
 /// An architecture, as tests refer to it.
@@ -15,6 +15,33 @@ pub enum ByteOrder {
     Little,
     /// The most significant.
     Big,
+}
+
+impl ByteOrder {
+    /// The key of the line by which a test in assembly chooses one, as in `Endian=little`.
+    pub const KEY: &str = "Endian";
+
+    /// What that line calls it.
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Little => "little",
+            Self::Big => "big",
+        }
+    }
+
+    /// That of a test: the one that it chooses, or else its architecture's.
+    pub(crate) fn of(test: &Test) -> Result<Self, SyntaxError> {
+        let Some(word) = test.info(Self::KEY) else {
+            return Ok(test.arch.byte_order());
+        };
+        let mut orders = [Self::Little, Self::Big].into_iter();
+        let rule = match orders.find(|order| order.word().eq_ignore_ascii_case(word)) {
+            Some(Self::Big) if !test.arch.is_assembly() => "a test in C is little-endian",
+            Some(order) => return Ok(order),
+            None => "`Endian=` must be `little` or `big`",
+        };
+        Err(Span::default().error(Syntax::invalid(rule)))
+    }
 }
 
 /// The part of a machine register that one of its names stands for.

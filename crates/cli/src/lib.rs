@@ -7,6 +7,7 @@
 //! | simulate, explain, find races | [`sim::Simulator`] |
 //! | make tests from cycles | [`generate`] |
 //! | make a test sequentially consistent | [`offence::Hardener`] |
+//! | check a compiler or a mapping | [`toolkit::translation`], [`translate`] |
 //! | run a test on this processor | [`runner::Runner`] |
 //! | list a test's machine code, or export it as C | [`emit`] |
 //! | read, add up and compare logs | [`format::log`] |
@@ -34,3 +35,4 @@ pub use litmuskit_report as report;
 pub use litmuskit_runner as runner;
 pub use litmuskit_sim as sim;
 pub use litmuskit_toolkit as toolkit;
+pub use litmuskit_translate as translate;

@@ -30,6 +30,8 @@ impl Shelf {
     pub const CONFIGURATIONS: Shelf = Shelf::new("configuration", "", "conf");
     /// The runner's settings for known machines.
     pub const MACHINES: Shelf = Shelf::new("machine", "machines/", "cfg");
+    /// Tables of translations.
+    pub const MAPPINGS: Shelf = Shelf::new("mapping", "mappings/", "toml");
     /// Campaigns.
     pub const CAMPAIGNS: Shelf = Shelf::new("campaign", "campaigns/", "toml");
 

@@ -7,10 +7,15 @@ use std::path::Path;
 use litmuskit_cat::ModelError;
 use litmuskit_format::log::{Mismatch, SumError};
 use litmuskit_format::{Located, Name, Source, Span, Syntax};
+use litmuskit_gen::suite::SuiteError;
 use litmuskit_sim::Unrequirable;
+use litmuskit_translate::TranslateError;
+use litmuskit_translate::compiled::{EmitCause, UnknownTarget};
 
+use crate::Caution;
 use crate::check::Doubt;
 use crate::models::BadValue;
+use crate::translation::compiling::CompilerError;
 
 /// What an error or a warning is about.
 #[derive(Clone, Debug)]
@@ -200,6 +205,42 @@ pub enum Cause {
     /// This state was to be explained, but it has other places than the test shows.
     #[error("`{0}` is not a state of this test")]
     ForeignState(String),
+
+    /// There is no suite for translations.
+    #[error(transparent)]
+    Suite(#[from] SuiteError),
+    /// A test cannot be translated by a mapping.
+    #[error(transparent)]
+    Translation(#[from] TranslateError),
+    /// A test in assembly was given to a compiler.
+    #[error("only a test in C can be compiled; `litmuskit mapping` translates the others")]
+    NotInC,
+    /// A test cannot be written for a compiler.
+    #[error(transparent)]
+    Uncompilable(#[from] EmitCause),
+    /// A compiler gave no assembly.
+    #[error(transparent)]
+    Compiler(CompilerError),
+    /// A compiler is for a target that is not supported.
+    #[error(transparent)]
+    Target(#[from] UnknownTarget),
+    /// The code of the compilers with these commands cannot be mixed.
+    #[error("`{}` and `{}` compile for different targets, so check each by itself", .0[0], .0[1])]
+    OtherTargets([String; 2]),
+    /// What a compiler made of a test cannot be read back.
+    #[error("in the output of `{command}`: {reason}")]
+    UnreadableOutput {
+        /// The compiler's command.
+        command: String,
+        /// Why.
+        reason: TranslateError,
+    },
+    /// A source or its translation may have more states than were found.
+    #[error("{0}")]
+    StatesUnknown(Caution),
+    /// A translation has no final state, though its source has one.
+    #[error("no execution of it ends, so there is no state to compare")]
+    TranslationNeverEnds,
 
     /// A log has no entry at all.
     #[error("there are no results in this log")]

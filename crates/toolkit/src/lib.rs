@@ -13,6 +13,7 @@
 //! | check a C program or a test | [`subject`], [`verification`] |
 //! | harden it, or find its races | [`hardening`], [`revising`], [`races`] |
 //! | judge a processor's results by a model's | [`check`], [`logs`] |
+//! | check a compiler or a mapping | [`translation`] |
 //! | make and schedule the experiment's tests | [`experiment`] |
 //! | put tests and results in tables, or on a page | [`tables`], [`report`] |
 
@@ -33,6 +34,7 @@ pub mod simulation;
 pub mod subject;
 mod surroundings;
 pub mod tables;
+pub mod translation;
 pub mod verification;
 mod warning;
 

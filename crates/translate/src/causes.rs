@@ -5,8 +5,6 @@
 //! many of the tests that fail, and in few of those that pass. Its failures are one group, and the rest
 //! are grouped in the same way. This is evidence and no proof: each finding stands by itself.
 
-use std::collections::BTreeSet;
-
 use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use itertools::{Itertools, iproduct};
@@ -174,14 +172,7 @@ impl Suspect {
         if self.orders == Orders::AcquiringOnFailure {
             text += " that acquires only if it fails";
         }
-        let by_order = failed.iter().sorted_by_key(|own| (own.order, &own.fence));
-        let strengths = by_order.map(|own| own.fence.as_deref().unwrap_or(own.order.word()));
-        text += &format!(" ({}", strengths.dedup().join(", "));
-        let widths: BTreeSet<Width> = failed.iter().filter_map(|own| own.width).collect();
-        if !widths.is_empty() {
-            text += &format!("; {} bits", widths.iter().map(|own| own.bits()).join(", "));
-        }
-        text + ")"
+        format!("{text} {}", Operation::range_of(failed))
     }
 }
 

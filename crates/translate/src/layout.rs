@@ -100,6 +100,13 @@ impl<'a> Layout<'a> {
         laid_out.is_padded |= width > laid_out.ty.width;
     }
 
+    /// The same in every location.
+    pub fn admit_everywhere(&mut self, width: Width) {
+        for index in 0..self.locations.len() {
+            self.admit(Loc(index as u16), width);
+        }
+    }
+
     /// The place of one of the source's elements.
     pub fn place(&self, loc: Loc, element: u32) -> Place {
         let laid_out = &self.locations[loc.index()];

@@ -1,7 +1,9 @@
 //! An access or a fence of a source, in the words that mappings and findings have for it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
+use itertools::Itertools;
 use litmuskit_arch::Program;
 use litmuskit_arch::c::MemoryOrder;
 use litmuskit_arch::ir::{Tags, Width};
@@ -231,6 +233,22 @@ impl Operation {
     /// The name of its fence, or else of its whole order.
     pub fn strength(&self) -> &str {
         self.fence.as_deref().unwrap_or(self.whole_order().word())
+    }
+}
+
+impl Operation {
+    /// The orders and the sizes that some operations have, in brackets: `(relaxed, release; 8, 16 bits)`.
+    pub fn range_of(operations: &[&Operation]) -> String {
+        let by_order = operations
+            .iter()
+            .sorted_by_key(|own| (own.order, &own.fence));
+        let strengths = by_order.map(|own| own.fence.as_deref().unwrap_or(own.order.word()));
+        let mut text = strengths.dedup().join(", ");
+        let widths: BTreeSet<Width> = operations.iter().filter_map(|own| own.width).collect();
+        if !widths.is_empty() {
+            text += &format!("; {} bits", widths.iter().map(|own| own.bits()).join(", "));
+        }
+        format!("({text})")
     }
 }
 

@@ -66,10 +66,9 @@ pub struct Translation<'a> {
     source: &'a Test,
     layout: Layout<'a>,
     threads: Vec<TranslatedThread>,
+    byte_order: ByteOrder,
     /// Its name.
     pub name: String,
-    /// The byte order to simulate it with. A Power test is otherwise taken to be big-endian.
-    pub byte_order: ByteOrder,
 }
 
 impl<'a> Translation<'a> {
@@ -125,17 +124,6 @@ impl<'a> Translation<'a> {
         types.max_by_key(|ty| ty.width).unwrap_or(Type::WIDE)
     }
 
-    /// Each place of the source's final states, with the translation's place for it.
-    pub fn correspondence(&self) -> Vec<[Place; 2]> {
-        let program = self.layout.source;
-        let mut pairs = Vec::new();
-        for column in program.columns.iter().filter(|column| !column.is_array) {
-            let own = self.place_of(&program.slots[column.slots.start]).place;
-            pairs.push([column.place.clone(), own]);
-        }
-        pairs
-    }
-
     /// A proposition of the source, in the translation's places. There is none if it is about a part
     /// of a register.
     fn translated(&self, prop: &Prop<Compare>) -> Option<Prop> {
@@ -165,8 +153,12 @@ impl<'a> Translation<'a> {
     /// Its text, as a .litmus file. It shows the places that the source does, and asks the same.
     pub fn text(&self) -> Source {
         let program = self.layout.source;
-        let mut text = format!("{} {}\n{{\n", self.machine.arch.name(), self.name);
+        let mut text = format!("{} {}\n", self.machine.arch.name(), self.name);
         // Writing to a string cannot fail.
+        if self.byte_order != self.machine.arch.byte_order() {
+            let _ = writeln!(text, "{}={}", ByteOrder::KEY, self.byte_order.word());
+        }
+        text += "{\n";
         for entry in self
             .layout
             .declarations()
@@ -190,7 +182,7 @@ impl<'a> Translation<'a> {
         if let Some(prop) = self.translated(&program.condition) {
             let _ = writeln!(text, "{} ({prop})", self.source.condition.quantifier);
         }
-        Source::new(format!("{}.litmus", self.name), text)
+        Source::new(format!("the translation {}", self.name), text)
     }
 
     fn register_entries(&self) -> Vec<Init> {
@@ -213,17 +205,23 @@ impl<'a> Translation<'a> {
     }
 
     fn write_table(&self, text: &mut String) {
-        let headings = self.layout.source.thread_ids().format("|");
-        let _ = writeln!(text, "{headings};");
-        let lengths = self.threads.iter().map(|code| code.statements.len());
-        for row in 0..lengths.max().unwrap_or(0) {
-            for code in &self.threads {
-                match code.statements.get(row) {
-                    Some(Statement::Label(name)) => text.extend([name, ":"]),
-                    Some(Statement::Instruction(instruction)) => *text += instruction,
-                    None => {}
-                }
-                text.push('|');
+        let mut columns = Vec::new();
+        for (thread, code) in (0..).map(ThreadId).zip(&self.threads) {
+            let mut cells = vec![thread.to_string()];
+            for statement in &code.statements {
+                cells.push(match statement {
+                    Statement::Label(name) => format!("{name}:"),
+                    Statement::Instruction(instruction) => instruction.to_string(),
+                });
+            }
+            columns.push(cells);
+        }
+        let width_of = |cells: &Vec<String>| cells.iter().map(String::len).max().unwrap_or(0);
+        let widths = columns.iter().map(width_of).collect_vec();
+        for row in 0..columns.iter().map(Vec::len).max().unwrap_or(0) {
+            for (cells, &width) in columns.iter().zip(&widths) {
+                let cell = cells.get(row).map_or("", String::as_str);
+                let _ = write!(text, " {cell:width$} |");
             }
             // The last separator is a `;` instead.
             text.pop();

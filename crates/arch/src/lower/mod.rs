@@ -13,7 +13,9 @@ use crate::c::{Findings, Lowered, Macros, Orderings, Provisions, TestCode, lower
 use crate::ir::{
     BinOp, DeclaredType, Loc, Operand, Reg, SharedNames, Step, Undefined, Width, Word,
 };
-use crate::{InitialRegister, Location, NamedRegister, Program, RegisterView, Test, Type};
+use crate::{
+    ByteOrder, InitialRegister, Location, NamedRegister, Program, RegisterView, Test, Type,
+};
 use itertools::Itertools;
 use litmuskit_format::{
     Init, Name, Place, Prop, Span, Syntax, SyntaxError, ThreadId, Value, limits,
@@ -137,7 +139,7 @@ impl<'a> TestLowering<'a> {
                 columns: Vec::new(),
                 filter: None,
                 condition: Prop::And(Vec::new()),
-                byte_order: test.arch.byte_order(),
+                byte_order: ByteOrder::of(test)?,
                 machine_registers: test.arch.register_count(),
                 warnings: Vec::new(),
             },

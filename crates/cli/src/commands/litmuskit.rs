@@ -3,7 +3,7 @@
 use crate::shell::{Problem, Status};
 use clap::{Parser, Subcommand};
 
-/// Runs the experiment, and works with the logs of the other commands.
+/// Checks programs, compilers and mappings, runs the experiment, and works with the logs of the other commands.
 #[derive(Debug, Parser)]
 #[command(name = "litmuskit", version)]
 pub struct Options {
@@ -14,6 +14,8 @@ pub struct Options {
 #[derive(Debug, Subcommand)]
 enum Command {
     Check(super::check::Options),
+    Compile(super::translating::compile::Options),
+    Mapping(super::translating::mapping::Options),
     Experiment(super::experiment::Options),
     Campaign(super::campaign::Options),
     Report(Box<super::report::Options>),
@@ -28,6 +30,8 @@ enum Command {
 pub fn run(options: Options) -> Result<Status, Problem> {
     match options.command {
         Command::Check(options) => super::check::run(options),
+        Command::Compile(options) => super::translating::compile::run(options),
+        Command::Mapping(options) => super::translating::mapping::run(options),
         Command::Experiment(options) => super::experiment::run(options),
         Command::Campaign(options) => super::campaign::run(options),
         Command::Races(options) => super::races::run(options),

@@ -13,3 +13,4 @@ pub mod offence;
 pub mod races;
 pub mod report;
 pub mod sum;
+pub mod translating;

@@ -68,7 +68,7 @@ impl ModelArguments {
 
     /// Reads the models, and prints a warning for each fault in them that does no harm.
     pub fn load(&self) -> Result<Models, Problem> {
-        let models = Models::new(&ModelOptions {
+        load(&ModelOptions {
             model: self.model.clone(),
             conf: self.conf.clone(),
             bell: self.bell.clone(),
@@ -80,10 +80,34 @@ impl ModelArguments {
             speedcheck: self.speedcheck,
             timeout: self.timeout,
             c11: self.c11,
-        })?;
-        for warning in models.warnings() {
-            warn(warning);
-        }
-        Ok(models)
+        })
     }
+
+    /// Reads a second model, with the same folders and limits: the one that is named, or else one
+    /// that is built in.
+    pub fn load_other(
+        &self,
+        named: Option<&Path>,
+        built_in: &'static str,
+    ) -> Result<Models, Problem> {
+        let options = ModelOptions {
+            model: named.map(Path::to_owned),
+            include: self.preprocessor.include.clone(),
+            unroll: self.unroll,
+            timeout: self.timeout,
+            ..ModelOptions::default()
+        };
+        if named.is_some() {
+            return load(&options);
+        }
+        Ok(Models::new(&options)?.with_built_in(built_in))
+    }
+}
+
+fn load(options: &ModelOptions) -> Result<Models, Problem> {
+    let models = Models::new(options)?;
+    for warning in models.warnings() {
+        warn(warning);
+    }
+    Ok(models)
 }

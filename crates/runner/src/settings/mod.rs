@@ -9,6 +9,7 @@ use std::time::Duration;
 
 pub use keys::{IgnoredKeys, KEYS, Key, WITHOUT_EFFECT};
 pub use layers::{Layers, LineError, Origin, SettingError, SettingValue, VariableError};
+pub use values::{Expected, needed_command};
 
 /// The largest batch: a store buffer holds far fewer instances than this.
 pub const LARGEST_BATCH: u32 = 1024;

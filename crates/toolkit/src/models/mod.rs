@@ -143,10 +143,7 @@ impl<E: Environment + Default> Models<E> {
     /// Sequential consistency, to set beside another model. It is always the built-in one, whatever
     /// files the user has, and it lets pass the variants that are meant for the other model.
     pub fn yardstick() -> Self {
-        let mut models = Self::default();
-        let sc = models.search_path().required(SC);
-        models.chosen.push(sc);
-        models.options.model = Some(SC.into());
+        let mut models = Self::default().with_built_in(SC);
         models.is_yardstick = true;
         models
     }
@@ -182,6 +179,14 @@ impl<E: Environment> Models<E> {
             variants.refuse_unused(model).map_err(Error::nowhere)?;
         }
         Ok(models)
+    }
+
+    /// Makes models whose options name none give a built-in one to every test, whatever files the
+    /// user has.
+    pub fn with_built_in(mut self, name: &'static str) -> Self {
+        self.chosen = vec![self.search_path().required(name)];
+        self.options.model = Some(name.into());
+        self
     }
 
     /// The faults in the model that the options name, if any, which do no harm.

@@ -92,7 +92,11 @@ impl<E: Environment> Models<E> {
         Ok(self.lower_test(loaded, &Provisions::default())?.program)
     }
 
-    fn lower_test(&self, loaded: &Loaded, provisions: &Provisions) -> Result<Lowered, Error> {
+    pub(crate) fn lower_test(
+        &self,
+        loaded: &Loaded,
+        provisions: &Provisions,
+    ) -> Result<Lowered, Error> {
         let mut macros = Cow::Borrowed(&self.macros);
         let variants = self.variants_of(WantedFor::Test(loaded))?;
         if variants.has(LITERAL_TAGS) && !macros.literal_tags {

@@ -19,7 +19,7 @@ mod target;
 mod thread;
 
 pub use library::LibraryBody;
-pub use litmuskit_emit::{CSource, LoneThreads};
+pub use litmuskit_emit::{CSource, Cause as EmitCause, LoneThreads};
 pub use output::CompilerOutput;
 pub use target::{Target, UnknownTarget};
 

@@ -81,9 +81,9 @@ impl Target {
         "-fno-asynchronous-unwind-tables",
     ];
 
-    /// Whether code for the two can be linked together.
+    /// Whether code for the two can be linked together, and is for the same processors.
     pub fn links_with(&self, other: &Self) -> bool {
-        self.arch().name() == other.arch().name() && self.byte_order == other.byte_order
+        self.model == other.model && self.byte_order == other.byte_order
     }
 }
 

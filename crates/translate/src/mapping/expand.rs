@@ -1,18 +1,14 @@
-//! Works out what each operation becomes, with the parts written out, and checks that.
+//! Works out what each operation becomes, with the parts written out.
 
 use itertools::iproduct;
-use litmuskit_arch::ir::{Op, Width};
-use litmuskit_arch::{Line, lower_column};
-use litmuskit_format::{Span, Syntax, SyntaxError, ThreadId};
+use litmuskit_arch::ir::Width;
+use litmuskit_format::{Syntax, SyntaxError};
 
 use super::file::MappingFile;
 use super::selector::fence_names;
 use super::{Entry, Operand, Origin, Sequence, Template};
-use crate::machine::{Machine, Register, RegisterSet};
 use crate::operation::{Combination, Operation, OperationKind, Order};
-use crate::statement::{
-    Statement, add_statements, parse_instruction, split_label, with_own_labels,
-};
+use crate::statement::split_label;
 use crate::template::{Piece, Placeholder, pieces};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -93,6 +89,7 @@ pub fn expand(file: &MappingFile, operation: &Operation) -> Result<Option<Sequen
         Ok(templates) => Ok(Some(Sequence {
             templates,
             span: entry.span,
+            widest: None,
         })),
         Err(Stopped::NoEntry) => Ok(None),
         Err(Stopped::Fault(error)) => Err(error),
@@ -190,74 +187,4 @@ impl Expansion<'_> {
             written.width.unwrap_or(usual).bits()
         ))
     }
-}
-
-/// Checks that the target can read a sequence, and notes which of its statements are fences. Gives
-/// the registers that it names itself.
-pub fn check(machine: &Machine, sequence: &mut Sequence) -> Result<RegisterSet> {
-    if !machine.arch.is_assembly() {
-        for template in &mut sequence.templates {
-            template.is_fence = template.text.contains("thread_fence");
-        }
-        return Ok(RegisterSet::default());
-    }
-    // What it uses with either of two sets of operands, it must name itself.
-    let count = Operand::ALL.len() as Register;
-    let first = machine.register_count - 2 * count;
-    let with_some = used_registers(machine, sequence, first)?;
-    let with_others = used_registers(machine, sequence, first + count)?;
-    let mut named = RegisterSet::default();
-    for register in with_some
-        .into_iter()
-        .filter(|own| with_others.contains(own))
-    {
-        named.insert(register);
-    }
-    Ok(named)
-}
-
-/// The general registers that a sequence uses when its operands are those from `first` on.
-fn used_registers(
-    machine: &Machine,
-    sequence: &mut Sequence,
-    first: Register,
-) -> Result<Vec<Register>> {
-    let at_fault = |span: Span, text: &str, reason: Syntax| {
-        span.error(Syntax::invalid(format!("in `{text}`: {reason}")))
-    };
-    let register_of = |operand: Operand| first + operand as Register;
-    let mut statements = Vec::new();
-    for template in &mut sequence.templates {
-        let text = template.filled(machine, register_of);
-        // A `lock` by itself is no instruction, and a branch needs its label resolved.
-        let alone = parse_instruction(machine.arch, &text).map(|own| [Line::instruction(own)]);
-        let lowered = alone
-            .ok()
-            .and_then(|own| lower_column(machine.arch, &own, Vec::new()).ok());
-        let steps = lowered.map(|own| own.code.steps).unwrap_or_default();
-        template.is_fence = matches!(&steps[..], [step] if matches!(step.op, Op::Fence { .. }));
-        add_statements(&text, &mut statements);
-    }
-
-    let mut lines = Vec::new();
-    for statement in with_own_labels(statements, ThreadId(0)) {
-        lines.push(match statement {
-            Statement::Label(name) => Line::label(name),
-            Statement::Instruction(text) => {
-                let parsed = parse_instruction(machine.arch, &text);
-                Line::instruction(parsed.map_err(|error| at_fault(sequence.span, &text, error))?)
-            }
-        });
-    }
-    let lowered = lower_column(machine.arch, &lines, Vec::new());
-    let lowered = lowered.map_err(|located| sequence.span.error(located.error))?;
-    let own_name = lowered.code.variables.first().map(|own| &own.name);
-    if let Some(name) = own_name.or(lowered.locations.first()) {
-        let rule = format!("an entry cannot have a location or a register of its own: `{name}`");
-        return Err(sequence.span.error(Syntax::invalid(rule)));
-    }
-    let ops = lowered.code.steps.iter().map(|step| &step.op);
-    let registers = ops.flat_map(|op| op.read().chain(op.written()));
-    let general = registers.filter(|reg| reg.0 < machine.register_count.into());
-    Ok(general.map(|reg| reg.0 as Register).collect())
 }

@@ -5,10 +5,13 @@
 
 mod expand;
 mod file;
+mod reading;
 mod selector;
 mod write;
 
 pub use write::MappedTest;
+
+use std::collections::hash_map;
 
 use litmuskit_arch::Arch;
 use litmuskit_arch::ir::Width;
@@ -19,6 +22,7 @@ use crate::machine::{Machine, Register, RegisterSet};
 use crate::operation::{Operation, OperationKind};
 use crate::template::fill;
 use file::MappingFile;
+use reading::Reading;
 use selector::Selector;
 
 /// What the placeholders of an entry can name, apart from its parts.
@@ -85,7 +89,7 @@ impl Table {
 }
 
 /// Where a statement is written in a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Origin {
     /// Its string.
     pub entry: Span,
@@ -103,11 +107,10 @@ struct Template {
 
 impl Template {
     fn new(text: String, origin: Origin) -> Self {
-        let is_fence = false;
         Self {
             text,
             origin,
-            is_fence,
+            is_fence: false,
         }
     }
 
@@ -128,10 +131,12 @@ struct Sequence {
     templates: Vec<Template>,
     /// The entry of its row.
     span: Span,
+    /// The size of its widest access, which may be to the whole word that a byte is in.
+    widest: Option<Width>,
 }
 
 /// A fence of a mapping, in what the operations of one row and one strength become.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FenceUse {
     /// Where it is written.
     pub origin: Origin,
@@ -139,6 +144,9 @@ pub struct FenceUse {
     pub text: String,
     /// The row.
     pub row: &'static str,
+    /// Whether it comes `before` the rest of what they become, `after` it or `within` it, or is all
+    /// that there is `for` them.
+    pub position: &'static str,
     /// The order of the operations, or the name of the source's fence.
     pub strength: Name,
 }
@@ -168,28 +176,23 @@ impl Mapping {
             scratch_count: 0,
         };
         // Most operations become the same as some other.
-        let mut checked: FxHashMap<Vec<String>, Vec<bool>> = FxHashMap::default();
+        let mut readings: FxHashMap<Vec<String>, Reading> = FxHashMap::default();
         for operation in expand::all_operations(&file) {
             let Some(mut sequence) = expand::expand(&file, &operation)? else {
                 continue;
             };
-            let texts: Vec<_> = sequence
-                .templates
-                .iter()
-                .map(|own| own.text.clone())
-                .collect();
-            if let Some(are_fences) = checked.get(&texts) {
-                for (template, &is_fence) in sequence.templates.iter_mut().zip(are_fences) {
-                    template.is_fence = is_fence;
+            let texts = sequence.templates.iter().map(|own| own.text.clone());
+            let reading = match readings.entry(texts.collect()) {
+                hash_map::Entry::Occupied(known) => known.into_mut(),
+                hash_map::Entry::Vacant(new) => {
+                    mapping.scratch_count = mapping.scratch_count.max(scratch_count(new.key()));
+                    new.insert(Reading::of(file.to, &sequence)?)
                 }
-            } else {
-                let named = expand::check(file.to, &mut sequence)?;
-                mapping.named_registers = mapping.named_registers.union(named);
-                mapping.scratch_count = mapping.scratch_count.max(scratch_count(&texts));
-                checked.insert(
-                    texts,
-                    sequence.templates.iter().map(|own| own.is_fence).collect(),
-                );
+            };
+            mapping.named_registers = mapping.named_registers.union(reading.named_registers);
+            sequence.widest = reading.widest;
+            for (template, &is_fence) in sequence.templates.iter_mut().zip(&reading.are_fences) {
+                template.is_fence = is_fence;
             }
             mapping.sequences.insert(operation, sequence);
         }
@@ -221,25 +224,38 @@ impl Mapping {
 
     /// The fences in what an operation becomes.
     pub fn fences_of(&self, operation: &Operation) -> Vec<FenceUse> {
-        let templates = self
-            .sequence(operation)
-            .into_iter()
-            .flat_map(|own| &own.templates);
-        let fences = templates.filter(|template| template.is_fence);
-        fences
-            .map(|template| FenceUse::new(template, operation))
-            .collect()
+        let Some(sequence) = self.sequence(operation) else {
+            return Vec::new();
+        };
+        let indices = 0..sequence.templates.len();
+        let fences = indices.filter_map(|index| sequence.fence_at(index, operation));
+        fences.collect()
     }
 }
 
-impl FenceUse {
-    fn new(template: &Template, operation: &Operation) -> Self {
-        Self {
+impl Sequence {
+    /// The statement at an index, if it is a fence, in what an operation becomes.
+    fn fence_at(&self, index: usize, operation: &Operation) -> Option<FenceUse> {
+        let template = &self.templates[index];
+        if !template.is_fence {
+            return None;
+        }
+        let only_fences = |templates: &[Template]| templates.iter().all(|own| own.is_fence);
+        let is_first = only_fences(&self.templates[..index]);
+        let is_last = only_fences(&self.templates[index..]);
+        let position = match (is_first, is_last) {
+            (true, true) => "for",
+            (true, false) => "before",
+            (false, true) => "after",
+            (false, false) => "within",
+        };
+        Some(FenceUse {
             origin: template.origin,
             text: template.text.clone(),
             row: operation.kind.row(),
+            position,
             strength: operation.strength().into(),
-        }
+        })
     }
 }
 

@@ -72,7 +72,14 @@ impl<'a> MappedTest<'a> {
         for (id, plan) in program.thread_ids().zip(&self.plans) {
             threads.push(self.thread(id, plan, left_out)?);
         }
-        let layout = self.layout.clone();
+        let mut layout = self.layout.clone();
+        for operation in self.operations() {
+            let widest = self.mapping.sequence(operation).and_then(|own| own.widest);
+            // Which location the operation is on may be known only when the test runs.
+            if let Some(width) = widest.filter(|&width| Some(width) > operation.width) {
+                layout.admit_everywhere(width);
+            }
+        }
         // A translator keeps the byte order that its source has.
         Ok(Translation::new(
             self.mapping.to,
@@ -162,8 +169,8 @@ impl<'a> MappedTest<'a> {
             };
             allocation.register_of(reg.expect("an entry names only the operands that it has"))
         };
-        for template in &sequence.templates {
-            if template.is_fence && left_out == Some(&FenceUse::new(template, operation)) {
+        for (index, template) in sequence.templates.iter().enumerate() {
+            if left_out.is_some() && sequence.fence_at(index, operation).as_ref() == left_out {
                 continue;
             }
             add_statements(&template.filled(self.mapping.to, register_of), out);

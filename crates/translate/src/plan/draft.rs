@@ -413,6 +413,7 @@ impl Draft<'_> {
             Op::Stop { reason, .. } => {
                 self.refuse(&format!("mapping a thread that {}", reason.words()))
             }
+            Op::DropReservation => self.refuse("mapping an instruction that drops a reservation"),
             Op::Mark { .. } => self.refuse("mapping the locks of a macro file"),
             Op::Load { .. } | Op::Choose { .. } | Op::Assume { .. } => {
                 self.refuse("mapping a choice or an assumption");
