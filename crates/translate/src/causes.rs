@@ -3,13 +3,21 @@
 //! One fault shows in hundreds of tests, and each of those has several operations. A *suspect* is a
 //! description of some operations, such as "an exchange whose result is unused". The best suspect is in
 //! many of the tests that fail, and in few of those that pass. Its failures are one group, and the rest
-//! are grouped in the same way. This is evidence and no proof: each finding stands by itself.
+//! are grouped in the same way.
+//!
+//! A suite tries many operations in one place of one test, so all those failures also share the rest of
+//! that test. To tell the two apart, a failing test *singles out* an operation if a test passes that
+//! differs only there, and has no stronger order there. A failure that singles out some operations is
+//! put down to none of its others.
+//!
+//! All this is evidence and no proof: each finding stands by itself.
 
 use fixedbitset::FixedBitSet;
 use indexmap::{IndexMap, IndexSet};
 use itertools::{Itertools, iproduct};
 use litmuskit_arch::ir::Width;
 use litmuskit_format::Name;
+use rustc_hash::FxHashMap;
 
 use crate::operation::{Operation, OperationKind, Order};
 
@@ -82,6 +90,8 @@ enum Orders {
     ReleasingOnly,
     /// Those of a compare-exchange that acquires only when it fails.
     AcquiringOnFailure,
+    /// The same, with one order for when it succeeds.
+    AcquiringOnFailureOf(Order),
 }
 
 impl Orders {
@@ -105,6 +115,7 @@ impl Orders {
         }
         if order.acquires() && !operation.order.acquires() {
             all.push(Self::AcquiringOnFailure);
+            all.push(Self::AcquiringOnFailureOf(operation.order));
         }
         all
     }
@@ -169,8 +180,8 @@ impl Suspect {
             Some(false) => text += " whose result is unused",
             None => {}
         }
-        if self.orders == Orders::AcquiringOnFailure {
-            text += " that acquires only if it fails";
+        if let Orders::AcquiringOnFailure | Orders::AcquiringOnFailureOf(_) = self.orders {
+            text += ", which acquires only if it fails";
         }
         format!("{text} {}", Operation::range_of(failed))
     }
@@ -248,15 +259,68 @@ pub fn group(trials: &[Trial]) -> Vec<Group> {
     groups
 }
 
+/// A test's operations with one taken out, of which only the order is kept. Sizes are left out too,
+/// since those of all the accesses to a location change together.
+#[derive(PartialEq, Eq, Hash)]
+struct Context {
+    position: usize,
+    operations: Vec<Operation>,
+}
+
+impl Context {
+    fn around(operations: &[Operation], position: usize) -> Self {
+        let mut operations = operations.to_vec();
+        for operation in &mut operations {
+            operation.width = None;
+        }
+        let own = &operations[position];
+        let is_fence = own.kind == OperationKind::Fence;
+        if !is_fence {
+            operations[position] = Operation::new(OperationKind::Load, own.whole_order());
+        }
+        Self {
+            position,
+            operations,
+        }
+    }
+}
+
+/// For each trial, the operations that count as evidence.
+fn telling_operations<'a>(trials: &[Trial<'a>]) -> Vec<Vec<&'a Operation>> {
+    // For each context, the operations with which a test passes.
+    let mut harmless: FxHashMap<Context, Vec<&Operation>> = FxHashMap::default();
+    for trial in trials.iter().filter(|trial| !trial.has_failed) {
+        for (position, operation) in trial.operations.iter().enumerate() {
+            let context = Context::around(trial.operations, position);
+            harmless.entry(context).or_default().push(operation);
+        }
+    }
+    let mut all = Vec::new();
+    for trial in trials {
+        let mut telling = Vec::new();
+        for (position, operation) in trial.operations.iter().enumerate() {
+            if trial.has_failed
+                && let Some(others) = harmless.get(&Context::around(trial.operations, position))
+                && others.iter().any(|other| other.kind != operation.kind)
+            {
+                telling.push(operation);
+            }
+        }
+        if telling.is_empty() {
+            telling.extend(trial.operations);
+        }
+        all.push(telling);
+    }
+    all
+}
+
 fn evidence_of<'a>(trials: &[Trial<'a>]) -> IndexMap<Suspect, Evidence<'a>> {
     let no_tests = || FixedBitSet::with_capacity(trials.len());
     let mut tests_of: IndexMap<&Operation, FixedBitSet> = IndexMap::new();
-    for (index, trial) in trials.iter().enumerate() {
-        for operation in trial.operations {
-            tests_of
-                .entry(operation)
-                .or_insert_with(no_tests)
-                .insert(index);
+    for (index, operations) in telling_operations(trials).into_iter().enumerate() {
+        for operation in operations {
+            let tests = tests_of.entry(operation).or_insert_with(no_tests);
+            tests.insert(index);
         }
     }
     let mut suspects = IndexMap::new();

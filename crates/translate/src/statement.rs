@@ -57,6 +57,8 @@ pub fn split_label(text: &str) -> Option<(&str, &str)> {
 
 /// Adds the statements of a text that has no comments. Semicolons and line breaks part them.
 pub fn add_statements(text: &str, statements: &mut Vec<Statement>) {
+    // A tab would spoil the columns of a test.
+    let text = text.replace('\t', " ");
     for piece in text.split([';', '\n']) {
         let mut rest = piece.trim();
         while let Some((label, after)) = split_label(rest) {

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use litmuskit_arch::Type;
 use litmuskit_arch::analysis::{Demand, DemandFor};
-use litmuskit_arch::ir::{Loc, Op, Operand, Reg, Step, Width, Word};
+use litmuskit_arch::ir::{BinOp, Loc, Op, Operand, Reg, Step, Width, Word};
 use litmuskit_format::LineItem;
 
 use super::constants::{Constants, Fact, RESULTS, STACK, Slots, find_facts};
@@ -326,7 +326,7 @@ impl<'a> Reader<'a> {
         let can_replace_memory = self.request.target.dialect.replace_memory.is_some();
         let mut all_facts = self.facts[range.clone()].iter().copied();
         let slot = all_facts.find(|fact| matches!(fact, Fact::Slot(_)));
-        let has_address_bits = facts().any(|fact| matches!(fact, Fact::AddressBits(_)));
+        let has_address_bits = needed().any(|index| self.needs_address_bits(index, demand));
         if slot.is_none() && !has_address_bits {
             let shared = facts().find(|fact| matches!(fact, Fact::Shared(..)));
             let shared = shared.filter(|_| can_replace_memory);
@@ -342,6 +342,22 @@ impl<'a> Reader<'a> {
             _ => Err(TranslateError::unsupported(
                 "such a use of the bits of an address",
             )),
+        }
+    }
+
+    /// Whether a step gives bits of an address that are used. When x86 sets the low byte of a register
+    /// that held an address, it keeps the other bytes, but nothing looks at them.
+    fn needs_address_bits(&self, index: usize, demand: &Demand) -> bool {
+        if !matches!(self.facts[index], Fact::AddressBits(_)) {
+            return false;
+        }
+        match self.function.code.steps[index].op {
+            Op::Binary {
+                op: BinOp::And,
+                right: Operand::Const(Word::Int(mask)),
+                ..
+            } => demand.results[index] & mask as u64 != 0,
+            _ => true,
         }
     }
 
