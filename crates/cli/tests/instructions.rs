@@ -162,6 +162,75 @@ fn an_address_dependency_does_not_order_a_non_temporal_load() {
 }
 
 #[test]
+fn a_store_exclusive_fails_after_clrex() {
+    check(
+        "AArch64",
+        "0:X1=x; 0:X2=1;",
+        "LDXR W0,[X1]; CLREX; STXR W3,W2,[X1]",
+        r"0:X3=1 /\ x=0",
+    );
+}
+
+/// Load buffering, in which the first thread has a fence, and the second has `code` between its
+/// load and its store. The load is into register 1, and the store is of register 3.
+fn load_buffering(arch: &str, code: &str) -> Observation {
+    let (load, fence, store, prefix) = match arch {
+        "PPC" => ("lwz r1,0(r2)", "sync", "stw r3,0(r4)", "r"),
+        _ => ("LDR W1,[X2]", "DMB SY", "STR W3,[X4]", "X"),
+    };
+    let mut rows = format!("{load} | {load};\n{fence} | ;\n");
+    for line in code.split(';') {
+        rows += &format!(" | {line};\n");
+    }
+    let test = parse(&format!(
+        "{arch} LB
+         {{ 0:{prefix}2=x; 0:{prefix}3=1; 0:{prefix}4=y; 1:{prefix}2=y; 1:{prefix}3=1; 1:{prefix}4=x; }}
+         P0 | P1;
+         {rows}{store} | {store};
+         exists (0:{prefix}1=1 /\\ 1:{prefix}1=1)"
+    ));
+    record(own_model(&test), &test).observation()
+}
+
+#[test]
+fn dependencies_pass_through_the_bits_of_power_that_an_instruction_reads() {
+    for code in [
+        "cmpwi r1,0; iseleq r3,r3,r3",
+        "cmpw r3,r3; iseleq r3,r3,r1",
+        "addic r5,r1,0; addze r3,r3",
+        "srawi r5,r1,1; addze r3,r3",
+        "cmpwi cr1,r1,0; crmove 2,6; beq L; L:",
+        "cmpwi cr1,r1,1; mfocrf r3,64; rlwinm r3,r3,7,31,31",
+        "mtcrf 128,r1; beq L; L:",
+        "mtctr r1; bdnz L; L:",
+        "cmpwi r1,2; beqlr",
+    ] {
+        assert_eq!(load_buffering("PPC", code), Observation::Never, "{code}");
+    }
+    for code in [
+        "addic r5,r1,0; addic r5,r3,0; addze r3,r3",
+        "cmpwi cr1,r1,0; cmpwi r3,1; iseleq r3,r3,r3",
+        "cmpwi r1,0; cmpwi cr1,r3,1; mfocrf r3,64; rlwinm r3,r3,7,31,31",
+        "cmpwi r1,0; crmove 2,6; beq L; L:",
+    ] {
+        let observation = load_buffering("PPC", code);
+        assert_eq!(observation, Observation::Sometimes, "{code}");
+    }
+}
+
+#[test]
+fn a_conditional_compare_depends_on_its_registers_only_if_it_compares() {
+    for (compares, expected) in [
+        ("CMP W1,#0; CCMP W3,#0,#0,EQ", Observation::Never),
+        ("CMP W3,#1; CCMP W1,#0,#0,EQ", Observation::Never),
+        ("CMP W3,#1; CCMP W1,#0,#0,NE", Observation::Sometimes),
+    ] {
+        let code = format!("{compares}; B.EQ L; L:");
+        assert_eq!(load_buffering("AArch64", &code), expected, "{code}");
+    }
+}
+
+#[test]
 fn riscv() {
     let check = |init, code, condition| check("RISCV", init, code, condition);
     check(
