@@ -107,11 +107,12 @@ impl Operation for Function {
             thread,
             preamble,
             signature,
+            printed_signature,
             body,
             ..
         } = &*self.text;
         match style {
-            Style::Source => writeln!(out, "{preamble}{thread}({signature})\n{{{body}}}"),
+            Style::Source => writeln!(out, "{preamble}{thread}({printed_signature})\n{{{body}}}"),
             Style::Hash => writeln!(out, "{preamble}{thread}({signature}) {{\n{body}\n}}"),
         }
     }

@@ -3,7 +3,7 @@
 //! A test is read twice. First each thread's text is only marked out, since that is what hashes
 //! cover and what is printed. Then all of the code is preprocessed and parsed as one unit.
 
-use super::signature::signature;
+use super::signature::{printed_signature, signature};
 use super::{Function, predefined};
 use crate::{Instruction, Test};
 use litmuskit_c::lex::{Lexer, Token};
@@ -23,6 +23,8 @@ pub(super) struct ThreadText {
     pub preamble: String,
     /// The parameters, as hashes spell them.
     pub signature: String,
+    /// The parameters, as a printed test has them.
+    pub printed_signature: String,
     /// The body, without its braces.
     pub body: String,
     /// All its tokens, and those of its preamble.
@@ -107,10 +109,12 @@ pub(super) fn thread_text(text: &mut Scanner, thread: ThreadId) -> Result<Thread
         .min(tokens[last].span.range().start);
     let body = between(body_start, tokens[last].span.range().start).to_owned();
     text.advance(tokens[last].span.range().end - start);
+    let parameters = tokens.get(name + 2..close).unwrap_or_default();
     Ok(ThreadText {
         thread,
         preamble,
-        signature: signature(tokens.get(name + 2..close).unwrap_or_default()),
+        signature: signature(parameters),
+        printed_signature: printed_signature(parameters),
         body,
         tokens,
     })

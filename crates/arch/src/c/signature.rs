@@ -1,5 +1,6 @@
-//! Spells the parameters of a thread as hashes do.
+//! Spells the parameters of a thread, for hashes and for printing.
 
+use super::predefined::type_named;
 use litmuskit_c::lex::{Token, joined};
 
 /// A type, as far as it has been spelt.
@@ -11,6 +12,12 @@ struct Spelling {
 
 fn is_qualifier(token: &Token) -> bool {
     token.is("volatile") || token.is("const") || token.is("_Atomic")
+}
+
+/// What follows `atomic_` in a name that hashes spell with `_Atomic`.
+fn after_atomic(name: &str) -> Option<&str> {
+    let rest = name.strip_prefix("atomic_")?;
+    (!name.ends_with("_t")).then_some(rest)
 }
 
 impl Spelling {
@@ -54,9 +61,7 @@ impl Spelling {
         } else {
             words.join(" ")
         };
-        let atomic_of = name
-            .strip_prefix("atomic_")
-            .filter(|rest| *rest != "t" && !rest.ends_with("_t"));
+        let atomic_of = after_atomic(&name);
         let mut spelling = Self {
             text: atomic_of.unwrap_or(&name).into(),
             is_bare: true,
@@ -104,4 +109,14 @@ pub(super) fn signature(tokens: &[Token]) -> String {
         Some(spellings) => spellings.join(", "),
         None => joined(tokens),
     }
+}
+
+/// The same for a printed test, which must read back. Hashes spell `atomic_flag` as `_Atomic flag`,
+/// which is no type, so parameters with such a name are left as they were written.
+pub(super) fn printed_signature(tokens: &[Token]) -> String {
+    let mut bases = tokens.iter().filter_map(|token| after_atomic(&token.text));
+    if bases.any(|base| type_named(base).is_none()) {
+        return joined(tokens);
+    }
+    signature(tokens)
 }
