@@ -157,6 +157,12 @@ fn edges_order_what_they_say() {
         ("PPC", "LwSyncdWW Rfe DpCtrldR Fre", "MP+lwsync+ctrl", true),
         ("PPC", "FencedWW Rfe CtrldR Fre", "MP+sync+ctrlisync", false),
         (
+            "C",
+            "Rlx PodWW Rel Rfe Rlx CtrldR Rlx Fre",
+            "MP+porlxrel+ctrlrlxrlx",
+            true,
+        ),
+        (
             "PPC",
             "Rfe LwSyncdRR Fre Rfe LwSyncdRR Fre",
             "IRIW+lwsyncs",

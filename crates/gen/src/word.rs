@@ -136,9 +136,11 @@ fn dependencies(word: &str, words: &Vocabulary) -> Option<Vec<Edge>> {
         Some(DependencyId(index as u8))
     };
     if let Some(letters) = word.strip_prefix("Ctrl") {
+        let branch = first_of_kind(DependencyKind::Ctrl);
         return dependency_edges(letters, words, |target| match target {
-            Dir::W => first_of_kind(DependencyKind::Ctrl),
-            Dir::R => first_of_kind(DependencyKind::CtrlFence),
+            Dir::W => branch,
+            // C has no instruction fence.
+            Dir::R => first_of_kind(DependencyKind::CtrlFence).or(branch),
         });
     }
     let rest = word.strip_prefix("Dp")?;
