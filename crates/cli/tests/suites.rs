@@ -195,6 +195,11 @@ fn an_operation_whose_own_order_does_the_work_is_there_at_every_width() {
             let fails = call.usage == Use::Failing;
             let order = &call.orders[usize::from(fails)];
             let is_single = ["load", "store"].contains(&call.function.as_str());
+            // A store overwrites it there, and then nothing shows that it did not fail spuriously.
+            let is_weak_and_unused = call.function.ends_with("weak") && call.usage == Use::Unused;
+            if is_weak_and_unused && place == "SB+poscscs+P0b" {
+                continue;
+            }
             if !is_single && (is_read || !fails) && orders.contains(&order.as_str()) {
                 assert_at_every_width(&sites, &call);
             }
@@ -417,7 +422,7 @@ fn suites_in_assembly_have_their_operations_and_the_smallest_tests_first() {
         ("AArch64", ["MP+dmb.st+addr", "SB+polas"]),
         (
             "RISCV",
-            ["MP+fence.w.w+addr", "CoRR+P1a-amo.xor.acq_rel.unused"],
+            ["MP+fence.rw.w+addr", "CoRR+P1a-amo.xor.acq_rel.unused"],
         ),
     ] {
         let tests = suite(arch, SuitePurpose::Mapping { size: 6 });

@@ -2,7 +2,9 @@
 //! an access's place, and the values that go with it.
 
 use super::skeleton::Skeleton;
-use crate::plan::{Action, LocationKind, Operation, Plan, PlannedLocation, PlannedStep, StepId};
+use crate::plan::{
+    Action, Comparison, LocationKind, Operation, Plan, PlannedLocation, PlannedStep, StepId,
+};
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::{Dir, RmwKind};
 
@@ -123,13 +125,31 @@ impl Variation {
         if starts_dependency && !operation.action.has_result() {
             return false;
         }
+        let Action::Compare(comparison) = operation.action else {
+            return true;
+        };
+        if comparison.fails {
+            return true;
+        }
         // After its own thread's store, it could never find the older value that it would expect.
         let is_own_store = |earlier: &PlannedStep| {
             earlier.location == step.location && earlier.operation.action == Action::Store
         };
-        let must_succeed =
-            matches!(operation.action, Action::Compare(_)) && !operation.action.fails();
-        !must_succeed || !steps[..id.position].iter().any(is_own_store)
+        if steps[..id.position].iter().any(is_own_store) {
+            return false;
+        }
+        operation.is_shown || self.memory_shows_success(id, comparison)
+    }
+
+    /// Whether a state shows that a compare-and-swap succeeded in a step's place, with no help from
+    /// its result.
+    fn memory_shows_success(&self, id: StepId, comparison: Comparison) -> bool {
+        let history = &self.plan.locations[self.plan[id].location].history;
+        let next = history.iter().skip_while(|&&step| step != id).nth(1);
+        let is_overwritten = next.is_some_and(|&next| dir_of(&self.plan[next]) == Dir::W);
+        // `choose_values` then has the store write the initial value, so that a strong one cannot
+        // fail. A third access could not tell that store from the initial state.
+        !is_overwritten || (!comparison.is_weak && history.len() == 2)
     }
 
     /// A copy with an operation, called `name`, in a step's place.
