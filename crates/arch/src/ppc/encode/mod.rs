@@ -313,10 +313,10 @@ fn emit(instruction: &Instruction, names: &mut dyn Operands, out: &mut Assembly)
             );
         }
         Instruction::MoveFromConditions { to, field } => {
-            condition::move_from(names.gpr(to), *field, out)
+            condition::move_from(names.gpr(to), *field, out);
         }
         Instruction::MoveToConditions { fields, from } => {
-            condition::move_to(*fields, names.gpr(from), out)
+            condition::move_to(*fields, names.gpr(from), out);
         }
         Instruction::Macro(_) => return None,
     }
