@@ -22,5 +22,6 @@ mod semantics;
 mod simulating;
 mod suites;
 mod tools;
+mod translating;
 mod upgrading;
 mod verifying;

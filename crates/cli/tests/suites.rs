@@ -3,7 +3,7 @@
 use crate::tools::{own_model, parse, record, states};
 use itertools::{Itertools, iproduct};
 use litmuskit::arch::{Test, architecture};
-use litmuskit::generate::suite::{SuiteError, SuitePurpose, SuiteTest, translation_suite};
+use litmuskit::generate::suite::{SuiteError, SuiteTest, translation_suite};
 use litmuskit::generate::{Cycle, Generator, descriptive_name};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
@@ -20,15 +20,14 @@ const TYPES: [&str; 4] = [
     "_Atomic int64_t",
 ];
 
-static FOR_COMPILERS: LazyLock<Vec<SuiteTest>> =
-    LazyLock::new(|| suite("C", SuitePurpose::Compiler));
+static FOR_COMPILERS: LazyLock<Vec<SuiteTest>> = LazyLock::new(|| suite("C", 6));
 
 fn is_forbidden(test: &Test) -> bool {
     record(own_model(test), test).satisfying == 0
 }
 
-fn suite(arch: &str, purpose: SuitePurpose) -> Vec<SuiteTest> {
-    translation_suite(architecture(arch).unwrap(), purpose, &mut is_forbidden).unwrap()
+fn suite(arch: &str, size: usize) -> Vec<SuiteTest> {
+    translation_suite(architecture(arch).unwrap(), size, &mut is_forbidden).unwrap()
 }
 
 #[track_caller]
@@ -391,8 +390,8 @@ fn the_search_for_skeletons_equals_trying_every_assignment() {
             .flat_map(|shape| repertoire.skeleton_names(shape));
         let expected: BTreeSet<String> = names.collect();
         let mut found = BTreeSet::new();
-        for test in suite(repertoire.arch, SuitePurpose::Mapping { size: 4 }) {
-            let others = ["Co", "Extreme", "+P0", "+P1", "guarded"];
+        for test in suite(repertoire.arch, 4) {
+            let others = ["Co", "Extreme", "+P0", "+P1", "guarded", "+int"];
             if !others.iter().any(|mark| test.name.contains(mark)) {
                 found.insert(test.name);
             }
@@ -425,7 +424,7 @@ fn suites_in_assembly_have_their_operations_and_the_smallest_tests_first() {
             ["MP+fence.rw.w+addr", "CoRR+P1a-amo.xor.acq_rel.unused"],
         ),
     ] {
-        let tests = suite(arch, SuitePurpose::Mapping { size: 6 });
+        let tests = suite(arch, 6);
         assert!(tests.iter().map(|test| &test.name).all_unique());
         for name in names {
             assert!(is_forbidden(&parse(&starting_with(&tests, name).text)));
@@ -455,8 +454,7 @@ fn locked_operations_of_x86_give_the_values_that_conditions_expect() {
 #[test]
 fn a_size_past_the_limit_is_refused() {
     for size in [1, 8] {
-        let purpose = SuitePurpose::Mapping { size };
-        let result = translation_suite(architecture("C").unwrap(), purpose, &mut is_forbidden);
+        let result = translation_suite(architecture("C").unwrap(), size, &mut is_forbidden);
         assert_eq!(result, Err(SuiteError::Size(size)));
     }
 }

@@ -7,8 +7,8 @@
 //!
 //! A suite tries many operations in one place of one test, so all those failures also share the rest of
 //! that test. To tell the two apart, a failing test *singles out* an operation if a test passes that
-//! differs only there, and has no stronger order there. A failure that singles out some operations is
-//! put down to none of its others.
+//! differs only in the kind of that operation. A failure that singles out some operations is
+//! no evidence against its others.
 //!
 //! All this is evidence and no proof: each finding stands by itself.
 
@@ -85,6 +85,8 @@ enum Orders {
     Fence(Name),
     Acquiring(bool),
     Releasing(bool),
+    /// `consume` and the acquires, which compilers take for one.
+    AcquiringWithoutReleasing,
     /// Those that acquire or release, but are not `seq_cst`.
     AcquiringOnly,
     ReleasingOnly,
@@ -107,6 +109,9 @@ impl Orders {
             Self::Acquiring(order.acquires()),
             Self::Releasing(order.releases()),
         ];
+        if order.acquires() && !order.releases() {
+            all.push(Self::AcquiringWithoutReleasing);
+        }
         if order != Order::SeqCst && order.acquires() {
             all.push(Self::AcquiringOnly);
         }
@@ -211,6 +216,40 @@ struct Evidence<'a> {
     operations: Vec<&'a Operation>,
 }
 
+/// The suspect that best tells the failures that are still unexplained from the tests that pass.
+fn best_suspect<'a>(
+    suspects: &'a IndexMap<Suspect, Evidence>,
+    unexplained: &FixedBitSet,
+    passed: &FixedBitSet,
+) -> Option<&'a Suspect> {
+    let failures_with = |evidence: &Evidence| evidence.tests.intersection_count(unexplained);
+    let mut best = None;
+    let mut best_score = 0.0;
+    for (suspect, evidence) in suspects {
+        let failures = failures_with(evidence) as f64;
+        let passes = evidence.tests.intersection_count(passed) as f64;
+        let score = failures.powi(WEIGHT_OF_FAILURES) / (failures + passes).max(1.0);
+        if score > best_score {
+            best = Some(suspect);
+            best_score = score;
+        }
+    }
+    let best = best?;
+
+    // Few tests rest on a consume, so it scores badly even when it shares the fault of an acquire.
+    let with_consume = Suspect {
+        orders: Orders::AcquiringWithoutReleasing,
+        ..best.clone()
+    };
+    if best.orders == Orders::Only(Order::Acquire)
+        && let Some((wider, evidence)) = suspects.get_key_value(&with_consume)
+        && failures_with(evidence) > failures_with(&suspects[best])
+    {
+        return Some(wider);
+    }
+    Some(best)
+}
+
 /// Groups the trials that failed, with the best founded group first.
 pub fn group(trials: &[Trial]) -> Vec<Group> {
     let mut unexplained = FixedBitSet::with_capacity(trials.len());
@@ -223,66 +262,62 @@ pub fn group(trials: &[Trial]) -> Vec<Group> {
     let suspects = evidence_of(trials);
 
     let mut groups = Vec::new();
-    while !unexplained.is_clear() {
-        let score = |evidence: &Evidence| {
-            let failures = evidence.tests.intersection_count(&unexplained) as f64;
-            let passes = evidence.tests.intersection_count(&passed) as f64;
-            failures.powi(WEIGHT_OF_FAILURES) / (failures + passes).max(1.0)
-        };
-        // Of equal ones, `max_by` takes the last.
-        let scored = suspects
-            .iter()
-            .rev()
-            .map(|(suspect, own)| (score(own), suspect, own));
-        let best = scored.max_by(|one, other| one.0.total_cmp(&other.0));
-        let Some((_, suspect, evidence)) = best.filter(|best| best.0 > 0.0) else {
-            // These tests have no operation at all.
-            groups.push(Group {
-                tests: unexplained.ones().collect(),
-                suspect: None,
-            });
-            break;
-        };
-
-        let tests = evidence.tests.intersection(&unexplained).collect_vec();
-        unexplained.difference_with(&evidence.tests);
-        let in_tests: IndexSet<_> = tests
-            .iter()
-            .flat_map(|&own| trials[own].operations)
-            .collect();
-        let mut failed = evidence.operations.clone();
-        failed.retain(|operation| in_tests.contains(operation));
+    while let Some(suspect) = best_suspect(&suspects, &unexplained, &passed) {
+        let evidence = &suspects[suspect];
+        // Once a suspect stands accused, it accounts for every failure that has it.
+        let is_suspected = |operation: &&Operation| evidence.operations.contains(operation);
+        let mut tests = Vec::new();
+        let mut failed = IndexSet::new();
+        for test in unexplained.ones() {
+            let suspected = trials[test].operations.iter().filter(is_suspected);
+            let suspected = suspected.collect_vec();
+            if !suspected.is_empty() {
+                tests.push(test);
+                failed.extend(suspected);
+            }
+        }
+        for &test in &tests {
+            unexplained.remove(test);
+        }
         let has_contrast = tests.len() > 1 && !passed.is_subset(&evidence.tests);
-        let suspect = has_contrast.then(|| suspect.words(&failed));
+        let suspect = has_contrast.then(|| suspect.words(&Vec::from_iter(failed)));
         groups.push(Group { tests, suspect });
+    }
+    // Any that are left have no operation at all.
+    if !unexplained.is_clear() {
+        groups.push(Group {
+            tests: unexplained.ones().collect(),
+            suspect: None,
+        });
     }
     groups
 }
 
-/// A test's operations with one taken out, of which only the order is kept. Sizes are left out too,
-/// since those of all the accesses to a location change together.
+/// A test's operations, with a gap in the place of one. Only its order and its size are kept.
 #[derive(PartialEq, Eq, Hash)]
-struct Context {
-    position: usize,
-    operations: Vec<Operation>,
+struct Context<'a> {
+    before: &'a [Operation],
+    order: Order,
+    width: Option<Width>,
+    after: &'a [Operation],
 }
 
-impl Context {
-    fn around(operations: &[Operation], position: usize) -> Self {
-        let mut operations = operations.to_vec();
-        for operation in &mut operations {
-            operation.width = None;
-        }
-        let own = &operations[position];
-        let is_fence = own.kind == OperationKind::Fence;
-        if !is_fence {
-            operations[position] = Operation::new(OperationKind::Load, own.whole_order());
-        }
+impl<'a> Context<'a> {
+    fn around(operations: &'a [Operation], position: usize) -> Self {
         Self {
-            position,
-            operations,
+            before: &operations[..position],
+            order: operations[position].whole_order(),
+            width: operations[position].width,
+            after: &operations[position + 1..],
         }
     }
+}
+
+/// Whether a test that passes with one operation in the place of another speaks against that other. A
+/// read-modify-write often orders more than a load or a store, and so may hide a fault that is elsewhere.
+fn is_fair_substitute(substitute: &Operation, original: &Operation) -> bool {
+    let may_be_stronger = substitute.kind.is_update() && !original.kind.is_update();
+    substitute.kind != original.kind && !may_be_stronger
 }
 
 /// For each trial, the operations that count as evidence.
@@ -301,7 +336,9 @@ fn telling_operations<'a>(trials: &[Trial<'a>]) -> Vec<Vec<&'a Operation>> {
         for (position, operation) in trial.operations.iter().enumerate() {
             if trial.has_failed
                 && let Some(others) = harmless.get(&Context::around(trial.operations, position))
-                && others.iter().any(|other| other.kind != operation.kind)
+                && others
+                    .iter()
+                    .any(|other| is_fair_substitute(other, operation))
             {
                 telling.push(operation);
             }

@@ -95,10 +95,16 @@ fn target_of(
 ) -> Option<usize> {
     let operand = statements[position].last_operand()?;
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    if let Some(number) = operand.strip_suffix('f').filter(|own| is_number(own)) {
+    if let Some(number) = operand
+        .strip_suffix(['f', 'F'])
+        .filter(|own| is_number(own))
+    {
         return (position..statements.len()).find(|&at| statements[at].label() == Some(number));
     }
-    if let Some(number) = operand.strip_suffix('b').filter(|own| is_number(own)) {
+    if let Some(number) = operand
+        .strip_suffix(['b', 'B'])
+        .filter(|own| is_number(own))
+    {
         return (0..position).rfind(|&at| statements[at].label() == Some(number));
     }
     if is_number(operand) {

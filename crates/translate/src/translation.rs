@@ -11,6 +11,11 @@ use crate::layout::{Layout, type_name};
 use crate::machine::{Machine, Register};
 use crate::statement::Statement;
 
+/// In a test in C that has only scalars, every element takes 8 bytes. A translation computes addresses
+/// as its source does, so it starts with this.
+const REAL_SIZES: &str =
+    "struct real_sizes { int unused; }; /* A test with a structure has real sizes. */\n";
+
 /// A register that the initial state sets.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct StartingRegister {
@@ -231,6 +236,7 @@ impl<'a> Translation<'a> {
 
     /// A variable that a function does not declare is a `long`, and starts as the initial state says.
     fn write_functions(&self, text: &mut String) {
+        *text += REAL_SIZES;
         for (thread, code) in (0..).map(ThreadId).zip(&self.threads) {
             let _ = writeln!(text, "{thread}() {{");
             for statement in &code.statements {

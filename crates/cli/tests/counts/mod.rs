@@ -1,7 +1,7 @@
 //! The engine against the plain reference on programs without loops: the same states, the same
 //! number of executions for each, and the same flags.
 
-mod programs;
+pub mod programs;
 mod symmetry;
 mod visibility;
 

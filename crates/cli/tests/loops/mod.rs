@@ -3,6 +3,6 @@
 mod cases;
 mod confirming;
 mod ending;
-mod programs;
+pub mod programs;
 mod random;
 mod renewals;

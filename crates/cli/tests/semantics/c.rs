@@ -11,6 +11,24 @@ fn program(init: &str, parameters: &str, body: &str, condition: &str) -> String 
 }
 
 #[test]
+fn fences_do_not_hide_a_race_between_plain_accesses() {
+    let text = "C SB\n{}
+        P0(int *x, int *y) { *x = 1; atomic_thread_fence(memory_order_seq_cst); int r = *y; }
+        P1(int *x, int *y) { *y = 1; atomic_thread_fence(memory_order_seq_cst); int r = *x; }
+        exists (0:r=2)";
+    let folder = folder_of(&[("SB.litmus", text)]);
+    for model in ["cpp20", "rc11"] {
+        let output = command(&folder, &format!("memevents -model {model} SB.litmus"));
+        output.assert_stdout_has("\nUndef\n");
+        let output = command(
+            &folder,
+            &format!("litmuskit check -model {model} SB.litmus"),
+        );
+        output.assert_status(1);
+    }
+}
+
+#[test]
 fn a_read_has_the_type_of_its_pointer() {
     check(&case("c-narrow-load"), Always);
     for (init, parameters, body, condition) in [

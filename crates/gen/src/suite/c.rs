@@ -3,6 +3,7 @@
 use super::minimal::Strength;
 use super::skeleton::{ACQUIRES, RELEASES, Skeleton, fences, strength_of};
 use super::variation::{Variation, VariedThread, dir_of, replay, use_suffix, uses, varied_threads};
+use super::{TYPES, name_with_type};
 use crate::c::{CWriter, function_stem};
 use crate::family;
 use crate::plan::{Action, Comparison, LocationKind, Operation, PlannedStep, StepId};
@@ -33,20 +34,15 @@ pub(super) struct TypedVariation {
 impl TypedVariation {
     /// The name says the type, unless that is `int`.
     pub fn new(mut variation: Variation, type_name: &str) -> Self {
-        if type_name != "int" {
-            variation
-                .name
-                .extend(["+", type_name.trim_end_matches("_t")]);
-        }
+        variation.name = name_with_type(&variation.name, type_name);
         let writer = CWriter::new(type_name);
         Self { variation, writer }
     }
 }
 
-/// The skeletons and their variations, with locations of these types, of which `int` is one.
-pub(super) fn variations(skeletons: &[Skeleton], types: &[&str]) -> Vec<TypedVariation> {
+/// The skeletons and their variations.
+pub(super) fn variations(skeletons: &[Skeleton]) -> Vec<TypedVariation> {
     let mut suite = CSuite {
-        types,
         turns: FxHashMap::default(),
         variations: Vec::new(),
     };
@@ -71,21 +67,20 @@ pub(super) fn variations(skeletons: &[Skeleton], types: &[&str]) -> Vec<TypedVar
 }
 
 /// The variations so far.
-struct CSuite<'a> {
-    types: &'a [&'a str],
+struct CSuite {
     /// For the name of each operation, the position in the round of types that it has come to.
     turns: FxHashMap<String, usize>,
     variations: Vec<TypedVariation>,
 }
 
-impl CSuite<'_> {
+impl CSuite {
     fn add(&mut self, variation: Variation, type_name: &str) {
         self.variations
             .push(TypedVariation::new(variation, type_name));
     }
 
     fn add_at_every_width(&mut self, variation: &Variation) {
-        for type_name in self.types {
+        for type_name in TYPES {
             self.add(variation.clone(), type_name);
         }
     }
@@ -95,7 +90,7 @@ impl CSuite<'_> {
     fn add_at_next_width(&mut self, variation: Variation, operation: String) {
         let first_turn = self.turns.len();
         let turn = self.turns.entry(operation).or_insert(first_turn);
-        let type_name = self.types[*turn % self.types.len()];
+        let type_name = TYPES[*turn % TYPES.len()];
         *turn += 1;
         self.add(variation, type_name);
     }
@@ -118,8 +113,8 @@ impl CSuite<'_> {
                 continue;
             }
             // Here the operation's own order does the work. The skeleton itself is there as `int`.
-            for type_name in self.types {
-                if operation != original || *type_name != "int" {
+            for type_name in TYPES {
+                if operation != original || type_name != "int" {
                     self.add(varied.clone(), type_name);
                 }
             }

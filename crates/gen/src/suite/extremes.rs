@@ -38,22 +38,17 @@ impl Extreme {
     }
 }
 
-/// The tests for every type, or for `int` alone.
-pub(super) fn variations(at_every_width: bool) -> Vec<TypedVariation> {
+/// The tests for every type.
+pub(super) fn variations() -> Vec<TypedVariation> {
     let mut variations = Vec::new();
     for Extreme { type_name, value } in EXTREMES {
-        if !at_every_width && type_name != "int" {
-            continue;
-        }
         for operation in operations() {
             let name = operation_name(operation, LocationKind::Atomic);
             let name = format!("Extreme+{name}");
             let plan = plan(value, operation);
             let mut typed = TypedVariation::new(Variation { name, plan }, type_name);
             // A wider local shows how the result was extended.
-            if at_every_width {
-                typed.writer.result_type = "int64_t".into();
-            }
+            typed.writer.result_type = "int64_t".into();
             variations.push(typed);
         }
     }

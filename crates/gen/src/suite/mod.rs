@@ -21,26 +21,11 @@ use skeleton::Skeleton;
 use std::ops::RangeInclusive;
 use variation::Variation;
 
-/// The sizes that a suite for a mapping may have.
+/// The most accesses that the cycles of a suite may be asked to have.
 pub const SUITE_SIZES: RangeInclusive<usize> = 2..=7;
 
-/// The most accesses in a cycle of the suite for compilers.
-const COMPILER_SIZE: usize = 6;
-
-/// A type of each width, for that suite.
-const COMPILER_TYPES: [&str; 4] = ["int", "int8_t", "int16_t", "int64_t"];
-
-/// What a suite is to check.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SuitePurpose {
-    /// A compiler, which may treat each width differently. In C, tests have all four.
-    Compiler,
-    /// A table of translations. Every location is an `int`.
-    Mapping {
-        /// The most accesses in a cycle.
-        size: usize,
-    },
-}
+/// A type of each width, since a translation may treat each differently. Skeletons have the first.
+const TYPES: [&str; 4] = ["int", "int8_t", "int16_t", "int64_t"];
 
 /// One test of a suite.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,54 +87,79 @@ impl SizedTest {
     }
 }
 
-/// The suite for translations from `arch`, with the smallest tests first.
+/// The suite for translations from `arch`, with the smallest tests first. Its cycles have at most
+/// `size` accesses.
 ///
 /// `is_forbidden` says whether the source's model forbids the outcome that a test's `exists`
 /// condition asks for. What it forbids must stay forbidden when an access or a fence is made
 /// stronger.
 pub fn translation_suite(
     arch: Arch,
-    purpose: SuitePurpose,
+    size: usize,
     is_forbidden: &mut dyn FnMut(&Test) -> bool,
 ) -> Result<Vec<SuiteTest>, SuiteError> {
-    let size = match purpose {
-        SuitePurpose::Compiler => COMPILER_SIZE,
-        SuitePurpose::Mapping { size } if SUITE_SIZES.contains(&size) => size,
-        SuitePurpose::Mapping { size } => return Err(SuiteError::Size(size)),
-    };
-    let mut generator = Generator::new(arch, None)?;
-    generator.question = Question::ExistsAndObserve;
+    if !SUITE_SIZES.contains(&size) {
+        return Err(SuiteError::Size(size));
+    }
+    let generator = generator_for(arch, TYPES[0])?;
     let mut model = Model {
         generator: &generator,
         is_forbidden,
     };
     let skeletons = skeleton::skeletons(&mut model, size)?;
     let mut tests = match generator.writer {
-        Writer::Assembly(_) => assembly_tests(&mut model, &skeletons)?,
-        Writer::C(_) => c_tests(&generator, &skeletons, purpose),
+        Writer::Assembly(_) => assembly_tests(arch, &mut model, &skeletons)?,
+        Writer::C(_) => c_tests(&generator, &skeletons),
     };
     tests.sort_by_key(|sized| (sized.threads, sized.statements));
     Ok(tests.into_iter().map(|sized| sized.test).collect())
 }
 
-fn assembly_tests(model: &mut Model, skeletons: &[Skeleton]) -> Result<Vec<SizedTest>, BuildError> {
+fn generator_for(arch: Arch, type_name: &str) -> Result<Generator, BuildError> {
+    let mut generator = Generator::new(arch, Some(type_name))?;
+    generator.question = Question::ExistsAndObserve;
+    Ok(generator)
+}
+
+/// The name of a test whose locations have some type.
+fn name_with_type(name: &str, type_name: &str) -> String {
+    if type_name == TYPES[0] {
+        return name.into();
+    }
+    format!("{name}+{}", type_name.trim_end_matches("_t"))
+}
+
+fn assembly_tests(
+    arch: Arch,
+    model: &mut Model,
+    skeletons: &[Skeleton],
+) -> Result<Vec<SizedTest>, BuildError> {
+    let variations = assembly::variations(model, skeletons)?;
     let mut tests = Vec::new();
-    for Variation { name, plan } in assembly::variations(model, skeletons)? {
-        let text = model.generator.test_of_plan(&plan, &name)?.to_string();
-        tests.push(SizedTest::new(name, &plan, text));
+    for Variation { name, plan } in &variations {
+        let text = model.generator.test_of_plan(plan, name)?.to_string();
+        tests.push(SizedTest::new(name.clone(), plan, text));
+    }
+    // An architecture may lack a width altogether, or have no atomic operations of it.
+    for type_name in &TYPES[1..] {
+        let Ok(generator) = generator_for(arch, type_name) else {
+            continue;
+        };
+        for Variation { name, plan } in &variations {
+            let name = name_with_type(name, type_name);
+            if plan.threads.len() <= 2
+                && let Ok(test) = generator.test_of_plan(plan, &name)
+            {
+                tests.push(SizedTest::new(name, plan, test.to_string()));
+            }
+        }
     }
     Ok(tests)
 }
 
-fn c_tests(generator: &Generator, skeletons: &[Skeleton], purpose: SuitePurpose) -> Vec<SizedTest> {
-    let at_every_width = purpose == SuitePurpose::Compiler;
-    let types: &[&str] = if at_every_width {
-        &COMPILER_TYPES
-    } else {
-        &["int"]
-    };
-    let mut variations = c::variations(skeletons, types);
-    variations.extend(extremes::variations(at_every_width));
+fn c_tests(generator: &Generator, skeletons: &[Skeleton]) -> Vec<SizedTest> {
+    let mut variations = c::variations(skeletons);
+    variations.extend(extremes::variations());
     let mut tests = Vec::new();
     for typed in variations {
         let Variation { name, plan } = typed.variation;

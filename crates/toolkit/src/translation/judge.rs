@@ -17,6 +17,8 @@ pub struct Judge<'a, E> {
     pub source: &'a Models<E>,
     /// Those of translations.
     pub target: &'a Models<E>,
+    /// The architecture of sources.
+    pub(super) from: Arch,
 }
 
 /// A source, with all the states that its model allows.
@@ -94,7 +96,11 @@ impl<'a, E: Environment> Judge<'a, E> {
     ) -> Result<Self, Error> {
         source.simulator(from)?;
         target.simulator(to)?;
-        Ok(Self { source, target })
+        Ok(Self {
+            source,
+            target,
+            from,
+        })
     }
 
     /// Simulates a source.

@@ -13,5 +13,4 @@ mod tally;
 
 pub use conclusion::{Conclusion, Finding, IdleFence};
 pub use judge::{Counterexample, Judge, Judgement};
-pub use litmuskit_gen::suite::{SUITE_SIZES, SuitePurpose};
 pub use tally::{Attempt, Kept, Tally, TestResult};

@@ -1,18 +1,18 @@
 //! The tests that are tried when the user names none.
 
-use litmuskit_arch::{Arch, Test};
+use litmuskit_arch::Test;
 use litmuskit_format::Source;
-use litmuskit_gen::suite::{SuitePurpose, translation_suite};
+use litmuskit_gen::suite::translation_suite;
 use litmuskit_sim::{Mode, Options};
 
 use super::Judge;
 use crate::{Environment, Error};
 
 impl<E: Environment> Judge<'_, E> {
-    /// The texts of a suite for translations from an architecture, with the smallest first. It is
+    /// The texts of a suite whose cycles have at most `size` accesses, with the smallest first. It is
     /// made for the source's model, so that each test forbids its outcome only just.
-    pub fn suite(&self, arch: Arch, purpose: SuitePurpose) -> Result<Vec<Source>, Error> {
-        let simulator = self.source.simulator(arch)?;
+    pub fn suite(&self, size: usize) -> Result<Vec<Source>, Error> {
+        let simulator = self.source.simulator(self.from)?;
         let options = Options {
             mode: Mode::Verdict,
             finds_hangs: false,
@@ -26,7 +26,7 @@ impl<E: Environment> Judge<'_, E> {
                 false
             }
         };
-        let tests = translation_suite(arch, purpose, &mut is_forbidden);
+        let tests = translation_suite(self.from, size, &mut is_forbidden);
         // A suite that is made from wrong answers may lack the very test that matters.
         match failure {
             Some(litmuskit_sim::Error::Model(error)) => return Err(error.into()),

@@ -11,6 +11,7 @@ pub static AARCH64: Machine = Machine {
     special: RegisterSet::of(&[]),
     implied: RegisterSet::of(&[]),
     expects_signed: false,
+    has_partial_writes: false,
     operand: |register, width| match width {
         Width::Double => format!("X{register}"),
         _ => format!("W{register}"),

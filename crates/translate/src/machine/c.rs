@@ -11,6 +11,7 @@ pub static C: Machine = Machine {
     special: RegisterSet::of(&[]),
     implied: RegisterSet::of(&[]),
     expects_signed: true,
+    has_partial_writes: false,
     operand: |register, _| format!("r{register}"),
     copy: "{to} = {left}",
     // The least number cannot be written in decimal.

@@ -69,6 +69,8 @@ pub struct Machine {
     pub implied: RegisterSet,
     /// Whether the operand that a compare-exchange expects is given with its sign extended.
     pub expects_signed: bool,
+    /// Whether setting the low 8 or 16 bits of a register keeps its other bits.
+    pub has_partial_writes: bool,
     /// A register as an operand of some width.
     pub operand: fn(Register, Width) -> String,
     /// These three leave the flags as they are, so they can go anywhere in a compiler's code.
@@ -180,6 +182,15 @@ impl Machine {
         };
         add_statements(&self.filled(template, &operands), out);
         Ok(())
+    }
+
+    /// Writes what clears a register.
+    pub fn write_zero(&self, to: Register, out: &mut Vec<Statement>) {
+        let operands = Operands {
+            to,
+            ..Operands::default()
+        };
+        add_statements(&self.filled(&(self.constant)(0), &operands), out);
     }
 
     fn filled(&self, template: &str, operands: &Operands) -> String {

@@ -12,6 +12,7 @@ pub static POWER: Machine = Machine {
     special: RegisterSet::of(&[0]),
     implied: RegisterSet::of(&[]),
     expects_signed: false,
+    has_partial_writes: false,
     operand: |register, _| format!("r{register}"),
     copy: "mr {to},{left}",
     constant,

@@ -14,6 +14,7 @@ pub static RISCV: Machine = Machine {
     implied: RegisterSet::of(&[]),
     // `lr.w` extends the sign, and a branch compares whole registers.
     expects_signed: true,
+    has_partial_writes: false,
     operand: |register, _| format!("x{register}"),
     copy: "mv {to},{left}",
     constant: |number| format!("li {{to}},{number}"),

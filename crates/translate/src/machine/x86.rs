@@ -16,6 +16,7 @@ pub static X86_64: Machine = Machine {
     // The first is what `cmpxchg` expects, and the second the count of a shift.
     implied: RegisterSet::of(&[RAX, RCX]),
     expects_signed: false,
+    has_partial_writes: true,
     operand: |register, width| format!("%{}", Gpr::new(register, width).name()),
     copy: "movq {left},{to}",
     constant: |number| format!("movq ${number},{{to}}"),

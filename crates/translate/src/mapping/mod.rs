@@ -185,7 +185,7 @@ impl Mapping {
             let reading = match readings.entry(texts.collect()) {
                 hash_map::Entry::Occupied(known) => known.into_mut(),
                 hash_map::Entry::Vacant(new) => {
-                    mapping.scratch_count = mapping.scratch_count.max(scratch_count(new.key()));
+                    mapping.scratch_count = mapping.scratch_count.max(sequence.scratch_count());
                     new.insert(Reading::of(file.to, &sequence)?)
                 }
             };
@@ -234,6 +234,24 @@ impl Mapping {
 }
 
 impl Sequence {
+    /// The operands that its statements name.
+    fn named_operands(&self) -> Vec<Operand> {
+        let is_named = |operand: &Operand| {
+            let opening = format!("{{{}:", operand.word());
+            self.templates.iter().any(|own| own.text.contains(&opening))
+        };
+        Operand::ALL.into_iter().filter(is_named).collect()
+    }
+
+    /// How many scratch registers it needs.
+    fn scratch_count(&self) -> usize {
+        let named = self.named_operands();
+        if named.contains(&Operand::OtherScratch) {
+            return 2;
+        }
+        usize::from(named.contains(&Operand::Scratch))
+    }
+
     /// The statement at an index, if it is a fence, in what an operation becomes.
     fn fence_at(&self, index: usize, operation: &Operation) -> Option<FenceUse> {
         let template = &self.templates[index];
@@ -256,17 +274,5 @@ impl Sequence {
             position,
             strength: operation.strength().into(),
         })
-    }
-}
-
-fn scratch_count(texts: &[String]) -> usize {
-    let has = |operand: Operand| {
-        let opening = format!("{{{}:", operand.word());
-        texts.iter().any(|text| text.contains(&opening))
-    };
-    if has(Operand::OtherScratch) {
-        2
-    } else {
-        usize::from(has(Operand::Scratch))
     }
 }

@@ -1,7 +1,7 @@
 //! Translates a test by a mapping.
 
-use litmuskit_arch::ir::Word;
-use litmuskit_arch::{InitialRegister, Program, Storage, Test};
+use litmuskit_arch::ir::{Reg, Width, Word};
+use litmuskit_arch::{Program, Storage, Test};
 use litmuskit_format::ThreadId;
 
 use super::{FenceUse, Mapping, Operand};
@@ -127,8 +127,12 @@ impl<'a> MappedTest<'a> {
             statements: with_own_labels(statements, id),
             ..TranslatedThread::default()
         };
-        for &InitialRegister { reg, word } in &plan.initial {
-            if demand.at_start[reg.index()] != 0 && word != Word::Int(0) {
+        for (index, &bits) in demand.at_start.iter().enumerate() {
+            let reg = Reg(index as u16);
+            let given = plan.initial.iter().find(|own| own.reg == reg);
+            let word = given.map_or(Word::Int(0), |own| own.word);
+            // A machine's register starts at 0, but a variable of C must be named to exist.
+            if bits != 0 && (word != Word::Int(0) || !machine.arch.is_assembly()) {
                 let register = allocation.register_of(reg);
                 thread.initial.push(StartingRegister { register, word });
             }
@@ -169,6 +173,15 @@ impl<'a> MappedTest<'a> {
             };
             allocation.register_of(reg.expect("an entry names only the operands that it has"))
         };
+        // A register may have held an address, and a part of an address cannot be replaced.
+        let is_narrow = operation.width.is_some_and(|width| width < Width::Word);
+        if is_narrow && self.mapping.to.has_partial_writes {
+            let named = sequence.named_operands();
+            let outputs = [Operand::Result, Operand::Scratch, Operand::OtherScratch];
+            for operand in outputs.into_iter().filter(|own| named.contains(own)) {
+                self.mapping.to.write_zero(register_of(operand), out);
+            }
+        }
         for (index, template) in sequence.templates.iter().enumerate() {
             if left_out.is_some() && sequence.fence_at(index, operation).as_ref() == left_out {
                 continue;

@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 
 use litmuskit_arch::c::C;
-use litmuskit_format::Source;
 use litmuskit_runner::Compiler;
 use litmuskit_runner::settings::needed_command;
 use litmuskit_toolkit::Loaded;
+use litmuskit_toolkit::translation::Judge;
 use litmuskit_toolkit::translation::compiling::{Compile, CompilerError, Compilers};
-use litmuskit_toolkit::translation::{Judge, SuitePurpose};
 
 use super::{Checked, SharedOptions, Translator};
 use crate::shell::{Problem, Status, System};
@@ -60,10 +59,6 @@ impl Compile for Command {
 impl Translator for Compilers<Command> {
     fn names(&self) -> Vec<String> {
         self.translators()
-    }
-
-    fn suite(&self, judge: &Judge<System>) -> Result<Vec<Source>, Problem> {
-        Ok(judge.suite(&C, SuitePurpose::Compiler)?)
     }
 
     fn check(&self, judge: &Judge<System>, tests: &[Loaded], _is_suite: bool) -> Vec<Checked> {

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use litmuskit_format::Source;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::translation::mapping::MappingCheck;
-use litmuskit_toolkit::translation::{Conclusion, Judge, SuitePurpose};
+use litmuskit_toolkit::translation::{Conclusion, Judge};
 
 use super::{Checked, SharedOptions, Translator};
 use crate::shell::output::Stdout;
@@ -29,9 +28,6 @@ pub struct Options {
     mapping: PathBuf,
     /// Tests: files, folders, or indexes such as @all [default: a generated suite]
     tests: Vec<PathBuf>,
-    /// The most accesses in a cycle of the generated suite, from 2 to 7
-    #[arg(long, value_name = "N", default_value_t = 6, conflicts_with = "tests")]
-    size: usize,
     /// Print the mapping, and check nothing
     #[arg(long, conflicts_with_all = ["tests", "size", "output", "json"])]
     print: bool,
@@ -39,35 +35,24 @@ pub struct Options {
     shared: SharedOptions,
 }
 
-/// A mapping, and the size of its suite.
-struct SizedCheck {
-    check: MappingCheck,
-    size: usize,
-}
-
-impl Translator for SizedCheck {
+impl Translator for MappingCheck {
     fn names(&self) -> Vec<String> {
-        self.check.translators()
-    }
-
-    fn suite(&self, judge: &Judge<System>) -> Result<Vec<Source>, Problem> {
-        let purpose = SuitePurpose::Mapping { size: self.size };
-        Ok(judge.suite(self.check.from(), purpose)?)
+        self.translators()
     }
 
     fn check(&self, judge: &Judge<System>, tests: &[Loaded], is_suite: bool) -> Vec<Checked> {
         let check_one = |loaded| {
             if is_suite {
-                Ok(self.check.check_if_covered(judge, loaded)?)
+                Ok(self.check_if_covered(judge, loaded)?)
             } else {
-                Ok(Some(self.check.check(judge, loaded)?))
+                Ok(Some(MappingCheck::check(self, judge, loaded)?))
             }
         };
         tests.iter().map(check_one).collect()
     }
 
     fn complete(&self, conclusion: &mut Conclusion) {
-        self.check.complete(conclusion);
+        MappingCheck::complete(self, conclusion);
     }
 }
 
@@ -83,9 +68,5 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let source = options.shared.model.load()?;
     let target = options.shared.target_models(check.to().default_model())?;
     let judge = Judge::new(&source, check.from(), &target, check.to())?;
-    let sized = SizedCheck {
-        check,
-        size: options.size,
-    };
-    super::run(&sized, &judge, &options.tests, &options.shared)
+    super::run(&check, &judge, &options.tests, &options.shared)
 }

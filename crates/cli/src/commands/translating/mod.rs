@@ -30,6 +30,9 @@ const MOST_SUITE_ERRORS: usize = 10;
 /// The options of both commands.
 #[derive(Debug, clap::Args)]
 struct SharedOptions {
+    /// The most accesses in a cycle of the generated suite, from 2 to 7
+    #[arg(long, value_name = "N", default_value_t = 6, conflicts_with = "tests")]
+    size: usize,
     /// Keep each translation as a test in this folder, and a generated suite in its `source`
     #[arg(short, value_name = "DIR")]
     output: Option<PathBuf>,
@@ -89,9 +92,6 @@ type Checked = Result<Option<TestResult>, Problem>;
 trait Translator: Sync {
     /// What findings call it, or each of its parts.
     fn names(&self) -> Vec<String>;
-
-    /// The tests for when the user names none.
-    fn suite(&self, judge: &Judge<System>) -> Result<Vec<Source>, Problem>;
 
     /// Checks some tests together. There is a result for each, in order.
     fn check(&self, judge: &Judge<System>, tests: &[Loaded], is_suite: bool) -> Vec<Checked>;
@@ -200,7 +200,7 @@ fn run(
     let mut room_for_errors = usize::MAX;
     if arguments.is_empty() {
         room_for_errors = MOST_SUITE_ERRORS;
-        for source in translator.suite(judge)? {
+        for source in judge.suite(options.size)? {
             if let Some(folder) = &mut folder {
                 let name = format!("source/{}", file_stem(source.name()));
                 folder.write(&name, source.text())?;
