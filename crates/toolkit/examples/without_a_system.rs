@@ -1,5 +1,5 @@
 //! A front end that has no operating system, as one in a browser would not. It generates a test,
-//! simulates, explains, draws and hardens it, and makes a report and an export of it.
+//! simulates, explains, draws, hardens and translates it, and makes a report and an export of it.
 //!
 //! `.ci/checks/targets` runs it as WebAssembly.
 
@@ -21,6 +21,8 @@ use litmuskit_toolkit::models::Models;
 use litmuskit_toolkit::pictures::{PictureRequest, Shown, draw};
 use litmuskit_toolkit::races::RaceList;
 use litmuskit_toolkit::report::{Assembler, ReportContents};
+use litmuskit_toolkit::translation::mapping::MappingCheck;
+use litmuskit_toolkit::translation::{Judge, Judgement};
 use litmuskit_toolkit::{Environment, Loaded, PathKind};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -61,6 +63,15 @@ fn main() -> Result<()> {
         harden(&test, &models, &sc)?;
         publish(&test, &models, &sc)?;
     }
+    translate(&store_buffering("X86_64")?, &models)
+}
+
+/// A mapping that is built in adds no state.
+fn translate(test: &Loaded, models: &Models<Bare>) -> Result<()> {
+    let mapping = MappingCheck::find(&Bare, Path::new("x86-to-riscv"))?;
+    let judge = Judge::new(models, mapping.from(), models, mapping.to())?;
+    let result = mapping.check(&judge, test)?;
+    assert!(matches!(result.attempts[0].judgement, Judgement::Sound));
     Ok(())
 }
 

@@ -66,7 +66,7 @@ enum {
 #define atomic_store_explicit(p, value, order) __atomic_store_n(p, LITMUS_FOR(p, value), order)
 #define atomic_exchange_explicit(p, value, order) __atomic_exchange_n(p, LITMUS_FOR(p, value), order)
 /* A test's flag may be an int, of which the builtins take one byte: it must be the lowest. */
-#define litmus_flag(p) ((volatile char *)(p) + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) * (sizeof *(p) - 1))
+#define litmus_flag(p) ((char *)(p) + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) * (sizeof *(p) - 1))
 #define atomic_flag_test_and_set_explicit(p, order) __atomic_test_and_set(litmus_flag(p), order)
 #define atomic_flag_clear_explicit(p, order) __atomic_clear(litmus_flag(p), order)
 #define atomic_fetch_add_explicit(p, n, order) __atomic_fetch_add(p, (n) * LITMUS_STEP(p), order)

@@ -99,6 +99,13 @@ impl CSuite {
     fn vary_access(&mut self, base: &Variation, id: StepId, operations: Vec<Operation>) {
         let original = base.plan[id].operation;
         let needed = strength(original);
+        let has_fence = base.plan.threads[id.thread]
+            .iter()
+            .any(|step| step.fence.is_some());
+        let without_fence = strength_of(match dir_of(&base.plan[id]) {
+            Dir::R => MemoryOrder::Acquire,
+            Dir::W => MemoryOrder::Release,
+        });
         for operation in operations {
             if !strength(operation).includes(needed) || !base.has_room_for(id, operation) {
                 continue;
@@ -108,11 +115,13 @@ impl CSuite {
             }
             let name = operation_name(operation, LocationKind::Atomic);
             let varied = base.with_operation(id, operation, &name);
-            if needed == Strength::NONE {
+            let leans_on_fence = has_fence && !strength(operation).includes(without_fence);
+            if needed == Strength::NONE && !leans_on_fence {
                 self.add_at_next_width(varied, name);
                 continue;
             }
-            // Here the operation's own order does the work. The skeleton itself is there as `int`.
+            // Here the operation's own order does the work, or a fence does it through the operation.
+            // The skeleton itself is there as `int`.
             for type_name in TYPES {
                 if operation != original || type_name != "int" {
                     self.add(varied.clone(), type_name);

@@ -67,7 +67,7 @@ impl MappingCheck {
 
     /// What findings call the one translator.
     pub fn translators(&self) -> Vec<String> {
-        vec![format!("The mapping {}", self.file.name())]
+        vec![format!("`{}`", self.file.name())]
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use litmuskit_format::Source;
 use litmuskit_translate::causes::{Trial, group};
-use litmuskit_translate::{Operation, Translation};
+use litmuskit_translate::{Operation, Order, Translation};
 
 use super::conclusion::{Conclusion, Finding};
 use super::{Counterexample, Judge, Judgement};
 use crate::check::{CheckVerdict, Coverage};
-use crate::{Environment, Error};
+use crate::{Environment, Error, Loaded};
 
 /// What was found about the translations that one translator makes of one test.
 #[derive(Debug)]
@@ -42,6 +42,15 @@ pub struct Kept {
 }
 
 impl Kept {
+    /// Its text as a file. Instructions are spelt as other tools for litmus tests read them, which is
+    /// not always how a compiler does. One that cannot be read stays as it is.
+    pub fn file(&self) -> String {
+        match Loaded::parse(self.text.clone()) {
+            Ok(loaded) if loaded.test.arch.is_assembly() => loaded.test.to_string(),
+            _ => self.text.text().to_owned(),
+        }
+    }
+
     pub(super) fn of(translation: &Translation) -> Self {
         Self {
             name: translation.name.clone(),
@@ -85,6 +94,15 @@ struct Translator {
 struct TalliedTest {
     name: String,
     operations: Vec<Operation>,
+}
+
+impl TalliedTest {
+    /// A test without one makes a better example, since older standards promise less of a consume.
+    fn has_consume(&self) -> bool {
+        let is_consume =
+            |own: &Operation| own.order == Order::Consume || own.failure == Some(Order::Consume);
+        self.operations.iter().any(is_consume)
+    }
 }
 
 /// The results so far.
@@ -211,10 +229,10 @@ impl Tally {
                     failures.push((failure, test));
                 }
             }
+            // Of equal ones this takes the first, and a suite has its plainest first.
             let smallest = failures.into_iter().min_by_key(|(failure, test)| {
-                let source = &failure.counterexample.source;
-                let threads = source.test.threads.len();
-                (threads, test.operations.len(), source.source.text().len())
+                let threads = failure.counterexample.source.test.threads.len();
+                (threads, test.operations.len(), test.has_consume())
             });
             let (failure, _) = smallest.expect("a group has tests, which have all failed");
             findings.push(Finding {

@@ -168,7 +168,7 @@ impl Collector {
         };
         for kept in &result.translations {
             let name = file_stem(&kept.name) + ".litmus";
-            let written = folder.write_listed(name, kept.text.text().to_owned());
+            let written = folder.write_listed(name, kept.file());
             self.status.absorb(written);
         }
     }
