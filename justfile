@@ -28,6 +28,10 @@ bench:
     echo "|---|---|---|---|"
     bench/algorithms.py
     bench/checking.py
+    echo
+    echo "| benchmark | litmuskit | the compiler's share |"
+    echo "|---|---|---|"
+    bench/translations.py
 
 # Fuzz one parser of .fuzz/targets, with cargo-fuzz.
 fuzz target seconds="60":

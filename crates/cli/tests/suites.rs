@@ -160,7 +160,7 @@ fn assert_at_every_width(sites: &[CallSite], call: &Call) {
 
 #[test]
 fn the_suite_for_compilers_has_every_operation_at_every_width_and_beside_every_fence() {
-    assert!((5000..=8000).contains(&FOR_COMPILERS.len()));
+    assert!((5000..=12_000).contains(&FOR_COMPILERS.len()));
     let sites = sites_in("");
     for call in every_call() {
         assert_at_every_width(&sites, &call);

@@ -8,7 +8,7 @@
 //! A suite tries many operations in one place of one test, so all those failures also share the rest of
 //! that test. To tell the two apart, a failing test *singles out* an operation if a test passes that
 //! differs only in the kind of that operation. A failure that singles out some operations is
-//! no evidence against its others.
+//! no evidence against its other accesses.
 //!
 //! All this is evidence and no proof: each finding stands by itself.
 
@@ -345,6 +345,10 @@ fn telling_operations<'a>(trials: &[Trial<'a>]) -> Vec<Vec<&'a Operation>> {
         }
         if telling.is_empty() {
             telling.extend(trial.operations);
+        } else {
+            // No test has an access in the place of a fence, so nothing can single one out or clear it.
+            let operations = trial.operations.iter();
+            telling.extend(operations.filter(|own| own.kind == OperationKind::Fence));
         }
         all.push(telling);
     }

@@ -69,7 +69,7 @@ fn a_lost_fence_is_a_finding_with_both_tests_and_both_reasons() {
 }
 
 #[test]
-fn two_compilers_that_are_each_right_may_not_mix() {
+fn two_compilers_share_the_threads_in_every_way() {
     // The fence of a seq_cst store may come before each seq_cst load instead.
     let script = format!("{PLAIN_STORES}\ns/movl\\t\\(%/mfence; &/");
     let folder = workshop(&script);
@@ -99,6 +99,17 @@ fn two_compilers_that_are_each_right_may_not_mix() {
             .count(),
         1
     );
+}
+
+#[test]
+fn two_compilers_that_are_each_right_may_not_mix() {
+    // This one takes its first two parameters the other way round, which its own code cannot tell.
+    let folder = workshop("s/%rdi/%swap/g; s/%rsi/%rdi/g; s/%swap/%rsi/g");
+    compile(&folder, &["-cc", "sh wrap edit", "SC.litmus"]).assert_status(0);
+    let output = compile(&folder, &["-cc", "cc", "-cc", "sh wrap edit", "SC.litmus"]);
+    output.assert_status(1);
+    output.assert_stdout_has("Under cpp20, the source cannot end in 0:r0=0; 1:r0=0;");
+    assert_eq!(output.last_line(), "FAIL: 1 finding, in 1 of 1 test");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::error::Error as AnyError;
 
 use itertools::{Itertools, iproduct};
 use litmuskit_arch::Arch;
-use litmuskit_format::Syntax;
+use litmuskit_format::{Syntax, ThreadId};
 use litmuskit_translate::compiled::{
     CSource, CompiledTest, CompiledThread, CompilerOutput, LibraryBody, LoneThreads, Target,
 };
@@ -83,20 +83,16 @@ impl<C: Compile> KnownCompiler<C> {
 
     fn read(&self, test: &Prepared, output: &CompilerOutput) -> Result<Readings, Error> {
         let compiled = test.compiled_for(&self.target);
-        let read = |body| {
-            compiled.read(output, body).map_err(|reason| {
-                let command = self.compiler.command();
-                test.blame(Cause::UnreadableOutput { command, reason })
-            })
+        let blame = |reason| {
+            let command = self.compiler.command();
+            test.blame(Cause::UnreadableOutput { command, reason })
         };
-        let mut readings = Readings {
-            usual: read(LibraryBody::Lse)?,
-            without_lse: None,
-        };
-        if compiled.has_choice_of_bodies(output) {
-            readings.without_lse = Some(read(LibraryBody::Exclusive)?);
+        let usual = compiled.read(output).map_err(blame)?;
+        let mut without_lse = Vec::new();
+        for id in (0..).map(ThreadId).take(usual.len()) {
+            without_lse.push(compiled.read_without_lse(output, id).map_err(blame)?);
         }
-        Ok(readings)
+        Ok(Readings { usual, without_lse })
     }
 }
 
@@ -124,14 +120,14 @@ impl Prepared<'_> {
 /// The threads that one compiler has made of one test.
 struct Readings {
     usual: Vec<CompiledThread>,
-    /// The same on a processor without LSE, if they call outline atomics.
-    without_lse: Option<Vec<CompiledThread>>,
+    /// The same on a processor without LSE, for each that calls outline atomics.
+    without_lse: Vec<Option<CompiledThread>>,
 }
 
 impl Readings {
     fn thread(&self, thread: usize, body: LibraryBody) -> CompiledThread {
-        match (&self.without_lse, body) {
-            (Some(threads), LibraryBody::Exclusive) => threads[thread].clone(),
+        match (&self.without_lse[thread], body) {
+            (Some(own), LibraryBody::Exclusive) => own.clone(),
             _ => self.usual[thread].clone(),
         }
     }
@@ -320,7 +316,9 @@ impl<C: Compile, E: Environment> TestTrial<'_, C, E> {
             circumstances: None,
         };
         for (shares, body) in iproduct!(&mixtures, LibraryBody::ALL) {
-            let has_choice = shares.iter().any(|own| own.readings.without_lse.is_some());
+            let mut threads = shares.iter().enumerate();
+            let has_choice =
+                threads.any(|(thread, own)| own.readings.without_lse[thread].is_some());
             if !has_choice && body != LibraryBody::Lse {
                 continue;
             }

@@ -48,34 +48,46 @@ pub struct CompiledTest<'a> {
 }
 
 impl<'a> CompiledTest<'a> {
-    /// Whether a thread calls a function of the library that has several bodies.
-    pub fn has_choice_of_bodies(self, output: &CompilerOutput) -> bool {
-        let mut functions = self.threads.functions.iter();
-        functions.any(|function| {
-            output
-                .function(&function.symbol)
-                .is_some_and(library::has_choice)
-        })
+    /// Reads each of its threads from a compiler's output, with the bodies that use LSE.
+    pub fn read(self, output: &CompilerOutput) -> Result<Vec<CompiledThread>> {
+        self.refuse_other_byte_order()?;
+        let ids = (0..).map(ThreadId).take(self.threads.functions.len());
+        ids.map(|id| self.read_thread(output, id, LibraryBody::Lse))
+            .collect()
     }
 
-    /// Reads each of its threads from a compiler's output.
-    pub fn read(self, output: &CompilerOutput, body: LibraryBody) -> Result<Vec<CompiledThread>> {
-        self.refuse_other_byte_order()?;
-        let layout = Layout::of(self.program);
-        let mut threads = Vec::new();
-        for (id, function) in (0..).map(ThreadId).zip(&self.threads.functions) {
-            let text = output.function(&function.symbol);
-            let request = function::Request {
-                id,
-                text: text.ok_or(TranslateError::NoFunction)?,
-                function,
-                symbols: symbols::Symbols::new(&layout, output, id),
-                target: self.target,
-                body,
-            };
-            threads.push(CompiledThread(thread::read(&request)?));
+    /// Reads a thread again with the bodies that do not, if it calls a function that has both.
+    pub fn read_without_lse(
+        self,
+        output: &CompilerOutput,
+        id: ThreadId,
+    ) -> Result<Option<CompiledThread>> {
+        let text = output.function(&self.threads.functions[id.index()].symbol);
+        if !text.is_some_and(library::has_choice) {
+            return Ok(None);
         }
-        Ok(threads)
+        self.read_thread(output, id, LibraryBody::Exclusive)
+            .map(Some)
+    }
+
+    fn read_thread(
+        self,
+        output: &CompilerOutput,
+        id: ThreadId,
+        body: LibraryBody,
+    ) -> Result<CompiledThread> {
+        let layout = Layout::of(self.program);
+        let function = &self.threads.functions[id.index()];
+        let text = output.function(&function.symbol);
+        let request = function::Request {
+            id,
+            text: text.ok_or(TranslateError::NoFunction)?,
+            function,
+            symbols: symbols::Symbols::new(&layout, output, id),
+            target: self.target,
+            body,
+        };
+        Ok(CompiledThread(thread::read(&request)?))
     }
 
     /// The test that has these threads, which may come from several compilers.
