@@ -10,6 +10,7 @@ mod graph;
 mod model;
 mod plan;
 mod primitive;
+mod rules;
 mod schedule;
 mod syntax;
 
@@ -20,3 +21,4 @@ pub use plan::{
     Task, Test,
 };
 pub use primitive::Primitive;
+pub use rules::{LEFT_OUT, Rule, RuleKind};

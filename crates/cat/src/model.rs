@@ -1,5 +1,6 @@
 //! A model's files, read and joined.
 
+use crate::rules::Reading;
 use crate::syntax::{self, At, Reach, Statement, Symbols};
 use crate::{Answer, Fault, IncludeError, ModelError, Plan, Primitive, eval};
 use litmuskit_format::{Name, Source, Syntax, limits};
@@ -31,13 +32,14 @@ pub struct Header {
 }
 
 /// A model, parsed.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Model {
     /// In the order in which they were read, which is how [`At`] numbers them.
     pub(crate) files: Vec<Arc<Source>>,
     pub(crate) symbols: Symbols,
     /// Those of all its files, with each `include` replaced by what it stands for.
-    pub(crate) statements: Vec<Statement>,
+    pub(crate) statements: Arc<[Statement]>,
+    pub(crate) reading: Reading,
     pub(crate) context: Context,
     headers: Vec<Header>,
     /// The variants that its files ask about.
@@ -55,21 +57,23 @@ impl Model {
         let mut model = Self {
             files: Vec::new(),
             symbols: Symbols::default(),
-            statements: Vec::new(),
+            statements: Arc::default(),
+            reading: Reading::Whole,
             context,
             headers: Vec::new(),
             variants: Vec::new(),
         };
+        let mut statements = Vec::new();
         for file in files {
-            let statements = model.read(file, library, 0)?;
-            model.statements.extend(statements);
+            statements.extend(model.read(file, library, 0)?);
         }
+        model.statements = statements.into();
         Ok(model)
     }
 
     /// Compiles the model as far as `answers`, to the questions of the plans so far, allow.
     pub fn compile(&self, answers: &[Answer]) -> Result<Plan, ModelError> {
-        eval::compile(self, answers)
+        Ok(eval::compile(self, answers)?.plan)
     }
 
     /// The headers of those of its files that have one.

@@ -188,6 +188,18 @@ pub enum Question {
     Pick(usize),
 }
 
+impl Question {
+    /// The answer that takes the first of several values, or says that a set is empty. There is none
+    /// if there is no value to take.
+    pub fn simplest_answer(self) -> Option<Answer> {
+        match self {
+            Self::Pick(0) => None,
+            Self::Pick(_) => Some(Answer::Pick(0)),
+            Self::Contents(_) => Some(Answer::Contents(Vec::new())),
+        }
+    }
+}
+
 /// The answer to a [`Question`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Answer {

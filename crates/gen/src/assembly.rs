@@ -1,12 +1,12 @@
 //! Writes a plan in assembly, with an architecture's idioms.
 
 use crate::draft::Draft;
-use crate::plan::{Action, Plan, PlannedStep, location_name};
+use crate::plan::{Action, Link, Plan, PlannedStep, location_name};
 use litmuskit_arch::idioms::{
-    AfterBranch, Code, Idioms, Labels, Refusal, RmwRequest, Written, Zeroing,
+    AfterBranch, Code, Idioms, Labels, Refusal, Retry, RmwRequest, Written, Zeroing,
 };
 use litmuskit_arch::ir::{Reg, Width};
-use litmuskit_arch::vocabulary::{AccessForm, Dependency, DependencyKind};
+use litmuskit_arch::vocabulary::{AccessForm, DependencyKind};
 use litmuskit_arch::{Instruction, Test};
 use litmuskit_format::{Name, Place, ThreadId};
 
@@ -18,6 +18,8 @@ pub(crate) struct AssemblyWriter {
     declared: Option<Name>,
     /// The size of that type.
     width: Width,
+    /// What exclusive pairs do when they fail.
+    pub retry: Retry,
 }
 
 /// The registers through which an access is to depend on an earlier read. Each holds 0.
@@ -38,6 +40,7 @@ impl AssemblyWriter {
             idioms,
             declared: (type_name != "int").then(|| type_name.into()),
             width,
+            retry: Retry::default(),
         })
     }
 
@@ -54,64 +57,69 @@ impl AssemblyWriter {
     /// Writes a thread, and adds it to the draft.
     fn thread(&self, mut code: Code, steps: &[PlannedStep], draft: &mut Draft) -> Written {
         let thread = ThreadId(draft.test.threads.len() as u16);
-        let mut last_result = None;
+        code.retry = self.retry;
+        let mut results: Vec<Option<Reg>> = Vec::new();
         for step in steps {
+            let source = |link: Link| {
+                let result = results[results.len() - link.distance];
+                result.expect("a dependency starts at a result")
+            };
+            if let Some(link) = step.links.control {
+                self.branch(&mut code, link, source(link))?;
+            }
             if let Some(fence) = step.fence {
                 code.push(self.idioms.fence(fence));
             }
             let mut carriers = Carriers::default();
-            if let Some(dependency) = step.dependency {
-                let loaded = last_result.expect("a dependency starts at a result");
-                carriers = self.dependency(&mut code, dependency, loaded)?;
+            if let Some(link) = step.links.address {
+                carriers.address = Some(self.carrier(&mut code, link, source(link))?);
             }
-            last_result = self.operation(&mut code, step, carriers)?;
+            if let Some(link) = step.links.data {
+                carriers.data = Some(self.carrier(&mut code, link, source(link))?);
+            }
+            let result = self.operation(&mut code, step, carriers)?;
+            results.push(result);
             code.release();
-            if let Some(result) = last_result
+
+            let place_of = |reg| Place::Register(thread, self.idioms.register_name(reg));
+            if let Some(result) = result
                 && step.operation.is_shown
             {
-                let place = Place::Register(thread, self.idioms.register_name(result));
-                draft.declare(&place, self.declared.clone(), 0);
-                draft.expect(place, step.read);
+                draft.declare(&place_of(result), self.declared.clone(), 0);
+                draft.expect(place_of(result), step.read);
+            }
+            for status in code.take_statuses() {
+                draft.expect(place_of(status), 0);
             }
         }
         code.finish(self.idioms, &mut draft.test);
         Ok(())
     }
 
-    /// Writes the start of a dependency on the register `loaded`, and says how the next access is
-    /// to complete it. One by control is complete already.
-    fn dependency(
-        &self,
-        code: &mut Code,
-        dependency: Dependency,
-        loaded: Reg,
-    ) -> Written<Carriers> {
-        let idioms = self.idioms;
-        let is_control = matches!(
-            dependency.kind,
-            DependencyKind::Ctrl | DependencyKind::CtrlFence
-        );
-        // A branch can test the loaded value itself, unless that must pass through a selection.
-        let mut carrier = loaded;
-        if dependency.select || !is_control {
-            carrier = code.scratch()?;
-            let by = if dependency.select {
-                Zeroing::Select
-            } else {
-                Zeroing::Arithmetic
-            };
-            idioms.zero(code, carrier, loaded, by)?;
+    /// Writes code that makes a 0 from the register `loaded`, and gives the register that has it.
+    fn carrier(&self, code: &mut Code, link: Link, loaded: Reg) -> Written<Reg> {
+        let carrier = code.scratch()?;
+        let by = if link.dependency.select {
+            Zeroing::Select
+        } else {
+            Zeroing::Arithmetic
+        };
+        self.idioms.zero(code, carrier, loaded, by)?;
+        Ok(carrier)
+    }
+
+    /// Writes a branch that depends on the register `loaded`.
+    fn branch(&self, code: &mut Code, link: Link, loaded: Reg) -> Written {
+        // It can test the loaded value itself, unless that must pass through a selection.
+        let mut tested = loaded;
+        if link.dependency.select {
+            tested = self.carrier(code, link, loaded)?;
         }
-        let mut carriers = Carriers::default();
-        match dependency.kind {
-            DependencyKind::Addr => carriers.address = Some(carrier),
-            DependencyKind::Data => carriers.data = Some(carrier),
-            DependencyKind::Ctrl => idioms.branch_on(code, carrier, AfterBranch::Nothing)?,
-            DependencyKind::CtrlFence => {
-                idioms.branch_on(code, carrier, AfterBranch::InstructionFence)?;
-            }
-        }
-        Ok(carriers)
+        let then = match link.dependency.kind {
+            DependencyKind::CtrlFence => AfterBranch::InstructionFence,
+            _ => AfterBranch::Nothing,
+        };
+        self.idioms.branch_on(code, tested, then)
     }
 
     /// Writes a step's operation. Gives the register that it loads, if any.

@@ -6,7 +6,7 @@ use crate::cycle::Cycle;
 use crate::draft::Draft;
 use crate::plan::Plan;
 use crate::values::{Observers, Unobservable};
-use litmuskit_arch::idioms::Refusal;
+use litmuskit_arch::idioms::{Refusal, Retry};
 use litmuskit_arch::vocabulary::Vocabulary;
 use litmuskit_arch::{Arch, Test, Type, c, parse_test};
 use litmuskit_format::Source;
@@ -87,6 +87,13 @@ impl Generator {
         })
     }
 
+    /// Chooses what exclusive pairs do when they fail. If they go on, the condition asks that none did.
+    pub fn set_retry(&mut self, retry: Retry) {
+        if let Writer::Assembly(writer) = &mut self.writer {
+            writer.retry = retry;
+        }
+    }
+
     /// The names that its cycles may use.
     pub fn vocabulary(&self) -> &'static Vocabulary {
         match &self.writer {
@@ -116,7 +123,8 @@ impl Generator {
         Draft::new(self.arch, name, self.question)
     }
 
-    pub(crate) fn test_of_plan(&self, plan: &Plan, name: &str) -> Result<Test, BuildError> {
+    /// The test whose condition is that every value is as a plan has it.
+    pub fn test_of_plan(&self, plan: &Plan, name: &str) -> Result<Test, BuildError> {
         match &self.writer {
             Writer::Assembly(writer) => Ok(writer.write(plan, self.draft(name))?),
             Writer::C(writer) => {

@@ -1,13 +1,13 @@
 //! Writes a plan in C11, with one operation to a statement.
 
 use crate::draft::Draft;
-use crate::plan::{Action, Comparison, LocationKind, Plan, PlannedStep, location_name};
+use crate::plan::{Action, Comparison, Link, LocationKind, Plan, PlannedStep, location_name};
 use crate::values::VALUE_LIMIT;
 use itertools::Itertools;
 use litmuskit_arch::Test;
 use litmuskit_arch::c::MemoryOrder;
 use litmuskit_arch::c::ordering::fence_order;
-use litmuskit_arch::vocabulary::{Combine, DependencyKind, RmwKind};
+use litmuskit_arch::vocabulary::{Combine, RmwKind};
 use litmuskit_format::{Name, Place, ThreadId};
 
 /// How plans become C.
@@ -74,7 +74,7 @@ impl CWriter {
                 open_blocks: 0,
                 first_block: 0,
                 locals: 0,
-                last_result: None,
+                results: Vec::new(),
             };
             functions += &function.write(steps);
         }
@@ -127,7 +127,8 @@ struct FunctionWriter<'a> {
     first_block: usize,
     /// How many locals there are so far.
     locals: usize,
-    last_result: Option<StepResult>,
+    /// What each step so far has read.
+    results: Vec<Option<StepResult>>,
 }
 
 impl FunctionWriter<'_> {
@@ -175,29 +176,35 @@ impl FunctionWriter<'_> {
     }
 
     /// The result that a dependency starts from.
-    fn source(&self) -> &StepResult {
-        let source = self.last_result.as_ref();
+    fn source(&self, link: Link) -> &StepResult {
+        let source = self.results[self.results.len() - link.distance].as_ref();
         source.expect("a dependency starts at a result")
     }
 
-    /// An expression with a 0 added that is computed from the last result, all of whose values are
-    /// below the one bit that is kept.
-    fn made_dependent(&self, expression: &str) -> String {
-        format!("{expression} + ({} & {VALUE_LIMIT})", self.source().local)
+    /// An expression, with a 0 added that is computed from a result if there is a link to one. All
+    /// values are below the one bit that is kept.
+    fn made_dependent(&self, expression: String, link: Option<Link>) -> String {
+        match link {
+            Some(link) => format!(
+                "{expression} + ({} & {VALUE_LIMIT})",
+                self.source(link).local
+            ),
+            None => expression,
+        }
     }
 
     fn step(&mut self, step: &PlannedStep) {
-        if let Some(fence) = step.fence {
-            let order = order_name(fence_order(fence));
-            self.line(&format!("atomic_thread_fence({order});"));
-        }
-        if step.depends_by(DependencyKind::Ctrl) {
+        if let Some(link) = step.links.control {
             if self.open_blocks == 0 {
                 self.first_block = self.body.len();
             }
-            let StepResult { local, value } = self.source();
+            let StepResult { local, value } = self.source(link);
             self.line(&format!("if ({local} == {value}) {{"));
             self.open_blocks += 1;
+        }
+        if let Some(fence) = step.fence {
+            let order = order_name(fence_order(fence));
+            self.line(&format!("atomic_thread_fence({order});"));
         }
         match step.operation.action {
             Action::Compare(comparison) => self.compare_exchange(step, comparison),
@@ -206,11 +213,7 @@ impl FunctionWriter<'_> {
     }
 
     fn pointer(&self, step: &PlannedStep) -> String {
-        let location = location_name(step.location);
-        if step.depends_by(DependencyKind::Addr) {
-            return self.made_dependent(&location);
-        }
-        location.to_string()
+        self.made_dependent(location_name(step.location).into(), step.links.address)
     }
 
     fn operand(&self, step: &PlannedStep) -> String {
@@ -224,10 +227,7 @@ impl FunctionWriter<'_> {
             Some(Combine::Clear) => !step.operand,
             _ => step.operand,
         };
-        if step.depends_by(DependencyKind::Data) {
-            return self.made_dependent(&operand.to_string());
-        }
-        operand.to_string()
+        self.made_dependent(operand.to_string(), step.links.data)
     }
 
     /// Writes any operation but a compare-exchange.
@@ -249,7 +249,7 @@ impl FunctionWriter<'_> {
         // A load has a local even if no state shows it, since a dependency may start there.
         if action != Action::Load && !step.operation.is_shown {
             self.line(&format!("{expression};"));
-            self.last_result = None;
+            self.results.push(None);
             return;
         }
         let writer = self.writer;
@@ -261,7 +261,7 @@ impl FunctionWriter<'_> {
     /// The expression for a load or a store that is not atomic.
     fn plain_access(&self, step: &PlannedStep) -> String {
         let pointer = self.pointer(step);
-        let object = if step.depends_by(DependencyKind::Addr) {
+        let object = if step.links.address.is_some() {
             format!("*({pointer})")
         } else {
             format!("*{pointer}")
@@ -302,7 +302,7 @@ impl FunctionWriter<'_> {
             self.expect(local.clone(), step.read);
         }
         let value = step.read;
-        self.last_result = Some(StepResult { local, value });
+        self.results.push(Some(StepResult { local, value }));
     }
 }
 

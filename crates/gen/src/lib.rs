@@ -24,7 +24,7 @@ pub mod edge;
 mod enumerate;
 mod mode;
 mod name;
-mod plan;
+pub mod plan;
 mod rotation;
 pub mod suite;
 mod values;

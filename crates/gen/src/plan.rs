@@ -1,6 +1,7 @@
 //! What each thread of a test does, and what it gets in the execution that the test asks about.
 //!
-//! A plan is the same for every language. It is made from a cycle, and a writer turns it into code.
+//! A plan is the same for every language. It is made from a cycle or by a search, and a
+//! [`Generator`](crate::Generator) turns it into code.
 
 use crate::cycle::{Cycle, update_form};
 use crate::edge::{Edge, EdgeKind};
@@ -17,28 +18,46 @@ const NEVER_HELD: i64 = 7;
 
 /// The threads and locations of a test.
 #[derive(Clone, Debug)]
-pub(crate) struct Plan {
+pub struct Plan {
+    /// The locations, which are called x, y, z, a and so on.
     pub locations: Vec<PlannedLocation>,
+    /// Each thread's steps, in program order.
     pub threads: Vec<Vec<PlannedStep>>,
 }
 
 /// One location of a plan.
 #[derive(Clone, Debug)]
-pub(crate) struct PlannedLocation {
+pub struct PlannedLocation {
+    /// How C declares it.
     pub kind: LocationKind,
+    /// Its first value.
     pub initial: i64,
     /// Its final value, if the test shows that.
     pub last: Option<i64>,
     /// The steps that access it, besides an observer's, in the order in which they take effect.
-    pub history: Vec<StepId>,
+    pub(crate) history: Vec<StepId>,
+}
+
+impl PlannedLocation {
+    /// One that starts as 0, and whose final value is not shown.
+    pub fn new(kind: LocationKind) -> Self {
+        Self {
+            kind,
+            initial: 0,
+            last: None,
+            history: Vec::new(),
+        }
+    }
 }
 
 /// How C declares a location. In assembly all are alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum LocationKind {
+pub enum LocationKind {
     /// An ordinary object, whose accesses a compiler may move or drop.
     Plain,
+    /// A `volatile` one.
     Volatile,
+    /// An `_Atomic` one.
     Atomic,
     /// An `atomic_flag`: an exchange sets it, and a store clears it.
     Flag,
@@ -51,14 +70,67 @@ pub(crate) struct StepId {
     pub position: usize,
 }
 
-/// One operation on memory, and what orders it after the one before.
+/// A dependency on the result of an earlier step of the same thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Link {
+    /// What it passes through.
+    pub dependency: Dependency,
+    /// How many steps earlier that one is: 1 for the step before.
+    pub distance: usize,
+}
+
+/// The dependencies of one step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Links {
+    /// That of a branch before it, and before its fence.
+    pub control: Option<Link>,
+    /// That of its address.
+    pub address: Option<Link>,
+    /// That of its operand.
+    pub data: Option<Link>,
+}
+
+impl Links {
+    /// The place of the link of some kind.
+    pub fn of_kind(&mut self, kind: DependencyKind) -> &mut Option<Link> {
+        match kind {
+            DependencyKind::Addr => &mut self.address,
+            DependencyKind::Data => &mut self.data,
+            DependencyKind::Ctrl | DependencyKind::CtrlFence => &mut self.control,
+        }
+    }
+
+    /// Adds a dependency on the step that is `distance` earlier, in place of any other of its kind.
+    pub fn add(&mut self, dependency: Dependency, distance: usize) {
+        *self.of_kind(dependency.kind) = Some(Link {
+            dependency,
+            distance,
+        });
+    }
+
+    /// Those that there are.
+    pub fn iter(&self) -> impl Iterator<Item = Link> + use<> {
+        [self.control, self.address, self.data]
+            .into_iter()
+            .flatten()
+    }
+
+    /// Whether there is none.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// One operation on memory, and what orders it after earlier ones.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct PlannedStep {
+pub struct PlannedStep {
+    /// The fence before it.
     pub fence: Option<FenceId>,
-    /// How it depends on the result of the step before.
-    pub dependency: Option<Dependency>,
+    /// How it depends on the results of earlier steps.
+    pub links: Links,
     /// The index of its location.
     pub location: usize,
+    /// What it does there.
     pub operation: Operation,
     /// What it stores, or combines with the old value.
     pub operand: i64,
@@ -68,7 +140,8 @@ pub(crate) struct PlannedStep {
 
 /// An operation, apart from its location and its values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Operation {
+pub struct Operation {
+    /// What it does to memory.
     pub action: Action,
     /// For a read-modify-write, this is `Atomic` in assembly and `Ordered` in C.
     pub form: AccessForm,
@@ -78,17 +151,20 @@ pub(crate) struct Operation {
 
 /// What an operation does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
+pub enum Action {
+    /// It reads.
     Load,
+    /// It writes.
     Store,
     /// A read-modify-write that always writes.
     Update(RmwKind),
+    /// A compare-and-swap.
     Compare(Comparison),
 }
 
 /// The particulars of a compare-and-swap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Comparison {
+pub struct Comparison {
     /// Whether it expects a value that its location never has.
     pub fails: bool,
     /// In C, whether it may fail for no reason.
@@ -106,6 +182,7 @@ impl Action {
         }
     }
 
+    /// What performs it, if it is a read-modify-write.
     pub fn rmw_kind(self) -> Option<RmwKind> {
         match self {
             Self::Load | Self::Store => None,
@@ -165,7 +242,7 @@ impl PlannedStep {
     pub fn new(operation: Operation, location: usize) -> Self {
         Self {
             fence: None,
-            dependency: None,
+            links: Links::default(),
             location,
             operation,
             operand: 0,
@@ -180,11 +257,6 @@ impl PlannedStep {
         } else {
             self.read
         }
-    }
-
-    pub fn depends_by(&self, kind: DependencyKind) -> bool {
-        self.dependency
-            .is_some_and(|dependency| dependency.kind == kind)
     }
 }
 
@@ -213,7 +285,7 @@ impl IndexMut<StepId> for Plan {
 impl Plan {
     /// The plan whose values are all seen only in executions that have `cycle`. Any
     /// `observer_fence` comes before each read of an observer but a thread's first.
-    pub fn of(
+    pub(crate) fn of(
         cycle: &Cycle,
         words: &Vocabulary,
         observers: Observers,
@@ -322,7 +394,7 @@ impl Planner<'_> {
         };
         match arriving {
             Some(EdgeKind::Fenced(fence, _)) => step.fence = Some(fence),
-            Some(EdgeKind::Dp(id, _)) => step.dependency = Some(*id.look_up(self.words)),
+            Some(EdgeKind::Dp(id, _)) => step.links.add(*id.look_up(self.words), 1),
             _ => {}
         }
         step

@@ -220,16 +220,6 @@ fn is_tag_of_instruction(tag: &Name) -> bool {
     assembly.any(|arch| arch.tags().contains(&tag.as_str()))
 }
 
-/// The answer that takes the first of several values, or says that a set is empty. There is none
-/// if there is no value to take.
-fn simplest_answer(question: Question) -> Option<Answer> {
-    match question {
-        Question::Pick(0) => None,
-        Question::Pick(_) => Some(Answer::Pick(0)),
-        Question::Contents(_) => Some(Answer::Contents(Vec::new())),
-    }
-}
-
 impl Simulator {
     /// Reads and compiles a model from its files, in order: the standard library, any bell file,
     /// the cat file.
@@ -242,14 +232,23 @@ impl Simulator {
             variants,
             tags: architecture_tags().collect(),
         };
-        let model = Model::load(files, library, context)?;
+        Self::of(Model::load(files, library, context)?)
+    }
+
+    /// The model, as it was read.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// Compiles a model that has been read, such as another's without one rule.
+    pub fn of(model: Model) -> Result<Self, ModelError> {
         let mut whole = Arc::new(model.compile(&[])?);
         let mut simplest = vec![whole.clone()];
         let mut answers = Vec::new();
         let mut later = FxHashMap::default();
         // Going through with the simplest answers finds the model's faults before any test runs.
         while answers.len() < MOST_SIMPLE_ANSWERS
-            && let Some(answer) = whole.question.and_then(simplest_answer)
+            && let Some(answer) = whole.question.and_then(Question::simplest_answer)
         {
             answers.push(answer);
             whole = Arc::new(model.compile(&answers)?);

@@ -126,23 +126,25 @@ struct ExclusiveLoop {
 
 impl ExclusiveLoop {
     fn write_to(self, code: &mut Code) -> Written {
-        let status = Register::w(code.scratch()?);
-        let retry = code.start_loop();
-        code.push(Instruction::LoadExclusive {
-            acquire: self.read.acquires(),
-            width: self.width,
-            to: self.old,
-            base: self.base.clone(),
-        });
-        code.push(Instruction::StoreExclusive {
-            release: self.write.releases(),
-            width: self.width,
-            status: status.clone(),
-            from: self.new,
-            base: self.base,
-        });
-        code.push(branch_unless_zero(status, retry));
-        Ok(())
+        let pair = |status: Reg| {
+            let load = Instruction::LoadExclusive {
+                acquire: self.read.acquires(),
+                width: self.width,
+                to: self.old,
+                base: self.base.clone(),
+            };
+            let store = Instruction::StoreExclusive {
+                release: self.write.releases(),
+                width: self.width,
+                status: Register::w(status),
+                from: self.new,
+                base: self.base,
+            };
+            [load, store]
+        };
+        code.exclusive_pair(pair, |status, start| {
+            branch_unless_zero(Register::w(status), start)
+        })
     }
 }
 

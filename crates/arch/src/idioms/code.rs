@@ -25,9 +25,23 @@ impl Labels {
     }
 }
 
+/// What follows a conditional store that fails.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Retry {
+    /// Its reserved load is tried again, until the store succeeds.
+    #[default]
+    Always,
+    /// The thread goes on, and a [status](Code::take_statuses) says so.
+    Never,
+}
+
 /// One thread's code, being written.
 pub struct Code<'a> {
+    /// What its exclusive pairs do when they fail.
+    pub retry: Retry,
     lines: Vec<Line>,
+    /// The registers that are left with 0 only if a conditional store succeeded.
+    statuses: Vec<Reg>,
     labels: &'a mut Labels,
     /// The span that new lines get: that of the instruction which they replace.
     span: Span,
@@ -57,7 +71,9 @@ impl<'a> Code<'a> {
     /// The code of a new thread.
     pub fn new(idioms: &dyn Idioms, labels: &'a mut Labels) -> Self {
         Self {
+            retry: Retry::default(),
             lines: Vec::new(),
+            statuses: Vec::new(),
             labels,
             span: Span::default(),
             clean: idioms.registers(),
@@ -235,6 +251,42 @@ impl<'a> Code<'a> {
         let label = self.label("Loop");
         self.place(label.clone());
         label
+    }
+
+    /// A register for the thread to keep, which must end as 0 exactly if a conditional store succeeds.
+    pub(crate) fn status(&mut self) -> Written<Reg> {
+        let reg = self.keep()?;
+        self.statuses.push(reg);
+        Ok(reg)
+    }
+
+    /// The registers of that kind that have been taken since this was last asked.
+    pub fn take_statuses(&mut self) -> Vec<Reg> {
+        std::mem::take(&mut self.statuses)
+    }
+
+    /// Writes a reserved load and its conditional store, which `pair` makes for a register that is to
+    /// be 0 on success. `repeat` makes the branch to a label that is taken if it is not.
+    pub(crate) fn exclusive_pair<I: Into<Instruction>>(
+        &mut self,
+        pair: impl FnOnce(Reg) -> [I; 2],
+        repeat: impl FnOnce(Reg, Name) -> I,
+    ) -> Written {
+        let mut start = None;
+        let status = match self.retry {
+            Retry::Always => {
+                start = Some(self.start_loop());
+                self.scratch()?
+            }
+            Retry::Never => self.status()?,
+        };
+        for instruction in pair(status) {
+            self.push(instruction);
+        }
+        if let Some(start) = start {
+            self.push(repeat(status, start));
+        }
+        Ok(())
     }
 
     /// Adds the code to a test as its next thread, with the addresses that it needs in the initial

@@ -7,7 +7,7 @@
 mod code;
 mod hardening;
 
-pub use code::{Code, Labels};
+pub use code::{Code, Labels, Retry};
 pub use hardening::{Hardening, Mapping, Marks, Protection, Technique};
 
 use crate::analysis::Liveness;

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::Instruction as AnyInstruction;
 use crate::idioms::{
-    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, Retry, RmwRequest, Written, Zeroing,
 };
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, RmwKind, Vocabulary};
@@ -174,12 +174,31 @@ impl IndexedAddress {
     }
 }
 
-/// Loads `old` and stores `new` until the two are atomic.
-fn exchange(code: &mut Code, width: Width, old: &Gpr, new: &Gpr, address: &IndexedAddress) {
-    let retry = code.start_loop();
+/// Loads `old` and stores `new`, if the two can be atomic.
+fn exchange(
+    code: &mut Code,
+    width: Width,
+    old: &Gpr,
+    new: &Gpr,
+    address: &IndexedAddress,
+) -> Written {
+    if code.retry == Retry::Always {
+        let retry = code.start_loop();
+        code.push(address.load_reserve(width, old));
+        code.push(address.store_conditional(width, new));
+        code.push(branch_unless_equal(&retry));
+        return Ok(());
+    }
+    // The store sets a condition bit, which no final state shows.
+    let status = Gpr::from(code.status()?);
+    let failed = code.label("Fail");
+    code.push(load_immediate(&status, 1));
     code.push(address.load_reserve(width, old));
     code.push(address.store_conditional(width, new));
-    code.push(branch_unless_equal(&retry));
+    code.push(branch_unless_equal(&failed));
+    code.push(load_immediate(&status, 0));
+    code.place(failed);
+    Ok(())
 }
 
 /// `FNO`, written out.
@@ -190,7 +209,7 @@ fn fetch_no_op(code: &mut Code, width: Width, to: &Gpr, address: &IndexedAddress
     } else {
         to.clone()
     };
-    exchange(code, width, &through, &through, address);
+    exchange(code, width, &through, &through, address)?;
     if through != *to {
         code.push(unary(UnaryOp::Mr, to, &through));
     }
@@ -200,8 +219,7 @@ fn fetch_no_op(code: &mut Code, width: Width, to: &Gpr, address: &IndexedAddress
 /// `STA`, written out.
 fn store_atomic(code: &mut Code, width: Width, from: &Gpr, address: &IndexedAddress) -> Written {
     let old = code.scratch()?.into();
-    exchange(code, width, &old, from, address);
-    Ok(())
+    exchange(code, width, &old, from, address)
 }
 
 /// `LOCK`, written out.
@@ -501,8 +519,7 @@ impl Idioms for Ppc {
             return Err(Refusal::NO_SUCH_OPERATION);
         }
         let address = IndexedAddress::of(code, address)?;
-        exchange(code, *width, &update.old.into(), from, &address);
-        Ok(())
+        exchange(code, *width, &update.old.into(), from, &address)
     }
 
     fn locked(&self, code: &mut Code, access: &AnyInstruction, lock: &str) -> Written {

@@ -76,23 +76,25 @@ struct ExchangeLoop {
 
 impl ExchangeLoop {
     fn write_to(self, code: &mut Code) -> Written {
-        let status = Gpr::from(code.scratch()?);
-        let retry = code.start_loop();
-        code.push(Instruction::LoadReserve {
-            width: self.width,
-            ordering: self.read,
-            to: self.old,
-            base: self.base.clone(),
-        });
-        code.push(Instruction::StoreConditional {
-            width: self.width,
-            ordering: self.write,
-            status: status.clone(),
-            from: self.new,
-            base: self.base,
-        });
-        code.push(branch_unless_zero(status, retry));
-        Ok(())
+        let pair = |status: Reg| {
+            let load = Instruction::LoadReserve {
+                width: self.width,
+                ordering: self.read,
+                to: self.old,
+                base: self.base.clone(),
+            };
+            let store = Instruction::StoreConditional {
+                width: self.width,
+                ordering: self.write,
+                status: status.into(),
+                from: self.new,
+                base: self.base,
+            };
+            [load, store]
+        };
+        code.exclusive_pair(pair, |status, start| {
+            branch_unless_zero(status.into(), start)
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use super::builtin::Builtin;
 use super::value::{Function, NameScope, Value};
 use super::{ELEMENTS_PER_STEP, Evaluator, Interruption, Result, fail, mistyped};
 use crate::graph::IDENTITY;
-use crate::syntax::{At, Conditional, Expr, Form, SetMatch, Symbol, TagClause};
+use crate::syntax::{At, Conditional, Expr, Form, Operator, SetMatch, Symbol, TagClause};
 use crate::{Fault, Primitive};
 use litmuskit_format::Syntax;
 use std::rc::Rc;
@@ -58,7 +58,10 @@ impl<'m> Evaluator<'m> {
                 self.unary(*operator, &value, operand.at)
             }
             Form::Chain(operator, operands) => {
-                let values = self.eval_each(operands, scope)?;
+                let mut values = self.eval_each(operands, scope)?;
+                if *operator == Operator::Union {
+                    self.read_arms(&mut values, operands);
+                }
                 self.chain(*operator, values, operands)
             }
             Form::Apply { function, argument } => {

@@ -5,10 +5,12 @@ mod definition;
 mod expression;
 mod listing;
 mod operator;
+mod rule;
 mod statement;
 mod value;
 
 use crate::graph::Graph;
+use crate::rules::RuleSite;
 use crate::schedule::schedule;
 use crate::syntax::At;
 use crate::{Answer, Fault, Model, ModelError, NodeId, Pair, Plan, Question};
@@ -78,10 +80,23 @@ struct Evaluator<'m> {
     depth: usize,
     /// The work so far.
     steps: usize,
+    /// The place of the argument of the outermost `call` that is under way.
+    outermost_call: Option<At>,
+    /// The rules that have been met, if the model is read with marks.
+    sites: Vec<RuleSite>,
+}
+
+/// A plan, and the places of the rules that it has marks for.
+pub(crate) struct Compilation {
+    pub plan: Plan,
+    pub sites: Vec<RuleSite>,
 }
 
 /// Compiles a model to its end, or to the first question that `answers` do not cover.
-pub(crate) fn compile(model: &Model, answers: &[Answer]) -> std::result::Result<Plan, ModelError> {
+pub(crate) fn compile(
+    model: &Model,
+    answers: &[Answer],
+) -> std::result::Result<Compilation, ModelError> {
     let mut evaluator = Evaluator {
         model,
         graph: Graph::new(),
@@ -91,6 +106,8 @@ pub(crate) fn compile(model: &Model, answers: &[Answer]) -> std::result::Result<
         level: 0,
         depth: 0,
         steps: 0,
+        outermost_call: None,
+        sites: Vec::new(),
     };
     let result = evaluator.run(&model.statements, &mut NameScope::default());
     if let Err(interruption) = result {
@@ -102,7 +119,10 @@ pub(crate) fn compile(model: &Model, answers: &[Answer]) -> std::result::Result<
             }
         }
     }
-    Ok(schedule(&evaluator.graph, evaluator.plan))
+    Ok(Compilation {
+        plan: schedule(&evaluator.graph, evaluator.plan),
+        sites: evaluator.sites,
+    })
 }
 
 impl Evaluator<'_> {

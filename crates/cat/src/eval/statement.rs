@@ -102,6 +102,9 @@ impl<'m> Evaluator<'m> {
         {
             node = operand;
         }
+        if check.flag.is_none() && !self.read_axiom(node, check.subject.at) {
+            return Ok(());
+        }
         self.plan.checks.push(Check {
             test: check.test,
             negated: check.negated,
@@ -147,7 +150,11 @@ impl<'m> Evaluator<'m> {
         let value = self.eval(argument, scope)?;
         let mut inner = procedure.scope;
         inner.bind_pattern(procedure.parameter, value, argument.at)?;
-        self.deeper(callee.at, |this| this.run(procedure.body, &mut inner))
+        let outer = self.outermost_call;
+        self.outermost_call = outer.or(Some(argument.at));
+        let result = self.deeper(callee.at, |this| this.run(procedure.body, &mut inner));
+        self.outermost_call = outer;
+        result
     }
 
     fn show(&mut self, subject: &'m Expr, name: &Name, scope: &NameScope<'m>) -> Result<()> {

@@ -25,7 +25,7 @@ impl Symbol {
 }
 
 /// The identifiers of a model, each once.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Symbols(IndexSet<Name, FxBuildHasher>);
 
 impl Symbols {
@@ -57,11 +57,19 @@ pub(crate) struct File {
 }
 
 /// A place in one of a model's files.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct At {
     /// The number of the file in its model.
     pub file: usize,
     pub span: Span,
+}
+
+impl At {
+    pub fn contains(self, inner: Self) -> bool {
+        let own = self.span.range();
+        let other = inner.span.range();
+        self.file == inner.file && own.start <= other.start && other.end <= own.end
+    }
 }
 
 /// An expression, with its place.

@@ -31,7 +31,7 @@ pub(super) fn variations(
             candidates.extend(other_operations(&base, id, words));
         }
         let second = varied.second();
-        if base.plan[second].dependency.is_none() {
+        if base.plan[second].links.is_empty() {
             candidates.extend(other_fences(&base, second, words));
         }
         let operations = varied.steps().map(|id| base.plan[id].operation);

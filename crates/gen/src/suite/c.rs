@@ -289,7 +289,9 @@ fn guarded(skeleton: &Skeleton) -> Option<Variation> {
     }
     writer[0].operation.form = AccessForm::PLAIN;
     reader[1].operation.form = AccessForm::PLAIN;
-    reader[1].dependency = Some(Dependency::direct("Ctrl", DependencyKind::Ctrl));
+    reader[1]
+        .links
+        .add(Dependency::direct("Ctrl", DependencyKind::Ctrl), 1);
     plan.locations[writer[0].location].kind = LocationKind::Plain;
     Some(guarded)
 }

@@ -121,7 +121,7 @@ impl Variation {
         let step = &self.plan[id];
         let steps = &self.plan.threads[id.thread];
         let next = steps.get(id.position + 1);
-        let starts_dependency = next.is_some_and(|next| next.dependency.is_some());
+        let starts_dependency = next.is_some_and(|next| !next.links.is_empty());
         if starts_dependency && !operation.action.has_result() {
             return false;
         }
