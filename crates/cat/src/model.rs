@@ -40,6 +40,8 @@ pub struct Model {
     /// Those of all its files, with each `include` replaced by what it stands for.
     pub(crate) statements: Arc<[Statement]>,
     pub(crate) reading: Reading,
+    /// Whether `generate_orders` is the compiler's even if the model defines it.
+    pub(crate) has_lazy_orders: bool,
     pub(crate) context: Context,
     headers: Vec<Header>,
     /// The variants that its files ask about.
@@ -59,6 +61,7 @@ impl Model {
             symbols: Symbols::default(),
             statements: Arc::default(),
             reading: Reading::Whole,
+            has_lazy_orders: false,
             context,
             headers: Vec::new(),
             variants: Vec::new(),
@@ -74,6 +77,12 @@ impl Model {
     /// Compiles the model as far as `answers`, to the questions of the plans so far, allow.
     pub fn compile(&self, answers: &[Answer]) -> Result<Plan, ModelError> {
         Ok(eval::compile(self, answers)?.plan)
+    }
+
+    /// The same model, with the compiler's `generate_orders` in the place of any that it defines.
+    pub fn with_lazy_orders(mut self) -> Self {
+        self.has_lazy_orders = true;
+        self
     }
 
     /// The headers of those of its files that have one.

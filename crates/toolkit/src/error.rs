@@ -242,6 +242,16 @@ pub enum Cause {
     #[error("no execution of it ends, so there is no state to compare")]
     TranslationNeverEnds,
 
+    /// A search for tests has no answer.
+    #[error(transparent)]
+    Search(litmuskit_synth::Error),
+    /// Tests are to be made for some models, which do not say in what language.
+    #[error("the headers of the models name no one architecture that all are for: add -arch")]
+    NoCommonArchitecture,
+    /// A model has no rule of this name.
+    #[error("the model has no rule `{0}`: `litmuskit coverage` lists its rules")]
+    UnknownRule(String),
+
     /// A log has no entry at all.
     #[error("there are no results in this log")]
     EmptyLog,

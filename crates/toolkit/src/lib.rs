@@ -14,6 +14,7 @@
 //! | harden it, or find its races | [`hardening`], [`revising`], [`races`] |
 //! | judge a processor's results by a model's | [`check`], [`logs`] |
 //! | check a compiler or a mapping | [`translation`] |
+//! | tell two models apart, or cover the rules of one | [`synthesis`] |
 //! | make and schedule the experiment's tests | [`experiment`] |
 //! | put tests and results in tables, or on a page | [`tables`], [`report`] |
 
@@ -33,6 +34,7 @@ pub mod revising;
 pub mod simulation;
 pub mod subject;
 mod surroundings;
+pub mod synthesis;
 pub mod tables;
 pub mod translation;
 pub mod verification;

@@ -100,12 +100,15 @@ impl<'m> Evaluator<'m> {
     /// What a name means: the model's own definition, or else a primitive, a built-in function or
     /// a tag of an architecture.
     fn look_up(&mut self, symbol: Symbol, at: At, scope: &NameScope<'m>) -> Result<Value<'m>> {
+        let name = self.model.symbols.name(symbol);
+        if self.model.has_lazy_orders && Builtin::named(name) == Some(Builtin::OrdersByLocation) {
+            return Ok(Value::Builtin(Builtin::OrdersByLocation));
+        }
         match scope.get(symbol) {
             Some(Value::Unbound(at, name)) => return fail(*at, Fault::Unbound(name.clone())),
             Some(value) => return Ok(value.clone()),
             None => {}
         }
-        let name = self.model.symbols.name(symbol);
         if let Some(primitive) = Primitive::named(name) {
             let node = self.graph.primitive(primitive);
             if primitive.is_set() {

@@ -3,7 +3,7 @@
 use crate::shell::{Problem, Status};
 use clap::{Parser, Subcommand};
 
-/// Checks programs, compilers and mappings, runs the experiment, and works with the logs of the other commands.
+/// Checks programs, compilers and mappings, compares models, runs the experiment, and works with the logs of the other commands.
 #[derive(Debug, Parser)]
 #[command(name = "litmuskit", version)]
 pub struct Options {
@@ -16,6 +16,8 @@ enum Command {
     Check(super::check::Options),
     Compile(super::translating::compile::Options),
     Mapping(super::translating::mapping::Options),
+    Distinguish(super::synthesis::distinguish::Options),
+    Coverage(super::synthesis::coverage::Options),
     Experiment(super::experiment::Options),
     Campaign(super::campaign::Options),
     Report(Box<super::report::Options>),
@@ -32,6 +34,8 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         Command::Check(options) => super::check::run(options),
         Command::Compile(options) => super::translating::compile::run(options),
         Command::Mapping(options) => super::translating::mapping::run(options),
+        Command::Distinguish(options) => super::synthesis::distinguish::run(options),
+        Command::Coverage(options) => super::synthesis::coverage::run(options),
         Command::Experiment(options) => super::experiment::run(options),
         Command::Campaign(options) => super::campaign::run(options),
         Command::Races(options) => super::races::run(options),

@@ -13,4 +13,5 @@ pub mod offence;
 pub mod races;
 pub mod report;
 pub mod sum;
+pub mod synthesis;
 pub mod translating;

@@ -160,7 +160,7 @@ fn refuse_overwriting<'a>(
 
 /// A column for each log. They are called by their files' names, or by their whole paths if two of
 /// those names are the same.
-fn read_columns(paths: &[PathBuf], status: &mut Status) -> Vec<NamedResults> {
+pub(super) fn read_columns(paths: &[PathBuf], status: &mut Status) -> Vec<NamedResults> {
     let are_distinct = paths.iter().map(|path| short_name(path)).all_unique();
     let mut columns = Vec::new();
     for path in paths {

@@ -16,7 +16,7 @@ mod watch;
 use std::process::ExitCode;
 
 pub use guard::guard;
-pub use model_arguments::{ModelArguments, PreprocessorArguments};
+pub use model_arguments::{ModelArguments, PreprocessorArguments, load_models};
 pub use options::parse_options;
 pub use problem::{Problem, note, warn};
 pub use shard::Shard;

@@ -68,7 +68,7 @@ impl ModelArguments {
 
     /// Reads the models, and prints a warning for each fault in them that does no harm.
     pub fn load(&self) -> Result<Models, Problem> {
-        load(&ModelOptions {
+        load_models(&ModelOptions {
             model: self.model.clone(),
             conf: self.conf.clone(),
             bell: self.bell.clone(),
@@ -98,13 +98,14 @@ impl ModelArguments {
             ..ModelOptions::default()
         };
         if named.is_some() {
-            return load(&options);
+            return load_models(&options);
         }
         Ok(Models::new(&options)?.with_built_in(built_in))
     }
 }
 
-fn load(options: &ModelOptions) -> Result<Models, Problem> {
+/// Reads the models that some options name, and prints a warning for each fault in them that does no harm.
+pub fn load_models(options: &ModelOptions) -> Result<Models, Problem> {
     let models = Models::new(options)?;
     for warning in models.warnings() {
         warn(warning);

@@ -8,7 +8,7 @@ use litmuskit_arch::{Arch, Lower, Program};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Place, Source, Syntax, SyntaxError, Value};
 use litmuskit_report::why::Why;
-use litmuskit_sim::{Mode, Options, Simulator};
+use litmuskit_sim::{Deadline, Mode, Options, Simulator};
 
 use super::variants::LITERAL_TAGS;
 use super::{Adaptation, Models, WantedFor};
@@ -31,6 +31,20 @@ impl<E: Environment> Models<E> {
     /// That model, with the variants of the options alone.
     pub fn simulator(&self, arch: Arch) -> Result<&Simulator, Error> {
         self.simulator_with(WantedFor::Architecture(arch), Adaptation::None)
+    }
+
+    /// The model that the options name, which they must, whatever it is for.
+    pub fn named_simulator(&self) -> Result<&Simulator, Error> {
+        let chosen = self.chosen_model()?;
+        Ok(chosen.expect("the options name a model"))
+    }
+
+    /// When to give up a piece of work that starts now.
+    pub fn deadline(&self) -> Deadline {
+        let limit = self.options.timeout;
+        limit.map_or_else(Deadline::default, |limit| {
+            self.environment.deadline_after(limit)
+        })
     }
 
     /// The model for one test, with the test's own variants too.
@@ -154,6 +168,7 @@ impl<E: Environment> Models<E> {
         let mut options = Options {
             mode,
             progress: self.environment.progress(name),
+            deadline: self.deadline(),
             ..Options::default()
         };
         if mode == Mode::Executions && self.options.speedcheck == Some(true) {
@@ -161,9 +176,6 @@ impl<E: Environment> Models<E> {
         }
         if let Some(unroll) = self.options.unroll.or(own_unroll) {
             options.unroll = unroll;
-        }
-        if let Some(limit) = self.options.timeout {
-            options.deadline = self.environment.deadline_after(limit);
         }
         options
     }

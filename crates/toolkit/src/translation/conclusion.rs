@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Formatter};
 use itertools::Itertools;
 use litmuskit_format::Value;
 use litmuskit_report::why::Why;
-use litmuskit_report::words::counted;
+use litmuskit_report::words::{counted, listing};
 use litmuskit_sim::Mode;
 use serde::Serialize;
 
@@ -93,15 +93,6 @@ pub struct Finding {
     pub(super) example: Example,
 }
 
-/// Prints a test with the numbers of its lines, which explanations refer to.
-fn write_listing(f: &mut Formatter<'_>, text: &str) -> fmt::Result {
-    for (number, line) in (1..).zip(text.trim_end().lines()) {
-        let numbered = format!("  {number:>4}  {line}");
-        writeln!(f, "{}", numbered.trim_end())?;
-    }
-    Ok(())
-}
-
 impl Display for Finding {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Example {
@@ -116,12 +107,12 @@ impl Display for Finding {
         if self.tests.len() > 1 {
             writeln!(f, "The smallest is this:")?;
         }
-        write_listing(f, &source.text)?;
+        f.write_str(&listing(&source.text))?;
         match &self.circumstances {
             Some(circumstances) => writeln!(f, "It becomes this, {circumstances}:")?,
             None => writeln!(f, "It becomes this:")?,
         }
-        write_listing(f, &translation.text)?;
+        f.write_str(&listing(&translation.text))?;
 
         match &source.state {
             Some(state) => writeln!(

@@ -77,7 +77,7 @@ pub fn read(request: &Request) -> Result<TranslatedThread> {
         at_end[result.slot.index()] = result.ty.width.mask();
     }
     let steps = reader.steps.clone();
-    let demand = Demand::of(&steps, at_end, DemandFor::ValuesAndDependencies);
+    let demand = Demand::of(&steps, at_end.clone(), DemandFor::ValuesAndDependencies);
     reader.choose_treatments(&demand)?;
 
     let machine = request.target.dialect.machine;
@@ -93,6 +93,11 @@ pub fn read(request: &Request) -> Result<TranslatedThread> {
             continue;
         }
         if loc == STACK || loc == RESULTS {
+            // Code that clears a register by `xor` depends on it, but has no use for the address.
+            let of_values = Demand::of(&steps, at_end.clone(), DemandFor::Values);
+            if of_values.at_start[reg.index()] == 0 {
+                continue;
+            }
             let feature = "a local that is shared, or whose place on the stack is computed";
             return Err(TranslateError::unsupported(feature));
         }

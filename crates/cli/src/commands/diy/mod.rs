@@ -1,6 +1,7 @@
 //! `diy`: generates tests from cycles of relaxations.
 
 mod conf;
+mod cover;
 mod generation;
 mod options;
 
@@ -47,6 +48,9 @@ impl<'a> JsonLine<'a> {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
+    if let Some(model) = &options.cover {
+        return cover::run(model, &options.settings, options.json);
+    }
     let mut generation = Generation::new(options.conf.as_deref(), options.settings)?;
     let words = generation.vocabulary();
     if let Some(what) = options.show {

@@ -27,6 +27,10 @@ pub struct Options {
     /// Prints the test of one cycle, or writes it if -o is given
     #[arg(long, value_name = "EDGES", conflicts_with = "show")]
     pub cycle: Option<String>,
+    /// Writes a small suite that needs every rule of a model, built in or a .cat file. Of the other
+    /// options it takes -arch, -o, -stdout, -json, and -size for the most accesses in a test
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["conf", "cycle", "show"])]
+    pub cover: Option<PathBuf>,
     /// Lists what an architecture's cycles may be made of
     #[arg(long, value_name = "WHAT")]
     pub show: Option<ShowOption>,
@@ -97,7 +101,7 @@ fn count() -> RangedU64ValueParser<usize> {
 macro_rules! settings {
     ($($(#[$attribute:meta])* $field:ident: $type:ident $(<$inner:ident>)?,)*) => {
         /// What to generate.
-        #[derive(Clone, Debug, Default, Args)]
+        #[derive(Clone, Debug, Default, PartialEq, Args)]
         pub struct DiySettings {
             $($(#[$attribute])* pub $field: $type $(<$inner>)?,)*
         }

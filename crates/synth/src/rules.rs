@@ -1,0 +1,101 @@
+//! Which tests need a rule of a model, and what shows that a processor had the chance to break it.
+//!
+//! A test *needs* a rule if the model without it lets the test do more. A *weak sibling* of that test is the
+//! same test without an ordering that the rule counts. The model allows its outcome, so a processor that
+//! never shows that outcome has not been seen to reorder there at all.
+
+use litmuskit_arch::{Program, Test};
+use litmuskit_cat::{LEFT_OUT, Pair, Rule};
+use litmuskit_sim::{Deadline, Options, Outcome, Simulator, Wanted};
+
+use crate::confirm::{self, allows_more, has_outcome, is_undefined};
+use crate::error::Result;
+use crate::weakening::weakenings;
+use crate::{Repertoire, Search, Side, Witness};
+
+/// A rule of a model, and the model without it.
+pub struct Omission {
+    /// The rule.
+    pub rule: Rule,
+    /// The model without it.
+    pub simulator: Simulator,
+}
+
+impl Omission {
+    /// Leaves one rule out of a model.
+    pub fn new(model: &Simulator, rule: Rule) -> Result<Self> {
+        let simulator = Simulator::of(model.model().without(&rule))?;
+        Ok(Self { rule, simulator })
+    }
+
+    /// Whether a program needs the rule, given what the whole model `allows` it.
+    pub fn is_needed_by(
+        &self,
+        program: &Program,
+        allows: &Outcome,
+        options: &Options,
+    ) -> Result<bool> {
+        let without = self.simulator.simulate(program, options)?;
+        Ok(allows_more(&without, allows))
+    }
+
+    /// A smallest test that needs the rule, if there is one with at most so many accesses.
+    pub fn smallest_test(
+        &self,
+        whole: &Side,
+        repertoire: &Repertoire,
+        most_accesses: usize,
+        deadline: &Deadline,
+    ) -> Result<Option<Witness>> {
+        let search = Search {
+            repertoire,
+            lenient: &Side::new(&self.simulator)?,
+            strict: whole,
+            deadline: deadline.clone(),
+        };
+        search.smallest(most_accesses)
+    }
+
+    /// How much the rule holds in an execution with a program's outcome: its pairs of accesses, or its events if
+    /// it is a set. Nothing, if there is no such execution even without the rule.
+    pub fn weight_in(&self, program: &Program, options: &Options) -> Result<Option<usize>> {
+        let wanted = Wanted::Outcome(&program.condition);
+        let Some(execution) = self.simulator.witness(program, wanted, options)?.execution else {
+            return Ok(None);
+        };
+        let is_access = |event: u16| execution.events[usize::from(event)].extent.is_some();
+        let counts = |&&(from, to): &&Pair| from == to || (is_access(from) && is_access(to));
+        let pairs = execution.relation(LEFT_OUT).unwrap_or_default();
+        Ok(Some(pairs.iter().filter(counts).count()))
+    }
+
+    /// The weak sibling of a witness in which the rule holds least, if it has any.
+    pub fn sibling(
+        &self,
+        witness: &Witness,
+        whole: &Simulator,
+        repertoire: &Repertoire,
+        deadline: &Deadline,
+    ) -> Result<Option<Test>> {
+        let options = confirm::options(deadline);
+        let original = confirm::lower(&witness.test(repertoire, "Original")?)?;
+        let Some(mut least) = self.weight_in(&original, &options)? else {
+            return Ok(None);
+        };
+        let mut best = None;
+        for plan in weakenings(&witness.plan) {
+            let test = repertoire.generator.test_of_plan(&plan, "Sibling")?;
+            let program = confirm::lower(&test)?;
+            let outcome = whole.simulate(&program, &options)?;
+            if has_outcome(&program, &outcome)
+                && !is_undefined(&outcome)
+                && let Some(weight) = self.weight_in(&program, &options)?
+                && weight < least
+            {
+                least = weight;
+                best = Some(test);
+            }
+        }
+        Ok(best)
+    }
+}
