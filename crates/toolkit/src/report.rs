@@ -13,6 +13,7 @@ use litmuskit_report::html::{
     AllowedByModel, Illustration, Pack, Prediction, Report, ResultColumn,
 };
 use litmuskit_report::picture::Picture;
+use litmuskit_report::rules::RuleTable;
 use litmuskit_sim::{Mode, Wanted};
 
 use crate::logs::hashes_differ;
@@ -182,6 +183,12 @@ impl<'a, E: Environment> Assembler<'a, E> {
             logged_allowed,
             logged_sc,
         }
+    }
+
+    /// Adds tables of the rules that the tests need.
+    pub fn with_rules(mut self, rules: &'a [RuleTable]) -> Self {
+        self.report.rules = rules;
+        self
     }
 
     /// What messages call the test of this name: its file, if it has one.

@@ -9,16 +9,19 @@ use itertools::Itertools;
 use litmuskit_emit::{Code, Cuts, Export, Prepared, listing};
 use litmuskit_format::log::{Record, Row};
 use litmuskit_runner::settings::{Fold, Layers, SettingValue};
-use litmuskit_runner::{COMPILED_TOGETHER, Compiler};
+use litmuskit_runner::{COMPILED_TOGETHER, Compiler, Host};
 use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::check::HardwareCheck;
+use litmuskit_toolkit::synthesis::shipped_suite;
 use serde::Serialize;
 
 use crate::hardware::check::{conclude, explain};
 use crate::hardware::{SettingOptions, TestMachine, export, launch, test_layers};
 use crate::models::Models;
+use crate::shell::System;
 use crate::shell::folder::Folder;
+use crate::shell::given::Given;
 use crate::shell::inputs::{Inputs, read_test_for};
 use crate::shell::output::Stdout;
 use crate::shell::progress::progress;
@@ -31,6 +34,7 @@ const EXAMPLES: &str = "\
 Examples:
   litmus SB.litmus                     a million outcomes, self-tuned
   litmus -time 0.25 tests/@all         a quarter of a second for each test
+  litmus -check                        does this processor keep to its model?
   litmus -check tests                  PASS, or FAIL with the states that the model forbids
   litmus -mach chianti X006.litmus     settings from a machine file
   litmus -cc \"clang -O3\" SB-c.litmus   a test in C, through that compiler
@@ -42,10 +46,10 @@ Examples:
 #[command(name = "litmus", version, after_help = EXAMPLES)]
 pub struct Options {
     /// Test files, folders, or indexes such as DIR/@all
-    #[arg(required_unless_present_any = ["show_settings", "serve"])]
+    #[arg(required_unless_present_any = ["check", "show_settings", "serve"])]
     tests: Vec<PathBuf>,
     /// Simulate the tests too, and end with PASS, or with FAIL and the states that the model
-    /// forbids
+    /// forbids. With no tests, a built-in suite that needs every rule of the model is run
     #[arg(long, group = "action")]
     check: bool,
     /// The model for -check, built in or a .cat file [default: the test's architecture's]
@@ -96,15 +100,29 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     } else if options.show_settings || options.assembly {
         describe_tests(&options, &inputs, &models, &layers, &mut out, &mut status)?;
     } else {
-        run_tests(&options, &inputs, &models, &layers, &mut out, &mut status)?;
+        let tests = tests_to_run(&options, inputs, &models)?;
+        run_tests(&options, &tests, &models, &layers, &mut out, &mut status)?;
     }
     out.finish()?;
     Ok(status)
 }
 
+/// The tests that were named, or else the built-in suite for this processor.
+fn tests_to_run(options: &Options, inputs: Inputs, models: &Models) -> Result<Vec<Given>, Problem> {
+    if !options.tests.is_empty() {
+        return Ok(inputs.tests.into_iter().map(Given::File).collect());
+    }
+    let host = Host::detect();
+    let mut suite = shipped_suite(&System, models, |test| host.runs(test))?;
+    if let Some(shard) = options.shard {
+        suite = shard.select(suite);
+    }
+    Ok(suite.into_iter().map(Given::Generated).collect())
+}
+
 fn run_tests(
     options: &Options,
-    inputs: &Inputs,
+    tests: &[Given],
     models: &Models,
     layers: &Layers,
     out: &mut Stdout,
@@ -112,13 +130,13 @@ fn run_tests(
 ) -> Result<(), Problem> {
     let mut machine = TestMachine::new()?;
     let mut check = HardwareCheck::default();
-    let bar = progress("Running", inputs.tests.len());
-    let mut paths = inputs.tests.chunks(COMPILED_TOGETHER);
+    let bar = progress("Running", tests.len());
+    let mut parts = tests.chunks(COMPILED_TOGETHER);
     let mut read_ahead = VecDeque::new();
     loop {
         if read_ahead.is_empty() {
-            let next_paths = paths.next().unwrap_or_default();
-            read_ahead.extend(next_paths.iter().map(|path| read_test_for(path, models)));
+            let next = parts.next().unwrap_or_default();
+            read_ahead.extend(next.iter().map(|test| test.load(models)));
             machine.compile_ahead(&read_ahead.iter().flatten().collect_vec(), layers);
         }
         let Some(read) = read_ahead.pop_front() else {

@@ -7,9 +7,12 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use litmuskit_report::html::{PACK_SIZE, Pack, Prediction};
+use litmuskit_report::rules::RuleTable;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::report::{Assembler, NamedResults, ReportContents};
+use litmuskit_toolkit::synthesis::NEEDS;
 
+use super::synthesis::coverage::Survey;
 use crate::models::Models;
 use crate::shell::batch::{self, AfterResult, BatchItem};
 use crate::shell::folder::Folder;
@@ -44,6 +47,9 @@ pub struct Options {
     /// The page's title
     #[arg(long, default_value = "litmuskit report")]
     title: String,
+    /// Add which rules of their models the tests need. A covering suite's report always has that
+    #[arg(long)]
+    coverage: bool,
     /// How many threads to use [default: one for each processor]
     #[arg(short, value_name = "N")]
     jobs: Option<usize>,
@@ -82,7 +88,11 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         columns,
         parts: Vec::new(),
     };
-    let page = page(contents, &models, jobs, &mut status)?;
+    let mut rules = Vec::new();
+    if options.coverage {
+        rules = rule_tables(&contents, &models, jobs, &mut status)?;
+    }
+    let page = page_with(contents, rules, &models, jobs, &mut status)?;
     keep(&path, page)?;
     note(format!("wrote {}", path.display()));
     Ok(status)
@@ -232,9 +242,40 @@ pub fn page(
     jobs: usize,
     status: &mut Status,
 ) -> Result<Vec<u8>, Problem> {
+    page_with(contents, Vec::new(), models, jobs, status)
+}
+
+/// Which rules of their models the tests of a report need.
+fn rule_tables(
+    contents: &ReportContents,
+    models: &Models,
+    jobs: usize,
+    status: &mut Status,
+) -> Result<Vec<RuleTable>, Problem> {
+    let survey = Survey {
+        models,
+        logs: &contents.columns,
+        size: None,
+        jobs,
+    };
+    survey.tables(contents.tests, status)
+}
+
+/// The same page, with some tables of rules. If there are none and the tests are a covering suite, they are made.
+fn page_with(
+    contents: ReportContents,
+    mut rules: Vec<RuleTable>,
+    models: &Models,
+    jobs: usize,
+    status: &mut Status,
+) -> Result<Vec<u8>, Problem> {
+    let is_labelled = |loaded: &&Loaded| loaded.test.info(NEEDS).is_some();
+    if rules.is_empty() && contents.tests.iter().any(is_labelled) {
+        rules = rule_tables(&contents, models, jobs, status)?;
+    }
     let gathered = contents.gather(|error| status.report(error))?;
     let sc = Models::yardstick();
-    let assembler = Assembler::new(&gathered, models, &sc);
+    let assembler = Assembler::new(&gathered, models, &sc).with_rules(&rules);
     let names = gathered.names();
     let groups = names.chunks(PACK_SIZE).map(PackOf).collect_vec();
     let bar = progress("report", names.len());

@@ -2,6 +2,7 @@
 
 pub mod batch;
 pub mod folder;
+pub mod given;
 mod guard;
 pub mod inputs;
 mod model_arguments;

@@ -9,6 +9,7 @@ mod listing;
 mod states;
 mod summary;
 
+use crate::rules::{DrawnTable, RuleTable};
 use crate::tables::{Batch, Column, Derivation};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use conclusion::Conclusion;
@@ -99,6 +100,7 @@ struct Page<'a> {
     /// How many of the columns, from the first, the tables have.
     tabulated: usize,
     tests: &'a [TestSummary<'a>],
+    rules: Vec<DrawnTable<'a>>,
     /// The compressed details of each [`Pack`].
     packs: Vec<String>,
 }
@@ -107,6 +109,8 @@ struct Page<'a> {
 /// states and pictures are never all in memory, and the packs then make the [page](Self::page).
 #[derive(Debug)]
 pub struct Report<'a> {
+    /// The tables of the rules that its tests need, which it starts without.
+    pub rules: &'a [RuleTable],
     /// The names of all its tests.
     names: HashSet<&'a str>,
     /// The names of the tests that have a hardened form.
@@ -150,6 +154,7 @@ impl<'a> Report<'a> {
             .map(|column| Column::new(column.name, column.records))
             .collect();
         Self {
+            rules: &[],
             names,
             originals,
             tests: tests.map(|test| (test.name.as_str(), test)).collect(),
@@ -246,6 +251,7 @@ impl<'a> Report<'a> {
             columns: &headings,
             tabulated: self.tabulated,
             tests: &tests,
+            rules: self.rules.iter().map(RuleTable::drawn).collect(),
             packs: details,
         };
         page.html()

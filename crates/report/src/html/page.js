@@ -310,7 +310,39 @@ function drawConclusion({ headline, tone, findings, columns }) {
   );
 }
 
+// The rules of a model.
+
+function ruleRow({ cells, example, is_forbidden }) {
+  const [rule, owner, text, tests, ...runs] = cells;
+  return el(
+    "tr",
+    { className: is_forbidden ? "forbidden" : example ? "" : "unseen" },
+    el("td", {}, rule),
+    el("td", {}, owner),
+    el("td", {}, el("code", {}, text)),
+    el("td", {}, tests, example && [": ", link(example)]),
+    runs.map((run) => el("td", {}, run)),
+  );
+}
+
+function ruleTable({ model, summary, headings, rows }) {
+  const head = el("tr", {}, headings.map((text) => el("th", { scope: "col" }, text)));
+  const table = el("table", {}, el("thead", {}, head), el("tbody", {}, rows.map(ruleRow)));
+  const meaning =
+    "A test needs a rule if the model without it allows the test more. Its weak sibling lacks the " +
+    "ordering that the rule gives, so it shows whether the processor reorders there at all.";
+  return el(
+    "section",
+    {},
+    el("h2", {}, `The rules of ${model}`),
+    el("p", {}, summary.join(" ")),
+    el("p", { className: "note" }, meaning),
+    el("div", { className: "scroll", tabIndex: 0 }, table),
+  );
+}
+
 byId("title").append(page.title);
+byId("rules").append(...page.rules.map(ruleTable));
 drawConclusion(page.conclusion);
 byId("controls").addEventListener("input", drawTables);
 byId("controls").addEventListener("submit", (event) => event.preventDefault());

@@ -74,10 +74,14 @@ impl Explorer<'_> {
             return self.step(walk);
         };
         let before = walk.registers[written.index()];
+        let step = walk.step;
         let goes_on = self.step(walk);
         let after = walk.registers[written.index()];
         if goes_on && (has_dependency(before) || has_dependency(after)) {
+            // The walk has moved on, but the write belongs to the step that it has left.
+            let next = std::mem::replace(&mut walk.step, step);
             walk.act_inside(EventKind::RegisterWrite, Some(written), after);
+            walk.step = next;
         }
         goes_on
     }

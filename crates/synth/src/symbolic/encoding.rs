@@ -4,7 +4,7 @@
 //! of one node at a time, so the many pairs that a product or `po` has and no check needs cost nothing.
 
 use itertools::Itertools;
-use litmuskit_cat::{Check, Node, NodeId, Plan, Question, Task, Test};
+use litmuskit_cat::{Check, Fixpoint, Node, NodeId, Plan, Question, Task, Test};
 use litmuskit_format::log::Record;
 use rustc_hash::FxHashMap;
 
@@ -13,6 +13,9 @@ use super::relation::Relation;
 use super::{Chooser, Decision, Events};
 use crate::circuit::{Bit, Circuit};
 use crate::error::{Error, Result};
+
+/// A slot has an access and a fence, so a chain along program order has this many steps for each.
+const ROUNDS_FOR_EACH_SLOT: usize = 2;
 
 /// What a model says of a candidate, with some decisions at its choice points.
 pub struct Verdict {
@@ -129,37 +132,57 @@ impl<'a> Encoding<'a> {
         Ok(())
     }
 
-    /// Repeats the body of a `let rec` until the solver shows that a round adds nothing in any candidate.
+    /// Repeats the body of a `let rec` until a round changes nothing.
     fn solve(&mut self, index: usize) -> Result<()> {
         let fixpoint = &self.plan.fixpoints[index];
         if !fixpoint.is_monotone {
             return Err(Error::Unsupported("has a `let rec` that may shrink"));
         }
-        for &variable in &fixpoint.variables {
-            self.set_whole(variable, Relation::default());
+        // If no pair depends on itself, as when all go forward in program order, the very gates stop changing.
+        self.restart(fixpoint);
+        let slots = self.events.candidate.slots.len();
+        for _ in 0..ROUNDS_FOR_EACH_SLOT * slots * fixpoint.variables.len() {
+            if self.round(fixpoint)? == self.values(fixpoint) {
+                return Ok(());
+            }
         }
+        // Otherwise the solver must show that the last round has added nothing in any candidate.
+        self.restart(fixpoint);
         loop {
-            let variables = fixpoint.variables.iter().copied();
-            let before = variables
-                .clone()
-                .map(|own| self.relation(own))
-                .collect_vec();
-            self.run(&fixpoint.body)?;
+            let before = self.round(fixpoint)?;
             let mut gains = Vec::new();
-            for (variable, old) in variables.clone().zip(&before) {
-                for cell in self.relation(variable).cells() {
+            for (new, old) in self.values(fixpoint).iter().zip(&before) {
+                for cell in new.cells() {
                     gains.push(self.circuit.and(cell.bit, !old.get(cell.from, cell.to)));
                 }
             }
             let has_gained = self.circuit.any(gains);
             if !self.circuit.can_hold(&[has_gained])? {
                 // The earlier gates say the same, and are fewer.
-                for (variable, old) in variables.zip(before) {
+                for (&variable, old) in fixpoint.variables.iter().zip(before) {
                     self.set_whole(variable, old);
                 }
                 return Ok(());
             }
         }
+    }
+
+    fn restart(&mut self, fixpoint: &Fixpoint) {
+        for &variable in &fixpoint.variables {
+            self.set_whole(variable, Relation::default());
+        }
+    }
+
+    fn values(&mut self, fixpoint: &Fixpoint) -> Vec<Relation> {
+        let variables = fixpoint.variables.iter();
+        variables.map(|&own| self.relation(own)).collect()
+    }
+
+    /// Runs the body of a `let rec`, and gives what its variables held before.
+    fn round(&mut self, fixpoint: &Fixpoint) -> Result<Vec<Relation>> {
+        let before = self.values(fixpoint);
+        self.run(&fixpoint.body)?;
+        Ok(before)
     }
 
     /// All the pairs of a node.

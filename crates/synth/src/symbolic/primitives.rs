@@ -86,7 +86,10 @@ impl Events<'_> {
             RegisterWrites => self.with_role(circuit, Role::Inner(EventKind::RegisterWrite)),
             Branches => self.with_role(circuit, Role::Inner(EventKind::Branch)),
             Decisions => self.with_role(circuit, Role::Inner(EventKind::Decision)),
-            FinalWrites => self.set(circuit, |circuit, event| self.is_final(circuit, event)),
+            FinalWrites => self.set(circuit, |circuit, event| match event.role {
+                Role::Access => self.candidate.is_shown_last(circuit, event.place.slot),
+                _ => Bit::FALSE,
+            }),
             UnsetWrites | SameObject => Relation::default(),
             ProgramOrder => self.program_order(circuit),
             Internal => self.pairs(circuit, |_, one, other| {
@@ -166,17 +169,6 @@ impl Events<'_> {
             }
         }
         relation
-    }
-
-    /// A test shows the final value only of a location that has several writes.
-    fn is_final(&self, circuit: &mut Circuit, event: &Event) -> Bit {
-        if event.role != Role::Access {
-            return Bit::FALSE;
-        }
-        let slot = event.place.slot;
-        let rivals = self.candidate.rival_writes(circuit, slot);
-        let has_rival = circuit.any(rivals);
-        circuit.and(has_rival, self.candidate.slots[slot].is_last)
     }
 
     /// Events follow the order of their places, except as the instance that holds both says.

@@ -201,7 +201,7 @@ impl<'a> Candidate<'a> {
     }
 
     /// For each other slot, whether it is a write to the location of this one.
-    pub fn rival_writes(&self, circuit: &mut Circuit, slot: usize) -> Vec<Bit> {
+    fn rival_writes(&self, circuit: &mut Circuit, slot: usize) -> Vec<Bit> {
         let mut rivals = Vec::new();
         for other in self.indices() {
             let is_other = Bit::constant(other != slot);
@@ -209,6 +209,13 @@ impl<'a> Candidate<'a> {
             rivals.push(circuit.all([is_other, writes, self.same_location(slot, other)]));
         }
         rivals
+    }
+
+    /// Whether a slot is the last of several writes to a location. Only then does a test show the final value.
+    pub fn is_shown_last(&self, circuit: &mut Circuit, slot: usize) -> Bit {
+        let rivals = self.rival_writes(circuit, slot);
+        let has_rival = circuit.any(rivals);
+        circuit.and(has_rival, self.slots[slot].is_last)
     }
 
     /// Gives each read a write, and each location that is written a last write.
@@ -305,7 +312,8 @@ impl<'a> Candidate<'a> {
         bits
     }
 
-    /// What the program's parts cost. A thread that comes back to a location is a little harder to read.
+    /// What the program's parts cost. A test is also a little harder to read if a thread comes back to a
+    /// location, or if it needs a final value.
     pub fn costs(&self, circuit: &mut Circuit) -> Vec<Weighted> {
         let repertoire = self.repertoire;
         let mut costs = Vec::new();
@@ -323,6 +331,8 @@ impl<'a> Candidate<'a> {
             let earlier = (0..index).filter(|&other| self.slots[other].thread == slot.thread);
             let comes_back = circuit.any(earlier.map(|other| self.same_location(other, index)));
             let bit = circuit.and(comes_back, !slot.is_second);
+            costs.push(Weighted { bit, weight: 1 });
+            let bit = self.is_shown_last(circuit, index);
             costs.push(Weighted { bit, weight: 1 });
         }
         costs.retain(|own| own.weight > 0);

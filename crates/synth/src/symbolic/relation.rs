@@ -15,7 +15,7 @@ pub struct Cell {
 }
 
 /// A relation between the events of a candidate. A pair that it lacks in every candidate is not kept.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Relation {
     /// For each event, the later ends of its pairs.
     rows: Vec<BTreeMap<usize, Bit>>,

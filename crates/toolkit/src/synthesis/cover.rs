@@ -5,14 +5,12 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use litmuskit_arch::{Arch, Lower, Program, Test};
 use litmuskit_cat::{Rule, RuleKind};
-use litmuskit_format::Source;
 use litmuskit_sim::{Deadline, Options};
 use litmuskit_synth::{Repertoire, Side, Witness};
 
 use super::distinction::as_word;
 use super::{NEEDS, Rulebook, WEAKENS};
-use crate::builtin::Shelf;
-use crate::{Environment, Error};
+use crate::Error;
 
 /// A test of the suite, before it has its labels.
 struct Chosen {
@@ -200,13 +198,4 @@ fn purpose(rule: &Rule) -> String {
         RuleKind::Arm => format!("Needs {} in {}", rule.text(), rule.owner),
     };
     text.replace('"', "'")
-}
-
-/// The covering suite of a built-in model, in order. There is none for any other name.
-pub fn shipped_suite(environment: &impl Environment, model: &str) -> Vec<Source> {
-    let file = |name: &str| Shelf::SUITES.get(environment, &format!("{model}/{name}"));
-    let Some(index) = file("@all") else {
-        return Vec::new();
-    };
-    index.text().lines().filter_map(file).collect()
 }

@@ -129,7 +129,12 @@ impl<'a> Contest<'a> {
     fn example(&self, witness: &Witness, allowing: usize) -> Result<Example, Error> {
         let lenient = &self.contenders[allowing];
         let strict = &self.contenders[1 - allowing];
-        let name = format!("{}+not+{}", as_word(&lenient.name), as_word(&strict.name));
+        let mut words = self.contenders.each_ref().map(|own| as_word(&own.name));
+        // Files in two folders may have one name, and the two tests must not.
+        if words[0].eq_ignore_ascii_case(&words[1]) {
+            words = ["first".into(), "second".into()];
+        }
+        let name = format!("{}+not+{}", words[allowing], words[1 - allowing]);
         let loaded = Loaded::from_test(&witness.test(&self.repertoire, &name)?)?;
         Ok(Example {
             name,

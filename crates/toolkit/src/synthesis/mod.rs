@@ -5,12 +5,14 @@ mod cover;
 mod coverage;
 mod distinction;
 mod rulebook;
+mod shipped;
 
-pub use cover::{Cover, shipped_suite};
+pub use cover::Cover;
 pub use coverage::{RuleCoverage, RuleUse};
 pub use distinction::{Contender, Contest, Direction, Distinction};
 pub use litmuskit_synth::{MOST_ACCESSES, Witness};
 pub use rulebook::Rulebook;
+pub use shipped::shipped_suite;
 
 use litmuskit_arch::{ARCHITECTURES, Arch};
 use litmuskit_sim::Simulator;

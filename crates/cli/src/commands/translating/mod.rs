@@ -4,9 +4,8 @@ pub mod compile;
 pub mod mapping;
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use litmuskit_format::Source;
 use litmuskit_report::words::counted;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::check::{CheckVerdict, Coverage};
@@ -15,7 +14,8 @@ use litmuskit_toolkit::translation::{Conclusion, Judge, Tally, TestResult};
 use crate::models::Models;
 use crate::shell::batch::{self, AfterResult, BatchItem};
 use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, read_test_for};
+use crate::shell::given::Given;
+use crate::shell::inputs::Inputs;
 use crate::shell::output::{Stdout, file_stem};
 use crate::shell::progress::progress;
 use crate::shell::{ModelArguments, Problem, Status, System, guard, note};
@@ -54,28 +54,6 @@ impl SharedOptions {
     fn target_models(&self, built_in: &'static str) -> Result<Models, Problem> {
         self.model
             .load_other(self.target_model.as_deref(), built_in)
-    }
-}
-
-/// A test that is to be checked.
-enum Given {
-    File(PathBuf),
-    Generated(Source),
-}
-
-impl Given {
-    fn name(&self) -> &Path {
-        match self {
-            Self::File(path) => path,
-            Self::Generated(source) => Path::new(source.name()),
-        }
-    }
-
-    fn load(&self, models: &Models) -> Result<Loaded, Problem> {
-        match self {
-            Self::File(path) => read_test_for(path, models),
-            Self::Generated(source) => Ok(Loaded::parse(source.clone())?),
-        }
     }
 }
 
