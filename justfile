@@ -33,6 +33,18 @@ bench:
     echo "|---|---|---|"
     bench/translations.py
 
+# Make the built-in covering suites again, as a change to a model needs.
+suites:
+    #!/bin/bash
+    set -euo pipefail
+    cargo build --release --quiet
+    for model in aarch64 cpp20 power rc11 riscv sc tso ztso; do
+        architecture=$([ $model != sc ] || echo -arch X86_64)
+        rm -rf configs/suites/$model
+        target/release/diy -cover $model $architecture -size 7 -o configs/suites/$model
+        find configs/suites/$model -name '.*' -delete
+    done
+
 # Fuzz one parser of .fuzz/targets, with cargo-fuzz.
 fuzz target seconds="60":
     mkdir -p .fuzz/corpus/{{target}}

@@ -21,6 +21,7 @@ mod running;
 mod semantics;
 mod simulating;
 mod suites;
+mod synthesis;
 mod tools;
 mod translating;
 mod upgrading;

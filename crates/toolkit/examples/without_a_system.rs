@@ -21,6 +21,7 @@ use litmuskit_toolkit::models::Models;
 use litmuskit_toolkit::pictures::{PictureRequest, Shown, draw};
 use litmuskit_toolkit::races::RaceList;
 use litmuskit_toolkit::report::{Assembler, ReportContents};
+use litmuskit_toolkit::synthesis::{Contender, Contest};
 use litmuskit_toolkit::translation::mapping::MappingCheck;
 use litmuskit_toolkit::translation::{Judge, Judgement};
 use litmuskit_toolkit::{Environment, Loaded, PathKind};
@@ -63,7 +64,25 @@ fn main() -> Result<()> {
         harden(&test, &models, &sc)?;
         publish(&test, &models, &sc)?;
     }
+    distinguish(&models, &sc)?;
     translate(&store_buffering("X86_64")?, &models)
+}
+
+/// A SAT solver finds that x86 is weaker than SC.
+fn distinguish(models: &Models<Bare>, sc: &Models<Bare>) -> Result<()> {
+    let arch = architecture("X86_64").ok_or("there is no such architecture")?;
+    let contender = |name: &str, simulator| Contender {
+        name: name.into(),
+        simulator,
+    };
+    let contenders = [
+        contender("tso", models.simulator(arch)?),
+        contender("sc", sc.simulator(arch)?),
+    ];
+    let contest = Contest::new(arch, contenders, models.deadline())?;
+    let direction = contest.direction(0, 4, || {});
+    assert_eq!(contest.conclude(vec![direction]).tests().count(), 1);
+    Ok(())
 }
 
 /// A mapping that is built in adds no state.

@@ -27,6 +27,12 @@ struct Sibling {
     of: Vec<usize>,
 }
 
+/// The test that stands for a rule, and its sibling for that rule.
+struct Placing {
+    position: usize,
+    sibling: Option<Test>,
+}
+
 /// The making of a covering suite.
 pub struct Cover<'a> {
     rulebook: &'a Rulebook<'a>,
@@ -70,29 +76,40 @@ impl<'a> Cover<'a> {
                 continue;
             };
             let own_sibling = self.sibling(rule, witness)?;
-            let mut reused = None;
-            // An earlier test will do if it is as small, and has a sibling for this rule if any has.
-            for (position, earlier) in chosen.iter().enumerate() {
-                if earlier.needs[rule] && earlier.witness.accesses <= witness.accesses {
-                    let sibling = self.sibling(rule, &earlier.witness)?;
-                    if sibling.is_some() || own_sibling.is_none() {
-                        reused = Some((position, sibling));
-                        break;
-                    }
-                }
-            }
-            let (position, sibling) = match reused {
-                Some(both) => both,
+            let placing = match self.reuse(&chosen, rule, witness, own_sibling.is_some())? {
+                Some(placing) => placing,
                 None => {
                     chosen.push(self.choose(rule, witness, &mut uses_of_names)?);
-                    (chosen.len() - 1, own_sibling)
+                    Placing {
+                        position: chosen.len() - 1,
+                        sibling: own_sibling,
+                    }
                 }
             };
-            if let Some(test) = sibling {
-                add_sibling(&mut siblings, test, position);
+            if let Some(test) = placing.sibling {
+                add_sibling(&mut siblings, test, placing.position);
             }
         }
         Ok(self.labelled(&chosen, &siblings))
+    }
+
+    /// An earlier test that needs a rule too, is as small as the rule's own, and has a sibling for it if that has.
+    fn reuse(
+        &self,
+        chosen: &[Chosen],
+        rule: usize,
+        own: &Witness,
+        needs_sibling: bool,
+    ) -> Result<Option<Placing>, Error> {
+        for (position, earlier) in chosen.iter().enumerate() {
+            if earlier.needs[rule] && earlier.witness.accesses <= own.accesses {
+                let sibling = self.sibling(rule, &earlier.witness)?;
+                if sibling.is_some() || !needs_sibling {
+                    return Ok(Some(Placing { position, sibling }));
+                }
+            }
+        }
+        Ok(None)
     }
 
     fn sibling(&self, rule: usize, witness: &Witness) -> Result<Option<Test>, Error> {

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use litmuskit_arch::Test;
 use litmuskit_format::log::Origin;
 use litmuskit_report::rules::{RuleTable, Search};
+use litmuskit_runner::Host;
 use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::report::NamedResults;
-use litmuskit_toolkit::synthesis::{Cover, RuleCoverage, RuleUse, Rulebook};
+use litmuskit_toolkit::synthesis::{Cover, RuleCoverage, RuleUse, Rulebook, shipped_suite};
 
 use super::{cover, size_parser};
 use crate::commands::report::read_columns;
@@ -17,7 +19,7 @@ use crate::shell::batch::{self, AfterResult};
 use crate::shell::inputs::{Inputs, is_index, is_test, read_test_for};
 use crate::shell::output::Stdout;
 use crate::shell::progress::progress;
-use crate::shell::{ModelArguments, Problem, Status};
+use crate::shell::{ModelArguments, Problem, Status, System};
 
 const EXAMPLES: &str = "\
 Exits with 1 if -size finds a rule that the tests miss, or if a log has a forbidden state of a test that needs one.
@@ -25,15 +27,15 @@ Exits with 1 if -size finds a rule that the tests miss, or if a log has a forbid
 Examples:
   litmuskit coverage tests                      a table by rule
   litmuskit coverage -size 6 tests              and could any test need the others?
-  litmuskit coverage -model mine.cat tests
-  litmus suite > run.log; litmuskit coverage suite run.log";
+  litmuskit coverage -model mine.cat            the rules of a model, with the built-in suite
+  litmus -check > run.log; litmuskit coverage run.log";
 
 /// Says which rules of a model some tests need, and what a processor's run shows about each
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Options {
-    /// Tests, folders and indexes such as @all; any other file is a processor's log
-    #[arg(required = true, value_name = "TESTS [LOG]")]
+    /// Tests, folders and indexes such as @all; any other file is a processor's log [default: the built-in suite]
+    #[arg(value_name = "TESTS [LOG]")]
     inputs: Vec<PathBuf>,
     /// For each rule that no test needs, look for one of at most so many accesses that does
     #[arg(long, value_name = "N", value_parser = size_parser())]
@@ -53,8 +55,10 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let models = options.model.load()?;
     let mut status = Status::Done;
     let names_tests = |path: &PathBuf| path.is_dir() || is_test(path) || is_index(path);
-    let (test_paths, log_paths): (Vec<_>, Vec<_>) =
-        options.inputs.into_iter().partition(names_tests);
+    let mut log_paths = options.inputs;
+    let test_paths = log_paths
+        .extract_if(.., |path| names_tests(path))
+        .collect_vec();
     let logs = read_columns(&log_paths, &mut status);
     for log in &logs {
         if log.records.iter().any(|own| own.origin == Origin::Model) {
@@ -67,6 +71,9 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let mut tests = Vec::new();
     for path in &Inputs::expand(&test_paths, &mut status).tests {
         tests.extend(status.absorb(read_test_for(path, &models)));
+    }
+    if test_paths.is_empty() {
+        tests = built_in_suite(&models, &logs)?;
     }
     if tests.is_empty() {
         return Err(Problem::new("there is no test to look at"));
@@ -92,6 +99,17 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         return Ok(Status::Violation);
     }
     Ok(status)
+}
+
+/// The built-in suite that some logs are of. With none, it is the one that `litmus -check` would run.
+fn built_in_suite(models: &Models, logs: &[NamedResults]) -> Result<Vec<Loaded>, Problem> {
+    let host = Host::detect();
+    let was_run = |test: &Test| {
+        let mut runs = logs.iter().flat_map(|log| &log.records);
+        runs.any(|run| run.name == test.name) || (logs.is_empty() && host.runs(test))
+    };
+    let suite = shipped_suite(&System, models, was_run)?;
+    Ok(suite.into_iter().map(Loaded::parse).try_collect()?)
 }
 
 /// How to find the coverage of some tests.
