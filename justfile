@@ -32,6 +32,10 @@ bench:
     echo "| benchmark | litmuskit | the compiler's share |"
     echo "|---|---|---|"
     bench/translations.py
+    echo
+    echo "| benchmark | litmuskit |"
+    echo "|---|---|"
+    bench/synthesis.py
 
 # Make the built-in covering suites again, as a change to a model needs.
 suites:
