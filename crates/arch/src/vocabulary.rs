@@ -158,6 +158,8 @@ pub struct Annotation {
     pub form: AccessForm,
     /// The one direction that it applies to, if it does not apply to both.
     pub only: Option<Dir>,
+    /// The one direction that a search gives it, if it applies to both but is of use for one.
+    pub usual: Option<Dir>,
 }
 
 impl Annotation {
@@ -167,6 +169,7 @@ impl Annotation {
             name,
             form: AccessForm::Single(ordering),
             only: None,
+            usual: None,
         }
     }
 
@@ -176,6 +179,7 @@ impl Annotation {
             name,
             form: AccessForm::Atomic { read, write },
             only: None,
+            usual: None,
         }
     }
 
@@ -183,6 +187,14 @@ impl Annotation {
     pub(crate) const fn only_for(self, dir: Dir) -> Self {
         Self {
             only: Some(dir),
+            ..self
+        }
+    }
+
+    /// The same, which a search gives to accesses of one direction only.
+    pub(crate) const fn usually_for(self, dir: Dir) -> Self {
+        Self {
+            usual: Some(dir),
             ..self
         }
     }
@@ -258,14 +270,25 @@ impl Rmw {
     }
 }
 
+/// Which accesses may be to a part of their location, such as `h2`.
+#[derive(Clone, Copy, Debug)]
+pub struct MixedSizes {
+    /// What stands between an annotation and a part (`.` in `A.h2`), if an access can have both.
+    pub joiner: Option<&'static str>,
+    /// Whether a read-modify-write of some kind can have a part.
+    pub suits_rmw: fn(RmwKind) -> bool,
+}
+
 /// All the names that one architecture adds to cycles. The order of each list decides which
 /// rotation of a cycle is the normal one, and so the names of tests.
 #[derive(Debug)]
 pub struct Vocabulary {
     /// The fences.
     pub fences: &'static [&'static str],
-    /// The fence that orders everything, which `Fence` stands for.
+    /// The fence that orders everything.
     pub full_fence: FenceId,
+    /// The one that `Fence` stands for. It is the same, or orders devices as well.
+    pub default_fence: FenceId,
     /// The dependencies.
     pub dependencies: &'static [Dependency],
     /// What is printed for an access that has no annotation, beside one that has.
@@ -274,6 +297,8 @@ pub struct Vocabulary {
     pub annotations: &'static [Annotation],
     /// The read-modify-write edges; `Rmw` stands for the first.
     pub rmws: &'static [Rmw],
+    /// Its accesses of mixed sizes, if it has any.
+    pub mixed_sizes: Option<MixedSizes>,
 }
 
 impl Vocabulary {

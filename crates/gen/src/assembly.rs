@@ -3,7 +3,7 @@
 use crate::draft::Draft;
 use crate::plan::{Action, Link, Plan, PlannedStep, location_name};
 use litmuskit_arch::idioms::{
-    AfterBranch, Code, Idioms, Labels, Refusal, Retry, RmwRequest, Written, Zeroing,
+    AfterBranch, Code, Constants, Idioms, Labels, Refusal, Retry, RmwRequest, Written, Zeroing,
 };
 use litmuskit_arch::ir::{Reg, Width};
 use litmuskit_arch::vocabulary::{AccessForm, DependencyKind};
@@ -20,6 +20,10 @@ pub(crate) struct AssemblyWriter {
     width: Width,
     /// What exclusive pairs do when they fail.
     pub retry: Retry,
+    /// Where the values that threads store come from.
+    pub constants: Constants,
+    /// Whether annotated accesses take the form that [`Idioms::as_amo`] gives them.
+    pub as_amo: bool,
 }
 
 /// The registers through which an access is to depend on an earlier read. Each holds 0.
@@ -41,6 +45,8 @@ impl AssemblyWriter {
             declared: (type_name != "int").then(|| type_name.into()),
             width,
             retry: Retry::default(),
+            constants: Constants::default(),
+            as_amo: false,
         })
     }
 
@@ -58,6 +64,7 @@ impl AssemblyWriter {
     fn thread(&self, mut code: Code, steps: &[PlannedStep], draft: &mut Draft) -> Written {
         let thread = ThreadId(draft.test.threads.len() as u16);
         code.retry = self.retry;
+        code.constants = self.constants;
         let mut results: Vec<Option<Reg>> = Vec::new();
         for step in steps {
             let source = |link: Link| {
@@ -130,17 +137,27 @@ impl AssemblyWriter {
         carriers: Carriers,
     ) -> Written<Option<Reg>> {
         let action = step.operation.action;
-        let form = step.operation.form;
+        let mut form = step.operation.form;
+        if self.as_amo {
+            form = self.idioms.as_amo(form);
+        }
         if action == Action::Store {
             let store = self.store(code, step, carriers)?;
             self.idioms.perform(code, &store, form)?;
             return Ok(None);
         }
-        let result = code.keep()?;
+        // On x86, a narrow load leaves the rest of its register as it was.
+        let result = if self.width_of(step) < self.width {
+            code.zeroed()?
+        } else {
+            code.keep()?
+        };
         let Some(kind) = action.rmw_kind() else {
             let location = location_name(step.location);
-            let load = self.idioms.load(code, result, &location, self.width)?;
-            let load = self.with_address(code, load, carriers)?;
+            let load = self
+                .idioms
+                .load(code, result, &location, self.width_of(step))?;
+            let load = self.with_address(code, load, step, carriers)?;
             self.idioms.perform(code, &load, form)?;
             return Ok(Some(result));
         };
@@ -167,19 +184,29 @@ impl AssemblyWriter {
         step: &PlannedStep,
         carriers: Carriers,
     ) -> Written<Instruction> {
-        let Self { idioms, width, .. } = *self;
+        let width = self.width_of(step);
         let location = location_name(step.location);
-        let store = idioms.store(code, step.operand, carriers.data, &location, width)?;
-        self.with_address(code, store, carriers)
+        let store = self
+            .idioms
+            .store(code, step.operand, carriers.data, &location, width)?;
+        self.with_address(code, store, step, carriers)
     }
 
-    /// An access that is not yet written, with any dependency that its address is to have.
+    fn width_of(&self, step: &PlannedStep) -> Width {
+        step.part.map_or(self.width, |part| part.width)
+    }
+
+    /// An access that is not yet written, with any offset and dependency that its address is to have.
     fn with_address(
         &self,
         code: &mut Code,
-        access: Instruction,
+        mut access: Instruction,
+        step: &PlannedStep,
         carriers: Carriers,
     ) -> Written<Instruction> {
+        if let Some(part) = step.part {
+            access = self.idioms.displace(&access, part.offset)?;
+        }
         match carriers.address {
             Some(zero) => self.idioms.offset(code, &access, zero),
             None => Ok(access),

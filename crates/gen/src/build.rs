@@ -6,7 +6,8 @@ use crate::cycle::Cycle;
 use crate::draft::Draft;
 use crate::plan::Plan;
 use crate::values::{Observers, Unobservable};
-use litmuskit_arch::idioms::{Refusal, Retry};
+use litmuskit_arch::idioms::{Constants, Refusal, Retry};
+use litmuskit_arch::ir::Width;
 use litmuskit_arch::vocabulary::Vocabulary;
 use litmuskit_arch::{Arch, Test, Type, c, parse_test};
 use litmuskit_format::Source;
@@ -36,6 +37,8 @@ pub(crate) enum Writer {
 #[derive(Clone)]
 pub struct Generator {
     arch: Arch,
+    /// The size of locations.
+    width: Width,
     pub(crate) writer: Writer,
     /// When tests get observers.
     pub observers: Observers,
@@ -55,6 +58,9 @@ pub enum BuildError {
     /// The type of locations is not an integer type.
     #[error("unknown type `{0}`: try int, uint8_t, uint16_t, uint32_t or uint64_t")]
     UnknownType(String),
+    /// The parts of a cycle or a plan are not those of the generator's locations.
+    #[error("the accesses of mixed sizes are for locations of another type")]
+    OtherSizes,
     /// No condition witnesses the cycle.
     #[error(transparent)]
     Unobservable(#[from] Unobservable),
@@ -80,6 +86,7 @@ impl Generator {
         };
         Ok(Self {
             arch,
+            width,
             writer,
             observers: Observers::Avoid,
             fenced_observers: true,
@@ -94,6 +101,25 @@ impl Generator {
         }
     }
 
+    /// Chooses where the values that threads store come from, in assembly.
+    pub fn set_constants(&mut self, constants: Constants) {
+        if let Writer::Assembly(writer) = &mut self.writer {
+            writer.constants = constants;
+        }
+    }
+
+    /// Has each annotated load and store written as an atomic memory operation, on RISC-V.
+    pub fn write_annotations_as_amos(&mut self) {
+        if let Writer::Assembly(writer) = &mut self.writer {
+            writer.as_amo = true;
+        }
+    }
+
+    /// The size of its locations.
+    pub fn width(&self) -> Width {
+        self.width
+    }
+
     /// The names that its cycles may use.
     pub fn vocabulary(&self) -> &'static Vocabulary {
         match &self.writer {
@@ -104,7 +130,14 @@ impl Generator {
 
     /// The test whose condition holds only in executions that have `cycle`.
     pub fn test(&self, cycle: &Cycle, name: &str) -> Result<Test, BuildError> {
+        if cycle.mixed_width().is_some_and(|width| width != self.width) {
+            return Err(BuildError::OtherSizes);
+        }
         let mut test = self.test_of_plan(&self.plan(cycle)?, name)?;
+        if cycle.mixed_width().is_some() {
+            // herd7 takes accesses of mixed sizes only when it is told to.
+            test.info.push(("Variant".into(), "mixed".into()));
+        }
         let edges = cycle.spell(self.vocabulary());
         test.info.push(("Orig".into(), edges.clone()));
         test.doc = Some(edges);
@@ -116,7 +149,13 @@ impl Generator {
         // In C, coherence keeps an observer's reads in order, and a fence would order more.
         let is_fenced = self.fenced_observers && self.arch.is_assembly();
         let observer_fence = is_fenced.then_some(words.full_fence);
-        Plan::of(cycle, words, self.observers, observer_fence)
+        Plan::of(
+            cycle,
+            words,
+            self.observers,
+            observer_fence,
+            self.arch.byte_order(),
+        )
     }
 
     pub(crate) fn draft(&self, name: &str) -> Draft {
@@ -125,6 +164,11 @@ impl Generator {
 
     /// The test whose condition is that every value is as a plan has it.
     pub fn test_of_plan(&self, plan: &Plan, name: &str) -> Result<Test, BuildError> {
+        let has_sizes = self.vocabulary().mixed_sizes.is_some();
+        let mut parts = plan.threads.iter().flatten().filter_map(|step| step.part);
+        if !parts.all(|part| has_sizes && part.is_within(self.width)) {
+            return Err(BuildError::OtherSizes);
+        }
         match &self.writer {
             Writer::Assembly(writer) => Ok(writer.write(plan, self.draft(name))?),
             Writer::C(writer) => {

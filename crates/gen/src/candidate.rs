@@ -1,6 +1,7 @@
 //! Reads lists of candidate relaxations: edges, wildcards and `[bracketed,sequences]`.
 
-use crate::edge::{Edge, EdgeKind, ThreadScope, spell};
+use crate::edge::{Communication, Edge, EdgeKind, End, ThreadScope, spell};
+use crate::part::Part;
 use crate::word::parse_edge;
 use itertools::iproduct;
 use litmuskit_arch::vocabulary::{Dir, Vocabulary};
@@ -18,6 +19,9 @@ pub enum CandidateError {
     /// The word is no edge.
     #[error("`{0}` is not an edge of this architecture (`diy -arch NAME -show edges` lists them)")]
     UnknownEdge(String),
+    /// The word is an edge or an annotation of diy7's, which is not supported.
+    #[error("not supported: `{0}`, which is {1} in diy7")]
+    Unsupported(String, &'static str),
     /// Brackets are unbalanced, nested or empty.
     #[error("the brackets in `{0}` do not pair up around a list of edges")]
     Brackets(String),
@@ -36,6 +40,7 @@ impl CandidateError {
     /// The text at fault.
     pub fn text(&self) -> &str {
         let (Self::UnknownEdge(text)
+        | Self::Unsupported(text, _)
         | Self::Brackets(text)
         | Self::Directions(text)
         | Self::TooMany(text)) = self;
@@ -65,6 +70,23 @@ impl Candidate {
             }
         }
         edges
+    }
+
+    /// The parts of locations that it names.
+    pub fn parts(&self) -> impl Iterator<Item = Part> {
+        self.ends().filter_map(|end| end.part)
+    }
+
+    /// Whether each of its annotations is on an access of a direction that a search gives it.
+    pub(crate) fn is_usual(&self, words: &Vocabulary) -> bool {
+        self.ends().all(|end| {
+            let usual = end.annotation.and_then(|id| id.look_up(words).usual);
+            usual.is_none_or(|dir| dir == end.dir)
+        })
+    }
+
+    fn ends(&self) -> impl Iterator<Item = End> {
+        self.0.iter().flat_map(|edge| [edge.source, edge.target])
     }
 
     /// It has at least one.
@@ -161,13 +183,55 @@ fn parse_alternative(text: &str, words: &Vocabulary) -> Result<Vec<Vec<Edge>>, C
         }
     }
     if sequences.is_empty() {
-        return Err(CandidateError::UnknownEdge(text.to_owned()));
+        sequences = detours(word);
+    }
+    if sequences.is_empty() {
+        return Err(match unsupported_meaning(word) {
+            Some(meaning) => CandidateError::Unsupported(text.to_owned(), meaning),
+            None => CandidateError::UnknownEdge(text.to_owned()),
+        });
     }
     let is_optional = word != text;
     if is_optional {
         sequences.push(Vec::new());
     }
     Ok(sequences)
+}
+
+/// What diy7 means by a word that stands for nothing here, if that is known.
+fn unsupported_meaning(word: &str) -> Option<&'static str> {
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| word.starts_with(prefix));
+    match word {
+        "R" | "W" | "Read" | "Write" => Some("a constraint on the direction of an access"),
+        "Store" => Some("a further store"),
+        "Amo.Safe" => Some("a choice of atomic operations"),
+        _ if starts(&["ClFlush"]) => Some("a cache flush"),
+        _ if starts(&["GCSB"]) => Some("a barrier of the guarded control stack"),
+        _ if starts(&["NT"]) => Some("a non-temporal store"),
+        _ if starts(&["Pa"]) => Some("an access to a pair"),
+        _ if starts(&["Pte", "TLBI"]) => Some("an operation on page tables"),
+        _ => None,
+    }
+}
+
+/// `DetourRW` and its kin: two accesses of one thread to one location, with a write of another
+/// thread between them. With one letter, that is the first access and the second is a read.
+fn detours(word: &str) -> Vec<Vec<Edge>> {
+    let [source, target] = match word.strip_prefix("Detour").map(str::as_bytes) {
+        Some(&[source]) => [source, b'R'],
+        Some(&[source, target]) => [source, target],
+        _ => return Vec::new(),
+    };
+    let is_meant = |letter: u8, dir: Dir| letter == b'*' || char::from(letter) == dir.letter();
+    let leaves = [Communication::Co, Communication::Fr].map(|by| by.edge(EdgeKind::Leave(by)));
+    let backs = [Communication::Co, Communication::Rf].map(|by| by.edge(EdgeKind::Back(by)));
+    let mut sequences = Vec::new();
+    for (leave, back) in iproduct!(leaves, backs) {
+        if is_meant(source, leave.source.dir) && is_meant(target, back.target.dir) {
+            sequences.push(vec![leave, back]);
+        }
+    }
+    sequences
 }
 
 /// A prefix to the name of a fence, which puts `Rfe` on one side of the fence or on both.

@@ -1,10 +1,13 @@
 //! A cycle of edges in its normal rotation, and what makes one well formed.
 
 use crate::candidate::{Candidate, CandidateError, parse_list};
+use crate::detour::ThreadEnds;
 use crate::edge::{Edge, EdgeKind, End, spell};
+use crate::part::{Part, Sizing};
 use crate::rotation::normal_start;
 use itertools::Itertools;
 use litmuskit_arch::c::ordering::update_order;
+use litmuskit_arch::ir::Width;
 use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering, RmwKind, Vocabulary};
 
 /// The most edges in a cycle.
@@ -17,6 +20,17 @@ pub const MOST_EDGES: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Cycle {
     edges: Vec<Edge>,
+    /// The size of its locations, if some access names a part of one.
+    mixed_width: Option<Width>,
+}
+
+/// What a cycle may be, beyond what its edges say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shaping {
+    /// The sizes of its accesses.
+    pub sizing: Sizing,
+    /// Whether it may have one external edge, which then leads back to the start of its only thread.
+    pub allows_one_external: bool,
 }
 
 /// Why a sequence of edges is no cycle.
@@ -42,12 +56,45 @@ pub enum ShapeError {
     /// More than [`MOST_EDGES`].
     #[error("a cycle has at most {MOST_EDGES} edges")]
     TooLong,
-    /// One external edge, or no communication at all.
+    /// No communication at all.
     #[error(
         "a cycle needs two external edges, to leave a thread and come back, or none and an \
          internal communication"
     )]
     OneThread,
+    /// One external edge, where that is not allowed.
+    #[error(
+        "a cycle needs two external edges, to leave a thread and come back; with -oneloc, a single \
+         one leads back to the start of the same thread"
+    )]
+    OneExternal,
+    /// `Leave` and `Back` differ in number.
+    #[error("each Leave needs a Back, which returns to the thread that it left")]
+    Unpaired,
+    /// Detours, in a cycle that would otherwise stay in one thread.
+    #[error("a cycle needs two external edges besides those from a Leave to its Back")]
+    OnlyDetours,
+    /// `Hat` on a location that is only read.
+    #[error("the reads that Hat joins need a write to their location")]
+    NothingWritten,
+    /// One location, where that is not wanted.
+    #[error("a cycle that stays on one location needs -oneloc")]
+    OneLocation,
+    /// An annotation that only a single cycle may have there.
+    #[error("only -cycle puts an acquire on a write, or a release on a read")]
+    Unusual,
+    /// A part that locations do not have.
+    #[error("a location is too small to have the part {0}: give a wider -type")]
+    Outside(Part),
+    /// Neighbours on one location that share no byte.
+    #[error("an edge joins {0} and {1}, which share no byte (-variant MixedDisjoint allows that)")]
+    Disjoint(Part, Part),
+    /// Neighbours on the same part, where they must differ.
+    #[error("an edge joins {0} and {0}, which -variant MixedStrictOverlap forbids")]
+    SamePart(Part),
+    /// A read-modify-write with two parts, or with one that it cannot have.
+    #[error("a read-modify-write has two parts, or is of a kind that cannot have one")]
+    UpdatePart,
     /// One `d` edge.
     #[error("a cycle cannot change location exactly once, as it could not come back")]
     OneChange,
@@ -77,6 +124,11 @@ pub enum ShapeError {
 impl Cycle {
     /// Reads one cycle. A wildcard is accepted where its neighbours leave it one meaning.
     pub fn parse(text: &str, words: &Vocabulary) -> Result<Cycle, CycleError> {
+        Self::parse_as(text, words, Shaping::default())
+    }
+
+    /// The same, for a cycle that may have mixed sizes or one external edge.
+    pub fn parse_as(text: &str, words: &Vocabulary, shaping: Shaping) -> Result<Cycle, CycleError> {
         let mut items = parse_list(text, words)?;
         if items.len() > MOST_EDGES {
             return Err(ShapeError::TooLong.into());
@@ -89,12 +141,21 @@ impl Cycle {
             }
             edges.extend_from_slice(readings[0].edges());
         }
-        Ok(Cycle::close(edges, words)?)
+        Ok(Cycle::close_as(edges, words, shaping)?)
     }
 
     /// Makes a cycle of edges whose directions agree all the way round.
-    pub(crate) fn close(mut edges: Vec<Edge>, words: &Vocabulary) -> Result<Cycle, ShapeError> {
-        check_shape(&edges)?;
+    pub(crate) fn close(edges: Vec<Edge>, words: &Vocabulary) -> Result<Cycle, ShapeError> {
+        Self::close_as(edges, words, Shaping::default())
+    }
+
+    /// The same, for a cycle that may have mixed sizes or one external edge.
+    pub(crate) fn close_as(
+        mut edges: Vec<Edge>,
+        words: &Vocabulary,
+        shaping: Shaping,
+    ) -> Result<Cycle, ShapeError> {
+        check_shape(&edges, shaping)?;
         let is_annotated = |edge: &Edge| edge.kind == EdgeKind::Note || edge.has_annotation();
         if edges.iter().any(is_annotated) {
             absorb_notes(&mut edges)?;
@@ -105,9 +166,35 @@ impl Cycle {
         } else if !edges.iter().all(|&edge| can_carry_annotations(edge, words)) {
             return Err(ShapeError::Annotation);
         }
-        let start = normal_start(&edges);
+        let has_parts = shaping.sizing.apply(&mut edges, words)?;
+        let start = normal_start(&edges, ThreadEnds::of(&edges)?);
         edges.rotate_left(start);
-        Ok(Cycle { edges })
+        let cycle = Cycle {
+            edges,
+            mixed_width: has_parts.then_some(shaping.sizing.width),
+        };
+        cycle.check_hats()?;
+        Ok(cycle)
+    }
+
+    /// Refuses a `Hat` that orders nothing, as its location has no write.
+    fn check_hats(&self) -> Result<(), ShapeError> {
+        let is_hat = |edge: &Edge| edge.kind == EdgeKind::Hat;
+        if !self.edges.iter().any(is_hat) {
+            return Ok(());
+        }
+        for accesses in self.accesses_by_location() {
+            let mut edges = accesses.map(|access| &self.edges[access]);
+            if edges.clone().any(is_hat) && edges.all(|edge| edge.source.dir == Dir::R) {
+                return Err(ShapeError::NothingWritten);
+            }
+        }
+        Ok(())
+    }
+
+    /// The size of its locations, if some access names a part of one.
+    pub fn mixed_width(&self) -> Option<Width> {
+        self.mixed_width
     }
 
     /// The edges. Edge `i` leads from access `i` to access `i + 1`.
@@ -115,9 +202,18 @@ impl Cycle {
         &self.edges
     }
 
-    /// Each thread's internal edges, followed by the external edge that leaves it.
+    /// Each thread's internal edges and detours, followed by the external edge that ends it. The
+    /// thread of a detour is not given by itself.
     pub fn threads(&self) -> impl Iterator<Item = &[Edge]> {
-        self.edges.split_inclusive(|edge| edge.is_external())
+        let mut depth = 0;
+        self.edges.split_inclusive(move |edge| {
+            match edge.kind {
+                EdgeKind::Leave(_) => depth += 1,
+                EdgeKind::Back(_) => depth -= 1,
+                _ => return depth == 0 && edge.is_external(),
+            }
+            false
+        })
     }
 
     /// The edges' names, with spaces between.
@@ -193,14 +289,20 @@ fn drop_misfits(items: &mut [Vec<Candidate>], words: &Vocabulary) -> Result<(), 
 }
 
 /// Refuses edges whose threads or locations could not come back round to the start.
-fn check_shape(edges: &[Edge]) -> Result<(), ShapeError> {
+fn check_shape(edges: &[Edge], shaping: Shaping) -> Result<(), ShapeError> {
     if edges.len() > MOST_EDGES {
         return Err(ShapeError::TooLong);
     }
-    let externals = edges.iter().filter(|edge| edge.is_external()).count();
+    let externals = ThreadEnds::of(edges)?.count();
     let has_communication = edges.iter().any(|edge| edge.communication().is_some());
-    if externals == 1 || !has_communication {
+    if !has_communication {
         return Err(ShapeError::OneThread);
+    }
+    if externals < 2 && edges.iter().any(|edge| edge.bounds_detour()) {
+        return Err(ShapeError::OnlyDetours);
+    }
+    if externals == 1 && !shaping.allows_one_external {
+        return Err(ShapeError::OneExternal);
     }
     if !edges.iter().any(|edge| edge.is_program_order()) {
         return Err(ShapeError::NoProgramOrder);

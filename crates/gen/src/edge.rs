@@ -1,8 +1,10 @@
 //! Edges between accesses, and their names.
 
+use crate::part::Part;
 use litmuskit_arch::vocabulary::{
     AccessForm, Annotation, Dependency, Dir, FenceId, Rmw, Vocabulary,
 };
+use std::borrow::Cow;
 
 /// Whether a communication stays in its thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,6 +21,46 @@ impl ThreadScope {
         match self {
             Self::Internal => 'i',
             Self::External => 'e',
+        }
+    }
+}
+
+/// The relation of a `Leave` or a `Back` edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Communication {
+    /// Reads-from.
+    Rf,
+    /// From-reads.
+    Fr,
+    /// Coherence.
+    Co,
+}
+
+impl Communication {
+    /// How the names of its edges start.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Rf => "Rf",
+            Self::Fr => "Fr",
+            Self::Co => "Co",
+        }
+    }
+
+    /// An edge of this kind, between the accesses that the relation joins.
+    pub(crate) fn edge(self, kind: EdgeKind) -> Edge {
+        match self {
+            Self::Rf => Edge::new(kind, Dir::W, Dir::R),
+            Self::Fr => Edge::new(kind, Dir::R, Dir::W),
+            Self::Co => Edge::new(kind, Dir::W, Dir::W),
+        }
+    }
+
+    /// The kind of its plain edges.
+    pub(crate) fn kind(self, scope: ThreadScope) -> EdgeKind {
+        match self {
+            Self::Rf => EdgeKind::Rf(scope),
+            Self::Fr => EdgeKind::Fr(scope),
+            Self::Co => EdgeKind::Co(scope),
         }
     }
 }
@@ -79,6 +121,8 @@ pub(crate) fn fence_name(words: &Vocabulary, fence: FenceId) -> &'static str {
 /// The relation that an edge belongs to. Enumeration tries kinds in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum EdgeKind {
+    /// From a read to one of another thread that sees the same write.
+    Hat,
     /// Reads-from.
     Rf(ThreadScope),
     /// From-reads.
@@ -91,6 +135,10 @@ pub enum EdgeKind {
     Fenced(FenceId, Locality),
     /// A dependency.
     Dp(DependencyId, Locality),
+    /// A communication to a new thread, from one that a later `Back` returns to.
+    Leave(Communication),
+    /// A communication to the next access of the thread that was last left.
+    Back(Communication),
     /// From the read of an atomic operation to its write.
     Rmw(RmwId),
     /// No edge: an annotation written by itself, which belongs to the access between its
@@ -105,6 +153,8 @@ pub struct End {
     pub dir: Dir,
     /// Its annotation, if this edge gives it one.
     pub annotation: Option<AnnotationId>,
+    /// The part of its location that it touches, if this edge gives it one.
+    pub part: Option<Part>,
 }
 
 impl End {
@@ -113,6 +163,7 @@ impl End {
         End {
             dir,
             annotation: None,
+            part: None,
         }
     }
 
@@ -126,17 +177,39 @@ impl End {
 
     /// The one access that both ends describe, if there is one.
     pub fn merge(self, other: End) -> Option<End> {
-        let clash = self.annotation.is_some()
-            && other.annotation.is_some()
-            && self.annotation != other.annotation;
+        let clash = differ(self.annotation, other.annotation) || differ(self.part, other.part);
         if clash || self.dir != other.dir {
             return None;
         }
         Some(End {
             dir: self.dir,
             annotation: self.annotation.or(other.annotation),
+            part: self.part.or(other.part),
         })
     }
+
+    /// Whether it has an annotation or a part.
+    pub(crate) fn is_marked(self) -> bool {
+        self.annotation.is_some() || self.part.is_some()
+    }
+
+    /// The name of its annotation and its part, or of the lack of both.
+    pub(crate) fn mark(self, words: &Vocabulary) -> Cow<'static, str> {
+        let annotation = self.annotation.map(|id| id.look_up(words).name);
+        let Some(part) = self.part else {
+            return annotation.unwrap_or(words.plain).into();
+        };
+        let Some(annotation) = annotation else {
+            return part.to_string().into();
+        };
+        let joiner = words.mixed_sizes.and_then(|mixed| mixed.joiner);
+        format!("{annotation}{}{part}", joiner.unwrap_or(".")).into()
+    }
+}
+
+/// Whether both are given, and are not the same.
+fn differ<T: PartialEq>(one: Option<T>, other: Option<T>) -> bool {
+    one.is_some() && other.is_some() && one != other
 }
 
 /// An edge from one access to the next.
@@ -158,7 +231,7 @@ impl Ord for Edge {
                        source,
                        target,
                    }: &Edge| {
-            let annotations = [source.annotation, target.annotation];
+            let annotations = [source, target].map(|end| (end.annotation, end.part));
             (annotations, kind, source.dir, target.dir)
         };
         key(self).cmp(&key(other))
@@ -181,10 +254,11 @@ impl Edge {
         }
     }
 
-    /// The scope, if this is `Rf`, `Fr` or `Co`.
+    /// The scope, if this is a communication or `Hat`.
     pub fn communication(self) -> Option<ThreadScope> {
         match self.kind {
             EdgeKind::Rf(scope) | EdgeKind::Fr(scope) | EdgeKind::Co(scope) => Some(scope),
+            EdgeKind::Hat | EdgeKind::Leave(_) | EdgeKind::Back(_) => Some(ThreadScope::External),
             _ => None,
         }
     }
@@ -192,6 +266,11 @@ impl Edge {
     /// Whether the edge leads to another thread.
     pub fn is_external(self) -> bool {
         self.communication() == Some(ThreadScope::External)
+    }
+
+    /// Whether this is `Leave` or `Back`.
+    pub(crate) fn bounds_detour(self) -> bool {
+        matches!(self.kind, EdgeKind::Leave(_) | EdgeKind::Back(_))
     }
 
     /// Whether this is `Po`, a fence or a dependency.
@@ -215,7 +294,7 @@ impl Edge {
     }
 
     pub(crate) fn has_annotation(self) -> bool {
-        self.source.annotation.is_some() || self.target.annotation.is_some()
+        self.source.is_marked() || self.target.is_marked()
     }
 
     /// Whether the edge leads to another location.
@@ -241,37 +320,29 @@ impl Edge {
                 out.extend(["Dp", dependency.look_up(words).name]);
                 out.extend([locality.letter(), target]);
             }
+            EdgeKind::Hat => out.push_str("Hat"),
+            EdgeKind::Leave(relation) => out.extend([relation.name(), "Leave"]),
+            EdgeKind::Back(relation) => out.extend([relation.name(), "Back"]),
             EdgeKind::Rmw(rmw) => out.push_str(rmw.look_up(words).name),
             EdgeKind::Note => {
-                out.push_str(annotation_name(words, self.source.annotation));
+                out.push_str(&self.source.mark(words));
                 return;
             }
         }
-        out.extend(self.annotation_names(words));
+        self.write_marks(words, out);
     }
 
-    /// The names of the two annotations, both empty if neither end has one.
-    pub(crate) fn annotation_names(self, words: &Vocabulary) -> [&'static str; 2] {
-        if !self.has_annotation() {
-            return ["", ""];
+    /// Appends the marks of its two ends, unless neither has one.
+    pub(crate) fn write_marks(self, words: &Vocabulary, out: &mut String) {
+        if self.has_annotation() {
+            out.push_str(&self.source.mark(words));
+            out.push_str(&self.target.mark(words));
         }
-        [self.source, self.target].map(|end| annotation_name(words, end.annotation))
     }
 
     /// The edge's name.
     pub fn name(self, words: &Vocabulary) -> String {
         spell(&[self], words, ' ')
-    }
-}
-
-/// The name of an annotation, or of the lack of one.
-pub(crate) fn annotation_name(
-    words: &Vocabulary,
-    annotation: Option<AnnotationId>,
-) -> &'static str {
-    match annotation {
-        Some(id) => id.look_up(words).name,
-        None => words.plain,
     }
 }
 

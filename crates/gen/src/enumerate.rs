@@ -1,9 +1,11 @@
 //! Finds every cycle that a set of candidates makes, within bounds.
 
 use crate::candidate::Candidate;
-use crate::cycle::{Cycle, MOST_EDGES};
+use crate::cycle::{Cycle, MOST_EDGES, Shaping};
+use crate::detour::threads_of_accesses;
 use crate::edge::{Edge, EdgeKind};
 use crate::mode::{Mode, Rules};
+use crate::part::Sizing;
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::Vocabulary;
 use rustc_hash::FxHashMap;
@@ -42,6 +44,8 @@ pub struct CycleQuery {
     pub cumulativity: bool,
     /// Whether a cycle may stay on one location in any mode.
     pub one_location: bool,
+    /// The sizes of accesses.
+    pub sizing: Sizing,
 }
 
 impl Default for CycleQuery {
@@ -58,6 +62,7 @@ impl Default for CycleQuery {
             mix: None,
             cumulativity: true,
             one_location: false,
+            sizing: Sizing::default(),
         }
     }
 }
@@ -117,11 +122,50 @@ impl CycleQuery {
     }
 }
 
+/// How many edges of a sequence lead to another thread.
+#[derive(Clone, Copy, Default)]
+struct Crossings {
+    /// Those that are neither `Leave` nor `Back`.
+    plain: usize,
+    leaves: usize,
+    backs: usize,
+}
+
+impl Crossings {
+    fn of(edges: &[Edge]) -> Self {
+        let mut crossings = Self::default();
+        for edge in edges {
+            match edge.kind {
+                EdgeKind::Leave(_) => crossings.leaves += 1,
+                EdgeKind::Back(_) => crossings.backs += 1,
+                _ => crossings.plain += usize::from(edge.is_external()),
+            }
+        }
+        crossings
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self {
+            plain: self.plain + other.plain,
+            leaves: self.leaves + other.leaves,
+            backs: self.backs + other.backs,
+        }
+    }
+
+    /// The fewest threads of a cycle that has these edges, or 0 if none is external. Each detour has
+    /// its own, and a cycle with detours has two more.
+    fn threads(self) -> usize {
+        match self.leaves.max(self.backs) {
+            0 => self.plain,
+            detours => detours + self.plain.max(2),
+        }
+    }
+}
+
 /// A candidate with the counts that bound a search.
 struct CyclePiece<'a> {
     candidate: &'a Candidate,
-    /// How many of its edges are external.
-    externals: usize,
+    externals: Crossings,
     /// How many internal edges it starts with.
     head: usize,
     /// How many it ends with.
@@ -135,7 +179,7 @@ impl<'a> CyclePiece<'a> {
         let is_internal = |edge: &&Edge| !edge.is_external();
         CyclePiece {
             candidate,
-            externals: edges.clone().filter(|edge| edge.is_external()).count(),
+            externals: Crossings::of(candidate.edges()),
             head: edges.clone().take_while(is_internal).count(),
             tail: edges.rev().take_while(is_internal).count(),
         }
@@ -195,7 +239,7 @@ fn in_order(candidates: &[Candidate]) -> impl Iterator<Item = &Candidate> {
 struct Counts {
     /// How many candidates it has, besides any prefix.
     size: usize,
-    externals: usize,
+    externals: Crossings,
     /// How many internal edges it starts with.
     head: usize,
 }
@@ -282,14 +326,14 @@ impl Enumerator<'_> {
         for position in 0..self.predecessors[first].len() {
             let index = self.predecessors[first][position];
             let piece = &pieces.all[index];
-            let externals = counts.externals + piece.externals;
+            let externals = counts.externals.plus(piece.externals);
             // The piece's tail and the path's head are of one thread, which has one access more
             // than it has internal edges.
             let accesses = piece.tail + counts.head + 1;
-            if externals > *query.threads.end() || accesses > query.accesses {
+            if externals.threads() > *query.threads.end() || accesses > query.accesses {
                 continue;
             }
-            let head = if piece.externals == 0 {
+            let head = if piece.externals.threads() == 0 {
                 piece.head + counts.head
             } else {
                 piece.head
@@ -309,7 +353,10 @@ impl Enumerator<'_> {
     #[inline]
     fn suits_cycle(&self, counts: Counts) -> bool {
         let query = self.query;
-        let threads = match counts.externals {
+        if counts.externals.leaves != counts.externals.backs {
+            return false;
+        }
+        let threads = match counts.externals.threads() {
             0 if matches!(query.mode, Mode::Uni | Mode::Free) => 1,
             0 | 1 => return false,
             externals => externals,
@@ -327,7 +374,11 @@ impl Enumerator<'_> {
         if rejected.any(|sequence| holds_sequence(&edges, sequence.edges())) {
             return;
         }
-        let Ok(cycle) = Cycle::close(edges, self.words) else {
+        let shaping = Shaping {
+            sizing: self.query.sizing,
+            allows_one_external: false,
+        };
+        let Ok(cycle) = Cycle::close_as(edges, self.words, shaping) else {
             return;
         };
         if !self.has_wanted_shape(&cycle) {
@@ -373,7 +424,11 @@ impl Enumerator<'_> {
     /// Whether a cycle keeps to the bounds that only a whole one can be held to.
     fn has_wanted_shape(&self, cycle: &Cycle) -> bool {
         let query = self.query;
-        if cycle.threads().any(|thread| thread.len() > query.accesses) {
+        let mut accesses = [0; MOST_EDGES];
+        for thread in threads_of_accesses(cycle.edges()) {
+            accesses[thread] += 1;
+        }
+        if accesses.iter().any(|&count| count > query.accesses) {
             return false;
         }
         let may_have_one_location = query.mode == Mode::Uni || query.one_location;

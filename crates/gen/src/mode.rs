@@ -1,10 +1,11 @@
 //! Which candidate may follow which, in each mode of enumeration.
 
 use crate::candidate::Candidate;
-use crate::edge::{Edge, EdgeKind, Locality, ThreadScope};
+use crate::edge::{Communication, Edge, EdgeKind, Locality, ThreadScope};
 use litmuskit_arch::vocabulary::{DependencyKind, Dir, Vocabulary};
 
 const RFE: EdgeKind = EdgeKind::Rf(ThreadScope::External);
+const FRE: EdgeKind = EdgeKind::Fr(ThreadScope::External);
 const RFI: EdgeKind = EdgeKind::Rf(ThreadScope::Internal);
 
 /// A set of rules that keeps enumeration to the cycles worth testing.
@@ -57,11 +58,11 @@ impl Rules<'_> {
     pub fn allow(&self, before: &Candidate, next: &Candidate) -> bool {
         let a = before.last();
         let b = next.first();
-        if !a.fits_before(b) {
+        if !a.fits_before(b) || !before.is_usual(self.words) || !next.is_usual(self.words) {
             return false;
         }
         match (a.kind, b.kind) {
-            (EdgeKind::Note, EdgeKind::Note) => false,
+            (EdgeKind::Note, EdgeKind::Note) | (EdgeKind::Hat, EdgeKind::Hat) => false,
             (EdgeKind::Note, _) | (_, EdgeKind::Note) => true,
             // Two such communications amount to a single `co` or `fr`. They are kept only where one
             // is internal and the other external.
@@ -79,8 +80,14 @@ impl Rules<'_> {
         let has_external = a.is_external() || b.is_external();
         match self.mode {
             Mode::Free => true,
-            Mode::Ppo => a != b && (b.is_external() || !self.orders_all_after(a)),
-            Mode::Uni => !matches!((a.kind, b.kind), (EdgeKind::Po(_), EdgeKind::Po(_))),
+            Mode::Ppo => {
+                let communicates_away = b.is_external() && b.kind != EdgeKind::Hat;
+                a != b && (communicates_away || !self.orders_all_after(a))
+            }
+            Mode::Uni => !matches!(
+                (a.kind, b.kind),
+                (EdgeKind::Po(_), EdgeKind::Po(_)) | (RFE, EdgeKind::Hat) | (EdgeKind::Hat, FRE)
+            ),
             Mode::Critical => critical_allows(a, b),
             Mode::Sc => has_external || self.sc_allows(a, b),
             Mode::Default => has_external || default_allows(a, b) || default_allows(b, a),
@@ -138,10 +145,16 @@ impl Rules<'_> {
 /// that a write may be passed through on the way to its read, and an atomic operation goes
 /// anywhere.
 fn critical_allows(a: Edge, b: Edge) -> bool {
+    // A communication that ends on a write is `co` or `fr`.
+    let reaches_write = a.communication().is_some() && a.target.dir == Dir::W;
     match (a.kind, b.kind) {
-        (EdgeKind::Co(_) | EdgeKind::Fr(_), EdgeKind::Rf(_))
-        | (EdgeKind::Rmw(_), _)
-        | (_, EdgeKind::Rmw(_)) => true,
+        (
+            _,
+            EdgeKind::Rf(_)
+            | EdgeKind::Leave(Communication::Rf)
+            | EdgeKind::Back(Communication::Rf),
+        ) if reaches_write => true,
+        (EdgeKind::Rmw(_), _) | (_, EdgeKind::Rmw(_)) => true,
         _ => a.is_external() != b.is_external(),
     }
 }

@@ -1,7 +1,8 @@
 //! Families and descriptive names: `MP`, and `MP+lwsync+addr`.
 
 use crate::cycle::Cycle;
-use crate::edge::{Edge, EdgeKind, Locality, annotation_name, fence_name};
+use crate::edge::ThreadScope::{External, Internal};
+use crate::edge::{Edge, EdgeKind, Locality, fence_name};
 use crate::rotation::Label;
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::Vocabulary;
@@ -85,7 +86,7 @@ pub fn descriptive_name(cycle: &Cycle, words: &Vocabulary) -> String {
     let mut lone_annotations = Vec::new();
     for thread in cycle.threads() {
         match thread {
-            [only] => lone_annotations.push(only.source.annotation),
+            [only] => lone_annotations.push(only.source),
             _ => tags.push(thread_tag(thread, words)),
         }
     }
@@ -102,10 +103,10 @@ pub fn descriptive_name(cycle: &Cycle, words: &Vocabulary) -> String {
             }
         }
     }
-    if lone_annotations.iter().any(Option::is_some) {
+    if lone_annotations.iter().any(|end| end.is_marked()) {
         name.push('+');
-        for annotation in lone_annotations {
-            name.push_str(annotation_name(words, annotation));
+        for end in lone_annotations {
+            name.push_str(&end.mark(words));
         }
     }
     name
@@ -113,20 +114,29 @@ pub fn descriptive_name(cycle: &Cycle, words: &Vocabulary) -> String {
 
 /// The tags of a thread's internal edges, with dashes between them.
 fn thread_tag(thread: &[Edge], words: &Vocabulary) -> String {
+    // The last edge ends the thread, unless the cycle stays in it.
+    let is_ended = thread[thread.len() - 1].is_external();
+    let internal = thread.len() - usize::from(is_ended);
     thread
         .iter()
         .circular_tuple_windows()
-        .filter(|(edge, _)| !edge.is_external())
+        .take(internal)
         .map(|(&edge, &next)| edge_tag(edge, next, words))
         .join("-")
 }
 
-/// The tag of an internal edge, which `next` follows.
+/// The tag of an internal edge, or of one in a detour, which `next` follows.
 fn edge_tag(edge: Edge, next: Edge, words: &Vocabulary) -> String {
     let stem = match edge.kind {
-        EdgeKind::Rf(_) => "rfi",
-        EdgeKind::Fr(_) => "fri",
-        EdgeKind::Co(_) => "coi",
+        EdgeKind::Rf(Internal) => "rfi",
+        EdgeKind::Fr(Internal) => "fri",
+        EdgeKind::Co(Internal) => "coi",
+        EdgeKind::Rf(External) => "rfe",
+        EdgeKind::Fr(External) => "fre",
+        EdgeKind::Co(External) => "coe",
+        EdgeKind::Hat => "hat",
+        EdgeKind::Leave(relation) => &format!("[{}", relation.name()),
+        EdgeKind::Back(relation) => &format!("{}]", relation.name()),
         EdgeKind::Po(_) => "po",
         EdgeKind::Fenced(fence, _) => fence_name(words, fence),
         EdgeKind::Dp(dependency, _) => dependency.look_up(words).name,
@@ -141,7 +151,9 @@ fn edge_tag(edge: Edge, next: Edge, words: &Vocabulary) -> String {
     if edge.is_program_order() && matches!(next.kind, EdgeKind::Po(_) | EdgeKind::Fenced(..)) {
         tag.push(edge.target.dir.letter());
     }
-    tag + &edge.annotation_names(words).concat().to_lowercase()
+    let mut marks = String::new();
+    edge.write_marks(words, &mut marks);
+    tag + &marks.to_lowercase()
 }
 
 /// How a batch names its tests.

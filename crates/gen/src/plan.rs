@@ -4,14 +4,18 @@
 //! [`Generator`](crate::Generator) turns it into code.
 
 use crate::cycle::{Cycle, update_form};
+use crate::detour::threads_of_accesses;
 use crate::edge::{Edge, EdgeKind};
+use crate::part::Part;
 use crate::values::{CycleExecution, Observers, Unobservable};
+use litmuskit_arch::ByteOrder;
 use litmuskit_arch::c::MemoryOrder;
 use litmuskit_arch::vocabulary::{
     AccessForm, Dependency, DependencyKind, Dir, FenceId, RmwKind, Vocabulary,
 };
 use litmuskit_format::Name;
-use std::ops::{Index, IndexMut, Range};
+use smallvec::SmallVec;
+use std::ops::{Index, IndexMut};
 
 /// What a compare-and-swap expects if it is to fail. No location that has one is given this value.
 const NEVER_HELD: i64 = 7;
@@ -130,6 +134,8 @@ pub struct PlannedStep {
     pub links: Links,
     /// The index of its location.
     pub location: usize,
+    /// The part of that location which it touches, if it names one. Only assembly has parts.
+    pub part: Option<Part>,
     /// What it does there.
     pub operation: Operation,
     /// What it stores, or combines with the old value.
@@ -244,6 +250,7 @@ impl PlannedStep {
             fence: None,
             links: Links::default(),
             location,
+            part: None,
             operation,
             operand: 0,
             read: 0,
@@ -290,15 +297,17 @@ impl Plan {
         words: &Vocabulary,
         observers: Observers,
         observer_fence: Option<FenceId>,
+        byte_order: ByteOrder,
     ) -> Result<Self, Unobservable> {
         let planner = Planner {
             words,
             edges: cycle.edges(),
-            execution: CycleExecution::of(cycle, words, observers)?,
+            threads: threads_of_accesses(cycle.edges()),
+            execution: CycleExecution::of(cycle, words, observers, byte_order)?,
             observers,
             observer_fence,
         };
-        Ok(planner.plan(cycle))
+        Ok(planner.plan())
     }
 }
 
@@ -306,36 +315,34 @@ impl Plan {
 struct Planner<'a> {
     words: &'a Vocabulary,
     edges: &'a [Edge],
+    /// The thread of each access.
+    threads: SmallVec<[usize; 16]>,
     execution: CycleExecution,
     observers: Observers,
     observer_fence: Option<FenceId>,
 }
 
 impl Planner<'_> {
-    fn plan(&self, cycle: &Cycle) -> Plan {
-        let mut threads = Vec::new();
+    fn plan(&self) -> Plan {
+        let mut threads: Vec<Vec<PlannedStep>> = Vec::new();
         let mut step_of_access = vec![None; self.edges.len()];
-        let mut start = 0;
-        for thread in cycle.threads() {
-            let accesses = start..start + thread.len();
-            start = accesses.end;
-            let mut steps = Vec::new();
-            for access in accesses.clone() {
-                let arriving = (access > accesses.start).then(|| self.edges[access - 1].kind);
-                // The write of a read-modify-write is one step with its read.
-                if matches!(arriving, Some(EdgeKind::Rmw(_))) {
-                    continue;
-                }
-                step_of_access[access] = Some(StepId {
-                    thread: threads.len(),
-                    position: steps.len(),
-                });
-                steps.push(self.step(access, arriving));
+        for (access, &thread) in self.threads.iter().enumerate() {
+            if thread == threads.len() {
+                threads.push(Vec::new());
             }
-            if self.observers == Observers::Local {
-                steps.extend(self.local_observations(accesses));
+            let arriving = access.checked_sub(1).map(|edge| self.edges[edge].kind);
+            // The write of a read-modify-write is one step with its read.
+            if matches!(arriving, Some(EdgeKind::Rmw(_))) {
+                continue;
             }
-            threads.push(steps);
+            let position = threads[thread].len();
+            step_of_access[access] = Some(StepId { thread, position });
+            threads[thread].push(self.step(access, arriving));
+        }
+        if self.observers == Observers::Local {
+            for (thread, steps) in threads.iter_mut().enumerate() {
+                steps.extend(self.local_observations(thread));
+            }
         }
 
         let mut locations = Vec::new();
@@ -346,7 +353,7 @@ impl Planner<'_> {
             }
             // Without an observer, the final value shows which of two writes came last.
             let last = match location.writes[..] {
-                [_, .., last] if !is_observed => Some(self.execution.accesses[last].value),
+                [_, .., last] if !is_observed => Some(self.execution.accesses[last].contents),
                 _ => None,
             };
             let kind = if self.is_atomic_in_c(location.accesses[0]) {
@@ -372,7 +379,7 @@ impl Planner<'_> {
     }
 
     /// The step of an access, or of the read-modify-write that it starts. An edge of the kind
-    /// `arriving` leads to it, unless it is its thread's first.
+    /// `arriving` leads to it, unless it is the cycle's first.
     fn step(&self, index: usize, arriving: Option<EdgeKind>) -> PlannedStep {
         let edge = self.edges[index];
         let access = self.execution.accesses[index];
@@ -388,6 +395,7 @@ impl Planner<'_> {
             operation = operation.unused();
         }
         let mut step = PlannedStep {
+            part: edge.source.part,
             operand,
             read: access.value,
             ..PlannedStep::new(operation, access.location)
@@ -408,14 +416,14 @@ impl Planner<'_> {
         steps
     }
 
-    /// What ends the thread that makes these accesses: a read of the write after each of its own,
+    /// What ends a thread: a read of the write after each of its own,
     /// unless the thread goes on to make that one itself.
-    fn local_observations(&self, accesses: Range<usize>) -> Vec<PlannedStep> {
+    fn local_observations(&self, thread: usize) -> Vec<PlannedStep> {
         let mut steps = Vec::new();
         for location in &self.execution.locations {
             for &[write, next] in location.writes.array_windows() {
-                let is_own_later = (write..accesses.end).contains(&next);
-                if accesses.contains(&write) && !is_own_later {
+                let is_own_later = self.threads[next] == thread && next > write;
+                if self.threads[write] == thread && !is_own_later {
                     steps.push(self.observation(next));
                 }
             }
@@ -433,7 +441,7 @@ impl Planner<'_> {
         };
         PlannedStep {
             fence: self.observer_fence,
-            read: access.value,
+            read: access.contents,
             ..PlannedStep::new(Operation::new(Action::Load, form), access.location)
         }
     }

@@ -1,5 +1,6 @@
 //! Chooses the edge at which a cycle starts, so that all its rotations give one test with one name.
 
+use crate::detour::ThreadEnds;
 use crate::edge::{Edge, EdgeKind};
 use litmuskit_arch::vocabulary::Dir;
 use smallvec::SmallVec;
@@ -51,9 +52,9 @@ fn rotated<T>(items: &[T], first: usize) -> impl Iterator<Item = &T> {
 
 /// Where the normal rotation starts: at the least labels, then the shortest first thread, then the
 /// least edges.
-pub(crate) fn normal_start(edges: &[Edge]) -> usize {
-    let has_one_thread = !edges.iter().any(|edge| edge.is_external());
-    let starts = starts(edges, has_one_thread);
+pub(crate) fn normal_start(edges: &[Edge], ends: ThreadEnds) -> usize {
+    let has_one_thread = ends.count() == 0;
+    let starts = starts(edges, ends);
     // With one thread, the other starts are other ways to write that thread, and do not follow it.
     let threads = if has_one_thread { 1 } else { starts.len() };
     let labels_from = |first: usize| {
@@ -70,14 +71,16 @@ pub(crate) fn normal_start(edges: &[Edge]) -> usize {
     starts[least.expect("a cycle has a communication")].edge
 }
 
-/// Each edge after an external one. In a cycle with one thread, each edge after a communication.
-fn starts(edges: &[Edge], has_one_thread: bool) -> SmallVec<[Start; 8]> {
+/// Each edge after the end of a thread. In a cycle with one thread, each edge after a communication.
+fn starts(edges: &[Edge], ends: ThreadEnds) -> SmallVec<[Start; 8]> {
+    let has_one_thread = ends.count() == 0;
     let count = edges.len();
-    let edge_before = |index: usize| edges[(index + count - 1) % count];
-    let ends_thread =
-        |edge: Edge| edge.is_external() || (has_one_thread && edge.communication().is_some());
+    let before = |index: usize| (index + count - 1) % count;
+    let ends_thread = |index: usize| {
+        ends.contains(index) || (has_one_thread && edges[index].communication().is_some())
+    };
     let firsts: SmallVec<[usize; 8]> = (0..count)
-        .filter(|&index| ends_thread(edge_before(index)))
+        .filter(|&index| ends_thread(before(index)))
         .collect();
 
     let mut starts = SmallVec::new();
@@ -95,7 +98,7 @@ fn starts(edges: &[Edge], has_one_thread: bool) -> SmallVec<[Start; 8]> {
         };
         starts.push(Start {
             edge: first,
-            label: Label::new(edges[first], edge_before(next), length),
+            label: Label::new(edges[first], edges[before(next)], length),
             length,
         });
     }
@@ -112,6 +115,9 @@ fn rank(edge: &Edge) -> impl Ord {
         EdgeKind::Rf(_) => 3,
         EdgeKind::Po(_) => 4,
         EdgeKind::Rmw(_) | EdgeKind::Note => 5,
+        EdgeKind::Leave(_) => 6,
+        EdgeKind::Back(_) => 7,
+        EdgeKind::Hat => 8,
     };
     (class, *edge)
 }

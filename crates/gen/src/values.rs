@@ -2,8 +2,11 @@
 
 use crate::cycle::Cycle;
 use crate::edge::{Edge, EdgeKind};
+use crate::part::Part;
+use litmuskit_arch::ByteOrder;
 use litmuskit_arch::vocabulary::{Combine, Dir, RmwKind, Vocabulary};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
 
 /// Values stay below this, so that they fit every type and every architecture's constants.
 pub(crate) const VALUE_LIMIT: i64 = 128;
@@ -54,6 +57,8 @@ pub(crate) struct CycleAccess {
     pub location: usize,
     /// What it reads or writes.
     pub value: i64,
+    /// What its whole location then holds. That is the same, unless it touches only a part.
+    pub contents: i64,
     /// For a write, the operand that makes its instruction write `value`.
     pub operand: i64,
 }
@@ -87,7 +92,8 @@ impl Observers {
 
     /// Whether a cycle has a test with these observers.
     pub fn suffice_for(self, cycle: &Cycle, words: &Vocabulary) -> bool {
-        CycleExecution::of(cycle, words, self).is_ok()
+        // The order of bytes changes values, but not whether there are any.
+        CycleExecution::of(cycle, words, self, ByteOrder::Little).is_ok()
     }
 }
 
@@ -96,10 +102,11 @@ impl CycleExecution {
         cycle: &Cycle,
         words: &Vocabulary,
         observers: Observers,
+        byte_order: ByteOrder,
     ) -> Result<Self, Unobservable> {
         let edges = cycle.edges();
         let mut execution = Self {
-            accesses: smallvec::smallvec![CycleAccess::default(); edges.len()],
+            accesses: smallvec![CycleAccess::default(); edges.len()],
             locations: SmallVec::new(),
         };
         for accesses in cycle.accesses_by_location() {
@@ -112,15 +119,22 @@ impl CycleExecution {
             let initial = initial_value(writes.iter().filter_map(|&write| operation_of(write)))?;
 
             // Each write gives the location a new value, and each read returns the latest.
-            let mut history = ValueHistory::new(initial);
+            let lanes = cycle
+                .mixed_width()
+                .map_or(1, |width| width.bytes() as usize);
+            let mut history = ValueHistory::new(initial, lanes, byte_order);
+            let initial = history.value(0..lanes);
             for access in accesses.clone() {
+                let touched = edges[access].source.part.map_or(0..lanes, Part::bytes);
                 let mut operand = 0;
                 if is_write(&access) {
-                    operand = history.write(operation_of(access).and_then(RmwKind::combination))?;
+                    let combine = operation_of(access).and_then(RmwKind::combination);
+                    operand = history.write(touched.clone(), combine)?;
                 }
                 execution.accesses[access] = CycleAccess {
                     location: execution.locations.len(),
-                    value: history.current,
+                    value: history.value(touched),
+                    contents: history.value(0..lanes),
                     operand,
                 };
             }
@@ -160,36 +174,61 @@ fn initial_value(operations: impl Iterator<Item = RmwKind>) -> Result<i64, Unobs
     Ok(initial)
 }
 
-/// The values that one location has had.
+/// The values that one location has had. With mixed sizes each byte is a *lane*, and a write gives
+/// all those that it touches the same new value. Otherwise the location is one lane.
 struct ValueHistory {
     initial: i64,
-    current: i64,
-    /// A bit for each.
+    lanes: SmallVec<[i64; 8]>,
+    byte_order: ByteOrder,
+    /// A bit for each value that some lane has had.
     used: u128,
 }
 
 impl ValueHistory {
-    fn new(initial: i64) -> Self {
+    fn new(initial: i64, lanes: usize, byte_order: ByteOrder) -> Self {
         Self {
             initial,
-            current: initial,
+            lanes: smallvec![initial; lanes],
+            byte_order,
             used: 1 << initial,
         }
     }
 
-    /// Moves on to the first unused value that a write can give, and gives the operand for that.
-    /// Values are tried upwards from the initial one, and then downwards.
-    fn write(&mut self, combine: Option<Combine>) -> Result<i64, Unobservable> {
+    /// What a read of some lanes gives.
+    fn value(&self, touched: Range<usize>) -> i64 {
+        self.number(&self.lanes[touched])
+    }
+
+    /// The number that has these bytes, from the lowest address on.
+    fn number(&self, bytes: &[i64]) -> i64 {
+        let append = |number: i64, byte: &i64| number << 8 | byte;
+        match self.byte_order {
+            ByteOrder::Little => bytes.iter().rev().fold(0, append),
+            ByteOrder::Big => bytes.iter().fold(0, append),
+        }
+    }
+
+    /// Moves some lanes on to the first unused value that a write can give, and gives the operand
+    /// for that. Values are tried upwards from the initial one, and then downwards.
+    fn write(
+        &mut self,
+        touched: Range<usize>,
+        combine: Option<Combine>,
+    ) -> Result<i64, Unobservable> {
         let upwards = self.initial..VALUE_LIMIT;
         let downwards = (1..self.initial).rev();
         for value in upwards.chain(downwards) {
             let bit = 1 << value;
-            if self.used & bit == 0
-                && let Some(operand) = operand_for(combine, self.current, value)
-            {
-                self.current = value;
+            if self.used & bit != 0 {
+                continue;
+            }
+            // No operand makes a lane overflow, so each lane can be worked out by itself.
+            let olds = self.lanes[touched.clone()].iter();
+            let operands = olds.map(|&old| operand_for(combine, old, value));
+            if let Some(operands) = operands.collect::<Option<SmallVec<[i64; 8]>>>() {
+                self.lanes[touched].fill(value);
                 self.used |= bit;
-                return Ok(operand);
+                return Ok(self.number(&operands));
             }
         }
         Err(Unobservable::NoValue)

@@ -2,9 +2,11 @@
 //! stands for several edges.
 
 use crate::edge::{
-    AnnotationId, DependencyId, Edge, EdgeKind, End, Locality, RmwId, ThreadScope, annotation_name,
+    AnnotationId, Communication, DependencyId, Edge, EdgeKind, End, Locality, RmwId, ThreadScope,
 };
+use crate::part::Part;
 use itertools::iproduct;
+use litmuskit_arch::ir::Width;
 use litmuskit_arch::vocabulary::{DependencyKind, Dir, FenceId, Vocabulary};
 
 /// The edges that one word stands for. It is the name of an edge, an annotation by itself, or the
@@ -13,19 +15,68 @@ pub(crate) fn parse_edge(word: &str, words: &Vocabulary) -> Option<Vec<Edge>> {
     if let Some(edges) = bare_edges(word, words) {
         return Some(edges);
     }
-    let ids = (0..words.annotations.len() as u8).map(AnnotationId);
-    let annotations = ids.map(Some).chain([None]);
-    let is_whole_word = |&annotation: &_| annotation_name(words, annotation) == word;
-    if let Some(annotation) = annotations.clone().find(is_whole_word) {
-        return Some(notes(annotation, words));
+    let marks = marks(words, Some(Width::Double));
+    if let Some(mark) = marks.iter().find(|mark| mark.name == word) {
+        return Some(notes(mark, words));
     }
-    iproduct!(annotations.clone(), annotations)
+    iproduct!(&marks, &marks)
         .find_map(|(source, target)| annotated_edges(word, source, target, words))
+}
+
+/// What can be said of one access: an annotation, a part, both or neither.
+struct Mark {
+    name: String,
+    /// A read that has them.
+    end: End,
+}
+
+impl Mark {
+    fn on(&self, dir: Dir) -> End {
+        End { dir, ..self.end }
+    }
+}
+
+/// Every mark, with the parts of a location of any given `width`. That of a plain access is last.
+fn marks(words: &Vocabulary, width: Option<Width>) -> Vec<Mark> {
+    let ids = (0..words.annotations.len() as u8).map(AnnotationId);
+    let mut marks = Vec::new();
+    for annotation in ids.map(Some).chain([None]) {
+        let mut parts = Vec::new();
+        if let Some(width) = width
+            && let Some(mixed) = words.mixed_sizes
+            && (annotation.is_none() || mixed.joiner.is_some())
+        {
+            parts.extend(Part::all_of(width).map(Some));
+        }
+        parts.push(None);
+        for part in parts {
+            let end = End {
+                dir: Dir::R,
+                annotation,
+                part,
+            };
+            let name = end.mark(words).into_owned();
+            marks.push(Mark { name, end });
+        }
+    }
+    marks
+}
+
+/// The name of every annotation of an architecture. With the `width` of locations, those of mixed
+/// sizes are among them.
+pub fn all_annotations(words: &Vocabulary, width: Option<Width>) -> Vec<String> {
+    let marks = marks(words, width).into_iter();
+    let marked = marks.filter(|mark| mark.end.is_marked());
+    marked.map(|mark| mark.name).collect()
 }
 
 /// The name of every edge of an architecture, without wildcards or annotations.
 pub fn all_edges(words: &Vocabulary) -> Vec<String> {
-    let mut families = Vec::from(["Rf", "Fr", "Co", "Po"].map(String::from));
+    let mut families = Vec::from(["Rf", "Fr", "Co", "Hat"].map(String::from));
+    for relation in ["Rf", "Fr", "Co"] {
+        families.extend([format!("{relation}Leave"), format!("{relation}Back")]);
+    }
+    families.push("Po".into());
     families.extend(words.fences.iter().map(|&name| name.to_owned()));
     for dependency in words.dependencies {
         families.push(format!("Dp{}", dependency.name));
@@ -49,10 +100,10 @@ fn applies(end: End, words: &Vocabulary) -> bool {
 }
 
 /// An annotation by itself, for each direction that it applies to.
-fn notes(annotation: Option<AnnotationId>, words: &Vocabulary) -> Vec<Edge> {
+fn notes(mark: &Mark, words: &Vocabulary) -> Vec<Edge> {
     let mut notes = Vec::new();
     for dir in [Dir::W, Dir::R] {
-        let end = End { dir, annotation };
+        let end = mark.on(dir);
         if applies(end, words) {
             notes.push(Edge {
                 kind: EdgeKind::Note,
@@ -67,17 +118,17 @@ fn notes(annotation: Option<AnnotationId>, words: &Vocabulary) -> Vec<Edge> {
 /// The edges that a word stands for, if it ends in the names of these two annotations.
 fn annotated_edges(
     word: &str,
-    source: Option<AnnotationId>,
-    target: Option<AnnotationId>,
+    source: &Mark,
+    target: &Mark,
     words: &Vocabulary,
 ) -> Option<Vec<Edge>> {
     let bare = word
-        .strip_suffix(annotation_name(words, target))?
-        .strip_suffix(annotation_name(words, source))?;
+        .strip_suffix(&target.name)?
+        .strip_suffix(&source.name)?;
     let mut edges = bare_edges(bare, words)?;
     for edge in &mut edges {
-        edge.source.annotation = source;
-        edge.target.annotation = target;
+        edge.source = source.on(edge.source.dir);
+        edge.target = target.on(edge.target.dir);
     }
     edges.retain(|edge| applies(edge.source, words) && applies(edge.target, words));
     non_empty(edges)
@@ -89,24 +140,50 @@ fn bare_edges(word: &str, words: &Vocabulary) -> Option<Vec<Edge>> {
         .or_else(|| rmws(word, words))
         .or_else(|| dependencies(word, words))
         .or_else(|| program_orders(word, words))
+        .or_else(|| all_orders(word, words))
 }
 
-/// `Rfe` and its kin. `Ws` is another name for `Co`.
+/// `allRW` and its kin: plain program order, every dependency and every fence, to another location.
+fn all_orders(word: &str, words: &Vocabulary) -> Option<Vec<Edge>> {
+    let ends = word.strip_prefix("all").filter(|ends| ends.len() == 2)?;
+    let letters = format!("d{ends}");
+    let mut edges = order_edges(&letters, EdgeKind::Po)?;
+    if let Some(target) = ends.strip_prefix(['R', '*']) {
+        for id in (0..words.dependencies.len() as u8).map(DependencyId) {
+            let dependencies = dependency_edges(&format!("d{target}"), words, |_| Some(id));
+            edges.extend(dependencies.unwrap_or_default());
+        }
+    }
+    for fence in (0..words.fences.len() as u8).rev().map(FenceId) {
+        edges.extend(order_edges(&letters, |locality| {
+            EdgeKind::Fenced(fence, locality)
+        })?);
+    }
+    Some(edges)
+}
+
+/// `Rfe`, `RfLeave`, `Hat` and their kin. `Ws` is another name for `Co`.
 fn communications(word: &str) -> Option<Vec<Edge>> {
-    let (relation, scope) = word.split_at_checked(2)?;
-    let scopes: &[ThreadScope] = match scope {
-        "e" => &[ThreadScope::External],
-        "i" => &[ThreadScope::Internal],
-        "" | "*" => &[ThreadScope::Internal, ThreadScope::External],
+    if word == "Hat" {
+        return Some(vec![Edge::new(EdgeKind::Hat, Dir::R, Dir::R)]);
+    }
+    let relation = match word.get(..2)? {
+        "Rf" => Communication::Rf,
+        "Fr" => Communication::Fr,
+        "Co" | "Ws" => Communication::Co,
         _ => return None,
     };
-    let edge = |&scope: &ThreadScope| match relation {
-        "Rf" => Some(Edge::new(EdgeKind::Rf(scope), Dir::W, Dir::R)),
-        "Fr" => Some(Edge::new(EdgeKind::Fr(scope), Dir::R, Dir::W)),
-        "Co" | "Ws" => Some(Edge::new(EdgeKind::Co(scope), Dir::W, Dir::W)),
-        _ => None,
+    let internal = relation.kind(ThreadScope::Internal);
+    let external = relation.kind(ThreadScope::External);
+    let kinds: &[EdgeKind] = match &word[2..] {
+        "e" => &[external],
+        "i" => &[internal],
+        "" | "*" => &[internal, external],
+        "Leave" => &[EdgeKind::Leave(relation)],
+        "Back" => &[EdgeKind::Back(relation)],
+        _ => return None,
     };
-    scopes.iter().map(edge).collect()
+    Some(kinds.iter().map(|&kind| relation.edge(kind)).collect())
 }
 
 /// A read-modify-write by its name. `Rmw` is the architecture's first, and `Amo` is each whose name
@@ -176,10 +253,10 @@ fn dependency_edges(
     non_empty(edges)
 }
 
-/// `PodWR`, `LwSyncdWW` and their kin. `Fence` is the architecture's full fence.
+/// `PodWR`, `LwSyncdWW` and their kin. `Fence` is the architecture's strongest.
 fn program_orders(word: &str, words: &Vocabulary) -> Option<Vec<Edge>> {
     let named = words.fences.iter().copied().zip((0..).map(FenceId));
-    for (name, fence) in named.chain([("Fence", words.full_fence)]) {
+    for (name, fence) in named.chain([("Fence", words.default_fence)]) {
         if let Some(letters) = word.strip_prefix(name)
             && let Some(edges) = order_edges(letters, |locality| EdgeKind::Fenced(fence, locality))
         {

@@ -13,6 +13,7 @@
 //! | check a C program or a test | [`subject`], [`verification`] |
 //! | harden it, or find its races | [`hardening`], [`revising`], [`races`] |
 //! | judge a processor's results by a model's | [`check`], [`logs`] |
+//! | tell whether a processor has a test's instructions | [`runnable`] |
 //! | check a compiler or a mapping | [`translation`] |
 //! | make and schedule the experiment's tests | [`experiment`] |
 //! | put tests and results in tables, or on a page | [`tables`], [`report`] |
@@ -30,6 +31,7 @@ pub mod pictures;
 pub mod races;
 pub mod report;
 pub mod revising;
+pub mod runnable;
 pub mod simulation;
 pub mod subject;
 mod surroundings;

@@ -7,7 +7,8 @@ use super::{
 };
 use crate::Instruction as AnyInstruction;
 use crate::idioms::{
-    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, StoreOutcome, Written,
+    Zeroing,
 };
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, AcquirePc, Plain, Release};
@@ -16,6 +17,9 @@ use litmuskit_format::Name;
 
 /// `X29`. New code keeps off it and off `X30`, the link register.
 const FRAME_POINTER: u16 = 29;
+
+/// The largest constant of an `ADD`.
+const LARGEST_IMMEDIATE: i64 = 0xfff;
 
 fn own(instruction: &AnyInstruction) -> &Instruction {
     let AnyInstruction::AArch64(own) = instruction else {
@@ -30,6 +34,35 @@ fn move_constant(to: &Register, value: i64) -> Instruction {
         to: to.clone(),
         from: Operand::constant(value),
     }
+}
+
+/// Gives a register that has `value`, and writes any code that puts it there. With `zero`, the value
+/// is computed from that register.
+fn value_register(
+    code: &mut Code,
+    value: i64,
+    zero: Option<Reg>,
+    width: Width,
+) -> Written<Register> {
+    let preset = code.preset_constant(value, LARGEST_IMMEDIATE)?;
+    let preset = preset.map(|preset| Register::holding(preset, width));
+    if let Some(zero) = zero {
+        let to = Register::holding(zero, width);
+        let value = preset.map_or(Operand::constant(value), Operand::plain);
+        code.push(Instruction::binary(
+            BinaryOp::Add,
+            to.clone(),
+            to.clone(),
+            value,
+        ));
+        return Ok(to);
+    }
+    if let Some(preset) = preset {
+        return Ok(preset);
+    }
+    let to = Register::holding(code.scratch()?, width);
+    code.push(move_constant(&to, value));
+    Ok(to)
 }
 
 /// `MOV to,from`, on `X` registers.
@@ -142,8 +175,11 @@ impl ExclusiveLoop {
             };
             [load, store]
         };
-        code.exclusive_pair(pair, |status, start| {
-            branch_unless_zero(Register::w(status), start)
+        code.exclusive_pair(pair, |status, outcome, label| Instruction::BranchOnZero {
+            negated: outcome == StoreOutcome::Failure,
+            register: Register::w(status),
+            bit: None,
+            label,
         })
     }
 }
@@ -353,23 +389,19 @@ impl Idioms for AArch64 {
         location: &str,
         width: Width,
     ) -> Written<AnyInstruction> {
-        let from = if let Some(zero) = zero {
-            let from = Register::holding(zero, width);
-            let value = Operand::constant(value);
-            code.push(Instruction::binary(
-                BinaryOp::Add,
-                from.clone(),
-                from.clone(),
-                value,
-            ));
-            from
-        } else {
-            let from = Register::holding(code.scratch()?, width);
-            code.push(move_constant(&from, value));
-            from
-        };
+        let from = value_register(code, value, zero, width)?;
         let base = code.address(location)?;
         Ok(Instruction::store(Plain, width, from, Address::new(base, 0)).into())
+    }
+
+    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+        let mut access = own(access).clone();
+        let (Instruction::Load { address, .. } | Instruction::Store { address, .. }) = &mut access
+        else {
+            return Err(Refusal::NO_SUCH_FORM);
+        };
+        address.offset = Offset::Immediate(bytes.into());
+        Ok(access.into())
     }
 
     fn fence(&self, fence: FenceId) -> AnyInstruction {
@@ -511,7 +543,15 @@ impl Idioms for AArch64 {
                 return exchange.write_to(code);
             }
             RmwKind::CompareSwap => {
-                code.push(move_constant(&old, update.expected));
+                let from_expected =
+                    match code.preset_constant(update.expected, LARGEST_IMMEDIATE)? {
+                        Some(preset) => Operand::plain(Register::holding(preset, width)),
+                        None => Operand::constant(update.expected),
+                    };
+                code.push(Instruction::Move {
+                    to: old.clone(),
+                    from: from_expected,
+                });
                 code.push(Instruction::CompareSwap {
                     ordering,
                     width,

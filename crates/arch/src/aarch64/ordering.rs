@@ -4,8 +4,8 @@ use super::{Barrier, BarrierOption};
 use crate::idioms::{Hardening, Mapping, Marks, Protection, Technique};
 use crate::vocabulary::Ordering::{Acquire, AcquirePc, Plain, Release};
 use crate::vocabulary::{
-    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind,
-    Vocabulary,
+    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, MixedSizes, Rmw,
+    RmwKind, Vocabulary,
 };
 
 // The positions of some fences in the vocabulary.
@@ -16,6 +16,7 @@ const DMB_SY: FenceId = FenceId(12);
 pub(super) static VOCABULARY: Vocabulary = Vocabulary {
     fences: &FENCE_NAMES,
     full_fence: DMB_SY,
+    default_fence: DMB_SY,
     dependencies: &[
         Dependency::direct("Addr", DependencyKind::Addr),
         Dependency::direct("Data", DependencyKind::Data),
@@ -49,6 +50,10 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
         Rmw::new("Amo.StSet", "amo.stset", RmwKind::Blind(Combine::Set)),
         Rmw::new("Amo.StClr", "amo.stclr", RmwKind::Blind(Combine::Clear)),
     ],
+    mixed_sizes: Some(MixedSizes {
+        joiner: Some("."),
+        suits_rmw: |_| true,
+    }),
 };
 
 #[rustfmt::skip]

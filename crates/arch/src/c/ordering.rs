@@ -14,6 +14,7 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         "FenceAcq", "FenceRel", "FenceAR", "FenceSc", "FenceRlx", "FenceCon",
     ],
     full_fence: FenceId(3),
+    default_fence: FenceId(3),
     dependencies: &[
         Dependency::direct("Addr", DependencyKind::Addr),
         Dependency::direct("Data", DependencyKind::Data),
@@ -32,6 +33,7 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
         Rmw::new("Exch", "rmw", RmwKind::Swap),
         Rmw::new("Fetch.Add", "fetch.add", RmwKind::Fetch(Combine::Add)),
     ],
+    mixed_sizes: None,
 };
 
 const fn annotation(name: &'static str, order: MemoryOrder) -> Annotation {
@@ -39,6 +41,7 @@ const fn annotation(name: &'static str, order: MemoryOrder) -> Annotation {
         name,
         form: AccessForm::Ordered(order),
         only: None,
+        usual: None,
     }
 }
 

@@ -1,6 +1,6 @@
 //! A thread's code as it is being written, with the registers and labels that are free for it.
 
-use super::{Idioms, Refusal, Written};
+use super::{Idioms, Refusal, Retry, Written};
 use crate::analysis::Liveness;
 use crate::ir::{Reg, Step};
 use crate::{Instruction, Line, Program, Test};
@@ -25,21 +25,25 @@ impl Labels {
     }
 }
 
-/// What follows a conditional store that fails.
+/// Where the values that a thread stores come from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Retry {
-    /// Its reserved load is tried again, until the store succeeds.
+pub enum Constants {
+    /// Its instructions hold them, but for any that is too large.
     #[default]
-    Always,
-    /// The thread goes on, and a [status](Code::take_statuses) says so.
-    Never,
+    InCode,
+    /// The initial state puts them in registers.
+    InInit,
 }
 
 /// One thread's code, being written.
 pub struct Code<'a> {
     /// What its exclusive pairs do when they fail.
     pub retry: Retry,
+    /// Where the values that it stores come from.
+    pub constants: Constants,
     lines: Vec<Line>,
+    /// The label of its end, if some branch goes there.
+    end: Option<Name>,
     /// The registers that are left with 0 only if a conditional store succeeded.
     statuses: Vec<Reg>,
     labels: &'a mut Labels,
@@ -57,13 +61,13 @@ pub struct Code<'a> {
     live_before: Vec<Reg>,
     /// Those that matter just after it.
     live_after: Vec<Reg>,
-    /// The registers that the initial state must point at locations.
-    addresses: Vec<AddressRegister>,
+    /// The registers that the initial state must set.
+    presets: Vec<Preset>,
 }
 
-/// A register that holds the address of a location from the start of the thread.
-struct AddressRegister {
-    location: Name,
+/// A register that holds an address or a constant from the start of the thread.
+struct Preset {
+    value: Value,
     reg: Reg,
 }
 
@@ -72,7 +76,9 @@ impl<'a> Code<'a> {
     pub fn new(idioms: &dyn Idioms, labels: &'a mut Labels) -> Self {
         Self {
             retry: Retry::default(),
+            constants: Constants::default(),
             lines: Vec::new(),
+            end: None,
             statuses: Vec::new(),
             labels,
             span: Span::default(),
@@ -82,7 +88,7 @@ impl<'a> Code<'a> {
             busy: Vec::new(),
             live_before: Vec::new(),
             live_after: Vec::new(),
-            addresses: Vec::new(),
+            presets: Vec::new(),
         }
     }
 
@@ -179,16 +185,33 @@ impl<'a> Code<'a> {
 
     /// The register that the initial state gives the address of a location.
     pub fn address(&mut self, location: &str) -> Written<Reg> {
-        if let Some(known) = self
-            .addresses
-            .iter()
-            .find(|known| known.location == location)
-        {
+        self.preset(Value::Address(location.into(), 0))
+    }
+
+    /// The register that the initial state gives a constant, or none if the constant is to be in an
+    /// instruction, which holds those up to `limit`. The code must not change the register.
+    pub(crate) fn preset_constant(&mut self, value: i64, limit: i64) -> Written<Option<Reg>> {
+        if self.constants == Constants::InCode && value <= limit {
+            return Ok(None);
+        }
+        self.preset(Value::Int(value.into())).map(Some)
+    }
+
+    /// The constant that the initial state gives a register, if it gives it one.
+    pub(crate) fn constant_in(&self, reg: Reg) -> Option<i64> {
+        let preset = self.presets.iter().find(|preset| preset.reg == reg)?;
+        match preset.value {
+            Value::Int(number) => number.try_into().ok(),
+            _ => None,
+        }
+    }
+
+    fn preset(&mut self, value: Value) -> Written<Reg> {
+        if let Some(known) = self.presets.iter().find(|known| known.value == value) {
             return Ok(known.reg);
         }
         let reg = self.zeroed()?;
-        let location = location.into();
-        self.addresses.push(AddressRegister { location, reg });
+        self.presets.push(Preset { value, reg });
         Ok(reg)
     }
 
@@ -255,7 +278,11 @@ impl<'a> Code<'a> {
 
     /// A register for the thread to keep, which must end as 0 exactly if a conditional store succeeds.
     pub(crate) fn status(&mut self) -> Written<Reg> {
-        let reg = self.keep()?;
+        // A thread that may end early must find 0 in those of the pairs that it did not reach.
+        let reg = match self.retry {
+            Retry::AtMost(_) => self.zeroed()?,
+            Retry::Always | Retry::Never => self.keep()?,
+        };
         self.statuses.push(reg);
         Ok(reg)
     }
@@ -265,38 +292,35 @@ impl<'a> Code<'a> {
         std::mem::take(&mut self.statuses)
     }
 
-    /// Writes a reserved load and its conditional store, which `pair` makes for a register that is to
-    /// be 0 on success. `repeat` makes the branch to a label that is taken if it is not.
-    pub(crate) fn exclusive_pair<I: Into<Instruction>>(
-        &mut self,
-        pair: impl FnOnce(Reg) -> [I; 2],
-        repeat: impl FnOnce(Reg, Name) -> I,
-    ) -> Written {
-        let mut start = None;
-        let status = match self.retry {
-            Retry::Always => {
-                start = Some(self.start_loop());
-                self.scratch()?
-            }
-            Retry::Never => self.status()?,
-        };
-        for instruction in pair(status) {
-            self.push(instruction);
+    /// The label of the thread's end.
+    pub(super) fn end_label(&mut self) -> Name {
+        if let Some(label) = &self.end {
+            return label.clone();
         }
-        if let Some(start) = start {
-            self.push(repeat(status, start));
-        }
-        Ok(())
+        let label = self.label("End");
+        self.end = Some(label.clone());
+        label
     }
 
-    /// Adds the code to a test as its next thread, with the addresses that it needs in the initial
-    /// state.
-    pub fn finish(self, idioms: &dyn Idioms, test: &mut Test) {
+    /// Adds the code to a test as its next thread, with the addresses and constants that it needs
+    /// in the initial state.
+    pub fn finish(mut self, idioms: &dyn Idioms, test: &mut Test) {
+        if let Some(end) = self.end.take() {
+            self.place(end);
+        }
         let thread = ThreadId(test.threads.len() as u16);
-        let entries = self.addresses.into_iter().map(|address| {
-            let place = Place::Register(thread, idioms.register_name(address.reg));
-            Init::new(place, Value::Address(address.location, 0))
-        });
+        let mut entries = Vec::with_capacity(self.presets.len());
+        for Preset { value, reg } in self.presets {
+            let place = Place::Register(thread, idioms.register_name(reg));
+            // A register with no type is an `int`.
+            if matches!(value, Value::Int(number) if i32::try_from(number).is_err()) {
+                let typed = Init::typed(place, Name::from("uint64_t"));
+                let value = Some(value);
+                entries.push(Init { value, ..typed });
+            } else {
+                entries.push(Init::new(place, value));
+            }
+        }
         // They go after the entries that the thread has already, so that those stay together.
         let is_own =
             |init: &Init| matches!(init.place, Place::Register(owner, _) if owner == thread);

@@ -5,9 +5,12 @@
 //! The generator and offence share every step.
 
 mod code;
+mod exclusive;
 mod hardening;
 
-pub use code::{Code, Labels, Retry};
+pub use code::{Code, Constants, Labels};
+pub use exclusive::Retry;
+pub(crate) use exclusive::StoreOutcome;
 pub use hardening::{Hardening, Mapping, Marks, Protection, Technique};
 
 use crate::analysis::Liveness;
@@ -104,6 +107,15 @@ pub trait Idioms: Sync {
         location: &str,
         width: Width,
     ) -> Written<Instruction>;
+
+    /// An access from [`load`](Self::load) or [`store`](Self::store), moved this many bytes into its
+    /// location.
+    fn displace(&self, access: &Instruction, bytes: u8) -> Written<Instruction>;
+
+    /// The form of an access under diy7's variant `AsAmo`, which changes those of RISC-V alone.
+    fn as_amo(&self, form: AccessForm) -> AccessForm {
+        form
+    }
 
     /// A fence.
     fn fence(&self, fence: FenceId) -> Instruction;

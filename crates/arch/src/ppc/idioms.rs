@@ -7,7 +7,8 @@ use super::{
 };
 use crate::Instruction as AnyInstruction;
 use crate::idioms::{
-    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, Retry, RmwRequest, Written, Zeroing,
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, Retry, RmwRequest, StoreOutcome,
+    Written, Zeroing,
 };
 use crate::ir::{Reg, Width};
 use crate::vocabulary::{AccessForm, FenceId, RmwKind, Vocabulary};
@@ -85,6 +86,20 @@ fn constant(code: &mut Code, value: i32) -> Written<Gpr> {
     let to = Gpr::from(code.scratch()?);
     code.push(load_immediate(&to, value));
     Ok(to)
+}
+
+/// Gives a register that has `value`, and writes any code that puts it there. With `zero`, the value
+/// is computed from that register.
+fn value_register(code: &mut Code, value: i64, zero: Option<Gpr>) -> Written<Gpr> {
+    let preset = code.preset_constant(value, i16::MAX.into())?.map(Gpr::from);
+    let Some(zero) = zero else {
+        return preset.map_or_else(|| constant(code, value as i32), Ok);
+    };
+    code.push(match preset {
+        Some(preset) => binary(BinaryOp::Add, &zero, &zero, &preset),
+        None => add_to(&zero, value as i32),
+    });
+    Ok(zero)
 }
 
 /// A condition field that holds nothing of use here.
@@ -182,23 +197,40 @@ fn exchange(
     new: &Gpr,
     address: &IndexedAddress,
 ) -> Written {
+    let pair = [
+        address.load_reserve(width, old),
+        address.store_conditional(width, new),
+    ];
     if code.retry == Retry::Always {
-        let retry = code.start_loop();
-        code.push(address.load_reserve(width, old));
-        code.push(address.store_conditional(width, new));
-        code.push(branch_unless_equal(&retry));
+        code.attempts(&pair, branch_on_outcome);
         return Ok(());
     }
     // The store sets a condition bit, which no final state shows.
     let status = Gpr::from(code.status()?);
-    let failed = code.label("Fail");
     code.push(load_immediate(&status, 1));
-    code.push(address.load_reserve(width, old));
-    code.push(address.store_conditional(width, new));
-    code.push(branch_unless_equal(&failed));
-    code.push(load_immediate(&status, 0));
-    code.place(failed);
+    code.attempts(&pair, branch_on_outcome);
+    if code.retry == Retry::Never {
+        let failed = code.label("Fail");
+        code.push(branch_unless_equal(&failed));
+        code.push(load_immediate(&status, 0));
+        code.place(failed);
+    } else {
+        // A thread whose attempts have all failed does not come here.
+        code.push(load_immediate(&status, 0));
+    }
     Ok(())
+}
+
+/// The branch that is taken if a conditional store has just had this outcome.
+fn branch_on_outcome(outcome: StoreOutcome, label: Name) -> Instruction {
+    if outcome == StoreOutcome::Failure {
+        return branch_unless_equal(&label);
+    }
+    let condition = Some(BranchCondition {
+        cond: Cond::Eq,
+        field: CR0,
+    });
+    Instruction::Branch { condition, label }
 }
 
 /// `FNO`, written out.
@@ -402,13 +434,7 @@ impl Idioms for Ppc {
         location: &str,
         width: Width,
     ) -> Written<AnyInstruction> {
-        let from = match zero.map(Gpr::from) {
-            Some(zero) => {
-                code.push(add_to(&zero, value as i32));
-                zero
-            }
-            None => constant(code, value as i32)?,
-        };
+        let from = value_register(code, value, zero.map(Gpr::from))?;
         let base = code.address(location)?.into();
         let store = Instruction::Store {
             width,
@@ -417,6 +443,17 @@ impl Idioms for Ppc {
             address: Address::Displaced(0, base),
         };
         Ok(store.into())
+    }
+
+    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+        let mut access = own(access).clone();
+        if let Instruction::Load { address, .. } | Instruction::Store { address, .. } = &mut access
+            && let Address::Displaced(displacement, _) = address
+        {
+            *displacement = bytes.into();
+            return Ok(access.into());
+        }
+        Err(Refusal::NO_SUCH_FORM)
     }
 
     fn fence(&self, fence: FenceId) -> AnyInstruction {

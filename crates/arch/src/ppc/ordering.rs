@@ -4,7 +4,8 @@ use super::Fence;
 use crate::idioms::{Hardening, Mapping, Protection, Technique};
 use crate::vocabulary::Ordering::Plain;
 use crate::vocabulary::{
-    AccessForm, Annotation, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind, Vocabulary,
+    AccessForm, Annotation, Dependency, DependencyKind, Dir, FenceId, MixedSizes, Rmw, RmwKind,
+    Vocabulary,
 };
 
 /// The fences, in the order of the vocabulary.
@@ -17,6 +18,7 @@ const EIEIO: FenceId = FenceId(3);
 pub(super) static VOCABULARY: Vocabulary = Vocabulary {
     fences: &["Sync", "LwSync", "ISync", "Eieio"],
     full_fence: SYNC,
+    default_fence: SYNC,
     dependencies: &[
         Dependency::direct("Addr", DependencyKind::Addr),
         Dependency::direct("Data", DependencyKind::Data),
@@ -30,9 +32,14 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
             name: "R",
             form: AccessForm::Reserved,
             only: Some(Dir::R),
+            usual: None,
         },
     ],
     rmws: &[Rmw::new("LxSx", "rmw", RmwKind::Exclusive)],
+    mixed_sizes: Some(MixedSizes {
+        joiner: None,
+        suits_rmw: |_| true,
+    }),
 };
 
 pub(super) static HARDENING: Hardening = Hardening {

@@ -4,7 +4,8 @@ use super::ordering::{self, HARDENING, VOCABULARY};
 use super::{AmoOp, BinaryOp, Cond, GPR_COUNT, Gpr, Instruction, Operand, RiscV, ZERO};
 use crate::Instruction as AnyInstruction;
 use crate::idioms::{
-    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, Written, Zeroing,
+    AfterBranch, Code, Hardening, Idioms, ONLY_OWN, Refusal, RmwRequest, StoreOutcome, Written,
+    Zeroing,
 };
 use crate::ir::{Reg, Width};
 use crate::vocabulary::Ordering::{self, Acquire, Plain, Release};
@@ -13,6 +14,9 @@ use litmuskit_format::Name;
 
 /// `t0`, the first register to which the calling convention gives no special use.
 const FIRST_FREE_REGISTER: u16 = 5;
+
+/// The largest constant of an `ori`.
+const LARGEST_IMMEDIATE: i64 = 0x7ff;
 
 fn own(instruction: &AnyInstruction) -> &Instruction {
     let AnyInstruction::RiscV(own) = instruction else {
@@ -92,10 +96,33 @@ impl ExchangeLoop {
             };
             [load, store]
         };
-        code.exclusive_pair(pair, |status, start| {
-            branch_unless_zero(status.into(), start)
+        code.exclusive_pair(pair, |status, outcome, label| Instruction::Branch {
+            cond: match outcome {
+                StoreOutcome::Success => Cond::Eq,
+                StoreOutcome::Failure => Cond::Ne,
+            },
+            left: status.into(),
+            right: ZERO,
+            label,
         })
     }
+}
+
+/// Gives a register that has `value`, and writes any code that puts it there. With `zero`, the value
+/// is computed from that register.
+fn value_register(code: &mut Code, value: i64, zero: Option<Reg>) -> Written<Gpr> {
+    let operand = match code.preset_constant(value, LARGEST_IMMEDIATE)? {
+        Some(preset) if zero.is_none() => return Ok(preset.into()),
+        Some(preset) => Operand::Register(preset.into()),
+        None => Operand::Immediate(value as i16),
+    };
+    let to = match zero {
+        Some(zero) => Gpr::from(zero),
+        None => Gpr::from(code.scratch()?),
+    };
+    let zero = zero.map_or(ZERO, Gpr::from);
+    code.push(Instruction::binary(BinaryOp::Or, &to, &zero, operand));
+    Ok(to)
 }
 
 /// An access with `more` ordering than it has.
@@ -244,13 +271,7 @@ impl Idioms for RiscV {
         location: &str,
         width: Width,
     ) -> Written<AnyInstruction> {
-        let from = match zero {
-            Some(zero) => Gpr::from(zero),
-            None => Gpr::from(code.scratch()?),
-        };
-        let zero = zero.map_or(ZERO, Gpr::from);
-        let value = Operand::Immediate(value as i16);
-        code.push(Instruction::binary(BinaryOp::Or, &from, &zero, value));
+        let from = value_register(code, value, zero)?;
         let base = code.address(location)?.into();
         let store = Instruction::Store {
             width,
@@ -260,6 +281,23 @@ impl Idioms for RiscV {
             base,
         };
         Ok(store.into())
+    }
+
+    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+        let mut access = own(access).clone();
+        let (Instruction::Load { offset, .. } | Instruction::Store { offset, .. }) = &mut access
+        else {
+            return Err(Refusal::NO_SUCH_FORM);
+        };
+        *offset = bytes.into();
+        Ok(access.into())
+    }
+
+    fn as_amo(&self, form: AccessForm) -> AccessForm {
+        match form {
+            AccessForm::Single(ordering) if ordering != Plain => AccessForm::Amo(ordering),
+            _ => form,
+        }
     }
 
     fn fence(&self, fence: FenceId) -> AnyInstruction {

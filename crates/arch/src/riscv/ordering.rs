@@ -4,8 +4,8 @@ use super::{FenceSet, Instruction};
 use crate::idioms::{Hardening, Mapping, Marks, Protection, Technique};
 use crate::vocabulary::Ordering::{Acquire, AcquireRelease, Plain, Release};
 use crate::vocabulary::{
-    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, Rmw, RmwKind,
-    Vocabulary,
+    AccessForm, Annotation, Combine, Dependency, DependencyKind, Dir, FenceId, MixedSizes, Rmw,
+    RmwKind, Vocabulary,
 };
 
 // The positions of the fences in the vocabulary.
@@ -20,6 +20,7 @@ const W_RW: FenceId = FenceId(7);
 const RW_R: FenceId = FenceId(8);
 const RW_W: FenceId = FenceId(9);
 const RW_RW: FenceId = FenceId(10);
+const IORW_IORW: FenceId = FenceId(11);
 
 pub(super) static VOCABULARY: Vocabulary = Vocabulary {
     fences: &[
@@ -37,6 +38,7 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
         "Fence.iorw.iorw",
     ],
     full_fence: RW_RW,
+    default_fence: IORW_IORW,
     dependencies: &[
         Dependency::direct("Addr", DependencyKind::Addr),
         Dependency::direct("Data", DependencyKind::Data),
@@ -45,8 +47,8 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
     ],
     plain: "P",
     annotations: &[
-        Annotation::single("Aq", Acquire),
-        Annotation::single("Rl", Release),
+        Annotation::single("Aq", Acquire).usually_for(Dir::R),
+        Annotation::single("Rl", Release).usually_for(Dir::W),
         Annotation::single("AR", AcquireRelease),
         Annotation::atomic("X", Plain, Plain),
         Annotation::atomic("XPAq", Plain, Acquire),
@@ -72,6 +74,10 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
         Rmw::new("Amo.Xor", "amo.xor", RmwKind::Fetch(Combine::Xor)),
         Rmw::new("Amo.Or", "amo.or", RmwKind::Fetch(Combine::Set)),
     ],
+    mixed_sizes: Some(MixedSizes {
+        joiner: None,
+        suits_rmw: |_| false,
+    }),
 };
 
 /// The instruction for one of the vocabulary's fences.

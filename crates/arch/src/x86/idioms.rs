@@ -1,6 +1,6 @@
 //! How x86 writes the accesses and locks of generated and hardened tests.
 
-use super::ordering::{FENCES, HARDENING, VOCABULARY};
+use super::ordering::{FENCES, HARDENING, INTEL_VOCABULARY, VOCABULARY};
 use super::{
     Action, Address, BinaryOp, CARRY_FLAG, Cond, Flavour, Gpr, OVERFLOW_FLAG, Operand, SIGN_FLAG,
     Size, UnaryOp, ZERO_FLAG,
@@ -269,7 +269,11 @@ impl Flavour {
 
 impl Idioms for Flavour {
     fn vocabulary(&self) -> &'static Vocabulary {
-        &VOCABULARY
+        if *self == Self::Att {
+            &VOCABULARY
+        } else {
+            &INTEL_VOCABULARY
+        }
     }
 
     fn hardening(&self) -> &'static Hardening {
@@ -295,7 +299,7 @@ impl Idioms for Flavour {
 
     fn store(
         &self,
-        _: &mut Code,
+        code: &mut Code,
         value: i64,
         zero: Option<Reg>,
         location: &str,
@@ -305,8 +309,27 @@ impl Idioms for Flavour {
         if zero.is_some() {
             return Err(NO_DEPENDENCIES);
         }
-        let to = Operand::location(location);
-        Ok(self.mov(width, to, Operand::Immediate(value)))
+        let mut from = Operand::Immediate(value);
+        // The 32-bit flavour has no registers to spare, and no constant that is too large.
+        if *self == Self::Att
+            && let Some(preset) = code.preset_constant(value, i32::MAX.into())?
+        {
+            from = self.low_part(preset, width)?;
+        }
+        Ok(self.mov(width, Operand::location(location), from))
+    }
+
+    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+        let mut action = action_of(access).clone();
+        let Action::Binary { to, from, .. } = &mut action else {
+            return Err(Refusal::NO_SUCH_FORM);
+        };
+        for operand in [to, from] {
+            if let Operand::Memory(address) = operand {
+                address.displacement = bytes.into();
+            }
+        }
+        Ok(self.instruction(action))
     }
 
     fn fence(&self, fence: FenceId) -> AnyInstruction {
@@ -339,7 +362,13 @@ impl Idioms for Flavour {
     }
 
     fn update(&self, code: &mut Code, store: &AnyInstruction, update: RmwRequest) -> Written {
-        let parts = PlainStore::of(store)?;
+        let mut parts = PlainStore::of(store)?;
+        // The register of a constant may be the accumulator, and `lock and` needs the complement.
+        if let Some(gpr) = parts.value.register()
+            && let Some(value) = code.constant_in(Reg(gpr.number.into()))
+        {
+            parts.value = Operand::Immediate(value);
+        }
         match update.kind {
             RmwKind::Swap => self.exchange(code, store, update.old),
             RmwKind::CompareSwap => self.compare_swap(code, &parts, update),

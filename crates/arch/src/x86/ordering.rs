@@ -3,7 +3,9 @@
 use super::Fence;
 use crate::idioms::{Hardening, Mapping, Marks, Protection, Technique};
 use crate::vocabulary::Ordering::Plain;
-use crate::vocabulary::{AccessForm, Annotation, Combine, Dir, FenceId, Rmw, RmwKind, Vocabulary};
+use crate::vocabulary::{
+    AccessForm, Annotation, Combine, Dir, FenceId, MixedSizes, Rmw, RmwKind, Vocabulary,
+};
 
 /// The fences, in the order of the vocabulary.
 pub(super) const FENCES: [Fence; 3] = [Fence::Full, Fence::Store, Fence::Load];
@@ -13,6 +15,7 @@ const MFENCE: FenceId = FenceId(0);
 pub(super) static VOCABULARY: Vocabulary = Vocabulary {
     fences: &["MFence", "SFence", "LFence"],
     full_fence: MFENCE,
+    default_fence: MFENCE,
     dependencies: &[],
     plain: "Na",
     annotations: &[Annotation::atomic("A", Plain, Plain).only_for(Dir::W)],
@@ -25,6 +28,16 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
         Rmw::new("Lock.Or", "lock.or", RmwKind::Blind(Combine::Set)),
         Rmw::new("Lock.Xor", "lock.xor", RmwKind::Blind(Combine::Xor)),
     ],
+    mixed_sizes: Some(MixedSizes {
+        joiner: Some(""),
+        suits_rmw: |kind| kind == RmwKind::Swap,
+    }),
+};
+
+/// That of the 32-bit flavour, which has few registers with a name for their low byte.
+pub(super) static INTEL_VOCABULARY: Vocabulary = Vocabulary {
+    mixed_sizes: None,
+    ..VOCABULARY
 };
 
 /// Only a write and a later read can be reordered. A locked instruction, whose events have the tag

@@ -8,6 +8,7 @@ use litmuskit_format::{Source, Span};
 use litmuskit_toolkit::builtin::Shelf;
 
 use super::options::DiySettings;
+use super::unsupported::UnsupportedOptions;
 use crate::shell::{Problem, System, parse_options};
 
 /// A .conf file, and what it says.
@@ -22,6 +23,8 @@ pub(super) struct Conf {
 struct ConfLine {
     #[command(flatten)]
     settings: DiySettings,
+    #[command(flatten)]
+    _unsupported: UnsupportedOptions,
 }
 
 impl Conf {

@@ -1,23 +1,31 @@
 //! From `diy`'s settings to cycles and tests.
 
 use std::fmt::Display;
+use std::num::NonZeroU8;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use itertools::Itertools;
+use litmuskit_arch::idioms::{Constants, Retry};
 use litmuskit_arch::vocabulary::Vocabulary;
 use litmuskit_arch::{ARCHITECTURES, Test, architecture};
 use litmuskit_format::{Source, Span};
 use litmuskit_gen::{
-    Candidate, Cycle, CycleQuery, Generator, Naming, Observers, Question, descriptive_name,
-    parse_list,
+    Candidate, CrossQuery, Cycle, CycleQuery, Enumeration, Generator, Naming, Observers, Overlap,
+    Question, ShapeError, Shaping, Sizing, descriptive_name, parse_list,
 };
 
 use super::conf::Conf;
-use super::options::{Cond, DiySettings, ObserverStyle};
+use super::options::{Cond, DiySettings, ObserverStyle, Variant};
 use crate::shell::{Problem, guard, note, warn};
 
 const DEFAULT_ARCH: &str = "PPC";
+
+/// The architectures that diy7 has besides.
+const OTHER_ARCHITECTURES: [&str; 7] = ["ARM", "MIPS", "BPF", "CPP", "LISA", "JAVA", "ASL"];
+
+/// What diy7 takes for an archive, as the end of a name after `-o`.
+const ARCHIVE_EXTENSIONS: [&str; 2] = ["tar", "tgz"];
 
 /// A cycle, and the name of its test.
 pub struct NamedCycle {
@@ -60,11 +68,56 @@ impl Generation {
         {
             return Err(blame(conf.as_ref(), name, "a name must be one word"));
         }
-        Ok(Self {
+        if let Some(suffix) = &settings.sufname
+            && suffix.contains(char::is_whitespace)
+        {
+            return Err(blame(conf.as_ref(), suffix, "a suffix must be one word"));
+        }
+        if let Some(output) = &settings.output
+            && let Some(extension) = output.extension()
+            && ARCHIVE_EXTENSIONS
+                .iter()
+                .any(|archive| extension == *archive)
+        {
+            let message = "not supported: writing an archive; give -o a folder";
+            return Err(blame(conf.as_ref(), &output.to_string_lossy(), message));
+        }
+        let generation = Self {
             settings,
             conf,
             generator,
-        })
+        };
+        if generation.sizing().names_every_part && generation.vocabulary().mixed_sizes.is_none() {
+            let message = format!("not supported: mixed sizes on {}", generation.arch_name());
+            return Err(blame(generation.conf.as_ref(), "-variant", message));
+        }
+        Ok(generation)
+    }
+
+    /// The sizes of accesses, as the type and the variants have them.
+    pub(super) fn sizing(&self) -> Sizing {
+        let has = |variant| self.settings.variant.contains(&variant);
+        Sizing {
+            width: self.generator.width(),
+            names_every_part: has(Variant::Mixed) || has(Variant::FullMixed),
+            overlap: Overlap {
+                allows_disjoint: has(Variant::MixedDisjoint),
+                allows_same: !has(Variant::MixedStrictOverlap),
+            },
+        }
+    }
+
+    /// What a cycle that the user spells out may be.
+    fn shaping(&self) -> Shaping {
+        Shaping {
+            sizing: self.sizing(),
+            allows_one_external: self.settings.oneloc,
+        }
+    }
+
+    fn named(&self, mut name: String, cycle: Cycle) -> NamedCycle {
+        name.push_str(self.settings.sufname.as_deref().unwrap_or_default());
+        NamedCycle { name, cycle }
     }
 
     /// The architecture, as the settings name it.
@@ -81,12 +134,52 @@ impl Generation {
     /// here on tests get observers if they need them, unless the settings say otherwise.
     pub(super) fn single_cycle(&mut self, text: &str) -> Result<NamedCycle, Problem> {
         self.generator.observers = self.settings.obs.unwrap_or(Observers::Accept);
-        let cycle = Cycle::parse(text, self.vocabulary()).map_err(Problem::new)?;
+        let cycle =
+            Cycle::parse_as(text, self.vocabulary(), self.shaping()).map_err(Problem::new)?;
         let name = match &self.settings.name {
             Some(name) => name.clone(),
             None => descriptive_name(&cycle, self.vocabulary()),
         };
-        Ok(NamedCycle { name, cycle })
+        Ok(self.named(name, cycle))
+    }
+
+    /// The cycles that take one candidate from each list in turn.
+    pub(super) fn cross(&self, lists: &[String]) -> Result<Vec<NamedCycle>, Problem> {
+        let settings = &self.settings;
+        let searched = [
+            &settings.safe,
+            &settings.relax,
+            &settings.prefix,
+            &settings.reject,
+        ];
+        if searched.iter().any(|lists| !lists.is_empty()) {
+            return Err(Problem::new(
+                "-cross takes its own lists, and no -safe, -relax, -prefix or -reject",
+            ));
+        }
+        let lists = match lists {
+            // One list could make only the cycles that it holds in brackets.
+            [all] => positions(all),
+            _ => lists.iter().map(String::as_str).collect(),
+        };
+        let query = CrossQuery {
+            lists: lists
+                .into_iter()
+                .map(|list| self.list(list))
+                .try_collect()?,
+            one_location: settings.oneloc,
+            shaping: self.shaping(),
+        };
+        let words = self.vocabulary();
+        let observers = self.generator.observers;
+        let found = query
+            .run(words, |cycle| observers.suffice_for(cycle, words))
+            .map_err(Problem::new)?;
+        self.note_left_out(found.left_out);
+        if found.cycles.is_empty() {
+            return Err(Problem::new("no cycle of these lists has a test"));
+        }
+        Ok(self.name_all(found, settings.num.unwrap_or(false)))
     }
 
     /// Every cycle that the settings describe. What was left out, or never used, is reported on
@@ -108,18 +201,18 @@ impl Generation {
                 "no cycle uses the relaxed candidate {name}"
             )));
         }
+        Ok(self.name_all(found, self.settings.num.unwrap_or(true)))
+    }
 
-        let defaults = Naming::default();
+    fn name_all(&self, found: Enumeration, numeric: bool) -> Vec<NamedCycle> {
         let naming = Naming {
             base: self.settings.name.clone(),
-            numeric: self.settings.num.unwrap_or(defaults.numeric),
-            digits: self.settings.fmt.unwrap_or(defaults.digits),
+            numeric,
+            digits: self.settings.fmt.unwrap_or(Naming::default().digits),
         };
-        let names = naming.names(&found.cycles, words);
+        let names = naming.names(&found.cycles, self.vocabulary());
         let pairs = names.into_iter().zip(found.cycles);
-        Ok(pairs
-            .map(|(name, cycle)| NamedCycle { name, cycle })
-            .collect())
+        pairs.map(|(name, cycle)| self.named(name, cycle)).collect()
     }
 
     /// The test of one cycle.
@@ -150,7 +243,7 @@ impl Generation {
         let settings = &self.settings;
         if settings.safe.is_empty() && settings.relax.is_empty() {
             return Err(Problem::new(
-                "there is nothing to make cycles of: give -conf, -cycle, or -safe and -relax",
+                "there is nothing to make cycles of: give -conf, -cycle, -cross, or -safe and -relax",
             ));
         }
         // A prefix is one sequence, whether or not it is written in brackets.
@@ -174,6 +267,7 @@ impl Generation {
             mix: mix(settings),
             cumulativity: settings.cumul.unwrap_or(defaults.cumulativity),
             one_location: settings.oneloc,
+            sizing: self.sizing(),
         })
     }
 
@@ -181,20 +275,54 @@ impl Generation {
     fn candidates(&self, lists: &[String]) -> Result<Vec<Candidate>, Problem> {
         let mut candidates = Vec::new();
         for list in lists {
-            match parse_list(list, self.vocabulary()) {
-                Ok(groups) => candidates.extend(groups.into_iter().flatten()),
-                Err(error) => return Err(blame(self.conf.as_ref(), error.text(), &error)),
+            candidates.extend(self.list(list)?);
+        }
+        Ok(candidates)
+    }
+
+    /// The candidates of one list.
+    fn list(&self, list: &str) -> Result<Vec<Candidate>, Problem> {
+        let conf = self.conf.as_ref();
+        let groups = parse_list(list, self.vocabulary());
+        let candidates = groups
+            .map_err(|error| blame(conf, error.text(), &error))?
+            .concat();
+        for part in candidates.iter().flat_map(Candidate::parts) {
+            if !part.is_within(self.generator.width()) {
+                return Err(blame(conf, list, ShapeError::Outside(part)));
             }
         }
         Ok(candidates)
     }
 }
 
+/// The lists of a cross product that is written as one argument. Spaces separate them, unless they
+/// are in brackets or after a comma.
+fn positions(text: &str) -> Vec<&str> {
+    let mut is_in_brackets = false;
+    let mut is_after_comma = false;
+    let lists = text.split(|character: char| {
+        if character.is_whitespace() {
+            return !is_in_brackets && !is_after_comma;
+        }
+        is_after_comma = character == ',';
+        is_in_brackets = character == '[' || (is_in_brackets && character != ']');
+        false
+    });
+    lists.filter(|list| !list.is_empty()).collect()
+}
+
 fn generator(settings: &DiySettings, conf: Option<&Source>) -> Result<Generator, Problem> {
     let arch_name = settings.arch.as_deref().unwrap_or(DEFAULT_ARCH);
     let Some(arch) = architecture(arch_name) else {
         let known = ARCHITECTURES.iter().map(|arch| arch.name()).join(", ");
-        let message = format!("unknown architecture `{arch_name}`: diy knows {known}");
+        let is_real = OTHER_ARCHITECTURES.contains(&arch_name.to_uppercase().as_str());
+        let finding = if is_real {
+            "not supported: the"
+        } else {
+            "unknown"
+        };
+        let message = format!("{finding} architecture `{arch_name}`: diy knows {known}");
         return Err(blame(conf, arch_name, message));
     };
     let type_name = settings.type_name.as_deref();
@@ -209,6 +337,15 @@ fn generator(settings: &DiySettings, conf: Option<&Source>) -> Result<Generator,
     } else {
         Question::Exists
     };
+    if let Some(attempts) = settings.unrollatomic {
+        generator.set_retry(NonZeroU8::new(attempts).map_or(Retry::Never, Retry::AtMost));
+    }
+    if settings.variant.contains(&Variant::ConstsInInit) {
+        generator.set_constants(Constants::InInit);
+    }
+    if settings.variant.contains(&Variant::AsAmo) {
+        generator.write_annotations_as_amos();
+    }
     Ok(generator)
 }
 
@@ -231,7 +368,8 @@ fn no_cycles(relaxed: &[String]) -> Problem {
         format!("no cycle can use {}", relaxed.join(", "))
     };
     Problem::new(format!(
-        "{finding}: check the -safe list, -mode, -size, -nprocs and -ins"
+        "{finding}: check the -safe list, -mode, -nprocs, -ins and -size, in which an \
+         annotation by itself counts as a candidate"
     ))
 }
 

@@ -3,11 +3,13 @@
 mod conf;
 mod generation;
 mod options;
+mod unrunnable;
+mod unsupported;
 
 use std::path::Path;
 
 use litmuskit_arch::vocabulary::Vocabulary;
-use litmuskit_gen::all_edges;
+use litmuskit_gen::{all_annotations, all_edges};
 use litmuskit_report::words::counted;
 use serde::Serialize;
 
@@ -20,6 +22,7 @@ use crate::shell::output::Stdout;
 use crate::shell::progress::progress;
 use crate::shell::{Problem, Status, note};
 use options::ShowOption;
+use unrunnable::Unrunnable;
 
 /// A line of `-json`.
 #[derive(Serialize)]
@@ -47,14 +50,22 @@ impl<'a> JsonLine<'a> {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
+    if !options.cross
+        && let Some(word) = options.lists.first()
+    {
+        return Err(Problem::new(format!(
+            "unexpected argument `{word}`: give one cycle in quotes after -cycle, or lists with -cross"
+        )));
+    }
     let mut generation = Generation::new(options.conf.as_deref(), options.settings)?;
     let words = generation.vocabulary();
     if let Some(what) = options.show {
-        show(what, words, options.json)?;
+        show(what, &generation, options.json)?;
         return Ok(Status::Done);
     }
     let cycles = match &options.cycle {
         Some(text) => vec![generation.single_cycle(text)?],
+        None if options.cross => generation.cross(&options.lists)?,
         None => generation.cycles()?,
     };
 
@@ -82,15 +93,14 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     write_tests(&generation, &cycles, folder, options.json)
 }
 
-fn show(what: ShowOption, words: &Vocabulary, json: bool) -> Result<(), Problem> {
+fn show(what: ShowOption, generation: &Generation, json: bool) -> Result<(), Problem> {
+    let words = generation.vocabulary();
     let names: Vec<String> = match what {
         ShowOption::Edges => all_edges(words),
         ShowOption::Fences => words.fences.iter().map(ToString::to_string).collect(),
         ShowOption::Annotations => {
-            let annotations = words.annotations.iter();
-            annotations
-                .map(|annotation| annotation.name.into())
-                .collect()
+            let sizing = generation.sizing();
+            all_annotations(words, sizing.names_every_part.then_some(sizing.width))
         }
     };
     let mut out = Stdout::default();
@@ -125,10 +135,12 @@ fn print_tests(
 ) -> Result<Status, Problem> {
     let mut status = Status::Done;
     let mut out = Stdout::default();
+    let mut unrunnable = Unrunnable::default();
     for named in cycles {
         let Some(test) = status.absorb(generation.test(named)) else {
             continue;
         };
+        unrunnable.check(&test);
         if json {
             out.json(&JsonLine {
                 test: Some(test.to_string()),
@@ -141,6 +153,7 @@ fn print_tests(
             break;
         }
     }
+    unrunnable.warn();
     out.finish()?;
     Ok(status)
 }
@@ -154,11 +167,13 @@ fn write_tests(
     let mut status = Status::Done;
     let mut out = Stdout::default();
     let mut written = 0;
+    let mut unrunnable = Unrunnable::default();
     let bar = progress("diy", cycles.len());
     for named in bar.wrap_iter(cycles.iter()) {
         let Some(test) = status.absorb(generation.test(named)) else {
             continue;
         };
+        unrunnable.check(&test);
         let path = folder.write_test(&test)?;
         written += 1;
         if json {
@@ -169,6 +184,7 @@ fn write_tests(
         }
     }
     bar.finish_and_clear();
+    unrunnable.warn();
 
     let index = folder.path().join(INDEX);
     folder.finish_tests(status)?;

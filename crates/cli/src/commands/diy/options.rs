@@ -2,9 +2,16 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::builder::{
+    EnumValueParser, PossibleValuesParser, RangedU64ValueParser, TypedValueParser,
+};
 use clap::{Args, Parser, ValueEnum};
 use litmuskit_gen::{MOST_EDGES, Mode, Observers};
+
+use super::unsupported::{UnsupportedOptions, refusing};
+
+/// The most times that `-unrollatomic` writes out an exclusive pair.
+const MOST_ATTEMPTS: i64 = 64;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -13,6 +20,7 @@ Examples:
   diy -arch PPC -cycle \"LwSyncdWW Rfe DpAddrdR Fre\"      one test
   diy -arch C -cycle \"Rlx PodWW Rel Rfe Acq PodRR Rlx Fre\"
   diy -arch AArch64 -mode critical -num false -nprocs 2 -safe \"Rfe Fre Coe Pod** DMB.SYd**\"
+  diy -arch PPC -cross PodWW,LwSyncdWW Rfe allRR Fre     one test for each choice from the lists
   diy -arch RISCV -show edges                            the edges that an architecture has";
 
 /// Generates litmus tests from cycles of relaxations.
@@ -27,6 +35,12 @@ pub struct Options {
     /// Prints the test of one cycle, or writes it if -o is given
     #[arg(long, value_name = "EDGES", conflicts_with = "show")]
     pub cycle: Option<String>,
+    /// Makes a cycle of each choice of one candidate from every LIST in turn, as diycross7 does
+    #[arg(long, requires = "lists", conflicts_with_all = ["cycle", "show"])]
+    pub cross: bool,
+    /// With -cross, the choices for one position of a cycle, separated by commas
+    #[arg(value_name = "LIST")]
+    pub lists: Vec<String>,
     /// Lists what an architecture's cycles may be made of
     #[arg(long, value_name = "WHAT")]
     pub show: Option<ShowOption>,
@@ -36,6 +50,9 @@ pub struct Options {
     /// What a .conf file may set too.
     #[command(flatten)]
     pub settings: DiySettings,
+    /// The options of diy7 that are refused.
+    #[command(flatten)]
+    pub unsupported: UnsupportedOptions,
 }
 
 /// What `-show` lists.
@@ -68,6 +85,44 @@ pub enum Cond {
     Observe,
 }
 
+/// A change to the code of tests, or to the sizes of their accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "verbatim")]
+pub enum Variant {
+    /// The initial state puts the values to be stored in registers
+    ConstsInInit,
+    /// On RISC-V, an annotated load or store is an atomic memory operation
+    AsAmo,
+    /// Every access names the part of its location that it touches
+    Mixed,
+    /// The same as Mixed
+    FullMixed,
+    /// An edge may join parts of a location that share no byte
+    MixedDisjoint,
+    /// An edge may not join two accesses to the same part
+    MixedStrictOverlap,
+}
+
+// The values that diy7 has besides.
+const OTHER_VARIANTS: &[&str] = &[
+    "Ifetch",
+    "Self",
+    "MemTag",
+    "NoVolatile",
+    "Morello",
+    "VMSA",
+    "KVM",
+    "NoFault",
+    "Sync",
+    "Async",
+    "StoreOnly",
+    "Neon",
+    "SVE",
+    "SME",
+    "ConstrainedUnpredictable",
+];
+const OTHER_MODES: &[&str] = &["thin", "transitive", "total", "mixed", "mixedcheck"];
+
 const OBSERVERS: [(&str, Observers); 4] = [
     ("avoid", Observers::Avoid),
     ("accept", Observers::Accept),
@@ -91,6 +146,12 @@ fn one_of<T: Copy + Send + Sync>(
 /// A parser for a number of edges, threads, accesses or digits.
 fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=MOST_EDGES as u64)
+}
+
+/// Reads the value of `-cumul`, which in diy7 may also be a list of fences.
+fn cumulativity(text: &str) -> Result<bool, &'static str> {
+    text.parse()
+        .map_err(|_| "it is true or false, and a list of fences is not supported")
 }
 
 /// Declares the settings, and how those of a command line go on top of those of a file.
@@ -124,7 +185,7 @@ impl<T> Overlay for Option<T> {
     }
 }
 
-impl Overlay for Vec<String> {
+impl<T> Overlay for Vec<T> {
     fn overlay(&mut self, later: Self) {
         self.extend(later);
     }
@@ -162,7 +223,7 @@ settings! {
     #[arg(long, value_name = "LIST", alias = "rejectlist", help_heading = "Cycles")]
     reject: Vec<String>,
     /// Which candidate may follow which [default: default]
-    #[arg(long, value_parser = one_of(&Mode::NAMES), help_heading = "Cycles")]
+    #[arg(long, value_parser = refusing(OTHER_MODES, one_of(&Mode::NAMES)), help_heading = "Cycles")]
     mode: Option<Mode>,
     /// The most candidates in a cycle [default: 6]
     #[arg(long, value_name = "N", value_parser = count(), help_heading = "Cycles")]
@@ -189,15 +250,20 @@ settings! {
     #[arg(long, value_name = "N", help_heading = "Cycles")]
     maxrelax: Option<usize>,
     /// Lets a fence stand next to Rfe [default: true]
-    #[arg(long, value_name = "BOOL", help_heading = "Cycles")]
+    #[arg(long, value_name = "BOOL", value_parser = cumulativity, help_heading = "Cycles")]
     cumul: Option<bool>,
-    /// Keeps cycles that stay on one location, as -mode uni does
+    /// Keeps cycles that stay on one location, as -mode uni does; lets -cycle and -cross have one
+    /// external edge
     #[arg(long, help_heading = "Cycles")]
     oneloc: bool,
     /// What names start with, in place of the family; with -cycle, the whole name
     #[arg(long, help_heading = "Tests")]
     name: Option<String>,
-    /// Numbers the tests (X000); if false, describes them (MP+lwsync+addr) [default: true]
+    /// What names end with
+    #[arg(long, value_name = "SUFFIX", help_heading = "Tests")]
+    sufname: Option<String>,
+    /// Numbers the tests (X000); if false, describes them (MP+lwsync+addr) [default: true; with
+    /// -cross, false]
     #[arg(long, value_name = "BOOL", help_heading = "Tests")]
     num: Option<bool>,
     /// The digits in a number [default: 3]
@@ -206,14 +272,25 @@ settings! {
     /// The C type of locations, which sets the width of accesses [default: int]
     #[arg(long = "type", value_name = "TYPE", help_heading = "Tests")]
     type_name: Option<String>,
+    /// Changes the code, or the sizes of accesses; several are separated by commas, and add up
+    #[arg(long, value_delimiter = ',', ignore_case = true, help_heading = "Tests")]
+    #[arg(value_parser = refusing(OTHER_VARIANTS, EnumValueParser::<Variant>::new()))]
+    variant: Vec<Variant>,
+    /// Tries each exclusive pair at most N times, with no loop, and asks that it succeeds; with 0
+    /// it is tried once, with no branch
+    #[arg(long, visible_alias = "ua", value_name = "N", help_heading = "Tests")]
+    #[arg(value_parser = clap::value_parser!(u8).range(..=MOST_ATTEMPTS))]
+    unrollatomic: Option<u8>,
     /// When to add reads that show the order of writes [default: avoid; with -cycle, accept]
     #[arg(long, value_name = "WHEN", value_parser = one_of(&OBSERVERS), help_heading = "Tests")]
     obs: Option<Observers>,
     /// What comes between an observer's reads, in assembly [default: fenced]
     #[arg(long, value_name = "STYLE", help_heading = "Tests")]
+    #[arg(value_parser = refusing(&["loop"], EnumValueParser::<ObserverStyle>::new()))]
     obstype: Option<ObserverStyle>,
     /// The condition [default: cycle]
     #[arg(long, help_heading = "Tests")]
+    #[arg(value_parser = refusing(&["uni", "unicond"], EnumValueParser::<Cond>::new()))]
     cond: Option<Cond>,
     /// Writes ~exists in place of exists [default: false]
     #[arg(long, value_name = "BOOL", help_heading = "Tests")]
@@ -224,4 +301,10 @@ settings! {
     /// Accepted for files written for diy7: every fence can always be named
     #[arg(long, hide = true)]
     moreedges: Option<bool>,
+    /// Accepted for files written for diy7, where it is the default
+    #[arg(long, hide = true)]
+    nooptcoherence: bool,
+    /// Accepted for files written for diy7, where it is the default
+    #[arg(long, hide = true)]
+    optcond: bool,
 }
