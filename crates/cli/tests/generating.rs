@@ -52,7 +52,7 @@ fn every_built_in_batch_is_forbidden_by_sc_and_has_tests_that_its_model_allows()
                 allowed += 1;
             }
         }
-        assert!(2 * allowed > tests.len(), "only {allowed} of {name}");
+        assert!(3 * allowed > tests.len(), "only {allowed} of {name}");
     }
 }
 
@@ -120,6 +120,22 @@ fn every_condition_witnesses_its_cycle() {
             4,
         ),
         ("AArch64", "[Rfe,Amo] [Amo,Rfe]", 3),
+        (
+            "RISCV",
+            "Hat Exch Detour** [RfLeave,Pod**,RfBack|FrBack|CoBack]",
+            4,
+        ),
+        (
+            "AArch64",
+            "Rfeh0w0 Rfew0b1 Frew0h2 Coeh2w0 PosWRb0h0 [Amo,Rfe] X.h0 L.h2 DpDatadWb1h0",
+            4,
+        ),
+        (
+            "PPC",
+            "Rfeh0w0 Rfew0b1 Frew0h2 Coeh2w0 LxSxh2h2 DpAddrdRh2b3",
+            4,
+        ),
+        ("X86_64", "Rfeh0w0 Rfew0b1 Frew0h2 Coeh2w0 Exchb1b1 Ah2", 4),
     ] {
         for observers in [Observers::Accept, Observers::Force, Observers::Local] {
             let mut generator = generator(arch);

@@ -20,6 +20,7 @@ mod resuming;
 mod running;
 mod semantics;
 mod simulating;
+mod standing_in;
 mod suites;
 mod tools;
 mod translating;

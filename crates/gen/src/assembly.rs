@@ -205,7 +205,7 @@ impl AssemblyWriter {
         carriers: Carriers,
     ) -> Written<Instruction> {
         if let Some(part) = step.part {
-            access = self.idioms.displace(&access, part.offset)?;
+            access = self.idioms.displace(code, &access, part.offset)?;
         }
         match carriers.address {
             Some(zero) => self.idioms.offset(code, &access, zero),

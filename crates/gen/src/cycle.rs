@@ -1,14 +1,16 @@
 //! A cycle of edges in its normal rotation, and what makes one well formed.
 
+use crate::annotation::{
+    absorb_notes, can_carry_annotations, check_memory_orders, spread_annotations,
+};
 use crate::candidate::{Candidate, CandidateError, parse_list};
 use crate::detour::ThreadEnds;
-use crate::edge::{Edge, EdgeKind, End, spell};
+use crate::edge::{Edge, EdgeKind, spell};
 use crate::part::{Part, Sizing};
 use crate::rotation::normal_start;
 use itertools::Itertools;
-use litmuskit_arch::c::ordering::update_order;
 use litmuskit_arch::ir::Width;
-use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering, RmwKind, Vocabulary};
+use litmuskit_arch::vocabulary::{Dir, RmwKind, Vocabulary};
 
 /// The most edges in a cycle.
 pub const MOST_EDGES: usize = 64;
@@ -72,7 +74,9 @@ pub enum ShapeError {
     #[error("each Leave needs a Back, which returns to the thread that it left")]
     Unpaired,
     /// Detours, in a cycle that would otherwise stay in one thread.
-    #[error("a cycle needs two external edges besides those from a Leave to its Back")]
+    #[error(
+        "a cycle needs two external edges besides Leave and Back, and one of them outside any detour"
+    )]
     OnlyDetours,
     /// `Hat` on a location that is only read.
     #[error("the reads that Hat joins need a write to their location")]
@@ -115,7 +119,8 @@ pub enum ShapeError {
     UpdateOrder,
     /// Communications only.
     #[error(
-        "a cycle on one location needs an edge of program order: communications alone never form \
+        "a cycle on one location needs program order, or atomic operations that return a value: \
+         communications alone never form \
          a cycle"
     )]
     NoProgramOrder,
@@ -155,7 +160,7 @@ impl Cycle {
         words: &Vocabulary,
         shaping: Shaping,
     ) -> Result<Cycle, ShapeError> {
-        check_shape(&edges, shaping)?;
+        check_shape(&edges, words, shaping)?;
         let is_annotated = |edge: &Edge| edge.kind == EdgeKind::Note || edge.has_annotation();
         if edges.iter().any(is_annotated) {
             absorb_notes(&mut edges)?;
@@ -227,10 +232,19 @@ impl Cycle {
     }
 
     /// Whether a thread leaves a location and ends on it again, which it does when it holds every
-    /// change of location.
+    /// change of location. As in diy7, a write that is wider than the thread's first read is no return.
     pub(crate) fn has_return(&self) -> bool {
         let has_change = |thread: &&[Edge]| thread.iter().any(|edge| edge.changes_location());
-        self.threads().filter(has_change).count() == 1
+        let Ok(thread) = self.threads().filter(has_change).exactly_one() else {
+            return false;
+        };
+        let first = thread[0].source;
+        let last = thread[thread.len() - 1].source;
+        let widens = match (first.part, last.part) {
+            (Some(read), Some(write)) => read.width < write.width,
+            _ => false,
+        };
+        !(widens && first.dir == Dir::R && last.dir == Dir::W)
     }
 
     /// The accesses to each location, as indices into the edges, in the order in which they take
@@ -240,10 +254,11 @@ impl Cycle {
     ) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
         // The first location starts after the last change of location. With a single location, some
         // edge must go against coherence order. The final state can witness any communication, so
-        // that edge is one of program order.
+        // that edge is one of program order, or else a read-modify-write.
         let last = |test: fn(Edge) -> bool| self.edges.iter().rposition(|edge| test(*edge));
         let cut = last(Edge::changes_location)
             .or(last(Edge::is_program_order))
+            .or(last(|edge| matches!(edge.kind, EdgeKind::Rmw(_))))
             .expect("checked by `close`");
 
         // Positions count on past the last edge, and are brought back round at the end.
@@ -289,22 +304,24 @@ fn drop_misfits(items: &mut [Vec<Candidate>], words: &Vocabulary) -> Result<(), 
 }
 
 /// Refuses edges whose threads or locations could not come back round to the start.
-fn check_shape(edges: &[Edge], shaping: Shaping) -> Result<(), ShapeError> {
+fn check_shape(edges: &[Edge], words: &Vocabulary, shaping: Shaping) -> Result<(), ShapeError> {
     if edges.len() > MOST_EDGES {
         return Err(ShapeError::TooLong);
     }
-    let externals = ThreadEnds::of(edges)?.count();
+    let thread_ends = ThreadEnds::of(edges)?.count();
     let has_communication = edges.iter().any(|edge| edge.communication().is_some());
     if !has_communication {
         return Err(ShapeError::OneThread);
     }
-    if externals < 2 && edges.iter().any(|edge| edge.bounds_detour()) {
-        return Err(ShapeError::OnlyDetours);
-    }
-    if externals == 1 && !shaping.allows_one_external {
+    if edges.iter().any(|edge| edge.bounds_detour()) {
+        let is_plain = |edge: &&Edge| edge.is_external() && !edge.bounds_detour();
+        if thread_ends == 0 || edges.iter().filter(is_plain).count() < 2 {
+            return Err(ShapeError::OnlyDetours);
+        }
+    } else if thread_ends == 1 && !shaping.allows_one_external {
         return Err(ShapeError::OneExternal);
     }
-    if !edges.iter().any(|edge| edge.is_program_order()) {
+    if !edges.iter().any(|edge| edge.is_program_order()) && !has_only_shown_updates(edges, words) {
         return Err(ShapeError::NoProgramOrder);
     }
     if changes_of_location(edges) == 1 {
@@ -313,86 +330,17 @@ fn check_shape(edges: &[Edge], shaping: Shaping) -> Result<(), ShapeError> {
     Ok(())
 }
 
-/// The one access that two ends describe.
-fn merged(one: End, other: End) -> Result<End, ShapeError> {
-    one.merge(other).ok_or(ShapeError::Annotation)
-}
-
-/// Removes each annotation that is written by itself, and gives it to the start of the next edge.
-fn absorb_notes(edges: &mut Vec<Edge>) -> Result<(), ShapeError> {
-    while let Some(index) = edges.iter().position(|edge| edge.kind == EdgeKind::Note) {
-        let note = edges.remove(index);
-        let next = index % edges.len();
-        let next = &mut edges[next];
-        next.source = merged(next.source, note.target)?;
-        // Both ends of a note are the same access.
-        if next.kind == EdgeKind::Note {
-            next.target = next.source;
-        }
-    }
-    Ok(())
-}
-
-/// Gives both edges at each access that access's annotation.
-fn spread_annotations(edges: &mut [Edge]) -> Result<(), ShapeError> {
-    for (this, next) in (0..edges.len()).circular_tuple_windows() {
-        let access = merged(edges[this].target, edges[next].source)?;
-        edges[this].target = access;
-        edges[next].source = access;
-    }
-    Ok(())
-}
-
-/// Whether an edge's accesses can have their annotations. Only a read-modify-write is limited: it
-/// takes just an acquire or a release, and on its read nothing at all if it returns no value.
-fn can_carry_annotations(edge: Edge, words: &Vocabulary) -> bool {
-    let EdgeKind::Rmw(rmw) = edge.kind else {
-        return true;
-    };
-    let is_blind = matches!(rmw.look_up(words).kind, RmwKind::Blind(_));
-    if is_blind && edge.source.annotation.is_some() {
-        return false;
-    }
-    let annotations = [edge.source.annotation, edge.target.annotation];
-    let mut annotations = annotations.into_iter().flatten();
-    annotations.all(|annotation| match annotation.look_up(words).form {
-        AccessForm::Single(ordering) => ordering != Ordering::AcquirePc,
-        _ => false,
-    })
-}
-
-/// Refuses annotations that C cannot express.
-fn check_memory_orders(edges: &[Edge], words: &Vocabulary) -> Result<(), ShapeError> {
+/// Whether there are read-modify-writes, and all return what they read. One can then close a cycle in
+/// place of program order.
+fn has_only_shown_updates(edges: &[Edge], words: &Vocabulary) -> bool {
+    let mut has_update = false;
     for edge in edges {
-        if matches!(edge.kind, EdgeKind::Rmw(_)) && update_form(*edge, words).is_none() {
-            return Err(ShapeError::UpdateOrder);
-        }
-        if let AccessForm::Ordered(order) = edge.source.form(words) {
-            let suits = match edge.source.dir {
-                Dir::R => order.suits_load(),
-                Dir::W => order.suits_store(),
-            };
-            if !suits {
-                return Err(ShapeError::AccessOrder);
+        if let EdgeKind::Rmw(rmw) = edge.kind {
+            if matches!(rmw.look_up(words).kind, RmwKind::Blind(_)) {
+                return false;
             }
-        }
-        let ends_differ = edge.source.annotation.is_some() != edge.target.annotation.is_some();
-        if ends_differ && !edge.changes_location() {
-            return Err(ShapeError::PartlyAtomic);
+            has_update = true;
         }
     }
-    Ok(())
-}
-
-/// The form of the read-modify-write that an edge stands for, if its annotations add up to one.
-pub(crate) fn update_form(edge: Edge, words: &Vocabulary) -> Option<AccessForm> {
-    match (edge.source.form(words), edge.target.form(words)) {
-        (AccessForm::Ordered(read), AccessForm::Ordered(write)) => {
-            update_order(read, write).map(AccessForm::Ordered)
-        }
-        (AccessForm::Single(read), AccessForm::Single(write)) if !words.has_memory_orders() => {
-            Some(AccessForm::Atomic { read, write })
-        }
-        _ => None,
-    }
+    has_update
 }

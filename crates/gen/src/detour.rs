@@ -63,3 +63,48 @@ pub(crate) fn threads_of_accesses(edges: &[Edge]) -> SmallVec<[usize; 16]> {
     }
     threads
 }
+
+/// How many edges of a sequence lead to another thread.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Crossings {
+    /// Those that are neither `Leave` nor `Back`.
+    plain: usize,
+    leaves: usize,
+    backs: usize,
+}
+
+impl Crossings {
+    pub fn of(edges: &[Edge]) -> Self {
+        let mut crossings = Self::default();
+        for edge in edges {
+            match edge.kind {
+                EdgeKind::Leave(_) => crossings.leaves += 1,
+                EdgeKind::Back(_) => crossings.backs += 1,
+                _ => crossings.plain += usize::from(edge.is_external()),
+            }
+        }
+        crossings
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            plain: self.plain + other.plain,
+            leaves: self.leaves + other.leaves,
+            backs: self.backs + other.backs,
+        }
+    }
+
+    /// Whether each `Leave` can have its `Back`.
+    pub fn are_paired(self) -> bool {
+        self.leaves == self.backs
+    }
+
+    /// The fewest threads of a cycle that has these edges, or 0 if none is external. Each detour has
+    /// its own, and a cycle with detours has two more.
+    pub fn threads(self) -> usize {
+        match self.leaves.max(self.backs) {
+            0 => self.plain,
+            detours => detours + self.plain.max(2),
+        }
+    }
+}

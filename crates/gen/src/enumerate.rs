@@ -2,7 +2,7 @@
 
 use crate::candidate::Candidate;
 use crate::cycle::{Cycle, MOST_EDGES, Shaping};
-use crate::detour::threads_of_accesses;
+use crate::detour::{Crossings, threads_of_accesses};
 use crate::edge::{Edge, EdgeKind};
 use crate::mode::{Mode, Rules};
 use crate::part::Sizing;
@@ -110,8 +110,9 @@ impl CycleQuery {
         if self.mix.is_some() || pieces.relaxed.is_empty() {
             enumerator.enumerate(pieces.relaxed.clone())?;
         } else {
-            for relaxed in pieces.relaxed.clone() {
-                enumerator.enumerate(relaxed..relaxed + 1)?;
+            for alike in pieces.relaxations.chunk_by(|one, other| one == other) {
+                let first = alike[0];
+                enumerator.enumerate(first..first + alike.len())?;
             }
         }
         Ok(Enumeration {
@@ -119,46 +120,6 @@ impl CycleQuery {
             cycles: enumerator.cycles,
             left_out: enumerator.left_out,
         })
-    }
-}
-
-/// How many edges of a sequence lead to another thread.
-#[derive(Clone, Copy, Default)]
-struct Crossings {
-    /// Those that are neither `Leave` nor `Back`.
-    plain: usize,
-    leaves: usize,
-    backs: usize,
-}
-
-impl Crossings {
-    fn of(edges: &[Edge]) -> Self {
-        let mut crossings = Self::default();
-        for edge in edges {
-            match edge.kind {
-                EdgeKind::Leave(_) => crossings.leaves += 1,
-                EdgeKind::Back(_) => crossings.backs += 1,
-                _ => crossings.plain += usize::from(edge.is_external()),
-            }
-        }
-        crossings
-    }
-
-    fn plus(self, other: Self) -> Self {
-        Self {
-            plain: self.plain + other.plain,
-            leaves: self.leaves + other.leaves,
-            backs: self.backs + other.backs,
-        }
-    }
-
-    /// The fewest threads of a cycle that has these edges, or 0 if none is external. Each detour has
-    /// its own, and a cycle with detours has two more.
-    fn threads(self) -> usize {
-        match self.leaves.max(self.backs) {
-            0 => self.plain,
-            detours => detours + self.plain.max(2),
-        }
     }
 }
 
@@ -191,6 +152,9 @@ struct CyclePieces<'a> {
     /// The relaxed candidates, then the other safe ones, then the prefixes.
     all: Vec<CyclePiece<'a>>,
     relaxed: Range<usize>,
+    /// For each relaxed piece, the first that is written as it is. An annotation by itself is a
+    /// piece for each direction, but one relaxation.
+    relaxations: Vec<usize>,
     safe: Range<usize>,
     prefixes: Range<usize>,
     /// `may_precede[a][b]` says whether the piece `b` may come right after `a`.
@@ -201,6 +165,10 @@ impl<'a> CyclePieces<'a> {
     fn of(query: &'a CycleQuery, words: &Vocabulary) -> Self {
         let mut candidates = in_order(&query.relax).collect_vec();
         let relaxed = 0..candidates.len();
+        let mut relaxations = Vec::new();
+        for alike in candidates.chunk_by(|one, other| one.rank() == other.rank()) {
+            relaxations.extend(std::iter::repeat_n(relaxations.len(), alike.len()));
+        }
         let safe = in_order(&query.safe);
         candidates.extend(safe.filter(|candidate| !query.relax.contains(candidate)));
         let safe = relaxed.end..candidates.len();
@@ -221,6 +189,7 @@ impl<'a> CyclePieces<'a> {
         Self {
             all: candidates.into_iter().map(CyclePiece::new).collect(),
             relaxed,
+            relaxations,
             safe,
             prefixes,
             may_precede,
@@ -353,7 +322,7 @@ impl Enumerator<'_> {
     #[inline]
     fn suits_cycle(&self, counts: Counts) -> bool {
         let query = self.query;
-        if counts.externals.leaves != counts.externals.backs {
+        if !counts.externals.are_paired() {
             return false;
         }
         let threads = match counts.externals.threads() {
@@ -392,15 +361,17 @@ impl Enumerator<'_> {
         }
     }
 
-    /// Whether the path has as many different relaxed pieces as it should.
+    /// Whether the path has as many different relaxations as it should.
     fn has_wanted_mix(&self) -> bool {
-        let relaxed = &self.pieces.relaxed;
-        if relaxed.is_empty() {
+        let relaxations = &self.pieces.relaxations;
+        if relaxations.is_empty() {
             return true;
         }
         let mut different = 0;
-        for (position, piece) in self.path.iter().enumerate() {
-            if relaxed.contains(piece) && !self.path[..position].contains(piece) {
+        for (position, &piece) in self.path.iter().enumerate() {
+            let relaxation = relaxations.get(piece);
+            let is_alike = |&earlier: &usize| relaxations.get(earlier) == relaxation;
+            if relaxation.is_some() && !self.path[..position].iter().any(is_alike) {
                 different += 1;
             }
         }

@@ -3,7 +3,8 @@
 //! A plan is the same for every language. It is made from a cycle or by a search, and a
 //! [`Generator`](crate::Generator) turns it into code.
 
-use crate::cycle::{Cycle, update_form};
+use crate::annotation::update_form;
+use crate::cycle::Cycle;
 use crate::detour::threads_of_accesses;
 use crate::edge::{Edge, EdgeKind};
 use crate::part::Part;

@@ -41,7 +41,7 @@ impl Label {
 struct Start {
     edge: usize,
     label: Label,
-    /// How many edges the thread has.
+    /// How many accesses the thread has before it is first left.
     length: usize,
 }
 
@@ -96,10 +96,11 @@ fn starts(edges: &[Edge], ends: ThreadEnds) -> SmallVec<[Start; 8]> {
         } else {
             next + count - first
         };
+        let stay = rotated(edges, first).position(|edge| edge.is_external());
         starts.push(Start {
             edge: first,
             label: Label::new(edges[first], edges[before(next)], length),
-            length,
+            length: stay.map_or(length, |internal| internal + 1),
         });
     }
     starts
@@ -119,5 +120,5 @@ fn rank(edge: &Edge) -> impl Ord {
         EdgeKind::Back(_) => 7,
         EdgeKind::Hat => 8,
     };
-    (class, *edge)
+    (class, edge.kind, *edge)
 }

@@ -394,7 +394,12 @@ impl Idioms for AArch64 {
         Ok(Instruction::store(Plain, width, from, Address::new(base, 0)).into())
     }
 
-    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+    fn displace(
+        &self,
+        _: &mut Code,
+        access: &AnyInstruction,
+        bytes: u8,
+    ) -> Written<AnyInstruction> {
         let mut access = own(access).clone();
         let (Instruction::Load { address, .. } | Instruction::Store { address, .. }) = &mut access
         else {

@@ -110,7 +110,7 @@ pub trait Idioms: Sync {
 
     /// An access from [`load`](Self::load) or [`store`](Self::store), moved this many bytes into its
     /// location.
-    fn displace(&self, access: &Instruction, bytes: u8) -> Written<Instruction>;
+    fn displace(&self, code: &mut Code, access: &Instruction, bytes: u8) -> Written<Instruction>;
 
     /// The form of an access under diy7's variant `AsAmo`, which changes those of RISC-V alone.
     fn as_amo(&self, form: AccessForm) -> AccessForm {

@@ -445,7 +445,12 @@ impl Idioms for Ppc {
         Ok(store.into())
     }
 
-    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+    fn displace(
+        &self,
+        _: &mut Code,
+        access: &AnyInstruction,
+        bytes: u8,
+    ) -> Written<AnyInstruction> {
         let mut access = own(access).clone();
         if let Instruction::Load { address, .. } | Instruction::Store { address, .. } = &mut access
             && let Address::Displaced(displacement, _) = address

@@ -283,7 +283,12 @@ impl Idioms for RiscV {
         Ok(store.into())
     }
 
-    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+    fn displace(
+        &self,
+        _: &mut Code,
+        access: &AnyInstruction,
+        bytes: u8,
+    ) -> Written<AnyInstruction> {
         let mut access = own(access).clone();
         let (Instruction::Load { offset, .. } | Instruction::Store { offset, .. }) = &mut access
         else {

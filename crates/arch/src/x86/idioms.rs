@@ -319,13 +319,24 @@ impl Idioms for Flavour {
         Ok(self.mov(width, Operand::location(location), from))
     }
 
-    fn displace(&self, access: &AnyInstruction, bytes: u8) -> Written<AnyInstruction> {
+    fn displace(
+        &self,
+        code: &mut Code,
+        access: &AnyInstruction,
+        bytes: u8,
+    ) -> Written<AnyInstruction> {
         let mut action = action_of(access).clone();
         let Action::Binary { to, from, .. } = &mut action else {
             return Err(Refusal::NO_SUCH_FORM);
         };
         for operand in [to, from] {
-            if let Operand::Memory(address) = operand {
+            // herd7 reads an offset only from a register.
+            if bytes != 0
+                && let Operand::Memory(address) = operand
+                && let Some(location) = address.symbol.take()
+            {
+                let base = code.address(&location)?;
+                address.base = Some(Gpr::new(base.0 as u8, Width::Double));
                 address.displacement = bytes.into();
             }
         }

@@ -373,6 +373,8 @@ fn the_classic_algorithms_are_right_under_sc_and_once_repaired() {
         for (path, cost) in [
             (format!("x86/{name}"), Some(x86_cost)),
             (format!("ppc/{name}-PPC"), None),
+            (format!("aarch64/{name}-AArch64"), None),
+            (format!("riscv/{name}-RISCV"), None),
         ] {
             let test = parse(&shipped(&format!("classic/{path}")));
             assert_eq!(record(sc(&test), &test).satisfying, 0, "{path}");
