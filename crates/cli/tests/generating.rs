@@ -328,7 +328,7 @@ fn a_configuration_reads_the_same_however_it_was_saved_and_its_faults_are_placed
         ("-arch X86\n-safe [Rfi,PodRR\n", "brackets"),
         ("-arch X86\n-nproc 3\n", "'-nprocs'"),
         ("-arch X86\n-size 100000\n", "1..=64"),
-        ("# x\n-arch MIPS\n", "unknown architecture"),
+        ("# x\n-arch Z80\n", "unknown architecture"),
         ("-arch X86\n-type uint64_t\n", "64-bit registers"),
     ] {
         let output = diy(text);

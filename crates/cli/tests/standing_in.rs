@@ -98,6 +98,13 @@ fn new_edges_give_their_names_threads_and_verdicts() {
             2,
             false,
         ),
+        (
+            riscv,
+            "PodRR PosRW Rfe Aq PodRW PosWW Rfe",
+            "LB+poWaqp-pos+poR-pos",
+            2,
+            true,
+        ),
         (one_location, "PosWW Wse", "CoWW", 1, false),
         (one_location, "Rfe PosRW", "CoRW1", 1, false),
         (one_location, "PosWR Fre", "CoWR0", 1, false),
@@ -118,7 +125,7 @@ fn new_edges_give_their_names_threads_and_verdicts() {
         (
             "-arch X86_64 -variant Mixed",
             "h2 PodWR h0 Fre PodWR Fre",
-            "SB+pow0w0+poh2h0",
+            "SB+poh2h0+pow0w0",
             2,
             true,
         ),

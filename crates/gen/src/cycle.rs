@@ -10,7 +10,7 @@ use crate::part::{Part, Sizing};
 use crate::rotation::normal_start;
 use itertools::Itertools;
 use litmuskit_arch::ir::Width;
-use litmuskit_arch::vocabulary::{Dir, RmwKind, Vocabulary};
+use litmuskit_arch::vocabulary::{Dir, Vocabulary};
 
 /// The most edges in a cycle.
 pub const MOST_EDGES: usize = 64;
@@ -119,9 +119,8 @@ pub enum ShapeError {
     UpdateOrder,
     /// Communications only.
     #[error(
-        "a cycle on one location needs program order, or atomic operations that return a value: \
-         communications alone never form \
-         a cycle"
+        "a cycle on one location needs program order, or atomic operations that all replace the \
+         value: communications alone never form a cycle"
     )]
     NoProgramOrder,
 }
@@ -321,7 +320,7 @@ fn check_shape(edges: &[Edge], words: &Vocabulary, shaping: Shaping) -> Result<(
     } else if thread_ends == 1 && !shaping.allows_one_external {
         return Err(ShapeError::OneExternal);
     }
-    if !edges.iter().any(|edge| edge.is_program_order()) && !has_only_shown_updates(edges, words) {
+    if !edges.iter().any(|edge| edge.is_program_order()) && !has_only_exchanges(edges, words) {
         return Err(ShapeError::NoProgramOrder);
     }
     if changes_of_location(edges) == 1 {
@@ -330,13 +329,13 @@ fn check_shape(edges: &[Edge], words: &Vocabulary, shaping: Shaping) -> Result<(
     Ok(())
 }
 
-/// Whether there are read-modify-writes, and all return what they read. One can then close a cycle in
-/// place of program order.
-fn has_only_shown_updates(edges: &[Edge], words: &Vocabulary) -> bool {
+/// Whether there are read-modify-writes, and all write a value that does not depend on the one that
+/// they read. Only then can one go against coherence order, in place of program order.
+fn has_only_exchanges(edges: &[Edge], words: &Vocabulary) -> bool {
     let mut has_update = false;
     for edge in edges {
         if let EdgeKind::Rmw(rmw) = edge.kind {
-            if matches!(rmw.look_up(words).kind, RmwKind::Blind(_)) {
+            if rmw.look_up(words).kind.combination().is_some() {
                 return false;
             }
             has_update = true;

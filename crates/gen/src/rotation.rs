@@ -120,5 +120,6 @@ fn rank(edge: &Edge) -> impl Ord {
         EdgeKind::Back(_) => 7,
         EdgeKind::Hat => 8,
     };
-    (class, edge.kind, *edge)
+    // Annotations decide only between edges that are otherwise the same.
+    (class, edge.kind, edge.source.dir, edge.target.dir, *edge)
 }
