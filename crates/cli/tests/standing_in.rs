@@ -36,11 +36,19 @@ fn is_allowed_by_sc(test: &Test) -> bool {
     record(sc(test), test).satisfying > 0
 }
 
+/// Checks the test of a cycle, which its architecture's model may allow but SC must not.
+#[track_caller]
+fn assert_test(options: &str, cycle: &str, name: &str, threads: usize, allowed: bool) {
+    let test = parse(&one(options, cycle).stdout);
+    assert_eq!(test.name, name);
+    assert_eq!(test.threads.len(), threads, "{test}");
+    assert_eq!(is_allowed(&test), allowed, "{test}");
+    assert!(!is_allowed_by_sc(&test), "{test}");
+}
+
 #[test]
-fn new_edges_give_their_names_threads_and_verdicts() {
+fn detours_and_hats_give_their_names_threads_and_verdicts() {
     let riscv = "-arch RISCV";
-    let mixed = "-arch AArch64 -variant Mixed";
-    let one_location = "-arch RISCV -oneloc";
     for (options, cycle, name, threads, allowed) in [
         (
             riscv,
@@ -105,6 +113,16 @@ fn new_edges_give_their_names_threads_and_verdicts() {
             2,
             true,
         ),
+    ] {
+        assert_test(options, cycle, name, threads, allowed);
+    }
+}
+
+#[test]
+fn options_for_one_cycle_give_their_names_threads_and_verdicts() {
+    let mixed = "-arch AArch64 -variant Mixed";
+    let one_location = "-arch RISCV -oneloc";
+    for (options, cycle, name, threads, allowed) in [
         (one_location, "PosWW Wse", "CoWW", 1, false),
         (one_location, "Rfe PosRW", "CoRW1", 1, false),
         (one_location, "PosWR Fre", "CoWR0", 1, false),
@@ -137,16 +155,12 @@ fn new_edges_give_their_names_threads_and_verdicts() {
             true,
         ),
     ] {
-        let test = parse(&one(options, cycle).stdout);
-        assert_eq!(test.name, name);
-        assert_eq!(test.threads.len(), threads, "{test}");
-        assert_eq!(is_allowed(&test), allowed, "{test}");
-        assert!(!is_allowed_by_sc(&test), "{test}");
+        assert_test(options, cycle, name, threads, allowed);
     }
 }
 
 #[test]
-fn searches_with_new_edges_give_the_cycles_of_diy7() {
+fn searches_with_detours_hats_and_annotations_give_the_cycles_of_diy7() {
     let detours = "-arch RISCV -num false -size 6 -safe Rfe,Fre,PodWW,DpAddrdR -relax";
     let expected = [
         "MP+po+[fr-rf]-addr: PodWW Rfe FrLeave RfBack DpAddrdR Fre",

@@ -201,7 +201,7 @@ impl ValueHistory {
 
     /// The number that has these bytes, from the lowest address on.
     fn number(&self, bytes: &[i64]) -> i64 {
-        let append = |number: i64, byte: &i64| number << 8 | byte;
+        let append = |number: i64, byte: &i64| (number << 8) | byte;
         match self.byte_order {
             ByteOrder::Little => bytes.iter().rev().fold(0, append),
             ByteOrder::Big => bytes.iter().fold(0, append),

@@ -1,18 +1,18 @@
 //! Whether a processor can run a test. A model may give a meaning to an instruction that has no
 //! encoding, as RISC-V's does to `lw.aq`.
 
+use litmuskit_arch::Test;
 use litmuskit_arch::encoder::{Assembly, CodeLabel, Encoder, Keeping, MachineRegister, Operands};
 use litmuskit_arch::idioms::expand_macros;
 use litmuskit_arch::ir::Reg;
-use litmuskit_arch::{Instruction, Test};
 use litmuskit_format::{LineItem, Name};
 
 /// Why no processor can run a test.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{instruction}` has no encoding")]
 pub struct NotRunnable {
-    /// The first instruction that has none.
-    pub instruction: Instruction,
+    /// The text of the first instruction that has none.
+    pub instruction: String,
 }
 
 /// Fails if some instruction of a test has no encoding. A test in C passes, and so does one that
@@ -43,7 +43,7 @@ fn check_encodings(test: &Test, encoder: &dyn Encoder) -> Result<(), NotRunnable
                     .instruction(instruction, &mut operands, &mut out)
                     .is_err()
             {
-                let instruction = instruction.clone();
+                let instruction = instruction.to_string();
                 return Err(NotRunnable { instruction });
             }
         }

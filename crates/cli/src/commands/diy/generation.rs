@@ -193,10 +193,11 @@ impl Generation {
             .map_err(Problem::new)?;
         self.note_left_out(found.left_out);
         let unused = found.unused.iter().map(|candidate| candidate.name(words));
+        let unused = unused.unique();
         if found.cycles.is_empty() {
             return Err(no_cycles(&unused.collect_vec()));
         }
-        for name in unused.unique() {
+        for name in unused {
             warn(Problem::new(format!(
                 "no cycle uses the relaxed candidate {name}"
             )));
