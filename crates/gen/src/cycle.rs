@@ -7,7 +7,7 @@ use crate::candidate::{Candidate, CandidateError, parse_list};
 use crate::detour::ThreadEnds;
 use crate::edge::{Edge, EdgeKind, spell};
 use crate::part::{Part, Sizing};
-use crate::rotation::normal_start;
+use crate::rotation::{least_annotated_start, normal_start};
 use itertools::Itertools;
 use litmuskit_arch::ir::Width;
 use litmuskit_arch::vocabulary::{Dir, Vocabulary};
@@ -179,6 +179,15 @@ impl Cycle {
         };
         cycle.check_hats()?;
         Ok(cycle)
+    }
+
+    /// The same cycle, which of several like threads starts with the least annotated. This need not
+    /// be its normal rotation, but is the same for all rotations.
+    pub(crate) fn least_annotated_first(mut self) -> Self {
+        let ends = ThreadEnds::of(&self.edges).expect("checked by `close`");
+        let start = least_annotated_start(&self.edges, ends);
+        self.edges.rotate_left(start);
+        self
     }
 
     /// Refuses a `Hat` that orders nothing, as its location has no write.

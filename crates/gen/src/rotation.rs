@@ -53,6 +53,25 @@ fn rotated<T>(items: &[T], first: usize) -> impl Iterator<Item = &T> {
 /// Where the normal rotation starts: at the least labels, then the shortest first thread, then the
 /// least edges.
 pub(crate) fn normal_start(edges: &[Edge], ends: ThreadEnds) -> usize {
+    // Annotations decide only between edges that are otherwise the same.
+    let rank = |edge: &Edge| {
+        (
+            class(edge),
+            edge.kind,
+            edge.source.dir,
+            edge.target.dir,
+            *edge,
+        )
+    };
+    least_start(edges, ends, rank)
+}
+
+/// The same, but of two edges of one class, that with the weaker annotations is less.
+pub(crate) fn least_annotated_start(edges: &[Edge], ends: ThreadEnds) -> usize {
+    least_start(edges, ends, |edge| (class(edge), *edge))
+}
+
+fn least_start<Rank: Ord>(edges: &[Edge], ends: ThreadEnds, rank: impl Fn(&Edge) -> Rank) -> usize {
     let has_one_thread = ends.count() == 0;
     let starts = starts(edges, ends);
     // With one thread, the other starts are other ways to write that thread, and do not follow it.
@@ -61,7 +80,7 @@ pub(crate) fn normal_start(edges: &[Edge], ends: ThreadEnds) -> usize {
         let starts = rotated(&starts, first).take(threads);
         starts.map(|start| start.label)
     };
-    let ranks_from = |first: usize| rotated(edges, starts[first].edge).map(rank);
+    let ranks_from = |first: usize| rotated(edges, starts[first].edge).map(&rank);
     let least = (0..starts.len()).min_by(|&a, &b| {
         let by_labels = labels_from(a).cmp(labels_from(b));
         let by_length = starts[a].length.cmp(&starts[b].length);
@@ -108,8 +127,8 @@ fn starts(edges: &[Edge], ends: ThreadEnds) -> SmallVec<[Start; 8]> {
 
 /// Stronger edges come first in names: `MP+sync+po`, not `MP+po+sync`, where both are the same
 /// test.
-fn rank(edge: &Edge) -> impl Ord {
-    let class = match edge.kind {
+fn class(edge: &Edge) -> u8 {
+    match edge.kind {
         EdgeKind::Fr(_) | EdgeKind::Co(_) => 0,
         EdgeKind::Fenced(..) => 1,
         EdgeKind::Dp(..) => 2,
@@ -119,7 +138,5 @@ fn rank(edge: &Edge) -> impl Ord {
         EdgeKind::Leave(_) => 6,
         EdgeKind::Back(_) => 7,
         EdgeKind::Hat => 8,
-    };
-    // Annotations decide only between edges that are otherwise the same.
-    (class, edge.kind, edge.source.dir, edge.target.dir, *edge)
+    }
 }

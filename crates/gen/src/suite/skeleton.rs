@@ -143,7 +143,11 @@ fn strengthened(
             Change::Link(kind) => edges[slot.edge].kind = kind,
         }
     }
-    Cycle::close(edges, words).expect("choices suit their accesses, and keep the cycle's shape")
+    let cycle = Cycle::close(edges, words);
+    let cycle = cycle.expect("choices suit their accesses, and keep the cycle's shape");
+    // Skeletons are sorted by their edges, and a thread is varied in the first that has it. That
+    // should be the one with the weakest annotations.
+    cycle.least_annotated_first()
 }
 
 fn slots(generator: &Generator, plain: &Cycle) -> Vec<Slot> {
