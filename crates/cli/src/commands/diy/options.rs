@@ -277,7 +277,7 @@ settings! {
     #[arg(value_parser = refusing(OTHER_VARIANTS, EnumValueParser::<Variant>::new()))]
     variant: Vec<Variant>,
     /// Tries each exclusive pair at most N times, with no loop, and asks that it succeeds; with 0
-    /// it is tried once, with no branch
+    /// it is tried once, and the thread goes on either way
     #[arg(long, visible_alias = "ua", value_name = "N", help_heading = "Tests")]
     #[arg(value_parser = clap::value_parser!(u8).range(..=MOST_ATTEMPTS))]
     unrollatomic: Option<u8>,
