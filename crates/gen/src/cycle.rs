@@ -1,11 +1,16 @@
 //! A cycle of edges in its normal rotation, and what makes one well formed.
 
+use crate::annotation::{
+    absorb_notes, can_carry_annotations, check_memory_orders, spread_annotations,
+};
 use crate::candidate::{Candidate, CandidateError, parse_list};
-use crate::edge::{Edge, EdgeKind, End, spell};
-use crate::rotation::normal_start;
+use crate::detour::ThreadEnds;
+use crate::edge::{Edge, EdgeKind, spell};
+use crate::part::{Part, Sizing};
+use crate::rotation::{least_annotated_start, normal_start};
 use itertools::Itertools;
-use litmuskit_arch::c::ordering::update_order;
-use litmuskit_arch::vocabulary::{AccessForm, Dir, Ordering, RmwKind, Vocabulary};
+use litmuskit_arch::ir::Width;
+use litmuskit_arch::vocabulary::{Dir, Vocabulary};
 
 /// The most edges in a cycle.
 pub const MOST_EDGES: usize = 64;
@@ -17,6 +22,17 @@ pub const MOST_EDGES: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Cycle {
     edges: Vec<Edge>,
+    /// The size of its locations, if some access names a part of one.
+    mixed_width: Option<Width>,
+}
+
+/// What a cycle may be, beyond what its edges say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shaping {
+    /// The sizes of its accesses.
+    pub sizing: Sizing,
+    /// Whether it may have one external edge, which then leads back to the start of its only thread.
+    pub allows_one_external: bool,
 }
 
 /// Why a sequence of edges is no cycle.
@@ -42,12 +58,47 @@ pub enum ShapeError {
     /// More than [`MOST_EDGES`].
     #[error("a cycle has at most {MOST_EDGES} edges")]
     TooLong,
-    /// One external edge, or no communication at all.
+    /// No communication at all.
     #[error(
         "a cycle needs two external edges, to leave a thread and come back, or none and an \
          internal communication"
     )]
     OneThread,
+    /// One external edge, where that is not allowed.
+    #[error(
+        "a cycle needs two external edges, to leave a thread and come back; with -oneloc, a single \
+         one leads back to the start of the same thread"
+    )]
+    OneExternal,
+    /// `Leave` and `Back` differ in number.
+    #[error("each Leave needs a Back, which returns to the thread that it left")]
+    Unpaired,
+    /// Detours, in a cycle that would otherwise stay in one thread.
+    #[error(
+        "a cycle needs two external edges besides Leave and Back, and one of them outside any detour"
+    )]
+    OnlyDetours,
+    /// `Hat` on a location that is only read.
+    #[error("the reads that Hat joins need a write to their location")]
+    NothingWritten,
+    /// One location, where that is not wanted.
+    #[error("a cycle that stays on one location needs -oneloc")]
+    OneLocation,
+    /// An annotation that only a single cycle may have there.
+    #[error("only -cycle puts an acquire on a write, or a release on a read")]
+    Unusual,
+    /// A part that locations do not have.
+    #[error("a location is too small to have the part {0}: give a wider -type")]
+    Outside(Part),
+    /// Neighbours on one location that share no byte.
+    #[error("an edge joins {0} and {1}, which share no byte (-variant MixedDisjoint allows that)")]
+    Disjoint(Part, Part),
+    /// Neighbours on the same part, where they must differ.
+    #[error("an edge joins {0} and {0}, which -variant MixedStrictOverlap forbids")]
+    SamePart(Part),
+    /// A read-modify-write with two parts, or with one that it cannot have.
+    #[error("a read-modify-write has two parts, or is of a kind that cannot have one")]
+    UpdatePart,
     /// One `d` edge.
     #[error("a cycle cannot change location exactly once, as it could not come back")]
     OneChange,
@@ -68,8 +119,8 @@ pub enum ShapeError {
     UpdateOrder,
     /// Communications only.
     #[error(
-        "a cycle on one location needs an edge of program order: communications alone never form \
-         a cycle"
+        "a cycle on one location needs program order, or atomic operations that all replace the \
+         value: communications alone never form a cycle"
     )]
     NoProgramOrder,
 }
@@ -77,6 +128,11 @@ pub enum ShapeError {
 impl Cycle {
     /// Reads one cycle. A wildcard is accepted where its neighbours leave it one meaning.
     pub fn parse(text: &str, words: &Vocabulary) -> Result<Cycle, CycleError> {
+        Self::parse_as(text, words, Shaping::default())
+    }
+
+    /// The same, for a cycle that may have mixed sizes or one external edge.
+    pub fn parse_as(text: &str, words: &Vocabulary, shaping: Shaping) -> Result<Cycle, CycleError> {
         let mut items = parse_list(text, words)?;
         if items.len() > MOST_EDGES {
             return Err(ShapeError::TooLong.into());
@@ -89,12 +145,21 @@ impl Cycle {
             }
             edges.extend_from_slice(readings[0].edges());
         }
-        Ok(Cycle::close(edges, words)?)
+        Ok(Cycle::close_as(edges, words, shaping)?)
     }
 
     /// Makes a cycle of edges whose directions agree all the way round.
-    pub(crate) fn close(mut edges: Vec<Edge>, words: &Vocabulary) -> Result<Cycle, ShapeError> {
-        check_shape(&edges)?;
+    pub(crate) fn close(edges: Vec<Edge>, words: &Vocabulary) -> Result<Cycle, ShapeError> {
+        Self::close_as(edges, words, Shaping::default())
+    }
+
+    /// The same, for a cycle that may have mixed sizes or one external edge.
+    pub(crate) fn close_as(
+        mut edges: Vec<Edge>,
+        words: &Vocabulary,
+        shaping: Shaping,
+    ) -> Result<Cycle, ShapeError> {
+        check_shape(&edges, words, shaping)?;
         let is_annotated = |edge: &Edge| edge.kind == EdgeKind::Note || edge.has_annotation();
         if edges.iter().any(is_annotated) {
             absorb_notes(&mut edges)?;
@@ -105,9 +170,44 @@ impl Cycle {
         } else if !edges.iter().all(|&edge| can_carry_annotations(edge, words)) {
             return Err(ShapeError::Annotation);
         }
-        let start = normal_start(&edges);
+        let has_parts = shaping.sizing.apply(&mut edges, words)?;
+        let start = normal_start(&edges, ThreadEnds::of(&edges)?);
         edges.rotate_left(start);
-        Ok(Cycle { edges })
+        let cycle = Cycle {
+            edges,
+            mixed_width: has_parts.then_some(shaping.sizing.width),
+        };
+        cycle.check_hats()?;
+        Ok(cycle)
+    }
+
+    /// The same cycle, which of several like threads starts with the least annotated. This need not
+    /// be its normal rotation, but is the same for all rotations.
+    pub(crate) fn least_annotated_first(mut self) -> Self {
+        let ends = ThreadEnds::of(&self.edges).expect("checked by `close`");
+        let start = least_annotated_start(&self.edges, ends);
+        self.edges.rotate_left(start);
+        self
+    }
+
+    /// Refuses a `Hat` that orders nothing, as its location has no write.
+    fn check_hats(&self) -> Result<(), ShapeError> {
+        let is_hat = |edge: &Edge| edge.kind == EdgeKind::Hat;
+        if !self.edges.iter().any(is_hat) {
+            return Ok(());
+        }
+        for accesses in self.accesses_by_location() {
+            let mut edges = accesses.map(|access| &self.edges[access]);
+            if edges.clone().any(is_hat) && edges.all(|edge| edge.source.dir == Dir::R) {
+                return Err(ShapeError::NothingWritten);
+            }
+        }
+        Ok(())
+    }
+
+    /// The size of its locations, if some access names a part of one.
+    pub fn mixed_width(&self) -> Option<Width> {
+        self.mixed_width
     }
 
     /// The edges. Edge `i` leads from access `i` to access `i + 1`.
@@ -115,9 +215,18 @@ impl Cycle {
         &self.edges
     }
 
-    /// Each thread's internal edges, followed by the external edge that leaves it.
+    /// Each thread's internal edges and detours, followed by the external edge that ends it. The
+    /// thread of a detour is not given by itself.
     pub fn threads(&self) -> impl Iterator<Item = &[Edge]> {
-        self.edges.split_inclusive(|edge| edge.is_external())
+        let mut depth = 0;
+        self.edges.split_inclusive(move |edge| {
+            match edge.kind {
+                EdgeKind::Leave(_) => depth += 1,
+                EdgeKind::Back(_) => depth -= 1,
+                _ => return depth == 0 && edge.is_external(),
+            }
+            false
+        })
     }
 
     /// The edges' names, with spaces between.
@@ -131,10 +240,19 @@ impl Cycle {
     }
 
     /// Whether a thread leaves a location and ends on it again, which it does when it holds every
-    /// change of location.
+    /// change of location. As in diy7, a write that is wider than the thread's first read is no return.
     pub(crate) fn has_return(&self) -> bool {
         let has_change = |thread: &&[Edge]| thread.iter().any(|edge| edge.changes_location());
-        self.threads().filter(has_change).count() == 1
+        let Ok(thread) = self.threads().filter(has_change).exactly_one() else {
+            return false;
+        };
+        let first = thread[0].source;
+        let last = thread[thread.len() - 1].source;
+        let widens = match (first.part, last.part) {
+            (Some(read), Some(write)) => read.width < write.width,
+            _ => false,
+        };
+        !(widens && first.dir == Dir::R && last.dir == Dir::W)
     }
 
     /// The accesses to each location, as indices into the edges, in the order in which they take
@@ -144,10 +262,11 @@ impl Cycle {
     ) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
         // The first location starts after the last change of location. With a single location, some
         // edge must go against coherence order. The final state can witness any communication, so
-        // that edge is one of program order.
+        // that edge is one of program order, or else a read-modify-write.
         let last = |test: fn(Edge) -> bool| self.edges.iter().rposition(|edge| test(*edge));
         let cut = last(Edge::changes_location)
             .or(last(Edge::is_program_order))
+            .or(last(|edge| matches!(edge.kind, EdgeKind::Rmw(_))))
             .expect("checked by `close`");
 
         // Positions count on past the last edge, and are brought back round at the end.
@@ -193,16 +312,24 @@ fn drop_misfits(items: &mut [Vec<Candidate>], words: &Vocabulary) -> Result<(), 
 }
 
 /// Refuses edges whose threads or locations could not come back round to the start.
-fn check_shape(edges: &[Edge]) -> Result<(), ShapeError> {
+fn check_shape(edges: &[Edge], words: &Vocabulary, shaping: Shaping) -> Result<(), ShapeError> {
     if edges.len() > MOST_EDGES {
         return Err(ShapeError::TooLong);
     }
-    let externals = edges.iter().filter(|edge| edge.is_external()).count();
+    let thread_ends = ThreadEnds::of(edges)?.count();
     let has_communication = edges.iter().any(|edge| edge.communication().is_some());
-    if externals == 1 || !has_communication {
+    if !has_communication {
         return Err(ShapeError::OneThread);
     }
-    if !edges.iter().any(|edge| edge.is_program_order()) {
+    if edges.iter().any(|edge| edge.bounds_detour()) {
+        let is_plain = |edge: &&Edge| edge.is_external() && !edge.bounds_detour();
+        if thread_ends == 0 || edges.iter().filter(is_plain).count() < 2 {
+            return Err(ShapeError::OnlyDetours);
+        }
+    } else if thread_ends == 1 && !shaping.allows_one_external {
+        return Err(ShapeError::OneExternal);
+    }
+    if !edges.iter().any(|edge| edge.is_program_order()) && !has_only_exchanges(edges, words) {
         return Err(ShapeError::NoProgramOrder);
     }
     if changes_of_location(edges) == 1 {
@@ -211,86 +338,17 @@ fn check_shape(edges: &[Edge]) -> Result<(), ShapeError> {
     Ok(())
 }
 
-/// The one access that two ends describe.
-fn merged(one: End, other: End) -> Result<End, ShapeError> {
-    one.merge(other).ok_or(ShapeError::Annotation)
-}
-
-/// Removes each annotation that is written by itself, and gives it to the start of the next edge.
-fn absorb_notes(edges: &mut Vec<Edge>) -> Result<(), ShapeError> {
-    while let Some(index) = edges.iter().position(|edge| edge.kind == EdgeKind::Note) {
-        let note = edges.remove(index);
-        let next = index % edges.len();
-        let next = &mut edges[next];
-        next.source = merged(next.source, note.target)?;
-        // Both ends of a note are the same access.
-        if next.kind == EdgeKind::Note {
-            next.target = next.source;
-        }
-    }
-    Ok(())
-}
-
-/// Gives both edges at each access that access's annotation.
-fn spread_annotations(edges: &mut [Edge]) -> Result<(), ShapeError> {
-    for (this, next) in (0..edges.len()).circular_tuple_windows() {
-        let access = merged(edges[this].target, edges[next].source)?;
-        edges[this].target = access;
-        edges[next].source = access;
-    }
-    Ok(())
-}
-
-/// Whether an edge's accesses can have their annotations. Only a read-modify-write is limited: it
-/// takes just an acquire or a release, and on its read nothing at all if it returns no value.
-fn can_carry_annotations(edge: Edge, words: &Vocabulary) -> bool {
-    let EdgeKind::Rmw(rmw) = edge.kind else {
-        return true;
-    };
-    let is_blind = matches!(rmw.look_up(words).kind, RmwKind::Blind(_));
-    if is_blind && edge.source.annotation.is_some() {
-        return false;
-    }
-    let annotations = [edge.source.annotation, edge.target.annotation];
-    let mut annotations = annotations.into_iter().flatten();
-    annotations.all(|annotation| match annotation.look_up(words).form {
-        AccessForm::Single(ordering) => ordering != Ordering::AcquirePc,
-        _ => false,
-    })
-}
-
-/// Refuses annotations that C cannot express.
-fn check_memory_orders(edges: &[Edge], words: &Vocabulary) -> Result<(), ShapeError> {
+/// Whether there are read-modify-writes, and all write a value that does not depend on the one that
+/// they read. Only then can one go against coherence order, in place of program order.
+fn has_only_exchanges(edges: &[Edge], words: &Vocabulary) -> bool {
+    let mut has_update = false;
     for edge in edges {
-        if matches!(edge.kind, EdgeKind::Rmw(_)) && update_form(*edge, words).is_none() {
-            return Err(ShapeError::UpdateOrder);
-        }
-        if let AccessForm::Ordered(order) = edge.source.form(words) {
-            let suits = match edge.source.dir {
-                Dir::R => order.suits_load(),
-                Dir::W => order.suits_store(),
-            };
-            if !suits {
-                return Err(ShapeError::AccessOrder);
+        if let EdgeKind::Rmw(rmw) = edge.kind {
+            if rmw.look_up(words).kind.combination().is_some() {
+                return false;
             }
-        }
-        let ends_differ = edge.source.annotation.is_some() != edge.target.annotation.is_some();
-        if ends_differ && !edge.changes_location() {
-            return Err(ShapeError::PartlyAtomic);
+            has_update = true;
         }
     }
-    Ok(())
-}
-
-/// The form of the read-modify-write that an edge stands for, if its annotations add up to one.
-pub(crate) fn update_form(edge: Edge, words: &Vocabulary) -> Option<AccessForm> {
-    match (edge.source.form(words), edge.target.form(words)) {
-        (AccessForm::Ordered(read), AccessForm::Ordered(write)) => {
-            update_order(read, write).map(AccessForm::Ordered)
-        }
-        (AccessForm::Single(read), AccessForm::Single(write)) if !words.has_memory_orders() => {
-            Some(AccessForm::Atomic { read, write })
-        }
-        _ => None,
-    }
+    has_update
 }

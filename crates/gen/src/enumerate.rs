@@ -1,9 +1,11 @@
 //! Finds every cycle that a set of candidates makes, within bounds.
 
 use crate::candidate::Candidate;
-use crate::cycle::{Cycle, MOST_EDGES};
+use crate::cycle::{Cycle, MOST_EDGES, Shaping};
+use crate::detour::{Crossings, threads_of_accesses};
 use crate::edge::{Edge, EdgeKind};
 use crate::mode::{Mode, Rules};
+use crate::part::Sizing;
 use itertools::Itertools;
 use litmuskit_arch::vocabulary::Vocabulary;
 use rustc_hash::FxHashMap;
@@ -42,6 +44,8 @@ pub struct CycleQuery {
     pub cumulativity: bool,
     /// Whether a cycle may stay on one location in any mode.
     pub one_location: bool,
+    /// The sizes of accesses.
+    pub sizing: Sizing,
 }
 
 impl Default for CycleQuery {
@@ -58,6 +62,7 @@ impl Default for CycleQuery {
             mix: None,
             cumulativity: true,
             one_location: false,
+            sizing: Sizing::default(),
         }
     }
 }
@@ -105,8 +110,9 @@ impl CycleQuery {
         if self.mix.is_some() || pieces.relaxed.is_empty() {
             enumerator.enumerate(pieces.relaxed.clone())?;
         } else {
-            for relaxed in pieces.relaxed.clone() {
-                enumerator.enumerate(relaxed..relaxed + 1)?;
+            for alike in pieces.relaxations.chunk_by(|one, other| one == other) {
+                let first = alike[0];
+                enumerator.enumerate(first..first + alike.len())?;
             }
         }
         Ok(Enumeration {
@@ -120,8 +126,7 @@ impl CycleQuery {
 /// A candidate with the counts that bound a search.
 struct CyclePiece<'a> {
     candidate: &'a Candidate,
-    /// How many of its edges are external.
-    externals: usize,
+    externals: Crossings,
     /// How many internal edges it starts with.
     head: usize,
     /// How many it ends with.
@@ -135,7 +140,7 @@ impl<'a> CyclePiece<'a> {
         let is_internal = |edge: &&Edge| !edge.is_external();
         CyclePiece {
             candidate,
-            externals: edges.clone().filter(|edge| edge.is_external()).count(),
+            externals: Crossings::of(candidate.edges()),
             head: edges.clone().take_while(is_internal).count(),
             tail: edges.rev().take_while(is_internal).count(),
         }
@@ -147,6 +152,9 @@ struct CyclePieces<'a> {
     /// The relaxed candidates, then the other safe ones, then the prefixes.
     all: Vec<CyclePiece<'a>>,
     relaxed: Range<usize>,
+    /// For each relaxed piece, the first that is written as it is. An annotation by itself is a
+    /// piece for each direction, but one relaxation.
+    relaxations: Vec<usize>,
     safe: Range<usize>,
     prefixes: Range<usize>,
     /// `may_precede[a][b]` says whether the piece `b` may come right after `a`.
@@ -157,6 +165,10 @@ impl<'a> CyclePieces<'a> {
     fn of(query: &'a CycleQuery, words: &Vocabulary) -> Self {
         let mut candidates = in_order(&query.relax).collect_vec();
         let relaxed = 0..candidates.len();
+        let mut relaxations = Vec::new();
+        for alike in candidates.chunk_by(|one, other| one.rank() == other.rank()) {
+            relaxations.extend(std::iter::repeat_n(relaxations.len(), alike.len()));
+        }
         let safe = in_order(&query.safe);
         candidates.extend(safe.filter(|candidate| !query.relax.contains(candidate)));
         let safe = relaxed.end..candidates.len();
@@ -177,6 +189,7 @@ impl<'a> CyclePieces<'a> {
         Self {
             all: candidates.into_iter().map(CyclePiece::new).collect(),
             relaxed,
+            relaxations,
             safe,
             prefixes,
             may_precede,
@@ -195,7 +208,7 @@ fn in_order(candidates: &[Candidate]) -> impl Iterator<Item = &Candidate> {
 struct Counts {
     /// How many candidates it has, besides any prefix.
     size: usize,
-    externals: usize,
+    externals: Crossings,
     /// How many internal edges it starts with.
     head: usize,
 }
@@ -282,14 +295,14 @@ impl Enumerator<'_> {
         for position in 0..self.predecessors[first].len() {
             let index = self.predecessors[first][position];
             let piece = &pieces.all[index];
-            let externals = counts.externals + piece.externals;
+            let externals = counts.externals.plus(piece.externals);
             // The piece's tail and the path's head are of one thread, which has one access more
             // than it has internal edges.
             let accesses = piece.tail + counts.head + 1;
-            if externals > *query.threads.end() || accesses > query.accesses {
+            if externals.threads() > *query.threads.end() || accesses > query.accesses {
                 continue;
             }
-            let head = if piece.externals == 0 {
+            let head = if piece.externals.threads() == 0 {
                 piece.head + counts.head
             } else {
                 piece.head
@@ -309,7 +322,10 @@ impl Enumerator<'_> {
     #[inline]
     fn suits_cycle(&self, counts: Counts) -> bool {
         let query = self.query;
-        let threads = match counts.externals {
+        if !counts.externals.are_paired() {
+            return false;
+        }
+        let threads = match counts.externals.threads() {
             0 if matches!(query.mode, Mode::Uni | Mode::Free) => 1,
             0 | 1 => return false,
             externals => externals,
@@ -327,7 +343,11 @@ impl Enumerator<'_> {
         if rejected.any(|sequence| holds_sequence(&edges, sequence.edges())) {
             return;
         }
-        let Ok(cycle) = Cycle::close(edges, self.words) else {
+        let shaping = Shaping {
+            sizing: self.query.sizing,
+            allows_one_external: false,
+        };
+        let Ok(cycle) = Cycle::close_as(edges, self.words, shaping) else {
             return;
         };
         if !self.has_wanted_shape(&cycle) {
@@ -341,15 +361,17 @@ impl Enumerator<'_> {
         }
     }
 
-    /// Whether the path has as many different relaxed pieces as it should.
+    /// Whether the path has as many different relaxations as it should.
     fn has_wanted_mix(&self) -> bool {
-        let relaxed = &self.pieces.relaxed;
-        if relaxed.is_empty() {
+        let relaxations = &self.pieces.relaxations;
+        if relaxations.is_empty() {
             return true;
         }
         let mut different = 0;
-        for (position, piece) in self.path.iter().enumerate() {
-            if relaxed.contains(piece) && !self.path[..position].contains(piece) {
+        for (position, &piece) in self.path.iter().enumerate() {
+            let relaxation = relaxations.get(piece);
+            let is_alike = |&earlier: &usize| relaxations.get(earlier) == relaxation;
+            if relaxation.is_some() && !self.path[..position].iter().any(is_alike) {
                 different += 1;
             }
         }
@@ -373,7 +395,11 @@ impl Enumerator<'_> {
     /// Whether a cycle keeps to the bounds that only a whole one can be held to.
     fn has_wanted_shape(&self, cycle: &Cycle) -> bool {
         let query = self.query;
-        if cycle.threads().any(|thread| thread.len() > query.accesses) {
+        let mut accesses = [0; MOST_EDGES];
+        for thread in threads_of_accesses(cycle.edges()) {
+            accesses[thread] += 1;
+        }
+        if accesses.iter().any(|&count| count > query.accesses) {
             return false;
         }
         let may_have_one_location = query.mode == Mode::Uni || query.one_location;

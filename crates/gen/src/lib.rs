@@ -14,16 +14,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod annotation;
 mod assembly;
 mod build;
 mod c;
 mod candidate;
+mod cross;
 mod cycle;
+mod detour;
 mod draft;
 pub mod edge;
 mod enumerate;
 mod mode;
 mod name;
+mod part;
 pub mod plan;
 mod rotation;
 pub mod suite;
@@ -32,9 +36,11 @@ mod word;
 
 pub use build::{BuildError, Generator, Question};
 pub use candidate::{Candidate, CandidateError, parse_list};
-pub use cycle::{Cycle, CycleError, MOST_EDGES, ShapeError};
+pub use cross::{CrossError, CrossQuery};
+pub use cycle::{Cycle, CycleError, MOST_EDGES, ShapeError, Shaping};
 pub use enumerate::{CycleQuery, Enumeration, MOST_CYCLES, TooLarge};
 pub use mode::Mode;
 pub use name::{Naming, descriptive_name, family};
+pub use part::{Overlap, Part, Sizing};
 pub use values::{Observers, Unobservable};
-pub use word::all_edges;
+pub use word::{all_annotations, all_edges};

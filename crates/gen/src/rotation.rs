@@ -1,5 +1,6 @@
 //! Chooses the edge at which a cycle starts, so that all its rotations give one test with one name.
 
+use crate::detour::ThreadEnds;
 use crate::edge::{Edge, EdgeKind};
 use litmuskit_arch::vocabulary::Dir;
 use smallvec::SmallVec;
@@ -40,7 +41,7 @@ impl Label {
 struct Start {
     edge: usize,
     label: Label,
-    /// How many edges the thread has.
+    /// How many accesses the thread has before it is first left.
     length: usize,
 }
 
@@ -51,16 +52,35 @@ fn rotated<T>(items: &[T], first: usize) -> impl Iterator<Item = &T> {
 
 /// Where the normal rotation starts: at the least labels, then the shortest first thread, then the
 /// least edges.
-pub(crate) fn normal_start(edges: &[Edge]) -> usize {
-    let has_one_thread = !edges.iter().any(|edge| edge.is_external());
-    let starts = starts(edges, has_one_thread);
+pub(crate) fn normal_start(edges: &[Edge], ends: ThreadEnds) -> usize {
+    // Annotations decide only between edges that are otherwise the same.
+    let rank = |edge: &Edge| {
+        (
+            class(edge),
+            edge.kind,
+            edge.source.dir,
+            edge.target.dir,
+            *edge,
+        )
+    };
+    least_start(edges, ends, rank)
+}
+
+/// The same, but of two edges of one class, that with the weaker annotations is less.
+pub(crate) fn least_annotated_start(edges: &[Edge], ends: ThreadEnds) -> usize {
+    least_start(edges, ends, |edge| (class(edge), *edge))
+}
+
+fn least_start<Rank: Ord>(edges: &[Edge], ends: ThreadEnds, rank: impl Fn(&Edge) -> Rank) -> usize {
+    let has_one_thread = ends.count() == 0;
+    let starts = starts(edges, ends);
     // With one thread, the other starts are other ways to write that thread, and do not follow it.
     let threads = if has_one_thread { 1 } else { starts.len() };
     let labels_from = |first: usize| {
         let starts = rotated(&starts, first).take(threads);
         starts.map(|start| start.label)
     };
-    let ranks_from = |first: usize| rotated(edges, starts[first].edge).map(rank);
+    let ranks_from = |first: usize| rotated(edges, starts[first].edge).map(&rank);
     let least = (0..starts.len()).min_by(|&a, &b| {
         let by_labels = labels_from(a).cmp(labels_from(b));
         let by_length = starts[a].length.cmp(&starts[b].length);
@@ -70,14 +90,16 @@ pub(crate) fn normal_start(edges: &[Edge]) -> usize {
     starts[least.expect("a cycle has a communication")].edge
 }
 
-/// Each edge after an external one. In a cycle with one thread, each edge after a communication.
-fn starts(edges: &[Edge], has_one_thread: bool) -> SmallVec<[Start; 8]> {
+/// Each edge after the end of a thread. In a cycle with one thread, each edge after a communication.
+fn starts(edges: &[Edge], ends: ThreadEnds) -> SmallVec<[Start; 8]> {
+    let has_one_thread = ends.count() == 0;
     let count = edges.len();
-    let edge_before = |index: usize| edges[(index + count - 1) % count];
-    let ends_thread =
-        |edge: Edge| edge.is_external() || (has_one_thread && edge.communication().is_some());
+    let before = |index: usize| (index + count - 1) % count;
+    let ends_thread = |index: usize| {
+        ends.contains(index) || (has_one_thread && edges[index].communication().is_some())
+    };
     let firsts: SmallVec<[usize; 8]> = (0..count)
-        .filter(|&index| ends_thread(edge_before(index)))
+        .filter(|&index| ends_thread(before(index)))
         .collect();
 
     let mut starts = SmallVec::new();
@@ -93,10 +115,11 @@ fn starts(edges: &[Edge], has_one_thread: bool) -> SmallVec<[Start; 8]> {
         } else {
             next + count - first
         };
+        let stay = rotated(edges, first).position(|edge| edge.is_external());
         starts.push(Start {
             edge: first,
-            label: Label::new(edges[first], edge_before(next), length),
-            length,
+            label: Label::new(edges[first], edges[before(next)], length),
+            length: stay.map_or(length, |internal| internal + 1),
         });
     }
     starts
@@ -104,14 +127,16 @@ fn starts(edges: &[Edge], has_one_thread: bool) -> SmallVec<[Start; 8]> {
 
 /// Stronger edges come first in names: `MP+sync+po`, not `MP+po+sync`, where both are the same
 /// test.
-fn rank(edge: &Edge) -> impl Ord {
-    let class = match edge.kind {
+fn class(edge: &Edge) -> u8 {
+    match edge.kind {
         EdgeKind::Fr(_) | EdgeKind::Co(_) => 0,
         EdgeKind::Fenced(..) => 1,
         EdgeKind::Dp(..) => 2,
         EdgeKind::Rf(_) => 3,
         EdgeKind::Po(_) => 4,
         EdgeKind::Rmw(_) | EdgeKind::Note => 5,
-    };
-    (class, *edge)
+        EdgeKind::Leave(_) => 6,
+        EdgeKind::Back(_) => 7,
+        EdgeKind::Hat => 8,
+    }
 }
