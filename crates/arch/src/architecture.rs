@@ -106,6 +106,17 @@ pub trait Operation {
     /// The label that it jumps to.
     fn target_mut(&mut self) -> Option<&mut Name>;
 
+    /// How many bytes of code it is, unless that is for an assembler to choose.
+    fn length(&self) -> Option<u32> {
+        None
+    }
+
+    /// Whether it is an exclusive or atomic access to 128 bits, whose halves carry the
+    /// [`PAIR_TAGS`](crate::PAIR_TAGS).
+    fn is_wide_pair(&self) -> bool {
+        false
+    }
+
     /// States its meaning in the common IR.
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax>;
 }
@@ -138,6 +149,10 @@ impl Dialect for Arch {
 
     fn target_mut(instruction: &mut Instruction) -> Option<&mut Name> {
         instruction.operation_mut().target_mut()
+    }
+
+    fn length(instruction: &Instruction) -> Option<u32> {
+        instruction.operation().length()
     }
 }
 

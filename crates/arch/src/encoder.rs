@@ -121,6 +121,8 @@ pub enum Primitive {
     Flush(MachineRegister),
     /// Ends any reservation. It may store to that address.
     DropReservation(MachineRegister),
+    /// Keeps non-temporal stores before all later ones, where a release would not do that.
+    DrainStreamingStores,
     /// Returns to the caller.
     Return,
 }
@@ -146,6 +148,9 @@ pub trait Operands {
     fn label(&mut self, name: &str) -> CodeLabel;
     /// Where the thread ends.
     fn exit(&self) -> CodeLabel;
+
+    /// Asks that two of a test's registers be played by an even register and the one after it.
+    fn keep_paired(&mut self, _low: &Gpr, _high: &Gpr) {}
 
     /// The machine register that plays a numbered or a symbolic one.
     fn gpr(&mut self, gpr: &Gpr) -> MachineRegister {

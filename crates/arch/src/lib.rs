@@ -24,7 +24,7 @@ pub mod riscv;
 pub mod x86;
 
 pub use architecture::{Arch, Architecture, ByteOrder, Operation, RegisterView};
-pub use lower::{LoneColumn, Lower, lower_column};
+pub use lower::{LoneColumn, Lower, PAIR_TAGS, first_wide_pair, lower_column};
 pub use object::{Duration, Field, Object};
 pub use program::{
     Column, Compare, InitialRegister, Location, NamedRegister, Program, Slot, Storage, Thread,

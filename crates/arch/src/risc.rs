@@ -2,7 +2,7 @@
 //! printing of mnemonics.
 
 use crate::ir::{Builder, Reg, Width};
-use litmuskit_format::{Name, Scanner, Span, Syntax, SyntaxError};
+use litmuskit_format::{BranchOffset, Name, Scanner, Span, Syntax, SyntaxError};
 use smol_str::{StrExt, format_smolstr};
 use std::fmt;
 
@@ -151,26 +151,29 @@ impl<'a> Mnemonic<'a> {
     /// The error for when the parser does not know it. That names its feature, if it is among
     /// those `refused`.
     pub fn unknown(&self, refused: &[RefusedFeature]) -> SyntaxError {
-        let written = self.written;
-        let starts_name = |prefix: &&str| self.name.starts_with(prefix);
-        for feature in refused {
-            if feature.prefixes.iter().any(starts_name) {
-                let what = format_smolstr!("{} (`{written}`)", feature.name);
-                return self.span.error(Syntax::unsupported(what));
-            }
-        }
-        self.span.error(Syntax::unknown("instruction", written))
+        let refusal = refusal_among(refused, &self.name, self.written);
+        let error = refusal.unwrap_or_else(|| Syntax::unknown("instruction", self.written));
+        self.span.error(error)
     }
 }
 
-/// Reads the label that a branch goes to.
+/// The error that names the feature of a `mnemonic`, if that is among those `refused`. The test has
+/// the mnemonic as `written`.
+pub(crate) fn refusal_among(
+    refused: &[RefusedFeature],
+    mnemonic: &str,
+    written: &str,
+) -> Option<Syntax> {
+    let starts_name = |prefix: &&str| mnemonic.starts_with(prefix);
+    let has_it = |feature: &&RefusedFeature| feature.prefixes.iter().any(starts_name);
+    let feature = refused.iter().find(has_it)?.name;
+    Some(Syntax::unsupported(format!("{feature} (`{written}`)")))
+}
+
+/// Reads where a branch goes: a label, or an offset such as `.+8`.
 pub(crate) fn label(text: &mut Scanner) -> Result<Name, SyntaxError> {
-    let start = text.start();
-    let mut ahead = text.clone();
-    let is_offset = ahead.eat(".") && (ahead.eat("+") || ahead.eat("-"));
-    if is_offset {
-        let feature = "a branch to an offset; give its target a label";
-        return Err(ahead.since(start).error(Syntax::unsupported(feature)));
+    if let Some(offset) = BranchOffset::parse(text)? {
+        return Ok(offset.target());
     }
     match text.dotted_word() {
         Some(name) => Ok(name.into()),

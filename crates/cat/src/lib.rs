@@ -12,6 +12,7 @@ mod plan;
 mod primitive;
 mod rules;
 mod schedule;
+mod skipping;
 mod syntax;
 
 pub use error::{Fault, IncludeError, ModelError};
@@ -22,3 +23,4 @@ pub use plan::{
 };
 pub use primitive::Primitive;
 pub use rules::{LEFT_OUT, Rule, RuleKind};
+pub use skipping::Skipped;

@@ -2,7 +2,7 @@
 
 use crate::rules::Reading;
 use crate::syntax::{self, At, Reach, Statement, Symbols};
-use crate::{Answer, Fault, IncludeError, ModelError, Plan, Primitive, eval};
+use crate::{Answer, Fault, IncludeError, ModelError, Plan, Primitive, Skipped, eval};
 use litmuskit_format::{Name, Source, Syntax, limits};
 use std::sync::Arc;
 
@@ -40,6 +40,7 @@ pub struct Model {
     /// Those of all its files, with each `include` replaced by what it stands for.
     pub(crate) statements: Arc<[Statement]>,
     pub(crate) reading: Reading,
+    pub(crate) skipped: Skipped,
     pub(crate) context: Context,
     headers: Vec<Header>,
     /// The variants that its files ask about.
@@ -59,6 +60,7 @@ impl Model {
             symbols: Symbols::default(),
             statements: Arc::default(),
             reading: Reading::Whole,
+            skipped: Skipped::default(),
             context,
             headers: Vec::new(),
             variants: Vec::new(),
@@ -86,6 +88,11 @@ impl Model {
         self.variants
             .iter()
             .any(|variant| variant.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether a variant was set when it was read.
+    pub fn has_variant(&self, name: &str) -> bool {
+        self.context.variants.iter().any(|set| set == name)
     }
 
     /// Whether some answers to its questions may give a plan that needs one of the `sought`

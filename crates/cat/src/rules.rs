@@ -180,6 +180,7 @@ impl Model {
             Statement::Call {
                 procedure,
                 argument,
+                ..
             } if argument.at.contains(at) => {
                 Some(self.files[at.file].slice(procedure.at.span).into())
             }

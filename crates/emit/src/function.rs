@@ -228,6 +228,10 @@ impl<'a> Emitter<'a> {
             self.dispatch(next);
         }
         self.out.define(end);
+        // The barrier after a batch must not be passed before the test's stores can be read.
+        if self.prepared.program.tags.iter().any(|tag| tag == "NT") {
+            self.put(Primitive::DrainStreamingStores);
+        }
         self.leave();
         self.attribute(None);
         Ok(())

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use litmuskit_arch::aarch64::Gpr;
 use litmuskit_arch::encoder::{
     Assembly, CodeLabel, Conventions, Encoder, Keeping, MachineRegister, Operands,
 };
@@ -30,11 +31,23 @@ impl Registers {
         encoder: &dyn Encoder,
     ) -> Result<Self, EmitError> {
         let conventions = encoder.conventions();
-        let mentioned = mentioned_registers(test, program, thread, encoder);
+        let census = take_census(test, program, thread, encoder);
+        let too_many = || {
+            let limit = conventions.pool.len();
+            Cause::Registers { thread, limit }.anywhere()
+        };
+
+        // A pair that cannot stay whole moves whole.
+        let can_stay = |reg| own_register(reg, test, conventions).is_some();
+        let mut displaced_pairs = census.pairs;
+        displaced_pairs.retain(|pair| !pair.iter().copied().all(can_stay));
 
         let mut machine_registers = BTreeMap::new();
         let mut displaced = Vec::new();
-        for reg in mentioned {
+        for reg in census.seen {
+            if displaced_pairs.iter().any(|pair| pair.contains(&reg)) {
+                continue;
+            }
             match own_register(reg, test, conventions) {
                 Some(number) => {
                     machine_registers.insert(reg, number);
@@ -45,9 +58,12 @@ impl Registers {
 
         let mut spare = conventions.pool.to_vec();
         spare.retain(|number| !machine_registers.values().any(|taken| taken == number));
+        for pair in displaced_pairs {
+            let numbers = take_pair(&mut spare).ok_or_else(too_many)?;
+            machine_registers.extend(pair.into_iter().zip(numbers));
+        }
         if displaced.len() > spare.len() {
-            let limit = conventions.pool.len();
-            return Err(Cause::Registers { thread, limit }.anywhere());
+            return Err(too_many());
         }
         machine_registers.extend(displaced.into_iter().zip(spare));
 
@@ -99,17 +115,27 @@ fn own_register(reg: Reg, test: &Test, conventions: &Conventions) -> Option<Mach
     is_for_tests.then_some(number)
 }
 
+/// Takes an even register and the one after it from those that are `spare`.
+fn take_pair(spare: &mut Vec<MachineRegister>) -> Option<[MachineRegister; 2]> {
+    let starts_pair = |number: &MachineRegister| number % 2 == 0 && spare.contains(&(number + 1));
+    let low = spare.iter().copied().find(starts_pair)?;
+    let pair = [low, low + 1];
+    spare.retain(|number| !pair.contains(number));
+    Some(pair)
+}
+
 /// Finds the registers that a thread's code mentions, by encoding it and seeing what is asked for.
-fn mentioned_registers(
+fn take_census<'a>(
     test: &Test,
-    program: &Program,
+    program: &'a Program,
     thread: ThreadId,
     encoder: &dyn Encoder,
-) -> BTreeSet<Reg> {
+) -> Census<'a> {
     let mut census = Census {
         thread: &program.threads[thread.index()],
         stand_in: encoder.conventions().memory,
         seen: BTreeSet::new(),
+        pairs: BTreeSet::new(),
     };
     for line in &test.threads[thread.index()] {
         if let LineItem::Instruction(instruction) = &line.item {
@@ -118,7 +144,7 @@ fn mentioned_registers(
             let _ = encoder.instruction(instruction, &mut census, &mut discarded);
         }
     }
-    census.seen
+    census
 }
 
 /// Notes which registers an encoder asks for. Its answers mean nothing.
@@ -127,6 +153,8 @@ struct Census<'a> {
     /// The register that is given for every one.
     stand_in: MachineRegister,
     seen: BTreeSet<Reg>,
+    /// Those that must be an even register and the one after it.
+    pairs: BTreeSet<[Reg; 2]>,
 }
 
 impl Operands for Census<'_> {
@@ -137,6 +165,14 @@ impl Operands for Census<'_> {
 
     fn variable(&mut self, name: &str) -> MachineRegister {
         self.register(symbolic_register(self.thread, name))
+    }
+
+    fn keep_paired(&mut self, low: &Gpr, high: &Gpr) {
+        let reg_of = |gpr: &Gpr| match gpr {
+            Gpr::Number(number) => Reg((*number).into()),
+            Gpr::Symbolic(name) => symbolic_register(self.thread, name),
+        };
+        self.pairs.insert([reg_of(low), reg_of(high)]);
     }
 
     fn location(&self, _name: &str) -> i32 {

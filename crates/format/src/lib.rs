@@ -1,5 +1,6 @@
 //! The .litmus container, conditions, states and logs. Knows no instruction set.
 
+pub mod by_name;
 mod condition;
 mod edit;
 mod error;
@@ -14,8 +15,8 @@ pub use condition::{Atom, Condition, Prop, Quantifier, Term};
 pub use edit::Edit;
 pub use error::{Syntax, SyntaxError};
 pub use litmus::{
-    ArchitectureName, Declared, Dialect, Directive, Init, Line, LineItem, ObservedPlace, Style,
-    Test, architecture_name,
+    ArchitectureName, BranchOffset, Declared, Dialect, Directive, Init, Line, LineItem,
+    ObservedPlace, Style, Test, architecture_name, name_of_test,
 };
 pub use scanner::{Comments, Scanner};
 pub use source::{Located, Source, SourceFile, Span};

@@ -50,7 +50,7 @@ pub use place::{CodePoint, ThreadStep};
 pub use progress::{Advance, Progress};
 pub use races::{Race, Races};
 pub use require::{Unrequirable, require};
-pub use simulator::{Found, FoundExecutions, Mode, Options, Simulator, Wanted};
+pub use simulator::{Found, FoundExecutions, Mode, Options, Simulator, WIDE_PAIRS, Wanted};
 pub use sought::sought_outcome;
 pub use threads::Extent;
 

@@ -10,7 +10,7 @@ use crate::survey::Interests;
 use crate::tally::tally;
 use crate::{CodePoint, Deadline, Error, Execution, Outcome, Progress, loops};
 use litmuskit_arch::c::MEMORY_ORDERS;
-use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, Program, Test};
+use litmuskit_arch::{ARCHITECTURES, Arch, Compare, Lower, PAIR_TAGS, Program, Test};
 use litmuskit_cat::{
     Answer, Context, Library, Model, ModelError, Node, NodeId, Plan, Primitive, Question,
 };
@@ -18,6 +18,10 @@ use litmuskit_format::log::Record;
 use litmuskit_format::{Name, Prop, Source, Span, Syntax};
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+
+/// The variant with which the standard library joins the halves of an atomic access to 128 bits.
+/// A test that has such an access needs it, and any other is quicker without it.
+pub const WIDE_PAIRS: &str = "wide-pairs";
 
 /// How many plans of a model that asks questions are kept.
 const MOST_PLANS: usize = 1024;
@@ -228,11 +232,20 @@ impl Simulator {
         library: &dyn Library,
         variants: Vec<Name>,
     ) -> Result<Self, ModelError> {
+        Self::of(Self::read_model(files, library, variants)?)
+    }
+
+    /// Only reads such a model, so that it can be changed before it is [compiled](Self::of).
+    pub fn read_model(
+        files: Vec<Source>,
+        library: &dyn Library,
+        variants: Vec<Name>,
+    ) -> Result<Model, ModelError> {
         let context = Context {
             variants,
             tags: architecture_tags().collect(),
         };
-        Self::of(Model::load(files, library, context)?)
+        Model::load(files, library, context)
     }
 
     /// The model, as it was read.
@@ -340,6 +353,13 @@ impl Simulator {
         if self.looks_inside && !is_assembly {
             let fault = Syntax::unsupported("C tests under a model that uses register events");
             return Err(Span::default().error(fault).into());
+        }
+        // The halves of a pair would be two accesses, and one of them not atomic.
+        let has_wide_pair = program.tags.iter().any(|tag| tag == PAIR_TAGS[0]);
+        if has_wide_pair && !self.model.has_variant(WIDE_PAIRS) {
+            let feature =
+                format!("atomic accesses of 128 bits, without the variant `{WIDE_PAIRS}`");
+            return Err(Span::default().error(Syntax::unsupported(feature)).into());
         }
         // A tag that the model does not know would mean no ordering at all.
         let is_known = |tag: &Name| {

@@ -177,6 +177,26 @@ pub enum Cause {
         /// The names that are built in.
         built_in: Vec<&'static str>,
     },
+    /// The same for a model.
+    #[error(
+        "unknown model `{name}`: there is no such file, and those built in are {}; for a file of \
+         herd7's library, give its folder with -I",
+        built_in.join(", ")
+    )]
+    UnknownModel {
+        /// The name.
+        name: String,
+        /// The names that are built in.
+        built_in: Vec<&'static str>,
+    },
+    /// A check that is to be skipped is not in the model.
+    #[error("the model has no check `{name}` to skip; it has [{}]", checks.join(", "))]
+    UnknownCheck {
+        /// The name that was given.
+        name: String,
+        /// The names of the model's checks.
+        checks: Vec<Name>,
+    },
     /// A test calls this, and no macro file was named. The kernel's scripts look for the first words.
     #[error(
         "Unknown macro {0}: if this is a test of the Linux kernel, add `-conf linux-kernel.cfg`, and \

@@ -129,7 +129,7 @@ impl<'a, E: Environment> Hardening<'a, E> {
         self.models.lower(loaded)?;
         Ok(Hardener {
             model: self.models.simulator_for(loaded)?,
-            sc: self.sc.simulator(loaded.test.arch)?,
+            sc: self.sc.simulator_for(loaded)?,
             options: self.models.options_within(loaded, Mode::States, TIME_LIMIT),
             goal: self.goal,
             expand: self.expand,

@@ -217,6 +217,13 @@ fn write_ordered(code: &mut Code, mut access: Instruction, more: Ordering) -> Wr
             *ordering = Release;
             remove_offset(code, address)?;
         }
+        Instruction::LoadLimited { width, to, base } if more.acquires() => {
+            access = Instruction::load(Acquire, *width, to.clone(), Address::new(base.clone(), 0));
+        }
+        Instruction::StoreLimited { width, from, base } if more.releases() => {
+            access =
+                Instruction::store(Release, *width, from.clone(), Address::new(base.clone(), 0));
+        }
         Instruction::LoadExclusive { acquire, .. }
         | Instruction::LoadExclusivePair { acquire, .. } => *acquire |= more.acquires(),
         Instruction::StoreExclusive { release, .. }

@@ -168,6 +168,18 @@ pub enum Instruction {
         from: Register,
         address: Address,
     },
+    /// `LDLAR to,[base]`, which acquires only within its LORegion.
+    LoadLimited {
+        width: Width,
+        to: Register,
+        base: Gpr,
+    },
+    /// `STLLR from,[base]`, which releases only within its LORegion.
+    StoreLimited {
+        width: Width,
+        from: Register,
+        base: Gpr,
+    },
     /// `LDP to,address`; `LDPSW` if `signed`, `LDNP` if `non_temporal`. The offset is never a
     /// register.
     LoadPair {
@@ -205,21 +217,21 @@ pub enum Instruction {
         new: Register,
         base: Gpr,
     },
-    /// `LDXP to,[base]`, or `LDAXP` if `acquire`. The two `W` registers are the halves of one
+    /// `LDXP to,[base]`, or `LDAXP` if `acquire`. Two `W` registers are the halves of one
     /// access.
     LoadExclusivePair {
         acquire: bool,
         to: [Register; 2],
         base: Gpr,
     },
-    /// `STXP status,from,[base]`, or `STLXP` if `release`, on `W` registers.
+    /// `STXP status,from,[base]`, or `STLXP` if `release`.
     StoreExclusivePair {
         release: bool,
         status: Register,
         from: [Register; 2],
         base: Gpr,
     },
-    /// `CASP expected,new,[base]`, on `W` registers.
+    /// `CASP expected,new,[base]`.
     CompareSwapPair {
         ordering: Ordering,
         expected: [Register; 2],

@@ -17,8 +17,8 @@ pub use instruction::{
 };
 
 use crate::idioms::Idioms;
-use crate::ir::{Builder, Reg};
-use crate::{Architecture, ByteOrder, Operation, RegisterView};
+use crate::ir::{Builder, Reg, Width};
+use crate::{Architecture, ByteOrder, Operation, PAIR_TAGS, RegisterView};
 use litmuskit_format::{Name, Scanner, Style, Syntax, SyntaxError, ThreadId};
 
 /// The architecture `AArch64`.
@@ -67,11 +67,12 @@ impl Architecture for AArch64 {
     /// `A`, `Q` and `L` are acquire, acquire-PC and release. `X` marks exclusive and atomic
     /// accesses, `EX` the exclusive ones, `NoRet` the read of an atomic operation that returns
     /// nothing, and `NT` non-temporal accesses. `FromRead` is on the write of an atomic operation
-    /// that computes its value from its own read.
+    /// that computes its value from its own read. `LOA` and `LOL` are acquire and release within a LORegion.
     #[rustfmt::skip]
     fn tags(&self) -> &'static [&'static str] {
         &[
             "A", "Q", "L", "X", "EX", "NoRet", "FromRead", "NT", "ISB",
+            "LOA", "LOL", PAIR_TAGS[0], PAIR_TAGS[1],
             "DMB.SY", "DMB.LD", "DMB.ST", "DMB.ISH", "DMB.ISHLD", "DMB.ISHST",
             "DMB.OSH", "DMB.OSHLD", "DMB.OSHST", "DMB.NSH", "DMB.NSHLD", "DMB.NSHST",
             "DSB.SY", "DSB.LD", "DSB.ST", "DSB.ISH", "DSB.ISHLD", "DSB.ISHST",
@@ -101,6 +102,19 @@ impl Operation for Instruction {
         match self {
             Self::Branch { label, .. } | Self::BranchOnZero { label, .. } => Some(label),
             _ => None,
+        }
+    }
+
+    fn length(&self) -> Option<u32> {
+        Some(4)
+    }
+
+    fn is_wide_pair(&self) -> bool {
+        match self {
+            Self::LoadExclusivePair { to: pair, .. }
+            | Self::StoreExclusivePair { from: pair, .. }
+            | Self::CompareSwapPair { new: pair, .. } => pair[0].width == Width::Double,
+            _ => false,
         }
     }
 

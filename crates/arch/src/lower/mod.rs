@@ -2,10 +2,12 @@
 
 mod column;
 mod observe;
+mod pairs;
 mod reinterpret;
 mod undefined;
 
 pub use column::{LoneColumn, lower_column};
+pub use pairs::{PAIR_TAGS, first_wide_pair};
 pub(crate) use reinterpret::{PointerAction, PointerUse};
 
 use crate::analysis::Values;
@@ -60,6 +62,7 @@ impl Lower for Test {
         for (thread, results) in (0..).map(ThreadId).zip(&lowering.undefined) {
             undefined::check(&lowering.program, thread, results)?;
         }
+        pairs::check_alignment(&lowering.program)?;
         Ok(Lowered {
             program: lowering.program,
             orderings: lowering.orderings,

@@ -65,6 +65,7 @@ impl<'a> TestLowering<'a> {
     /// a misspelt condition look like one that never holds.
     pub(super) fn check_names(&mut self) -> Result<(), SyntaxError> {
         let test = self.test;
+        self.refuse_system_names()?;
         for atom in self.atoms() {
             for place in atom.places() {
                 if self.is_absent(place) {
@@ -81,6 +82,46 @@ impl<'a> TestLowering<'a> {
             if self.is_absent(place) {
                 self.warn(*span, format!("{}, so it is shown as 0", absence(place)));
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses `pte_x` and `phy_x`, which in assembly are the page-table entry of `x` and its
+    /// physical address, and no locations of their own.
+    fn refuse_system_names(&self) -> Result<(), SyntaxError> {
+        let test = self.test;
+        if !test.arch.is_assembly() {
+            return Ok(());
+        }
+        let check = |name: &Name, span: Span| {
+            if name.starts_with("pte_") || name.starts_with("phy_") {
+                let feature = format!("page-table entries and physical addresses (`{name}`)");
+                return Err(span.error(Syntax::unsupported(feature)));
+            }
+            Ok(())
+        };
+        for init in &test.init {
+            if let Some(Value::Address(name, _)) = &init.value {
+                check(name, init.span)?;
+            }
+        }
+        let initialised = test.init.iter().map(|init| (&init.place, init.span));
+        let shown = test.locations.iter().map(|(place, span)| (place, *span));
+        let mut mentions = Vec::from_iter(initialised.chain(shown));
+        for atom in self.atoms() {
+            mentions.extend(atom.places().map(|place| (place, atom.span)));
+            if let Term::Value(Value::Address(name, _)) = &atom.equals {
+                check(name, atom.span)?;
+            }
+        }
+        for (place, span) in mentions {
+            if let Place::Memory(name) | Place::Element(name, _) = place {
+                check(name, span)?;
+            }
+        }
+        // What is left is named by the code, or inside an array.
+        for name in &self.names.locations {
+            check(name, Span::default())?;
         }
         Ok(())
     }

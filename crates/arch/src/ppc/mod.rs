@@ -96,6 +96,19 @@ impl Operation for Instruction {
         }
     }
 
+    fn length(&self) -> Option<u32> {
+        match self {
+            // An assembler may pad before a prefixed instruction.
+            Self::Macro(_) | Self::LoadPrefixed { .. } => None,
+            Self::LoadImmediate {
+                shifted: false,
+                value,
+                ..
+            } if i16::try_from(*value).is_err() => None,
+            _ => Some(4),
+        }
+    }
+
     fn lower(&self, ir: &mut Builder) -> Result<(), Syntax> {
         lower::instruction(self, ir);
         Ok(())

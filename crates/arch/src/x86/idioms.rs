@@ -32,7 +32,7 @@ fn action_of(instruction: &AnyInstruction) -> &Action {
 fn is_atomic(action: &Action) -> bool {
     match action {
         Action::Binary { op, lock, .. } => *lock || *op == BinaryOp::Xchg,
-        Action::Unary { lock, .. } => *lock,
+        Action::Unary { lock, .. } | Action::CompareExchangePair { lock, .. } => *lock,
         _ => false,
     }
 }
@@ -57,6 +57,11 @@ impl PlainStore {
                 width: size.width,
                 memory: memory.clone(),
                 value: from.clone(),
+            }),
+            Action::StreamingStore { size, to, from } => Ok(Self {
+                width: size.width,
+                memory: to.clone(),
+                value: Operand::Register(*from),
             }),
             _ => Err(Refusal::NO_ATOMIC_FORM),
         }
@@ -364,6 +369,10 @@ impl Idioms for Flavour {
             self.take_lock(code, lock)?;
         }
         code.push(access.clone());
+        // The store that releases the lock could pass a non-temporal one.
+        if matches!(action_of(access), Action::StreamingStore { .. }) {
+            code.push(self.instruction(Action::Fence(super::Fence::Store)));
+        }
         let release = self.store(code, 0, None, lock, Width::Word)?;
         code.push(release);
         Ok(())

@@ -68,6 +68,11 @@ pub enum Action {
     },
     /// Extends the sign of the accumulator.
     Convert(Conversion),
+    /// `movnti to, from`: a store that other stores may pass.
+    StreamingStore { size: Size, to: Operand, from: Gpr },
+    /// `cmpxchg8b operand`, perhaps with a `lock` prefix. It compares 64 bits of memory with
+    /// `edx:eax`, and exchanges them for `ecx:ebx`.
+    CompareExchangePair { lock: bool, operand: Operand },
 }
 
 /// The size of an instruction's operands.

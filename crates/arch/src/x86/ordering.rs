@@ -27,11 +27,11 @@ pub(super) static VOCABULARY: Vocabulary = Vocabulary {
     ],
 };
 
-/// Only a write and a later read can be reordered. A locked instruction, whose events have the tag
-/// `X`, is a full fence.
+/// Only a write and a later read can be reordered, or two writes of which one is non-temporal. A
+/// locked instruction, whose events have the tag `X`, is a full fence.
 pub(super) static HARDENING: Hardening = Hardening {
     keeps_order,
-    separates: |tags, _, _| tags.contains(&"MFENCE") || tags.contains(&"X"),
+    separates,
     dependencies_suffice: true,
     branch_fence: None,
     mappings: &[
@@ -49,6 +49,12 @@ pub(super) static HARDENING: Hardening = Hardening {
 };
 
 fn keeps_order(first: Marks, second: Marks) -> bool {
-    let is_write_then_read = first.dir == Dir::W && second.dir == Dir::R;
-    !is_write_then_read || first.has(&["X"]) || second.has(&["X"])
+    let is_streaming = first.has(&["NT"]) || second.has(&["NT"]);
+    let may_be_passed = first.dir == Dir::W && (second.dir == Dir::R || is_streaming);
+    !may_be_passed || first.has(&["X"]) || second.has(&["X"])
+}
+
+fn separates(tags: &[&str], _: Dir, second: Dir) -> bool {
+    let is_full_fence = tags.contains(&"MFENCE") || tags.contains(&"X");
+    is_full_fence || (second == Dir::W && tags.contains(&"SFENCE"))
 }

@@ -99,6 +99,17 @@ impl Printer<'_> {
                 self.mnemonic([op.name(), ""], *size);
                 self.operand(operand)?;
             }
+            Action::StreamingStore { size, to, from } => {
+                self.mnemonic(["movnti", ""], *size);
+                self.operand_pair(to, &Operand::Register(*from))?;
+            }
+            Action::CompareExchangePair { lock, operand } => {
+                if *lock {
+                    self.lock_prefix();
+                }
+                self.words(&["cmpxchg8b "]);
+                self.operand(operand)?;
+            }
             Action::Convert(conversion) => self.words(&[conversion.name()]),
         }
         Ok(())

@@ -37,6 +37,12 @@ pub struct Gpr {
 }
 
 impl Gpr {
+    /// `eax` and `edx`: the low and the high half of what `cmpxchg8b` expects.
+    pub(super) const EXPECTED_PAIR: [Self; 2] =
+        [Self::new(0, Width::Word), Self::new(2, Width::Word)];
+    /// `ebx` and `ecx`: the low and the high half of what it writes.
+    pub(super) const NEW_PAIR: [Self; 2] = [Self::new(3, Width::Word), Self::new(1, Width::Word)];
+
     /// `cl`, the only register that can hold the count of a shift.
     pub(super) const CL: Self = Self::new(1, Width::Byte);
 

@@ -42,6 +42,7 @@ impl<'m> Evaluator<'m> {
                     }
                 }
             }
+            Statement::Check(check) if self.model.skipped.covers(check) => {}
             Statement::Check(check) => self.check(check, scope)?,
             Statement::Enum { name, tags } => self.declare_tags(*name, tags, scope),
             Statement::Procedure {
@@ -57,8 +58,12 @@ impl<'m> Evaluator<'m> {
                 scope.bind(*name, Value::Procedure(procedure));
             }
             Statement::Call {
+                name: Some(name), ..
+            } if self.model.skipped.has(name) => {}
+            Statement::Call {
                 procedure,
                 argument,
+                ..
             } => self.call(procedure, argument, scope)?,
             Statement::Show { subject, name } => self.show(subject, name, scope)?,
             Statement::Unshow(name) => self.unshow(name),

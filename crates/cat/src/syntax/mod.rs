@@ -262,6 +262,7 @@ pub(crate) enum Statement {
     Call {
         procedure: Expr,
         argument: Expr,
+        name: Option<Name>,
     },
     /// `show subject as name`
     Show {

@@ -42,6 +42,7 @@ impl Reach {
             Statement::Call {
                 procedure,
                 argument,
+                ..
             } => self.reaches(procedure) || self.reaches(argument),
             Statement::Forall { name, set, body } => {
                 self.reaches(set) || self.hiding(&[*name]).affects(body)

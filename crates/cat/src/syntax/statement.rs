@@ -211,10 +211,10 @@ impl Parser<'_> {
     fn call(&mut self) -> Result<Statement> {
         let procedure = self.atom()?;
         let argument = self.atom()?;
-        self.label()?;
         Ok(Statement::Call {
             procedure,
             argument,
+            name: self.label()?,
         })
     }
 

@@ -15,6 +15,7 @@ use litmuskit_toolkit::Loaded;
 use litmuskit_toolkit::check::HardwareCheck;
 use serde::Serialize;
 
+use crate::hardware::archive::Archive;
 use crate::hardware::check::{conclude, explain};
 use crate::hardware::{SettingOptions, TestMachine, export, launch, test_layers};
 use crate::models::Models;
@@ -22,7 +23,9 @@ use crate::shell::folder::Folder;
 use crate::shell::inputs::{Inputs, read_test_for};
 use crate::shell::output::Stdout;
 use crate::shell::progress::progress;
-use crate::shell::{ModelArguments, PreprocessorArguments, Problem, Shard, Status, guard, warn};
+use crate::shell::{
+    ModelArguments, PreprocessorArguments, Problem, Shard, Status, guard, note, warn,
+};
 
 /// How long to look for hangs before a test is run.
 const HANG_SEARCH_TIME: Duration = Duration::from_secs(1);
@@ -54,8 +57,8 @@ pub struct Options {
     /// Print the assembly that would be run
     #[arg(short = 'S', long, group = "action")]
     assembly: bool,
-    /// Export the tests as C into this folder, where make builds run.exe
-    #[arg(short, long, value_name = "DIR", group = "action")]
+    /// Export the tests as C into this folder, or .tar or .tgz file, where make builds run.exe
+    #[arg(short, long, value_name = "PATH", group = "action")]
     output: Option<PathBuf>,
     /// Print each setting and where it came from, for the batch or for each test
     #[arg(long, group = "action")]
@@ -90,6 +93,11 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     }
     let mut out = Stdout::default();
     if let Some(folder) = &options.output {
+        for (name, _) in layers.without_effect() {
+            note(format_args!(
+                "note: `{name}` has no effect on an export; make takes CC and CFLAGS"
+            ));
+        }
         export_tests(&inputs, &models, folder, &mut status)?;
     } else if options.show_settings && options.tests.is_empty() {
         show_settings(None, &layers, options.json, &mut out)?;
@@ -191,10 +199,21 @@ fn export_tests(
     status: &mut Status,
 ) -> Result<(), Problem> {
     let mut sources = Export::default();
+    let mut has_any_test = false;
     for test in &inputs.tests {
         if let Some(loaded) = status.absorb(read_test_for(test, models)) {
-            status.absorb(export::add(&mut sources, &loaded));
+            has_any_test |= status.absorb(export::add(&mut sources, &loaded)).is_some();
         }
+    }
+    if let Some(archive) = Archive::named(path) {
+        // Such an export would only replace a good one.
+        if !has_any_test {
+            return Err(Problem::about(
+                path,
+                "not written, as there is no test to export",
+            ));
+        }
+        return archive.write(&sources, path);
     }
     let mut folder = Folder::create(path, "export", inputs)?;
     export::write(&sources, &mut folder, "")?;

@@ -1,5 +1,6 @@
 //! What the commands that run tests, or judge their results, share.
 
+pub mod archive;
 pub mod check;
 mod compiled;
 pub mod export;

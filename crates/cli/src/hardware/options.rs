@@ -129,7 +129,11 @@ impl Args for SettingOptions {
             .action(ArgAction::Append)
             .help("Read settings from a machine file, or from one built in")
             .help_heading(HEADING);
-        let hidden = |name| Arg::new(name).long(name).overrides_with(name).hide(true);
+        // Some of these give options to a compiler, as `-ccopts -O2` does.
+        let hidden = |name| {
+            let option = Arg::new(name).long(name).overrides_with(name);
+            option.allow_hyphen_values(true).hide(true)
+        };
         command
             .arg(machine)
             .args(KEYS.iter().map(option_for))

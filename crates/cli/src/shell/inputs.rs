@@ -36,21 +36,31 @@ pub(super) fn read_text(path: &Path, limit: u64) -> io::Result<Source> {
     Ok(Source::new(path.to_string_lossy(), text))
 }
 
-/// Reads a test or an index.
-fn read(path: &Path) -> Result<Source, Problem> {
+/// Reads a test, an index or a list of tests' names.
+pub fn read(path: &Path) -> Result<Source, Problem> {
     read_text(path, limits::FILE_BYTES).map_err(Problem::file(path))
 }
 
 /// Reads a test, with the macros and the headers that the options give to C.
 pub fn read_test_for(path: &Path, models: &Models) -> Result<Loaded, Problem> {
+    parse_test_for(read_test_text(path)?, models)
+}
+
+/// The first half of that, which gives the test's text.
+pub fn read_test_text(path: &Path) -> Result<Source, Problem> {
     if has_extension(path, "c") {
         return Err(Problem::about(
             path,
             "this takes litmus tests; `litmuskit check` takes C programs",
         ));
     }
-    let source = read(path)?;
-    guard(path.display(), || {
+    read(path)
+}
+
+/// The second half.
+pub fn parse_test_for(source: Source, models: &Models) -> Result<Loaded, Problem> {
+    let name = source.name().to_owned();
+    guard(name, || {
         models.with_setting(|setting| Loaded::parse_with(source, setting))
     })
 }

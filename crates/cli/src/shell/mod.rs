@@ -7,6 +7,7 @@ pub mod inputs;
 mod model_arguments;
 mod options;
 pub mod output;
+mod peer_options;
 mod problem;
 pub mod progress;
 mod shard;
@@ -16,7 +17,7 @@ mod watch;
 use std::process::ExitCode;
 
 pub use guard::guard;
-pub use model_arguments::{ModelArguments, PreprocessorArguments};
+pub use model_arguments::{ModelArguments, PreprocessorArguments, load_models};
 pub use options::parse_options;
 pub use problem::{Problem, note, warn};
 pub use shard::Shard;

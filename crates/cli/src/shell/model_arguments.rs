@@ -1,9 +1,8 @@
 //! The options that choose a model, which every command that simulates takes.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use litmuskit_toolkit::models::{parse_seconds, parse_speedcheck};
+use litmuskit_toolkit::models::{TimeLimit, parse_speedcheck};
 
 use super::{Problem, warn};
 use crate::models::{ModelOptions, Models};
@@ -49,8 +48,8 @@ pub struct ModelArguments {
     #[arg(long, value_parser = parse_speedcheck, value_name = "true|false")]
     speedcheck: Option<bool>,
     /// Give up on a test after this long
-    #[arg(long, value_parser = parse_seconds, value_name = "SECONDS")]
-    timeout: Option<Duration>,
+    #[arg(long, value_name = "SECONDS|none")]
+    timeout: Option<TimeLimit>,
     /// Use the model of standard C, cpp20, unless another is named
     #[arg(long)]
     c11: bool,
@@ -68,7 +67,12 @@ impl ModelArguments {
 
     /// Reads the models, and prints a warning for each fault in them that does no harm.
     pub fn load(&self) -> Result<Models, Problem> {
-        load(&ModelOptions {
+        load_models(&self.options())
+    }
+
+    /// What they say, for a command that has more to add.
+    pub fn options(&self) -> ModelOptions {
+        ModelOptions {
             model: self.model.clone(),
             conf: self.conf.clone(),
             bell: self.bell.clone(),
@@ -80,7 +84,8 @@ impl ModelArguments {
             speedcheck: self.speedcheck,
             timeout: self.timeout,
             c11: self.c11,
-        })
+            ..ModelOptions::default()
+        }
     }
 
     /// Reads a second model, with the same folders and limits: the one that is named, or else one
@@ -98,13 +103,14 @@ impl ModelArguments {
             ..ModelOptions::default()
         };
         if named.is_some() {
-            return load(&options);
+            return load_models(&options);
         }
         Ok(Models::new(&options)?.with_built_in(built_in))
     }
 }
 
-fn load(options: &ModelOptions) -> Result<Models, Problem> {
+/// The same as [`ModelArguments::load`], for any options.
+pub fn load_models(options: &ModelOptions) -> Result<Models, Problem> {
     let models = Models::new(options)?;
     for warning in models.warnings() {
         warn(warning);

@@ -5,7 +5,7 @@
 //! condition's form are not covered.
 
 use super::write::Table;
-use super::{Dialect, Init, Line, LineItem, Style, Test};
+use super::{BranchOffset, Dialect, Init, Line, LineItem, Style, Test};
 use crate::{Name, Place};
 use itertools::Itertools;
 use md5::{Digest, Md5};
@@ -143,7 +143,9 @@ impl<D: Dialect> Test<D> {
                     }
                     LineItem::Instruction(instruction) => {
                         let mut instruction = instruction.clone();
-                        if let Some(target) = D::target_mut(&mut instruction) {
+                        if let Some(target) = D::target_mut(&mut instruction)
+                            && BranchOffset::of_target(target).is_none()
+                        {
                             *target = numbered(target);
                         }
                         D::print(&instruction, Style::Hash, &mut table.text);

@@ -52,7 +52,7 @@ impl NumericTarget {
 }
 
 /// A source of names that no label has.
-struct FreshNames {
+pub(super) struct FreshNames {
     taken: HashSet<Name>,
     /// How many names have been tried.
     count: usize,
@@ -60,7 +60,7 @@ struct FreshNames {
 
 impl FreshNames {
     /// A new name for a label that had this number.
-    fn next(&mut self, number: u64) -> Name {
+    pub fn next(&mut self, number: u64) -> Name {
         loop {
             let name = format_smolstr!("L{number}_{}", self.count);
             self.count += 1;
@@ -78,23 +78,27 @@ impl<D: Dialect> Test<D> {
         if !self.labels_and_targets().any(is_numeric) {
             return Ok(());
         }
-        // A misspelt target must stay unknown, so targets are taken too.
-        let taken = self.labels_and_targets().map(|name| name.clone()).collect();
-        let mut names = FreshNames { taken, count: 0 };
+        let mut names = self.fresh_names();
         for lines in &mut self.threads {
             name_in_thread::<D>(lines, &mut names)?;
         }
         Ok(())
     }
 
+    pub(super) fn fresh_names(&mut self) -> FreshNames {
+        // A misspelt target must stay unknown, so targets are taken too.
+        let taken = self.labels_and_targets().map(|name| name.clone()).collect();
+        FreshNames { taken, count: 0 }
+    }
+
     /// Every name that the code defines as a label or goes to.
-    fn labels_and_targets(&mut self) -> impl Iterator<Item = &mut Name> {
+    pub(super) fn labels_and_targets(&mut self) -> impl Iterator<Item = &mut Name> {
         self.threads.iter_mut().flatten().filter_map(label_of::<D>)
     }
 }
 
 /// The label that a line defines or goes to.
-fn label_of<D: Dialect>(line: &mut Line<D::Instruction>) -> Option<&mut Name> {
+pub(super) fn label_of<D: Dialect>(line: &mut Line<D::Instruction>) -> Option<&mut Name> {
     match &mut line.item {
         LineItem::Label(name) => Some(name),
         LineItem::Instruction(instruction) => D::target_mut(instruction),

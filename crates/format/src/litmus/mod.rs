@@ -2,10 +2,12 @@
 
 mod hash;
 mod local_labels;
-mod read;
+mod offsets;
+pub(crate) mod read;
 mod write;
 
-pub use read::{ArchitectureName, architecture_name};
+pub use offsets::BranchOffset;
+pub use read::{ArchitectureName, architecture_name, name_of_test};
 
 use crate::{Condition, Name, Place, Prop, Scanner, Span, SyntaxError, ThreadId, Value};
 use std::fmt;
@@ -38,6 +40,9 @@ pub trait Dialect: Copy {
 
     /// The label that an instruction jumps to.
     fn target_mut(instruction: &mut Self::Instruction) -> Option<&mut Name>;
+
+    /// How many bytes of code an instruction is, if that is certain.
+    fn length(instruction: &Self::Instruction) -> Option<u32>;
 }
 
 /// One mention of a place that states show.
@@ -215,6 +220,13 @@ impl<D: Dialect> Test<D> {
         copy.info
             .retain(|(key, _)| !key.eq_ignore_ascii_case("Hash"));
         copy
+    }
+
+    /// Gives the test a `Hash=` line, so that it stays the same test to logs while it is changed.
+    pub fn pin_hash(&mut self) {
+        if self.info("Hash").is_none() {
+            self.info.push(("Hash".into(), self.hash()));
+        }
     }
 
     /// The places that states show, as written, with repeats.

@@ -7,7 +7,7 @@ use crate::{Condition, ThreadId, Value, limits};
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// What errors say that a quantifier looks like.
-const QUANTIFIERS: &str = "`exists`, `~exists` or `forall`";
+pub(crate) const QUANTIFIERS: &str = "`exists`, `~exists` or `forall`";
 
 /// The first word of a test, which says what dialect the rest is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,13 @@ pub fn architecture_name(source: &Source) -> Result<ArchitectureName<'_>> {
     Ok(ArchitectureName { name, span })
 }
 
+/// Reads only the name of a test.
+pub fn name_of_test(source: &Source) -> Result<&str> {
+    let mut text = Scanner::new(source.text(), Comments::Litmus);
+    text.expect_word("an architecture")?;
+    test_name(&mut text)
+}
+
 impl<D: Dialect> Test<D> {
     /// Reads a test whose [`architecture_name`] stands for `arch`.
     pub fn parse(arch: D, source: &Source) -> Result<Self> {
@@ -42,6 +49,7 @@ impl<D: Dialect> Test<D> {
         }
         test.name_local_labels()?;
         test.read_question(text)?;
+        test.label_offsets()?;
         Ok(test)
     }
 
@@ -447,7 +455,7 @@ fn code_ends(text: &mut Scanner) -> bool {
 }
 
 /// Reads a quantifier, if one comes next.
-fn quantifier(text: &mut Scanner) -> Option<Quantifier> {
+pub(crate) fn quantifier(text: &mut Scanner) -> Option<Quantifier> {
     text.attempt(|text| {
         if text.eat("~") || text.keyword("not") {
             text.keyword("exists").then_some(Quantifier::NotExists)

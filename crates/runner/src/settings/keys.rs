@@ -269,7 +269,15 @@ pub struct IgnoredKeys {
 /// All such settings. They are accepted, so that litmus7's machine files load.
 pub const WITHOUT_EFFECT: &[IgnoredKeys] = &[
     IgnoredKeys {
-        names: &["stride", "st", "memory", "alloc", "prealloc", "contiguous"],
+        names: &[
+            "stride",
+            "st",
+            "memory",
+            "mem",
+            "alloc",
+            "prealloc",
+            "contiguous",
+        ],
         reason: "the layout is tuned for each test; -layout pins it",
     },
     IgnoredKeys {

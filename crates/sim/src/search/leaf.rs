@@ -9,6 +9,7 @@ use crate::relation::{Bounds, Matrix, NodesWanted, Row, passes};
 use crate::threads::{Extent, Term};
 use crate::valuation::Unknown;
 use crate::{Error, Event, EventId, Execution};
+use litmuskit_arch::PAIR_TAGS;
 use litmuskit_arch::ir::Word;
 use litmuskit_cat::{Answer, Node, NodeId, Pair, Plan, Primitive, Question};
 use litmuskit_format::Span;
@@ -173,6 +174,21 @@ impl<R: Row> Search<'_, R> {
         Ok(Some(*self.all_values()?.value(node)))
     }
 
+    /// The parts of each access. It is the standard library that joins the halves of a wide pair,
+    /// in the first definition of `sm`.
+    fn same_access(&mut self) -> Result<Matrix<R>, Error> {
+        let primitive = Primitive::SameAccess;
+        let tags = &self.graph.skeleton.program.tags;
+        if tags.iter().any(|tag| tag == PAIR_TAGS[0]) {
+            let mut bindings = self.judge().plan.bindings.iter();
+            if let Some(joined) = bindings.find(|own| own.name == primitive.name()) {
+                let node = joined.node;
+                return Ok(*self.all_values()?.value(node));
+            }
+        }
+        Ok(self.graph.relation(&Node::Primitive(primitive)))
+    }
+
     /// The order of the writes to each cell, if the model has one.
     fn coherence_order(&mut self) -> Result<Option<Matrix<R>>, Error> {
         if self.enforced.co.is_some() {
@@ -323,6 +339,7 @@ impl<R: Row> Leaf for Search<'_, R> {
     fn is_sc(&mut self) -> Result<bool, Error> {
         let co = self.named_co()?;
         let co = co.ok_or_else(|| Error::Undefined("co".into()))?;
+        let same_access = self.same_access()?;
         let relation = |primitive| self.graph.relation(&Node::Primitive(primitive));
         let mut rf = Matrix::EMPTY;
         for read in self.assigned.events() {
@@ -331,7 +348,7 @@ impl<R: Row> Leaf for Search<'_, R> {
         let fr = rf.inverse().sequence(&co);
         let fr = fr.difference(&relation(Primitive::Identity));
         let communication = rf.union(&co).union(&fr);
-        let between_accesses = communication.sequence(&relation(Primitive::SameAccess));
+        let between_accesses = communication.sequence(&same_access);
         let all = relation(Primitive::ProgramOrder).union(&between_accesses);
         Ok(all.is_acyclic())
     }

@@ -6,7 +6,7 @@ use litmuskit_arch::Architecture;
 use litmuskit_format::{Source, Span, Syntax, limits};
 
 use super::library::SearchPath;
-use super::{BadValue, ModelOptions, parse_seconds, parse_speedcheck};
+use super::{BadValue, ModelOptions, parse_speedcheck, parse_through};
 use crate::{Cause, Environment, Error};
 
 /// Keys that say how other tools draw, report or search. They change no result.
@@ -49,6 +49,8 @@ pub(super) fn apply(
         unroll: given.unroll.or(read.unroll),
         speedcheck: given.speedcheck.or(read.speedcheck),
         timeout: given.timeout.or(read.timeout),
+        skipchecks: [given.skipchecks, read.skipchecks].concat(),
+        through: given.through.or(read.through),
         ..given
     })
 }
@@ -151,7 +153,12 @@ impl<E: Environment> ConfReader<'_, E> {
                 self.options.unroll = Some(count);
             }
             "speedcheck" => self.options.speedcheck = Some(assignment.parsed(parse_speedcheck)?),
-            "timeout" => self.options.timeout = Some(assignment.parsed(parse_seconds)?),
+            "timeout" => self.options.timeout = Some(assignment.parsed(str::parse)?),
+            "through" => self.options.through = Some(assignment.parsed(parse_through)?),
+            "skipcheck" | "skipchecks" => {
+                let names = assignment.value.split(',').map(|name| name.trim().into());
+                self.options.skipchecks.extend(names);
+            }
             // Executions always have their initial writes.
             "initwrites" if assignment.value == "true" => {}
             key if IGNORED_KEYS.split(' ').any(|ignored| ignored == key) => {}

@@ -8,6 +8,11 @@ use litmuskit_format::Source;
 use crate::builtin::{Shelf, is_builtin};
 use crate::{Cause, Environment, Error};
 
+/// The folder that a bare name is in.
+fn working_folder() -> &'static Path {
+    Path::new("")
+}
+
 /// The folders of `-I`, and the built-in models behind them.
 pub(super) struct SearchPath<'a, E> {
     pub environment: &'a E,
@@ -27,12 +32,11 @@ impl<E: Environment> SearchPath<'_, E> {
         file.expect("an environment has all of the configs folder")
     }
 
-    /// The first file called `name` in the folder `first` or in the others.
-    fn locate(&self, first: &Path, name: &Path) -> Option<PathBuf> {
+    /// The first file called `name` in the folders `first` or in those of `-I`.
+    fn locate(&self, first: &[&Path], name: &Path) -> Option<PathBuf> {
         let others = self.folders.iter().map(PathBuf::as_path);
-        let mut paths = std::iter::once(first)
-            .chain(others)
-            .map(|folder| folder.join(name));
+        let folders = first.iter().copied().chain(others);
+        let mut paths = folders.map(|folder| folder.join(name));
         paths.find(|path| self.environment.has_file(path))
     }
 
@@ -42,7 +46,7 @@ impl<E: Environment> SearchPath<'_, E> {
 
     /// The user's file that an option names. `kind` says what it is.
     pub fn find(&self, kind: &'static str, name: &Path) -> Result<Source, Error> {
-        match self.locate(Path::new(""), name) {
+        match self.locate(&[working_folder()], name) {
             Some(path) => self.read(&path),
             None => Err(Error::about(name.display(), Cause::NoSuchFile(kind))),
         }
@@ -50,13 +54,16 @@ impl<E: Environment> SearchPath<'_, E> {
 
     /// The model that an option names, which may be built in.
     pub fn find_model(&self, name: &Path) -> Result<Source, Error> {
-        if let Some(path) = self.locate(Path::new(""), name) {
+        if let Some(path) = self.locate(&[working_folder()], name) {
             return self.read(&path);
         }
-        let error = match Shelf::MODELS.find(self.environment, name) {
+        let mut error = match Shelf::MODELS.find(self.environment, name) {
             Ok(source) => return Ok(source),
             Err(error) => error,
         };
+        if let Cause::UnknownName { name, built_in, .. } = error.cause {
+            error.cause = Cause::UnknownModel { name, built_in };
+        }
         // Scripts for other tools name files of the library, such as x86tso.cat, in any case.
         let file_name = name.with_extension(Shelf::MODELS.extension);
         let file_name = file_name.to_string_lossy().to_lowercase();
@@ -70,14 +77,15 @@ impl<E: Environment> Library for SearchPath<'_, E> {
         // built-in model.
         if !is_builtin(including)
             && let Some(folder) = Path::new(including.name()).parent()
-            && let Some(path) = self.locate(folder, Path::new(name))
+            && let Some(path) = self.locate(&[folder, working_folder()], Path::new(name))
         {
             let path = self.environment.canonical(&path);
             let source = self.read(&path);
             return source.map_err(|error| IncludeError::Unreadable(error.to_string()));
         }
         self.built_in(name).ok_or(IncludeError::NotFound {
-            searched: "beside this file, in a folder of -I, or built in",
+            searched: "beside this file, in the working folder, in a folder of -I, or built in; \
+                       for a file of herd7's library, give its folder with -I",
         })
     }
 }

@@ -5,19 +5,22 @@ mod headers;
 mod library;
 mod options;
 mod serving;
+mod skipping;
 mod variants;
 
 use std::path::Path;
 use std::sync::OnceLock;
 
 use elsa::sync::FrozenMap;
-use litmuskit_arch::Arch;
 use litmuskit_arch::c::Macros;
-use litmuskit_cat::ModelError;
+use litmuskit_arch::{Arch, first_wide_pair};
+use litmuskit_cat::{ModelError, Primitive};
 use litmuskit_format::Source;
-use litmuskit_sim::Simulator;
+use litmuskit_sim::{Simulator, WIDE_PAIRS};
 
-pub use options::{BadValue, ModelOptions, parse_seconds, parse_speedcheck};
+pub use options::{
+    BadValue, ModelOptions, TimeLimit, parse_seconds, parse_speedcheck, parse_through,
+};
 
 use crate::subject::Subject;
 use crate::{Cause, Caution, Environment, Error, Loaded, Warning};
@@ -177,6 +180,7 @@ impl<E: Environment> Models<E> {
         if let Some(model) = models.chosen_model()? {
             let variants = &models.variants;
             variants.refuse_unused(model).map_err(Error::nowhere)?;
+            skipping::refuse_unknown(model.model(), &models.options).map_err(Error::nowhere)?;
         }
         Ok(models)
     }
@@ -255,7 +259,9 @@ impl<E: Environment> Models<E> {
         if recipe.adaptation == Adaptation::AddedDeferral {
             files.push(search_path.required("deferral"));
         }
-        Simulator::new(files, &search_path, variants)
+        files.extend(naming_primitives(&self.options.shown));
+        let model = Simulator::read_model(files, &search_path, variants)?;
+        Simulator::of(skipping::skip(model, &self.options))
     }
 
     /// The model that is wanted, unless it is for another architecture or ignores a variant.
@@ -279,6 +285,8 @@ impl<E: Environment> Models<E> {
         {
             return Err(wanted_for.refuse(error));
         }
+        skipping::refuse_unknown(simulator.model(), &self.options)
+            .map_err(|cause| wanted_for.refuse(cause))?;
         Ok(simulator)
     }
 
@@ -293,6 +301,9 @@ impl<E: Environment> Models<E> {
         let WantedFor::Test(loaded) = wanted_for else {
             return Ok(variants);
         };
+        if first_wide_pair(&loaded.test).is_some() {
+            variants = variants.with(WIDE_PAIRS).map_err(Error::nowhere)?;
+        }
         for (key, list) in &loaded.test.info {
             if key.eq_ignore_ascii_case("Variant") {
                 variants = variants
@@ -302,6 +313,18 @@ impl<E: Environment> Models<E> {
         }
         Ok(variants)
     }
+}
+
+/// A file that mentions each primitive among some `relations`, if there is one. An execution has
+/// only the relations that its model mentions.
+fn naming_primitives(relations: &[String]) -> Option<Source> {
+    let mut text = String::new();
+    for name in relations {
+        if Primitive::named(name).is_some_and(|primitive| !primitive.is_internal()) {
+            text += &format!("let {name} = {name}\n");
+        }
+    }
+    (!text.is_empty()).then(|| Source::new("-doshow", text))
 }
 
 /// The macros that the options name, or else none.

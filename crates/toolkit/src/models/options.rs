@@ -1,6 +1,7 @@
 //! The options that choose a model, and the values that they take as text.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::time::Duration;
 
 /// Which model to simulate with, and how far. What is left out has its default.
@@ -25,7 +26,13 @@ pub struct ModelOptions {
     /// Whether only verdicts are wanted.
     pub speedcheck: Option<bool>,
     /// How long one test may take.
-    pub timeout: Option<Duration>,
+    pub timeout: Option<TimeLimit>,
+    /// The names of the model's checks that are left out. One that it lacks is refused.
+    pub skipchecks: Vec<String>,
+    /// Whether all its axioms are left out.
+    pub through: Option<bool>,
+    /// Relations that executions must have for pictures, even if the model has no use for them.
+    pub shown: Vec<String>,
     /// Whether the model of standard C is used when no other is named.
     pub c11: bool,
 }
@@ -45,6 +52,42 @@ pub enum BadValue {
     /// The option takes a time.
     #[error("it must be a number of seconds above 0")]
     NoTime,
+    /// The option takes a time or `none`.
+    #[error("it must be a number of seconds above 0, or none")]
+    NoTimeLimit,
+    /// The option says which forbidden executions are let through.
+    #[error("it must be all, invalid or none")]
+    NoThrough,
+}
+
+/// How long one test may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeLimit {
+    /// As long as it needs, even where there is a limit by default.
+    Unlimited,
+    /// This long.
+    Within(Duration),
+}
+
+impl FromStr for TimeLimit {
+    type Err = BadValue;
+
+    fn from_str(text: &str) -> Result<Self, BadValue> {
+        if text.eq_ignore_ascii_case("none") {
+            return Ok(Self::Unlimited);
+        }
+        let time = parse_seconds(text).map_err(|_| BadValue::NoTimeLimit)?;
+        Ok(Self::Within(time))
+    }
+}
+
+/// Reads the value of `through`. For a model in a .cat file, `all` and `invalid` are the same.
+pub fn parse_through(text: &str) -> Result<bool, BadValue> {
+    match text.to_ascii_lowercase().as_str() {
+        "all" | "invalid" => Ok(true),
+        "none" => Ok(false),
+        _ => Err(BadValue::NoThrough),
+    }
 }
 
 /// Reads the value of `speedcheck`. herd7's `fast` counts as true.
@@ -56,7 +99,7 @@ pub fn parse_speedcheck(text: &str) -> Result<bool, BadValue> {
     }
 }
 
-/// Reads the value of `timeout`.
+/// Reads a time in seconds.
 pub fn parse_seconds(text: &str) -> Result<Duration, BadValue> {
     let seconds: f64 = text.parse().map_err(|_| BadValue::NoTime)?;
     match Duration::try_from_secs_f64(seconds) {

@@ -8,10 +8,10 @@ use litmuskit_arch::{Arch, Lower, Program};
 use litmuskit_format::log::Record;
 use litmuskit_format::{Place, Source, Syntax, SyntaxError, Value};
 use litmuskit_report::why::Why;
-use litmuskit_sim::{Mode, Options, Simulator};
+use litmuskit_sim::{Deadline, Mode, Options, Simulator};
 
 use super::variants::LITERAL_TAGS;
-use super::{Adaptation, Models, WantedFor};
+use super::{Adaptation, Models, TimeLimit, WantedFor};
 use crate::simulation::Simulation;
 use crate::subject::Subject;
 use crate::{Cause, Environment, Error, Loaded};
@@ -162,7 +162,7 @@ impl<E: Environment> Models<E> {
         if let Some(unroll) = self.options.unroll.or(own_unroll) {
             options.unroll = unroll;
         }
-        if let Some(limit) = self.options.timeout {
+        if let Some(TimeLimit::Within(limit)) = self.options.timeout {
             options.deadline = self.environment.deadline_after(limit);
         }
         options
@@ -175,9 +175,13 @@ impl<E: Environment> Models<E> {
 
     /// Gives some options a time limit that runs from now: the user's, or else a default.
     pub fn within(&self, options: Options, default_limit: Duration) -> Options {
-        let limit = self.options.timeout.unwrap_or(default_limit);
+        let deadline = match self.options.timeout {
+            None => self.environment.deadline_after(default_limit),
+            Some(TimeLimit::Within(limit)) => self.environment.deadline_after(limit),
+            Some(TimeLimit::Unlimited) => Deadline::default(),
+        };
         Options {
-            deadline: self.environment.deadline_after(limit),
+            deadline,
             ..options
         }
     }

@@ -14,6 +14,8 @@ use crate::vocabulary::Ordering;
 const LDAR: u32 = 0x08df_fc00;
 const LDAPR: u32 = 0x38bf_c000;
 const STLR: u32 = 0x089f_fc00;
+const LDLAR: u32 = 0x08df_7c00;
+const STLLR: u32 = 0x089f_7c00;
 /// With another `OPC`, it is `LDAPUR` or one of its kin.
 const STLUR: u32 = 0x1900_0000;
 const LDXR: u32 = 0x085f_7c00;
@@ -21,6 +23,7 @@ const STXR: u32 = 0x0800_7c00;
 const LDXP: u32 = 0x087f_0000;
 const STXP: u32 = 0x0820_0000;
 const CAS: u32 = 0x08a0_7c00;
+const CASP: u32 = 0x0820_7c00;
 
 /// The base-2 logarithm of the size of the access.
 const SIZE: BitField = BitField::new(31, 30);
@@ -76,6 +79,12 @@ pub fn word_of(instruction: &Instruction) -> Option<u32> {
             };
             Some(form | common_fields(*width, from, &address.base)?)
         }
+        Instruction::LoadLimited { width, to, base } => {
+            Some(LDLAR | common_fields(*width, to, base)?)
+        }
+        Instruction::StoreLimited { width, from, base } => {
+            Some(STLLR | common_fields(*width, from, base)?)
+        }
         Instruction::LoadPair {
             signed,
             non_temporal,
@@ -119,8 +128,17 @@ pub fn word_of(instruction: &Instruction) -> Option<u32> {
             new,
             base,
         } => {
-            let order = CAS_ACQUIRES.with(ordering.acquires()) | O0.with(ordering.releases());
-            Some(CAS | order | rm(&expected.gpr) | common_fields(*width, new, base)?)
+            Some(CAS | cas_order(*ordering) | rm(&expected.gpr) | common_fields(*width, new, base)?)
+        }
+        Instruction::CompareSwapPair {
+            ordering,
+            expected: [expected, _],
+            new: [new, _],
+            base,
+        } => {
+            let size = SIZE.with(new.width == Width::Double);
+            let registers = rm(&expected.gpr) | rd(new) | base_field(base)?;
+            Some(CASP | cas_order(*ordering) | size | registers)
         }
         Instruction::Atomic {
             op,
@@ -134,10 +152,12 @@ pub fn word_of(instruction: &Instruction) -> Option<u32> {
             let to = to.as_ref().unwrap_or(&discarded);
             Some(atomic(*op, *ordering) | rm(&from.gpr) | common_fields(*width, to, base)?)
         }
-        // `CASP` is the one access left. Its registers come in aligned pairs, which the runner's
-        // renaming does not keep.
         _ => None,
     }
+}
+
+fn cas_order(ordering: Ordering) -> u32 {
+    CAS_ACQUIRES.with(ordering.acquires()) | O0.with(ordering.releases())
 }
 
 /// The field of a base. That cannot be the zero register, whose number there is the stack
@@ -151,9 +171,9 @@ fn common_fields(width: Width, data: &Register, base: &Gpr) -> Option<u32> {
     Some(SIZE.with(width.log2_bytes()) | rd(data) | base_field(base)?)
 }
 
-/// The same for an exclusive access to two `W` registers.
+/// The same for an exclusive access to two registers.
 fn exclusive_pair_fields([low, high]: &[Register; 2], base: &Gpr) -> Option<u32> {
-    Some(common_fields(Width::Word, low, base)? | RT2.with(high.gpr.bits()))
+    Some(common_fields(low.width, low, base)? | RT2.with(high.gpr.bits()))
 }
 
 fn load_opc(signed: bool, to: &Register) -> u32 {

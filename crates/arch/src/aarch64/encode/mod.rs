@@ -60,7 +60,11 @@ static CONVENTIONS: Conventions = Conventions {
     flags: FLAGS[0].0..FLAGS_END,
     flag_clobbers: &["cc"],
     directives: Directives {
-        opening: &[".arch_extension lse", ".arch_extension rcpc"],
+        opening: &[
+            ".arch_extension lse",
+            ".arch_extension rcpc",
+            ".arch_extension lor",
+        ],
         closing: &[],
     },
     cache_line: 64,
@@ -85,6 +89,17 @@ impl Encoder for A64 {
         let crate::Instruction::AArch64(instruction) = test else {
             return Err(unencodable(test));
         };
+        if let Instruction::CompareSwapPair { expected, new, .. } = instruction {
+            for [low, high] in [expected, new] {
+                // The one pair with the zero register starts at `X30`, which tests cannot keep.
+                if high.is_zero() {
+                    return Err(Syntax::unsupported(
+                        "`CASP` on the zero register, on hardware",
+                    ));
+                }
+                names.keep_paired(&low.gpr, &high.gpr);
+            }
+        }
         let mut instruction = instruction.clone();
         rename_registers(registers(&mut instruction), &ZERO, names);
         match &instruction {
@@ -154,6 +169,7 @@ impl Encoder for A64 {
                 out.word(DC_CIVAC | RD.with(base), format_args!("DC CIVAC,X{base}"));
             }
             Primitive::DropReservation(_) => emit_own(Instruction::ClearExclusive, out),
+            Primitive::DrainStreamingStores => {}
             Primitive::Return => emit_own(Instruction::Return, out),
         }
     }
@@ -192,7 +208,8 @@ fn registers(instruction: &mut Instruction) -> Vec<&mut Gpr> {
         Store { from, address, .. } => with_address([from], address),
         LoadPair { to, address, .. } => with_address(to, address),
         StorePair { from, address, .. } => with_address(from, address),
-        LoadExclusive { to, base, .. } => with_base([to], base),
+        LoadExclusive { to, base, .. } | LoadLimited { to, base, .. } => with_base([to], base),
+        StoreLimited { from, base, .. } => with_base([from], base),
         StoreExclusive {
             status, from, base, ..
         } => with_base([status, from], base),

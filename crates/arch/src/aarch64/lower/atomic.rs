@@ -28,6 +28,22 @@ fn set_joined(ir: &mut Builder, registers: &[Register], value: Operand) {
     }
 }
 
+pub(super) fn exclusive_read_tags(acquire: bool) -> &'static [&'static str] {
+    if acquire {
+        &["X", "EX", "A"]
+    } else {
+        &["X", "EX"]
+    }
+}
+
+pub(super) fn exclusive_write_tags(release: bool) -> &'static [&'static str] {
+    if release {
+        &["X", "EX", "L"]
+    } else {
+        &["X", "EX"]
+    }
+}
+
 pub(super) fn load_exclusive(
     ir: &mut Builder,
     acquire: bool,
@@ -36,12 +52,7 @@ pub(super) fn load_exclusive(
     base: &Gpr,
 ) {
     let address = whole(ir, base);
-    let tags: &[&str] = if acquire {
-        &["X", "EX", "A"]
-    } else {
-        &["X", "EX"]
-    };
-    let access = ir.access(address, width, tags);
+    let access = ir.access(address, width, exclusive_read_tags(acquire));
     let value = ir.load(access, LoadKind::Reserve);
     set_joined(ir, to, value);
 }
@@ -56,12 +67,7 @@ pub(super) fn store_exclusive(
 ) {
     let address = whole(ir, base);
     let value = get_joined(ir, from);
-    let tags: &[&str] = if release {
-        &["X", "EX", "L"]
-    } else {
-        &["X", "EX"]
-    };
-    let access = ir.access(address, width, tags);
+    let access = ir.access(address, width, exclusive_write_tags(release));
     let stored = ir.store_conditional(access, value, Success::Independent);
     let failed = ir.is_zero(stored);
     set(ir, status, failed);
@@ -70,11 +76,38 @@ pub(super) fn store_exclusive(
 /// Where the value that an atomic instruction writes comes from. `data` does not say, so a tag
 /// does.
 #[derive(Clone, Copy)]
-enum WrittenValue {
+pub(super) enum WrittenValue {
     /// Only from registers.
     FromRegisters,
     /// From the instruction's own read, and perhaps from registers too.
     FromRead,
+}
+
+/// The write of an atomic instruction. `data` passes only through registers.
+pub(super) const ATOMIC_STORE: StoreKind = StoreKind::Atomic {
+    own_read_in_data: false,
+};
+
+/// Those of an atomic instruction's read. If it never `returns` its value, it does not acquire.
+pub(super) fn read_tags(ordering: Ordering, returns: bool) -> &'static [&'static str] {
+    if !returns {
+        &["X", "NoRet"]
+    } else if ordering.acquires() {
+        &["X", "A"]
+    } else {
+        &["X"]
+    }
+}
+
+/// Those of its write.
+pub(super) fn write_tags(ordering: Ordering, origin: WrittenValue) -> &'static [&'static str] {
+    let releases = ordering.releases();
+    match origin {
+        WrittenValue::FromRegisters if releases => &["X", "L"],
+        WrittenValue::FromRegisters => &["X"],
+        WrittenValue::FromRead if releases => &["X", "L", "FromRead"],
+        WrittenValue::FromRead => &["X", "FromRead"],
+    }
 }
 
 /// What the read and the write of an atomic instruction share.
@@ -94,32 +127,16 @@ impl AtomicAccess {
         }
     }
 
-    /// The read. If the instruction never `returns` its value, it does not acquire.
     fn read(self, ir: &mut Builder, returns: bool) -> Operand {
-        let tags: &[&str] = if !returns {
-            &["X", "NoRet"]
-        } else if self.ordering.acquires() {
-            &["X", "A"]
-        } else {
-            &["X"]
-        };
+        let tags = read_tags(self.ordering, returns);
         let access = ir.access(self.address, self.width, tags);
         ir.load(access, LoadKind::Atomic)
     }
 
     fn write(self, ir: &mut Builder, value: Operand, origin: WrittenValue) {
-        let releases = self.ordering.releases();
-        let tags: &[&str] = match origin {
-            WrittenValue::FromRegisters if releases => &["X", "L"],
-            WrittenValue::FromRegisters => &["X"],
-            WrittenValue::FromRead if releases => &["X", "L", "FromRead"],
-            WrittenValue::FromRead => &["X", "FromRead"],
-        };
+        let tags = write_tags(self.ordering, origin);
         let access = ir.access(self.address, self.width, tags);
-        let kind = StoreKind::Atomic {
-            own_read_in_data: false,
-        };
-        ir.store(access, value, kind);
+        ir.store(access, value, ATOMIC_STORE);
     }
 
     /// `SWP`, `LDADD` and their kin.

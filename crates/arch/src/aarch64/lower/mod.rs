@@ -3,9 +3,11 @@
 mod arithmetic;
 mod atomic;
 mod memory;
+mod wide;
 
 use super::{Extend, Gpr, Instruction, Register, ZERO};
-use crate::ir::{BinOp, Builder, Operand, Width};
+use crate::Operation;
+use crate::ir::{BinOp, Builder, LoadKind, Operand, StoreKind, Width};
 use atomic::AtomicAccess;
 use std::slice;
 
@@ -128,6 +130,18 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
             address,
         } => memory::store(ir, *ordering, *width, from, address),
+        Instruction::LoadLimited { width, to, base } => {
+            let address = whole(ir, base);
+            let access = ir.access(address, *width, &["LOA"]);
+            let value = ir.load(access, LoadKind::Plain);
+            set(ir, to, value);
+        }
+        Instruction::StoreLimited { width, from, base } => {
+            let address = whole(ir, base);
+            let value = whole(ir, &from.gpr);
+            let access = ir.access(address, *width, &["LOL"]);
+            ir.store(access, value, StoreKind::Plain);
+        }
         Instruction::LoadPair {
             signed,
             non_temporal,
@@ -148,6 +162,9 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             to,
             base,
         } => atomic::load_exclusive(ir, *acquire, *width, slice::from_ref(to), base),
+        Instruction::LoadExclusivePair { acquire, to, base } if instruction.is_wide_pair() => {
+            wide::load_exclusive(ir, *acquire, to, base);
+        }
         Instruction::LoadExclusivePair { acquire, to, base } => {
             atomic::load_exclusive(ir, *acquire, Width::Double, to, base);
         }
@@ -158,6 +175,12 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             from,
             base,
         } => atomic::store_exclusive(ir, *release, *width, status, slice::from_ref(from), base),
+        Instruction::StoreExclusivePair {
+            release,
+            status,
+            from,
+            base,
+        } if instruction.is_wide_pair() => wide::store_exclusive(ir, *release, status, from, base),
         Instruction::StoreExclusivePair {
             release,
             status,
@@ -174,6 +197,12 @@ pub(super) fn instruction(instruction: &Instruction, ir: &mut Builder) {
             let access = AtomicAccess::new(ir, *ordering, *width, base);
             access.compare_swap(ir, slice::from_ref(expected), slice::from_ref(new));
         }
+        Instruction::CompareSwapPair {
+            ordering,
+            expected,
+            new,
+            base,
+        } if instruction.is_wide_pair() => wide::compare_swap(ir, *ordering, expected, new, base),
         Instruction::CompareSwapPair {
             ordering,
             expected,

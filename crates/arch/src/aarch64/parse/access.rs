@@ -4,7 +4,6 @@ use super::{Parser, Result};
 use crate::aarch64::{Address, AtomicOp, Extend, Gpr, Instruction, Offset, Register, ZERO};
 use crate::ir::Width;
 use crate::vocabulary::Ordering::{self, Acquire, AcquirePc, Plain, Release};
-use litmuskit_format::Syntax;
 use std::ops::RangeInclusive;
 
 /// The offsets that some instruction can have in brackets: from the least of a pair of `X`
@@ -77,6 +76,23 @@ impl Parser<'_, '_> {
             ("str" | "stur", _) => self.store(Plain, stated, Any)?,
             ("stlr", _) => self.store(Release, stated, BaseOnly)?,
             ("stlur", _) => self.store(Release, stated, Unscaled)?,
+
+            ("ldlar", _) => {
+                let DataRegister { register, width } = self.data_register(stated)?;
+                Instruction::LoadLimited {
+                    width,
+                    to: register,
+                    base: self.next_base()?,
+                }
+            }
+            ("stllr", _) => {
+                let DataRegister { register, width } = self.data_register(stated)?;
+                Instruction::StoreLimited {
+                    width,
+                    from: register,
+                    base: self.next_base()?,
+                }
+            }
 
             ("ldp" | "ldpsw" | "stp" | "ldnp" | "stnp", None) => self.pair(stem)?,
             ("ldxr" | "ldaxr", _) => {
@@ -206,11 +222,11 @@ impl Parser<'_, '_> {
             }
             "casp" if stated.is_none() => {
                 let expected = self.halves()?;
-                self.text.expect(",")?;
+                let width = expected[0].width;
                 Instruction::CompareSwapPair {
                     ordering,
                     expected,
-                    new: self.halves()?,
+                    new: [self.next_register(width)?, self.next_register(width)?],
                     base: self.next_base()?,
                 }
             }
@@ -275,13 +291,8 @@ impl Parser<'_, '_> {
 
     /// The two registers of an atomic access to a pair.
     fn halves(&mut self) -> Result<[Register; 2]> {
-        let start = self.text.start();
         let first = self.register()?;
-        if first.width == Width::Double {
-            let refusal = Syntax::unsupported("atomic accesses of 128 bits");
-            return Err(self.text.since(start).error(refusal));
-        }
-        let second = self.next_register(Width::Word)?;
+        let second = self.next_register(first.width)?;
         Ok([first, second])
     }
 

@@ -47,7 +47,7 @@ fn takes_operand(op: BinaryOp, to: &Register, operand: &Operand) -> bool {
 impl Parser<'_, '_> {
     pub(super) fn computation(&mut self, mnemonic: &str) -> Result<Option<Instruction>> {
         let instruction = match mnemonic {
-            "nop" => Instruction::Nop,
+            "nop" | "csdb" | "dgh" | "sev" | "sevl" => Instruction::Nop,
             "yield" => Instruction::Yield,
             "ret" => self.ret()?,
             "hint" => self.hint()?,
@@ -137,13 +137,15 @@ impl Parser<'_, '_> {
         Ok(Instruction::Return)
     }
 
-    /// `HINT`, with the number of one of the instructions that do nothing here.
+    /// `HINT`. A number that the architecture has not allocated does nothing, and neither do most
+    /// of the others. Hashes have them all as `NOP`.
     fn hint(&mut self) -> Result<Instruction> {
+        /// `WFE` and `WFI`, which wait; and those that change `X16`, `X17` or `X30` for a purpose
+        /// other than guarding a return.
+        const WITH_EFFECTS: [i64; 8] = [2, 3, 7, 8, 10, 12, 14, 40];
         let start = self.text.start();
         match self.number(0..=127)? {
-            1 => Ok(Instruction::Yield),
-            // `NOP`; `PACIASP` and its kin; and `BTI`.
-            0 | 25 | 27 | 29 | 31 | 32 | 34 | 36 | 38 => Ok(Instruction::Nop),
+            number if !WITH_EFFECTS.contains(&number) => Ok(Instruction::Nop),
             number => {
                 let feature = format!("`HINT #{number}`");
                 Err(self.text.since(start).error(Syntax::unsupported(feature)))

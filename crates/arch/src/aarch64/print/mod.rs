@@ -197,6 +197,12 @@ pub(super) fn instruction(
             out.extend(["ST", release, unscaled, "R", size_letter(*width)]);
             write!(out, " {from},{}", address.text(style))
         }
+        Instruction::LoadLimited { width, to, base } => {
+            write!(out, "LDLAR{} {to},[{}]", size_letter(*width), x(base))
+        }
+        Instruction::StoreLimited { width, from, base } => {
+            write!(out, "STLLR{} {from},[{}]", size_letter(*width), x(base))
+        }
         Instruction::LoadPair {
             signed,
             non_temporal,

@@ -101,6 +101,7 @@ impl Encoder for Power {
                 let word = word::store_conditional(Width::Double, base, 0, base);
                 out.word(word, format_args!("stdcx. {base},0,{base}"));
             }
+            Primitive::DrainStreamingStores => {}
             Primitive::Return => out.word(word::blr(), "blr"),
         }
     }

@@ -91,7 +91,7 @@ impl Encoder for Rv64 {
                 if *ordering != Ordering::Plain =>
             {
                 return Err(Syntax::unsupported(
-                    "plain loads and stores with `.aq` or `.rl` on hardware, as RV64GC has none",
+                    "plain loads and stores with `.aq` or `.rl` on hardware, as RV64GC has none and Zalasr is not emitted",
                 ));
             }
             _ => emit(instruction, out).ok_or_else(|| unencodable(test))?,
@@ -156,6 +156,7 @@ impl Encoder for Rv64 {
                 };
                 emit_own(store, out);
             }
+            Primitive::DrainStreamingStores => {}
             Primitive::Return => emit_own(Instruction::Return, out),
             Primitive::ReadFlags(_) | Primitive::WriteFlags(_) | Primitive::Flush(_) => {}
         }

@@ -144,12 +144,26 @@ pub fn instruction(action: &Action, names: &mut dyn Operands) -> Option<Instruct
                 &[to, from, MachineOperand::Immediate(factor)],
             )
         }
+        Action::StreamingStore { size, to, from } => {
+            let to = MachineOperand::of(to, size.width, names)?;
+            let from = MachineOperand::Register(register(renamed(*from, names)));
+            shortest(Mnemonic::Movnti, size.width, &[to, from])
+        }
         // These use registers without naming them, and the runner must know that.
         Action::Wide { op, size, operand } => {
             names.register(Gpr::accumulator(size.width).reg());
             names.register(Gpr::high_half(size.width).reg());
             let operand = MachineOperand::of(operand, size.width, names)?;
             shortest(wide_mnemonic(*op), size.width, &[operand])
+        }
+        Action::CompareExchangePair { lock, operand } => {
+            for gpr in Gpr::EXPECTED_PAIR.into_iter().chain(Gpr::NEW_PAIR) {
+                names.register(gpr.reg());
+            }
+            let operand = MachineOperand::of(operand, Width::Double, names)?;
+            let mut instruction = shortest(Mnemonic::Cmpxchg8b, Width::Double, &[operand])?;
+            instruction.set_has_lock_prefix(*lock);
+            Some(instruction)
         }
         Action::Convert(conversion) => {
             names.register(conversion.source().reg());

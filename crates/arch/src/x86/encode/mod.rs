@@ -116,6 +116,7 @@ impl Encoder for Amd64 {
             Primitive::Flush(base) => {
                 emit_own(Instruction::with1(Code::Clflush_m8, at(base, 0)), out);
             }
+            Primitive::DrainStreamingStores => emit(&Instruction::with(Code::Sfence), out),
             Primitive::Return => emit(&Instruction::with(Code::Retnq), out),
             Primitive::DropReservation(_) => {}
         }

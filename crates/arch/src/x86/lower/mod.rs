@@ -1,6 +1,7 @@
 //! The meaning of x86 instructions.
 
 mod bits;
+mod pair;
 mod product;
 
 use super::{
@@ -90,6 +91,8 @@ pub(super) fn instruction(action: &Action, ir: &mut Builder) {
             let operand = resolve(ir, operand);
             SizedOperation::unlocked(size.width).wide(ir, *op, operand);
         }
+        Action::StreamingStore { size, to, from } => streaming_store(ir, size.width, to, *from),
+        Action::CompareExchangePair { lock, operand } => pair::compare_exchange(ir, *lock, operand),
         Action::Convert(conversion) => {
             let source = conversion.source();
             let destination = conversion.destination();
@@ -100,6 +103,14 @@ pub(super) fn instruction(action: &Action, ir: &mut Builder) {
             set_register(ir, destination, value);
         }
     }
+}
+
+fn streaming_store(ir: &mut Builder, width: Width, to: &Operand, from: Gpr) {
+    let ResolvedOperand::Memory(address) = resolve(ir, to) else {
+        unreachable!("the parser lets `movnti` store only to memory")
+    };
+    let access = ir.access(address, width, &["NT"]);
+    ir.store(access, from.reg(), StoreKind::Plain);
 }
 
 /// An operand with its address worked out, which happens before the instruction changes any

@@ -36,6 +36,8 @@ pub(super) fn check(action: &Action, lock: bool) -> Checked {
             return Err(NO_BYTES);
         }
         Action::MultiplyByConstant { .. }
+        | Action::StreamingStore { .. }
+        | Action::CompareExchangePair { .. }
         | Action::Wide { .. }
         | Action::Convert(_)
         | Action::Nop
@@ -144,6 +146,7 @@ fn is_lockable(action: &Action) -> bool {
             _ => false,
         },
         Action::Unary { op, operand, .. } => operand.is_memory() && !matches!(op, UnaryOp::Set(_)),
+        Action::CompareExchangePair { .. } => true,
         _ => false,
     }
 }

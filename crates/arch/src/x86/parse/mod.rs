@@ -2,10 +2,12 @@
 
 mod forms;
 mod operand;
+mod refused;
 
 use super::instruction::size_suffix;
 use super::{Action, BinaryOp, Cond, Conversion, Fence, Flavour, Operand, Size, UnaryOp, WideOp};
 use crate::ir::Width;
+use crate::risc;
 use litmuskit_format::{Scanner, Span, Syntax, SyntaxError};
 use operand::OperandPair;
 use smol_str::StrExt;
@@ -127,6 +129,10 @@ impl Parser<'_, '_> {
                 Ok(Action::Nop)
             }
             "pause" => Ok(Action::Pause),
+            "movnti" => self.streaming_store(None),
+            "movntil" => self.streaming_store(Some(Width::Word)),
+            "movntiq" => self.streaming_store(Some(Width::Double)),
+            "cmpxchg8b" => self.compare_exchange_pair(),
             "ret" | "retq" => Ok(Action::Ret),
             // The prefix only helps some processors to predict the return.
             "rep" | "repz" if self.text.keyword("ret") || self.text.keyword("retq") => {
@@ -150,23 +156,36 @@ impl Parser<'_, '_> {
 
     /// The error for a mnemonic that is not read.
     fn unknown(&self, mnemonic: &str) -> SyntaxError {
-        let error = if mnemonic.starts_with("movnt") {
-            Syntax::unsupported("non-temporal accesses")
-        } else if mnemonic.starts_with("clflush") {
-            Syntax::unsupported("cache flushes")
-        } else if mnemonic.starts_with("rep") {
-            Syntax::unsupported("string instructions")
-        } else {
-            Syntax::unknown("instruction", self.text.slice(self.mnemonic_span))
-        };
-        self.mnemonic_span.error(error)
+        let written = self.text.slice(self.mnemonic_span);
+        self.mnemonic_span
+            .error(refused::refusal(mnemonic, written))
     }
 
     fn jump(&mut self, cond: Option<Cond>) -> Result<Action> {
-        match self.text.dotted_word() {
-            Some(label) => Ok(Action::Jump(cond, label.into())),
-            None => Err(self.text.expected("a label")),
+        Ok(Action::Jump(cond, risc::label(self.text)?))
+    }
+
+    /// `movnti`, whose mnemonic may have a `suffix`.
+    fn streaming_store(&mut self, suffix: Option<Width>) -> Result<Action> {
+        let OperandPair { to, from } = self.operand_pair()?;
+        let Some(from) = from.register().filter(|gpr| gpr.width >= Width::Word) else {
+            return Err(self.invalid("`movnti` stores a register of 32 or 64 bits"));
+        };
+        if !to.is_memory() {
+            return Err(self.invalid("`movnti` stores to memory"));
         }
+        let size = self.size(suffix, Some(from.width), Width::Word)?;
+        Ok(Action::StreamingStore { size, to, from })
+    }
+
+    fn compare_exchange_pair(&mut self) -> Result<Action> {
+        let operand = self.operand()?;
+        let has_other_size = self.operand_width.is_some_and(|own| own != Width::Double);
+        if !operand.is_memory() || has_other_size {
+            return Err(self.invalid("`cmpxchg8b` works on 64 bits of memory"));
+        }
+        let lock = self.lock;
+        Ok(Action::CompareExchangePair { lock, operand })
     }
 
     fn unary(&mut self, SuffixedOp { op, width }: SuffixedOp<UnaryOp>) -> Result<Action> {

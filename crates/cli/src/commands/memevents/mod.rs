@@ -1,14 +1,17 @@
 //! `memevents`: prints the final states that a model allows.
 
 mod pictures;
+mod selection;
 
 use std::path::PathBuf;
 use std::time::Instant;
 
 use litmuskit_arch::Test;
 use litmuskit_format::log::Record;
+use litmuskit_format::name_of_test;
 use litmuskit_report::why::Why;
 use litmuskit_sim::{Mode, Outcome};
+use litmuskit_toolkit::models::{ModelOptions, parse_through};
 use litmuskit_toolkit::pictures::{draw, draw_hangs};
 use litmuskit_toolkit::simulation::Simulation;
 use litmuskit_toolkit::{Error, Loaded, Warning};
@@ -16,11 +19,12 @@ use litmuskit_toolkit::{Error, Loaded, Warning};
 use crate::models::Models;
 use crate::shell::batch::{self, AfterResult};
 use crate::shell::folder::Folder;
-use crate::shell::inputs::{Inputs, read_test_for};
+use crate::shell::inputs::{Inputs, parse_test_for, read_test_text};
 use crate::shell::output::{Stdout, json_line};
 use crate::shell::progress::progress;
-use crate::shell::{ModelArguments, Problem, Shard, Status, guard, warn};
+use crate::shell::{ModelArguments, Problem, Shard, Status, guard, load_models, warn};
 use pictures::{PictureFile, PictureOptions};
+use selection::SelectionOptions;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -61,6 +65,14 @@ pub struct Options {
     optace: Option<String>,
     #[command(flatten)]
     model: ModelArguments,
+    /// Leave out the model's checks of these names
+    #[arg(long, alias = "skipcheck", value_delimiter = ',', value_name = "NAMES")]
+    skipchecks: Vec<String>,
+    /// With all or invalid, leave out every axiom, so that forbidden executions count too
+    #[arg(long, value_parser = parse_through, value_name = "all|invalid|none")]
+    through: Option<bool>,
+    #[command(flatten)]
+    selection: SelectionOptions,
     #[command(flatten)]
     pictures: PictureOptions,
 }
@@ -113,7 +125,13 @@ impl Options {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let models = options.model.load()?;
+    let models = load_models(&ModelOptions {
+        skipchecks: options.skipchecks.clone(),
+        through: options.through,
+        shown: options.pictures.relations().to_vec(),
+        ..options.model.options()
+    })?;
+    let selection = options.selection.load()?;
     let mut status = Status::Done;
     let inputs = Inputs::expand(&options.tests, &mut status);
     let mut folder = options.folder(&inputs)?;
@@ -124,20 +142,28 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let jobs = batch::jobs(options.jobs);
     let bar = progress("simulating", tests.len());
     let mut out = Stdout::default();
+    let mut has_taken_any = false;
 
     let work = |path: &PathBuf| {
-        let loaded = read_test_for(path, &models)?;
+        let source = read_test_text(path)?;
+        // A test that is left out need not be one that can be read.
+        if name_of_test(&source).is_ok_and(|name| !selection.takes(name)) {
+            return Ok(None);
+        }
+        let mut loaded = parse_test_for(source, &models)?;
+        selection.change_question(&mut loaded)?;
         let products = guard(path.display(), || {
             simulate(&options, &models, &loaded, jobs)
         });
         let name = loaded.test.name;
-        Ok(Attempt { name, products })
+        Ok(Some(Attempt { name, products }))
     };
-    let emit = |result: Result<Attempt, Problem>| {
+    let emit = |result: Result<Option<Attempt>, Problem>| {
         bar.inc(1);
-        let Some(attempt) = status.absorb(result) else {
+        let Some(attempt) = status.absorb(result).flatten() else {
             return Ok(AfterResult::GoOn);
         };
+        has_taken_any = true;
         // A test's old pictures are stale even if it gets no new ones. Those of other tests stay.
         if let Some(folder) = &mut folder
             && options.pictures.are_wanted()
@@ -165,6 +191,11 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         Ok(AfterResult::end_if(out.is_unread() && folder.is_none()))
     };
     batch::in_order(&tests, jobs, work, emit)?;
+    if !has_taken_any && !tests.is_empty() && status == Status::Done {
+        warn(Problem::new(
+            "the names that were given leave out every test",
+        ));
+    }
 
     match folder {
         Some(folder) if options.require => folder.finish_tests(status)?,

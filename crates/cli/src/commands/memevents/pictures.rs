@@ -65,6 +65,11 @@ impl PictureOptions {
         })
     }
 
+    /// The relations that pictures are to have besides the usual ones.
+    pub fn relations(&self) -> &[String] {
+        &self.doshow
+    }
+
     pub fn are_wanted(&self) -> bool {
         self.request().is_some()
     }

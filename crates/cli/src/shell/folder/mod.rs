@@ -57,6 +57,27 @@ fn digest_of_file(path: &Path) -> Option<String> {
     Some(digest(contents))
 }
 
+/// Renames a file as `cp --backup=numbered` would, so that no command takes it for a result, and
+/// says why.
+pub fn move_aside(path: &Path, reason: &str) -> Result<(), Problem> {
+    let mut number = 1;
+    let backup = loop {
+        let backup = path.with_added_extension(format!("~{number}~"));
+        if fs::symlink_metadata(&backup).is_err() {
+            break backup;
+        }
+        number += 1;
+    };
+    fs::rename(path, &backup).map_err(Problem::file(path))?;
+    let message = format!(
+        "{} {reason}, so it is kept as {}",
+        path.display(),
+        backup.display()
+    );
+    warn(Problem::new(message));
+    Ok(())
+}
+
 /// The inputs that lie below a folder, relative to it.
 fn inputs_below(folder: &Path, inputs: &Inputs) -> io::Result<HashSet<PathBuf>> {
     let mut below = HashSet::new();
@@ -163,26 +184,9 @@ impl Folder {
         names
     }
 
-    /// Renames a file as `cp --backup=numbered` would, so that no command takes it for a result,
-    /// and says why.
+    /// [Moves aside](move_aside) its file `name`.
     pub fn move_aside(&self, name: &str, reason: &str) -> Result<(), Problem> {
-        let path = self.path.join(name);
-        let mut number = 1;
-        let backup = loop {
-            let backup = self.path.join(format!("{name}.~{number}~"));
-            if fs::symlink_metadata(&backup).is_err() {
-                break backup;
-            }
-            number += 1;
-        };
-        fs::rename(&path, &backup).map_err(Problem::file(&path))?;
-        let message = format!(
-            "{} {reason}, so it is kept as {}",
-            path.display(),
-            backup.display()
-        );
-        warn(Problem::new(message));
-        Ok(())
+        move_aside(&self.path.join(name), reason)
     }
 
     /// The set in which an earlier command last wrote the file `name`.
