@@ -39,17 +39,14 @@ impl Model {
 }
 
 fn add_check_names(statements: &[Statement], names: &mut Vec<Name>) {
+    // A check with no name goes by its text, which is several words.
+    let is_word = |name: &Name| !name.contains(' ');
     for statement in statements {
         match statement {
             Statement::Check(CheckStatement { name, .. })
             | Statement::Call {
                 name: Some(name), ..
-            } => {
-                // A check with no name goes by its text, which is several words.
-                if !name.contains(' ') && !names.contains(name) {
-                    names.push(name.clone());
-                }
-            }
+            } if is_word(name) && !names.contains(name) => names.push(name.clone()),
             Statement::Block(body)
             | Statement::Forall { body, .. }
             | Statement::Procedure { body, .. } => add_check_names(body, names),

@@ -270,12 +270,6 @@ fn what_is_not_modelled_is_refused_by_name() {
         ("AArch64", "TLBI VMALLE1", "not supported: page tables"),
         ("AArch64", "STG X0,[X1]", "not supported: memory tags"),
         ("AArch64", "LDR Q0,[X1]", "not supported: vectors"),
-        (
-            "AArch64",
-            "LDXP X0,X1,[X2]",
-            "not supported: atomic accesses of 128 bits",
-        ),
-        ("AArch64", "B .+8", "not supported: a branch to an offset"),
         ("AArch64", "LDAR W0,[X1,#4]", "takes no offset"),
         ("AArch64", "ADD W0,X1,#1", "must be a W register"),
         ("RISCV", "sfence.vma", "not supported: page tables"),

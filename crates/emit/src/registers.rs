@@ -117,7 +117,8 @@ fn own_register(reg: Reg, test: &Test, conventions: &Conventions) -> Option<Mach
 
 /// Takes an even register and the one after it from those that are `spare`.
 fn take_pair(spare: &mut Vec<MachineRegister>) -> Option<[MachineRegister; 2]> {
-    let starts_pair = |number: &MachineRegister| number % 2 == 0 && spare.contains(&(number + 1));
+    let starts_pair =
+        |number: &MachineRegister| number.is_multiple_of(2) && spare.contains(&(number + 1));
     let low = spare.iter().copied().find(starts_pair)?;
     let pair = [low, low + 1];
     spare.retain(|number| !pair.contains(number));

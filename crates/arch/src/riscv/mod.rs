@@ -7,6 +7,7 @@ mod lower;
 mod ordering;
 mod parse;
 mod print;
+mod refused;
 
 pub use crate::risc::Gpr;
 pub use instruction::{AmoOp, BinaryOp, Cond, FenceSet, Instruction, Operand};

@@ -1,8 +1,9 @@
 //! Reads RISC-V instructions.
 
+use super::refused::REFUSED;
 use super::{AmoOp, BinaryOp, Cond, FenceSet, GPR_COUNT, Gpr, Instruction, Operand, ZERO};
 use crate::ir::Width;
-use crate::risc::{self, Mnemonic, RefusedFeature, numbered, width_of_letter};
+use crate::risc::{self, Mnemonic, numbered, width_of_letter};
 use crate::vocabulary::Ordering;
 use litmuskit_format::{Scanner, SyntaxError};
 use std::ops::RangeInclusive;
@@ -25,33 +26,6 @@ const ABI_NAMES: [&str; GPR_COUNT as usize] = [
 const RETURN_ADDRESS: Gpr = Gpr::Number(1);
 /// `s0`, which is also called `fp`.
 const FRAME_POINTER: u8 = 8;
-
-const REFUSED: &[RefusedFeature] = &[
-    RefusedFeature {
-        name: "page tables",
-        prefixes: &["sfence", "hfence", "sinval"],
-    },
-    RefusedFeature {
-        name: "control registers and traps",
-        prefixes: &["csr", "ecall", "ebreak", "mret", "sret", "wfi"],
-    },
-    RefusedFeature {
-        name: "cache management",
-        prefixes: &["cbo", "prefetch"],
-    },
-    RefusedFeature {
-        name: "calls and code addresses",
-        prefixes: &["jal", "jr", "call", "tail", "auipc", "la", "lla"],
-    },
-    RefusedFeature {
-        name: "atomics beyond the A extension",
-        prefixes: &["amo"],
-    },
-    RefusedFeature {
-        name: "vectors and floating point",
-        prefixes: &["v", "fl", "fs", "fm", "fadd", "fcvt"],
-    },
-];
 
 /// The number of a register such as `x5` or `t0`, in either letter case.
 pub(super) fn register_number(name: &str) -> Option<u8> {

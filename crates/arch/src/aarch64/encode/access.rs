@@ -44,6 +44,7 @@ const OPC_LOAD_SIGNED_TO_X: u32 = 0b10;
 const OPC_LOAD_SIGNED_TO_W: u32 = 0b11;
 
 /// The word of an access whose registers are all the machine's.
+#[expect(clippy::too_many_lines, reason = "a table of the instructions")]
 pub fn word_of(instruction: &Instruction) -> Option<u32> {
     overlap::check(instruction).ok()?;
     let is_unscaled_ordered = instruction.is_unscaled_ordered();

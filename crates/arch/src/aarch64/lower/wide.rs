@@ -63,9 +63,9 @@ fn picked(ir: &mut Builder, values: Halves<Operand>, by: Operand) -> Halves<Oper
 /// Reads both halves. `kind` is that of the high one.
 fn read(ir: &mut Builder, from: Halves<MemoryAccess>, kind: LoadKind) -> Halves<Operand> {
     let start = ir.position();
-    let low = ir.load(from.low, LoadKind::Plain);
-    let middle = ir.position();
     let high = ir.load(from.high, kind);
+    let middle = ir.position();
+    let low = ir.load(from.low, LoadKind::Plain);
     ir.leave_unordered(start, middle);
     Halves { low, high }
 }
@@ -75,7 +75,8 @@ fn write(ir: &mut Builder, to: Halves<MemoryAccess>, values: Halves<Operand>) {
     let start = ir.position();
     ir.store(to.high, values.high, ATOMIC_STORE);
     let middle = ir.position();
-    ir.store(to.low, values.low, StoreKind::Plain);
+    // The low half was read last. As in the high one, `data` must not relate that read to this.
+    ir.store(to.low, values.low, StoreKind::Unlocked);
     ir.leave_unordered(start, middle);
 }
 

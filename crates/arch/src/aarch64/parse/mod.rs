@@ -2,11 +2,13 @@
 
 mod access;
 mod computation;
+mod refused;
 
 use super::{Cond, Extend, Gpr, Instruction, Operand, Register, Shift, ZERO_NUMBER, overlap};
 use crate::ir::Width;
-use crate::risc::{Mnemonic, RefusedFeature, numbered};
+use crate::risc::{Mnemonic, numbered};
 use litmuskit_format::{Scanner, Syntax, SyntaxError};
+use refused::REFUSED;
 use smol_str::StrExt;
 use std::ops::RangeInclusive;
 
@@ -20,54 +22,6 @@ const FRAME_POINTER: u8 = 29;
 /// `X30`, which is also called `LR`.
 const LINK_REGISTER: u8 = 30;
 
-const REFUSED: &[RefusedFeature] = &[
-    RefusedFeature {
-        name: "page tables",
-        prefixes: &["tlbi", "at"],
-    },
-    RefusedFeature {
-        name: "memory tags",
-        prefixes: &["stg", "stzg", "st2g", "stz2g", "ldg", "irg", "addg"],
-    },
-    RefusedFeature {
-        name: "instruction fetch and cache management",
-        prefixes: &["ic", "dc", "prfm"],
-    },
-    RefusedFeature {
-        name: "system registers and exceptions",
-        prefixes: &[
-            "msr", "mrs", "svc", "hvc", "eret", "udf", "brk", "wf", "sev",
-        ],
-    },
-    RefusedFeature {
-        name: "arithmetic with carry",
-        prefixes: &["adc", "sbc", "ngc"],
-    },
-    RefusedFeature {
-        name: "counts of bits other than leading zeros",
-        prefixes: &["cls", "ctz", "cnt"],
-    },
-    RefusedFeature {
-        name: "absolute values, minima and maxima of registers",
-        prefixes: &["abs", "smin", "smax", "umin", "umax"],
-    },
-    RefusedFeature {
-        name: "calls and code addresses",
-        prefixes: &["bl", "br", "adr", "gcs", "pac", "aut", "xpac"],
-    },
-    RefusedFeature {
-        name: "ordered accesses to pairs",
-        prefixes: &["ldiapp", "stilp", "ldap", "stlp"],
-    },
-    RefusedFeature {
-        name: "vectors",
-        prefixes: &[
-            "ld1", "ld2", "ld3", "ld4", "st1", "st2", "st3", "st4", "movi", "dup", "ptrue",
-            "while", "index", "fmov",
-        ],
-    },
-];
-
 pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
     let start = text.start();
     let mnemonic = Mnemonic::parse(text)?;
@@ -76,11 +30,31 @@ pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
         access
     } else if let Some(computation) = parser.computation(&mnemonic.name)? {
         computation
+    } else if sees_vector(text) {
+        let feature = format!(
+            "floating point and vectors (`{}`)",
+            text.slice(mnemonic.span)
+        );
+        return Err(mnemonic.span.error(Syntax::unsupported(feature)));
     } else {
         return Err(mnemonic.unknown(REFUSED));
     };
     overlap::check(&instruction).map_err(|error| text.since(start).error(error))?;
     Ok(instruction)
+}
+
+/// Whether the next operand is a vector, a predicate, a matrix or a list of those. Their
+/// instructions are too many to list.
+fn sees_vector(text: &mut Scanner) -> bool {
+    let operand = text.clone().word().unwrap_or_default().to_ascii_uppercase();
+    text.sees("{") || operand.starts_with("ZA") || is_vector_register(&operand)
+}
+
+fn is_vector_register(name: &str) -> bool {
+    let prefixes = ["B", "H", "S", "D", "Q", "V", "Z", "P"];
+    prefixes
+        .iter()
+        .any(|prefix| numbered(name, prefix, 32).is_some())
 }
 
 /// The register of a name such as `X3` or `WZR`, in either letter case.
@@ -110,11 +84,9 @@ fn register_number(name: &str) -> Option<u8> {
 
 /// The error for the name of a register that the machine has and tests cannot use, if it is one.
 fn refused_register(name: &str) -> Option<Syntax> {
-    let vector_prefixes = ["B", "H", "S", "D", "Q", "V", "Z", "P"];
-    let starts_name = |prefix: &&str| numbered(name, prefix, 32).is_some();
     if name.eq_ignore_ascii_case("SP") {
         Some(Syntax::unsupported("the stack pointer"))
-    } else if vector_prefixes.iter().any(starts_name) {
+    } else if is_vector_register(name) {
         Some(Syntax::unsupported(format!("vectors (`{name}`)")))
     } else {
         None

@@ -248,7 +248,12 @@ pub(super) fn instruction(
         }
         Instruction::LoadExclusivePair { acquire, to, base } => {
             let name = if *acquire { "LDAXP" } else { "LDXP" };
-            write!(out, "{name} {},[{}]", both(to), x(base))
+            let [mut first, second] = to.clone();
+            // Hashes name the first register as `W`.
+            if is_hash {
+                first.width = Width::Word;
+            }
+            write!(out, "{name} {first},{second},[{}]", x(base))
         }
         Instruction::StoreExclusivePair {
             release,

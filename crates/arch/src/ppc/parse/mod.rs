@@ -1,6 +1,7 @@
 //! Reads Power instructions.
 
 mod condition;
+mod refused;
 mod rotation;
 
 use super::{
@@ -8,8 +9,9 @@ use super::{
     Operand, R0, UnaryOp,
 };
 use crate::ir::Width;
-use crate::risc::{self, Mnemonic, RefusedFeature, numbered, width_of_letter};
+use crate::risc::{self, Mnemonic, numbered, width_of_letter};
 use litmuskit_format::{Scanner, Syntax, SyntaxError};
+use refused::REFUSED;
 use std::ops::RangeInclusive;
 
 type Result<T> = std::result::Result<T, SyntaxError>;
@@ -26,41 +28,6 @@ const PREFIXED: RangeInclusive<i64> = -0x2_0000_0000..=0x1_ffff_ffff;
 // The counts of shifts, and the numbers of bits.
 const BITS_OF_WORD: RangeInclusive<i64> = 0..=31;
 const BITS_OF_DOUBLE: RangeInclusive<i64> = 0..=63;
-
-const REFUSED: &[RefusedFeature] = &[
-    RefusedFeature {
-        name: "cache management",
-        prefixes: &["dcb", "icb"],
-    },
-    RefusedFeature {
-        name: "page tables",
-        prefixes: &["tlb", "slb", "ptesync"],
-    },
-    RefusedFeature {
-        name: "calls and special registers",
-        prefixes: &["bl", "bctr", "bd", "mt", "mf", "mcrx"],
-    },
-    RefusedFeature {
-        name: "prefixed instructions other than `pli`",
-        prefixes: &["padd", "pl", "pst"],
-    },
-    RefusedFeature {
-        name: "masked rotations by a register",
-        prefixes: &["rlwnm", "rldc"],
-    },
-    RefusedFeature {
-        name: "counts of ones and of trailing zeros",
-        prefixes: &["popcnt", "cnttz"],
-    },
-    RefusedFeature {
-        name: "multiple-word accesses",
-        prefixes: &["lmw", "stmw", "lq", "stq"],
-    },
-    RefusedFeature {
-        name: "vectors and floating point",
-        prefixes: &["lv", "stv", "lxv", "stxv", "lf", "stf"],
-    },
-];
 
 pub(super) fn instruction(text: &mut Scanner) -> Result<Instruction> {
     let mnemonic = Mnemonic::parse(text)?;
