@@ -53,7 +53,7 @@ fn bad_usage_and_endless_input_exit_with_2() {
         ("t.litmus", SB),
         ("@loop", "@loop"),
         ("empty/.keep", ""),
-        ("c.cfg", "through all"),
+        ("c.cfg", "strictskip true"),
         ("loop.cfg", "conf loop.cfg"),
         ("loop.cat", "let rec f x = f x let a = f po"),
         ("long.cat", &format!("acyclic po{}", "; po".repeat(100_000))),
@@ -74,7 +74,7 @@ fn bad_usage_and_endless_input_exit_with_2() {
         "-variant vmsa t.litmus",
         "not supported: the variant `vmsa`",
     );
-    assert_refused("-conf c.cfg t.litmus", "the key `through`");
+    assert_refused("-conf c.cfg t.litmus", "the key `strictskip`");
     assert_refused("-conf loop.cfg t.litmus", limit);
     assert_refused("-model loop.cat t.litmus", limit);
     assert_refused("-model long.cat t.litmus", limit);
