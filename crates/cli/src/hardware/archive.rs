@@ -56,7 +56,7 @@ impl Archive {
         let mut archive = tar::Builder::new(Vec::new());
         let mut sealed = String::new();
         for file in export.files() {
-            append(&mut archive, &file.name, &file.text)?;
+            append(&mut archive, file.name, &file.text)?;
             sealed += &file.text;
         }
         append(&mut archive, SEAL, &digest(sealed))?;
