@@ -2,7 +2,7 @@
 
 use crate::rules::Reading;
 use crate::syntax::{self, At, Reach, Statement, Symbols};
-use crate::{Answer, Fault, IncludeError, ModelError, Plan, Primitive, eval};
+use crate::{Answer, Fault, IncludeError, ModelError, Plan, Primitive, Skipped, eval};
 use litmuskit_format::{Name, Source, Syntax, limits};
 use std::sync::Arc;
 
@@ -42,6 +42,7 @@ pub struct Model {
     pub(crate) reading: Reading,
     /// Whether `generate_orders` is the compiler's even if the model defines it.
     pub(crate) has_lazy_orders: bool,
+    pub(crate) skipped: Skipped,
     pub(crate) context: Context,
     headers: Vec<Header>,
     /// The variants that its files ask about.
@@ -62,6 +63,7 @@ impl Model {
             statements: Arc::default(),
             reading: Reading::Whole,
             has_lazy_orders: false,
+            skipped: Skipped::default(),
             context,
             headers: Vec::new(),
             variants: Vec::new(),
@@ -95,6 +97,11 @@ impl Model {
         self.variants
             .iter()
             .any(|variant| variant.eq_ignore_ascii_case(name))
+    }
+
+    /// Whether a variant was set when it was read.
+    pub fn has_variant(&self, name: &str) -> bool {
+        self.context.variants.iter().any(|set| set == name)
     }
 
     /// Whether some answers to its questions may give a plan that needs one of the `sought`

@@ -5,6 +5,8 @@ mod compiled;
 mod computing;
 mod concluding;
 mod counts;
+mod cycles_of_diy7;
+mod extensions;
 mod folders;
 mod generating;
 mod hangs;

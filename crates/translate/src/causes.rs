@@ -85,6 +85,8 @@ enum Orders {
     Fence(Name),
     Acquiring(bool),
     Releasing(bool),
+    /// All that acquire or release.
+    Ordering,
     /// `consume` and the acquires, which compilers take for one.
     AcquiringWithoutReleasing,
     /// Those that acquire or release, but are not `seq_cst`.
@@ -109,6 +111,9 @@ impl Orders {
             Self::Acquiring(order.acquires()),
             Self::Releasing(order.releases()),
         ];
+        if order.acquires() || order.releases() {
+            all.push(Self::Ordering);
+        }
         if order.acquires() && !order.releases() {
             all.push(Self::AcquiringWithoutReleasing);
         }

@@ -8,6 +8,7 @@ pub mod inputs;
 mod model_arguments;
 mod options;
 pub mod output;
+mod peer_options;
 mod problem;
 pub mod progress;
 mod shard;

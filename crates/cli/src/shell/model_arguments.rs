@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use litmuskit_toolkit::models::{parse_seconds, parse_speedcheck};
+use litmuskit_toolkit::models::{parse_speedcheck, parse_time_limit};
 
 use super::{Problem, warn};
 use crate::models::{ModelOptions, Models};
@@ -49,7 +49,7 @@ pub struct ModelArguments {
     #[arg(long, value_parser = parse_speedcheck, value_name = "true|false")]
     speedcheck: Option<bool>,
     /// Give up on a test after this long
-    #[arg(long, value_parser = parse_seconds, value_name = "SECONDS")]
+    #[arg(long, value_parser = parse_time_limit, value_name = "SECONDS|none")]
     timeout: Option<Duration>,
     /// Use the model of standard C, cpp20, unless another is named
     #[arg(long)]
@@ -68,7 +68,12 @@ impl ModelArguments {
 
     /// Reads the models, and prints a warning for each fault in them that does no harm.
     pub fn load(&self) -> Result<Models, Problem> {
-        load_models(&ModelOptions {
+        load_models(&self.options())
+    }
+
+    /// What they say, for a command that has more to add.
+    pub fn options(&self) -> ModelOptions {
+        ModelOptions {
             model: self.model.clone(),
             conf: self.conf.clone(),
             bell: self.bell.clone(),
@@ -80,7 +85,8 @@ impl ModelArguments {
             speedcheck: self.speedcheck,
             timeout: self.timeout,
             c11: self.c11,
-        })
+            ..ModelOptions::default()
+        }
     }
 
     /// Reads a second model, with the same folders and limits: the one that is named, or else one

@@ -155,13 +155,17 @@ fn differ(text: &str, simulators: &[[&Simulator; 2]]) -> Vec<bool> {
     let program = parse(text)
         .lower()
         .unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    let states = |simulator: &Simulator| {
-        let outcome = simulator.simulate(&program, &Options::states()).unwrap();
-        HashSet::<_>::from_iter(outcome.states.into_iter().map(|state| state.words))
+    let differs = |both: &[&Simulator; 2]| {
+        let [strict, lenient] = both.map(|own| own.simulate(&program, &Options::states()).unwrap());
+        let known: HashSet<_> = strict.states.iter().map(|state| &state.words).collect();
+        let has_more = lenient
+            .states
+            .iter()
+            .any(|state| !known.contains(&state.words));
+        // The only flag of these models is for a race, with which a test may do anything.
+        strict.flags.is_empty() && (has_more || !lenient.flags.is_empty())
     };
-    let each = simulators.iter();
-    each.map(|[strict, lenient]| !states(lenient).is_subset(&states(strict)))
-        .collect()
+    simulators.iter().map(differs).collect()
 }
 
 /// For each pair, the size of the smallest program on which its models differ.

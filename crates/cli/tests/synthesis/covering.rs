@@ -102,7 +102,7 @@ acyclic po-loc | fr | rf as coherence";
     );
     let described = |rule: &Value| format!("{} {}", rule["rule"], rule["text"]).replace('"', "");
     let expected = [
-        "parts.cat:7 (kept | rfe | co)",
+        "parts.cat:7 kept | rfe | co",
         "parts.cat:7:14 kept",
         "parts.cat:7:21 rfe",
         "parts.cat:7:27 co",

@@ -11,6 +11,7 @@ use litmuskit_synth::{Repertoire, Side, Witness};
 use super::distinction::as_word;
 use super::{NEEDS, Rulebook, WEAKENS};
 use crate::Error;
+use crate::runnable::check_runnable;
 
 /// A test of the suite, before it has its labels.
 struct Chosen {
@@ -46,9 +47,7 @@ impl<'a> Cover<'a> {
     /// run. The deadline is for all the searches together.
     pub fn new(rulebook: &'a Rulebook<'a>, arch: Arch, deadline: Deadline) -> Result<Self, Error> {
         let whole = Side::new(rulebook.whole)?;
-        // Any C that is generated can be compiled.
-        let can_run =
-            |test: &Test| !arch.is_assembly() || litmuskit_emit::Prepared::new(test).is_ok();
+        let can_run = |test: &Test| check_runnable(test).is_ok();
         let repertoire = Repertoire::learn(arch, &[&whole], &can_run)?;
         Ok(Self {
             rulebook,

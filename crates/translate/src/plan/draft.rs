@@ -411,7 +411,7 @@ impl Draft<'_> {
             Op::Branch { .. } => self.push(op),
             Op::Lifetime { .. } => self.refuse("mapping allocations, or locals that are shared"),
             Op::Stop { reason, .. } => {
-                self.refuse(&format!("mapping a thread that {}", reason.words()))
+                self.refuse(&format!("mapping a thread that {}", reason.words()));
             }
             Op::DropReservation => self.refuse("mapping an instruction that drops a reservation"),
             Op::Mark { .. } => self.refuse("mapping the locks of a macro file"),

@@ -197,6 +197,12 @@ pub(super) fn instruction(
             out.extend(["ST", release, unscaled, "R", size_letter(*width)]);
             write!(out, " {from},{}", address.text(style))
         }
+        Instruction::LoadLimited { width, to, base } => {
+            write!(out, "LDLAR{} {to},[{}]", size_letter(*width), x(base))
+        }
+        Instruction::StoreLimited { width, from, base } => {
+            write!(out, "STLLR{} {from},[{}]", size_letter(*width), x(base))
+        }
         Instruction::LoadPair {
             signed,
             non_temporal,
@@ -242,7 +248,12 @@ pub(super) fn instruction(
         }
         Instruction::LoadExclusivePair { acquire, to, base } => {
             let name = if *acquire { "LDAXP" } else { "LDXP" };
-            write!(out, "{name} {},[{}]", both(to), x(base))
+            let [mut first, second] = to.clone();
+            // Hashes name the first register as `W`.
+            if is_hash {
+                first.width = Width::Word;
+            }
+            write!(out, "{name} {first},{second},[{}]", x(base))
         }
         Instruction::StoreExclusivePair {
             release,

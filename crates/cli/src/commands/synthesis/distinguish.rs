@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use litmuskit_arch::Arch;
-use litmuskit_toolkit::models::parse_seconds;
+use litmuskit_toolkit::models::parse_time_limit;
 use litmuskit_toolkit::synthesis::{
     Contender, Contest, Distinction, Rulebook, common_architecture,
 };
@@ -51,7 +51,7 @@ pub struct Options {
     #[arg(short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
     /// Give up after this long, and say how far the search got
-    #[arg(long, value_parser = parse_seconds, value_name = "SECONDS")]
+    #[arg(long, value_parser = parse_time_limit, value_name = "SECONDS")]
     timeout: Option<Duration>,
     /// How many threads to use; two directions can use two [default: one for each processor]
     #[arg(short, value_name = "N")]
