@@ -1,6 +1,7 @@
-//! The transcripts in the README are what the commands print.
+//! The transcripts in the README, and in two pages of the manual, are what the commands print.
 
 #[test]
 fn the_transcripts_of_the_readme_are_true() {
-    trycmd::TestCases::new().case("README.md");
+    let pages = trycmd::TestCases::new();
+    pages.case("README.md").case("docs/synthesis.md").case("docs/translations.md");
 }

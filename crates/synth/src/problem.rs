@@ -162,9 +162,6 @@ impl Problem<'_> {
             if self.is_refuted_by_choices(&solution)? {
                 continue;
             }
-            if std::env::var("DBG").is_ok() {
-                eprintln!("REFUSED {test}");
-            }
             self.refusals += 1;
             if self.refusals > MOST_REFUSALS {
                 return Err(Error::Unconfirmed(candidate.slots.len()));

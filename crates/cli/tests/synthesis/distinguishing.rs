@@ -117,7 +117,7 @@ fn a_model_that_chooses_a_total_order_equals_its_axioms() {
     )
     .assert_status(0);
     assert_eq!(
-        size_between(&folder, "total.cat loose.cat -arch X86"),
+        size_between(&folder, "total.cat loose.cat -arch X86 -size 4"),
         Some(4)
     );
 }

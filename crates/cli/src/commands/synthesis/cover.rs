@@ -96,7 +96,7 @@ pub fn suite(request: &Request, status: &mut Status) -> Result<Vec<Test>, Proble
             .iter()
             .map(|(rule, _)| format!("  {rule}: {}, in {}", rule.text(), rule.owner));
         note(format!(
-            "no test of up to {size} needs {rules}, which the others may imply:\n{}",
+            "no test of up to {size} needs {rules}. The others may imply them, or they are about what a search does not try:\n{}",
             lines.join("\n")
         ));
     }
