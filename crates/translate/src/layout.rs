@@ -8,6 +8,10 @@ use litmuskit_format::{Init, Name, Place, Value};
 /// The size of the widest access, which is also the alignment of every location.
 const WIDEST_BYTES: u32 = Width::Double as u32;
 
+/// What each byte that is only there to make room starts as. It has bits of both kinds, so that a
+/// translation is noticed whether it sets them or clears them.
+const FILLER: u8 = 0x5a;
+
 /// One location.
 #[derive(Clone, Debug)]
 pub struct LaidOut {
@@ -18,9 +22,17 @@ pub struct LaidOut {
     /// How many of the translation's elements one of the source's takes. In a test in C that has no
     /// objects, an element takes 8 bytes whatever its type.
     stride: u32,
-    /// Whether a compiler accesses more bytes than the location has, as it may to update a part of a
-    /// word. It then gets room for the widest access.
-    is_padded: bool,
+    /// The size of the widest access to it. That may be more than an element has, as when a
+    /// translation updates a byte within its word.
+    widest: Width,
+}
+
+/// An element that the source does not have, and that an access of a translation reaches. It stands for
+/// whatever object is there in a real program, and so must end as it starts.
+#[derive(Clone, Debug)]
+pub struct Bystander {
+    pub place: Place,
+    pub word: Word,
 }
 
 /// The locations of a source, by their numbers there.
@@ -51,15 +63,53 @@ impl LaidOut {
             name: name_of(program, index),
             ty,
             stride: location.width.bytes() / ty.width.bytes(),
-            is_padded: false,
+            widest: ty.width,
         }
+    }
+
+    /// Whether it gets room for accesses that are wider than its elements.
+    fn is_padded(&self) -> bool {
+        self.widest > self.ty.width
+    }
+
+    /// The value of an element that only makes room.
+    fn filler(&self) -> i64 {
+        if !self.is_padded() {
+            return 0;
+        }
+        i64::from_ne_bytes([FILLER; 8]) >> (i64::BITS - self.ty.width.bits())
+    }
+
+    /// The indices of the elements that share a widest access with one of the source's.
+    fn bystanders(&self, location: &Location) -> Vec<u32> {
+        let block_length = self.widest.bytes() / self.ty.width.bytes();
+        let own_end = location.initial.len() as u32 * self.stride;
+        let is_own = |index: u32| index < own_end && index.is_multiple_of(self.stride);
+        let mut indices = Vec::new();
+        for start in (0..own_end).step_by(block_length as usize) {
+            let block = start..start + block_length;
+            if block.clone().any(is_own) {
+                indices.extend(block.filter(|&index| !is_own(index)));
+            }
+        }
+        indices
+    }
+
+    /// An array of some length, which has the source's values at every `stride`th element.
+    fn spread(&self, values: Vec<Value>, length: u32) -> Value {
+        let mut elements = vec![Value::Int(self.filler().into()); length as usize];
+        let own = elements.iter_mut().step_by(self.stride as usize);
+        for (element, value) in own.zip(values) {
+            *element = value;
+        }
+        Value::Array(elements)
     }
 
     /// How many elements it has, if it is an array.
     fn length(&self, location: &Location) -> Option<u32> {
         let is_array = location.is_array || location.initial.len() > 1;
         let bytes = location.size().next_multiple_of(WIDEST_BYTES);
-        if self.is_padded {
+        if self.is_padded() {
             Some(bytes / self.ty.width.bytes())
         } else {
             is_array.then_some(location.initial.len() as u32 * self.stride)
@@ -97,7 +147,7 @@ impl<'a> Layout<'a> {
     /// Makes room in a location for an access of some width.
     pub fn admit(&mut self, loc: Loc, width: Width) {
         let laid_out = &mut self.locations[loc.index()];
-        laid_out.is_padded |= width > laid_out.ty.width;
+        laid_out.widest = laid_out.widest.max(width);
     }
 
     /// The same in every location.
@@ -126,22 +176,44 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// The entries of the initial state. A local of C is left out, since it is on its thread's stack.
-    pub fn declarations(&self) -> Vec<Init> {
-        let mut entries = Vec::new();
-        for (location, laid_out) in self.source.locations.iter().zip(&self.locations) {
+    /// The locations that a translation declares. A local of C is left out, since it is on its thread's stack.
+    fn declared(&self) -> impl Iterator<Item = (&Location, &LaidOut)> {
+        let all = self.source.locations.iter().zip(&self.locations);
+        all.filter(|(location, _)| {
             let duration = location.object.as_ref().map(|object| object.duration);
-            if duration == Some(Duration::Automatic) {
+            duration != Some(Duration::Automatic)
+        })
+    }
+
+    /// The elements that a translation must leave alone.
+    pub fn bystanders(&self) -> Vec<Bystander> {
+        let mut bystanders = Vec::new();
+        for (location, laid_out) in self.declared() {
+            if !laid_out.is_padded() {
                 continue;
             }
+            for index in laid_out.bystanders(location) {
+                bystanders.push(Bystander {
+                    place: Place::Element(laid_out.name.clone(), index),
+                    word: Word::Int(laid_out.filler()),
+                });
+            }
+        }
+        bystanders
+    }
+
+    /// The entries of the initial state.
+    pub fn declarations(&self) -> Vec<Init> {
+        let mut entries = Vec::new();
+        for (location, laid_out) in self.declared() {
             let place = Place::Memory(laid_out.name.clone());
             let mut entry = Init::typed(place, type_name(laid_out.ty));
             entry.declared.length = laid_out.length(location);
             let value_of = |word: &Word| self.value(*word, laid_out.ty);
             let mut values = location.initial.iter().map(value_of).collect_vec();
-            if values.iter().any(|value| *value != Value::Int(0)) {
+            if laid_out.is_padded() || values.iter().any(|value| *value != Value::Int(0)) {
                 entry.value = Some(match entry.declared.length {
-                    Some(length) => spread(values, laid_out.stride, length),
+                    Some(length) => laid_out.spread(values, length),
                     None => values.remove(0),
                 });
             }
@@ -149,13 +221,4 @@ impl<'a> Layout<'a> {
         }
         entries
     }
-}
-
-/// An array of some length, which has the values at every `stride`th element and 0 elsewhere.
-fn spread(values: Vec<Value>, stride: u32, length: u32) -> Value {
-    let mut elements = vec![Value::Int(0); length as usize];
-    for (element, value) in elements.iter_mut().step_by(stride as usize).zip(values) {
-        *element = value;
-    }
-    Value::Array(elements)
 }

@@ -7,7 +7,7 @@ use litmuskit_arch::ir::{Loc, Reg, Width, Word};
 use litmuskit_arch::{ByteOrder, Compare, Program, Slot, Storage, Test, Type};
 use litmuskit_format::{Atom, Init, Place, Prop, Source, Span, Term, ThreadId};
 
-use crate::layout::{Layout, type_name};
+use crate::layout::{Bystander, Layout, type_name};
 use crate::machine::{Machine, Register};
 use crate::statement::Statement;
 
@@ -155,7 +155,8 @@ impl<'a> Translation<'a> {
         translated.ok()
     }
 
-    /// Its text, as a .litmus file. It shows the places that the source does, and asks the same.
+    /// Its text, as a .litmus file. It asks what the source does, and shows the same places and any
+    /// elements that only make room for its wider accesses.
     pub fn text(&self) -> Source {
         let program = self.layout.source;
         let mut text = format!("{} {}\n", self.machine.arch.name(), self.name);
@@ -180,6 +181,7 @@ impl<'a> Translation<'a> {
         }
 
         let places = program.slots.iter().map(|slot| self.place_of(slot).place);
+        let places = places.chain(self.layout.bystanders().into_iter().map(|own| own.place));
         let _ = writeln!(text, "locations [{}]", places.unique().format("; "));
         if let Some(filter) = program.filter.as_ref().and_then(|own| self.translated(own)) {
             let _ = writeln!(text, "filter ({filter})");
@@ -252,13 +254,15 @@ impl<'a> Translation<'a> {
     /// How to read the final states of its [text](Self::text), which has this meaning.
     pub fn state_map(&self, target: &Program) -> StateMap<'a> {
         let source = self.layout.source;
-        let slot_in_target = |slot: &Slot| {
-            let place = self.place_of(slot).place;
-            let column = target.columns.iter().find(|column| column.place == place);
-            column
-                .expect("a translation shows each place of its source")
-                .slots
-                .start
+        let index_of = |place: &Place| {
+            let column = target.columns.iter().find(|column| column.place == *place);
+            let column = column.expect("a translation shows each place that is compared");
+            column.slots.start
+        };
+        let slot_in_target = |slot: &Slot| index_of(&self.place_of(slot).place);
+        let watched = |bystander: Bystander| WatchedSlot {
+            index: index_of(&bystander.place),
+            bystander,
         };
         let loc_in_source = |name| {
             let index = self
@@ -273,8 +277,15 @@ impl<'a> Translation<'a> {
             source,
             slots: source.slots.iter().map(slot_in_target).collect(),
             locations: names.map(loc_in_source).collect(),
+            watched: self.layout.bystanders().into_iter().map(watched).collect(),
         }
     }
+}
+
+/// The slot of a translation that shows a bystander.
+struct WatchedSlot {
+    index: usize,
+    bystander: Bystander,
 }
 
 /// Leads from the final states of a translation to those of its source.
@@ -284,9 +295,17 @@ pub struct StateMap<'a> {
     slots: Vec<usize>,
     /// For each location of the translation, the source's.
     locations: Vec<Option<Loc>>,
+    watched: Vec<WatchedSlot>,
 }
 
 impl StateMap<'_> {
+    /// A place beside the source's locations that a state of the translation has changed, if there is any.
+    pub fn overwritten(&self, state: &[Word]) -> Option<&Place> {
+        let mut watched = self.watched.iter();
+        let changed = watched.find(|own| state[own.index] != own.bystander.word)?;
+        Some(&changed.bystander.place)
+    }
+
     /// The words of all the source's slots, given those that the translation shows.
     pub fn in_source(&self, state: &[Word]) -> Vec<Word> {
         let word_of = |(slot, &index): (&Slot, &usize)| match state[index] {

@@ -61,6 +61,21 @@ fn a_fault_at_one_width_is_found_and_named() {
 }
 
 #[test]
+fn an_access_must_leave_its_neighbours_alone() {
+    let too_wide = "store = { 8 = \"DMB ISHST; STRH {value},[{address}]\", any = \"DMB ISHST; STR{size} {value},[{address}]\" } #";
+    let mapping = changed(&built_in("x86-to-aarch64"), "store =", too_wide);
+    let output = check(&mapping, "");
+    output.assert_status(1);
+    output.assert_stdout_has("Each has a store (plain; 8 bits).");
+    output.assert_stdout_has("[1], which stands for a neighbouring object.");
+
+    let unmasked = changed(&built_in("c-to-riscv"), "and t4,t4,t2", "");
+    let output = check(&unmasked, "-size 2");
+    output.assert_status(1);
+    output.assert_stdout_has("stands for a neighbouring object");
+}
+
+#[test]
 fn two_faults_are_two_findings() {
     let mapping = changed(&built_in("c-to-aarch64"), "\"LDEOR{order}", "\"LDEOR");
     let mapping = changed(&mapping, "= \"DMB ISHLD\"", "= \"DMB ISHST\"");

@@ -10,6 +10,7 @@ use litmuskit_report::words::{counted, listing};
 use litmuskit_sim::Mode;
 use serde::Serialize;
 
+use super::judge::Addition;
 use super::{Counterexample, Judge};
 use crate::check::{CheckVerdict, Coverage};
 use crate::models::Models;
@@ -21,7 +22,7 @@ struct Side {
     name: String,
     text: String,
     model: String,
-    /// Nothing, if the finding is that the translation has undefined behaviour.
+    /// Nothing, if the finding is about no state of this test.
     state: Option<String>,
     /// A finding stands even if there was no time to explain it.
     explanation: Option<Why>,
@@ -54,21 +55,40 @@ impl Side {
 pub(super) struct Example {
     source: Side,
     translation: Side,
+    /// The place beside the source's locations that the translation changes, if that is the finding.
+    overwritten: Option<String>,
 }
 
 impl<E: Environment> Judge<'_, E> {
     pub(super) fn explain(&self, counterexample: &Counterexample) -> Example {
-        let state = counterexample.state.as_ref();
-        let in_source = state.map(|state| state.in_source.as_slice());
-        let in_translation = state.map(|state| state.in_translation.as_slice());
-        let source = Side::new(self.source, &counterexample.source, in_source);
-        let mut translation = Side::new(self.target, &counterexample.translation, in_translation);
-        if state.is_none() {
-            translation.explanation = self.why_undefined(&counterexample.translation).ok();
-        }
-        Example {
-            source,
-            translation,
+        let source = |state| Side::new(self.source, &counterexample.source, state);
+        let translation = |state| Side::new(self.target, &counterexample.translation, state);
+        match &counterexample.addition {
+            Addition::State {
+                in_source,
+                in_translation,
+            } => Example {
+                source: source(Some(in_source)),
+                translation: translation(Some(in_translation)),
+                overwritten: None,
+            },
+            Addition::Overwrite {
+                place,
+                in_translation,
+            } => Example {
+                source: source(None),
+                translation: translation(Some(in_translation)),
+                overwritten: Some(place.to_string()),
+            },
+            Addition::Undefined => {
+                let mut translation = translation(None);
+                translation.explanation = self.why_undefined(&counterexample.translation).ok();
+                Example {
+                    source: source(None),
+                    translation,
+                    overwritten: None,
+                }
+            }
         }
     }
 
@@ -98,6 +118,7 @@ impl Display for Finding {
         let Example {
             source,
             translation,
+            overwritten,
         } = &self.example;
         let tests = counted(self.tests.len(), "test");
         writeln!(f, "{} adds a behaviour to {tests}.", self.translator)?;
@@ -114,13 +135,14 @@ impl Display for Finding {
         }
         f.write_str(&listing(&translation.text))?;
 
-        match &source.state {
-            Some(state) => writeln!(
+        let model = &source.model;
+        match (&source.state, overwritten) {
+            (Some(state), _) => writeln!(f, "Under {model}, the source cannot end in {state}")?,
+            (None, Some(place)) => writeln!(
                 f,
-                "Under {}, the source cannot end in {state}",
-                source.model
+                "The source cannot change {place}, which stands for a neighbouring object."
             )?,
-            None => writeln!(f, "Under {}, the source is well defined.", source.model)?,
+            (None, None) => writeln!(f, "Under {model}, the source is well defined.")?,
         }
         if let Some(why) = &source.explanation {
             why.fmt(f)?;

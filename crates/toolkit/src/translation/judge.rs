@@ -3,7 +3,7 @@
 use litmuskit_arch::Arch;
 use litmuskit_arch::c::{Findings, Provisions};
 use litmuskit_format::log::{Comparison, Record};
-use litmuskit_format::{Source, Value};
+use litmuskit_format::{Place, Source, Value};
 use litmuskit_sim::{AllowedState, Mode, Outcome};
 use litmuskit_translate::{Operation, Translation, operations_of};
 
@@ -40,11 +40,21 @@ impl Original<'_> {
     }
 }
 
-/// One final state, as each of the two tests shows it.
+/// What a translation does that its source cannot.
 #[derive(Clone, Debug)]
-pub(super) struct AddedState {
-    pub in_source: Vec<Value>,
-    pub in_translation: Vec<Value>,
+pub(super) enum Addition {
+    /// It has a final state, which each of the two tests shows in its own way.
+    State {
+        in_source: Vec<Value>,
+        in_translation: Vec<Value>,
+    },
+    /// In some final state, it has changed a place beside the source's locations.
+    Overwrite {
+        place: Place,
+        in_translation: Vec<Value>,
+    },
+    /// Its behaviour is undefined, as that of a translation into C may be.
+    Undefined,
 }
 
 /// A translation that does what its source cannot.
@@ -52,8 +62,7 @@ pub(super) struct AddedState {
 pub struct Counterexample {
     pub(super) source: Loaded,
     pub(super) translation: Loaded,
-    /// Nothing, if what it adds is undefined behaviour, as a translation into C may.
-    pub(super) state: Option<AddedState>,
+    pub(super) addition: Addition,
 }
 
 /// What was found about one translation.
@@ -140,15 +149,15 @@ impl<'a, E: Environment> Judge<'a, E> {
         let mut simulation = self.target.simulation(&loaded, Mode::States)?;
         simulation.options.finds_hangs = false;
         let outcome = simulation.outcome()?;
-        let unsound = |state| {
+        let unsound = |addition| {
             Judgement::Unsound(Box::new(Counterexample {
                 source: original.simulation.loaded.clone(),
                 translation: loaded.clone(),
-                state,
+                addition,
             }))
         };
         if outcome.flags.iter().any(|flag| flag == Record::UNDEFINED) {
-            return Ok(unsound(None));
+            return Ok(unsound(Addition::Undefined));
         }
 
         let program = &original.simulation.program;
@@ -156,6 +165,12 @@ impl<'a, E: Environment> Judge<'a, E> {
         let mut as_source = Outcome::default();
         let mut own_states = Vec::new();
         for state in &outcome.states {
+            if let Some(place) = map.overwritten(&state.words) {
+                return Ok(unsound(Addition::Overwrite {
+                    place: place.clone(),
+                    in_translation: simulation.program.values(&state.words),
+                }));
+            }
             let words = map.in_source(&state.words);
             if program.keeps(&words) {
                 let words = words[..program.shown()].into();
@@ -173,10 +188,10 @@ impl<'a, E: Environment> Judge<'a, E> {
             let is_it = |state: &AllowedState| program.values(&state.words) == row.values;
             let position = as_source.states.iter().position(is_it);
             let own_words = own_states[position.expect("each row comes from a state")];
-            return Ok(unsound(Some(AddedState {
+            return Ok(unsound(Addition::State {
                 in_source: row.values.clone(),
                 in_translation: simulation.program.values(own_words),
-            })));
+            }));
         }
 
         // A state that was found is real even if the search was cut, but finding none proves nothing.

@@ -45,6 +45,13 @@ impl MappingCheck {
         Self::new(Shelf::MAPPINGS.find(environment, name)?)
     }
 
+    /// The text of the built-in mapping that has exactly some name, if there is one.
+    pub fn built_in(environment: &impl Environment, name: &Path) -> Option<Source> {
+        let shelf = Shelf::MAPPINGS;
+        let file = name.with_added_extension(shelf.extension);
+        shelf.get(environment, &file.to_string_lossy())
+    }
+
     /// Reads a mapping from its text.
     pub fn new(file: Source) -> Result<Self, Error> {
         let mapping = Mapping::parse(&file).map_err(Error::within(&file))?;

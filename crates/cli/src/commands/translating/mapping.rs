@@ -58,13 +58,19 @@ impl Translator for MappingCheck {
 
 /// Does what the options ask.
 pub fn run(options: Options) -> Result<Status, Problem> {
-    let check = MappingCheck::find(&System, &options.mapping)?;
+    let find = || MappingCheck::find(&System, &options.mapping);
     if options.print {
+        // With `NAME -print > NAME.toml`, the shell has by now made an empty file that the name would find.
+        let file = match MappingCheck::built_in(&System, &options.mapping) {
+            Some(file) => file,
+            None => find()?.file,
+        };
         let mut out = Stdout::default();
-        out.print(check.file.text())?;
+        out.print(file.text())?;
         out.finish()?;
         return Ok(Status::Done);
     }
+    let check = find()?;
     let source = options.shared.model.load()?;
     let target = options.shared.target_models(check.to().default_model())?;
     let judge = Judge::new(&source, check.from(), &target, check.to())?;
