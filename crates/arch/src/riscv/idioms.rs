@@ -133,7 +133,7 @@ fn with_ordering(mut access: Instruction, more: Ordering) -> Written<Instruction
 }
 
 /// Writes a plain load as an `amoor` of 0, and a plain store as an `amoswap`. Any other access is
-/// written as it is.
+/// atomic already.
 fn write_as_amo(code: &mut Code, access: Instruction) -> Written {
     match access {
         Instruction::Load {
@@ -177,6 +177,11 @@ fn write_as_amo(code: &mut Code, access: Instruction) -> Written {
                 base,
             });
         }
+        // An `sc` acquires only if it also releases.
+        Instruction::StoreConditional {
+            ordering: Ordering::Acquire,
+            ..
+        } => code.push(with_ordering(access, Ordering::Release)?),
         _ => code.push(access),
     }
     Ok(())
