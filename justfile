@@ -44,10 +44,8 @@ suites:
     cargo build --release --quiet
     for model in aarch64 cpp20 power rc11 riscv sc tso ztso; do
         architecture=$([ $model != sc ] || echo -arch X86_64)
-        # The order of Power's reservations takes four exclusive pairs to show.
-        size=$([ $model = power ] && echo 8 || echo 7)
         rm -rf configs/suites/$model
-        target/release/diy -cover $model $architecture -size $size -o configs/suites/$model
+        target/release/diy -cover $model $architecture -size 7 -o configs/suites/$model
         find configs/suites/$model -name '.*' -delete
     done
 

@@ -43,7 +43,10 @@ pub(crate) enum Reading {
     #[default]
     Whole,
     /// With a mark in each arm.
-    Marked,
+    Marked {
+        /// Whether an arm or an axiom counts though it is empty, as it may be only for these answers.
+        even_empty: bool,
+    },
     /// Without one rule.
     Without(RuleSite),
 }
@@ -116,9 +119,20 @@ impl Model {
     /// Its rules, in the order of its files and lines. The first file is taken to be a standard
     /// library, whose unions only give names to things.
     pub fn rules(&self) -> Result<Vec<Rule>, ModelError> {
-        let marked = self.read_as(Reading::Marked);
+        let mut marked = self.read_as(Reading::Marked { even_empty: false });
+        let mut compiled = eval::compile(&marked, &[])?;
+        // herd7's library takes sets apart to list the orders of writes, and answering that they are empty
+        // would leave `co` empty.
+        if compiled.plan.question.is_some() {
+            marked = marked.with_lazy_orders();
+            compiled = eval::compile(&marked, &[])?;
+        }
+        // The same may happen to any arm of a model that still asks.
+        if compiled.plan.question.is_some() {
+            marked = marked.read_as(Reading::Marked { even_empty: true });
+            compiled = eval::compile(&marked, &[])?;
+        }
         let mut answers = Vec::new();
-        let mut compiled = eval::compile(&marked, &answers)?;
         while answers.len() < MOST_ANSWERS
             && let Some(answer) = compiled.plan.question.and_then(|own| own.simplest_answer())
         {

@@ -3,5 +3,8 @@
 #[test]
 fn the_transcripts_of_the_readme_are_true() {
     let pages = trycmd::TestCases::new();
-    pages.case("README.md").case("docs/synthesis.md").case("docs/translations.md");
+    pages
+        .case("README.md")
+        .case("docs/synthesis.md")
+        .case("docs/translations.md");
 }

@@ -33,6 +33,13 @@ struct Carriers {
     data: Option<Reg>,
 }
 
+/// The registers of a step that a later one may depend on.
+#[derive(Clone, Copy)]
+struct Sources {
+    result: Option<Reg>,
+    status: Option<Reg>,
+}
+
 impl AssemblyWriter {
     /// A writer whose locations have the type `type_name`, of this width.
     pub fn new(idioms: &'static dyn Idioms, type_name: &str, width: Width) -> Written<Self> {
@@ -65,16 +72,20 @@ impl AssemblyWriter {
         let thread = ThreadId(draft.test.threads.len() as u16);
         code.retry = self.retry;
         code.constants = self.constants;
-        let mut results: Vec<Option<Reg>> = Vec::new();
+        let mut sources: Vec<Sources> = Vec::new();
         for step in steps {
             let source = |link: Link| {
-                let result = results[results.len() - link.distance];
-                result.expect("a dependency starts at a result")
+                let Sources { result, status } = sources[sources.len() - link.distance];
+                let register = if link.from_status { status } else { result };
+                register.expect("a dependency starts at a result or a status")
             };
+            if let Some(fence) = step.leading_fence() {
+                code.push(self.idioms.fence(fence));
+            }
             if let Some(link) = step.links.control {
                 self.branch(&mut code, link, source(link))?;
             }
-            if let Some(fence) = step.fence {
+            if let Some(fence) = step.trailing_fence() {
                 code.push(self.idioms.fence(fence));
             }
             let mut carriers = Carriers::default();
@@ -85,7 +96,9 @@ impl AssemblyWriter {
                 carriers.data = Some(self.carrier(&mut code, link, source(link))?);
             }
             let result = self.operation(&mut code, step, carriers)?;
-            results.push(result);
+            let statuses = code.take_statuses();
+            let status = statuses.last().copied();
+            sources.push(Sources { result, status });
             code.release();
 
             let place_of = |reg| Place::Register(thread, self.idioms.register_name(reg));
@@ -95,7 +108,7 @@ impl AssemblyWriter {
                 draft.declare(&place_of(result), self.declared.clone(), 0);
                 draft.expect(place_of(result), step.read);
             }
-            for status in code.take_statuses() {
+            for status in statuses {
                 draft.expect(place_of(status), 0);
             }
         }

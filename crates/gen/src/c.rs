@@ -7,7 +7,7 @@ use itertools::Itertools;
 use litmuskit_arch::Test;
 use litmuskit_arch::c::MemoryOrder;
 use litmuskit_arch::c::ordering::fence_order;
-use litmuskit_arch::vocabulary::{Combine, RmwKind};
+use litmuskit_arch::vocabulary::{Combine, FenceId, RmwKind};
 use litmuskit_format::{Name, Place, ThreadId};
 
 /// How plans become C.
@@ -193,7 +193,15 @@ impl FunctionWriter<'_> {
         }
     }
 
+    fn fence(&mut self, fence: Option<FenceId>) {
+        if let Some(fence) = fence {
+            let order = order_name(fence_order(fence));
+            self.line(&format!("atomic_thread_fence({order});"));
+        }
+    }
+
     fn step(&mut self, step: &PlannedStep) {
+        self.fence(step.leading_fence());
         if let Some(link) = step.links.control {
             if self.open_blocks == 0 {
                 self.first_block = self.body.len();
@@ -202,10 +210,7 @@ impl FunctionWriter<'_> {
             self.line(&format!("if ({local} == {value}) {{"));
             self.open_blocks += 1;
         }
-        if let Some(fence) = step.fence {
-            let order = order_name(fence_order(fence));
-            self.line(&format!("atomic_thread_fence({order});"));
-        }
+        self.fence(step.trailing_fence());
         match step.operation.action {
             Action::Compare(comparison) => self.compare_exchange(step, comparison),
             _ => self.access(step),

@@ -82,12 +82,25 @@ pub struct Link {
     pub dependency: Dependency,
     /// How many steps earlier that one is: 1 for the step before.
     pub distance: usize,
+    /// Whether it starts from the status of that step's conditional store, and not from what it loads.
+    pub from_status: bool,
+}
+
+impl Link {
+    /// A dependency on what the step that is `distance` earlier loads.
+    pub fn new(dependency: Dependency, distance: usize) -> Self {
+        Self {
+            dependency,
+            distance,
+            from_status: false,
+        }
+    }
 }
 
 /// The dependencies of one step.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Links {
-    /// That of a branch before it, and before its fence.
+    /// That of a branch before it.
     pub control: Option<Link>,
     /// That of its address.
     pub address: Option<Link>,
@@ -107,10 +120,12 @@ impl Links {
 
     /// Adds a dependency on the step that is `distance` earlier, in place of any other of its kind.
     pub fn add(&mut self, dependency: Dependency, distance: usize) {
-        *self.of_kind(dependency.kind) = Some(Link {
-            dependency,
-            distance,
-        });
+        self.set(Link::new(dependency, distance));
+    }
+
+    /// Adds a link, in place of any other of its kind.
+    pub fn set(&mut self, link: Link) {
+        *self.of_kind(link.dependency.kind) = Some(link);
     }
 
     /// Those that there are.
@@ -131,6 +146,8 @@ impl Links {
 pub struct PlannedStep {
     /// The fence before it.
     pub fence: Option<FenceId>,
+    /// Whether that fence comes before any branch, and not after it.
+    pub fence_leads: bool,
     /// How it depends on the results of earlier steps.
     pub links: Links,
     /// The index of its location.
@@ -249,6 +266,7 @@ impl PlannedStep {
     pub fn new(operation: Operation, location: usize) -> Self {
         Self {
             fence: None,
+            fence_leads: false,
             links: Links::default(),
             location,
             part: None,
@@ -256,6 +274,16 @@ impl PlannedStep {
             operand: 0,
             read: 0,
         }
+    }
+
+    /// Its fence, if that comes before its branch.
+    pub(crate) fn leading_fence(&self) -> Option<FenceId> {
+        self.fence.filter(|_| self.fence_leads)
+    }
+
+    /// Its fence, if that comes after any branch.
+    pub(crate) fn trailing_fence(&self) -> Option<FenceId> {
+        self.fence.filter(|_| !self.fence_leads)
     }
 
     /// The value that it expects, if it is a compare-and-swap.

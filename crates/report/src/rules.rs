@@ -69,6 +69,8 @@ pub struct RuleRow {
     pub text: String,
     /// The names of the tests that need it.
     pub tests: Vec<String>,
+    /// Those of the tests that could not be simulated to the end without it.
+    pub undecided: Vec<String>,
     /// What each log shows about it.
     pub runs: Vec<Evidence>,
     /// What a search has found, if there was one.
@@ -83,12 +85,15 @@ impl RuleRow {
         } else {
             text
         };
-        let tests = match self.search {
+        let mut tests = match self.search {
             _ if !self.tests.is_empty() => self.tests.len().to_string(),
             None => "none".into(),
             Some(Search::Missed(accesses)) => format!("MISSED ({})", counted_accesses(accesses)),
             Some(Search::NoneUpTo(accesses)) => format!("none can, up to {accesses}"),
         };
+        if !self.undecided.is_empty() {
+            tests += &format!("; {} undecided", self.undecided.len());
+        }
         let mut cells = vec![self.rule.clone(), shortened(&self.owner), text, tests];
         for evidence in &self.runs {
             cells.push(

@@ -20,5 +20,5 @@ mod weakening;
 
 pub use error::Error;
 pub use repertoire::{Repertoire, Words};
-pub use search::{MOST_ACCESSES, Search, Witness};
+pub use search::{MOST_ACCESSES, Search, Sought, Witness};
 pub use side::Side;

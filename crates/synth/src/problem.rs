@@ -4,10 +4,11 @@ use itertools::Itertools;
 use litmuskit_cat::Primitive;
 
 use crate::circuit::{Bit, Circuit, Weighted};
+use crate::confirm::Difference;
 use crate::error::{Error, Result};
 use crate::side::TAKES_APART;
 use crate::symbolic::{Candidate, Chooser, Encoding, Events, Verdict};
-use crate::{Search, Witness, confirm};
+use crate::{Search, Sought, Witness, confirm};
 
 /// How many candidates the simulator may turn down before a problem is given up.
 const MOST_REFUSALS: usize = 2000;
@@ -48,7 +49,7 @@ struct Problem<'a> {
     search: &'a Search<'a>,
     circuit: Circuit,
     events: &'a Events<'a>,
-    /// Whether the model that allows the candidate calls it undefined.
+    /// Whether the model that allows the candidate calls it undefined, if that is sought.
     is_leniently_undefined: Bit,
     /// What the other says if the solver makes its choices. It is made when there is first a solution.
     strict_with_any_choice: Option<Verdict>,
@@ -83,13 +84,17 @@ impl Problem<'_> {
 
         // Even if the strict model forbids an execution that has a race, it allows a start of that
         // execution which has one too, or a smaller test would do. Only a cycle has no such start.
-        if forbidding.is_undefined != Bit::FALSE {
+        // That holds of races alone, and a model may call other things undefined.
+        let may_race = circuit.and(forbidding.is_undefined, events.candidate.has_plain_access);
+        if may_race != Bit::FALSE {
             let order = events.primitive(circuit, Primitive::ProgramOrder);
             let is_circular = order.union(circuit, &reads_from).has_cycle(circuit);
-            circuit.require_if(forbidding.is_undefined, is_circular);
+            circuit.require_if(may_race, is_circular);
         }
         self.costs = events.candidate.costs(circuit);
-        self.is_leniently_undefined = allowing.is_undefined;
+        if self.search.sought == Sought::AnyDifference {
+            self.is_leniently_undefined = allowing.is_undefined;
+        }
         let agrees = self.agrees(&forbidding);
         self.circuit.require(!agrees);
         Ok(())
@@ -147,6 +152,7 @@ impl Problem<'_> {
             let lenient = search.lenient.simulator;
             let strict = search.strict.simulator;
             if let Some(difference) = confirm::difference(&test, lenient, strict, &search.deadline)?
+                && (difference == Difference::Outcome || search.sought == Sought::AnyDifference)
             {
                 let witness = Witness {
                     plan,

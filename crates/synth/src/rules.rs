@@ -11,7 +11,18 @@ use litmuskit_sim::{Deadline, Options, Outcome, Simulator, Wanted};
 use crate::confirm::{self, allows_more, has_outcome, is_undefined};
 use crate::error::Result;
 use crate::weakening::weakenings;
-use crate::{Repertoire, Search, Side, Witness};
+use crate::{Repertoire, Search, Side, Sought, Witness};
+
+/// Whether a test needs a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// The model without the rule lets it do more.
+    Needed,
+    /// It does not.
+    Unneeded,
+    /// Not all that the test may do without the rule could be found.
+    Undecided,
+}
 
 /// A rule of a model, and the model without it.
 pub struct Omission {
@@ -29,17 +40,21 @@ impl Omission {
     }
 
     /// Whether a program needs the rule, given what the whole model `allows` it.
-    pub fn is_needed_by(
-        &self,
-        program: &Program,
-        allows: &Outcome,
-        options: &Options,
-    ) -> Result<bool> {
-        let without = self.simulator.simulate(program, options)?;
-        Ok(allows_more(&without, allows))
+    pub fn need(&self, program: &Program, allows: &Outcome, options: &Options) -> Result<Need> {
+        use litmuskit_sim::Error::{NoValue, Stopped, Timeout, WildPointer};
+        match self.simulator.simulate(program, options) {
+            Ok(without) if allows_more(&without, allows) => Ok(Need::Needed),
+            Ok(without) if without.cut.is_some() => Ok(Need::Undecided),
+            Ok(_) => Ok(Need::Unneeded),
+            // The whole model allows no execution with such a fault.
+            Err(WildPointer { .. } | Stopped { .. } | NoValue(_)) => Ok(Need::Needed),
+            Err(error @ Timeout) => Err(error.into()),
+            Err(_) => Ok(Need::Undecided),
+        }
     }
 
-    /// A smallest test that needs the rule, if there is one with at most so many accesses.
+    /// A smallest test that needs the rule, if there is one with at most so many accesses. A test
+    /// that needs it only to be well defined is a last resort, since running that shows nothing.
     pub fn smallest_test(
         &self,
         whole: &Side,
@@ -47,12 +62,18 @@ impl Omission {
         most_accesses: usize,
         deadline: &Deadline,
     ) -> Result<Option<Witness>> {
-        let search = Search {
+        let mut search = Search {
             repertoire,
             lenient: &Side::new(&self.simulator)?,
             strict: whole,
+            sought: Sought::Outcomes,
             deadline: deadline.clone(),
         };
+        let found = search.smallest(most_accesses)?;
+        if found.is_some() || !whole.has_undefined_behaviour() {
+            return Ok(found);
+        }
+        search.sought = Sought::AnyDifference;
         search.smallest(most_accesses)
     }
 
@@ -77,6 +98,10 @@ impl Omission {
         repertoire: &Repertoire,
         deadline: &Deadline,
     ) -> Result<Option<Test>> {
+        // Its outcome is allowed already, and no processor can show that a test is undefined.
+        if witness.is_about_definedness() {
+            return Ok(None);
+        }
         let options = confirm::options(deadline);
         let original = confirm::lower(&witness.test(repertoire, "Original")?)?;
         let Some(mut least) = self.weight_in(&original, &options)? else {

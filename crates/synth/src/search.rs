@@ -32,6 +32,15 @@ impl Witness {
     }
 }
 
+/// Which differences between two models a search is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sought {
+    /// Those in final states, which a run can show.
+    Outcomes,
+    /// Those too in whether a test's behaviour is undefined.
+    AnyDifference,
+}
+
 /// A search for tests with a final state that one model allows and another forbids.
 pub struct Search<'a> {
     /// What tests are made of. It must have been learnt for both models.
@@ -40,6 +49,8 @@ pub struct Search<'a> {
     pub lenient: &'a Side<'a>,
     /// The one that is to forbid it.
     pub strict: &'a Side<'a>,
+    /// What counts as a difference.
+    pub sought: Sought,
     /// When to give up.
     pub deadline: Deadline,
 }

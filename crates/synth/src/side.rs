@@ -1,6 +1,6 @@
 //! A model, as a search uses it.
 
-use litmuskit_cat::{Node, Plan, Primitive, Question};
+use litmuskit_cat::{Node, Plan, Primitive, Question, Task};
 use litmuskit_format::log::Record;
 use litmuskit_sim::Simulator;
 
@@ -42,6 +42,9 @@ impl<'a> Side<'a> {
             answers.extend(question.simplest_answer());
             plan = model.compile(&answers)?;
         }
+        if questions.iter().chain([&plan]).any(has_shrinking_fixpoint) {
+            return Err(Error::Unsupported("has a `let rec` that may shrink"));
+        }
         Ok(Self {
             simulator,
             questions,
@@ -67,4 +70,19 @@ impl<'a> Side<'a> {
         let mut checks = self.plan.checks.iter();
         checks.any(|check| check.flag.as_deref() == Some(Record::UNDEFINED))
     }
+}
+
+/// Whether the checks or the question of a plan need a `let rec` that is not known to grow.
+fn has_shrinking_fixpoint(plan: &Plan) -> bool {
+    let mut pending = plan.essential_tasks().to_vec();
+    while let Some(task) = pending.pop() {
+        if let Task::Solve(index) = task {
+            let fixpoint = &plan.fixpoints[index];
+            if !fixpoint.is_monotone {
+                return true;
+            }
+            pending.extend(&fixpoint.body);
+        }
+    }
+    false
 }

@@ -96,6 +96,8 @@ fn split(steps: &mut Vec<PlannedStep>, position: usize) {
             if let Some(link) = later.links.of_kind(kind)
                 && link.distance >= gap
             {
+                // What depended on the operation now depends on its load.
+                link.from_status &= link.distance > gap;
                 *link = stretched(*link);
             }
         }

@@ -19,7 +19,7 @@ impl<'m> Evaluator<'m> {
                 kind: RuleKind::Arm,
             };
             match self.model.reading {
-                Reading::Marked if *node != EMPTY => {
+                Reading::Marked { even_empty } if even_empty || *node != EMPTY => {
                     let index = self.note_site(site);
                     let marker = self.graph.tag(&mark(index));
                     *node = self.graph.union(*node, marker);
@@ -40,7 +40,7 @@ impl<'m> Evaluator<'m> {
             kind: RuleKind::Axiom,
         };
         match self.model.reading {
-            Reading::Marked if node != EMPTY => {
+            Reading::Marked { even_empty } if even_empty || node != EMPTY => {
                 self.note_site(site);
                 true
             }

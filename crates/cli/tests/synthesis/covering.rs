@@ -46,7 +46,9 @@ fn the_built_in_suites_have_true_labels_and_miss_no_rule() {
                 verdicts.assert_stdout_has(&format!("Observation {name} Sometimes"));
                 continue;
             };
-            verdicts.assert_stdout_has(&format!("Observation {name} Never"));
+            if !test.doc.as_ref().unwrap().ends_with("to be well defined") {
+                verdicts.assert_stdout_has(&format!("Observation {name} Never"));
+            }
             let needs_it = |rule: &&Value| {
                 rule["tests"]
                     .as_array()
@@ -115,6 +117,45 @@ acyclic po-loc | fr | rf as coherence";
 }
 
 #[test]
+fn a_model_that_lists_its_own_orders_has_the_rules_about_them() {
+    let model = "X86 \"Own orders\"
+let rec combine sets = match sets with
+    || {} -> {0}
+    || first ++ rest -> let others = combine rest in map (fun one -> one) others
+    end
+let generate_orders(events, base) = combine (partition events)
+with co from generate_orders(W, co0)
+acyclic po | rf | co | rf^-1; co";
+    let folder = folder(&[("own.cat", model)]);
+    let output = command(&folder, "litmuskit coverage -json -model own.cat SB.litmus");
+    assert_eq!(
+        rule_with_text(&output, "co")["owner"],
+        rule_with_text(&output, "po")["owner"]
+    );
+    rule_with_text(&output, "rf^-1; co");
+}
+
+#[test]
+fn a_test_needs_a_rule_without_which_it_could_use_a_bad_pointer() {
+    let test = "C Published
+{ int *p = 0; int x = 0; }
+P0(int **p, int *x, atomic_int *ready) {
+  *p = x;
+  atomic_store_explicit(ready, 1, memory_order_release);
+}
+P1(int **p, atomic_int *ready) {
+  int r0 = 0;
+  if (atomic_load_explicit(ready, memory_order_acquire)) r0 = **p;
+}
+exists (1:r0=1)";
+    let model = "C \"Plain\"\ninclude \"cos.cat\"\nacyclic po | rf | fr";
+    let folder = folder_of(&[("p.litmus", test), ("m.cat", model)]);
+    let output = command(&folder, "litmuskit coverage -json -model m.cat p.litmus");
+    output.assert_status(0);
+    assert_eq!(rule_with_text(&output, "fr")["tests"][0], "Published");
+}
+
+#[test]
 fn a_search_says_which_rules_some_tests_miss() {
     let folder = folder(&[]);
     let output = command(&folder, "litmuskit coverage SB.litmus");
@@ -172,6 +213,12 @@ fn a_log_says_for_which_rules_the_processor_showed_a_sibling() {
     // A sibling that lacks a fence says nothing about a rule that counts none.
     let output = command(&folder, "litmuskit coverage -json suite run.log");
     assert_eq!(rule_with_text(&output, "rfe")["runs"][0], "no-sibling");
+
+    let stale = read(&folder, "run.log").replacen("Hash=", "Hash=0", 1);
+    write(&folder, "stale.log", &stale);
+    let output = command(&folder, "litmuskit coverage suite stale.log");
+    output.assert_status(2);
+    output.assert_stderr_has("the hashes differ");
 
     command(&folder, "litmuskit report suite run.log -o page.html").assert_status(0);
     assert!(read(&folder, "page.html").contains("kept; sibling seen"));

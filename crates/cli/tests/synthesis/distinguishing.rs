@@ -158,6 +158,46 @@ fn c_models_differ_in_states_or_in_races() {
 }
 
 #[test]
+fn a_dependency_may_start_at_the_status_of_a_conditional_store() {
+    let from_reads = model_text("riscv").replace("dependent = addr", "dependent = [R]; addr");
+    let folder = folder_of(&[("reads.cat", &from_reads)]);
+    assert_eq!(size_between(&folder, "riscv reads.cat -size 5"), Some(5));
+}
+
+#[test]
+fn a_fence_may_come_before_a_branch() {
+    let with_rule = |rule: &str| {
+        format!("PPC \"Fences\"\ninclude \"cos.cat\"\nacyclic fencerel(SYNC) | {rule} | rf | ca")
+    };
+    let folder = folder_of(&[
+        ("after.cat", &with_rule("ctrl; [ISYNC]; po")),
+        ("anywhere.cat", &with_rule("ctrl & fencerel(ISYNC)")),
+    ]);
+    let output = command(
+        &folder,
+        "litmuskit distinguish anywhere.cat after.cat -size 2",
+    );
+    output.assert_status(1);
+    let position = |instruction| output.stdout.find(instruction).unwrap();
+    assert!(position(" isync ") < position(" beq "), "{output}");
+}
+
+#[test]
+fn in_c_one_location_may_have_accesses_of_both_kinds() {
+    let with_race = |ends: &str| {
+        format!("C \"Races\"\nundefined_unless empty (W \\ IW) * R & loc & ext & ({ends})")
+    };
+    let folder = folder_of(&[
+        ("both.cat", &with_race("NA * NA")),
+        ("either.cat", &with_race("NA * NA | NA * A")),
+    ]);
+    assert_eq!(
+        size_between(&folder, "both.cat either.cat -size 2"),
+        Some(2)
+    );
+}
+
+#[test]
 fn a_rule_can_be_left_out_by_its_name() {
     let folder = folder_of(&[]);
     let line = model_text("tso")

@@ -73,6 +73,8 @@ pub struct FragmentEvent {
     pub inflows: Vec<Inflow>,
     /// How it reaches the fragment's result.
     pub to_result: Reach,
+    /// How it reaches the status of the fragment's conditional store.
+    pub to_status: Reach,
     /// How it reaches a branch that all later events come after.
     pub to_branch: Reach,
 }
@@ -102,6 +104,12 @@ impl Fragment {
     /// Its events on memory, in order.
     pub fn accesses(&self) -> impl Iterator<Item = &FragmentEvent> {
         self.events.iter().filter(|event| event.is_access())
+    }
+
+    /// Whether a dependency on its status would be one on any of its events.
+    pub fn has_telling_status(&self) -> bool {
+        let mut events = self.events.iter();
+        events.any(|event| event.to_status != Reach::None)
     }
 
     pub fn relates(&self, primitive: Primitive, from: usize, to: usize) -> bool {

@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use itertools::{Itertools, iproduct};
 use litmuskit_arch::c::MemoryOrder;
-use litmuskit_arch::vocabulary::{AccessForm, Dependency, DependencyKind, Dir, FenceId};
+use litmuskit_arch::vocabulary::{AccessForm, Dependency, DependencyKind, Dir, FenceId, RmwKind};
 use litmuskit_arch::{Lower, Program, Test};
 use litmuskit_cat::{IncludeError, Library, Primitive};
 use litmuskit_format::{Name, Source};
 use litmuskit_gen::Generator;
-use litmuskit_gen::plan::{Action, Operation, Plan, PlannedLocation, PlannedStep};
+use litmuskit_gen::plan::{Action, Link, Operation, Plan, PlannedLocation, PlannedStep};
 use litmuskit_sim::{Event, EventKind, Execution, Options, Simulator, Wanted};
 
 use super::fragment::{Fragment, FragmentEvent, Inflow, InnerPair, Port, Reach, Register};
@@ -108,6 +108,8 @@ struct Surroundings {
     own: Vec<usize>,
     /// Those of what uses its result.
     consumer: Vec<usize>,
+    /// Those of what uses its status.
+    status_consumer: Vec<usize>,
 }
 
 /// What a probe has shown of an operation.
@@ -132,6 +134,9 @@ pub struct Prober<'a> {
     simulator: Simulator,
     /// The relations that are learnt between a fragment's events.
     relations: Vec<Primitive>,
+    /// Whether dependencies on a status are learnt. A fragment has one register for later ones to read, so
+    /// they are not if the models look at registers.
+    follows_statuses: bool,
 }
 
 impl<'a> Prober<'a> {
@@ -152,6 +157,7 @@ impl<'a> Prober<'a> {
             generator,
             simulator: Simulator::new(vec![model], &NoFiles, Vec::new())?,
             relations: asked.filter(is_learnt).collect(),
+            follows_statuses: !primitives.iter().any(|own| own.is_internal()),
         })
     }
 
@@ -200,7 +206,7 @@ impl<'a> Prober<'a> {
         dependencies.find(|own| own.kind == kind && !own.select)
     }
 
-    /// Probes an operation whose address and operand come from two loads, and whose result goes into
+    /// Probes an operation whose address and operand come from two loads, and whose result and status each go into
     /// the address of a store.
     pub fn operation(&self, operation: Operation) -> Result<ProbedOperation> {
         let mut steps = [
@@ -208,11 +214,18 @@ impl<'a> Prober<'a> {
             self.simple_step(Dir::R, 1),
             step_of(operation, 2),
             self.simple_step(Dir::W, 3),
+            self.simple_step(Dir::W, 4),
         ];
         if let Some(address) = self.direct(DependencyKind::Addr) {
             steps[2].links.add(address, 2);
             if operation.action.has_result() {
                 steps[3].links.add(address, 1);
+            }
+            if self.follows_statuses && operation.action == Action::Update(RmwKind::Exclusive) {
+                steps[4].links.set(Link {
+                    from_status: true,
+                    ..Link::new(address, 2)
+                });
             }
         }
         if let Some(data) = self.direct(DependencyKind::Data)
@@ -230,12 +243,14 @@ impl<'a> Prober<'a> {
             parts.push(run.part(Some(step), start..end));
             start = end;
         }
-        let [address, data, own, consumer] = parts.try_into().expect("there are four steps");
+        let [address, data, own, consumer, status_consumer] =
+            parts.try_into().expect("there are five steps");
         let feed = |port, events| Feed { port, events };
         let surroundings = Surroundings {
             feeds: vec![feed(Port::Address, address), feed(Port::Data, data)],
             own,
             consumer,
+            status_consumer,
         };
         let accesses = surroundings.own.iter().copied();
         let accesses = accesses.filter(|&event| run.execution.events[event].extent.is_some());
@@ -279,6 +294,7 @@ impl<'a> Prober<'a> {
             feeds: vec![feed],
             own: run.part(None, start..end),
             consumer: run.part(None, end..whole),
+            status_consumer: Vec::new(),
         };
         Ok(self.fragment(&run, &surroundings))
     }
@@ -313,11 +329,14 @@ impl<'a> Prober<'a> {
             }
         }
         let consumer = &surroundings.consumer;
+        let into_address =
+            |users| run.reach(event, users, Primitive::Address, Primitive::PickAddress);
         FragmentEvent {
             kind: run.execution.events[event].kind,
             register: register_of(run, surroundings, event),
             inflows,
-            to_result: run.reach(event, consumer, Primitive::Address, Primitive::PickAddress),
+            to_result: into_address(consumer),
+            to_status: into_address(&surroundings.status_consumer),
             to_branch: run.reach(event, consumer, Primitive::Control, Primitive::PickControl),
         }
     }

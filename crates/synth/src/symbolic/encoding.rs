@@ -12,7 +12,7 @@ use super::bound::Bound;
 use super::relation::Relation;
 use super::{Chooser, Decision, Events};
 use crate::circuit::{Bit, Circuit};
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// A slot has an access and a fence, so a chain along program order has this many steps for each.
 const ROUNDS_FOR_EACH_SLOT: usize = 2;
@@ -132,12 +132,9 @@ impl<'a> Encoding<'a> {
         Ok(())
     }
 
-    /// Repeats the body of a `let rec` until a round changes nothing.
+    /// Repeats the body of a `let rec` until a round changes nothing. A [`Side`](crate::Side) has only those that grow.
     fn solve(&mut self, index: usize) -> Result<()> {
         let fixpoint = &self.plan.fixpoints[index];
-        if !fixpoint.is_monotone {
-            return Err(Error::Unsupported("has a `let rec` that may shrink"));
-        }
         // If no pair depends on itself, as when all go forward in program order, the very gates stop changing.
         self.restart(fixpoint);
         let slots = self.events.candidate.slots.len();

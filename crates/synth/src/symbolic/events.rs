@@ -12,9 +12,9 @@ use litmuskit_sim::EventKind;
 
 use super::Candidate;
 use crate::circuit::{Bit, Circuit};
-use crate::repertoire::{Fragment, FragmentEvent, Port};
+use crate::repertoire::{Fragment, FragmentEvent};
 
-/// The parts of a slot's code, in program order.
+/// The parts of a slot's code, in program order unless its fence leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Branch,
@@ -90,14 +90,10 @@ impl<'a> Events<'a> {
         for (index, slot) in candidate.slots.iter().enumerate() {
             let is_first = circuit.all((0..index).map(|own| !candidate.same_location(own, index)));
             events.add(Role::Initial, at(index, Stage::Operation), is_first);
-            let has_fence = circuit.any(slot.fences.iter().copied());
+            let has_fence = slot.has_fence(circuit);
             events.add(Role::Fence, at(index, Stage::Fence), has_fence);
 
-            let branches = slot
-                .links
-                .iter()
-                .filter(|link| link.port() == Port::Control);
-            let has_branch = circuit.any(branches.map(|link| link.bit));
+            let has_branch = slot.has_branch(circuit);
             events.add_instance(&repertoire.branch, at(index, Stage::Branch), has_branch);
             for (shape, fragment) in repertoire.shapes.iter().enumerate() {
                 let is_present = candidate.starts(circuit, index, |form| form.shape == shape);

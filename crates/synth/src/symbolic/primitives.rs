@@ -171,11 +171,24 @@ impl Events<'_> {
         relation
     }
 
+    /// Whether one place of a thread comes before another.
+    fn precedes(&self, one: Place, other: Place) -> Bit {
+        let fence_leads = self.candidate.slots[one.slot].fence_leads;
+        match (one.stage, other.stage) {
+            (Stage::Branch, Stage::Fence) if one.slot == other.slot => !fence_leads,
+            (Stage::Fence, Stage::Branch) if one.slot == other.slot => fence_leads,
+            _ => Bit::constant(one < other),
+        }
+    }
+
     /// Events follow the order of their places, except as the instance that holds both says.
     fn program_order(&self, circuit: &mut Circuit) -> Relation {
-        let mut order = self.pairs(circuit, |_, one, other| {
+        let mut order = self.pairs(circuit, |circuit, one, other| {
             let share_thread = one.thread.is_some() && one.thread == other.thread;
-            Bit::constant(share_thread && one.place < other.place)
+            circuit.and(
+                Bit::constant(share_thread),
+                self.precedes(one.place, other.place),
+            )
         });
         for instance in &self.instances {
             let numbered = instance.events.iter().copied().enumerate();
@@ -295,7 +308,13 @@ impl Events<'_> {
             return Vec::new();
         }
         let reaching = self.members().filter(|member| {
-            member.instance.end == link.source && member.facts.to_result >= needed
+            let facts = member.facts;
+            let reach = if link.from_status {
+                facts.to_status
+            } else {
+                facts.to_result
+            };
+            member.instance.end == link.source && reach >= needed
         });
         let by_event = reaching.sorted_by_key(|member| member.event);
         let mut origins = Vec::new();
@@ -333,8 +352,9 @@ impl Events<'_> {
         let mut reach_past = |circuit: &mut Circuit, origin: Origin, branch: Place| {
             let thread = self.all[origin.event].thread;
             for (index, event) in self.all.iter().enumerate() {
-                if event.thread == thread && event.place > branch {
-                    let bit = circuit.and(origin.condition, event.is_present);
+                if event.thread == thread {
+                    let is_later = self.precedes(branch, event.place);
+                    let bit = circuit.all([is_later, origin.condition, event.is_present]);
                     relation.add(circuit, origin.event, index, bit);
                 }
             }

@@ -19,6 +19,8 @@ pub struct PossibleLink {
     pub dependency: Dependency,
     /// The last slot of the operation whose result it starts from.
     pub source: usize,
+    /// Whether it starts from that operation's status instead.
+    pub from_status: bool,
     pub bit: Bit,
 }
 
@@ -37,10 +39,14 @@ pub struct Slot {
     pub is_second: Bit,
     /// Whether an operation that has a result ends here.
     pub has_result: Bit,
+    /// Whether one ends here whose status a dependency may start from.
+    has_status: Bit,
     pub reads: Bit,
     pub writes: Bit,
     /// For each fence, whether it comes before this.
     pub fences: Vec<Bit>,
+    /// Whether it has a fence and then a branch, and not the other way round.
+    pub fence_leads: Bit,
     pub links: Vec<PossibleLink>,
     /// For each earlier slot, whether it is on the same location.
     same_location: Vec<Bit>,
@@ -51,10 +57,39 @@ pub struct Slot {
     pub is_last: Bit,
 }
 
+impl Slot {
+    /// Whether a branch comes before it.
+    pub fn has_branch(&self, circuit: &mut Circuit) -> Bit {
+        let links = self.links.iter();
+        let branches = links.filter(|link| link.port() == Port::Control);
+        circuit.any(branches.map(|link| link.bit))
+    }
+
+    /// Whether a fence does.
+    pub fn has_fence(&self, circuit: &mut Circuit) -> Bit {
+        circuit.any(self.fences.iter().copied())
+    }
+
+    /// The bit that says that its fence comes first, which is clear unless it has a branch too.
+    fn choose_fence_position(&self, circuit: &mut Circuit) -> Bit {
+        let has_fence = self.has_fence(circuit);
+        let has_branch = self.has_branch(circuit);
+        let has_both = circuit.and(has_fence, has_branch);
+        if has_both == Bit::FALSE {
+            return Bit::FALSE;
+        }
+        let leads = circuit.unknown();
+        circuit.require_if(leads, has_both);
+        leads
+    }
+}
+
 /// A program and a final state.
 pub struct Candidate<'a> {
     pub repertoire: &'a Repertoire,
     pub slots: Vec<Slot>,
+    /// Whether some access is not atomic, if the models have races.
+    pub has_plain_access: Bit,
 }
 
 impl<'a> Candidate<'a> {
@@ -63,6 +98,7 @@ impl<'a> Candidate<'a> {
         let mut candidate = Self {
             repertoire,
             slots: Vec::new(),
+            has_plain_access: Bit::FALSE,
         };
         for (thread, length) in lengths.iter().enumerate() {
             let start = candidate.slots.len();
@@ -73,8 +109,8 @@ impl<'a> Candidate<'a> {
         candidate.require_locations(circuit);
         candidate.choose_state(circuit);
         candidate.require_blind_writes_seen(circuit);
-        if repertoire.generator.vocabulary().has_memory_orders() {
-            candidate.require_atomic_throughout(circuit);
+        if repertoire.needs_guards {
+            candidate.require_guards(circuit);
         }
         candidate
     }
@@ -134,9 +170,11 @@ impl<'a> Candidate<'a> {
             forms,
             is_second,
             has_result: Bit::FALSE,
+            has_status: Bit::FALSE,
             reads: Bit::FALSE,
             writes: Bit::FALSE,
             fences,
+            fence_leads: Bit::FALSE,
             links: Vec::new(),
             same_location: (0..index).map(|_| circuit.unknown()).collect(),
             sources: Vec::new(),
@@ -151,11 +189,17 @@ impl<'a> Candidate<'a> {
         let ends_with_result = |form: &Form, position| {
             position + 1 == repertoire.length(form) && form.operation.action.has_result()
         };
+        let ends_with_status = |form: &Form, position| {
+            let is_last = position + 1 == repertoire.length(form);
+            is_last && repertoire.shapes[form.shape].has_telling_status()
+        };
         self.slots[index].reads = self.is_access(circuit, index, |form, at| kind(form, at).reads());
         self.slots[index].writes =
             self.is_access(circuit, index, |form, at| kind(form, at).writes());
         self.slots[index].has_result = self.is_access(circuit, index, ends_with_result);
+        self.slots[index].has_status = self.is_access(circuit, index, ends_with_status);
         self.slots[index].links = self.possible_links(circuit, own.start..index);
+        self.slots[index].fence_leads = self.slots[index].choose_fence_position(circuit);
     }
 
     /// The dependencies on some `earlier` slots of the one after them. Each port takes at most one.
@@ -165,13 +209,24 @@ impl<'a> Candidate<'a> {
             form.operation.action != Action::Load
         });
         let mut links = Vec::new();
-        for (source, &dependency) in iproduct!(earlier, &self.repertoire.dependencies) {
+        let dependencies = &self.repertoire.dependencies;
+        for (source, &dependency, from_status) in iproduct!(earlier, dependencies, [false, true]) {
+            let slot = &self.slots[source];
+            let has_origin = if from_status {
+                slot.has_status
+            } else {
+                slot.has_result
+            };
+            if has_origin == Bit::FALSE {
+                continue;
+            }
             let link = PossibleLink {
                 dependency,
                 source,
+                from_status,
                 bit: circuit.unknown(),
             };
-            circuit.require_if(link.bit, self.slots[source].has_result);
+            circuit.require_if(link.bit, has_origin);
             circuit.require_if(link.bit, !self.slots[target].is_second);
             if link.port() == Port::Data {
                 circuit.require_if(link.bit, has_operand);
@@ -262,21 +317,16 @@ impl<'a> Candidate<'a> {
         }
     }
 
-    /// In C, a location is atomic for all its accesses or for none. Where one is not, a thread goes on after
-    /// a read only if that got its planned value, since other executions would otherwise race.
-    fn require_atomic_throughout(&self, circuit: &mut Circuit) {
+    /// In C that has an access which is not atomic, a thread goes on after a read only if that got its
+    /// planned value, since other executions would otherwise race.
+    fn require_guards(&mut self, circuit: &mut Circuit) {
         let is_plain = |form: &Form| location_kind(form.operation) == LocationKind::Plain;
         let plain = self
             .indices()
             .map(|slot| self.starts(circuit, slot, is_plain));
         let plain = plain.collect_vec();
-        for (one, other) in iproduct!(self.indices(), self.indices()) {
-            circuit.require_any([!self.same_location(one, other), !plain[one], plain[other]]);
-        }
-        if !self.repertoire.needs_guards {
-            return;
-        }
         let has_plain = circuit.any(plain);
+        self.has_plain_access = has_plain;
         for (index, slot) in self.slots.iter().enumerate() {
             for link in &slot.links {
                 if link.port() == Port::Control && link.source + 1 == index {
@@ -307,6 +357,7 @@ impl<'a> Candidate<'a> {
         for slot in &self.slots {
             bits.extend(&slot.forms);
             bits.extend(&slot.fences);
+            bits.push(slot.fence_leads);
             bits.extend(slot.links.iter().map(|link| link.bit));
         }
         bits
@@ -325,9 +376,13 @@ impl<'a> Candidate<'a> {
             for link in &slot.links {
                 costs.push(Weighted {
                     bit: link.bit,
-                    weight: cost_of_dependency(link.dependency),
+                    weight: cost_of_dependency(link.dependency) + usize::from(link.from_status),
                 });
             }
+            costs.push(Weighted {
+                bit: slot.fence_leads,
+                weight: 1,
+            });
             let earlier = (0..index).filter(|&other| self.slots[other].thread == slot.thread);
             let comes_back = circuit.any(earlier.map(|other| self.same_location(other, index)));
             let bit = circuit.and(comes_back, !slot.is_second);

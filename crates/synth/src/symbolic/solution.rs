@@ -1,7 +1,7 @@
 //! Reads the solver's last solution as the plan of a test.
 
 use litmuskit_arch::vocabulary::Combine;
-use litmuskit_gen::plan::{Plan, PlannedLocation, PlannedStep};
+use litmuskit_gen::plan::{Link, LocationKind, Plan, PlannedLocation, PlannedStep};
 
 use super::Candidate;
 use crate::circuit::{Bit, Circuit};
@@ -51,10 +51,14 @@ impl<'a> Candidate<'a> {
             }
             let fence = position_set(circuit, &slot.fences);
             step.fence = fence.map(|index| self.repertoire.fences[index].fence);
+            step.fence_leads = circuit.value(slot.fence_leads);
             for link in slot.links.iter().filter(|link| circuit.value(link.bit)) {
                 let source = operations.iter().position(|own| own.end == link.source);
                 let source = source.expect("a dependency starts where an operation ends");
-                step.links.add(link.dependency, position - source);
+                step.links.set(Link {
+                    from_status: link.from_status,
+                    ..Link::new(link.dependency, position - source)
+                });
             }
 
             let is_rival = |own: &&Placed| own.writes && own.location == placed.location;
@@ -65,7 +69,10 @@ impl<'a> Candidate<'a> {
             }
             if placed.location == plan.locations.len() {
                 plan.locations
-                    .push(PlannedLocation::new(location_kind(step.operation)));
+                    .push(PlannedLocation::new(LocationKind::Plain));
+            }
+            if location_kind(step.operation) == LocationKind::Atomic {
+                plan.locations[placed.location].kind = LocationKind::Atomic;
             }
             if write_count > 1 && circuit.value(self.slots[placed.end].is_last) {
                 plan.locations[placed.location].last = Some(values[placed.end]);

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use litmuskit_arch::{Arch, Lower, Program, Test};
 use litmuskit_cat::{Rule, RuleKind};
 use litmuskit_sim::{Deadline, Options};
+use litmuskit_synth::rules::Need;
 use litmuskit_synth::{Repertoire, Side, Witness};
 
 use super::distinction::as_word;
@@ -140,7 +141,7 @@ impl<'a> Cover<'a> {
             name += &format!("+{uses}");
         }
         let mut test = witness.test(&self.repertoire, &name)?;
-        test.doc = Some(purpose(rule));
+        test.doc = Some(purpose(rule, witness));
         let program = test
             .lower()
             .map_err(|located| Error::nowhere(located.error))?;
@@ -158,9 +159,11 @@ impl<'a> Cover<'a> {
         };
         let allowed = self.rulebook.whole.simulate(program, &options);
         let allowed = allowed.map_err(Error::nowhere)?;
-        let omissions = self.rulebook.omissions.iter();
-        let needs = omissions.map(|own| own.is_needed_by(program, &allowed, &options));
-        Ok(needs.try_collect()?)
+        let mut needs = Vec::new();
+        for omission in &self.rulebook.omissions {
+            needs.push(omission.need(program, &allowed, &options)? == Need::Needed);
+        }
+        Ok(needs)
     }
 
     fn labelled(&self, chosen: &[Chosen], siblings: &[Sibling]) -> Vec<Test> {
@@ -208,10 +211,13 @@ fn add_sibling(siblings: &mut Vec<Sibling>, test: Test, position: usize) {
 }
 
 /// The line that says what the test of a rule is for. It stands in quotes, and so has none.
-fn purpose(rule: &Rule) -> String {
-    let text = match rule.kind() {
+fn purpose(rule: &Rule, witness: &Witness) -> String {
+    let mut text = match rule.kind() {
         RuleKind::Axiom => format!("Needs the axiom {}", rule.owner),
         RuleKind::Arm => format!("Needs {} in {}", rule.text(), rule.owner),
     };
+    if witness.is_about_definedness() {
+        text += ", to be well defined";
+    }
     text.replace('"', "'")
 }

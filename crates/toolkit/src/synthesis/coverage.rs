@@ -6,6 +6,7 @@ use litmuskit_format::Syntax;
 use litmuskit_format::log::{Comparison, Handicap, Origin, Record};
 use litmuskit_report::rules::{Evidence, RuleRow, RuleTable};
 use litmuskit_sim::Mode;
+use litmuskit_synth::rules::Need;
 
 use super::{NEEDS, Rulebook, WEAKENS};
 use crate::logs::hashes_differ;
@@ -19,7 +20,7 @@ pub struct RuleUse {
     /// What the whole model allows it.
     allowed: Record,
     /// For each rule, whether the test needs it.
-    needs: Vec<bool>,
+    needs: Vec<Need>,
     /// For each rule, how much it holds in the test's outcome. Only the tests of a covering suite have these.
     weights: Vec<Option<usize>>,
     /// The names of the tests of which it is a weak sibling.
@@ -64,8 +65,8 @@ impl RuleUse {
         let program = &simulation.program;
         let options = &simulation.options;
         for omission in &rulebook.omissions {
-            let is_needed = omission.is_needed_by(program, &outcome, options);
-            usage.needs.push(is_needed.map_err(place)?);
+            let need = omission.need(program, &outcome, options);
+            usage.needs.push(need.map_err(place)?);
             let mut weight = None;
             if is_labelled {
                 weight = omission.weight_in(program, options).map_err(place)?;
@@ -117,8 +118,27 @@ pub struct RuleCoverage<'a> {
 }
 
 impl RuleCoverage<'_> {
-    fn needing(&self, rule: usize) -> impl Iterator<Item = &RuleUse> + Clone {
-        self.tests.iter().filter(move |test| test.needs[rule])
+    fn with_need(&self, rule: usize, need: Need) -> impl Iterator<Item = &RuleUse> {
+        self.tests
+            .iter()
+            .filter(move |test| test.needs[rule] == need)
+    }
+
+    fn names_with_need(&self, rule: usize, need: Need) -> Vec<String> {
+        let tests = self.with_need(rule, need);
+        tests.map(|test| test.name().clone()).collect()
+    }
+
+    /// The names of the tests of which a log has only another version.
+    pub fn changed_since(&self, log: &NamedResults) -> Vec<&String> {
+        let mut names = Vec::new();
+        for test in &self.tests {
+            let has_namesake = log.records.iter().any(|run| run.name == *test.name());
+            if has_namesake && test.run_in(log).is_none() {
+                names.push(test.name());
+            }
+        }
+        names
     }
 
     /// The table by rule, with a column for each of some logs that is a processor's.
@@ -134,10 +154,8 @@ impl RuleCoverage<'_> {
                 is_axiom: rule.kind() == RuleKind::Axiom,
                 owner: rule.owner.to_string(),
                 text: rule.text(),
-                tests: self
-                    .needing(index)
-                    .map(|test| test.name().clone())
-                    .collect(),
+                tests: self.names_with_need(index, Need::Needed),
+                undecided: self.names_with_need(index, Need::Undecided),
                 runs: logs.iter().map(|log| self.evidence(index, log)).collect(),
                 search: None,
             });
@@ -153,7 +171,7 @@ impl RuleCoverage<'_> {
     /// What a log shows about a rule.
     fn evidence(&self, rule: usize, log: &NamedResults) -> Evidence {
         let mut evidence = Evidence::NotRun;
-        for test in self.needing(rule) {
+        for test in self.with_need(rule, Need::Needed) {
             let Some(run) = test.run_in(log) else {
                 continue;
             };

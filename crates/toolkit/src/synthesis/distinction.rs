@@ -7,7 +7,7 @@ use litmuskit_arch::Arch;
 use litmuskit_report::why::Why;
 use litmuskit_report::words::{counted_accesses, listing};
 use litmuskit_sim::{Deadline, Options, Simulator};
-use litmuskit_synth::{Repertoire, Search, Side, Witness, Words};
+use litmuskit_synth::{Repertoire, Search, Side, Sought, Witness, Words};
 use serde::Serialize;
 
 use crate::simulation::Simulation;
@@ -98,6 +98,7 @@ impl<'a> Contest<'a> {
             repertoire: &self.repertoire,
             lenient: &self.sides[allowing],
             strict: &self.sides[forbidding],
+            sought: Sought::AnyDifference,
             deadline: self.deadline.clone(),
         };
         let mut direction = Direction {

@@ -166,6 +166,13 @@ impl Survey<'_> {
             Ok(AfterResult::GoOn)
         })?;
         bar.finish_and_clear();
+        for log in self.logs {
+            for test in coverage.changed_since(log) {
+                let log = &log.name;
+                let message = format!("{log} is of another test called {test}: the hashes differ");
+                status.report(Problem::new(message));
+            }
+        }
         let mut table = coverage.table(self.logs);
 
         if let Some(size) = self.size {
