@@ -90,6 +90,9 @@ impl Problem<'_> {
             let order = events.primitive(circuit, Primitive::ProgramOrder);
             let is_circular = order.union(circuit, &reads_from).has_cycle(circuit);
             circuit.require_if(may_race, is_circular);
+            // A load that ends its thread is on no cycle, and so the same goes for the execution without it.
+            let ends_with_load = events.candidate.has_thread_ending_with_load(circuit);
+            circuit.require_if(may_race, !ends_with_load);
         }
         self.costs = events.candidate.costs(circuit);
         if self.search.sought == Sought::AnyDifference {

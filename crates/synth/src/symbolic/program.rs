@@ -340,6 +340,15 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    /// Whether the last access of some thread only reads.
+    pub fn has_thread_ending_with_load(&self, circuit: &mut Circuit) -> Bit {
+        let mut ends = Vec::new();
+        for thread in self.slots.chunk_by(|one, next| one.thread == next.thread) {
+            ends.extend(thread.last().map(|slot| !slot.writes));
+        }
+        circuit.any(ends)
+    }
+
     /// The unknowns of the locations and of the final state.
     pub fn skeleton(&self) -> Vec<Bit> {
         let mut bits = Vec::new();

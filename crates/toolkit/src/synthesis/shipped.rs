@@ -18,7 +18,8 @@ fn suite_of(environment: &impl Environment, model: &str) -> Vec<Source> {
 }
 
 /// The suite that checks a processor against some models, given which tests it `can_run`. That is the
-/// suite of the model that they name if there is one, and otherwise that of the processor's own model.
+/// suite of the processor's own model, after that of the model that they name if there is one. The weak siblings
+/// of the first show what a stronger model forbids.
 pub fn shipped_suite<E: Environment>(
     environment: &E,
     models: &Models<E>,
@@ -32,13 +33,18 @@ pub fn shipped_suite<E: Environment>(
     let own = architectures.map(|arch| arch.default_model().to_owned());
     let mut for_another_processor = None;
     for name in named.chain(own).unique() {
-        let suite = suite_of(environment, name.trim_end_matches(".cat"));
+        let name = name.trim_end_matches(".cat");
+        let mut suite = suite_of(environment, name);
         let Some(first) = suite.first() else {
             continue;
         };
         let loaded = Loaded::parse(first.clone())?;
         if models.simulator_for(&loaded).is_err() {
             continue;
+        }
+        let usual = loaded.test.arch.default_model();
+        if usual != name {
+            suite.extend(suite_of(environment, usual));
         }
         if can_run(&loaded.test) {
             return Ok(suite);
