@@ -372,9 +372,10 @@ impl SizedOperation {
         if op.is_bit_test() && matches!(from, ResolvedOperand::Register(_)) {
             to = self.part_with_bit(ir, to, source);
         }
-        // One operand for both sides lets the result of `sbb %eax,%eax` be known without the value.
+        // One operand for both sides lets the result of `xor %eax,%eax` be known without the value.
         let is_one_register = matches!(to, ResolvedOperand::Register(_)) && to == from;
-        let old = if op == BinaryOp::Sbb && is_one_register {
+        let cancels = matches!(op, BinaryOp::Xor | BinaryOp::Sub | BinaryOp::Sbb);
+        let old = if cancels && is_one_register {
             source
         } else {
             self.read(ir, to)
