@@ -74,7 +74,7 @@ pub struct Directives {
     pub closing: &'static [&'static str],
 }
 
-/// A step of the runner's own code. All work on 64 bits, and offsets of loads and stores are below
+/// A step of the runner's own code. All work on whole registers, and offsets of loads and stores are below
 /// 2,048.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "each variant's comment names its fields")]

@@ -15,6 +15,9 @@ const STORE_BUFFERING: &str = r"X86 SB
 exists (0:EAX=0 /\ 1:EAX=0)";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // On Windows and macOS, a test is run by starting this program again.
+    litmuskit::runner::serve_if_child();
+
     let test = parse_test(&Source::new("SB", STORE_BUFFERING))?;
 
     // A simulator is compiled once, and then serves any number of tests and threads.

@@ -152,8 +152,11 @@ fn a_program_built_from_an_earlier_export_is_moved_aside() {
         files_in(&folder, "c"),
         [
             "Makefile",
+            "core.h",
             "driver.c",
             "driver.h",
+            "histogram.c",
+            "log.c",
             "platform.c",
             "platform.h",
             "run.exe.~1~",

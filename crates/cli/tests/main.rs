@@ -6,6 +6,7 @@ mod computing;
 mod concluding;
 mod counts;
 mod cycles_of_diy7;
+mod elsewhere;
 mod extensions;
 mod folders;
 mod generating;

@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use litmuskit_arch::analysis::{Possible, Values};
-use litmuskit_arch::ir::{BinOp, Op, Word};
+use litmuskit_arch::ir::{BinOp, MemoryAccess, Op, Operand, Width, Word};
 use litmuskit_arch::{Compare, Program};
 use litmuskit_format::Syntax;
 
-/// Tests keep pointers in 32-bit registers and locations, so their memory lies below 2 GiB.
+/// Some tests keep pointers in 32-bit registers and locations, so memory lies below 2 GiB if it can.
 const LOW_MEMORY: Range<usize> = 0x3A70_0000..0x7FF0_0000;
 /// How far from a location an address is still named after it.
 pub const REACH: usize = 1 << 20;
@@ -25,10 +25,12 @@ const NEAR: i64 = 16 << 10;
 pub struct Addresses {
     /// Whether it may compare two addresses, or end with one.
     pub are_seen: bool,
-    /// Whether one of those may be so far from its location that it could be in another.
+    /// Whether it may keep an address in 32 bits, so that its memory must lie below 2 GiB.
+    pub need_low_memory: bool,
+    /// Whether an address that is seen may be so far from its location that it could be in another.
     are_far: bool,
     /// The numbers that it names or is known to compute, and that could be addresses.
-    numbers: BTreeSet<usize>,
+    numbers: BTreeSet<u64>,
 }
 
 /// What one analysis of a program finds.
@@ -46,6 +48,7 @@ pub fn survey(program: &Program) -> Result<Survey, Syntax> {
     });
     addresses.note_final_values(program, &values)?;
     addresses.note_written_numbers(program);
+    addresses.need_low_memory |= has_narrow_pointer_in_memory(program, &values);
     if addresses.are_far {
         return Err(Syntax::unsupported(format!(
             "comparing or showing an address over {NEAR} bytes outside its location, on hardware"
@@ -59,15 +62,61 @@ pub fn may_point(possible: &Possible) -> bool {
     possible.locations().next().is_some()
 }
 
+/// Whether an address may be in fewer than 64 bits of memory, or be read from there in part.
+fn has_narrow_pointer_in_memory(program: &Program, values: &Values) -> bool {
+    for location in &program.locations {
+        let is_address = |word: &Word| matches!(word, Word::Address(..));
+        if location.width < Width::Double && location.initial.iter().any(is_address) {
+            return true;
+        }
+    }
+    for (id, thread) in program.thread_ids().zip(&program.threads) {
+        for (index, step) in thread.steps.iter().enumerate() {
+            if let Op::Load { access, .. } = &step.op
+                && is_narrow(access)
+                && may_point(values.loaded(id, index))
+            {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+fn is_narrow(access: &MemoryAccess) -> bool {
+    access.width.is_some_and(|width| width < Width::Double)
+}
+
+/// The operand of which an operation keeps only some of the lower bits, if it has one.
+fn shortened_operand(op: &Op) -> Option<Operand> {
+    match op {
+        Op::Binary {
+            op: BinOp::ZeroExtend | BinOp::SignExtend,
+            left,
+            right,
+            ..
+        } if *right != Operand::from(i64::from(u64::BITS)) => Some(*left),
+        Op::Store { access, value, .. } | Op::StoreConditional { access, value, .. } => {
+            is_narrow(access).then_some(*value)
+        }
+        _ => None,
+    }
+}
+
 impl Addresses {
-    /// The places where `length` bytes of memory can start, out of reach of the test's numbers.
-    pub fn starts(&self, length: usize) -> impl Iterator<Item = usize> {
+    /// The places below 2 GiB where `length` bytes of memory can start, out of reach of the test's numbers.
+    pub fn low_starts(&self, length: usize) -> impl Iterator<Item = usize> {
         let step = (length + REACH).next_multiple_of(REACH);
         let candidates = LOW_MEMORY.start..LOW_MEMORY.end.saturating_sub(length);
-        candidates.step_by(step).filter(move |start| {
-            let within_reach = start - REACH..start + length + REACH;
-            self.numbers.range(within_reach).next().is_none()
-        })
+        let is_clear = move |&start: &usize| self.is_clear(start as u64..(start + length) as u64);
+        candidates.step_by(step).filter(is_clear)
+    }
+
+    /// Whether some addresses are out of reach of the test's numbers.
+    pub fn is_clear(&self, memory: Range<u64>) -> bool {
+        let reach = REACH as u64;
+        let within_reach = memory.start.saturating_sub(reach)..memory.end + reach;
+        self.numbers.range(within_reach).next().is_none()
     }
 
     /// Notes an operation, given what the registers may hold before it.
@@ -75,6 +124,9 @@ impl Addresses {
         for operand in op.operands() {
             let possible = Possible::of(operand, registers);
             self.note_numbers(possible.words().unwrap_or_default());
+        }
+        if let Some(operand) = shortened_operand(op) {
+            self.need_low_memory |= may_point(&Possible::of(operand, registers));
         }
         if let Op::Binary {
             op: BinOp::Eq | BinOp::Ne,
@@ -125,13 +177,14 @@ impl Addresses {
     }
 
     fn note_numbers(&mut self, words: &[Word]) {
-        let near_memory = LOW_MEMORY.start - REACH..LOW_MEMORY.end + REACH;
         for word in words {
-            if let Word::Int(number) = *word
-                && let Ok(number) = usize::try_from(number)
-                && near_memory.contains(&number)
-            {
-                self.numbers.insert(number);
+            let Word::Int(number) = *word else {
+                continue;
+            };
+            self.numbers.insert(number as u64);
+            // With registers of 32 bits, a negative number is a high address.
+            if let Ok(narrow) = i32::try_from(number) {
+                self.numbers.insert(u64::from(narrow as u32));
             }
         }
     }

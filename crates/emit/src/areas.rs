@@ -31,13 +31,18 @@ pub struct Areas {
 impl Areas {
     /// Lays a test's locations out.
     pub fn of(prepared: &Prepared) -> Areas {
+        Self::of_size(prepared, USUAL_AREA_BYTES)
+    }
+
+    /// The same with areas of another size, which is a power of two, unless a location needs more.
+    pub(crate) fn of_size(prepared: &Prepared, least_size: usize) -> Areas {
         let locations = &prepared.program.locations;
         let largest_location = locations
             .iter()
             .map(|location| (location.size() as usize).next_power_of_two())
             .max()
             .unwrap_or(DEFAULT_LOCATION_BYTES);
-        let size = USUAL_AREA_BYTES.max(FEWEST_INSTANCES * largest_location);
+        let size = least_size.max(FEWEST_INSTANCES * largest_location);
 
         // Areas start at different places in a page, or a load would seem to depend on a store to
         // another location. A gap of a whole area after each leaves room for that.
@@ -45,7 +50,7 @@ impl Areas {
         let mut starts = Vec::with_capacity(locations.len());
         for index in 0..locations.len() {
             let stagger = index * STAGGER_STEP % STAGGER_PLACES;
-            starts.push(index * 2 * size + stagger * line_pair);
+            starts.push(index * 2 * size + stagger * line_pair % size);
         }
         Areas {
             largest_location,

@@ -30,7 +30,7 @@ pub use compiled::{
     LoneThreads, Mishap, MishapKind,
 };
 pub use error::{Cause, EmitError};
-pub use export::{Export, ExportedFile};
+pub use export::{BareMetal, Export, ExportedFile, Platform};
 pub use frame::MOST_FRAME_BYTES;
 pub use function::{ThreadForm, ThreadFunction, Usage, emit_flush, emit_thread};
 pub use listing::{Cuts, as_comment, listing};

@@ -72,8 +72,6 @@ pub struct Prepared {
     pub sources: Vec<SlotSource>,
     /// For each slot, whether a large number in it may be an address.
     pub may_be_address: Vec<bool>,
-    /// Whether memory may hold addresses.
-    pub stores_pointers: bool,
     /// What it does with addresses.
     pub addresses: Addresses,
     /// Whether some access may miss its location, so that the locations need guard pages.
@@ -129,8 +127,6 @@ impl Prepared {
             .iter()
             .map(|slot| may_end_as_address(slot.storage))
             .collect();
-        let mut locations = (0..program.locations.len() as u16).map(Loc);
-        let stores_pointers = locations.any(|loc| may_end_as_address(Storage::Memory(loc, 0)));
 
         let mut prepared = Prepared {
             test,
@@ -140,12 +136,14 @@ impl Prepared {
             threads,
             sources,
             may_be_address,
-            stores_pointers,
             addresses,
             strays: false,
             mixes_sizes: false,
         };
         prepared.survey_accesses(&values);
+        // A test in C may turn a pointer into an `int`, where the simulator keeps all of it.
+        prepared.addresses.need_low_memory |=
+            !prepared.test.arch.is_assembly() && prepared.handles_pointers(&values);
         Ok(prepared)
     }
 
@@ -158,6 +156,13 @@ impl Prepared {
         }
         let satisfies = self.program.satisfies(state);
         self.test.condition.quantifier.seeks(satisfies)
+    }
+
+    /// Whether an address may be stored, or be in a final state.
+    fn handles_pointers(&self, values: &Values) -> bool {
+        let mut locations = (0..self.program.locations.len() as u16).map(Loc);
+        let is_stored = locations.any(|loc| may_point(values.at_end(Storage::Memory(loc, 0))));
+        is_stored || self.addresses.are_seen
     }
 
     /// Finds what each thread reads and writes, and whether any access strays or mixes sizes.

@@ -61,12 +61,31 @@ pub enum Cause {
     OtherProcessor(&'static str),
     /// No test can be run on this operating system.
     #[error(
-        "tests cannot run on this system ({os}): the runner needs little-endian Linux, to pin \
-         threads and to contain a test that faults; `litmus -o DIR` exports them as C, and a \
-         machine file's launch_command runs them elsewhere",
+        "tests cannot run on this system ({os} on {arch}): the runner needs little-endian Linux, \
+         Windows on x86-64, or macOS on Apple's processors; `litmus -o DIR` exports them as C, and \
+         a machine file's launch_command runs them elsewhere",
+        arch = std::env::consts::ARCH,
         os = std::env::consts::OS
     )]
     OtherSystem,
+    /// It is in C, and this system cannot run such a test.
+    #[error(
+        "not supported: running a test in C on any system but Linux; `litmus -o DIR` exports it, \
+         and a machine file's launch_command runs it elsewhere"
+    )]
+    CElsewhere,
+    /// It needs memory that this system never gives.
+    #[error(
+        "not supported: a test that keeps a pointer in 32 bits, on a system that has no memory \
+         below 4 GiB"
+    )]
+    NarrowPointer,
+    /// The system does not let a program run code that it has written.
+    #[error(
+        "cannot run the test: this system forbids executable memory; `litmus -o DIR` exports \
+         tests as C, which needs none"
+    )]
+    NoExecutableMemory,
     /// Its results would mean something else on this machine.
     #[error(
         "not supported: accesses of mixed sizes on a machine whose byte order is not the one \

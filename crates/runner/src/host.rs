@@ -5,7 +5,7 @@ use std::env::consts::ARCH;
 use litmuskit_arch::encoder::Encoder;
 use litmuskit_arch::{ARCHITECTURES, Test};
 
-use crate::{Settings, Topology, os};
+use crate::{Settings, Topology, Ways, os};
 
 /// The machine that this process runs on.
 #[derive(Clone, Debug)]
@@ -17,6 +17,10 @@ pub struct Host {
     /// The real processor's instruction set, if it is not this program's: a user-mode emulator is
     /// then at work.
     pub emulated_on: Option<String>,
+    /// How many CPUs the process may keep busy, if a quota makes that fewer than it may use.
+    pub quota: Option<usize>,
+    /// How its system has tests run.
+    pub ways: Ways,
 }
 
 impl Host {
@@ -31,7 +35,11 @@ impl Host {
         {
             description = format!("{name}, {description}");
         }
+        // On Linux, this heeds the quota of a cgroup.
+        let busy_cpus = std::thread::available_parallelism().ok().map(usize::from);
         Host {
+            quota: busy_cpus.filter(|&count| count < topology.cpus().len()),
+            ways: os::WAYS,
             topology,
             description,
             emulated_on,
@@ -67,6 +75,10 @@ impl Host {
             |encoder: &&dyn Encoder| os::RUNS_TESTS && encoder.conventions().host == ARCH;
         if test.arch.is_assembly() {
             return test.arch.encoder().filter(is_native);
+        }
+        // A compiler's library is loaded before the test's process is forked.
+        if !self.ways.forks {
+            return None;
         }
         let mut encoders = ARCHITECTURES.iter().filter_map(|arch| arch.encoder());
         encoders.find(is_native)

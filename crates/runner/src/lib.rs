@@ -8,6 +8,8 @@
 //! print!("{}", runner.run(test, None)?);
 //! # Ok(()) }
 //! ```
+//!
+//! On Windows and macOS, the program's `main` must start with [`serve_if_child`].
 
 pub mod campaign;
 mod compiled;
@@ -19,8 +21,10 @@ pub mod os;
 mod record;
 mod run;
 pub mod settings;
+mod spawned;
 mod topology;
 mod tune;
+mod ways;
 
 pub use compiled::{COMPILED_TOGETHER, CompiledTest};
 pub use compiler::{CompileError, Compiler};
@@ -28,4 +32,6 @@ pub use error::{Cause, Fault, RunError};
 pub use host::Host;
 pub use run::Runner;
 pub use settings::Settings;
+pub use spawned::serve_if_child;
 pub use topology::{Shape, ShapeError, Topology};
+pub use ways::Ways;

@@ -80,8 +80,10 @@ fn circumstances(
     if observations.was_interrupted {
         add(Record::INTERRUPTED, "true".into());
     }
-    let mut teams = job.teams.iter().map(|cpus| cpus.iter().join(","));
-    add("Cpus", teams.join(" "));
+    if job.ways.pins {
+        let started = job.teams[..observations.teams].iter();
+        add("Cpus", started.map(|cpus| cpus.iter().join(",")).join(" "));
+    }
     add("Seed", job.seed.to_string());
     if let Some(arm) = &observations.best_arm {
         add("Tuned", arm.clone());

@@ -17,7 +17,7 @@ use crate::harness::{self, CodePlace, Failure, Job, ThreadSwitch};
 use crate::record::record;
 use crate::settings::{Affinity, Fold, Settings};
 use crate::tune::{ArmSpace, ThreadTraits};
-use crate::{Cause, CompiledTest, Host, RunError, os};
+use crate::{Cause, CompiledTest, Host, RunError, Ways, os};
 
 /// More copies of a test than this would only use memory.
 const MOST_TEAMS: usize = 32;
@@ -86,10 +86,11 @@ impl Runner<'_> {
             encoder: self.encoder_for(test)?,
             settings,
             sc_states,
-            teams: share_out(cpus, space.cores, settings, seed),
+            teams: share_out(cpus, space.cores, self.host.quota, settings, seed),
             space,
             seed,
             switch,
+            ways: self.host.ways,
         };
         let observations =
             harness::run(&job, self.stop).map_err(|failure| place_failure(&job, failure))?;
@@ -102,37 +103,56 @@ impl Runner<'_> {
     fn encoder_for(&self, test: &Test) -> Result<&'static dyn Encoder, RunError> {
         match self.host.encoder_for(test) {
             Some(encoder) => Ok(encoder),
-            None if os::RUNS_TESTS => Err(Cause::OtherProcessor(test.arch.name()).anywhere()),
-            None => Err(Cause::OtherSystem.anywhere()),
+            None if !os::RUNS_TESTS => Err(Cause::OtherSystem.anywhere()),
+            None if test.arch.is_assembly() => {
+                Err(Cause::OtherProcessor(test.arch.name()).anywhere())
+            }
+            None if self.host.ways.forks => Err(Cause::OtherSystem.anywhere()),
+            None => Err(Cause::CElsewhere.anywhere()),
         }
     }
 
     /// Checks all that can be checked of a test before a process is started.
     pub(crate) fn admit(&self, test: &Test) -> Result<Prepared, RunError> {
-        let encoder = self.encoder_for(test)?;
-        let mut prepared = Prepared::new(test).map_err(Located::widen)?;
-        prepared.cache_line = encoder.conventions().cache_line;
-        if prepared.mixes_sizes && prepared.program.byte_order != ByteOrder::Little {
-            return Err(Cause::ByteOrder.anywhere());
-        }
-        let Code::Assembly(code) = &prepared.code else {
-            return Ok(prepared);
-        };
-        // Here an instruction that cannot be encoded still gets an error with its place.
-        let areas = Areas::of(&prepared);
-        for thread in 0..prepared.threads.len() {
-            let form = ThreadForm::whole(thread);
-            if let Err(error) = emit_thread(&prepared, code, form, &areas.starts, Usage::Run) {
-                let cause = litmuskit_emit::Cause::Test(error.error);
-                return Err(error.span.error(Cause::Code(cause)));
-            }
-        }
-        Ok(prepared)
+        prepare(test, self.encoder_for(test)?, self.host.ways)
     }
 }
 
+/// Analyses a test for a processor and its system, and refuses one that they cannot run.
+pub(crate) fn prepare(
+    test: &Test,
+    encoder: &dyn Encoder,
+    ways: Ways,
+) -> Result<Prepared, RunError> {
+    let mut prepared = Prepared::new(test).map_err(Located::widen)?;
+    prepared.cache_line = encoder.conventions().cache_line.max(ways.least_cache_line);
+    if prepared.addresses.need_low_memory && !ways.has_low_memory {
+        return Err(Cause::NarrowPointer.anywhere());
+    }
+    if prepared.mixes_sizes && prepared.program.byte_order != ByteOrder::Little {
+        return Err(Cause::ByteOrder.anywhere());
+    }
+    let Code::Assembly(code) = &prepared.code else {
+        return Ok(prepared);
+    };
+    // Here an instruction that cannot be encoded still gets an error with its place.
+    let areas = Areas::of(&prepared);
+    for thread in 0..prepared.threads.len() {
+        let form = ThreadForm::whole(thread);
+        if let Err(error) = emit_thread(&prepared, code, form, &areas.starts, Usage::Run) {
+            let cause = litmuskit_emit::Cause::Test(error.error);
+            return Err(error.span.error(Cause::Code(cause)));
+        }
+    }
+    Ok(prepared)
+}
+
 /// What the tuner may choose from, for a test on so many CPUs.
-fn arm_space(prepared: &Prepared, settings: &Settings, cpus: usize) -> Result<ArmSpace, Cause> {
+pub(crate) fn arm_space(
+    prepared: &Prepared,
+    settings: &Settings,
+    cpus: usize,
+) -> Result<ArmSpace, Cause> {
     let threads = prepared.threads.len();
     if cpus == 0 {
         return Err(Cause::NoCpus);
@@ -159,16 +179,21 @@ fn fresh_seed() -> u64 {
     RandomState::new().hash_one(0) >> 32
 }
 
-/// Shares CPUs, given with neighbours next to each other, out among teams of `cores` each.
+/// Shares CPUs, given with neighbours next to each other, out among teams of `cores` each. Together
+/// they keep to any `quota` of busy CPUs, or the system would stop them all for part of each period. But one team always
+/// gets its cores, since folding would hide more.
 fn share_out(
     mut cpus: Vec<usize>,
     cores: usize,
+    quota: Option<usize>,
     settings: &Settings,
     seed: u64,
 ) -> Vec<Vec<usize>> {
     let mut teams = MOST_TEAMS.min(cpus.len() / cores);
     if settings.instances > 0 {
         teams = teams.min(settings.instances);
+    } else if let Some(quota) = quota {
+        teams = teams.min(quota / cores).max(1);
     }
     let teams_of_neighbours = match settings.affinity {
         _ if settings.levers.placement.is_some() => teams,
@@ -190,6 +215,8 @@ fn place_failure(job: &Job, failure: Failure) -> RunError {
             span_of(job, place).error(Cause::Fault(thread, fault))
         }
         Failure::States(limit) => Cause::States(limit).anywhere(),
+        Failure::NoRoom => Cause::Code(litmuskit_emit::Cause::NoRoom).anywhere(),
+        Failure::NoExecutableMemory => Cause::NoExecutableMemory.anywhere(),
         Failure::System(message) => Cause::System(message).anywhere(),
     }
 }
@@ -266,7 +293,7 @@ mod tests {
 
     #[test]
     fn copies_get_cpus_of_their_own() {
-        let share = |settings: Settings| share_out((0..9).collect(), 2, &settings, 5);
+        let share = |settings: Settings| share_out((0..9).collect(), 2, None, &settings, 5);
 
         let teams = share(Settings::default());
         assert_eq!(teams[..2], [[0, 1], [2, 3]]);
@@ -285,5 +312,12 @@ mod tests {
             ..Settings::default()
         };
         assert_eq!(share(too_many).len(), 4);
+    }
+
+    #[test]
+    fn a_quota_limits_the_copies_and_not_the_cores_of_one() {
+        let share = |quota| share_out((0..64).collect(), 4, Some(quota), &Settings::default(), 5);
+        assert_eq!(share(9).len(), 2);
+        assert_eq!(share(1).concat().len(), 4);
     }
 }

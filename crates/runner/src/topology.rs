@@ -4,6 +4,8 @@ use std::fmt;
 use std::num::NonZeroU16;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::os;
 
 /// The most CPUs that a shape may describe.
@@ -40,7 +42,7 @@ impl Cpu {
 pub struct Topology(Vec<Cpu>);
 
 /// A regular machine, written `2s4c2t`, or `1s2l8c2t` when a socket has several last-level caches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shape {
     /// Sockets.
     pub sockets: usize,

@@ -10,7 +10,7 @@ use litmuskit_arch::{Test, parse_test};
 use litmuskit_format::Source;
 use litmuskit_format::log::{Handicap, Record};
 use litmuskit_runner::settings::{Layers, Origin};
-use litmuskit_runner::{Cause, Fault, Host, RunError, Runner, Topology};
+use litmuskit_runner::{Cause, Fault, Host, RunError, Runner, Topology, Ways};
 
 /// Hardware runs want the cores to themselves.
 static ALONE: Mutex<()> = Mutex::new(());
@@ -209,6 +209,39 @@ fn the_filter_drops_outcomes() {
     );
     let record = run(&filtered, "avail=1 s=1k").unwrap();
     assert_eq!(states(&record), ["0:EAX=1;"]);
+}
+
+/// With guard pages of 64 KiB round each instance of each location, 32 copies would need more than 2 GiB.
+#[test]
+fn fewer_copies_are_started_if_low_memory_runs_out() {
+    let _alone = ALONE.lock().unwrap_or_else(PoisonError::into_inner);
+    let host = Host {
+        topology: Topology::described("1s64c1t".parse().unwrap()),
+        ways: Ways::LARGE_PAGES,
+        quota: None,
+        ..Host::detect()
+    };
+    let copies = |load: &str| {
+        let unused: String = (0..20).map(|number| format!("a{number}=0;")).collect();
+        let text = format!(
+            "X86_64 T
+             {{ {unused} int64_t x; 0:rax=x; }}
+             P0                  ;
+             movq (%rax),%rbx    ;
+             cmpq $0,%rbx        ;
+             je Over             ;
+             movq $1,64(%rax)    ;
+             Over:               ;
+             {load}              ;
+             movq $1,(x)         ;
+             exists (0:rbx=0)"
+        );
+        let record = run_on(&host, &text, "s=100 r=1 affinity=none", &|| false).unwrap();
+        assert_eq!(record.satisfying, 100);
+        record.info("Cpus").unwrap().split(' ').count()
+    };
+    assert_eq!(copies("movq (%rax),%rcx"), 32);
+    assert!((2..32).contains(&copies("movq (%eax),%rcx")));
 }
 
 #[test]

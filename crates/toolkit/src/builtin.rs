@@ -32,6 +32,8 @@ impl Shelf {
     pub const MACHINES: Shelf = Shelf::new("machine", "machines/", "cfg");
     /// Tables of translations.
     pub const MAPPINGS: Shelf = Shelf::new("mapping", "mappings/", "toml");
+    /// Machines with no operating system.
+    pub const PLATFORMS: Shelf = Shelf::new("platform", "platforms/", "toml");
     /// Covering suites, each in a folder that is named after its model.
     pub const SUITES: Shelf = Shelf::new("test", "suites/", "litmus");
     /// Campaigns.

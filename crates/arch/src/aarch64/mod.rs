@@ -11,6 +11,7 @@ mod parse;
 mod print;
 
 pub use crate::risc::Gpr;
+pub use encode::A64;
 pub use instruction::{
     Address, AtomicOp, Barrier, BarrierOption, BinaryOp, BitfieldOp, Cond, Extend, Instruction,
     MoveWideOp, Offset, Operand, Register, ReverseOp, SelectOp, Shift,

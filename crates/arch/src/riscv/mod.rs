@@ -10,6 +10,7 @@ mod print;
 mod refused;
 
 pub use crate::risc::Gpr;
+pub use encode::{RV32, RV64};
 pub use instruction::{AmoOp, BinaryOp, Cond, FenceSet, Instruction, Operand};
 
 use crate::idioms::Idioms;
@@ -70,7 +71,7 @@ impl Architecture for RiscV {
     }
 
     fn encoder(&self) -> Option<&'static dyn crate::encoder::Encoder> {
-        Some(&encode::Rv64)
+        Some(&RV64)
     }
 
     fn idioms(&self) -> Option<&dyn Idioms> {

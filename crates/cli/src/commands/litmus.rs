@@ -1,11 +1,13 @@
 //! `litmus`: runs tests on hardware, prints their code, or exports them as C.
 
+use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Parser;
 use itertools::Itertools;
+use litmuskit_arch::Test;
 use litmuskit_emit::{Code, Cuts, Export, Prepared, listing};
 use litmuskit_format::log::{Record, Row};
 use litmuskit_runner::settings::{Fold, Layers, SettingValue};
@@ -42,14 +44,15 @@ Examples:
   litmus -mach chianti X006.litmus     settings from a machine file
   litmus -cc \"clang -O3\" SB-c.litmus   a test in C, through that compiler
   litmus -S SB.litmus                  the code that is run
-  litmus -o out tests && make -C out   C for a machine that has only a compiler";
+  litmus -o out tests && make -C out   C for a machine that has only a compiler
+  litmus -o out -platform riscv64-virt -s 1k -r 1   the covering suite, for no operating system";
 
 /// Runs litmus tests on this machine's processor, and prints a histogram of final states for each.
 #[derive(Debug, Parser)]
 #[command(name = "litmus", version, after_help = EXAMPLES)]
 pub struct Options {
     /// Test files, folders, or indexes such as DIR/@all
-    #[arg(required_unless_present_any = ["check", "show_settings", "serve"])]
+    #[arg(required_unless_present_any = ["check", "platform", "show_settings", "serve"])]
     tests: Vec<PathBuf>,
     /// Simulate the tests too, and end with PASS, or with FAIL and the states that the model
     /// forbids. With no tests, a built-in suite that needs every rule of the model is run
@@ -64,6 +67,10 @@ pub struct Options {
     /// Export the tests as C into this folder, or .tar or .tgz file, where make builds run.exe
     #[arg(short, long, value_name = "PATH", group = "action")]
     output: Option<PathBuf>,
+    /// Export for no operating system, where make builds run.elf: riscv64-virt, riscv32-virt,
+    /// aarch64-virt, or a .toml file. With no tests, the processor's covering suite is exported
+    #[arg(long, value_name = "NAME", requires = "output")]
+    platform: Option<PathBuf>,
     /// Print each setting and where it came from, for the batch or for each test
     #[arg(long, group = "action")]
     show_settings: bool,
@@ -102,26 +109,36 @@ pub fn run(options: Options) -> Result<Status, Problem> {
                 "note: `{name}` has no effect on an export; make takes CC and CFLAGS"
             ));
         }
-        export_tests(&inputs, &models, folder, &mut status)?;
+        let export = match &options.platform {
+            Some(name) => export::for_platform(name, layers.settings())?,
+            None => Export::default(),
+        };
+        let tests = tests_or_suite(&options, &inputs, &models, |test| export.is_for(test))?;
+        export_tests(export, &tests, &inputs, &models, folder, &mut status)?;
     } else if options.show_settings && options.tests.is_empty() {
         show_settings(None, &layers, options.json, &mut out)?;
     } else if options.show_settings || options.assembly {
         describe_tests(&options, &inputs, &models, &layers, &mut out, &mut status)?;
     } else {
-        let tests = tests_to_run(&options, inputs, &models)?;
+        let host = LazyCell::new(Host::detect);
+        let tests = tests_or_suite(&options, &inputs, &models, |test| host.runs(test))?;
         run_tests(&options, &tests, &models, &layers, &mut out, &mut status)?;
     }
     out.finish()?;
     Ok(status)
 }
 
-/// The tests that were named, or else the built-in suite for this processor.
-fn tests_to_run(options: &Options, inputs: Inputs, models: &Models) -> Result<Vec<Given>, Problem> {
+/// The tests that were named, or else the built-in suite for a processor that `can_run` some.
+fn tests_or_suite(
+    options: &Options,
+    inputs: &Inputs,
+    models: &Models,
+    can_run: impl Fn(&Test) -> bool,
+) -> Result<Vec<Given>, Problem> {
     if !options.tests.is_empty() {
-        return Ok(inputs.tests.into_iter().map(Given::File).collect());
+        return Ok(inputs.tests.iter().cloned().map(Given::File).collect());
     }
-    let host = Host::detect();
-    let mut suite = shipped_suite(&System, models, |test| host.runs(test))?;
+    let mut suite = shipped_suite(&System, models, can_run)?;
     if let Some(shard) = options.shard {
         suite = shard.select(suite);
     }
@@ -211,16 +228,25 @@ fn judge(
 }
 
 fn export_tests(
+    mut sources: Export,
+    tests: &[Given],
     inputs: &Inputs,
     models: &Models,
     path: &Path,
     status: &mut Status,
 ) -> Result<(), Problem> {
-    let mut sources = Export::default();
     let mut has_any_test = false;
-    for test in &inputs.tests {
-        if let Some(loaded) = status.absorb(read_test_for(test, models)) {
-            has_any_test |= status.absorb(export::add(&mut sources, &loaded)).is_some();
+    for test in tests {
+        let Some(loaded) = status.absorb(test.load(models)) else {
+            continue;
+        };
+        if status.absorb(export::add(&mut sources, &loaded)).is_none() {
+            continue;
+        }
+        has_any_test = true;
+        // A simulated machine would take very long to find that out.
+        if sources.is_for(&loaded.test) {
+            let _ = guard(loaded.source.name(), || warn_of_hangs(&loaded, models));
         }
     }
     if let Some(archive) = Archive::named(path) {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use litmuskit_format::Value;
 use litmuskit_format::log::Record;
 use litmuskit_runner::settings::Layers;
-use litmuskit_runner::{Host, Runner, Settings, os};
+use litmuskit_runner::{Host, Runner, Settings, Ways, os};
 use litmuskit_sim::Mode;
 use litmuskit_toolkit::Loaded;
 
@@ -21,6 +21,9 @@ use crate::shell::{Problem, guard, note};
 /// How long the SC states of a test may take to find. They only steer the tuner, so a run can do
 /// without them.
 const SC_TIME: Duration = Duration::from_millis(100);
+
+/// The variable with which Linux tries how tests are run on another system.
+const IMITATED: &str = "LITMUSKIT_IMITATE";
 
 /// The result of one test, or a problem that costs only that test.
 pub type TestResult = Result<Record, Problem>;
@@ -44,7 +47,7 @@ impl TestMachine {
     pub fn new() -> Result<Self, Problem> {
         Ok(Self {
             is_interrupted: os::catch_interruptions().map_err(Problem::new)?,
-            host: Host::detect(),
+            host: host()?,
             sc: Models::yardstick(),
             compiled: CompiledTests::default(),
             launched: None,
@@ -158,6 +161,24 @@ impl TestMachine {
             note(format_args!("note: {message}"));
         }
     }
+}
+
+/// This machine, with the ways of another system if [`IMITATED`] names one.
+fn host() -> Result<Host, Problem> {
+    let mut host = Host::detect();
+    let Some(name) = std::env::var_os(IMITATED) else {
+        return Ok(host);
+    };
+    host.ways = match name.to_str() {
+        Some("macos") => Ways::MACOS,
+        Some("windows") => Ways::WINDOWS,
+        Some("large-pages") => Ways::LARGE_PAGES,
+        _ => {
+            let rule = format!("{IMITATED} must be macos, windows or large-pages");
+            return Err(Problem::new(rule));
+        }
+    };
+    Ok(host)
 }
 
 /// All the states that a test has under SC, if they can be found quickly.

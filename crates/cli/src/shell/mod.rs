@@ -64,6 +64,7 @@ impl Status {
 pub fn main<Options: clap::Parser>(
     run: impl FnOnce(Options) -> Result<Status, Problem>,
 ) -> ExitCode {
+    litmuskit_runner::serve_if_child();
     let options = parse_options(std::env::args_os()).unwrap_or_else(|error| error.exit());
     guard::take_over_panics();
     let status = match guard("the command stopped", || run(options)) {

@@ -101,7 +101,14 @@ fn an_export_runs_the_cases_and_its_log_can_be_compared() {
     compiler
         .args(flags.unwrap().split(' '))
         .args(["-pthread", "-o", "run.exe"]);
-    compiler.args(["driver.c", "platform.c", "tests.c", "threads.c"]);
+    compiler.args([
+        "driver.c",
+        "histogram.c",
+        "log.c",
+        "platform.c",
+        "tests.c",
+        "threads.c",
+    ]);
     finish(compiler.current_dir(folder.path().join("out"))).assert_status(0);
 
     let mut program = Command::new(folder.path().join("out/run.exe"));

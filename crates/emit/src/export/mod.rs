@@ -1,9 +1,11 @@
-//! Exports tests as C with inline assembly, for machines that have only a C compiler.
+//! Exports tests as C with inline assembly, for machines that have only a C compiler, or no operating
+//! system at all.
 //!
 //! The threads come from the same emitter as in-process runs, or for a test in C, from the same
-//! [`CSource`]. All else is data for `driver.c`. Outside such code of its own, nothing that a test
+//! [`CSource`]. All else is data for the driver in `core`. Outside such code of its own, nothing that a test
 //! names becomes an identifier or reaches the Makefile; it only ever appears in a string literal.
 
+mod bare;
 mod c;
 mod tables;
 mod threads;
@@ -13,14 +15,19 @@ use litmuskit_arch::encoder::Conventions;
 use litmuskit_arch::{ARCHITECTURES, Test};
 
 use crate::error::unsupported;
-use crate::{CSource, EmitError, Prepared};
+use crate::{Areas, CSource, Cause, Code, EmitError, Prepared};
+use tables::TestMemory;
+
+pub use bare::{BareMetal, Platform};
 
 /// The name and text of each file that is the same in every export.
-const FIXED_FILES: &[(&str, &str)] = &[
-    ("driver.c", include_str!("driver.c")),
-    ("driver.h", include_str!("driver.h")),
-    ("platform.c", include_str!("platform.c")),
-    ("platform.h", include_str!("platform.h")),
+const CORE_FILES: &[(&str, &str)] = &[
+    ("driver.c", include_str!("core/driver.c")),
+    ("histogram.c", include_str!("core/histogram.c")),
+    ("log.c", include_str!("core/log.c")),
+    ("core.h", include_str!("core/core.h")),
+    ("driver.h", include_str!("core/driver.h")),
+    ("platform.h", include_str!("core/platform.h")),
 ];
 
 /// The file that has the threads of the tests in C.
@@ -35,6 +42,21 @@ pub struct ExportedFile {
     pub text: String,
 }
 
+impl ExportedFile {
+    fn new(name: &'static str, text: impl Into<String>) -> Self {
+        let text = text.into();
+        Self { name, text }
+    }
+
+    /// The files with some names and texts.
+    fn fixed(files: &[(&'static str, &str)]) -> Vec<Self> {
+        files
+            .iter()
+            .map(|&(name, text)| Self::new(name, text))
+            .collect()
+    }
+}
+
 /// A batch of tests for one processor, on its way to a folder.
 #[derive(Debug, Default)]
 pub struct Export {
@@ -44,13 +66,45 @@ pub struct Export {
     definitions: Vec<String>,
     /// The threads of those that are in C themselves.
     compiled: CSource,
+    /// The most threads that any has.
+    most_threads: usize,
+    /// The machine, unless it has POSIX.
+    bare_metal: Option<BareMetal>,
 }
 
 impl Export {
+    /// An empty one for a machine with no operating system. The default is for POSIX.
+    pub fn for_bare_metal(bare_metal: BareMetal) -> Self {
+        Self {
+            bare_metal: Some(bare_metal),
+            ..Self::default()
+        }
+    }
+
+    /// Whether a test is in the assembly of its platform. Nothing is, if it has none.
+    pub fn is_for(&self, test: &Test) -> bool {
+        let mut platforms = self.bare_metal.iter().map(|own| &own.platform);
+        platforms.any(|platform| platform.architecture() == test.arch.name())
+    }
+
+    /// The name of what its Makefile builds.
+    pub fn program(&self) -> &'static str {
+        match self.bare_metal {
+            Some(_) => "run.elf",
+            None => "run.exe",
+        }
+    }
+
     /// Adds a test. One that is refused leaves the export as it was.
     pub fn add(&mut self, test: &Test) -> Result<(), EmitError> {
-        let prepared = Prepared::new(test)?;
-        let conventions = test.arch.encoder().map(|encoder| encoder.conventions());
+        let mut prepared = Prepared::new(test)?;
+        if let Some(bare_metal) = &self.bare_metal {
+            bare_metal.platform.admit(&mut prepared)?;
+        }
+        let conventions = match &prepared.code {
+            Code::Assembly(code) => Some(code.encoder.conventions()),
+            Code::Compiled(_) => None,
+        };
         if let Some((first, own)) = self.conventions.zip(conventions)
             && first.host != own.host
         {
@@ -63,41 +117,51 @@ impl Export {
             ));
         }
         let id = identifier(self.definitions.len());
-        let definition = tables::define_test(test, &prepared, &id, &mut self.compiled)?;
+        let memory = self.memory_for(&prepared)?;
+        let definition = tables::define_test(test, &prepared, &memory, &id, &mut self.compiled)?;
         self.definitions.push(definition);
         self.conventions = self.conventions.or(conventions);
+        self.most_threads = self.most_threads.max(prepared.threads.len());
         Ok(())
+    }
+
+    fn memory_for(&self, prepared: &Prepared) -> Result<TestMemory, EmitError> {
+        if self.bare_metal.is_some() {
+            return Ok(TestMemory {
+                areas: Areas::of_size(prepared, bare::AREA_BYTES),
+                hint: 0,
+            });
+        }
+        let areas = Areas::of(prepared);
+        let hint = prepared.addresses.low_starts(areas.extent()).next();
+        let hint = hint.ok_or_else(|| Cause::NoRoom.anywhere())?;
+        Ok(TestMemory { areas, hint })
     }
 
     /// Every file; none if there is no test.
     pub fn files(&self) -> Vec<ExportedFile> {
-        let mut files = Vec::new();
         if self.definitions.is_empty() {
+            return Vec::new();
+        }
+        let mut files = ExportedFile::fixed(CORE_FILES);
+        files.push(ExportedFile::new("tests.c", self.tests_file()));
+        if let Some(bare_metal) = &self.bare_metal {
+            files.extend(bare_metal.files(self.most_threads));
             return files;
         }
-        for &(name, text) in FIXED_FILES {
-            let text = text.to_owned();
-            files.push(ExportedFile { name, text });
-        }
-        files.push(ExportedFile {
-            name: "Makefile",
-            text: self.makefile(),
-        });
-        files.push(ExportedFile {
-            name: "tests.c",
-            text: self.tests_file(),
-        });
+        files.push(ExportedFile::new(
+            "platform.c",
+            include_str!("posix/platform.c"),
+        ));
+        files.push(ExportedFile::new("Makefile", self.makefile()));
         if !self.compiled.is_empty() {
-            files.push(ExportedFile {
-                name: THREADS_FILE,
-                text: self.compiled.text(),
-            });
+            files.push(ExportedFile::new(THREADS_FILE, self.compiled.text()));
         }
         files
     }
 
     fn makefile(&self) -> String {
-        let rules = include_str!("Makefile");
+        let rules = include_str!("posix/Makefile");
         if self.compiled.is_empty() {
             return rules.into();
         }
@@ -130,10 +194,11 @@ impl Export {
     /// Those in C are for any that has an encoder.
     fn processor_definition(&self) -> String {
         let encoders = ARCHITECTURES.iter().filter_map(|arch| arch.encoder());
-        let suits =
-            |own: &&Conventions| self.conventions.is_none_or(|first| first.host == own.host);
         let all = encoders.map(|encoder| encoder.conventions());
-        let processors = all.filter(suits).unique_by(|own| own.host).collect_vec();
+        let processors = match self.conventions {
+            Some(own) => vec![own],
+            None => all.unique_by(|own| own.host).collect_vec(),
+        };
 
         let mut text = String::new();
         for (index, conventions) in processors.iter().enumerate() {
@@ -158,14 +223,13 @@ fn identifier(index: usize) -> String {
 mod tests {
     use litmuskit_format::limits;
 
-    use crate::{MOST_FRAME_BYTES, REACH};
+    use crate::REACH;
 
     #[test]
     fn the_driver_has_the_numbers_that_emitted_code_counts_on() {
-        let driver = include_str!("driver.c");
-        let platform = include_str!("platform.h");
-        assert!(driver.contains(&format!("MAX_FRAME = {MOST_FRAME_BYTES},")));
-        assert!(driver.contains(&format!("ADDRESS_REACH = 1 << {},", REACH.ilog2())));
+        let histogram = include_str!("core/histogram.c");
+        let platform = include_str!("core/platform.h");
+        assert!(histogram.contains(&format!("ADDRESS_REACH = 1 << {},", REACH.ilog2())));
         assert!(platform.contains(&format!("MAX_THREADS = {} ", limits::THREADS)));
     }
 }

@@ -8,7 +8,14 @@ use litmuskit_format::{Prop, Quantifier};
 use super::c;
 use super::threads::{declare_compiled_threads, define_threads};
 use crate::frame::WORD_BYTES;
-use crate::{Areas, CSource, Cause, Code, EmitError, Prepared, SlotSource};
+use crate::{Areas, CSource, Code, EmitError, Prepared, SlotSource};
+
+/// Where a test's locations are.
+pub struct TestMemory {
+    pub areas: Areas,
+    /// The address that the driver asks for.
+    pub hint: usize,
+}
 
 /// All the C of one test, which ends with its `struct test`, called `id`.
 ///
@@ -17,16 +24,14 @@ use crate::{Areas, CSource, Cause, Code, EmitError, Prepared, SlotSource};
 pub fn define_test(
     written: &Test,
     prepared: &Prepared,
+    memory: &TestMemory,
     id: &str,
     compiled: &mut CSource,
 ) -> Result<String, EmitError> {
     let program = &prepared.program;
-    let areas = Areas::of(prepared);
-    let Some(start) = prepared.addresses.starts(areas.extent()).next() else {
-        return Err(Cause::NoRoom.anywhere());
-    };
+    let areas = &memory.areas;
     let threads = match &prepared.code {
-        Code::Assembly(code) => define_threads(prepared, code, &areas, id)?,
+        Code::Assembly(code) => define_threads(prepared, code, areas, id)?,
         Code::Compiled(code) => declare_compiled_threads(prepared, code, compiled)?,
     };
     let cells = cells(program);
@@ -60,11 +65,12 @@ pub fn define_test(
         Code::Compiled(code) => (CSource::COMPILER_SYMBOL, code.stack_size),
     };
     let numbers = [
-        usize::from(prepared.stores_pointers),
+        usize::from(prepared.addresses.need_low_memory),
         areas.largest_location,
         prepared.cache_line,
+        areas.size,
         areas.extent(),
-        start,
+        memory.hint,
         stack_size,
         program.threads.len(),
         program.locations.len(),

@@ -3,9 +3,13 @@
 use std::io;
 use std::ops::Range;
 
-use crate::os;
+use litmuskit_emit::Addresses;
+use memmap2::MmapMut;
 
-/// Zeroed low memory that several cores read and write at once. It lives until the child process
+use super::Failure;
+use crate::{Ways, os};
+
+/// Zeroed memory that several cores read and write at once. It lives until the child process
 /// exits.
 pub struct Arena {
     start: usize,
@@ -13,16 +17,26 @@ pub struct Arena {
 }
 
 impl Arena {
-    /// Maps `length` bytes at the first of `starts` that is free.
-    pub fn new(length: usize, starts: impl Iterator<Item = usize>) -> io::Result<Arena> {
-        for start in starts {
-            if os::map_at(start, length)? {
-                return Ok(Arena { start, length });
+    /// Maps `length` bytes for a test that makes these uses of addresses. They lie below 2 GiB if there is
+    /// room, and otherwise anywhere that the test allows.
+    pub fn new(length: usize, addresses: &Addresses, ways: Ways) -> Result<Arena, Failure> {
+        if ways.has_low_memory {
+            for start in addresses.low_starts(length) {
+                if os::map_at(start, length)? {
+                    return Ok(Arena { start, length });
+                }
             }
         }
-        Err(io::Error::other(
-            "no room below 2 GiB for the test's memory",
-        ))
+        if addresses.need_low_memory {
+            return Err(Failure::NoRoom);
+        }
+        let mut memory = MmapMut::map_anon(length)?;
+        let start = memory.as_mut_ptr() as usize;
+        if !addresses.is_clear(start as u64..(start + length) as u64) {
+            return Err(Failure::NoRoom);
+        }
+        std::mem::forget(memory);
+        Ok(Arena { start, length })
     }
 
     /// The address of a byte.

@@ -6,38 +6,46 @@ use std::sync::{Arc, Mutex};
 
 use litmuskit_arch::encoder::Assembly;
 use litmuskit_emit::{Call, Code, ThreadForm, Usage, emit_thread};
-use memmap2::{Mmap, MmapMut};
 
 use super::geometry::{Geometry, Region};
-use super::{CodePlace, Job, lock};
-use crate::os;
+use super::{CodePlace, Failure, Job, lock};
+use crate::{Ways, os};
 
 /// Past this many functions, those not in use are dropped: a test may have many threads.
 const MOST_FUNCTIONS: usize = 1024;
 
 /// A function that runs a thread on a batch. A test's own instructions may touch any address, which
 /// is why one is only ever called in a child process that is thrown away.
+#[cfg(not(target_arch = "x86_64"))]
 pub type BatchFunction = extern "C" fn(&mut Call);
+/// The same. Emitted code keeps to the convention of Unix on Windows too.
+#[cfg(target_arch = "x86_64")]
+pub type BatchFunction = extern "sysv64" fn(&mut Call);
 
 /// Machine code for this processor.
 pub struct Executable {
     function: BatchFunction,
     /// Its instructions, unless they are in a compiler's library.
-    bytes: Option<Mmap>,
+    bytes: Option<os::CodePages>,
 }
 
 impl Executable {
     /// Makes linked code executable. It must be a whole function for this processor that takes a
     /// [`Call`].
-    pub fn new(assembly: &Assembly) -> io::Result<Executable> {
+    pub fn new(assembly: &Assembly, ways: Ways) -> Result<Executable, Failure> {
         let mut code = Vec::new();
         for line in &assembly.lines {
             code.extend_from_slice(&line.bytes);
         }
-        let mut writable = MmapMut::map_anon(code.len())?;
-        writable.copy_from_slice(&code);
-        let bytes = writable.make_exec()?;
-        os::publish_code(&bytes)?;
+        let mapped = if ways.has_jit_pages {
+            os::map_jit_code(&code)
+        } else {
+            os::map_code(&code)
+        };
+        let bytes = mapped.map_err(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => Failure::NoExecutableMemory,
+            _ => error.into(),
+        })?;
         // SAFETY: the emitter keeps to the C calling convention, and the mapping is kept with it.
         let function = unsafe { std::mem::transmute::<*const u8, BatchFunction>(bytes.as_ptr()) };
         let bytes = Some(bytes);
@@ -71,7 +79,7 @@ pub struct ThreadCode {
 }
 
 impl ThreadCode {
-    fn new(job: &Job, form: ThreadForm, geometry: &Geometry) -> io::Result<Self> {
+    fn new(job: &Job, form: ThreadForm, geometry: &Geometry) -> Result<Self, Failure> {
         let code = match &job.prepared.code {
             Code::Assembly(code) => code,
             Code::Compiled(code) => {
@@ -81,7 +89,7 @@ impl ThreadCode {
         let function = emit_thread(job.prepared, code, form, &geometry.locations, Usage::Run);
         let function = function.map_err(io::Error::other)?;
         Ok(ThreadCode {
-            executable: Executable::new(&function.assembly)?,
+            executable: Executable::new(&function.assembly, job.ways)?,
             frame_size: function.frame_size,
             form,
             offsets: function.offsets,
@@ -143,7 +151,7 @@ impl CodeCache {
         job: &Job,
         form: ThreadForm,
         geometry: &Geometry,
-    ) -> io::Result<Arc<ThreadCode>> {
+    ) -> Result<Arc<ThreadCode>, Failure> {
         let region = geometry.region;
         let key = CodeKey { form, region };
         let mut functions = lock(&self.functions);

@@ -12,7 +12,7 @@ use super::library::Stop;
 use super::team::Team;
 use super::{CodePlace, CountedState, Failure, Job, Observations, lock};
 use crate::Fault;
-use crate::os::{self, CaughtFault, ChildThread, Parent};
+use crate::os::{self, CaughtFault, ChildThread, WantsMore};
 use crate::settings::Affinity;
 
 /// How often the watchdog wakes. It takes a core from the test each time.
@@ -50,7 +50,7 @@ fn leak<T>(value: T) -> &'static T {
 }
 
 impl Crew {
-    /// Starts every team.
+    /// Starts every team that there is room for.
     pub fn start(job: &'static Job<'static>) -> Result<Crew, Failure> {
         os::catch_faults()?;
         let (sender, endings) = mpsc::channel();
@@ -63,7 +63,11 @@ impl Crew {
         };
         for (number, cpus) in job.teams.iter().enumerate() {
             let seed = job.seed.wrapping_add(number as u64);
-            let team = leak(Team::new(job, crew.code, crew.budget, seed)?);
+            let team = match Team::new(job, crew.code, crew.budget, seed) {
+                // The teams share one budget, so fewer of them still collect all the outcomes.
+                Err(Failure::NoRoom) if number > 0 => break,
+                team => leak(team?),
+            };
             let mut threads = Vec::new();
             for (core, &cpu) in cpus.iter().enumerate() {
                 let sender = sender.clone();
@@ -81,7 +85,7 @@ impl Crew {
     }
 
     /// Waits until the teams have finished, or one of them has failed.
-    pub fn watch(mut self, parent: &mut Parent) -> Result<Observations, Failure> {
+    pub fn watch(mut self, wants_more: WantsMore) -> Result<Observations, Failure> {
         let mut running = self.teams.len();
         let mut ticks_since_stop = 0;
         while running > 0 && ticks_since_stop < GRACE_TICKS {
@@ -93,7 +97,7 @@ impl Crew {
             if let Some(caught) = os::first_fault() {
                 return Err(self.place_fault(caught));
             }
-            if !parent.wants_more() {
+            if !wants_more() {
                 self.budget.stop();
                 ticks_since_stop += 1;
             }
@@ -174,6 +178,7 @@ impl Crew {
             states: Vec::new(),
             best_arm: None,
             folded_instances: 0,
+            teams: self.teams.len(),
             was_interrupted: false,
         };
         for watched in &self.teams {
@@ -194,7 +199,8 @@ impl Crew {
 fn serve(team: &Team, core: usize, cpu: usize, endings: &Sender<Ending>) {
     // If the watchdog no longer listens, the process is about to end.
     let tell = |ending: Ending| _ = endings.send(ending);
-    if team.job.settings.affinity != Affinity::Unpinned
+    if team.job.ways.pins
+        && team.job.settings.affinity != Affinity::Unpinned
         && let Err(error) = os::pin(cpu)
     {
         tell(Err(Failure::System(format!("CPU {cpu}: {error}"))));

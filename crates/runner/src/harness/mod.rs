@@ -31,7 +31,7 @@ use serde::{Deserialize, Serialize};
 use crate::compiled::Binary;
 use crate::settings::Settings;
 use crate::tune::ArmSpace;
-use crate::{Fault, os};
+use crate::{Fault, Ways, os, spawned};
 use crew::Crew;
 
 pub use code::BatchFunction;
@@ -57,6 +57,7 @@ pub struct Job<'a> {
     pub teams: Vec<Vec<usize>>,
     pub seed: u64,
     pub switch: ThreadSwitch,
+    pub ways: Ways,
 }
 
 /// What a core does when it turns from one of a test's threads to another.
@@ -94,6 +95,8 @@ pub struct Observations {
     pub best_arm: Option<String>,
     /// How many instances ran folded.
     pub folded_instances: u64,
+    /// How many of the job's teams there was room for.
+    pub teams: usize,
     /// Whether the run was asked to stop before its end.
     pub was_interrupted: bool,
 }
@@ -152,7 +155,11 @@ pub enum Failure {
     Fault { place: CodePlace, fault: Fault },
     /// There are more states than this.
     States(usize),
-    /// The system refused something.
+    /// There is no place for the test's memory.
+    NoRoom,
+    /// The system does not let a program run code that it has written.
+    NoExecutableMemory,
+    /// The system refused something else.
     System(String),
 }
 
@@ -164,15 +171,24 @@ impl From<io::Error> for Failure {
 
 /// Runs a job. Once `stop` says yes it ends early, with what it has seen so far.
 pub fn run(job: &Job, stop: &dyn Fn() -> bool) -> Result<Observations, Failure> {
-    let in_child = |parent: &mut os::Parent| {
-        // SAFETY: the child ends inside `reply`, so the frames that own the job outlive every
-        // thread.
+    if !job.ways.forks {
+        return spawned::run(job, stop);
+    }
+    let in_child = |wants_more: os::WantsMore| {
+        // SAFETY: the child ends as soon as this returns, so the frames that own the job outlive
+        // every thread.
         let job = unsafe { std::mem::transmute::<&Job, &'static Job<'static>>(job) };
-        let result = Crew::start(job).and_then(|crew| crew.watch(parent));
-        parent.reply(&result)
+        run_here(job, wants_more)
     };
-    let reply: Result<Observations, Failure> = os::isolated(stop, in_child)?;
-    reply
+    os::forked(stop, in_child)?
+}
+
+/// Runs a job in this process, which must end afterwards, as its threads may not.
+pub fn run_here(
+    job: &'static Job<'static>,
+    wants_more: os::WantsMore,
+) -> Result<Observations, Failure> {
+    Crew::start(job)?.watch(wants_more)
 }
 
 /// A panic ends the whole child, so no lock is ever seen poisoned.

@@ -1,13 +1,12 @@
 //! An arm of the tuner, worked out into what each core must do.
 
-use std::io;
 use std::sync::Arc;
 
 use litmuskit_emit::ThreadForm;
 
 use super::code::{CodeCache, ThreadCode};
 use super::geometry::Geometry;
-use super::{Job, ThreadSwitch};
+use super::{Failure, Job, ThreadSwitch};
 use crate::settings::Prime;
 use crate::tune::{FoldPlan, Lane, Timing, Trial};
 
@@ -61,7 +60,7 @@ impl Order {
         cache: &CodeCache,
         trial: &Trial,
         geometry: Geometry,
-    ) -> io::Result<Order> {
+    ) -> Result<Order, Failure> {
         let plan = &trial.arm.plan;
         let mut code = Vec::new();
         let mut last_cores = Vec::new();

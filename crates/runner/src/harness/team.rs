@@ -1,7 +1,6 @@
 //! The cores that run one copy of a test together. The first also leads: it asks the tuner for each
 //! trial.
 
-use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -101,16 +100,16 @@ impl<'a> Team<'a> {
         code: &'a CodeCache,
         budget: &'a Budget,
         seed: u64,
-    ) -> io::Result<Team<'a>> {
+    ) -> Result<Team<'a>, Failure> {
         let prepared = job.prepared;
         let cores = job.space.cores;
-        let page = os::page_size()?;
+        let page = os::page_size().max(job.ways.least_page);
         let basis = LayoutBasis::new(prepared, page);
 
         let stall_pages = basis.extent();
         let frame_pages = stall_pages + (cores + 1) * page;
         let length = frame_pages + prepared.threads.len() * (FRAMES_BYTES + page);
-        let arena = Arena::new(length, prepared.addresses.starts(length))?;
+        let arena = Arena::new(length, &prepared.addresses, job.ways)?;
         for guard in basis.guards() {
             arena.forbid(guard)?;
         }
@@ -128,7 +127,7 @@ impl<'a> Team<'a> {
             barrier: SpinBarrier::new(cores),
             posts: (0..cores).map(|_| Padded(Post::new())).collect(),
             packing: Packing::new(prepared),
-            flush: Executable::new(&emit_flush(job.encoder))?,
+            flush: Executable::new(&emit_flush(job.encoder), job.ways)?,
             order: Mutex::default(),
             findings: Mutex::default(),
             is_done: AtomicBool::new(false),
@@ -237,7 +236,12 @@ impl Team<'_> {
     }
 
     /// Has the whole team run the trial of this number, and gives the time that it took.
-    fn run_trial(&self, worker: &mut Worker, trial: &Trial, number: u64) -> io::Result<Duration> {
+    fn run_trial(
+        &self,
+        worker: &mut Worker,
+        trial: &Trial,
+        number: u64,
+    ) -> Result<Duration, Failure> {
         let arm = &trial.arm;
         let geometry = self.basis.lay_out(arm.layout, arm.batch as usize, number);
         let order = Arc::new(Order::new(self.job, self.code, trial, geometry)?);

@@ -1,59 +1,30 @@
-//! A system on which tests do not run natively, such as Windows or macOS.
-//!
-//! The first few items serve the commands that do work here. [`Runner`](crate::Runner) refuses a
-//! test before it could reach any of the rest, since [`RUNS_TESTS`] is false, and each of those
-//! fails in its turn.
+//! A system on which tests do not run natively. [`Runner`](crate::Runner) refuses a test before it could
+//! reach any of the items that fail, since [`RUNS_TESTS`] is false.
 
-use std::fs::{File, TryLockError};
 use std::io;
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-
 use super::CaughtFault;
-use crate::topology::Cpu;
+use super::lacking::unsupported;
+use crate::Ways;
+
+pub use super::lacking::{
+    allowed_cpus, emulating_processor, forked, input_has_ended, map_jit_code, pin, publish_code,
+    try_lock,
+};
 
 /// Whether tests can run natively.
 pub const RUNS_TESTS: bool = false;
-
-/// Takes the sole lock on a file until the file is closed, or fails if another process has it.
-pub fn try_lock(file: &File) -> Result<(), TryLockError> {
-    file.try_lock()
-}
-
-/// Whether standard input is known to have ended. It is asked only while a test runs.
-pub fn input_has_ended() -> bool {
-    false
-}
-
-/// The CPUs that this process may use. Each is taken to be a core, and all to share a cache.
-pub fn allowed_cpus() -> Vec<Cpu> {
-    let count = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-    (0..count).map(Cpu::flat).collect()
-}
+/// No run ever follows these.
+pub const WAYS: Ways = Ways::LINUX;
 
 /// The processor's name, if it is known.
 pub fn processor_name() -> Option<String> {
     None
 }
 
-/// The real processor's instruction set, if it is known to differ from this program's.
-pub fn emulating_processor() -> Option<String> {
-    None
-}
-
-fn unsupported<T>() -> io::Result<T> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-pub fn pin(_cpu: usize) -> io::Result<()> {
-    unsupported()
-}
-
-pub fn page_size() -> io::Result<usize> {
-    unsupported()
+pub fn page_size() -> usize {
+    1
 }
 
 pub fn map_at(_address: usize, _length: usize) -> io::Result<bool> {
@@ -68,10 +39,6 @@ pub unsafe fn forbid_access(_address: usize, _length: usize) -> io::Result<()> {
     unsupported()
 }
 
-pub fn publish_code(_code: &[u8]) -> io::Result<()> {
-    unsupported()
-}
-
 pub fn catch_faults() -> io::Result<()> {
     unsupported()
 }
@@ -82,26 +49,6 @@ pub fn first_fault() -> Option<CaughtFault> {
 
 pub fn processor_time() -> io::Result<Duration> {
     unsupported()
-}
-
-pub fn isolated<T: DeserializeOwned>(
-    _stop: &dyn Fn() -> bool,
-    _work: impl FnOnce(&mut Parent),
-) -> io::Result<T> {
-    unsupported()
-}
-
-/// No child is ever started, so there is no such value.
-pub enum Parent {}
-
-impl Parent {
-    pub fn wants_more(&mut self) -> bool {
-        match *self {}
-    }
-
-    pub fn reply(&mut self, _result: &impl Serialize) -> ! {
-        match *self {}
-    }
 }
 
 /// No child is ever started, so there is no such value.

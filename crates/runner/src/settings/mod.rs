@@ -7,6 +7,8 @@ mod values;
 use std::fmt;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 pub use keys::{IgnoredKeys, KEYS, Key, WITHOUT_EFFECT};
 pub use layers::{Layers, LineError, Origin, SettingError, SettingValue, VariableError};
 pub use values::{Expected, needed_command};
@@ -22,7 +24,7 @@ pub const MOST_SKEW_TURNS: u32 = 1 << 16;
 pub(crate) const USUAL_COMPILER: &str = "cc";
 
 /// Everything that one call of [`run`](crate::Runner::run) needs to know. Nothing is global.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     /// With `runs`, the number of outcomes to collect when there is no `time`.
     pub size: u64,
@@ -76,7 +78,7 @@ impl Default for Settings {
 }
 
 /// Values pinned by the user. `None` leaves a lever to the tuner.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Levers {
     /// Instances between two barriers.
     pub batch: Option<u32>,
@@ -107,7 +109,7 @@ macro_rules! choice {
         $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $word:literal,)* }
     ) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub enum $name { $($(#[$variant_doc])* $variant,)* }
 
         impl Choice for $name {

@@ -13,8 +13,27 @@ use crate::ir::Width;
 use crate::vocabulary::Ordering;
 use litmuskit_format::Syntax;
 
-/// The encoder.
-pub struct Rv64;
+/// An encoder for registers of some size.
+pub struct RiscV {
+    width: Width,
+    conventions: Conventions,
+}
+
+/// The encoder for RV64, which is what the simulator has.
+pub static RV64: RiscV = RiscV {
+    width: Width::Double,
+    conventions: CONVENTIONS,
+};
+
+/// The one for RV32. It refuses an instruction unless its result is the lower half of that on RV64.
+pub static RV32: RiscV = RiscV {
+    width: Width::Word,
+    conventions: Conventions {
+        host: "riscv32",
+        c_condition: "defined(__riscv) && __riscv_xlen == 32",
+        ..CONVENTIONS
+    },
+};
 
 const SCRATCH: MachineRegister = 31;
 
@@ -23,7 +42,7 @@ const IMMEDIATE_BITS: u32 = 12;
 /// The bits that the constant of `lui` has.
 const UPPER_IMMEDIATE_MASK: u32 = 0xf_ffff;
 
-static CONVENTIONS: Conventions = Conventions {
+const CONVENTIONS: Conventions = Conventions {
     host: "riscv64",
     c_condition: "defined(__riscv) && __riscv_xlen == 64",
     call: 10,
@@ -46,9 +65,9 @@ static CONVENTIONS: Conventions = Conventions {
     flushes: false,
 };
 
-impl Encoder for Rv64 {
+impl Encoder for RiscV {
     fn conventions(&self) -> &Conventions {
-        &CONVENTIONS
+        &self.conventions
     }
 
     fn register_name(&self, register: MachineRegister) -> String {
@@ -64,6 +83,9 @@ impl Encoder for Rv64 {
         let crate::Instruction::RiscV(instruction) = test else {
             return Err(unencodable(test));
         };
+        if self.width == Width::Word && !suits_rv32(instruction) {
+            return Err(Syntax::unsupported(format!("`{test}` on RV32")));
+        }
         let mut instruction = instruction.clone();
         rename_registers(registers(&mut instruction), &ZERO, names);
         match &instruction {
@@ -75,13 +97,13 @@ impl Encoder for Rv64 {
                 right,
                 label,
             } => branch(*cond, left, right, names.label(label), out),
-            Instruction::LoadImmediate { to, value } => constant(to, *value, out),
+            Instruction::LoadImmediate { to, value } => constant(to, *value, self.width, out),
             Instruction::Extend {
                 signed,
                 width,
                 to,
                 from,
-            } => extension(*signed, *width, to, from, out),
+            } => extension(*signed, self.width.bits() - width.bits(), to, from, out),
             // Every processor has its word, but assemblers know its name only with an extension.
             Instruction::Pause => {
                 let word = word::of(&instruction).ok_or_else(|| unencodable(test))?;
@@ -101,16 +123,16 @@ impl Encoder for Rv64 {
 
     fn primitive(&self, primitive: Primitive, out: &mut Assembly) {
         let gpr = Gpr::Number;
-        let width = Width::Double;
+        let width = self.width;
         let ordering = Ordering::Plain;
         let add = |to, left, right| Instruction::binary(BinaryOp::Add, &gpr(to), &gpr(left), right);
         match primitive {
-            Primitive::Constant { to, value } => constant(&gpr(to), value, out),
+            Primitive::Constant { to, value } => constant(&gpr(to), value, width, out),
             Primitive::Address { to, base, offset } => {
                 let addend = if fits_signed(offset.into(), IMMEDIATE_BITS) {
                     Operand::Immediate(offset as i16)
                 } else {
-                    constant(&gpr(SCRATCH), offset.into(), out);
+                    constant(&gpr(SCRATCH), offset.into(), width, out);
                     Operand::Register(gpr(SCRATCH))
                 };
                 emit_own(add(to, base, addend), out);
@@ -160,6 +182,32 @@ impl Encoder for Rv64 {
             Primitive::Return => emit_own(Instruction::Return, out),
             Primitive::ReadFlags(_) | Primitive::WriteFlags(_) | Primitive::Flush(_) => {}
         }
+    }
+}
+
+/// Whether RV32 has an instruction, and it gives there the lower half of what it gives on RV64, whenever
+/// its operands are 32-bit numbers with their signs extended.
+fn suits_rv32(instruction: &Instruction) -> bool {
+    use BinaryOp::{Divu, Mulh, Mulhsu, Mulhu, Remu};
+    use Instruction::*;
+    match instruction {
+        Nop | Pause | Return | Fence { .. } | FullFence | FenceTso | FenceI => true,
+        Jump(_) | Branch { .. } | LoadUpper { .. } => true,
+        LoadImmediate { value, .. } => i32::try_from(*value).is_ok(),
+        SignExtendWord { .. } | Binary { word: true, .. } => false,
+        Binary { op, right, .. } if op.is_shift() => matches!(right, Operand::Immediate(0..32)),
+        Binary { op, .. } => !matches!(op, Mulh | Mulhu | Mulhsu | Divu | Remu),
+        Extend { width, .. }
+        | Load {
+            width,
+            signed: false,
+            ..
+        } => *width < Width::Word,
+        Load { width, .. }
+        | Store { width, .. }
+        | LoadReserve { width, .. }
+        | StoreConditional { width, .. }
+        | Amo { width, .. } => *width <= Width::Word,
     }
 }
 
@@ -219,8 +267,8 @@ fn branch(cond: Cond, left: &Gpr, right: &Gpr, to: CodeLabel, out: &mut Assembly
     });
 }
 
-/// Sets a register to any number: first to its high bits, and then adds the low twelve.
-fn constant(to: &Gpr, value: i64, out: &mut Assembly) {
+/// Sets a register of some width to any number that it can hold: first to its high bits, and then adds the low twelve.
+fn constant(to: &Gpr, value: i64, width: Width, out: &mut Assembly) {
     // `addi` takes the low bits as a signed number, which the high ones must make up for.
     let low = sign_extended(value, IMMEDIATE_BITS);
     let high = value.wrapping_sub(low) >> IMMEDIATE_BITS;
@@ -237,7 +285,7 @@ fn constant(to: &Gpr, value: i64, out: &mut Assembly) {
         };
         emit_own(load_upper, out);
     } else {
-        constant(to, high, out);
+        constant(to, high, width, out);
         let count = Operand::Immediate(IMMEDIATE_BITS as i16);
         emit_own(Instruction::binary(BinaryOp::Sll, to, to, count), out);
     }
@@ -245,7 +293,7 @@ fn constant(to: &Gpr, value: i64, out: &mut Assembly) {
         // Just below 2^31, `lui` gives a negative number, and only a sum of words comes out right.
         let add_low = Instruction::Binary {
             op: BinaryOp::Add,
-            word: fits_word,
+            word: fits_word && width == Width::Double,
             to: to.clone(),
             left: to.clone(),
             right: addend,
@@ -254,9 +302,9 @@ fn constant(to: &Gpr, value: i64, out: &mut Assembly) {
     }
 }
 
-/// An extension, as the two shifts that assemblers make of it for RV64GC.
-fn extension(signed: bool, width: Width, to: &Gpr, from: &Gpr, out: &mut Assembly) {
-    let count = Operand::Immediate((u64::BITS - width.bits()) as i16);
+/// An extension into so many upper bits, as the two shifts that assemblers make of it for RV64GC.
+fn extension(signed: bool, upper_bits: u32, to: &Gpr, from: &Gpr, out: &mut Assembly) {
+    let count = Operand::Immediate(upper_bits as i16);
     let back = if signed { BinaryOp::Sra } else { BinaryOp::Srl };
     emit_own(
         Instruction::binary(BinaryOp::Sll, to, from, count.clone()),

@@ -5,7 +5,7 @@
 //! starting a program would add a millisecond to a short test, which takes under three.
 //!
 //! The child may come from a program with other threads, whose locks it inherits in any state. So
-//! it never prints, and starts its [threads](super::thread) through the C library, which is made
+//! it never prints, and starts its [threads](super::ChildThread) through the C library, which is made
 //! safe across `fork`.
 //!
 //! On the line between the two, the child sends a space now and then to show that it is alive, and
@@ -23,9 +23,11 @@ use rustix::io::retry_on_intr;
 use rustix::process::{
     Pid, Signal, WaitOptions, kill_process, set_parent_process_death_signal, waitpid,
 };
-use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+
+use crate::os::WantsMore;
+use crate::os::unix::{PANICKED, check, exit};
 
 /// How often the parent asks whether to stop.
 const TICK: Duration = Duration::from_millis(25);
@@ -34,18 +36,15 @@ const SILENT_TICKS: u32 = 2400;
 /// How much the parent reads at a time.
 const READ_BYTES: usize = 1 << 14;
 
-/// The exit status of a child that has panicked, as of any Rust program.
-pub(super) const PANICKED: i32 = 101;
-
 /// The child's end of the line to its parent.
-pub struct Parent {
+struct Parent {
     /// It does not block, until the reply.
     line: UnixStream,
 }
 
 impl Parent {
     /// Tells the parent that the child is alive, and asks whether it should go on.
-    pub fn wants_more(&mut self) -> bool {
+    fn wants_more(&mut self) -> bool {
         // If the parent has gone, the read finds that out.
         let _ = self.line.write(b" ");
         // The parent never writes, so a read that does not have to wait has found the end.
@@ -56,7 +55,7 @@ impl Parent {
     }
 
     /// Hands the result over and ends the process, whatever its other threads are doing.
-    pub fn reply(&mut self, result: &impl Serialize) -> ! {
+    fn reply(&mut self, result: &impl Serialize) -> ! {
         match self.send(result) {
             Ok(()) => exit(0),
             Err(_) => exit(1),
@@ -71,23 +70,11 @@ impl Parent {
     }
 }
 
-/// Ends the child without running the parent's exit handlers or flushing its buffers.
-pub(super) fn exit(status: i32) -> ! {
-    // SAFETY: it takes no pointer, and does not return.
-    unsafe { libc::_exit(status) }
-}
-
-/// The processor time that all threads of this process have used.
-pub fn processor_time() -> io::Result<Duration> {
-    let time = clock_gettime(ClockId::ProcessCPUTime);
-    Duration::try_from(time).map_err(io::Error::other)
-}
-
-/// Runs `work` in a child, which must end by calling [`Parent::reply`]. It is asked to do so early
-/// once `stop` says yes.
-pub fn isolated<T: DeserializeOwned>(
+/// Runs `work` in a child, which ends as soon as that returns, without dropping anything that `work`
+/// borrows. It is asked to return early once `stop` says yes.
+pub fn forked<T: Serialize + DeserializeOwned>(
     stop: &dyn Fn() -> bool,
-    work: impl FnOnce(&mut Parent),
+    work: impl FnOnce(WantsMore) -> T,
 ) -> io::Result<T> {
     let (parents_end, childs_end) = UnixStream::pair()?;
     childs_end.set_nonblocking(true)?;
@@ -95,7 +82,7 @@ pub fn isolated<T: DeserializeOwned>(
 
     // SAFETY: the child keeps to the rules at the top of this file, and never returns from here.
     let forked = unsafe { libc::fork() };
-    super::check(forked)?;
+    check(forked)?;
     // In the child, `fork` has given 0, which is no process's id.
     let Some(child) = Pid::from_raw(forked) else {
         drop(parents_end);
@@ -109,7 +96,7 @@ pub fn isolated<T: DeserializeOwned>(
         .map_err(|_| io::Error::other(format!("the test's process gave no result ({ending})")))
 }
 
-fn live_as_child(mut parent: Parent, work: impl FnOnce(&mut Parent)) -> ! {
+fn live_as_child<T: Serialize>(mut parent: Parent, work: impl FnOnce(WantsMore) -> T) -> ! {
     // Should this fail, the child still ends when it finds that the line has closed.
     let _ = set_parent_process_death_signal(Some(Signal::KILL));
     // These reach a whole process group, and it is for the parent to decide what they mean.
@@ -118,8 +105,11 @@ fn live_as_child(mut parent: Parent, work: impl FnOnce(&mut Parent)) -> ! {
         unsafe { libc::signal(signal, libc::SIG_IGN) };
     }
     // A panic must not unwind into the frames that were copied from the parent.
-    let _ = catch_unwind(AssertUnwindSafe(|| work(&mut parent)));
-    exit(PANICKED)
+    let result = catch_unwind(AssertUnwindSafe(|| work(&mut || parent.wants_more())));
+    match result {
+        Ok(result) => parent.reply(&result),
+        Err(_) => exit(PANICKED),
+    }
 }
 
 /// What the child sends, up to the end of its reply or of its life.

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::num::NonZeroUsize;
 use std::path::Path;
 
-use super::check;
+use crate::os::unix::check;
 use crate::topology::Cpu;
 
 /// The most CPUs that Linux supports. The sets of rustix and of core_affinity stop at 1,024, and on

@@ -91,10 +91,13 @@ struct test {
     const char *compiler;
     enum quantifier quantifier;
     enum order order;
-    int stores_pointers;
-    /* The bytes of one instance, of a cache line, and of the memory for all instances. */
+    /* Whether it keeps a pointer in 32 bits, on a processor whose own have more. */
+    int needs_low_memory;
+    /* The bytes of the largest location, of a cache line, of the room for all instances of one
+     * location, and of all that memory. */
     int size;
     int line;
+    int area;
     int extent;
     /* Where that memory should start, so that no number of the test looks like an address. */
     int start;

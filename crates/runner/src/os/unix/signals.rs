@@ -3,10 +3,11 @@
 
 use std::ffi::{c_int, c_void};
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::Fault;
-use crate::os::CaughtFault;
+use crate::os::{CaughtFault, system};
 
 /// The signals that an instruction can raise.
 const FAULTS: [c_int; 5] = [
@@ -19,12 +20,9 @@ const FAULTS: [c_int; 5] = [
 /// The signal that asks a thread which instruction it is running.
 pub(super) const SAMPLE: c_int = libc::SIGUSR1;
 
-/// Whether some thread has faulted. Only the first to do so fills in the three values below.
+/// Whether some thread has faulted. Only the first to do so sets the value below, so none ever waits for it.
 static HAS_FAULTED: AtomicBool = AtomicBool::new(false);
-/// The fault's signal, or 0. It is written last, and so publishes the other two.
-static FAULT_SIGNAL: AtomicI32 = AtomicI32::new(0);
-static FAULT_ADDRESS: AtomicUsize = AtomicUsize::new(0);
-static FAULT_INSTRUCTION: AtomicUsize = AtomicUsize::new(0);
+static FIRST_FAULT: OnceLock<CaughtFault> = OnceLock::new();
 
 /// The latest answer to [`SAMPLE`], or 0.
 static SAMPLED_INSTRUCTION: AtomicUsize = AtomicUsize::new(0);
@@ -46,15 +44,7 @@ pub fn catch_faults() -> io::Result<()> {
 
 /// The first fault, if there has been one.
 pub fn first_fault() -> Option<CaughtFault> {
-    let fault = match FAULT_SIGNAL.load(Ordering::Acquire) {
-        0 => return None,
-        libc::SIGSEGV => Fault::WildPointer(FAULT_ADDRESS.load(Ordering::Relaxed) as u64),
-        libc::SIGBUS => Fault::Misaligned,
-        libc::SIGILL => Fault::Illegal,
-        _ => Fault::Trap,
-    };
-    let instruction = FAULT_INSTRUCTION.load(Ordering::Relaxed);
-    Some(CaughtFault { fault, instruction })
+    FIRST_FAULT.get().copied()
 }
 
 /// The latest answer to [`SAMPLE`], or 0 if there has been none since the last call.
@@ -65,7 +55,7 @@ pub(super) fn take_sample() -> usize {
 extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes a context to a handler that was installed with SA_SIGINFO.
     let context = unsafe { &*context.cast::<libc::ucontext_t>() };
-    let instruction = program_counter(context);
+    let instruction = system::program_counter(context);
     if signal == SAMPLE {
         SAMPLED_INSTRUCTION.store(instruction, Ordering::Release);
         return;
@@ -74,28 +64,18 @@ extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_
     let was_another_first = HAS_FAULTED.swap(true, Ordering::AcqRel);
     if !was_another_first {
         // SAFETY: the kernel passes this too, and for a fault it holds an address.
-        let address = unsafe { (*info).si_addr() };
-        FAULT_ADDRESS.store(address as usize, Ordering::Relaxed);
-        FAULT_INSTRUCTION.store(instruction, Ordering::Relaxed);
-        FAULT_SIGNAL.store(signal, Ordering::Release);
+        let address = unsafe { (*info).si_addr() } as u64;
+        let fault = match signal {
+            libc::SIGSEGV => Fault::WildPointer(address),
+            libc::SIGBUS => system::bus_error(address, context),
+            libc::SIGILL => Fault::Illegal,
+            _ => Fault::Trap,
+        };
+        FIRST_FAULT.get_or_init(|| CaughtFault { fault, instruction });
     }
     // Returning would only fault again. The watchdog reports the fault and ends the process.
     loop {
         // SAFETY: it takes no pointer, and is allowed in a handler.
         unsafe { libc::pause() };
-    }
-}
-
-/// Where a signal interrupted a thread. It is 0 on a processor that has no encoder.
-fn program_counter(context: &libc::ucontext_t) -> usize {
-    let registers = &context.uc_mcontext;
-    cfg_select! {
-        target_arch = "x86_64" => { registers.gregs[libc::REG_RIP as usize] as usize }
-        target_arch = "aarch64" => { registers.pc as usize }
-        // It takes the place of x0, which needs none.
-        target_arch = "riscv64" => { registers.__gregs[0] as usize }
-        // It follows the 32 general registers.
-        target_arch = "powerpc64" => { registers.gp_regs[32] as usize }
-        _ => { 0 }
     }
 }

@@ -19,6 +19,9 @@
 
 static const char USAGE[] = "usage: run.exe [-s SIZE] [-r RUNS] [-a COUNT] [-p CPU,CPU,...]";
 
+/* A delay of some thousand cycles is as long as a few misses in the cache. */
+enum { SKEW_BITS = 11 };
+
 /* What errors are about: the program, or the test in hand. */
 static const char *subject = "run.exe";
 
@@ -26,6 +29,20 @@ void platform_fail(const char *why)
 {
     fprintf(stderr, "error: %s: %s\n", subject, why);
     exit(2);
+}
+
+void platform_write(const char *text)
+{
+    fputs(text, stdout);
+}
+
+void *platform_allocate(size_t size)
+{
+    /* With no bytes, malloc() may return a null pointer. */
+    void *memory = malloc(size + 1);
+    if (!memory)
+        platform_fail("out of memory");
+    return memory;
 }
 
 char *platform_map(uintptr_t hint, size_t size)
@@ -46,11 +63,12 @@ void platform_watchdog(unsigned seconds)
     alarm(seconds);
 }
 
-double platform_seconds(void)
+bool platform_time(uint64_t *microseconds)
 {
     struct timeval now;
     gettimeofday(&now, NULL);
-    return now.tv_sec + now.tv_usec / 1e6;
+    *microseconds = (uint64_t)now.tv_sec * 1000000 + now.tv_usec;
+    return true;
 }
 
 #ifdef __linux__
@@ -245,7 +263,7 @@ static void parse_cpus(const char *text, struct settings *settings)
 
 static struct settings parse_options(int argc, char **argv)
 {
-    struct settings settings = {.emulated_on = emulator_host()};
+    struct settings settings = {.skew_bits = SKEW_BITS, .emulated_on = emulator_host()};
     uint64_t size = 100000;
     uint64_t runs = 10;
     uint64_t most_cpus = 0;
@@ -289,6 +307,8 @@ static int run_apart(const struct test *test, const struct settings *settings)
         platform_fail("cannot start a process");
     if (child == 0) {
         run_test(test, settings);
+        if (fflush(stdout) != 0 || ferror(stdout))
+            platform_fail("cannot write the log");
         exit(0);
     }
     int status;

@@ -1,4 +1,4 @@
-//! The threads of a [child](super::child). Rust's own take locks that the child may have inherited
+//! The threads of a test's process. Rust's own take locks that a forked child may have inherited
 //! as held, so these come straight from the C library.
 
 use std::ffi::c_void;
@@ -7,8 +7,7 @@ use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use super::child::{PANICKED, exit};
-use super::signals;
+use super::{PANICKED, exit, signals};
 
 /// How long a thread gets to answer a request for a sample.
 const SAMPLING_TIME: Duration = Duration::from_micros(200);
