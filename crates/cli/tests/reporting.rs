@@ -90,7 +90,7 @@ fn states_are_classified_and_changes_marked() {
     let Report { status, data, .. } = report("SB", &log);
     assert_eq!(status, 0);
     assert_eq!(data["conclusion"]["tone"], "passed");
-    assert_eq!(data["columns"], json!(["box"]));
+    assert_eq!(data["columns"], json!([{"name": "box", "note": null}]));
     let states = data["tests"][0]["map"]["states"].as_array().unwrap();
     let kinds = Vec::from_iter(states.iter().map(|state| &state["kind"]));
     assert_eq!(kinds, ["weak", "sc", "sc", "sc"]);
@@ -121,7 +121,7 @@ fn results_of_another_test_of_the_same_name_are_not_judged_by_this_one() {
 fn with_no_log_the_model_is_the_column() {
     let Report { status, data, .. } = report("SB", "");
     assert_eq!(status, 0);
-    assert_eq!(data["columns"], json!(["tso (model, not hardware)"]));
+    assert_eq!(data["columns"][0]["name"], "tso (model, not hardware)");
     assert_eq!(data["tests"][0]["cells"][0]["verdict"], "No");
     assert_eq!(data["tests"][1]["cells"][0]["verdict"], "Ok");
 }

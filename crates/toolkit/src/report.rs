@@ -29,14 +29,26 @@ const SC_COLUMN: &str = "sc";
 pub struct NamedResults {
     /// What their column is called.
     pub name: String,
+    /// What that name leaves unsaid, if anything.
+    pub note: Option<String>,
     /// One for each test at most.
     pub records: Vec<Record>,
 }
 
 impl NamedResults {
+    /// Results whose name says enough.
+    pub fn new(name: impl Into<String>, records: Vec<Record>) -> Self {
+        Self {
+            name: name.into(),
+            note: None,
+            records,
+        }
+    }
+
     fn as_column(&self) -> ResultColumn<'_> {
         ResultColumn {
             name: &self.name,
+            note: self.note.as_deref(),
             records: &self.records,
         }
     }

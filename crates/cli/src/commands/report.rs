@@ -184,7 +184,7 @@ pub(super) fn read_columns(paths: &[PathBuf], status: &mut Status) -> Vec<NamedR
             path.display().to_string()
         };
         let records = log.merged(|error| status.report(error));
-        columns.push(NamedResults { name, records });
+        columns.push(NamedResults::new(name, records));
     }
     columns
 }
@@ -216,7 +216,7 @@ fn predicted(tests: &[Loaded], models: &Models, jobs: usize) -> Result<NamedResu
     })?;
     let model_names = tests.iter().map(|loaded| models.name(loaded.test.arch));
     let name = model_names.unique().join(", ");
-    Ok(NamedResults { name, records })
+    Ok(NamedResults::new(name, records))
 }
 
 /// The names of the tests that are packed together.

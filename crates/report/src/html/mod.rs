@@ -19,10 +19,23 @@ use litmuskit_arch::Test;
 use litmuskit_format::log::Record;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
-use states::HeatMap;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io;
 use summary::{CellSummary, ScJudge, TestSummary};
+
+pub use states::HeatMap;
+
+/// The page's style. The playground has the first file too.
+const STYLE: &str = concat!(include_str!("parts.css"), include_str!("page.css"));
+
+/// The page's script, which is one module. The playground has the first file too.
+const SCRIPT: &str = concat!(
+    include_str!("parts.js"),
+    include_str!("data.js"),
+    include_str!("overview.js"),
+    include_str!("detail.js"),
+    include_str!("route.js"),
+);
 
 /// How many tests a [`Pack`] should have. Neighbours have much in common, so they compress well
 /// together.
@@ -67,6 +80,8 @@ pub struct Illustration {
 pub struct ResultColumn<'a> {
     /// What it is called.
     pub name: &'a str,
+    /// What that name leaves unsaid, if anything.
+    pub note: Option<&'a str>,
     /// Its results.
     pub records: &'a [Record],
 }
@@ -88,6 +103,13 @@ pub struct Pack<'a> {
     details: String,
 }
 
+/// What stands above a column.
+#[derive(Serialize)]
+struct Heading<'a> {
+    name: &'a str,
+    note: Option<&'a str>,
+}
+
 /// The block of data that the page's script reads.
 #[derive(Serialize)]
 struct Page<'a> {
@@ -96,7 +118,7 @@ struct Page<'a> {
     /// The title of each table.
     batches: Vec<&'a str>,
     /// The heading of each column.
-    columns: &'a [&'a str],
+    columns: Vec<Heading<'a>>,
     /// How many of the columns, from the first, the tables have.
     tabulated: usize,
     tests: &'a [TestSummary<'a>],
@@ -121,6 +143,8 @@ pub struct Report<'a> {
     /// The index of each test's batch, by the test's name.
     batch_of: HashMap<String, usize>,
     columns: Vec<Column<'a>>,
+    /// The note of each.
+    notes: Vec<Option<&'a str>>,
     /// How many of the columns, from the first, the tables have.
     tabulated: usize,
 }
@@ -161,6 +185,7 @@ impl<'a> Report<'a> {
             batches,
             batch_of,
             columns: all_columns,
+            notes: columns.iter().chain(parts).map(|own| own.note).collect(),
             tabulated: columns.len(),
         }
     }
@@ -243,12 +268,13 @@ impl<'a> Report<'a> {
             details.push(pack.details);
         }
         let headings = self.columns.iter().map(Column::heading).collect_vec();
+        let noted = headings.iter().zip(&self.notes);
         let titles = self.batches.iter().map(|batch| batch.title.as_str());
         let page = Page {
             title,
             conclusion: Conclusion::of(&tests, &headings[..self.tabulated]),
             batches: titles.collect(),
-            columns: &headings,
+            columns: noted.map(|(&name, &note)| Heading { name, note }).collect(),
             tabulated: self.tabulated,
             tests: &tests,
             rules: self.rules.iter().map(RuleTable::drawn).collect(),
@@ -261,14 +287,14 @@ impl<'a> Report<'a> {
 impl Page<'_> {
     /// The whole file: the markup with its style, then this data, then the script.
     fn html(&self) -> Vec<u8> {
-        let markup = format!(include_str!("page.html"), style = include_str!("page.css"));
+        let markup = format!(include_str!("page.html"), style = STYLE);
         let mut html = markup.into_bytes();
         html.extend(b"<script id=\"data\" type=\"application/json\">");
         let mut serializer = Serializer::with_formatter(&mut html, WithoutTags);
         self.serialize(&mut serializer)
             .expect("the page has only strings for keys");
-        html.extend(b"</script>\n<script>\n");
-        html.extend(include_bytes!("page.js"));
+        html.extend(b"</script>\n<script type=\"module\">\n");
+        html.extend(SCRIPT.as_bytes());
         html.extend(b"</script>\n");
         html
     }

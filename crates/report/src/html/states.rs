@@ -30,6 +30,8 @@ pub(super) struct HeatMapRow {
     /// The state, as logs print it.
     text: String,
     pub kind: StateKind,
+    /// Whether it is one that the test's condition looks for.
+    sought: bool,
     /// Whether the test's model allows it, if that is known.
     #[serde(skip)]
     pub model_allows: Option<bool>,
@@ -51,11 +53,11 @@ impl HeatMapRow {
 
 /// All the states that a model allows a test, or a run showed.
 #[derive(Serialize)]
-pub(super) struct HeatMap<'a> {
+pub struct HeatMap<'a> {
     /// The name of the test's model.
     model: Option<&'a str>,
     /// In the order of their kinds.
-    pub states: Vec<HeatMapRow>,
+    pub(super) states: Vec<HeatMapRow>,
 }
 
 /// A state that does not depend on the order in which its log lists places.
@@ -123,6 +125,7 @@ impl<'a> HeatMap<'a> {
             HeatMapRow {
                 text: record.state(row).to_string(),
                 kind: StateKind::of(model_allows, sc_allows),
+                sought: record.quantifier.seeks(row.satisfies),
                 model_allows,
                 sc_allows,
                 hits: runs.iter().map(|run| run.map(|_| 0)).collect(),
@@ -163,5 +166,14 @@ impl<'a> HeatMap<'a> {
             model: prediction.allowed.as_ref().map(|own| own.model.as_str()),
             states,
         }
+    }
+
+    /// Keeps so many states, and gives how many others there were. Within a kind, those that the
+    /// condition looks for come first.
+    pub fn truncate(&mut self, most: usize) -> usize {
+        let left_out = self.states.len().saturating_sub(most);
+        self.states.sort_by_key(|state| (state.kind, !state.sought));
+        self.states.truncate(most);
+        left_out
     }
 }

@@ -80,11 +80,8 @@ impl Campaign<'_> {
             stored.keep(planned, &records)?;
         }
 
-        let parts = results_of_each(&stored, &mut status);
-        let whole = NamedResults {
-            name: self.file.name(),
-            records: sum_of(&parts, &mut status),
-        };
+        let parts = results_of_each(self.runs, &stored, &mut status);
+        let whole = NamedResults::new(self.file.name(), sum_of(&parts, &mut status));
         folder.write(&self.sum_file(), whole.records.iter().join(""))?;
         let contents = ReportContents {
             title: &self.file.name(),
@@ -211,10 +208,14 @@ fn execute_run(
     Ok(records)
 }
 
-/// The results of every run, under the name of its log.
-fn results_of_each(stored: &StoredRuns, status: &mut Status) -> Vec<NamedResults> {
+/// The results of every run, under the name of its log, and with its preset and flags.
+fn results_of_each(
+    runs: &[CampaignRun],
+    stored: &StoredRuns,
+    status: &mut Status,
+) -> Vec<NamedResults> {
     let mut parts = Vec::new();
-    for run in stored.all() {
+    for (described, run) in runs.iter().zip(stored.all()) {
         let name = run.log.clone();
         let records = stored.results(run, status);
         if stored.is_done(run) && records.len() < run.tests.len() {
@@ -222,7 +223,15 @@ fn results_of_each(stored: &StoredRuns, status: &mut Status) -> Vec<NamedResults
                 "note: remove {name} to have that run done again"
             ));
         }
-        parts.push(NamedResults { name, records });
+        let CampaignRun {
+            preset, profile, ..
+        } = described;
+        let note = Some(format!("preset {}, flags {profile}", preset.name));
+        parts.push(NamedResults {
+            name,
+            note,
+            records,
+        });
     }
     parts
 }

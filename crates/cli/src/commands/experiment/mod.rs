@@ -135,10 +135,10 @@ pub fn run(options: Options) -> Result<Status, Problem> {
     let inputs = Inputs::of_files(&options.logs);
     let mut folder = Folder::create(path, files::RESULTS, &inputs)?;
     let models = Models::default();
-    let allowed = NamedResults {
-        name: models.name(first.test.arch),
-        records: simulate(&tests, &models, &mut status)?,
-    };
+    let allowed = NamedResults::new(
+        models.name(first.test.arch),
+        simulate(&tests, &models, &mut status)?,
+    );
 
     // Nothing in the folder is replaced until there are results to go with it.
     let mut machine = TestMachine::new()?;
@@ -161,7 +161,7 @@ pub fn run(options: Options) -> Result<Status, Problem> {
         let name = options.name_of_machine(&allowed.name);
         files::write_measured(&name, &records, &mut folder)?;
         measurement.discard()?;
-        columns.push(NamedResults { name, records });
+        columns.push(NamedResults::new(name, records));
     } else {
         columns.push(allowed.clone());
         note_export(path, &options.conf);
@@ -229,10 +229,10 @@ fn bring_back(paths: &[PathBuf], allowed: &[Record], status: &mut Status) -> Vec
     let mut columns = Vec::new();
     for path in paths {
         let records = results_in(path, allowed, status);
-        columns.push(NamedResults {
-            name: path.display().to_string(),
-            records: status.absorb(records).unwrap_or_default(),
-        });
+        columns.push(NamedResults::new(
+            path.display().to_string(),
+            status.absorb(records).unwrap_or_default(),
+        ));
     }
     columns
 }
