@@ -6,6 +6,10 @@ default:
 experiment *options:
     cargo run --release -- experiment {{options}}
 
+# Build the playground, which is the one file target/playground/index.html.
+playground:
+    crates/web/build
+
 # Run the tests that need nothing but Rust.
 test:
     cargo test --workspace
@@ -36,6 +40,8 @@ bench:
     echo "| benchmark | litmuskit |"
     echo "|---|---|"
     bench/synthesis.py
+    crates/web/build >&2
+    bench/anywhere.py
 
 # Make the built-in covering suites again, as a change to a model needs.
 suites:

@@ -62,6 +62,8 @@ pub struct RevisionSummary {
 pub struct Revised {
     /// The whole of a test, or the diff for a program.
     pub text: String,
+    /// The whole of either, without any header that it includes.
+    pub edited: String,
     /// What was done.
     pub summary: RevisionSummary,
 }
@@ -246,8 +248,9 @@ fn revised(subject: &Subject, revision: &Revision, direction: Direction) -> Revi
         what: change.what.clone(),
         cost: change.cost,
     });
+    let edited = source.own_file().edited(&revision.edits);
     let text = match subject {
-        Subject::Test(_) => source.own_file().edited(&revision.edits),
+        Subject::Test(_) => edited.clone(),
         Subject::Program(_) => diff(source, &revision.edits),
     };
     let summary = RevisionSummary {
@@ -257,7 +260,11 @@ fn revised(subject: &Subject, revision: &Revision, direction: Direction) -> Revi
         complete: revision.is_complete,
         direction,
     };
-    Revised { text, summary }
+    Revised {
+        text,
+        edited,
+        summary,
+    }
 }
 
 /// The edits to a text and its headers, as `patch -p0` takes them.

@@ -48,6 +48,10 @@ impl<R: Row> IndexMut<EventId> for Matrix<R> {
 impl<R: Row> PartialEq for Matrix<R> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
+        // LLVM cannot compile the form below with the vector instructions of WebAssembly.
+        if cfg!(target_arch = "wasm32") {
+            return self.0.as_ref() == other.0.as_ref();
+        }
         let differences = Self::gather(|i| (self[i] & !other[i]) | (other[i] & !self[i]));
         differences.is_none()
     }

@@ -89,7 +89,7 @@ impl Product {
                 };
                 printed(&summary, shows_summary, delivery, as_json)
             }
-            Self::Revised(Revised { text, summary }) => {
+            Self::Revised(Revised { text, summary, .. }) => {
                 if !summary.complete {
                     warn(Problem::about(
                         &summary.original,
