@@ -35,6 +35,13 @@ export function writeAddress(state, { newStep }) {
   }
   const address = "#" + differences;
   if (address === (location.hash || "#")) return;
-  if (newStep) history.pushState(null, "", address);
-  else history.replaceState(null, "", address);
+  let isKept = true;
+  try {
+    if (newStep) history.pushState(null, "", address);
+    else history.replaceState(null, "", address);
+  } catch {
+    isKept = false;
+  }
+  // A browser may also drop a very long address without a word.
+  document.getElementById("unkept").hidden = isKept && (location.hash || "#") === address;
 }

@@ -40,7 +40,7 @@ const colouring = StreamLanguage.define(
 
 // Long lines are folded, unless the text has a table of threads, whose columns that would break.
 const folding = EditorView.contentAttributes.compute(["doc"], ({ doc }) => {
-  const hasTable = /^\s*P0\s*[|;]/m.test(doc.toString());
+  const hasTable = /^[ \t]*P0[ \t]*[|;]/m.test(doc.toString());
   return { class: hasTable ? "" : "cm-lineWrapping" };
 });
 

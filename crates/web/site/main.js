@@ -25,8 +25,8 @@ const models = ["first", "second"].map((name) => ({
   editor: new Editor(byId(`${name}-source`), `The ${name} model`, afterTyping),
 }));
 
-// The model of the architecture that was last examined.
-let usualModel = "tso";
+// The model of the text's architecture, once the engine has said which that is.
+let usualModel = null;
 let typingTimer;
 // Counts the changes of the state, so that an answer about an earlier one is dropped.
 let version = 0;
@@ -66,16 +66,27 @@ function currentState() {
   return state;
 }
 
+function showModels() {
+  for (const { name, menu } of models) {
+    menu.querySelector(`[value=${USUAL}]`).text = usualModel ? `its own (${usualModel})` : "its own";
+    byId(`${name}-source`).hidden = menu.value !== EDITED;
+    byId(`${name}-edit`).disabled = menu.value === NONE || (menu.value === USUAL && !usualModel);
+  }
+}
+
+// Forgets what was known of a text or a model that has been replaced whole.
+function forgetFindings() {
+  usualModel = null;
+  showProblems([]);
+}
+
 // Makes the controls agree with the state, and takes back all that was said of the one before.
 function noteChange() {
   version++;
   clearTimeout(typingTimer);
   const state = currentState();
   byId("example").value = state.text === null ? state.example : OWN_TEXT;
-  for (const { name, menu } of models) {
-    byId(`${name}-source`).hidden = menu.value !== EDITED;
-    byId(`${name}-edit`).disabled = menu.value === NONE;
-  }
+  showModels();
   byId("repaired").hidden = true;
   byId("results").className = "stale";
 }
@@ -93,6 +104,7 @@ function step(change) {
   // The last letters that were typed may not be in the address yet.
   writeAddress(currentState(), { newStep: false });
   change();
+  forgetFindings();
   noteChange();
   writeAddress(currentState(), { newStep: true });
   examine();
@@ -100,6 +112,7 @@ function step(change) {
 
 function followAddress() {
   setState(readAddress());
+  forgetFindings();
   noteChange();
   examine();
 }
@@ -142,6 +155,11 @@ async function answerTo(request, activity) {
   } else {
     showStatus(`${Math.ceil(performance.now() - started)} ms`);
   }
+  // What is still on show is about another text, and now nothing will replace it.
+  if (!answer && byId("results").className === "stale") {
+    byId("results").replaceChildren();
+    showProblems([]);
+  }
   return askedAt === version ? answer : null;
 }
 
@@ -168,22 +186,12 @@ function showProblems(problems) {
 }
 
 async function examine() {
-  const askedAt = version;
   const chosen = models.filter((model) => model.menu.value !== NONE);
   const request = { action: "examine", text: editor.text, models: chosen.map(choiceOf) };
   const examination = await answerTo(request, "Searching");
-  if (!examination) {
-    // What is still on show is about another text.
-    if (askedAt === version && byId("results").className === "stale") {
-      byId("results").replaceChildren();
-      showProblems([]);
-    }
-    return;
-  }
+  if (!examination) return;
   usualModel = examination.usual_model ?? usualModel;
-  for (const { menu } of models) {
-    menu.querySelector(`[value=${USUAL}]`).text = `its own (${usualModel})`;
-  }
+  showModels();
   showProblems(examination.problems);
   byId("results").replaceChildren(results(examination));
   byId("results").className = "";
@@ -198,15 +206,17 @@ function showRepair(...parts) {
 
 async function repair() {
   clearTimeout(typingTimer);
+  writeAddress(currentState(), { newStep: false });
   const before = editor.text;
   const request = { action: "repair", text: before, model: choiceOf(models[0]) };
   const attempt = await answerTo(request, "Repairing");
   if (!attempt) return;
   const { done, problem } = attempt;
   if (problem || done.changes.length === 0) {
-    writeAddress(currentState(), { newStep: false });
     examine();
-    showRepair(problem ? `It cannot be repaired: ${problem.message}.` : "It needs no repair under this model.");
+    if (problem) showRepair(`It cannot be repaired: ${problem.message}.`);
+    else if (done.complete) showRepair("It needs no repair under this model.");
+    else showRepair("It needs no repair as far as it could be checked, but a loop was cut.");
     return;
   }
   step(() => (editor.text = done.text));
@@ -274,6 +284,7 @@ fillMenus();
 byId("example").onchange = ({ target }) => replaceText(examples.get(target.value).text);
 for (const model of models) {
   model.menu.onchange = () => {
+    forgetFindings();
     noteChange();
     writeAddress(currentState(), { newStep: true });
     examine();

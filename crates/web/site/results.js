@@ -14,7 +14,7 @@ function statesSection({ map, opinions, states_left_out: leftOut }) {
   }
   const rest = `There are ${number.format(leftOut)} more, which \`memevents\` lists.`;
   const note = leftOut > 0 && el("p", { className: "note" }, rest);
-  return el("section", {}, el("h2", {}, "Final states"), heatMap(map.states, columns), note);
+  return el("section", {}, el("h2", {}, "Final states"), heatMap(map, columns), note);
 }
 
 // A line of an explanation. A sentence may be folded, but not a row of a table, which has gaps between its columns.

@@ -12,7 +12,7 @@ use litmuskit_toolkit::pictures::{PictureRequest, Shown, draw};
 use litmuskit_toolkit::simulation::Simulation;
 use litmuskit_toolkit::subject::Subject;
 use litmuskit_toolkit::verification::{Verdict, Verification};
-use litmuskit_toolkit::{Error, Loaded};
+use litmuskit_toolkit::{Caution, Error, Loaded};
 use serde::Serialize;
 
 use crate::json;
@@ -79,15 +79,27 @@ impl Examination<'_> {
     fn opinion(&mut self, subject: &Subject, models: &PageModels) -> Result<Opinion, Error> {
         match subject.test() {
             Some(loaded) => self.opinion_of_test(loaded, models),
-            None => Verification::of(subject, models, 1).map(opinion_of_program),
+            None => {
+                let has_races = models.simulator(subject.arch())?.defines_races();
+                let verification = Verification::of(subject, models, 1)?;
+                Ok(opinion_of_program(verification, has_races))
+            }
         }
     }
 
     fn opinion_of_test(&mut self, loaded: &Loaded, models: &PageModels) -> Result<Opinion, Error> {
         let simulation = models.simulation(loaded, Mode::States)?;
         let outcome = simulation.outcome()?;
+        let model = models.name(loaded.test.arch);
         for warning in simulation.warnings(&outcome) {
-            self.note(warning);
+            // A fault in the test itself is the same under any model.
+            let is_of_model = !matches!(warning.cause, Caution::Test(_));
+            let problem = Problem::from(warning);
+            self.note(if is_of_model {
+                problem.under(&model)
+            } else {
+                problem
+            });
         }
         let record = simulation.record(&outcome);
         // The states stand even if they cannot be explained.
@@ -95,7 +107,7 @@ impl Examination<'_> {
         let picture = self.absorb(illustrate(&simulation)).flatten();
         let Gist { tone, summary } = Gist::of(&record);
         Ok(Opinion {
-            model: models.name(loaded.test.arch),
+            model,
             verdict: record.verdict(),
             tone,
             summary,
@@ -169,19 +181,35 @@ impl Gist {
         let is_sought = |satisfies| record.quantifier.seeks(satisfies);
         let is_found = record.rows.iter().any(|row| is_sought(row.satisfies));
         let is_forall = record.quantifier == Quantifier::Forall;
-        let (tone, sentence) = match (is_found, is_forall) {
+        let (mut tone, sentence) = match (is_found, is_forall) {
             _ if record.is_undefined() => (Tone::Faulty, "Its behaviour is undefined."),
             (true, false) => (Tone::Possible, "The outcome can happen."),
             (true, true) => (Tone::Possible, "The condition can fail."),
-            _ if record.cut => (
-                Tone::Unknown,
-                "A loop was cut, so there may be more states.",
-            ),
+            _ if record.cut => (Tone::Unknown, "What it looks for was not found."),
             (false, false) => (Tone::Impossible, "The outcome cannot happen."),
-            (false, true) => (Tone::Impossible, "The condition always holds."),
+            (false, true) => (
+                Tone::Impossible,
+                "The condition holds in every final state.",
+            ),
         };
+        let mut summary = sentence.to_owned();
         let states = counted(record.rows.len(), "final state");
-        let summary = format!("{sentence} The test has {states}.");
+        if record.cut {
+            summary += &format!(" A loop was cut, so the test has at least {states}.");
+        } else if !record.is_undefined() {
+            summary += &format!(" The test has {states}.");
+        }
+        if !record.hangs.is_empty() {
+            tone = Tone::Faulty;
+            summary += " A thread can wait for ever.";
+        }
+        for flag in record
+            .flags
+            .iter()
+            .filter(|flag| *flag != Record::UNDEFINED)
+        {
+            summary += &format!(" The model raises the flag {flag}.");
+        }
         Self { tone, summary }
     }
 }
@@ -205,12 +233,18 @@ fn illustrate(simulation: &Simulation) -> Result<Option<Illustration>, Error> {
     }))
 }
 
-fn opinion_of_program(verification: Verification) -> Opinion {
+/// What a check has come to, under a model that may not say what races are.
+fn opinion_of_program(verification: Verification, has_races: bool) -> Opinion {
+    let passed = if has_races {
+        "No execution has a false assertion, a race, a hang or a bad pointer."
+    } else {
+        "No execution has a false assertion, a hang or a bad pointer. This model does not define races."
+    };
     let mut opinion = Opinion {
         model: verification.model,
         verdict: "PASS",
         tone: Tone::Impossible,
-        summary: "No execution has a false assertion, a race, a hang or a bad pointer.".into(),
+        summary: passed.into(),
         why: String::new(),
         picture: None,
         record: None,

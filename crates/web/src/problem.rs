@@ -61,6 +61,12 @@ impl Problem {
         )
     }
 
+    /// The same, said to be so under one model.
+    pub fn under(mut self, model: &str) -> Self {
+        self.message = format!("under {model}, {}", self.message);
+        self
+    }
+
     fn new<C: Display>(severity: Severity, placed: Placed<C>) -> Self {
         let mut spot = None;
         if let Site::At { file, span } = &placed.site {

@@ -77,6 +77,26 @@ fn a_program_is_checked_and_repaired_in_its_own_text() {
 }
 
 #[test]
+fn a_verdict_says_no_more_than_was_found() {
+    let summary = |answer: &Value, model: usize| answer["opinions"][model]["summary"].to_string();
+    let answer = examine("int main(void) { return 0; }", &json!([{}, {"name": "sc"}]));
+    assert!(summary(&answer, 0).contains("a race"));
+    assert!(summary(&answer, 1).contains("does not define races"));
+
+    let stuck = "X86 Stuck\n{}\nP0;\nL:;\nCMP [x],$0;\nJE L;\nexists (x=1)";
+    let answer = examine(stuck, &json!([{}]));
+    assert_eq!(answer["opinions"][0]["tone"], "faulty");
+    assert!(
+        answer["problems"][0]["message"]
+            .to_string()
+            .contains("under tso, P0 can wait")
+    );
+
+    let flagging = json!([{"name": "first.cat", "text": "\"F\"\nflag ~empty po as ordered"}]);
+    assert!(summary(&examine(OPENING, &flagging), 0).contains("the flag ordered"));
+}
+
+#[test]
 fn a_cycle_gives_a_test_or_a_reason() {
     let generate = |cycle| ask(&json!({"action": "generate", "architecture": "C", "cycle": cycle}));
     let answer = generate("PodWW Rfe PodRR Fre");

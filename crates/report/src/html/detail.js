@@ -66,7 +66,7 @@ function results(test) {
 }
 
 function statesSection(test) {
-  const { model, states } = test.map;
+  const { model } = test.map;
   const columns = [];
   for (const [index, column] of page.columns.entries()) {
     const cell = test.cells[index];
@@ -78,7 +78,7 @@ function statesSection(test) {
     { label: "Total", text: total },
   ];
   const title = el("h2", {}, "States", model && el("small", {}, ` under ${model}`));
-  return el("section", {}, title, heatMap(states, columns, totals));
+  return el("section", {}, title, heatMap(test.map, columns, totals));
 }
 
 function drawDetail(test, family) {

@@ -52,6 +52,7 @@ function overviewAddress() {
 // Draws the tables after a change of the settings, and keeps that in the address.
 function applySettings() {
   drawTables();
+  byId("unknown").hidden = true;
   history.replaceState(null, "", overviewAddress());
 }
 
@@ -91,10 +92,7 @@ function heading(batch, column, text) {
     const scrolled = byId(id).closest(".scroll").scrollLeft;
     applySettings();
     byId(id).focus({ preventScroll: true });
-    // A new box may scroll only once it has been measured.
-    const box = byId(id).closest(".scroll");
-    box.parentElement.classList.toggle("overflows", scrolled > 0);
-    box.scrollLeft = scrolled;
+    byId(id).closest(".scroll").scrollLeft = scrolled;
   };
   let ariaSort = "none";
   if (view.column === column) ariaSort = view.descending ? "descending" : "ascending";
@@ -153,6 +151,8 @@ function drawTables() {
     if (own.length > 0) tables.push(batchTable(batch, own));
   }
   byId("tables").replaceChildren(...tables);
+  // They need their final sizes before anything is scrolled to.
+  for (const box of byId("tables").querySelectorAll(".scroll")) fit(box);
 }
 
 // A batch in a few lines: how many of its tests each choice of the menu keeps, with links to those.
@@ -163,7 +163,11 @@ function batchSummary(title, batch) {
     const count = tests.filter((test) => isChosen(test, only)).length;
     const href = SETTINGS_PREFIX + new URLSearchParams(only ? { only, batch } : { batch });
     const label = `${only ? text : title}: ${number.format(count)}`;
-    if (count > 0) links.push(el("a", { href }, label));
+    // An address that stays the same tells nobody.
+    const onclick = () => {
+      if (location.hash === href) route();
+    };
+    if (count > 0) links.push(el("a", { href, onclick }, label));
   }
   return el("li", {}, links);
 }

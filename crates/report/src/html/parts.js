@@ -30,16 +30,17 @@ export function el(tag, properties, ...children) {
 }
 
 // A box that is too narrow for its content says so, and the keyboard can reach it.
+export function fit(box) {
+  const overflows = box.firstElementChild.offsetWidth > box.clientWidth + 1;
+  box.parentElement.classList.toggle("overflows", overflows);
+  if (overflows) box.tabIndex = 0;
+  else box.removeAttribute("tabindex");
+}
+
 const widths = new ResizeObserver((entries) => {
-  const boxes = entries.map(({ target }) => target.closest(".scroll"));
   // A change of size from inside the observer would call it again in the same frame.
   requestAnimationFrame(() => {
-    for (const box of boxes) {
-      const overflows = box.firstElementChild.offsetWidth > box.clientWidth + 1;
-      box.parentElement.classList.toggle("overflows", overflows);
-      if (overflows) box.tabIndex = 0;
-      else box.removeAttribute("tabindex");
-    }
+    for (const { target } of entries) fit(target.closest(".scroll"));
   });
 });
 
@@ -67,7 +68,10 @@ function marked({ mark, name }, className) {
 // How often a column hit a state, shaded against the `most` that any hit any.
 function hitsCell(column, state, most) {
   const count = state.hits[column.index];
-  if (!count) return el("td", { className: "hits unseen" }, column.isCounted ? "0" : "no");
+  if (!count) {
+    const ofModel = column.isExhaustive ? "no" : "not found";
+    return el("td", { className: "hits unseen" }, column.isCounted ? "0" : ofModel);
+  }
   const text = column.isCounted ? number.format(count) : "allowed";
   const cell = el("td", { className: "hits seen" }, text);
   const shade = column.isCounted ? Math.log1p(count) / Math.log1p(most) : MODEL_SHADE;
@@ -102,7 +106,8 @@ function keyOfStates(states) {
 // A table of states. Each column has an `index` into their hits, a `name`, and perhaps a `note` to go
 // under that. It `isCounted` if it is a run's, and not a model's. Each of the `totals` is a last row, with a
 // `label` and a function that gives the `text` of a column.
-export function heatMap(states, columns, totals = []) {
+export function heatMap({ states, are_exhaustive }, described, totals = []) {
+  const columns = described.map((column) => ({ ...column, isExhaustive: are_exhaustive[column.index] }));
   let most = 1;
   for (const state of states) most = Math.max(most, ...state.hits);
 

@@ -36,17 +36,17 @@ function showOverview(unknownName) {
   byId("unknown").hidden = !unknownName;
   byId("unknown").textContent = unknownName && `This report has no test called ${unknownName}.`;
   readSettings(settings);
-  drawTables();
   byId("overview").hidden = false;
   byId("detail").hidden = true;
+  drawTables();
 
   const batchHeading = byId(`batch-${settings.get("batch")}`)?.querySelector("h2");
   if (unknownName) {
     scrollTo(0, 0);
   } else if (comesBack && departure) {
     const links = [...byId("tables").querySelectorAll("a")];
-    links.find((own) => own.textContent === departure.name)?.focus({ preventScroll: true });
     scrollTo(0, departure.scroll);
+    links.find((own) => own.textContent === departure.name)?.focus();
   } else if (batchHeading) {
     batchHeading.focus({ preventScroll: true });
     batchHeading.scrollIntoView();

@@ -58,6 +58,8 @@ pub struct HeatMap<'a> {
     model: Option<&'a str>,
     /// In the order of their kinds.
     pub(super) states: Vec<HeatMapRow>,
+    /// For each column, whether it is a model's that allows no states but those that it lists.
+    are_exhaustive: Vec<bool>,
 }
 
 /// A state that does not depend on the order in which its log lists places.
@@ -72,19 +74,24 @@ struct Listed<'a> {
     states: HashSet<Key<'a>>,
     /// The places that they are of, in order.
     places: Vec<&'a Place>,
-    /// Whether it allows no others. An unresolved value, like undefined behaviour, stands for more
-    /// than is listed.
+    /// Whether it allows no others.
     is_exhaustive: bool,
+}
+
+/// Whether a model allows no states but those of its record. An unresolved value, like undefined
+/// behaviour, stands for more than is listed.
+fn lists_all_states(record: &Record) -> bool {
+    let mut values = record.rows.iter().flat_map(|row| &row.values);
+    let is_open = values.any(|value| matches!(value, Value::Unresolved(_)));
+    record.gap().is_none() && !record.is_undefined() && !is_open
 }
 
 impl<'a> Listed<'a> {
     fn of(record: &'a Record) -> Self {
-        let mut values = record.rows.iter().flat_map(|row| &row.values);
-        let is_open = values.any(|value| matches!(value, Value::Unresolved(_)));
         Self {
             states: record.rows.iter().map(|row| key(record, row)).collect(),
             places: record.places.iter().sorted().collect(),
-            is_exhaustive: record.gap().is_none() && !record.is_undefined() && !is_open,
+            is_exhaustive: lists_all_states(record),
         }
     }
 
@@ -162,7 +169,11 @@ impl<'a> HeatMap<'a> {
             state.unseen = could_be_seen && !machines.iter().any(|&column| state.was_hit(column));
         }
         states.sort_by_key(|state| state.kind);
+        let is_exhaustive = |run: &Option<&Record>| {
+            run.is_some_and(|record| record.origin == Origin::Model && lists_all_states(record))
+        };
         Self {
+            are_exhaustive: runs.iter().map(is_exhaustive).collect(),
             model: prediction.allowed.as_ref().map(|own| own.model.as_str()),
             states,
         }
