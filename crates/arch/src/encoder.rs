@@ -152,6 +152,9 @@ pub trait Operands {
     /// Asks that two of a test's registers be played by an even register and the one after it.
     fn keep_paired(&mut self, _low: &Gpr, _high: &Gpr) {}
 
+    /// Says that a location is reached through only the lower 32 bits of [`Conventions::memory`].
+    fn need_low_memory(&mut self) {}
+
     /// The machine register that plays a numbered or a symbolic one.
     fn gpr(&mut self, gpr: &Gpr) -> MachineRegister {
         match gpr {

@@ -1,6 +1,6 @@
 //! Running tests elsewhere: exports for no operating system, and the ways of other systems on this one.
 
-use crate::tools::{command, files_in, folder_of, read, shipped_file};
+use crate::tools::{command, files_in, folder_of, read, shipped_file, write};
 
 const VIRT: &str = include_str!("../../../configs/platforms/riscv64-virt.toml");
 
@@ -28,6 +28,27 @@ fn an_export_for_a_platform_has_its_settings_and_by_default_the_covering_suite()
 }
 
 #[test]
+fn a_log_that_lacks_some_of_its_batch_is_incomplete() {
+    let entry =
+        "Test T Required\nHistogram (1 states)\n5 :>0:x6=0;\nOk\nObservation T Always 5 0\n";
+    let folder = folder_of(&[
+        ("t.litmus", &riscv("", "nop")),
+        ("whole.log", &format!("Tests in this batch: 1\n{entry}")),
+        ("short.log", &format!("Tests in this batch: 2\n{entry}")),
+    ]);
+    write(
+        &folder,
+        "model.log",
+        &command(&folder, "memevents t.litmus").stdout,
+    );
+    command(&folder, "litmuskit compare whole.log model.log").assert_status(0);
+    let output = command(&folder, "litmuskit compare short.log model.log");
+    output.assert_status(2);
+    output.assert_stderr_has("only 1 of these 2 tests have a result");
+    assert!(output.last_line().starts_with("INCOMPLETE"), "{output}");
+}
+
+#[test]
 fn a_platform_may_be_written_in_capitals() {
     let folder = folder_of(&[("board.toml", &VIRT.to_uppercase())]);
     command(&folder, "litmus -o out -platform board.toml").assert_status(0);
@@ -38,7 +59,9 @@ fn a_platform_may_be_written_in_capitals() {
 
 #[test]
 fn what_a_platform_cannot_run_is_refused_by_name() {
+    let waits_in_reservation = "lr.w x6,(x5);L:;lw x7,0(x5);beq x7,x0,L;sc.w x7,x6,(x5)";
     for (platform, test, cause) in [
+        ("riscv64", riscv("", waits_in_reservation), "a loop between"),
         ("riscv32", riscv("", "ld x6,0(x5)"), "`ld x6,0(x5)` on RV32"),
         ("riscv32", riscv("", "addw x6,x6,x6"), "on RV32"),
         (
@@ -124,6 +147,7 @@ mod imitated {
             "movl %eax,(%rax);movq (%rax),%rbx",
             "movq %rax,(%rax);movl (%rax),%ebx",
             "movq $1,(%eax)",
+            "movq $1,x(%ecx)",
         ] {
             let output = as_on_a_mac(code);
             output.assert_status(2);

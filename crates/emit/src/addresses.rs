@@ -18,7 +18,7 @@ const LOW_MEMORY: Range<usize> = 0x3A70_0000..0x7FF0_0000;
 pub const REACH: usize = 1 << 20;
 /// How far outside its location an address is still nearer to it than to any other, in any layout
 /// that keeps them apart.
-const NEAR: i64 = 16 << 10;
+const NEAR: u64 = 16 << 10;
 
 /// The uses that a test makes of addresses.
 #[derive(Debug, Default)]
@@ -27,8 +27,10 @@ pub struct Addresses {
     pub are_seen: bool,
     /// Whether it may keep an address in 32 bits, so that its memory must lie below 2 GiB.
     pub need_low_memory: bool,
-    /// Whether an address that is seen may be so far from its location that it could be in another.
-    are_far: bool,
+    /// Whether it may compare an address with anything.
+    pub(crate) are_compared: bool,
+    /// How many bytes outside its location an address that is seen may be.
+    pub(crate) farthest_seen: u64,
     /// The numbers that it names or is known to compute, and that could be addresses.
     numbers: BTreeSet<u64>,
 }
@@ -49,7 +51,7 @@ pub fn survey(program: &Program) -> Result<Survey, Syntax> {
     addresses.note_final_values(program, &values)?;
     addresses.note_written_numbers(program);
     addresses.need_low_memory |= has_narrow_pointer_in_memory(program, &values);
-    if addresses.are_far {
+    if addresses.farthest_seen > NEAR {
         return Err(Syntax::unsupported(format!(
             "comparing or showing an address over {NEAR} bytes outside its location, on hardware"
         )));
@@ -116,7 +118,11 @@ impl Addresses {
     pub fn is_clear(&self, memory: Range<u64>) -> bool {
         let reach = REACH as u64;
         let within_reach = memory.start.saturating_sub(reach)..memory.end + reach;
-        self.numbers.range(within_reach).next().is_none()
+        !self.has_number_in(within_reach)
+    }
+
+    pub(crate) fn has_number_in(&self, range: Range<u64>) -> bool {
+        self.numbers.range(range).next().is_some()
     }
 
     /// Notes an operation, given what the registers may hold before it.
@@ -137,6 +143,7 @@ impl Addresses {
         {
             let left = Possible::of(left, registers);
             let right = Possible::of(right, registers);
+            self.are_compared |= may_point(&left) || may_point(&right);
             if may_point(&left) && may_point(&right) {
                 self.note_seen(program, &left);
                 self.note_seen(program, &right);
@@ -197,10 +204,8 @@ impl Addresses {
                 continue;
             };
             let size = i64::from(program.locations[loc.index()].size());
-            let near_location = -NEAR..size + NEAR;
-            if !near_location.contains(&offset) {
-                self.are_far = true;
-            }
+            let nearest_byte = offset.clamp(0, (size - 1).max(0));
+            self.farthest_seen = self.farthest_seen.max(offset.abs_diff(nearest_byte));
         }
     }
 }

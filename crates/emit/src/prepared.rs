@@ -141,9 +141,12 @@ impl Prepared {
             mixes_sizes: false,
         };
         prepared.survey_accesses(&values);
-        // A test in C may turn a pointer into an `int`, where the simulator keeps all of it.
-        prepared.addresses.need_low_memory |=
-            !prepared.test.arch.is_assembly() && prepared.handles_pointers(&values);
+        let needs_low_memory = match &prepared.code {
+            Code::Assembly(code) => code.threads.iter().any(|own| own.registers.need_low_memory),
+            // A test in C may turn a pointer into an `int`, where the simulator keeps all of it.
+            Code::Compiled(_) => prepared.handles_pointers(&values),
+        };
+        prepared.addresses.need_low_memory |= needs_low_memory;
         Ok(prepared)
     }
 

@@ -20,6 +20,8 @@ pub struct Registers {
     pub machine_registers: BTreeMap<Reg, MachineRegister>,
     /// Those that final states need, in the order of a frame.
     pub results: Vec<Reg>,
+    /// Whether the code reaches a location through only 32 bits of a register.
+    pub need_low_memory: bool,
 }
 
 impl Registers {
@@ -79,6 +81,7 @@ impl Registers {
         Ok(Registers {
             machine_registers,
             results,
+            need_low_memory: census.needs_low_memory,
         })
     }
 
@@ -137,6 +140,7 @@ fn take_census<'a>(
         stand_in: encoder.conventions().memory,
         seen: BTreeSet::new(),
         pairs: BTreeSet::new(),
+        needs_low_memory: false,
     };
     for line in &test.threads[thread.index()] {
         if let LineItem::Instruction(instruction) = &line.item {
@@ -156,6 +160,7 @@ struct Census<'a> {
     seen: BTreeSet<Reg>,
     /// Those that must be an even register and the one after it.
     pairs: BTreeSet<[Reg; 2]>,
+    needs_low_memory: bool,
 }
 
 impl Operands for Census<'_> {
@@ -174,6 +179,10 @@ impl Operands for Census<'_> {
             Gpr::Symbolic(name) => symbolic_register(self.thread, name),
         };
         self.pairs.insert([reg_of(low), reg_of(high)]);
+    }
+
+    fn need_low_memory(&mut self) {
+        self.needs_low_memory = true;
     }
 
     fn location(&self, _name: &str) -> i32 {

@@ -83,7 +83,7 @@ pub enum Cause {
     /// The system does not let a program run code that it has written.
     #[error(
         "cannot run the test: this system forbids executable memory; `litmus -o DIR` exports \
-         tests as C, which needs none"
+         tests as C for POSIX, which needs none"
     )]
     NoExecutableMemory,
     /// Its results would mean something else on this machine.

@@ -109,11 +109,15 @@ pub fn run(options: Options) -> Result<Status, Problem> {
                 "note: `{name}` has no effect on an export; make takes CC and CFLAGS"
             ));
         }
-        let export = match &options.platform {
+        let mut export = match &options.platform {
             Some(name) => export::for_platform(name, layers.settings())?,
             None => Export::default(),
         };
         let tests = tests_or_suite(&options, &inputs, &models, |test| export.is_for(test))?;
+        // The suite's tests are in no file, so `memevents` could not be asked about them.
+        if options.tests.is_empty() {
+            export.attach("allowed.log", allowed_states(&tests, &models)?);
+        }
         export_tests(export, &tests, &inputs, &models, folder, &mut status)?;
     } else if options.show_settings && options.tests.is_empty() {
         show_settings(None, &layers, options.json, &mut out)?;
@@ -225,6 +229,15 @@ fn judge(
     let explain_row = |row: &Row| explain(models, loaded, observed, row);
     check.add(observed, &allowed, explain_row)?;
     Ok(())
+}
+
+/// The model's log for some tests.
+fn allowed_states(tests: &[Given], models: &Models) -> Result<String, Problem> {
+    let mut log = String::new();
+    for test in tests {
+        log += &models.states(&test.load(models)?)?.to_string();
+    }
+    Ok(log)
 }
 
 fn export_tests(

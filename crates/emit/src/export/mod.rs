@@ -68,6 +68,8 @@ pub struct Export {
     compiled: CSource,
     /// The most threads that any has.
     most_threads: usize,
+    /// Further files, which the program has no use for.
+    attached: Vec<ExportedFile>,
     /// The machine, unless it has POSIX.
     bare_metal: Option<BareMetal>,
 }
@@ -125,10 +127,15 @@ impl Export {
         Ok(())
     }
 
+    /// Adds a file that the program has no use for.
+    pub fn attach(&mut self, name: &'static str, text: String) {
+        self.attached.push(ExportedFile::new(name, text));
+    }
+
     fn memory_for(&self, prepared: &Prepared) -> Result<TestMemory, EmitError> {
         if self.bare_metal.is_some() {
             return Ok(TestMemory {
-                areas: Areas::of_size(prepared, bare::AREA_BYTES),
+                areas: bare::areas(prepared),
                 hint: 0,
             });
         }
@@ -145,8 +152,9 @@ impl Export {
         }
         let mut files = ExportedFile::fixed(CORE_FILES);
         files.push(ExportedFile::new("tests.c", self.tests_file()));
+        files.extend_from_slice(&self.attached);
         if let Some(bare_metal) = &self.bare_metal {
-            files.extend(bare_metal.files(self.most_threads));
+            files.extend(bare_metal.files(self.definitions.len(), self.most_threads));
             return files;
         }
         files.push(ExportedFile::new(

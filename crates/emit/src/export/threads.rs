@@ -127,8 +127,9 @@ fn assembly_lines(code: &AssemblyCode, function: &ThreadFunction) -> Vec<String>
     let directives = code.encoder.conventions().directives;
     let mut lines: Vec<String> = directives.opening.iter().map(ToString::to_string).collect();
     // The compiler replaces `%=` by a number that is unique to this statement, which keeps labels
-    // apart. An `@` holds its place until every other `%` has been doubled.
-    for line in line_texts(function, ".L@_").into_iter().flatten() {
+    // apart. An `@` holds its place until every other `%` has been doubled. Apple's assembler takes
+    // only a label that starts with `L` for a conditional branch.
+    for line in line_texts(function, "L@_").into_iter().flatten() {
         lines.push(line.replace('%', "%%").replace('@', "%="));
     }
     lines.extend(directives.closing.iter().map(ToString::to_string));

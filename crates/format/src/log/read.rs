@@ -5,6 +5,9 @@ use super::{HangSite, Origin, Record, Row};
 use crate::{Comments, Place, Quantifier, Scanner, Source, Span, Syntax, SyntaxError, Value};
 use std::iter::Peekable;
 
+/// What comes before the number of tests that a batch is to have.
+const BATCH_ANNOUNCEMENT: &str = "Tests in this batch:";
+
 /// A line that is not blank, trimmed.
 #[derive(Clone, Copy)]
 struct LogLine<'a> {
@@ -113,7 +116,7 @@ impl<'a> LogLine<'a> {
 }
 
 /// Every entry of a log, in order. An entry that is damaged or cut short is an error, and the next
-/// is still read.
+/// is still read. So is a batch that has fewer entries than it announced.
 pub fn read(source: &Source) -> impl Iterator<Item = Result<Record, SyntaxError>> {
     let log = source.text();
     let mut lines = log
@@ -122,7 +125,7 @@ pub fn read(source: &Source) -> impl Iterator<Item = Result<Record, SyntaxError>
         .filter(|text| !text.is_empty())
         .map(move |text| LogLine::within(log, text))
         .peekable();
-    std::iter::from_fn(move || {
+    let entries = std::iter::from_fn(move || {
         let header = lines.find_map(LogLine::as_header)?;
         let mut reader = EntryReader {
             log,
@@ -130,7 +133,23 @@ pub fn read(source: &Source) -> impl Iterator<Item = Result<Record, SyntaxError>
             lines: &mut lines,
         };
         Some(reader.read())
-    })
+    });
+    entries.chain(short_batches(log).map(Err))
+}
+
+/// An error for each line `Tests in this batch: N` that fewer entries follow. A machine with no operating system
+/// prints one first, since nothing else may show that a test failed there, or that the run was cut off.
+fn short_batches(log: &str) -> impl Iterator<Item = SyntaxError> {
+    log.split(BATCH_ANNOUNCEMENT)
+        .skip(1)
+        .filter_map(move |batch| {
+            let mut lines = batch.lines().map(|text| LogLine::within(log, text.trim()));
+            let count = lines.next()?;
+            let announced: usize = count.text.parse().ok()?;
+            let found = lines.filter_map(LogLine::as_header).count();
+            let rule = format!("only {found} of these {announced} tests have a result");
+            (found < announced).then(|| count.invalid(rule))
+        })
 }
 
 /// Reads the one entry that starts with `header`.

@@ -42,9 +42,10 @@ impl Executable {
         } else {
             os::map_code(&code)
         };
+        // Each system has an error of its own for a policy that forbids this.
         let bytes = mapped.map_err(|error| match error.kind() {
-            io::ErrorKind::PermissionDenied => Failure::NoExecutableMemory,
-            _ => error.into(),
+            io::ErrorKind::OutOfMemory => error.into(),
+            _ => Failure::NoExecutableMemory,
         })?;
         // SAFETY: the emitter keeps to the C calling convention, and the mapping is kept with it.
         let function = unsafe { std::mem::transmute::<*const u8, BatchFunction>(bytes.as_ptr()) };

@@ -56,6 +56,9 @@ fn machine_address(address: &Address, names: &mut dyn Operands) -> Option<Memory
         // in the address. Its low 32 bits will do, since the runner maps such a test's memory low.
         let first = address.registers().next();
         let width = first.map_or(Width::Double, |first| first.gpr.width);
+        if width < Width::Double {
+            names.need_low_memory();
+        }
         let instance = Gpr::new(CONVENTIONS.memory, width);
         registers.push(ScaledRegister::unscaled(instance));
         offset = offset.checked_add(names.location(name))?;

@@ -6,6 +6,8 @@
 
 #define DEVICE(type, address) (*(volatile type *)(uintptr_t)(address))
 
+enum { LONGEST_UART_QUEUE = 34 };
+
 #if defined(CONSOLE_HTIF) || defined(STOP_HTIF)
 
 /* A simulator finds these by their names. */
@@ -89,6 +91,17 @@ bool start_core(int core)
 void stop_machine(bool has_passed)
 {
     (void)has_passed;
+#if defined(UART_STATUS) && !defined(IS_EMULATED)
+    /* What is still in the UART's queue will be lost, so that had better be blank lines. */
+    for (int line = 0; line < LONGEST_UART_QUEUE; line++)
+        write_byte('\n');
+#endif
+    /* The console and the way to stop are different devices, whose stores need not keep their order. */
+#ifdef __aarch64__
+    __asm__ volatile("dsb sy" ::: "memory");
+#else
+    __asm__ volatile("fence iorw, iorw" ::: "memory");
+#endif
 #if defined(STOP_HTIF)
     /* The lowest bit asks to exit, and the others are the status. */
     tell_host(has_passed ? 1 : 2 << 1 | 1);

@@ -6,11 +6,11 @@ mod platform;
 
 use itertools::Itertools;
 use litmuskit_arch::encoder::Encoder;
-use litmuskit_arch::{aarch64, riscv};
+use litmuskit_arch::{Program, aarch64, riscv};
 
 use super::{ExportedFile, c};
 use crate::error::unsupported;
-use crate::{Code, EmitError, Prepared};
+use crate::{Areas, AssemblyCode, Code, EmitError, Prepared};
 use platform::{Console, Processor, Start, Stop};
 
 pub use platform::Platform;
@@ -24,10 +24,34 @@ const FIXED_FILES: &[(&str, &str)] = &[
 ];
 
 /// The room for all the instances of one location. A simulated machine may have little memory.
-pub(super) const AREA_BYTES: usize = 4 << 10;
+const AREA_BYTES: usize = 4 << 10;
+/// The program comes first in memory, so no test's location is within so many bytes of its start.
+const PROGRAM_BYTES: u64 = 4 << 10;
 
 /// The first address that a test cannot keep in 32 bits, as it may extend their sign.
 const END_OF_LOW_MEMORY: u64 = 1 << 31;
+
+/// Lays a test out in little memory, unless an address of one location could then be taken for one of the next.
+pub(super) fn areas(prepared: &Prepared) -> Areas {
+    if prepared.addresses.farthest_seen < AREA_BYTES as u64 / 4 {
+        Areas::of_size(prepared, AREA_BYTES)
+    } else {
+        Areas::of(prepared)
+    }
+}
+
+/// Whether a thread has a loop that keeps a reservation alive, and so cannot come back to the driver in each round.
+fn loops_in_reservation(code: &AssemblyCode, program: &Program) -> bool {
+    for (known, thread) in code.threads.iter().zip(&program.threads) {
+        for (index, step) in thread.steps.iter().enumerate() {
+            let start = step.op.target().filter(|&target| target <= index);
+            if start.is_some_and(|start| known.flow.in_reservation(thread.steps[start].line)) {
+                return true;
+            }
+        }
+    }
+    false
+}
 
 /// A run with no operating system, which can take no options.
 #[derive(Clone, Debug)]
@@ -69,11 +93,16 @@ impl Platform {
             let feature = format!("a test for {own} on a platform for {wanted}");
             return Err(unsupported(&feature));
         }
+        if loops_in_reservation(code, &prepared.program) {
+            return Err(unsupported(
+                "with no operating system, a loop between a reserved load and its conditional store",
+            ));
+        }
         code.encoder = self.encoder();
 
         let addresses = &mut prepared.addresses;
         if self.processor == Processor::Riscv32 {
-            narrow::check(&prepared.program)?;
+            narrow::check(&prepared.program, prepared.mixes_sizes)?;
             // There every pointer has 32 bits.
             addresses.need_low_memory = false;
         }
@@ -82,7 +111,9 @@ impl Platform {
                 "a test that keeps a pointer in 32 bits, on a platform whose memory is above 2 GiB",
             ));
         }
-        if addresses.are_seen && !addresses.is_clear(self.memory.clone()) {
+        let for_tests = (self.memory.start + PROGRAM_BYTES).min(self.memory.end)..self.memory.end;
+        let may_equal_number = addresses.are_compared && addresses.has_number_in(for_tests);
+        if may_equal_number || (addresses.are_seen && !addresses.is_clear(self.memory.clone())) {
             return Err(unsupported(
                 "a test that compares or shows addresses, and has a number within a mebibyte of \
                  the platform's memory",
@@ -93,22 +124,25 @@ impl Platform {
 }
 
 impl BareMetal {
-    /// Its files, for tests of which none has more than so many threads.
-    pub(super) fn files(&self, most_threads: usize) -> Vec<ExportedFile> {
+    /// Its files, for so many tests, of which none has more than so many threads.
+    pub(super) fn files(&self, tests: usize, most_threads: usize) -> Vec<ExportedFile> {
         let start = match self.platform.processor {
             Processor::Riscv64 | Processor::Riscv32 => include_str!("riscv.S"),
             Processor::Aarch64 => include_str!("aarch64.S"),
         };
         let mut files = ExportedFile::fixed(FIXED_FILES);
         files.push(ExportedFile::new("start.S", start));
-        files.push(ExportedFile::new("board.h", self.header(most_threads)));
+        files.push(ExportedFile::new(
+            "board.h",
+            self.header(tests, most_threads),
+        ));
         files.push(ExportedFile::new("run.ld", self.linker_script()));
         files.push(ExportedFile::new("Makefile", self.makefile()));
         files
     }
 
     /// The macros that tell the start-up code and the platform layer about the machine and the run.
-    fn header(&self, most_threads: usize) -> String {
+    fn header(&self, tests: usize, most_threads: usize) -> String {
         let platform = &self.platform;
         // A core that no test needs would only spin.
         let wanted = self.most_cores.unwrap_or(usize::MAX).min(most_threads);
@@ -116,12 +150,16 @@ impl BareMetal {
         let emulated_on = platform.emulated_on.as_deref().map(c::string);
 
         let mut header = Header::default();
+        header.define("TEST_COUNT", c::string(&tests.to_string()));
         header.define("OUTCOMES", format!("{}u", self.outcomes));
         header.define("CORES", cores.len());
         header.define("CORE_IDS", cores.iter().join(", "));
         header.address("MEMORY_START", platform.memory.start);
         header.address("MEMORY_END", platform.memory.end);
         header.define("EMULATED_ON", emulated_on.as_deref().unwrap_or("NULL"));
+        if emulated_on.is_some() {
+            header.define("IS_EMULATED", 1);
+        }
         match platform.start {
             Start::Together => {}
             Start::PsciHvc => header.define("PSCI_CALL", c::string("hvc")),

@@ -19,8 +19,9 @@ use crate::error::unsupported;
 const SMALL_STEP: u64 = 16;
 const SMALL_NUMBER: u64 = 1 << 24;
 
-/// Refuses a program in which some register may need more than 32 bits.
-pub fn check(program: &Program) -> Result<(), EmitError> {
+/// Refuses a program in which some register may need more than 32 bits. One that `mixes_sizes` can put a large
+/// number together from small ones.
+pub fn check(program: &Program, mixes_sizes: bool) -> Result<(), EmitError> {
     let mut range = NumberRange::default();
     for register in program.threads.iter().flat_map(|thread| &thread.initial) {
         range.note_result(register.word);
@@ -29,9 +30,9 @@ pub fn check(program: &Program) -> Result<(), EmitError> {
         range.note_numbers(&location.initial);
     }
     Values::watched(program, &mut |op, registers| {
-        range.note_operation(op, registers)
+        range.note_operation(op, registers);
     });
-    if range.may_overflow || (range.has_counter && range.has_large_number) {
+    if range.may_overflow || (range.has_counter && (range.has_large_number || mixes_sizes)) {
         return Err(unsupported(
             "on RV32, a test in which a register may need more than 32 bits",
         ));

@@ -9,8 +9,15 @@
 #include "platform.h"
 
 enum {
-    /* How often the leader looks for cores that have not started, before it begins without them. */
+    /* How often the leader looks for cores that have not started, before it begins without them.
+     * Firmware may take long, and so may the host of an emulator. A reset does not. */
+#if defined(PSCI_CALL) || defined(IS_EMULATED)
     LOOKS_FOR_CORES = 20000000,
+#else
+    LOOKS_FOR_CORES = 20000,
+#endif
+    /* How often a core looks for another, before it asks whether that has given up. */
+    LOOKS_BEFORE_YIELD = 100,
     /* After so many rounds of a loop, a test is taken to hang. That is some seconds under qemu. */
     MOST_ROUNDS = 1 << 23,
     /* The cores leave a meeting within a few cycles of each other, so short delays are enough. */
@@ -42,6 +49,7 @@ static const struct test *test_in_hand;
 static struct settings settings = {
     .outcomes = OUTCOMES,
     .skew_bits = SKEW_BITS,
+    .looks_before_yield = LOOKS_BEFORE_YIELD,
     .most_rounds = MOST_ROUNDS,
     .emulated_on = EMULATED_ON,
 };
@@ -183,6 +191,8 @@ static void lead(void)
         recover();
     } else {
         has_started = true;
+        /* By this, a reader of the log can tell that a test has no result. */
+        platform_write("Tests in this batch: " TEST_COUNT "\n\n");
         if (!is_memory_cached()) {
             report("run.elf", "its memory is not cached and shared, so a run would mean nothing");
             stop_machine(false);

@@ -16,7 +16,6 @@ enum {
     /* The most stores that stall a thread, and the memory that each core has to itself for them. */
     MAX_STALL = 4,
     STALL_BYTES = 4096,
-    LOOKS_BEFORE_YIELD = 1000000,
     SECONDS_FOR_A_SWEEP = 20,
 };
 
@@ -105,6 +104,7 @@ static void meet(int core)
 {
     if (cores == 1)
         return;
+    int patience = settings->looks_before_yield;
     uintptr_t before = arrivals[core].count;
     signal_with(&arrivals[core].count, before + 1);
     for (int other = 0; other < cores; other++) {
@@ -112,7 +112,7 @@ static void meet(int core)
         int looks = 0;
         while (arrivals[other].count == before) {
             looks++;
-            if (looks > LOOKS_BEFORE_YIELD) {
+            if (looks > patience) {
                 looks = 0;
                 platform_yield();
             }

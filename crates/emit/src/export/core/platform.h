@@ -18,6 +18,8 @@ struct settings {
     int cpu_count;
     /* Before a batch, a core waits for fewer turns of an empty loop than 2 to this power. */
     int skew_bits;
+    /* A core that waits for another calls platform_yield() after so many looks. */
+    int looks_before_yield;
     /* If this is not 0, the core is its own watchdog: every thread comes back to it in each round of
      * a loop, and a test hangs if a batch takes more rounds than this. */
     uint32_t most_rounds;

@@ -21,6 +21,8 @@ static const char USAGE[] = "usage: run.exe [-s SIZE] [-r RUNS] [-a COUNT] [-p C
 
 /* A delay of some thousand cycles is as long as a few misses in the cache. */
 enum { SKEW_BITS = 11 };
+/* After so many looks for another thread, that one has probably lost its CPU. */
+enum { LOOKS_BEFORE_YIELD = 1000000 };
 
 /* What errors are about: the program, or the test in hand. */
 static const char *subject = "run.exe";
@@ -263,7 +265,11 @@ static void parse_cpus(const char *text, struct settings *settings)
 
 static struct settings parse_options(int argc, char **argv)
 {
-    struct settings settings = {.skew_bits = SKEW_BITS, .emulated_on = emulator_host()};
+    struct settings settings = {
+        .skew_bits = SKEW_BITS,
+        .looks_before_yield = LOOKS_BEFORE_YIELD,
+        .emulated_on = emulator_host(),
+    };
     uint64_t size = 100000;
     uint64_t runs = 10;
     uint64_t most_cpus = 0;
