@@ -29,8 +29,7 @@ fn an_export_for_a_platform_has_its_settings_and_by_default_the_covering_suite()
 
 #[test]
 fn a_log_that_lacks_some_of_its_batch_is_incomplete() {
-    let entry =
-        "Test T Required\nHistogram (1 states)\n5 :>0:x6=0;\nOk\nObservation T Always 5 0\n";
+    let entry = "Test T Required\nHistogram (1 states)\n5 :>0:x6=0;\nOk\nPositive: 5, Negative: 0\nCondition forall (true)\n";
     let folder = folder_of(&[
         ("t.litmus", &riscv("", "nop")),
         ("whole.log", &format!("Tests in this batch: 1\n{entry}")),
