@@ -1,5 +1,5 @@
 // Prints what the engine, as WebAssembly, says of some tests: node suites.js ENGINE.wasm FILE...
-// Each gets a line with its verdict and its number of states.
+// Each that is not refused gets a line with its verdict and its number of states.
 
 import { readFileSync } from "node:fs";
 import { answer } from "../calling.js";
@@ -9,5 +9,5 @@ const engine = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(engi
 for (const file of files) {
   const text = readFileSync(file, "utf8");
   const { opinions, map, states_left_out: leftOut } = answer(engine, { action: "examine", text, models: [{}] });
-  console.log(opinions[0].verdict, map.states.length + leftOut);
+  if (opinions[0]) console.log(opinions[0].verdict, map.states.length + leftOut);
 }
