@@ -10,13 +10,15 @@ cross_cargo() {
         cargo "$command" --quiet --locked -Zbuild-std=std,panic_abort --target "$target" --target-dir "$CROSS_FOLDER" "$@"
 }
 
-# cross_litmus TARGET PREFIX: builds a static litmus with the C compiler PREFIX-gcc, and prints its path. Its runs are
-# short, so optimising it would cost more time than it saves.
+# Options for a build that is run only briefly. Optimising any more than the harness would cost more time than it saves.
+QUICKLY=(--config profile.dev.opt-level=0 --config profile.dev.package.litmuskit-runner.opt-level=1 --config profile.dev.debug-assertions=false)
+
+# cross_litmus TARGET PREFIX: builds a static litmus with the C compiler PREFIX-gcc, and prints its path.
 #
 # Runs of it under qemu prove the encodings and the harness. They show at most the host's reorderings, and say nothing
 # about real Power, Arm or RISC-V processors.
 cross_litmus() {
-    RUSTFLAGS="-C target-feature=+crt-static" CARGO_PROFILE_DEV_DEBUG_ASSERTIONS=false CARGO_PROFILE_DEV_OPT_LEVEL=0 \
-        cross_cargo build "$1" --bin litmus --config "target.$1.linker='$2-gcc'" >&2 &&
+    RUSTFLAGS="-C target-feature=+crt-static" \
+        cross_cargo build "$1" --bin litmus "${QUICKLY[@]}" --config "target.$1.linker='$2-gcc'" >&2 &&
         echo "$CROSS_FOLDER/$1/debug/litmus"
 }
