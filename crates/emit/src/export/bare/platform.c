@@ -212,7 +212,7 @@ static void lead(void)
 
 void core_main(int core)
 {
-    if (core == 0)
+    if (CORES == 1 || core == 0)
         lead();
     else
         follow(&posts[core]);
